@@ -1,0 +1,56 @@
+"""The errors that are an answer to the user. Any other exception is a fault of xladiff."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class XladiffError(Exception):
+    """Says what was found and what was wanted; `hint` says what to do."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n  {self.hint}" if self.hint else self.message
+
+
+class BadInput(XladiffError):
+    """A file, value or option is wrong, whichever backend is asked."""
+
+
+class Unavailable(XladiffError):
+    """A device, an environment or a package is absent."""
+
+
+class Unsupported(XladiffError):
+    """The program is past a limit that the backend declares."""
+
+
+class CompileError(XladiffError):
+    """The compiler rejected a valid program."""
+
+
+def require(module: str, purpose: str, package: str = "") -> ModuleType:
+    """Import a module that only some inputs need."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = package or module.partition(".")[0]
+        raise Unavailable(f"{purpose} needs the package {package}", f"pip install {package}") from error
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    near = difflib.get_close_matches(word[:200].lower(), list(known), n=1)
+    return f"did you mean {near[0]}?" if near else ""
+
+
+def clip(text: str, limit: int = 80) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,110 @@
+"""Reading with a size limit, and writing so that nothing is lost or left half done."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from xladiff.errors import BadInput, clip
+
+
+@contextmanager
+def reading(path: Path, limit: int) -> Iterator[tuple[BinaryIO, int]]:
+    """Open a regular file, with its size. A pipe or a device could block, or never end."""
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        raise BadInput(f"{clip(str(path), 400)}: no such file") from None
+    except (OSError, ValueError) as error:
+        raise BadInput(f"{clip(str(path), 400)}: cannot read it: {_reason(error)}") from None
+    if not stat.S_ISREG(found.st_mode):
+        raise BadInput(f"{path} is {'a folder, not a' if path.is_dir() else 'not a regular'} file")
+    if found.st_size > limit:
+        raise BadInput(f"{path} has {found.st_size:,} bytes, over the limit of {limit:,}")
+    try:
+        with path.open("rb") as file:
+            yield file, found.st_size
+    except OSError as error:
+        raise BadInput(f"{path}: cannot read it: {_reason(error)}") from None
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    with reading(path, limit) as (file, _):
+        return file.read()
+
+
+def decode_text(data: bytes) -> str:
+    """Text as editors save it: UTF-8 with or without a BOM, or the UTF-16 of a PowerShell redirect."""
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        return data.decode("utf-16", errors="replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """A file that appears under its name only when it is whole."""
+    try:
+        if path.exists() and not path.is_file():
+            # Such as /dev/stdout, which a rename would replace.
+            with path.open("wb") as file:
+                yield file
+            return
+        target = path.resolve()
+        with _draft_of(target) as draft:
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(target)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {_reason(error)}") from None
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    with writing(path) as file:
+        file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+
+
+@contextmanager
+def writing_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which then takes the place of `path` as a whole."""
+    target = path.resolve()
+    try:
+        with _draft_of(target) as draft, _draft_of(target) as previous:
+            draft.mkdir()
+            yield draft
+            try:
+                if target.exists():
+                    target.rename(previous)
+                draft.rename(target)
+            finally:
+                if previous.exists() and not target.exists():
+                    previous.rename(target)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {_reason(error)}") from None
+
+
+def refuse_overwrite(path: Path, hint: str = "pass --force to replace it") -> None:
+    if path.is_file() or (path.is_dir() and any(path.iterdir())):
+        raise BadInput(f"{path} exists already", hint)
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.draft")
+    try:
+        yield draft
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
