@@ -1,0 +1,4 @@
+func.func @main(%arg0: tensor<17xi1>, %arg1: tensor<17xi1>) -> tensor<17xi1> {
+  %0 = stablehlo.add %arg0, %arg1 : tensor<17xi1>
+  return %0 : tensor<17xi1>
+}

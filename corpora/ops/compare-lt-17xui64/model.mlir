@@ -1,0 +1,4 @@
+func.func @main(%arg0: tensor<17xui64>, %arg1: tensor<17xui64>) -> tensor<17xi1> {
+  %0 = stablehlo.compare LT, %arg0, %arg1 : (tensor<17xui64>, tensor<17xui64>) -> tensor<17xi1>
+  return %0 : tensor<17xi1>
+}

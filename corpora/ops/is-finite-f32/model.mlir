@@ -1,0 +1,4 @@
+func.func @main(%arg0: tensor<7xf32>) -> tensor<7xi1> {
+  %0 = stablehlo.is_finite %arg0 : (tensor<7xf32>) -> tensor<7xi1>
+  return %0 : tensor<7xi1>
+}

@@ -1,0 +1,4 @@
+func.func @main(%arg0: tensor<33xi1>) -> tensor<33xi1> {
+  %0 = stablehlo.not %arg0 : tensor<33xi1>
+  return %0 : tensor<33xi1>
+}

@@ -1,0 +1,4 @@
+func.func @main(%arg0: tensor<17xi16>, %arg1: tensor<17xi16>) -> tensor<17xi16> {
+  %0 = stablehlo.remainder %arg0, %arg1 : tensor<17xi16>
+  return %0 : tensor<17xi16>
+}
