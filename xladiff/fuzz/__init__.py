@@ -1,0 +1,1 @@
+"""Finding miscompiles with generated programs that have one right answer."""

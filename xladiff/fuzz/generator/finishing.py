@@ -1,0 +1,73 @@
+"""From the last builder of a program to a sample."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from xladiff.errors import BadInput, did_you_mean
+from xladiff.fuzz.generator.builder import Builder
+from xladiff.fuzz.generator.copying import captures, reads
+from xladiff.fuzz.generator.exactness import Rejected
+from xladiff.fuzz.generator.operands import compared, filled
+from xladiff.fuzz.generator.sample import Sample, Steering
+from xladiff.fuzz.generator.table import OP_KINDS
+from xladiff.graph.attributes import callee
+from xladiff.graph.ir import Block, Graph, Value
+
+
+def check_steering(steering: Steering) -> None:
+    for kind in sorted(steering.ops - OP_KINDS):
+        raise BadInput(f"the generator has no op {kind!r}", did_you_mean(kind, sorted(OP_KINDS)))
+
+
+def obeys(sample: Sample, steering: Steering) -> bool:
+    ops = list(sample.graph.walk())
+    elements = (value.type.element for op in ops for value in op.operands + op.results)
+    has_op = not steering.ops or any(op.kind in steering.ops for op in ops)
+    return bool(ops) and has_op and (not steering.elements or not steering.elements.isdisjoint(elements))
+
+
+def unused(b: Builder, values: Sequence[Value]) -> list[Value]:
+    used = {value for op in b.ops for value in reads(op)}
+    return [value for value in values if value not in used]
+
+
+def finish(b: Builder, outputs: Sequence[Value]) -> Sample:
+    returns = [shown for value in outputs for shown in b.attempt(partial(_observable, b, value))]
+    if not returns:
+        raise Rejected
+    body = b.block((), returns)
+    arguments = tuple(captures(body))
+    graph = Graph(Block(arguments, body.ops, body.returns), _reachable(body, b.draft.functions))
+    inputs, expected = (
+        tuple(np.array(b.array(value), order="C") for value in each) for each in (arguments, returns)
+    )
+    return Sample(graph, inputs, expected)
+
+
+def _observable(b: Builder, x: Value) -> Sequence[Value]:
+    """What to return for a value, so that the sign of a computed zero does not show."""
+    if not b.draft.ledger.has_loose_zero(b.array(x)):
+        return [x]
+    element = x.type.element
+    if element.kind == "complex":
+        parts = [b.emit(kind, [x], element=element.part) for kind in ("real", "imag")]
+        return [shown for part in parts for shown in _observable(b, part)]
+    if b.dice.chance(0.5):
+        for shifted in b.attempt(lambda: b.emit("add", [x, filled(b, 0.125, x)])):
+            if not b.draft.ledger.has_loose_zero(b.array(shifted)):
+                return [shifted]
+    is_zero = compared(b, "EQ", x, filled(b, 0, x))
+    return [b.emit("select", [is_zero, filled(b, 1.5, x), x], element=element)]
+
+
+def _reachable(block: Block, functions: Mapping[str, Block]) -> dict[str, Block]:
+    found: dict[str, Block] = {}
+    pending = [block]
+    while pending:
+        for name in map(callee, pending.pop().walk()):
+            if name is not None and name not in found:
+                found[name] = functions[name]
+                pending.append(found[name])
+    return found

@@ -1,0 +1,115 @@
+"""The habits of one program.
+
+Each program keeps to a few ops, types and sizes (swarm testing). Its values then fit one another, so
+operands are shared and the same few ops meet in every order, which is what rewrite rules look for.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xladiff.fuzz.generator.dice import Dice
+from xladiff.fuzz.generator.sample import Steering
+from xladiff.values.types import Element, element_named
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    kind: str
+    make: Callable[..., Any]  # given the builder, the kind and the main operand
+    accepts: tuple[str, ...]  # the kinds of element that the main operand may have
+    family: str
+    weight: float = 1.0
+    least_rank: int = 0
+
+
+@dataclass(frozen=True)
+class Style:
+    rows: tuple[Row, ...]
+    elements: tuple[Element, ...]
+    index_element: Element
+    shape: Shape
+    sizes: tuple[int, ...]  # for new dimensions
+    most_elements: int
+    constants: float  # the chance that a new leaf is a constant
+    chaining: float  # that an op takes the latest result
+    oddity: float  # of each unusual attribute or index
+    extremes: float  # that integer data reaches the limits of its type
+    is_signed: bool  # whether data may be negative
+    wrapping: bool
+
+
+_ELEMENT_WEIGHTS = (
+    {"i1": 5, "i2": 0.1, "i4": 0.5, "i8": 6, "i16": 3, "i32": 22, "i64": 5}
+    | {"ui2": 0.1, "ui4": 0.4, "ui8": 5, "ui16": 2, "ui32": 5, "ui64": 3}
+    | {"f8E4M3FN": 0.4, "f8E5M2": 0.3, "bf16": 4, "f16": 3, "f32": 20, "f64": 4}
+    | {"complex<f32>": 1, "complex<f64>": 0.3}
+)
+_INDEX_WEIGHTS = {"i32": 12, "i64": 3, "ui32": 2, "i8": 1, "ui8": 1, "i16": 0.5, "ui64": 0.5}
+
+# The weight of each scale, its ranks, its sizes, and the least and most elements of its main shape.
+_SCALES: list[tuple[float, Sequence[int], tuple[int, ...], int, int]] = [
+    (30, (1, 1, 2, 2, 3), (2, 3, 4, 5, 6, 8), 3, 128),
+    (20, (1, 2, 2, 3, 3, 4), (1, 1, 2, 3, 4, 6), 1, 128),
+    (14, (1, 1, 2), (5, 6, 7, 9, 10, 12), 5, 144),
+    (10, (1, 2, 2, 3), (1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 64, 65), 15, 1100),
+    (12, (1, 2, 2, 2, 3, 4), (1, 2, 3, 8, 16, 33, 48, 64, 65, 72, 100, 128, 257, 1025, 4100), 4096, 20_000),
+    (3, (5, 6, 7), (1, 1, 2, 2, 3), 4, 300),
+    (1, (5, 6, 7, 8), (1, 2, 3, 4, 8), 4096, 20_000),
+    (3, (1, 2, 3), (0, 1, 2, 3), 0, 27),
+    (2, (0,), (1, 2, 4), 1, 1),
+]
+
+
+def any_element(dice: Dice, kinds: Sequence[str] = ()) -> Element:
+    names = [name for name in _ELEMENT_WEIGHTS if not kinds or element_named(name).kind in kinds]
+    return element_named(dice.weighted(names, (_ELEMENT_WEIGHTS[name] for name in names)))
+
+
+def draw_style(dice: Dice, table: Sequence[Row], steering: Steering) -> Style:
+    elements = [any_element(dice) for _ in range(dice.choice((1, 1, 1, 2, 2, 3)))]
+    if steering.elements:
+        elements[0] = dice.choice(sorted(steering.elements, key=str))
+        elements += elements[:1] * (len(elements) - 1)
+    shape, sizes = _draw_shape(dice)
+    return Style(
+        rows=_draw_rows(dice, table, elements, steering),
+        elements=tuple(elements),
+        index_element=element_named(dice.weighted(list(_INDEX_WEIGHTS), _INDEX_WEIGHTS.values())),
+        shape=shape,
+        sizes=sizes,
+        most_elements=max(4 * math.prod(shape), 600),
+        constants=dice.choice((0.1, 0.3, 0.5, 0.7)),
+        chaining=dice.choice((0.3, 0.6, 0.85)),
+        oddity=dice.choice((0.05, 0.2, 0.4)),
+        extremes=dice.choice((0, 0, 0.1, 0.5)) + 0.3 * steering.wrapping,
+        is_signed=dice.chance(0.75),
+        wrapping=steering.wrapping,
+    )
+
+
+def _draw_shape(dice: Dice) -> tuple[Shape, tuple[int, ...]]:
+    _, ranks, sizes, least, most = dice.weighted(_SCALES, (scale[0] for scale in _SCALES))
+    while True:
+        shape = tuple(dice.choice(sizes) for _ in range(dice.choice(ranks)))
+        if least <= math.prod(shape) <= most:
+            return shape, (*[size for size in shape if size <= 128], dice.choice(sizes[:6]), 2)
+
+
+def _draw_rows(
+    dice: Dice, table: Sequence[Row], elements: Sequence[Element], steering: Steering
+) -> tuple[Row, ...]:
+    usable = [row for row in table if any(element.kind in row.accepts for element in elements)]
+    rows: list[Row] = []
+    for _ in range(dice.choice((2, 3, 3, 4, 4, 5, 6, 12))):
+        # Rewrite rules mostly join ops of one family.
+        family = dice.choice(rows).family if rows and dice.chance(0.45) else None
+        options = [row for row in usable if family in (None, row.family)]
+        rows.append(dice.weighted(options, (row.weight for row in options)))
+    wanted = [row for row in table if row.kind in steering.ops]
+    if wanted:
+        rows += [dice.choice(wanted) for _ in range((len(rows) + 1) // 2)]
+    return tuple(rows)
