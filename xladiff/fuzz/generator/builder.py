@@ -165,7 +165,7 @@ class Builder:
             made = make()
         except Rejected:
             del self.ops[count:]
-            self.pool, self.indices = pool, indices
+            self.pool[:], self.indices[:] = pool, indices
             return []
         return [made] if isinstance(made, Value) else list(made)
 

@@ -8,6 +8,8 @@ from xladiff.graph.ir import Block, Op, Value
 
 def reads(op: Op) -> list[Value]:
     """The operands, and what the regions capture, each once and in order."""
+    if not op.regions:
+        return list(dict.fromkeys(op.operands))
     captured = [value for region in op.regions for value in captures(region)]
     return list(dict.fromkeys([*op.operands, *captured]))
 

@@ -83,7 +83,7 @@ def draw_style(dice: Dice, table: Sequence[Row], steering: Steering) -> Style:
         sizes=sizes,
         most_elements=max(4 * math.prod(shape), 600),
         constants=dice.choice((0.1, 0.3, 0.5, 0.7)),
-        chaining=dice.choice((0.3, 0.6, 0.85)),
+        chaining=dice.choice((0.5, 0.7, 0.9)),
         oddity=dice.choice((0.05, 0.2, 0.4)),
         extremes=dice.choice((0, 0, 0.1, 0.5)) + 0.3 * steering.wrapping,
         is_signed=dice.chance(0.75),

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.exactness import Rejected
@@ -106,12 +104,6 @@ def convolution(b: Builder, kind: str, x: Value) -> Value:
     operands = [x, _factor(b, [kernel[label] for label in layouts[1]], element)]
     attributes = _sliding(b, windows, layouts)
     attributes |= {"feature_group_count": i64(feature_groups), "batch_group_count": i64(batch_groups)}
-    if kind == "convolution":
-        attributes["padding"] = padding_of(windows)
-    else:
-        operands.append(
-            b.constant(np.array([[each.low, each.high] for each in windows], np.int64).reshape(-1, 2))
-        )
     type = TensorType(tuple(result[label] for label in layouts[2]), _accumulator(b, element))
     return b.emit_all(kind, operands, [type], attributes)[0]
 
@@ -120,6 +112,7 @@ def _sliding(b: Builder, windows: Sequence[Window], layouts: Sequence[Sequence[s
     lhs, rhs, result = (", ".join(layout) for layout in layouts)
     attributes = {
         "dimension_numbers": f"#stablehlo.conv<[{lhs}]x[{rhs}]->[{result}]>",
+        "padding": padding_of(windows),
         "window_strides": i64_array(window.stride for window in windows),
         "lhs_dilation": i64_array(window.base_dilation for window in windows),
         "rhs_dilation": i64_array(window.dilation for window in windows),
