@@ -1,4 +1,4 @@
-"""The errors that are an answer to the user. Any other exception is a fault of xladiff."""
+"""The errors that are an answer to the user."""
 
 import difflib
 import importlib
@@ -32,6 +32,29 @@ class Unsupported(XladiffError):
 
 class CompileError(XladiffError):
     """The compiler rejected a valid program."""
+
+
+class Crash(XladiffError):
+    """The process that ran the compiler died, or the compiled program failed."""
+
+
+class Timeout(XladiffError):
+    """The process that ran the compiler did not answer in time."""
+
+
+class InternalError(XladiffError):
+    """A fault of xladiff, caught so that the other cases go on."""
+
+    @staticmethod
+    def of(error: BaseException) -> "InternalError":
+        import traceback
+
+        place = traceback.extract_tb(error.__traceback__)[-1:]
+        where = "".join(
+            f" (in {frame.name}, {frame.filename.rpartition('/')[2]}:{frame.lineno})" for frame in place
+        )
+        words = clip(" ".join(str(error).split()), 300)
+        return InternalError(f"internal error: {type(error).__name__}: {words}{where}", "please report it")
 
 
 def require(module: str, purpose: str, package: str = "") -> ModuleType:

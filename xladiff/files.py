@@ -1,38 +1,43 @@
 """Reading with a size limit, and writing so that nothing is lost or left half done."""
 
+import json
 import os
 import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from xladiff.errors import BadInput, clip
 
+SCHEMA = 1
+MAX_JSON_BYTES = 1 << 30
+
 
 @contextmanager
-def reading(path: Path, limit: int) -> Iterator[tuple[BinaryIO, int]]:
+def reading(path: Path, limit: int, label: str = "") -> Iterator[tuple[BinaryIO, int]]:
     """Open a regular file, with its size. A pipe or a device could block, or never end."""
+    label = clip(label or str(path), 400)
     try:
         found = path.stat()
     except FileNotFoundError:
-        raise BadInput(f"{clip(str(path), 400)}: no such file") from None
+        raise BadInput(f"{label}: no such file") from None
     except (OSError, ValueError) as error:
-        raise BadInput(f"{clip(str(path), 400)}: cannot read it: {_reason(error)}") from None
+        raise BadInput(f"{label}: cannot read it: {_reason(error)}") from None
     if not stat.S_ISREG(found.st_mode):
-        raise BadInput(f"{path} is {'a folder, not a' if path.is_dir() else 'not a regular'} file")
+        raise BadInput(f"{label} is {'a folder, not a' if path.is_dir() else 'not a regular'} file")
     if found.st_size > limit:
-        raise BadInput(f"{path} has {found.st_size:,} bytes, over the limit of {limit:,}")
+        raise BadInput(f"{label} has {found.st_size:,} bytes, over the limit of {limit:,}")
     try:
         with path.open("rb") as file:
             yield file, found.st_size
     except OSError as error:
-        raise BadInput(f"{path}: cannot read it: {_reason(error)}") from None
+        raise BadInput(f"{label}: cannot read it: {_reason(error)}") from None
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    with reading(path, limit) as (file, _):
+def read_bytes(path: Path, limit: int, label: str = "") -> bytes:
+    with reading(path, limit, label) as (file, _):
         return file.read()
 
 
@@ -44,6 +49,22 @@ def decode_text(data: bytes) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         return data.decode("cp1252", errors="replace")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A document that xladiff wrote."""
+    try:
+        document = json.loads(decode_text(read_bytes(path, MAX_JSON_BYTES)))
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid JSON: {clip(str(error), 200)}") from None
+    if not isinstance(document, dict) or "schema" not in document:
+        raise BadInput(f"{path} is JSON, but not a result of xladiff")
+    if document["schema"] != SCHEMA:
+        found = clip(str(document["schema"]), 20)
+        raise BadInput(
+            f"{path} has schema {found}, and this xladiff reads schema {SCHEMA}", "upgrade xladiff"
+        )
+    return document
 
 
 @contextmanager

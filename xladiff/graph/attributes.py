@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from xladiff.graph.ir import Op
 from xladiff.graph.literals import parse_dense
 
+CALLEE_KEYS = {"func.call": "callee", "stablehlo.composite": "decomposition"}
+
 
 def integer(op: Op, name: str, default: int = 0) -> int:
     """Read `3 : i64`."""
@@ -40,8 +42,14 @@ def fields(op: Op, name: str) -> dict[str, tuple[int, ...]]:
 
 def callee(op: Op) -> str | None:
     """The function that a call or a composite runs."""
-    key = {"func.call": "callee", "stablehlo.composite": "decomposition"}.get(op.name)
-    return None if key is None else unquote(op.attributes[key].removeprefix("@"))
+    return symbols(op, CALLEE_KEYS[op.name])[0] if op.name in CALLEE_KEYS else None
+
+
+def symbols(op: Op, name: str) -> list[str]:
+    """Read `@f` or `[@f, @"g h"]`."""
+    return [
+        unquote(found) for found in re.findall(r'@("(?:[^"\\]|\\.)*"|[\w.$-]+)', op.attributes.get(name, ""))
+    ]
 
 
 def unquote(text: str) -> str:

@@ -3,12 +3,12 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, Literal
 
-import ml_dtypes
 import numpy as np
 
-from xladiff.errors import BadInput, clip, did_you_mean
+from xladiff.errors import BadInput, clip, did_you_mean, require
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Kind = Literal["bool", "int", "uint", "float", "complex"]
@@ -21,7 +21,7 @@ MAX_VALUE_BYTES = 64 << 30
 @dataclass(frozen=True, eq=False)
 class Element:
     name: str
-    dtype: np.dtype[Any]
+    numpy_name: str
     kind: Kind
     bits: int
 
@@ -30,6 +30,12 @@ class Element:
 
     def __repr__(self) -> str:
         return self.name
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        # Importing ml_dtypes can take longer than a whole check, so only its own types pay for it.
+        home = np if self.is_native else require("ml_dtypes", self.name)
+        return np.dtype(getattr(home, self.numpy_name))
 
     @property
     def is_integer(self) -> bool:
@@ -42,7 +48,7 @@ class Element:
     @property
     def is_native(self) -> bool:
         """Whether NumPy knows the type without ml_dtypes."""
-        return self.dtype.type.__module__ == "numpy"
+        return hasattr(np, self.numpy_name)
 
     @property
     def part(self) -> "Element":
@@ -55,9 +61,9 @@ class Element:
         low = -(1 << (self.bits - 1)) if self.kind == "int" else 0
         return low, low + (1 << self.bits) - 1
 
-    @property
+    @cached_property
     def finfo(self) -> Any:
-        return ml_dtypes.finfo(self.part.dtype)
+        return (np if self.is_native else require("ml_dtypes", self.name)).finfo(self.part.dtype)
 
 
 def _table() -> list[Element]:
@@ -71,15 +77,11 @@ def _table() -> list[Element]:
     rows += [
         (f"f{name}", f"float{name[0]}_{name[1:].lower()}", "float", int(name[0])) for name in small.split()
     ]
-    return [
-        Element(name, np.dtype(getattr(ml_dtypes, numpy_name, numpy_name)), kind, bits)
-        for name, numpy_name, kind, bits in rows
-    ]
+    return [Element(*row) for row in rows]
 
 
 ELEMENTS = tuple(_table())
-_BY_DTYPE = {element.dtype: element for element in ELEMENTS}
-_BY_NAME = {name.lower(): element for element in ELEMENTS for name in (element.name, element.dtype.name)}
+_BY_NAME = {name.lower(): element for element in ELEMENTS for name in (element.name, element.numpy_name)}
 _BY_NAME |= {f"si{element.bits}": element for element in ELEMENTS if element.kind == "int"}
 _BY_NAME |= {f"u{element.bits}": element for element in ELEMENTS if element.kind == "uint"}
 _BY_NAME |= {f"fp{bits}": _BY_NAME[f"f{bits}"] for bits in (16, 32, 64)}
@@ -98,10 +100,12 @@ def element_named(name: str) -> Element:
     return element
 
 
+@cache
 def element_of(dtype: np.dtype[Any]) -> Element:
-    if dtype not in _BY_DTYPE:
+    element = find_element(dtype.name)
+    if element is None or not dtype.isnative:
         raise BadInput(f"StableHLO has no element type for {clip(str(dtype))}")
-    return _BY_DTYPE[dtype]
+    return element
 
 
 @dataclass(frozen=True)

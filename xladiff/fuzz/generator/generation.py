@@ -1,5 +1,6 @@
 """New programs."""
 
+import math
 from contextlib import suppress
 from functools import partial
 
@@ -17,9 +18,8 @@ from xladiff.fuzz.generator.table import TABLE
 from xladiff.graph.ir import Op, Value
 
 _DRAFTS = 200
-_ROUNDS = 8
-_TRIES_IN_A_ROUND = 3
-_UNFUSED = frozenset({"convolution", "dot", "dot_general", "dynamic_update_slice"})
+_TRIES = 24
+_COSTS = {row.kind: row.cost for row in TABLE}
 
 
 def generate(seed: int, index: int, steering: Steering = UNSTEERED) -> Sample:
@@ -36,42 +36,45 @@ def generate(seed: int, index: int, steering: Steering = UNSTEERED) -> Sample:
 
 def _draft(dice: Dice, steering: Steering) -> Sample:
     b = Builder(Draft(dice, draw_style(dice, TABLE, steering)))
-    budget, most_outputs = dice.between(16, 34), dice.choice((1, 1, 1, 1, 2, 2, 3))
-    made: list[Value] = []
-    outputs: list[Value] = []
-    for _ in range(_ROUNDS):
-        made += [value for _ in range(_TRIES_IN_A_ROUND) for value in b.grow()]
-        outputs, cost = _richest(b, unused(b, made), most_outputs)
-        if cost >= budget:
-            break
-    outputs = [_with_loose_ends(b, output, [x for x in unused(b, made) if x not in outputs]) for output in outputs]
+    made, chosen = _grow(b, budget=dice.between(12, 22), most_outputs=dice.choice((1, 1, 1, 1, 1, 2, 2)))
+    loose_ends = [value for value in unused(b, made) if value not in chosen]
+    outputs = [_with_loose_ends(b, value, loose_ends) for value in chosen[:1]] + chosen[1:]
     # A value that outlives its readers keeps a compiler from reusing its buffer, or should.
-    if outputs and dice.chance(0.25):
+    if dice.chance(0.2):
         operands = [value for op in live_ops(b.ops, outputs) for value in op.operands[:1]]
         outputs += [dice.choice(operands)] if operands else []
     return finish(b, outputs)
 
 
-def _richest(b: Builder, candidates: list[Value], count: int) -> tuple[list[Value], int]:
-    """The values that depend on the most ops, and the cost of those. Each output takes a kernel to compile."""
+def _grow(b: Builder, budget: float, most_outputs: int) -> tuple[list[Value], list[Value]]:
+    """All results, and the few that depend on the most ops. Each output is one more kernel to compile."""
+    made: list[Value] = []
+    chosen: list[Value] = []
     cones: dict[Value, set[Op]] = {}
-    for op in b.ops:
-        cone = {op}.union(*(cones.get(value, ()) for value in reads(op)))
-        cones.update(dict.fromkeys(op.results, cone))
-    chosen = sorted(candidates, key=lambda value: -len(cones.get(value, ())))[:count]
-    return chosen, sum(map(_cost, set().union(*(cones.get(value, ()) for value in chosen))))
+    for _ in range(_TRIES):
+        known = len(b.ops)
+        made += b.grow()
+        for op in b.ops[known:]:
+            cones.update(dict.fromkeys(op.results, {op}.union(*(cones.get(x, ()) for x in reads(op)))))
+        chosen = sorted(unused(b, made), key=lambda value: -len(cones.get(value, ())))[:most_outputs]
+        ops = set().union(*(cones.get(value, ()) for value in chosen))
+        if len(made) > 2 and math.fsum(map(_cost, ops)) >= budget:
+            break
+    return made, chosen
 
 
-def _cost(op: Op) -> int:
-    """An op that is not fused takes as long to compile as several that are."""
-    return (4 if op.regions or op.kind in _UNFUSED else 1) + sum(
-        _cost(inner) for region in op.regions for inner in region.ops
-    )
+def _cost(op: Op) -> float:
+    inner = math.fsum(_cost(each) for region in op.regions for each in region.ops)
+    return inner + _COSTS[op.kind] * (1.5 if op.results[0].type.size > 1000 else 1)
 
 
 def _with_loose_ends(b: Builder, output: Value, loose_ends: list[Value]) -> Value:
     """Fold in other results of the same type, which then cost no output of their own."""
     kind = "add" if output.type.element.is_inexact or b.dice.chance(0.4) else "xor"
-    for value in [value for value in loose_ends if value.type == output.type][-2:]:
+    for value in [value for value in loose_ends if value.type == output.type and _is_cheap(b, value)][-2:]:
         (output,) = b.attempt(partial(b.emit, kind, [output, value])) or [output]
     return output
+
+
+def _is_cheap(b: Builder, value: Value) -> bool:
+    return value not in b.draft.makers or _cost(b.draft.makers[value]) <= 3

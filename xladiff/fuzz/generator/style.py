@@ -24,6 +24,7 @@ class Row:
     family: str
     weight: float = 1.0
     least_rank: int = 0
+    cost: float = 1.0  # the time that XLA takes to compile it, against an op that fuses
 
 
 @dataclass(frozen=True)

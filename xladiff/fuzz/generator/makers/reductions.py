@@ -116,7 +116,10 @@ def sort(b: Builder, kind: str, x: Value) -> Sequence[Value]:
     else:
         body = region.block(region.precedes(ways, first, second))
     is_stable = len(inputs) > keys or b.dice.chance(0.5)
-    attributes = {"dimension": i64(axis - rank if b.dice.chance(0.005) else axis), "is_stable": str(is_stable).lower()}
+    attributes = {
+        "dimension": i64(axis - rank if b.dice.chance(0.005) else axis),
+        "is_stable": str(is_stable).lower(),
+    }
     return b.emit_all(kind, inputs, [each.type for each in inputs], attributes, [body])
 
 

@@ -1,0 +1,64 @@
+"""The process around a command: an early start for jax, signals, and the exit status."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from xladiff.execution.nursery import close_unused, start_early
+
+_WITH_ONE_WORKER = ("check", "run", "inspect", "rewrite")
+_NO_VERDICT = 3
+
+
+class _Stopped(KeyboardInterrupt):
+    pass
+
+
+def _stop(number: int, _: object) -> None:
+    raise _Stopped(number)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _stop)
+    try:
+        status = _run(words)
+    except KeyboardInterrupt as stop:
+        _leave_at_once(128 + (stop.args[0] if isinstance(stop, _Stopped) else signal.SIGINT))
+    sys.exit(status)
+
+
+def _run(words: list[str]) -> int:
+    if len(words) > 1 and {"--help", "-h", "--scheduler"}.isdisjoint(words):
+        start_early(in_place=words[0] in _WITH_ONE_WORKER)
+    try:
+        from xladiff.cli.app import run
+
+        return run(words)
+    except ImportError as error:
+        package = str(error.name).partition(".")[0]
+        sys.stderr.write(f"error: xladiff needs the package {package}\n  pip install {package}\n")
+        return _NO_VERDICT
+    finally:
+        close_unused()
+
+
+def _leave_at_once(status: int) -> NoReturn:
+    """A normal exit would wait for the threads that are still comparing or searching."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    if pool := getattr(sys.modules.get("xladiff.execution.pool"), "POOL", None):
+        pool.close()
+    with contextlib.suppress(OSError, ValueError):
+        sys.stdout.flush()
+        sys.stderr.write("interrupted\n")
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The compilers, behind one protocol. They run in workers."""

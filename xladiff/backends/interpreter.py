@@ -1,0 +1,103 @@
+"""StableHLO's reference interpreter, which ships in jaxlib."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jaxlib.version
+import numpy as np
+
+from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
+from xladiff.backends.protocol import Backend, Executable, Function, refuse_options
+from xladiff.errors import Crash, Unsupported, clip
+from xladiff.graph.literals import parse_dense
+from xladiff.model.backend import INTERPRETER, BackendSpec, Identity
+from xladiff.model.program import Program
+from xladiff.program import entry, mlir
+from xladiff.program.forms import as_plain_module
+from xladiff.program.jaxlib import ir, stablehlo
+from xladiff.values.types import Array, TensorType, bytes_of, from_bytes
+
+_LACKING = """batch_norm_grad batch_norm_inference batch_norm_training cholesky cross-replica-sum fft rng
+rng_bit_generator set_dimension_size triangular_solve uniform_dequantize
+uniform_quantize all_gather all_reduce all_to_all collective_broadcast collective_permute partition_id
+reduce_scatter replica_id real_dynamic_slice"""
+_LACKING_OPS = frozenset(f"stablehlo.{name}" for name in _LACKING.split())
+
+
+class InterpreterBackend(Backend):
+    def __init__(self) -> None:
+        version = jaxlib.version.__version__
+        stamp = fingerprint(["jaxlib"], version)
+        self.identity = Identity(
+            INTERPRETER, version, cpu_name(), cpu_architecture(), stamp, stablehlo.get_current_version()
+        )
+
+    def compile(self, program: Program, spec: BackendSpec) -> Executable:
+        refuse_options(spec)
+        if program.custom_calls:
+            raise Unsupported(f"the interpreter runs no custom calls, such as {min(program.custom_calls)}")
+        if lacking := _LACKING_OPS & program.ops.keys():
+            raise Unsupported(f"the interpreter does not implement {min(lacking)}")
+        if program.elements & {"quant", "?"}:
+            raise Unsupported(
+                "the interpreter takes no quantized types, and no sizes that depend on the data"
+            )
+        with as_plain_module(program) as module:
+            if any(type.element.kind == "complex" for type in program.inputs + program.outputs):
+                _take_and_return_parts(module, program.inputs)
+            code = mlir.bytecode(module)
+        return Function(lambda inputs: _evaluate(code, inputs, program.outputs))
+
+
+def _part_types(type: TensorType) -> list[Any]:
+    return [mlir.mlir_type(TensorType(type.shape, type.element.part))] * (
+        2 if type.element.kind == "complex" else 1
+    )
+
+
+def _take_and_return_parts(module: Any, inputs: Sequence[TensorType]) -> None:
+    """The interpreter computes with complex tensors, but neither takes nor returns one."""
+
+    def join(type: TensorType, parts: Iterator[Any]) -> Any:
+        if type.element.kind != "complex":
+            return next(parts)
+        return mlir.build("stablehlo.complex", [mlir.mlir_type(type)], [next(parts), next(parts)])[0]
+
+    def split(value: Any) -> list[Any]:
+        part, *other = _part_types(mlir.tensor_type(value.type))
+        return (
+            [mlir.build(f"stablehlo.{op}", [part], [value])[0] for op in ("real", "imag")]
+            if other
+            else [value]
+        )
+
+    def body(arguments: Sequence[Any], inner: entry.Call) -> list[Any]:
+        parts = iter(arguments)
+        return [part for value in inner([join(type, parts) for type in inputs]) for part in split(value)]
+
+    entry.wrap_main(module, [part for type in inputs for part in _part_types(type)], body)
+
+
+def _evaluate(code: bytes, inputs: Sequence[Array], types: Sequence[TensorType]) -> list[Array]:
+    parts = [
+        part
+        for array in inputs
+        for part in ((array.real, array.imag) if array.dtype.kind == "c" else [array])
+    ]
+    with mlir.context_for(
+        len(code) + sum(array.nbytes for array in inputs) + sum(type.nbytes for type in types)
+    ):
+        try:
+            results = stablehlo.eval_module(ir.Module.parse(code), list(map(mlir.dense_attribute, parts)))
+        except (ValueError, ir.MLIRError) as error:
+            raise Crash(f"the interpreter could not run it: {clip(str(error), 400)}") from None
+        if types and not results:
+            raise Crash("the interpreter returned nothing")
+        returned = (parse_dense(str(result)) for result in results)
+        return [_joined(returned, type) for type in types]
+
+
+def _joined(parts: Iterator[Array], type: TensorType) -> Array:
+    if type.element.kind != "complex":
+        return next(parts)
+    return from_bytes(bytes_of(np.stack([next(parts), next(parts)], axis=-1)), type)

@@ -1,0 +1,183 @@
+"""IREE on the host's CPU."""
+
+import re
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
+from xladiff.backends.protocol import Backend, Executable
+from xladiff.errors import BadInput, CompileError, Crash, Unsupported, clip, require
+from xladiff.model.backend import IREE, IREE_FLAGS, BackendSpec, Identity
+from xladiff.model.program import Program
+from xladiff.program import entry, mlir
+from xladiff.program.forms import as_plain_module
+from xladiff.program.jaxlib import stablehlo
+from xladiff.values.types import Array, Element, TensorType, bytes_of, element_named, from_bytes
+
+_PACKAGES = "iree-base-compiler iree-base-runtime"
+_HAL_TYPES = {
+    "i1": "BOOL_8",
+    "bf16": "BFLOAT_16",
+    "complex<f32>": "COMPLEX_64",
+    "complex<f64>": "COMPLEX_128",
+}
+_HAL_TYPES |= {f"f{bits}": f"FLOAT_{bits}" for bits in (16, 32, 64)}
+_HAL_TYPES |= {f"{sign}i{bits}": f"INT_{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+
+
+class IreeBackend(Backend):
+    def __init__(self) -> None:
+        self._runtime = require("iree.runtime", "the iree backend", _PACKAGES)
+        # The compiler runs as a program, so its large library is only looked for, never imported.
+        roots = [Path(root, "compiler") for root in require("iree", "the iree backend").__path__]
+        found = [
+            root / "_mlir_libs/iree-compile" for root in roots if (root / "_mlir_libs/iree-compile").exists()
+        ]
+        tools = None if found else require("iree.compiler.tools.binaries", "the iree backend", _PACKAGES)
+        self._compiler = Path(tools.find_tool("iree-compile")) if tools else found[0]
+        self._device = self._runtime.get_device("local-task")
+        self._instance = self._runtime.VmInstance()
+        version = _version(self._compiler)
+        libraries = [self._compiler, *self._compiler.parent.glob("*.so*")]
+        stamp = fingerprint(["iree._runtime_libs"], version, files=libraries)
+        self.identity = Identity(
+            IREE, version, cpu_name(), cpu_architecture(), stamp, stablehlo.get_current_version()
+        )
+
+    def compile(self, program: Program, spec: BackendSpec) -> Executable:
+        if program.custom_calls:
+            raise Unsupported(f"IREE runs no custom calls of XLA, such as {min(program.custom_calls)}")
+        if program.elements & {"quant", "?"}:
+            raise Unsupported("IREE takes no quantized types, and no sizes that depend on the data")
+        flags = [f"--{name}={value}" for name, value in (IREE_FLAGS | dict(spec.options)).items()]
+        done = subprocess.run([self._compiler, "-", *flags], input=_prepared(program), capture_output=True)
+        if done.returncode:
+            raise _failure(done.returncode, done.stderr.decode(errors="replace"))
+        return self.deserialize(done.stdout, program, spec)
+
+    def deserialize(self, data: bytes, program: Program, spec: BackendSpec) -> Executable:
+        runtime = self._runtime
+        try:
+            module = runtime.VmModule.copy_buffer(self._instance, data)
+            hal = runtime.create_hal_module(self._instance, self._device)
+            context = runtime.VmContext(self._instance, modules=[hal, module])
+        except (RuntimeError, ValueError) as error:
+            raise CompileError(f"IREE could not load what it compiled: {clip(str(error), 400)}") from None
+        return _Module(runtime, self._device, context, module.lookup_function("main"), program.outputs, data)
+
+
+def _version(compiler: Path) -> str:
+    printed = subprocess.run([compiler, "--version"], capture_output=True, text=True).stdout
+    version = re.search(r"compiler version ([0-9]\S*)", printed)
+    return version[1] if version else "unknown"
+
+
+def _failure(status: int, printed: str) -> Exception:
+    lines = [line.strip() for line in printed.splitlines() if line.strip()] or [f"exit status {status}"]
+    if refused := re.search(r"Unknown command line argument '[^']*'|for the --\S+ option: .*", printed):
+        return BadInput(f"IREE refuses an option: {refused[0]}")
+    telling = next((line for line in lines if "error:" in line or "Assertion" in line), lines[0])
+    words = clip(telling.rpartition("error: ")[2], 400)
+    if status < 0:
+        return Crash(f"iree-compile died of signal {-status}: {words}")
+    return CompileError(f"IREE could not compile it: {words}")
+
+
+def _carrier(type: TensorType) -> TensorType:
+    """The type in which a value crosses IREE's boundary, which packs or lacks the narrow ones."""
+    if type.element.name in _HAL_TYPES:
+        return type
+    return TensorType(type.shape, element_named("ui8" if type.element.kind == "uint" else "i8"))
+
+
+def _cross(value: Any, element: Element, target: TensorType) -> Any:
+    if element.name in _HAL_TYPES:
+        return value
+    if element.kind == "float" and element.bits < 8:
+        raise Unsupported(f"IREE does not take or return {element.name}")
+    op = "stablehlo.convert" if element.is_integer else "stablehlo.bitcast_convert"
+    return mlir.build(op, [mlir.mlir_type(target)], [value])[0]
+
+
+def _prepared(program: Program) -> bytes:
+    def body(arguments: Sequence[Any], inner: entry.Call) -> list[Any]:
+        results = inner(
+            [_cross(v, type.element, type) for v, type in zip(arguments, program.inputs, strict=True)]
+        )
+        return [
+            _cross(v, type.element, _carrier(type)) for v, type in zip(results, program.outputs, strict=True)
+        ]
+
+    with as_plain_module(program) as module:
+        if any(_carrier(type) != type for type in program.inputs + program.outputs):
+            entry.wrap_main(module, [mlir.mlir_type(_carrier(type)) for type in program.inputs], body)
+        # Text, because IREE's MLIR is of another age than jaxlib's.
+        return bytes(module.operation.get_asm(binary=True))
+
+
+class _Module(Executable):
+    def __init__(
+        self,
+        runtime: Any,
+        device: Any,
+        context: Any,
+        function: Any,
+        outputs: Sequence[TensorType],
+        data: bytes,
+    ) -> None:
+        self._runtime, self._device, self._context, self._function = runtime, device, context, function
+        self._outputs, self._data = outputs, data
+
+    def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
+        try:
+            results = self._invoke(self._arguments(inputs))
+            return [self._fetch(results, index, type) for index, type in enumerate(self._outputs)]
+        except (RuntimeError, ValueError, IndexError) as error:
+            raise Crash(f"IREE could not run it: {clip(' '.join(str(error).split()), 400)}") from None
+
+    def stage(self, inputs: Sequence[Array]) -> Callable[[], object]:
+        arguments = self._arguments(inputs)
+        return lambda: self._invoke(arguments)
+
+    def serialize(self) -> bytes:
+        return self._data
+
+    def _invoke(self, arguments: Any) -> Any:
+        results = self._runtime.VmVariantList(len(self._outputs))
+        self._context.invoke(self._function, arguments, results)
+        return results
+
+    def _arguments(self, inputs: Sequence[Array]) -> Any:
+        """Fresh copies, since IREE may write to its arguments."""
+        runtime = self._runtime
+        arguments = runtime.VmVariantList(len(inputs))
+        for array in inputs:
+            type = TensorType.of(array)
+            carrier = _carrier(type).element
+            data = (
+                array.astype(carrier.dtype) if type.element.is_integer and carrier != type.element else array
+            )
+            view = self._device.allocator.allocate_buffer_copy(
+                memory_type=runtime.MemoryType.DEVICE_LOCAL,
+                allowed_usage=runtime.BufferUsage.DEFAULT | runtime.BufferUsage.MAPPING,
+                device=self._device,
+                buffer=bytes_of(data).view(f"V{array.itemsize}").reshape(array.shape),
+                element_type=getattr(runtime.HalElementType, _HAL_TYPES[carrier.name]),
+            )
+            arguments.push_ref(view)
+        return arguments
+
+    def _fetch(self, results: Any, index: int, type: TensorType) -> Array:
+        if type.size == 0:
+            return np.empty(type.shape, type.element.dtype)
+        view = results.get_as_object(index, self._runtime.HalBufferView)
+        if view.byte_length != type.nbytes:
+            raise Crash(f"IREE returned {view.byte_length:,} bytes for an output of {type}")
+        data = np.array(view.map().asarray([type.nbytes], np.dtype(np.uint8)))
+        if type.element.is_integer and type.element.bits < 8:
+            data &= (1 << type.element.bits) - 1
+        return from_bytes(data, type)

@@ -1,0 +1,62 @@
+"""What a worker needs from a compiler."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from xladiff.errors import BadInput
+from xladiff.model.backend import BackendSpec, Identity
+from xladiff.model.program import Program
+from xladiff.values.types import Array
+
+
+@dataclass(frozen=True)
+class Cost:
+    flops: float | None = None
+    bytes_accessed: float | None = None
+
+
+class Executable(ABC):
+    @abstractmethod
+    def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
+        """Must leave `inputs` as they are."""
+
+    def stage(self, inputs: Sequence[Array]) -> Callable[[], object]:
+        """Put the inputs on the device. The result runs the program and waits for it, and copies nothing back."""
+        return lambda: self.run(inputs)
+
+    def cost(self) -> Cost:
+        return Cost()
+
+    def serialize(self) -> bytes | None:
+        return None
+
+
+class Backend(ABC):
+    """One device of one compiler. Options come with each compile."""
+
+    identity: Identity
+
+    @abstractmethod
+    def compile(self, program: Program, spec: BackendSpec) -> Executable:
+        """Raises `Unsupported` past a declared limit, and `CompileError` when the compiler fails."""
+
+    def deserialize(self, data: bytes, program: Program, spec: BackendSpec) -> Executable:
+        raise NotImplementedError
+
+    def passes(self, program: Program, spec: BackendSpec) -> list[str]:
+        """The names of the passes that change the program, in order, where the compiler can tell."""
+        return []
+
+
+@dataclass(frozen=True)
+class Function(Executable):
+    call: Callable[[Sequence[Array]], Sequence[Array]]
+
+    def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
+        return self.call(inputs)
+
+
+def refuse_options(spec: BackendSpec) -> None:
+    if spec.options:
+        raise BadInput(f"{spec.name} takes no options, but got {spec.options[0][0]}")

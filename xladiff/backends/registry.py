@@ -1,0 +1,41 @@
+"""From a name to a backend."""
+
+from xladiff.backends.protocol import Backend
+from xladiff.backends.xla import XlaBackend
+from xladiff.errors import Unavailable, did_you_mean
+from xladiff.model.backend import INTERPRETER, IREE, XLA_PLATFORMS, BackendSpec
+from xladiff.program.jaxlib import pjrt_platforms
+
+
+def open_backend(spec: BackendSpec, slot: int) -> Backend:
+    """Each backend is imported only when asked for, so that the gate starts quickly."""
+    if spec.name in XLA_PLATFORMS:
+        return XlaBackend(spec, slot)
+    from xladiff.backends.plugins import PluginBackend, installed_plugins
+
+    plugins = installed_plugins()
+    if spec.name not in (INTERPRETER, IREE, *plugins):
+        if spec.name in pjrt_platforms():
+            return XlaBackend(spec, slot)
+        names = known_names()
+        raise Unavailable(
+            f"no backend is named {spec.name}; there are: {', '.join(names)}", did_you_mean(spec.name, names)
+        )
+    if spec.index:
+        raise Unavailable(f"{spec.bare} is absent: {spec.name} has one device")
+    if spec.name == INTERPRETER:
+        from xladiff.backends.interpreter import InterpreterBackend
+
+        return InterpreterBackend()
+    if spec.name == IREE:
+        from xladiff.backends.iree import IreeBackend
+
+        return IreeBackend()
+    return PluginBackend(plugins[spec.name])
+
+
+def known_names() -> list[str]:
+    """Every backend that could be asked for here, present or not."""
+    from xladiff.backends.plugins import installed_plugins
+
+    return list(dict.fromkeys([*XLA_PLATFORMS, INTERPRETER, IREE, *pjrt_platforms(), *installed_plugins()]))

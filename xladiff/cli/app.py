@@ -1,0 +1,82 @@
+"""From words to a command, and from whatever it raises to one message and an exit status."""
+
+import importlib
+import os
+
+import click
+
+from xladiff import __version__
+from xladiff.cli import console
+from xladiff.errors import BadInput, InternalError, XladiffError
+from xladiff.execution.pool import POOL
+from xladiff.model.verdict import Status
+
+_COMMANDS = "check run inspect rewrite devices diff sweep record explain reduce fuzz bench tune tour".split()  # noqa: SIM905
+_TAKING_EXPECTED = ("check", "diff", "explain", "reduce", "bench", "tune")
+
+
+class _Commands(click.Group):
+    """Imports only the command that is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(
+            importlib.import_module(f"xladiff.cli.commands.{cmd_name}"), cmd_name
+        )
+        return command
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="xladiff")
+def xladiff() -> None:
+    """Did this compiler give exactly the right bits?
+
+    Exit status: 0 exact, 1 an output differs, 2 usage error or bad input, 3 no verdict.
+    """
+
+
+def run(words: list[str]) -> int:
+    expected = None
+    # click would swallow the --, which is what tells inputs from expected outputs.
+    if words and words[0] in _TAKING_EXPECTED and "--" in words:
+        words, expected = words[: words.index("--")], tuple(words[words.index("--") + 1 :])
+    try:
+        return int(xladiff.main(words, "xladiff", standalone_mode=False, obj=expected))
+    except click.exceptions.Abort as abort:
+        raise (
+            abort.__cause__ if isinstance(abort.__cause__, KeyboardInterrupt) else KeyboardInterrupt
+        ) from None
+    except click.exceptions.NoArgsIsHelpError as error:
+        console.log(error.format_message())
+        return error.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "xladiff"
+        return _fail(BadInput(error.format_message(), f"see {command} --help"), words)
+    except XladiffError as error:
+        return _fail(error, words)
+    except ImportError:
+        raise
+    except Exception as error:
+        if os.environ.get("XLADIFF_TRACEBACK"):
+            import traceback
+
+            console.log(traceback.format_exc())
+        return _fail(InternalError.of(error), words)
+    finally:
+        POOL.close()
+
+
+def _fail(error: XladiffError, words: list[str]) -> int:
+    status = Status.of_error(error)
+    console.log(f"error: {error}")
+    if "--json" in words:
+        console.emit(
+            {"results": [], "error": {"status": str(status), "message": error.message, "hint": error.hint}}
+        )
+    return status.exit_status

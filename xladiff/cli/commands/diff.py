@@ -1,0 +1,68 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from xladiff import api
+from xladiff.cli import console, options
+from xladiff.compare.tolerance import EXACT, Tolerance
+from xladiff.corpus.shapes import Shapes
+from xladiff.execution.settings import Settings
+from xladiff.model.backend import BackendSpec
+from xladiff.model.verdict import Status
+from xladiff.report import documents, pages, text
+
+
+@click.command(short_help="Compare compilers with each other. Needs no golden.")
+@options.operands
+@options.backends(None)
+@options.seed
+@click.option(
+    "--trials", metavar="N", type=options.COUNT, default=3, help="Sets of generated inputs. Default: 3."
+)
+@options.shapes()
+@options.tolerance
+@options.exact
+@options.repeat
+@options.settings(jobs=True)
+@options.html
+@options.as_json
+def diff(
+    operands: tuple[str, ...],
+    backends: list[BackendSpec],
+    seed: int,
+    trials: int,
+    shapes: Shapes | None,
+    tolerance: Tolerance,
+    exact: bool,
+    repeat: int,
+    settings: Settings,
+    html: Path | None,
+    as_json: bool,
+) -> int:
+    """Run a function on several backends, group them by identical bits, and name the suspects.
+
+    With no inputs it generates them: small whole numbers, ordinary values and edge values in turn.
+    """
+    case = options.loosened(options.subject(operands), EXACT, exact)
+    outcome = api.diff(
+        case,
+        backends=list(map(str, backends)),
+        seed=seed,
+        trials=trials,
+        shapes=shapes,
+        repeat=repeat,
+        timeout=settings.timeout,
+        memory_limit=settings.memory_limit,
+        jobs=settings.jobs,
+        **asdict(tolerance),
+    )
+    unread = not outcome.groups and all(result.status is Status.INVALID for result in outcome.results)
+    if unread:
+        console.log(text.describe_error(outcome.results[0]))
+    for note in outcome.notes if as_json else ():
+        console.log(f"note: {note}")
+    if html is not None:
+        pages.write_diff(html, case, outcome, settings)
+    console.answer(as_json, documents.diff(outcome), [] if unread else text.describe_diff(outcome))
+    return outcome.exit_status

@@ -1,0 +1,59 @@
+import re
+from pathlib import Path
+
+import click
+
+from xladiff.cli import console, options
+from xladiff.errors import BadInput
+from xladiff.execution.session import Session
+from xladiff.execution.settings import Settings
+from xladiff.files import refuse_overwrite
+from xladiff.judge.preparing import prepare
+from xladiff.model.backend import BackendSpec
+from xladiff.model.case import Case
+from xladiff.model.program import Source
+from xladiff.model.verdict import PASS
+from xladiff.report import text
+from xladiff.values.npy import write_npy
+from xladiff.values.types import TensorType
+
+
+@click.command(short_help="Run a function, and save its outputs.")
+@click.argument("backend", callback=options.parsed_by(BackendSpec.parse))
+@click.argument("module", type=options.PATH)
+@click.argument("function", metavar="FN")
+@click.argument("inputs", nargs=-1, metavar="INPUT...")
+@click.option(
+    "-o", "--output", "folder", metavar="DIR", type=options.PATH, required=True, help="Where they go."
+)
+@options.force
+@options.settings()
+@options.as_json
+def run(
+    backend: BackendSpec,
+    module: Path,
+    function: str,
+    inputs: tuple[str, ...],
+    folder: Path,
+    force: bool,
+    settings: Settings,
+    as_json: bool,
+) -> int:
+    """Run FN of MODULE on BACKEND, and write DIR/out0.npy, DIR/out1.npy and so on."""
+    if folder.is_file():
+        raise BadInput(f"{folder} is a file, not a folder")
+    earlier = sorted(path for path in folder.glob("out*.npy") if re.fullmatch(r"out[0-9]+", path.stem))
+    if earlier and not force:
+        refuse_overwrite(earlier[0])
+    with Session(settings) as session:
+        prepared = prepare(session, Case(str(module), Source.of_file(module, function), inputs), backend)
+        outputs = session.run(prepared.program, backend, prepared.inputs).outputs
+    files = {folder / f"out{index}.npy": output for index, output in enumerate(outputs)}
+    for path, output in files.items():
+        write_npy(path, output)
+    for path in set(earlier) - set(files):
+        path.unlink()  # it would pass for an output of this run
+    rows = [(str(path), str(TensorType.of(output))) for path, output in files.items()]
+    entries = [{"index": index, "file": file, "type": type} for index, (file, type) in enumerate(rows)]
+    console.answer(as_json, {"backend": str(backend), "outputs": entries}, text.table(rows))
+    return PASS

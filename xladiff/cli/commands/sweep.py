@@ -1,0 +1,147 @@
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from xladiff.cli import choosing, console, options
+from xladiff.cli.listing import list_cases
+from xladiff.compare.tolerance import Tolerance
+from xladiff.corpus.discovery import BrokenCase, discover
+from xladiff.corpus.shapes import Shapes
+from xladiff.errors import BadInput, counted
+from xladiff.execution.session import Session
+from xladiff.execution.settings import Settings
+from xladiff.files import write_file
+from xladiff.judge.baseline import Baseline, change_since, read_baseline, regressions
+from xladiff.judge.journal import Journal, default_journal
+from xladiff.judge.sweep import Sweep, exit_status, idle_backends
+from xladiff.model.backend import BackendSpec
+from xladiff.model.case import Case
+from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
+from xladiff.report import documents, pages, text
+from xladiff.report.junit import to_junit
+
+
+@click.command(short_help="Run a corpus against its goldens.")
+@click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
+@options.backends("cpu")
+@choosing.choice
+@options.shapes(many=True)
+@options.reference
+@options.tolerance
+@options.exact
+@options.repeat
+@click.option(
+    "--pack", metavar="N", type=options.COUNT, default=1, help="Compile up to N cases as one module."
+)
+@click.option("--fail-fast", "-x", is_flag=True, help="Stop at the first failure.")
+@click.option("--resume", is_flag=True, help="Keep the verdicts of the same sweep where nothing has changed.")
+@click.option("--journal", metavar="FILE", type=options.PATH, help="Where verdicts are kept for --resume.")
+@click.option(
+    "--baseline", metavar="FILE", type=options.PATH, help="Fail only on what is worse than in this --json."
+)
+@options.settings(jobs=True, cluster=True, cache=True)
+@click.option("-v", "--verbose", is_flag=True, help="Print a line for each case that passes, too.")
+@options.report_file("--junit", help="Also write JUnit XML.")
+@options.html
+@options.as_json
+def sweep(
+    paths: tuple[Path, ...],
+    backends: list[BackendSpec],
+    choice: choosing.Choice,
+    shapes: list[Shapes] | None,
+    reference: BackendSpec | None,
+    tolerance: Tolerance,
+    exact: bool,
+    repeat: int,
+    pack: int,
+    fail_fast: bool,
+    resume: bool,
+    journal: Path | None,
+    baseline: Path | None,
+    settings: Settings,
+    verbose: bool,
+    junit: Path | None,
+    html: Path | None,
+    as_json: bool,
+) -> int:
+    """Run every case below the paths: folders with a case.toml, and self-checking files of StableHLO."""
+    if reference is not None and (not shapes or reference in backends):
+        raise BadInput("--reference goes with --shapes, and must be another backend than those under test")
+    started = time.monotonic()
+    earlier = None if baseline is None else read_baseline(baseline)
+    found = choosing.all_loosened(discover(paths), tolerance, exact)
+    with Session(settings, backends) as session:
+        cases = choice.among(session, found, paths)
+        if choice.only_list:
+            return list_cases(cases, as_json, verbose)
+        with _journal(journal, resume, paths, backends, choice.selection.shard) as kept:
+            plan = Sweep(session, backends, repeat, pack, shapes or (), reference, kept, html is not None)
+            verdicts = _run(plan, cases, fail_fast, earlier, verbose, as_json)
+        worse = (
+            None if earlier is None else regressions(earlier, verdicts, [case.name for case in found], paths)
+        )
+        if html is not None:
+            pages.write_sweep(html, session, cases, verdicts)
+    if junit is not None:
+        write_file(junit, to_junit(verdicts, worse))
+    idle = idle_backends(verdicts)
+    lines = [f"worse: {each.case} on {each.backend} {each.change}" for each in worse or ()]
+    lines += [*text.tally(verdicts), *(f"{backend} ran no case" for backend in idle)]
+    lines += [] if worse is None else [f"{counted(len(worse), 'result')} worse than in {baseline}"]
+    lines += [f"{counted(len(cases), 'case')} in {time.monotonic() - started:.1f} s"]
+    for line in lines:
+        (console.log if as_json else console.say)(line)
+    if as_json:
+        console.emit(
+            documents.results(verdicts) | ({} if worse is None else {"regressions": list(map(asdict, worse))})
+        )
+    if worse is None:
+        return exit_status(verdicts)
+    return worst([each.exit_status for each in worse] + [NO_VERDICT] * len(idle))
+
+
+@contextmanager
+def _journal(named: Path | None, resume: bool, *sweep: object) -> Iterator[Journal | None]:
+    try:
+        journal = Journal(named or default_journal(*sweep), resume)
+    except BadInput:
+        if named or resume:
+            raise
+        yield None  # a read-only home must not stop a sweep
+        return
+    try:
+        yield journal
+    finally:
+        journal.close()
+
+
+def _run(
+    plan: Sweep,
+    cases: Sequence[Case | BrokenCase],
+    fail_fast: bool,
+    earlier: Baseline | None,
+    verbose: bool,
+    as_json: bool,
+) -> list[Verdict]:
+    total, done, failures = len(cases) * len(plan.backends), 0, 0
+    absences: set[str] = set()
+
+    def report(verdicts: Sequence[Verdict]) -> bool:
+        nonlocal done, failures
+        for verdict in verdicts:
+            failures += verdict.fails_sweep if earlier is None else bool(change_since(earlier, verdict))
+            if (verbose or verdict.fails_sweep) and verdict.message not in absences:
+                lines = text.describe(verdict) if verdict.fails_sweep else [text.headline(verdict)]
+                (console.log if as_json else console.say)("\n".join(lines))
+            if verdict.status is Status.UNAVAILABLE:
+                absences.add(verdict.message)
+        done += 1
+        update(done, f"{done:,} of {total:,}, {counted(failures, 'failure')}")
+        return not (fail_fast and failures)
+
+    with console.progress(total) as update:
+        return plan.run(cases, report)

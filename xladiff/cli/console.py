@@ -1,0 +1,98 @@
+"""Standard output for results, standard error for all else."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+import click
+
+from xladiff.errors import Crash
+from xladiff.report.documents import to_json
+from xladiff.report.text import printable
+
+_COLOURS = {
+    "green": "exact|within-tolerance",
+    "red": "differs|nondeterministic|unexpected-pass|invalid|error|suspects|worse",
+    "yellow": "unavailable|compile-error|crash|timeout|unsupported|xfail|skipped",
+}
+_SECONDS_BETWEEN_LINES = 10
+
+
+def say(*lines: str | Iterable[str]) -> None:
+    for line in lines:
+        write(
+            sys.stdout,
+            _coloured(printable(line if isinstance(line, str) else "\n".join(line)), sys.stdout) + "\n",
+        )
+
+
+def log(line: str) -> None:
+    write(sys.stderr, _coloured(printable(line), sys.stderr) + "\n")
+
+
+def emit(document: Mapping[str, Any]) -> None:
+    write(sys.stdout, to_json(document))
+
+
+def answer(as_json: bool, document: Mapping[str, Any], lines: Iterable[str]) -> None:
+    if as_json:
+        emit(document)
+    else:
+        say(*lines)
+
+
+def write(stream: TextIO | None, text: str) -> None:
+    """A reader that went away, as `head` does, must not change the exit status."""
+    if stream is None:
+        return
+    try:
+        stream.write(
+            text.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8")
+        )
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise Crash(f"cannot write the result: {error.strerror}") from None
+
+
+def _coloured(line: str, stream: TextIO | None) -> str:
+    if stream is not None and stream.isatty() and not os.environ.get("NO_COLOR"):
+        for colour, words in _COLOURS.items():
+            if found := re.match(f"({words}):", line):
+                return click.style(found[1], fg=colour, bold=True) + line[found.end(1) :]
+    return line
+
+
+@contextmanager
+def progress(total: float | None) -> Iterator[Callable[[float, str], None]]:
+    """A bar on a terminal, and elsewhere a line now and then. Yields what to call with the state so far."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield _occasional_lines()
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    shared = sys.stdout is not None and sys.stdout.isatty()
+    with Progress(
+        *columns, console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=shared
+    ) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda done, state: bar.update(task, completed=done, description=printable(state))
+
+
+def _occasional_lines() -> Callable[[float, str], None]:
+    last = time.monotonic()
+
+    def update(_: float, state: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            log(state)
+
+    return update

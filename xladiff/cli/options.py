@@ -1,0 +1,198 @@
+"""Options that several commands share. Each group reaches the command as one object."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from xladiff.compare.tolerance import Tolerance
+from xladiff.corpus.case_file import read_case
+from xladiff.errors import BadInput
+from xladiff.execution.cache import DEFAULT_CACHE_BYTES, ExecutableCache, default_cache_folder
+from xladiff.execution.memory import parse_size
+from xladiff.execution.settings import Settings, default_timeout, parse_seconds
+from xladiff.model.backend import BackendSpec, parse_backends
+from xladiff.model.case import Case
+from xladiff.model.program import Source
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+PATH = click.Path(path_type=Path, readable=False)
+COUNT = click.IntRange(1, 10**9)
+SUBJECT = "CASE | MODULE FN [INPUT]... [-- EXPECTED...]"
+_USER_DATA = (".mlir", ".mlirbc", ".hlo", ".toml", ".npy", ".npz", ".bin", ".safetensors", ".py")
+
+
+def grouped(name: str, build: Callable[..., Any], *options: Decorator) -> Decorator:
+    """Add the options, and pass the command what `build` makes of those that it has parameters for."""
+    keys = list(inspect.signature(build).parameters)
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def call(**given: Any) -> Any:
+            own = {key: given.pop(key) for key in keys if key in given}
+            return command(**given, **{name: build(**own)})
+
+        return functools.reduce(lambda inner, option: option(inner), reversed(options), call)
+
+    return decorate
+
+
+def parsed_by(parse: Callable[[Any], Any]) -> Callable[[Any, Any, Any], Any]:
+    return lambda _context, _parameter, value: None if value is None else parse(value)
+
+
+def seconds(name: str, help: str, default: float | None = None) -> Decorator:
+    parse = parsed_by(lambda text: parse_seconds(text, name))
+    return click.option(name, metavar="SECONDS", type=str, default=default, callback=parse, help=help)
+
+
+def _report_file(path: Path) -> Path:
+    """Refused now, not when an hour's results have nowhere to go."""
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder, not a file")
+    if path.is_file() and path.suffix.lower() in _USER_DATA:
+        raise BadInput(f"{path} exists already, and is no report", "choose another name")
+    blocker = next(parent for parent in path.absolute().parents if parent.exists())
+    if not blocker.is_dir():
+        raise BadInput(f"cannot write {path}: {blocker} is not a folder")
+    return path
+
+
+def report_file(*names: str, help: str) -> Decorator:
+    return click.option(*names, metavar="FILE", type=PATH, callback=parsed_by(_report_file), help=help)
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+force = click.option("--force", is_flag=True, help="Replace what is there.")
+html = report_file("--html", help="Also write a self-contained page.")
+repeat = click.option(
+    "--repeat", metavar="N", type=COUNT, default=1, help="Run N times, to find nondeterminism."
+)
+seed = click.option("--seed", metavar="N", type=int, default=0, help="The seed of generated inputs.")
+operands = click.argument("operands", nargs=-1, required=True, metavar=SUBJECT)
+backend = click.option(
+    "-b", "--backend", metavar="B", default="cpu", callback=parsed_by(BackendSpec.parse), help="Default: cpu."
+)
+reference = click.option(
+    "--reference",
+    metavar="B",
+    callback=parsed_by(BackendSpec.parse),
+    help="The backend to compare with where there is no golden. Default: the interpreter, or another that answers.",
+)
+
+
+def backends(default: str | None) -> Decorator:
+    return click.option(
+        "-b",
+        "--backend",
+        "backends",
+        metavar="B",
+        multiple=True,
+        default=[default] if default else [],
+        callback=parsed_by(parse_backends),
+        help=f"A backend; repeat for more. Default: {default or 'all that are present'}.",
+    )
+
+
+def shapes(many: bool = False) -> Decorator:
+    def parse(text: str) -> Any:
+        from xladiff.corpus.shapes import parse_shapes
+
+        listed = parse_shapes(text)
+        if not many and len(listed) > 1:
+            raise BadInput("--shapes takes one object here, not a list of them")
+        return listed if many else listed[0]
+
+    help = """Sizes of dynamic dimensions, as in '{"batch": 8}'""" + (", or a list of such." if many else ".")
+    return click.option("--shapes", metavar="JSON", callback=parsed_by(parse), help=help)
+
+
+def _tolerance(ulp: int, atol: float, rtol: float, allow: Sequence[str]) -> Tolerance:
+    return Tolerance(
+        ulp, atol, rtol, tuple(word.strip().lower() for words in allow for word in words.split(","))
+    )
+
+
+tolerance = grouped(
+    "tolerance",
+    _tolerance,
+    click.option(
+        "--ulp", metavar="N", type=int, default=0, help="Pass floats that are at most N steps apart."
+    ),
+    click.option(
+        "--atol", metavar="X", type=float, default=0.0, help="Pass within atol + rtol * |expected|."
+    ),
+    click.option("--rtol", metavar="X", type=float, default=0.0, help="See --atol."),
+    click.option(
+        "--allow", metavar="LIST", multiple=True, help="nan-payload, signed-zero, or both with a comma."
+    ),
+)
+exact = click.option("--exact", is_flag=True, help="Ignore all tolerances, also those of the cases.")
+
+
+def _settings(
+    timeout: float | None,
+    memory_limit: int | None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache_dir: Path | None = None,
+    cache_size: int | None = None,
+    no_cache: bool = True,
+) -> Settings:
+    folder = str((cache_dir or default_cache_folder()).absolute())
+    cache = None if no_cache else ExecutableCache(folder, cache_size or DEFAULT_CACHE_BYTES)
+    return Settings(timeout or default_timeout(), jobs, memory_limit, cache, scheduler)
+
+
+def settings(jobs: bool = False, cluster: bool = False, cache: bool = False) -> Decorator:
+    size = parsed_by(parse_size)
+    chosen = [
+        seconds("--timeout", "For each compile with its run. Default: XLADIFF_TIMEOUT, or 300."),
+        click.option("--memory-limit", metavar="SIZE", callback=size, help="For each worker, as in 4G."),
+    ]
+    if jobs:
+        help = "Workers at a time. Default: one for each core, and at most 8 for each GPU."
+        chosen.append(click.option("-j", "--jobs", metavar="N", type=click.IntRange(1, 4096), help=help))
+    if cluster:
+        chosen.append(click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."))
+    if cache:
+        chosen += [
+            click.option(
+                "--cache-dir", metavar="DIR", type=PATH, help="For executables. Default: ~/.cache/xladiff."
+            ),
+            click.option(
+                "--cache-size", metavar="SIZE", callback=size, help="The cache's bound. Default: 2G."
+            ),
+            click.option("--no-cache", is_flag=True, help="Compile everything anew."),
+        ]
+    return grouped("settings", _settings, *chosen)
+
+
+def expected_outputs() -> tuple[str, ...] | None:
+    """What followed `--`, if there was one."""
+    words: tuple[str, ...] | None = click.get_current_context().obj
+    if words == ():
+        raise BadInput("no expected outputs follow --, so there is nothing to compare")
+    for word in words or ():
+        if word.startswith("--") and not Path(word).exists():
+            raise BadInput(f"{word} stands after --, where the expected outputs are", "options go before --")
+    return words
+
+
+def subject(words: Sequence[str]) -> Case:
+    """A stored case, or `MODULE FN INPUT... [-- EXPECTED...]`."""
+    path, expected = Path(words[0]), expected_outputs()
+    if len(words) == 1 and expected is None:
+        return read_case(path)
+    function = words[1] if len(words) > 1 else "main"
+    return Case(words[0], Source.of_file(path, function), tuple(words[2:]), expected or ())
+
+
+def loosened(case: Case, tolerance: Tolerance, exact: bool = False) -> Case:
+    return replace(case, tolerance=case.tolerance | tolerance, ignore_tolerances=exact)

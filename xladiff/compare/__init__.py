@@ -1,0 +1,1 @@
+"""Whether two tensors are equal, and how far apart they are. NumPy only."""

@@ -1,0 +1,1 @@
+"""Cases on disk: finding, reading, selecting and writing them."""

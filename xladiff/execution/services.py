@@ -1,0 +1,141 @@
+"""What a worker can be asked. The parent calls these methods through `Session`."""
+
+import contextlib
+import hashlib
+import os
+import time
+from collections.abc import Sequence
+
+from xladiff.backends.eager import EagerExecutable
+from xladiff.backends.protocol import Backend, Executable
+from xladiff.backends.registry import known_names, open_backend
+from xladiff.compare.outputs import identical
+from xladiff.errors import Unavailable
+from xladiff.execution.cache import ExecutableCache
+from xladiff.execution.channel import STAGE_MARK
+from xladiff.graph.work import estimate_work
+from xladiff.model.backend import BackendSpec, Identity
+from xladiff.model.program import Program
+from xladiff.model.run import Run, Timing
+from xladiff.program import forms, loading, packing
+from xladiff.values.types import Array
+
+
+def announce(stage: str) -> None:
+    os.write(2, f"\n{STAGE_MARK}{stage}\n".encode())
+
+
+class Reader:
+    """Work on modules, which needs no device."""
+
+    load = staticmethod(loading.load)
+    specialize = staticmethod(loading.specialize)
+    summarize = staticmethod(loading.summarize)
+    pack = staticmethod(packing.pack)
+    as_text = staticmethod(forms.as_text)
+    as_graph = staticmethod(forms.as_graph)
+    as_artifact = staticmethod(forms.as_artifact)
+    known_backends = staticmethod(known_names)
+
+    @staticmethod
+    def work(program: Program) -> float:
+        return estimate_work(forms.as_graph(program))
+
+
+class Compiler:
+    """One backend's device."""
+
+    def __init__(self) -> None:
+        self._opened: Backend | Unavailable = Unavailable("the backend was not opened")
+        self._last: tuple[str, Executable] | None = None
+
+    def open(self, spec: BackendSpec, slot: int) -> None:
+        try:
+            self._opened = open_backend(spec, slot)
+        except Unavailable as error:
+            self._opened = error
+
+    @property
+    def _backend(self) -> Backend:
+        if isinstance(self._opened, Unavailable):
+            raise Unavailable(self._opened.message, self._opened.hint)
+        return self._opened
+
+    def identity(self) -> Identity:
+        return self._backend.identity
+
+    def run(
+        self,
+        program: Program,
+        spec: BackendSpec,
+        inputs: Sequence[Array],
+        repeat: int,
+        cache: ExecutableCache | None,
+    ) -> Run:
+        executable, cached = self._executable(program, spec, cache)
+        announce("running")
+        outputs = tuple(executable.run(inputs))
+        repeats = (tuple(executable.run(inputs)) for _ in range(repeat - 1))
+        return Run(outputs, next((other for other in repeats if not identical(other, outputs)), None), cached)
+
+    def time(
+        self,
+        program: Program,
+        spec: BackendSpec,
+        inputs: Sequence[Array],
+        warmup: int,
+        iterations: int | None,
+        seconds: float,
+    ) -> Timing:
+        """With no number of iterations, run for about `seconds`, and at least ten times."""
+        started = time.perf_counter()
+        executable = self._compile(program, spec)
+        compile_seconds = time.perf_counter() - started
+        announce("running")
+        outputs = tuple(executable.run(inputs))
+        step = executable.stage(inputs)
+        for _ in range(warmup):
+            step()
+        latencies: list[float] = []
+        stop = time.perf_counter() + seconds
+        while len(latencies) < (iterations or (10_000 if time.perf_counter() < stop else 10)):
+            started = time.perf_counter()
+            step()
+            latencies.append(time.perf_counter() - started)
+        again, cost = tuple(executable.run(inputs)), executable.cost()
+        run = Run(outputs, None if identical(again, outputs) else again)
+        return Timing(run, compile_seconds, tuple(latencies), cost.flops, cost.bytes_accessed)
+
+    def passes(self, program: Program, spec: BackendSpec) -> list[str]:
+        announce("compiling")
+        return self._backend.passes(_readable(program, spec), spec)
+
+    def _compile(self, program: Program, spec: BackendSpec) -> Executable:
+        announce("compiling")
+        if spec.eager:
+            return EagerExecutable(self._backend, _readable(program, spec), spec)
+        return self._backend.compile(_readable(program, spec), spec)
+
+    def _executable(
+        self, program: Program, spec: BackendSpec, cache: ExecutableCache | None
+    ) -> tuple[Executable, bool]:
+        identity = self._backend.identity
+        facts = (program.digest, spec.name, spec.options, spec.eager, identity.fingerprint, identity.ordinal)
+        key = hashlib.sha256(repr(facts).encode()).hexdigest()
+        # Trials of one program come one after another.
+        if self._last is not None and self._last[0] == key:
+            return self._last[1], False
+        self._last = None
+        if cache is not None and (data := cache.get(key)) is not None:
+            announce("loading a cached executable")
+            with contextlib.suppress(Exception):
+                return self._backend.deserialize(data, program, spec), True
+        executable = self._compile(program, spec)
+        if cache is not None and (data := executable.serialize()) is not None:
+            cache.put(key, data)
+        self._last = key, executable
+        return executable, False
+
+
+def _readable(program: Program, spec: BackendSpec) -> Program:
+    return forms.from_artifact(program) if spec.python else program

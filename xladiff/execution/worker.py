@@ -1,0 +1,119 @@
+"""The parent's handle on one worker. Whatever happens to the process comes out as an error of xladiff."""
+
+import socket
+from dataclasses import replace
+from typing import Any
+
+from xladiff.errors import Crash, Timeout, Unavailable, XladiffError
+from xladiff.execution import memory
+from xladiff.execution.channel import STAGE_MARK, Channel, Request
+from xladiff.execution.nursery import Log, Nursery, ending, last_words
+
+# Starting jax or a device is not the case's doing, so it gets this long on top of the timeout.
+START_SECONDS = 20
+_CALLS_BETWEEN_WEIGHINGS = 100
+_MOST_GROWTH = 256 << 20
+
+
+class NeverTaken(Exception):
+    """The worker died before it read the request, which is therefore not to blame."""
+
+
+class _OverLimit(Exception):
+    pass
+
+
+class Worker:
+    def __init__(self, nursery: Nursery, slot: int, timeout: float) -> None:
+        self._nursery, self._slot = nursery, slot
+        self._log = Log()
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        self._opened = False
+        self._calls = self._settled_bytes = 0
+        try:
+            self.pid = nursery.start_worker(theirs, self._log, timeout + START_SECONDS)
+        except BaseException:
+            self._release()
+            raise
+        finally:
+            theirs.close()
+        self.alive = True
+
+    def call(self, request: Request) -> Any:
+        if request.service == "compiler" and not self._opened:
+            self._open(request)
+        reply = self._exchange(request)
+        self._retire_if_grown()
+        if isinstance(reply, XladiffError):
+            raise reply
+        return reply
+
+    def _open(self, request: Request) -> None:
+        arguments = (request.backend, self._slot)
+        timeout = request.timeout + START_SECONDS
+        try:
+            reply = self._exchange(replace(request, method="open", arguments=arguments, timeout=timeout))
+        except (Crash, Timeout) as error:
+            if "SIGKILL" in error.message or "memory limit" in error.message:
+                raise
+            reply = error
+        if isinstance(reply, XladiffError):
+            raise Unavailable(f"{request.backend.bare} did not start: {reply.message}")
+        self._opened = True
+
+    def _exchange(self, request: Request) -> Any:
+        def watch() -> None:
+            if request.memory_limit and memory.peak_bytes(self.pid) > request.memory_limit:
+                raise _OverLimit
+
+        self._log.clear()
+        self._channel.limit(request.timeout, watch if request.memory_limit else None)
+        try:
+            self._channel.send(request)
+            reply = self._channel.receive()
+            watch()
+        except (_OverLimit, OSError, EOFError) as error:
+            raise self._post_mortem(request, error) from None
+        except BaseException:
+            self.end()  # half a message may be left in the socket
+            raise
+        return reply
+
+    def _post_mortem(self, request: Request, error: Exception) -> Exception:
+        self.alive = False
+        status = self._nursery.end_worker(self.pid)
+        _, marked, rest = self._log.read().rpartition(STAGE_MARK)
+        self._release()
+        stage, _, printed = rest.partition("\n") if marked else ("starting", "", rest)
+        who = "MLIR" if request.service == "reader" else request.backend.name
+        if isinstance(error, TimeoutError):
+            return Timeout(
+                f"{who} was still {stage} after {request.timeout:g} s", "--timeout gives it longer"
+            )
+        if isinstance(error, _OverLimit):
+            return Crash(
+                f"{who} went over the memory limit of {(request.memory_limit or 0) >> 20:,} MiB while {stage}"
+            )
+        words = last_words(printed)
+        crash = Crash(f"{who} {ending(status)} while {stage}" + (f": {words}" if words else ""))
+        return crash if marked else NeverTaken(crash)
+
+    def _retire_if_grown(self) -> None:
+        """Compilers leak. A new worker is cheap."""
+        self._calls += 1
+        if self._calls % _CALLS_BETWEEN_WEIGHINGS == 0:
+            held = memory.resident_bytes(self.pid)
+            self._settled_bytes = self._settled_bytes or held
+            if held > self._settled_bytes + _MOST_GROWTH:
+                self.end()
+
+    def end(self) -> None:
+        if self.alive:
+            self.alive = False
+            self._nursery.end_worker(self.pid)
+            self._release()
+
+    def _release(self) -> None:
+        self._channel.close()
+        self._log.file.close()

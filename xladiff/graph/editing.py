@@ -1,0 +1,167 @@
+"""New graphs from old ones."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from xladiff.errors import Unsupported
+from xladiff.graph import attributes
+from xladiff.graph.ir import Block, Graph, Op, Value
+
+MAX_INLINED_OPS = 200_000
+
+# Gives the ops that take an op's place and the values that stand for its results, or None to keep it.
+Rewrite = Callable[[Op], tuple[Sequence[Op], Sequence[Value]] | None]
+
+
+def captured(op: Op) -> list[Value]:
+    """The values from outside that the op's regions use."""
+    found: dict[Value, None] = {}
+    for region in op.regions:
+        inside = {*region.arguments, *(value for inner in region.ops for value in inner.results)}
+        used = [*(value for inner in region.ops for value in uses(inner)), *region.returns]
+        found |= {value: None for value in used if value not in inside}
+    return list(found)
+
+
+def uses(op: Op) -> Sequence[Value]:
+    return (*op.operands, *captured(op)) if op.regions else op.operands
+
+
+def rewritten(block: Block, rewrite: Rewrite, renamed: Mapping[Value, Value] | None = None) -> Block:
+    """Apply `rewrite` to every op, inner ones first. An op that nothing touches stays the same object."""
+    names = dict(renamed or {})
+
+    def visit(block: Block) -> Block:
+        ops: list[Op] = []
+        for op in block.ops:
+            operands = tuple(names.get(value, value) for value in op.operands)
+            regions = tuple(map(visit, op.regions))
+            if (operands, regions) != (op.operands, op.regions):
+                op = replace(op, operands=operands, regions=regions)
+            change = rewrite(op)
+            ops += [op] if change is None else change[0]
+            if change is not None:
+                names.update(zip(op.results, change[1], strict=True))
+        returns = tuple(names.get(value, value) for value in block.returns)
+        same = (tuple(ops), returns) == (block.ops, block.returns)
+        return block if same else Block(block.arguments, tuple(ops), returns)
+
+    return visit(block)
+
+
+def substituted(block: Block, renamed: Mapping[Value, Value]) -> Block:
+    return rewritten(block, lambda _: None, renamed)
+
+
+def rewritten_graph(graph: Graph, rewrite: Rewrite) -> Graph:
+    functions = {name: rewritten(block, rewrite) for name, block in graph.functions.items()}
+    return Graph(rewritten(graph.main, rewrite), functions)
+
+
+def expanded(block: Block, arguments: Sequence[Value]) -> tuple[list[Op], list[Value]]:
+    """A copy of the block's ops, with fresh results, that reads `arguments`; and what it returns."""
+    names = dict(zip(block.arguments, arguments, strict=True))
+
+    def fresh(values: Iterable[Value]) -> tuple[Value, ...]:
+        made = {value: Value(value.type) for value in values}
+        names.update(made)
+        return tuple(made.values())
+
+    def look_up(values: Iterable[Value]) -> tuple[Value, ...]:
+        return tuple(names.get(value, value) for value in values)
+
+    def copy(op: Op) -> Op:
+        regions = tuple(
+            Block(fresh(r.arguments), tuple(map(copy, r.ops)), look_up(r.returns)) for r in op.regions
+        )
+        return replace(op, operands=look_up(op.operands), regions=regions, results=fresh(op.results))
+
+    return list(map(copy, block.ops)), list(look_up(block.returns))
+
+
+def inlined(graph: Graph) -> Graph:
+    """With every call and composite replaced by its function's ops."""
+    flat: dict[str, Block | None] = {}
+
+    def inline(op: Op) -> tuple[list[Op], list[Value]] | None:
+        name = attributes.callee(op)
+        if name is None:
+            return None
+        if name not in flat and name in graph.functions:
+            flat[name] = None
+            flat[name] = rewritten(graph.functions[name], inline)
+        body = flat.get(name)
+        if body is None or len(body.ops) > MAX_INLINED_OPS:
+            raise Unsupported(f"@{name} calls itself, or is too large to inline")
+        return expanded(body, op.operands)
+
+    return pruned(Graph(rewritten(graph.main, inline), graph.functions))
+
+
+def pruned(graph: Graph) -> Graph:
+    """Without the ops and functions that no output needs."""
+    main = _pruned_block(graph.main)
+    functions: dict[str, Block] = {}
+    pending = [main]
+    while pending:
+        for op in pending.pop().walk():
+            for name in _functions_named(op, graph):
+                if name not in functions:
+                    functions[name] = _pruned_block(graph.functions[name])
+                    pending.append(functions[name])
+    return Graph(main, functions)
+
+
+def _functions_named(op: Op, graph: Graph) -> list[str]:
+    names = [attributes.callee(op), *attributes.symbols(op, "called_computations")]
+    return [name for name in names if name is not None and name in graph.functions]
+
+
+def _pruned_block(block: Block) -> Block:
+    live, kept = set(block.returns), []
+    for op in reversed(block.ops):
+        if not live.isdisjoint(op.results):
+            regions = tuple(map(_pruned_block, op.regions))
+            kept.append(op if regions == op.regions else replace(op, regions=regions))
+            live.update(uses(kept[-1]))
+    ops = tuple(reversed(kept))
+    return block if ops == block.ops else Block(block.arguments, ops, block.returns)
+
+
+def alone(op: Op, graph: Graph, constants: Mapping[Value, Op]) -> tuple[Graph, tuple[Value, ...]]:
+    """A graph of just `op`, and the values that it takes. Constants that its regions use stay constants."""
+    kept = [constants[value] for value in captured(op) if value in constants]
+    outer = [value for value in captured(op) if value not in constants]
+    operands = tuple(Value(value.type) for value in op.operands)
+    main = Block((*operands, *outer), (*kept, replace(op, operands=operands)), op.results)
+    return pruned(Graph(main, graph.functions)), (*op.operands, *outer)
+
+
+def side_by_side(graphs: Sequence[Graph]) -> Graph:
+    """One graph that takes all their inputs and returns all their outputs."""
+    mains, functions = [], {}
+    for index, graph in enumerate(graphs):
+        renamed = rewritten_graph(graph, _prefixing_callees(f"p{index}_")) if graph.functions else graph
+        mains.append(renamed.main)
+        functions |= {f"p{index}_{name}": block for name, block in renamed.functions.items()}
+    main = Block(
+        tuple(value for block in mains for value in block.arguments),
+        tuple(op for block in mains for op in block.ops),
+        tuple(value for block in mains for value in block.returns),
+    )
+    return Graph(main, functions)
+
+
+def _prefixing_callees(prefix: str) -> Rewrite:
+    def rewrite(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
+        name = attributes.callee(op)
+        if name is None:
+            return None
+        named = {**op.attributes, attributes.CALLEE_KEYS[op.name]: attributes.symbol(prefix + name)}
+        return [replace(op, attributes=named)], op.results
+
+    return rewrite
+
+
+def count_ops(graph: Graph) -> int:
+    return sum(1 for _ in graph.walk())

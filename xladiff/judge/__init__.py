@@ -1,0 +1,1 @@
+"""Verdicts: against goldens, between backends, and over a corpus."""

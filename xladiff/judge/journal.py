@@ -1,0 +1,93 @@
+"""The verdicts of a sweep as they come, so that it can go on after a kill."""
+
+import contextlib
+import hashlib
+import json
+import os
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from xladiff import __version__
+from xladiff.compare.outputs import Mismatch, OutputComparison
+from xladiff.corpus.provenance import hash_values
+from xladiff.errors import BadInput
+from xladiff.judge.preparing import Prepared
+from xladiff.model.backend import BackendSpec, Identity
+from xladiff.model.verdict import Status, Verdict
+
+_HEADING = b"xladiff journal\n"
+_KEPT_SECONDS = 7 * 24 * 3600
+
+
+def default_journal(*sweep: object) -> Path:
+    """One file for each sweep that can be told from the others. Old ones are cleared away."""
+    folder = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "xladiff")
+    with contextlib.suppress(OSError):
+        for old in folder.glob("*.journal"):
+            if old.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                old.unlink()
+    return folder / f"{_digest(repr([os.getcwd(), *sweep]))[:32]}.journal"
+
+
+def key_of(prepared: Prepared, backend: BackendSpec, identity: Identity, repeat: int) -> str:
+    """All that a verdict depends on."""
+    expected = prepared.expected or ()
+    compiler = (__version__, str(backend), identity.fingerprint, repeat)
+    values = (hash_values(prepared.inputs), hash_values(expected), prepared.golden_edited)
+    tolerances = [prepared.tolerance(index) for index in range(len(expected))]
+    return _digest(repr([prepared.case.name, compiler, prepared.program.digest, values, tolerances]))
+
+
+class Journal:
+    def __init__(self, path: Path, resume: bool) -> None:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = path.open("a+b", buffering=0)
+            self._file.seek(0)
+            heading = self._file.read(len(_HEADING))
+            if not _HEADING.startswith(heading):
+                self._file.close()
+                raise BadInput(f"{path} exists already, and is not a journal")
+            lines = self._file.read().splitlines() if resume else []
+            if not lines:
+                self._file.truncate(0)
+            # A kill may have left the last line open.
+            self._file.write(b"\n" if lines else _HEADING)
+        except OSError as error:
+            raise BadInput(f"cannot keep a journal in {path}: {error.strerror}") from None
+        self._earlier = dict(filter(None, map(_entry, lines)))
+
+    def recall(self, key: str) -> Verdict | None:
+        return _verdict(self._earlier[key]) if key in self._earlier else None
+
+    def note(self, key: str, verdict: Verdict) -> None:
+        """A crash or a timeout may be the doing of whatever killed the sweep, so it is not kept."""
+        if verdict.status.passed or verdict.status.wrong_bits:
+            body = json.dumps([key, asdict(replace(verdict, pictures=()))])
+            with contextlib.suppress(OSError, ValueError):
+                self._file.write(f"{_digest(body)} {body}\n".encode())
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def _entry(line: bytes) -> tuple[str, dict[str, Any]] | None:
+    seal, _, body = line.decode(errors="replace").partition(" ")
+    return tuple(json.loads(body)) if seal == _digest(body) else None
+
+
+def _verdict(fields: dict[str, Any]) -> Verdict:
+    def output(fields: dict[str, Any]) -> OutputComparison:
+        first = tuple(Mismatch(**each | {"index": tuple(each["index"])}) for each in fields["first"])
+        return replace(OutputComparison(**fields), first=first)
+
+    outputs = tuple(map(output, fields["outputs"]))
+    return replace(
+        Verdict(**fields), status=Status(fields["status"]), outputs=outputs, pictures=(), resumed=True
+    )

@@ -1,0 +1,31 @@
+"""Running several programs in one compile."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+from xladiff.errors import Timeout, Unavailable, XladiffError
+from xladiff.execution.session import Session
+from xladiff.judge.preparing import Prepared
+from xladiff.model.backend import BackendSpec
+from xladiff.model.run import Run
+
+
+def run_packed(
+    session: Session, members: Sequence[Prepared], backend: BackendSpec, repeat: int
+) -> list[Run | None]:
+    """None for a member that has to run alone. A pack that fails is halved, to spare the innocent."""
+    if len(members) < 2:
+        return [None] * len(members)
+    try:
+        program = session.reader(backend).pack([member.program for member in members])
+        run = session.run(program, backend, [array for member in members for array in member.inputs], repeat)
+    except (Timeout, Unavailable):
+        return [None] * len(members)
+    except XladiffError:
+        halves = members[: len(members) // 2], members[len(members) // 2 :]
+        return [run for half in halves for run in run_packed(session, half, backend, repeat)]
+    if run.other_outputs is not None or len(run.outputs) != len(program.outputs):
+        return [None] * len(members)
+    outputs = iter(run.outputs)
+    return [replace(run, outputs=tuple(islice(outputs, len(member.program.outputs)))) for member in members]

@@ -1,0 +1,116 @@
+"""From a case to a program with its values, all checked against the signature."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from xladiff.compare.tolerance import EXACT, Tolerance
+from xladiff.corpus.provenance import golden_was_edited, refuse_stale
+from xladiff.corpus.shapes import Shapes, static_inputs
+from xladiff.errors import BadInput, XladiffError
+from xladiff.execution.session import Session
+from xladiff.model.backend import CPU, BackendSpec
+from xladiff.model.case import Case
+from xladiff.model.program import Program
+from xladiff.values.generated import generate_inputs
+from xladiff.values.given import Given, as_given, bind_expected, bind_inputs
+from xladiff.values.specs import read_spec
+from xladiff.values.types import Array, TensorType
+
+
+@dataclass(frozen=True)
+class Generation:
+    """How to make the inputs of a case that has none."""
+
+    seed: int = 0
+    shapes: Shapes | None = None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    case: Case
+    program: Program
+    inputs: tuple[Array, ...]
+    expected: tuple[Array, ...] | None
+    own_tolerances: tuple[Tolerance, ...] = ()  # those of a self-checking file, by output
+    golden_edited: bool = False
+    generation: Generation | None = None  # set where the inputs were generated
+
+    def tolerance(self, output: int) -> Tolerance:
+        if self.case.ignore_tolerances:
+            return EXACT
+        own = self.own_tolerances[output] if output < len(self.own_tolerances) else EXACT
+        return self.case.tolerance | own
+
+    def reseeded(self, seed: int) -> "Prepared":
+        assert self.generation is not None
+        inputs = generate_inputs(self.program.inputs, seed)
+        return replace(self, inputs=inputs, generation=replace(self.generation, seed=seed))
+
+    def require_outputs(self) -> "Prepared":
+        if not self.program.outputs and not self.expected:
+            raise BadInput(f"@{self.case.source.function} of {self.program.label} returns nothing to compare")
+        return self
+
+    def require_golden(self) -> "Prepared":
+        if not self.require_outputs().expected:
+            raise BadInput(
+                f"{self.case.name} has no expected outputs to compare with",
+                "give them, or compare backends with xladiff diff",
+            )
+        return self
+
+
+def prepare(
+    session: Session,
+    case: Case,
+    backend: BackendSpec = CPU,
+    generation: Generation | None = None,
+    with_lines: bool = False,
+) -> Prepared:
+    """Raises `BadInput` for whatever does not fit, before anything is compiled."""
+    givens = _read(case, case.inputs, "input")
+    goldens = _read(case, case.expected, "expected output")
+    program = session.load(case.source, backend, with_lines)
+    own = None if givens or goldens else program.own_checks
+    program = replace(program, own_checks=None)
+    if own is not None:
+        return Prepared(case, program, own.inputs, own.expected, own.tolerances)
+    if generation is not None and program.inputs and not (case.inputs or case.expected):
+        inputs = generate_inputs(static_inputs(program, generation.shapes), generation.seed)
+        return Prepared(case, _fitted(session, program, inputs, backend), inputs, None, generation=generation)
+    inputs = bind_inputs(givens, program.inputs, case.source.function)
+    refuse_stale(case, inputs)
+    program = _fitted(session, program, inputs, backend)
+    expected = bind_expected(goldens, program.outputs) if case.expected else None
+    return Prepared(case, program, inputs, expected, golden_edited=golden_was_edited(case, expected or ()))
+
+
+def shapes_for(session: Session, case: Case, shapes: Sequence[Shapes]) -> Sequence[Shapes | None]:
+    """The sizes to run a case at. None stands for its own inputs, which is all that a static case has."""
+    with contextlib.suppress(XladiffError):
+        if shapes and session.load(case.source).is_dynamic:
+            return shapes
+    return [None]
+
+
+def at_shapes(session: Session, case: Case, backend: BackendSpec, shapes: Shapes) -> Prepared:
+    """A dynamic case with small generated inputs of those sizes, and no golden."""
+    bare = replace(case, inputs=(), expected=(), provenance={})
+    return prepare(session, bare, backend, Generation(0, shapes))
+
+
+def _read(case: Case, values: Sequence[str | Array], role: str) -> list[Given]:
+    givens = []
+    for index, value in enumerate(values):
+        if isinstance(value, str):
+            givens += read_spec(value, case.folder, golden=role != "input")
+        else:
+            givens.append(as_given(value, f"{role} {index}"))
+    return givens
+
+
+def _fitted(session: Session, program: Program, inputs: Sequence[Array], backend: BackendSpec) -> Program:
+    if not program.is_dynamic:
+        return program
+    return session.reader(backend).specialize(program, [TensorType.of(array) for array in inputs])

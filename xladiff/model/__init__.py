@@ -1,0 +1,1 @@
+"""What moves between the steps, as plain frozen data."""

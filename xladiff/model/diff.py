@@ -1,0 +1,27 @@
+"""What became of a case on several backends."""
+
+from dataclasses import dataclass
+
+from xladiff.model.verdict import PASS, Verdict
+
+
+@dataclass(frozen=True)
+class Diff:
+    """What several backends made of one case. It is true only if they agree."""
+
+    results: tuple[Verdict, ...]
+    exit_status: int
+    suspects: tuple[str, ...] = ()
+    groups: tuple[tuple[str, ...], ...] = ()  # of backends with identical bits
+    reason: str = ""  # why those suspects, or none
+    notes: tuple[str, ...] = ()
+    seed: int | None = None  # of the generated inputs that the results are for
+    trials: int = 1
+    command: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_status == PASS
+
+    def __bool__(self) -> bool:
+        return self.passed

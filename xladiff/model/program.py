@@ -1,0 +1,77 @@
+"""A module as the user has it, and as a compiler gets it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from xladiff.compare.tolerance import Tolerance
+from xladiff.values.types import Array, TensorType
+
+MAX_MODULE_BYTES = 4 << 30
+
+
+@dataclass(frozen=True)
+class Source:
+    """One function of a module, which is in a file or in memory, in any form."""
+
+    label: str
+    content: Path | bytes
+    function: str = "main"
+
+    @staticmethod
+    def of_file(path: Path, function: str = "main") -> "Source":
+        return Source(str(path), path.absolute(), function.removeprefix("@"))
+
+    @staticmethod
+    def of_text(text: str, function: str = "main") -> "Source":
+        return Source("<module>", text.encode(), function)
+
+
+@dataclass(frozen=True)
+class OwnChecks:
+    """What a self-checking file of StableHLO's testdata brings with it."""
+
+    inputs: tuple[Array, ...]
+    expected: tuple[Array, ...]
+    tolerances: tuple[Tolerance, ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    """A module whose only public function is `main`, which takes and returns tensors."""
+
+    code: bytes  # MLIR bytecode
+    digest: str
+    label: str
+    inputs: tuple[TensorType, ...]
+    outputs: tuple[TensorType, ...]
+    ops: Mapping[str, int]
+    elements: frozenset[str]  # every element type in it, and "tuple", "token", "quant" and "?" for those
+    custom_calls: frozenset[str]
+    own_checks: OwnChecks | None = None
+    # For each input of a jax.export file, its dimensions as written there: "4", "b" or "2*b".
+    dimensions: tuple[tuple[str, ...], ...] = ()
+    platforms: tuple[str, ...] = ()  # of a jax.export file, which may hold other code for each
+
+    @property
+    def has_floats(self) -> bool:
+        return any(name.startswith(("f", "bf", "complex", "tf", "quant")) for name in self.elements)
+
+    @property
+    def is_dynamic(self) -> bool:
+        return not all(type.is_static for type in self.inputs)
+
+
+@dataclass(frozen=True)
+class FunctionSummary:
+    name: str
+    public: bool
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    ops: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class ModuleSummary:
+    form: str
+    functions: tuple[FunctionSummary, ...]

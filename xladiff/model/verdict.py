@@ -1,0 +1,107 @@
+"""What became of a case on a backend, and the exit status that follows."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+from xladiff import errors
+from xladiff.compare.outputs import OutputComparison
+from xladiff.compare.picture import Picture
+
+PASS, DIFFERS, BAD_INPUT, NO_VERDICT = 0, 1, 2, 3
+
+
+class Status(StrEnum):
+    EXACT = "exact"
+    WITHIN_TOLERANCE = "within-tolerance"
+    DIFFERS = "differs"
+    NONDETERMINISTIC = "nondeterministic"
+    UNSUPPORTED = "unsupported"
+    UNAVAILABLE = "unavailable"
+    COMPILE_ERROR = "compile-error"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    INVALID = "invalid"
+    SKIPPED = "skipped"
+
+    @staticmethod
+    def of_error(error: errors.XladiffError) -> "Status":
+        return _ERROR_STATUS.get(type(error), Status.CRASH)
+
+    @property
+    def passed(self) -> bool:
+        return self in (Status.EXACT, Status.WITHIN_TOLERANCE)
+
+    @property
+    def wrong_bits(self) -> bool:
+        return self in (Status.DIFFERS, Status.NONDETERMINISTIC)
+
+    @property
+    def backend_failed(self) -> bool:
+        """Whether the backend took the case and let it down, which is what an xfail covers."""
+        return self.wrong_bits or self in (Status.COMPILE_ERROR, Status.CRASH, Status.TIMEOUT)
+
+    @property
+    def exit_status(self) -> int:
+        if self.passed:
+            return PASS
+        if self.wrong_bits:
+            return DIFFERS
+        return BAD_INPUT if self is Status.INVALID else NO_VERDICT
+
+
+_ERROR_STATUS = {
+    errors.BadInput: Status.INVALID,
+    errors.Unavailable: Status.UNAVAILABLE,
+    errors.Unsupported: Status.UNSUPPORTED,
+    errors.CompileError: Status.COMPILE_ERROR,
+    errors.Timeout: Status.TIMEOUT,
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    case: str
+    backend: str
+    status: Status
+    message: str = ""
+    hint: str = ""
+    outputs: tuple[OutputComparison, ...] = ()
+    xfail: Literal["expected", "unexpected-pass"] | None = None
+    packed: bool = False
+    cached: bool = False  # whether the executable came from the cache
+    resumed: bool = False
+    seconds: float = 0.0
+    command: str = ""  # repeats this run
+    pictures: tuple[Picture, ...] = field(default=(), repr=False)
+    shape_params: Mapping[str, Any] | None = None
+    blameless: bool = False  # whether it failed before the backend got the case, or by a fault of xladiff
+
+    @staticmethod
+    def of_error(case: str, backend: str, error: errors.XladiffError) -> "Verdict":
+        ours = isinstance(error, errors.InternalError)
+        return Verdict(case, backend, Status.of_error(error), error.message, error.hint, blameless=ours)
+
+    @property
+    def passed(self) -> bool:
+        return self.status.passed
+
+    def __bool__(self) -> bool:
+        """So that `assert check(...)` can fail."""
+        return self.passed
+
+    @property
+    def exit_status(self) -> int:
+        if self.xfail is not None:
+            return PASS if self.xfail == "expected" else DIFFERS
+        return self.status.exit_status
+
+    @property
+    def fails_sweep(self) -> bool:
+        return self.exit_status != PASS and self.status not in (Status.UNSUPPORTED, Status.SKIPPED)
+
+
+def worst(exit_statuses: Iterable[int]) -> int:
+    """A difference outranks bad input, which outranks a missing verdict."""
+    return min((status for status in exit_statuses if status != PASS), default=PASS)

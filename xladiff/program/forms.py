@@ -1,0 +1,70 @@
+"""A `Program` in the forms that other compilers, other jaxlibs and people can read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from xladiff.errors import Unsupported, clip
+from xladiff.graph.ir import Graph
+from xladiff.graph.printing import to_text
+from xladiff.model.program import Program
+from xladiff.program import jaxlib, mlir
+from xladiff.program.graphs import to_graph
+from xladiff.program.jaxlib import ir, stablehlo
+
+
+def as_text(program: Program) -> str:
+    with mlir.parsed(program.code) as module:
+        return str(module)
+
+
+def as_graph(program: Program) -> Graph:
+    with mlir.parsed(_without_mhlo(program)) as module:
+        return to_graph(module)
+
+
+@contextmanager
+def as_plain_module(program: Program) -> Iterator[Any]:
+    """With only StableHLO's own ops on tensors: no CHLO, MHLO, composites, tuples or tokens."""
+    code = (
+        to_text(as_graph(program)).encode()
+        if program.elements & {"tuple", "token"}
+        else _without_mhlo(program)
+    )
+    with mlir.parsed(code) as module:
+        passes = ["stablehlo-legalize-composite-to-call", "stablehlo-legalize-deprecated-ops"]
+        if any(name.startswith("chlo.") for name in program.ops):
+            passes += ["chlo-legalize-to-stablehlo", "shape-legalize-to-stablehlo"]
+        try:
+            mlir.run_passes(module, f"func.func({','.join(passes)})")
+        except ir.MLIRError as error:
+            raise Unsupported(
+                f"the program has no plain StableHLO form: {mlir.first_diagnostic(error)[1]}"
+            ) from None
+        yield module
+
+
+def _without_mhlo(program: Program) -> bytes:
+    if not any(name.startswith("mhlo.") for name in program.ops):
+        return program.code
+    try:
+        return jaxlib.mhlo_to_stablehlo(program.code)
+    except (RuntimeError, ValueError) as error:
+        raise Unsupported(f"the program has ops that only XLA knows: {clip(str(error), 200)}") from None
+
+
+def as_artifact(program: Program, newest: str) -> Program:
+    """For a jaxlib that reads StableHLO up to `newest`, since bytecode is not stable between releases."""
+    target = stablehlo.get_smaller_version(newest, stablehlo.get_current_version())
+    with mlir.parsed(_without_mhlo(program)) as module:
+        try:
+            return replace(program, code=stablehlo.serialize_portable_artifact(module, target, True))
+        except (ValueError, ir.MLIRError):
+            raise Unsupported(f"the program uses features that StableHLO {target} lacks") from None
+
+
+def from_artifact(program: Program) -> Program:
+    with mlir.context_for(len(program.code)):
+        module = stablehlo.deserialize_portable_artifact(ir.Context.current, program.code)
+        return replace(program, code=mlir.bytecode(module))

@@ -1,0 +1,120 @@
+"""From a user's module to a `Program`."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from xladiff.errors import BadInput, clip
+from xladiff.model.program import FunctionSummary, ModuleSummary, OwnChecks, Program, Source
+from xladiff.program import entry, jaxlib, mlir
+from xladiff.program.cleaning import clean
+from xladiff.program.jaxlib import ir
+from xladiff.program.lines import mark_lines
+from xladiff.program.own_checks import lift_own_checks
+from xladiff.program.reading import Parsed, parse, read_source
+from xladiff.values.types import TensorType, find_element
+
+_STRUCTURE = ("func.func", "func.return", "stablehlo.return", "builtin.module")
+_TYPE_WORDS = re.compile(r"complex<\w+>|tuple|token|quant|\?|(?:bf|tf|f|ui|i)[0-9]\w*")
+
+
+def load(source: Source, platform: str, with_lines: bool = False) -> Program:
+    with mlir.context_for(_size_of(source)):
+        parsed = _parse(source, with_lines)
+        module = entry.choose_function(parsed.module, source.function, source.label)
+        clean(module, source.label)
+        own_checks = lift_own_checks(module, source.label)
+        entry.flatten_main(module)
+        exported = parsed.exported if source.function == "main" else None
+        if exported is not None:
+            entry.take_python_arguments(module, exported, platform)
+        program = to_program(module, source.label, own_checks)
+    if exported is not None:
+        program = replace(program, dimensions=exported.dimensions, platforms=exported.platforms)
+    if "?" in program.elements and not program.is_dynamic:
+        try:
+            return specialize(program, program.inputs)
+        except BadInput:
+            pass  # sizes that depend on the data, within a bound, are the compiler's business
+    return program
+
+
+def _size_of(source: Source) -> int:
+    try:
+        return source.content.stat().st_size if isinstance(source.content, Path) else len(source.content)
+    except (OSError, ValueError):
+        return 0
+
+
+def _parse(source: Source, with_lines: bool = False) -> Parsed:
+    data = read_source(source)
+    parsed = parse(data, source.label)
+    if with_lines:
+        mark_lines(parsed, data)
+    return parsed
+
+
+def specialize(program: Program, inputs: Sequence[TensorType]) -> Program:
+    """The program with its dynamic dimensions fixed by the types of its inputs."""
+    types = ",".join(type.mlir for type in inputs)
+    with mlir.parsed(program.code) as module:
+        try:
+            if program.is_dynamic:
+                mlir.run_passes(module, f"stablehlo-refine-arguments{{types='{types}'}}")
+            refined = ir.Module.parse(jaxlib.refine_shapes(mlir.bytecode(module)))
+        except (ValueError, RuntimeError, ir.MLIRError) as error:
+            shapes = clip(", ".join(map(str, inputs)), 300)
+            reason = clip(" ".join(str(error).partition("see current operation")[0].split()), 500)
+            raise BadInput(f"{program.label} does not take inputs of {shapes}: {reason}") from None
+        return replace(to_program(refined, program.label, program.own_checks), platforms=program.platforms)
+
+
+def to_program(module: Any, label: str, own_checks: OwnChecks | None = None) -> Program:
+    inputs, outputs = mlir.signature(mlir.functions(module)["main"])
+    try:
+        signature = tuple(map(mlir.tensor_type, inputs)), tuple(map(mlir.tensor_type, outputs))
+    except BadInput as error:
+        raise BadInput(f"{label}: in the function's signature, {error.message}") from None
+    ops = mlir.walk(module)
+    types = {*inputs, *(result.type for op in ops for result in op.results)}
+    words = {word for type in types for word in _TYPE_WORDS.findall(str(type))}
+    elements = frozenset(word for word in words if find_element(word) or not word[-1].isdigit())
+    targets = frozenset(mlir.string(op, "call_target_name") for op in ops if op.name.endswith(".custom_call"))
+    code = mlir.bytecode(module)
+    digest = hashlib.sha256(code).hexdigest()
+    return Program(code, digest, label, *signature, _count_ops(ops), elements, targets, own_checks)
+
+
+def _count_ops(ops: list[Any]) -> dict[str, int]:
+    counts = Counter(op.name for op in ops)
+    return {name: count for name, count in counts.most_common() if name not in _STRUCTURE}
+
+
+def summarize(source: Source) -> ModuleSummary:
+    with mlir.context_for(_size_of(source)):
+        parsed = _parse(source)
+        found = [item for scope in entry.scopes(parsed.module) for item in mlir.functions(scope).items()]
+        if not found:
+            raise BadInput(f"{source.label} has no functions")
+        return ModuleSummary(
+            parsed.form, tuple(_summarize(name, function, parsed) for name, function in found)
+        )
+
+
+def _summarize(name: str, function: Any, parsed: Parsed) -> FunctionSummary:
+    """With the signature that the user has to fill: leaves of tuples, and a Python function's arguments."""
+    inputs, outputs = (
+        [re.sub("^tensor<(.*)>$", r"\1", str(leaf)) for type in types for leaf in entry.leaves(type)]
+        for types in mlir.signature(function)
+    )
+    if parsed.exported is not None and name == "main":
+        kept = dict(zip(reversed(parsed.exported.kept), reversed(inputs), strict=False))
+        inputs = [
+            kept.get(index, str(type or "2xui32")) for index, type in enumerate(parsed.exported.arguments)
+        ]
+    public = mlir.string(function, "sym_visibility", "public") == "public"
+    return FunctionSummary(name, public, tuple(inputs), tuple(outputs), _count_ops(mlir.walk(function)))

@@ -1,0 +1,38 @@
+"""Several programs as one, whose `main` takes all their inputs and returns all their outputs."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from xladiff.model.program import Program
+from xladiff.program import entry, mlir
+from xladiff.program.jaxlib import ir
+from xladiff.program.loading import to_program
+
+
+def pack(programs: Sequence[Program]) -> Program:
+    with mlir.context_for(sum(len(program.code) for program in programs)):
+        packed = ir.Module.create()
+        members = [
+            _add(packed, ir.Module.parse(program.code), index) for index, program in enumerate(programs)
+        ]
+
+        def body(arguments: Sequence[Any]) -> list[Any]:
+            remaining = iter(arguments)
+            calls = [entry.call(name, out, list(islice(remaining, len(ins)))) for name, ins, out in members]
+            return [result for results in calls for result in results]
+
+        entry.add_main(packed, [type for _, inputs, _ in members for type in inputs], body)
+        return to_program(packed, "<packed>")
+
+
+def _add(packed: Any, module: Any, index: int) -> tuple[str, list[Any], list[Any]]:
+    functions = mlir.functions(module)
+    # Longer than any name in the module, so that no renaming meets a name that is still in use.
+    padding = "_" * max(map(len, functions))
+    for number, function in enumerate(functions.values()):
+        entry.rename(module, function, f"case{index}_{number}{padding}")
+        function.attributes["sym_visibility"] = ir.StringAttr.get("private")
+    for function in functions.values():
+        function.clone(ir.InsertionPoint(packed.body))
+    return mlir.string(functions["main"], "sym_name"), *mlir.signature(functions["main"])

@@ -1,0 +1,191 @@
+"""Telling a module's form by its content, and parsing it."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xladiff.errors import BadInput, clip, require
+from xladiff.files import decode_text, read_bytes
+from xladiff.model.program import MAX_MODULE_BYTES, Source
+from xladiff.program import jaxlib
+from xladiff.program.jaxlib import ir, stablehlo
+from xladiff.program.mlir import first_diagnostic
+from xladiff.values.types import DYNAMIC, TensorType, find_element
+
+TEXT, HLO, BYTECODE, ARTIFACT, EXPORT = "text", "HLO text", "MLIR bytecode", "portable artifact", "jax.export"
+MAX_NESTING = 500
+
+_MAGIC = b"ML\xefR"
+_HLO_START = re.compile(rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+(?:HloModule|ENTRY)\b", re.DOTALL)
+_STRINGS_AND_COMMENTS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//[^\n]*+')
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<>}])"))
+_FOREIGN = re.compile(r"[Dd]ialect [`'\"](\w+)|op '(\w+)\.\S+' is unknown|operation '(\w+)\.|^`[!#]\"?(\w+)")
+OWN_DIALECTS = ("builtin", "chlo", "func", "mhlo", "sdy", "stablehlo")
+
+
+@dataclass(frozen=True)
+class ExportedCall:
+    """How the Python function behind a `jax.export` file maps onto its `main`."""
+
+    platforms: tuple[str, ...]
+    arguments: tuple[TensorType | None, ...]  # None for a type that only jax knows, such as a PRNG key
+    kept: tuple[int, ...]
+    dimensions: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Parsed:
+    module: Any
+    form: str
+    exported: ExportedCall | None = None
+
+
+def read_source(source: Source) -> bytes:
+    content = source.content
+    data = read_bytes(content, MAX_MODULE_BYTES, source.label) if isinstance(content, Path) else content
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return decode_text(data).encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def form_of(data: bytes) -> str:
+    if data.startswith(_MAGIC):
+        return ARTIFACT if b"StableHLO_v" in data[:32] else BYTECODE
+    if b"\0" in data[:4096]:
+        return EXPORT
+    return HLO if _HLO_START.match(data) else TEXT
+
+
+def parse(data: bytes, label: str) -> Parsed:
+    """Parse in the current context."""
+    form = form_of(data)
+    if form == EXPORT:
+        return _parse_export(data, label)
+    reader = {TEXT: _parse_text, HLO: _parse_hlo, BYTECODE: _parse_bytecode, ARTIFACT: _parse_artifact}[form]
+    return Parsed(reader(data, label), form)
+
+
+def not_stablehlo(label: str, dialect: str) -> BadInput:
+    return BadInput(
+        f"{label} is not StableHLO: it uses the {dialect} dialect",
+        "export the program as StableHLO, before it is lowered further",
+    )
+
+
+def _parse_text(data: bytes, label: str) -> Any:
+    if data.startswith(b"version https://git-lfs"):
+        raise BadInput(f"{label} is a Git LFS pointer, not a module", "run git lfs pull")
+    _refuse_deep_nesting(data, label)
+    if b"!quant." in data:
+        _load_quant_dialect()
+    try:
+        return ir.Module.parse(data)
+    except ir.MLIRError as error:
+        raise _parse_error(error, label, "does not parse as StableHLO") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{label} does not parse as StableHLO, and is not UTF-8 text") from None
+
+
+def _parse_error(error: Any, label: str, problem: str) -> BadInput:
+    place, words = first_diagnostic(error)
+    foreign = _FOREIGN.search(words)
+    dialect = foreign and next(group for group in foreign.groups() if group)
+    if dialect and dialect not in OWN_DIALECTS:
+        return not_stablehlo(label + place, dialect)
+    return BadInput(f"{label}{place} {problem}: {words}")
+
+
+def _refuse_deep_nesting(data: bytes, label: str) -> None:
+    # MLIR's parser recurses, and overflows its stack. Strings are taken out only if they may matter.
+    if _depth(data) > MAX_NESTING and _depth(_STRINGS_AND_COMMENTS.sub(b"", data)) > MAX_NESTING:
+        raise BadInput(f"{label} nests brackets deeper than the limit of {MAX_NESTING}")
+
+
+def _depth(data: bytes) -> int:
+    brackets = np.frombuffer(data.replace(b"->", b"  ").translate(None, _NOT_BRACKETS), np.uint8)
+    opens = (brackets == ord("(")) | (brackets == ord("[")) | (brackets == ord("{")) | (brackets == ord("<"))
+    return int(np.cumsum(opens.view(np.int8) * 2 - 1, dtype=np.int32).max(initial=0))
+
+
+def _load_quant_dialect() -> None:
+    # jaxlib loads it only as a side effect of reading an artifact.
+    empty = stablehlo.serialize_portable_artifact(ir.Module.create(), stablehlo.get_current_version())
+    stablehlo.deserialize_portable_artifact(ir.Context.current, empty)
+
+
+def _parse_hlo(data: bytes, label: str) -> Any:
+    _refuse_deep_nesting(data, label)
+    code = _STRINGS_AND_COMMENTS.sub(b"", data)
+    if elided := re.search(rb"\{\s*\.\.\.\s*\}", code):
+        line = code.count(b"\n", 0, elided.start()) + 1
+        raise BadInput(
+            f"{label}:{line} has an elided constant, constant({{...}}), so its values are not in the file",
+            "print the HLO with large constants (--xla_dump_large_constants), or export StableHLO",
+        )
+    try:
+        return ir.Module.parse(jaxlib.hlo_to_bytecode(decode_text(data)))
+    except (RuntimeError, ValueError, ir.MLIRError) as error:
+        raise BadInput(f"{label} does not parse as HLO: {clip(' '.join(str(error).split()), 400)}") from None
+
+
+def _parse_bytecode(data: bytes, label: str) -> Any:
+    if b"quant\0" in data:
+        _load_quant_dialect()
+    try:
+        return ir.Module.parse(data)
+    except ir.MLIRError as error:
+        problem = "is MLIR bytecode that is truncated, corrupt or from a newer jaxlib"
+        raise _parse_error(error, label, problem) from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{label} is MLIR bytecode that is truncated or corrupt") from None
+
+
+def _parse_artifact(data: bytes, label: str) -> Any:
+    try:
+        return stablehlo.deserialize_portable_artifact(ir.Context.current, data)
+    except (ValueError, ir.MLIRError):
+        written = re.search(rb"StableHLO_v([0-9]+\.[0-9]+\.[0-9]+)", data[:64])
+        current = stablehlo.get_current_version()
+        if written and _numbers(written[1].decode()) > _numbers(current):
+            problem = f"is for StableHLO {written[1].decode()}, and this jaxlib reads up to {current}"
+            raise BadInput(f"{label} {problem}", "upgrade jax, or serialize for an older target") from None
+        raise BadInput(
+            f"{label} is MLIR bytecode (a portable artifact) that is truncated or corrupt"
+        ) from None
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def _parse_export(data: bytes, label: str) -> Parsed:
+    if _MAGIC not in data:
+        raise BadInput(f"{label} is truncated, or is a binary file that holds no StableHLO module")
+    require("flatbuffers", f"reading the jax.export file {label}")
+    try:
+        artifact, call = _unpack_export(data)
+    except Exception as error:  # the flatbuffer reader checks nothing, and fails in many ways
+        raise BadInput(
+            f"{label} is a jax.export file that is truncated or corrupt: {clip(str(error), 200)}"
+        ) from None
+    return Parsed(_parse_artifact(artifact, label), EXPORT, call)
+
+
+def _unpack_export(data: bytes) -> tuple[bytes, ExportedCall]:
+    exported = jaxlib.deserialize_export(data)
+    arguments = tuple(_argument_type(value) for value in exported.in_avals)
+    kept = tuple(map(int, exported.module_kept_var_idx))
+    dimensions = tuple(tuple(map(str, value.shape)) for value in exported.in_avals)
+    return exported.mlir_module_serialized, ExportedCall(
+        tuple(exported.platforms), arguments, kept, dimensions
+    )
+
+
+def _argument_type(value: Any) -> TensorType | None:
+    element = find_element(value.dtype.name)
+    shape = tuple(size if isinstance(size, int) else DYNAMIC for size in value.shape)
+    return None if element is None else TensorType(shape, element)

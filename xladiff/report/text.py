@@ -1,0 +1,137 @@
+"""Verdicts as lines of text."""
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from xladiff.compare.outputs import OutputComparison
+from xladiff.errors import counted
+from xladiff.model.diff import Diff
+from xladiff.model.verdict import Status, Verdict
+
+_MOST_OUTPUTS = 8
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """With no character that a terminal would obey, or that XML forbids."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def wrapped(words: str, indent: str) -> list[str]:
+    return textwrap.wrap(words, 110, initial_indent=indent, subsequent_indent=indent)
+
+
+def label(verdict: Verdict) -> str:
+    return {"expected": "xfail", "unexpected-pass": "unexpected-pass", None: str(verdict.status)}[
+        verdict.xfail
+    ]
+
+
+def subject(verdict: Verdict) -> str:
+    shapes = ", ".join(f"{name}={size}" for name, size in (verdict.shape_params or {}).items())
+    return verdict.case.replace("\n", "\\n") + (f" [{shapes}]" if shapes else "")
+
+
+def headline(verdict: Verdict) -> str:
+    marks = " (packed)" * verdict.packed + " (resumed)" * verdict.resumed
+    return f"{label(verdict)}: {subject(verdict)} on {verdict.backend}{marks}: {summary(verdict)}"
+
+
+def summary(verdict: Verdict) -> str:
+    elements = sum(output.elements for output in verdict.outputs)
+    return verdict.message or f"{counted(len(verdict.outputs), 'output')}, {counted(elements, 'element')}"
+
+
+def details(verdict: Verdict) -> Iterator[str]:
+    unequal = [output for output in verdict.outputs if output.tolerated or not output.passed]
+    for output in unequal[:_MOST_OUTPUTS]:
+        yield from _output(output)
+    if len(unequal) > _MOST_OUTPUTS:
+        yield f"  and {counted(len(unequal) - _MOST_OUTPUTS, 'more output')}, which --json lists"
+    if verdict.hint:
+        yield f"  {verdict.hint}"
+
+
+def _output(output: OutputComparison) -> Iterator[str]:
+    if output.shape_differs:
+        yield f"  output {output.index} is {output.type}, but {output.expected_type} was expected"
+        return
+    types = output.type + (f" against {output.expected_type}" if output.expected_type != output.type else "")
+    tolerated = f", {output.tolerated:,} within tolerance" if output.tolerated else ""
+    yield f"  output {output.index} ({types}): {output.mismatches:,} of {output.elements:,} differ{tolerated}"
+    rows = [
+        (
+            str(list(m.index)),
+            f"got {m.actual}",
+            f"({m.actual_bits})",
+            f"expected {m.expected}",
+            f"({m.expected_bits})",
+        )
+        for m in output.first
+    ]
+    yield from table(rows, "    ")
+    if output.max_abs_diff is not None:
+        distances = [f"{output.max_ulp:,} ULP"] if output.max_ulp is not None else []
+        distances += [f"{output.max_abs_diff:.6g} absolute"]
+        distances += [f"{output.max_rel_diff:.6g} relative"] if output.max_rel_diff is not None else []
+        yield f"    largest distance: {', '.join(distances)}"
+
+
+def describe(verdict: Verdict, next_step: str = "repeat") -> list[str]:
+    command = [f"  {next_step}: {verdict.command}"] if verdict.command else []
+    return [headline(verdict), *details(verdict), *command]
+
+
+def describe_error(verdict: Verdict) -> str:
+    """For a command with one verdict, which is about no bits."""
+    kind = "" if verdict.status is Status.INVALID else f"{verdict.status}: "
+    command = [f"  next: {verdict.command}"] if verdict.command else []
+    return "\n".join([f"error: {kind}{verdict.message}", *details(verdict), *command])
+
+
+def tally(verdicts: Sequence[Verdict]) -> list[str]:
+    """A line for each backend."""
+    order = [*map(str, Status), "xfail", "unexpected-pass"]
+    lines = []
+    for backend in dict.fromkeys(verdict.backend for verdict in verdicts):
+        own = [verdict for verdict in verdicts if verdict.backend == backend]
+        counts = Counter(map(label, own))
+        marks = {"packed": sum(v.packed for v in own), "resumed": sum(v.resumed for v in own)}
+        aside = ", ".join(f"{number:,} {mark}" for mark, number in marks.items() if number)
+        listed = ", ".join(f"{counts[name]:,} {name}" for name in order if counts[name])
+        lines.append(f"{backend}: {listed}" + (f" ({aside})" if aside else ""))
+    return lines
+
+
+def describe_backends(verdicts: Sequence[Verdict]) -> Iterator[str]:
+    """Several backends on one case. Backends that gave the same bits show them once."""
+    shown = []
+    rows = [(verdict.backend, label(verdict), verdict.message) for verdict in verdicts]
+    for verdict, line in zip(verdicts, table(rows), strict=True):
+        yield line
+        if verdict.outputs not in shown:
+            shown.append(verdict.outputs)
+            yield from details(verdict)
+
+
+def describe_diff(diff: Diff) -> Iterator[str]:
+    yield from describe_backends(diff.results)
+    if diff.seed is not None:
+        seed = f", seed {diff.seed}" * (not diff.passed)
+        yield f"inputs: generated, {counted(diff.trials, 'trial')}{seed}"
+    if len(diff.groups) > 1:
+        yield "groups of identical bits: " + " | ".join(", ".join(group) for group in diff.groups)
+    if diff.suspects:
+        yield f"suspects: {', '.join(diff.suspects)}" + (f" ({diff.reason})" if diff.reason else "")
+    elif diff.reason and not diff.passed:
+        yield f"no suspect: {diff.reason}"
+    yield from (f"note: {note}" for note in diff.notes)
+    if diff.command:
+        yield f"repeat: {diff.command}"
