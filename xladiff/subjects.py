@@ -98,7 +98,7 @@ def _from_jax(program: Any, inputs: Sequence[Any], platform: str) -> tuple[Sourc
     if leaves and len(leaves) != len(signature):
         raise BadInput(f"the function takes {len(signature)} arrays, but got {len(leaves)}")
     source = Source(f"<{name}>", code)
-    if not leaves and signature or any(isinstance(leaf, jax.ShapeDtypeStruct) for leaf in leaves):
+    if (not leaves and signature) or any(isinstance(leaf, jax.ShapeDtypeStruct) for leaf in leaves):
         return source, ()
     leaves = _typed(leaves, signature)
     return source, _values([*constants, *(leaves[index] for index in kept)], "input")

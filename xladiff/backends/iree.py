@@ -11,7 +11,7 @@ import numpy as np
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.protocol import Backend, Executable
 from xladiff.errors import BadInput, CompileError, Crash, Unsupported, clip, require
-from xladiff.model.backend import IREE, IREE_FLAGS, BackendSpec, Identity
+from xladiff.model.backend import IREE, IREE_FLAGS, IREE_TYPES, BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.program import entry, mlir
 from xladiff.program.forms import as_plain_module
@@ -19,14 +19,6 @@ from xladiff.program.jaxlib import stablehlo
 from xladiff.values.types import Array, Element, TensorType, bytes_of, element_named, from_bytes
 
 _PACKAGES = "iree-base-compiler iree-base-runtime"
-_HAL_TYPES = {
-    "i1": "BOOL_8",
-    "bf16": "BFLOAT_16",
-    "complex<f32>": "COMPLEX_64",
-    "complex<f64>": "COMPLEX_128",
-}
-_HAL_TYPES |= {f"f{bits}": f"FLOAT_{bits}" for bits in (16, 32, 64)}
-_HAL_TYPES |= {f"{sign}i{bits}": f"INT_{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 class IreeBackend(Backend):
@@ -89,13 +81,13 @@ def _failure(status: int, printed: str) -> Exception:
 
 def _carrier(type: TensorType) -> TensorType:
     """The type in which a value crosses IREE's boundary, which packs or lacks the narrow ones."""
-    if type.element.name in _HAL_TYPES:
+    if type.element.name in IREE_TYPES:
         return type
     return TensorType(type.shape, element_named("ui8" if type.element.kind == "uint" else "i8"))
 
 
 def _cross(value: Any, element: Element, target: TensorType) -> Any:
-    if element.name in _HAL_TYPES:
+    if element.name in IREE_TYPES:
         return value
     if element.kind == "float" and element.bits < 8:
         raise Unsupported(f"IREE does not take or return {element.name}")
@@ -166,7 +158,7 @@ class _Module(Executable):
                 allowed_usage=runtime.BufferUsage.DEFAULT | runtime.BufferUsage.MAPPING,
                 device=self._device,
                 buffer=bytes_of(data).view(f"V{array.itemsize}").reshape(array.shape),
-                element_type=getattr(runtime.HalElementType, _HAL_TYPES[carrier.name]),
+                element_type=getattr(runtime.HalElementType, IREE_TYPES[carrier.name]),
             )
             arguments.push_ref(view)
         return arguments

@@ -40,6 +40,7 @@ class PluginBackend(Backend):
             str(getattr(self._plugin, "architecture", cpu_architecture())),
             fingerprint([point.module.partition(".")[0]], point.value, version, files=files),
             stablehlo.get_current_version(),
+            is_plugin=True,
         )
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:

@@ -23,8 +23,9 @@ from xladiff.errors import (
     clip,
     counted,
 )
-from xladiff.model.backend import XLA, BackendSpec, Identity
+from xladiff.model.backend import HIGHEST_PRECISION, XLA, BackendSpec, Identity
 from xladiff.model.program import Program
+from xladiff.program.forms import at_highest_precision
 from xladiff.program.jaxlib import initialize_lapack, jit_options, stablehlo
 from xladiff.values.types import Array
 
@@ -57,8 +58,9 @@ class XlaBackend(Backend):
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         self._prepare_custom_calls(program)
+        code = at_highest_precision(program) if HIGHEST_PRECISION in spec.options else program.code
         with _translated(CompileError, program.label):
-            loaded = self._device.client.compile_and_load(program.code, [self._device], self._options(spec))
+            loaded = self._device.client.compile_and_load(code, [self._device], self._options(spec))
         return _Loaded(loaded, self._device, program.label)
 
     def deserialize(self, data: bytes, program: Program, spec: BackendSpec) -> Executable:
@@ -76,10 +78,9 @@ class XlaBackend(Backend):
 
     def _options(self, spec: BackendSpec) -> Any:
         truth = {"true": True, "false": False}
+        options = [option for option in spec.options if option != HIGHEST_PRECISION]
         try:
-            return jit_options(
-                self._device, {name: truth.get(text.lower(), text) for name, text in spec.options}
-            )
+            return jit_options(self._device, {name: truth.get(text.lower(), text) for name, text in options})
         except TypeError as error:
             raise BadInput(f"{spec} has an option that XLA does not take: {clip(str(error), 200)}") from None
 

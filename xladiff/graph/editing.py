@@ -6,6 +6,7 @@ from dataclasses import replace
 from xladiff.errors import Unsupported
 from xladiff.graph import attributes
 from xladiff.graph.ir import Block, Graph, Op, Value
+from xladiff.values.types import TensorType
 
 MAX_INLINED_OPS = 200_000
 
@@ -165,3 +166,30 @@ def _prefixing_callees(prefix: str) -> Rewrite:
 
 def count_ops(graph: Graph) -> int:
     return sum(1 for _ in graph.walk())
+
+
+def retyped(graph: Graph, change: Callable[[Value], TensorType], fix: Callable[[Op], Op]) -> Graph:
+    """Give every value the type that `change` says. `fix` gets each op with its new types, to adjust the rest."""
+    names: dict[Value, Value] = {}
+
+    def renamed(values: Iterable[Value]) -> tuple[Value, ...]:
+        return tuple(names.get(value) or names.setdefault(value, Value(change(value))) for value in values)
+
+    def op_of(op: Op) -> Op:
+        regions = tuple(map(block_of, op.regions))
+        return fix(replace(op, operands=renamed(op.operands), results=renamed(op.results), regions=regions))
+
+    def block_of(block: Block) -> Block:
+        return Block(renamed(block.arguments), tuple(map(op_of, block.ops)), renamed(block.returns))
+
+    return Graph(block_of(graph.main), {name: block_of(block) for name, block in graph.functions.items()})
+
+
+def cone(block: Block, value: Value) -> tuple[Op, ...]:
+    """The ops of the block that `value` depends on."""
+    live, found = {value}, []
+    for op in reversed(block.ops):
+        if not live.isdisjoint(op.results):
+            found.append(op)
+            live.update(uses(op))
+    return tuple(reversed(found))

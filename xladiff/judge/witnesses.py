@@ -52,6 +52,10 @@ def default_backends(session: Session, program: Program) -> tuple[list[BackendSp
     return [backend for backend in present if backend.name != INTERPRETER], [note]
 
 
+def is_quick_to_interpret(session: Session, program: Program) -> bool:
+    return _work(session, program) <= _MOST_INTERPRETER_WORK
+
+
 def _work(session: Session, program: Program) -> float:
     try:
         return session.reader().work(program)
@@ -89,7 +93,7 @@ def ask_reference(
 
 
 def references_for(session: Session, program: Program, backend: BackendSpec) -> list[BackendSpec]:
-    names = [INTERPRETER] * (_work(session, program) <= _MOST_INTERPRETER_WORK) + [CPU.name, IREE]
+    names = [INTERPRETER] * is_quick_to_interpret(session, program) + [CPU.name, IREE]
     others = [BackendSpec.parse(name) for name in names if name != backend.name]
     return others + ([] if backend.eager else [backend.bare.as_eager()])
 

@@ -11,6 +11,9 @@ INTERPRETER = "interpreter"
 IREE = "iree"
 XLA = "xla"
 
+# The one option of the XLA backends that is xladiff's own: XLA has no flag for it.
+HIGHEST_PRECISION = ("precision", "highest")
+
 # What the iree backend gives to iree-compile, unless its options say otherwise.
 IREE_FLAGS = {
     "iree-input-type": "stablehlo",
@@ -19,6 +22,15 @@ IREE_FLAGS = {
     "iree-llvmcpu-target-cpu": "host",
     "iree-input-demote-f64-to-f32": "false",
 }
+# The types that cross IREE's boundary as they are, with its runtime's names for them.
+IREE_TYPES = {
+    "i1": "BOOL_8",
+    "bf16": "BFLOAT_16",
+    "complex<f32>": "COMPLEX_64",
+    "complex<f64>": "COMPLEX_128",
+}
+IREE_TYPES |= {f"f{bits}": f"FLOAT_{bits}" for bits in (16, 32, 64)}
+IREE_TYPES |= {f"{sign}i{bits}": f"INT_{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 _NAME = re.compile(r"([A-Za-z][\w.-]{0,99})(?::([0-9]{1,4}))?", re.ASCII)
 _OPTION = re.compile(r"(?:--)?([A-Za-z][\w.-]{0,199})(?:=([^\0]*))?", re.ASCII)
@@ -96,6 +108,7 @@ class Identity:
     stablehlo: str  # the newest version that it reads
     devices: int = 1
     ordinal: int = 0  # which of them
+    is_plugin: bool = False
 
 
 CPU = BackendSpec.parse("cpu")

@@ -27,7 +27,9 @@ class Status(StrEnum):
 
     @staticmethod
     def of_error(error: errors.XladiffError) -> "Status":
-        return _ERROR_STATUS.get(type(error), Status.CRASH)
+        return next(
+            (status for kind, status in _ERROR_STATUS.items() if isinstance(error, kind)), Status.CRASH
+        )
 
     @property
     def passed(self) -> bool:
@@ -82,6 +84,10 @@ class Verdict:
     def of_error(case: str, backend: str, error: errors.XladiffError) -> "Verdict":
         ours = isinstance(error, errors.InternalError)
         return Verdict(case, backend, Status.of_error(error), error.message, error.hint, blameless=ours)
+
+    def as_error(self) -> errors.XladiffError:
+        kind = next((kind for kind, status in _ERROR_STATUS.items() if status is self.status), errors.Crash)
+        return kind(self.message, self.hint)
 
     @property
     def passed(self) -> bool:

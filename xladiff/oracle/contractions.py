@@ -61,7 +61,7 @@ def _tf32_would_round(op: Op, *operands: Array) -> bool:
     return any((np.abs(part) >= lowest_bits(part) * 2.0**_TF32_DIGITS).any() for part in parts)
 
 
-def _grouped(x: Array, batch: Sequence[int], contracted: Sequence[int]) -> Array:
+def grouped(x: Array, batch: Sequence[int], contracted: Sequence[int]) -> Array:
     """Three dimensions: batch, free and contracted."""
     free = [dimension for dimension in range(x.ndim) if dimension not in (*batch, *contracted)]
     sizes = [math.prod(x.shape[dimension] for dimension in group) for group in (batch, free, contracted)]
@@ -79,7 +79,7 @@ def _dot(step: Step, lhs: Array, rhs: Array) -> Array:
 
     def product(a: Array, b: Array) -> Array:
         a, b = (
-            _grouped(x, *(found.get(f"{side}_{role}_dimensions", ()) for role in ("batching", "contracting")))
+            grouped(x, *(found.get(f"{side}_{role}_dimensions", ()) for role in ("batching", "contracting")))
             for x, side in ((a, "lhs"), (b, "rhs"))
         )
         return np.asarray(a @ b.swapaxes(1, 2)).reshape(step.op.result.type.shape)

@@ -25,6 +25,10 @@ _COPIES_A_SCALAR = frozenset({"broadcast_in_dim", "reshape", "transpose"})
 _LANEWISE = _COPIES_A_SCALAR | {"constant", "optimization_barrier", "bitcast_convert", *elementwise.RULES}
 
 
+class TooLong(Unsupported):
+    """The program takes more steps than the oracle was given."""
+
+
 @dataclass(frozen=True)
 class Evaluation:
     outputs: tuple[Array, ...]
@@ -105,7 +109,7 @@ class _Machine:
     def _count_step(self) -> None:
         self._steps += 1
         if self._steps > self._max_steps:
-            raise Unsupported(f"the oracle stops after {self._max_steps:,} op evaluations")
+            raise TooLong(f"the oracle stops after {self._max_steps:,} op evaluations")
 
 
 def _read(values: Sequence[Value], scope: Scope, lanes: Lanes) -> list[Array]:

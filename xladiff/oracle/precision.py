@@ -94,13 +94,17 @@ def sum_error(a: Array, b: Array, total: Array) -> Array:
 
 
 def is_product(a: Array, b: Array, product: Array) -> Array:
-    """Where finite `a * b` is exactly `product` (Dekker's product, on significands to avoid overflow)."""
+    """Where finite `a * b` is exactly `product` (on significands, to avoid overflow)."""
     (a, a_exponent), (b, b_exponent) = np.frexp(a), np.frexp(b)
-    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
-    head = a * b
-    error = a_high * b_high - head + a_high * b_low + a_low * b_high + a_low * b_low
-    exact: Array = (error == 0) & (np.ldexp(product, -a_exponent - b_exponent) == head)
+    exact: Array = (product_error(a, b) == 0) & (np.ldexp(product, -a_exponent - b_exponent) == a * b)
     return exact
+
+
+def product_error(a: Array, b: Array) -> Array:
+    """What `a * b` loses in f64 (Dekker's product)."""
+    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
+    error: Array = a_high * b_high - a * b + a_high * b_low + a_low * b_high + a_low * b_low
+    return error
 
 
 def _halves(x: Array) -> tuple[Array, Array]:

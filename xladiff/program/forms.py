@@ -7,6 +7,7 @@ from typing import Any
 
 from xladiff.errors import Unsupported, clip
 from xladiff.graph.ir import Graph
+from xladiff.graph.kinds import CONTRACTIONS
 from xladiff.graph.printing import to_text
 from xladiff.model.program import Program
 from xladiff.program import jaxlib, mlir
@@ -54,11 +55,24 @@ def _without_mhlo(program: Program) -> bytes:
         raise Unsupported(f"the program has ops that only XLA knows: {clip(str(error), 200)}") from None
 
 
+def at_highest_precision(program: Program) -> bytes:
+    """As `jax.default_matmul_precision("highest")` would have lowered it."""
+    with mlir.parsed(program.code) as module:
+        highest = ir.Attribute.parse("[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]")
+        for op in mlir.walk(module):
+            if op.name.removeprefix("stablehlo.") in CONTRACTIONS and "algorithm" not in op.attributes:
+                op.attributes["precision_config"] = highest
+        return mlir.bytecode(module)
+
+
 def as_artifact(program: Program, newest: str) -> Program:
     """For a jaxlib that reads StableHLO up to `newest`, since bytecode is not stable between releases."""
     target = stablehlo.get_smaller_version(newest, stablehlo.get_current_version())
     with mlir.parsed(_without_mhlo(program)) as module:
         try:
+            if any(name.startswith("chlo.") for name in program.ops):
+                # CHLO is not versioned, so it travels as the StableHLO that it stands for.
+                mlir.run_passes(module, "func.func(chlo-legalize-to-stablehlo,shape-legalize-to-stablehlo)")
             return replace(program, code=stablehlo.serialize_portable_artifact(module, target, True))
         except (ValueError, ir.MLIRError):
             raise Unsupported(f"the program uses features that StableHLO {target} lacks") from None
@@ -66,5 +80,8 @@ def as_artifact(program: Program, newest: str) -> Program:
 
 def from_artifact(program: Program) -> Program:
     with mlir.context_for(len(program.code)):
-        module = stablehlo.deserialize_portable_artifact(ir.Context.current, program.code)
+        try:
+            module = stablehlo.deserialize_portable_artifact(ir.Context.current, program.code)
+        except (ValueError, ir.MLIRError):
+            raise Unsupported("the other jaxlib cannot read the program as a portable artifact") from None
         return replace(program, code=mlir.bytecode(module))

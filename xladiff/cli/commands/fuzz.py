@@ -1,0 +1,128 @@
+import hashlib
+import re
+import time
+from functools import partial
+from pathlib import Path
+
+import click
+
+from xladiff.cli import console, options
+from xladiff.cli.choosing import split_commas
+from xladiff.corpus.selection import elements_named
+from xladiff.errors import BadInput, counted
+from xladiff.execution.session import Session
+from xladiff.execution.settings import Settings
+from xladiff.fuzz.campaign import DEFAULT_PACK, Campaign
+from xladiff.fuzz.findings import Fault, known_findings
+from xladiff.fuzz.generator import Steering
+from xladiff.fuzz.sources import Programs, read_parents
+from xladiff.model.backend import BackendSpec
+from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
+from xladiff.report.filing import file_case, title
+from xladiff.triage.reduce import Reduction
+
+_DEFAULT_SECONDS = 60
+_COUNTS = ("duplicates", "unconfirmed", "rejected", "invalid")
+
+
+@click.command(short_help="Find miscompiles with programs that have one right answer.")
+@options.backends("cpu")
+@click.option(
+    "-o", "--output", "folder", metavar="DIR", type=options.PATH, required=True, help="For the findings."
+)
+@options.seconds("--seconds", f"Stop after this long. Default, without --count: {_DEFAULT_SECONDS}.")
+@click.option("--count", metavar="N", type=options.COUNT, help="Stop after N programs.")
+@click.option(
+    "--seed", metavar="N", type=int, default=0, help="The same seed gives the same programs. Default: 0."
+)
+@click.option("--op", "ops", metavar="OP", multiple=True, help="Put one of these ops in every program.")
+@click.option(
+    "--dtype", "dtypes", metavar="TYPE", multiple=True, help="Put one of these types in every program."
+)
+@click.option("--wrapping", is_flag=True, help="Let integers overflow, which the spec leaves open.")
+@click.option(
+    "--from", "corpora", metavar="CORPUS", type=options.PATH, multiple=True, help="Mutate these cases."
+)
+@click.option(
+    "--pack", metavar="N", type=click.IntRange(1, 1000), default=DEFAULT_PACK, help="Programs to a compile."
+)
+@options.settings(jobs=True, cluster=True)
+@options.as_json
+def fuzz(
+    backends: list[BackendSpec],
+    folder: Path,
+    seconds: float | None,
+    count: int | None,
+    seed: int,
+    ops: tuple[str, ...],
+    dtypes: tuple[str, ...],
+    wrapping: bool,
+    corpora: tuple[Path, ...],
+    pack: int,
+    settings: Settings,
+    as_json: bool,
+) -> int:
+    """Run generated programs, and write each new fault as a reduced and explained case. Exits 1 if it finds one."""
+    if folder.exists() and not folder.is_dir():
+        raise BadInput(f"{folder} is a file, not a folder")
+    started, seconds = time.monotonic(), seconds or (None if count else _DEFAULT_SECONDS)
+    kinds = frozenset(name.lower().removeprefix("stablehlo.") for name in split_commas(ops))
+    elements = frozenset(element for name in split_commas(dtypes) for element in elements_named(name))
+    steering = Steering(
+        frozenset("func.call" if kind == "call" else kind for kind in kinds), elements, wrapping
+    )
+    interruption = None
+    with Session(settings, backends) as session, console.progress(seconds or count) as update:
+        programs = Programs(seed, steering, read_parents(session, corpora) if corpora else ())
+        programs.make(0)
+        session.map(session.identity, backends)
+        campaign = Campaign(session, backends, programs, partial(_save, folder), known_findings(folder), pack)
+
+        def report() -> None:
+            elapsed = time.monotonic() - started
+            update(elapsed if seconds else campaign.counts["programs"], _state(campaign, elapsed))
+
+        try:
+            campaign.run(count, seconds, report)
+        except KeyboardInterrupt as stop:
+            interruption = stop
+            campaign.lock.acquire()  # lets a finding that is being written finish, and no other start
+    _conclude(campaign, time.monotonic() - started, as_json)
+    if campaign.findings:
+        return DIFFERS
+    if interruption is not None:
+        raise interruption
+    if idle := [str(backend) for backend in backends if backend not in campaign.answered]:
+        console.log(f"error: {' and '.join(idle)} ran no program")
+        return NO_VERDICT
+    return PASS
+
+
+def _save(folder: Path, reduction: Reduction, fault: Fault, origin: str) -> Path:
+    words = re.sub(
+        r"[^a-z0-9]+", "-", "-".join([reduction.backend.name, fault.cause, *sorted(fault.ops)[:4]]).lower()
+    )
+    path = (
+        folder
+        / f"{words}-{hashlib.sha256(f'{reduction.backend}{reduction.module}'.encode()).hexdigest()[:6]}"
+    )
+    while path.exists():
+        path = path.with_name(path.name + "x")
+    file_case(path, reduction, {"found": origin, "fault": fault.as_table()})
+    console.log(f"found {path}: {title(reduction)}")
+    return path
+
+
+def _state(campaign: Campaign, elapsed: float) -> str:
+    counts = campaign.counts
+    others = "".join(f", {counts[name]:,} {name}" for name in _COUNTS if counts[name])
+    rate = f"{counted(counts['programs'], 'program')} in {elapsed:.0f} s ({counts['programs'] / elapsed:.0f} a second)"
+    return f"{rate}: {counted(len(campaign.findings), 'finding')}{others}"
+
+
+def _conclude(campaign: Campaign, elapsed: float, as_json: bool) -> None:
+    findings = [{"case": str(each.folder), **each.fault.as_table()} for each in campaign.findings]
+    counts = {name: campaign.counts[name] for name in ("programs", "ops", *_COUNTS)}
+    document = {**counts, "seconds": elapsed, "seed": campaign.programs.seed, "findings": findings}
+    lines = [f"{each.fault.cause}: {each.folder}" for each in campaign.findings]
+    console.answer(as_json, document, [*lines, _state(campaign, elapsed)])

@@ -1,0 +1,1 @@
+"""From "differs" to a cause, a place and a small case."""

@@ -1,0 +1,115 @@
+"""From a failing case to the few ops that make it fail, and their cause."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from xladiff.compare.outputs import compare_output
+from xladiff.compare.tolerance import EXACT
+from xladiff.errors import Unsupported
+from xladiff.judge.preparing import Prepared
+from xladiff.judge.witnesses import is_quick_to_interpret
+from xladiff.model.backend import INTERPRETER, BackendSpec
+from xladiff.model.verdict import Status
+from xladiff.oracle import TooLong
+from xladiff.triage.causes import Cause, Diagnosis
+from xladiff.triage.diagnosis import diagnose
+from xladiff.triage.lab import Lab, Truth
+from xladiff.triage.noise import INEXACT
+from xladiff.triage.shrinking import cuts, regions
+from xladiff.triage.shrinking.search import Search
+from xladiff.triage.specimen import Specimen
+from xladiff.triage.symptoms import REPEATS, Grade, Observation, observe
+from xladiff.values.types import Array
+
+_KEEPING_VALUES = (
+    cuts.drop_outputs,
+    cuts.inline_calls,
+    cuts.cut_tail,
+    cuts.cut_ops,
+    cuts.return_operands,
+    regions.enter_regions,
+)
+_HARMLESS_FINDS = 3
+_BUGS = (Cause.MISCOMPILE, Cause.CRASH, Cause.HANG, Cause.NONDETERMINISM)
+
+
+@dataclass(frozen=True)
+class Located:
+    observation: Observation  # with the user's own values
+    diagnosis: Diagnosis
+    clearest: Observation  # the same, unless other inputs prove more
+
+
+def calibrate(
+    lab: Lab, prepared: Prepared, specimen: Specimen, reference: BackendSpec | None
+) -> Truth | None:
+    """Set the lab up so that its truth is the golden, if any right evaluation is. Gives that truth."""
+    try:
+        try:
+            truth = lab.truth(specimen)
+        except TooLong:
+            lab.borrows_loops = True
+            truth = lab.truth(specimen)
+    except Unsupported:
+        return None
+    rounds = any(taken & INEXACT for taken in truth.liberties.values())
+    authority = reference or BackendSpec.parse(INTERPRETER)
+    if rounds and not is_golden(prepared, truth.outputs) and authority.name != lab.backend.name:
+        with contextlib.suppress(Unsupported):
+            if reference or is_quick_to_interpret(lab.session, prepared.program):
+                other = replace(lab, authority=authority).truth(specimen)
+                if is_golden(prepared, other.outputs):
+                    lab.authority = authority
+                    return other
+    return truth
+
+
+def is_golden(prepared: Prepared, outputs: Sequence[Array]) -> bool:
+    expected = prepared.expected or ()
+    return len(outputs) == len(expected) and all(
+        compare_output(output, expected[index], prepared.tolerance(index)).passed
+        for index, output in enumerate(outputs)
+    )
+
+
+def first_observation(lab: Lab, specimen: Specimen, status: Status) -> Observation | None:
+    repeat = REPEATS if status is Status.NONDETERMINISTIC else 1
+    seen = observe(lab, specimen, repeat, needs_truth=status is Status.DIFFERS)
+    if seen is None and lab.tolerance:
+        lab.tolerance = EXACT
+        return first_observation(lab, specimen, status)
+    return seen
+
+
+def locate(lab: Lab, first: Observation, improved: Callable[[Observation], None] | None = None) -> Located:
+    """A harmless difference may stand in front of a bug. So its ops are cut out, and the search goes on."""
+    earliest = found = _narrowed(lab, first, improved)
+    rest: Observation | None = first
+    for _ in range(_HARMLESS_FINDS):
+        if found.diagnosis.cause in _BUGS:
+            return found
+        rest = rest and _healed(lab, rest, found.observation)
+        if rest is None or rest.symptom.grade is Grade.SLIGHT:
+            break
+        found = _narrowed(lab, rest, None)
+    return found if found.diagnosis.cause is Cause.MISCOMPILE else earliest
+
+
+def _narrowed(lab: Lab, first: Observation, improved: Callable[[Observation], None] | None) -> Located:
+    search = Search(lab, first, improved)
+    search.settle(_KEEPING_VALUES)
+    return Located(search.best, *diagnose(lab, search.best))
+
+
+def _healed(lab: Lab, whole: Observation, part: Observation) -> Observation | None:
+    """`whole` with the right values in place of what `part` gets wrong."""
+    search = Search(lab, whole)
+    cuts.inline_calls(search)
+    places = {
+        (op.name, op.line) for op in part.specimen.main.ops if op.line is not None and op.literal is None
+    }
+    results = {op.results for op in part.specimen.main.ops if op.literal is None}
+    ops = [op for op in search.specimen.main.ops if op.results in results or (op.name, op.line) in places]
+    healed = cuts.without(search.best, ops)
+    return observe(lab, healed) if ops and healed.main.returns and healed.main.ops else None

@@ -1,0 +1,74 @@
+"""How far rounding alone can move an output, found by jolting every op that rounds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from xladiff.graph.ir import Op
+from xladiff.graph.kinds import CONTRACTIONS, CONTROL
+from xladiff.oracle import Liberty
+from xladiff.oracle.precision import narrow, widen
+from xladiff.triage.lab import Compute, Lab, Truth
+from xladiff.triage.specimen import Specimen
+from xladiff.values.types import Array, element_of
+
+INEXACT = frozenset({Liberty.ROUNDING, Liberty.ORDER, Liberty.APPROXIMATE})
+_SAMPLES = 3
+_HEADROOM = 16
+
+
+class Noise:
+    def __init__(self, lab: Lab, specimen: Specimen, truth: Truth) -> None:
+        self._truth = truth
+        rounds = any(taken & INEXACT for taken in truth.liberties.values())
+        self._samples = [lab.truth(specimen, _Jolt(truth, seed)).outputs for seed in range(_SAMPLES * rounds)]
+
+    def beyond(self, output: int, actual: Array) -> Array:
+        """The elements of an output that lie far outside what the jolts did to it."""
+        right, found = widen(self._truth.outputs[output]), widen(actual)
+        samples = [widen(sample[output]) for sample in self._samples]
+        spread = np.zeros(right.shape)
+        for sample in samples:
+            spread = np.maximum(spread, _gap(sample, right))
+        if samples and element_of(actual.dtype).is_inexact:
+            spread = np.maximum(spread, np.nan_to_num(np.abs(right), posinf=0) * _unit(actual))
+        beyond: Array = _gap(found, right) > _HEADROOM * spread
+        if not element_of(actual.dtype).is_inexact:
+            beyond |= (spread == 0) & (
+                actual != self._truth.outputs[output]
+            )  # f64 cannot tell all integers apart
+        return beyond
+
+
+def _gap(one: Array, other: Array) -> Array:
+    alike = (one == other) | (np.isnan(one) & np.isnan(other))
+    return np.where(alike, 0, np.nan_to_num(np.abs(one - other), nan=np.inf, posinf=np.inf))
+
+
+def _unit(array: Array) -> float:
+    return float(element_of(array.dtype).finfo.eps)
+
+
+class _Jolt:
+    def __init__(self, truth: Truth, seed: int) -> None:
+        self._liberties, self._dice = truth.liberties, np.random.default_rng(seed)
+
+    def __call__(self, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+        results, taken = compute(operands), self._liberties.get(op, frozenset())
+        if op.kind in CONTROL or not taken & INEXACT:
+            return results
+        # A sum that cancels is as uncertain as its terms are large.
+        is_sum = op.kind in CONTRACTIONS or (Liberty.ORDER in taken and op.kind.startswith("reduce"))
+        scales = compute(list(map(_magnitude, operands))) if is_sum else results
+        return [self._jolted(result, scale) for result, scale in zip(results, scales, strict=True)]
+
+    def _jolted(self, result: Array, scale: Array) -> Array:
+        element = element_of(result.dtype)
+        if not element.is_inexact:
+            return result
+        step = np.nan_to_num(np.abs(widen(scale)), posinf=0) * _unit(result)
+        return narrow(widen(result) + step * self._dice.choice([-1.0, 1.0], result.shape), element)
+
+
+def _magnitude(array: Array) -> Array:
+    return np.abs(array).astype(array.dtype) if element_of(array.dtype).is_inexact else array

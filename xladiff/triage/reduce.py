@@ -1,0 +1,139 @@
+"""The smallest case that still fails the same way."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xladiff.compare.tolerance import Tolerance
+from xladiff.errors import BadInput, Unsupported
+from xladiff.graph.editing import count_ops
+from xladiff.model.backend import BackendSpec, Identity
+from xladiff.model.case import Case
+from xladiff.model.program import Source
+from xladiff.triage.causes import Cause, Diagnosis
+from xladiff.triage.explain import Explanation, Inquest, explain
+from xladiff.triage.lab import Lab, OutOfTime
+from xladiff.triage.locating import locate
+from xladiff.triage.shrinking import cuts, regions, shapes, values
+from xladiff.triage.shrinking.search import Search
+from xladiff.triage.specimen import Specimen
+from xladiff.triage.symptoms import Observation
+from xladiff.values.types import Array
+
+_STRUCTURAL = (cuts.drop_outputs, cuts.cut_ops, cuts.return_operands, regions.enter_regions)
+_ALL = (*_STRUCTURAL, cuts.lift_constants, regions.freeze_carried, regions.bypass_ops, shapes.shrink_shapes)
+_LAST = (values.simplify_inputs, values.simplify_constants)
+_SHARE_FOR_SHRINKING = 0.85
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """All that a case folder and a bug report need."""
+
+    backend: BackendSpec
+    identity: Identity
+    specimen: Specimen
+    module: str
+    expected: tuple[Array, ...]
+    actual: tuple[Array, ...]
+    tolerance: Tolerance
+    signature: str
+    diagnosis: Diagnosis
+    has_golden: bool  # a case that nothing can evaluate gets zeros in its place
+    explanation: Explanation | None = None  # of the reduced case, once it is final
+
+    @property
+    def ops(self) -> int:
+        return count_ops(self.specimen.graph)
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        return frozenset(op.kind for op in self.specimen.main.ops if op.literal is None)
+
+
+def failure_of(inquest: Inquest) -> Observation:
+    """Raises unless there is a failure that can be reduced."""
+    verdict = inquest.verdict
+    if verdict.passed:
+        raise BadInput(
+            f"{verdict.case} is {verdict.status} on {verdict.backend}, so there is nothing to reduce"
+        )
+    if not verdict.status.backend_failed or verdict.blameless:
+        raise verdict.as_error()
+    first = inquest.observe()
+    if isinstance(first, Observation):
+        return first
+    assert first.diagnosis is not None
+    kind = BadInput if first.golden_suspect else Unsupported
+    raise kind(
+        f"{verdict.case} cannot be reduced on {verdict.backend}: {'; '.join(first.diagnosis.evidence)}"
+    )
+
+
+def reduce(lab: Lab, first: Observation, keep: Callable[[Reduction], None] | None = None) -> Reduction:
+    """`keep` gets each smaller case as it is found. The lab's deadline ends the search, not the result."""
+    deadline, best, diagnosis = lab.deadline, first, None
+
+    def improved(seen: Observation) -> None:
+        nonlocal best
+        best = seen
+        if keep is not None:
+            keep(_reduction(lab, seen, diagnosis))
+
+    if deadline < math.inf:
+        lab.deadline -= (1 - _SHARE_FOR_SHRINKING) * max(0, deadline - time.monotonic())
+    improved(first)
+    with contextlib.suppress(OutOfTime):
+        located = locate(lab, first, improved)
+        diagnosis = located.diagnosis
+        improved(located.clearest)
+        _shrink(Search(lab, best, improved))
+    return _explained(lab, _reduction(lab, best, diagnosis), deadline - time.monotonic())
+
+
+def _shrink(search: Search) -> None:
+    # With no oracle to see a loop end, an edit could turn a hang into a loop that rightly never ends.
+    if search.best.symptom.cause is Cause.HANG and search.best.truth is None:
+        return
+    search.settle(_ALL)
+    for each in _LAST:
+        each(search)
+    search.settle(_STRUCTURAL)
+
+
+def _reduction(lab: Lab, seen: Observation, diagnosis: Diagnosis | None) -> Reduction:
+    specimen = seen.specimen
+    unknown = (np.zeros(value.type.shape, value.type.element.dtype) for value in specimen.main.returns)
+    return Reduction(
+        lab.backend,
+        lab.session.identity(lab.backend),
+        specimen,
+        lab.session.reader(lab.backend).as_text(lab.load(specimen)),
+        seen.truth.outputs if seen.truth else tuple(unknown),
+        seen.actual,
+        lab.tolerance,
+        seen.symptom.signature,
+        diagnosis
+        or seen.symptom.proof
+        or Diagnosis(Cause.UNKNOWN, ("the search was stopped before any proof",)),
+        has_golden=seen.truth is not None,
+    )
+
+
+def _explained(lab: Lab, reduction: Reduction, seconds: float) -> Reduction:
+    """Explain the module as it is written, so that lines and workaround are true of that file."""
+    if seconds <= 0 or reduction.diagnosis.cause is Cause.HANG:
+        return reduction
+    source = Source("model.mlir", reduction.module.encode())
+    case = Case(
+        "model.mlir", source, reduction.specimen.inputs, reduction.expected, tolerance=reduction.tolerance
+    )
+    explanation = explain(lab.session, case, lab.backend, seconds=seconds)
+    proved = explanation.diagnosis if explanation.culprit is not None else None
+    if proved is None or (proved.cause is Cause.UNKNOWN and reduction.diagnosis.cause is not Cause.UNKNOWN):
+        proved = reduction.diagnosis
+    return replace(reduction, diagnosis=proved, explanation=replace(explanation, diagnosis=proved))

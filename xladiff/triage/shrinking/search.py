@@ -1,0 +1,72 @@
+"""The state of a search: the best specimen so far, and how a candidate takes its place."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+
+from xladiff.triage.causes import Cause
+from xladiff.triage.lab import Lab
+from xladiff.triage.specimen import Specimen
+from xladiff.triage.symptoms import REPEATS, Observation, observe
+from xladiff.values.types import bytes_of
+
+Pass = Callable[["Search"], None]
+# Wider batches would mostly run candidates that an earlier one makes pointless.
+_WIDEST_BATCH = 4
+
+
+class Search:
+    def __init__(
+        self, lab: Lab, first: Observation, improved: Callable[[Observation], None] | None = None
+    ) -> None:
+        self.lab, self.best = lab, first
+        self._improved = improved
+        self._tried: set[bytes] = set()
+
+    @property
+    def specimen(self) -> Specimen:
+        return self.best.specimen
+
+    def attempt(self, candidates: Iterable[Specimen]) -> bool:
+        """Take the first that is simpler and fails the same way. The number of workers never changes which."""
+        remaining = (each for each in candidates if each.main.returns and each.size < self.specimen.size)
+        fresh = (each for each in remaining if _digest(each) not in self._tried)
+        while batch := list(islice(fresh, min(self.lab.session.jobs, _WIDEST_BATCH))):
+            observed = (
+                self.lab.session.map(self._observe, batch) if len(batch) > 1 else [self._observe(batch[0])]
+            )
+            for candidate, observation in zip(batch, observed, strict=True):
+                if observation is not None and observation.symptom.continues(self.best.symptom):
+                    self.adopt(observation)
+                    return True
+                self._tried.add(_digest(candidate))
+        return False
+
+    def exhaust(self, candidates: Callable[["Search"], Iterable[Specimen]]) -> None:
+        while self.attempt(candidates(self)):
+            pass
+
+    def settle(self, passes: Sequence[Pass]) -> None:
+        """Run the passes until none gets any further."""
+        before = None
+        while before is not self.best:
+            before = self.best
+            for each in passes:
+                each(self)
+
+    def adopt(self, observation: Observation) -> None:
+        self.best = observation
+        if self._improved is not None:
+            self._improved(observation)
+
+    def _observe(self, specimen: Specimen) -> Observation | None:
+        repeat = REPEATS if self.best.symptom.cause is Cause.NONDETERMINISM else 1
+        # Where the oracle could finish, it must go on finishing: else a hang could become an endless loop.
+        return observe(self.lab, specimen, repeat, needs_truth=self.best.truth is not None)
+
+
+def _digest(specimen: Specimen) -> bytes:
+    digest = hashlib.sha256(specimen.text.encode())
+    for array in specimen.inputs:
+        digest.update(bytes_of(array).data)
+    return digest.digest()

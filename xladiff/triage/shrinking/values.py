@@ -1,0 +1,57 @@
+"""Plainer numbers in inputs and constants."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.graph.editing import rewritten_graph
+from xladiff.graph.ir import Op
+from xladiff.triage.shrinking.search import Search
+from xladiff.triage.specimen import Specimen
+from xladiff.values.types import Array
+
+_MOST_PIECES = 4
+
+
+def simplify_inputs(search: Search) -> None:
+    def candidates(search: Search, at: int) -> Iterator[Specimen]:
+        inputs = search.specimen.inputs
+        return (
+            replace(search.specimen, inputs=(*inputs[:at], new, *inputs[at + 1 :]))
+            for new in _plainer(inputs[at])
+        )
+
+    for at in range(len(search.specimen.inputs)):
+        while search.attempt(candidates(search, at)):
+            pass
+
+
+def simplify_constants(search: Search) -> None:
+    """Each try is a compile, so a constant changes only as a whole."""
+
+    def with_literal(old: Op, literal: Array) -> Specimen:
+        new = replace(old, literal=literal)
+        graph = rewritten_graph(search.specimen.graph, lambda op: ([new], new.results) if op is old else None)
+        return Specimen(graph, search.specimen.inputs)
+
+    def candidates(search: Search) -> Iterator[Specimen]:
+        for op in search.specimen.graph.walk():
+            if op.literal is not None:
+                yield from (with_literal(op, literal) for literal in _plain(op.literal))
+
+    search.exhaust(candidates)
+
+
+def _plain(array: Array) -> Iterator[Array]:
+    yield np.zeros(array.shape, array.dtype)
+    yield np.ones(array.shape, array.dtype)
+    yield (np.arange(array.size) % 7 + 1).reshape(array.shape).astype(array.dtype)
+
+
+def _plainer(array: Array) -> Iterator[Array]:
+    yield from _plain(array)
+    for piece in np.array_split(np.arange(array.size), _MOST_PIECES) if array.size > 1 else ():
+        partly = np.array(array, order="C")
+        partly.reshape(-1)[piece] = np.zeros((), array.dtype)
+        yield partly
