@@ -9,6 +9,7 @@ import numpy as np
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.protocol import Backend, Executable, Function, refuse_options
 from xladiff.errors import Crash, Unsupported, clip
+from xladiff.graph.kinds import COLLECTIVES
 from xladiff.graph.literals import parse_dense
 from xladiff.model.backend import INTERPRETER, BackendSpec, Identity
 from xladiff.model.program import Program
@@ -17,11 +18,9 @@ from xladiff.program.forms import as_plain_module
 from xladiff.program.jaxlib import ir, stablehlo
 from xladiff.values.types import Array, TensorType, bytes_of, from_bytes
 
-_LACKING = """batch_norm_grad batch_norm_inference batch_norm_training cholesky cross-replica-sum fft rng
-rng_bit_generator set_dimension_size triangular_solve uniform_dequantize
-uniform_quantize all_gather all_reduce all_to_all collective_broadcast collective_permute partition_id
-reduce_scatter replica_id real_dynamic_slice"""
-_LACKING_OPS = frozenset(f"stablehlo.{name}" for name in _LACKING.split())
+_LACKING = """batch_norm_grad batch_norm_inference batch_norm_training cholesky einsum fft real_dynamic_slice rng
+rng_bit_generator set_dimension_size torch_index_select triangular_solve uniform_dequantize uniform_quantize"""
+_LACKING_OPS = frozenset(f"stablehlo.{name}" for name in (*_LACKING.split(), *COLLECTIVES))
 
 
 class InterpreterBackend(Backend):

@@ -11,6 +11,7 @@ import numpy as np
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.protocol import Backend, Executable
 from xladiff.errors import BadInput, CompileError, Crash, Unsupported, clip, require
+from xladiff.graph.kinds import COLLECTIVES
 from xladiff.model.backend import IREE, IREE_FLAGS, IREE_TYPES, BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.program import entry, mlir
@@ -19,6 +20,7 @@ from xladiff.program.jaxlib import stablehlo
 from xladiff.values.types import Array, Element, TensorType, bytes_of, element_named, from_bytes
 
 _PACKAGES = "iree-base-compiler iree-base-runtime"
+_COLLECTIVES = frozenset(f"stablehlo.{kind}" for kind in COLLECTIVES)
 
 
 class IreeBackend(Backend):
@@ -43,6 +45,8 @@ class IreeBackend(Backend):
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         if program.custom_calls:
             raise Unsupported(f"IREE runs no custom calls of XLA, such as {min(program.custom_calls)}")
+        if collectives := _COLLECTIVES & program.ops.keys():
+            raise Unsupported(f"IREE's CPU runtime has no collectives, such as {min(collectives)}")
         if program.elements & {"quant", "?"}:
             raise Unsupported("IREE takes no quantized types, and no sizes that depend on the data")
         flags = [f"--{name}={value}" for name, value in (IREE_FLAGS | dict(spec.options)).items()]

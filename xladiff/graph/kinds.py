@@ -21,6 +21,10 @@ COPYING = REARRANGING | _kinds(
     select"""
 )
 CONTRACTIONS = _kinds("convolution dot dot_general")
+COLLECTIVES = _kinds(
+    """all_gather all_reduce all_to_all collective_broadcast collective_permute cross-replica-sum partition_id
+    reduce_scatter replica_id"""
+)
 CONTROL = _kinds("case composite func.call if while")
 
 

@@ -60,7 +60,7 @@ def _tolerance(check: Any, label: str) -> Tolerance:
 
     target = _target(check)
     if target in ("check.expect_eq", "check.eq"):
-        return Tolerance(allow=(SIGNED_ZERO,))
+        return Tolerance(allow=(NAN_PAYLOAD, SIGNED_ZERO))
     if target == "check.expect_close":
         return Tolerance(ulp=setting("max_ulp_difference", 3), allow=(NAN_PAYLOAD, SIGNED_ZERO))
     if target == "check.expect_almost_eq":

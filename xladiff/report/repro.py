@@ -1,5 +1,8 @@
 """A script that shows a fault without xladiff."""
 
+import base64
+import textwrap
+import zlib
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
@@ -12,7 +15,7 @@ from xladiff.triage.culprit import preview
 from xladiff.triage.reduce import Reduction
 from xladiff.values.types import Array, TensorType, bytes_of
 
-_MOST_INLINE_BYTES = 1 << 16
+_MOST_INLINE = 1 << 18
 _SECONDS = 60
 _SECONDS_FOR_A_HANG = 15
 _RUNS_FOR_NONDETERMINISM = 20
@@ -65,8 +68,14 @@ def _options(reduction: Reduction, family: str) -> dict[str, Any]:
 def _values(arrays: Sequence[Array], stem: str, family: str) -> list[dict[str, str]]:
     def entry(index: int, array: Array) -> dict[str, str]:
         element = TensorType.of(array).element
-        data = bytes_of(array).tobytes().hex() if array.nbytes <= _MOST_INLINE_BYTES else f"{stem}{index}.bin"
+        data = base64.b64encode(zlib.compress(bytes_of(array).data)).decode()
+        pieces = textwrap.wrap(data, 100) if len(data) <= _MOST_INLINE else [f"{stem}{index}.bin"]
         type = IREE_TYPES.get(element.name, "INT_8") if family == IREE else element.numpy_name
-        return {"type": repr(type), "shape": repr(array.shape), "data": repr(data), "comment": preview(array)}
+        return {
+            "type": repr(type),
+            "shape": repr(array.shape),
+            "data": "\n     ".join(map(repr, pieces)),
+            "comment": preview(array),
+        }
 
     return [entry(index, array) for index, array in enumerate(arrays)]

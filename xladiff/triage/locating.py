@@ -23,8 +23,8 @@ from xladiff.triage.symptoms import REPEATS, Grade, Observation, observe
 from xladiff.values.types import Array
 
 _KEEPING_VALUES = (
-    cuts.drop_outputs,
     cuts.inline_calls,
+    cuts.drop_outputs,
     cuts.cut_tail,
     cuts.cut_ops,
     cuts.return_operands,
@@ -74,7 +74,7 @@ def is_golden(prepared: Prepared, outputs: Sequence[Array]) -> bool:
 
 
 def first_observation(lab: Lab, specimen: Specimen, status: Status) -> Observation | None:
-    repeat = REPEATS if status is Status.NONDETERMINISTIC else 1
+    repeat = REPEATS if status is Status.NONDETERMINISTIC else 2
     seen = observe(lab, specimen, repeat, needs_truth=status is Status.DIFFERS)
     if seen is None and lab.tolerance:
         lab.tolerance = EXACT

@@ -24,9 +24,17 @@ from xladiff.triage.specimen import Specimen
 from xladiff.triage.symptoms import Observation
 from xladiff.values.types import Array
 
-_STRUCTURAL = (cuts.drop_outputs, cuts.cut_ops, cuts.return_operands, regions.enter_regions)
-_ALL = (*_STRUCTURAL, cuts.lift_constants, regions.freeze_carried, regions.bypass_ops, shapes.shrink_shapes)
-_LAST = (values.simplify_inputs, values.simplify_constants)
+_STRUCTURE = (
+    cuts.drop_outputs,
+    cuts.cut_ops,
+    cuts.return_operands,
+    regions.enter_regions,
+    cuts.lift_constants,
+    regions.freeze_carried,
+    regions.bypass_ops,
+    shapes.shrink_shapes,
+)
+_VALUES = (values.simplify_inputs, values.simplify_constants)
 _SHARE_FOR_SHRINKING = 0.85
 
 
@@ -99,10 +107,8 @@ def _shrink(search: Search) -> None:
     # With no oracle to see a loop end, an edit could turn a hang into a loop that rightly never ends.
     if search.best.symptom.cause is Cause.HANG and search.best.truth is None:
         return
-    search.settle(_ALL)
-    for each in _LAST:
-        each(search)
-    search.settle(_STRUCTURAL)
+    search.settle(_STRUCTURE)
+    search.settle(_VALUES)
 
 
 def _reduction(lab: Lab, seen: Observation, diagnosis: Diagnosis | None) -> Reduction:

@@ -18,13 +18,11 @@ _MOST_OPS_FOR_EAGER = 100  # each op takes a compile
 _FOR_CAUSE = {
     Cause.REDUCED_PRECISION: [HIGHEST_PRECISION],
     Cause.EXCESS_PRECISION: [("xla_allow_excess_precision", "false")],
-    Cause.NONDETERMINISM: [("xla_gpu_deterministic_ops", "true")],
 }
 _FOR_BACKEND = {
     "cpu": [
         ("xla_backend_optimization_level", "0"),
         ("xla_cpu_use_fusion_emitters", "false"),
-        ("xla_cpu_experimental_ynn_fusion_type", ""),
     ],
     "cuda": [("xla_gpu_enable_triton_gemm", "false"), ("xla_backend_optimization_level", "0")],
     IREE: [
@@ -102,6 +100,8 @@ def find_workaround(
 def _candidates(lab: Lab, cause: Cause, cures: Sequence[Sequence[str]]) -> Iterator[BackendSpec]:
     backend = lab.backend
     specific = _FOR_CAUSE.get(cause, []) if lab.session.identity(backend).family == XLA else []
+    if cause is Cause.NONDETERMINISM and backend.name == "cuda":
+        specific = [("xla_gpu_deterministic_ops", "true")]
     general = _FOR_BACKEND.get(backend.name, [])
     without_passes = [_disabling(backend, names) for names in cures]
     yield from (backend.with_options(option) for option in specific)

@@ -72,7 +72,7 @@ class Observation:
     known: Mapping[Value, Array] = field(default_factory=dict)  # the right values inside main, where known
 
 
-def observe(lab: Lab, specimen: Specimen, repeat: int = 1, needs_truth: bool = True) -> Observation | None:
+def observe(lab: Lab, specimen: Specimen, repeat: int = 2, needs_truth: bool = True) -> Observation | None:
     """None if the specimen does not fail, or if nothing can say that it does."""
     known: dict[Value, Array] = {}
     try:
@@ -92,7 +92,7 @@ def observe(lab: Lab, specimen: Specimen, repeat: int = 1, needs_truth: bool = T
     except XladiffError:
         return None
     if run.other_outputs is not None:
-        symptom = _of_instability(run.outputs, run.other_outputs)
+        symptom = _of_instability(lab, specimen, truth, run.outputs, run.other_outputs)
     else:
         symptom = truth and of_outputs(lab, specimen, truth, run.outputs)
     return symptom and Observation(specimen, symptom, truth, run.outputs, known)
@@ -108,14 +108,26 @@ def _of_failure(error: XladiffError) -> Symptom:
 
 def signature_of(message: str) -> str:
     """What stays of a compiler's last words when shapes, types and names change."""
-    if places := re.findall(r"\w+\.(?:cc|cpp|h):[0-9]+", message):
-        return f"{message.partition(':')[0]} at {' '.join(dict.fromkeys(places[:2]))}"
-    general = re.sub(r"\w+\[[0-9,]*\](\{[^}]*\})?|tensor<[^>]*>|%[\w.-]+|\w*[0-9][\w.]*", "_", message)
-    return " ".join(re.split(r"[(=]", general)[0].split()[:20])
+    places = list(re.finditer(r"\w+\.(?:cc|cpp|h):[0-9]+[\])]?", message))[:2]
+    head = f"{message.partition(':')[0]} at {places[-1][0].rstrip('])')}: " if places else ""
+    rest = (
+        message[places[-1].end() :].replace("Check failed: computation->Accept(this) is OK (", "")
+        if places
+        else message
+    )
+    general = re.sub(r"\w+\[[0-9,]*\](\{[^}]*\})?|tensor<[^>]*>|%[\w.-]+|\w*[0-9][\w.]*", "_", rest)
+    return head + " ".join(re.split(r"[(={]", general)[0].split()[: 4 if places else 16])
 
 
-def _of_instability(first: Sequence[Array], second: Sequence[Array]) -> Symptom:
+def _of_instability(
+    lab: Lab, specimen: Specimen, truth: Truth | None, first: Sequence[Array], second: Sequence[Array]
+) -> Symptom:
+    """Wrong code often reads stale memory too. What it gets wrong in every run comes first."""
     masks = [mismatch_mask(*pair) for pair in zip(first, second, strict=True)]
+    if truth is not None and list(map(TensorType.of, first)) == list(map(TensorType.of, truth.outputs)):
+        steady = of_outputs(lab, specimen, truth, list(map(np.where, masks, truth.outputs, first)))
+        if steady is not None and steady.grade is Grade.FIRM:
+            return steady
     output = next(index for index, mask in enumerate(masks) if mask.any())
     proof = Diagnosis(Cause.NONDETERMINISM, ("one executable gave other bits on the same inputs",))
     return Symptom(Grade.FIRM, proof, output=output, mask=masks[output], signature="nondeterministic")

@@ -18,7 +18,9 @@ from xladiff.fuzz.generator.table import TABLE
 from xladiff.graph.ir import Op, Value
 
 _DRAFTS = 200
-_TRIES = 24
+_TRIES = 28
+# A kernel takes as long to compile as a dozen ops within one, so long programs that fuse whole are cheap.
+_SHARE_OF_ONE_KERNEL = 0.42
 _COSTS = {row.kind: row.cost for row in TABLE}
 
 
@@ -35,6 +37,10 @@ def generate(seed: int, index: int, steering: Steering = UNSTEERED) -> Sample:
 
 
 def _draft(dice: Dice, steering: Steering) -> Sample:
+    if dice.chance(_SHARE_OF_ONE_KERNEL):
+        b = Builder(Draft(dice, draw_style(dice, TABLE, steering, fusing=True)))
+        made, chosen = _grow(b, budget=dice.between(20, 34), most_outputs=1)
+        return finish(b, [_with_loose_ends(b, x, [y for y in unused(b, made) if y is not x]) for x in chosen])
     b = Builder(Draft(dice, draw_style(dice, TABLE, steering)))
     made, chosen = _grow(b, budget=dice.between(12, 22), most_outputs=dice.choice((1, 1, 1, 1, 1, 2, 2)))
     loose_ends = [value for value in unused(b, made) if value not in chosen]

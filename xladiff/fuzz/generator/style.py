@@ -52,7 +52,8 @@ _ELEMENT_WEIGHTS = (
 _INDEX_WEIGHTS = {"i32": 12, "i64": 3, "ui32": 2, "i8": 1, "ui8": 1, "i16": 0.5, "ui64": 0.5}
 
 # The weight of each scale, its ranks, its sizes, and the least and most elements of its main shape.
-_SCALES: list[tuple[float, Sequence[int], tuple[int, ...], int, int]] = [
+Scale = tuple[float, Sequence[int], tuple[int, ...], int, int]
+_SCALES: list[Scale] = [
     (30, (1, 1, 2, 2, 3), (2, 3, 4, 5, 6, 8), 3, 128),
     (20, (1, 2, 2, 3, 3, 4), (1, 1, 2, 3, 4, 6), 1, 128),
     (14, (1, 1, 2), (5, 6, 7, 9, 10, 12), 5, 144),
@@ -70,12 +71,14 @@ def any_element(dice: Dice, kinds: Sequence[str] = ()) -> Element:
     return element_named(dice.weighted(names, (_ELEMENT_WEIGHTS[name] for name in names)))
 
 
-def draw_style(dice: Dice, table: Sequence[Row], steering: Steering) -> Style:
+def draw_style(dice: Dice, table: Sequence[Row], steering: Steering, fusing: bool = False) -> Style:
+    """With `fusing`, only small tensors and ops that XLA fuses into one kernel."""
+    table = [row for row in table if not fusing or row.cost <= 2 or row.kind in steering.ops]
     elements = [any_element(dice) for _ in range(dice.choice((1, 1, 1, 2, 2, 3)))]
     if steering.elements:
         elements[0] = dice.choice(sorted(steering.elements, key=str))
         elements += elements[:1] * (len(elements) - 1)
-    shape, sizes = _draw_shape(dice)
+    shape, sizes = _draw_shape(dice, _SCALES[:3] if fusing else _SCALES)
     return Style(
         rows=_draw_rows(dice, table, elements, steering),
         elements=tuple(elements),
@@ -84,7 +87,7 @@ def draw_style(dice: Dice, table: Sequence[Row], steering: Steering) -> Style:
         sizes=sizes,
         most_elements=max(4 * math.prod(shape), 600),
         constants=dice.choice((0.1, 0.3, 0.5, 0.7)),
-        chaining=dice.choice((0.5, 0.7, 0.9)),
+        chaining=dice.choice((0.7, 0.9) if fusing else (0.5, 0.7, 0.9)),
         oddity=dice.choice((0.05, 0.2, 0.4)),
         extremes=dice.choice((0, 0, 0.1, 0.5)) + 0.3 * steering.wrapping,
         is_signed=dice.chance(0.75),
@@ -92,8 +95,8 @@ def draw_style(dice: Dice, table: Sequence[Row], steering: Steering) -> Style:
     )
 
 
-def _draw_shape(dice: Dice) -> tuple[Shape, tuple[int, ...]]:
-    _, ranks, sizes, least, most = dice.weighted(_SCALES, (scale[0] for scale in _SCALES))
+def _draw_shape(dice: Dice, scales: Sequence[Scale]) -> tuple[Shape, tuple[int, ...]]:
+    _, ranks, sizes, least, most = dice.weighted(scales, (scale[0] for scale in scales))
     while True:
         shape = tuple(dice.choice(sizes) for _ in range(dice.choice(ranks)))
         if least <= math.prod(shape) <= most:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from xladiff.triage.causes import Cause
@@ -21,6 +22,7 @@ class Search:
     ) -> None:
         self.lab, self.best = lab, first
         self._improved = improved
+        self._is_wary = False
         self._tried: set[bytes] = set()
 
     @property
@@ -36,7 +38,7 @@ class Search:
                 self.lab.session.map(self._observe, batch) if len(batch) > 1 else [self._observe(batch[0])]
             )
             for candidate, observation in zip(batch, observed, strict=True):
-                if observation is not None and observation.symptom.continues(self.best.symptom):
+                if observation is not None and self._is_sound(observation):
                     self.adopt(observation)
                     return True
                 self._tried.add(_digest(candidate))
@@ -47,7 +49,19 @@ class Search:
             pass
 
     def settle(self, passes: Sequence[Pass]) -> None:
-        """Run the passes until none gets any further."""
+        """Run the passes until none gets any further.
+
+        Wrong code may only be showing what earlier runs left in memory. So the result must fail in a new
+        worker too, or else the search starts over and asks that of every step.
+        """
+        start = self.best
+        self._run_to_the_end(passes)
+        if self.best is not start and not self._is_wary and not self._fails_afresh(self.best, start):
+            self._is_wary = True
+            self.adopt(start)
+            self._run_to_the_end(passes)
+
+    def _run_to_the_end(self, passes: Sequence[Pass]) -> None:
         before = None
         while before is not self.best:
             before = self.best
@@ -59,10 +73,23 @@ class Search:
         if self._improved is not None:
             self._improved(observation)
 
-    def _observe(self, specimen: Specimen) -> Observation | None:
-        repeat = REPEATS if self.best.symptom.cause is Cause.NONDETERMINISM else 1
+    def _is_sound(self, seen: Observation) -> bool:
+        return seen.symptom.continues(self.best.symptom) and (
+            not self._is_wary or self._fails_afresh(seen, self.best)
+        )
+
+    def _fails_afresh(self, seen: Observation, like: Observation) -> bool:
+        if seen.symptom.cause is Cause.HANG:
+            return True
+        again = self._observe(seen.specimen, fresh=True)
+        return again is not None and again.symptom.continues(like.symptom)
+
+    def _observe(self, specimen: Specimen, fresh: bool = False) -> Observation | None:
+        repeat = REPEATS if self.best.symptom.cause is Cause.NONDETERMINISM else 2
         # Where the oracle could finish, it must go on finishing: else a hang could become an endless loop.
-        return observe(self.lab, specimen, repeat, needs_truth=self.best.truth is not None)
+        return observe(
+            replace(self.lab, fresh=fresh), specimen, repeat, needs_truth=self.best.truth is not None
+        )
 
 
 def _digest(specimen: Specimen) -> bytes:
