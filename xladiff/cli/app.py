@@ -42,6 +42,14 @@ def xladiff() -> None:
 
 
 def run(words: list[str]) -> int:
+    try:
+        return invoke(words)
+    finally:
+        POOL.close()
+
+
+def invoke(words: list[str]) -> int:
+    """Leaves the workers running, for another command."""
     expected = None
     # click would swallow the --, which is what tells inputs from expected outputs.
     if words and words[0] in _TAKING_EXPECTED and "--" in words:
@@ -68,8 +76,6 @@ def run(words: list[str]) -> int:
 
             console.log(traceback.format_exc())
         return _fail(InternalError.of(error), words)
-    finally:
-        POOL.close()
 
 
 def _fail(error: XladiffError, words: list[str]) -> int:

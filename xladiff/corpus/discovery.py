@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from xladiff.corpus.case_file import CASE_FILE, read_case
+from xladiff.corpus.case_file import CASE_FILE, case_file_in, read_case
 from xladiff.errors import BadInput
 from xladiff.files import decode_text, read_bytes
 from xladiff.model.case import Case
@@ -29,6 +29,13 @@ def discover(paths: Sequence[Path]) -> list[Case | BrokenCase]:
             raise BadInput(f"{path}: no such file or folder")
     seen: set[str] = set()
     return [found for path in paths for found in (_walk(path, seen) if path.is_dir() else _one(path, seen))]
+
+
+def is_case_file(path: Path) -> bool:
+    """Whether a search of its folder would take it for a case."""
+    if path.suffix.lower() == ".mlir":
+        return case_file_in(path.parent) is None and _checks_itself(path)
+    return path.name.lower() == CASE_FILE
 
 
 def _one(path: Path, seen: set[str]) -> Iterator[Case | BrokenCase]:

@@ -38,7 +38,7 @@ def read_baseline(path: Path) -> Baseline:
     document = read_json(path)
     try:
         return {
-            _key(result["case"], result["backend"], result.get("shape_params")): Earlier(
+            key_of_result(result["case"], result["backend"], result.get("shape_params")): Earlier(
                 result["case"],
                 result["backend"],
                 Status(result["status"]),
@@ -51,7 +51,7 @@ def read_baseline(path: Path) -> Baseline:
         raise BadInput(f"{path} is not the result of a sweep", "save one with xladiff sweep --json") from None
 
 
-def _key(case: str, backend: str, shapes: Any) -> Key:
+def key_of_result(case: str, backend: str, shapes: Any) -> Key:
     return os.path.abspath(case), str(backend), json.dumps(shapes or None, sort_keys=True)
 
 
@@ -78,7 +78,7 @@ def regressions(
 
 def change_since(baseline: Baseline, now: Verdict) -> str:
     """Empty unless it is for the worse."""
-    earlier = baseline.get(_key(now.case, now.backend, now.shape_params))
+    earlier = baseline.get(key_of_result(now.case, now.backend, now.shape_params))
     state = "an unexpected pass" if now.xfail == "unexpected-pass" else str(now.status)
     if earlier is None or earlier.status is Status.SKIPPED:
         return f"is new, and {state}" if now.fails_sweep else ""

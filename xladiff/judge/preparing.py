@@ -94,10 +94,10 @@ def shapes_for(session: Session, case: Case, shapes: Sequence[Shapes]) -> Sequen
     return [None]
 
 
-def at_shapes(session: Session, case: Case, backend: BackendSpec, shapes: Shapes) -> Prepared:
-    """A dynamic case with small generated inputs of those sizes, and no golden."""
+def at_shapes(session: Session, case: Case, backend: BackendSpec, shapes: Shapes, seed: int = 0) -> Prepared:
+    """A dynamic case with generated inputs of those sizes, and no golden."""
     bare = replace(case, inputs=(), expected=(), provenance={})
-    return prepare(session, bare, backend, Generation(0, shapes))
+    return prepare(session, bare, backend, Generation(seed, shapes))
 
 
 def _read(case: Case, values: Sequence[str | Array], role: str) -> list[Given]:

@@ -1,0 +1,141 @@
+"""Results as one self-contained HTML page."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from xladiff import __version__
+from xladiff.compare.picture import Picture
+from xladiff.errors import require
+from xladiff.files import write_file
+from xladiff.model.diff import Diff
+from xladiff.model.verdict import Status, Verdict
+from xladiff.report import explanations, text, timings
+from xladiff.timing.bench import Measurement
+from xladiff.timing.history import Comparison
+from xladiff.triage.exhibits import Exhibit
+
+_SHADES = (1, 25, 50, 100)  # the least percent of failing elements for each
+
+
+@dataclass(frozen=True)
+class _Cell:
+    verdict: Verdict
+    label: str
+    exhibit: Exhibit | None = None
+    figure: str = ""  # stands beside the label
+    facts: Sequence[tuple[str, str]] = ()
+
+    @property
+    def tone(self) -> str:
+        if self.verdict.fails_sweep:
+            return "bad" if self.verdict.status.wrong_bits or self.verdict.xfail else "broken"
+        return "good" if self.verdict.passed else "quiet"
+
+    @property
+    def has_details(self) -> bool:
+        return self.verdict.status is not Status.EXACT or bool(self.facts or self.verdict.xfail)
+
+    @property
+    def findings(self) -> list[tuple[str, str]]:
+        explanation = self.exhibit and self.exhibit.explanation
+        return (
+            list(explanations.findings(explanation, self.exhibit.module))
+            if self.exhibit and explanation
+            else []
+        )
+
+
+def write_sweep(path: Path, verdicts: Sequence[Verdict], exhibits: Mapping[int, Exhibit]) -> None:
+    _write(path, "sweep", text.tally(verdicts), _cells(verdicts, exhibits))
+
+
+def write_diff(path: Path, outcome: Diff, exhibits: Mapping[int, Exhibit]) -> None:
+    _write(
+        path, "diff", list(text.conclude_diff(outcome)), _cells(outcome.results, exhibits), outcome.command
+    )
+
+
+def write_explanation(path: Path, verdict: Verdict, exhibit: Exhibit) -> None:
+    _write(path, "explain", [], _cells([verdict], {0: exhibit}))
+
+
+def write_bench(
+    path: Path, results: Sequence[tuple[Measurement, Comparison | None]], exhibits: Mapping[int, Exhibit]
+) -> None:
+    cells = []
+    for index, (measurement, comparison) in enumerate(results):
+        verdict, figures = measurement.verdict, measurement.figures
+        speed = [timings.duration(figures.latency.median)] if figures else []
+        speed += [timings.describe_change(comparison)] if comparison else []
+        facts = list(_figures(measurement, comparison))
+        cells.append(
+            _Cell(verdict, timings.numerics_label(verdict), exhibits.get(index), ", ".join(speed), facts)
+        )
+    _write(path, "bench", [], cells)
+
+
+def _figures(measurement: Measurement, comparison: Comparison | None) -> Iterator[tuple[str, str]]:
+    if (figures := measurement.figures) is None:
+        return
+    result = timings.as_result(measurement, comparison)
+    yield "device", f"{figures.identity.device}, {figures.identity.family} {figures.identity.version}"
+    yield "compile", timings.duration(1e6 * figures.compile_seconds)
+    spread = (
+        f"{name} {timings.duration(getattr(figures.latency, name))}"
+        for name in ("min", "median", "p90", "p99", "max")
+    )
+    yield "latency", f"{', '.join(spread)} over {figures.latency.samples:,} runs"
+    for name, key in (("TFLOP/s", "tflops"), ("GB/s", "bandwidth_gb_s")):
+        if result[key]:
+            yield name, f"{result[key]:.3g}"
+
+
+def _cells(verdicts: Sequence[Verdict], exhibits: Mapping[int, Exhibit]) -> list[_Cell]:
+    return [
+        _Cell(verdict, text.label(verdict), exhibits.get(index)) for index, verdict in enumerate(verdicts)
+    ]
+
+
+def _write(path: Path, verb: str, summary: Sequence[str], cells: Sequence[_Cell], command: str = "") -> None:
+    rows: dict[str, dict[str, _Cell]] = {}
+    for cell in cells:
+        rows.setdefault(text.subject(cell.verdict), {})[cell.verdict.backend] = cell
+    failures_first = sorted(
+        rows.items(), key=lambda row: not any(c.verdict.fails_sweep for c in row[1].values())
+    )
+    jinja2 = require("jinja2", "--html")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("xladiff.report"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: text.printable(value) if type(value) is str else value,
+    )
+    page = environment.get_template("page.html.jinja").render(
+        verb=verb,
+        version=__version__,
+        summary=summary,
+        command=command,
+        rows=failures_first,
+        backends=list(dict.fromkeys(cell.verdict.backend for cell in cells)),
+        labels=Counter(cell.label for cell in cells).most_common(),
+        details=text.details,
+        outlines=_outlines,
+    )
+    write_file(path, page)
+
+
+def _outlines(picture: Picture) -> list[str]:
+    """For each shade, an SVG path over the tiles that are at least so dark."""
+
+    def strips(least: int) -> Iterator[str]:
+        for y, row in enumerate(picture.cells):
+            for is_dark, run in groupby(enumerate(row), key=lambda tile: tile[1] >= least):
+                xs = [x for x, _ in run]
+                if is_dark:
+                    yield f"M{xs[0]} {y}h{len(xs)}v1H{xs[0]}z"
+
+    return ["".join(strips(least)) for least in _SHADES]

@@ -123,6 +123,10 @@ def describe_backends(verdicts: Sequence[Verdict]) -> Iterator[str]:
 
 def describe_diff(diff: Diff) -> Iterator[str]:
     yield from describe_backends(diff.results)
+    yield from conclude_diff(diff)
+
+
+def conclude_diff(diff: Diff) -> Iterator[str]:
     if diff.seed is not None:
         seed = f", seed {diff.seed}" * (not diff.passed)
         yield f"inputs: generated, {counted(diff.trials, 'trial')}{seed}"

@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import click
@@ -7,10 +7,12 @@ from xladiff import api
 from xladiff.cli import console, options
 from xladiff.compare.tolerance import EXACT, Tolerance
 from xladiff.corpus.shapes import Shapes
+from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import Status
 from xladiff.report import documents, pages, text
+from xladiff.triage.exhibits import gather_exhibits
 
 
 @click.command(short_help="Compare compilers with each other. Needs no golden.")
@@ -63,6 +65,14 @@ def diff(
     for note in outcome.notes if as_json else ():
         console.log(f"note: {note}")
     if html is not None:
-        pages.write_diff(html, case, outcome, settings)
+        with Session(settings, backends) as session:
+            explained = [
+                replace(result, shape_params=None if outcome.seed is None else shapes)
+                for result in outcome.results
+            ]
+            loose = options.loosened(case, tolerance, exact)
+            pages.write_diff(
+                html, outcome, gather_exhibits(session, [loose], explained, None, outcome.seed or 0)
+            )
     console.answer(as_json, documents.diff(outcome), [] if unread else text.describe_diff(outcome))
     return outcome.exit_status

@@ -23,6 +23,7 @@ from xladiff.model.case import Case
 from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
 from xladiff.report import documents, pages, text
 from xladiff.report.junit import to_junit
+from xladiff.triage.exhibits import gather_exhibits
 
 
 @click.command(short_help="Run a corpus against its goldens.")
@@ -85,7 +86,7 @@ def sweep(
             None if earlier is None else regressions(earlier, verdicts, [case.name for case in found], paths)
         )
         if html is not None:
-            pages.write_sweep(html, session, cases, verdicts)
+            pages.write_sweep(html, verdicts, gather_exhibits(session, cases, verdicts, reference))
     if junit is not None:
         write_file(junit, to_junit(verdicts, worse))
     idle = idle_backends(verdicts)

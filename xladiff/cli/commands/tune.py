@@ -1,0 +1,63 @@
+import click
+
+from xladiff.cli import console, effort, options
+from xladiff.compare.tolerance import Tolerance
+from xladiff.corpus.shapes import Shapes
+from xladiff.execution.session import Session
+from xladiff.execution.settings import Settings
+from xladiff.judge.preparing import Generation, prepare
+from xladiff.model.backend import BackendSpec
+from xladiff.model.verdict import PASS, Status
+from xladiff.report import text, timings
+from xladiff.timing import tune as tuning
+from xladiff.timing.clock import Effort
+
+
+@click.command(short_help="Find the fastest compiler options that keep the bits.")
+@options.operands
+@options.backend
+@click.option(
+    "--option",
+    "named",
+    metavar="NAME=VALUE[+...]",
+    multiple=True,
+    help="A candidate; repeat for more. Default: a built-in set for the platform.",
+)
+# Small whole numbers, which seed 0 gives, add up the same in any order, and would hide a change of bits.
+@click.option("--seed", metavar="N", type=int, default=1, help="The seed of generated inputs. Default: 1.")
+@options.shapes()
+@options.tolerance
+@effort.effort
+@options.settings(jobs=True)
+@options.as_json
+def tune(
+    operands: tuple[str, ...],
+    backend: BackendSpec,
+    named: tuple[str, ...],
+    seed: int,
+    shapes: Shapes | None,
+    tolerance: Tolerance,
+    effort: Effort,
+    settings: Settings,
+    as_json: bool,
+) -> int:
+    """Time each candidate, and name the fastest with the same bits, and what faster inexact ones would lose.
+
+    It exits as check does for the backend as given.
+    """
+    candidates = list(map(tuning.parse_options, named))
+    case = options.loosened(options.subject(operands), tolerance)
+    with Session(settings, [backend]) as session, console.progress(1) as update:
+        prepared = prepare(session, case, backend, Generation(seed, shapes)).require_outputs()
+
+        def report(done: int, total: int) -> None:
+            update(done / total, f"{done} of {total} candidates")
+
+        found = tuning.tune(session, prepared, backend, candidates, effort, report)
+    verdict, was_timed = found.baseline.verdict, found.baseline.latency is not None
+    if not was_timed:
+        console.log(text.describe_error(verdict))
+    console.answer(
+        as_json, timings.tuning_document(found), timings.describe_tuning(found) if was_timed else []
+    )
+    return PASS if verdict.status is Status.SKIPPED else verdict.exit_status

@@ -1,0 +1,72 @@
+"""Cases as pytest's tests: one for each case and backend."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from xladiff.corpus.discovery import BrokenCase, discover, is_case_file
+from xladiff.errors import BadInput
+from xladiff.execution.session import Session
+from xladiff.execution.settings import Settings, default_timeout, parse_seconds
+from xladiff.judge.sweep import Sweep
+from xladiff.model.backend import BackendSpec, parse_backends
+from xladiff.model.case import Case
+from xladiff.report import text
+
+
+class Collection:
+    def __init__(self, config: pytest.Config) -> None:
+        timeout = config.getoption("xladiff_timeout")
+        try:
+            self.backends = parse_backends(config.getoption("xladiff_backend"))
+            seconds = default_timeout() if timeout is None else parse_seconds(timeout, "--xladiff-timeout")
+        except BadInput as error:
+            raise pytest.UsageError(str(error)) from None
+        self.settings = Settings(seconds, jobs=1)
+        self.exact = bool(config.getoption("xladiff_exact"))
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "CaseFile | None":
+        return (
+            CaseFile.from_parent(parent, path=file_path, collection=self) if is_case_file(file_path) else None
+        )
+
+
+class CaseFile(pytest.File):
+    def __init__(self, *, collection: Collection, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.collection = collection
+
+    def collect(self) -> Iterator[pytest.Item]:
+        for backend in self.collection.backends:
+            yield CaseItem.from_parent(self, name=str(backend), backend=backend, collection=self.collection)
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, backend: BackendSpec, collection: Collection, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.backend, self.collection = backend, collection
+
+    def runtest(self) -> None:
+        with Session(self.collection.settings) as session:
+            (verdict,) = Sweep(session, [self.backend]).run([self._case()], lambda _: True)
+        if verdict.fails_sweep:
+            pytest.fail(text.printable("\n".join(text.describe(verdict))), pytrace=False)
+        if verdict.xfail == "expected":
+            pytest.xfail(text.printable(verdict.hint or verdict.message))
+        if not verdict.passed:
+            pytest.skip(text.printable(f"{verdict.status}: {verdict.message}"))
+
+    def _case(self) -> Case | BrokenCase:
+        (case,) = discover([Path(os.path.relpath(self.path))])
+        return replace(case, ignore_tolerances=self.collection.exact) if isinstance(case, Case) else case
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return (
+            self.path,
+            0,
+            f"{self.path.parent.name if self.path.suffix == '.toml' else self.path.name} on {self.name}",
+        )

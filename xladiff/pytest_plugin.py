@@ -1,0 +1,24 @@
+"""The pytest plugin's options. Every project's pytest loads this file, so it imports the rest only on demand."""
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("xladiff", "cases of xladiff as tests")
+    group.addoption(
+        "--xladiff-backend",
+        action="append",
+        metavar="B",
+        help="Collect case folders and self-checking StableHLO files, and run them on B. Repeat for more.",
+    )
+    group.addoption("--xladiff-exact", action="store_true", help="Ignore the cases' tolerances.")
+    group.addoption(
+        "--xladiff-timeout", metavar="SECONDS", help="For each case. Default: XLADIFF_TIMEOUT, or 300."
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("xladiff_backend"):
+        from xladiff.pytest_cases import Collection
+
+        config.pluginmanager.register(Collection(config), "xladiff-cases")

@@ -1,0 +1,139 @@
+"""Benchmarks and tunings as text and as JSON. Every key here is a promise."""
+
+from collections.abc import Iterator, Sequence
+
+from xladiff.model.backend import BackendSpec
+from xladiff.model.verdict import Status, Verdict
+from xladiff.report import documents, text
+from xladiff.timing.bench import Measurement
+from xladiff.timing.clock import Latency
+from xladiff.timing.history import Comparison
+from xladiff.timing.tune import Candidate, Tuning
+from xladiff.triage.remedies import as_xla_flags
+
+
+def as_result(measurement: Measurement, comparison: Comparison | None) -> documents.Document:
+    figures = measurement.figures
+    seconds = figures.latency.median / 1e6 if figures else 1
+    return documents.result(measurement.verdict) | {
+        "dtype": figures and figures.dtype,
+        "ops": figures.ops if figures else (),
+        "compile_time_ms": figures and round(1e3 * figures.compile_seconds, 3),
+        **_latency_fields(figures.latency if figures else None),
+        "tflops": figures and figures.flops and figures.flops / seconds / 1e12,
+        "bandwidth_gb_s": figures and figures.bytes_accessed and figures.bytes_accessed / seconds / 1e9,
+        "numerics_passed": measurement.numerics_passed,
+        **_distances(measurement.verdict),
+        "platform_arch": figures and figures.identity.architecture,
+        "device": figures and figures.identity.device,
+        "version": figures and figures.identity.version,
+        "timestamp": measurement.timestamp,
+        "earlier_median_latency_us": comparison and comparison.earlier.median,
+        "ratio": comparison and comparison.ratio,
+        "change": comparison and comparison.change,
+    }
+
+
+def _latency_fields(latency: Latency | None) -> documents.Document:
+    names = ("median", "p10", "p90", "p99", "min", "max")
+    fields = {f"{name}_latency_us": latency and round(getattr(latency, name), 3) for name in names}
+    return fields | {"num_iters": latency.samples if latency else 0}
+
+
+def _distances(verdict: Verdict) -> documents.Document:
+    """The largest over all outputs."""
+    return {
+        name: max((d for output in verdict.outputs if (d := getattr(output, name)) is not None), default=None)
+        for name in ("max_ulp", "max_abs_diff", "max_rel_diff")
+    }
+
+
+def duration(microseconds: float) -> str:
+    if microseconds < 1e3:
+        return f"{microseconds:.1f} us"
+    return f"{microseconds / 1e3:.2f} ms" if microseconds < 1e6 else f"{microseconds / 1e6:.2f} s"
+
+
+def numerics_label(verdict: Verdict) -> str:
+    return "unchecked" if verdict.status is Status.SKIPPED else text.label(verdict)
+
+
+def describe_change(comparison: Comparison | None) -> str:
+    return "new" if comparison is None else f"{comparison.ratio:.2f}x {comparison.change}"
+
+
+def describe_bench(results: Sequence[tuple[Measurement, Comparison | None]], compared: bool) -> list[str]:
+    rows = [
+        ["case", "backend", "numerics", "compile", "median", "p90", "p99", "TFLOP/s", "GB/s", "to earlier"]
+    ]
+    for measurement, comparison in results:
+        verdict, figures = measurement.verdict, measurement.figures
+        row = [text.subject(verdict), verdict.backend, numerics_label(verdict)]
+        if figures is not None:
+            latency, result = figures.latency, as_result(measurement, comparison)
+            row += map(duration, (1e6 * figures.compile_seconds, latency.median, latency.p90, latency.p99))
+            row += [f"{result[key]:.3g}" if result[key] else "-" for key in ("tflops", "bandwidth_gb_s")]
+            row += [describe_change(comparison)]
+        rows.append(row + ["-"] * (len(rows[0]) - len(row)))
+    return text.table([row if compared else row[:-1] for row in rows]) if results else []
+
+
+def tuning_document(tuning: Tuning) -> documents.Document:
+    best = tuning.best
+    return {
+        "results": [_candidate(each) for each in (tuning.baseline, *tuning.candidates)],
+        "best": best and best.verdict.backend,
+        "speedup": best and best.speedup,
+        "xla_flags": best and _flags(best),
+        "faster_inexact": [each.verdict.backend for each in tuning.faster_inexact],
+        "unknown_options": tuning.unknown,
+    }
+
+
+def _candidate(candidate: Candidate) -> documents.Document:
+    speed = {"speedup": candidate.speedup, "change": candidate.change}
+    verdict = candidate.verdict
+    return documents.result(verdict) | _latency_fields(candidate.latency) | speed | _distances(verdict)
+
+
+def _flags(candidate: Candidate) -> str | None:
+    return as_xla_flags(BackendSpec.parse(candidate.verdict.backend))
+
+
+def describe_tuning(tuning: Tuning) -> Iterator[str]:
+    baseline, best = tuning.baseline, tuning.best
+    ranked = sorted(tuning.candidates, key=lambda each: -(each.speedup or 0))
+    rows = [("backend", "median", "speedup", "bits"), _row(baseline, numerics_label(baseline.verdict))]
+    yield from text.table(rows + [_row(each, _loss(each)) for each in ranked])
+    yield from (f"note: this release does not take {spelling}" for spelling in tuning.unknown)
+    if baseline.verdict.fails_sweep:
+        yield from text.describe(baseline.verdict)
+    if best is None:
+        yield "best: none, since no option gives the right bits"
+    elif best is baseline:
+        yield f"best: -b {best.verdict.backend}, since nothing with the same bits is faster by more than noise"
+    else:
+        yield f"best: -b {best.verdict.backend}, {best.speedup:.2f} times as fast, and exact on these inputs"
+        yield from (f"  {flags}" for flags in [_flags(best)] if flags)
+    for each in tuning.faster_inexact:
+        yield f"inexact: -b {each.verdict.backend} is {each.speedup:.2f} times as fast, but {_loss(each)}"
+
+
+def _row(candidate: Candidate, bits: str) -> tuple[str, str, str, str]:
+    if candidate.latency is None:
+        return candidate.verdict.backend, "-", "-", bits
+    speedup = f"{candidate.speedup:.2f}x" + " (noise)" * (candidate.change == "noise")
+    return candidate.verdict.backend, duration(candidate.latency.median), speedup, bits
+
+
+def _loss(candidate: Candidate) -> str:
+    verdict, distances = candidate.verdict, _distances(candidate.verdict)
+    if candidate.keeps_bits:
+        return "same"
+    if verdict.status is not Status.DIFFERS:
+        return f"{verdict.status}: {verdict.message}"
+    if distances["max_ulp"]:
+        return f"{verdict.message}, by up to {distances['max_ulp']:,} ULP"
+    return verdict.message + (
+        f", by up to {distances['max_abs_diff']:.6g}" if distances["max_abs_diff"] else ""
+    )

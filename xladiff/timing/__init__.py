@@ -1,0 +1,1 @@
+"""How fast a backend is, always together with whether it is right."""

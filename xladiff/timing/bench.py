@@ -1,0 +1,120 @@
+"""The latency and the numerics of a case on a backend."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from xladiff.corpus.discovery import BrokenCase
+from xladiff.corpus.shapes import Shapes
+from xladiff.execution.session import Session
+from xladiff.judge.check import failed, guarded, judge, unstable, with_expectation
+from xladiff.judge.commands import command_for
+from xladiff.judge.preparing import Generation, Prepared, at_shapes, prepare, shapes_for
+from xladiff.judge.sweep import exit_status as sweep_exit_status
+from xladiff.judge.witnesses import ask_reference
+from xladiff.model.backend import BackendSpec, Identity
+from xladiff.model.case import Case
+from xladiff.model.program import Program
+from xladiff.model.run import Timing
+from xladiff.model.verdict import Status, Verdict
+from xladiff.timing.clock import Effort, Latency, time_program
+
+
+@dataclass(frozen=True)
+class Figures:
+    latency: Latency
+    compile_seconds: float
+    flops: float | None
+    bytes_accessed: float | None
+    dtype: str  # of the largest input, or with none of the largest output
+    ops: tuple[str, ...]
+    identity: Identity
+
+    @staticmethod
+    def of(timing: Timing, program: Program, identity: Identity) -> "Figures":
+        largest = max(program.inputs or program.outputs, key=lambda type: abs(type.size))
+        ops = tuple(sorted(name.removeprefix("stablehlo.") for name in program.ops))
+        costs = timing.compile_seconds, timing.flops, timing.bytes_accessed
+        return Figures(Latency.of(timing.latencies), *costs, largest.element.name, ops, identity)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    verdict: Verdict  # skipped, where there was nothing to compare the outputs with
+    figures: Figures | None
+    timestamp: str
+
+    @property
+    def numerics_passed(self) -> bool | None:
+        status = self.verdict.status
+        return status.passed if status.passed or status.wrong_bits else None
+
+
+@dataclass(frozen=True)
+class Bench:
+    session: Session
+    effort: Effort
+    shapes: Sequence[Shapes] = ()
+    reference: BackendSpec | None = None
+    seed: int = 0
+
+    def run(
+        self, cases: Sequence[Case | BrokenCase], backends: Sequence[BackendSpec]
+    ) -> Iterator[Measurement]:
+        """One after another, so that nothing else of ours runs during a timing."""
+        for case in cases:
+            if isinstance(case, BrokenCase):
+                yield from (Measurement(failed(case.name, b, case.error), None, _now()) for b in backends)
+                continue
+            for shapes in shapes_for(self.session, case, self.shapes):
+                yield from (self._measure(case, backend, shapes) for backend in backends)
+
+    def _measure(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> Measurement:
+        figures = None
+
+        def work() -> Verdict:
+            nonlocal figures
+            prepared = self._prepare(case, backend, shapes)
+            timing = time_program(self.session, prepared, backend, self.effort)
+            figures = Figures.of(timing, prepared.program, self.session.identity(backend))
+            return numerics(prepared, backend, timing)
+
+        verdict = with_expectation(self.session, case, backend, guarded(case.name, backend, work))
+        if verdict.fails_sweep:
+            options = ["--reference", str(self.reference)] * (self.reference is not None)
+            generation = Generation(self.seed, shapes) if shapes or self.seed else None
+            command = command_for("bench", case, [backend], *options, generation=generation)
+            verdict = replace(verdict, command=command)
+        return Measurement(replace(verdict, shape_params=shapes), figures, _now())
+
+    def _prepare(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> Prepared:
+        if shapes is None:
+            prepared = prepare(self.session, case, backend, Generation(self.seed)).require_outputs()
+        else:
+            prepared = at_shapes(self.session, case, backend, shapes, self.seed).require_outputs()
+        if prepared.expected or (shapes is None and self.reference is None):
+            return prepared
+        return replace(
+            prepared, expected=ask_reference(self.session, prepared, backend, self.reference).outputs
+        )
+
+
+def numerics(prepared: Prepared, backend: BackendSpec, timing: Timing) -> Verdict:
+    if prepared.expected:
+        return judge(prepared, backend, timing.run, pictures=True)
+    if timing.run.other_outputs is not None:
+        return unstable(prepared, backend, timing.run, pictures=True)
+    message = "its outputs are unchecked: it has no golden, and no --reference was given"
+    return Verdict(prepared.case.name, str(backend), Status.SKIPPED, message)
+
+
+def exit_status(measurements: Sequence[Measurement]) -> int:
+    """As a sweep's, but a case that was timed with no golden has run."""
+    verdicts = [each.verdict for each in measurements]
+    return sweep_exit_status(
+        [replace(v, status=Status.EXACT) if v.status is Status.SKIPPED else v for v in verdicts]
+    )
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,91 @@
+"""Timing one program on one backend, and telling a change from noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from xladiff.compare.outputs import identical
+from xladiff.execution.session import Session
+from xladiff.judge.preparing import Prepared
+from xladiff.model.backend import BackendSpec
+from xladiff.model.run import Timing
+
+Change = Literal["faster", "slower", "noise"]
+
+_ROUNDS = 3
+_LONGEST_REPEATED_SECONDS = 5
+_LEAST_RATIO = 1.1
+_LEAST_MICROSECONDS = 10  # waking a thread varies by this much
+_LEAST_SAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Effort:
+    warmup: int = 3
+    iterations: int | None = None
+    seconds: float = 0.3  # of timed runs, where their number is not given
+
+
+@dataclass(frozen=True)
+class Latency:
+    """In microseconds."""
+
+    min: float
+    p10: float
+    median: float
+    p90: float
+    p99: float
+    max: float
+    samples: int
+
+    @staticmethod
+    def of(seconds: Sequence[float]) -> "Latency":
+        least, p10, median, p90, p99, most = np.percentile(seconds, [0, 10, 50, 90, 99, 100]).tolist()
+        return Latency(1e6 * least, 1e6 * p10, 1e6 * median, 1e6 * p90, 1e6 * p99, 1e6 * most, len(seconds))
+
+    def change_from(self, before: "Latency") -> Change:
+        """A change needs medians well apart, and the middle four fifths of the two not to overlap."""
+        quick, slow = sorted((self, before), key=lambda latency: latency.median)
+        is_apart = slow.median > max(_LEAST_RATIO * quick.median, quick.median + _LEAST_MICROSECONDS)
+        if not is_apart or slow.p10 <= quick.p90 or min(self.samples, before.samples) < _LEAST_SAMPLES:
+            return "noise"
+        return "faster" if quick is self else "slower"
+
+
+def time_program(session: Session, prepared: Prepared, backend: BackendSpec, effort: Effort) -> Timing:
+    """In rounds, each with its own compile: where code and threads land moves a latency more than runs do."""
+    session.identity(backend)
+    program = session.portable(prepared.program, backend)
+    rounds: list[Timing] = []
+    while len(rounds) < _ROUNDS:
+        left = effort.iterations and effort.iterations - sum(len(each.latencies) for each in rounds)
+        if left == 0:
+            break
+        is_slow = bool(rounds) and _seconds(rounds[0]) > _LONGEST_REPEATED_SECONDS
+        if is_slow and left is None:
+            break
+        iterations = left and (left if is_slow else -(-left // (_ROUNDS - len(rounds))))
+        rounds.append(
+            session.compiler(backend).time(
+                program, backend, prepared.inputs, effort.warmup, iterations, effort.seconds / _ROUNDS
+            )
+        )
+    return _pooled(rounds)
+
+
+def _seconds(timing: Timing) -> float:
+    return timing.compile_seconds + sum(timing.latencies)
+
+
+def _pooled(rounds: Sequence[Timing]) -> Timing:
+    first = rounds[0].run.outputs
+    seen = (outputs for each in rounds for outputs in (each.run.outputs, each.run.other_outputs) if outputs)
+    other = next((outputs for outputs in seen if not identical(outputs, first)), None)
+    return replace(
+        rounds[0],
+        run=replace(rounds[0].run, other_outputs=other),
+        compile_seconds=min(each.compile_seconds for each in rounds),
+        latencies=tuple(latency for each in rounds for latency in each.latencies),
+    )

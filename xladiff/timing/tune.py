@@ -1,0 +1,129 @@
+"""The fastest compiler options that keep the bits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from xladiff.errors import BadInput, XladiffError
+from xladiff.execution.session import Session
+from xladiff.judge.check import failed, judge
+from xladiff.judge.preparing import Prepared
+from xladiff.model.backend import IREE, BackendSpec
+from xladiff.model.verdict import Status, Verdict
+from xladiff.timing.bench import numerics
+from xladiff.timing.clock import Change, Effort, Latency, time_program
+
+Options = tuple[tuple[str, str], ...]
+
+_BUILT_IN = {
+    "cpu": """xla_cpu_prefer_vector_width=128 xla_cpu_prefer_vector_width=512 xla_backend_optimization_level=1
+        xla_cpu_multi_thread_eigen=false xla_cpu_enable_concurrency_optimized_scheduler=true
+        xla_cpu_use_fusion_emitters=false xla_cpu_use_xnnpack=false xla_cpu_enable_fast_min_max=true
+        xla_cpu_enable_fast_math=true""",
+    "cuda": """xla_gpu_enable_triton_gemm=false xla_gpu_enable_cublaslt=true xla_gpu_autotune_level=0
+        xla_gpu_graph_min_graph_size=1 xla_gpu_enable_latency_hiding_scheduler=true
+        xla_gpu_enable_fast_min_max=true xla_gpu_ftz=true""",
+    "tpu": """xla_tpu_scoped_vmem_limit_kib=65536 xla_tpu_enable_latency_hiding_scheduler=true
+        xla_allow_excess_precision=false""",
+    IREE: """iree-opt-level=O2 iree-opt-level=O3 iree-opt-data-tiling=true iree-llvmcpu-enable-ukernels=all
+        iree-llvmcpu-reassociate-fp-reductions=false iree-llvmcpu-disable-distribution=true""",
+}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    verdict: Verdict  # against the bits that are to be kept
+    latency: Latency | None = None
+    speedup: float | None = None
+    change: Change | None = None
+
+    @property
+    def keeps_bits(self) -> bool:
+        return self.verdict.status is Status.EXACT
+
+
+@dataclass(frozen=True)
+class Tuning:
+    baseline: Candidate  # its verdict is against the golden, and skipped where there is none
+    candidates: tuple[Candidate, ...] = ()
+    unknown: tuple[str, ...] = ()  # built-in options that this release of the compiler lacks
+
+    @property
+    def best(self) -> Candidate | None:
+        """The baseline, unless it is wrong or a candidate with the right bits beats it by more than noise."""
+        is_sound = self.baseline.latency is not None and not self.baseline.verdict.fails_sweep
+        rivals = [
+            each for each in self.candidates if each.keeps_bits and (each.change == "faster" or not is_sound)
+        ]
+        return max(rivals, key=lambda each: each.speedup or 0, default=self.baseline if is_sound else None)
+
+    @property
+    def faster_inexact(self) -> list[Candidate]:
+        floor = (self.best and self.best.speedup) or 0
+        faster = [each for each in self.candidates if each.change == "faster" and (each.speedup or 0) > floor]
+        return [each for each in faster if not each.keeps_bits]
+
+
+def built_in_options(backend: BackendSpec) -> list[Options]:
+    if backend.name not in _BUILT_IN:
+        raise BadInput(f"there is no built-in set of options for {backend.name}", "give some with --option")
+    return [parse_options(words) for words in _BUILT_IN[backend.name].split()]
+
+
+def parse_options(words: str) -> Options:
+    """`NAME=VALUE`, or several joined with `+`."""
+    try:
+        spec = BackendSpec.parse(f"cpu+{words.removeprefix('+')}")
+    except BadInput:
+        spec = None
+    if spec is None or spec.python or spec.eager:
+        raise BadInput(f"--option takes NAME=VALUE, or several joined with +, not {words[:80]!r}")
+    return spec.options
+
+
+def tune(
+    session: Session,
+    prepared: Prepared,
+    backend: BackendSpec,
+    named: Sequence[Options],
+    effort: Effort,
+    report: Callable[[int, int], None],
+) -> Tuning:
+    """The bits to keep are the backend's own, or the golden's where it misses those."""
+    tried = list(
+        dict.fromkeys(backend.with_options(*options) for options in named or built_in_options(backend))
+    )
+    try:
+        timing = time_program(session, prepared, backend, effort)
+    except XladiffError as error:
+        return Tuning(Candidate(failed(prepared.case.name, backend, error)))
+    baseline = Candidate(numerics(prepared, backend, timing), Latency.of(timing.latencies), 1.0)
+    is_missed = prepared.expected and baseline.verdict.status.wrong_bits
+    kept = replace(
+        prepared,
+        case=replace(prepared.case, ignore_tolerances=True),
+        expected=prepared.expected if is_missed else timing.run.outputs,
+        golden_edited=False,
+    )
+    candidates = []
+    for spec in tried:
+        report(len(candidates), len(tried))
+        candidates.append(_try(session, kept, spec, effort, baseline))
+        if named and candidates[-1].verdict.status is Status.INVALID:
+            raise candidates[-1].verdict.as_error()
+    unknown = tuple(each.verdict.backend for each in candidates if each.verdict.status is Status.INVALID)
+    return Tuning(
+        baseline, tuple(each for each in candidates if each.verdict.backend not in unknown), unknown
+    )
+
+
+def _try(
+    session: Session, kept: Prepared, spec: BackendSpec, effort: Effort, baseline: Candidate
+) -> Candidate:
+    try:
+        timing = time_program(session, kept, spec, effort)
+    except XladiffError as error:
+        return Candidate(failed(kept.case.name, spec, error))
+    assert baseline.latency is not None
+    latency = Latency.of(timing.latencies)
+    speedup = baseline.latency.median / latency.median
+    return Candidate(judge(kept, spec, timing.run), latency, speedup, latency.change_from(baseline.latency))
