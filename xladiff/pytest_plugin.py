@@ -1,4 +1,4 @@
-"""The pytest plugin's options. Every project's pytest loads this file, so it imports the rest only on demand."""
+"""The pytest plugin's options. Every pytest loads this file, so it imports the rest only on demand."""
 
 import pytest
 

@@ -18,8 +18,9 @@ from xladiff.program.forms import as_plain_module
 from xladiff.program.jaxlib import ir, stablehlo
 from xladiff.values.types import Array, TensorType, bytes_of, from_bytes
 
-_LACKING = """batch_norm_grad batch_norm_inference batch_norm_training cholesky einsum fft real_dynamic_slice rng
-rng_bit_generator set_dimension_size torch_index_select triangular_solve uniform_dequantize uniform_quantize"""
+_LACKING = """batch_norm_grad batch_norm_inference batch_norm_training cholesky einsum fft real_dynamic_slice
+rng rng_bit_generator set_dimension_size torch_index_select triangular_solve uniform_dequantize
+uniform_quantize"""
 _LACKING_OPS = frozenset(f"stablehlo.{name}" for name in (*_LACKING.split(), *COLLECTIVES))
 
 

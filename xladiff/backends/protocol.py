@@ -22,7 +22,7 @@ class Executable(ABC):
         """Must leave `inputs` as they are."""
 
     def stage(self, inputs: Sequence[Array]) -> Callable[[], object]:
-        """Put the inputs on the device. The result runs the program and waits for it, and copies nothing back."""
+        """Put the inputs on the device. The result runs the program and waits, but copies nothing back."""
         return lambda: self.run(inputs)
 
     def cost(self) -> Cost:

@@ -43,7 +43,7 @@ _DUMP_NAME = re.compile(r"\.([0-9]{4})\..*?\.after_(.+)\.before_.*\.txt")
 
 class XlaBackend(Backend):
     def __init__(self, spec: BackendSpec, slot: int) -> None:
-        """`slot` spreads the workers of a backend with no device number over the like devices of a machine."""
+        """`slot` spreads the workers of a backend with no device number over like devices."""
         jax.config.update("jax_enable_x64", True)
         jax.config.update("jax_platforms", spec.name)
         devices = _devices(spec.name)
@@ -109,7 +109,7 @@ def _devices(platform: str) -> list[Any]:
             if platform in ("cuda", "tpu")
             else ""
         )
-        raise Unavailable(f"{platform} is absent: {clip(reason, 300)}", hint) from None
+        raise Unavailable(f"{platform} is absent: {clip(reason.strip(), 300)}", hint) from None
 
 
 def _identify(platform: str, device: Any, count: int) -> Identity:

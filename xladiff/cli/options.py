@@ -38,7 +38,10 @@ def grouped(name: str, build: Callable[..., Any], *options: Decorator) -> Decora
             own = {key: given.pop(key) for key in keys if key in given}
             return command(**given, **{name: build(**own)})
 
-        return functools.reduce(lambda inner, option: option(inner), reversed(options), call)
+        decorated: Command = call
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
 
     return decorate
 
@@ -83,7 +86,7 @@ reference = click.option(
     "--reference",
     metavar="B",
     callback=parsed_by(BackendSpec.parse),
-    help="The backend to compare with where there is no golden. Default: the interpreter, or another that answers.",
+    help="What to compare with where there is no golden. Default: the interpreter, or another that answers.",
 )
 
 

@@ -71,7 +71,7 @@ def _of_integers(actual: Array, expected: Array) -> Distances:
 
 def _of_floats(actual: Array, expected: Array) -> Distances | None:
     """None where a value or a distance is not finite in the working type."""
-    working = np.float64 if actual.itemsize == 8 else np.float32
+    working = "f8" if actual.itemsize == 8 else "f4"
     left, right = actual.astype(working, copy=False), expected.astype(working, copy=False)
     gap = left - right
     np.abs(gap, out=gap)

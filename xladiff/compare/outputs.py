@@ -27,7 +27,7 @@ class Mismatch:
     @staticmethod
     def at(position: int, actual: Array, expected: Array) -> "Mismatch":
         index = tuple(int(axis) for axis in np.unravel_index(position, actual.shape))
-        left, right = actual[(*index, ...)], expected[(*index, ...)]
+        left, right = np.asarray(actual[index]), np.asarray(expected[index])
         return Mismatch(
             index, format_number(left), format_number(right), format_bits(left), format_bits(right)
         )

@@ -22,8 +22,8 @@ def resident_bytes(pid: int) -> int:
 
 def peak_bytes(pid: int) -> int:
     """The most that it ever held, or what it holds now with the programs that it runs."""
-    children = _read(f"/proc/{pid}/task/{pid}/children").split()
-    return max(_status_field(pid, "VmHWM"), sum(resident_bytes(int(process)) for process in (pid, *children)))
+    children = map(int, _read(f"/proc/{pid}/task/{pid}/children").split())
+    return max(_status_field(pid, "VmHWM"), sum(map(resident_bytes, [pid, *children])))
 
 
 def _status_field(pid: int, name: str) -> int:

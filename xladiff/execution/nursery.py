@@ -1,4 +1,4 @@
-"""The parent's handle on a nursery. It needs no NumPy, so that one can start before anything slow is imported."""
+"""The parent's handle on a nursery. It needs no NumPy, so one can start before anything slow is imported."""
 
 import contextlib
 import fcntl

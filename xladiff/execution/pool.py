@@ -20,7 +20,7 @@ class Cancelled(Exception):
 
 
 class Slot:
-    """Does one thing at a time. Each backend has its own worker, so that none can corrupt another's memory."""
+    """Does one thing at a time. Each backend has its own worker, so none can corrupt another's memory."""
 
     def __init__(self, number: int) -> None:
         self.number = number

@@ -127,7 +127,7 @@ class Campaign:
         return any(fault.has_last_words or fault.ops <= kinds for fault in alike)
 
     def _has_known_cure(self, lab: Lab, seen: Observation) -> bool:
-        """A program with all the ops of a known fault, which that fault's workaround cures, is not reduced."""
+        """A program that has a known fault's ops, and that its workaround cures, is not reduced."""
         if seen.symptom.signature or seen.truth is None:
             return False
         kinds = {op.kind for op in seen.specimen.graph.walk()}

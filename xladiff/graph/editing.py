@@ -140,7 +140,7 @@ def alone(op: Op, graph: Graph, constants: Mapping[Value, Op]) -> tuple[Graph, t
 
 def side_by_side(graphs: Sequence[Graph]) -> Graph:
     """One graph that takes all their inputs and returns all their outputs."""
-    mains, functions = [], {}
+    mains, functions = [], dict[str, Block]()
     for index, graph in enumerate(graphs):
         renamed = rewritten_graph(graph, _prefixing_callees(f"p{index}_")) if graph.functions else graph
         mains.append(renamed.main)
@@ -169,7 +169,7 @@ def count_ops(graph: Graph) -> int:
 
 
 def retyped(graph: Graph, change: Callable[[Value], TensorType], fix: Callable[[Op], Op]) -> Graph:
-    """Give every value the type that `change` says. `fix` gets each op with its new types, to adjust the rest."""
+    """Give every value the type that `change` says. `fix` gets each retyped op, to adjust the rest."""
     names: dict[Value, Value] = {}
 
     def renamed(values: Iterable[Value]) -> tuple[Value, ...]:

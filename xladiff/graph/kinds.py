@@ -9,9 +9,9 @@ def _kinds(words: str) -> frozenset[str]:
 
 ELEMENTWISE = _kinds(
     """abs add and atan2 cbrt ceil clamp compare complex convert cosine count_leading_zeros divide exponential
-    exponential_minus_one floor imag is_finite log log_plus_one logistic maximum minimum multiply negate not or
-    popcnt power real reduce_precision remainder round_nearest_afz round_nearest_even rsqrt select shift_left
-    shift_right_arithmetic shift_right_logical sign sine sqrt subtract tan tanh xor"""
+    exponential_minus_one floor imag is_finite log log_plus_one logistic maximum minimum multiply negate not
+    or popcnt power real reduce_precision remainder round_nearest_afz round_nearest_even rsqrt select
+    shift_left shift_right_arithmetic shift_right_logical sign sine sqrt subtract tan tanh xor"""
 )
 # They take one operand, and only put its elements elsewhere.
 REARRANGING = _kinds("broadcast_in_dim reshape reverse slice transpose")

@@ -22,7 +22,7 @@ def parse_dense(text: str) -> Array:
 
 
 def _unhex(digits: str, type: TensorType) -> Array:
-    data = np.frombuffer(bytes.fromhex(digits), np.uint8)
+    data: Array = np.frombuffer(bytes.fromhex(digits), np.uint8)
     if type.element.kind == "bool" and data.size != type.size:
         # Older MLIR packs booleans eight to a byte.
         return np.unpackbits(data, bitorder="little")[: type.size].view(np.bool_)

@@ -138,7 +138,7 @@ def _weigh(
         alone = [f"{groups[0]} are one witness: a fault that they share would not show"]
         return groups[0], "", alone if len(groups[0].families) == 1 else []
     evaluation = ask_oracle(session, prepared.program, prepared.inputs)
-    winner, reason = vote(groups, prepared.program.has_floats, evaluation and evaluation.outputs)
+    winner, reason = vote(groups, prepared.program.has_floats, evaluation.outputs if evaluation else None)
     taken = set().union(*evaluation.liberties.values()) if evaluation else set()
     listed = [liberty.value for liberty in Liberty if liberty in taken]
     notes = (

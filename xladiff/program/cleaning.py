@@ -58,7 +58,7 @@ def _refuse(op: Any, name: str, label: str) -> None:
     target = mlir.string(op, "call_target_name") if name == "stablehlo.custom_call" else ""
     if re.search("python.*callback", target):
         raise BadInput(
-            f"{label} has a Python host callback ({target}), which exists only in the process that lowered it",
+            f"{label} has a Python host callback ({target}), which lives only in the process that lowered it",
             "lower the function without jax.debug.print, pure_callback and io_callback",
         )
 
@@ -102,7 +102,7 @@ def _is_resource(constant: Any) -> bool:
 
 
 def _inline_resources(module: Any, constants: list[Any], label: str) -> None:
-    """XLA rejects resources, and the interpreter reads garbage from them. Only printing reaches their data."""
+    """XLA rejects resources, and the interpreter misreads them. Only printing reaches their data."""
     printed = module.operation.get_asm(assume_verified=True)
     section = printed.rfind("dialect_resources:")
     blobs = {blob[1]: blob.span(2) for blob in _BLOB.finditer(printed, section)} if section >= 0 else {}

@@ -79,10 +79,8 @@ def _culprit(culprit: Culprit, module: str) -> Iterator[tuple[str, str]]:
     if culprit.operands:
         yield "", f"operands: {', '.join(culprit.operands)}"
     if (at := culprit.element) is not None:
-        yield (
-            "",
-            f"at {list(at.index)} it gives {at.actual} ({at.actual_bits}) for {at.expected} ({at.expected_bits})",
-        )
+        actual, expected = f"{at.actual} ({at.actual_bits})", f"{at.expected} ({at.expected_bits})"
+        yield "", f"at {list(at.index)} it gives {actual} for {expected}"
     if culprit.together:
         yield "together", f"it takes {len(culprit.together)} ops, and goes away without any one of them"
         yield from (("", _place(place, module)) for place in culprit.together[:_MOST_PLACES])

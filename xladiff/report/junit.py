@@ -13,7 +13,7 @@ _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 def to_junit(verdicts: Sequence[Verdict], regressions: Sequence[Regression] | None = None) -> bytes:
     """With a baseline, what fails here is what fails the sweep."""
     root = ElementTree.Element("testsuites", name="xladiff")
-    backends = dict.fromkeys(each.backend for each in (*verdicts, *(regressions or ())))
+    backends = dict.fromkeys([v.backend for v in verdicts] + [each.backend for each in regressions or ()])
     suites = {name: ElementTree.SubElement(root, "testsuite", name=text.printable(name)) for name in backends}
     worse = {(each.case, each.backend): each for each in regressions or ()}
     for verdict in verdicts:

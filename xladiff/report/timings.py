@@ -111,7 +111,7 @@ def describe_tuning(tuning: Tuning) -> Iterator[str]:
     if best is None:
         yield "best: none, since no option gives the right bits"
     elif best is baseline:
-        yield f"best: -b {best.verdict.backend}, since nothing with the same bits is faster by more than noise"
+        yield f"best: -b {best.verdict.backend}, as nothing with the same bits is faster by more than noise"
     else:
         yield f"best: -b {best.verdict.backend}, {best.speedup:.2f} times as fast, and exact on these inputs"
         yield from (f"  {flags}" for flags in [_flags(best)] if flags)

@@ -96,7 +96,8 @@ def tune(
         timing = time_program(session, prepared, backend, effort)
     except XladiffError as error:
         return Tuning(Candidate(failed(prepared.case.name, backend, error)))
-    baseline = Candidate(numerics(prepared, backend, timing), Latency.of(timing.latencies), 1.0)
+    before = Latency.of(timing.latencies)
+    baseline = Candidate(numerics(prepared, backend, timing), before, 1.0)
     is_missed = prepared.expected and baseline.verdict.status.wrong_bits
     kept = replace(
         prepared,
@@ -104,10 +105,12 @@ def tune(
         expected=prepared.expected if is_missed else timing.run.outputs,
         golden_edited=False,
     )
-    candidates = []
+    candidates: list[Candidate] = []
     for spec in tried:
         report(len(candidates), len(tried))
-        candidates.append(_try(session, kept, spec, effort, baseline))
+        candidates.append(_try(session, kept, spec, effort, before))
+        if candidates[-1].change == "faster":
+            candidates[-1] = _confirmed(session, kept, backend, candidates[-1], effort)
         if named and candidates[-1].verdict.status is Status.INVALID:
             raise candidates[-1].verdict.as_error()
     unknown = tuple(each.verdict.backend for each in candidates if each.verdict.status is Status.INVALID)
@@ -116,14 +119,21 @@ def tune(
     )
 
 
-def _try(
-    session: Session, kept: Prepared, spec: BackendSpec, effort: Effort, baseline: Candidate
-) -> Candidate:
+def _try(session: Session, kept: Prepared, spec: BackendSpec, effort: Effort, before: Latency) -> Candidate:
     try:
         timing = time_program(session, kept, spec, effort)
     except XladiffError as error:
         return Candidate(failed(kept.case.name, spec, error))
-    assert baseline.latency is not None
     latency = Latency.of(timing.latencies)
-    speedup = baseline.latency.median / latency.median
-    return Candidate(judge(kept, spec, timing.run), latency, speedup, latency.change_from(baseline.latency))
+    return Candidate(
+        judge(kept, spec, timing.run), latency, before.median / latency.median, latency.change_from(before)
+    )
+
+
+def _confirmed(
+    session: Session, kept: Prepared, backend: BackendSpec, first: Candidate, effort: Effort
+) -> Candidate:
+    """The best of many is partly luck, so a winner must win again, against a baseline timed just before."""
+    before = Latency.of(time_program(session, kept, backend, effort).latencies)
+    again = _try(session, kept, BackendSpec.parse(first.verdict.backend), effort, before)
+    return again if first.keeps_bits else replace(again, verdict=first.verdict)

@@ -56,7 +56,7 @@ def culprit_of(seen: Observation) -> Culprit | None:
 
 
 def _shown(array: Array, index: tuple[int, ...] | None) -> str:
-    return preview(array) if index is None else format_number(array[(*index[: array.ndim], ...)])
+    return preview(array) if index is None else format_number(np.asarray(array[index[: array.ndim]]))
 
 
 def preview(array: Array) -> str:

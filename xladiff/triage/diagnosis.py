@@ -162,9 +162,9 @@ class _Inquiry:
 
     def _tamed(self) -> Diagnosis | None:
         firm = self.tamed_and_firm
-        return firm and self._miscompile(
-            firm, "it differs too on small whole numbers, for which every op is exact"
-        )
+        if firm is None:
+            return None
+        return self._miscompile(firm, "it differs too on small whole numbers, for which every op is exact")
 
     def _open(self) -> Diagnosis | None:
         taken = [each.value for each in (Liberty.OPEN, Liberty.WRAPPING) if each in self._liberties]
@@ -251,7 +251,7 @@ class _Inquiry:
             return None
         evidence = (
             "the result changes when each op is compiled alone",
-            "it is right in real arithmetic: only rounding, overflow or a zero's sign on the way is skipped or moved",
+            "it is right in real arithmetic: only a rounding, an overflow or a zero's sign differs",
         )
         if (
             self._kinds <= _SUMS

@@ -175,4 +175,4 @@ def _stages(inquest: Inquest) -> Iterator[Explanation]:
                 prepared, expected=ask_reference(lab.session, prepared, lab.backend, None).outputs
             )
     workaround = find_workaround(lab, prepared, found.diagnosis.cause, cures) if prepared.expected else None
-    yield replace(found, workaround=workaround, xla_flags=workaround and as_xla_flags(workaround))
+    yield replace(found, workaround=workaround, xla_flags=as_xla_flags(workaround) if workaround else None)

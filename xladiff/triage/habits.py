@@ -108,7 +108,7 @@ def fused(a: Array, b: Array, c: Array) -> Array:
 
 
 class _Contraction:
-    """Remembers the factors of each product. Where both terms of a sum are products, `side` is the one fused."""
+    """Remembers the factors of each product. In a sum of two products, `side` is the one fused."""
 
     def __init__(self, side: int) -> None:
         self._side = side

@@ -41,8 +41,8 @@ def passes_that_matter(lab: Lab, seen: Observation) -> list[tuple[str, ...]]:
         return []
     names = _pipeline(lab, seen)
     outcomes = dict(zip(names, lab.session.map(lambda name: _cures(lab, seen, [name]), names), strict=True))
-    if cures := [(name,) for name, outcome in outcomes.items() if outcome]:
-        return cures
+    if any(outcomes.values()):
+        return [(name,) for name, outcome in outcomes.items() if outcome]
     needed = [name for name, outcome in outcomes.items() if outcome is not None]
     if len(needed) < 2 or not _cures(lab, seen, needed):
         return []

@@ -91,11 +91,12 @@ def observe(lab: Lab, specimen: Specimen, repeat: int = 2, needs_truth: bool = T
         return Observation(specimen, _of_failure(error), truth, known=known)
     except XladiffError:
         return None
+    symptom = None
     if run.other_outputs is not None:
         symptom = _of_instability(lab, specimen, truth, run.outputs, run.other_outputs)
-    else:
-        symptom = truth and of_outputs(lab, specimen, truth, run.outputs)
-    return symptom and Observation(specimen, symptom, truth, run.outputs, known)
+    elif truth is not None:
+        symptom = of_outputs(lab, specimen, truth, run.outputs)
+    return None if symptom is None else Observation(specimen, symptom, truth, run.outputs, known)
 
 
 def _of_failure(error: XladiffError) -> Symptom:
@@ -162,15 +163,15 @@ def of_outputs(
         liberties = frozenset[Liberty]().union(*(taken for _, taken in focused))
         liberties = liberties or truth.liberties_behind(specimen, output)
         grade = Grade.SLIGHT if not gross else Grade.OPEN if Liberty.OPEN in liberties else Grade.GROSS
-        proof = _prove(lab, specimen, truth, actual, output, mask) if small or always_try_habits else None
-        return Symptom(grade, proof, liberties, output, mask)
+        proved = _prove(lab, specimen, truth, actual, output, mask) if small or always_try_habits else None
+        return Symptom(grade, proved, liberties, output, mask)
     return None
 
 
 def _liberties_at(
     lab: Lab, specimen: Specimen, output: int, mask: Array
 ) -> Iterator[tuple[Array, frozenset[Liberty]]]:
-    """For elementwise ops, the liberties that single failing elements take, whatever their neighbours hold."""
+    """For elementwise ops, the liberties that single failing elements take, whatever the others hold."""
     ops = cone(specimen.main, specimen.main.returns[output])
     if not all(is_elementwise(op) or all(value.type.size == 1 for value in op.operands) for op in ops):
         return

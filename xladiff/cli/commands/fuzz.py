@@ -62,7 +62,10 @@ def fuzz(
     settings: Settings,
     as_json: bool,
 ) -> int:
-    """Run generated programs, and write each new fault as a reduced and explained case. Exits 1 if it finds one."""
+    """Run generated programs, and write each new fault as a reduced and explained case.
+
+    Exits 1 if it finds one.
+    """
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file, not a folder")
     started, seconds = time.monotonic(), seconds or (None if count else _DEFAULT_SECONDS)
@@ -116,7 +119,8 @@ def _save(folder: Path, reduction: Reduction, fault: Fault, origin: str) -> Path
 def _state(campaign: Campaign, elapsed: float) -> str:
     counts = campaign.counts
     others = "".join(f", {counts[name]:,} {name}" for name in _COUNTS if counts[name])
-    rate = f"{counted(counts['programs'], 'program')} in {elapsed:.0f} s ({counts['programs'] / elapsed:.0f} a second)"
+    programs = counts["programs"]
+    rate = f"{counted(programs, 'program')} in {elapsed:.0f} s ({programs / elapsed:.0f} a second)"
     return f"{rate}: {counted(len(campaign.findings), 'finding')}{others}"
 
 

@@ -75,7 +75,7 @@ def reduce(
             if not kept:
                 raise
             console.log("interrupted: the best case so far is kept")
-    best, before = kept[-1], kept[0].ops
+    best, before, compiles = kept[-1], kept[0].ops, len(inquest.lab.compiled)
     summary = {
         "case": str(folder),
         "backend": str(backend),
@@ -84,14 +84,12 @@ def reduce(
     }
     effort = {
         "original_ops": before,
-        "compiles": len(inquest.lab.compiled),
+        "compiles": compiles,
         "seconds": time.monotonic() - started,
     }
     results = [explanations.as_result(best.explanation) | {"case": str(folder)}] if best.explanation else []
     lines = [title(best), f"cause: {best.diagnosis.cause}"]
-    lines += [
-        f"{counted(before, 'op')} reduced to {best.ops:,} with {counted(len(inquest.lab.compiled), 'compile')}"
-    ]
+    lines += [f"{counted(before, 'op')} reduced to {best.ops:,} with {counted(compiles, 'compile')}"]
     lines += [f"wrote {folder}: case.toml, model.mlir, repro.py, report.md"]
     console.answer(as_json, summary | effort | {"results": results}, lines)
     return PASS

@@ -56,7 +56,7 @@ def _trips(search: Search, loop: Op) -> Iterator[Specimen]:
 
 def _states(search: Search, loop: Op) -> list[Sequence[Array]]:
     """What the loop carries into each trip."""
-    known, states = search.best.known, []
+    known, states = search.best.known, list[Sequence[Array]]()
 
     def run(region: Block, state: Sequence[Array]) -> Sequence[Array]:
         values = {value: known[value] for value in captured(loop)} | dict(
@@ -112,7 +112,7 @@ def bypass_ops(search: Search) -> None:
 
 
 def _last_ops(op: Op) -> Sequence[Op]:
-    """A combiner's last op stays: without it, the result would depend on an order that the spec leaves open."""
+    """A combiner's last op stays: without it, the result would depend on an order that is left open."""
     return [
         each
         for region in op.regions

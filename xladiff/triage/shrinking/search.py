@@ -30,7 +30,7 @@ class Search:
         return self.best.specimen
 
     def attempt(self, candidates: Iterable[Specimen]) -> bool:
-        """Take the first that is simpler and fails the same way. The number of workers never changes which."""
+        """Take the first that is simpler and fails the same way. More workers never change which."""
         remaining = (each for each in candidates if each.main.returns and each.size < self.specimen.size)
         fresh = (each for each in remaining if _digest(each) not in self._tried)
         while batch := list(islice(fresh, min(self.lab.session.jobs, _WIDEST_BATCH))):
