@@ -1,0 +1,46 @@
+"""A backend that adds its two inputs, and fails as `+fault=NAME` says."""
+
+import itertools
+import os
+import signal
+import sys
+import time
+
+import numpy as np
+
+import xladiff
+
+
+class Faulty:
+    def compile(self, module, options):
+        fault, runs = options.get("fault"), itertools.count()
+        if fault == "reject":
+            raise ValueError("no such op")
+        if fault == "unsupported":
+            raise xladiff.Unsupported("it has no adder")
+
+        def run(inputs):
+            total = inputs[0] + inputs[1]
+            if fault in ("SIGSEGV", "SIGABRT", "SIGKILL"):
+                print("my last words", file=sys.stderr, flush=True)
+                os.kill(os.getpid(), getattr(signal, fault))
+            if fault == "exit":
+                os._exit(0)
+            if fault == "hang":
+                time.sleep(1000)
+            if fault == "hog":
+                held = np.ones(1 << 30, np.uint8)
+                time.sleep(held[0])
+            if fault == "chatter":
+                print("not JSON", flush=True)
+            answers = {
+                "wrong": [total + 1],
+                "flaky": [total + next(runs)],
+                "nothing": [],
+                "twice": [total, total],
+                "wide": [total.astype(np.int64)],
+                "flat": [total[:1]],
+            }
+            return answers.get(fault, [total])
+
+        return run
