@@ -65,7 +65,7 @@ def test_a_module_alone_is_enough(add):
 
 def test_the_printed_command_repeats_the_failing_trial():
     module = CASES / "bugs" / "subnormal-add" / "model.mlir"
-    first = xladiff("diff", module, "main", "-b", "cpu", "-b", "interpreter", "--json")
+    first = xladiff("diff", module, "f", "-b", "cpu", "-b", "interpreter", "--json")
     again = xladiff(*shlex.split(first.json["command"])[1:], "--json")
     assert (first.status, again.status, again.json["trials"]) == (1, 1, 1)
     assert first.json["results"][0]["outputs"] == again.json["results"][0]["outputs"]
