@@ -140,6 +140,7 @@ def _explained(lab: Lab, reduction: Reduction, seconds: float) -> Reduction:
     )
     explanation = explain(lab.session, case, lab.backend, seconds=seconds)
     proved = explanation.diagnosis if explanation.culprit is not None else None
-    if proved is None or (proved.cause is Cause.UNKNOWN and reduction.diagnosis.cause is not Cause.UNKNOWN):
+    # A program that corrupts memory may crash in one run and give wrong bits in the next.
+    if proved is None or reduction.signature or proved.cause is Cause.UNKNOWN:
         proved = reduction.diagnosis
     return replace(reduction, diagnosis=proved, explanation=replace(explanation, diagnosis=proved))
