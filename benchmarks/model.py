@@ -29,7 +29,7 @@ def measure(folder: Path, backend: str) -> Iterator[Figure]:
 
 
 def export(folder: Path, platform: str) -> None:
-    """An int8 MLP with residuals, and NumPy's answer. It runs in a process of its own, since it imports jax."""
+    """An int8 MLP with residuals, and NumPy's answer. It gets its own process, since it imports jax."""
     import jax
 
     def model(weights: Any, x: Any) -> Any:

@@ -57,7 +57,7 @@ def test_only_wrapping_lets_integers_overflow():
         for found in evaluate(each.graph, each.inputs).liberties.values()
         for liberty in found
     }
-    assert taken == {Liberty.OVERFLOW}
+    assert taken == {Liberty.WRAPPING}
 
 
 def test_a_real_compiler_gives_the_expected_answer(samples):

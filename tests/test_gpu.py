@@ -8,7 +8,8 @@ from tests.test_values import ON_XLA, assert_round_trip
 
 pytestmark = pytest.mark.skipif(not HAS_GPU, reason="needs a CUDA device and the extra cuda")
 
-SCATTER = """func.func @main(%to: tensor<4xf32>, %at: tensor<65536x1xi32>, %x: tensor<65536xf32>) -> tensor<4xf32> {
+SCATTER = """
+func.func @main(%to: tensor<4xf32>, %at: tensor<65536x1xi32>, %x: tensor<65536xf32>) -> tensor<4xf32> {
   %0 = "stablehlo.scatter"(%to, %at, %x) ({
     ^bb0(%a: tensor<f32>, %b: tensor<f32>):
       %sum = stablehlo.add %a, %b : tensor<f32>
