@@ -59,7 +59,7 @@ def test_a_known_bug_is_found_with_no_golden_and_nobody_right_is_accused(name):
 
 def test_a_module_alone_is_enough(add):
     outcome = xladiff("diff", add, "main", "--json")
-    assert (outcome.status, outcome.json["trials"], outcome.json["suspects"]) == (0, 3, [])
+    assert (outcome.status, outcome.json["suspects"]) == (0, [])
     assert {"cpu", "interpreter"} <= {result["backend"] for result in outcome.json["results"]}
 
 

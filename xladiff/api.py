@@ -62,7 +62,7 @@ def diff(
     rtol: float = 0.0,
     allow: str | Iterable[str] = (),
     seed: int = 0,
-    trials: int = 3,
+    trials: int | None = None,
     shapes: Mapping[str, int | list[int]] | None = None,
     repeat: int = 1,
     timeout: float | None = None,
@@ -71,7 +71,7 @@ def diff(
 ) -> Diff:
     """Run a program on several backends, by default all that are present, and compare them.
 
-    With no inputs, it runs `trials` times on generated ones. The result is true only if the backends agree.
+    With no inputs, it runs on `trials` generated sets. The result is true only if the backends agree.
     """
     from xladiff.judge.diff import diff as compare_backends  # the gate does without the oracle
 
@@ -79,7 +79,7 @@ def diff(
     case = _loosened(case_of(program, inputs, expected, function, specs), ulp, atol, rtol, allow)
     generation = Generation(seed, None if shapes is None else checked_shapes(dict(shapes)))
     with Session(_settings(timeout, memory_limit, jobs), specs) as session:
-        counts = _positive(trials, "trials"), _positive(repeat, "repeat")
+        counts = None if trials is None else _positive(trials, "trials"), _positive(repeat, "repeat")
         return compare_backends(session, case, specs, generation, *counts)
 
 

@@ -23,7 +23,7 @@ XFAILS: dict[str, dict[str, str]] = {
     # ops
     "compare-total-order": {"interpreter": "ignores TOTALORDER"},
     "convolution-dilated": {"cuda": _NO_INTEGER_CONVOLUTION},
-    "convolution-widening": {"cuda": _NO_INTEGER_CONVOLUTION, "interpreter<0.12": _NARROW_CONVOLUTION},
+    "convolution-widening": {"cuda": _NO_INTEGER_CONVOLUTION, "interpreter<0.11": _NARROW_CONVOLUTION},
     "dot-general-17x33xi8": {"cuda": _INT8_PRODUCT},
     "dot-general-3x7xi4": {"cpu": "the upcast to i32 keeps a four-bit layout, which the verifier rejects"},
     "fft-complex-f32": {"interpreter": "rounds its twiddle factors, and aborts on jaxlib 0.10.2"},
@@ -33,12 +33,12 @@ XFAILS: dict[str, dict[str, str]] = {
     # dynamic
     "any-size-convolution": {"cuda": _NO_INTEGER_CONVOLUTION},
     # programs
-    "int8-convolution-layer": {"cuda": _NO_INTEGER_CONVOLUTION, "interpreter<0.12": _NARROW_CONVOLUTION},
+    "int8-convolution-layer": {"cuda": _NO_INTEGER_CONVOLUTION, "interpreter<0.11": _NARROW_CONVOLUTION},
     "int8-transformer-block": {"cuda": _INT8_PRODUCT},
-    "radix-sort": {"interpreter<0.12": "a scatter overwrites its operand, which is also its updates"},
+    "radix-sort": {"interpreter<0.11": "a scatter overwrites its operand, which is also its updates"},
     # regressions
     "atan2": {"iree": "approximates atan2 without its special cases"},
-    "atan2-of-folded-zero": {"cpu<0.12": _NAN_AT_ORIGIN, "iree": _NAN_AT_ORIGIN},
+    "atan2-of-folded-zero": {"cpu<0.11": _NAN_AT_ORIGIN, "iree": _NAN_AT_ORIGIN},
     "bf16-sum-error-term": {"iree": NotStrict("keeps bf16 sums in f32 on CPUs without bf16 arithmetic")},
     "compiler-aborts": _xla("<0.12", "aborts while compiling the negative padding"),
     "constants-reassociated": _xla("<0.12", "adds the two constants first"),
@@ -55,13 +55,39 @@ XFAILS: dict[str, dict[str, str]] = {
         "cpu<0.12": "applies only the last update",
         "iree": "cannot compile an empty index vector",
     },
-    "sqrt-of-square": {"cpu<0.12": "rewrites sqrt(x * x) to abs(x)"},
+    "sqrt-of-square": {"cpu<0.11": "rewrites sqrt(x * x) to abs(x)"},
     "subnormal-add": {"cpu": _FLUSHES, "iree": _FLUSHES},
     "subnormal-equals-zero": {"cpu": _FLUSHES, "iree": _FLUSHES},
     "two-operand-scatter-set": {
         **_xla("", "both results get the same updates"),
-        "interpreter<0.12": "both results get the same updates",
+        "interpreter<0.11": "both results get the same updates",
         "iree": "cannot compile a scatter of several operands",
     },
     "update-overwrites-operand": {"iree": "updates the argument in place"},
 }
+
+# IREE 3.14 fails many cases for each of a few reasons.
+_ON_IREE = {
+    "does not clamp the indices of a gather": """
+        any-size-embedding gather-clamped-rows""",
+    "cannot compile a tensor that ends inside a byte": """
+        abs-15xi4 add-33xi4 concatenate-3xi4 convert-17xi4-to-f32 convert-17xui4-to-i32
+        convert-33xui8-to-ui4 convert-65xi8-to-i4 divide-15xi4 dot-general-3x7xi4 dynamic-slice-17xi4
+        dynamic-update-slice-17xi4 gather-elements maximum-17xi4 minimum-17xui4 not-17xi4 pad-7xi4
+        reduce-maximum-9x3xi4 reshape-3x5xi4 reverse-33xi4 scatter-set-elements shift-left-17xui4
+        shift-right-arithmetic-17xi4 sign-33xi4 slice-5x7xi4 sort-17xi4 subtract-9xui4 transpose-5x7xui4
+        xor-19xi4 int4-weight-dense-layer""",
+    "adds booleans modulo 2": """
+        add-17xi1""",
+    "cannot compile it": """
+        batch-norm-grad cholesky ifft-complex-f64 is-finite-f8e5m2 reverse-3x4x5xui16
+        scatter-add-overlapping-tiles select-and-scatter-overlapping triangular-solve radix-sort""",
+    "approximates where the result is exact": """
+        cbrt-fixed-points sine-fixed-points tan-fixed-points""",
+    "extends unsigned factors as if they were signed": """
+        dot-general-5x13xui8""",
+    NotStrict("writes outside its buffer, and may die of it"): "scatter-add-rows-out-of-bounds",
+}
+for _reason, _names in _ON_IREE.items():
+    for _name in _names.split():
+        XFAILS.setdefault(_name, {})["iree"] = _reason

@@ -16,6 +16,10 @@ from xladiff.model.diff import Diff
 from xladiff.model.run import Run
 from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict, worst
 from xladiff.oracle import Liberty
+from xladiff.values.generated import STYLES
+
+_ELEMENTS_FOR_EDGES = 256
+_MOST_ROUNDS = 40
 
 
 def diff(
@@ -23,7 +27,7 @@ def diff(
     case: Case,
     backends: Sequence[BackendSpec],
     generation: Generation,
-    trials: int,
+    trials: int | None,
     repeat: int,
 ) -> Diff:
     """With no backends, all that are present."""
@@ -33,7 +37,7 @@ def diff(
     except XladiffError as error:
         results = tuple(failed(case.name, backend, error) for backend in backends or [CPU])
         return Diff(results, results[0].exit_status, reason=error.message)
-    outcome = _run_trials(session, prepared, asked, trials, repeat)
+    outcome = _run_trials(session, prepared, asked, trials or _default_trials(prepared), repeat)
     statuses = [result.exit_status for result in outcome.results if backends or result.fails_sweep]
     status = worst([outcome.exit_status, *statuses])
     command = ""
@@ -42,6 +46,15 @@ def diff(
         again = prepared.generation and replace(prepared.generation, seed=outcome.seed or 0)
         command = command_for("diff", case, asked, *options, generation=again)
     return replace(outcome, exit_status=status, notes=(*notes, *outcome.notes), command=command)
+
+
+def _default_trials(prepared: Prepared) -> int:
+    """Each style of values once, and more often where the inputs are too small to hold the edges."""
+    # Every further set of edge values is one more chance of a loop that never ends.
+    if "stablehlo.while" in prepared.program.ops:
+        return len(STYLES)
+    largest = max([1, *(array.size for array in prepared.inputs)])
+    return len(STYLES) * min(_MOST_ROUNDS, -(-_ELEMENTS_FOR_EDGES // largest))
 
 
 def _run_trials(

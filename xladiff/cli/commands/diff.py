@@ -20,7 +20,10 @@ from xladiff.triage.exhibits import gather_exhibits
 @options.backends(None)
 @options.seed
 @click.option(
-    "--trials", metavar="N", type=options.COUNT, default=3, help="Sets of generated inputs. Default: 3."
+    "--trials",
+    metavar="N",
+    type=options.COUNT,
+    help="Sets of generated inputs. Default: 3, and more if they are small.",
 )
 @options.shapes()
 @options.tolerance
@@ -33,7 +36,7 @@ def diff(
     operands: tuple[str, ...],
     backends: list[BackendSpec],
     seed: int,
-    trials: int,
+    trials: int | None,
     shapes: Shapes | None,
     tolerance: Tolerance,
     exact: bool,
