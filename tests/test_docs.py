@@ -1,0 +1,72 @@
+"""The manual's commands and code run as they are shown, and its links lead somewhere."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import JAXLIB, ROOT, python, write
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SHOWN_RELEASE = "0.12.1"  # the jax whose output the manual shows
+COMMANDS = """python() { "$PYTHON" "$@"; }
+xladiff() { python -m xladiff "$@"; }
+pytest() { PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -p xladiff.pytest_plugin "$@"; }
+"""
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def install_plugin(page, folder):
+    """The one that a page spells out, if it does."""
+    for code in blocks(page, "python"):
+        if name := re.match(r"# (\w+\.py)\n", code):
+            write(folder / name[1], code)
+            group, entry = next(text for text in blocks(page, "toml") if "entry-points" in text).splitlines()
+            write(folder / "toy-1.dist-info" / "METADATA", "Name: toy\nVersion: 1\n")
+            points = re.sub('project.entry-points.|"', "", f"{group}\n{entry}\n")
+            write(folder / "toy-1.dist-info" / "entry_points.txt", points)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_what_a_page_shows_runs(page, tmp_path):
+    for name in ("corpora", "golden", "examples"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    (tmp_path / "xla_run.py").symlink_to(ROOT / "xla_run.py")
+    install_plugin(page, tmp_path / "site")
+    environment = os.environ | {"PYTHON": sys.executable, "PYTHONPATH": f"{ROOT}:{tmp_path / 'site'}"}
+    for code in blocks(page, "python"):
+        outcome = python("-c", code, cwd=tmp_path, env=environment)
+        assert outcome.status == 0, outcome.err
+    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
+        command, *shown = step.splitlines()
+        done = subprocess.run(
+            ["bash", "-c", COMMANDS + command], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        printed, status = done.stdout + done.stderr, re.search(r"# exits (\d)", command)
+        assert done.returncode == (int(status[1]) if status else 0), f"{command}\n{printed}"
+        if JAXLIB == SHOWN_RELEASE:
+            assert set(shown) - {"..."} <= set(printed.splitlines()), f"{command}\n{printed}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
+
+
+def test_the_readme_lists_every_page():
+    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
