@@ -188,3 +188,15 @@ def test_a_signal_leaves_no_process(number):
         assert "Traceback" not in gate.communicate(timeout=30)[1]
         assert gate.returncode == (-number if number == signal.SIGKILL else 128 + number)
         wait_for(lambda: all(map(is_gone, children)), 10)
+
+
+def test_a_module_with_large_weights(tmp_path):
+    weights = np.random.default_rng(0).integers(0, 256, 33 << 20, np.uint8)
+    type = f"tensor<{weights.size}xui8>"
+    text = f"""func.func @main(%at: tensor<i32>) -> tensor<2xui8> {{
+      %w = stablehlo.constant dense<"0x{weights.tobytes().hex()}"> : {type}
+      %0 = stablehlo.dynamic_slice %w, %at, sizes = [2] : ({type}, tensor<i32>) -> tensor<2xui8>
+      return %0 : tensor<2xui8>
+    }}"""
+    words = (f"i32={weights.size - 2}", "--", f"2xui8={weights[-2]} {weights[-1]}")
+    assert xladiff("check", "cpu", write(tmp_path / "m.mlir", text), "main", *words).status == 0

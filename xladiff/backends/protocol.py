@@ -21,6 +21,10 @@ class Executable(ABC):
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
         """Must leave `inputs` as they are."""
 
+    def consume(self, inputs: list[Array]) -> Sequence[Array]:
+        """The last run on these inputs. It may empty the list as it goes, so that none is held twice."""
+        return self.run(inputs)
+
     def stage(self, inputs: Sequence[Array]) -> Callable[[], object]:
         """Put the inputs on the device. The result runs the program and waits, but copies nothing back."""
         return lambda: self.run(inputs)

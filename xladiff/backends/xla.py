@@ -27,7 +27,7 @@ from xladiff.model.backend import HIGHEST_PRECISION, XLA, BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.program.forms import at_highest_precision
 from xladiff.program.jaxlib import initialize_lapack, jit_options, stablehlo
-from xladiff.values.types import Array
+from xladiff.values.types import Array, bits_of
 
 _UNREGISTERED = re.compile(
     r"No FFI handler registered for (\S+)|custom call to (\S+) for platform|Custom call target (\S+) is not"
@@ -38,6 +38,7 @@ _PLATFORM_CALLS = {
     "cuda": r"cu(solver|sparse|blas|dnn|_)|__cu(blas|dnn)",
     "tpu": r"tpu_",
 }
+_ALIGNMENT = 64
 _DUMP_NAME = re.compile(r"\.([0-9]{4})\..*?\.after_(.+)\.before_.*\.txt")
 
 
@@ -150,11 +151,14 @@ class _Loaded(Executable):
         self._loaded, self._device, self._label = loaded, device, label
 
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
+        return self.consume(list(inputs))
+
+    def consume(self, inputs: list[Array]) -> Sequence[Array]:
         with _translated(Crash, self._label):
             return [np.asarray(output) for output in self._loaded.execute(self._put(inputs))]
 
     def stage(self, inputs: Sequence[Array]) -> Callable[[], object]:
-        buffers, execute = self._put(inputs), self._loaded.execute
+        buffers, execute = self._put(list(inputs)), self._loaded.execute
         return lambda: [output.block_until_ready() for output in execute(buffers)]
 
     def cost(self) -> Cost:
@@ -172,6 +176,18 @@ class _Loaded(Executable):
         except RuntimeError:
             return None
 
-    def _put(self, inputs: Sequence[Array]) -> list[Any]:
-        # A copy each time: a miscompiled program may write to its arguments.
-        return [jax.device_put(np.array(array, order="C"), self._device) for array in inputs]
+    def _put(self, inputs: list[Array]) -> list[Any]:
+        buffers = []
+        while inputs:
+            # A copy each time: a miscompiled program may write to its arguments.
+            buffers.append(jax.device_put(_aligned_copy(inputs.pop()), self._device))
+        return buffers[::-1]
+
+
+def _aligned_copy(array: Array) -> Array:
+    """XLA's CPU takes such memory as it is, and would copy any other once more."""
+    memory = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % _ALIGNMENT
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    bits_of(copy)[...] = bits_of(array)
+    return copy

@@ -68,13 +68,13 @@ class Compiler:
         self,
         program: Program,
         spec: BackendSpec,
-        inputs: Sequence[Array],
+        inputs: list[Array],
         repeat: int,
         cache: ExecutableCache | None,
     ) -> Run:
         executable, cached = self._executable(program, spec, cache)
         announce("running")
-        outputs = tuple(executable.run(inputs))
+        outputs = tuple(executable.consume(inputs) if repeat == 1 else executable.run(inputs))
         repeats = (tuple(executable.run(inputs)) for _ in range(repeat - 1))
         return Run(outputs, next((other for other in repeats if not identical(other, outputs)), None), cached)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
 from xladiff.errors import Crash, Unavailable, Unsupported
 from xladiff.execution.channel import Request
+from xladiff.execution.parking import parked
 from xladiff.execution.pool import POOL, Cancelled
 from xladiff.execution.settings import Settings, default_jobs
 from xladiff.model.backend import CPU, INTERPRETER, BackendSpec, Identity
@@ -104,7 +105,7 @@ class Session:
         return known
 
     def load(self, source: Source, backend: BackendSpec = CPU, with_lines: bool = False) -> Program:
-        return self.reader(backend).load(source, backend.name, with_lines)
+        return parked(self.reader(backend).load(source, backend.name, with_lines))
 
     def portable(self, program: Program, backend: BackendSpec) -> Program:
         """The program as `backend`'s worker can read it."""
@@ -127,7 +128,7 @@ class Session:
         compiler = self.compiler(backend, timeout, fresh)
         try:
             return compiler.run(
-                self.portable(program, backend), backend, tuple(inputs), repeat, self.settings.cache
+                self.portable(program, backend), backend, list(inputs), repeat, self.settings.cache
             )
         except Crash as error:
             for pattern, message in _INTERPRETER_LIMITS.items() if backend.name == INTERPRETER else ():
