@@ -72,3 +72,32 @@ def test_int64_never_truncates(tmp_path):
         xladiff("record", module, "main", "f32=2", "f32=0.5", "-o", tmp_path / "c", *BOTH, "--int64").status
         == 2
     )
+
+
+def test_an_update_leaves_shared_files_alone(add, tmp_path):
+    shared = write(tmp_path / "shared.mlir", binary("multiply"))
+    np.int32([5] * 4).tofile(tmp_path / "five.bin")
+    case = write(
+        tmp_path / "a" / "case.toml", 'inputs = ["4xi32=2", "4xi32=4"]\nexpected = ["4xi32=@../five.bin"]'
+    ).parent
+    (case / "model.mlir").symlink_to(shared)
+    assert xladiff("record", add, "main", "-o", case, "--update", *BOTH).status == 0
+    assert (shared.read_text(), np.fromfile(tmp_path / "five.bin", "<i4").tolist()) == (
+        binary("multiply"),
+        [5] * 4,
+    )
+    assert xladiff("sweep", case).status == 0
+    assert np.fromfile(case / table_of(case)["expected"][0].partition("@")[2], "<i4").tolist() == [6] * 4
+
+
+def test_an_update_keeps_comments(tmp_path):
+    write(tmp_path / "model.mlir", binary("add"))
+    text = '# first\ninputs = ["4xi32=2", "4xi32=4"]  # second\n[provenance]\nby = "me"\n'
+    text += '\n# third\n[xfail]\ntpu = "why"\n'
+    write(tmp_path / "case.toml", text)
+    for _ in range(2):
+        assert xladiff("record", "--update", tmp_path, *BOTH).status == 0
+        assert all(
+            f"# {word}" in (tmp_path / "case.toml").read_text() for word in ("first", "second", "third")
+        )
+    assert xladiff("sweep", tmp_path).status == 0

@@ -193,3 +193,20 @@ def test_a_bad_baseline_is_named(text, tmp_path):
     outcome = xladiff("sweep", add_case(tmp_path), "--baseline", write(tmp_path / "old.json", text))
     assert outcome.status == 2
     assert "old.json" in outcome.err
+
+
+def test_other_shapes_name_their_reference_and_do_not_undo_an_xfail(tmp_path):
+    case = add_case(tmp_path / "case", wrong=True, extra='[xfail]\ncpu = "why"')
+    write(case / "model.mlir", binary("add", "?xi32"))
+    outcome = xladiff("sweep", case, "--shapes", '[{"n": 1}, {"n": 3}]', "--json")
+    assert (outcome.status, outcome.json["results"][0]["reference"]) == (0, "interpreter")
+    baseline = write(tmp_path / "b.json", outcome.out)
+    assert xladiff("sweep", case, "--shapes", '{"n": 1}', "--baseline", baseline).status == 3
+    assert xladiff("sweep", case, "--baseline", baseline, "--junit", baseline).status == 2
+    assert baseline.read_text() == outcome.out
+
+
+def test_a_link_to_a_lost_case_is_not_passed_over(tmp_path):
+    add_case(tmp_path / "a")
+    (tmp_path / "b").symlink_to(tmp_path / "gone")
+    assert xladiff("sweep", tmp_path, "--json").statuses == ["exact", "invalid"]

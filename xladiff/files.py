@@ -94,6 +94,8 @@ def write_file(path: Path, content: str | bytes) -> None:
 def writing_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which then takes the place of `path` as a whole."""
     target = path.resolve()
+    if target == Path.cwd():
+        raise BadInput(f"cannot write {path}: it is the working directory", "name a new folder")
     try:
         with _draft_of(target) as draft, _draft_of(target) as previous:
             draft.mkdir()

@@ -18,9 +18,8 @@ def open_backend(spec: BackendSpec, slot: int) -> Backend:
         if spec.name in pjrt_platforms():
             return XlaBackend(spec, slot)
         names = known_names()
-        raise Unavailable(
-            f"no backend is named {spec.name}; there are: {', '.join(names)}", did_you_mean(spec.name, names)
-        )
+        hint = did_you_mean("cuda" if spec.name.lower() == "gpu" else spec.name, names)
+        raise Unavailable(f"no backend is named {spec.name}; there are: {', '.join(names)}", hint)
     if spec.index:
         raise Unavailable(f"{spec.bare} is absent: {spec.name} has one device")
     if spec.name == INTERPRETER:

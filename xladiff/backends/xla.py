@@ -31,6 +31,7 @@ from xladiff.values.types import Array, bits_of
 
 _UNREGISTERED = re.compile(
     r"No FFI handler registered for (\S+)|custom call to (\S+) for platform|Custom call target (\S+) is not"
+    r"|No registered implementation for untyped custom call to (\S+)"
 )
 _BAD_OPTION = re.compile(r"No such compile option.*|While setting option.*")
 _PLATFORM_CALLS = {
@@ -59,6 +60,10 @@ class XlaBackend(Backend):
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         self._prepare_custom_calls(program)
+        if not all(type.is_static for type in program.outputs):
+            raise Unsupported(
+                "XLA pads an output whose size depends on the data, and does not say where it ends"
+            )
         code = at_highest_precision(program) if HIGHEST_PRECISION in spec.options else program.code
         with _translated(CompileError, program.label):
             loaded = self._device.client.compile_and_load(code, [self._device], self._options(spec))

@@ -67,6 +67,13 @@ def _report_file(path: Path) -> Path:
     return path
 
 
+def refuse_one_file_twice(*paths: Path | None) -> None:
+    named = [path.resolve() for path in paths if path is not None and not path.is_char_device()]
+    for path in named:
+        if named.count(path) > 1:
+            raise BadInput(f"{path} is named for two purposes, and one would overwrite the other")
+
+
 def report_file(*names: str, help: str) -> Decorator:
     return click.option(*names, metavar="FILE", type=PATH, callback=parsed_by(_report_file), help=help)
 

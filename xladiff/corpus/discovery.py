@@ -69,6 +69,8 @@ def _walk(folder: Path, seen: set[str], inside_case: bool = False) -> Iterator[C
         path = folder / entry.name
         if os.path.isdir(path):
             yield from _walk(path, seen, inside_case or case_file is not None)
+        elif entry.is_symlink() and not os.path.exists(path) and not (inside_case or case_file):
+            yield BrokenCase(str(path), BadInput(f"{path} is a link to nothing, and may have been a case"))
         elif not (inside_case or case_file) and path.suffix.lower() == ".mlir" and _checks_itself(path):
             yield from _one(path, seen)
 

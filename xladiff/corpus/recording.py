@@ -22,10 +22,9 @@ from xladiff.model.program import Source
 from xladiff.values.specs import file_of, is_raw_int64
 from xladiff.values.types import Array, TensorType
 
-_EXPECTED = re.compile(
-    r"""^expected\s*=\s*\[(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|#.*+|[^\]"'#])*+\]""", re.MULTILINE
-)
-_PROVENANCE = re.compile(r"^\[provenance\].*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
+_STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*+'"""
+_VALUE = rf"""{_STRING}|\[(?:{_STRING}|#.*+|[^\]"'#])*+\]"""
+_PROVENANCE = re.compile(r"^\[provenance\].*?(?=^(?:#[^\n]*+\n|\n)*+(?:\[|\Z)|\Z)", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,8 @@ def update_case(case: Case, recording: Recording) -> None:
     for path, golden in zip(files, goldens, strict=True):
         write_raw(path, golden)
     changes |= _answer(case.folder, files, goldens, recording)
-    write_file(file, _edited(decode_text(file.read_bytes()), table | changes))
+    changed = [key for key, value in changes.items() if key != "provenance" and table.get(key) != value]
+    write_file(file, _edited(decode_text(file.read_bytes()), table | changes, changed))
 
 
 def golden_folder(case_folder: Path, root: Path | None) -> Path:
@@ -104,7 +104,7 @@ def _write_subject(folder: Path, recording: Recording, old: Mapping[str, Any]) -
     module = folder / old.get(
         "module", "model.mlir" if old else f"model{suffix if suffix != '.toml' else '.mlir'}"
     )
-    if module.parent.resolve() != folder.resolve():
+    if module.resolve().parent != folder.resolve() or module.is_symlink():
         module = _free_name(folder, "model", suffix)
     write_file(module, data)
     owned = {file_of(spec, folder) for spec in old.get("inputs", ())}
@@ -116,7 +116,7 @@ def _write_subject(folder: Path, recording: Recording, old: Mapping[str, Any]) -
 
 
 def _is_free(path: Path, owned: set[Path | None]) -> bool:
-    return path in owned or not os.path.lexists(path)
+    return (path in owned and not path.is_symlink()) or not os.path.lexists(path)
 
 
 def _free_name(folder: Path, stem: str, suffix: str) -> Path:
@@ -133,10 +133,14 @@ def _golden_files(case: Case, number: int, root: Path | None) -> list[Path]:
     home = (
         golden_folder(case.folder, root) if root else next((path.parent for path in old if path), case.folder)
     )
-    files = []
+    files, is_recorded = [], "outputs_sha256" in case.provenance
     for index in range(number):
         path = old[index] if index < len(old) else None
-        reusable = path and path.suffix == ".bin" and path.resolve() not in shared
+        # A file outside the folder may serve other cases too, unless it was recorded for this one.
+        is_own = (
+            path and not path.is_symlink() and (is_recorded or path.parent.resolve() == case.folder.resolve())
+        )
+        reusable = path and is_own and path.suffix == ".bin" and path.resolve() not in shared
         if path is None or not reusable or path.parent.resolve() != home.resolve():
             path = _free_name(home, f"want{index}", ".bin")
         files.append(path)
@@ -158,10 +162,20 @@ def _answer(
     return {"expected": paths if recording.int64 else typed, "provenance": provenance}
 
 
-def _edited(text: str, table: dict[str, Any]) -> str:
-    """The old text with its comments, if changing just the golden's lines gives the wanted table."""
-    expected = format_table({"expected": table["expected"]}).strip()
-    edited = _EXPECTED.sub(lambda _: expected, _PROVENANCE.sub("", text.replace("\r\n", "\n")), count=1)
+def _with_line(text: str, key: str, line: str) -> str:
+    edited, found = re.subn(rf"^{key}\s*=\s*(?:{_VALUE})", lambda _: line, text, count=1, flags=re.MULTILINE)
+    if found:
+        return edited
+    end = re.search(r"^(?:#.*\n|\n)*+\[|\Z", text, re.MULTILINE)
+    assert end is not None
+    return "\n".join(filter(None, [text[: end.start()].rstrip("\n"), line, text[end.start() :]]))
+
+
+def _edited(text: str, table: dict[str, Any], changed: Sequence[str]) -> str:
+    """The old text with its comments, if changing just the lines of those keys gives the wanted table."""
+    edited = _PROVENANCE.sub("", text.replace("\r\n", "\n"))
+    for key in changed:
+        edited = _with_line(edited, key, format_table({key: table[key]}).strip())
     edited = edited.rstrip() + "\n" + format_table({"provenance": table["provenance"]})
     try:
         return edited if tomllib.loads(edited) == table else format_table(table)

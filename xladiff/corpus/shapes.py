@@ -7,15 +7,18 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from xladiff.errors import BadInput, clip
+from xladiff.errors import BadInput, clip, counted
 from xladiff.model.program import Program
-from xladiff.values.types import DYNAMIC, TensorType, check_limits
+from xladiff.values.types import DYNAMIC, MAX_VALUE_BYTES, TensorType, check_limits
 
 Shapes = Mapping[str, int | list[int]]
 
 _EXAMPLE = """write it as in '{"batch": 8}' or '{"arg0": [8, 4]}'"""
 _ARGUMENT = re.compile(r"(?:%?arg|in)?([0-9]{1,6})")
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
+_FUNCTIONS: dict[str, Any] = {"floordiv": operator.floordiv, "mod": operator.mod, "min": min, "max": max}
+_WORD = re.compile(r"\b[^\W\d]\w*+(?!\()")
+_GREATEST_EXPONENT = 32
 
 
 def parse_shapes(text: str) -> list[Shapes]:
@@ -38,22 +41,26 @@ def checked_shapes(shapes: Any) -> Shapes:
 
 
 def static_inputs(program: Program, shapes: Shapes | None) -> tuple[TensorType, ...]:
-    types = tuple(_static_input(program, index, shapes or {}) for index in range(len(program.inputs)))
+    symbols = {word for sizes in program.dimensions for size in sizes for word in _WORD.findall(size)}
+    by_argument, named = {}, {}
+    for key, size in (shapes or {}).items():
+        if (argument := _ARGUMENT.fullmatch(key)) and key not in symbols:
+            by_argument[int(argument[1])] = size
+        elif isinstance(size, int):
+            named[key] = size
+    if by_argument and max(by_argument) >= len(program.inputs):
+        inputs = counted(len(program.inputs), "input")
+        raise BadInput(f"--shapes names input {max(by_argument)}, but {program.label} has {inputs}")
+    types = tuple(_static_input(program, at, by_argument.get(at), named) for at in range(len(program.inputs)))
     for type in types:
         check_limits(type.shape, type.element.dtype.itemsize)
     return types
 
 
-def _static_input(program: Program, index: int, shapes: Shapes) -> TensorType:
+def _static_input(
+    program: Program, index: int, own: int | list[int] | None, named: Mapping[str, int]
+) -> TensorType:
     type = program.inputs[index]
-    if type.is_static:
-        return type
-    named = {
-        key: size for key, size in shapes.items() if isinstance(size, int) and not _ARGUMENT.fullmatch(key)
-    }
-    own = next(
-        (size for key, size in shapes.items() if (m := _ARGUMENT.fullmatch(key)) and int(m[1]) == index), None
-    )
     if isinstance(own, list):
         if not type.admits(tuple(own)):
             raise BadInput(
@@ -79,15 +86,24 @@ def _size(expression: str | None, named: Mapping[str, int]) -> int | None:
     if expression is None or "?" in named:
         return named.get("?", next(iter(named.values())) if len(named) == 1 else None)
     try:
-        size = _evaluate(ast.parse(expression[:200], mode="eval").body, named)
-    except (KeyError, SyntaxError):
+        # The symbols go first, since jax allows names that Python does not, such as `in`.
+        numbers = _WORD.sub(lambda word: str(named[word[0]]), expression[:200]).replace("^", "**")
+        size = _evaluate(ast.parse(numbers, mode="eval").body)
+    except (ArithmeticError, KeyError, SyntaxError, TypeError):
         return None
     return size if size >= 0 else None
 
 
-def _evaluate(node: ast.expr, named: Mapping[str, int]) -> int:
-    if isinstance(node, ast.BinOp):
-        return int(_OPERATORS[type(node.op)](_evaluate(node.left, named), _evaluate(node.right, named)))
-    if isinstance(node, ast.Constant) and isinstance(node.value, int):
-        return node.value
-    return named[node.id if isinstance(node, ast.Name) else ""]
+def _evaluate(node: ast.expr) -> int:
+    match node:
+        case ast.Constant(int(number)):
+            return number
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_evaluate(operand)
+        case ast.BinOp(left, ast.Pow(), ast.Constant(int(exponent))) if exponent <= _GREATEST_EXPONENT:
+            return min(_evaluate(left) ** exponent, MAX_VALUE_BYTES + 1)
+        case ast.BinOp(left, op, right):
+            return _OPERATORS[type(op)](_evaluate(left), _evaluate(right))
+        case ast.Call(ast.Name(name), arguments):
+            return _FUNCTIONS[name](*map(_evaluate, arguments))
+    raise SyntaxError

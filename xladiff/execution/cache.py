@@ -17,7 +17,7 @@ _written: dict[str, int] = {}
 
 
 def default_cache_folder() -> Path:
-    if "XLADIFF_CACHE_DIR" in os.environ:
+    if os.environ.get("XLADIFF_CACHE_DIR"):
         return Path(os.environ["XLADIFF_CACHE_DIR"])
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "xladiff"
 

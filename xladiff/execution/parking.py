@@ -22,7 +22,10 @@ class _ParkedCode:
         self._file.flush()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        pieces = [os.pread(self._file.fileno(), min(_PIECE, self._size), start) for start in range(0, self._size, _PIECE)]
+        pieces = [
+            os.pread(self._file.fileno(), min(_PIECE, self._size), start)
+            for start in range(0, self._size, _PIECE)
+        ]
         return bytes, (b"".join(pieces),)
 
 

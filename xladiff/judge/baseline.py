@@ -65,7 +65,11 @@ def regressions(
             worse.append(Regression(verdict.case, verdict.backend, change, verdict.exit_status))
     present = set(map(os.path.abspath, found))
     backends = {verdict.backend for verdict in verdicts}
-    for (path, backend, _), earlier in baseline.items():
+    ran = {key_of_result(verdict.case, verdict.backend, verdict.shape_params) for verdict in verdicts}
+    ran_at_shapes = {key_of_result(v.case, v.backend, None)[:2] for v in verdicts if v.shape_params}
+    for (path, backend, shapes), earlier in baseline.items():
+        if shapes != "null" and (path, backend) in ran_at_shapes and (path, backend, shapes) not in ran:
+            worse.append(Regression(earlier.case, backend, f"is missing at {shapes}", NO_VERDICT))
         elsewhere = os.path.exists(path) and not any(
             Path(path).is_relative_to(os.path.abspath(r)) for r in roots
         )

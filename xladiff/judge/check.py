@@ -140,7 +140,8 @@ def with_expectation(session: Session, case: Case, backend: BackendSpec, verdict
     covering = [xfail for xfail in case.xfails if xfail.covers(backend, version)]
     if covering and verdict.status.backend_failed:
         return replace(verdict, xfail="expected", hint=covering[0].reason)
-    if strict := [xfail for xfail in covering if xfail.strict]:
+    # The mark is about the case's own inputs, and says nothing of those of other sizes.
+    if strict := [xfail for xfail in covering if xfail.strict and not verdict.shape_params]:
         message = f"it passes, but was expected to fail: {strict[0].reason}"
         return replace(verdict, xfail="unexpected-pass", message=message, hint="remove it from [xfail]")
     return verdict

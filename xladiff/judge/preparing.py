@@ -71,9 +71,8 @@ def prepare(
     """Raises `BadInput` for whatever does not fit, before anything is compiled."""
     givens = _read(case, case.inputs, "input")
     goldens = _read(case, case.expected, "expected output")
-    program = session.load(case.source, backend, with_lines)
-    own = None if givens or goldens else program.own_checks
-    program = replace(program, own_checks=None)
+    program = session.load(replace(case.source, checks_itself=not (givens or goldens)), backend, with_lines)
+    own, program = program.own_checks, replace(program, own_checks=None)
     if own is not None:
         return Prepared(case, program, own.inputs, own.expected, own.tolerances)
     if generation is not None and program.inputs and not (case.inputs or case.expected):

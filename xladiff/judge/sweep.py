@@ -125,7 +125,7 @@ class Sweep:
             )
         if trial.reference is not None and verdict.status.wrong_bits:
             verdict = replace(verdict, message=f"against {trial.reference}, {verdict.message}")
-        verdict = replace(verdict, shape_params=trial.shapes)
+        verdict = replace(verdict, shape_params=trial.shapes, reference=str(trial.reference or ""))
         if self.journal is not None:
             self.journal.note(trial.key, verdict)
         return verdict
@@ -142,6 +142,8 @@ class Sweep:
             options += ["--reference", str(self.reference)] * (self.reference is not None)
         if verdict.status is Status.TIMEOUT:
             options += ["--timeout", f"{self.session.settings.timeout:g}"]
+        if verdict.status is Status.CRASH and self.session.settings.memory_limit:
+            options += ["--memory-limit", str(self.session.settings.memory_limit)]
         return replace(verdict, command=command_for("sweep", case, [backend], *options))
 
 

@@ -85,11 +85,15 @@ def ask_reference(
     """The answer of the named reference, or else of the most independent backend that has one."""
     refusals = []
     for reference in [named] if named else references_for(session, prepared.program, backend):
+        if reference.eager and not named and prepared.program.custom_calls:
+            continue  # it would make the very same calls
         answer = testify(session, prepared, reference)
         if isinstance(answer, Testimony):
             return answer
         refusals.append(f"{reference}: {answer.message}")
-    raise Unavailable(f"no reference has an answer to compare with ({'; '.join(refusals)})")
+    raise Unavailable(
+        f"no reference has an answer to compare with ({'; '.join(refusals)})", "name one with --reference"
+    )
 
 
 def references_for(session: Session, program: Program, backend: BackendSpec) -> list[BackendSpec]:

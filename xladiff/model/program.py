@@ -17,6 +17,7 @@ class Source:
     label: str
     content: Path | bytes
     function: str = "main"
+    checks_itself: bool = True  # whether to take inputs and goldens from its own checks, if it has any
 
     @staticmethod
     def of_file(path: Path, function: str = "main") -> "Source":

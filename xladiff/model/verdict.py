@@ -78,6 +78,7 @@ class Verdict:
     command: str = ""  # repeats this run
     pictures: tuple[Picture, ...] = field(default=(), repr=False)
     shape_params: Mapping[str, Any] | None = None
+    reference: str = ""  # the backend whose answer stood in for a golden
     blameless: bool = False  # whether it failed before the backend got the case, or by a fault of xladiff
 
     @staticmethod

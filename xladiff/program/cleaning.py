@@ -1,13 +1,15 @@
 """Taking out what only matters to the process that made a module, and refusing what cannot run."""
 
+import graphlib
 import re
 from typing import Any
 
 from xladiff.errors import BadInput
+from xladiff.graph.literals import format_dense
 from xladiff.program import mlir
 from xladiff.program.jaxlib import ir
 from xladiff.program.reading import OWN_DIALECTS, not_stablehlo
-from xladiff.values.types import from_bytes
+from xladiff.values.types import Array, from_bytes
 
 # Layouts at the boundary would scramble row-major values, and aliases would take the inputs away.
 _OF_MODULE = re.compile(r"mhlo\.(xla_entry_computation|input_output_alias|spmd_|cross_program|frontend_attr)")
@@ -19,7 +21,7 @@ _BLOB = re.compile(r'^\s*("(?:[^"\\]|\\.)*"|[^\s:]+): "0x[0-9A-Fa-f]{8}([0-9A-Fa
 
 
 def clean(module: Any, label: str) -> None:
-    _refuse_several_devices(module, label)
+    _refuse_recursion(module, label)
     mlir.drop_attributes(module.operation, _OF_MODULE)
     resources = []
     for op in mlir.walk(module):
@@ -35,16 +37,18 @@ def clean(module: Any, label: str) -> None:
         _inline_resources(module, resources, label)
 
 
-def _refuse_several_devices(module: Any, label: str) -> None:
-    attributes = module.operation.attributes
-    names = [name for name in ("mhlo.num_partitions", "mhlo.num_replicas") if name in attributes]
-    for name in names:
-        count = attributes[name].value if isinstance(attributes[name], ir.IntegerAttr) else 1
-        if count > 1:
-            raise BadInput(
-                f"{label} needs {count} devices ({name} = {count}), and xladiff runs a program on one",
-                "lower it for a single device",
-            )
+def _refuse_recursion(module: Any, label: str) -> None:
+    """Compilers inline calls, and die of it."""
+    callees = {
+        name: {mlir.string(op, "callee") for op in mlir.walk(function) if op.name == "func.call"}
+        for name, function in mlir.functions(module).items()
+    }
+    try:
+        graphlib.TopologicalSorter(callees).prepare()
+    except graphlib.CycleError as error:
+        raise BadInput(
+            f"{label} is recursive: @{error.args[1][0]} calls itself", "use a while loop"
+        ) from None
 
 
 def _refuse(op: Any, name: str, label: str) -> None:
@@ -120,4 +124,13 @@ def _inline_resources(module: Any, constants: list[Any], label: str) -> None:
             raise BadInput(
                 f"{label}: resource {key} has {len(data):,} bytes, but {type} needs {type.nbytes:,}"
             )
-        op.attributes["value"] = mlir.dense_attribute(from_bytes(data, type))
+        _replace_constant(op, from_bytes(data, type))
+
+
+def _replace_constant(op: Any, value: Array) -> None:
+    if value.dtype.kind != "c":
+        op.attributes["value"] = mlir.dense_attribute(value)
+        return
+    # The bindings cannot hold a dense complex attribute, only an op that has one.
+    holder = ir.Module.parse(f"%0 = stablehlo.constant {format_dense(value)}")
+    mlir.replace(op, list(mlir.children(holder)[0].clone(ir.InsertionPoint(op)).results))

@@ -8,8 +8,7 @@ import numpy as np
 from xladiff.errors import BadInput, clip, did_you_mean
 from xladiff.program import mlir
 from xladiff.program.jaxlib import ir
-from xladiff.program.reading import ExportedCall
-from xladiff.values.types import TensorType, element_named
+from xladiff.program.reading import ExportedCall, refuse_several_devices
 
 Call = Callable[[Sequence[Any]], list[Any]]
 _TOKEN = "!stablehlo.token"
@@ -26,6 +25,7 @@ def scopes(module: Any) -> list[Any]:
 def choose_function(module: Any, name: str, label: str) -> Any:
     """A module in which `name` is `main`, and nothing is left that it does not use."""
     scope = _scope_of(module, name, label)
+    _refuse_devices_of(scope, label)
     if scope != module.operation:
         module = _as_own_module(scope)
     for op in mlir.children(module):
@@ -54,6 +54,22 @@ def _scope_of(module: Any, name: str, label: str) -> Any:
         raise BadInput(f"{label} has no functions")
     listed = clip(", ".join(names), 1000)
     raise BadInput(f"{label} has no function @{clip(name)}; it has: {listed}", did_you_mean(name, names))
+
+
+def _refuse_devices_of(scope: Any, label: str) -> None:
+    while scope is not None:
+        for name in ("mhlo.num_partitions", "mhlo.num_replicas"):
+            if name in scope.attributes and isinstance(scope.attributes[name], ir.IntegerAttr):
+                refuse_several_devices(label, name, scope.attributes[name].value)
+        scope = scope.parent
+
+
+def name_entry_main(module: Any) -> None:
+    """XLA's importer leaves the name main to a helper that has it, and calls the entry something else."""
+    (entry,) = (f for f in mlir.functions(module).values() if mlir.string(f, "sym_visibility") != "private")
+    if mlir.string(entry, "sym_name") != "main":
+        _make_room_for_main(module)
+        rename(module, entry, "main")
 
 
 def _as_own_module(scope: Any) -> Any:
@@ -161,9 +177,8 @@ def take_python_arguments(module: Any, exported: ExportedCall, platform: str) ->
     if index_type is None and len(exported.kept) == len(exported.arguments):
         return
     kept = dict(zip(exported.kept, inputs, strict=True))
-    key = TensorType((2,), element_named("ui32"))
     types = [
-        kept[position] if position in kept else mlir.mlir_type(type or key)
+        kept[position] if position in kept else mlir.mlir_type(type)
         for position, type in enumerate(exported.arguments)
     ]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from jax._src import compiler, xla_bridge
+from jax._src import compiler, core, xla_bridge
 from jax._src.interpreters import mlir
 from jaxlib import _hlo, _jax
 from jaxlib.mlir import ir, passmanager
@@ -69,6 +69,11 @@ def deserialize_export(data: bytes) -> Any:
         return serialization.deserialize(data)
     finally:
         serialization._deserialize_pytreedef = rebuild
+
+
+def as_stored(abstract_value: Any) -> Any:
+    """A PRNG key as the integers that hold it, and anything else as it is."""
+    return core.physical_aval(abstract_value)
 
 
 def unpack_lowered(lowered: Any) -> tuple[bytes, list[Any], list[int]]:

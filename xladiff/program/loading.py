@@ -14,8 +14,8 @@ from xladiff.program import entry, jaxlib, mlir
 from xladiff.program.cleaning import clean
 from xladiff.program.jaxlib import ir
 from xladiff.program.lines import mark_lines
-from xladiff.program.own_checks import lift_own_checks
-from xladiff.program.reading import Parsed, parse, read_source
+from xladiff.program.own_checks import drop_checks, lift_own_checks
+from xladiff.program.reading import HLO, Parsed, parse, read_source
 from xladiff.values.types import TensorType, find_element
 
 _STRUCTURE = ("func.func", "func.return", "stablehlo.return", "builtin.module")
@@ -27,7 +27,8 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
         parsed = _parse(source, with_lines)
         module = entry.choose_function(parsed.module, source.function, source.label)
         clean(module, source.label)
-        own_checks = lift_own_checks(module, source.label)
+        own_checks = lift_own_checks(module, source.label) if source.checks_itself else None
+        drop_checks(module, source.label, are_needed=source.checks_itself)
         entry.flatten_main(module)
         exported = parsed.exported if source.function == "main" else None
         if exported is not None:
@@ -53,6 +54,8 @@ def _size_of(source: Source) -> int:
 def _parse(source: Source, with_lines: bool = False) -> Parsed:
     data = read_source(source)
     parsed = parse(data, source.label)
+    if parsed.form == HLO:
+        entry.name_entry_main(parsed.module)
     if with_lines:
         mark_lines(parsed, data)
     return parsed
@@ -113,8 +116,6 @@ def _summarize(name: str, function: Any, parsed: Parsed) -> FunctionSummary:
     )
     if parsed.exported is not None and name == "main":
         kept = dict(zip(reversed(parsed.exported.kept), reversed(inputs), strict=False))
-        inputs = [
-            kept.get(index, str(type or "2xui32")) for index, type in enumerate(parsed.exported.arguments)
-        ]
+        inputs = [kept.get(index, str(type)) for index, type in enumerate(parsed.exported.arguments)]
     public = mlir.string(function, "sym_visibility", "public") == "public"
     return FunctionSummary(name, public, tuple(inputs), tuple(outputs), _count_ops(mlir.walk(function)))

@@ -21,6 +21,8 @@ def lift_own_checks(module: Any, label: str) -> OwnChecks | None:
     checks = [op for op in mlir.children(main) if _target(op).startswith("check.")]
     if not checks:
         return None
+    if mlir.signature(main)[0]:
+        raise BadInput(f"{label} checks itself, but its main takes arguments", "give it inputs and goldens")
     pairs = [_actual_and_expected(check, functions, label) for check in checks]
     tolerances = tuple(_tolerance(check, label) for check in checks)
     terminator = mlir.children(main)[-1]
@@ -40,6 +42,18 @@ def lift_own_checks(module: Any, label: str) -> OwnChecks | None:
             op.erase()
     mlir.run_passes(module, "symbol-dce")
     return OwnChecks(inputs, tuple(expected for _, expected in pairs), tolerances)
+
+
+def drop_checks(module: Any, label: str, are_needed: bool) -> None:
+    """Those that were not lifted. XLA would drop one as dead code, and pass what it should have failed."""
+    for op in mlir.walk(module):
+        if _target(op).startswith("check."):
+            if are_needed or _is_used(op):
+                raise BadInput(
+                    f"{label} has a @{_target(op)} that xladiff cannot honour",
+                    "it takes checks that stand in main itself, in a file that is given no other values",
+                )
+            op.erase()
 
 
 def _target(op: Any) -> str:

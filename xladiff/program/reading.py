@@ -14,7 +14,7 @@ from xladiff.model.program import MAX_MODULE_BYTES, Source
 from xladiff.program import jaxlib
 from xladiff.program.jaxlib import ir, stablehlo
 from xladiff.program.mlir import first_diagnostic
-from xladiff.values.types import DYNAMIC, TensorType, find_element
+from xladiff.values.types import DYNAMIC, TensorType, element_named, find_element
 
 TEXT, HLO, BYTECODE, ARTIFACT, EXPORT = "text", "HLO text", "MLIR bytecode", "portable artifact", "jax.export"
 MAX_NESTING = 500
@@ -22,6 +22,7 @@ MAX_NESTING = 500
 _MAGIC = b"ML\xefR"
 _HLO_START = re.compile(rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+(?:HloModule|ENTRY)\b", re.DOTALL)
 _STRINGS_AND_COMMENTS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//[^\n]*+')
+_HLO_PROSE = re.compile(_STRINGS_AND_COMMENTS.pattern + rb"|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<>}])"))
 _FOREIGN = re.compile(r"[Dd]ialect [`'\"](\w+)|op '(\w+)\.\S+' is unknown|operation '(\w+)\.|^`[!#]\"?(\w+)")
 OWN_DIALECTS = ("builtin", "chlo", "func", "mhlo", "sdy", "stablehlo")
@@ -32,7 +33,7 @@ class ExportedCall:
     """How the Python function behind a `jax.export` file maps onto its `main`."""
 
     platforms: tuple[str, ...]
-    arguments: tuple[TensorType | None, ...]  # None for a type that only jax knows, such as a PRNG key
+    arguments: tuple[TensorType, ...]
     kept: tuple[int, ...]
     dimensions: tuple[tuple[str, ...], ...]
 
@@ -119,17 +120,38 @@ def _load_quant_dialect() -> None:
 
 def _parse_hlo(data: bytes, label: str) -> Any:
     _refuse_deep_nesting(data, label)
-    code = _STRINGS_AND_COMMENTS.sub(b"", data)
-    if elided := re.search(rb"\{\s*\.\.\.\s*\}", code):
-        line = code.count(b"\n", 0, elided.start()) + 1
-        raise BadInput(
-            f"{label}:{line} has an elided constant, constant({{...}}), so its values are not in the file",
-            "print the HLO with large constants (--xla_dump_large_constants), or export StableHLO",
-        )
+    _refuse_what_hlo_would_lose(_HLO_PROSE.sub(lambda found: b"\n" * found[0].count(b"\n"), data), label)
     try:
         return ir.Module.parse(jaxlib.hlo_to_bytecode(decode_text(data)))
     except (RuntimeError, ValueError, ir.MLIRError) as error:
         raise BadInput(f"{label} does not parse as HLO: {clip(' '.join(str(error).split()), 400)}") from None
+
+
+def _refuse_what_hlo_would_lose(code: bytes, label: str) -> None:
+    """XLA's importer makes up elided values, and drops device counts and layouts, all without a word."""
+    if (elided := code.find(b"...")) >= 0:
+        line = code.count(b"\n", 0, elided) + 1
+        raise BadInput(
+            f"{label}:{line} has an elided constant, constant({{...}}), so its values are not in the file",
+            "print the HLO with large constants (--xla_dump_large_constants), or export StableHLO",
+        )
+    for name, count in re.findall(rb"\b(replica_count|num_partitions)\s*=\s*([0-9]{1,9})", code):
+        refuse_several_devices(label, name.decode(), int(count))
+    layouts = set(re.findall(rb"\]\{([0-9,]{3,99})", code)) if b"is_scheduled=true" in code else ()
+    is_permuted = any(axes != sorted(axes, reverse=True) for axes in (each.split(b",") for each in layouts))
+    if is_permuted or re.search(rb"\sbitcast\(", code):
+        raise BadInput(
+            f"{label} is optimized HLO, whose meaning depends on the layouts that one compiler chose",
+            "use the dump named before_optimizations",
+        )
+
+
+def refuse_several_devices(label: str, setting: str, count: int) -> None:
+    if count > 1:
+        raise BadInput(
+            f"{label} needs {count} devices ({setting} = {count}), and xladiff runs a program on one",
+            "lower it for a single device",
+        )
 
 
 def _parse_bytecode(data: bytes, label: str) -> Any:
@@ -177,15 +199,16 @@ def _parse_export(data: bytes, label: str) -> Parsed:
 
 def _unpack_export(data: bytes) -> tuple[bytes, ExportedCall]:
     exported = jaxlib.deserialize_export(data)
-    arguments = tuple(_argument_type(value) for value in exported.in_avals)
+    values = list(map(jaxlib.as_stored, exported.in_avals))
+    arguments = tuple(map(_argument_type, values))
     kept = tuple(map(int, exported.module_kept_var_idx))
-    dimensions = tuple(tuple(map(str, value.shape)) for value in exported.in_avals)
+    dimensions = tuple(tuple(map(str, value.shape)) for value in values)
     return exported.mlir_module_serialized, ExportedCall(
         tuple(exported.platforms), arguments, kept, dimensions
     )
 
 
-def _argument_type(value: Any) -> TensorType | None:
-    element = find_element(value.dtype.name)
+def _argument_type(value: Any) -> TensorType:
     shape = tuple(size if isinstance(size, int) else DYNAMIC for size in value.shape)
-    return None if element is None else TensorType(shape, element)
+    # The one type that StableHLO lacks is float0, which jax passes as booleans.
+    return TensorType(shape, find_element(value.dtype.name) or element_named("i1"))

@@ -54,6 +54,7 @@ def result(verdict: Verdict) -> Document:
         "hint": verdict.hint or None,
         "outputs": [_output(output) for output in verdict.outputs],
         "shape_params": verdict.shape_params,
+        "reference": verdict.reference or None,
         "cached": verdict.cached,
         "resumed": verdict.resumed,
         "seconds": round(verdict.seconds, 4),

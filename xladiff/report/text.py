@@ -78,7 +78,7 @@ def _output(output: OutputComparison) -> Iterator[str]:
     ]
     yield from table(rows, "    ")
     if output.max_abs_diff is not None:
-        distances = [f"{output.max_ulp:,} ULP"] if output.max_ulp is not None else []
+        distances = [f"{output.max_ulp:,} ULP"] if output.max_ulp is not None and "f" in output.type else []
         distances += [f"{output.max_abs_diff:.6g} absolute"]
         distances += [f"{output.max_rel_diff:.6g} relative"] if output.max_rel_diff is not None else []
         yield f"    largest distance: {', '.join(distances)}"
@@ -104,6 +104,7 @@ def tally(verdicts: Sequence[Verdict]) -> list[str]:
         own = [verdict for verdict in verdicts if verdict.backend == backend]
         counts = Counter(map(label, own))
         marks = {"packed": sum(v.packed for v in own), "resumed": sum(v.resumed for v in own)}
+        marks |= Counter(f"against {v.reference}" for v in own if v.reference)
         aside = ", ".join(f"{number:,} {mark}" for mark, number in marks.items() if number)
         listed = ", ".join(f"{counts[name]:,} {name}" for name in order if counts[name])
         lines.append(f"{backend}: {listed}" + (f" ({aside})" if aside else ""))

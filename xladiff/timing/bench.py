@@ -74,29 +74,30 @@ class Bench:
 
         def work() -> Verdict:
             nonlocal figures
-            prepared = self._prepare(case, backend, shapes)
+            prepared, reference = self._prepare(case, backend, shapes)
             timing = time_program(self.session, prepared, backend, self.effort)
             figures = Figures.of(timing, prepared.program, self.session.identity(backend))
-            return numerics(prepared, backend, timing)
+            return replace(numerics(prepared, backend, timing), reference=reference)
 
-        verdict = with_expectation(self.session, case, backend, guarded(case.name, backend, work))
+        verdict = replace(guarded(case.name, backend, work), shape_params=shapes)
+        verdict = with_expectation(self.session, case, backend, verdict)
         if verdict.fails_sweep:
             options = ["--reference", str(self.reference)] * (self.reference is not None)
             generation = Generation(self.seed, shapes) if shapes or self.seed else None
             command = command_for("bench", case, [backend], *options, generation=generation)
             verdict = replace(verdict, command=command)
-        return Measurement(replace(verdict, shape_params=shapes), figures, _now())
+        return Measurement(verdict, figures, _now())
 
-    def _prepare(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> Prepared:
+    def _prepare(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> tuple[Prepared, str]:
+        """With the reference that gave its golden, if one did."""
         if shapes is None:
             prepared = prepare(self.session, case, backend, Generation(self.seed)).require_outputs()
         else:
             prepared = at_shapes(self.session, case, backend, shapes, self.seed).require_outputs()
         if prepared.expected or (shapes is None and self.reference is None):
-            return prepared
-        return replace(
-            prepared, expected=ask_reference(self.session, prepared, backend, self.reference).outputs
-        )
+            return prepared, ""
+        answer = ask_reference(self.session, prepared, backend, self.reference)
+        return replace(prepared, expected=answer.outputs), str(answer.backend)
 
 
 def numerics(prepared: Prepared, backend: BackendSpec, timing: Timing) -> Verdict:

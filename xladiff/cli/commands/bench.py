@@ -66,6 +66,8 @@ def bench(
 
     A wrong answer exits 1, however fast it is.
     """
+    options.refuse_one_file_twice(output, html)
+    options.refuse_one_file_twice(compare, html)
     history = None if compare is None else read_history(compare)
     found, roots = _cases(operands)
     with Session(settings, backends) as session:

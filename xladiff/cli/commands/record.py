@@ -86,6 +86,8 @@ def _plan(operands: tuple[str, ...], folder: Path | None, update: bool) -> tuple
             raise BadInput(f"{folder} is not a case folder")
         stored = read_case(folder)
         subject = options.subject(operands) if operands else stored
+        if not subject.inputs:
+            subject = replace(subject, inputs=stored.inputs, folder=stored.folder)
         return folder, stored, stored if subject.path == stored.path else subject
     refuse_overwrite(
         folder, "pass --update to record it again" if case_file_in(folder) else "choose a new folder"

@@ -72,6 +72,7 @@ def sweep(
     """Run every case below the paths: folders with a case.toml, and self-checking files of StableHLO."""
     if reference is not None and (not shapes or reference in backends):
         raise BadInput("--reference goes with --shapes, and must be another backend than those under test")
+    options.refuse_one_file_twice(baseline, journal, junit, html)
     started = time.monotonic()
     earlier = None if baseline is None else read_baseline(baseline)
     found = choosing.all_loosened(discover(paths), tolerance, exact)
