@@ -1,6 +1,7 @@
 """The public Python surface, and the pytest plugin."""
 
 import os
+from collections import OrderedDict
 
 import jax
 import jax.numpy as jnp
@@ -125,3 +126,33 @@ def test_without_its_option_the_plugin_does_nothing(tmp_path):
         "import sys\ndef test():\n    assert not {'numpy', 'jax', 'click'} & set(sys.modules)",
     )
     assert run_pytest(tmp_path).out.splitlines()[-1].startswith("1 passed")
+
+
+def test_a_backend_that_skips_every_case_fails_the_session():
+    assert (
+        run_pytest(CASES / "forms" / "lapack-cholesky", ".", "--xladiff-backend", "interpreter").status == 1
+    )
+
+
+def test_expected_values_are_matched_by_key():
+    def function(a):
+        return OrderedDict(b=a, a=a + 1)
+
+    assert xladiff.check(function, X, expected={"a": X + 1, "b": X})
+    assert not xladiff.check(function, X, expected={"a": X, "b": X + 1})
+    with pytest.raises(xladiff.BadInput, match="keys"):
+        xladiff.check(function, X, expected={"x": X, "y": X + 1})
+
+
+@pytest.mark.parametrize(
+    ("inputs", "options"),
+    [
+        ((X, "4xi32=1"), {}),
+        ((X, jax.ShapeDtypeStruct(X.shape, X.dtype)), {}),
+        ((X, X), {"function": "other"}),
+        ((X, X), {"backend": ["cpu"]}),
+    ],
+)
+def test_arguments_that_make_no_sense(inputs, options):
+    with pytest.raises(xladiff.BadInput):
+        xladiff.check(subtract, *inputs, expected=X, **options)

@@ -99,8 +99,6 @@ def assert_exact(
     __tracebackhide__ = True
     specs = parse_backends(backends)
     case = replace(case_of(program, inputs, expected, function, specs), ignore_tolerances=True)
-    if expected is not None and not case.expected:
-        raise BadInput("expected holds no arrays to compare with")
     outcome = diff(case, backends=backends, repeat=repeat, timeout=timeout)
     for result in outcome.results:
         if result.status is Status.INVALID:
@@ -112,7 +110,7 @@ def assert_exact(
 
 
 def _loosened(case: Case, ulp: int, atol: float, rtol: float, allow: str | Iterable[str]) -> Case:
-    words = [word.strip() for word in allow.split(",")] if isinstance(allow, str) else allow
+    words = [word.strip() for word in allow.split(",")] if isinstance(allow, str) else allow or ()
     return replace(case, tolerance=case.tolerance | Tolerance(ulp, atol, rtol, tuple(words)))
 
 

@@ -17,6 +17,8 @@ from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.report import text
 
+_PROPERTY = "xladiff-backend"
+
 
 class Collection:
     def __init__(self, config: pytest.Config) -> None:
@@ -28,6 +30,26 @@ class Collection:
             raise pytest.UsageError(str(error)) from None
         self.settings = Settings(seconds, jobs=1)
         self.exact = bool(config.getoption("xladiff_exact"))
+        self._has_run: dict[str, bool] = {}
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        backend = dict(report.user_properties).get(_PROPERTY)
+        if isinstance(backend, str) and report.when == "call":
+            has_run = not report.skipped or hasattr(report, "wasxfail")
+            self._has_run[backend] = self._has_run.get(backend, False) or has_run
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """As in a sweep, a backend that skipped every case has checked nothing."""
+        if (
+            not all(self._has_run.values())
+            and not session.exitstatus
+            and not hasattr(session.config, "workerinput")
+        ):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for backend in (backend for backend, has_run in self._has_run.items() if not has_run):
+            terminalreporter.write_line(f"xladiff: {text.printable(backend)} ran no case", red=True)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "CaseFile | None":
         return (
@@ -49,6 +71,7 @@ class CaseItem(pytest.Item):
     def __init__(self, *, backend: BackendSpec, collection: Collection, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.backend, self.collection = backend, collection
+        self.user_properties.append((_PROPERTY, str(backend)))
 
     def runtest(self) -> None:
         with Session(self.collection.settings) as session:

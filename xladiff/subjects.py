@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from xladiff.corpus.case_file import read_case
-from xladiff.errors import BadInput
+from xladiff.errors import BadInput, clip
 from xladiff.model.backend import XLA_PLATFORMS, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
@@ -26,6 +26,8 @@ def case_of(
     if isinstance(program, Case):
         return program
     goldens = None if expected is None else _values([expected], "expected output")
+    if goldens == ():
+        raise BadInput("expected holds no arrays to compare with")
     if isinstance(program, str) and _MODULE_TEXT.search(program) and not os.path.exists(program):
         program = program.encode()
     if isinstance(program, str | os.PathLike):
@@ -34,7 +36,11 @@ def case_of(
         source, arguments = Source("<module>", bytes(program), function or "main"), _values(inputs, "input")
     else:
         platform = next((each.name for each in backends if each.name in XLA_PLATFORMS), "cpu")
-        source, arguments = _from_jax(program, inputs, platform if len(backends) == 1 else "cpu")
+        if function not in (None, "main"):
+            raise BadInput(f"function={function!r} is for a module, and the program is no module")
+        staged = _staged(program, inputs, platform if len(backends) == 1 else "cpu")
+        source, arguments = _from_jax(staged, getattr(program, "__name__", "function"), inputs)
+        goldens = goldens and _values(_in_order_of(staged.out_tree, expected), "expected output")
     return Case(source.label, source, arguments, goldens or ())
 
 
@@ -79,7 +85,46 @@ def _array(value: Any, role: str) -> Array:
     return as_given(value, f"an {role}").array
 
 
-def _from_jax(program: Any, inputs: Sequence[Any], platform: str) -> tuple[Source, tuple[str | Array, ...]]:
+def _staged(program: Any, inputs: Sequence[Any], platform: str) -> Any:
+    """An `Exported` or a `Lowered`."""
+    import jax
+
+    if isinstance(program, jax.export.Exported | jax.stages.Lowered):
+        return program
+    if not callable(program) or isinstance(program, jax.stages.Compiled):
+        kinds = "a path, module text, a Lowered, an Exported or a function"
+        raise BadInput(f"the program is of type {type(program).__name__}, but must be {kinds}")
+    if any(isinstance(leaf, str | os.PathLike) for leaf in _leaves(inputs)) and not hasattr(program, "trace"):
+        raise BadInput("a function is traced with arrays, not with spellings or paths")
+    return _lower(program, jax.tree.map(_in_native_order, inputs), platform)
+
+
+def _in_native_order(leaf: Any) -> Any:
+    return as_given(leaf, "an input").array if isinstance(leaf, np.ndarray) else leaf
+
+
+def _in_order_of(outputs: Any, expected: Any) -> list[Any]:
+    """Its leaves. Those that have names go where the function returns those names."""
+    import jax
+
+    def by_path(tree: Any) -> dict[str, Any]:
+        return {
+            jax.tree_util.keystr(path, simple=True, separator="."): x for path, x in leaves_with_paths(tree)
+        }
+
+    leaves_with_paths = jax.tree_util.tree_leaves_with_path
+    if not any(
+        isinstance(key, jax.tree_util.DictKey) for path, _ in leaves_with_paths(expected) for key in path
+    ):
+        return _leaves(expected)
+    returned, given = by_path(outputs.unflatten(range(outputs.num_leaves))), by_path(expected)
+    if returned.keys() != given.keys():
+        found, wanted = (clip(str(list(paths)), 300) for paths in (given, returned))
+        raise BadInput(f"expected has the keys {found}, but the function returns {wanted}")
+    return [given[path] for path in returned]
+
+
+def _from_jax(program: Any, name: str, inputs: Sequence[Any]) -> tuple[Source, tuple[str | Array, ...]]:
     import jax
 
     from xladiff.program import jaxlib
@@ -87,18 +132,15 @@ def _from_jax(program: Any, inputs: Sequence[Any], platform: str) -> tuple[Sourc
     if isinstance(program, jax.export.Exported):
         source = Source(f"<{program.fun_name}>", bytes(program.serialize()))
         return source, _values(_typed(_leaves(inputs), program.in_avals), "input")
-    name = getattr(program, "__name__", "function")
-    if not isinstance(program, jax.stages.Lowered):
-        if not callable(program):
-            kinds = "a path, module text, a Lowered, an Exported or a function"
-            raise BadInput(f"the program is of type {type(program).__name__}, but must be {kinds}")
-        program = _lower(program, inputs, platform)
     code, constants, kept = jaxlib.unpack_lowered(program)
     leaves, signature = _leaves(inputs), jax.tree.leaves(program.in_avals)
     if leaves and len(leaves) != len(signature):
         raise BadInput(f"the function takes {len(signature)} arrays, but got {len(leaves)}")
     source = Source(f"<{name}>", code)
-    if (not leaves and signature) or any(isinstance(leaf, jax.ShapeDtypeStruct) for leaf in leaves):
+    abstract = [isinstance(leaf, jax.ShapeDtypeStruct) for leaf in leaves]
+    if any(abstract) and not all(abstract):
+        raise BadInput("some inputs are arrays and some only shapes", "give all as arrays, or none")
+    if signature and all(abstract):
         return source, ()
     leaves = _typed(leaves, signature)
     return source, _values([*constants, *(leaves[index] for index in kept)], "input")

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xladiff.errors import Unavailable, Unsupported, XladiffError
+from xladiff.errors import BadInput, Unavailable, Unsupported, XladiffError
 from xladiff.execution.session import Session
 from xladiff.judge.check import failed, unstable
 from xladiff.judge.preparing import Prepared, prepare
@@ -83,6 +83,8 @@ def ask_reference(
     session: Session, prepared: Prepared, backend: BackendSpec, named: BackendSpec | None
 ) -> Testimony:
     """The answer of the named reference, or else of the most independent backend that has one."""
+    if named == backend:
+        raise BadInput(f"{backend} cannot be its own reference")
     refusals = []
     for reference in [named] if named else references_for(session, prepared.program, backend):
         if reference.eager and not named and prepared.program.custom_calls:

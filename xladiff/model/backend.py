@@ -51,6 +51,8 @@ class BackendSpec:
 
     @staticmethod
     def parse(spelling: str) -> "BackendSpec":
+        if not isinstance(spelling, str):
+            raise BadInput(f"a backend is spelled as one string, not as {clip(repr(spelling))}")
         head, at, python = spelling.partition("@")
         device, *words = _NEXT_OPTION.split(head.strip())
         name = _NAME.fullmatch(device)

@@ -11,7 +11,7 @@ from xladiff.errors import Unsupported
 from xladiff.graph.ir import Op
 from xladiff.graph.kinds import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE
 from xladiff.judge.witnesses import references_for
-from xladiff.model.backend import HIGHEST_PRECISION, XLA, BackendSpec
+from xladiff.model.backend import HIGHEST_PRECISION, IREE, XLA, BackendSpec
 from xladiff.oracle import Liberty
 from xladiff.oracle.precision import format_of, widen
 from xladiff.triage.causes import Cause, Diagnosis
@@ -25,7 +25,10 @@ from xladiff.values.types import Array, TensorType, element_of
 
 _TAME_SEEDS = (0, 3, 6)  # those that give small whole numbers
 _SUMS = CONTRACTIONS | {"add", "negate", "reduce", "reduce_window", "scatter", "subtract"}
-_NO_CONTRACTION = ("xla_backend_optimization_level", "0")
+_NO_CONTRACTION = {
+    XLA: (("xla_backend_optimization_level", "0"), "when LLVM does not optimize, and so does not contract"),
+    IREE: (("iree-llvmcpu-target-cpu", "generic"), "on a target CPU that has no FMA"),
+}
 
 
 def diagnose(lab: Lab, observation: Observation) -> tuple[Diagnosis, Observation]:
@@ -76,6 +79,7 @@ class _Inquiry:
             self._fused,
             self._alone,
             self._made_nan,
+            self._negative_zero,
             self._together,
         ]
 
@@ -194,13 +198,19 @@ class _Inquiry:
             op.kind == "multiply" and op.result.type.element.kind == "complex" for op in self._computing
         )
         contractible = of_complex or ("multiply" in self._kinds and self._kinds & {"add", "subtract"})
-        if not (contractible and self._is_slight and self._is_xla()):
+        family = self.lab.session.identity(self.lab.backend).family
+        if not (contractible and self._is_slight and family in _NO_CONTRACTION):
             return None
-        if not self._is_cured_by(self.lab.backend.with_options(_NO_CONTRACTION)):
+        option, when = _NO_CONTRACTION[family]
+        is_cured = self._is_cured_by(self.lab.backend.with_options(option))
+        return Diagnosis(Cause.FMA, (f"the difference goes away {when}",)) if is_cured else None
+
+    def _negative_zero(self) -> Diagnosis | None:
+        specimen = self.seen.specimen
+        inputs = tuple(np.where(x == 0, np.zeros_like(x), x) for x in specimen.inputs)
+        if identical(inputs, specimen.inputs) or observe(self.lab, replace(specimen, inputs=inputs)):
             return None
-        return Diagnosis(
-            Cause.FMA, ("the difference goes away when LLVM does not optimize, and so does not contract",)
-        )
+        return Diagnosis(Cause.SIGNED_ZERO, ("the difference goes away with +0 for each -0 of the inputs",))
 
     def _alone(self) -> Diagnosis | None:
         if len(self._computing) != 1:
@@ -312,7 +322,23 @@ def _is_near(actual: Array, right: Array) -> bool:
 
 
 def _tame_variants(specimen: Specimen) -> Iterator[Specimen]:
-    """Small whole numbers for all inputs, and for all but the indices and masks, which may be the trigger."""
+    """With small whole numbers for its inputs, and then for its constants too."""
+    yield from _with_tame_inputs(specimen)
+    wild = [op for op in specimen.main.ops if op.literal is not None and _is_wild(op.literal)]
+    for seed in _TAME_SEEDS[:2] if wild else ():
+        tame = dict(zip(wild, generate_inputs(tuple(op.result.type for op in wild), seed), strict=True))
+        ops = [replace(op, literal=tame[op]) if op in tame else op for op in specimen.main.ops]
+        calm = specimen.rebuilt(ops, specimen.main.returns, {})
+        yield next(_with_tame_inputs(calm), calm)
+
+
+def _is_wild(constant: Array) -> bool:
+    values = widen(constant)
+    return bool((np.isfinite(values) & ((np.abs(values) > 1000) | (values.real % 1 != 0))).any())
+
+
+def _with_tame_inputs(specimen: Specimen) -> Iterator[Specimen]:
+    """All of them, and all but the indices and masks, which may be the trigger."""
     types = tuple(map(TensorType.of, specimen.inputs))
     for seed in _TAME_SEEDS if types else ():
         tame = generate_inputs(types, seed)

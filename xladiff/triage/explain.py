@@ -16,13 +16,13 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.triage.causes import Cause, Diagnosis
-from xladiff.triage.culprit import Culprit, culprit_of
-from xladiff.triage.golden import examine_golden
+from xladiff.triage.culprit import Culprit, Place, culprit_of
+from xladiff.triage.golden import examine_golden, is_golden_to_blame, symptom_of_golden
 from xladiff.triage.lab import Lab, OutOfTime
 from xladiff.triage.locating import calibrate, first_observation, is_golden, locate
 from xladiff.triage.remedies import as_xla_flags, find_workaround, passes_that_matter
 from xladiff.triage.specimen import Specimen
-from xladiff.triage.symptoms import REPEATS, Observation
+from xladiff.triage.symptoms import REPEATS, Grade, Observation
 
 _TRIALS = 3
 _LONGEST_WAIT_FOR_A_HANG = 10
@@ -64,10 +64,16 @@ class Inquest:
         truth = calibrate(lab, self.prepared, specimen, self.reference) if status is Status.DIFFERS else None
         seen = first_observation(lab, specimen, status)
         if truth is not None and not is_golden(self.prepared, truth.outputs):
-            if seen is None:
-                diagnosis, is_suspect = examine_golden(lab, self.prepared, specimen, truth, self.reference)
-                return replace(plain, diagnosis=diagnosis, golden_suspect=is_suspect)
-            self.doubts.append(f"{self.reference or 'the golden'} differs from strict evaluation too")
+            straying = symptom_of_golden(lab, self.prepared, specimen, truth)
+            if seen is None or is_golden_to_blame(self.verdict, seen, straying):
+                diagnosis, is_suspect = examine_golden(lab, specimen, truth, straying, self.reference, seen)
+                lender = (op for op, backend in truth.borrowed.items() if backend == lab.backend)
+                culprit = next((Culprit(Place.of(op), (), (), None) for op in lender), None)
+                return replace(plain, diagnosis=diagnosis, culprit=culprit, golden_suspect=is_suspect)
+            how = (
+                "within rounding" if straying and straying.grade is Grade.SLIGHT else "by more than rounding"
+            )
+            self.doubts.append(f"{self.reference or 'the golden'} differs from strict evaluation too, {how}")
         return seen or replace(plain, diagnosis=self.undiagnosed("it could not be followed into the program"))
 
     def undiagnosed(self, why: str) -> Diagnosis:

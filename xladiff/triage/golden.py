@@ -2,20 +2,47 @@
 
 import numpy as np
 
-from xladiff.compare.outputs import compare_output
+from xladiff.compare.outputs import compare_output, identical
 from xladiff.judge.preparing import Prepared
 from xladiff.model.backend import BackendSpec
+from xladiff.model.verdict import Verdict
 from xladiff.oracle import Liberty
 from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.diagnosis import seconded
 from xladiff.triage.lab import Lab, Truth
 from xladiff.triage.specimen import Specimen
-from xladiff.triage.symptoms import Grade, Symptom, of_outputs
+from xladiff.triage.symptoms import Grade, Observation, Symptom, of_outputs
 from xladiff.values.types import Array
 
 
+def symptom_of_golden(lab: Lab, prepared: Prepared, specimen: Specimen, truth: Truth) -> Symptom | None:
+    """How it strays from strict evaluation, as if it were a backend's answer."""
+    expected = prepared.expected or ()
+    if len(expected) != len(truth.outputs):
+        return None
+    goldens = list(map(_in_type_of, expected, truth.outputs))
+    symptom = of_outputs(lab, specimen, truth, goldens, always_try_habits=True)
+    return None if symptom is None or symptom.signature else symptom
+
+
+def is_golden_to_blame(verdict: Verdict, seen: Observation, straying: Symptom | None) -> bool:
+    """For a backend that strays too: is that beside the point?"""
+    if seen.truth is None or seen.symptom.signature:
+        return False
+    failing = [output.index for output in verdict.outputs if not output.passed]
+    if identical([seen.actual[at] for at in failing], [seen.truth.outputs[at] for at in failing]):
+        return True
+    is_far_off = straying is not None and straying.grade >= Grade.GROSS and straying.proof is None
+    return is_far_off and seen.symptom.grade is Grade.SLIGHT
+
+
 def examine_golden(
-    lab: Lab, prepared: Prepared, specimen: Specimen, truth: Truth, reference: BackendSpec | None
+    lab: Lab,
+    specimen: Specimen,
+    truth: Truth,
+    symptom: Symptom | None,
+    reference: BackendSpec | None,
+    seen: Observation | None,
 ) -> tuple[Diagnosis, bool]:
     """The cause of the golden's deviation if one can be shown, and whether the golden is suspect."""
     if lab.backend in truth.borrowed.values():
@@ -26,11 +53,9 @@ def examine_golden(
     other = str(reference or "the golden")
     witness = seconded(lab, specimen, truth)
     backing = f"strict evaluation and {witness} agree" if witness else "strict evaluation agrees"
-    evidence = f"{backing} with {lab.backend}, so it is {other} that deviates"
-    expected = prepared.expected or ()
-    goldens = [_in_type_of(golden, right) for golden, right in zip(expected, truth.outputs, strict=False)]
-    symptom = of_outputs(lab, specimen, truth, goldens, always_try_habits=True)
-    if symptom is None or symptom.signature or len(expected) != len(truth.outputs):
+    aside = " where it fails, or to within rounding" * (seen is not None)
+    evidence = f"{backing} with {lab.backend}{aside}, so it is {other} that deviates"
+    if symptom is None:
         return Diagnosis(Cause.UNKNOWN, (evidence,)), True
     proof = symptom.proof or _by_liberty(specimen, symptom)
     return Diagnosis(proof.cause, (evidence, *(f"as for {other}, {line}" for line in proof.evidence))), True

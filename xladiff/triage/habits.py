@@ -59,7 +59,9 @@ def habits_for(lab: Lab, specimen: Specimen, liberties: frozenset[Liberty]) -> I
         yield Habit(
             Cause.RECIPROCAL, "each division as a product with a rounded reciprocal", through(_reciprocal)
         )
-    if "convert" in kinds and 64 in widths | {value.type.element.bits for value in specimen.main.arguments}:
+    converts = [op for op in ops if op.kind == "convert"]
+    narrowed = {op.result for op in converts if op.operands[0].type.element.bits == 64}
+    if any(op.operands[0] in narrowed and op.result.type.element.bits == 64 for op in converts):
         yield Habit(
             Cause.EXCESS_PRECISION, "no rounding to f32 on the way", partial(in_double, lab, specimen)
         )

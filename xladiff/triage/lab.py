@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from xladiff.compare.tolerance import EXACT, Tolerance
 from xladiff.errors import Unsupported, XladiffError
 from xladiff.execution.session import Session
+from xladiff.graph.attributes import callee
 from xladiff.graph.editing import alone, cone
 from xladiff.graph.ir import Op, Value
 from xladiff.graph.kinds import CONTROL
@@ -18,6 +19,7 @@ from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
 from xladiff.oracle import Intercept, Liberty, TooLong, evaluate
 from xladiff.oracle.floats import LIBRARY
+from xladiff.triage.fragility import Fragility
 from xladiff.triage.specimen import Specimen
 from xladiff.values.types import Array, bytes_of
 
@@ -96,11 +98,13 @@ class Lab:
         known = {} if seen is None else seen
         known.update(zip(specimen.main.arguments, specimen.inputs, strict=True))
         borrowed: dict[Op, BackendSpec] = {}
+        fragility = Fragility()
 
         def intercept(op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
             def compute_or_borrow(operands: Sequence[Array]) -> Sequence[Array]:
                 try:
                     if not self._is_for_borrowing(op, operands):
+                        fragility.see(op, operands)
                         return compute(operands)
                 except Unsupported as error:
                     if op.kind in CONTROL or isinstance(error, TooLong):
@@ -117,13 +121,8 @@ class Lab:
             return results
 
         evaluation = evaluate(specimen.graph, specimen.inputs, intercept=intercept, max_steps=_ORACLE_STEPS)
-        liberties = dict(evaluation.liberties)
-        for outer in specimen.main.ops if borrowed else ():
-            inside = [outer, *(op for region in outer.regions for op in region.walk())]
-            reached = (
-                borrowed.keys() if outer.kind in ("func.call", "composite") else borrowed.keys() & inside
-            )
-            liberties[outer] = liberties.get(outer, frozenset()).union(*map(_liberties_of_borrowed, reached))
+        further = fragility.liberties | {op: _liberties_of_borrowed(op) for op in borrowed}
+        liberties = _joined(specimen, evaluation.liberties, further)
         return Truth(evaluation.outputs, evaluation.values, liberties, borrowed)
 
     def _is_for_borrowing(self, op: Op, operands: Sequence[Array]) -> bool:
@@ -160,6 +159,18 @@ class Lab:
                 raise Unsupported(f"neither the oracle nor a backend can evaluate {op.name}")
             self._borrowed[digest.digest()] = answer
         return self._borrowed[digest.digest()]
+
+
+def _joined(
+    specimen: Specimen, found: Mapping[Op, frozenset[Liberty]], further: Mapping[Op, set[Liberty]]
+) -> dict[Op, frozenset[Liberty]]:
+    """An op of main also answers for the ops that it runs."""
+    liberties = dict(found) | {op: found.get(op, frozenset()) | taken for op, taken in further.items()}
+    for outer in specimen.main.ops if further else ():
+        inside = [outer, *(op for region in outer.regions for op in region.walk())]
+        reached = further.keys() if any(map(callee, inside)) else further.keys() & inside
+        liberties[outer] = liberties.get(outer, frozenset()).union(*(further[op] for op in reached))
+    return liberties
 
 
 def _liberties_of_borrowed(op: Op) -> set[Liberty]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from xladiff.compare.outputs import compare_output
 from xladiff.compare.tolerance import EXACT
 from xladiff.errors import Unsupported
+from xladiff.graph.editing import uses
+from xladiff.graph.ir import Op, Value
 from xladiff.judge.preparing import Prepared
 from xladiff.judge.witnesses import is_quick_to_interpret
 from xladiff.model.backend import INTERPRETER, BackendSpec
@@ -30,7 +32,7 @@ _KEEPING_VALUES = (
     cuts.return_operands,
     regions.enter_regions,
 )
-_HARMLESS_FINDS = 3
+_HARMLESS_FINDS = 8
 _BUGS = (Cause.MISCOMPILE, Cause.CRASH, Cause.HANG, Cause.NONDETERMINISM)
 
 
@@ -93,7 +95,32 @@ def locate(lab: Lab, first: Observation, improved: Callable[[Observation], None]
         if rest is None or rest.symptom.grade is Grade.SLIGHT:
             break
         found = _narrowed(lab, rest, None)
+    if found.diagnosis.cause is not Cause.MISCOMPILE and (inner := _ahead_of_rounding(lab, first)):
+        found = _narrowed(lab, inner, None)
     return found if found.diagnosis.cause is Cause.MISCOMPILE else earliest
+
+
+def _ahead_of_rounding(lab: Lab, whole: Observation) -> Observation | None:
+    """A gross difference in the last exact values, or in those that enter a loop: later ops may blur it."""
+    search = Search(lab, whole)
+    cuts.inline_calls(search)
+    main, truth = search.specimen.main, search.best.truth
+    exact: set[Value] = set()
+    loose: set[Value] = set()
+    exposed: list[Value] = []
+    for op in main.ops if truth else ():
+        is_exact = truth is not None and not truth.liberties.get(op) and loose.isdisjoint(uses(op))
+        if not is_exact:
+            exposed += [
+                value for value in uses(op) if value in exact or (op.kind == "while" and value in loose)
+            ]
+        if op.literal is None:
+            (exact if is_exact else loose).update(op.results)
+    exposed += [value for value in main.returns if value in exact]
+    seen = (
+        observe(lab, search.specimen.rebuilt(main.ops, list(dict.fromkeys(exposed)), {})) if exposed else None
+    )
+    return seen if seen and not seen.symptom.signature and seen.symptom.grade >= Grade.GROSS else None
 
 
 def _narrowed(lab: Lab, first: Observation, improved: Callable[[Observation], None] | None) -> Located:
@@ -110,6 +137,12 @@ def _healed(lab: Lab, whole: Observation, part: Observation) -> Observation | No
         (op.name, op.line) for op in part.specimen.main.ops if op.line is not None and op.literal is None
     }
     results = {op.results for op in part.specimen.main.ops if op.literal is None}
-    ops = [op for op in search.specimen.main.ops if op.results in results or (op.name, op.line) in places]
+
+    def is_at_fault(op: Op) -> bool:
+        return op.results in results or (op.name, op.line) in places
+
+    if not any(map(is_at_fault, search.specimen.main.ops)):
+        regions.enter_regions(search)
+    ops = list(filter(is_at_fault, search.specimen.main.ops))
     healed = cuts.without(search.best, ops)
     return observe(lab, healed) if ops and healed.main.returns and healed.main.ops else None

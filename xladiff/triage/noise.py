@@ -13,7 +13,8 @@ from xladiff.triage.specimen import Specimen
 from xladiff.values.types import Array, element_of
 
 INEXACT = frozenset({Liberty.ROUNDING, Liberty.ORDER, Liberty.APPROXIMATE})
-_SAMPLES = 3
+# All up and all down, since either may be what crosses a floor or a comparison, and then at random.
+_SIGNS = ([1.0], [-1.0], [1.0, -1.0], [-1.0, 1.0])
 _HEADROOM = 16
 
 
@@ -21,7 +22,7 @@ class Noise:
     def __init__(self, lab: Lab, specimen: Specimen, truth: Truth) -> None:
         self._truth = truth
         rounds = any(taken & INEXACT for taken in truth.liberties.values())
-        self._samples = [lab.truth(specimen, _Jolt(truth, seed)).outputs for seed in range(_SAMPLES * rounds)]
+        self._samples = [lab.truth(specimen, _Jolt(truth, at)).outputs for at in range(len(_SIGNS) * rounds)]
 
     def beyond(self, output: int, actual: Array) -> Array:
         """The elements of an output that lie far outside what the jolts did to it."""
@@ -51,7 +52,7 @@ def _unit(array: Array) -> float:
 
 class _Jolt:
     def __init__(self, truth: Truth, seed: int) -> None:
-        self._liberties, self._dice = truth.liberties, np.random.default_rng(seed)
+        self._liberties, self._dice, self._signs = truth.liberties, np.random.default_rng(seed), _SIGNS[seed]
 
     def __call__(self, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
         results, taken = compute(operands), self._liberties.get(op, frozenset())
@@ -60,6 +61,8 @@ class _Jolt:
         # A sum that cancels is as uncertain as its terms are large.
         is_sum = op.kind in CONTRACTIONS or (Liberty.ORDER in taken and op.kind.startswith("reduce"))
         scales = compute(list(map(_magnitude, operands))) if is_sum else results
+        if op.kind in ("add", "subtract") and Liberty.ORDER in taken:
+            scales = [np.maximum(*map(_magnitude, operands))]
         return [self._jolted(result, scale) for result, scale in zip(results, scales, strict=True)]
 
     def _jolted(self, result: Array, scale: Array) -> Array:
@@ -67,7 +70,7 @@ class _Jolt:
         if not element.is_inexact:
             return result
         step = np.nan_to_num(np.abs(widen(scale)), posinf=0) * _unit(result)
-        return narrow(widen(result) + step * self._dice.choice([-1.0, 1.0], result.shape), element)
+        return narrow(widen(result) + step * self._dice.choice(self._signs, result.shape), element)
 
 
 def _magnitude(array: Array) -> Array:

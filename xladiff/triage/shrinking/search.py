@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from xladiff.compare.outputs import identical
 from xladiff.triage.causes import Cause
 from xladiff.triage.lab import Lab
 from xladiff.triage.specimen import Specimen
@@ -74,9 +75,8 @@ class Search:
             self._improved(observation)
 
     def _is_sound(self, seen: Observation) -> bool:
-        return seen.symptom.continues(self.best.symptom) and (
-            not self._is_wary or self._fails_afresh(seen, self.best)
-        )
+        is_alike = seen.symptom.continues(self.best.symptom) or _is_inlined(self.best, seen)
+        return is_alike and (not self._is_wary or self._fails_afresh(seen, self.best))
 
     def _fails_afresh(self, seen: Observation, like: Observation) -> bool:
         if seen.symptom.cause is Cause.HANG:
@@ -90,6 +90,12 @@ class Search:
         return observe(
             replace(self.lab, fresh=fresh), specimen, repeat, needs_truth=self.best.truth is not None
         )
+
+
+def _is_inlined(before: Observation, after: Observation) -> bool:
+    """The very same wrong bits, which are graded better once the ops are in sight."""
+    has_lost_calls = before.specimen.graph.functions and not after.specimen.graph.functions
+    return bool(has_lost_calls and after.actual) and identical(before.actual, after.actual)
 
 
 def _digest(specimen: Specimen) -> bytes:
