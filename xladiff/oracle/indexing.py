@@ -16,10 +16,10 @@ from xladiff.values.types import Array
 # Beyond any dimension, yet far from overflowing when an offset is added.
 _FAR = 1 << 48
 
-_GATHER_FIELDS = (
+GATHER_FIELDS = (
     "offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims start_index_map"
 )
-_SCATTER_FIELDS = (
+SCATTER_FIELDS = (
     "update_window_dims inserted_window_dims input_batching_dims scatter_indices_batching_dims "
     "scatter_dims_to_operand_dims"
 )
@@ -71,7 +71,7 @@ def _check_sorted(step: Step, vectors: Array) -> None:
 
 
 def _gather(step: Step, x: Array, indices: Array, *stated: Array) -> Array:
-    layout, shape = _Layout.read(step, "dimension_numbers", _GATHER_FIELDS), step.op.result.type.shape
+    layout, shape = _Layout.read(step, "dimension_numbers", GATHER_FIELDS), step.op.result.type.shape
     sizes = numbers(stated[0]) if stated else integers(step.op, "slice_sizes")
     if 0 in shape:
         return np.zeros(shape, x.dtype)
@@ -113,7 +113,7 @@ def _scatter(step: Step, *operands: Array) -> list[Array]:
 
 def _targets(step: Step, indices: Array, shape: Sequence[int], slices: Sequence[int]) -> tuple[Array, Array]:
     """The flat place that each update goes to, and whether there is such a place."""
-    layout = _Layout.read(step, "scatter_dimension_numbers", _SCATTER_FIELDS)
+    layout = _Layout.read(step, "scatter_dimension_numbers", SCATTER_FIELDS)
     vectors = layout.vectors(indices)
     _check_sorted(step, vectors)
     flat, inside = np.zeros(slices, np.int64), np.ones(slices, np.bool_)

@@ -1,6 +1,6 @@
 """Naming the cause of a small failing specimen, by experiments on it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,10 +20,9 @@ from xladiff.triage.lab import Lab, Truth
 from xladiff.triage.noise import INEXACT
 from xladiff.triage.specimen import Specimen
 from xladiff.triage.symptoms import Grade, Observation, observe, of_outputs
-from xladiff.values.generated import generate_inputs
-from xladiff.values.types import Array, TensorType, element_of
+from xladiff.triage.taming import tame_variants
+from xladiff.values.types import Array, element_of
 
-_TAME_SEEDS = (0, 3, 6)  # those that give small whole numbers
 _SUMS = CONTRACTIONS | {"add", "negate", "reduce", "reduce_window", "scatter", "subtract"}
 _NO_CONTRACTION = {
     XLA: (("xla_backend_optimization_level", "0"), "when LLVM does not optimize, and so does not contract"),
@@ -157,7 +156,7 @@ class _Inquiry:
 
     @cached_property
     def _on_tame_inputs(self) -> list[Observation]:
-        observed = (observe(self.lab, specimen) for specimen in _tame_variants(self.seen.specimen))
+        observed = (observe(self.lab, specimen) for specimen in tame_variants(self.seen.specimen))
         return [each for each in observed if each is not None and not each.symptom.signature]
 
     @property
@@ -319,38 +318,3 @@ def _is_near(actual: Array, right: Array) -> bool:
             (found == wanted) | (np.abs(found - wanted) <= np.abs(wanted) * max(unit**0.5, 4 * unit) + unit)
         ).all()
     )
-
-
-def _tame_variants(specimen: Specimen) -> Iterator[Specimen]:
-    """With small whole numbers for its inputs, and then for its constants too."""
-    yield from _with_tame_inputs(specimen)
-    wild = [op for op in specimen.main.ops if op.literal is not None and _is_wild(op.literal)]
-    for seed in _TAME_SEEDS[:2] if wild else ():
-        tame = dict(zip(wild, generate_inputs(tuple(op.result.type for op in wild), seed), strict=True))
-        ops = [replace(op, literal=tame[op]) if op in tame else op for op in specimen.main.ops]
-        calm = specimen.rebuilt(ops, specimen.main.returns, {})
-        yield next(_with_tame_inputs(calm), calm)
-
-
-def _is_wild(constant: Array) -> bool:
-    values = widen(constant)
-    return bool((np.isfinite(values) & ((np.abs(values) > 1000) | (values.real % 1 != 0))).any())
-
-
-def _with_tame_inputs(specimen: Specimen) -> Iterator[Specimen]:
-    """All of them, and all but the indices and masks, which may be the trigger."""
-    types = tuple(map(TensorType.of, specimen.inputs))
-    for seed in _TAME_SEEDS if types else ():
-        tame = generate_inputs(types, seed)
-        positive = tuple(
-            np.maximum(np.abs(x), np.ones_like(x)).astype(x.dtype) if x.dtype.kind != "c" else x for x in tame
-        )
-        steering = [
-            not type.element.is_inexact and (type.size <= 8 or type.element.bits == 1) for type in types
-        ]
-        kept = tuple(
-            old if keep else new for old, new, keep in zip(specimen.inputs, tame, steering, strict=True)
-        )
-        yield replace(specimen, inputs=positive if seed == _TAME_SEEDS[-1] else tame)
-        if any(steering) and not all(steering):
-            yield replace(specimen, inputs=kept)

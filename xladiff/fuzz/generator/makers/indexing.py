@@ -14,15 +14,8 @@ from xladiff.fuzz.generator.makers.regions import any_monoid, combiner
 from xladiff.fuzz.generator.operands import some, stated
 from xladiff.graph.attributes import i64, i64_array
 from xladiff.graph.ir import Value
+from xladiff.oracle.indexing import GATHER_FIELDS, SCATTER_FIELDS
 from xladiff.values.types import Array, TensorType
-
-_GATHER_FIELDS = (
-    "offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims start_index_map"
-)
-_SCATTER_FIELDS = (
-    "update_window_dims inserted_window_dims input_batching_dims scatter_indices_batching_dims "
-    "scatter_dims_to_operand_dims"
-)
 
 
 @dataclass(frozen=True)
@@ -123,7 +116,7 @@ def _indices(b: Builder, access: _Access, vectors: Array) -> tuple[Value, dict[s
 def gather(b: Builder, kind: str, x: Value) -> Value:
     access = _draw_access(b, x.type.shape)
     indices, attributes = _indices(b, access, _any_vectors(b, access))
-    attributes["dimension_numbers"] = access.attribute("gather", _GATHER_FIELDS)
+    attributes["dimension_numbers"] = access.attribute("gather", GATHER_FIELDS)
     operands = [x, indices]
     if kind == "gather":
         attributes["slice_sizes"] = i64_array(access.sizes)
@@ -142,7 +135,7 @@ def scatter(b: Builder, kind: str, x: Value) -> Sequence[Value]:
     indices, attributes = _indices(b, access, (_apart_vectors if is_apart else _any_vectors)(b, access))
     if is_apart and b.dice.chance(0.5) and _is_in_range(access, b.array(indices)):
         attributes["unique_indices"] = "true"
-    attributes["scatter_dimension_numbers"] = access.attribute("scatter", _SCATTER_FIELDS)
+    attributes["scatter_dimension_numbers"] = access.attribute("scatter", SCATTER_FIELDS)
     updates = [some(b, TensorType(access.slices, element)) for element in elements]
     types = [each.type for each in inputs]
     return b.emit_all(kind, [*inputs, indices, *updates], types, attributes, [combiner(b, kinds, elements)])

@@ -1,4 +1,4 @@
-"""inspect, rewrite, run and devices."""
+"""inspect, rewrite, run, devices and tour."""
 
 import json
 
@@ -61,3 +61,10 @@ def test_devices_says_what_is_there(tmp_path):
     assert (outcome.status, absent["available"], cpu["version"]) == (3, False, JAXLIB)
     assert cpu["architecture"] and {"bf16", "i64", "f8E4M3FN"} <= set(cpu["types"])
     assert json.loads((tmp_path / "devices.json").read_text()) == outcome.json
+
+
+def test_the_tour_does_each_thing():
+    outcome = xladiff("tour", "--json")
+    steps = outcome.json["steps"]
+    assert (outcome.status, [step["exit_status"] for step in steps]) == (0, [0, 0, 0, 1, 1, 0, 0, 2, 3])
+    assert "reciprocal" in steps[4]["output"] and "repro.py" in steps[5]["output"]
