@@ -190,6 +190,16 @@ def test_a_signal_leaves_no_process(number):
         wait_for(lambda: all(map(is_gone, children)), 10)
 
 
+def test_large_inputs(tmp_path):
+    a, b = np.random.default_rng(0).integers(0, 1 << 30, (2, 5 << 20), np.int32)
+    np.savez(tmp_path / "in.npz", a, b)
+    np.save(tmp_path / "want.npy", a - b)
+    module = write(tmp_path / "m.mlir", binary("subtract", f"{a.size}xi32"))
+    assert (
+        xladiff("check", "cpu", module, "main", tmp_path / "in.npz", "--", tmp_path / "want.npy").status == 0
+    )
+
+
 def test_a_module_with_large_weights(tmp_path):
     weights = np.random.default_rng(0).integers(0, 256, 33 << 20, np.uint8)
     type = f"tensor<{weights.size}xui8>"

@@ -29,7 +29,7 @@ class Request:
     arguments: tuple[Any, ...]
     timeout: float
     memory_limit: int | None = None
-    fresh: bool = False  # whether it needs a worker that has run nothing
+    fresh: bool = False  # whether it gets a worker of its own, which runs nothing before it or after
 
 
 class _Pickler(pickle.Pickler):

@@ -1,38 +1,61 @@
-"""The parent only carries a program's code from one worker to the next, so large code waits in a file."""
+"""Large data that the parent only carries to a worker waits in an unnamed file, and not in memory."""
 
 import os
 import tempfile
 import weakref
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 from xladiff.model.program import Program
+from xladiff.values.types import Array, TensorType, bytes_of, from_bytes
 
-_LEAST_BYTES = 32 << 20
-_PIECE = 1 << 30  # one read gives no more than 2 GiB
+# Less is not worth a file. With more, jax's own memory no longer counts, and the disk's time would.
+_WORTHWHILE_BYTES = range(32 << 20, 1 << 30)
+_LEAST_ARRAY_BYTES = 1 << 16
 
 
-class _ParkedCode:
-    """Arrives in a worker as the bytes that it stands for."""
+class _Lot:
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.file.raw.close)
 
-    def __init__(self, code: bytes) -> None:
-        self._file, self._size = tempfile.TemporaryFile(), len(code)  # noqa: SIM115
-        weakref.finalize(self, self._file.raw.close)
-        self._file.write(code)
-        self._file.flush()
+
+class _Parked:
+    """Arrives in a worker as `build(data, *arguments)`."""
+
+    def __init__(
+        self, lot: _Lot, data: bytes | memoryview, build: Callable[..., Any], *arguments: Any
+    ) -> None:
+        self._lot, self._build, self._arguments = lot, build, arguments
+        self._start, self._size = lot.file.tell(), lot.file.write(data)
+        lot.file.flush()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        pieces = [
-            os.pread(self._file.fileno(), min(_PIECE, self._size), start)
-            for start in range(0, self._size, _PIECE)
-        ]
-        return bytes, (b"".join(pieces),)
+        return self._build, (os.pread(self._lot.file.fileno(), self._size, self._start), *self._arguments)
 
 
-def parked(program: Program) -> Program:
-    if len(program.code) < _LEAST_BYTES:
+def park_code(program: Program) -> Program:
+    if len(program.code) not in _WORTHWHILE_BYTES:
         return program
     try:
-        return replace(program, code=cast(bytes, _ParkedCode(program.code)))
+        return replace(program, code=cast(bytes, _Parked(_Lot(), program.code, bytes)))
     except OSError:
         return program  # no room on the disk
+
+
+def park_inputs(arrays: Sequence[Array]) -> tuple[Array, ...]:
+    """What comes back is good only for `Session.run`."""
+    large = {id(each) for each in arrays if each.nbytes >= _LEAST_ARRAY_BYTES and each.flags.c_contiguous}
+    if sum(each.nbytes for each in arrays if id(each) in large) not in _WORTHWHILE_BYTES:
+        return tuple(arrays)
+    try:
+        lot = _Lot()
+        return tuple(
+            cast(Array, _Parked(lot, bytes_of(each).data, from_bytes, TensorType.of(each)))
+            if id(each) in large
+            else each
+            for each in arrays
+        )
+    except OSError:
+        return tuple(arrays)

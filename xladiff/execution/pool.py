@@ -42,12 +42,16 @@ class Slot:
             finally:
                 if self.aborted:
                     raise Cancelled from None
+                self._end_if_fresh(request)
         raise failure
+
+    def _end_if_fresh(self, request: Request) -> None:
+        if request.fresh and (worker := self._workers.get(request.backend.bare.spelling)):
+            worker.end()
 
     def _worker(self, request: Request) -> Worker:
         key = request.backend.bare.spelling
-        if request.fresh and key in self._workers:
-            self._workers[key].end()
+        self._end_if_fresh(request)
         if key not in self._workers or not self._workers[key].alive:
             self._workers[key] = self._start_worker(request)
         return self._workers[key]

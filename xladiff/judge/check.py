@@ -8,10 +8,11 @@ from xladiff.compare.outputs import OutputComparison, compare_output
 from xladiff.compare.picture import draw
 from xladiff.compare.tolerance import EXACT, Tolerance
 from xladiff.errors import InternalError, XladiffError, counted
+from xladiff.execution.parking import park_inputs
 from xladiff.execution.pool import Cancelled
 from xladiff.execution.session import Session
 from xladiff.judge.preparing import Prepared, prepare
-from xladiff.model.backend import BackendSpec
+from xladiff.model.backend import CPU, IREE, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.run import Run
 from xladiff.model.verdict import Status, Verdict
@@ -22,7 +23,9 @@ _MOST_PICTURES = 4
 
 def check(session: Session, case: Case, backend: BackendSpec, repeat: int = 1) -> Verdict:
     def work() -> Verdict:
-        return check_prepared(session, prepare(session, case, backend).require_golden(), backend, repeat)
+        prepared = prepare(session, case, backend).require_golden()
+        prepared = replace(prepared, inputs=park_inputs(prepared.inputs))
+        return check_prepared(session, prepared, backend, repeat)
 
     return guarded(case.name, backend, work)
 
@@ -31,7 +34,11 @@ def check_prepared(
     session: Session, prepared: Prepared, backend: BackendSpec, repeat: int = 1, pictures: bool = False
 ) -> Verdict:
     def work() -> Verdict:
-        run = session.run(prepared.program, backend, prepared.inputs, repeat)
+        # Wrong code on the CPU can corrupt its worker's memory, and an innocent case would die of it.
+        is_risky = backend.name in (CPU.name, IREE) and backend.name in {
+            x.backend.name for x in prepared.case.xfails
+        }
+        run = session.run(prepared.program, backend, prepared.inputs, repeat, fresh=is_risky)
         return judge(prepared, backend, run, pictures)
 
     return guarded(prepared.case.name, backend, work)
