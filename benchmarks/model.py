@@ -9,6 +9,13 @@ import numpy as np
 from benchmarks.measuring import MIB, Figure, python
 
 WIDTH, LAYERS = 2048, 24
+_PLAIN = """import sys, jax, numpy as np, jaxlib.xla_client as xla
+platform, path, *files = sys.argv[1:]
+device, code = jax.devices(platform)[0], open(path, "rb").read()
+code = jax.export.deserialize(code).mlir_module_serialized if path.endswith("export") else code
+executable = device.client.compile_and_load(code, [device], xla.CompileOptions())
+arrays = (array for file in files for array in (np.load(file).values() if "npz" in file else [np.load(file)]))
+np.asarray(executable.execute([jax.device_put(array, device) for array in arrays])[0])"""
 
 
 def measure(folder: Path, backend: str) -> Iterator[Figure]:
@@ -26,6 +33,8 @@ def measure(folder: Path, backend: str) -> Iterator[Figure]:
         size = sum(file.stat().st_size for file in (module, *inputs))
         detail = f"{check.peak_bytes // MIB} MiB for {size // MIB} MiB, in {check.seconds:.1f} s"
         yield Figure(f"{name}: peak memory over the files' size", check.peak_bytes / size, detail, at_most=4)
+        plain = python("-c", _PLAIN, backend, module, *inputs, weigh=True).peak_bytes
+        yield Figure(f"{name}: peak memory over plain jax's", check.peak_bytes / plain, f"{plain // MIB} MiB")
 
 
 def export(folder: Path, platform: str) -> None:

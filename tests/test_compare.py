@@ -139,3 +139,14 @@ def test_a_large_output_is_counted_and_located():
     picture = draw(actual, expected, EXACT, 0)
     assert np.argwhere(picture.cells).tolist() == [[14, 0], [31, 63]]
     assert {bucket: count for bucket, count in picture.histogram if count} == {"1": 1, "65536+": 1}
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "i8", "f2", "f4", "f8"])
+@pytest.mark.parametrize("least", [-100, 2])
+def test_the_largest_distances_of_many_mismatches(dtype, least):
+    chance = np.random.default_rng(0)
+    expected = chance.integers(max(least, 0) if dtype == "u2" else least, 100, 400_000).astype(dtype)
+    actual = expected + np.ones((), dtype)
+    expected[-5], actual[-5] = 3, 120
+    found = compare_output(actual, expected)
+    assert (found.mismatches, found.max_abs_diff, found.max_rel_diff) == (400_000, 117, 39)

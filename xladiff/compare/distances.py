@@ -28,7 +28,8 @@ class Distances:
         )
 
 
-def largest_distances(actual: Array, expected: Array, differs: Array) -> Distances:
+def largest_distances(actual: Array, expected: Array, differs: Array, so_far: Distances) -> Distances:
+    """Of these and of the pieces before."""
     element = element_of(actual.dtype)
     quick = None
     if (
@@ -37,10 +38,10 @@ def largest_distances(actual: Array, expected: Array, differs: Array) -> Distanc
         and 2 * np.count_nonzero(differs) > differs.size > 1024
     ):
         if element.is_integer:
-            quick = _of_integers(actual, expected)
+            quick = _of_integers(actual, expected, so_far.relative or 0)
         elif float(element.finfo.min) < 0:
             quick = _of_floats(actual, expected)
-    return quick or _of_any(actual[differs], expected[differs])
+    return so_far | (quick or _of_any(actual[differs], expected[differs]))
 
 
 def _of_any(actual: Array, expected: Array) -> Distances:
@@ -58,14 +59,17 @@ def _of_any(actual: Array, expected: Array) -> Distances:
     return Distances(math.ceil(gap.max()), float(gap.max()), relative)
 
 
-def _of_integers(actual: Array, expected: Array) -> Distances:
+def _of_integers(actual: Array, expected: Array, relative_to_beat: float) -> Distances:
     gap = np.maximum(actual, expected)
     gap -= np.minimum(actual, expected)
     gap = bits_of(gap)
+    widest = int(gap.max())
+    # Dividing takes most of the time, and is spared where no quotient could be a new greatest.
+    if widest / max(1, int(expected.min())) <= relative_to_beat:
+        return Distances(widest, float(widest))
     ratio = gap.astype(np.float32)
     ratio /= expected.astype(np.float32)
     at = _largest_ratio(np.abs(ratio, out=ratio), expected)
-    widest = int(gap.max())
     return Distances(widest, float(widest), None if at is None else int(gap[at]) / abs(int(expected[at])))
 
 

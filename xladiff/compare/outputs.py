@@ -70,7 +70,7 @@ def compare_output(
             if len(positions) < MISMATCHES_SHOWN:
                 positions += (start + np.flatnonzero(fails)[: MISMATCHES_SHOWN - len(positions)]).tolist()
             for (left, right), mask in zip(parts, differs, strict=True):
-                largest |= largest_distances(left, right, mask)
+                largest = largest_distances(left, right, mask, largest)
     if not unequal_count:
         return OutputComparison(*heading)
     first = tuple(Mismatch.at(position, actual, expected) for position in positions)
