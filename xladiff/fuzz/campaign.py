@@ -27,7 +27,7 @@ DEFAULT_PACK = 12
 _SECONDS_FOR_A_RUN = 30
 _SECONDS_FOR_A_FINDING = 60
 # A finding that is in hand when the time ends gets this much more.
-_SECONDS_OF_GRACE = 10
+_SECONDS_OF_GRACE = 5
 
 
 @dataclass

@@ -40,7 +40,7 @@ def culprit_of(seen: Observation) -> Culprit | None:
         return None
     op = next((op for op in ops if main.returns[symptom.output] in op.results), ops[-1])
     element = None
-    if symptom.mask is not None and seen.truth is not None:
+    if symptom.mask is not None and seen.truth is not None and not symptom.signature:
         element = Mismatch.at(
             int(symptom.mask.argmax()), seen.actual[symptom.output], seen.truth.outputs[symptom.output]
         )

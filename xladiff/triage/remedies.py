@@ -1,7 +1,9 @@
 """The compiler passes that matter to a fault, and options that make it go away."""
 
 import shlex
+import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from xladiff.errors import XladiffError
 from xladiff.judge.check import judge
@@ -14,6 +16,7 @@ from xladiff.triage.symptoms import REPEATS, Observation, of_outputs
 _DISABLE = "xla_disable_hlo_passes"
 # For a compiler that dies before it can say which passes it runs.
 _USUAL_PASSES = ("algsimp", "constant_folding", "cse", "fusion", "reshape-mover", "simplify-while-loops")
+_LEAST_PATIENCE_SECONDS = 1.5
 _MOST_OPS_FOR_EAGER = 100  # each op takes a compile
 _FOR_CAUSE = {
     Cause.REDUCED_PRECISION: [HIGHEST_PRECISION],
@@ -39,7 +42,11 @@ def passes_that_matter(lab: Lab, seen: Observation) -> list[tuple[str, ...]]:
     may_never_end = seen.truth is None and seen.symptom.cause is Cause.HANG
     if lab.session.identity(lab.backend).family != XLA or may_never_end:
         return []
+    started = time.monotonic()
     names = _pipeline(lab, seen)
+    # Without a pass that it needs, a program may wait for ever.
+    patience = _LEAST_PATIENCE_SECONDS + 10 * (time.monotonic() - started)
+    lab = replace(lab, timeout=min(lab.timeout or patience, patience))
     outcomes = dict(zip(names, lab.session.map(lambda name: _cures(lab, seen, [name]), names), strict=True))
     if any(outcomes.values()):
         return [(name,) for name, outcome in outcomes.items() if outcome]

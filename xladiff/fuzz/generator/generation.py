@@ -20,7 +20,7 @@ from xladiff.graph.ir import Op, Value
 _DRAFTS = 200
 _TRIES = 28
 # A kernel takes as long to compile as a dozen ops within one, so long programs that fuse whole are cheap.
-_SHARE_OF_ONE_KERNEL = 0.42
+_SHARE_OF_ONE_KERNEL = 0.6
 _COSTS = {row.kind: row.cost for row in TABLE}
 
 
