@@ -71,3 +71,8 @@ def test_links(page):
 
 def test_the_readme_lists_every_page():
     assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+
+
+def test_each_finding_of_the_corpus_is_listed():
+    listed = re.findall(r"^\| `([\w-]+)` \|", (ROOT / "docs" / "findings.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(path.name for path in (ROOT / "corpora" / "fuzz").iterdir())
