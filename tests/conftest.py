@@ -1,8 +1,11 @@
+import jax
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import PLUGINS, binary, write
 
+# The jax of a test process would reserve most of a GPU, and leave none to the workers.
+jax.config.update("jax_platforms", "cpu")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
