@@ -1,8 +1,8 @@
 // The functions that the manual runs.
 
-func.func @dense(%x: tensor<2x3xi8>, %w: tensor<3x2xi8>) -> tensor<2x2xi32> {
+func.func @dense(%x: tensor<2x3xi32>, %w: tensor<3x2xi32>) -> tensor<2x2xi32> {
   %y = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0]
-    : (tensor<2x3xi8>, tensor<3x2xi8>) -> tensor<2x2xi32>
+    : (tensor<2x3xi32>, tensor<3x2xi32>) -> tensor<2x2xi32>
   return %y : tensor<2x2xi32>
 }
 

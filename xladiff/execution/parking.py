@@ -1,6 +1,7 @@
 """Large data that the parent only carries to a worker waits in an unnamed file, and not in memory."""
 
-import os
+import mmap
+import pickle
 import tempfile
 import weakref
 from collections.abc import Callable, Sequence
@@ -12,13 +13,20 @@ from xladiff.values.types import Array, TensorType, bytes_of, from_bytes
 
 # Less is not worth a file. With more, jax's own memory no longer counts, and the disk's time would.
 _WORTHWHILE_BYTES = range(32 << 20, 1 << 30)
-_LEAST_ARRAY_BYTES = 1 << 16
+_LEAST_ARRAY_BYTES = 1 << 20
 
 
 class _Lot:
     def __init__(self) -> None:
         self.file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self.file.raw.close)
+        self._mapping: Callable[[], mmap.mmap | None] = lambda: None
+
+    def view(self) -> memoryview:
+        """One mapping serves a whole message, and ends with it."""
+        mapping = self._mapping() or mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._mapping = weakref.ref(mapping)
+        return memoryview(mapping)
 
 
 class _Parked:
@@ -32,7 +40,8 @@ class _Parked:
         lot.file.flush()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._build, (os.pread(self._lot.file.fileno(), self._size, self._start), *self._arguments)
+        data = pickle.PickleBuffer(self._lot.view()[self._start : self._start + self._size])
+        return self._build, (data, *self._arguments)
 
 
 def park_code(program: Program) -> Program:

@@ -4,6 +4,7 @@
 """
 
 import math
+import mmap
 import re
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +19,7 @@ from xladiff.values.types import Array, TensorType, bytes_of, check_limits, elem
 MAGIC = b"\x93NUMPY"
 _MAX_HEADER_BYTES = 1 << 16
 _READ_BYTES = 1 << 24
+_LEAST_MAPPED_BYTES = 1 << 20
 _TYPE_CODES = re.compile(r"[<>|=]?(b1|[iu][1248]|f[1248]|c8|c16|V[12])")
 
 
@@ -43,12 +45,17 @@ def read_npy(file: IO[bytes], size: int, label: str) -> Given:
 
 
 def read_buffer(file: IO[bytes], size: int) -> Array:
-    buffer = np.empty(size, np.uint8)
+    buffer = _mapped(size) if size >= _LEAST_MAPPED_BYTES else np.empty(size, np.uint8)
     for start in range(0, size, _READ_BYTES):
         piece = buffer[start : start + _READ_BYTES]
         if file.readinto(piece) != piece.size:  # type: ignore[attr-defined]
             raise BadInput("it is truncated")
     return buffer
+
+
+def _mapped(size: int) -> Array:
+    """Memory that goes back to the system when it is dropped. That of malloc may not."""
+    return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
 
 
 def _read_header(file: IO[bytes], size: int) -> tuple[str, int]:
