@@ -147,7 +147,8 @@ def _weigh(
     if len(groups) < 2:
         members = groups[0].members if groups else ()
         if len(members) < 2:
-            return None, f"{counted(len(members), 'backend')} gave a result, and it takes two", []
+            hints = ["for a second opinion, try -b iree (of the extra iree) or -b cpu+eager"] * len(members)
+            return None, f"{counted(len(members), 'backend')} gave a result, and it takes two", hints
         alone = [f"{groups[0]} are one witness: a fault that they share would not show"]
         return groups[0], "", alone if len(groups[0].families) == 1 else []
     evaluation = ask_oracle(session, prepared.program, prepared.inputs)
