@@ -70,14 +70,15 @@ def regressions(
     for (path, backend, shapes), earlier in baseline.items():
         if shapes != "null" and (path, backend) in ran_at_shapes and (path, backend, shapes) not in ran:
             worse.append(Regression(earlier.case, backend, f"is missing at {shapes}", NO_VERDICT))
-        elsewhere = os.path.exists(path) and not any(
-            Path(path).is_relative_to(os.path.abspath(r)) for r in roots
-        )
-        if path not in present and not elsewhere and (backend in backends or not backends):
+        if path not in present and not _is_elsewhere(path, roots) and (backend in backends or not backends):
             worse.append(
                 Regression(earlier.case, backend, f"was {earlier.status}, and is missing", NO_VERDICT)
             )
     return worse
+
+
+def _is_elsewhere(path: str, roots: Sequence[Path]) -> bool:
+    return os.path.exists(path) and not any(Path(path).is_relative_to(os.path.abspath(r)) for r in roots)
 
 
 def change_since(baseline: Baseline, now: Verdict) -> str:

@@ -95,8 +95,7 @@ def shapes_for(session: Session, case: Case, shapes: Sequence[Shapes]) -> Sequen
 
 def at_shapes(session: Session, case: Case, backend: BackendSpec, shapes: Shapes, seed: int = 0) -> Prepared:
     """A dynamic case with generated inputs of those sizes, and no golden."""
-    bare = replace(case, inputs=(), expected=(), provenance={})
-    return prepare(session, bare, backend, Generation(seed, shapes))
+    return prepare(session, case.without_values(), backend, Generation(seed, shapes))
 
 
 def _read(case: Case, values: Sequence[str | Array], role: str) -> list[Given]:

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,3 +76,7 @@ class Case:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     path: Path | None = None  # the case folder or self-checking file, for a case that is stored
     ignore_tolerances: bool = False  # also those of a self-checking file
+
+    def without_values(self) -> "Case":
+        """For a run on generated inputs, to which neither its golden nor its provenance applies."""
+        return replace(self, inputs=(), expected=(), provenance={})

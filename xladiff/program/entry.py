@@ -34,9 +34,7 @@ def choose_function(module: Any, name: str, label: str) -> Any:
     chosen = mlir.functions(module)[name]
     if not mlir.children(chosen):
         raise BadInput(f"@{name} in {label} is only declared: it has no body")
-    if name != "main":
-        _make_room_for_main(module)
-        rename(module, chosen, "main")
+    _name_main(module, chosen)
     for function in mlir.functions(module).values():
         _set_visibility(function, "public" if function == chosen else "private")
     mlir.run_passes(module, "symbol-dce")
@@ -67,9 +65,13 @@ def _refuse_devices_of(scope: Any, label: str) -> None:
 def name_entry_main(module: Any) -> None:
     """XLA's importer leaves the name main to a helper that has it, and calls the entry something else."""
     (entry,) = (f for f in mlir.functions(module).values() if mlir.string(f, "sym_visibility") != "private")
-    if mlir.string(entry, "sym_name") != "main":
+    _name_main(module, entry)
+
+
+def _name_main(module: Any, function: Any) -> None:
+    if mlir.string(function, "sym_name") != "main":
         _make_room_for_main(module)
-        rename(module, entry, "main")
+        rename(module, function, "main")
 
 
 def _as_own_module(scope: Any) -> Any:

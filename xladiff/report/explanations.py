@@ -20,7 +20,7 @@ def as_result(explanation: Explanation) -> documents.Document:
         "golden_suspect": explanation.golden_suspect,
         "reference": explanation.reference and str(explanation.reference),
         "op": culprit and _op(culprit),
-        "ops": [asdict(place) for place in culprit.together or [culprit.place]] if culprit else [],
+        "ops": [asdict(place) for place in culprit.places] if culprit else [],
         "passes": explanation.passes,
         "workaround": explanation.workaround and str(explanation.workaround),
         "xla_flags": explanation.xla_flags,

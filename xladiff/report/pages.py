@@ -13,7 +13,7 @@ from xladiff.files import write_file
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
 from xladiff.report import explanations, text, timings
-from xladiff.timing.bench import Measurement
+from xladiff.timing.bench import Figures, Measurement
 from xladiff.timing.history import Comparison
 from xladiff.triage.exhibits import Exhibit
 
@@ -70,17 +70,14 @@ def write_bench(
         verdict, figures = measurement.verdict, measurement.figures
         speed = [timings.duration(figures.latency.median)] if figures else []
         speed += [timings.describe_change(comparison)] if comparison else []
-        facts = list(_figures(measurement, comparison))
+        facts = list(_figures(figures)) if figures else []
         cells.append(
             _Cell(verdict, timings.numerics_label(verdict), exhibits.get(index), ", ".join(speed), facts)
         )
     _write(path, "bench", [], cells)
 
 
-def _figures(measurement: Measurement, comparison: Comparison | None) -> Iterator[tuple[str, str]]:
-    if (figures := measurement.figures) is None:
-        return
-    result = timings.as_result(measurement, comparison)
+def _figures(figures: Figures) -> Iterator[tuple[str, str]]:
     yield "device", f"{figures.identity.device}, {figures.identity.family} {figures.identity.version}"
     yield "compile", timings.duration(1e6 * figures.compile_seconds)
     spread = (
@@ -88,9 +85,9 @@ def _figures(measurement: Measurement, comparison: Comparison | None) -> Iterato
         for name in ("min", "median", "p90", "p99", "max")
     )
     yield "latency", f"{', '.join(spread)} over {figures.latency.samples:,} runs"
-    for name, key in (("TFLOP/s", "tflops"), ("GB/s", "bandwidth_gb_s")):
-        if result[key]:
-            yield name, f"{result[key]:.3g}"
+    for name, rate in (("TFLOP/s", figures.tflops), ("GB/s", figures.bandwidth_gb_s)):
+        if rate:
+            yield name, f"{rate:.3g}"
 
 
 def _cells(verdicts: Sequence[Verdict], exhibits: Mapping[int, Exhibit]) -> list[_Cell]:

@@ -14,14 +14,13 @@ from xladiff.triage.remedies import as_xla_flags
 
 def as_result(measurement: Measurement, comparison: Comparison | None) -> documents.Document:
     figures = measurement.figures
-    seconds = figures.latency.median / 1e6 if figures else 1
     return documents.result(measurement.verdict) | {
         "dtype": figures and figures.dtype,
         "ops": figures.ops if figures else (),
         "compile_time_ms": figures and round(1e3 * figures.compile_seconds, 3),
         **_latency_fields(figures.latency if figures else None),
-        "tflops": figures and figures.flops and figures.flops / seconds / 1e12,
-        "bandwidth_gb_s": figures and figures.bytes_accessed and figures.bytes_accessed / seconds / 1e9,
+        "tflops": figures and figures.tflops,
+        "bandwidth_gb_s": figures and figures.bandwidth_gb_s,
         "numerics_passed": measurement.numerics_passed,
         **_distances(measurement.verdict),
         "platform_arch": figures and figures.identity.architecture,
@@ -70,9 +69,9 @@ def describe_bench(results: Sequence[tuple[Measurement, Comparison | None]], com
         verdict, figures = measurement.verdict, measurement.figures
         row = [text.subject(verdict), verdict.backend, numerics_label(verdict)]
         if figures is not None:
-            latency, result = figures.latency, as_result(measurement, comparison)
+            latency = figures.latency
             row += map(duration, (1e6 * figures.compile_seconds, latency.median, latency.p90, latency.p99))
-            row += [f"{result[key]:.3g}" if result[key] else "-" for key in ("tflops", "bandwidth_gb_s")]
+            row += [f"{rate:.3g}" if rate else "-" for rate in (figures.tflops, figures.bandwidth_gb_s)]
             row += [describe_change(comparison)]
         rows.append(row + ["-"] * (len(rows[0]) - len(row)))
     return text.table([row if compared else row[:-1] for row in rows]) if results else []

@@ -37,6 +37,14 @@ class Figures:
         costs = timing.compile_seconds, timing.flops, timing.bytes_accessed
         return Figures(Latency.of(timing.latencies), *costs, largest.element.name, ops, identity)
 
+    @property
+    def tflops(self) -> float | None:
+        return self.flops and self.flops / (self.latency.median / 1e6) / 1e12
+
+    @property
+    def bandwidth_gb_s(self) -> float | None:
+        return self.bytes_accessed and self.bytes_accessed / (self.latency.median / 1e6) / 1e9
+
 
 @dataclass(frozen=True)
 class Measurement:

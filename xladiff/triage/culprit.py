@@ -32,6 +32,10 @@ class Culprit:
     operands: tuple[str, ...]
     element: Mismatch | None
 
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return self.together or (self.place,)
+
 
 def culprit_of(seen: Observation) -> Culprit | None:
     main, symptom = seen.specimen.main, seen.symptom

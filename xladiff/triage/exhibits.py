@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from xladiff.corpus.discovery import BrokenCase
 from xladiff.corpus.provenance import module_bytes
@@ -58,7 +58,7 @@ def gather_exhibits(
             and len(exhibits) < _MOST_EXPLAINED
             and seconds > 0
         ):
-            bare = replace(case, inputs=(), expected=(), provenance={}) if verdict.shape_params else case
+            bare = case.without_values() if verdict.shape_params else case
             backend, generation = BackendSpec.parse(verdict.backend), Generation(seed, verdict.shape_params)
             explanation = explain(
                 session, bare, backend, None if bare.expected else reference, generation, seconds
@@ -69,7 +69,7 @@ def gather_exhibits(
 
 def exhibit(session: Session, case: Case, explanation: Explanation | None) -> Exhibit:
     culprit = explanation and explanation.culprit
-    places = (culprit.together or [culprit.place]) if culprit else []
+    places = culprit.places if culprit else ()
     try:
         data = module_bytes(case.source)
         if data.startswith(b"ML\xefR") or (
