@@ -72,9 +72,9 @@ def xladiff(*words):
     return Outcome(status, out.getvalue(), err.getvalue())
 
 
-def python(*words, **options):
+def python(*words, timeout=280, **options):
     done = subprocess.run(
-        [sys.executable, *map(str, words)], capture_output=True, text=True, timeout=280, **options
+        [sys.executable, *map(str, words)], capture_output=True, text=True, timeout=timeout, **options
     )
     return Outcome(done.returncode, done.stdout, done.stderr)
 

@@ -11,25 +11,26 @@ from xladiff.execution.nursery import close_unused, start_early
 
 _WITH_ONE_WORKER = ("check", "run", "inspect", "rewrite")
 _NO_VERDICT = 3
-
-
-class _Stopped(KeyboardInterrupt):
-    pass
-
-
-def _stop(number: int, _: object) -> None:
-    raise _Stopped(number)
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     words = list(sys.argv[1:] if arguments is None else arguments)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    for number in _STOPPING:
         if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, _stop)
+            signal.signal(number, stop)
     try:
         status = _run(words)
-    except KeyboardInterrupt as stop:
-        _leave_at_once(128 + (stop.args[0] if isinstance(stop, _Stopped) else signal.SIGINT))
+        if received:  # fuzz and reduce answer with what they have
+            _leave_at_once(status)
+    except KeyboardInterrupt:
+        _leave_at_once(128 + (received[0] if received else signal.SIGINT), "interrupted\n")
     sys.exit(status)
 
 
@@ -48,15 +49,15 @@ def _run(words: list[str]) -> int:
         close_unused()
 
 
-def _leave_at_once(status: int) -> NoReturn:
+def _leave_at_once(status: int, last_words: str = "") -> NoReturn:
     """A normal exit would wait for the threads that are still comparing or searching."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _STOPPING:
         signal.signal(number, signal.SIG_IGN)
     if pool := getattr(sys.modules.get("xladiff.execution.pool"), "POOL", None):
         pool.close()
     with contextlib.suppress(OSError, ValueError):
         sys.stdout.flush()
-        sys.stderr.write("interrupted\n")
+        sys.stderr.write(last_words)
     os._exit(status)
 
 

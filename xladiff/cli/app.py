@@ -56,10 +56,8 @@ def invoke(words: list[str]) -> int:
         words, expected = words[: words.index("--")], tuple(words[words.index("--") + 1 :])
     try:
         return int(xladiff.main(words, "xladiff", standalone_mode=False, obj=expected))
-    except click.exceptions.Abort as abort:
-        raise (
-            abort.__cause__ if isinstance(abort.__cause__, KeyboardInterrupt) else KeyboardInterrupt
-        ) from None
+    except click.exceptions.Abort:
+        raise KeyboardInterrupt from None
     except click.exceptions.NoArgsIsHelpError as error:
         console.log(error.format_message())
         return error.exit_code

@@ -41,16 +41,21 @@ class Campaign:
     findings: list[Finding] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     answered: set[BackendSpec] = field(default_factory=set)
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+    _is_over: bool = False
     _deadline: float = math.inf
     _pack_sizes: dict[BackendSpec, int] = field(default_factory=dict)
 
     def run(self, count: int | None, seconds: float | None, report: Callable[[], None]) -> None:
-        """`report` is called whenever the counts have moved."""
+        """`report` is called whenever the counts have moved. No finding is written after this has ended."""
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
-        with contextlib.closing(self.session.each(self._batch, self._batches(count))) as batches:
-            for _ in batches:
-                report()
+        try:
+            with contextlib.closing(self.session.each(self._batch, self._batches(count))) as batches:
+                for _ in batches:
+                    report()
+        finally:
+            with self._lock:  # lets a finding that is being written finish
+                self._is_over = True
 
     def _batches(self, count: int | None) -> Iterator[range]:
         start = 0
@@ -59,7 +64,7 @@ class Campaign:
             start += self.pack
 
     def _count(self, name: str, number: int = 1) -> None:
-        with self.lock:
+        with self._lock:
             self.counts[name] += number
 
     def _lab(self, backend: BackendSpec, deadline: float) -> Lab:
@@ -156,7 +161,9 @@ class Campaign:
 
     def _file(self, reduction: Reduction, origin: str) -> str:
         fault = Fault.of(reduction)
-        with self.lock:
+        with self._lock:
+            if self._is_over:
+                raise OutOfTime
             if any(fault.is_same(other) for other in self._faults_of(reduction.backend)):
                 return "duplicates"
             self.findings.append(Finding(self.save(reduction, fault, origin), fault))

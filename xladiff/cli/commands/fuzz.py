@@ -89,7 +89,6 @@ def fuzz(
             campaign.run(count, seconds, report)
         except KeyboardInterrupt as stop:
             interruption = stop
-            campaign.lock.acquire()  # lets a finding that is being written finish, and no other start
     _conclude(campaign, time.monotonic() - started, as_json)
     if campaign.findings:
         return DIFFERS

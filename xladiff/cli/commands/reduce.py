@@ -61,8 +61,8 @@ def reduce(
     kept: list[reducing.Reduction] = []
 
     def keep(reduction: reducing.Reduction) -> None:
-        file_case(folder, reduction, {"backend": str(backend)})
         kept[1:] = [reduction]
+        file_case(folder, reduction, {"backend": str(backend)})
         update(time.monotonic() - started, counted(reduction.ops, "op"))
 
     with Session(settings, [backend]) as session, console.progress(seconds) as update:
@@ -74,6 +74,7 @@ def reduce(
         except KeyboardInterrupt:
             if not kept:
                 raise
+            keep(kept[-1])  # its writing may have been cut short
             console.log("interrupted: the best case so far is kept")
     best, before, compiles = kept[-1], kept[0].ops, len(inquest.lab.compiled)
     summary = {

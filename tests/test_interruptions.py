@@ -1,0 +1,45 @@
+"""Ctrl-C at the worst moment, while a case is being written, loses nothing and ends the command."""
+
+import pytest
+
+from tests.support import ROOT, add_case, python, xladiff
+
+pytestmark = pytest.mark.usefixtures("_faulty_backend")
+
+# The pause lets the main thread act on the signal before the writer goes on.
+INTERRUPTED_WRITER = """
+import os, signal, sys, threading, time
+from xladiff.__main__ import main
+from xladiff.report import filing
+
+def interrupt_once(reduction, write=filing.repro_script):
+    filing.repro_script = write
+    threading.Thread(target=time.sleep, args=[1000], daemon=False).start()  # a long computation
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(0.5)
+    return write(reduction)
+
+filing.repro_script = interrupt_once
+main(sys.argv[1:])
+"""
+
+
+def interrupted(*words):
+    outcome = python("-c", INTERRUPTED_WRITER, *words, "--json", cwd=ROOT, timeout=100)
+    assert "Traceback" not in outcome.err
+    return outcome
+
+
+def test_fuzz_finishes_the_finding_in_hand(tmp_path):
+    outcome = interrupted("fuzz", "-bfaulty+fault=SIGABRT", "--pack", 1, "--seconds", 200, "-o", tmp_path)
+    assert outcome.status == 1
+    assert [finding["case"] for finding in outcome.json["findings"]] == list(map(str, tmp_path.iterdir()))
+    assert xladiff("sweep", tmp_path, "--json").statuses == ["exact"]
+
+
+def test_reduce_keeps_its_first_case(tmp_path):
+    small = tmp_path / "out" / "small"
+    outcome = interrupted("reduce", add_case(tmp_path / "a"), "-bfaulty+fault=wrong", "-o", small)
+    assert (outcome.status, outcome.json["ops"]) == (0, 1)
+    assert list(small.parent.iterdir()) == [small]
+    assert xladiff("sweep", small, "-bfaulty+fault=wrong", "--json").statuses == ["differs"]
