@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from jaxlib.mlir.dialects import stablehlo
 
 from tests.support import CASES, add_case, needs, xladiff
 from xladiff.compare.outputs import compare_output
@@ -79,6 +80,19 @@ def test_the_other_pages_show_the_failure_at_once(words, opened, tmp_path):
     assert "reciprocal" in details.inner_text()
     assert f"xladiff {words[0]}" in details.locator(".command").inner_text()
     assert details.locator("mark").is_visible() and details.locator(".map").is_visible()
+
+
+@pytest.mark.parametrize("form", ["utf-8-sig", "utf-16", "bytecode"])
+def test_the_module_is_shown_as_text_in_any_form(form, opened, tmp_path):
+    module = shutil.copytree(DIVIDE, tmp_path / "case") / "model.mlir"
+    text = module.read_text()
+    module.write_bytes(as_artifact(text) if form == "bytecode" else text.encode(form))
+    assert xladiff("explain", module.parent, "--html", tmp_path / "page.html").status == 1
+    assert "stablehlo.divide" in opened(tmp_path / "page.html").locator("#details mark").inner_text()
+
+
+def as_artifact(text):
+    return stablehlo.serialize_portable_artifact_str(text, stablehlo.get_current_version())
 
 
 def test_ten_thousand_cases(opened, tmp_path):

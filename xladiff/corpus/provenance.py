@@ -3,18 +3,12 @@
 import codecs
 import hashlib
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from xladiff.errors import BadInput
-from xladiff.files import read_bytes
 from xladiff.model.case import Case
-from xladiff.model.program import MAX_MODULE_BYTES, Source
+from xladiff.model.forms import module_bytes
+from xladiff.model.program import Source
 from xladiff.values.types import Array, TensorType, bytes_of
-
-
-def module_bytes(source: Source) -> bytes:
-    content = source.content
-    return read_bytes(content, MAX_MODULE_BYTES, source.label) if isinstance(content, Path) else content
 
 
 def hash_module(source: Source) -> str:

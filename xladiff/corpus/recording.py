@@ -13,11 +13,12 @@ import numpy as np
 
 from xladiff.compare.outputs import compare_output
 from xladiff.corpus.case_file import CASE_FILE, FORMAT, case_file_in, read_table
-from xladiff.corpus.provenance import hash_module, hash_values, module_bytes
+from xladiff.corpus.provenance import hash_module, hash_values
 from xladiff.corpus.writing import format_table, write_raw, write_values
 from xladiff.errors import BadInput
 from xladiff.files import decode_text, refuse_overwrite, write_file, writing_folder
 from xladiff.model.case import Case
+from xladiff.model.forms import module_bytes
 from xladiff.model.program import Source
 from xladiff.values.specs import file_of, is_raw_int64
 from xladiff.values.types import Array, TensorType

@@ -6,9 +6,10 @@ MLIR keeps one location for an op: the one written after it if there is one, els
 import re
 from typing import Any
 
+from xladiff.model.forms import HLO, TEXT
 from xladiff.program import mlir
 from xladiff.program.jaxlib import ir
-from xladiff.program.reading import HLO, TEXT, Parsed
+from xladiff.program.reading import Parsed
 
 _LINE = re.compile(r'loc\((?:fused\[)?"-":([1-9][0-9]*):')
 _NAME_OR_FILE = re.compile(r'"((?:[^"\\]|\\.)*)"(:[0-9]+(?::[0-9]+)?)?')

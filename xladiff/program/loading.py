@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from xladiff.errors import BadInput, clip
+from xladiff.model.forms import HLO, read_source
 from xladiff.model.program import FunctionSummary, ModuleSummary, OwnChecks, Program, Source
 from xladiff.program import entry, jaxlib, mlir
 from xladiff.program.cleaning import clean
 from xladiff.program.jaxlib import ir
 from xladiff.program.lines import mark_lines
 from xladiff.program.own_checks import drop_checks, lift_own_checks
-from xladiff.program.reading import HLO, Parsed, parse, read_source
+from xladiff.program.reading import Parsed, parse
 from xladiff.values.types import TensorType, find_element
 
 _STRUCTURE = ("func.func", "func.return", "stablehlo.return", "builtin.module")

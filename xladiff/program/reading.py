@@ -1,26 +1,21 @@
-"""Telling a module's form by its content, and parsing it."""
+"""Parsing a module, in each of its forms."""
 
-import codecs
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from xladiff.errors import BadInput, clip, require
-from xladiff.files import decode_text, read_bytes
-from xladiff.model.program import MAX_MODULE_BYTES, Source
+from xladiff.files import decode_text
+from xladiff.model.forms import ARTIFACT, BYTECODE, BYTECODE_MAGIC, EXPORT, HLO, TEXT, form_of
 from xladiff.program import jaxlib
 from xladiff.program.jaxlib import ir, stablehlo
 from xladiff.program.mlir import first_diagnostic
 from xladiff.values.types import DYNAMIC, TensorType, element_named, find_element
 
-TEXT, HLO, BYTECODE, ARTIFACT, EXPORT = "text", "HLO text", "MLIR bytecode", "portable artifact", "jax.export"
 MAX_NESTING = 500
 
-_MAGIC = b"ML\xefR"
-_HLO_START = re.compile(rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+(?:HloModule|ENTRY)\b", re.DOTALL)
 _STRINGS_AND_COMMENTS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//[^\n]*+')
 _HLO_PROSE = re.compile(_STRINGS_AND_COMMENTS.pattern + rb"|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<>}])"))
@@ -43,22 +38,6 @@ class Parsed:
     module: Any
     form: str
     exported: ExportedCall | None = None
-
-
-def read_source(source: Source) -> bytes:
-    content = source.content
-    data = read_bytes(content, MAX_MODULE_BYTES, source.label) if isinstance(content, Path) else content
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return decode_text(data).encode()
-    return data.removeprefix(codecs.BOM_UTF8)
-
-
-def form_of(data: bytes) -> str:
-    if data.startswith(_MAGIC):
-        return ARTIFACT if b"StableHLO_v" in data[:32] else BYTECODE
-    if b"\0" in data[:4096]:
-        return EXPORT
-    return HLO if _HLO_START.match(data) else TEXT
 
 
 def parse(data: bytes, label: str) -> Parsed:
@@ -185,7 +164,7 @@ def _numbers(version: str) -> list[int]:
 
 
 def _parse_export(data: bytes, label: str) -> Parsed:
-    if _MAGIC not in data:
+    if BYTECODE_MAGIC not in data:
         raise BadInput(f"{label} is truncated, or is a binary file that holds no StableHLO module")
     require("flatbuffers", f"reading the jax.export file {label}")
     try:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xladiff.corpus.discovery import BrokenCase
-from xladiff.corpus.provenance import module_bytes
 from xladiff.errors import XladiffError
 from xladiff.execution.session import Session
 from xladiff.files import decode_text
 from xladiff.judge.preparing import Generation
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
+from xladiff.model.forms import HLO, TEXT, form_of, read_source
 from xladiff.model.verdict import Status, Verdict
 from xladiff.triage.explain import Explanation, explain
 
@@ -71,10 +71,8 @@ def exhibit(session: Session, case: Case, explanation: Explanation | None) -> Ex
     culprit = explanation and explanation.culprit
     places = culprit.places if culprit else ()
     try:
-        data = module_bytes(case.source)
-        if data.startswith(b"ML\xefR") or (
-            b"\0" in data[:4096] and data[:2] not in (b"\xff\xfe", b"\xfe\xff")
-        ):
+        data = read_source(case.source)
+        if form_of(data) not in (TEXT, HLO):
             lines = session.reader().as_text(session.load(case.source)).split("\n")
             # A binary module has no lines of its own, so every op of the kinds in question is marked.
             marks = {n for n, line in enumerate(lines, 1) for place in places if place.name in _words(line)}
