@@ -10,7 +10,7 @@ demo: $(VENV)/.base$(JAX)
 	$(VENV)/bin/xladiff sweep corpora
 
 test: $(VENV)/.dev$(JAX)
-	$(VENV)/bin/python -m pytest -n auto --maxprocesses 8 $(ARGS)
+	$(VENV)/bin/python -m pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev$(JAX)
 	$(VENV)/bin/ruff check .
