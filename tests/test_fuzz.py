@@ -86,9 +86,9 @@ def test_dtype_steers_it():
 
 @needs_old_jax
 def test_a_finding_is_a_reduced_case_and_is_not_reported_twice(tmp_path):
-    words = ("fuzz", "--op", "scatter", "--count", 72, "--seed", 1, "-o", tmp_path, "--json")
+    words = ("fuzz", "--op", "scatter", "--count", 120, "--seed", 1, "-o", tmp_path, "--json")
     first = xladiff(*words)
-    assert (first.status, first.json["programs"], first.json["invalid"]) == (1, 72, 0)
+    assert (first.status, first.json["programs"], first.json["invalid"]) == (1, 120, 0)
     for finding in first.json["findings"]:
         status = {"miscompile": ["differs"], "crash": ["crash", "compile-error"]}[finding["cause"]]
         assert xladiff("sweep", finding["case"], "--json").statuses[0] in status

@@ -168,6 +168,7 @@ def test_ctrl_c_keeps_the_best_case_so_far(tmp_path):
     with started("reduce", write(tmp_path / "loop.mlir", LOOP), "-o", tmp_path / "small") as reducer:
         wait_for((tmp_path / "small").exists)
         reducer.send_signal(signal.SIGINT)
-        assert "wrote" in reducer.communicate(timeout=60)[0]
+        out, err = reducer.communicate(timeout=60)
+        assert "interrupted" in err and "wrote" in out
         assert reducer.returncode == 0
     assert xladiff("sweep", tmp_path / "small", "--json").statuses == ["differs"]
