@@ -105,11 +105,13 @@ def _ahead_of_rounding(lab: Lab, whole: Observation) -> Observation | None:
     search = Search(lab, whole)
     cuts.inline_calls(search)
     main, truth = search.specimen.main, search.best.truth
+    if truth is None:
+        return None
     exact: set[Value] = set()
     loose: set[Value] = set()
     exposed: list[Value] = []
-    for op in main.ops if truth else ():
-        is_exact = truth is not None and not truth.liberties.get(op) and loose.isdisjoint(uses(op))
+    for op in main.ops:
+        is_exact = not truth.liberties.get(op) and loose.isdisjoint(uses(op))
         if not is_exact:
             exposed += [
                 value for value in uses(op) if value in exact or (op.kind == "while" and value in loose)
