@@ -39,7 +39,7 @@ class _Pickler(pickle.Pickler):
         if value.size > 1 and not any(value.strides):
             return _splat, (value[(0,) * value.ndim + (...,)], value.shape)
         # Not NumPy's own pickle, which copies the types of ml_dtypes and differs between releases.
-        return from_bytes, (pickle.PickleBuffer(bytes_of(value)), TensorType.of(value))  # type: ignore[arg-type]
+        return from_bytes, (pickle.PickleBuffer(bytes_of(value).data), TensorType.of(value))
 
 
 def _splat(scalar: Array, shape: tuple[int, ...]) -> Array:
