@@ -11,8 +11,8 @@ from xladiff import __version__
 from xladiff.errors import BadInput, Crash, Unavailable, XladiffError, clip, require
 from xladiff.execution.channel import Request, decode, encode
 from xladiff.execution.pool import POOL, Cancelled
-from xladiff.files import read_bytes
-from xladiff.model.program import MAX_MODULE_BYTES, Source
+from xladiff.model.forms import module_bytes
+from xladiff.model.program import Source
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 60
@@ -80,5 +80,5 @@ class Cluster:
 
 def _with_content(argument: Any) -> Any:
     if isinstance(argument, Source) and isinstance(argument.content, Path):
-        return replace(argument, content=read_bytes(argument.content, MAX_MODULE_BYTES, argument.label))
+        return replace(argument, content=module_bytes(argument))
     return argument
