@@ -111,7 +111,7 @@ def test_workers_killed_at_random_during_500_runs(tmp_path):
                 children = sweep.children(recursive=True)
                 seen.update(children)
                 workers = [child for child in children if child.ppid() != sweep.pid]
-                # Now and then a nursery goes too, with its workers.
+                # Now and then a forkserver goes too, with its workers.
                 if workers and kills < 60:
                     chance.choice(children if kills % 20 == 5 else workers).kill()
                     kills += 1

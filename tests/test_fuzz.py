@@ -13,7 +13,7 @@ from xladiff.graph.editing import count_ops
 from xladiff.graph.printing import to_text
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.program import Source
-from xladiff.oracle import Liberty, evaluate
+from xladiff.reference import Liberty, evaluate
 from xladiff.values.types import element_named
 
 

@@ -10,16 +10,16 @@ pytestmark = pytest.mark.usefixtures("_faulty_backend")
 INTERRUPTED_WRITER = """
 import os, signal, sys, threading, time
 from xladiff.__main__ import main
-from xladiff.report import filing
+from xladiff.report import bug_report
 
-def interrupt_once(reduction, write=filing.repro_script):
-    filing.repro_script = write
+def interrupt_once(reduction, write=bug_report.repro_script):
+    bug_report.repro_script = write
     threading.Thread(target=time.sleep, args=[1000], daemon=False).start()  # a long computation
     os.kill(os.getpid(), signal.SIGINT)
     time.sleep(0.5)
     return write(reduction)
 
-filing.repro_script = interrupt_once
+bug_report.repro_script = interrupt_once
 main(sys.argv[1:])
 """
 

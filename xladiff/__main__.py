@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from xladiff.execution.nursery import close_unused, start_early
+from xladiff.execution.forkserver import close_unused, start_early
 
 _WITH_ONE_WORKER = ("check", "run", "inspect", "rewrite")
 _NO_VERDICT = 3

@@ -9,6 +9,7 @@ from xladiff.corpus.shapes import checked_shapes
 from xladiff.errors import BadInput, clip
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings, default_timeout, parse_seconds
+from xladiff.frontends.python import case_of
 from xladiff.judge import check as checking
 from xladiff.judge.commands import command_for
 from xladiff.judge.preparing import Generation
@@ -17,7 +18,6 @@ from xladiff.model.case import Case
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
 from xladiff.report import text
-from xladiff.subjects import case_of
 
 __all__ = ["Diff", "Status", "Verdict", "assert_exact", "check", "diff"]
 
@@ -73,7 +73,7 @@ def diff(
 
     With no inputs, it runs on `trials` generated sets. The result is true only if the backends agree.
     """
-    from xladiff.judge.diff import diff as compare_backends  # the gate does without the oracle
+    from xladiff.judge.diff import diff as compare_backends  # the gate does without the reference
 
     specs = parse_backends(backends)
     case = _loosened(case_of(program, inputs, expected, function, specs), ulp, atol, rtol, allow)

@@ -8,13 +8,13 @@ from typing import Any
 
 import pytest
 
-from xladiff.corpus.discovery import BrokenCase, discover, is_case_file
 from xladiff.errors import BadInput
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings, default_timeout, parse_seconds
+from xladiff.frontends.discovery import discover, is_case_file
 from xladiff.judge.sweep import Sweep
 from xladiff.model.backend import BackendSpec, parse_backends
-from xladiff.model.case import Case
+from xladiff.model.case import BrokenCase, Case
 from xladiff.report import text
 
 _PROPERTY = "xladiff-backend"

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from xladiff.cli import console
-from xladiff.corpus.discovery import BrokenCase
-from xladiff.model.case import Case
+from xladiff.model.case import BrokenCase, Case
 from xladiff.model.verdict import BAD_INPUT, PASS
 
 

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from xladiff.corpus.discovery import BrokenCase
 from xladiff.errors import BadInput, XladiffError, clip
 from xladiff.execution.session import Session
-from xladiff.model.case import Case
+from xladiff.model.case import BrokenCase, Case
 from xladiff.model.program import Program
 from xladiff.values.types import ELEMENTS, Element, element_named
 

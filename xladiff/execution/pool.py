@@ -9,7 +9,7 @@ from typing import Any
 
 from xladiff.errors import Crash
 from xladiff.execution.channel import Request
-from xladiff.execution.nursery import Nursery, NurseryLost, close_unused, take_nursery
+from xladiff.execution.forkserver import Forkserver, ForkserverLost, close_unused, take_forkserver
 from xladiff.execution.worker import NeverTaken, Worker
 
 _TRIES = 3
@@ -24,9 +24,9 @@ class Slot:
 
     def __init__(self, number: int) -> None:
         self.number = number
-        self._nurseries: dict[str | None, Nursery] = {}
+        self._forkservers: dict[str | None, Forkserver] = {}
         self._workers: dict[str, Worker] = {}
-        self._retired: list[Nursery] = []
+        self._retired: list[Forkserver] = []
         self._lock = threading.Lock()
         self.aborted = False
 
@@ -37,7 +37,7 @@ class Slot:
                 return self._worker(request).call(request)
             except NeverTaken as error:
                 failure = error.args[0]
-            except NurseryLost:
+            except ForkserverLost:
                 pass
             finally:
                 if self.aborted:
@@ -61,37 +61,37 @@ class Slot:
         with self._lock:
             if self.aborted:
                 raise Cancelled
-            nursery = self._nurseries.get(python)
-            if nursery is None or not nursery.can_start_worker:
+            forkserver = self._forkservers.get(python)
+            if forkserver is None or not forkserver.can_start_worker:
                 self._retire(python)
-                nursery = self._nurseries[python] = take_nursery(python)
+                forkserver = self._forkservers[python] = take_forkserver(python)
         try:
-            return Worker(nursery, self.number, request.timeout)
+            return Worker(forkserver, self.number, request.timeout)
         except BaseException:
             with self._lock:
                 self._retire(python)
             raise
 
     def _retire(self, python: str | None) -> None:
-        nursery = self._nurseries.pop(python, None)
-        if nursery is not None and nursery.in_place:
-            self._retired.append(nursery)  # it may still be at work, as a worker
-        elif nursery is not None:
-            nursery.close()
+        forkserver = self._forkservers.pop(python, None)
+        if forkserver is not None and forkserver.in_place:
+            self._retired.append(forkserver)  # it may still be at work, as a worker
+        elif forkserver is not None:
+            forkserver.close()
 
     def abort(self) -> None:
         """Kill every process, from any thread."""
         with self._lock:
             self.aborted = True
-            for nursery in (*self._nurseries.values(), *self._retired):
-                nursery.stop()
+            for forkserver in (*self._forkservers.values(), *self._retired):
+                forkserver.stop()
 
     def close(self) -> None:
         self.abort()
         for worker in self._workers.values():
             worker.end()
-        for nursery in (*self._nurseries.values(), *self._retired):
-            nursery.close()
+        for forkserver in (*self._forkservers.values(), *self._retired):
+            forkserver.close()
 
 
 class Pool:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
 from xladiff.errors import Crash, Unavailable, Unsupported
 from xladiff.execution.channel import Request
-from xladiff.execution.parking import park_code
 from xladiff.execution.pool import POOL, Cancelled
 from xladiff.execution.settings import Settings, default_jobs
+from xladiff.execution.spill import spill_code
 from xladiff.model.backend import CPU, INTERPRETER, BackendSpec, Identity
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
@@ -105,7 +105,7 @@ class Session:
         return known
 
     def load(self, source: Source, backend: BackendSpec = CPU, with_lines: bool = False) -> Program:
-        return park_code(self.reader(backend).load(source, backend.name, with_lines))
+        return spill_code(self.reader(backend).load(source, backend.name, with_lines))
 
     def portable(self, program: Program, backend: BackendSpec) -> Program:
         """The program as `backend`'s worker can read it."""

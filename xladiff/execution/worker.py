@@ -7,7 +7,7 @@ from typing import Any
 from xladiff.errors import Crash, Timeout, Unavailable, XladiffError
 from xladiff.execution import memory
 from xladiff.execution.channel import STAGE_MARK, Channel, Request
-from xladiff.execution.nursery import Log, Nursery, ending, last_words
+from xladiff.execution.forkserver import Forkserver, Log, ending, last_words
 
 # Starting jax or a device is not the case's doing, so it gets this long on top of the timeout.
 START_SECONDS = 20
@@ -24,15 +24,15 @@ class _OverLimit(Exception):
 
 
 class Worker:
-    def __init__(self, nursery: Nursery, slot: int, timeout: float) -> None:
-        self._nursery, self._slot = nursery, slot
+    def __init__(self, forkserver: Forkserver, slot: int, timeout: float) -> None:
+        self._forkserver, self._slot = forkserver, slot
         self._log = Log()
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         self._opened = False
         self._calls = self._settled_bytes = 0
         try:
-            self.pid = nursery.start_worker(theirs, self._log, timeout + START_SECONDS)
+            self.pid = forkserver.start_worker(theirs, self._log, timeout + START_SECONDS)
         except BaseException:
             self._release()
             raise
@@ -74,15 +74,15 @@ class Worker:
             reply = self._channel.receive()
             watch()
         except (_OverLimit, OSError, EOFError) as error:
-            raise self._post_mortem(request, error) from None
+            raise self._failure(request, error) from None
         except BaseException:
             self.end()  # half a message may be left in the socket
             raise
         return reply
 
-    def _post_mortem(self, request: Request, error: Exception) -> Exception:
+    def _failure(self, request: Request, error: Exception) -> Exception:
         self.alive = False
-        status = self._nursery.end_worker(self.pid)
+        status = self._forkserver.end_worker(self.pid)
         _, marked, rest = self._log.read().rpartition(STAGE_MARK)
         self._release()
         stage, _, printed = rest.partition("\n") if marked else ("starting", "", rest)
@@ -111,7 +111,7 @@ class Worker:
     def end(self) -> None:
         if self.alive:
             self.alive = False
-            self._nursery.end_worker(self.pid)
+            self._forkserver.end_worker(self.pid)
             self._release()
 
     def _release(self) -> None:

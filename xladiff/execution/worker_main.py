@@ -9,7 +9,7 @@ from xladiff.errors import Crash, InternalError, XladiffError
 from xladiff.execution.channel import Channel, Request
 from xladiff.execution.services import Compiler, Reader, announce
 
-# In the nursery, and so at the time when the libraries were loaded.
+# In the forkserver, and so at the time when the libraries were loaded.
 library_stamps("jaxlib")
 
 

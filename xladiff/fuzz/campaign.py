@@ -18,9 +18,9 @@ from xladiff.fuzz.sources import Programs
 from xladiff.graph.editing import count_ops
 from xladiff.model.backend import BackendSpec
 from xladiff.triage.causes import Cause
-from xladiff.triage.diagnosis import seconded
-from xladiff.triage.lab import Lab, OutOfTime
+from xladiff.triage.diagnose import confirming_backend
 from xladiff.triage.reduce import Reduction, reduce
+from xladiff.triage.runner import OutOfTime, Runner
 from xladiff.triage.symptoms import REPEATS, Observation, observe, of_outputs, signature_of
 
 DEFAULT_PACK = 12
@@ -67,9 +67,9 @@ class Campaign:
         with self._lock:
             self.counts[name] += number
 
-    def _lab(self, backend: BackendSpec, deadline: float) -> Lab:
+    def _lab(self, backend: BackendSpec, deadline: float) -> Runner:
         timeout = min(self.session.settings.timeout, _SECONDS_FOR_A_RUN)
-        return Lab(
+        return Runner(
             self.session, backend, timeout=timeout, deadline=min(deadline, self._deadline + _SECONDS_OF_GRACE)
         )
 
@@ -81,7 +81,7 @@ class Campaign:
             self._count("ops", sum(count_ops(sample.graph) for sample in samples))
             for backend, results in screened:
                 suspects = {
-                    each.specimen: (i, each)
+                    each.testcase: (i, each)
                     for i, each in zip(indices, results, strict=True)
                     if each.outcome is Outcome.SUSPECT
                 }
@@ -105,16 +105,16 @@ class Campaign:
 
     def _pursue(self, backend: BackendSpec, suspect: Screened, origin: str) -> str:
         """Gives the name of the count that the suspect goes to."""
-        lab = self._lab(backend, time.monotonic() + _SECONDS_FOR_A_FINDING)
+        runner = self._lab(backend, time.monotonic() + _SECONDS_FOR_A_FINDING)
         try:
             if self._is_known_crash(backend, suspect):
                 return "duplicates"
-            seen = observe(replace(lab, fresh=True), suspect.specimen, repeat=2)
+            seen = observe(replace(runner, fresh=True), suspect.testcase, repeat=2)
             if seen is None:
                 return "unconfirmed"
-            if self._has_known_cure(lab, seen):
+            if self._has_known_cure(runner, seen):
                 return "duplicates"
-            reduction = reduce(lab, seen)
+            reduction = reduce(runner, seen)
             if not self._is_confirmed(self._lab(backend, math.inf), reduction):
                 return "unconfirmed"
         except (OutOfTime, XladiffError):
@@ -125,29 +125,29 @@ class Campaign:
         return [each.fault for each in (*self.known, *self.findings) if each.fault.backend == str(backend)]
 
     def _is_known_crash(self, backend: BackendSpec, suspect: Screened) -> bool:
-        signature, kinds = signature_of(suspect.failure), {op.kind for op in suspect.specimen.graph.walk()}
+        signature, kinds = signature_of(suspect.failure), {op.kind for op in suspect.testcase.graph.walk()}
         alike = [
             fault for fault in self._faults_of(backend) if fault.signature and fault.signature == signature
         ]
         return any(fault.has_last_words or fault.ops <= kinds for fault in alike)
 
-    def _has_known_cure(self, lab: Lab, seen: Observation) -> bool:
+    def _has_known_cure(self, runner: Runner, seen: Observation) -> bool:
         """A program that has a known fault's ops, and that its workaround cures, is not reduced."""
         if seen.symptom.signature or seen.truth is None:
             return False
-        kinds = {op.kind for op in seen.specimen.graph.walk()}
+        kinds = {op.kind for op in seen.testcase.graph.walk()}
         faults = [
-            fault for fault in self._faults_of(lab.backend) if not fault.signature and fault.ops <= kinds
+            fault for fault in self._faults_of(runner.backend) if not fault.signature and fault.ops <= kinds
         ]
         for cure in {fault.workaround for fault in faults if fault.passes and fault.workaround}:
-            outputs = lab.outputs(seen.specimen, BackendSpec.parse(cure))
-            if outputs is not None and of_outputs(lab, seen.specimen, seen.truth, outputs) is None:
+            outputs = runner.outputs(seen.testcase, BackendSpec.parse(cure))
+            if outputs is not None and of_outputs(runner, seen.testcase, seen.truth, outputs) is None:
                 return True
         return False
 
-    def _is_confirmed(self, lab: Lab, reduction: Reduction) -> bool:
+    def _is_confirmed(self, runner: Runner, reduction: Reduction) -> bool:
         """The reduced case must fail in a new worker, and a second witness must share the oracle's answer."""
-        again = observe(replace(lab, fresh=True), reduction.specimen, REPEATS)
+        again = observe(replace(runner, fresh=True), reduction.testcase, REPEATS)
         if again is None or again.truth is None:
             return False
         if again.symptom.signature:
@@ -157,7 +157,10 @@ class Campaign:
             if self.programs.steering.wrapping
             else (Cause.MISCOMPILE,)
         )
-        return reduction.diagnosis.cause in allowed and seconded(lab, again.specimen, again.truth) is not None
+        return (
+            reduction.diagnosis.cause in allowed
+            and confirming_backend(runner, again.testcase, again.truth) is not None
+        )
 
     def _file(self, reduction: Reduction, origin: str) -> str:
         fault = Fault.of(reduction)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xladiff.corpus.discovery import discover
 from xladiff.errors import BadInput
+from xladiff.frontends.discovery import discover
 from xladiff.graph.kinds import REARRANGING
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case

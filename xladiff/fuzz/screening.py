@@ -9,8 +9,8 @@ from xladiff.compare.outputs import identical
 from xladiff.errors import BadInput, CompileError, Crash, InternalError, Timeout, Unsupported
 from xladiff.fuzz.generator import Sample
 from xladiff.graph.editing import side_by_side
-from xladiff.triage.lab import Lab
-from xladiff.triage.specimen import Specimen
+from xladiff.graph.testcase import Testcase
+from xladiff.triage.runner import Runner
 
 
 class Outcome(Enum):
@@ -23,21 +23,21 @@ class Outcome(Enum):
 @dataclass(frozen=True)
 class Screened:
     outcome: Outcome
-    specimen: Specimen  # for a fault that shows only in company, the whole pack
+    testcase: Testcase  # for a fault that shows only in company, the whole pack
     failure: str = ""
 
 
-def screen(lab: Lab, samples: Sequence[Sample]) -> list[Screened]:
+def screen(runner: Runner, samples: Sequence[Sample]) -> list[Screened]:
     """One for each sample."""
     graph = side_by_side([sample.graph for sample in samples])
-    pack = Specimen(graph, tuple(array for sample in samples for array in sample.inputs))
+    pack = Testcase(graph, tuple(array for sample in samples for array in sample.inputs))
     try:
-        outputs = iter(lab.run(pack).outputs)
+        outputs = iter(runner.run(pack).outputs)
     except (BadInput, CompileError, Crash, Timeout, Unsupported, InternalError) as error:
         own = Screened(_outcome_of(error), pack, error.message)
         if len(samples) == 1:
             return [own]
-        halves = [each for half in _halves(samples) for each in screen(lab, half)]
+        halves = [each for half in _halves(samples) for each in screen(runner, half)]
         only_together = own.outcome is Outcome.SUSPECT and all(
             each.outcome is Outcome.EXACT for each in halves
         )
@@ -47,7 +47,7 @@ def screen(lab: Lab, samples: Sequence[Sample]) -> list[Screened]:
         if identical(list(islice(outputs, len(sample.expected))), sample.expected):
             screened.append(Screened(Outcome.EXACT, pack))
         else:
-            (alone,) = screen(lab, [sample]) if len(samples) > 1 else [Screened(Outcome.SUSPECT, pack)]
+            (alone,) = screen(runner, [sample]) if len(samples) > 1 else [Screened(Outcome.SUSPECT, pack)]
             screened.append(alone if alone.outcome is Outcome.SUSPECT else Screened(Outcome.SUSPECT, pack))
     return screened
 

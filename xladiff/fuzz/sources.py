@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from xladiff.corpus.discovery import discover
 from xladiff.errors import BadInput, XladiffError
 from xladiff.execution.session import Session
+from xladiff.frontends.discovery import discover
 from xladiff.fuzz.generator import Sample, Steering, generate, mutate
+from xladiff.graph.testcase import Testcase
 from xladiff.judge.preparing import prepare
 from xladiff.model.case import Case
-from xladiff.triage.specimen import Specimen
 
 _PARENTS_TRIED = 200
 
@@ -20,7 +20,7 @@ _PARENTS_TRIED = 200
 class Programs:
     seed: int
     steering: Steering
-    parents: Sequence[Specimen] = ()
+    parents: Sequence[Testcase] = ()
 
     def make(self, index: int) -> Sample:
         if not self.parents:
@@ -34,11 +34,11 @@ class Programs:
         raise BadInput("none of the cases can be mutated into a program with one right answer")
 
 
-def read_parents(session: Session, paths: Sequence[Path]) -> list[Specimen]:
-    def read(case: Case) -> Specimen | None:
+def read_parents(session: Session, paths: Sequence[Path]) -> list[Testcase]:
+    def read(case: Case) -> Testcase | None:
         try:
             prepared = prepare(session, case)
-            return Specimen(session.reader().as_graph(prepared.program), prepared.inputs)
+            return Testcase(session.reader().as_graph(prepared.program), prepared.inputs)
         except XladiffError:
             return None
 

@@ -8,9 +8,9 @@ from xladiff.compare.outputs import OutputComparison, compare_output
 from xladiff.compare.picture import draw
 from xladiff.compare.tolerance import EXACT, Tolerance
 from xladiff.errors import InternalError, XladiffError, counted
-from xladiff.execution.parking import park_inputs
 from xladiff.execution.pool import Cancelled
 from xladiff.execution.session import Session
+from xladiff.execution.spill import spill_inputs
 from xladiff.judge.preparing import Prepared, prepare
 from xladiff.model.backend import CPU, IREE, BackendSpec
 from xladiff.model.case import Case
@@ -24,7 +24,7 @@ _MOST_PICTURES = 4
 def check(session: Session, case: Case, backend: BackendSpec, repeat: int = 1) -> Verdict:
     def work() -> Verdict:
         prepared = prepare(session, case, backend).require_golden()
-        prepared = replace(prepared, inputs=park_inputs(prepared.inputs))
+        prepared = replace(prepared, inputs=spill_inputs(prepared.inputs))
         return check_prepared(session, prepared, backend, repeat)
 
     return guarded(case.name, backend, work)

@@ -8,7 +8,7 @@ from xladiff.errors import XladiffError
 from xladiff.execution.session import Session
 from xladiff.graph.ir import Block, Graph, Value
 from xladiff.graph.printing import to_text
-from xladiff.judge.witnesses import survey
+from xladiff.judge.backend_outputs import survey
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.program import Source
 from xladiff.values.generated import generate_inputs

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from xladiff.errors import XladiffError, counted
 from xladiff.execution.session import Session
+from xladiff.judge.backend_outputs import BackendOutput, ask_oracle, default_backends, run_on
 from xladiff.judge.check import compare, failed, judge
 from xladiff.judge.commands import command_for
 from xladiff.judge.preparing import Generation, Prepared, prepare
 from xladiff.judge.voting import Group, group, vote
-from xladiff.judge.witnesses import Testimony, ask_oracle, default_backends, testify
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
 from xladiff.model.run import Run
 from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict, worst
-from xladiff.oracle import Liberty
+from xladiff.reference import Liberty
 from xladiff.values.generated import STYLES
 
 _ELEMENTS_FOR_EDGES = 256
@@ -101,19 +101,17 @@ def _trial(
     given_up: dict[str, Verdict],
     repeat: int,
 ) -> Diff:
-    def ask(backend: BackendSpec) -> Testimony | Verdict:
+    def ask(backend: BackendSpec) -> BackendOutput | Verdict:
         return (
-            given_up[str(backend)]
-            if str(backend) in given_up
-            else testify(session, prepared, backend, repeat)
+            given_up[str(backend)] if str(backend) in given_up else run_on(session, prepared, backend, repeat)
         )
 
     answers = session.map(ask, backends)
-    testimonies = [answer for answer in answers if isinstance(answer, Testimony)]
-    groups = group(testimonies)
+    answered = [answer for answer in answers if isinstance(answer, BackendOutput)]
+    groups = group(answered)
     winner, reason, notes = _weigh(session, prepared, groups)
     results = tuple(
-        _verdict(prepared, answer, groups, winner) if isinstance(answer, Testimony) else answer
+        _verdict(prepared, answer, groups, winner) if isinstance(answer, BackendOutput) else answer
         for answer in answers
     )
     outvoted = {name for found in groups if winner not in (None, found) for name in found.names}
@@ -132,7 +130,7 @@ def _trial(
         reason = f"{winner} agree with each other but not with the golden, which may be what is wrong"
     return Diff(
         results,
-        PASS if len(testimonies) > 1 else NO_VERDICT,
+        PASS if len(answered) > 1 else NO_VERDICT,
         tuple(suspects),
         tuple(found.names for found in groups),
         reason,
@@ -161,7 +159,9 @@ def _weigh(
     return winner, reason, notes
 
 
-def _verdict(prepared: Prepared, own: Testimony, groups: Sequence[Group], winner: Group | None) -> Verdict:
+def _verdict(
+    prepared: Prepared, own: BackendOutput, groups: Sequence[Group], winner: Group | None
+) -> Verdict:
     if prepared.expected:
         return judge(prepared, own.backend, Run(own.outputs), pictures=True)
     others = [winner] if winner else [found for found in groups if str(own.backend) not in found.names]

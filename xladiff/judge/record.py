@@ -8,10 +8,10 @@ from xladiff import __version__
 from xladiff.compare.outputs import identical
 from xladiff.compare.tolerance import EXACT
 from xladiff.execution.session import Session
+from xladiff.judge.backend_outputs import BackendOutput, ask_oracle, default_backends, run_on
 from xladiff.judge.check import compare
 from xladiff.judge.preparing import Prepared
 from xladiff.judge.voting import Group, group
-from xladiff.judge.witnesses import Testimony, ask_oracle, default_backends, testify
 from xladiff.model.backend import INTERPRETER, BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS, Status, Verdict, worst
 from xladiff.values.types import Array
@@ -34,8 +34,8 @@ def seek_agreement(
 ) -> Agreement:
     backends, notes = (list(named), []) if named else default_backends(session, prepared.program)
     backends = list(dict.fromkeys([trust, *backends] if trust else backends))
-    answers = session.map(lambda backend: testify(session, prepared, backend, _REPEAT), backends)
-    groups = group([answer for answer in answers if isinstance(answer, Testimony)])
+    answers = session.map(lambda backend: run_on(session, prepared, backend, _REPEAT), backends)
+    groups = group([answer for answer in answers if isinstance(answer, BackendOutput)])
     chosen = next((found for found in groups if trust is None or str(trust) in found.names), None)
     results = tuple(_verdict(prepared, answer, chosen) for answer in answers)
     if trust is not None:
@@ -48,7 +48,7 @@ def seek_agreement(
     return Agreement(results, PASS, "", tuple(notes), chosen.outputs, _witnesses(chosen, results, trust))
 
 
-def _verdict(prepared: Prepared, answer: Testimony | Verdict, chosen: Group | None) -> Verdict:
+def _verdict(prepared: Prepared, answer: BackendOutput | Verdict, chosen: Group | None) -> Verdict:
     if isinstance(answer, Verdict):
         return answer
     if chosen is None:

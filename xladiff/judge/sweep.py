@@ -7,18 +7,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from xladiff.corpus.discovery import BrokenCase
 from xladiff.corpus.shapes import Shapes
 from xladiff.execution.pool import Cancelled
 from xladiff.execution.session import Session
+from xladiff.judge.backend_outputs import ask_stand_in
 from xladiff.judge.check import check_prepared, failed, judge, with_expectation
 from xladiff.judge.commands import command_for
 from xladiff.judge.journal import Journal, key_of
 from xladiff.judge.packing import run_packed
 from xladiff.judge.preparing import Prepared, at_shapes, prepare, shapes_for
-from xladiff.judge.witnesses import ask_reference
 from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
+from xladiff.model.case import BrokenCase, Case
 from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
 
 Found = Case | BrokenCase
@@ -85,7 +84,7 @@ class Sweep:
             prepared = prepare(self.session, case, backend).require_golden()
         else:
             prepared = at_shapes(self.session, case, backend, shapes).require_outputs()
-            answer = ask_reference(self.session, prepared, backend, self.reference)
+            answer = ask_stand_in(self.session, prepared, backend, self.reference)
             prepared, reference = replace(prepared, expected=answer.outputs), answer.backend
         if self.journal is None:
             return _Trial(prepared, "", shapes, reference)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xladiff.compare.outputs import identical
-from xladiff.judge.witnesses import Testimony
+from xladiff.judge.backend_outputs import BackendOutput
 from xladiff.model.backend import IREE, XLA
 from xladiff.values.types import Array
 
@@ -16,7 +16,7 @@ _SHARING_FLOAT_HABITS = {XLA, IREE}
 class Group:
     """Backends that gave identical bits."""
 
-    members: tuple[Testimony, ...]
+    members: tuple[BackendOutput, ...]
 
     @property
     def outputs(self) -> tuple[Array, ...]:
@@ -34,15 +34,15 @@ class Group:
         return " and ".join(self.names)
 
 
-def group(testimonies: Sequence[Testimony]) -> list[Group]:
+def group(answered: Sequence[BackendOutput]) -> list[Group]:
     """Those with the most independent witnesses first."""
-    groups: list[list[Testimony]] = []
-    for testimony in testimonies:
-        alike = next((found for found in groups if identical(found[0].outputs, testimony.outputs)), None)
+    groups: list[list[BackendOutput]] = []
+    for output in answered:
+        alike = next((found for found in groups if identical(found[0].outputs, output.outputs)), None)
         if alike is None:
-            groups.append([testimony])
+            groups.append([output])
         else:
-            alike.append(testimony)
+            alike.append(output)
     return sorted((Group(tuple(members)) for members in groups), key=lambda found: -len(found.families))
 
 

@@ -80,3 +80,11 @@ class Case:
     def without_values(self) -> "Case":
         """For a run on generated inputs, to which neither its golden nor its provenance applies."""
         return replace(self, inputs=(), expected=(), provenance={})
+
+
+@dataclass(frozen=True)
+class BrokenCase:
+    """What may have been a case, and cannot be read."""
+
+    name: str
+    error: BadInput

@@ -15,7 +15,7 @@ from xladiff.model.verdict import Status, Verdict
 from xladiff.report import explanations, text, timings
 from xladiff.timing.bench import Figures, Measurement
 from xladiff.timing.history import Comparison
-from xladiff.triage.exhibits import Exhibit
+from xladiff.triage.module_excerpts import Excerpt
 
 _SHADES = (1, 25, 50, 100)  # the least percent of failing elements for each
 
@@ -24,7 +24,7 @@ _SHADES = (1, 25, 50, 100)  # the least percent of failing elements for each
 class _Cell:
     verdict: Verdict
     label: str
-    exhibit: Exhibit | None = None
+    excerpt: Excerpt | None = None
     figure: str = ""  # stands beside the label
     facts: Sequence[tuple[str, str]] = ()
 
@@ -40,30 +40,30 @@ class _Cell:
 
     @property
     def findings(self) -> list[tuple[str, str]]:
-        explanation = self.exhibit and self.exhibit.explanation
+        explanation = self.excerpt and self.excerpt.explanation
         return (
-            list(explanations.findings(explanation, self.exhibit.module))
-            if self.exhibit and explanation
+            list(explanations.findings(explanation, self.excerpt.module))
+            if self.excerpt and explanation
             else []
         )
 
 
-def write_sweep(path: Path, verdicts: Sequence[Verdict], exhibits: Mapping[int, Exhibit]) -> None:
-    _write(path, "sweep", text.tally(verdicts), _cells(verdicts, exhibits))
+def write_sweep(path: Path, verdicts: Sequence[Verdict], excerpts: Mapping[int, Excerpt]) -> None:
+    _write(path, "sweep", text.tally(verdicts), _cells(verdicts, excerpts))
 
 
-def write_diff(path: Path, outcome: Diff, exhibits: Mapping[int, Exhibit]) -> None:
+def write_diff(path: Path, outcome: Diff, excerpts: Mapping[int, Excerpt]) -> None:
     _write(
-        path, "diff", list(text.conclude_diff(outcome)), _cells(outcome.results, exhibits), outcome.command
+        path, "diff", list(text.conclude_diff(outcome)), _cells(outcome.results, excerpts), outcome.command
     )
 
 
-def write_explanation(path: Path, verdict: Verdict, exhibit: Exhibit) -> None:
-    _write(path, "explain", [], _cells([verdict], {0: exhibit}))
+def write_explanation(path: Path, verdict: Verdict, excerpt: Excerpt) -> None:
+    _write(path, "explain", [], _cells([verdict], {0: excerpt}))
 
 
 def write_bench(
-    path: Path, results: Sequence[tuple[Measurement, Comparison | None]], exhibits: Mapping[int, Exhibit]
+    path: Path, results: Sequence[tuple[Measurement, Comparison | None]], excerpts: Mapping[int, Excerpt]
 ) -> None:
     cells = []
     for index, (measurement, comparison) in enumerate(results):
@@ -72,7 +72,7 @@ def write_bench(
         speed += [timings.describe_change(comparison)] if comparison else []
         facts = list(_figures(figures)) if figures else []
         cells.append(
-            _Cell(verdict, timings.numerics_label(verdict), exhibits.get(index), ", ".join(speed), facts)
+            _Cell(verdict, timings.numerics_label(verdict), excerpts.get(index), ", ".join(speed), facts)
         )
     _write(path, "bench", [], cells)
 
@@ -90,9 +90,9 @@ def _figures(figures: Figures) -> Iterator[tuple[str, str]]:
             yield name, f"{rate:.3g}"
 
 
-def _cells(verdicts: Sequence[Verdict], exhibits: Mapping[int, Exhibit]) -> list[_Cell]:
+def _cells(verdicts: Sequence[Verdict], excerpts: Mapping[int, Excerpt]) -> list[_Cell]:
     return [
-        _Cell(verdict, text.label(verdict), exhibits.get(index)) for index, verdict in enumerate(verdicts)
+        _Cell(verdict, text.label(verdict), excerpts.get(index)) for index, verdict in enumerate(verdicts)
     ]
 
 

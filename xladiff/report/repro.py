@@ -25,7 +25,7 @@ def repro_script(reduction: Reduction) -> str:
     backend, cause = reduction.backend, reduction.diagnosis.cause
     is_xla = reduction.identity.family == XLA and not reduction.identity.is_plugin
     family = XLA if is_xla else backend.name if backend.name in (IREE, INTERPRETER) else "plugin"
-    inputs, expected = reduction.specimen.inputs, reduction.expected
+    inputs, expected = reduction.testcase.inputs, reduction.expected
     # Every piece of the user's goes in as a Python literal.
     pieces = {
         "family": family,

@@ -9,7 +9,7 @@ from xladiff.timing.bench import Measurement
 from xladiff.timing.clock import Latency
 from xladiff.timing.history import Comparison
 from xladiff.timing.tune import Candidate, Tuning
-from xladiff.triage.remedies import as_xla_flags
+from xladiff.triage.workarounds import as_xla_flags
 
 
 def as_result(measurement: Measurement, comparison: Comparison | None) -> documents.Document:

@@ -4,20 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from xladiff.corpus.discovery import BrokenCase
 from xladiff.corpus.shapes import Shapes
 from xladiff.execution.session import Session
+from xladiff.judge.backend_outputs import ask_stand_in
 from xladiff.judge.check import failed, guarded, judge, unstable, with_expectation
 from xladiff.judge.commands import command_for
 from xladiff.judge.preparing import Generation, Prepared, at_shapes, prepare, shapes_for
 from xladiff.judge.sweep import exit_status as sweep_exit_status
-from xladiff.judge.witnesses import ask_reference
 from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.case import Case
+from xladiff.model.case import BrokenCase, Case
 from xladiff.model.program import Program
 from xladiff.model.run import Timing
 from xladiff.model.verdict import Status, Verdict
-from xladiff.timing.clock import Effort, Latency, time_program
+from xladiff.timing.clock import Latency, TimingBudget, time_program
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Measurement:
 @dataclass(frozen=True)
 class Bench:
     session: Session
-    effort: Effort
+    budget: TimingBudget
     shapes: Sequence[Shapes] = ()
     reference: BackendSpec | None = None
     seed: int = 0
@@ -83,7 +82,7 @@ class Bench:
         def work() -> Verdict:
             nonlocal figures
             prepared, reference = self._prepare(case, backend, shapes)
-            timing = time_program(self.session, prepared, backend, self.effort)
+            timing = time_program(self.session, prepared, backend, self.budget)
             figures = Figures.of(timing, prepared.program, self.session.identity(backend))
             return replace(numerics(prepared, backend, timing), reference=reference)
 
@@ -104,7 +103,7 @@ class Bench:
             prepared = at_shapes(self.session, case, backend, shapes, self.seed).require_outputs()
         if prepared.expected or (shapes is None and self.reference is None):
             return prepared, ""
-        answer = ask_reference(self.session, prepared, backend, self.reference)
+        answer = ask_stand_in(self.session, prepared, backend, self.reference)
         return replace(prepared, expected=answer.outputs), str(answer.backend)
 
 

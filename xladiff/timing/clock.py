@@ -22,7 +22,7 @@ _LEAST_SAMPLES = 5
 
 
 @dataclass(frozen=True)
-class Effort:
+class TimingBudget:
     warmup: int = 3
     iterations: int | None = None
     seconds: float = 0.3  # of timed runs, where their number is not given
@@ -54,13 +54,13 @@ class Latency:
         return "faster" if quick is self else "slower"
 
 
-def time_program(session: Session, prepared: Prepared, backend: BackendSpec, effort: Effort) -> Timing:
+def time_program(session: Session, prepared: Prepared, backend: BackendSpec, budget: TimingBudget) -> Timing:
     """In rounds, each with its own compile: where code and threads land moves a latency more than runs do."""
     session.identity(backend)
     program = session.portable(prepared.program, backend)
     rounds: list[Timing] = []
     while len(rounds) < _ROUNDS:
-        left = effort.iterations and effort.iterations - sum(len(each.latencies) for each in rounds)
+        left = budget.iterations and budget.iterations - sum(len(each.latencies) for each in rounds)
         if left == 0:
             break
         is_slow = bool(rounds) and _seconds(rounds[0]) > _LONGEST_REPEATED_SECONDS
@@ -69,7 +69,7 @@ def time_program(session: Session, prepared: Prepared, backend: BackendSpec, eff
         iterations = left and (left if is_slow else -(-left // (_ROUNDS - len(rounds))))
         rounds.append(
             session.compiler(backend).time(
-                program, backend, prepared.inputs, effort.warmup, iterations, effort.seconds / _ROUNDS
+                program, backend, prepared.inputs, budget.warmup, iterations, budget.seconds / _ROUNDS
             )
         )
     return _pooled(rounds)

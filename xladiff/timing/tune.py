@@ -10,7 +10,7 @@ from xladiff.judge.preparing import Prepared
 from xladiff.model.backend import IREE, BackendSpec
 from xladiff.model.verdict import Status, Verdict
 from xladiff.timing.bench import numerics
-from xladiff.timing.clock import Change, Effort, Latency, time_program
+from xladiff.timing.clock import Change, Latency, TimingBudget, time_program
 
 Options = tuple[tuple[str, str], ...]
 
@@ -85,7 +85,7 @@ def tune(
     prepared: Prepared,
     backend: BackendSpec,
     named: Sequence[Options],
-    effort: Effort,
+    budget: TimingBudget,
     report: Callable[[int, int], None],
 ) -> Tuning:
     """The bits to keep are the backend's own, or the golden's where it misses those."""
@@ -93,7 +93,7 @@ def tune(
         dict.fromkeys(backend.with_options(*options) for options in named or built_in_options(backend))
     )
     try:
-        timing = time_program(session, prepared, backend, effort)
+        timing = time_program(session, prepared, backend, budget)
     except XladiffError as error:
         return Tuning(Candidate(failed(prepared.case.name, backend, error)))
     before = Latency.of(timing.latencies)
@@ -108,9 +108,9 @@ def tune(
     candidates: list[Candidate] = []
     for spec in tried:
         report(len(candidates), len(tried))
-        candidates.append(_try(session, kept, spec, effort, before))
+        candidates.append(_try(session, kept, spec, budget, before))
         if candidates[-1].change == "faster":
-            candidates[-1] = _confirmed(session, kept, backend, candidates[-1], effort)
+            candidates[-1] = _confirmed(session, kept, backend, candidates[-1], budget)
         if named and candidates[-1].verdict.status is Status.INVALID:
             raise candidates[-1].verdict.as_error()
     unknown = tuple(each.verdict.backend for each in candidates if each.verdict.status is Status.INVALID)
@@ -119,9 +119,11 @@ def tune(
     )
 
 
-def _try(session: Session, kept: Prepared, spec: BackendSpec, effort: Effort, before: Latency) -> Candidate:
+def _try(
+    session: Session, kept: Prepared, spec: BackendSpec, budget: TimingBudget, before: Latency
+) -> Candidate:
     try:
-        timing = time_program(session, kept, spec, effort)
+        timing = time_program(session, kept, spec, budget)
     except XladiffError as error:
         return Candidate(failed(kept.case.name, spec, error))
     latency = Latency.of(timing.latencies)
@@ -131,9 +133,9 @@ def _try(session: Session, kept: Prepared, spec: BackendSpec, effort: Effort, be
 
 
 def _confirmed(
-    session: Session, kept: Prepared, backend: BackendSpec, first: Candidate, effort: Effort
+    session: Session, kept: Prepared, backend: BackendSpec, first: Candidate, budget: TimingBudget
 ) -> Candidate:
     """The best of many is partly luck, so a winner must win again, against a baseline timed just before."""
-    before = Latency.of(time_program(session, kept, backend, effort).latencies)
-    again = _try(session, kept, BackendSpec.parse(first.verdict.backend), effort, before)
+    before = Latency.of(time_program(session, kept, backend, budget).latencies)
+    again = _try(session, kept, BackendSpec.parse(first.verdict.backend), budget, before)
     return again if first.keeps_bits else replace(again, verdict=first.verdict)

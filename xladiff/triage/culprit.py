@@ -1,4 +1,4 @@
-"""The op at which a small failing specimen goes wrong, with the numbers there."""
+"""The op at which a small failing testcase goes wrong, with the numbers there."""
 
 from dataclasses import dataclass
 
@@ -38,7 +38,7 @@ class Culprit:
 
 
 def culprit_of(seen: Observation) -> Culprit | None:
-    main, symptom = seen.specimen.main, seen.symptom
+    main, symptom = seen.testcase.main, seen.symptom
     ops = [op for op in main.ops if op.literal is None] or list(main.ops)
     if not ops:
         return None

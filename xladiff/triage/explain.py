@@ -8,21 +8,21 @@ from dataclasses import dataclass, field, replace
 
 from xladiff.errors import Unsupported, XladiffError
 from xladiff.execution.session import Session
+from xladiff.graph.testcase import Testcase
+from xladiff.judge.backend_outputs import ask_stand_in
 from xladiff.judge.check import check_prepared, failed
 from xladiff.judge.commands import command_for
 from xladiff.judge.preparing import Generation, Prepared, prepare
-from xladiff.judge.witnesses import ask_reference
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.culprit import Culprit, Place, culprit_of
 from xladiff.triage.golden import examine_golden, is_golden_to_blame, symptom_of_golden
-from xladiff.triage.lab import Lab, OutOfTime
-from xladiff.triage.locating import calibrate, first_observation, is_golden, locate
-from xladiff.triage.remedies import as_xla_flags, find_workaround, passes_that_matter
-from xladiff.triage.specimen import Specimen
+from xladiff.triage.localize import calibrate, first_observation, is_golden, locate
+from xladiff.triage.runner import OutOfTime, Runner
 from xladiff.triage.symptoms import REPEATS, Grade, Observation
+from xladiff.triage.workarounds import as_xla_flags, find_workaround, passes_that_matter
 
 _TRIALS = 3
 _LONGEST_WAIT_FOR_A_HANG = 10
@@ -42,32 +42,36 @@ class Explanation:
 
 
 @dataclass
-class Inquest:
+class FailingRun:
     """A case that has been run once, with what it takes to look into it."""
 
     prepared: Prepared
     verdict: Verdict
-    lab: Lab
+    runner: Runner
     reference: BackendSpec | None
     doubts: list[str] = field(default_factory=list)
 
     def observe(self) -> Observation | Explanation:
         """The failure as a search can follow it, or the explanation if there is no following it."""
         plain = Explanation(self.verdict, reference=self.reference)
-        lab, status = self.lab, self.verdict.status
+        runner, status = self.runner, self.verdict.status
         try:
-            specimen = Specimen(
-                lab.session.reader(lab.backend).as_graph(self.prepared.program), self.prepared.inputs
+            testcase = Testcase(
+                runner.session.reader(runner.backend).as_graph(self.prepared.program), self.prepared.inputs
             )
         except Unsupported as error:
             return replace(plain, diagnosis=self.undiagnosed(error.message))
-        truth = calibrate(lab, self.prepared, specimen, self.reference) if status is Status.DIFFERS else None
-        seen = first_observation(lab, specimen, status)
+        truth = (
+            calibrate(runner, self.prepared, testcase, self.reference) if status is Status.DIFFERS else None
+        )
+        seen = first_observation(runner, testcase, status)
         if truth is not None and not is_golden(self.prepared, truth.outputs):
-            straying = symptom_of_golden(lab, self.prepared, specimen, truth)
+            straying = symptom_of_golden(runner, self.prepared, testcase, truth)
             if seen is None or is_golden_to_blame(self.verdict, seen, straying):
-                diagnosis, is_suspect = examine_golden(lab, specimen, truth, straying, self.reference, seen)
-                lender = (op for op, backend in truth.borrowed.items() if backend == lab.backend)
+                diagnosis, is_suspect = examine_golden(
+                    runner, testcase, truth, straying, self.reference, seen
+                )
+                lender = (op for op, backend in truth.borrowed.items() if backend == runner.backend)
                 culprit = next((Culprit(Place.of(op), (), (), None) for op in lender), None)
                 return replace(plain, diagnosis=diagnosis, culprit=culprit, golden_suspect=is_suspect)
             how = (
@@ -85,14 +89,14 @@ class Inquest:
         return Diagnosis(causes.get(self.verdict.status, Cause.CRASH), (self.verdict.message, why))
 
 
-def open_inquest(
+def first_run(
     session: Session,
     case: Case,
     backend: BackendSpec,
     reference: BackendSpec | None,
     generation: Generation,
     deadline: float = math.inf,
-) -> Inquest:
+) -> FailingRun:
     """With no inputs, it takes the first of a few generated sets that fails."""
     prepared = prepare(session, case, backend, generation, with_lines=True).require_outputs()
     session.identity(backend)
@@ -105,12 +109,12 @@ def open_inquest(
     # A candidate that takes far longer than the whole case did is not worth the wait.
     patience = _LONGEST_WAIT_FOR_A_HANG if verdict.status is Status.TIMEOUT else 20 + 10 * verdict.seconds
     failing = next((output.index for output in verdict.outputs if not output.passed), 0)
-    lab = Lab(
+    runner = Runner(
         session, backend, prepared.tolerance(failing), min(session.settings.timeout, patience), deadline
     )
     options = ["--reference", str(reference)] * (reference is not None)
     command = command_for("explain", case, [backend], *options, generation=prepared.generation)
-    return Inquest(prepared, replace(verdict, command="" if verdict.passed else command), lab, used)
+    return FailingRun(prepared, replace(verdict, command="" if verdict.passed else command), runner, used)
 
 
 def _run_once(
@@ -123,7 +127,7 @@ def _run_once(
         except XladiffError as error:
             # A crash needs no reference, and every backend may share a hang.
             return replace(prepared, expected=None), None, failed(prepared.case.name, backend, error)
-        answer = ask_reference(session, prepared, backend, named)
+        answer = ask_stand_in(session, prepared, backend, named)
         prepared, reference = replace(prepared, expected=answer.outputs, golden_edited=False), answer.backend
     verdict = check_prepared(session, prepared, backend, REPEATS, pictures=True)
     if reference is not None and verdict.status is Status.DIFFERS:
@@ -140,45 +144,47 @@ def explain(
     seconds: float = math.inf,
 ) -> Explanation:
     try:
-        inquest = open_inquest(
+        failing_run = first_run(
             session, case, backend, reference, generation or Generation(), time.monotonic() + seconds
         )
     except XladiffError as error:
         return Explanation(failed(case.name, backend, error))
-    found = Explanation(inquest.verdict, reference=inquest.reference)
-    if not inquest.verdict.status.backend_failed or inquest.verdict.blameless:
+    found = Explanation(failing_run.verdict, reference=failing_run.reference)
+    if not failing_run.verdict.status.backend_failed or failing_run.verdict.blameless:
         return found
-    found = replace(found, diagnosis=inquest.undiagnosed("the time for experiments ran out"))
+    found = replace(found, diagnosis=failing_run.undiagnosed("the time for experiments ran out"))
     with contextlib.suppress(OutOfTime):
-        for stage in _stages(inquest):
+        for stage in _stages(failing_run):
             found = stage
-    return replace(found, compiles=len(inquest.lab.compiled) + 1)
+    return replace(found, compiles=len(failing_run.runner.compiled) + 1)
 
 
-def _stages(inquest: Inquest) -> Iterator[Explanation]:
+def _stages(failing_run: FailingRun) -> Iterator[Explanation]:
     """Each says more than the one before, so that running out of time loses only the rest."""
-    lab, first = inquest.lab, inquest.observe()
+    runner, first = failing_run.runner, failing_run.observe()
     cures: list[tuple[str, ...]] = []
     if isinstance(first, Explanation):
         found = first
     else:
-        located = locate(lab, first)
-        diagnosis = replace(located.diagnosis, evidence=(*located.diagnosis.evidence, *inquest.doubts))
+        located = locate(runner, first)
+        diagnosis = replace(located.diagnosis, evidence=(*located.diagnosis.evidence, *failing_run.doubts))
         found = Explanation(
-            inquest.verdict, diagnosis, culprit_of(located.observation), reference=inquest.reference
+            failing_run.verdict, diagnosis, culprit_of(located.observation), reference=failing_run.reference
         )
         yield found
-        cures = passes_that_matter(lab, located.clearest)
+        cures = passes_that_matter(runner, located.clearest)
         found = replace(found, passes=tuple(name for names in cures for name in names))
     yield found
     assert found.diagnosis is not None
     if found.golden_suspect or (found.diagnosis.cause is Cause.HANG and not cures):
         return
-    prepared = inquest.prepared
+    prepared = failing_run.prepared
     if not prepared.expected:
         with contextlib.suppress(XladiffError):
             prepared = replace(
-                prepared, expected=ask_reference(lab.session, prepared, lab.backend, None).outputs
+                prepared, expected=ask_stand_in(runner.session, prepared, runner.backend, None).outputs
             )
-    workaround = find_workaround(lab, prepared, found.diagnosis.cause, cures) if prepared.expected else None
+    workaround = (
+        find_workaround(runner, prepared, found.diagnosis.cause, cures) if prepared.expected else None
+    )
     yield replace(found, workaround=workaround, xla_flags=as_xla_flags(workaround) if workaround else None)

@@ -10,8 +10,8 @@ import numpy as np
 
 from xladiff.graph.ir import Op, Value
 from xladiff.graph.kinds import REARRANGING
-from xladiff.oracle import Liberty
-from xladiff.oracle.precision import format_of, widen
+from xladiff.reference import Liberty
+from xladiff.reference.precision import format_of, widen
 from xladiff.values.types import Array, Element
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from xladiff.graph.ir import Op
 from xladiff.graph.kinds import CONTRACTIONS, CONTROL
-from xladiff.oracle import Liberty
-from xladiff.oracle.precision import narrow, widen
-from xladiff.triage.lab import Compute, Lab, Truth
-from xladiff.triage.specimen import Specimen
+from xladiff.graph.testcase import Testcase
+from xladiff.reference import Liberty
+from xladiff.reference.precision import narrow, widen
+from xladiff.triage.runner import Compute, Runner, Truth
 from xladiff.values.types import Array, element_of
 
 INEXACT = frozenset({Liberty.ROUNDING, Liberty.ORDER, Liberty.APPROXIMATE})
@@ -19,10 +19,12 @@ _HEADROOM = 16
 
 
 class Noise:
-    def __init__(self, lab: Lab, specimen: Specimen, truth: Truth) -> None:
+    def __init__(self, runner: Runner, testcase: Testcase, truth: Truth) -> None:
         self._truth = truth
         rounds = any(taken & INEXACT for taken in truth.liberties.values())
-        self._samples = [lab.truth(specimen, _Jolt(truth, at)).outputs for at in range(len(_SIGNS) * rounds)]
+        self._samples = [
+            runner.truth(testcase, _Jolt(truth, at)).outputs for at in range(len(_SIGNS) * rounds)
+        ]
 
     def beyond(self, output: int, actual: Array) -> Array:
         """The elements of an output that lie far outside what the jolts did to it."""
@@ -52,7 +54,7 @@ def _unit(array: Array) -> float:
 
 class _Jolt:
     def __init__(self, truth: Truth, seed: int) -> None:
-        self._liberties, self._dice, self._signs = truth.liberties, np.random.default_rng(seed), _SIGNS[seed]
+        self._liberties, self._rng, self._signs = truth.liberties, np.random.default_rng(seed), _SIGNS[seed]
 
     def __call__(self, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
         results, taken = compute(operands), self._liberties.get(op, frozenset())
@@ -70,7 +72,7 @@ class _Jolt:
         if not element.is_inexact:
             return result
         step = np.nan_to_num(np.abs(widen(scale)), posinf=0) * _unit(result)
-        return narrow(widen(result) + step * self._dice.choice(self._signs, result.shape), element)
+        return narrow(widen(result) + step * self._rng.choice(self._signs, result.shape), element)
 
 
 def _magnitude(array: Array) -> Array:

@@ -11,16 +11,16 @@ import numpy as np
 from xladiff.compare.tolerance import Tolerance
 from xladiff.errors import BadInput, Unsupported
 from xladiff.graph.editing import count_ops
+from xladiff.graph.testcase import Testcase
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.triage.causes import Cause, Diagnosis
-from xladiff.triage.explain import Explanation, Inquest, explain
-from xladiff.triage.lab import Lab, OutOfTime
-from xladiff.triage.locating import locate
+from xladiff.triage.explain import Explanation, FailingRun, explain
+from xladiff.triage.localize import locate
+from xladiff.triage.runner import OutOfTime, Runner
 from xladiff.triage.shrinking import cuts, regions, shapes, values
 from xladiff.triage.shrinking.search import Search
-from xladiff.triage.specimen import Specimen
 from xladiff.triage.symptoms import Observation
 from xladiff.values.types import Array
 
@@ -44,7 +44,7 @@ class Reduction:
 
     backend: BackendSpec
     identity: Identity
-    specimen: Specimen
+    testcase: Testcase
     module: str
     expected: tuple[Array, ...]
     actual: tuple[Array, ...]
@@ -56,23 +56,23 @@ class Reduction:
 
     @property
     def ops(self) -> int:
-        return count_ops(self.specimen.graph)
+        return count_ops(self.testcase.graph)
 
     @property
     def kinds(self) -> frozenset[str]:
-        return frozenset(op.kind for op in self.specimen.main.ops if op.literal is None)
+        return frozenset(op.kind for op in self.testcase.main.ops if op.literal is None)
 
 
-def failure_of(inquest: Inquest) -> Observation:
+def failure_of(failing_run: FailingRun) -> Observation:
     """Raises unless there is a failure that can be reduced."""
-    verdict = inquest.verdict
+    verdict = failing_run.verdict
     if verdict.passed:
         raise BadInput(
             f"{verdict.case} is {verdict.status} on {verdict.backend}, so there is nothing to reduce"
         )
     if not verdict.status.backend_failed or verdict.blameless:
         raise verdict.as_error()
-    first = inquest.observe()
+    first = failing_run.observe()
     if isinstance(first, Observation):
         return first
     assert first.diagnosis is not None
@@ -82,25 +82,25 @@ def failure_of(inquest: Inquest) -> Observation:
     )
 
 
-def reduce(lab: Lab, first: Observation, keep: Callable[[Reduction], None] | None = None) -> Reduction:
-    """`keep` gets each smaller case as it is found. The lab's deadline ends the search, not the result."""
-    deadline, best, diagnosis = lab.deadline, first, None
+def reduce(runner: Runner, first: Observation, keep: Callable[[Reduction], None] | None = None) -> Reduction:
+    """`keep` gets each smaller case as it is found. The runner's deadline ends the search, not the result."""
+    deadline, best, diagnosis = runner.deadline, first, None
 
     def improved(seen: Observation) -> None:
         nonlocal best
         best = seen
         if keep is not None:
-            keep(_reduction(lab, seen, diagnosis))
+            keep(_reduction(runner, seen, diagnosis))
 
     if deadline < math.inf:
-        lab.deadline -= (1 - _SHARE_FOR_SHRINKING) * max(0, deadline - time.monotonic())
+        runner.deadline -= (1 - _SHARE_FOR_SHRINKING) * max(0, deadline - time.monotonic())
     improved(first)
     with contextlib.suppress(OutOfTime):
-        located = locate(lab, first, improved)
+        located = locate(runner, first, improved)
         diagnosis = located.diagnosis
         improved(located.clearest)
-        _shrink(Search(lab, best, improved))
-    return _explained(lab, _reduction(lab, best, diagnosis), deadline - time.monotonic())
+        _shrink(Search(runner, best, improved))
+    return _explained(runner, _reduction(runner, best, diagnosis), deadline - time.monotonic())
 
 
 def _shrink(search: Search) -> None:
@@ -111,17 +111,17 @@ def _shrink(search: Search) -> None:
     search.settle(_VALUES)
 
 
-def _reduction(lab: Lab, seen: Observation, diagnosis: Diagnosis | None) -> Reduction:
-    specimen = seen.specimen
-    unknown = (np.zeros(value.type.shape, value.type.element.dtype) for value in specimen.main.returns)
+def _reduction(runner: Runner, seen: Observation, diagnosis: Diagnosis | None) -> Reduction:
+    testcase = seen.testcase
+    unknown = (np.zeros(value.type.shape, value.type.element.dtype) for value in testcase.main.returns)
     return Reduction(
-        lab.backend,
-        lab.session.identity(lab.backend),
-        specimen,
-        lab.session.reader(lab.backend).as_text(lab.load(specimen)),
+        runner.backend,
+        runner.session.identity(runner.backend),
+        testcase,
+        runner.session.reader(runner.backend).as_text(runner.load(testcase)),
         seen.truth.outputs if seen.truth else tuple(unknown),
         seen.actual,
-        lab.tolerance,
+        runner.tolerance,
         seen.symptom.signature,
         diagnosis
         or seen.symptom.proof
@@ -130,15 +130,15 @@ def _reduction(lab: Lab, seen: Observation, diagnosis: Diagnosis | None) -> Redu
     )
 
 
-def _explained(lab: Lab, reduction: Reduction, seconds: float) -> Reduction:
+def _explained(runner: Runner, reduction: Reduction, seconds: float) -> Reduction:
     """Explain the module as it is written, so that lines and workaround are true of that file."""
     if seconds <= 0 or reduction.diagnosis.cause is Cause.HANG:
         return reduction
     source = Source("model.mlir", reduction.module.encode())
     case = Case(
-        "model.mlir", source, reduction.specimen.inputs, reduction.expected, tolerance=reduction.tolerance
+        "model.mlir", source, reduction.testcase.inputs, reduction.expected, tolerance=reduction.tolerance
     )
-    explanation = explain(lab.session, case, lab.backend, seconds=seconds)
+    explanation = explain(runner.session, case, runner.backend, seconds=seconds)
     proved = explanation.diagnosis if explanation.culprit is not None else None
     # A program that corrupts memory may crash in one run and give wrong bits in the next.
     if proved is None or reduction.signature or proved.cause is Cause.UNKNOWN:

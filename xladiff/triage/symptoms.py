@@ -1,4 +1,4 @@
-"""The way in which a specimen fails, so that a search can tell whether another fails the same way."""
+"""The way in which a testcase fails, so that a search can tell whether another fails the same way."""
 
 import contextlib
 import re
@@ -14,12 +14,12 @@ from xladiff.errors import CompileError, Crash, Timeout, Unsupported, XladiffErr
 from xladiff.graph.editing import cone, count_ops
 from xladiff.graph.ir import Op, Value
 from xladiff.graph.kinds import is_elementwise
-from xladiff.oracle import Liberty
+from xladiff.graph.testcase import Testcase
+from xladiff.reference import Liberty
 from xladiff.triage.causes import Cause, Diagnosis
-from xladiff.triage.habits import habits_for
-from xladiff.triage.lab import Compute, Lab, Truth
+from xladiff.triage.float_models import habits_for
 from xladiff.triage.noise import Noise
-from xladiff.triage.specimen import Specimen
+from xladiff.triage.runner import Compute, Runner, Truth
 from xladiff.values.types import Array, TensorType
 
 REPEATS = 5
@@ -65,38 +65,40 @@ class Symptom:
 
 @dataclass(frozen=True)
 class Observation:
-    specimen: Specimen
+    testcase: Testcase
     symptom: Symptom
     truth: Truth | None
     actual: tuple[Array, ...] = ()
     known: Mapping[Value, Array] = field(default_factory=dict)  # the right values inside main, where known
 
 
-def observe(lab: Lab, specimen: Specimen, repeat: int = 2, needs_truth: bool = True) -> Observation | None:
-    """None if the specimen does not fail, or if nothing can say that it does."""
+def observe(
+    runner: Runner, testcase: Testcase, repeat: int = 2, needs_truth: bool = True
+) -> Observation | None:
+    """None if the testcase does not fail, or if nothing can say that it does."""
     known: dict[Value, Array] = {}
     try:
-        program = lab.load(specimen)
+        program = runner.load(testcase)
     except XladiffError:
         return None
     try:
-        truth: Truth | None = lab.truth(specimen, seen=known)
+        truth: Truth | None = runner.truth(testcase, seen=known)
     except Unsupported:
         if needs_truth:
             return None
         truth = None
     try:
-        run = lab.run_program(program, specimen.inputs, lab.backend, repeat)
+        run = runner.run_program(program, testcase.inputs, runner.backend, repeat)
     except (CompileError, Crash, Timeout) as error:
-        return Observation(specimen, _of_failure(error), truth, known=known)
+        return Observation(testcase, _of_failure(error), truth, known=known)
     except XladiffError:
         return None
     symptom = None
     if run.other_outputs is not None:
-        symptom = _of_instability(lab, specimen, truth, run.outputs, run.other_outputs)
+        symptom = _of_instability(runner, testcase, truth, run.outputs, run.other_outputs)
     elif truth is not None:
-        symptom = of_outputs(lab, specimen, truth, run.outputs)
-    return None if symptom is None else Observation(specimen, symptom, truth, run.outputs, known)
+        symptom = of_outputs(runner, testcase, truth, run.outputs)
+    return None if symptom is None else Observation(testcase, symptom, truth, run.outputs, known)
 
 
 def _of_failure(error: XladiffError) -> Symptom:
@@ -121,12 +123,12 @@ def signature_of(message: str) -> str:
 
 
 def _of_instability(
-    lab: Lab, specimen: Specimen, truth: Truth | None, first: Sequence[Array], second: Sequence[Array]
+    runner: Runner, testcase: Testcase, truth: Truth | None, first: Sequence[Array], second: Sequence[Array]
 ) -> Symptom:
     """Wrong code often reads stale memory too. What it gets wrong in every run comes first."""
     masks = [mismatch_mask(*pair) for pair in zip(first, second, strict=True)]
     if truth is not None and list(map(TensorType.of, first)) == list(map(TensorType.of, truth.outputs)):
-        steady = of_outputs(lab, specimen, truth, list(map(np.where, masks, truth.outputs, first)))
+        steady = of_outputs(runner, testcase, truth, list(map(np.where, masks, truth.outputs, first)))
         if steady is not None and steady.grade is Grade.FIRM:
             return steady
     output = next(index for index, mask in enumerate(masks) if mask.any())
@@ -135,44 +137,44 @@ def _of_instability(
 
 
 def of_outputs(
-    lab: Lab, specimen: Specimen, truth: Truth, actual: Sequence[Array], always_try_habits: bool = False
+    runner: Runner, testcase: Testcase, truth: Truth, actual: Sequence[Array], always_try_habits: bool = False
 ) -> Symptom | None:
     """The gravest symptom among the outputs. It runs nothing on the backend."""
     if list(map(TensorType.of, actual)) != list(map(TensorType.of, truth.outputs)):
         proof = Diagnosis(Cause.MISCOMPILE, ("the outputs do not have the types that the function returns",))
         return Symptom(Grade.FIRM, proof, signature="other types")
-    masks = {i: mismatch_mask(actual[i], right, lab.tolerance) for i, right in enumerate(truth.outputs)}
+    masks = {i: mismatch_mask(actual[i], right, runner.tolerance) for i, right in enumerate(truth.outputs)}
     failing = {output: mask for output, mask in masks.items() if mask.any()}
     for output, mask in failing.items():
-        if not truth.liberties_behind(specimen, output):
+        if not truth.liberties_behind(testcase, output):
             return Symptom(Grade.FIRM, output=output, mask=mask)
     if not failing:
         return None
     with np.errstate(all="ignore"), contextlib.suppress(Unsupported):
-        noise = Noise(lab, specimen, truth)
+        noise = Noise(runner, testcase, truth)
         beyond = {output: mask & noise.beyond(output, actual[output]) for output, mask in failing.items()}
         gross = [output for output, mask in beyond.items() if mask.any()]
-        output = min(gross or failing, key=lambda at: Liberty.OPEN in truth.liberties_behind(specimen, at))
+        output = min(gross or failing, key=lambda at: Liberty.OPEN in truth.liberties_behind(testcase, at))
         mask, small = (
             beyond[output] if gross else failing[output],
-            count_ops(specimen.graph) <= _MOST_OPS_FOR_HABITS,
+            count_ops(testcase.graph) <= _MOST_OPS_FOR_HABITS,
         )
-        focused = list(_liberties_at(lab, specimen, output, mask)) if small else []
+        focused = list(_liberties_at(runner, testcase, output, mask)) if small else []
         if firm := [element for element, taken in focused if not taken]:
             return Symptom(Grade.FIRM, output=output, mask=firm[0])
         liberties = frozenset[Liberty]().union(*(taken for _, taken in focused))
-        liberties = liberties or truth.liberties_behind(specimen, output)
+        liberties = liberties or truth.liberties_behind(testcase, output)
         grade = Grade.SLIGHT if not gross else Grade.OPEN if Liberty.OPEN in liberties else Grade.GROSS
-        proved = _prove(lab, specimen, truth, actual, output, mask) if small or always_try_habits else None
+        proved = _prove(runner, testcase, truth, actual, output, mask) if small or always_try_habits else None
         return Symptom(grade, proved, liberties, output, mask)
     return None
 
 
 def _liberties_at(
-    lab: Lab, specimen: Specimen, output: int, mask: Array
+    runner: Runner, testcase: Testcase, output: int, mask: Array
 ) -> Iterator[tuple[Array, frozenset[Liberty]]]:
     """For elementwise ops, the liberties that single failing elements take, whatever the others hold."""
-    ops = cone(specimen.main, specimen.main.returns[output])
+    ops = cone(testcase.main, testcase.main.returns[output])
     if not all(is_elementwise(op) or all(value.type.size == 1 for value in op.operands) for op in ops):
         return
     for position in np.flatnonzero(mask)[:_ELEMENTS_LOOKED_AT].tolist():
@@ -182,11 +184,11 @@ def _liberties_at(
             return compute(copies if is_elementwise(op) else operands)
 
         element = (np.arange(mask.size) == position).reshape(mask.shape)
-        yield element, lab.truth(specimen, focus).liberties_behind(specimen, output)
+        yield element, runner.truth(testcase, focus).liberties_behind(testcase, output)
 
 
 def _prove(
-    lab: Lab, specimen: Specimen, truth: Truth, actual: Sequence[Array], output: int, mask: Array
+    runner: Runner, testcase: Testcase, truth: Truth, actual: Sequence[Array], output: int, mask: Array
 ) -> Diagnosis | None:
     def matches(other: Sequence[Array], tolerance: Tolerance = _BLURRED, where: Array = mask) -> bool:
         return not (mismatch_mask(actual[output], other[output], tolerance) & where).any()
@@ -198,7 +200,7 @@ def _prove(
     if matches(truth.outputs):
         return Diagnosis(Cause.SIGNED_ZERO, ("it passes once -0 counts as +0",))
     everywhere = np.ones_like(mask)
-    for habit in habits_for(lab, specimen, truth.liberties_behind(specimen, output)):
+    for habit in habits_for(runner, testcase, truth.liberties_behind(testcase, output)):
         try:
             modelled = habit.outputs()
         except (Unsupported, ValueError):  # such as a bitcast of a type that the model changed

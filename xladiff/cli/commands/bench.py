@@ -4,22 +4,22 @@ from pathlib import Path
 
 import click
 
-from xladiff.cli import choosing, console, effort, options
+from xladiff.cli import console, options, selection_options, timing_options
 from xladiff.cli.listing import list_cases
 from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.discovery import BrokenCase, discover
 from xladiff.corpus.shapes import Shapes
 from xladiff.errors import counted
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.files import write_file
+from xladiff.frontends.discovery import discover
 from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
+from xladiff.model.case import BrokenCase, Case
 from xladiff.report import documents, pages, text, timings
 from xladiff.timing.bench import Bench, Measurement, exit_status
-from xladiff.timing.clock import Effort
+from xladiff.timing.clock import TimingBudget
 from xladiff.timing.history import compare_with, read_history
-from xladiff.triage.exhibits import gather_exhibits
+from xladiff.triage.module_excerpts import gather_excerpts
 
 
 @click.command(short_help="Time cases, and check their numerics too.")
@@ -27,7 +27,7 @@ from xladiff.triage.exhibits import gather_exhibits
     "operands", nargs=-1, required=True, metavar="PATH... | MODULE FN [INPUT]... [-- EXPECTED...]"
 )
 @options.backends("cpu")
-@choosing.choice
+@selection_options.choice
 @options.shapes(many=True)
 @click.option(
     "--reference",
@@ -38,7 +38,7 @@ from xladiff.triage.exhibits import gather_exhibits
 @options.seed
 @options.tolerance
 @options.exact
-@effort.effort
+@timing_options.budget
 @options.report_file("--output", "-o", help="Also save the results as JSON.")
 @click.option("--compare", metavar="FILE", type=options.PATH, help="Show ratios to this earlier --output.")
 @options.settings(jobs=True)
@@ -48,13 +48,13 @@ from xladiff.triage.exhibits import gather_exhibits
 def bench(
     operands: tuple[str, ...],
     backends: list[BackendSpec],
-    choice: choosing.Choice,
+    choice: selection_options.Choice,
     shapes: list[Shapes] | None,
     reference: BackendSpec | None,
     seed: int,
     tolerance: Tolerance,
     exact: bool,
-    effort: Effort,
+    budget: TimingBudget,
     output: Path | None,
     compare: Path | None,
     settings: Settings,
@@ -71,17 +71,17 @@ def bench(
     history = None if compare is None else read_history(compare)
     found, roots = _cases(operands)
     with Session(settings, backends) as session:
-        cases = choice.among(session, choosing.all_loosened(found, tolerance, exact), roots)
+        cases = choice.among(session, selection_options.all_loosened(found, tolerance, exact), roots)
         if choice.only_list:
             return list_cases(cases, as_json, verbose)
-        measurements = _run(Bench(session, effort, shapes or (), reference, seed), cases, backends)
+        measurements = _run(Bench(session, budget, shapes or (), reference, seed), cases, backends)
         results = [(each, compare_with(history or {}, each)) for each in measurements]
         document = {"results": [timings.as_result(*result) for result in results]}
         if output is not None:
             write_file(output, documents.to_json(document))
         verdicts = [each.verdict for each in measurements]
         if html is not None:
-            pages.write_bench(html, results, gather_exhibits(session, cases, verdicts, reference, seed))
+            pages.write_bench(html, results, gather_excerpts(session, cases, verdicts, reference, seed))
     shown = [verdict for verdict in verdicts if verdict.fails_sweep or (verbose and not verdict.passed)]
     lines = [line for verdict in shown for line in text.describe(verdict)]
     console.answer(as_json, document, [*timings.describe_bench(results, history is not None), *lines])

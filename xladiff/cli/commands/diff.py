@@ -12,7 +12,7 @@ from xladiff.execution.settings import Settings
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import Status
 from xladiff.report import documents, pages, text
-from xladiff.triage.exhibits import gather_exhibits
+from xladiff.triage.module_excerpts import gather_excerpts
 
 
 @click.command(short_help="Compare compilers with each other. Needs no golden.")
@@ -75,7 +75,7 @@ def diff(
             ]
             loose = options.loosened(case, tolerance, exact)
             pages.write_diff(
-                html, outcome, gather_exhibits(session, [loose], explained, None, outcome.seed or 0)
+                html, outcome, gather_excerpts(session, [loose], explained, None, outcome.seed or 0)
             )
     console.answer(as_json, documents.diff(outcome), [] if unread else text.describe_diff(outcome))
     return outcome.exit_status

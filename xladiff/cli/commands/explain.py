@@ -11,7 +11,7 @@ from xladiff.judge.preparing import Generation
 from xladiff.model.backend import BackendSpec
 from xladiff.report import explanations, pages, text
 from xladiff.triage import explain as explaining
-from xladiff.triage.exhibits import exhibit
+from xladiff.triage.module_excerpts import excerpt
 
 
 @click.command(short_help="Say why and where the bits differ.")
@@ -44,7 +44,7 @@ def explain(
     with Session(settings, [backend]) as session:
         explanation = explaining.explain(session, case, backend, reference, Generation(seed, shapes), seconds)
         if html is not None:
-            pages.write_explanation(html, explanation.verdict, exhibit(session, case, explanation))
+            pages.write_explanation(html, explanation.verdict, excerpt(session, case, explanation))
     verdict = explanation.verdict
     has_answer = verdict.passed or explanation.diagnosis is not None
     if not has_answer:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from xladiff.cli import console, options
-from xladiff.cli.choosing import split_commas
+from xladiff.cli.selection_options import split_commas
 from xladiff.corpus.selection import elements_named
 from xladiff.errors import BadInput, counted
 from xladiff.execution.session import Session
@@ -18,7 +18,7 @@ from xladiff.fuzz.generator import Steering
 from xladiff.fuzz.sources import Programs, read_parents
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
-from xladiff.report.filing import file_case, title
+from xladiff.report.bug_report import file_case, title
 from xladiff.triage.reduce import Reduction
 
 _DEFAULT_SECONDS = 60

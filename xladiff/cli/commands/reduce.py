@@ -17,9 +17,9 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import PASS
 from xladiff.report import explanations
-from xladiff.report.filing import file_case, title
+from xladiff.report.bug_report import file_case, title
 from xladiff.triage import reduce as reducing
-from xladiff.triage.explain import open_inquest
+from xladiff.triage.explain import first_run
 
 
 @click.command(short_help="Shrink a failing case, and write a bug report.")
@@ -66,17 +66,17 @@ def reduce(
         update(time.monotonic() - started, counted(reduction.ops, "op"))
 
     with Session(settings, [backend]) as session, console.progress(seconds) as update:
-        inquest = open_inquest(session, case, backend, reference, Generation(seed, shapes))
-        first = reducing.failure_of(inquest)
-        inquest.lab.deadline = started + seconds
+        failing_run = first_run(session, case, backend, reference, Generation(seed, shapes))
+        first = reducing.failure_of(failing_run)
+        failing_run.runner.deadline = started + seconds
         try:
-            keep(reducing.reduce(inquest.lab, first, keep))
+            keep(reducing.reduce(failing_run.runner, first, keep))
         except KeyboardInterrupt:
             if not kept:
                 raise
             keep(kept[-1])  # its writing may have been cut short
             console.log("interrupted: the best case so far is kept")
-    best, before, compiles = kept[-1], kept[0].ops, len(inquest.lab.compiled)
+    best, before, compiles = kept[-1], kept[0].ops, len(failing_run.runner.compiled)
     summary = {
         "case": str(folder),
         "backend": str(backend),

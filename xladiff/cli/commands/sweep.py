@@ -6,30 +6,30 @@ from pathlib import Path
 
 import click
 
-from xladiff.cli import choosing, console, options
+from xladiff.cli import console, options, selection_options
 from xladiff.cli.listing import list_cases
 from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.discovery import BrokenCase, discover
 from xladiff.corpus.shapes import Shapes
 from xladiff.errors import BadInput, counted
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.files import write_file
+from xladiff.frontends.discovery import discover
 from xladiff.judge.baseline import Baseline, change_since, read_baseline, regressions
 from xladiff.judge.journal import Journal, default_journal
 from xladiff.judge.sweep import Sweep, exit_status, idle_backends
 from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
+from xladiff.model.case import BrokenCase, Case
 from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
 from xladiff.report import documents, pages, text
 from xladiff.report.junit import to_junit
-from xladiff.triage.exhibits import gather_exhibits
+from xladiff.triage.module_excerpts import gather_excerpts
 
 
 @click.command(short_help="Run a corpus against its goldens.")
 @click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
 @options.backends("cpu")
-@choosing.choice
+@selection_options.choice
 @options.shapes(many=True)
 @options.reference
 @options.tolerance
@@ -52,7 +52,7 @@ from xladiff.triage.exhibits import gather_exhibits
 def sweep(
     paths: tuple[Path, ...],
     backends: list[BackendSpec],
-    choice: choosing.Choice,
+    choice: selection_options.Choice,
     shapes: list[Shapes] | None,
     reference: BackendSpec | None,
     tolerance: Tolerance,
@@ -75,7 +75,7 @@ def sweep(
     options.refuse_one_file_twice(baseline, journal, junit, html)
     started = time.monotonic()
     earlier = None if baseline is None else read_baseline(baseline)
-    found = choosing.all_loosened(discover(paths), tolerance, exact)
+    found = selection_options.all_loosened(discover(paths), tolerance, exact)
     with Session(settings, backends) as session:
         cases = choice.among(session, found, paths)
         if choice.only_list:
@@ -87,7 +87,7 @@ def sweep(
             None if earlier is None else regressions(earlier, verdicts, [case.name for case in found], paths)
         )
         if html is not None:
-            pages.write_sweep(html, verdicts, gather_exhibits(session, cases, verdicts, reference))
+            pages.write_sweep(html, verdicts, gather_excerpts(session, cases, verdicts, reference))
     if junit is not None:
         write_file(junit, to_junit(verdicts, worse))
     idle = idle_backends(verdicts)

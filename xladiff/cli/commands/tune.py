@@ -1,6 +1,6 @@
 import click
 
-from xladiff.cli import console, effort, options
+from xladiff.cli import console, options, timing_options
 from xladiff.compare.tolerance import Tolerance
 from xladiff.corpus.shapes import Shapes
 from xladiff.execution.session import Session
@@ -10,7 +10,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import PASS, Status
 from xladiff.report import text, timings
 from xladiff.timing import tune as tuning
-from xladiff.timing.clock import Effort
+from xladiff.timing.clock import TimingBudget
 
 
 @click.command(short_help="Find the fastest compiler options that keep the bits.")
@@ -27,7 +27,7 @@ from xladiff.timing.clock import Effort
 @click.option("--seed", metavar="N", type=int, default=1, help="The seed of generated inputs. Default: 1.")
 @options.shapes()
 @options.tolerance
-@effort.effort
+@timing_options.budget
 @options.settings(jobs=True)
 @options.as_json
 def tune(
@@ -37,7 +37,7 @@ def tune(
     seed: int,
     shapes: Shapes | None,
     tolerance: Tolerance,
-    effort: Effort,
+    budget: TimingBudget,
     settings: Settings,
     as_json: bool,
 ) -> int:
@@ -53,7 +53,7 @@ def tune(
         def report(done: int, total: int) -> None:
             update(done / total, f"{done} of {total} candidates")
 
-        found = tuning.tune(session, prepared, backend, candidates, effort, report)
+        found = tuning.tune(session, prepared, backend, candidates, budget, report)
     verdict, was_timed = found.baseline.verdict, found.baseline.latency is not None
     if not was_timed:
         console.log(text.describe_error(verdict))

@@ -8,13 +8,13 @@ import numpy as np
 from xladiff.errors import Unsupported
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.copying import live_ops, reads
-from xladiff.fuzz.generator.dice import Dice
-from xladiff.fuzz.generator.exactness import Ledger, Rejected
+from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.style import Row, Shape, Style, any_element
 from xladiff.graph.attributes import i64_array
 from xladiff.graph.ir import Block, Graph, Op, Value, constant
 from xladiff.graph.literals import is_splat
-from xladiff.oracle import Liberty, evaluate
+from xladiff.reference import Liberty, evaluate
+from xladiff.reference.regrouping import Ledger, Rejected
 from xladiff.values.types import Array, Element, TensorType
 
 _MOST_STEPS = 5000
@@ -24,7 +24,7 @@ _MOST_STEPS = 5000
 class Draft:
     """What all the blocks of one program have in common."""
 
-    dice: Dice
+    rng: Rng
     style: Style
     arguments: list[Value] = field(default_factory=list)
     arrays: dict[Value, Array] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Draft:
 
 class Builder:
     def __init__(self, draft: Draft, depth: int = 0) -> None:
-        self.draft, self.dice, self.style, self.depth = draft, draft.dice, draft.style, depth
+        self.draft, self.rng, self.style, self.depth = draft, draft.rng, draft.style, depth
         self.ops: list[Op] = []
         self.pool: list[Value] = []  # the data that later ops may take, oldest first
         self.indices: list[Value] = []  # scalars that later ops may index with
@@ -50,10 +50,10 @@ class Builder:
         return Block(tuple(arguments), live_ops(self.ops, returns), tuple(returns))
 
     def odd(self) -> bool:
-        return self.dice.chance(self.style.oddity)
+        return self.rng.chance(self.style.oddity)
 
     def size(self) -> int:
-        return self.dice.choice(self.style.sizes)
+        return self.rng.choice(self.style.sizes)
 
     def array(self, value: Value) -> Array:
         return self.draft.arrays[value]
@@ -123,11 +123,11 @@ class Builder:
         return op.result
 
     def leaf(self, array: Array) -> Value:
-        is_constant = self.dice.chance(self.style.constants) and array.size <= 1024
+        is_constant = self.rng.chance(self.style.constants) and array.size <= 1024
         return self.constant(array) if is_constant else self.argument(array)
 
     def splat(self, scalar: Array, shape: Shape) -> Value:
-        if shape and self.dice.chance(0.3):
+        if shape and self.rng.chance(0.3):
             return self.emit(
                 "broadcast_in_dim", [self.leaf(scalar)], shape, broadcast_dimensions=i64_array([])
             )
@@ -136,26 +136,26 @@ class Builder:
     def fresh(self, type: TensorType) -> Value:
         if type.size > 2 * self.style.most_elements and all(type.size > x.type.size for x in self.pool):
             raise Rejected
-        if self.dice.chance(0.7 * self.style.constants):
-            value = self.splat(data.notable(self.dice, self.style, type.element), type.shape)
+        if self.rng.chance(0.7 * self.style.constants):
+            value = self.splat(data.notable(self.rng, self.style, type.element), type.shape)
         else:
-            value = self.leaf(data.varied(self.dice, self.style, type))
+            value = self.leaf(data.varied(self.rng, self.style, type))
         self.pool.insert(0, value)
         return value
 
     def pick(self, kinds: Sequence[str], least_rank: int = 0) -> Value:
         """The main operand of an op."""
         options = [x for x in self.pool if x.type.element.kind in kinds and len(x.type.shape) >= least_rank]
-        if options and self.dice.chance(self.style.chaining):
+        if options and self.rng.chance(self.style.chaining):
             return options[-1]
         options = [x for x in options if x.type.size < 2 or any(self.array(x).strides)]
-        if options and self.dice.chance(0.9):
-            return self.dice.choice(options)
+        if options and self.rng.chance(0.9):
+            return self.rng.choice(options)
         elements = [element for element in self.style.elements if element.kind in kinds]
-        element = self.dice.choice(elements) if elements else any_element(self.dice, kinds)
+        element = self.rng.choice(elements) if elements else any_element(self.rng, kinds)
         shape = self.style.shape + tuple(self.size() for _ in range(least_rank - len(self.style.shape)))
-        array = data.varied(self.dice, self.style, TensorType(shape, element))
-        self.pool.insert(0, self.leaf(array) if self.dice.chance(0.2) else self.argument(array))
+        array = data.varied(self.rng, self.style, TensorType(shape, element))
+        self.pool.insert(0, self.leaf(array) if self.rng.chance(0.2) else self.argument(array))
         return self.pool[0]
 
     def attempt(self, make: Callable[[], Value | Sequence[Value]]) -> list[Value]:
@@ -171,7 +171,7 @@ class Builder:
 
     def grow(self, row: Row | None = None, operand: Value | None = None) -> list[Value]:
         """Try to add one op of the program's rows, with whatever it needs."""
-        chosen = row or self.dice.choice(self.style.rows)
+        chosen = row or self.rng.choice(self.style.rows)
         made = self.attempt(lambda: self._apply(chosen, operand))
         self.pool += made
         return made
@@ -183,7 +183,7 @@ class Builder:
         made = row.make(self, row.kind, x)
         values: Sequence[Value] = [made] if isinstance(made, Value) else made
         # A result that is the same everywhere, or empty, hides the faults before it.
-        if all(self._is_bland(value) for value in values) and not self._is_bland(x) and self.dice.chance(0.7):
+        if all(self._is_bland(value) for value in values) and not self._is_bland(x) and self.rng.chance(0.7):
             raise Rejected
         return values
 

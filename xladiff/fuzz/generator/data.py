@@ -2,56 +2,56 @@
 
 import numpy as np
 
-from xladiff.fuzz.generator.dice import Dice
+from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.style import Shape, Style
-from xladiff.oracle.integers import wrap
-from xladiff.oracle.precision import format_of, join
+from xladiff.reference.integers import wrap
+from xladiff.reference.precision import format_of, join
 from xladiff.values.types import Array, Element, TensorType
 
 
-def varied(dice: Dice, style: Style, type: TensorType) -> Array:
+def varied(rng: Rng, style: Style, type: TensorType) -> Array:
     element, count = type.element, type.size
     if element.kind == "complex":
         part = TensorType(type.shape, element.part)
-        return join(varied(dice, style, part), varied(dice, style, part))
+        return join(varied(rng, style, part), varied(rng, style, part))
     if element.kind == "float":
-        flat = _floats(dice, style, element, count)
+        flat = _floats(rng, style, element, count)
     elif element.kind == "bool":
-        flat = dice.integers(count, 0, 7) < dice.choice((1, 4, 4, 4, 7))
-    elif dice.chance(style.extremes):
-        flat = _extremes(dice, element, count)
+        flat = rng.integers(count, 0, 7) < rng.choice((1, 4, 4, 4, 7))
+    elif rng.chance(style.extremes):
+        flat = _extremes(rng, element, count)
     else:
-        reach = min(dice.choice((3, 9, 9, 40, 1000)), 1 << max(element.bits - 3, 0))
-        flat = dice.integers(count, -reach if style.is_signed and element.kind == "int" else 0, reach)
+        reach = min(rng.choice((3, 9, 9, 40, 1000)), 1 << max(element.bits - 3, 0))
+        flat = rng.integers(count, -reach if style.is_signed and element.kind == "int" else 0, reach)
     return flat.astype(element.dtype).reshape(type.shape)
 
 
-def _floats(dice: Dice, style: Style, element: Element, count: int) -> Array:
+def _floats(rng: Rng, style: Style, element: Element, count: int) -> Array:
     """Seldom zero, since a product or negation of one is apt to be negative."""
     digits = format_of(element).digits
-    reach = min(dice.choice((3, 7, 15, 60)), 1 << max(digits // 2 - 1, 1))
-    numbers = dice.integers(count, -reach if style.is_signed else 0, reach - 1)
-    numbers += (numbers >= 0) & dice.chance(0.9)
-    return numbers * (dice.choice((1.0, 1.0, 1.0, 0.5, 0.25)) if digits > 4 else 1.0)
+    reach = min(rng.choice((3, 7, 15, 60)), 1 << max(digits // 2 - 1, 1))
+    numbers = rng.integers(count, -reach if style.is_signed else 0, reach - 1)
+    numbers += (numbers >= 0) & rng.chance(0.9)
+    return numbers * (rng.choice((1.0, 1.0, 1.0, 0.5, 0.25)) if digits > 4 else 1.0)
 
 
-def _extremes(dice: Dice, element: Element, count: int) -> Array:
-    if dice.chance(0.5):
-        return wrap(dice.words(count), element)
+def _extremes(rng: Rng, element: Element, count: int) -> Array:
+    if rng.chance(0.5):
+        return wrap(rng.words(count), element)
     low, high = element.limits
     edges = [low, low + 1, high - 1, high, high // 2, high // 2 + 1, 0, 1, 2, -1]
     patterns = np.array([edge % (1 << 64) for edge in edges], np.uint64)
-    return wrap(patterns[dice.integers(count, 0, len(edges) - 1)], element)
+    return wrap(patterns[rng.integers(count, 0, len(edges) - 1)], element)
 
 
-def notable(dice: Dice, style: Style, element: Element) -> Array:
+def notable(rng: Rng, style: Style, element: Element) -> Array:
     """A scalar of the sort that a rewrite rule tests for."""
-    if dice.chance(0.35) or element.kind == "bool":
-        return varied(dice, style, TensorType((), element))
+    if rng.chance(0.35) or element.kind == "bool":
+        return varied(rng, style, TensorType((), element))
     if element.is_inexact:
-        return scalar(dice.choice((0, 1, 1, 2, 4, 0.5, -1, -2)[: 8 if style.is_signed else 6]), element)
+        return scalar(rng.choice((0, 1, 1, 2, 4, 0.5, -1, -2)[: 8 if style.is_signed else 6]), element)
     low, high = element.limits
-    number = dice.choice((0, 0, 1, 1, -1, 2, 2, 4, 8, -2, -4, element.bits - 1, element.bits, low, high))
+    number = rng.choice((0, 0, 1, 1, -1, 2, 2, 4, 8, -2, -4, element.bits - 1, element.bits, low, high))
     return scalar(number if low <= number <= high else 1, element)
 
 
@@ -59,23 +59,23 @@ def scalar(number: float, element: Element) -> Array:
     return np.array(number).astype(element.dtype)
 
 
-def drawn(dice: Dice, type: TensorType, low: int, high: int) -> Array:
+def drawn(rng: Rng, type: TensorType, low: int, high: int) -> Array:
     """Whole numbers of a range, as far as the type has them."""
     if not type.element.is_inexact:
         least, most = type.element.limits
         low, high = min(max(low, least), most), max(min(high, most), least)
-    return dice.integers(type.size, low, high).astype(type.element.dtype).reshape(type.shape)
+    return rng.integers(type.size, low, high).astype(type.element.dtype).reshape(type.shape)
 
 
-def distinct(dice: Dice, shape: Shape, element: Element) -> Array:
+def distinct(rng: Rng, shape: Shape, element: Element) -> Array:
     size = TensorType(shape, element).size
-    return (np.argsort(dice.words(size), kind="stable") + 1).astype(element.dtype).reshape(shape)
+    return (np.argsort(rng.words(size), kind="stable") + 1).astype(element.dtype).reshape(shape)
 
 
-def starts(dice: Dice, style: Style, type: TensorType, last: int) -> Array:
+def starts(rng: Rng, style: Style, type: TensorType, last: int) -> Array:
     """Start indices, of which `last` is the greatest that is in range."""
-    if not dice.chance(2 * style.oddity):
-        return drawn(dice, type, 0, last)
-    if dice.chance(0.15):
-        return _extremes(dice, type.element, type.size).reshape(type.shape)
-    return drawn(dice, type, -3, last + 4)
+    if not rng.chance(2 * style.oddity):
+        return drawn(rng, type, 0, last)
+    if rng.chance(0.15):
+        return _extremes(rng, type.element, type.size).reshape(type.shape)
+    return drawn(rng, type, -3, last + 4)

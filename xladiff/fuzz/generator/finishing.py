@@ -8,12 +8,12 @@ import numpy as np
 from xladiff.errors import BadInput, did_you_mean
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.copying import captures, reads
-from xladiff.fuzz.generator.exactness import Rejected
 from xladiff.fuzz.generator.operands import compared, filled
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.table import OP_KINDS
 from xladiff.graph.attributes import callee
 from xladiff.graph.ir import Block, Graph, Value
+from xladiff.reference.regrouping import Rejected
 
 
 def check_steering(steering: Steering) -> None:
@@ -54,7 +54,7 @@ def _observable(b: Builder, x: Value) -> Sequence[Value]:
     if element.kind == "complex":
         parts = [b.emit(kind, [x], element=element.part) for kind in ("real", "imag")]
         return [shown for part in parts for shown in _observable(b, part)]
-    if b.dice.chance(0.5):
+    if b.rng.chance(0.5):
         for shifted in b.attempt(lambda: b.emit("add", [x, filled(b, 0.125, x)])):
             if not b.draft.ledger.has_loose_zero(b.array(shifted)):
                 return [shifted]

@@ -9,13 +9,13 @@ import numpy as np
 from xladiff.errors import BadInput
 from xladiff.fuzz.generator.builder import Builder, Draft
 from xladiff.fuzz.generator.copying import live_ops, reads
-from xladiff.fuzz.generator.dice import Dice
-from xladiff.fuzz.generator.exactness import Rejected
 from xladiff.fuzz.generator.finishing import check_steering, finish, obeys, unused
+from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import UNSTEERED, Sample, Steering
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
 from xladiff.graph.ir import Op, Value
+from xladiff.reference.regrouping import Rejected
 
 _DRAFTS = 200
 _TRIES = 28
@@ -26,29 +26,29 @@ _COSTS = {row.kind: row.cost for row in TABLE}
 
 def generate(seed: int, index: int, steering: Steering = UNSTEERED) -> Sample:
     check_steering(steering)
-    dice = Dice("generate", seed, index)
+    rng = Rng("generate", seed, index)
     for _ in range(_DRAFTS):
         with suppress(Rejected), np.errstate(all="ignore"):
-            sample = _draft(dice, steering)
+            sample = _draft(rng, steering)
             if obeys(sample, steering):
                 return sample
     wanted = ", ".join(sorted(steering.ops) + sorted(map(str, steering.elements)))
     raise BadInput(f"found no exact program with {wanted}", "steer towards other ops or types")
 
 
-def _draft(dice: Dice, steering: Steering) -> Sample:
-    if dice.chance(_SHARE_OF_ONE_KERNEL):
-        b = Builder(Draft(dice, draw_style(dice, TABLE, steering, fusing=True)))
-        made, chosen = _grow(b, budget=dice.between(20, 34), most_outputs=1)
+def _draft(rng: Rng, steering: Steering) -> Sample:
+    if rng.chance(_SHARE_OF_ONE_KERNEL):
+        b = Builder(Draft(rng, draw_style(rng, TABLE, steering, fusing=True)))
+        made, chosen = _grow(b, budget=rng.between(20, 34), most_outputs=1)
         return finish(b, [_with_loose_ends(b, x, [y for y in unused(b, made) if y is not x]) for x in chosen])
-    b = Builder(Draft(dice, draw_style(dice, TABLE, steering)))
-    made, chosen = _grow(b, budget=dice.between(12, 22), most_outputs=dice.choice((1, 1, 1, 1, 1, 2, 2)))
+    b = Builder(Draft(rng, draw_style(rng, TABLE, steering)))
+    made, chosen = _grow(b, budget=rng.between(12, 22), most_outputs=rng.choice((1, 1, 1, 1, 1, 2, 2)))
     loose_ends = [value for value in unused(b, made) if value not in chosen]
     outputs = [_with_loose_ends(b, value, loose_ends) for value in chosen[:1]] + chosen[1:]
     # A value that outlives its readers keeps a compiler from reusing its buffer, or should.
-    if dice.chance(0.2):
+    if rng.chance(0.2):
         operands = [value for op in live_ops(b.ops, outputs) for value in op.operands[:1]]
-        outputs += [dice.choice(operands)] if operands else []
+        outputs += [rng.choice(operands)] if operands else []
     return finish(b, outputs)
 
 
@@ -76,7 +76,7 @@ def _cost(op: Op) -> float:
 
 def _with_loose_ends(b: Builder, output: Value, loose_ends: list[Value]) -> Value:
     """Fold in other results of the same type, which then cost no output of their own."""
-    kind = "add" if output.type.element.is_inexact or b.dice.chance(0.4) else "xor"
+    kind = "add" if output.type.element.is_inexact or b.rng.chance(0.4) else "xor"
     for value in [value for value in loose_ends if value.type == output.type and _is_cheap(b, value)][-2:]:
         (output,) = b.attempt(partial(b.emit, kind, [output, value])) or [output]
     return output

@@ -14,15 +14,15 @@ import numpy as np
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder, Draft
 from xladiff.fuzz.generator.copying import copy_op
-from xladiff.fuzz.generator.dice import Dice
-from xladiff.fuzz.generator.exactness import Rejected
 from xladiff.fuzz.generator.finishing import check_steering, finish, obeys, unused
 from xladiff.fuzz.generator.operands import fit, partner
+from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import UNSTEERED, Sample, Steering
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
 from xladiff.graph.ir import Graph, Op, Value
 from xladiff.graph.printing import to_text
+from xladiff.reference.regrouping import Rejected
 from xladiff.values.types import Array
 
 _DRAFTS = 12
@@ -36,10 +36,10 @@ def mutate(
     values = [*graph.main.arguments, *(result for op in graph.walk() for result in op.results)]
     if not graph.main.ops or any(value.type.size > _MOST_ELEMENTS for value in values):
         return None
-    dice = Dice("mutate", seed, index)
+    rng = Rng("mutate", seed, index)
     for _ in range(_DRAFTS):
         with suppress(Rejected), np.errstate(all="ignore"):
-            sample = _draft(dice, graph, inputs, steering)
+            sample = _draft(rng, graph, inputs, steering)
             if obeys(sample, steering) and _differs(sample, graph, inputs):
                 return sample
     return None
@@ -51,21 +51,21 @@ def _differs(sample: Sample, graph: Graph, inputs: Sequence[Array]) -> bool:
     return to_text(sample.graph) != to_text(graph)
 
 
-def _draft(dice: Dice, graph: Graph, inputs: Sequence[Array], steering: Steering) -> Sample:
-    main, style = graph.main, draw_style(dice, TABLE, steering)
+def _draft(rng: Rng, graph: Graph, inputs: Sequence[Array], steering: Steering) -> Sample:
+    main, style = graph.main, draw_style(rng, TABLE, steering)
     largest = max((result.type.size for op in main.ops for result in op.results), default=0)
     style = dataclasses.replace(style, most_elements=max(style.most_elements, 2 * largest))
-    b = Builder(Draft(dice, style, functions=dict(graph.functions)))
-    renewal = dice.choice((0, 0.3, 1))
+    b = Builder(Draft(rng, style, functions=dict(graph.functions)))
+    renewal = rng.choice((0, 0.3, 1))
     renamed = {
-        value: _input(b, value, None if dice.chance(renewal) else array)
+        value: _input(b, value, None if rng.chance(renewal) else array)
         for value, array in zip(main.arguments, inputs, strict=True)
     }
-    changed = {dice.choice(main.ops) for _ in range(dice.between(1, 3))}
+    changed = {rng.choice(main.ops) for _ in range(rng.between(1, 3))}
     kept = [result for op in main.ops for result in _replay(b, op, renamed, is_changed=op in changed)]
     if all(b.draft.makers[result].kind == "constant" for result in kept):
         raise Rejected
-    grafts = [value for _ in range(dice.between(0, 3)) for value in b.grow()]
+    grafts = [value for _ in range(rng.between(0, 3)) for value in b.grow()]
     returns = [renamed[value] for value in main.returns]
     loose_ends = [value for value in unused(b, kept + grafts) if value not in returns]
     return finish(
@@ -82,14 +82,14 @@ def _input(b: Builder, like: Value, array: Array | None) -> Value:
             b.draft.ledger.has_loose_zero(array)
             b.pool.append(b.argument(array))
             return b.pool[-1]
-    b.pool.append(b.argument(data.varied(b.dice, b.style, like.type)))
+    b.pool.append(b.argument(data.varied(b.rng, b.style, like.type)))
     return b.pool[-1]
 
 
 def _replay(b: Builder, original: Op, renamed: dict[Value, Value], *, is_changed: bool) -> list[Value]:
     """The results of the op, or none if fresh data took their place."""
     op = copy_op(original, renamed)
-    results = b.attempt(partial(b.dice.choice(_CHANGES), b, op)) if is_changed and op.results else []
+    results = b.attempt(partial(b.rng.choice(_CHANGES), b, op)) if is_changed and op.results else []
     results = results or b.attempt(partial(b.add, op))
     b.pool += results
     standing = results or [_input(b, value, None) for value in original.results]
@@ -102,7 +102,7 @@ def _rewire(b: Builder, op: Op) -> Sequence[Value]:
     operands = list(op.operands)
     if not operands or op.kind in _STATES_SHAPES:
         raise Rejected
-    at, other = (b.dice.between(0, len(operands) - 1) for _ in range(2))
+    at, other = (b.rng.between(0, len(operands) - 1) for _ in range(2))
     if at != other and operands[at].type == operands[other].type:
         operands[at], operands[other] = operands[other], operands[at]
     else:
@@ -115,7 +115,7 @@ def _replace(b: Builder, op: Op) -> Sequence[Value]:
     families = [row.family for row in TABLE if row.kind == op.kind]
     if not families or not op.operands:
         raise Rejected
-    made = b.grow(b.dice.choice([row for row in TABLE if row.family in families]), op.operands[0])
+    made = b.grow(b.rng.choice([row for row in TABLE if row.family in families]), op.operands[0])
     if len(made) < len(op.results):
         raise Rejected
     return [fit(b, new, old.type) for new, old in zip(made, op.results, strict=False)]
@@ -127,7 +127,7 @@ def _graft(b: Builder, op: Op) -> Sequence[Value]:
         raise Rejected
     first, *rest = b.add(op)
     latest = first
-    for _ in range(b.dice.between(1, 3)):
+    for _ in range(b.rng.between(1, 3)):
         latest = (b.grow(operand=latest) or [latest])[-1]
     return [fit(b, latest, first.type), *rest]
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
-from xladiff.fuzz.generator.exactness import Rejected
 from xladiff.graph.attributes import direction, i64_array
 from xladiff.graph.ir import Value
+from xladiff.reference.regrouping import Rejected
 from xladiff.values.types import Element, TensorType, element_named
 
 BOOL = element_named("i1")
@@ -17,9 +17,9 @@ BOOL = element_named("i1")
 def partner(b: Builder, x: Value) -> Value:
     """A value of the same type: often one that `x` was made from, as in the pattern of a rewrite rule."""
     kin = [value for value in _ancestors(b, x) if value.type == x.type]
-    if kin and b.dice.chance(0.35):
-        return b.dice.choice(kin)
-    return x if b.dice.chance(0.06) else some(b, x.type, besides=x)
+    if kin and b.rng.chance(0.35):
+        return b.rng.choice(kin)
+    return x if b.rng.chance(0.06) else some(b, x.type, besides=x)
 
 
 def _ancestors(b: Builder, x: Value) -> list[Value]:
@@ -31,11 +31,11 @@ def _ancestors(b: Builder, x: Value) -> list[Value]:
 
 def some(b: Builder, type: TensorType, besides: Value | None = None) -> Value:
     same = [value for value in b.pool if value.type == type and value is not besides]
-    if same and b.dice.chance(0.6):
-        return b.dice.choice(same)
+    if same and b.rng.chance(0.6):
+        return b.rng.choice(same)
     near = [value for value in b.pool if value.type != type and _is_near(value.type, type)]
-    if near and b.dice.chance(0.55):
-        for value in b.attempt(lambda: fit(b, b.dice.choice(near), type)):
+    if near and b.rng.chance(0.55):
+        for value in b.attempt(lambda: fit(b, b.rng.choice(near), type)):
             b.pool.insert(0, value)
             return value
     return b.fresh(type)
@@ -61,7 +61,7 @@ def fit(b: Builder, x: Value, type: TensorType) -> Value:
     if all(size in (1, wanted) for size, wanted in zip(have, want, strict=False)):
         return b.emit("broadcast_in_dim", [x], want, broadcast_dimensions=i64_array(range(len(have))))
     spare = [size - wanted for size, wanted in zip(have, want, strict=True)]
-    low = [b.dice.choice((0, room, b.dice.between(min(room, 0), max(room, 0)))) for room in spare]
+    low = [b.rng.choice((0, room, b.rng.between(min(room, 0), max(room, 0)))) for room in spare]
     if min(spare) >= 0:
         return sliced(
             b, x, low, [start + size for start, size in zip(low, want, strict=True)], [1] * len(want)
@@ -107,7 +107,7 @@ def padded(
     if min(shape, default=0) < 0:
         raise Rejected
     element = x.type.element
-    fill = b.constant(data.scalar(0, element)) if b.dice.chance(0.3) else some(b, TensorType((), element))
+    fill = b.constant(data.scalar(0, element)) if b.rng.chance(0.3) else some(b, TensorType((), element))
     if kind != "pad":
         return b.emit(kind, [x, fill, stated(b, low), stated(b, high), stated(b, interior)], shape)
     edges = {"edge_padding_low": i64_array(low), "edge_padding_high": i64_array(high)}
@@ -133,27 +133,27 @@ def compared(b: Builder, way: str, lhs: Value, rhs: Value) -> Value:
 
 
 def any_direction(b: Builder, element: Element) -> str:
-    return b.dice.choice(
+    return b.rng.choice(
         ("EQ", "NE") if element.kind == "complex" else ("EQ", "NE", *("LT", "LE", "GT", "GE") * 2)
     )
 
 
 def predicate(b: Builder, shape: tuple[int, ...]) -> Value:
     comparable = [value for value in b.pool if value.type.shape == shape and value.type.element is not BOOL]
-    if not comparable or b.dice.chance(0.35):
+    if not comparable or b.rng.chance(0.35):
         return some(b, TensorType(shape, BOOL))
-    x = b.dice.choice(comparable[-3:])
+    x = b.rng.choice(comparable[-3:])
     b.pool.insert(0, compared(b, any_direction(b, x.type.element), x, partner(b, x)))
     return b.pool[0]
 
 
 def index(b: Builder, last: int) -> Value:
     """A scalar start index, of which `last` is the greatest that is in range."""
-    if b.indices and b.dice.chance(0.6 if b.depth else 0.25):
-        value = b.dice.choice(b.indices)
-        if b.dice.chance(0.75):
+    if b.indices and b.rng.chance(0.6 if b.depth else 0.25):
+        value = b.rng.choice(b.indices)
+        if b.rng.chance(0.75):
             return value
-        kind = b.dice.choice(("add", "subtract", "multiply", "minimum", "maximum"))
-        return b.emit(kind, [value, filled(b, b.dice.between(1, 3), value)])
-    b.indices.append(b.leaf(data.starts(b.dice, b.style, TensorType((), b.style.index_element), last)))
+        kind = b.rng.choice(("add", "subtract", "multiply", "minimum", "maximum"))
+        return b.emit(kind, [value, filled(b, b.rng.between(1, 3), value)])
+    b.indices.append(b.leaf(data.starts(b.rng, b.style, TensorType((), b.style.index_element), last)))
     return b.indices[-1]

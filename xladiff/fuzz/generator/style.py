@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from xladiff.fuzz.generator.dice import Dice
+from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Steering
 from xladiff.values.types import Element, element_named
 
@@ -66,54 +66,54 @@ _SCALES: list[Scale] = [
 ]
 
 
-def any_element(dice: Dice, kinds: Sequence[str] = ()) -> Element:
+def any_element(rng: Rng, kinds: Sequence[str] = ()) -> Element:
     names = [name for name in _ELEMENT_WEIGHTS if not kinds or element_named(name).kind in kinds]
-    return element_named(dice.weighted(names, (_ELEMENT_WEIGHTS[name] for name in names)))
+    return element_named(rng.weighted(names, (_ELEMENT_WEIGHTS[name] for name in names)))
 
 
-def draw_style(dice: Dice, table: Sequence[Row], steering: Steering, fusing: bool = False) -> Style:
+def draw_style(rng: Rng, table: Sequence[Row], steering: Steering, fusing: bool = False) -> Style:
     """With `fusing`, only small tensors and ops that XLA fuses into one kernel."""
     table = [row for row in table if not fusing or row.cost <= 2 or row.kind in steering.ops]
-    elements = [any_element(dice) for _ in range(dice.choice((1, 1, 1, 2, 2, 3)))]
+    elements = [any_element(rng) for _ in range(rng.choice((1, 1, 1, 2, 2, 3)))]
     if steering.elements:
-        elements[0] = dice.choice(sorted(steering.elements, key=str))
+        elements[0] = rng.choice(sorted(steering.elements, key=str))
         elements += elements[:1] * (len(elements) - 1)
-    shape, sizes = _draw_shape(dice, _SCALES[:3] if fusing else _SCALES)
+    shape, sizes = _draw_shape(rng, _SCALES[:3] if fusing else _SCALES)
     return Style(
-        rows=_draw_rows(dice, table, elements, steering),
+        rows=_draw_rows(rng, table, elements, steering),
         elements=tuple(elements),
-        index_element=element_named(dice.weighted(list(_INDEX_WEIGHTS), _INDEX_WEIGHTS.values())),
+        index_element=element_named(rng.weighted(list(_INDEX_WEIGHTS), _INDEX_WEIGHTS.values())),
         shape=shape,
         sizes=sizes,
         most_elements=max(4 * math.prod(shape), 600),
-        constants=dice.choice((0.1, 0.3, 0.5, 0.7)),
-        chaining=dice.choice((0.7, 0.9) if fusing else (0.5, 0.7, 0.9)),
-        oddity=dice.choice((0.05, 0.2, 0.4)),
-        extremes=dice.choice((0, 0, 0.1, 0.5)) + 0.3 * steering.wrapping,
-        is_signed=dice.chance(0.75),
+        constants=rng.choice((0.1, 0.3, 0.5, 0.7)),
+        chaining=rng.choice((0.7, 0.9) if fusing else (0.5, 0.7, 0.9)),
+        oddity=rng.choice((0.05, 0.2, 0.4)),
+        extremes=rng.choice((0, 0, 0.1, 0.5)) + 0.3 * steering.wrapping,
+        is_signed=rng.chance(0.75),
         wrapping=steering.wrapping,
     )
 
 
-def _draw_shape(dice: Dice, scales: Sequence[Scale]) -> tuple[Shape, tuple[int, ...]]:
-    _, ranks, sizes, least, most = dice.weighted(scales, (scale[0] for scale in scales))
+def _draw_shape(rng: Rng, scales: Sequence[Scale]) -> tuple[Shape, tuple[int, ...]]:
+    _, ranks, sizes, least, most = rng.weighted(scales, (scale[0] for scale in scales))
     while True:
-        shape = tuple(dice.choice(sizes) for _ in range(dice.choice(ranks)))
+        shape = tuple(rng.choice(sizes) for _ in range(rng.choice(ranks)))
         if least <= math.prod(shape) <= most:
-            return shape, (*[size for size in shape if size <= 128], dice.choice(sizes[:6]), 2)
+            return shape, (*[size for size in shape if size <= 128], rng.choice(sizes[:6]), 2)
 
 
 def _draw_rows(
-    dice: Dice, table: Sequence[Row], elements: Sequence[Element], steering: Steering
+    rng: Rng, table: Sequence[Row], elements: Sequence[Element], steering: Steering
 ) -> tuple[Row, ...]:
     usable = [row for row in table if any(element.kind in row.accepts for element in elements)]
     rows: list[Row] = []
-    for _ in range(dice.choice((2, 3, 3, 4, 4, 5, 6, 12))):
+    for _ in range(rng.choice((2, 3, 3, 4, 4, 5, 6, 12))):
         # Rewrite rules mostly join ops of one family.
-        family = dice.choice(rows).family if rows and dice.chance(0.45) else None
+        family = rng.choice(rows).family if rows and rng.chance(0.45) else None
         options = [row for row in usable if family in (None, row.family)]
-        rows.append(dice.weighted(options, (row.weight for row in options)))
+        rows.append(rng.weighted(options, (row.weight for row in options)))
     wanted = [row for row in table if row.kind in steering.ops]
     if wanted:
-        rows += [dice.choice(wanted) for _ in range((len(rows) + 1) // 2)]
+        rows += [rng.choice(wanted) for _ in range((len(rows) + 1) // 2)]
     return tuple(rows)

@@ -8,8 +8,8 @@ from xladiff.errors import Unsupported
 from xladiff.graph.editing import captured, expanded, rewritten_graph, substituted
 from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.kinds import CONTROL
+from xladiff.graph.testcase import Testcase
 from xladiff.triage.shrinking.search import Search
-from xladiff.triage.specimen import Specimen
 from xladiff.values.types import Array
 
 _MOST_TRIPS = 2000
@@ -21,13 +21,13 @@ _MOST_OPS_TO_BYPASS = 200
 def enter_regions(search: Search) -> None:
     """A branch gives way to the arm that it took, and a loop to one trip with that trip's real state."""
 
-    def candidates(search: Search) -> Iterator[Specimen]:
-        for op in search.specimen.main.ops:
+    def candidates(search: Search) -> Iterator[Testcase]:
+        for op in search.testcase.main.ops:
             if op.kind in ("if", "case") and op.operands[0] in search.best.known:
                 chosen = search.best.known[op.operands[0]]
                 index = int(not chosen) if op.kind == "if" else int(chosen)
                 yield _replaced(
-                    search.specimen,
+                    search.testcase,
                     op,
                     *expanded(op.regions[index if 0 <= index < len(op.regions) else -1], []),
                 )
@@ -37,21 +37,21 @@ def enter_regions(search: Search) -> None:
     search.exhaust(candidates)
 
 
-def _trips(search: Search, loop: Op) -> Iterator[Specimen]:
+def _trips(search: Search, loop: Op) -> Iterator[Testcase]:
     body, states = loop.regions[1], _states(search, loop)
     step = max(1, len(states) // _TRIPS_TRIED)
     for state in [*states[::step], *states[-1:]]:
         known = {**search.best.known, **dict(zip(body.arguments, state, strict=True))}
-        constants = [op for op in search.specimen.main.ops if op.literal is not None]
+        constants = [op for op in search.testcase.main.ops if op.literal is not None]
         made = [value for op in body.ops for value in op.results if value in body.returns]
-        yield search.specimen.rebuilt([*constants, *body.ops], made, known)
+        yield search.testcase.rebuilt([*constants, *body.ops], made, known)
     if len(states) <= _MOST_UNROLLED:
         ops: list[Op] = []
         values: Sequence[Value] = loop.operands
         for _ in states:
             trip, values = expanded(body, values)
             ops += trip
-        yield _replaced(search.specimen, loop, ops, values)
+        yield _replaced(search.testcase, loop, ops, values)
 
 
 def _states(search: Search, loop: Op) -> list[Sequence[Array]]:
@@ -62,7 +62,7 @@ def _states(search: Search, loop: Op) -> list[Sequence[Array]]:
         values = {value: known[value] for value in captured(loop)} | dict(
             zip(region.arguments, state, strict=True)
         )
-        return search.lab.truth(search.specimen.rebuilt(region.ops, region.returns, values)).outputs
+        return search.runner.truth(search.testcase.rebuilt(region.ops, region.returns, values)).outputs
 
     state: Sequence[Array] = [known[value] for value in loop.operands]
     with contextlib.suppress(Unsupported):
@@ -75,7 +75,7 @@ def _states(search: Search, loop: Op) -> list[Sequence[Array]]:
 def freeze_carried(search: Search) -> None:
     """Let a value that a loop carries stay what it was, and so leave the loop."""
 
-    def frozen(loop: Op, at: int) -> Specimen:
+    def frozen(loop: Op, at: int) -> Testcase:
         def others(values: tuple[Value, ...]) -> tuple[Value, ...]:
             return values[:at] + values[at + 1 :]
 
@@ -86,11 +86,11 @@ def freeze_carried(search: Search) -> None:
         )
         smaller = replace(loop, operands=others(loop.operands), results=others(loop.results), regions=regions)
         return _replaced(
-            search.specimen, loop, [smaller], (*loop.results[:at], loop.operands[at], *loop.results[at + 1 :])
+            search.testcase, loop, [smaller], (*loop.results[:at], loop.operands[at], *loop.results[at + 1 :])
         )
 
-    def candidates(search: Search) -> Iterator[Specimen]:
-        loops = [op for op in search.specimen.graph.walk() if op.kind == "while" and len(op.operands) > 1]
+    def candidates(search: Search) -> Iterator[Testcase]:
+        loops = [op for op in search.testcase.graph.walk() if op.kind == "while" and len(op.operands) > 1]
         return (frozen(loop, at) for loop in loops for at in range(len(loop.operands)))
 
     search.exhaust(candidates)
@@ -99,14 +99,14 @@ def freeze_carried(search: Search) -> None:
 def bypass_ops(search: Search) -> None:
     """Let an operand of the same type stand for an op's result, also inside regions."""
 
-    def candidates(search: Search) -> Iterator[Specimen]:
-        ops = [op for op in search.specimen.graph.walk() if len(op.results) == 1]
+    def candidates(search: Search) -> Iterator[Testcase]:
+        ops = [op for op in search.testcase.graph.walk() if len(op.results) == 1]
         fixed = {
-            last for op in search.specimen.graph.walk() if op.kind not in CONTROL for last in _last_ops(op)
+            last for op in search.testcase.graph.walk() if op.kind not in CONTROL for last in _last_ops(op)
         }
         for op in (op for op in ops[-_MOST_OPS_TO_BYPASS:] if op not in fixed):
             for operand in (value for value in dict.fromkeys(op.operands) if value.type == op.result.type):
-                yield _replaced(search.specimen, op, [], [operand])
+                yield _replaced(search.testcase, op, [], [operand])
 
     search.exhaust(candidates)
 
@@ -121,6 +121,6 @@ def _last_ops(op: Op) -> Sequence[Op]:
     ]
 
 
-def _replaced(specimen: Specimen, old: Op, ops: Sequence[Op], results: Sequence[Value]) -> Specimen:
-    graph = rewritten_graph(specimen.graph, lambda op: (ops, results) if op.results == old.results else None)
-    return Specimen(graph, specimen.inputs).rebuilt(graph.main.ops, graph.main.returns, {})
+def _replaced(testcase: Testcase, old: Op, ops: Sequence[Op], results: Sequence[Value]) -> Testcase:
+    graph = rewritten_graph(testcase.graph, lambda op: (ops, results) if op.results == old.results else None)
+    return Testcase(graph, testcase.inputs).rebuilt(graph.main.ops, graph.main.returns, {})

@@ -1,4 +1,4 @@
-"""The state of a search: the best specimen so far, and how a candidate takes its place."""
+"""The state of a search: the best testcase so far, and how a candidate takes its place."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import islice
 
 from xladiff.compare.outputs import identical
+from xladiff.graph.testcase import Testcase
 from xladiff.triage.causes import Cause
-from xladiff.triage.lab import Lab
-from xladiff.triage.specimen import Specimen
+from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import REPEATS, Observation, observe
 from xladiff.values.types import bytes_of
 
@@ -19,24 +19,24 @@ _WIDEST_BATCH = 4
 
 class Search:
     def __init__(
-        self, lab: Lab, first: Observation, improved: Callable[[Observation], None] | None = None
+        self, runner: Runner, first: Observation, improved: Callable[[Observation], None] | None = None
     ) -> None:
-        self.lab, self.best = lab, first
+        self.runner, self.best = runner, first
         self._improved = improved
         self._is_wary = False
         self._tried: set[bytes] = set()
 
     @property
-    def specimen(self) -> Specimen:
-        return self.best.specimen
+    def testcase(self) -> Testcase:
+        return self.best.testcase
 
-    def attempt(self, candidates: Iterable[Specimen]) -> bool:
+    def attempt(self, candidates: Iterable[Testcase]) -> bool:
         """Take the first that is simpler and fails the same way. More workers never change which."""
-        remaining = (each for each in candidates if each.main.returns and each.size < self.specimen.size)
+        remaining = (each for each in candidates if each.main.returns and each.size < self.testcase.size)
         fresh = (each for each in remaining if _digest(each) not in self._tried)
-        while batch := list(islice(fresh, min(self.lab.session.jobs, _WIDEST_BATCH))):
+        while batch := list(islice(fresh, min(self.runner.session.jobs, _WIDEST_BATCH))):
             observed = (
-                self.lab.session.map(self._observe, batch) if len(batch) > 1 else [self._observe(batch[0])]
+                self.runner.session.map(self._observe, batch) if len(batch) > 1 else [self._observe(batch[0])]
             )
             for candidate, observation in zip(batch, observed, strict=True):
                 if observation is not None and self._is_sound(observation):
@@ -45,7 +45,7 @@ class Search:
                 self._tried.add(_digest(candidate))
         return False
 
-    def exhaust(self, candidates: Callable[["Search"], Iterable[Specimen]]) -> None:
+    def exhaust(self, candidates: Callable[["Search"], Iterable[Testcase]]) -> None:
         while self.attempt(candidates(self)):
             pass
 
@@ -81,25 +81,25 @@ class Search:
     def _fails_afresh(self, seen: Observation, like: Observation) -> bool:
         if seen.symptom.cause is Cause.HANG:
             return True
-        again = self._observe(seen.specimen, fresh=True)
+        again = self._observe(seen.testcase, fresh=True)
         return again is not None and again.symptom.continues(like.symptom)
 
-    def _observe(self, specimen: Specimen, fresh: bool = False) -> Observation | None:
+    def _observe(self, testcase: Testcase, fresh: bool = False) -> Observation | None:
         repeat = REPEATS if self.best.symptom.cause is Cause.NONDETERMINISM else 2
-        # Where the oracle could finish, it must go on finishing: else a hang could become an endless loop.
+        # Where the reference could finish, it must go on finishing: else a hang could become an endless loop.
         return observe(
-            replace(self.lab, fresh=fresh), specimen, repeat, needs_truth=self.best.truth is not None
+            replace(self.runner, fresh=fresh), testcase, repeat, needs_truth=self.best.truth is not None
         )
 
 
 def _is_inlined(before: Observation, after: Observation) -> bool:
     """The very same wrong bits, which are graded better once the ops are in sight."""
-    has_lost_calls = before.specimen.graph.functions and not after.specimen.graph.functions
+    has_lost_calls = before.testcase.graph.functions and not after.testcase.graph.functions
     return bool(has_lost_calls and after.actual) and identical(before.actual, after.actual)
 
 
-def _digest(specimen: Specimen) -> bytes:
-    digest = hashlib.sha256(specimen.text.encode())
-    for array in specimen.inputs:
+def _digest(testcase: Testcase) -> bytes:
+    digest = hashlib.sha256(testcase.text.encode())
+    for array in testcase.inputs:
         digest.update(bytes_of(array).data)
     return digest.digest()

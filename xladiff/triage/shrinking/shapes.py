@@ -10,8 +10,8 @@ from xladiff.graph import attributes
 from xladiff.graph.editing import retyped
 from xladiff.graph.ir import Graph, Op, Value
 from xladiff.graph.kinds import is_elementwise
+from xladiff.graph.testcase import Testcase
 from xladiff.triage.shrinking.search import Search
-from xladiff.triage.specimen import Specimen
 from xladiff.values.types import DYNAMIC, Array, TensorType
 
 # Their operands do not fix the shape of their results.
@@ -50,8 +50,8 @@ def shrink_shapes(search: Search) -> None:
 
 
 def _crops(search: Search) -> Iterator[_Crop]:
-    main, mask = search.specimen.main, search.best.symptom.mask
-    values = [*main.arguments, *(value for op in search.specimen.graph.walk() for value in op.results)]
+    main, mask = search.testcase.main, search.best.symptom.mask
+    values = [*main.arguments, *(value for op in search.testcase.graph.walk() for value in op.results)]
     failing = (
         dict(zip(mask.shape, np.unravel_index(mask.argmax(), mask.shape), strict=True))
         if mask is not None
@@ -65,30 +65,33 @@ def _crops(search: Search) -> Iterator[_Crop]:
                 yield _Crop(old, new, start)
 
 
-def _cropped(search: Search, crop: _Crop) -> Specimen | None:
+def _cropped(search: Search, crop: _Crop) -> Testcase | None:
     """Where sizes follow from others, as after a pad, MLIR's shape inference works them out."""
-    specimen, lab = search.specimen, search.lab
-    inputs = tuple(map(crop.array, specimen.inputs))
-    derived = {v for op in specimen.main.ops if op.kind not in _STATING_SHAPES for v in op.results}
+    testcase, runner = search.testcase, search.runner
+    inputs = tuple(map(crop.array, testcase.inputs))
+    derived = {v for op in testcase.main.ops if op.kind not in _STATING_SHAPES for v in op.results}
 
     def graph_with(unknown: set[Value]) -> Graph:
         def change(value: Value) -> TensorType:
             shape = (DYNAMIC,) * len(value.type.shape) if value in unknown else crop.shape(value.type.shape)
             return TensorType(shape, value.type.element)
 
-        return retyped(specimen.graph, change, crop.op)
+        return retyped(testcase.graph, change, crop.op)
 
-    plain = Specimen(graph_with(set()), inputs)
-    if all(map(is_elementwise, specimen.main.ops)):
+    plain = Testcase(graph_with(set()), inputs)
+    if all(map(is_elementwise, testcase.main.ops)):
         return plain
     try:
-        lab.load(plain)
+        runner.load(plain)
         return plain
     except XladiffError:
         pass
     try:
-        return Specimen(
-            lab.session.reader(lab.backend).as_graph(lab.load(Specimen(graph_with(derived), inputs))), inputs
+        return Testcase(
+            runner.session.reader(runner.backend).as_graph(
+                runner.load(Testcase(graph_with(derived), inputs))
+            ),
+            inputs,
         )
     except XladiffError:
         return None

@@ -7,22 +7,22 @@ import numpy as np
 
 from xladiff.graph.editing import rewritten_graph
 from xladiff.graph.ir import Op
+from xladiff.graph.testcase import Testcase
 from xladiff.triage.shrinking.search import Search
-from xladiff.triage.specimen import Specimen
 from xladiff.values.types import Array
 
 _MOST_PIECES = 4
 
 
 def simplify_inputs(search: Search) -> None:
-    def candidates(search: Search, at: int) -> Iterator[Specimen]:
-        inputs = search.specimen.inputs
+    def candidates(search: Search, at: int) -> Iterator[Testcase]:
+        inputs = search.testcase.inputs
         return (
-            replace(search.specimen, inputs=(*inputs[:at], new, *inputs[at + 1 :]))
+            replace(search.testcase, inputs=(*inputs[:at], new, *inputs[at + 1 :]))
             for new in _plainer(inputs[at])
         )
 
-    for at in range(len(search.specimen.inputs)):
+    for at in range(len(search.testcase.inputs)):
         while search.attempt(candidates(search, at)):
             pass
 
@@ -30,13 +30,13 @@ def simplify_inputs(search: Search) -> None:
 def simplify_constants(search: Search) -> None:
     """Each try is a compile, so a constant changes only as a whole."""
 
-    def with_literal(old: Op, literal: Array) -> Specimen:
+    def with_literal(old: Op, literal: Array) -> Testcase:
         new = replace(old, literal=literal)
-        graph = rewritten_graph(search.specimen.graph, lambda op: ([new], new.results) if op is old else None)
-        return Specimen(graph, search.specimen.inputs)
+        graph = rewritten_graph(search.testcase.graph, lambda op: ([new], new.results) if op is old else None)
+        return Testcase(graph, search.testcase.inputs)
 
-    def candidates(search: Search) -> Iterator[Specimen]:
-        for op in search.specimen.graph.walk():
+    def candidates(search: Search) -> Iterator[Testcase]:
+        for op in search.testcase.graph.walk():
             if op.literal is not None:
                 yield from (with_literal(op, literal) for literal in _plain(op.literal))
 

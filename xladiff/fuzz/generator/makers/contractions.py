@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
-from xladiff.fuzz.generator.exactness import Rejected
 from xladiff.fuzz.generator.makers.windows import Window, draw_window, padding_of
 from xladiff.fuzz.generator.operands import fit, some
 from xladiff.graph.attributes import i64, i64_array
 from xladiff.graph.ir import Value
+from xladiff.reference.regrouping import Rejected
 from xladiff.values.types import Element, TensorType, element_named
 
 _WIDER = {"i8": "i32", "ui8": "i32", "i16": "i32", "i32": "i64", "bf16": "f32", "f16": "f32", "i4": "i8"}
@@ -18,13 +18,13 @@ _MOST_PRODUCTS = 2_000_000
 
 def _factor(b: Builder, shape: Sequence[int], element: Element) -> Value:
     type = TensorType(tuple(shape), element)
-    if b.dice.chance(0.6) or type.size > b.style.most_elements:
+    if b.rng.chance(0.6) or type.size > b.style.most_elements:
         return some(b, type)
-    return b.leaf(data.drawn(b.dice, type, -2 if b.style.is_signed else 0, 2))
+    return b.leaf(data.drawn(b.rng, type, -2 if b.style.is_signed else 0, 2))
 
 
 def _accumulator(b: Builder, element: Element) -> Element:
-    is_widened = element.name in _WIDER and b.dice.chance(0.6 if element.bits < 32 else 0.1)
+    is_widened = element.name in _WIDER and b.rng.chance(0.6 if element.bits < 32 else 0.1)
     return element_named(_WIDER[element.name]) if is_widened else element
 
 
@@ -33,28 +33,28 @@ def dot(b: Builder, kind: str, x: Value) -> Value:
     if len(rows) > 1:
         rows = [math.prod(rows)]
         x = fit(b, x, TensorType((*rows, depth), x.type.element))
-    columns = [b.size()] if b.dice.chance(0.7) else []
+    columns = [b.size()] if b.rng.chance(0.7) else []
     return b.emit(kind, [x, _factor(b, [depth, *columns], x.type.element)], rows + columns)
 
 
 def dot_general(b: Builder, kind: str, x: Value) -> Value:
-    dice, shape = b.dice, x.type.shape
-    axes = dice.shuffled(range(len(shape)))
-    contracted = axes[: dice.choice((1, 1, 1, 1, 2, 2, 0))]
-    batch = dice.subset(axes[len(contracted) :], 0.3)
-    if dice.chance(0.1):
+    rng, shape = b.rng, x.type.shape
+    axes = rng.shuffled(range(len(shape)))
+    contracted = axes[: rng.choice((1, 1, 1, 1, 2, 2, 0))]
+    batch = rng.subset(axes[len(contracted) :], 0.3)
+    if rng.chance(0.1):
         y, places = x, batch + contracted
     else:
         sizes = [shape[axis] for axis in batch + contracted] + [
-            b.size() for _ in range(dice.choice((0, 1, 1, 1, 2)))
+            b.size() for _ in range(rng.choice((0, 1, 1, 1, 2)))
         ]
-        places = dice.shuffled(range(len(sizes))) if dice.chance(0.6) else list(range(len(sizes)))
+        places = rng.shuffled(range(len(sizes))) if rng.chance(0.6) else list(range(len(sizes)))
         y = _factor(b, [sizes[places.index(at)] for at in range(len(sizes))], x.type.element)
     sides = [
         (x, batch, contracted),
         (y, places[: len(batch)], places[len(batch) : len(batch) + len(contracted)]),
     ]
-    if dice.chance(0.4):
+    if rng.chance(0.4):
         sides.reverse()
     result, fields = [shape[axis] for axis in batch], []
     for name, (value, batching, contracting) in zip(("lhs", "rhs"), sides, strict=True):
@@ -72,13 +72,13 @@ def dot_general(b: Builder, kind: str, x: Value) -> Value:
 
 def _layout(b: Builder, outer: str, inner: str, spatial: list[str]) -> list[str]:
     if b.odd():
-        return b.dice.shuffled([outer, inner, *spatial])
-    return b.dice.choice(([outer, inner, *spatial], [outer, *spatial, inner], [*spatial, inner, outer]))
+        return b.rng.shuffled([outer, inner, *spatial])
+    return b.rng.choice(([outer, inner, *spatial], [outer, *spatial, inner], [*spatial, inner, outer]))
 
 
 def _groups(b: Builder, size: int, probability: float) -> int:
     divisors = [count for count in range(2, min(size, 16) + 1) if size % count == 0]
-    return b.dice.choice(divisors) if divisors and b.dice.chance(probability) else 1
+    return b.rng.choice(divisors) if divisors and b.rng.chance(probability) else 1
 
 
 def convolution(b: Builder, kind: str, x: Value) -> Value:
@@ -86,14 +86,14 @@ def convolution(b: Builder, kind: str, x: Value) -> Value:
     if len(shape) > 5 or 0 in shape:
         raise Rejected
     if len(shape) < 3 and not (len(shape) == 2 and b.odd()):
-        x = fit(b, x, TensorType(tuple(b.dice.shuffled([*shape, 1, 1][: b.dice.between(3, 4)])), element))
+        x = fit(b, x, TensorType(tuple(b.rng.shuffled([*shape, 1, 1][: b.rng.between(3, 4)])), element))
     spatial = [str(axis) for axis in range(len(x.type.shape) - 2)]
     layouts = [_layout(b, *labels, spatial) for labels in (("b", "f"), ("o", "i"), ("b", "f"))]
     given = dict(zip(layouts[0], x.type.shape, strict=True))
     windows = [draw_window(b, given[label]) for label in spatial]
     feature_groups = _groups(b, given["f"], 0.4)
     batch_groups = _groups(b, given["b"], 0.25) if feature_groups == 1 else 1
-    features = feature_groups * batch_groups * b.dice.choice((1, 1, 2, 3, b.size()))
+    features = feature_groups * batch_groups * b.rng.choice((1, 1, 2, 3, b.size()))
     kernel = {"o": features, "i": given["f"] // feature_groups}
     result = {"b": given["b"] // batch_groups, "f": features}
     for label, window in zip(spatial, windows, strict=True):
@@ -117,8 +117,8 @@ def _sliding(b: Builder, windows: Sequence[Window], layouts: Sequence[Sequence[s
         "lhs_dilation": i64_array(window.base_dilation for window in windows),
         "rhs_dilation": i64_array(window.dilation for window in windows),
     }
-    if windows and b.dice.chance(b.style.oddity / 2):
+    if windows and b.rng.chance(b.style.oddity / 2):
         attributes["window_reversal"] = (
-            f"array<i1: {', '.join(b.dice.choice(('true', 'false')) for _ in windows)}>"
+            f"array<i1: {', '.join(b.rng.choice(('true', 'false')) for _ in windows)}>"
         )
     return attributes

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.copying import captures, copy_block
-from xladiff.fuzz.generator.exactness import Rejected
 from xladiff.fuzz.generator.makers.movement import overwritten
 from xladiff.fuzz.generator.operands import compared, fit, partner, predicate
 from xladiff.graph.attributes import symbol
 from xladiff.graph.ir import Block, Value
+from xladiff.reference.regrouping import Rejected
 from xladiff.values.types import TensorType, element_named
 
 _DEEPEST = 2
 
 
 def _enter(b: Builder) -> Builder:
-    if b.depth >= _DEEPEST or (b.depth and b.dice.chance(0.6)):
+    if b.depth >= _DEEPEST or (b.depth and b.rng.chance(0.6)):
         raise Rejected
     return b.inner()
 
@@ -32,9 +32,9 @@ def _successors(inner: Builder, olds: Sequence[Value], made: Sequence[Value]) ->
     for old in olds:
         alike = [value for value in unused if value.type == old.type]
         if not unused:
-            news.append(inner.dice.choice([value for value in (*olds, *made) if value.type == old.type]))
+            news.append(inner.rng.choice([value for value in (*olds, *made) if value.type == old.type]))
             continue
-        new = alike[-1] if alike and inner.dice.chance(0.7) else unused[-1]
+        new = alike[-1] if alike and inner.rng.chance(0.7) else unused[-1]
         unused.remove(new)
         news.append(overwritten(inner, old, new) or fit(inner, new, old.type))
     return news
@@ -42,8 +42,8 @@ def _successors(inner: Builder, olds: Sequence[Value], made: Sequence[Value]) ->
 
 def _state(b: Builder, x: Value) -> list[Value]:
     others = [
-        partner(b, x) if b.dice.chance(0.6) else b.dice.choice(b.pool)
-        for _ in range(b.dice.choice((0, 0, 1, 2)))
+        partner(b, x) if b.rng.chance(0.6) else b.rng.choice(b.pool)
+        for _ in range(b.rng.choice((0, 0, 1, 2)))
     ]
     return [x, *others]
 
@@ -65,49 +65,49 @@ def while_(b: Builder, kind: str, x: Value) -> Sequence[Value]:
     body = b.inner()
     counter, *carried = (body.bound(b.array(value)) for value in initial)
     body.indices = [*body.indices[-1:], counter]
-    body.pool = [counter, *body.pool[-2:]] if b.dice.chance(0.4) else body.pool[-2:]
-    news = _successors(body, carried, _grow(body, carried[::-1], b.dice.between(1, 4)))
+    body.pool = [counter, *body.pool[-2:]] if b.rng.chance(0.4) else body.pool[-2:]
+    news = _successors(body, carried, _grow(body, carried[::-1], b.rng.between(1, 4)))
     step = body.constant(data.scalar(abs(stride), element))
     following = body.emit("add" if stride > 0 else "subtract", [counter, step])
 
     regions = condition, body.block([counter, *carried], [following, *news])
     results = b.emit_all(kind, initial, [value.type for value in initial], {}, regions)
-    return results[::-1] if b.dice.chance(0.3) else results[:0:-1]
+    return results[::-1] if b.rng.chance(0.3) else results[:0:-1]
 
 
 def _schedule(b: Builder) -> tuple[int, int, str, int]:
     """The counter's start and stride, and the comparison and limit that keep the loop going."""
-    trips, stride, start = b.dice.choice((0, 1, 1, 2, 2, 3, 3, 4, 5)), 1, 0
-    if b.dice.chance(0.6):
+    trips, stride, start = b.rng.choice((0, 1, 1, 2, 2, 3, 3, 4, 5)), 1, 0
+    if b.rng.chance(0.6):
         return start, stride, "LT", trips
-    stride, start = b.dice.between(1, 3), b.dice.between(0, 3)
-    slack = b.dice.between(0, stride - 1)
-    if b.dice.chance(0.3):
+    stride, start = b.rng.between(1, 3), b.rng.between(0, 3)
+    slack = b.rng.between(0, stride - 1)
+    if b.rng.chance(0.3):
         top = start + (trips + 1) * stride
-        way, limit = b.dice.choice((("GT", slack), ("GE", slack + 1), ("NE", 0)))
+        way, limit = b.rng.choice((("GT", slack), ("GE", slack + 1), ("NE", 0)))
         return top, -stride, way, start + stride + limit
-    way, limit = b.dice.choice((("LT", -slack), ("LE", -slack - 1), ("NE", 0)))
+    way, limit = b.rng.choice((("LT", -slack), ("LE", -slack - 1), ("NE", 0)))
     return start, stride, way, max(start + trips * stride + limit, 0)
 
 
 def branch(b: Builder, kind: str, x: Value) -> Sequence[Value]:
-    state, count = _state(b, x), 2 if kind == "if" else b.dice.between(1, 3)
+    state, count = _state(b, x), 2 if kind == "if" else b.rng.between(1, 3)
     if kind == "if":
         selector = predicate(b, ())
     else:
-        selector = b.leaf(data.starts(b.dice, b.style, TensorType((), element_named("i32")), count - 1))
+        selector = b.leaf(data.starts(b.rng, b.style, TensorType((), element_named("i32")), count - 1))
     regions = []
     for _ in range(count):
         inner = _enter(b)
-        made = _grow(inner, state[::-1], b.dice.between(0, 2))
+        made = _grow(inner, state[::-1], b.rng.between(0, 2))
         regions.append(inner.block((), _successors(inner, state, made)))
     return b.emit_all(kind, [selector], [value.type for value in state], {}, regions)[::-1]
 
 
 def call(b: Builder, kind: str, x: Value) -> Sequence[Value]:
     inner = _enter(b)
-    made = _grow(inner, [x], b.dice.between(1, 3)) or [x]
-    body = inner.block((), made[-b.dice.between(1, 2) :])
+    made = _grow(inner, [x], b.rng.between(1, 3)) or [x]
+    body = inner.block((), made[-b.rng.between(1, 2) :])
     operands, functions = captures(body), b.draft.functions
     name = next(name for number in range(len(functions) + 1) if (name := f"f{number}") not in functions)
     functions[name] = copy_block(Block(tuple(operands), body.ops, body.returns), {})
@@ -116,7 +116,7 @@ def call(b: Builder, kind: str, x: Value) -> Sequence[Value]:
         attributes = {"name": f'"fuzz.{name}"', "decomposition": symbol(name)}
     types = [value.type for value in body.returns]
     results = b.emit_all(kind, operands, types, attributes)
-    if operands and b.dice.chance(0.4):
+    if operands and b.rng.chance(0.4):
         return results + b.emit_all(
             kind, [_stand_in(b, value, results) for value in operands], types, attributes
         )
@@ -124,7 +124,7 @@ def call(b: Builder, kind: str, x: Value) -> Sequence[Value]:
 
 
 def _stand_in(b: Builder, value: Value, options: Sequence[Value]) -> Value:
-    return b.dice.choice([option for option in options if option.type == value.type] or [value])
+    return b.rng.choice([option for option in options if option.type == value.type] or [value])
 
 
 def barrier(b: Builder, kind: str, x: Value) -> Sequence[Value]:

@@ -8,7 +8,7 @@ from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.operands import BOOL
 from xladiff.graph.attributes import direction
 from xladiff.graph.ir import Block, Op, Value
-from xladiff.oracle.precision import format_of
+from xladiff.reference.precision import format_of
 from xladiff.values.types import Array, Element, TensorType
 
 _INTEGER_MONOIDS = ("add", "add", "add", "maximum", "maximum", "minimum", "multiply", "and", "or", "xor")
@@ -52,7 +52,7 @@ class ScalarRegion:
 
 
 def any_monoid(b: Builder, element: Element) -> str:
-    return b.dice.choice(_MONOIDS[element.kind])
+    return b.rng.choice(_MONOIDS[element.kind])
 
 
 def identity(kind: str, element: Element) -> Array:

@@ -29,16 +29,14 @@ class Window:
 
 def draw_window(b: Builder, extent: int, *, may_dilate: bool = True) -> Window:
     for _ in range(4):
-        size = b.dice.choice((1, 2, 2, 2, 3, 3, 4, max(min(extent, 72), 1)))
-        low, high = b.dice.choice(
+        size = b.rng.choice((1, 2, 2, 2, 3, 3, 4, max(min(extent, 72), 1)))
+        low, high = b.rng.choice(
             ((0, 0), (0, 0), (0, 0), (size - 1, 0), (0, size - 1), ((size - 1) // 2, size // 2), (1, 1))
         )
-        if may_dilate and b.dice.chance(b.style.oddity / 3):
-            low, high = b.dice.between(-2, 2), b.dice.between(-2, 2)
-        base_dilation, dilation = (b.dice.between(2, 3) if may_dilate and b.odd() else 1 for _ in range(2))
-        window = Window(
-            extent, size, b.dice.choice((1, 1, 1, 2, 3, size)), low, high, base_dilation, dilation
-        )
+        if may_dilate and b.rng.chance(b.style.oddity / 3):
+            low, high = b.rng.between(-2, 2), b.rng.between(-2, 2)
+        base_dilation, dilation = (b.rng.between(2, 3) if may_dilate and b.odd() else 1 for _ in range(2))
+        window = Window(extent, size, b.rng.choice((1, 1, 1, 2, 3, size)), low, high, base_dilation, dilation)
         if window.count:
             return window
     return Window(extent)

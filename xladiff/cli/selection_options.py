@@ -1,0 +1,83 @@
+"""The options that choose among the cases of a corpus."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from xladiff.cli import options
+from xladiff.compare.tolerance import Tolerance
+from xladiff.corpus.selection import Role, Selection, elements_named, parse_shard
+from xladiff.errors import BadInput, counted
+from xladiff.execution.session import Session
+from xladiff.model.case import BrokenCase, Case
+
+
+@dataclass(frozen=True)
+class Choice:
+    selection: Selection
+    allow_empty: bool
+    only_list: bool
+
+    def among(
+        self, session: Session, found: Sequence[Case | BrokenCase], roots: Sequence[Path]
+    ) -> list[Case | BrokenCase]:
+        chosen = self.selection.apply(session, found)
+        if not chosen and not self.allow_empty:
+            where = ", ".join(map(str, roots))
+            problem = (
+                f"nothing is selected among the {counted(len(found), 'case')} in"
+                if found
+                else "there is no case in"
+            )
+            raise BadInput(f"{problem} {where}", "pass --allow-empty if that is as it should be")
+        return chosen
+
+
+def split_commas(values: Sequence[str]) -> tuple[str, ...]:
+    return tuple(word.strip() for value in values for word in value.split(","))
+
+
+def _choice(
+    names: tuple[str, ...],
+    ops: tuple[str, ...],
+    dtypes: tuple[str, ...],
+    dtype_role: Role,
+    tags: tuple[str, ...],
+    shard: str,
+    allow_empty: bool,
+    only_list: bool,
+) -> Choice:
+    elements = frozenset(element for name in split_commas(dtypes) for element in elements_named(name))
+    selection = Selection(names, tags, split_commas(ops), elements, dtype_role, parse_shard(shard))
+    return Choice(selection, allow_empty, only_list)
+
+
+choice = options.grouped(
+    "choice",
+    _choice,
+    click.option(
+        "-k", "names", metavar="NAME", multiple=True, help="Cases whose path holds NAME, which may be a glob."
+    ),
+    click.option("--op", "ops", metavar="OP", multiple=True, help="Cases with this op, as in dot_general."),
+    click.option(
+        "--dtype", "dtypes", metavar="TYPE", multiple=True, help="Cases with this type, as in bf16 or fp8."
+    ),
+    click.option(
+        "--dtype-role",
+        type=click.Choice(["input", "output", "any"], case_sensitive=False),
+        default="any",
+        help="Where in the signature --dtype looks.",
+    ),
+    click.option("--tag", "tags", metavar="TAG", multiple=True, help="Cases with this tag."),
+    click.option("--shard", metavar="I/N", default="1/1", help="Every Nth case, from the Ith on."),
+    click.option("--allow-empty", is_flag=True, help="Exit 0 when nothing is selected."),
+    click.option("--list", "only_list", is_flag=True, help="Name the selected cases, and run nothing."),
+)
+
+
+def all_loosened(
+    found: Sequence[Case | BrokenCase], tolerance: Tolerance, exact: bool
+) -> list[Case | BrokenCase]:
+    return [options.loosened(case, tolerance, exact) if isinstance(case, Case) else case for case in found]

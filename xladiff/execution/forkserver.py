@@ -1,0 +1,177 @@
+"""The parent's handle on a fork server. It needs no NumPy, so it can start before any slow import."""
+
+import contextlib
+import fcntl
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from typing import IO
+
+from xladiff.errors import Unavailable, clip
+from xladiff.execution import forkserver_main
+from xladiff.execution.forkserver_main import BECOME, END, FORK, REPLY, REQUEST
+
+_ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_CPP_MIN_LOG_LEVEL": "2"}
+_SECONDS_TO_END = 30
+_TAIL_BYTES = 1 << 16
+_NOISE = re.compile(
+    r"\s*(@ +0x|#\d+ +0x|0x[0-9a-f]+|\*\*\* |PC: |File \"|Traceback|Stack dump|PLEASE submit|$)"
+)
+
+
+class Log:
+    """An unnamed file that takes all that a process prints."""
+
+    def __init__(self) -> None:
+        self.file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
+        fcntl.fcntl(self.file, fcntl.F_SETFL, os.O_APPEND)
+
+    def clear(self) -> None:
+        os.ftruncate(self.file.fileno(), 0)
+
+    def read(self) -> str:
+        """The start and the end, if it is long."""
+        descriptor = self.file.fileno()
+        size = os.fstat(descriptor).st_size
+        starts = [0] if size <= _TAIL_BYTES else [0, max(_TAIL_BYTES, size - _TAIL_BYTES)]
+        return b"".join(os.pread(descriptor, _TAIL_BYTES, start) for start in starts).decode(errors="replace")
+
+
+def last_words(printed: str) -> str:
+    lines = [line.strip() for line in printed.splitlines() if not _NOISE.match(line)]
+    fatal = [
+        line for line in lines if re.search(r"^F\d{4} |Check failed|LLVM ERROR|Assertion|terminate", line)
+    ]
+    return clip(
+        " ".join(re.sub(r"^[IWEF]\d{4} [\d:.]+ +\d+ ", "", line) for line in fatal[:1] or lines[-2:]), 500
+    )
+
+
+def ending(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    with contextlib.suppress(ValueError):
+        return f"died of {signal.Signals(-status).name}"
+    return f"died of signal {-status}"
+
+
+class ForkserverLost(Exception):
+    """It was killed from outside, and another may do."""
+
+
+class Forkserver:
+    def __init__(self, python: str | None, in_place: bool = False) -> None:
+        """With `in_place` it turns into its one worker, and so costs no memory of its own."""
+        self.python, self.in_place, self._ready = python or sys.executable, in_place, False
+        self._log = Log()
+        self._control, theirs = socket.socketpair()
+        lifeline, held = os.pipe()
+        self._lifeline = os.fdopen(held, "wb")
+        # Another environment must not see this one's PYTHONPATH. This one sees what the parent sees.
+        flags = ["-E"] if python else ["-I"] * sys.flags.isolated
+        search_path = [] if python else [os.path.abspath(entry) for entry in sys.path]
+        arguments = [forkserver_main.__file__, str(theirs.fileno()), str(lifeline), *search_path]
+        try:
+            self._process = subprocess.Popen(
+                [_interpreter(self.python), *flags, "-P", *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log.file,
+                stderr=self._log.file,
+                pass_fds=(theirs.fileno(), lifeline),
+                env=_ENVIRONMENT | dict(os.environ),
+                start_new_session=True,
+            )
+        except OSError as error:
+            self._release()
+            raise Unavailable(f"cannot run the Python {self.python}: {error.strerror}") from None
+        finally:
+            theirs.close()
+            os.close(lifeline)
+
+    @property
+    def can_start_worker(self) -> bool:
+        return not (self._ready and (self.in_place or self._process.poll() is not None))
+
+    def start_worker(self, channel: socket.socket, log: Log, timeout: float) -> int:
+        try:
+            pid = self._ask(
+                BECOME if self.in_place else FORK, 0, [channel.fileno(), log.file.fileno()], timeout
+            )
+        except TimeoutError:
+            self.stop()
+            raise Unavailable(f"{self.python} did not start within {timeout:g} s") from None
+        except OSError:
+            status = self.stop()
+            if self._ready or -status in (signal.SIGKILL, signal.SIGTERM):
+                raise ForkserverLost from None
+            words = last_words(self._log.read()) or f"it {ending(status)}"
+            raise Unavailable(f"a worker cannot start in {self.python}: {words}") from None
+        self._ready = True
+        return pid
+
+    def end_worker(self, pid: int) -> int:
+        """Kill it and all that it started, and give its exit status."""
+        if not self.in_place:
+            with contextlib.suppress(OSError):
+                return self._ask(END, pid, [], _SECONDS_TO_END)
+        return self.stop()
+
+    def _ask(self, command: bytes, pid: int, descriptors: list[int], timeout: float) -> int:
+        self._control.settimeout(timeout)
+        socket.send_fds(self._control, [REQUEST.pack(command, pid)], descriptors)
+        reply = self._control.recv(REPLY.size)
+        if len(reply) != REPLY.size:
+            raise BrokenPipeError
+        return int(REPLY.unpack(reply)[0])
+
+    def stop(self) -> int:
+        """End it and its workers. Any thread may call this."""
+        with contextlib.suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)
+        if self._ready and not self.in_place:
+            # It reaps its workers when the socket closes. Killed, it would leave that to init.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(5)
+        if self._process.returncode is None:
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        return self._process.wait()
+
+    def close(self) -> None:
+        self.stop()
+        self._release()
+
+    def _release(self) -> None:
+        for resource in (self._control, self._lifeline, self._log.file):
+            resource.close()
+
+
+def _interpreter(path: str) -> str:
+    """The folder of a virtual environment stands for its Python."""
+    path = os.path.expanduser(path)
+    return os.path.join(path, "bin", "python") if os.path.isdir(path) else path
+
+
+_started_early: list[Forkserver] = []
+
+
+def start_early(in_place: bool) -> None:
+    """Let a forkserver import jax while the parent is still importing NumPy and reading files."""
+    with contextlib.suppress(Unavailable, OSError):
+        _started_early.append(Forkserver(None, in_place))
+
+
+def take_forkserver(python: str | None) -> Forkserver:
+    if python is None:
+        with contextlib.suppress(IndexError):
+            return _started_early.pop()
+    return Forkserver(python)
+
+
+def close_unused() -> None:
+    while _started_early:
+        _started_early.pop().close()

@@ -1,0 +1,73 @@
+"""The ops whose result at an index depends only on their operands at that index."""
+
+from typing import Any
+
+import numpy as np
+
+from xladiff.errors import Unsupported
+from xladiff.graph.attributes import enum
+from xladiff.reference import complexes, floats, integers
+from xladiff.reference.conversions import bitcast, convert
+from xladiff.reference.precision import inspected, join
+from xladiff.reference.step import Liberty, Rule, Step
+from xladiff.values.types import Array, bits_of, element_of
+
+_BY_KIND = {"float": floats.RULES, "complex": complexes.RULES}
+_DIRECTIONS = {
+    "EQ": np.equal,
+    "NE": np.not_equal,
+    "LT": np.less,
+    "LE": np.less_equal,
+    "GT": np.greater,
+    "GE": np.greater_equal,
+}
+
+
+def _by_element(kind: str) -> Rule:
+    def rule(step: Step, *operands: Array) -> Any:
+        element = element_of(operands[0].dtype)
+        rules = _BY_KIND.get(element.kind, integers.RULES)
+        if kind not in rules:
+            raise Unsupported(f"the reference cannot evaluate {kind} on {element.name}")
+        return rules[kind](step, *operands)
+
+    return rule
+
+
+def _compare(step: Step, a: Array, b: Array) -> Any:
+    direction = enum(step.op, "comparison_direction")
+    holds, element = _DIRECTIONS[direction], element_of(a.dtype)
+    if not element.is_inexact:
+        return holds(integers.native(a), integers.native(b))
+    if element.kind == "complex" and direction not in ("EQ", "NE"):
+        step.take(Liberty.OPEN)
+    total = enum(step.op, "compare_type") == "TOTALORDER"
+    wide = inspected(step, a, zeros=total), inspected(step, b, zeros=total)
+    return holds(_total_order(a), _total_order(b)) if total else holds(*wide)
+
+
+def _total_order(x: Array) -> Array:
+    """Integers that are ordered as IEEE 754's totalOrder orders the floats."""
+    element, bits = element_of(x.dtype), bits_of(x).astype(np.int64)
+    if element.finfo.min > 0:
+        return bits
+    magnitude = bits & ((1 << (element.bits - 1)) - 1)
+    return np.where(bits == magnitude, magnitude, ~magnitude)
+
+
+def _clamp(step: Step, low: Array, x: Array, high: Array) -> Any:
+    low, high = (
+        bound if bound.shape == x.shape else np.broadcast_to(bound, x.shape) for bound in (low, high)
+    )
+    return RULES["minimum"](step, RULES["maximum"](step, x, low), high)
+
+
+RULES: dict[str, Rule] = {
+    **{kind: _by_element(kind) for kind in (*integers.RULES, *floats.RULES)},
+    "bitcast_convert": bitcast,
+    "clamp": _clamp,
+    "compare": _compare,
+    "complex": lambda step, real, imaginary: join(real, imaginary),
+    "convert": lambda step, x: convert(step, x, step.op.result.type.element),
+    "select": lambda step, predicate, on_true, on_false: np.where(predicate, on_true, on_false),
+}

@@ -1,0 +1,94 @@
+"""What a page shows of failures: their modules, and for the first few an explanation."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xladiff.errors import XladiffError
+from xladiff.execution.session import Session
+from xladiff.files import decode_text
+from xladiff.judge.preparing import Generation
+from xladiff.model.backend import BackendSpec
+from xladiff.model.case import BrokenCase, Case
+from xladiff.model.forms import HLO, TEXT, form_of, read_source
+from xladiff.model.verdict import Status, Verdict
+from xladiff.triage.explain import Explanation, explain
+
+_MOST_EXCERPTS = 300
+_MOST_EXPLAINED = 10
+_SECONDS_FOR_EXPLAINING = 30
+_LINES_AROUND = 40
+_LONGEST_LINE = 240
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    text: str
+    marked: bool
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    module: str
+    lines: tuple[Line, ...]  # all of a short module, and of a long one those near its marks
+    explanation: Explanation | None
+
+
+def gather_excerpts(
+    session: Session,
+    cases: Sequence[Case | BrokenCase],
+    verdicts: Sequence[Verdict],
+    reference: BackendSpec | None = None,
+    seed: int = 0,
+) -> dict[int, Excerpt]:
+    """By the index of the verdict. Failures that were not expected come first."""
+    by_name = {case.name: case for case in cases if isinstance(case, Case)}
+    failing = [
+        i for i, verdict in enumerate(verdicts) if verdict.status.backend_failed and verdict.case in by_name
+    ]
+    deadline, excerpts = time.monotonic() + _SECONDS_FOR_EXPLAINING, dict[int, Excerpt]()
+    for index in sorted(failing, key=lambda index: not verdicts[index].fails_sweep)[:_MOST_EXCERPTS]:
+        verdict, explanation = verdicts[index], None
+        case, seconds = by_name[verdict.case], deadline - time.monotonic()
+        if (
+            verdict.status is Status.DIFFERS
+            and verdict.fails_sweep
+            and len(excerpts) < _MOST_EXPLAINED
+            and seconds > 0
+        ):
+            bare = case.without_values() if verdict.shape_params else case
+            backend, generation = BackendSpec.parse(verdict.backend), Generation(seed, verdict.shape_params)
+            explanation = explain(
+                session, bare, backend, None if bare.expected else reference, generation, seconds
+            )
+        excerpts[index] = excerpt(session, case, explanation)
+    return excerpts
+
+
+def excerpt(session: Session, case: Case, explanation: Explanation | None) -> Excerpt:
+    culprit = explanation and explanation.culprit
+    places = culprit.places if culprit else ()
+    try:
+        data = read_source(case.source)
+        if form_of(data) not in (TEXT, HLO):
+            lines = session.reader().as_text(session.load(case.source)).split("\n")
+            # A binary module has no lines of its own, so every op of the kinds in question is marked.
+            marks = {n for n, line in enumerate(lines, 1) for place in places if place.name in _words(line)}
+        else:
+            lines = decode_text(data).split("\n")
+            marks = {place.line for place in places if place.line}
+    except XladiffError:
+        return Excerpt(case.source.label, (), explanation)
+    centres = sorted(marks)[:_MOST_EXPLAINED] or [_LINES_AROUND]
+    near = {n for centre in centres for n in range(centre - _LINES_AROUND, centre + _LINES_AROUND + 1)}
+    shown = (Line(n, _clipped(lines[n - 1]), n in marks) for n in sorted(near) if 1 <= n <= len(lines))
+    return Excerpt(case.source.label, tuple(shown), explanation)
+
+
+def _words(line: str) -> list[str]:
+    return line[:_LONGEST_LINE].replace('"', " ").replace("(", " ").split()
+
+
+def _clipped(line: str) -> str:
+    return line.rstrip() if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + " ..."
