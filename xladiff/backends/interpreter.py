@@ -9,8 +9,8 @@ import numpy as np
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.protocol import Backend, Executable, Function, refuse_options
 from xladiff.errors import Crash, Unsupported, clip
-from xladiff.graph.kinds import COLLECTIVES
 from xladiff.graph.literals import parse_dense
+from xladiff.graph.ops import COLLECTIVES
 from xladiff.model.backend import INTERPRETER, BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.program import entry, mlir

@@ -11,7 +11,7 @@ import numpy as np
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.protocol import Backend, Executable
 from xladiff.errors import BadInput, CompileError, Crash, Unsupported, clip, require
-from xladiff.graph.kinds import COLLECTIVES
+from xladiff.graph.ops import COLLECTIVES
 from xladiff.model.backend import IREE, IREE_FLAGS, IREE_TYPES, BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.program import entry, mlir

@@ -7,7 +7,7 @@ from typing import Any
 
 from xladiff.errors import BadInput
 from xladiff.frontends.discovery import discover
-from xladiff.graph.kinds import REARRANGING
+from xladiff.graph.ops import REARRANGING
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.triage.reduce import Reduction

@@ -7,7 +7,7 @@ from typing import Any
 
 from xladiff.errors import Unsupported, clip
 from xladiff.graph.ir import Graph
-from xladiff.graph.kinds import CONTRACTIONS
+from xladiff.graph.ops import CONTRACTIONS
 from xladiff.graph.printing import to_text
 from xladiff.model.program import Program
 from xladiff.program import jaxlib, mlir

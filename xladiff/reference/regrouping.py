@@ -13,12 +13,11 @@ import numpy as np
 
 from xladiff.graph.attributes import enum, fields, integers
 from xladiff.graph.ir import Op
+from xladiff.graph.ops import COMBINING, CONTRACTIONS
 from xladiff.reference.accumulation import magnitudes
 from xladiff.reference.precision import format_of, lowest_bits, quantum, widen
 from xladiff.values.types import Array, element_of
 
-_COMBINING = frozenset({"reduce", "reduce_window", "scatter", "select_and_scatter", "sort"})
-_CONTRACTING = frozenset({"convolution", "dot", "dot_general", "dynamic_conv"})
 _ROUNDING = frozenset({"ceil", "floor", "round_nearest_afz", "round_nearest_even"})
 _KEEPS_THE_GRID = frozenset({"abs", "negate", "reduce_precision", "remainder", "sign"})
 _CHOOSING = frozenset({"compare", "constant", "maximum", "minimum", "select"})
@@ -56,7 +55,7 @@ class Ledger:
         spans = [self.span(operand) for operand in operands if _is_inexact(operand)]
         if any(span.has_loose_zero for span in spans) and _sees_signs(op):
             raise Rejected
-        self._is_combining = op.kind in _COMBINING
+        self._is_combining = op.kind in COMBINING - {"map"}
         try:
             results = compute(operands)
         finally:
@@ -96,7 +95,9 @@ def _measure(array: Array) -> Span:
 
 
 def _inner_ops(op: Op) -> list[Op]:
-    return [inner for region in op.regions for inner in region.walk()] if op.kind in _COMBINING else []
+    return (
+        [inner for region in op.regions for inner in region.walk()] if op.kind in COMBINING - {"map"} else []
+    )
 
 
 def _sees_signs(op: Op) -> bool:
@@ -152,11 +153,11 @@ def _arithmetic(op: Op, operands: Sequence[Array], spans: Sequence[Span]) -> tup
         return max(first.bound, last.bound), min(first.unit, last.unit)
     if kind in _ROUNDING:
         return first.bound + 1, first.unit
-    if kind in _CONTRACTING:
+    if kind in CONTRACTIONS:
         if len(spans) < 2 or any(span.bound > span.unit * 2.0**_MATRIX_DIGITS for span in spans):
             raise Rejected
         return first.bound * last.bound * max(_terms(op), 1), first.unit * last.unit
-    return _accumulation(op, spans) if kind in _COMBINING else None
+    return _accumulation(op, spans) if kind in COMBINING - {"map"} else None
 
 
 def _require_powers(array: Array, span: Span, *, of: int) -> None:

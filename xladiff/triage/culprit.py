@@ -6,7 +6,7 @@ import numpy as np
 
 from xladiff.compare.outputs import Mismatch
 from xladiff.graph.ir import Op
-from xladiff.graph.kinds import is_elementwise
+from xladiff.graph.ops import is_elementwise
 from xladiff.triage.symptoms import Observation
 from xladiff.values.numbers import format_number
 from xladiff.values.types import Array, TensorType

@@ -9,7 +9,7 @@ import numpy as np
 from xladiff.compare.outputs import compare_output, identical, mismatch_mask
 from xladiff.errors import Unsupported
 from xladiff.graph.ir import Op
-from xladiff.graph.kinds import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE
+from xladiff.graph.ops import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE
 from xladiff.graph.testcase import Testcase
 from xladiff.judge.backend_outputs import references_for
 from xladiff.model.backend import HIGHEST_PRECISION, IREE, XLA, BackendSpec

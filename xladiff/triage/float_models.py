@@ -12,7 +12,7 @@ import numpy as np
 from xladiff.graph.attributes import fields
 from xladiff.graph.editing import retyped
 from xladiff.graph.ir import Op, Value
-from xladiff.graph.kinds import CONTRACTIONS, CONTROL, COPYING, REARRANGING
+from xladiff.graph.ops import CONTRACTIONS, CONTROL, COPYING, REARRANGING
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import Intercept, Liberty
 from xladiff.reference.contractions import grouped

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xladiff.graph.ir import Op, Value
-from xladiff.graph.kinds import REARRANGING
+from xladiff.graph.ops import REARRANGING
 from xladiff.reference import Liberty
 from xladiff.reference.precision import format_of, widen
 from xladiff.values.types import Array, Element

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from xladiff.graph.ir import Op
-from xladiff.graph.kinds import CONTRACTIONS, CONTROL
+from xladiff.graph.ops import CONTRACTIONS, CONTROL
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import Liberty
 from xladiff.reference.precision import narrow, widen

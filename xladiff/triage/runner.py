@@ -12,7 +12,7 @@ from xladiff.execution.session import Session
 from xladiff.graph.attributes import callee
 from xladiff.graph.editing import alone, cone
 from xladiff.graph.ir import Op, Value
-from xladiff.graph.kinds import CONTROL
+from xladiff.graph.ops import CONTROL
 from xladiff.graph.testcase import Testcase
 from xladiff.judge.backend_outputs import references_for
 from xladiff.model.backend import BackendSpec

@@ -13,7 +13,7 @@ from xladiff.compare.tolerance import EXACT, NAN_PAYLOAD, SIGNED_ZERO, Tolerance
 from xladiff.errors import CompileError, Crash, Timeout, Unsupported, XladiffError
 from xladiff.graph.editing import cone, count_ops
 from xladiff.graph.ir import Op, Value
-from xladiff.graph.kinds import is_elementwise
+from xladiff.graph.ops import is_elementwise
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import Liberty
 from xladiff.triage.causes import Cause, Diagnosis

@@ -7,7 +7,7 @@ from dataclasses import replace
 from xladiff.errors import Unsupported
 from xladiff.graph.editing import captured, expanded, rewritten_graph, substituted
 from xladiff.graph.ir import Block, Op, Value
-from xladiff.graph.kinds import CONTROL
+from xladiff.graph.ops import CONTROL
 from xladiff.graph.testcase import Testcase
 from xladiff.triage.shrinking.search import Search
 from xladiff.values.types import Array

@@ -9,7 +9,7 @@ from xladiff.errors import XladiffError
 from xladiff.graph import attributes
 from xladiff.graph.editing import retyped
 from xladiff.graph.ir import Graph, Op, Value
-from xladiff.graph.kinds import is_elementwise
+from xladiff.graph.ops import is_elementwise
 from xladiff.graph.testcase import Testcase
 from xladiff.triage.shrinking.search import Search
 from xladiff.values.types import DYNAMIC, Array, TensorType
