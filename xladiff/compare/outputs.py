@@ -8,6 +8,7 @@ import numpy as np
 from xladiff.compare.distances import Distances, largest_distances
 from xladiff.compare.exact import tolerated, unequal
 from xladiff.compare.tolerance import EXACT, Tolerance
+from xladiff.values.names import label
 from xladiff.values.numbers import format_bits, format_number
 from xladiff.values.types import Array, TensorType, bits_of, bytes_of
 
@@ -46,6 +47,11 @@ class OutputComparison:
     max_rel_diff: float | None = 0.0
     first: tuple[Mismatch, ...] = ()
     shape_differs: bool = False
+    name: str = ""  # its path in the pytree that the function returns
+
+    @property
+    def label(self) -> str:
+        return label("output", self.index, self.name)
 
     @property
     def passed(self) -> bool:

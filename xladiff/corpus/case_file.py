@@ -22,6 +22,8 @@ _KEYS: dict[str, type] = {
     "function": str,
     "inputs": list,
     "expected": list,
+    "input_names": list,
+    "output_names": list,
     "description": str,
     "source": str,
     "tags": list,
@@ -99,6 +101,8 @@ def _case_of(table: dict[str, Any], path: Path, folder: Path) -> Case:
         xfails=tuple(_expected_failure(key, value) for key, value in table.get("xfail", {}).items()),
         provenance=table.get("provenance", {}),
         path=path,
+        input_names=tuple(table.get("input_names", ())),
+        output_names=tuple(table.get("output_names", ())),
     )
 
 

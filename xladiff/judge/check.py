@@ -16,6 +16,7 @@ from xladiff.model.backend import CPU, IREE, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.run import Run
 from xladiff.model.verdict import Status, Verdict
+from xladiff.values.names import name_at
 from xladiff.values.types import Array, TensorType
 
 _MOST_PICTURES = 4
@@ -94,7 +95,11 @@ def compare(
 ) -> Verdict:
     tolerance = tolerance or prepared.tolerance
     pairs = list(zip(actual, expected, strict=False))
-    outputs = tuple(compare_output(*pair, tolerance(index), index) for index, pair in enumerate(pairs))
+    names = prepared.program.output_names
+    outputs = tuple(
+        replace(compare_output(*pair, tolerance(index), index), name=name_at(names, index))
+        for index, pair in enumerate(pairs)
+    )
     status, message = _outcome(outputs)
     if len(actual) != len(expected):
         status = Status.DIFFERS
@@ -117,11 +122,9 @@ def _outcome(outputs: Sequence[OutputComparison]) -> tuple[Status, str]:
         return Status.EXACT, ""
     first = failing[0]
     if first.shape_differs:
-        message = f"output {first.index} is {first.type}, but {first.expected_type} was expected"
+        message = f"{first.label} is {first.type}, but {first.expected_type} was expected"
     else:
-        message = (
-            f"output {first.index} differs in {first.mismatches:,} of {counted(first.elements, 'element')}"
-        )
+        message = f"{first.label} differs in {first.mismatches:,} of {counted(first.elements, 'element')}"
     more = f" (and {counted(len(failing) - 1, 'more output')})" if len(failing) > 1 else ""
     return Status.DIFFERS, message + more
 

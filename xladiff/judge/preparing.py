@@ -73,6 +73,7 @@ def prepare(
     goldens = _read(case, case.expected, "expected output")
     program = session.load(replace(case.source, checks_itself=not (givens or goldens)), backend, with_lines)
     own, program = program.own_checks, replace(program, own_checks=None)
+    program = program.named(case.input_names, case.output_names)
     if own is not None:
         return Prepared(case, program, own.inputs, own.expected, own.tolerances)
     if generation is not None and program.inputs and not (case.inputs or case.expected):

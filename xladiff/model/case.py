@@ -76,6 +76,8 @@ class Case:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     path: Path | None = None  # the case folder or self-checking file, for a case that is stored
     ignore_tolerances: bool = False  # also those of a self-checking file
+    input_names: tuple[str, ...] = ()  # pytree paths, in place of any that the module has
+    output_names: tuple[str, ...] = ()
 
     def without_values(self) -> "Case":
         """For a run on generated inputs, to which neither its golden nor its provenance applies."""

@@ -1,7 +1,7 @@
 """A module as the user has it, and as a compiler gets it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xladiff.compare.tolerance import Tolerance
@@ -53,6 +53,17 @@ class Program:
     # For each input of a jax.export file, its dimensions as written there: "4", "b" or "2*b".
     dimensions: tuple[tuple[str, ...], ...] = ()
     platforms: tuple[str, ...] = ()  # of a jax.export file, which may hold other code for each
+    # Pytree paths, "" where one has none. Each is empty, or as long as the signature.
+    input_names: tuple[str, ...] = ()
+    output_names: tuple[str, ...] = ()
+
+    def named(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Program":
+        """With those names, where there is one for each input, or for each output."""
+        return replace(
+            self,
+            input_names=tuple(inputs) if len(inputs) == len(self.inputs) else self.input_names,
+            output_names=tuple(outputs) if len(outputs) == len(self.outputs) else self.output_names,
+        )
 
     @property
     def has_floats(self) -> bool:

@@ -15,6 +15,7 @@ from xladiff.program import entry, jaxlib, mlir
 from xladiff.program.cleaning import clean
 from xladiff.program.jaxlib import ir
 from xladiff.program.lines import mark_lines
+from xladiff.program.names import names_of_main
 from xladiff.program.own_checks import drop_checks, lift_own_checks
 from xladiff.program.reading import Parsed, parse
 from xladiff.values.types import TensorType, find_element
@@ -27,6 +28,7 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
     with mlir.context_for(_size_of(source)):
         parsed = _parse(source, with_lines)
         module = entry.choose_function(parsed.module, source.function, source.label)
+        names = names_of_main(module)
         clean(module, source.label)
         own_checks = lift_own_checks(module, source.label) if source.checks_itself else None
         drop_checks(module, source.label, are_needed=source.checks_itself)
@@ -34,7 +36,7 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
         exported = parsed.exported if source.function == "main" else None
         if exported is not None:
             entry.take_python_arguments(module, exported, platform)
-        program = to_program(module, source.label, own_checks)
+        program = to_program(module, source.label, own_checks).named(*names)
     if exported is not None:
         program = replace(program, dimensions=exported.dimensions, platforms=exported.platforms)
     if "?" in program.elements and not program.is_dynamic:
@@ -74,7 +76,8 @@ def specialize(program: Program, inputs: Sequence[TensorType]) -> Program:
             shapes = clip(", ".join(map(str, inputs)), 300)
             reason = clip(" ".join(str(error).partition("see current operation")[0].split()), 500)
             raise BadInput(f"{program.label} does not take inputs of {shapes}: {reason}") from None
-        return replace(to_program(refined, program.label, program.own_checks), platforms=program.platforms)
+        static = to_program(refined, program.label, program.own_checks)
+    return replace(static, platforms=program.platforms).named(program.input_names, program.output_names)
 
 
 def to_program(module: Any, label: str, own_checks: OwnChecks | None = None) -> Program:

@@ -65,6 +65,7 @@ def result(verdict: Verdict) -> Document:
 def _output(output: OutputComparison) -> Document:
     return {
         "index": output.index,
+        "name": output.name or None,
         "type": output.type,
         "expected_type": output.expected_type,
         "elements": output.elements,

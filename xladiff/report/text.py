@@ -61,11 +61,12 @@ def details(verdict: Verdict) -> Iterator[str]:
 
 def _output(output: OutputComparison) -> Iterator[str]:
     if output.shape_differs:
-        yield f"  output {output.index} is {output.type}, but {output.expected_type} was expected"
+        yield f"  {output.label} is {output.type}, but {output.expected_type} was expected"
         return
     types = output.type + (f" against {output.expected_type}" if output.expected_type != output.type else "")
     tolerated = f", {output.tolerated:,} within tolerance" if output.tolerated else ""
-    yield f"  output {output.index} ({types}): {output.mismatches:,} of {output.elements:,} differ{tolerated}"
+    heading = f"{output.label}, {types}" if output.name else f"{output.label} ({types})"
+    yield f"  {heading}: {output.mismatches:,} of {output.elements:,} differ{tolerated}"
     rows = [
         (
             str(list(m.index)),
