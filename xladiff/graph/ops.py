@@ -1,6 +1,6 @@
 """The one table of what each op is like. Every set of ops that behave alike is drawn from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from xladiff.graph.ir import Op
@@ -18,6 +18,7 @@ class Role(Enum):
     RANDOM = auto()
     CONTROL = auto()
     COLLECTIVE = auto()
+    BROADCASTING = auto()  # CHLO's: it broadcasts its operands to one shape, then applies an elementwise op
 
 
 @dataclass(frozen=True)
@@ -78,10 +79,12 @@ _TABLE = [
     *_each("popcnt count_leading_zeros", INTEGER, 1),
     *_each("ceil floor round_nearest_afz round_nearest_even is_finite", FLOAT, 1, jumps=True),
     *_each("reduce_precision", FLOAT, 1),
+    *_each("fma", FLOAT, 3),
+    *_each("chlo.mulhi", INTEGER, 2),
     *_each("convert", ANY, 1),
     *_each("compare", ANY, 2, jumps=True),
     *_each("clamp select", ANY, 3),
-    *_each("cbrt cosine exponential log rsqrt sine", INEXACT, 1, ulps=4),
+    *_each("cbrt cosine exp2 exponential log log2 rsqrt sine", INEXACT, 1, ulps=4),
     *_each("exponential_minus_one log_plus_one logistic tan tanh", INEXACT, 1, ulps=8),
     *_each("atan2", INEXACT, 2, ulps=8),
     *_each("power", NUMBER, 2, ulps=8),
@@ -99,9 +102,11 @@ _TABLE = [
     *_rows(Role.COPYING, "dynamic_gather dynamic_slice gather torch_index_select", operands=1),
     *_rows(Role.COPYING, "dynamic_broadcast_in_dim dynamic_reshape real_dynamic_slice", operands=1),
     *_rows(Role.COPYING, "bitcast_convert", operands=1, jumps=True),
-    *_rows(Role.CREATING, "constant get_dimension_size", operands=0),
+    *_rows(Role.CREATING, "chlo.constant chlo.constant_like constant get_dimension_size", operands=0),
     *_rows(Role.CREATING, "dynamic_iota iota", NUMBER, operands=0),
     *_rows(Role.CONTRACTION, "convolution dot dot_general dynamic_conv", operands=2),
+    *_rows(Role.TRANSFORM, "einsum", NUMBER),
+    *_rows(Role.TRANSFORM, "chlo.ragged_dot", NUMBER, operands=2),
     *_rows(Role.COMBINING, "map reduce reduce_window scatter"),
     *_rows(Role.COMBINING, "select_and_scatter sort", jumps=True),
     *_rows(Role.COMBINING, "chlo.top_k", REAL, operands=1, jumps=True),
@@ -112,6 +117,15 @@ _TABLE = [
     *_rows(Role.COLLECTIVE, "all_gather all_reduce all_to_all collective_broadcast collective_permute"),
     *_rows(Role.COLLECTIVE, "cross-replica-sum partition_id reduce_scatter replica_id"),
 ]
+_BROADCAST = """add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power
+remainder select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta"""
+# For each of CHLO's broadcasting ops, the elementwise op that it applies.
+BROADCASTS = {
+    f"chlo.broadcast_{name}": traits
+    for traits in _TABLE
+    if (name := traits.kind.removeprefix("chlo.")) in _BROADCAST.split()
+}
+_TABLE += [replace(traits, kind=kind, role=Role.BROADCASTING) for kind, traits in BROADCASTS.items()]
 TRAITS = {traits.kind: traits for traits in _TABLE}
 
 
