@@ -1,9 +1,16 @@
 """Goldens that backends agree on."""
 
+import shutil
+import tomllib
+from pathlib import Path
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.support import CASES, JAXLIB, binary, gate_words, needs_iree, table_of, write, xladiff
+from xladiff.corpus.writing import edit_table, format_table
 
 BOTH = ("-b", "cpu", "-b", "interpreter")
 INPUTS = ("4xi32=1 2 3 4", "4xi32=-10")
@@ -101,3 +108,69 @@ def test_an_update_keeps_comments(tmp_path):
             f"# {word}" in (tmp_path / "case.toml").read_text() for word in ("first", "second", "third")
         )
     assert xladiff("sweep", tmp_path).status == 0
+
+
+def files_below(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("copy", ["x/b", "y/a"])
+def test_updating_a_copy_leaves_the_originals_golden_alone(copy, add, tmp_path):
+    original, goldens = tmp_path / "x" / "a", tmp_path / "g"
+    xladiff("record", add, "main", *INPUTS, "-o", original, "--golden-dir", goldens, *BOTH)
+    for case in (shutil.copytree(original, tmp_path / copy), original):
+        np.int32([len(str(case)) + (case == original)] * 4).tofile(case / "in1.bin")
+        assert xladiff("record", "--update", case, *BOTH).status == 0
+        assert xladiff("sweep", original, tmp_path / copy, "--json").statuses == ["exact", "exact"]
+    assert table_of(original)["expected"] == ["4xi32=@../../g/a/want0.bin"]
+
+
+def test_an_update_does_not_write_through_a_linked_case_file(add, tmp_path):
+    xladiff("record", add, "main", *INPUTS, "-o", tmp_path / "a", *BOTH)
+    copy = shutil.copytree(tmp_path / "a", tmp_path / "b")
+    (copy / "case.toml").unlink()
+    (copy / "case.toml").symlink_to(tmp_path / "a" / "case.toml")
+    (copy / "in1.bin").write_bytes(bytes(16))
+    assert xladiff("record", "--update", copy, *BOTH).status == 0
+    assert xladiff("sweep", tmp_path / "a", copy, "--json").statuses == ["exact", "exact"]
+
+
+@pytest.mark.parametrize("step", ["write_bytes", "rename"])
+@pytest.mark.parametrize("is_update", [False, True])
+def test_a_record_that_fails_at_any_step_changes_nothing(step, is_update, add, tmp_path, monkeypatch):
+    words = ("record", add, "main", "-o", tmp_path / "c" / "a", "--golden-dir", tmp_path / "g", *BOTH)
+    if is_update:
+        xladiff(*words, "4xi32=1", "4xi32=1")
+    before, real, calls, failing = files_below(tmp_path), getattr(Path, step), 0, 0
+
+    def flaky(*arguments):
+        nonlocal calls
+        calls += 1
+        if calls == failing:
+            raise OSError(28, "No space left on device")
+        return real(*arguments)
+
+    monkeypatch.setattr(Path, step, flaky)
+    for failing in range(1, 20):
+        calls = 0
+        if (outcome := xladiff(*words, *INPUTS, *["--update"] * is_update)).status == 0:
+            break
+        assert (outcome.status, files_below(tmp_path)) == (2, before), failing
+    assert failing > 1
+    assert xladiff("sweep", tmp_path / "c").status == 0
+
+
+TOML_VALUES = st.recursive(
+    st.text(max_size=5) | st.integers(-9, 9) | st.booleans() | st.floats(allow_nan=False),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, min_size=1),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=60)
+@given(*[st.dictionaries(st.text(max_size=2), TOML_VALUES, max_size=4)] * 2)
+def test_a_table_reads_back_as_it_was_written_and_edited(table, more):
+    assert tomllib.loads(format_table(table)) == table
+    more = {key: value for key, value in more.items() if key not in table}
+    edited = edit_table("# mine\r\n" + format_table(table), more)
+    assert edited.startswith("# mine\r\n") and tomllib.loads(edited) == table | more

@@ -5,7 +5,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,6 +13,8 @@ from xladiff.errors import BadInput, clip
 
 SCHEMA = 1
 MAX_JSON_BYTES = 1 << 30
+
+Content = str | bytes | memoryview
 
 
 @contextmanager
@@ -70,7 +72,7 @@ def read_json(path: Path) -> dict[str, Any]:
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
     """A file that appears under its name only when it is whole."""
-    try:
+    with _naming(path):
         if path.exists() and not path.is_file():
             # Such as /dev/stdout, which a rename would replace.
             with path.open("wb") as file:
@@ -81,34 +83,73 @@ def writing(path: Path) -> Iterator[BinaryIO]:
             with draft.open("wb") as file:
                 yield file
             draft.replace(target)
-    except OSError as error:
-        raise BadInput(f"cannot write {path}: {_reason(error)}") from None
 
 
-def write_file(path: Path, content: str | bytes) -> None:
+def write_file(path: Path, content: Content) -> None:
     with writing(path) as file:
-        file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        file.write(_encoded(content))
+
+
+class Drafts:
+    """Files and folders that wait under other names, until `writing_together` puts them all in place."""
+
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        self._drafts: dict[Path, Path] = {}
+
+    def write(self, path: Path, content: Content) -> None:
+        """A link at `path` is replaced, and the file that it leads to is left alone."""
+        if path.is_dir():
+            raise BadInput(f"cannot write {path}: it is a folder")
+        with _naming(path):
+            self._draft(path).write_bytes(_encoded(content))
+
+    def folder(self, path: Path) -> Path:
+        """An empty folder to fill, which takes the place of `path` as a whole."""
+        if path.resolve() == Path.cwd():
+            raise BadInput(f"cannot write {path}: it is the working directory", "name a new folder")
+        with _naming(path):
+            draft = self._draft(path.resolve())
+            draft.mkdir()
+        return draft
+
+    def _draft(self, target: Path) -> Path:
+        self._drafts[target] = self._cleanup.enter_context(_draft_of(target))
+        return self._drafts[target]
+
+    def commit(self) -> None:
+        with ExitStack() as undo:
+            for target, draft in self._drafts.items():
+                with _naming(target):
+                    previous = self._cleanup.enter_context(_draft_of(target))
+                    undo.callback(_take_back, target, draft, previous)
+                    if os.path.lexists(target):
+                        target.rename(previous)
+                    draft.rename(target)
+            undo.pop_all()
+
+
+def _take_back(target: Path, draft: Path, previous: Path) -> None:
+    if not draft.exists():
+        target.rename(draft)
+    if os.path.lexists(previous):
+        previous.rename(target)
+
+
+@contextmanager
+def writing_together() -> Iterator[Drafts]:
+    """All of the drafts take their places, or after any failure none."""
+    with ExitStack() as cleanup:
+        drafts = Drafts(cleanup)
+        yield drafts
+        drafts.commit()
 
 
 @contextmanager
 def writing_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which then takes the place of `path` as a whole."""
-    target = path.resolve()
-    if target == Path.cwd():
-        raise BadInput(f"cannot write {path}: it is the working directory", "name a new folder")
-    try:
-        with _draft_of(target) as draft, _draft_of(target) as previous:
-            draft.mkdir()
-            yield draft
-            try:
-                if target.exists():
-                    target.rename(previous)
-                draft.rename(target)
-            finally:
-                if previous.exists() and not target.exists():
-                    previous.rename(target)
-    except OSError as error:
-        raise BadInput(f"cannot write {path}: {_reason(error)}") from None
+    with writing_together() as drafts, _naming(path):
+        yield drafts.folder(path)
 
 
 def refuse_overwrite(path: Path, hint: str = "pass --force to replace it") -> None:
@@ -116,17 +157,44 @@ def refuse_overwrite(path: Path, hint: str = "pass --force to replace it") -> No
         raise BadInput(f"{path} exists already", hint)
 
 
+def refuse_unwritable(path: Path) -> None:
+    """Try it now, and not when an hour's results have nowhere to go. Nothing is left behind."""
+    with _naming(path):
+        if path.exists() and not os.access(path, os.W_OK):
+            raise PermissionError("it is read-only")
+        if path.is_file() or not path.exists():
+            with _draft_of(path.resolve()) as draft:
+                draft.touch()
+
+
 @contextmanager
 def _draft_of(target: Path) -> Iterator[Path]:
-    target.parent.mkdir(parents=True, exist_ok=True)
+    """A free name beside `target`. Folders that were made for it go again if they stay empty."""
+    made = [folder for folder in target.parents if not folder.exists()]
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.draft")
     try:
+        target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        else:
-            draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            if draft.is_dir() and not draft.is_symlink():
+                shutil.rmtree(draft, ignore_errors=True)
+            else:
+                draft.unlink(missing_ok=True)
+            for folder in made:
+                folder.rmdir()
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {_reason(error)}") from None
+
+
+def _encoded(content: Content) -> bytes | memoryview:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
 def _reason(error: Exception) -> str:

@@ -1,9 +1,10 @@
 """Lays cases out as files."""
 
-import json
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import tomlkit
 
 from .elements import Array, element_of, is_integer, raw_bytes, spec_of, widen
 from .graph import Case
@@ -52,15 +53,17 @@ def _manifest(case: Case, inputs: Sequence[str], expected: Sequence[str]) -> str
         "inputs": inputs,
         "expected": expected,
     }
-    lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items() if value or key == "inputs"]
+    table: dict[str, object] = {key: value for key, value in keys.items() if value or key == "inputs"}
     if case.allow:
-        lines += ["", "[tolerance]", f"allow = {json.dumps(case.allow)}"]
+        table["tolerance"] = {"allow": case.allow}
     if case.name in XFAILS:
-        lines += ["", "[xfail]", *(_xfail_line(*entry) for entry in XFAILS[case.name].items())]
-    return "\n".join(lines) + "\n"
+        table["xfail"] = {backend: _xfail(reason) for backend, reason in XFAILS[case.name].items()}
+    return tomlkit.dumps(table)
 
 
-def _xfail_line(backend: str, reason: str) -> str:
-    text = json.dumps(reason)
-    value = f"{{ reason = {text}, strict = false }}" if isinstance(reason, NotStrict) else text
-    return f"{json.dumps(backend)} = {value}"
+def _xfail(reason: str) -> object:
+    if not isinstance(reason, NotStrict):
+        return reason
+    entry = tomlkit.inline_table()
+    entry.update(reason=str(reason), strict=False)
+    return entry

@@ -1,8 +1,6 @@
 """Putting a golden on disk with its provenance, in a new case or in one that exists."""
 
 import os
-import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -14,18 +12,17 @@ import numpy as np
 from xladiff.compare.outputs import compare_output
 from xladiff.corpus.case_file import CASE_FILE, FORMAT, case_file_in, read_table
 from xladiff.corpus.provenance import hash_module, hash_values
-from xladiff.corpus.writing import format_table, write_raw, write_values
+from xladiff.corpus.writing import edit_table, format_table, write_raw, write_values
 from xladiff.errors import BadInput
-from xladiff.files import decode_text, refuse_overwrite, write_file, writing_folder
+from xladiff.files import Drafts, decode_text, refuse_overwrite, write_file, writing_together
 from xladiff.model.case import Case
 from xladiff.model.forms import module_bytes
 from xladiff.model.program import Source
 from xladiff.values.specs import file_of, is_raw_int64
-from xladiff.values.types import Array, TensorType
+from xladiff.values.types import Array, TensorType, bytes_of
 
-_STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*+'"""
-_VALUE = rf"""{_STRING}|\[(?:{_STRING}|#.*+|[^\]"'#])*+\]"""
-_PROVENANCE = re.compile(r"^\[provenance\].*?(?=^(?:#[^\n]*+\n|\n)*+(?:\[|\Z)|\Z)", re.MULTILINE | re.DOTALL)
+# The key of the provenance that leads from goldens outside a case's folder back to the case.
+_OWNER = "golden_owner"
 
 
 @dataclass(frozen=True)
@@ -44,33 +41,37 @@ def write_new_case(folder: Path, recording: Recording) -> None:
     files = [home / f"want{index}.bin" for index in range(len(goldens))]
     for file in files:
         refuse_overwrite(file, "choose another --golden-dir")
-    with writing_folder(folder) as draft:
-        inside = home.resolve().is_relative_to(folder.resolve())
+    module = f"model{_suffix(recording.source)}"
+    with writing_together() as drafts:
+        draft = drafts.folder(folder)
         for file, golden in zip(files, goldens, strict=True):
-            write_raw(draft / file.resolve().relative_to(folder.resolve()) if inside else file, golden)
-        table = {
-            "format": FORMAT,
-            **_write_subject(draft, recording, {}),
-            **_answer(folder, files, goldens, recording),
-        }
+            if file.resolve().is_relative_to(folder.resolve()):
+                write_raw(draft / file.resolve().relative_to(folder.resolve()), golden)
+            else:
+                drafts.write(file, bytes_of(golden).data)
+        write_file(draft / module, module_bytes(recording.source))
+        subject = _subject(module, write_values(recording.inputs, draft, "in"), recording)
+        table = {"format": FORMAT, **subject, **_answer(folder / CASE_FILE, files, goldens, recording)}
         write_file(draft / CASE_FILE, format_table(table))
 
 
 def update_case(case: Case, recording: Recording) -> None:
-    """Files that the case already names are replaced. No other is, and its other keys stay."""
+    """The case's own files are replaced, all or none. No other is, and its other keys stay."""
     file = case.path if case.path and case.path.is_file() else case_file_in(case.folder)
     assert file is not None
     specs = [str(spec) for spec in case.expected]
     if specs and all(is_raw_int64(spec, case.folder) for spec in specs):
         recording = replace(recording, int64=True)
     goldens, table = _goldens(recording), read_table(file)
-    changes = {} if recording.source is case.source else _write_subject(case.folder, recording, table)
-    files = _golden_files(case, len(goldens), recording.golden_root)
-    for path, golden in zip(files, goldens, strict=True):
-        write_raw(path, golden)
-    changes |= _answer(case.folder, files, goldens, recording)
-    changed = [key for key, value in changes.items() if key != "provenance" and table.get(key) != value]
-    write_file(file, _edited(decode_text(file.read_bytes()), table | changes, changed))
+    files = _golden_files(case, file, len(goldens), recording.golden_root)
+    with writing_together() as drafts:
+        changes = {} if recording.source is case.source else _replace_subject(drafts, file, recording, table)
+        for path, golden in zip(files, goldens, strict=True):
+            drafts.write(path, bytes_of(golden).data)
+        changes |= _answer(file, files, goldens, recording)
+        if "fault" in case.provenance:  # by which a campaign knows its finding again
+            changes["provenance"]["fault"] = case.provenance["fault"]
+        drafts.write(file, edit_table(decode_text(file.read_bytes()), changes))
 
 
 def golden_folder(case_folder: Path, root: Path | None) -> Path:
@@ -98,26 +99,42 @@ def _as_int64(output: Array, index: int) -> Array:
     return whole
 
 
-def _write_subject(folder: Path, recording: Recording, old: Mapping[str, Any]) -> dict[str, Any]:
-    """The module and inputs. A case that is updated may share its old ones with others, so those stay."""
-    data = module_bytes(recording.source)
-    suffix = Path(recording.source.label).suffix.lower()
-    module = folder / old.get(
-        "module", "model.mlir" if old else f"model{suffix if suffix != '.toml' else '.mlir'}"
+def _suffix(source: Source) -> str:
+    suffix = Path(source.label).suffix.lower()
+    return ".mlir" if suffix == ".toml" else suffix
+
+
+def _subject(module: str, inputs: Sequence[str], recording: Recording) -> dict[str, Any]:
+    return {"module": module, "function": recording.source.function, "inputs": inputs}
+
+
+def _replace_subject(
+    drafts: Drafts, case_file: Path, recording: Recording, old: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The module and inputs. A case may share its old ones with others, and then those stay."""
+    folder = case_file.parent
+    module = folder / old.get("module", "model.mlir")
+    if not _is_inside(module, case_file) or module.parent != folder:
+        module = _free_name(folder, "model", _suffix(recording.source))
+    drafts.write(module, module_bytes(recording.source))
+    named = [file_of(spec, folder) for spec in old.get("inputs", ())]
+    own = {path for path in named if path and _is_inside(path, case_file)}
+    choices = (
+        [folder / f"in{'_' * tries}{index}.bin" for index in range(len(recording.inputs))]
+        for tries in count()
     )
-    if module.resolve().parent != folder.resolve() or module.is_symlink():
-        module = _free_name(folder, "model", suffix)
-    write_file(module, data)
-    owned = {file_of(spec, folder) for spec in old.get("inputs", ())}
-    stems = ("in" + "_" * tries for tries in count())
-    names = range(len(recording.inputs))
-    stem = next(s for s in stems if all(_is_free(folder / f"{s}{index}.bin", owned) for index in names))
-    inputs = write_values(recording.inputs, folder, stem)
-    return {"module": module.name, "function": recording.source.function, "inputs": inputs}
+    paths = next(paths for paths in choices if all(p in own or not os.path.lexists(p) for p in paths))
+    inputs = []
+    for path, array in zip(paths, recording.inputs, strict=True):
+        drafts.write(path, bytes_of(array).data)
+        inputs.append(f"{TensorType.of(array)}=@{path.name}")
+    return _subject(module.name, inputs, recording)
 
 
-def _is_free(path: Path, owned: set[Path | None]) -> bool:
-    return (path in owned and not path.is_symlink()) or not os.path.lexists(path)
+def _is_inside(path: Path, case_file: Path) -> bool:
+    """Whether it is in a folder that is this case's alone. Case files of other names may share theirs."""
+    is_beside = path.parent.resolve() == case_file.parent.resolve()
+    return is_beside and case_file.name.lower() == CASE_FILE and not path.is_symlink()
 
 
 def _free_name(folder: Path, stem: str, suffix: str) -> Path:
@@ -125,23 +142,32 @@ def _free_name(folder: Path, stem: str, suffix: str) -> Path:
     return next(name for name in names if not os.path.lexists(name))
 
 
-def _golden_files(case: Case, number: int, root: Path | None) -> list[Path]:
+def _way_back(home: Path, case_file: Path) -> str:
+    """It stays true when a whole tree moves, and turns false in a copy of the case alone."""
+    return Path(os.path.relpath(case_file.parent.resolve() / case_file.name, home.resolve())).as_posix()
+
+
+def _golden_files(case: Case, case_file: Path, number: int, root: Path | None) -> list[Path]:
     old = [file_of(str(spec), case.folder) for spec in case.expected]
     read = [file_of(str(spec), case.folder) for spec in case.inputs]
     shared = {path.resolve() for path in read if path} | {
         path.resolve() for path in old if path and old.count(path) > 1
     }
-    home = (
-        golden_folder(case.folder, root) if root else next((path.parent for path in old if path), case.folder)
+
+    def is_own(path: Path) -> bool:
+        is_recorded = case.provenance.get(_OWNER) == _way_back(path.parent, case_file)
+        return _is_inside(path, case_file) or (is_recorded and not path.is_symlink())
+
+    homes = (
+        path.parent
+        for path in old
+        if path and (is_own(path) or path.parent.name == case.folder.resolve().name)
     )
-    files, is_recorded = [], "outputs_sha256" in case.provenance
+    home = golden_folder(case.folder, root) if root else next(homes, case.folder)
+    files = []
     for index in range(number):
         path = old[index] if index < len(old) else None
-        # A file outside the folder may serve other cases too, unless it was recorded for this one.
-        is_own = (
-            path and not path.is_symlink() and (is_recorded or path.parent.resolve() == case.folder.resolve())
-        )
-        reusable = path and is_own and path.suffix == ".bin" and path.resolve() not in shared
+        reusable = path and is_own(path) and path.suffix == ".bin" and path.resolve() not in shared
         if path is None or not reusable or path.parent.resolve() != home.resolve():
             path = _free_name(home, f"want{index}", ".bin")
         files.append(path)
@@ -149,9 +175,9 @@ def _golden_files(case: Case, number: int, root: Path | None) -> list[Path]:
 
 
 def _answer(
-    folder: Path, files: Sequence[Path], goldens: Sequence[Array], recording: Recording
+    case_file: Path, files: Sequence[Path], goldens: Sequence[Array], recording: Recording
 ) -> dict[str, Any]:
-    paths = [Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix() for file in files]
+    paths = [Path(os.path.relpath(file.resolve(), case_file.parent.resolve())).as_posix() for file in files]
     typed = [f"{TensorType.of(golden)}=@{path}" for golden, path in zip(goldens, paths, strict=True)]
     provenance = {
         **recording.witnesses,
@@ -160,25 +186,6 @@ def _answer(
         "inputs_sha256": hash_values(recording.inputs),
         "outputs_sha256": hash_values(goldens),
     }
+    if files and not _is_inside(files[0], case_file):
+        provenance[_OWNER] = _way_back(files[0].parent, case_file)
     return {"expected": paths if recording.int64 else typed, "provenance": provenance}
-
-
-def _with_line(text: str, key: str, line: str) -> str:
-    edited, found = re.subn(rf"^{key}\s*=\s*(?:{_VALUE})", lambda _: line, text, count=1, flags=re.MULTILINE)
-    if found:
-        return edited
-    end = re.search(r"^(?:#.*\n|\n)*+\[|\Z", text, re.MULTILINE)
-    assert end is not None
-    return "\n".join(filter(None, [text[: end.start()].rstrip("\n"), line, text[end.start() :]]))
-
-
-def _edited(text: str, table: dict[str, Any], changed: Sequence[str]) -> str:
-    """The old text with its comments, if changing just the lines of those keys gives the wanted table."""
-    edited = _PROVENANCE.sub("", text.replace("\r\n", "\n"))
-    for key in changed:
-        edited = _with_line(edited, key, format_table({key: table[key]}).strip())
-    edited = edited.rstrip() + "\n" + format_table({"provenance": table["provenance"]})
-    try:
-        return edited if tomllib.loads(edited) == table else format_table(table)
-    except tomllib.TOMLDecodeError:
-        return format_table(table)

@@ -1,19 +1,18 @@
 """Writing a case: its values as raw files, and its `case.toml`."""
 
-import datetime
-import json
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from xladiff.files import writing
+from xladiff.errors import require
+from xladiff.files import write_file
 from xladiff.values.types import Array, TensorType, bytes_of
+
+_LONGEST_LIST = 90
 
 
 def write_raw(path: Path, array: Array) -> None:
-    with writing(path) as file:
-        file.write(bytes_of(array).data)
+    write_file(path, bytes_of(array).data)
 
 
 def write_values(arrays: Sequence[Array], folder: Path, stem: str) -> list[str]:
@@ -24,33 +23,46 @@ def write_values(arrays: Sequence[Array], folder: Path, stem: str) -> list[str]:
 
 
 def format_table(table: Mapping[str, Any]) -> str:
-    """TOML with one level of tables. Anything deeper is written inline."""
-    lines = _pairs({key: value for key, value in table.items() if not isinstance(value, Mapping)})
-    for name, inner in table.items():
-        if isinstance(inner, Mapping) and inner:
-            lines += ["", f"[{_key(name)}]", *_pairs(inner)]
-    return "\n".join(lines) + "\n"
+    """TOML with one level of tables. Anything deeper is written inline, and empty tables are left out."""
+    return edit_table("", dict(sorted(table.items(), key=lambda pair: isinstance(pair[1], Mapping))))
 
 
-def _pairs(table: Mapping[str, Any]) -> list[str]:
-    return [f"{_key(key)} = {_value(value)}" for key, value in table.items()]
+def edit_table(text: str, changes: Mapping[str, Any]) -> str:
+    """The TOML `text` with those keys set, or removed where the value is None or an empty table.
+
+    Comments, the order, the line ends and every value that stays the same are kept as they were written.
+    """
+    document = _tomlkit().parse(text.replace("\r\n", "\n").replace("\r", "\n"))
+    for key, value in changes.items():
+        if not isinstance(value, Mapping) or not value:
+            _set(document, key, None if value == {} else value)
+            continue
+        table = document[key] if key in document else _tomlkit().table()
+        for name in [*value, *(name for name in table if name not in value)]:
+            _set(table, name, value.get(name))
+        if key not in document:
+            document[key] = table
+    return str(document.as_string()).replace("\n", "\r\n" if "\r\n" in text else "\n")
 
 
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+def _set(table: Any, key: str, value: Any) -> None:
+    if value is None:
+        table.pop(key, None)
+    elif key not in table or table[key] != value:
+        table[key] = _item(value)
 
 
-def _value(value: Any) -> str:
+def _item(value: Any, is_nested: bool = False) -> Any:
     if isinstance(value, Mapping):
-        return f"{{ {', '.join(_pairs(value))} }}"
+        inline = _tomlkit().inline_table()
+        inline.update({key: _item(inner, True) for key, inner in value.items()})
+        return inline
     if isinstance(value, list | tuple):
-        items = list(map(_value, value))
-        one_line = f"[{', '.join(items)}]"
-        return (
-            one_line if len(one_line) < 90 else "".join(["[\n", *(f"    {item},\n" for item in items), "]"])
-        )
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    if isinstance(value, float):
-        return repr(value)
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+        array = _tomlkit().array()
+        array.extend(_item(inner, True) for inner in value)
+        return array.multiline(not is_nested and len(array.as_string()) > _LONGEST_LIST)
+    return value
+
+
+def _tomlkit() -> Any:
+    return require("tomlkit", "writing a case")
