@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from xladiff.frontends.discovery import discover
+
 ROOT = Path(__file__).resolve().parents[1]
 TREES = ("corpora", "golden")
 GROUPS = ("ops", "programs", "dynamic", "regressions")
@@ -81,3 +83,9 @@ def test_every_op_is_used_or_listed_as_not_covered():
         assert dialect <= used | uncovered
     elif newer := dialect - used - uncovered:
         pytest.skip(f"jaxlib {jaxlib.__version__} adds {', '.join(sorted(newer))}")
+
+
+def test_a_later_release_that_fixes_a_known_fault_fails_no_case():
+    marks = [xfail for case in discover([ROOT / "corpora"]) for xfail in case.xfails]
+    assert len(marks) > 100
+    assert not [xfail for xfail in marks if xfail.strict and xfail.covers(xfail.backend, "99")]

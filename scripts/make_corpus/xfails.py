@@ -91,3 +91,11 @@ _ON_IREE = {
 for _reason, _names in _ON_IREE.items():
     for _name in _names.split():
         XFAILS.setdefault(_name, {})["iree"] = _reason
+
+# The first releases that were not tested. They may fix a known fault, and a pass there must fail nothing.
+_UNTESTED = {"cpu": "0.12.2", "cuda": "0.12.2", "interpreter": "0.12.2", "iree": "3.15"}
+for _marks in XFAILS.values():
+    for _backend, _version in _UNTESTED.items():
+        if _backend in _marks and not isinstance(_marks[_backend], NotStrict):
+            _marks[f"{_backend}<{_version}"] = _reason = _marks.pop(_backend)
+            _marks[f"{_backend}>={_version}"] = NotStrict(_reason)
