@@ -20,7 +20,7 @@ class EagerExecutable(Executable):
 
     def __init__(self, backend: Backend, program: Program, spec: BackendSpec) -> None:
         self._backend, self._spec, self._label = backend, replace(spec, eager=False), program.label
-        self._graph = as_graph(program)
+        self._graph, self._options = as_graph(program), program.compile_options
         self._by_text: dict[str, Executable] = {}
         self._by_op: dict[Op, tuple[Executable, tuple[Value, ...]]] = {}
         self._constants = {op.result: op for op in self._graph.walk() if op.literal is not None}
@@ -58,7 +58,9 @@ class EagerExecutable(Executable):
             graph, used = alone(op, self._graph, self._constants)
             text = to_text(graph)
             if text not in self._by_text:
-                program = load(Source(self._label, text.encode()), self._spec.name)
+                program = load(
+                    Source(self._label, text.encode(), compile_options=self._options), self._spec.name
+                )
                 self._by_text[text] = self._backend.compile(program, self._spec)
             self._by_op[op] = self._by_text[text], used
         return self._by_op[op]

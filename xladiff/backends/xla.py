@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,7 @@ class XlaBackend(Backend):
         self.identity = _identify(spec.name, self._device, len(devices))
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
+        spec = replace(spec, options=(*program.compile_options, *spec.options))
         self._prepare_custom_calls(program)
         if not all(type.is_static for type in program.outputs):
             raise Unsupported(

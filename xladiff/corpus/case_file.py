@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from xladiff.compare.tolerance import Tolerance
 from xladiff.errors import BadInput, clip, did_you_mean
 from xladiff.files import decode_text, read_bytes
 from xladiff.model.case import Case, ExpectedFailure
+from xladiff.model.compile_options import stored_compile_options
 from xladiff.model.program import Source
 
 CASE_FILE = "case.toml"
@@ -27,6 +29,7 @@ _KEYS: dict[str, type] = {
     "description": str,
     "source": str,
     "tags": list,
+    "compile_options": dict,
     "tolerance": dict,
     "xfail": dict,
     "provenance": dict,
@@ -88,9 +91,10 @@ def _case_of(table: dict[str, Any], path: Path, folder: Path) -> Case:
     _check_keys(table, _KEYS, "")
     tolerance = table.get("tolerance", {})
     _check_keys(tolerance, _TOLERANCE_KEYS, "tolerance.")
+    source = Source.of_file(folder / table.get("module", "model.mlir"), table.get("function", "main"))
     return Case(
         name=str(path),
-        source=Source.of_file(folder / table.get("module", "model.mlir"), table.get("function", "main")),
+        source=replace(source, compile_options=stored_compile_options(table.get("compile_options", {}))),
         inputs=tuple(table.get("inputs", ())),
         expected=tuple(table.get("expected", ())),
         folder=folder,

@@ -8,6 +8,7 @@ from xladiff.errors import Timeout, Unavailable, XladiffError
 from xladiff.execution.session import Session
 from xladiff.judge.preparing import Prepared
 from xladiff.model.backend import BackendSpec
+from xladiff.model.program import Program
 from xladiff.model.run import Run
 
 
@@ -15,6 +16,18 @@ def run_packed(
     session: Session, members: Sequence[Prepared], backend: BackendSpec, repeat: int
 ) -> list[Run | None]:
     """None for a member that has to run alone. A pack that fails is halved, to spare the innocent."""
+    runs = iter(_run_together(session, [m for m in members if _can_share(m.program)], backend, repeat))
+    return [next(runs) if _can_share(member.program) else None for member in members]
+
+
+def _can_share(program: Program) -> bool:
+    """A pack is one module for one device, compiled with no options of its own."""
+    return program.devices == 1 and not program.compile_options
+
+
+def _run_together(
+    session: Session, members: Sequence[Prepared], backend: BackendSpec, repeat: int
+) -> list[Run | None]:
     if len(members) < 2:
         return [None] * len(members)
     try:
@@ -24,7 +37,7 @@ def run_packed(
         return [None] * len(members)
     except XladiffError:
         halves = members[: len(members) // 2], members[len(members) // 2 :]
-        return [run for half in halves for run in run_packed(session, half, backend, repeat)]
+        return [run for half in halves for run in _run_together(session, half, backend, repeat)]
     if run.other_outputs is not None or len(run.outputs) != len(program.outputs):
         return [None] * len(members)
     outputs = iter(run.outputs)

@@ -1,5 +1,6 @@
 """How a backend is spelled, and what it says about itself."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,6 +11,13 @@ XLA_PLATFORMS = ("cpu", "cuda", "tpu")
 INTERPRETER = "interpreter"
 IREE = "iree"
 XLA = "xla"
+REFERENCE, COMMAND, PJRT = "reference", "command", "pjrt"
+UNSHARDED = ("unsharded", "true")
+PLUGIN_GROUP = "xladiff.backends"
+
+_FIRST_NAMES = (*XLA_PLATFORMS, INTERPRETER, IREE)
+# A plugin could have one of these before xladiff did, and then keeps it.
+_LATER_NAMES = (REFERENCE, COMMAND, PJRT)
 
 # The one option of the XLA backends that is xladiff's own: XLA has no flag for it.
 HIGHEST_PRECISION = ("precision", "highest")
@@ -36,6 +44,8 @@ _NAME = re.compile(r"([A-Za-z][\w.-]{0,99})(?::([0-9]{1,4}))?", re.ASCII)
 _OPTION = re.compile(r"(?:--)?([A-Za-z][\w.-]{0,199})(?:=([^\0]*))?", re.ASCII)
 # A plus sign starts an option, unless it is that of an exponent or of a CPU feature list.
 _NEXT_OPTION = re.compile(r"(?<![=,])\+(?![0-9])")
+_PYTHON = re.compile(r"python[0-9.]*")
+_FOR_COMPILE = re.compile(r"xla_|precision$|(exec_time_)?optimization_(level|effort)$|memory_fitting_")
 
 
 @dataclass(frozen=True)
@@ -47,38 +57,52 @@ class BackendSpec:
     index: int | None = None
     options: tuple[tuple[str, str], ...] = ()
     eager: bool = False
-    python: str | None = None
+    python: str | None = None  # of another environment, in which the backend runs
+    unsharded: bool = False
+    path: str | None = None  # the program of `command`, or the library of `pjrt`
 
     @staticmethod
     def parse(spelling: str) -> "BackendSpec":
         if not isinstance(spelling, str):
             raise BadInput(f"a backend is spelled as one string, not as {clip(repr(spelling))}")
-        head, at, python = spelling.partition("@")
+        head, at, path = spelling.partition("@")
         device, *words = _NEXT_OPTION.split(head.strip())
-        name = _NAME.fullmatch(device)
-        options = [_OPTION.fullmatch(word) for word in words if word.lower() != "eager"]
-        if name is None or None in options or (at and (not python or "\0" in python)):
+        named = _NAME.fullmatch(device)
+        matches = [_OPTION.fullmatch(word) for word in words if word.lower() != "eager"]
+        if named is None or None in matches or (at and (not path or "\0" in path)):
             raise BadInput(
                 f"{clip(spelling)!r} is not the spelling of a backend",
-                "it is NAME[:N][+OPTION...][@PYTHON], as in cuda:1 or cpu+xla_disable_hlo_passes=algsimp",
+                "it is NAME[:N][+OPTION...][@PATH], as in cuda:1 or cpu+xla_disable_hlo_passes=algsimp",
             )
-        built_in = name[1].lower() in (*XLA_PLATFORMS, INTERPRETER, IREE)
+        options = [(match[1], "true" if match[2] is None else match[2]) for match in matches if match]
+        others = [option for option in options if (option[0].lower(), option[1]) != UNSHARDED]
+        name = named[1].lower()
+        is_own = name in _FIRST_NAMES or (name in _LATER_NAMES and not _is_plugin(named[1], path))
+        takes_path = is_own and name in (COMMAND, PJRT)
         return BackendSpec(
             spelling,
-            name[1].lower() if built_in else name[1],
-            None if name[2] is None else int(name[2]),
-            tuple((option[1], "true" if option[2] is None else option[2]) for option in options if option),
-            len(options) < len(words),
-            python or None,
+            name if is_own else named[1],
+            None if named[2] is None else int(named[2]),
+            tuple(others if is_own else options),  # a plugin may have an option of that name
+            eager=len(matches) < len(words),
+            python=None if takes_path else path or None,
+            unsharded=len(others) < len(options),
+            path=path or None if takes_path else None,
         )
 
     def __str__(self) -> str:
         return self.spelling
 
     @property
+    def create_options(self) -> tuple[tuple[str, str], ...]:
+        """Those that a PJRT library gets when its client is made. The others go to each compile."""
+        is_library = self.name == PJRT and self.path is not None
+        return tuple(option for option in self.options if is_library and not _FOR_COMPILE.match(option[0]))
+
+    @property
     def bare(self) -> "BackendSpec":
-        """The same device with no options. Backends that are alike in this share workers."""
-        return replace(self, options=(), eager=False)._respelled()
+        """The same device with no options for a compile. Backends that are alike in this share workers."""
+        return replace(self, options=self.create_options, eager=False, unsharded=False)._respelled()
 
     def with_options(self, *options: tuple[str, str]) -> "BackendSpec":
         return replace(self, options=tuple((dict(self.options) | dict(options)).items()))._respelled()
@@ -86,10 +110,24 @@ class BackendSpec:
     def as_eager(self) -> "BackendSpec":
         return replace(self, eager=True)._respelled()
 
+    def as_unsharded(self) -> "BackendSpec":
+        return replace(self, unsharded=True)._respelled()
+
     def _respelled(self) -> "BackendSpec":
         words = [self.name if self.index is None else f"{self.name}:{self.index}"]
-        words += ["eager"] * self.eager + [f"{name}={value}" for name, value in self.options]
-        return replace(self, spelling="+".join(words) + (f"@{self.python}" if self.python else ""))
+        words += ["unsharded"] * (self.unsharded and UNSHARDED not in self.options) + ["eager"] * self.eager
+        words += [f"{name}={value}" for name, value in self.options]
+        path = self.python or self.path
+        return replace(self, spelling="+".join(words) + (f"@{path}" if path else ""))
+
+
+def _is_plugin(name: str, path: str) -> bool:
+    """Whether it is installed here, or is meant to be found by the Python that `path` names."""
+    from importlib.metadata import entry_points
+
+    place = os.path.expanduser(path)
+    is_python = _PYTHON.fullmatch(os.path.basename(place)) or os.path.isfile(f"{place}/bin/python")
+    return bool((path and is_python) or entry_points(group=PLUGIN_GROUP, name=name))
 
 
 def parse_backends(spellings: str | Iterable[str]) -> list[BackendSpec]:

@@ -49,6 +49,8 @@ class ExpectedFailure:
         key = self.backend
         return (
             (key.name, set(key.options), key.eager) == (backend.name, set(backend.options), backend.eager)
+            and key.unsharded == backend.unsharded
+            and key.path in (None, backend.path)
             and key.index in (None, backend.index or 0)
             and key.python in (None, backend.python)
             and all(_COMPARISONS[sign](_release(version), _release(bound)) for sign, bound in self.bounds)

@@ -1,10 +1,12 @@
 """A module as the user has it, and as a compiler gets it."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xladiff.compare.tolerance import Tolerance
+from xladiff.model.compile_options import CompileOptions
 from xladiff.values.types import Array, TensorType
 
 MAX_MODULE_BYTES = 4 << 30
@@ -18,6 +20,7 @@ class Source:
     content: Path | bytes
     function: str = "main"
     checks_itself: bool = True  # whether to take inputs and goldens from its own checks, if it has any
+    compile_options: CompileOptions = ()
 
     @staticmethod
     def of_file(path: Path, function: str = "main") -> "Source":
@@ -56,6 +59,20 @@ class Program:
     # Pytree paths, "" where one has none. Each is empty, or as long as the signature.
     input_names: tuple[str, ...] = ()
     output_names: tuple[str, ...] = ()
+    # With replicas, `inputs` and `outputs` have one more leading axis than the types of `main`.
+    partitions: int = 1
+    replicas: int = 1
+    compile_options: CompileOptions = ()  # XLA applies them, under those of the backend
+
+    @property
+    def devices(self) -> int:
+        return self.partitions * self.replicas
+
+    def with_compile_options(self, options: CompileOptions) -> "Program":
+        if options == self.compile_options:
+            return self
+        digest = hashlib.sha256(repr((self.digest, options)).encode()).hexdigest()
+        return replace(self, digest=digest, compile_options=options)
 
     def named(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Program":
         """With those names, where there is one for each input, or for each output."""

@@ -37,6 +37,7 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
         if exported is not None:
             entry.take_python_arguments(module, exported, platform)
         program = to_program(module, source.label, own_checks).named(*names)
+    program = program.with_compile_options(source.compile_options)
     if exported is not None:
         program = replace(program, dimensions=exported.dimensions, platforms=exported.platforms)
     if "?" in program.elements and not program.is_dynamic:
@@ -76,7 +77,9 @@ def specialize(program: Program, inputs: Sequence[TensorType]) -> Program:
             shapes = clip(", ".join(map(str, inputs)), 300)
             reason = clip(" ".join(str(error).partition("see current operation")[0].split()), 500)
             raise BadInput(f"{program.label} does not take inputs of {shapes}: {reason}") from None
-        static = to_program(refined, program.label, program.own_checks)
+        static = to_program(refined, program.label, program.own_checks).with_compile_options(
+            program.compile_options
+        )
     return replace(static, platforms=program.platforms).named(program.input_names, program.output_names)
 
 

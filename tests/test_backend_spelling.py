@@ -1,0 +1,46 @@
+"""`NAME[:N][+OPTION...][@PATH]`, and what plugins that came before the newer names keep."""
+
+import pytest
+
+from tests.support import write
+from xladiff.model.backend import BackendSpec
+from xladiff.model.case import ExpectedFailure
+
+parse = BackendSpec.parse
+
+
+def test_unsharded_is_no_option_of_the_compiler():
+    spec = parse("CPU:0+Unsharded+xla_a=1@/env/bin/python")
+    assert (spec.unsharded, spec.options, spec.python) == (True, (("xla_a", "1"),), "/env/bin/python")
+    assert str(spec.bare) == "cpu:0@/env/bin/python"
+    assert parse("cpu").as_unsharded() == parse("cpu+unsharded")
+
+
+def test_a_plugin_still_gets_its_option_named_unsharded():
+    assert parse("mine+unsharded").options == (("unsharded", "true"),)
+
+
+def test_the_path_of_command_and_pjrt_is_no_python():
+    spec = parse("command+fast@./a+b@c.sh")
+    assert (spec.path, spec.python, str(spec.bare)) == ("./a+b@c.sh", None, "command@./a+b@c.sh")
+    library = parse("pjrt+preallocate=false+xla_a=1@/lib.so")
+    assert str(library.bare) == "pjrt+preallocate=false@/lib.so"
+
+
+@pytest.mark.parametrize("name", ["command", "pjrt", "Reference"])
+def test_a_plugin_keeps_a_newer_name(name, tmp_path, monkeypatch):
+    assert parse(f"{name}@/env/bin/python3.12").python == "/env/bin/python3.12"
+    write(tmp_path / "old-1.dist-info/METADATA", "Name: old\nVersion: 1\n")
+    write(tmp_path / "old-1.dist-info/entry_points.txt", f"[xladiff.backends]\n{name} = old:Backend\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    spec = parse(f"{name}+unsharded@./launcher")
+    assert (spec.name, spec.python, spec.path) == (name, "./launcher", None)
+    assert spec.options == (("unsharded", "true"),)
+
+
+def test_an_expected_failure_tells_the_runs_apart():
+    def covers(key, spelling):
+        return ExpectedFailure.parse(key, "").covers(parse(spelling), "1")
+
+    assert not covers("cpu", "cpu+unsharded") and covers("cpu+unsharded", "cpu+unsharded")
+    assert covers("command", "command@./a.sh") and not covers("command@./b.sh", "command@./a.sh")
