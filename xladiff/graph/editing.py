@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from xladiff.errors import Unsupported
 from xladiff.graph import attributes
-from xladiff.graph.ir import Block, Graph, Op, Value
+from xladiff.graph.ir import ALIAS, Attributes, Block, Graph, Op, Signature, Value
+from xladiff.graph.shardings import constraint_of
 from xladiff.values.types import TensorType
 
 MAX_INLINED_OPS = 200_000
@@ -54,9 +55,19 @@ def substituted(block: Block, renamed: Mapping[Value, Value]) -> Block:
     return rewritten(block, lambda _: None, renamed)
 
 
+def with_blocks(graph: Graph, main: Block, functions: Mapping[str, Block]) -> Graph:
+    """For an edit that keeps each argument and result in its place, where their attributes then stay."""
+    blocks = {**functions, "main": main}
+    signatures = {
+        name: replace(old, arguments=blocks[name].arguments, returns=blocks[name].returns)
+        for name, old in graph.signatures.items()
+    }
+    return replace(graph, main=main, functions=functions, signatures=signatures)
+
+
 def rewritten_graph(graph: Graph, rewrite: Rewrite) -> Graph:
     functions = {name: rewritten(block, rewrite) for name, block in graph.functions.items()}
-    return Graph(rewritten(graph.main, rewrite), functions)
+    return with_blocks(graph, rewritten(graph.main, rewrite), functions)
 
 
 def expanded(block: Block, arguments: Sequence[Value]) -> tuple[list[Op], list[Value]]:
@@ -94,9 +105,21 @@ def inlined(graph: Graph) -> Graph:
         body = flat.get(name)
         if body is None or len(body.ops) > MAX_INLINED_OPS:
             raise Unsupported(f"@{name} calls itself, or is too large to inline")
-        return expanded(body, op.operands)
+        signature = graph.signatures.get(name) or Signature.plain(body)
+        before, operands = _constrained(op.operands, signature.argument_attributes)
+        ops, results = expanded(body, operands)
+        after, results = _constrained(results, signature.result_attributes)
+        return [*before, *ops, *after], results
 
-    return pruned(Graph(rewritten(graph.main, inline), graph.functions))
+    return pruned(with_blocks(graph, rewritten(graph.main, inline), graph.functions))
+
+
+def _constrained(values: Sequence[Value], given: Sequence[Attributes]) -> tuple[list[Op], list[Value]]:
+    """The shardings of a function's arguments or results, as ops."""
+    ops = [constraint_of(value, each) for value, each in zip(values, given, strict=True)]
+    return [op for op in ops if op], [
+        op.result if op else value for op, value in zip(ops, values, strict=True)
+    ]
 
 
 def pruned(graph: Graph) -> Graph:
@@ -110,7 +133,7 @@ def pruned(graph: Graph) -> Graph:
                 if name not in functions:
                     functions[name] = _pruned_block(graph.functions[name])
                     pending.append(functions[name])
-    return Graph(main, functions)
+    return replace(graph, main=main, functions=functions)
 
 
 def _functions_named(op: Op, graph: Graph) -> list[str]:
@@ -125,7 +148,10 @@ def _pruned_block(block: Block) -> Block:
             regions = tuple(map(_pruned_block, op.regions))
             kept.append(op if regions == op.regions else replace(op, regions=regions))
             live.update(uses(kept[-1]))
-    ops = tuple(reversed(kept))
+        elif op.name == "sdy.sharding_group":
+            kept.append(op)
+    # A sharding group has no result. It stays as long as its operand does.
+    ops = tuple(op for op in reversed(kept) if op.results or live.issuperset(op.operands))
     return block if ops == block.ops else Block(block.arguments, ops, block.returns)
 
 
@@ -135,22 +161,37 @@ def alone(op: Op, graph: Graph, constants: Mapping[Value, Op]) -> tuple[Graph, t
     outer = [value for value in captured(op) if value not in constants]
     operands = tuple(Value(value.type) for value in op.operands)
     main = Block((*operands, *outer), (*kept, replace(op, operands=operands)), op.results)
-    return pruned(Graph(main, graph.functions)), (*op.operands, *outer)
+    private = {name: signature for name, signature in graph.signatures.items() if name != "main"}
+    return pruned(replace(graph, main=main, signatures=private)), (*op.operands, *outer)
 
 
 def side_by_side(graphs: Sequence[Graph]) -> Graph:
-    """One graph that takes all their inputs and returns all their outputs."""
-    mains, functions = [], dict[str, Block]()
+    """One graph that takes all their inputs and returns all their outputs. They must share a mesh."""
+    if len({(graph.partitions, graph.replicas, *graph.meshes.items()) for graph in graphs}) > 1:
+        raise Unsupported("programs for different meshes cannot share a module")
+    mains, functions, signatures = [], dict[str, Block](), dict[str, Signature]()
+    arguments, results = list[Attributes](), list[Attributes]()
     for index, graph in enumerate(graphs):
         renamed = rewritten_graph(graph, _prefixing_callees(f"p{index}_")) if graph.functions else graph
         mains.append(renamed.main)
         functions |= {f"p{index}_{name}": block for name, block in renamed.functions.items()}
+        signatures |= {f"p{index}_{name}": each for name, each in renamed.signatures.items()}
+        arguments += [_aliasing_later(given, len(results)) for given in graph.signature.argument_attributes]
+        results += graph.signature.result_attributes
     main = Block(
         tuple(value for block in mains for value in block.arguments),
         tuple(op for block in mains for op in block.ops),
         tuple(value for block in mains for value in block.returns),
     )
-    return Graph(main, functions)
+    devices = {name: text for graph in graphs for name, text in graph.attributes.items() if ".num_" in name}
+    meshes = graphs[0].meshes if graphs else {}
+    return Graph(main, functions, devices, meshes, signatures).with_signature(arguments, results)
+
+
+def _aliasing_later(given: Attributes, offset: int) -> Attributes:
+    return (
+        {**given, ALIAS: f"{int(given[ALIAS].partition(':')[0]) + offset} : i32"} if ALIAS in given else given
+    )
 
 
 def _prefixing_callees(prefix: str) -> Rewrite:
@@ -182,7 +223,8 @@ def retyped(graph: Graph, change: Callable[[Value], TensorType], fix: Callable[[
     def block_of(block: Block) -> Block:
         return Block(renamed(block.arguments), tuple(map(op_of, block.ops)), renamed(block.returns))
 
-    return Graph(block_of(graph.main), {name: block_of(block) for name, block in graph.functions.items()})
+    functions = {name: block_of(block) for name, block in graph.functions.items()}
+    return with_blocks(graph, block_of(graph.main), functions)
 
 
 def cone(block: Block, value: Value) -> tuple[Op, ...]:

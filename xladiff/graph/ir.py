@@ -4,10 +4,21 @@ Every value is a tensor of static shape: tuples are their leaves, and tokens are
 changed in place. An edit builds new ops and blocks, which may share values with the old ones.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from xladiff.graph.meshes import Mesh
 from xladiff.values.types import Array, TensorType
+
+Attributes = Mapping[str, str]  # as MLIR prints them
+
+PARTITIONS = "mhlo.num_partitions"
+REPLICAS = "mhlo.num_replicas"
+ALIAS = "tf.aliasing_output"
+DONOR = "jax.buffer_donor"
+# Attributes of a module that list main's arguments or results by position.
+_BY_POSITION = re.compile(r"mhlo\.(xla_entry_computation|input_output_alias|spmd_|cross_program)")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -22,7 +33,7 @@ class Op:
     name: str  # with its dialect, as in "stablehlo.add" or "func.call"
     operands: tuple[Value, ...]
     results: tuple[Value, ...]
-    attributes: Mapping[str, str] = field(default_factory=dict)  # as MLIR prints them
+    attributes: Attributes = field(default_factory=dict)
     regions: tuple["Block", ...] = ()
     literal: Array | None = None  # the value of a constant, which is not among its attributes
     line: int | None = None  # in the user's file
@@ -55,13 +66,122 @@ class Block:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
+class Signature:
+    """The attributes of a function, and of its arguments and results: shardings, donation, layouts, names."""
+
+    arguments: tuple[Value, ...]
+    returns: tuple[Value, ...]
+    argument_attributes: tuple[Attributes, ...]
+    result_attributes: tuple[Attributes, ...]
+    attributes: Attributes = field(default_factory=dict)
+
+    @staticmethod
+    def plain(block: Block) -> "Signature":
+        return Signature(
+            block.arguments, block.returns, ({},) * len(block.arguments), ({},) * len(block.returns)
+        )
+
+    def following(self, block: Block) -> "Signature":
+        """For an edited function. Attributes go with their values, and a new value has none."""
+        if (block.arguments, block.returns) == (self.arguments, self.returns):
+            return self
+        arguments, results = _origins(self.arguments, block.arguments), _origins(self.returns, block.returns)
+        moved = {old: new for new, old in enumerate(results) if old is not None}
+        argument_attributes = tuple(
+            {} if old is None else _realiased(self.argument_attributes[old], value, moved, block.returns)
+            for old, value in zip(arguments, block.arguments, strict=True)
+        )
+        result_attributes = tuple({} if old is None else self.result_attributes[old] for old in results)
+        return Signature(
+            block.arguments, block.returns, argument_attributes, result_attributes, self.attributes
+        )
+
+
+def _origins(old: Sequence[Value], new: Sequence[Value]) -> list[int | None]:
+    """Where each value stood before. One that took the place of another of its type counts as that one."""
+    places, kept = {value: index for index, value in reversed(list(enumerate(old)))}, set(new)
+
+    def origin(index: int, value: Value) -> int | None:
+        before = old[index] if index < len(old) else None
+        if before is None or before.type != value.type:
+            return places.get(value)
+        is_substitute = len(old) == len(new) and before not in kept and value not in places
+        return index if before is value or is_substitute else places.get(value)
+
+    return [origin(index, value) for index, value in enumerate(new)]
+
+
+def _realiased(
+    given: Attributes, argument: Value, moved: Mapping[int, int], returns: Sequence[Value]
+) -> Attributes:
+    """An argument whose result is gone stays donated."""
+    if ALIAS not in given:
+        return given
+    others = {name: text for name, text in given.items() if name != ALIAS}
+    index = moved.get(int(given[ALIAS].partition(":")[0]))
+    fits = index is not None and returns[index].type == argument.type
+    return others | ({ALIAS: f"{index} : i32"} if fits else {DONOR: "true"})
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Graph:
+    """Edit one with `replace(graph, main=...)`, which keeps what the module has beside its ops."""
+
     main: Block
     functions: Mapping[str, Block] = field(default_factory=dict)  # the private ones, by name
+    attributes: Attributes = field(default_factory=dict)  # of the module
+    meshes: Mapping[str, Mesh] = field(default_factory=dict)
+    signatures: Mapping[str, Signature] = field(default_factory=dict)  # of functions with attributes, by name
+
+    def __post_init__(self) -> None:
+        if not self.signatures:
+            return
+        blocks = {**self.functions, "main": self.main}
+        before = self.signatures.get("main")
+        if before and _types(before) != _types(self.main):
+            kept = {name: text for name, text in self.attributes.items() if not _BY_POSITION.match(name)}
+            object.__setattr__(self, "attributes", kept)
+        followed = {
+            name: old.following(blocks[name]) for name, old in self.signatures.items() if name in blocks
+        }
+        object.__setattr__(self, "signatures", followed)
+
+    @property
+    def signature(self) -> Signature:
+        return self.signatures.get("main") or Signature.plain(self.main)
+
+    def with_signature(
+        self, arguments: Sequence[Attributes] | None = None, results: Sequence[Attributes] | None = None
+    ) -> "Graph":
+        """With other attributes on main's arguments, or on its results."""
+        old = self.signature
+        new = replace(
+            old,
+            argument_attributes=old.argument_attributes if arguments is None else tuple(arguments),
+            result_attributes=old.result_attributes if results is None else tuple(results),
+        )
+        return replace(self, signatures={**self.signatures, "main": new})
+
+    @property
+    def partitions(self) -> int:
+        return int(self.attributes.get(PARTITIONS, "1").partition(":")[0])
+
+    @property
+    def replicas(self) -> int:
+        """Main's types are those of one replica."""
+        return int(self.attributes.get(REPLICAS, "1").partition(":")[0])
+
+    @property
+    def devices(self) -> int:
+        return self.partitions * self.replicas
 
     def walk(self) -> Iterator[Op]:
         for block in (self.main, *self.functions.values()):
             yield from block.walk()
+
+
+def _types(function: Block | Signature) -> tuple[list[TensorType], list[TensorType]]:
+    return [value.type for value in function.arguments], [value.type for value in function.returns]
 
 
 def constant(literal: Array) -> Op:

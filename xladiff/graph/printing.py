@@ -4,15 +4,37 @@ import re
 from collections.abc import Iterable, Iterator
 
 from xladiff.graph.attributes import symbol
-from xladiff.graph.ir import Block, Graph, Op, Value
+from xladiff.graph.ir import Attributes, Block, Graph, Op, Signature, Value
 from xladiff.graph.literals import format_dense
+from xladiff.graph.meshes import Mesh
 
 
 def to_text(graph: Graph) -> str:
-    lines = list(_Printer().function("@main", graph.main))
+    lines = [_mesh(name, mesh) for name, mesh in graph.meshes.items()]
+    lines += _Printer().function("@main", graph.main, graph.signature)
     for name, block in graph.functions.items():
-        lines += _Printer().function(f"private {symbol(name)}", block)
+        signature = graph.signatures.get(name) or Signature.plain(block)
+        lines += _Printer().function(f"private {symbol(name)}", block, signature)
+    if graph.attributes:
+        lines = [
+            f"module attributes{_dictionary(graph.attributes)} {{",
+            *(f"  {line}" for line in lines),
+            "}",
+        ]
     return "\n".join(lines) + "\n"
+
+
+def _mesh(name: str, mesh: Mesh) -> str:
+    # Collectives that name a mesh's axes read them from this attribute.
+    axes = ", ".join(f'{{name = "{axis}", size = {size} : i64}}' for axis, size in mesh.axes)
+    ids = f", device_ids = dense<{list(mesh.device_ids)}> : tensor<{len(mesh.device_ids)}xi64>"
+    twin = f"{{axes = [{axes}]{ids if mesh.device_ids else ''}}}"
+    return f"sdy.mesh {symbol(name)} = {mesh} {{stablehlo.mesh = {twin}}}"
+
+
+def _dictionary(attributes: Attributes) -> str:
+    listed = ", ".join(f"{_key(name)} = {text}" for name, text in attributes.items())
+    return f" {{{listed}}}" if listed else ""
 
 
 def _types(values: Iterable[Value]) -> str:
@@ -28,8 +50,17 @@ class _Printer:
         self._names: dict[Value, str] = {}
         self._count = 0
 
-    def function(self, heading: str, block: Block) -> Iterator[str]:
-        yield f"func.func {heading}({self._parameters(block)}) -> {_types(block.returns)} {{"
+    def function(self, heading: str, block: Block, signature: Signature) -> Iterator[str]:
+        arguments = ", ".join(
+            f"{self._define(value)}: {value.type.mlir}{_dictionary(given)}"
+            for value, given in zip(block.arguments, signature.argument_attributes, strict=True)
+        )
+        results = ", ".join(
+            value.type.mlir + _dictionary(given)
+            for value, given in zip(block.returns, signature.result_attributes, strict=True)
+        )
+        own = f" attributes{_dictionary(signature.attributes)}" if signature.attributes else ""
+        yield f"func.func {heading}({arguments}) -> ({results}){own} {{"
         yield from self._body(block, "func.return", "  ")
         yield "}"
 
@@ -53,17 +84,15 @@ class _Printer:
         call = f'"{op.name}"({self._uses(op.operands)})'
         results = ", ".join(self._define(value) for value in op.results)
         head = f"{indent}{results} = {call}" if results else indent + call
-        attributes = [f"{_key(name)} = {text}" for name, text in op.attributes.items()]
-        if op.literal is not None:
-            attributes.append(f"value = {format_dense(op.literal)}")
-        tail = f" {{{', '.join(attributes)}}}" if attributes else ""
-        tail += f" : {_types(op.operands)} -> {_types(op.results)}"
+        literal = {} if op.literal is None else {"value": format_dense(op.literal)}
+        tail = f"{_dictionary({**op.attributes, **literal})} : {_types(op.operands)} -> {_types(op.results)}"
         if not op.regions:
             yield head + tail
             return
+        terminator = "sdy.return" if op.name.startswith("sdy.") else "stablehlo.return"
         for index, region in enumerate(op.regions):
             yield f"{indent}}}, {{" if index else f"{head} ({{"
             if region.arguments:
                 yield f"{indent}^bb0({self._parameters(region)}):"
-            yield from self._body(region, "stablehlo.return", indent + "  ")
+            yield from self._body(region, terminator, indent + "  ")
         yield f"{indent}}}){tail}"

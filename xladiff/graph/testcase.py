@@ -1,7 +1,7 @@
 """A graph with its inputs, which is what every experiment runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,18 +46,22 @@ class Testcase:
         self, ops: Sequence[Op], returns: Sequence[Value], known: Mapping[Value, Array]
     ) -> "Testcase":
         """With another main. What its ops need and do not make becomes an argument, with its known value."""
-        graph = pruned(Graph(Block((), tuple(ops), tuple(returns)), self.graph.functions))
+        graph = pruned(replace(self.graph, main=Block(self.main.arguments, tuple(ops), tuple(returns))))
         made = {value for op in graph.main.ops for value in op.results}
         needed = (*(value for op in graph.main.ops for value in uses(op)), *returns)
         given = dict(zip(self.main.arguments, self.inputs, strict=True))
         wanted = dict.fromkeys(value for value in needed if value not in made)
         arguments = (*(value for value in given if value in wanted), *(v for v in wanted if v not in given))
-        inputs = tuple(given[value] if value in given else _value_of(value, known) for value in arguments)
-        return Testcase(Graph(Block(arguments, graph.main.ops, graph.main.returns), graph.functions), inputs)
+        inputs = tuple(
+            given[value] if value in given else self._value_of(value, known) for value in arguments
+        )
+        return Testcase(replace(graph, main=replace(graph.main, arguments=arguments)), inputs)
 
-
-def _value_of(value: Value, known: Mapping[Value, Array]) -> Array:
-    return known[value] if value in known else np.zeros(value.type.shape, value.type.element.dtype)
+    def _value_of(self, value: Value, known: Mapping[Value, Array]) -> Array:
+        leading = (self.graph.replicas,) * (self.graph.replicas > 1)
+        return (
+            known[value] if value in known else np.zeros(leading + value.type.shape, value.type.element.dtype)
+        )
 
 
 def _intricacy(array: Array) -> int:

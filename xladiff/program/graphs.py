@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from xladiff.errors import BadInput, Unsupported
-from xladiff.graph.ir import Block, Graph, Op, Value
+from xladiff.graph.ir import Attributes, Block, Graph, Op, Signature, Value
 from xladiff.graph.literals import parse_dense
+from xladiff.graph.meshes import Mesh
+from xladiff.graph.shardings import GSPMD_KEY, KEY
 from xladiff.program import mlir
 from xladiff.program.entry import leaves, members
 from xladiff.program.lines import line_and_location
@@ -16,12 +18,43 @@ from xladiff.values.types import Array, TensorType
 
 # They describe buffers of the tuples that a graph takes apart, or nothing that bears on values.
 _LEFT_OUT = re.compile(r"xla_shape$|result_layout$|source_layout$|mhlo\.original_value$")
+_STRUCTURE = re.compile(r"sym_name$|sym_visibility$|function_type$|(arg|res)_attrs$")
 
 
 def to_graph(module: Any) -> Graph:
     reader = _Reader()
-    blocks = {name: reader.block(function.regions[0]) for name, function in mlir.functions(module).items()}
-    return Graph(blocks.pop("main"), blocks)
+    functions = mlir.functions(module)
+    blocks = {name: reader.block(function.regions[0]) for name, function in functions.items()}
+    signatures = {name: _signature(function, blocks[name]) for name, function in functions.items()}
+    meshes = {
+        mlir.string(op, "sym_name"): Mesh.parse(str(op.attributes["mesh"]))
+        for op in mlir.children(module)
+        if op.name == "sdy.mesh"
+    }
+    return Graph(blocks.pop("main"), blocks, _attributes(module.operation, _STRUCTURE), meshes, signatures)
+
+
+def _attributes(op: Any, left_out: re.Pattern[str]) -> Attributes:
+    return {key: str(op.attributes[key]) for key in op.attributes if not left_out.match(key)}
+
+
+def _signature(function: Any, block: Block) -> Signature:
+    def by_leaf(key: str, types: list[Any]) -> tuple[Attributes, ...]:
+        listed = function.attributes[key] if key in function.attributes else [()] * len(types)
+        return tuple(
+            {entry.name: str(entry.attr) for entry in given} if leaf == type else {}
+            for type, given in zip(types, listed, strict=True)
+            for leaf in leaves(type)
+        )
+
+    inputs, results = mlir.signature(function)
+    attributes = by_leaf("arg_attrs", inputs), by_leaf("res_attrs", results)
+    return Signature(block.arguments, block.returns, *attributes, _attributes(function, _STRUCTURE))
+
+
+def _shardings_of_constant(op: Any) -> Attributes:
+    # By name, since the bindings cannot list the attributes of a complex constant.
+    return {key: str(op.attributes[key]) for key in (KEY, GSPMD_KEY) if key in op.attributes}
 
 
 def literal_of(constant: Any) -> Array:
@@ -63,10 +96,9 @@ class _Reader:
         regions = tuple(self.block(region) for region in op.regions)
         results = self._define(op.results)
         place = line_and_location(op)
-        if name == "stablehlo.constant":
-            return Op(name, (), results, {}, (), literal_of(op), *place)
-        attributes = {key: str(op.attributes[key]) for key in op.attributes if not _LEFT_OUT.match(key)}
-        return Op(name, operands, results, attributes, regions, None, *place)
+        if name in ("stablehlo.constant", "sdy.constant"):
+            return Op(name, (), results, _shardings_of_constant(op), (), literal_of(op), *place)
+        return Op(name, operands, results, _attributes(op, _LEFT_OUT), regions, None, *place)
 
     def _define(self, values: Iterable[Any]) -> tuple[Value, ...]:
         values = list(values)
