@@ -15,7 +15,7 @@ class XladiffError(Exception):
         self.hint = hint
 
     def __str__(self) -> str:
-        return f"{self.message}\n  {self.hint}" if self.hint else self.message
+        return "\n  ".join(map(one_line, [self.message, self.hint] if self.hint else [self.message]))
 
 
 class BadInput(XladiffError):
@@ -73,6 +73,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 def clip(text: str, limit: int = 80) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def one_line(text: str) -> str:
+    """For text that holds users' names, so that no name can pose as a line of the report."""
+    return text.replace("\n", "\\n")
 
 
 def counted(number: int, noun: str) -> str:

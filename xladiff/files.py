@@ -13,6 +13,8 @@ from xladiff.errors import BadInput, clip
 
 SCHEMA = 1
 MAX_JSON_BYTES = 1 << 30
+_LFS_POINTER = b"version https://git-lfs"
+_MAX_POINTER_BYTES = 1024
 
 Content = str | bytes | memoryview
 
@@ -33,6 +35,8 @@ def reading(path: Path, limit: int, label: str = "") -> Iterator[tuple[BinaryIO,
         raise BadInput(f"{label} has {found.st_size:,} bytes, over the limit of {limit:,}")
     try:
         with path.open("rb") as file:
+            if found.st_size < _MAX_POINTER_BYTES and file.peek().startswith(_LFS_POINTER):
+                raise BadInput(f"{label} is a Git LFS pointer, and not the file itself", "run git lfs pull")
             yield file, found.st_size
     except OSError as error:
         raise BadInput(f"{label}: cannot read it: {_reason(error)}") from None

@@ -7,21 +7,55 @@ import platform
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
-_SETTINGS = re.compile(r"XLA_|TF_XLA|JAX_|LIBTPU|IREE_|PJRT_|NVIDIA_TF32|CUBLAS_|CUDNN_|TF_USE_")
+# The variables of the compilers, and of the libraries that compiled code calls or is loaded by.
+_SETTINGS = re.compile(
+    r"(XLA|TF|JAX|LIBTPU|TPU|IREE|PJRT|LLVM|MLIR|TRITON|NVIDIA|CUDA|CUBLAS|CUBLASLT|CUDNN|NCCL|ROCM|HIP|HSA"
+    r"|OPENBLAS|GOTO|MKL|BLIS|VECLIB|OMP|KMP|DNNL|ONEDNN|XNN|YNN|NPY|LD|DYLD|GLIBC|MALLOC)_|NPROC$"
+)
 _LIBRARY = re.compile(r".*\.(so[.0-9]*|dylib|bc)|ptxas|nvlink|iree-lld")
+_NUMERIC_PACKAGES = ("numpy", "scipy", "ml_dtypes")  # XLA's LAPACK is SciPy's
+_MOST_NAMED_FILES = 2000
+
+
+def compiler_settings() -> dict[str, str]:
+    """The environment variables that can change a result."""
+    return {name: value for name, value in sorted(os.environ.items()) if _SETTINGS.match(name)}
 
 
 def fingerprint(packages: Iterable[str], *facts: str, files: Iterable[Path] = ()) -> str:
     """Developers rebuild a compiler without changing its version, so its files' identity counts too."""
-    settings = sorted((name, value) for name, value in os.environ.items() if _SETTINGS.match(name))
+    settings = compiler_settings()
     # XLA_FLAGS may be, or may name, a file of flags; PJRT plugins are named by path too.
-    named = [
-        Path(word) for _, value in settings for word in re.split(r"[\s=:,]", value) if os.path.isfile(word)
-    ]
+    named = [path for path in _paths_in(settings.values()) if os.path.isfile(path)]
+    found = filter(None, map(importlib.util.find_spec, _NUMERIC_PACKAGES))
+    named += [Path(package.origin) for package in found if package.origin]
     stamps = [*map(_stamp, sorted({*files, *named})), *map(library_stamps, packages)]
-    return hashlib.sha256(repr([facts, settings, _cpu_info(), stamps]).encode()).hexdigest()
+    # A sum is split by the number of cores.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return hashlib.sha256(repr([facts, settings, _cpu_info(), cores, stamps]).encode()).hexdigest()
+
+
+def option_stamps(options: Iterable[tuple[str, str]]) -> list[object]:
+    """Of the files and folders that options name, as they are now. Too many give stamps that match none."""
+    named = _paths_in(value for _, value in options)
+    below = (Path(folder, name) for path in named for folder, _, names in os.walk(path) for name in names)
+    files = [path for path in named if os.path.exists(path)] + sorted(islice(below, _MOST_NAMED_FILES))
+    return [os.urandom(16)] if len(files) >= _MOST_NAMED_FILES else list(map(_stamp, files))
+
+
+@cache
+def own_stamps() -> list[object]:
+    """Of xladiff's source, which a checkout changes without a new version."""
+    return list(map(_stamp, sorted(Path(__file__).parents[1].rglob("*.py"))))
+
+
+def _paths_in(values: Iterable[str]) -> list[Path]:
+    """Each value whole and each of its words, since a path may hold spaces and a value may hold a list."""
+    words = (word for value in values for word in (value, *re.split(r"""[\s=:,;@"']""", value)))
+    return [Path(word) for word in dict.fromkeys(words) if word]
 
 
 @cache
@@ -46,7 +80,14 @@ def _stamp(path: Path) -> tuple[object, ...]:
         found = path.stat()
     except OSError:
         return (str(path),)
-    return str(path), found.st_size, found.st_mtime_ns, found.st_ino
+    # A copy can keep the size and the date. A new hard link, as installers make, changes only the ctime.
+    return (
+        str(path),
+        found.st_size,
+        found.st_mtime_ns,
+        found.st_ctime_ns * (found.st_nlink == 1),
+        found.st_ino,
+    )
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from xladiff.cli import console
+from xladiff.errors import one_line
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.verdict import BAD_INPUT, PASS
 
@@ -23,5 +24,5 @@ def list_cases(cases: Sequence[Case | BrokenCase], as_json: bool, verbose: bool)
         else str(entry["case"])
         for entry in entries
     )
-    console.answer(as_json, {"cases": entries, "results": []}, lines)
+    console.answer(as_json, {"cases": entries, "results": []}, map(one_line, lines))
     return BAD_INPUT if broken else PASS

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from xladiff.errors import BadInput
 from xladiff.execution.cache import DEFAULT_CACHE_BYTES, ExecutableCache, default_cache_folder
 from xladiff.execution.memory import parse_size
 from xladiff.execution.settings import Settings, default_timeout, parse_seconds
+from xladiff.files import refuse_unwritable
 from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.program import Source
@@ -25,7 +27,9 @@ Decorator = Callable[[Command], Command]
 PATH = click.Path(path_type=Path, readable=False)
 COUNT = click.IntRange(1, 10**9)
 SUBJECT = "CASE | MODULE FN [INPUT]... [-- EXPECTED...]"
-_USER_DATA = (".mlir", ".mlirbc", ".hlo", ".toml", ".npy", ".npz", ".bin", ".safetensors", ".py")
+_REPORT_SUFFIXES = (".html", ".htm", ".xml", ".json")
+_REPORT_START = re.compile(rb'\s*+(<!doctype html|<\?xml|<testsuite|\{\s*"schema")', re.IGNORECASE)
+_USER_DATA = re.compile(rb"\0|func\.func|HloModule|^(module|ENTRY) |^(inputs|expected) *=", re.MULTILINE)
 
 
 def grouped(name: str, build: Callable[..., Any], *options: Decorator) -> Decorator:
@@ -59,12 +63,18 @@ def _report_file(path: Path) -> Path:
     """Refused now, not when an hour's results have nowhere to go."""
     if path.is_dir():
         raise BadInput(f"{path} is a folder, not a file")
-    if path.is_file() and path.suffix.lower() in _USER_DATA:
+    refuse_unwritable(path)
+    if path.is_file() and not _is_report(path):
         raise BadInput(f"{path} exists already, and is no report", "choose another name")
-    blocker = next(parent for parent in path.absolute().parents if parent.exists())
-    if not blocker.is_dir():
-        raise BadInput(f"cannot write {path}: {blocker} is not a folder")
     return path
+
+
+def _is_report(path: Path) -> bool:
+    """By its content, since a module or a value can have any name."""
+    with path.open("rb") as file:
+        start = file.read(1 << 16)
+    has_the_name = path.resolve().suffix.lower() in _REPORT_SUFFIXES
+    return bool(not start or _REPORT_START.match(start) or (has_the_name and not _USER_DATA.search(start)))
 
 
 def refuse_one_file_twice(*paths: Path | None) -> None:

@@ -4,7 +4,7 @@ Arrays of one type stay in that type's width, which is what keeps a comparison o
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,12 +19,14 @@ class Distances:
     ulp: int | None = None
     absolute: float | None = None
     relative: float | None = None
+    nonfinite: int = 0  # pairs that no distance describes: a NaN or an infinity against something else
 
     def __or__(self, other: "Distances") -> "Distances":
         return Distances(
             max((ulp for ulp in (self.ulp, other.ulp) if ulp is not None), default=None),
             max((gap for gap in (self.absolute, other.absolute) if gap is not None), default=None),
             max((gap for gap in (self.relative, other.relative) if gap is not None), default=None),
+            self.nonfinite + other.nonfinite,
         )
 
 
@@ -46,7 +48,11 @@ def largest_distances(actual: Array, expected: Array, differs: Array, so_far: Di
 
 def _of_any(actual: Array, expected: Array) -> Distances:
     finite = np.isfinite(actual) & np.isfinite(expected)
-    actual, expected = actual[finite], expected[finite]
+    nonfinite = 0 if finite.all() else np.count_nonzero(~finite & ~(np.isnan(actual) & np.isnan(expected)))
+    return replace(_of_finite(actual[finite], expected[finite]), nonfinite=int(nonfinite))
+
+
+def _of_finite(actual: Array, expected: Array) -> Distances:
     if actual.size == 0:
         return Distances()
     golden = Exact.of(expected)

@@ -1,7 +1,8 @@
 """Comparing whole outputs, a cache-sized piece at a time."""
 
+import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,6 +49,8 @@ class OutputComparison:
     first: tuple[Mismatch, ...] = ()
     shape_differs: bool = False
     name: str = ""  # its path in the pytree that the function returns
+    nonfinite: int = 0  # values that the distances leave out: a NaN or an infinity against something else
+    places: int = 0  # a checksum of which elements fail
 
     @property
     def label(self) -> str:
@@ -64,7 +67,7 @@ def compare_output(
     heading = (index, str(TensorType.of(actual)), str(TensorType.of(expected)), actual.size)
     if actual.shape != expected.shape:
         return OutputComparison(*heading, actual.size, 0, None, None, None, shape_differs=True)
-    mismatches = unequal_count = 0
+    mismatches = unequal_count = places = 0
     largest = Distances()
     positions: list[int] = []
     with np.errstate(all="ignore"):
@@ -72,7 +75,9 @@ def compare_output(
             differs = [unequal(left, right) for left, right in parts]
             fails = _failing(parts, differs, tolerance)
             unequal_count += int(np.count_nonzero(_either(differs)))
-            mismatches += int(np.count_nonzero(fails))
+            if failing := int(np.count_nonzero(fails)):
+                mismatches += failing
+                places = zlib.crc32(np.packbits(fails).data, zlib.crc32(start.to_bytes(8), places))
             if len(positions) < MISMATCHES_SHOWN:
                 positions += (start + np.flatnonzero(fails)[: MISMATCHES_SHOWN - len(positions)]).tolist()
             for (left, right), mask in zip(parts, differs, strict=True):
@@ -81,7 +86,8 @@ def compare_output(
         return OutputComparison(*heading)
     first = tuple(Mismatch.at(position, actual, expected) for position in positions)
     counts = (mismatches, unequal_count - mismatches)
-    return OutputComparison(*heading, *counts, largest.ulp, largest.absolute, largest.relative, first)
+    measured = OutputComparison(*heading, *counts, largest.ulp, largest.absolute, largest.relative, first)
+    return replace(measured, nonfinite=largest.nonfinite, places=places)
 
 
 def mismatch_mask(actual: Array, expected: Array, tolerance: Tolerance = EXACT) -> Array:

@@ -32,18 +32,18 @@ def _hash_value(array: Array) -> str:
 def refuse_stale(case: Case, inputs: Sequence[Array]) -> None:
     recorded = case.provenance
     if "module_sha256" in recorded and recorded["module_sha256"] != hash_module(case.source):
-        raise _stale(case, "the module has")
+        raise stale(case, "the module has")
     if recorded.get("function", case.source.function) != case.source.function:
-        raise _stale(case, "the function has")
+        raise stale(case, "the function has")
     if "inputs_sha256" in recorded and recorded["inputs_sha256"] != hash_values(inputs):
-        raise _stale(case, "the inputs have")
+        raise stale(case, "the inputs have")
 
 
 def golden_was_edited(case: Case, expected: Sequence[Array]) -> bool:
     return "outputs_sha256" in case.provenance and case.provenance["outputs_sha256"] != hash_values(expected)
 
 
-def _stale(case: Case, what: str) -> BadInput:
+def stale(case: Case, what: str) -> BadInput:
     return BadInput(
         f"the golden of {case.name} is stale: {what} changed since it was recorded",
         "record it again with xladiff record --update",

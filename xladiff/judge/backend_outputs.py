@@ -83,7 +83,7 @@ def ask_stand_in(
     session: Session, prepared: Prepared, backend: BackendSpec, named: BackendSpec | None
 ) -> BackendOutput:
     """The answer of the named reference, or else of the most independent backend that has one."""
-    if named == backend:
+    if named is not None and named.meaning == backend.meaning:
         raise BadInput(f"{backend} cannot be its own reference")
     refusals = []
     for reference in [named] if named else references_for(session, prepared.program, backend):

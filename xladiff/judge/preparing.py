@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from xladiff.compare.tolerance import EXACT, Tolerance
-from xladiff.corpus.provenance import golden_was_edited, refuse_stale
+from xladiff.corpus.provenance import golden_was_edited, refuse_stale, stale
 from xladiff.corpus.shapes import Shapes, static_inputs
 from xladiff.errors import BadInput, XladiffError
 from xladiff.execution.session import Session
@@ -15,7 +15,7 @@ from xladiff.model.program import Program
 from xladiff.values.generated import generate_inputs
 from xladiff.values.given import Given, as_given, bind_expected, bind_inputs
 from xladiff.values.specs import read_spec
-from xladiff.values.types import Array, TensorType
+from xladiff.values.types import Array, TensorType, check_limits
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,10 @@ def prepare(
     refuse_stale(case, inputs)
     program = _fitted(session, program, inputs, backend)
     expected = bind_expected(goldens, program.outputs) if case.expected else None
-    return Prepared(case, program, inputs, expected, golden_edited=golden_was_edited(case, expected or ()))
+    is_edited = golden_was_edited(case, expected or ())
+    if is_edited and expected and case.xfails:  # or the mark would cover the difference that this makes
+        raise stale(case, "the golden itself has")
+    return Prepared(case, program, inputs, expected, golden_edited=is_edited)
 
 
 def shapes_for(session: Session, case: Case, shapes: Sequence[Shapes]) -> Sequence[Shapes | None]:
@@ -110,6 +113,11 @@ def _read(case: Case, values: Sequence[str | Array], role: str) -> list[Given]:
 
 
 def _fitted(session: Session, program: Program, inputs: Sequence[Array], backend: BackendSpec) -> Program:
-    if not program.is_dynamic:
-        return program
-    return session.reader(backend).specialize(program, [TensorType.of(array) for array in inputs])
+    if program.is_dynamic:
+        program = session.reader(backend).specialize(program, [TensorType.of(array) for array in inputs])
+    for index, type in enumerate(program.outputs):
+        try:
+            check_limits(tuple(max(size, 0) for size in type.shape), type.element.dtype.itemsize)
+        except BadInput as error:
+            raise BadInput(f"output {index} of {program.label}: {error.message}") from None
+    return program

@@ -104,6 +104,13 @@ class BackendSpec:
         """The same device with no options for a compile. Backends that are alike in this share workers."""
         return replace(self, options=self.create_options, eager=False, unsharded=False)._respelled()
 
+    @property
+    def meaning(self) -> "BackendSpec":
+        """Equal for all spellings of one backend, such as `cpu`, `CPU` and `cpu:0`."""
+        options = tuple(sorted(dict(self.options).items()))
+        python, path = (place and os.path.abspath(place) for place in (self.python, self.path))
+        return replace(self, spelling="", index=self.index or 0, options=options, python=python, path=path)
+
     def with_options(self, *options: tuple[str, str]) -> "BackendSpec":
         return replace(self, options=tuple((dict(self.options) | dict(options)).items()))._respelled()
 
@@ -131,11 +138,11 @@ def _is_plugin(name: str, path: str) -> bool:
 
 
 def parse_backends(spellings: str | Iterable[str]) -> list[BackendSpec]:
-    """Each once, in order."""
-    return [
-        BackendSpec.parse(each)
-        for each in dict.fromkeys([spellings] if isinstance(spellings, str) else spellings)
-    ]
+    """Each once, in order and as it was first spelled, so that none is compared with itself."""
+    specs: dict[object, BackendSpec] = {}
+    for spec in map(BackendSpec.parse, [spellings] if isinstance(spellings, str) else spellings):
+        specs.setdefault((spec.meaning, spec.index), spec)
+    return list(specs.values())
 
 
 @dataclass(frozen=True)

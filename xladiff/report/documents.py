@@ -74,5 +74,7 @@ def _output(output: OutputComparison) -> Document:
         "max_ulp": output.max_ulp,
         "max_abs_diff": output.max_abs_diff,
         "max_rel_diff": output.max_rel_diff,
+        "nonfinite": output.nonfinite,
+        "places": output.places,
         "first": [asdict(mismatch) for mismatch in output.first],
     }

@@ -6,20 +6,29 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from xladiff.compare.outputs import OutputComparison
-from xladiff.errors import counted
+from xladiff.errors import counted, one_line
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
 
 _MOST_OUTPUTS = 8
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+# GitHub, Azure and TeamCity read these in a log as commands.
+_CI_COMMAND = re.compile(r"^([^\S\n]*+:)(?=:)|(#)(?=#(?:vso|teamcity)?\[)", re.MULTILINE | re.IGNORECASE)
 
 
 def printable(text: str) -> str:
-    """With no character that a terminal would obey, or that XML forbids."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    """With nothing that a terminal or a CI system would obey, or that XML forbids."""
+    text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _CI_COMMAND.sub(lambda found: found[0] + "\\", text)
+
+
+def shell_line(command: str) -> str:
+    """A command from `shlex.join` on one line, on which it still runs."""
+    return command.replace("\n", "'$'\\n''")
 
 
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    rows = [list(map(one_line, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
@@ -36,12 +45,12 @@ def label(verdict: Verdict) -> str:
 
 def subject(verdict: Verdict) -> str:
     shapes = ", ".join(f"{name}={size}" for name, size in (verdict.shape_params or {}).items())
-    return verdict.case.replace("\n", "\\n") + (f" [{shapes}]" if shapes else "")
+    return one_line(verdict.case + (f" [{shapes}]" if shapes else ""))
 
 
 def headline(verdict: Verdict) -> str:
     marks = " (packed)" * verdict.packed + " (resumed)" * verdict.resumed
-    return f"{label(verdict)}: {subject(verdict)} on {verdict.backend}{marks}: {summary(verdict)}"
+    return one_line(f"{label(verdict)}: {subject(verdict)} on {verdict.backend}{marks}: {summary(verdict)}")
 
 
 def summary(verdict: Verdict) -> str:
@@ -51,12 +60,12 @@ def summary(verdict: Verdict) -> str:
 
 def details(verdict: Verdict) -> Iterator[str]:
     unequal = [output for output in verdict.outputs if output.tolerated or not output.passed]
-    for output in unequal[:_MOST_OUTPUTS]:
-        yield from _output(output)
+    for output in sorted(unequal, key=lambda output: output.passed)[:_MOST_OUTPUTS]:
+        yield from map(one_line, _output(output))
     if len(unequal) > _MOST_OUTPUTS:
         yield f"  and {counted(len(unequal) - _MOST_OUTPUTS, 'more output')}, which --json lists"
     if verdict.hint:
-        yield f"  {verdict.hint}"
+        yield f"  {one_line(verdict.hint)}"
 
 
 def _output(output: OutputComparison) -> Iterator[str]:
@@ -78,23 +87,25 @@ def _output(output: OutputComparison) -> Iterator[str]:
         for m in output.first
     ]
     yield from table(rows, "    ")
+    if output.nonfinite:
+        yield f"    largest distance: unbounded, from NaN or infinity in {counted(output.nonfinite, 'value')}"
     if output.max_abs_diff is not None:
         distances = [f"{output.max_ulp:,} ULP"] if output.max_ulp is not None and "f" in output.type else []
         distances += [f"{output.max_abs_diff:.6g} absolute"]
         distances += [f"{output.max_rel_diff:.6g} relative"] if output.max_rel_diff is not None else []
-        yield f"    largest distance: {', '.join(distances)}"
+        yield f"    {'among the finite' if output.nonfinite else 'largest distance'}: {', '.join(distances)}"
 
 
 def describe(verdict: Verdict, next_step: str = "repeat") -> list[str]:
-    command = [f"  {next_step}: {verdict.command}"] if verdict.command else []
+    command = [f"  {next_step}: {shell_line(verdict.command)}"] if verdict.command else []
     return [headline(verdict), *details(verdict), *command]
 
 
 def describe_error(verdict: Verdict) -> str:
     """For a command with one verdict, which is about no bits."""
     kind = "" if verdict.status is Status.INVALID else f"{verdict.status}: "
-    command = [f"  next: {verdict.command}"] if verdict.command else []
-    return "\n".join([f"error: {kind}{verdict.message}", *details(verdict), *command])
+    command = [f"  next: {shell_line(verdict.command)}"] if verdict.command else []
+    return "\n".join([f"error: {kind}{one_line(verdict.message)}", *details(verdict), *command])
 
 
 def tally(verdicts: Sequence[Verdict]) -> list[str]:
@@ -140,4 +151,4 @@ def conclude_diff(diff: Diff) -> Iterator[str]:
         yield f"no suspect: {diff.reason}"
     yield from (f"note: {note}" for note in diff.notes)
     if diff.command:
-        yield f"repeat: {diff.command}"
+        yield f"repeat: {shell_line(diff.command)}"
