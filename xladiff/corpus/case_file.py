@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from xladiff.compare.tolerance import Tolerance
+from xladiff.corpus.self_checking import file_of, read_only_case
 from xladiff.errors import BadInput, clip, did_you_mean
 from xladiff.files import decode_text, read_bytes
 from xladiff.model.case import Case, ExpectedFailure
@@ -71,9 +72,9 @@ def read_table(file: Path) -> dict[str, Any]:
 
 
 def read_case(path: Path) -> Case:
-    """From a case folder, its `case.toml`, or a self-checking file."""
-    if path.is_file() and path.suffix.lower() != ".toml":
-        return Case(str(path), Source.of_file(path), path=path)
+    """From a case folder, its `case.toml`, or one test of a self-checking file."""
+    if file_of(path).is_file() and file_of(path).suffix.lower() != ".toml":
+        return read_only_case(path)
     file = path if path.is_file() else case_file_in(path)
     if file is None:
         raise BadInput(f"{path} has no {CASE_FILE}" if path.is_dir() else f"{path}: no such file or folder")

@@ -14,14 +14,21 @@ _HLO_START = re.compile(rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+(?:HloModule|ENTRY)\b", r
 
 
 def module_bytes(source: Source) -> bytes:
-    """As they are stored."""
+    """As they are stored. A part of a file comes after blank lines, so that its own keep their numbers."""
     content = source.content
-    return read_bytes(content, MAX_MODULE_BYTES, source.label) if isinstance(content, Path) else content
+    data = read_bytes(content, MAX_MODULE_BYTES, source.label) if isinstance(content, Path) else content
+    if source.lines is None:
+        return data
+    first, last = source.lines
+    return b"\n" * (first - 1) + b"\n".join(_as_utf8(data).split(b"\n", last)[first - 1 : last])
 
 
 def read_source(source: Source) -> bytes:
     """Text comes without a BOM, and UTF-16 as UTF-8."""
-    data = module_bytes(source)
+    return _as_utf8(module_bytes(source))
+
+
+def _as_utf8(data: bytes) -> bytes:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return decode_text(data).encode()
     return data.removeprefix(codecs.BOM_UTF8)

@@ -21,6 +21,7 @@ class Source:
     function: str = "main"
     checks_itself: bool = True  # whether to take inputs and goldens from its own checks, if it has any
     compile_options: CompileOptions = ()
+    lines: tuple[int, int] | None = None  # the first and last of its part, in a file split by `// -----`
 
     @staticmethod
     def of_file(path: Path, function: str = "main") -> "Source":
@@ -33,7 +34,7 @@ class Source:
 
 @dataclass(frozen=True)
 class OwnChecks:
-    """What a self-checking file of StableHLO's testdata brings with it."""
+    """What a self-checking function brings with it."""
 
     inputs: tuple[Array, ...]
     expected: tuple[Array, ...]

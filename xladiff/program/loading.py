@@ -8,15 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from xladiff.errors import BadInput, clip
-from xladiff.model.forms import HLO, read_source
+from xladiff.errors import BadInput, Unsupported, clip
+from xladiff.model.forms import HLO, TEXT, form_of, read_source
 from xladiff.model.program import FunctionSummary, ModuleSummary, OwnChecks, Program, Source
 from xladiff.program import entry, jaxlib, mlir
+from xladiff.program.check_dialect import as_custom_calls
 from xladiff.program.cleaning import clean
 from xladiff.program.jaxlib import ir
 from xladiff.program.lines import mark_lines
 from xladiff.program.names import names_of_main
-from xladiff.program.own_checks import drop_checks, lift_own_checks
+from xladiff.program.own_checks import (
+    drop_checks,
+    lift_own_checks,
+    refuse_interpreter_ops,
+    refuse_unlisted_tests,
+)
 from xladiff.program.reading import Parsed, parse
 from xladiff.values.types import TensorType, find_element
 
@@ -27,11 +33,19 @@ _TYPE_WORDS = re.compile(r"complex<\w+>|tuple|token|quant|\?|(?:bf|tf|f|ui|i)[0-
 def load(source: Source, platform: str, with_lines: bool = False) -> Program:
     with mlir.context_for(_size_of(source)):
         parsed = _parse(source, with_lines)
+        if source.checks_itself:
+            refuse_unlisted_tests(parsed.module, source)
         module = entry.choose_function(parsed.module, source.function, source.label)
         names = names_of_main(module)
+        if source.checks_itself:
+            refuse_interpreter_ops(module, source.label)
         clean(module, source.label)
         own_checks = lift_own_checks(module, source.label) if source.checks_itself else None
-        drop_checks(module, source.label, are_needed=source.checks_itself)
+        if source.checks_itself and source.lines and own_checks is None:
+            raise Unsupported(
+                f"@{source.function} of {source.label} has no check, so nothing can be compared"
+            )
+        drop_checks(module, source.label)
         entry.flatten_main(module)
         exported = parsed.exported if source.function == "main" else None
         if exported is not None:
@@ -57,6 +71,8 @@ def _size_of(source: Source) -> int:
 
 def _parse(source: Source, with_lines: bool = False) -> Parsed:
     data = read_source(source)
+    if form_of(data) == TEXT:
+        data = as_custom_calls(data, source.label)
     parsed = parse(data, source.label)
     if parsed.form == HLO:
         entry.name_entry_main(parsed.module)

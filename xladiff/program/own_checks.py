@@ -1,117 +1,159 @@
-"""Self-checking files of StableHLO's testdata, turned into a function with inputs and goldens.
+"""A function that checks itself, turned into one with inputs and goldens.
 
-Their inputs are constants, which a compiler would fold. As arguments, they reach the device.
+Its inputs are constants, which a compiler would fold. As arguments, they reach the device.
 """
 
 from typing import Any
 
 from xladiff.compare.tolerance import NAN_PAYLOAD, SIGNED_ZERO, Tolerance
-from xladiff.errors import BadInput
-from xladiff.model.program import OwnChecks
+from xladiff.errors import BadInput, Unsupported
+from xladiff.model.forms import TEXT, form_of, read_source
+from xladiff.model.program import OwnChecks, Source
+from xladiff.model.self_checking import own_tests
 from xladiff.program import mlir
+from xladiff.program.entry import scopes
 from xladiff.program.graphs import literal_of
 from xladiff.program.jaxlib import ir
+from xladiff.program.own_inputs import callee, constant_behind, is_used, lift_inputs
 from xladiff.values.types import Array
+
+_LOOSE = (NAN_PAYLOAD, SIGNED_ZERO)
+_KNOWN = ("expect_eq", "eq", "expect_close", "expect_almost_eq")
+_MOST_INLINED_CALLS = 10_000
 
 
 def lift_own_checks(module: Any, label: str) -> OwnChecks | None:
-    """Make `main` take the results of @inputs and return what it checks."""
-    functions = mlir.functions(module)
-    main = functions["main"]
-    checks = [op for op in mlir.children(main) if _target(op).startswith("check.")]
-    if not checks:
+    """Make `main` take its inputs as arguments, and return what it checks."""
+    if not (every_check := _checks(mlir.walk(module))):
         return None
+    main = mlir.functions(module)["main"]
+    for check in every_check:
+        if _target(check).removeprefix("check.") not in _KNOWN:
+            raise BadInput(f"{label} uses @{_target(check)}, which is not a check that xladiff knows")
     if mlir.signature(main)[0]:
-        raise BadInput(f"{label} checks itself, but its main takes arguments", "give it inputs and goldens")
-    pairs = [_actual_and_expected(check, functions, label) for check in checks]
+        raise BadInput(
+            f"{label} checks itself in a function that takes arguments", "give it inputs and goldens"
+        )
+    _inline_checking_calls(module, main, label)
+    functions, checks = mlir.functions(module), _checks(mlir.children(main))
+    if len(checks) < len(_checks(mlir.walk(module))):
+        raise Unsupported(f"{label} has a check inside a loop, a branch or another region")
+    actual, expected = zip(*(_actual_and_expected(check, functions, label) for check in checks), strict=True)
     tolerances = tuple(_tolerance(check, label) for check in checks)
-    terminator = mlir.children(main)[-1]
-    with ir.InsertionPoint(terminator):
-        mlir.build("func.return", [], [actual for actual, _ in pairs])
-    terminator.erase()
-    for check in checks:
-        if not _is_used(check):
-            check.erase()
-    inputs = _lift_inputs(main, functions)
-    block = main.regions[0].blocks[0]
-    mlir.set_signature(
-        main, [value.type for value in block.arguments], [v.type for v in mlir.children(main)[-1].operands]
-    )
-    for op in mlir.children(main):
-        if _callee(op) == "expected" and not _is_used(op):
-            op.erase()
+    _return(main, actual, checks)
+    inputs = lift_inputs(main, functions)
+    arguments = main.regions[0].blocks[0].arguments
+    mlir.set_signature(main, [value.type for value in arguments], [value.type for value in _results(main)])
     mlir.run_passes(module, "symbol-dce")
-    return OwnChecks(inputs, tuple(expected for _, expected in pairs), tolerances)
+    return OwnChecks(inputs, expected, tolerances)
 
 
-def drop_checks(module: Any, label: str, are_needed: bool) -> None:
-    """Those that were not lifted. XLA would drop one as dead code, and pass what it should have failed."""
-    for op in mlir.walk(module):
-        if _target(op).startswith("check."):
-            if are_needed or _is_used(op):
-                raise BadInput(
-                    f"{label} has a @{_target(op)} that xladiff cannot honour",
-                    "it takes checks that stand in main itself, in a file that is given no other values",
-                )
-            op.erase()
+def drop_checks(module: Any, label: str) -> None:
+    """Those that were not lifted, of a function that is given other values."""
+    for op in _checks(mlir.walk(module)):
+        if is_used(op):
+            raise BadInput(f"{label} uses the result of @{_target(op)}, and a check has none")
+        op.erase()
+
+
+def refuse_unlisted_tests(module: Any, source: Source) -> None:
+    """Another function with checks must be a case of its own, and only one found in the text can be."""
+    if sum(len(mlir.functions(scope)) for scope in scopes(module)) == 1:
+        return
+    checking = {name for scope in scopes(module) for name in _checking_functions(scope)} - {source.function}
+    if others := checking and checking - set(map(callee, mlir.walk(module))):
+        text = read_source(source)
+        if unlisted := others - {test.function for test in own_tests(text) if form_of(text) == TEXT}:
+            raise BadInput(
+                f"{source.label} has checks in @{min(unlisted)} too, which would not be run",
+                "give the file as text, in the form that stablehlo-opt prints",
+            )
+
+
+def _checking_functions(module: Any) -> list[str]:
+    return [name for name, function in mlir.functions(module).items() if _checks(mlir.walk(function))]
+
+
+def _checks(ops: list[Any]) -> list[Any]:
+    return [op for op in ops if _target(op).startswith("check.")]
 
 
 def _target(op: Any) -> str:
     return mlir.string(op, "call_target_name") if op.name == "stablehlo.custom_call" else ""
 
 
-def _callee(op: Any) -> str:
-    return mlir.string(op, "callee") if op.name == "func.call" else ""
+def _results(function: Any) -> list[Any]:
+    return list(mlir.children(function)[-1].operands)
 
 
-def _is_used(op: Any) -> bool:
-    return any(True for result in op.results for _ in result.uses)
+def refuse_interpreter_ops(module: Any, label: str) -> None:
+    for target in map(_target, mlir.walk(module)):
+        if target.startswith("interpreter.") or target == "check.expect_serialized_eq":
+            raise Unsupported(f"{label} uses {target}, which only StableHLO's own interpreter has")
+
+
+def _inline_checking_calls(module: Any, main: Any, label: str) -> None:
+    functions, checking = mlir.functions(module), set(_checking_functions(module))
+    if checking == {"main"}:
+        return
+    callees = {name: set(map(callee, mlir.walk(function))) for name, function in functions.items()}
+    while callers := {name for name in functions if callees[name] & checking} - checking:
+        checking |= callers
+    calls = [op for op in mlir.children(main) if callee(op) in checking]
+    for call in calls:
+        if len(calls) > _MOST_INLINED_CALLS:
+            raise Unsupported(f"{label} calls functions with checks more than {_MOST_INLINED_CALLS:,} times")
+        calls += [op for op in _inline(call, functions[callee(call)]) if callee(op) in checking]
+    mlir.run_passes(module, "symbol-dce")
+
+
+def _inline(call: Any, function: Any) -> list[Any]:
+    copy = function.clone(ir.InsertionPoint(function))
+    for argument, operand in zip(copy.regions[0].blocks[0].arguments, call.operands, strict=True):
+        argument.replace_all_uses_with(operand)
+    body = mlir.children(copy)[:-1]
+    for op in body:
+        op.move_before(call)
+    mlir.replace(call, _results(copy))
+    copy.erase()
+    return body
+
+
+def _return(main: Any, values: tuple[Any, ...], checks: list[Any]) -> None:
+    terminator = mlir.children(main)[-1]
+    with ir.InsertionPoint(terminator):
+        mlir.build("func.return", [], values)
+    terminator.erase()
+    for check in checks:
+        if not is_used(check):
+            check.erase()
+    if "res_attrs" in main.attributes:
+        del main.attributes["res_attrs"]
 
 
 def _tolerance(check: Any, label: str) -> Tolerance:
     def setting(name: str, default: Any) -> Any:
-        return check.attributes[name].value if name in check.attributes else default
+        return getattr(check.attributes[name], "value", None) if name in check.attributes else default
 
-    target = _target(check)
-    if target in ("check.expect_eq", "check.eq"):
-        return Tolerance(allow=(NAN_PAYLOAD, SIGNED_ZERO))
-    if target == "check.expect_close":
-        return Tolerance(ulp=setting("max_ulp_difference", 3), allow=(NAN_PAYLOAD, SIGNED_ZERO))
-    if target == "check.expect_almost_eq":
-        return Tolerance(atol=setting("tolerance", 0.001), allow=(NAN_PAYLOAD, SIGNED_ZERO))
-    raise BadInput(f"{label} uses @{target}, which is not a check that xladiff knows")
+    if setting("min_ulp_difference", 0):
+        raise Unsupported(f"{label} has a check that demands a least distance, min_ulp_difference")
+    if _target(check) == "check.expect_close":
+        return Tolerance(ulp=setting("max_ulp_difference", 3), allow=_LOOSE)
+    if _target(check) == "check.expect_almost_eq":
+        return Tolerance(atol=setting("tolerance", 0.001), allow=_LOOSE)
+    return Tolerance(allow=_LOOSE)
 
 
 def _actual_and_expected(check: Any, functions: dict[str, Any], label: str) -> tuple[Any, Array]:
     operands = list(check.operands)
-    if len(operands) == 2:
-        if isinstance(operands[0], ir.OpResult) and _callee(operands[0].owner.operation) == "expected":
-            operands.reverse()
-        for actual, expected in (operands, operands[::-1]):
-            if (value := _constant(expected, functions)) is not None:
-                return actual, value
-    raise BadInput(f"{label} has a @{_target(check)} that does not compare a value with a constant")
-
-
-def _constant(value: Any, functions: dict[str, Any]) -> Array | None:
-    """The value of a constant, or of a call that returns one."""
-    if isinstance(value, ir.OpResult) and (name := _callee(value.owner.operation)):
-        value = mlir.children(functions[name])[-1].operands[value.result_number]
-    if isinstance(value, ir.OpResult) and value.owner.operation.name == "stablehlo.constant":
-        return literal_of(value.owner.operation)
-    return None
-
-
-def _lift_inputs(main: Any, functions: dict[str, Any]) -> tuple[Array, ...]:
-    block = main.regions[0].blocks[0]
-    lifted = []
-    for op in mlir.children(main):
-        if _callee(op) != "inputs":
-            continue
-        for result in op.results:
-            if (value := _constant(result, functions)) is not None:
-                result.replace_all_uses_with(block.add_argument(result.type, op.location))
-                lifted.append(value)
-        if not _is_used(op):
-            op.erase()
-    return tuple(lifted)
+    if len(operands) != 2:
+        raise BadInput(f"{label} has a @{_target(check)} that does not compare two values")
+    if isinstance(operands[0], ir.OpResult) and callee(operands[0].owner.operation) == "expected":
+        operands.reverse()
+    for actual, expected in (operands, operands[::-1]):
+        if (constant := constant_behind(expected, functions)) is not None:
+            try:
+                return actual, literal_of(constant)
+            except BadInput:
+                raise Unsupported(f"{label} checks a {expected.type}, a type that xladiff lacks") from None
+    raise Unsupported(f"{label} has a @{_target(check)} that does not compare a value with a constant")
