@@ -66,7 +66,7 @@ def test_a_check_in_a_helper_is_never_passed_over(tmp_path):
     helper = unary(f"{TWO}\n{CHECK}\n%r = stablehlo.abs %a : tensor<i32>", name="helper")
     main = f"""func.func @main() {{\n{TWO}\n%a = stablehlo.add %two, %two : tensor<i32>
     %b = call @helper(%a) : (tensor<i32>) -> tensor<i32>\n{CHECK.replace("%a", "%two")}\nreturn\n}}"""
-    assert xladiff("sweep", write(tmp_path / "t.mlir", helper + main), "--json").statuses == ["invalid"]
+    assert xladiff("sweep", write(tmp_path / "t.mlir", helper + main), "--json").statuses == ["differs"]
 
 
 def test_given_values_are_for_the_function_and_not_for_its_checks(tmp_path):

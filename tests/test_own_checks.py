@@ -138,13 +138,14 @@ def test_the_forms_of_a_check(tmp_path):
         f"check.expect_almost_eq_const %x, dense<1.5> : {type} {{tolerance = 1.0 : f64}}": "within-tolerance",
         f"check.expect_close %x, %near, max_ulp_difference = 2 : {type}, {type}": "within-tolerance",
         f"check.expect_close %x, %near, max_ulp_difference = 1 : {type}, {type}": "differs",
-        f"check.expect_close %x, %near, max_ulp_difference = 9, min_ulp_difference = 3 : {type}, {type}": "unsupported",
+        f"check.expect_close %x, %near, min_ulp_difference = 3 : {type}, {type}": "unsupported",
         f'"check.expect_eq_const"(%x) <{{value = {one}}}> : ({type}) -> ()': "exact",
         f'"check.expect_eq"(%x, %near) : ({type}, {type}) -> ()': "differs",
         f"check.expect_eq %x, %x : {type}": "unsupported",
         f"check.expect_more %x, %near : {type}": "invalid",
         f"check.expect_true(%x) : {type}": "invalid",
     }
-    start = f"%one = stablehlo.constant {one}\n%near = stablehlo.constant {near}\n%x = stablehlo.abs %one : {type}"
+    start = f"%one = stablehlo.constant {one}\n%near = stablehlo.constant {near}"
+    start += f"\n%x = stablehlo.abs %one : {type}"
     file = write(tmp_path / "t.mlir", "// -----\n".join(function("f", start, form) for form in forms))
     assert list(statuses(file, "-b", "interpreter").values()) == list(forms.values())

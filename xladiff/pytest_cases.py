@@ -63,14 +63,22 @@ class CaseFile(pytest.File):
         self.collection = collection
 
     def collect(self) -> Iterator[pytest.Item]:
-        for backend in self.collection.backends:
-            yield CaseItem.from_parent(self, name=str(backend), backend=backend, collection=self.collection)
+        cases = discover([Path(os.path.relpath(self.path))])
+        for case in cases:
+            test = case.name.rpartition("::")[2] if len(cases) > 1 else ""
+            for backend in self.collection.backends:
+                name = f"{test}[{backend}]" if test else str(backend)
+                yield CaseItem.from_parent(
+                    self, name=name, case=case, backend=backend, collection=self.collection
+                )
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, backend: BackendSpec, collection: Collection, **arguments: Any) -> None:
+    def __init__(
+        self, *, case: Case | BrokenCase, backend: BackendSpec, collection: Collection, **arguments: Any
+    ) -> None:
         super().__init__(**arguments)
-        self.backend, self.collection = backend, collection
+        self.case, self.backend, self.collection = case, backend, collection
         self.user_properties.append((_PROPERTY, str(backend)))
 
     def runtest(self) -> None:
@@ -84,7 +92,7 @@ class CaseItem(pytest.Item):
             pytest.skip(text.printable(f"{verdict.status}: {verdict.message}"))
 
     def _case(self) -> Case | BrokenCase:
-        (case,) = discover([Path(os.path.relpath(self.path))])
+        case = self.case
         return replace(case, ignore_tolerances=self.collection.exact) if isinstance(case, Case) else case
 
     def reportinfo(self) -> tuple[Path, int, str]:

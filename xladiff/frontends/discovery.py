@@ -6,19 +6,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xladiff.corpus.case_file import CASE_FILE, case_file_in, read_case
+from xladiff.corpus.self_checking import file_of, read_cases
 from xladiff.errors import BadInput
 from xladiff.files import decode_text, read_bytes
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.program import MAX_MODULE_BYTES
 
 # The second sign keeps a file that has lost its checks from passing unnoticed.
-_SELF_CHECKING = re.compile(r'@check\.|call_target_name = "check\.|call @expected\(')
+_SELF_CHECKING = re.compile(r'@check\.|check\.expect_|call_target_name = "check\.|call @expected\(')
 
 
 def discover(paths: Sequence[Path]) -> list[Case | BrokenCase]:
     """Each case once, in the order of the paths and then by name."""
     for path in paths:
-        if not os.path.exists(path):
+        if not os.path.exists(file_of(path)):
             raise BadInput(f"{path}: no such file or folder")
     seen: set[str] = set()
     return [found for path in paths for found in (_walk(path, seen) if path.is_dir() else _one(path, seen))]
@@ -34,7 +35,8 @@ def is_case_file(path: Path) -> bool:
 def _one(path: Path, seen: set[str]) -> Iterator[Case | BrokenCase]:
     if _first_visit(path, seen):
         try:
-            yield read_case(path)
+            is_module = file_of(path).is_file() and file_of(path).suffix.lower() != ".toml"
+            yield from read_cases(path) if is_module else [read_case(path)]
         except BadInput as error:
             yield BrokenCase(str(path.parent if path.name.lower() == CASE_FILE else path), error)
 

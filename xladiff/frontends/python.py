@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from xladiff.corpus.case_file import read_case
+from xladiff.corpus.self_checking import file_of
 from xladiff.errors import BadInput, clip
 from xladiff.model.backend import XLA_PLATFORMS, BackendSpec
 from xladiff.model.case import Case
@@ -49,6 +50,8 @@ def _from_path(
 ) -> Case:
     if not (os.path.isdir(path) or path.suffix.lower() == ".toml"):
         whole = function is None and not inputs and goldens is None
+        if whole and file_of(path).is_file():
+            return read_case(path)
         source = Source.of_file(path, function or "main")
         return Case(str(path), source, inputs, goldens or (), path=path if whole else None)
     if function is not None or inputs or goldens is not None:

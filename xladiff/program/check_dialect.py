@@ -10,8 +10,8 @@ from xladiff.model.self_checking import without_comments
 
 _VALUE = rb"%[\w$.#-]++"
 _TYPE = rb"tensor<(?:[^<>]|<[^<>]*+>)*+>"
-_LITERAL = rb"(?P<literal>dense<[^>]*+>\s*+:\s*+(?P<literal_type>%s))" % _TYPE
-_SETTING = rb'(\w++)\s*+=\s*+("[^"\n]*+"|[-+.0-9][\w.+-]*+)'
+_LITERAL = rb"dense<[^>]*+>\s*+:\s*+%s" % _TYPE
+_SETTING = rb'\w++\s*+=\s*+(?:"[^"\n]*+"|[-+.0-9][\w.+-]*+)'
 _ATTRIBUTES = rb"<?\{[^{}]*+\}>?"
 _CUSTOM_FORM = re.compile(
     rb"check\.(?P<name>\w++)\s++%s(?:\s*+,\s*+(?:%s|%s|%s))++(?:\s*+%s)?(?:\s*+:\s*+(?:%s\s*+)?%s(?:\s*+,\s*+%s)?)?"
@@ -24,7 +24,9 @@ _PROBE = re.compile(
     rb'interpreter\.probe\s++(%s)\s*+,\s*+probe_id\s*+=\s*+"[^"\n]*+"\s*+:\s*+(%s)' % (_VALUE, _TYPE)
 )
 _INTERPRETER_OP = re.compile(rb'"(interpreter\.\w++)"(?=\s*+\()')
-_USE = re.compile(rb'check\.(?<![\w$.%#@-]check\.)\w++(?:\s++%|"\s*+\()|interpreter\.(?:probe\s|\w++"\s*+\()')
+_USE = re.compile(
+    rb'check\.(?<![\w$.%#@-]check\.)\w++(?:\s++%|"?\s*+\()|interpreter\.(?:probe\s|\w++"\s*+\()'
+)
 _LEFT_OVER = re.compile(rb'^[ \t]*+"?(check\.\w++)', re.MULTILINE)
 # The dialect's defaults are tighter than those of the custom calls in StableHLO's testdata.
 _DEFAULTS = {b"expect_almost_eq": {b"tolerance": b"1e-4"}, b"expect_close": {b"max_ulp_difference": b"1"}}
@@ -64,7 +66,8 @@ def _custom_call(check: re.Match[bytes], label: str) -> bytes:
 
 
 def _settings(check: re.Match[bytes]) -> dict[bytes, bytes]:
-    return {b"has_side_effect": b"true"} | dict(re.findall(_SETTING, re.sub(_LITERAL, b"", check[0])))
+    pairs = (each.partition(b"=") for each in re.findall(_SETTING, re.sub(_LITERAL, b"", check[0])))
+    return {b"has_side_effect": b"true"} | {name.strip(): value.strip() for name, _, value in pairs}
 
 
 def _attribute(name: bytes, value: bytes) -> bytes:
