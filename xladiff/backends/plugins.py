@@ -10,6 +10,7 @@ import numpy as np
 
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.protocol import Backend, Executable, Function
+from xladiff.backends.signature import signature_of
 from xladiff.errors import CompileError, Crash, Unavailable, XladiffError, clip
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.program import Program
@@ -45,7 +46,7 @@ class PluginBackend(Backend):
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         with _translated(CompileError, f"{self._name} could not compile it"):
-            compiled = self._plugin.compile(as_text(program), dict(spec.options))
+            compiled = self._plugin.compile(as_text(program), dict(spec.options), **self._extras(program))
 
         def run(inputs: Sequence[Array]) -> list[Array]:
             with _translated(Crash, f"{self._name} could not run it"):
@@ -56,6 +57,14 @@ class PluginBackend(Backend):
                 raise Crash(f"{self._name} ran, but its {error.message}") from None
 
         return Function(run)
+
+    def _extras(self, program: Program) -> dict[str, object]:
+        """Only a `compile` that names the signature gets it."""
+        try:
+            named = list(inspect.signature(self._plugin.compile).parameters)[2:]
+        except ValueError:  # it is native code
+            return {}
+        return {"signature": signature_of(program)} if "signature" in named else {}
 
 
 @contextmanager

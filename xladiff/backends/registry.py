@@ -3,7 +3,7 @@
 from xladiff.backends.protocol import Backend
 from xladiff.backends.xla import XlaBackend
 from xladiff.errors import Unavailable, did_you_mean
-from xladiff.model.backend import INTERPRETER, IREE, XLA_PLATFORMS, BackendSpec
+from xladiff.model.backend import COMMAND, INTERPRETER, IREE, XLA_PLATFORMS, BackendSpec
 from xladiff.program.jaxlib import pjrt_platforms
 
 
@@ -14,7 +14,7 @@ def open_backend(spec: BackendSpec, slot: int) -> Backend:
     from xladiff.backends.plugins import PluginBackend, installed_plugins
 
     plugins = installed_plugins()
-    if spec.name not in (INTERPRETER, IREE, *plugins):
+    if spec.name not in (COMMAND, INTERPRETER, IREE, *plugins):
         if spec.name in pjrt_platforms():
             return XlaBackend(spec, slot)
         names = known_names()
@@ -30,6 +30,10 @@ def open_backend(spec: BackendSpec, slot: int) -> Backend:
         from xladiff.backends.iree import IreeBackend
 
         return IreeBackend()
+    if spec.name == COMMAND and COMMAND not in plugins:
+        from xladiff.backends.command import CommandBackend
+
+        return CommandBackend(spec)
     return PluginBackend(plugins[spec.name])
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import fcntl
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -11,16 +10,13 @@ import sys
 import tempfile
 from typing import IO
 
-from xladiff.errors import Unavailable, clip
+from xladiff.backends.last_words import ending, last_words, printed_since
+from xladiff.errors import Unavailable
 from xladiff.execution import forkserver_main
 from xladiff.execution.forkserver_main import BECOME, END, FORK, REPLY, REQUEST
 
 _ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_CPP_MIN_LOG_LEVEL": "2"}
 _SECONDS_TO_END = 30
-_TAIL_BYTES = 1 << 16
-_NOISE = re.compile(
-    r"\s*(@ +0x|#\d+ +0x|0x[0-9a-f]+|\*\*\* |PC: |File \"|Traceback|Stack dump|PLEASE submit|$)"
-)
 
 
 class Log:
@@ -34,29 +30,7 @@ class Log:
         os.ftruncate(self.file.fileno(), 0)
 
     def read(self) -> str:
-        """The start and the end, if it is long."""
-        descriptor = self.file.fileno()
-        size = os.fstat(descriptor).st_size
-        starts = [0] if size <= _TAIL_BYTES else [0, max(_TAIL_BYTES, size - _TAIL_BYTES)]
-        return b"".join(os.pread(descriptor, _TAIL_BYTES, start) for start in starts).decode(errors="replace")
-
-
-def last_words(printed: str) -> str:
-    lines = [line.strip() for line in printed.splitlines() if not _NOISE.match(line)]
-    fatal = [
-        line for line in lines if re.search(r"^F\d{4} |Check failed|LLVM ERROR|Assertion|terminate", line)
-    ]
-    return clip(
-        " ".join(re.sub(r"^[IWEF]\d{4} [\d:.]+ +\d+ ", "", line) for line in fatal[:1] or lines[-2:]), 500
-    )
-
-
-def ending(status: int) -> str:
-    if status >= 0:
-        return f"exited with status {status}"
-    with contextlib.suppress(ValueError):
-        return f"died of {signal.Signals(-status).name}"
-    return f"died of signal {-status}"
+        return printed_since(self.file.fileno(), 0)
 
 
 class ForkserverLost(Exception):

@@ -4,10 +4,11 @@ import socket
 from dataclasses import replace
 from typing import Any
 
+from xladiff.backends.last_words import ending, last_words
 from xladiff.errors import Crash, Timeout, Unavailable, XladiffError
 from xladiff.execution import memory
 from xladiff.execution.channel import STAGE_MARK, Channel, Request
-from xladiff.execution.forkserver import Forkserver, Log, ending, last_words
+from xladiff.execution.forkserver import Forkserver, Log
 
 # Starting jax or a device is not the case's doing, so it gets this long on top of the timeout.
 START_SECONDS = 20
@@ -87,16 +88,16 @@ class Worker:
         self._release()
         stage, _, printed = rest.partition("\n") if marked else ("starting", "", rest)
         who = "MLIR" if request.service == "reader" else request.backend.name
+        words = f": {said}" if (said := last_words(printed)) else ""
         if isinstance(error, TimeoutError):
             return Timeout(
-                f"{who} was still {stage} after {request.timeout:g} s", "--timeout gives it longer"
+                f"{who} was still {stage} after {request.timeout:g} s{words}", "--timeout gives it longer"
             )
         if isinstance(error, _OverLimit):
             return Crash(
                 f"{who} went over the memory limit of {(request.memory_limit or 0) >> 20:,} MiB while {stage}"
             )
-        words = last_words(printed)
-        crash = Crash(f"{who} {ending(status)} while {stage}" + (f": {words}" if words else ""))
+        crash = Crash(f"{who} {ending(status)} while {stage}{words}")
         return crash if marked else NeverTaken(crash)
 
     def _retire_if_grown(self) -> None:

@@ -1,0 +1,157 @@
+"""Any program as a backend, called as `PROGRAM MODULE INPUTS OUTPUTS`."""
+
+import contextlib
+import errno
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, takewhile
+from pathlib import Path
+from typing import IO
+
+from xladiff.backends.fingerprint import cpu_architecture, cpu_name
+from xladiff.backends.last_words import ending, last_words, printed_since
+from xladiff.backends.protocol import Backend, Executable, Function
+from xladiff.backends.signature import signature_of
+from xladiff.errors import BadInput, CompileError, Crash, Unavailable, Unsupported, XladiffError
+from xladiff.files import SCHEMA, reading
+from xladiff.model.backend import COMMAND, BackendSpec, Identity
+from xladiff.model.program import Program
+from xladiff.program.forms import as_text
+from xladiff.program.jaxlib import stablehlo
+from xladiff.values.given import strip_sign_extension
+from xladiff.values.npy import read_npy, write_npy
+from xladiff.values.types import MAX_VALUE_BYTES, Array, TensorType
+
+# "Skipped" of Automake and Meson, and EX_DATAERR of sysexits.h. Few programs give either by chance.
+_STATED_STATUSES = {77: (Unsupported, "does not support it"), 65: (CompileError, "could not compile it")}
+_OPTION_PREFIX = "XLADIFF_OPTION_"
+# It reads the command's process group, then waits for its input to close, as it does however the worker ends.
+_CLEAN_UP = 'read group; read end; [ -z "$group" ] || kill -s KILL -- "-$group"; exec rm -rf -- "$0"'
+
+
+class CommandBackend(Backend):
+    def __init__(self, spec: BackendSpec) -> None:
+        if spec.path is None:
+            raise Unavailable("command needs a program to run", "spell it as in command@./run.sh")
+        self._path = spec.path
+
+    @property
+    def identity(self) -> Identity:  # type: ignore[override]
+        """Nobody knows which files a program reads, so no fingerprint matches an earlier one."""
+        family = f"{COMMAND}@{os.path.realpath(_locate(self._path))}"
+        stamp, newest = os.urandom(16).hex(), stablehlo.get_current_version()
+        return Identity(family, "unknown", cpu_name(), cpu_architecture(), stamp, newest, is_plugin=True)
+
+    def compile(self, program: Program, spec: BackendSpec) -> Executable:
+        module = as_text(program)
+        return Function(lambda inputs: self._run(program, module, dict(spec.options), inputs))
+
+    def _run(
+        self, program: Program, module: str, options: Mapping[str, str], inputs: Sequence[Array]
+    ) -> list[Array]:
+        with _scratch_folder() as (folder, cleaner):
+            arguments = _write_request(folder, program, module, inputs)
+            start = os.fstat(2).st_size
+            status = self._call(arguments, _environment(options, folder / "tmp"), cleaner)
+            words = last_words(printed_since(2, start))
+            last = f": {words}" if words else ""
+            if status:
+                raise _failure(self._path, status, last)
+            try:
+                return _read_outputs(arguments[2], program.outputs)
+            except BadInput as error:
+                said = f"; its last words{last}" if words else ""
+                raise Crash(f"{self._path} exited with status 0, but {error.message}{said}") from None
+
+    def _call(self, arguments: Sequence[Path], environment: Mapping[str, str], cleaner: IO[bytes]) -> int:
+        """It prints to the worker's log, where the parent finds its last words after a timeout too."""
+        path = _locate(self._path)
+        try:
+            process = subprocess.Popen(
+                [path, *arguments], stdin=subprocess.DEVNULL, stdout=2, env=environment, process_group=0
+            )
+        except OSError as error:
+            hint = "a script starts with #! and an interpreter that exists, and its lines end in LF, not CRLF"
+            is_script = error.errno in (errno.ENOENT, errno.ENOEXEC)
+            raise Unavailable(f"cannot run {self._path}: {error.strerror}", hint * is_script) from None
+        cleaner.write(f"{process.pid}\n".encode())
+        return process.wait()
+
+
+def _locate(spelled: str) -> str:
+    """A bare name is a file here, or else a program on the PATH."""
+    path = os.path.expanduser(spelled)
+    found = os.path.abspath(path) if os.path.exists(path) else shutil.which(path)
+    if found is None or not os.path.isfile(found):
+        raise Unavailable(f"cannot run {spelled}: {'it is not a file' if found else 'no such file'}")
+    if not os.access(found, os.X_OK):
+        raise Unavailable(f"cannot run {spelled}: it is not executable", "chmod +x makes it so")
+    return found
+
+
+@contextlib.contextmanager
+def _scratch_folder() -> Iterator[tuple[Path, IO[bytes]]]:
+    """A timeout kills the worker outright, so a process outside its group cleans up after the command."""
+    folder = Path(tempfile.gettempdir(), f"xladiff-{os.urandom(8).hex()}")
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _CLEAN_UP, folder],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    ) as cleaner:
+        assert cleaner.stdin is not None
+        folder.mkdir(0o700)
+        yield folder, cleaner.stdin
+
+
+def _write_request(folder: Path, program: Program, module: str, inputs: Sequence[Array]) -> list[Path]:
+    for name in ("inputs", "outputs", "tmp"):
+        (folder / name).mkdir()
+    (folder / "module.mlir").write_text(module, encoding="utf-8")
+    (folder / "inputs/signature.json").write_text(json.dumps({"schema": SCHEMA, **signature_of(program)}))
+    for index, array in enumerate(inputs):
+        write_npy(folder / f"inputs/in{index}.npy", array)
+    return [folder / "module.mlir", folder / "inputs", folder / "outputs"]
+
+
+def _environment(options: Mapping[str, str], temporary: Path) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OPTION_PREFIX)}
+    each = {_OPTION_PREFIX + re.sub(r"\W", "_", name.upper()): value for name, value in options.items()}
+    return inherited | each | {"XLADIFF_OPTIONS": json.dumps(options), "TMPDIR": str(temporary)}
+
+
+def _failure(path: str, status: int, last: str) -> XladiffError:
+    if status in _STATED_STATUSES:
+        kind, what = _STATED_STATUSES[status]
+        return kind(f"{path} {what}{last}")
+    # That is how a shell says that a program of its own died.
+    inner = f" (what it ran {ending(128 - status)})" if 128 < status < 128 + signal.SIGRTMIN else ""
+    return Crash(f"{path} {ending(status)}{inner}{last}")
+
+
+def _read_outputs(folder: Path, types: Sequence[TensorType]) -> list[Array]:
+    """Too many, or one of another shape or type, is left for the comparison to report."""
+    paths = list(takewhile(Path.exists, (folder / f"out{index}.npy" for index in count())))
+    if len(paths) < len(types):
+        raise BadInput(f"it wrote no out{len(paths)}.npy, of {types[len(paths)]}")
+    return [_read_output(path, types[at] if at < len(types) else None) for at, path in enumerate(paths)]
+
+
+def _read_output(path: Path, wanted: TensorType | None) -> Array:
+    with reading(path, MAX_VALUE_BYTES, f"its {path.name}") as (file, size):
+        given = read_npy(file, size, f"its {path.name} is unreadable")
+    array = given.array
+    is_bits = wanted is not None and not wanted.element.is_native and array.dtype.kind in "iu"
+    if wanted is not None and is_bits and array.itemsize == wanted.element.dtype.itemsize:
+        return strip_sign_extension(array.view(wanted.element.dtype))
+    if given.form == "untyped" and wanted is not None:
+        raise BadInput(f"its {path.name} is {given.describe()}, which cannot be {wanted}")
+    return array
