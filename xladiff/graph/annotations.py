@@ -1,0 +1,44 @@
+"""Which ops and attributes are about partitioning."""
+
+import re
+
+from xladiff.graph import attributes
+from xladiff.graph.ir import Attributes, Op
+from xladiff.graph.ops import COLLECTIVES
+from xladiff.graph.shardings import MANUAL
+
+_BOUNDARY_CALLS = re.compile(
+    r"SPMD(FullToShard|ShardToFull)Shape|xla\.sdy\.(GlobalToLocal|LocalToGlobal)Shape"
+)
+_ANNOTATION_CALLS = re.compile(r"Sharding|xla\.sdy\.\w+")
+_KEYS = re.compile(r"sdy\.|mhlo\.(sharding|num_|spmd_|is_same_data_across_replicas|use_auto_spmd)")
+
+
+def call_target(op: Op) -> str:
+    return attributes.unquote(op.attributes["call_target_name"]) if op.kind == "custom_call" else ""
+
+
+def is_boundary_call(op: Op) -> bool:
+    """Whether it takes values into or out of a manual region that is not an op of its own."""
+    return bool(_BOUNDARY_CALLS.fullmatch(call_target(op)))
+
+
+def is_annotation(op: Op) -> bool:
+    """Whether it only says where values live: its results, if it has any, are its operands."""
+    if op.name.startswith("sdy."):
+        return not op.regions and op.literal is None
+    return bool(_ANNOTATION_CALLS.fullmatch(call_target(op))) and not is_boundary_call(op)
+
+
+def is_per_device(op: Op) -> bool:
+    """Whether its meaning depends on the devices, its regions and callees aside."""
+    return op.name == MANUAL or op.kind in COLLECTIVES or is_boundary_call(op)
+
+
+def without_shardings(given: Attributes) -> Attributes:
+    kept = {
+        name: text
+        for name, text in given.items()
+        if not _KEYS.match(name) and not (name == "mhlo.frontend_attributes" and "xla.sdy." in text)
+    }
+    return given if len(kept) == len(given) else kept

@@ -1,0 +1,91 @@
+"""Where values enter and leave a manual region, in the three ways that modules spell it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xladiff.errors import Unsupported
+from xladiff.graph import attributes
+from xladiff.graph.ir import Graph, Op
+from xladiff.graph.meshes import NAME, Mesh, parse_axes, whole_axis
+from xladiff.graph.shardings import Sharding
+from xladiff.graph.tilings import Tiling
+from xladiff.graph.unsharding.stacks import classes
+from xladiff.values.types import Array, TensorType
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary:
+    counts: tuple[int, ...]  # of shards, along each dimension
+    shards: Array  # for each device, the one that it holds, in row-major order
+    teams: Array  # for each device, a number that it shares with those that hold one whole value with it
+    partial_sums: Array | None = None  # groups of devices whose values add up to a shard
+
+
+def _boundary(
+    graph: Graph, counts: Sequence[int], places: Sequence[Array], apart: Sequence[Array]
+) -> Boundary:
+    """`places` and `apart` are by partition. Partitions that differ in one of `apart` are in other teams."""
+    shards = np.zeros(graph.partitions, int)
+    for count, place in zip(counts, places, strict=True):
+        shards = shards * count + place
+    replica, partition = np.divmod(np.arange(graph.devices), graph.partitions)
+    return Boundary(tuple(counts), shards[partition], classes(replica, *(key[partition] for key in apart)))
+
+
+def of_output(graph: Graph, type: TensorType) -> Boundary:
+    """All partitions of a replica return the same."""
+    rank = len(type.shape)
+    return _boundary(graph, [1] * rank, [np.zeros(1, int)] * rank, [])
+
+
+def of_gspmd(graph: Graph, text: str, whole: TensorType, shard: TensorType) -> Boundary:
+    """In a partly manual region, the sharding may split a dimension further than the region does."""
+    tiling = Tiling.parse(text, len(whole.shape), graph.partitions)
+    counts, places = [], []
+    for count, place, size, part in zip(tiling.counts, tiling.places, whole.shape, shard.shape, strict=False):
+        manual = count if -(-size // count) == part else size // max(part, 1)
+        if not manual or count % manual or -(-size // manual) != part:
+            raise Unsupported(f"the sharding {text} does not cut {whole} into shards of {shard}")
+        counts.append(manual)
+        places.append(place // (count // manual))
+    return _boundary(graph, counts, places, tiling.manual_places)
+
+
+def of_shardy(graph: Graph, sharding: Sharding, manual: Sequence[str], outer: Sequence[str]) -> Boundary:
+    """`outer` are the axes that were manual before."""
+    mesh = sharding.mesh_in(graph)
+    if manual and mesh.size != graph.partitions:
+        raise Unsupported(
+            f"a manual region has a mesh of {mesh.size} devices, in a module for {graph.partitions}"
+        )
+    cuts = [[axis for axis in axes if whole_axis(axis) in manual] for axes in sharding.dimensions]
+    known = [axis for axis in outer if axis in dict(mesh.axes)]
+    apart = [mesh.positions(known)] if known else []
+    boundary = _boundary(graph, list(map(mesh.count, cuts)), list(map(mesh.positions, cuts)), apart)
+    unreduced = [axis for axis in sharding.unreduced if whole_axis(axis) in manual]
+    return replace(boundary, partial_sums=mesh.groups(unreduced)) if unreduced else boundary
+
+
+def of_exported_shardy(graph: Graph, op: Op, key: str) -> list[Boundary]:
+    """On its way through HLO, Shardy keeps its attributes as strings, and its regions as calls."""
+    meshes = _frontend(graph.attributes.get("mhlo.frontend_attributes", ""), "meshes")
+    named = {name: Mesh.parse(text) for name, text in re.findall(r"([\w.$]+) = #sdy\.mesh(<.*?\]>)", meshes)}
+    graph = replace(graph, meshes={**graph.meshes, **named})
+    given = op.attributes.get("mhlo.frontend_attributes", "")
+    manual, shardings = parse_axes(_frontend(given, "manual_axes")), Sharding.parse_all(_frontend(given, key))
+    if len(shardings) != len(op.results) or any(
+        isinstance(s.mesh, str) and s.mesh not in graph.meshes for s in shardings
+    ):
+        raise Unsupported("the module has lost the mesh or the shardings of a manual region")
+    return [
+        of_shardy(graph, each, manual, [axis for axis, _ in each.mesh_in(graph).axes if axis not in manual])
+        for each in shardings
+    ]
+
+
+def _frontend(text: str, key: str) -> str:
+    found = re.search(rf"xla\.sdy\.{key} = ({NAME})", text)
+    return attributes.unquote(found[1]).replace('\\"', '"') if found else ""
