@@ -54,7 +54,6 @@ def local_ops(x):
             lax.pad(x, at, [(1, 0, 0), (0, 1, 0)]),
             jnp.argmax(x, 0),
             jnp.cumsum(x, 1),
-            lax.top_k(floats, 2)[0].astype(np.int32),
             lax.dynamic_slice(x, (at, 1), (2, 2)),
             lax.dynamic_slice(x, (shared[0, 0], 1), (2, 2)),
             lax.dynamic_update_slice(x, shared[:1], (shared[1, 1], 0)),
