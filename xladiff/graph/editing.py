@@ -1,5 +1,6 @@
 """New graphs from old ones."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -70,7 +71,9 @@ def rewritten_graph(graph: Graph, rewrite: Rewrite) -> Graph:
     return with_blocks(graph, rewritten(graph.main, rewrite), functions)
 
 
-def expanded(block: Block, arguments: Sequence[Value]) -> tuple[list[Op], list[Value]]:
+def expanded(
+    block: Block, arguments: Sequence[Value], call: Op | None = None
+) -> tuple[list[Op], list[Value]]:
     """A copy of the block's ops, with fresh results, that reads `arguments`; and what it returns."""
     names = dict(zip(block.arguments, arguments, strict=True))
 
@@ -86,18 +89,26 @@ def expanded(block: Block, arguments: Sequence[Value]) -> tuple[list[Op], list[V
         regions = tuple(
             Block(fresh(r.arguments), tuple(map(copy, r.ops)), look_up(r.returns)) for r in op.regions
         )
-        return replace(op, operands=look_up(op.operands), regions=regions, results=fresh(op.results))
+        op = replace(op, operands=look_up(op.operands), regions=regions, results=fresh(op.results))
+        return op if call is None else _called_by(op, call)
 
     return list(map(copy, block.ops)), list(look_up(block.returns))
 
 
-def inlined(graph: Graph) -> Graph:
-    """With every call and composite replaced by its function's ops."""
+def _called_by(op: Op, call: Op) -> Op:
+    """In a function, scopes start at the call. The ops of jax's own functions have no place in the source."""
+    has_place = re.search(r":[0-9]+$", op.location or "")
+    location = op.location if has_place else call.location or op.location
+    return replace(op, location=location, scope="/".join(filter(None, (call.scope, op.scope))) or None)
+
+
+def inlined(graph: Graph, keep: Callable[[Op], bool] | None = None) -> Graph:
+    """With every call and composite replaced by its function's ops, but for those to `keep`."""
     flat: dict[str, Block | None] = {}
 
     def inline(op: Op) -> tuple[list[Op], list[Value]] | None:
         name = attributes.callee(op)
-        if name is None:
+        if name is None or (keep is not None and keep(op)):
             return None
         if name not in flat and name in graph.functions:
             flat[name] = None
@@ -107,7 +118,7 @@ def inlined(graph: Graph) -> Graph:
             raise Unsupported(f"@{name} calls itself, or is too large to inline")
         signature = graph.signatures.get(name) or Signature.plain(body)
         before, operands = _constrained(op.operands, signature.argument_attributes)
-        ops, results = expanded(body, operands)
+        ops, results = expanded(body, operands, op)
         after, results = _constrained(results, signature.result_attributes)
         return [*before, *ops, *after], results
 

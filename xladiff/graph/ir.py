@@ -38,6 +38,7 @@ class Op:
     literal: Array | None = None  # the value of a constant, which is not among its attributes
     line: int | None = None  # in the user's file
     location: str | None = None  # in the source that the user's file was made from
+    scope: str | None = None  # its `jax.named_scope`, as in "layer3/attention"
 
     @property
     def kind(self) -> str:

@@ -14,6 +14,7 @@ from xladiff.program.reading import Parsed
 _LINE = re.compile(r'loc\((?:fused\[)?"-":([1-9][0-9]*):')
 _NAME_OR_FILE = re.compile(r'"((?:[^"\\]|\\.)*)"(:[0-9]+(?::[0-9]+)?)?')
 _TOKENS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//[^\n]*+|(?:#[\w.$-]+\s*=\s*)?(?<![\w.$%@])loc\(|[()]')
+_OWN_STEP = re.compile(r"p?jit\(.*\)|\w+\(\)|while|body|cond|branch_[0-9]+_fun|closed_call|checkpoint")
 _HLO_INSTRUCTION = re.compile(rb"\s*(?:ROOT\s+)?%?([\w.-]+)\s*=")
 
 
@@ -32,12 +33,19 @@ def mark_lines(parsed: Parsed, data: bytes) -> None:
                 op.location = ir.Location.fused([ir.Location.file("-", known[0], 1), op.location])
 
 
-def line_and_location(op: Any) -> tuple[int | None, str | None]:
+def line_and_location(op: Any) -> tuple[int | None, str | None, str | None]:
+    """Its line in the module, its place in the source, and its named scope."""
     text = str(op.location)
     line = _LINE.match(text)
     parts = [part for part in _NAME_OR_FILE.findall(text) if part[0] != "-"]
     sources = [name + place for name, place in parts if place] or [name for name, _ in parts]
-    return int(line[1]) if line else None, sources[0] if sources else None
+    scope = _scope_in(parts[0][0]) if parts and not parts[0][1] else None
+    return int(line[1]) if line else None, sources[0] if sources else None, scope
+
+
+def _scope_in(name: str) -> str | None:
+    """jax names an op as in `jit(f)/layer3/while/body/attention/dot_general`."""
+    return "/".join(step for step in name.split("/")[:-1] if not _OWN_STEP.fullmatch(step)) or None
 
 
 def _without_locations(data: bytes) -> bytes:
