@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from xladiff.graph.ir import Op
-from xladiff.values.types import Kind
+from xladiff.values.types import Element, Kind
 
 
 class Role(Enum):
@@ -29,6 +29,10 @@ class Traits:
     operands: int | None = None  # how many hold data, which come before any indices and sizes; None for all
     ulps: float = 0  # for a library function, how far from the true value an f32 or f64 result may be
     jumps: bool = False  # whether the least change of a float operand can change the result by much
+    types: tuple[str, ...] = ()  # where it takes only some types of those kinds, their names
+
+    def accepts(self, element: Element) -> bool:
+        return element.kind in self.takes and (not self.types or element.name in self.types)
 
     @property
     def name(self) -> str:
@@ -63,6 +67,10 @@ def _each(
     return _rows(Role.ELEMENTWISE, kinds, takes, operands, ulps, jumps)
 
 
+def _only(types: str, rows: list[Traits]) -> list[Traits]:
+    return [replace(traits, types=tuple(types.split())) for traits in rows]
+
+
 _TABLE = [
     *_each("add multiply maximum minimum", ANY, 2),
     *_each("subtract divide", NUMBER, 2),
@@ -72,7 +80,7 @@ _TABLE = [
     *_each("sign", SIGNED, 1, jumps=True),
     *_each("sqrt", INEXACT, 1),
     *_each("real imag", INEXACT, 1),
-    *_each("complex", FLOAT, 2),
+    *_only("f32 f64", _each("complex", FLOAT, 2)),
     *_each("and or xor", BITS, 2),
     *_each("not", BITS, 1),
     *_each("shift_left shift_right_arithmetic shift_right_logical", INTEGER, 2),
@@ -111,11 +119,14 @@ _TABLE = [
     *_rows(Role.COMBINING, "select_and_scatter sort", jumps=True),
     *_rows(Role.COMBINING, "chlo.top_k", REAL, operands=1, jumps=True),
     *_rows(Role.TRANSFORM, "batch_norm_grad batch_norm_inference batch_norm_training", FLOAT),
-    *_rows(Role.TRANSFORM, "cholesky fft triangular_solve", INEXACT),
-    *_rows(Role.RANDOM, "rng rng_bit_generator", ORDERED),
+    *_rows(Role.TRANSFORM, "cholesky triangular_solve", INEXACT),
+    *_only("f32 f64 complex<f32> complex<f64>", _rows(Role.TRANSFORM, "fft", INEXACT)),
+    *_rows(Role.RANDOM, "rng", ORDERED),
+    *_rows(Role.RANDOM, "rng_bit_generator", REAL),
     *_rows(Role.CONTROL, "case composite func.call if while"),
     *_rows(Role.COLLECTIVE, "all_gather all_reduce all_to_all collective_broadcast collective_permute"),
-    *_rows(Role.COLLECTIVE, "cross-replica-sum partition_id reduce_scatter replica_id"),
+    *_rows(Role.COLLECTIVE, "cross-replica-sum reduce_scatter"),
+    *_only("ui32", _rows(Role.COLLECTIVE, "partition_id replica_id", INTEGER)),
 ]
 _BROADCAST = """add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power
 remainder select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta"""
