@@ -1,6 +1,5 @@
 """Unsharding a whole program."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +17,6 @@ from xladiff.graph.unsharding.translation import Translation
 @dataclass(frozen=True)
 class Unsharding:
     graph: Graph
-    # For each value that is whole, the one that holds it now: itself, unless partitioning made it.
-    counterparts: Mapping[Value, Value]
     claims: tuple[Claim, ...]  # if they are checked, the graph has one more output, for `disagreement`
 
     def disagreement(self, code: int) -> str | None:
@@ -34,19 +31,22 @@ class Unsharding:
 
 
 def unsharded(graph: Graph) -> Graph:
-    """With replicas, inputs and outputs get a leading axis. Where copies should agree, the first counts."""
+    """With replicas, inputs and outputs get a leading axis. Where copies should agree, the first counts.
+
+    Without replicas, main keeps its values: an annotation there becomes a `reshape` to the same shape.
+    """
     is_plain = graph.devices == 1 and not any(is_per_device(op) or is_annotation(op) for op in graph.walk())
-    return graph if is_plain else unsharding(graph).graph
+    return graph if is_plain else _translated(Translation(graph, keeps_values=True), check=False).graph
 
 
-def unsharding(graph: Graph, check: bool = False) -> Unsharding:
-    """With `check`, the program also finds out whether the copies agree, where that is not certain."""
-    plain = _translated(graph, check=False)
-    return _translated(graph, check=True) if check and plain.claims else plain
+def checked_unsharding(graph: Graph) -> Unsharding:
+    """The program also finds out whether the copies agree, where that is not certain."""
+    plain = _translated(Translation(graph), check=False)
+    return _translated(Translation(graph), check=True) if plain.claims else plain
 
 
-def _translated(graph: Graph, check: bool) -> Unsharding:
-    to, signature = Translation(graph), graph.signature
+def _translated(to: Translation, check: bool) -> Unsharding:
+    graph, signature = to.graph, to.graph.signature
     rows = np.arange(graph.devices) // graph.partitions if graph.replicas > 1 else None
     arguments = [Stack(stand_in(value, rows), rows) for value in graph.main.arguments]
     for value, given in zip(signature.arguments, signature.argument_attributes, strict=True):
@@ -65,5 +65,4 @@ def _translated(graph: Graph, check: bool) -> Unsharding:
     if rows is None:
         results = [*map(without_shardings, signature.result_attributes), *[{}] * check]
         whole = whole.with_signature(list(map(without_shardings, signature.argument_attributes)), results)
-    counterparts = {value: stack.value for value, stack in to.stacks.items() if stack.rows is None}
-    return Unsharding(pruned(whole), counterparts, tuple(to.claims))
+    return Unsharding(pruned(whole), tuple(to.claims))

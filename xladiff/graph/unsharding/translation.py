@@ -29,8 +29,8 @@ from xladiff.values.types import Array
 
 
 class Translation:
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, keeps_values: bool = False) -> None:
+        self.graph, self._keeps_values = graph, keeps_values
         self.build = Builder()
         self.stacks: dict[Value, Stack] = {}
         self.functions: dict[str, Block] = {}
@@ -47,6 +47,8 @@ class Translation:
         for op in block.ops:
             self.build.origin = op
             self.stacks.update(zip(op.results, self._op(op, self._look_up(op.operands)), strict=True))
+            for result in op.results if self._keeps_values and block is self.graph.main else ():
+                self._keep(result)
             if GSPMD_KEY in op.attributes and len(op.results) == 1:
                 self.tilings[op.result] = op.attributes[GSPMD_KEY]
         self.build.origin = origin
@@ -93,6 +95,11 @@ class Translation:
         pair = [Stack(self.build.reshape(side, rows.shape), rows) for side in (left, right)]
         (result,) = self.run(control.copied(region), pair)
         return self.build.reshape(aligned(self.build, result, rows), left.type.shape)
+
+    def _keep(self, value: Value) -> None:
+        stack = self.stacks[value]
+        if stack.rows is None and stack.value is not value:
+            self.stacks[value] = Stack(self.build.many("reshape", [stack.value], [value])[0])
 
     def _look_up(self, values: Sequence[Value]) -> list[Stack]:
         return [self.stacks[value] for value in values]
