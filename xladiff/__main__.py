@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _run(words: list[str]) -> int:
-    if len(words) > 1 and {"--help", "-h", "--scheduler"}.isdisjoint(words):
+    if len(words) > 1 and words[0] != "capture" and {"--help", "-h", "--scheduler"}.isdisjoint(words):
         start_early(in_place=words[0] in _WITH_ONE_WORKER)
     try:
         from xladiff.cli.app import run

@@ -11,7 +11,10 @@ from xladiff.errors import BadInput, InternalError, XladiffError
 from xladiff.execution.pool import POOL
 from xladiff.model.verdict import Status
 
-_COMMANDS = "check run inspect rewrite devices diff sweep record explain reduce fuzz bench tune tour".split()  # noqa: SIM905
+_COMMANDS = (
+    *("check", "run", "inspect", "rewrite", "devices", "diff", "sweep", "record", "capture"),
+    *("explain", "reduce", "fuzz", "bench", "tune", "tour"),
+)
 _TAKING_EXPECTED = ("check", "diff", "explain", "reduce", "bench", "tune")
 
 

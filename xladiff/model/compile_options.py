@@ -1,19 +1,14 @@
 """The options of XLA that belong to a program, as `jax.jit(f, compiler_options=...)` gives them."""
 
 import enum
-import re
 from collections.abc import Mapping
 
 from xladiff.errors import BadInput, clip
+from xladiff.hook.options import as_text, is_storable
+
+__all__ = ["CompileOptions", "as_compile_options", "is_storable", "stored_compile_options"]
 
 CompileOptions = tuple[tuple[str, str], ...]
-
-_NAME = re.compile(r"[a-z][a-z0-9_]{0,199}")
-# Options that write or read files, or that hand flags on to LLVM or ptxas, which can do both.
-_REACHES_OUT = re.compile(
-    r"(^|_)(dump[a-z]*|upload|saver|path|file|filename|dir|directory|extra|fdo)(_|$)|_load_\w+_from$"
-)
-_PLAIN_VALUE = re.compile(r"[\w ,.:=+{}-]{0,4000}", re.ASCII)
 
 
 def as_compile_options(given: Mapping[str, object]) -> CompileOptions:
@@ -22,16 +17,9 @@ def as_compile_options(given: Mapping[str, object]) -> CompileOptions:
 
 
 def _text(name: str, value: object) -> str:
-    if isinstance(value, enum.Enum):
-        return value.name
-    if not isinstance(value, str | int | float):
+    if not isinstance(value, str | int | float | enum.Enum):
         raise BadInput(f"the compile option {clip(name)} must be a string, a number, true or false")
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def is_storable(name: str, text: str) -> bool:
-    """Whether a corpus may set it. A corpus is data, so it must not make a compiler touch any file."""
-    return bool(_NAME.fullmatch(name) and not _REACHES_OUT.search(name) and _PLAIN_VALUE.fullmatch(text))
+    return as_text(value)
 
 
 def stored_compile_options(table: Mapping[str, object]) -> CompileOptions:

@@ -1,0 +1,22 @@
+"""XLA's compile options as a case has them."""
+
+import enum
+import re
+
+_NAME = re.compile(r"[a-z][a-z0-9_]{0,199}")
+# Options that write or read files, or that hand flags on to LLVM or ptxas, which can do both.
+_REACHES_OUT = re.compile(
+    r"(^|_)(dump[a-z]*|upload|saver|path|file|filename|dir|directory|extra|fdo)(_|$)|_load_\w+_from$"
+)
+_PLAIN_VALUE = re.compile(r"[\w ,.:=+{}-]{0,4000}", re.ASCII)
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, enum.Enum):
+        return value.name
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def is_storable(name: str, text: str) -> bool:
+    """Whether a corpus may set it. A corpus is data, so it must not make a compiler touch any file."""
+    return bool(_NAME.fullmatch(name) and not _REACHES_OUT.search(name) and _PLAIN_VALUE.fullmatch(text))

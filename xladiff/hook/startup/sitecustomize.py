@@ -1,0 +1,58 @@
+"""Found through PYTHONPATH by each Python of a captured command. It waits for jax to be imported."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from typing import Any
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
+_PACKAGE = "_xladiff_hook"
+_PLAN = os.environ.get("XLADIFF_CAPTURE")
+
+
+class _AfterJax:
+    """Importing jax now would be too early for a script that sets XLA_FLAGS first."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name != "jax":
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
+        spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if spec is not None and spec.origin is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_hook(module: Any) -> None:
+                execute(module)
+                if module.__name__ == name and _PACKAGE not in sys.modules:
+                    _start_hook()
+
+            spec.loader.exec_module = execute_and_hook
+        return spec
+
+
+def _start_hook() -> None:
+    try:
+        source = os.path.join(os.path.dirname(_HERE), "__init__.py")
+        spec: Any = importlib.util.spec_from_file_location(_PACKAGE, source)
+        sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
+        importlib.import_module(_PACKAGE + ".recorder").start(_PLAN)
+    except Exception as error:  # the command goes on without us
+        version = getattr(sys.modules["jax"], "__version__", "")
+        sys.stderr.write(f"xladiff: cannot capture the calls of jax {version}: {error!r}\n")
+
+
+def _run_the_displaced_one() -> None:
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _HERE]
+    this = sys.modules.pop(__name__)
+    try:
+        importlib.import_module(__name__)
+    except ModuleNotFoundError as error:
+        if error.name != __name__:
+            raise
+        sys.modules[__name__] = this
+
+
+if _PLAN:
+    sys.meta_path.insert(0, _AfterJax())
+_run_the_displaced_one()

@@ -1,0 +1,143 @@
+"""The folder of a capture, which several threads and processes fill at once."""
+
+import contextlib
+import fcntl
+import hashlib
+import itertools
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .calls import ARRAYS_FOLDER, CALLS_FILE, Call, Value
+from .plan import Plan
+
+SCRATCH_FOLDER = ".unfinished"
+_MOST_BYTES_IN_A_CASE = 1 << 18
+
+
+class Full(Exception):
+    """The call does not fit under the disk limit."""
+
+
+class Store:
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._folder = plan, Path(plan.folder)
+        self._variants: dict[str, int] = {}
+
+    def note(self, call: Call) -> None:
+        with _locked(self._folder / CALLS_FILE) as file:
+            file.write(call.to_json() + "\n")
+
+    def write_case(self, call: Call, code: bytes, table: Mapping[str, Any], buffers: Sequence[Any]) -> str:
+        """Gives the name of the case, which appears only when it is whole, and after all that it needs."""
+        assert call.outputs is not None
+        values = (*call.inputs, *call.outputs)
+        shared = {_file_of(value): buffer for value, buffer in zip(values, buffers, strict=True)}
+        digest, own = hashlib.sha256(code).hexdigest(), {}
+        if len(code) > _MOST_BYTES_IN_A_CASE:
+            module = f"{ARRAYS_FOLDER}/{digest[:24]}.module"
+            shared[module], module = code, f"../{module}"
+        else:
+            module = "model.mlir"
+            own[module] = code
+        hashes = {
+            "module_sha256": digest,
+            "inputs_sha256": [value.sha256 for value in call.inputs],
+            "outputs_sha256": [value.sha256 for value in call.outputs],
+        }
+        files = {"module": module, "inputs": _spelled(call.inputs), "expected": _spelled(call.outputs)}
+        own["case.toml"] = _toml({"format": 1, **files, **table, "provenance": table["provenance"] | hashes})
+        self._link_earlier([_file_of(value) for value in call.inputs if value not in call.outputs])
+        missing = {name: data for name, data in shared.items() if not (self._folder / name).exists()}
+        self._reserve(sum(map(len, [*missing.values(), *own.values()])))
+        with self._draft() as draft:
+            for name, data in missing.items():
+                (draft / "part").write_bytes(data)
+                (draft / "part").replace(self._folder / name)
+            for name, data in own.items():
+                (draft / name).write_bytes(data)
+            return self._publish(draft, call)
+
+    def _link_earlier(self, names: Sequence[str]) -> None:
+        for name in names if self._plan.earlier else ():
+            if (earlier := Path(self._plan.earlier, name)).exists():
+                with contextlib.suppress(OSError):
+                    (self._folder / name).symlink_to(earlier)
+
+    def _reserve(self, size: int) -> None:
+        (self._folder / SCRATCH_FOLDER).mkdir(exist_ok=True)
+        with _locked(self._folder / SCRATCH_FOLDER / "bytes") as file:
+            file.seek(0)
+            used = int(file.read() or 0) + size
+            if used > self._plan.disk_limit:
+                raise Full(f"it does not fit under the disk limit of {self._plan.disk_limit:,} bytes")
+            file.truncate(0)
+            file.write(str(used))
+
+    @contextlib.contextmanager
+    def _draft(self) -> Iterator[Path]:
+        draft = self._folder / SCRATCH_FOLDER / os.urandom(8).hex()
+        draft.mkdir()
+        try:
+            yield draft
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def _publish(self, draft: Path, call: Call) -> str:
+        """`f-0`, `f-1`, and `f.2-0` for another program of that name."""
+        stem = re.sub(r"[^\w-]+", "", call.function)[:60].lstrip("-") or "function"
+        program = f"{stem} {call.module}"
+        for variant in itertools.count(self._variants.get(program, self._variants.get(stem, 0) + 1)):
+            name = f"{stem}.{variant}-{call.step}" if variant > 1 else f"{stem}-{call.step}"
+            try:
+                draft.rename(self._folder / name)
+                break
+            except OSError:
+                if not (self._folder / name).exists():
+                    raise
+        self._variants[program] = variant
+        self._variants[stem] = max(variant, self._variants.get(stem, 0))
+        return name
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[Any]:
+    with path.open("a+", encoding="utf-8") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield file
+            file.flush()
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # a child that was forked meanwhile has the file too
+
+
+def _file_of(value: Value) -> str:
+    return f"{ARRAYS_FOLDER}/{value.sha256[:24]}.bin"
+
+
+def _spelled(values: Sequence[Value]) -> list[str]:
+    return [f"{value.type}=@../{_file_of(value)}" for value in values]
+
+
+def _toml(table: Mapping[str, Any]) -> bytes:
+    """The command's environment need not have a library for this."""
+    lines = _pairs({key: value for key, value in table.items() if not isinstance(value, dict)})
+    for name, inner in table.items():
+        lines += ["", f"[{name}]", *_pairs(inner)] if isinstance(inner, dict) and inner else []
+    return "\n".join([*lines, ""]).encode(errors="replace")
+
+
+def _pairs(table: Mapping[str, Any]) -> list[str]:
+    return [f"{key if key.isidentifier() else _value(key)} = {_value(value)}" for key, value in table.items()]
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_pairs(value))} }}"
+    if isinstance(value, list):
+        return "".join(["[\n", *(f"    {_value(item)},\n" for item in value), "]"]) if value else "[]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

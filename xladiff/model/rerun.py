@@ -1,0 +1,30 @@
+"""What became of a capture's calls when its command ran again."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from xladiff.model.verdict import Verdict
+
+Changed = Literal["lowering", "compiler", "both"]
+
+
+@dataclass(frozen=True)
+class CallResult:
+    function: str
+    step: int
+    verdict: Verdict
+    equal_inputs: bool | None = None  # in the two runs themselves; None for a call with no partner
+    changed: Changed | None = None
+    evidence: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rerun:
+    results: tuple[CallResult, ...]
+    exit_status: int
+    reason: str = ""  # why there is no verdict, if there is none
+    changes: tuple[str, ...] = ()  # in versions, devices and flags
+
+    @property
+    def first_difference(self) -> CallResult | None:
+        return next((result for result in self.results if result.verdict.status.wrong_bits), None)
