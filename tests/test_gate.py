@@ -45,7 +45,6 @@ def test_each_form_passes_until_a_bit_of_its_golden_is_flipped(name, tmp_path):
         ("hlo-elided-constant", "elided"),
         ("host-callback", "host callback"),
         ("linalg-dialect", "not StableHLO"),
-        ("several-devices", "2 devices"),
         ("truncated-bytecode", "truncated"),
         ("unknown-custom-call", "acme_fused_attention"),
     ],

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tests.support import binary, write, xladiff
+from tests.support import identity, write, xladiff
 
 CHECK = "stablehlo.custom_call @check.expect_eq(%a, %two) : (tensor<i32>, tensor<i32>) -> ()"
 TWO = "%two = stablehlo.constant dense<2> : tensor<i32>"
@@ -31,13 +31,12 @@ def test_main_is_the_entry_of_hlo_even_if_a_helper_has_that_name(tmp_path):
     [
         ("HloModule m ENTRY e { ROOT c = s32[4] constant({1,2,...}) }", "elided"),
         ("HloModule m ENTRY e { ROOT c = s32[4] constant({ /*x*/ ... }) }", "elided"),
-        ("HloModule m, replica_count=2 ENTRY e { ROOT p = s32[] parameter(0) }", "2 devices"),
+        ("HloModule m, replica_count=2 ENTRY e { ROOT p = s32[] parameter(0) }", "takes 2xi32"),
         ("HloModule m, is_scheduled=true ENTRY e { ROOT p = s32[2,2]{0,1} parameter(0) }", "optimized"),
-        ("HloModule m, num_partitions=4 ENTRY e { ROOT p = s32[] parameter(0) }", "4 devices"),
         ("HloModule m ENTRY e { p = s32[] parameter(0) ROOT b = s32[1] bitcast(p) }", "before_optimizations"),
         (
-            f"module attributes {{mhlo.num_replicas = 2 : i32}} {{ module {{ {binary('add')} }} }}",
-            "2 devices",
+            f"module attributes {{mhlo.num_replicas = 2 : i32}} {{ module {{ {identity('i32')} }} }}",
+            "takes 2xi32",
         ),
         (unary("%r = call @main(%a) : (tensor<i32>) -> tensor<i32>"), "recursive"),
         (unary("%r = stablehlo.custom_call @my_kernel(%a) : (tensor<i32>) -> tensor<i32>"), "my_kernel"),

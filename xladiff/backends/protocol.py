@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from xladiff.errors import BadInput
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.program import Program
+from xladiff.model.run import Disagreement
 from xladiff.values.types import Array
 
 
@@ -16,7 +17,17 @@ class Cost:
     bytes_accessed: float | None = None
 
 
+class UnequalCopies(list[Array]):
+    """Outputs of which two devices hold unequal copies. The list has those of the first device."""
+
+    def __init__(self, outputs: Sequence[Array], others: Sequence[Array], where: Disagreement) -> None:
+        super().__init__(outputs)
+        self.others, self.where = others, where
+
+
 class Executable(ABC):
+    donates = False  # whether a run uses up the inputs that were staged
+
     @abstractmethod
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
         """Must leave `inputs` as they are."""
@@ -40,6 +51,7 @@ class Backend(ABC):
     """One device of one compiler. Options come with each compile."""
 
     identity: Identity
+    is_xla = False  # any other gets a program for one device, with no donation and no layouts
 
     @abstractmethod
     def compile(self, program: Program, spec: BackendSpec) -> Executable:

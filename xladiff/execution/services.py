@@ -4,21 +4,25 @@ import contextlib
 import hashlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any, TypeVar
 
-from xladiff.backends.eager import EagerExecutable
-from xladiff.backends.protocol import Backend, Executable
+from xladiff.backends.protocol import Backend, Executable, UnequalCopies
 from xladiff.backends.registry import known_names, open_backend
 from xladiff.compare.outputs import identical
-from xladiff.errors import Unavailable
+from xladiff.errors import Unavailable, Unsupported
 from xladiff.execution.cache import ExecutableCache
 from xladiff.execution.channel import STAGE_MARK
 from xladiff.graph.work import estimate_work
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.model.run import Run, Timing
-from xladiff.program import forms, loading, packing
+from xladiff.program import boundary, forms, loading, packing
 from xladiff.values.types import Array
+
+Result = TypeVar("Result")
 
 
 def announce(stage: str) -> None:
@@ -36,6 +40,12 @@ class Reader:
     as_graph = staticmethod(forms.as_graph)
     as_artifact = staticmethod(forms.as_artifact)
     known_backends = staticmethod(known_names)
+
+    @staticmethod
+    def apply(function: Callable[..., Result], *arguments: Any) -> Result:
+        """Heavy work in NumPy, which then has the worker's limits of time and memory."""
+        announce("evaluating")
+        return function(*arguments)
 
     @staticmethod
     def work(program: Program) -> float:
@@ -74,9 +84,8 @@ class Compiler:
     ) -> Run:
         executable, cached = self._executable(program, spec, cache)
         announce("running")
-        outputs = tuple(executable.consume(inputs) if repeat == 1 else executable.run(inputs))
-        repeats = (tuple(executable.run(inputs)) for _ in range(repeat - 1))
-        return Run(outputs, next((other for other in repeats if not identical(other, outputs)), None), cached)
+        outputs = executable.consume(inputs) if repeat == 1 else executable.run(inputs)
+        return replace(_as_run(outputs, (executable.run(inputs) for _ in range(repeat - 1))), cached=cached)
 
     def time(
         self,
@@ -92,18 +101,18 @@ class Compiler:
         executable = self._compile(program, spec)
         compile_seconds = time.perf_counter() - started
         announce("running")
-        outputs = tuple(executable.run(inputs))
-        step = executable.stage(inputs)
-        for _ in range(warmup):
+        outputs = executable.run(inputs)
+        steps = _steps(executable, inputs)
+        for step in islice(steps, warmup):
             step()
         latencies: list[float] = []
         stop = time.perf_counter() + seconds
         while len(latencies) < (iterations or (10_000 if time.perf_counter() < stop else 10)):
+            step = next(steps)
             started = time.perf_counter()
             step()
             latencies.append(time.perf_counter() - started)
-        again, cost = tuple(executable.run(inputs)), executable.cost()
-        run = Run(outputs, None if identical(again, outputs) else again)
+        run, cost = _as_run(outputs, [executable.run(inputs)]), executable.cost()
         return Timing(run, compile_seconds, tuple(latencies), cost.flops, cost.bytes_accessed)
 
     def passes(self, program: Program, spec: BackendSpec) -> list[str]:
@@ -112,15 +121,30 @@ class Compiler:
 
     def _compile(self, program: Program, spec: BackendSpec) -> Executable:
         announce("compiling")
+        program = _readable(program, spec)
+        if spec.eager or not self._backend.is_xla:
+            program = boundary.without_donation_and_layouts(program)
+        if program.devices > 1 and (spec.eager or spec.unsharded or not self._backend.is_xla):
+            raise Unsupported(f"{spec} runs a program on one device")
         if spec.eager:
-            return EagerExecutable(self._backend, _readable(program, spec), spec)
-        return self._backend.compile(_readable(program, spec), spec)
+            from xladiff.backends.eager import EagerExecutable
+
+            return EagerExecutable(self._backend, program, spec)
+        return self._backend.compile(program, spec)
 
     def _executable(
         self, program: Program, spec: BackendSpec, cache: ExecutableCache | None
     ) -> tuple[Executable, bool]:
         identity = self._backend.identity
-        facts = (program.digest, spec.name, spec.options, spec.eager, identity.fingerprint, identity.ordinal)
+        facts = (
+            program.digest,
+            spec.name,
+            spec.options,
+            spec.eager,
+            spec.unsharded,
+            identity.fingerprint,
+            identity.ordinal,
+        )
         key = hashlib.sha256(repr(facts).encode()).hexdigest()
         # Trials of one program come one after another.
         if self._last is not None and self._last[0] == key:
@@ -135,6 +159,24 @@ class Compiler:
             cache.put(key, data)
         self._last = key, executable
         return executable, False
+
+
+def _as_run(outputs: Sequence[Array], repeats: Iterable[Sequence[Array]]) -> Run:
+    for each in chain([outputs], repeats):
+        if isinstance(each, UnequalCopies):
+            return Run(tuple(each), tuple(each.others), disagreement=each.where)
+        if each is not outputs and not identical(each, outputs):
+            return Run(tuple(outputs), tuple(each))
+    return Run(tuple(outputs))
+
+
+def _steps(executable: Executable, inputs: Sequence[Array]) -> Iterator[Callable[[], object]]:
+    """Runs to be timed. Inputs that were donated are staged again, before the clock starts."""
+    step = executable.stage(inputs)
+    while True:
+        yield step
+        if executable.donates:
+            step = executable.stage(inputs)
 
 
 def _readable(program: Program, spec: BackendSpec) -> Program:

@@ -78,8 +78,16 @@ def judge(prepared: Prepared, backend: BackendSpec, run: Run, pictures: bool = F
 
 
 def unstable(prepared: Prepared, backend: BackendSpec, run: Run, pictures: bool = False) -> Verdict:
+    """For a backend that differs from itself, from one run or from one device to the next."""
     assert run.other_outputs is not None
     verdict = compare(prepared, backend, run.other_outputs, run.outputs, pictures, lambda _: EXACT)
+    if where := run.disagreement:
+        first, other = where.devices
+        message = (
+            f"device {other} disagrees with device {first} on the shard {where.shard}: {verdict.message}"
+        )
+        hint = "their copies must be equal; in a shard_map, a psum or an all_gather may be missing"
+        return replace(verdict, message=message, hint=hint)
     return replace(
         verdict, status=Status.NONDETERMINISTIC, message=f"from one run to the next, {verdict.message}"
     )

@@ -21,8 +21,8 @@ def run_packed(
 
 
 def _can_share(program: Program) -> bool:
-    """A pack is one module for one device, compiled with no options of its own."""
-    return program.devices == 1 and not program.compile_options
+    """A pack is one module for one device, with no options, donation or layouts of its own."""
+    return program.devices == 1 and not (program.compile_options or program.donates or program.has_layouts)
 
 
 def _run_together(

@@ -40,6 +40,13 @@ class OwnChecks:
     expected: tuple[Array, ...]
     tolerances: tuple[Tolerance, ...]
 
+    def on_each_of(self, replicas: int) -> "OwnChecks":
+        inputs, expected = (
+            tuple(each[None].repeat(replicas, 0) for each in arrays)
+            for arrays in (self.inputs, self.expected)
+        )
+        return replace(self, inputs=inputs, expected=expected)
+
 
 @dataclass(frozen=True)
 class Program:
@@ -63,6 +70,9 @@ class Program:
     # With replicas, `inputs` and `outputs` have one more leading axis than the types of `main`.
     partitions: int = 1
     replicas: int = 1
+    uses_gspmd: bool = False  # and not Shardy
+    donates: bool = False
+    has_layouts: bool = False
     compile_options: CompileOptions = ()  # XLA applies them, under those of the backend
 
     @property
@@ -105,3 +115,5 @@ class FunctionSummary:
 class ModuleSummary:
     form: str
     functions: tuple[FunctionSummary, ...]
+    partitions: int = 1
+    replicas: int = 1

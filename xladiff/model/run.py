@@ -6,10 +6,21 @@ from xladiff.values.types import Array
 
 
 @dataclass(frozen=True)
+class Disagreement:
+    """Two devices that should hold the same shard of an output, and hold unequal ones."""
+
+    output: int
+    shard: str  # as in [0:4, 8:16]
+    devices: tuple[int, int]
+
+
+@dataclass(frozen=True)
 class Run:
     outputs: tuple[Array, ...]
-    other_outputs: tuple[Array, ...] | None = None  # of the first repeat that gave other bits
+    # Of the first repeat that gave other bits; or, with a disagreement, as the other devices have them.
+    other_outputs: tuple[Array, ...] | None = None
     cached: bool = False
+    disagreement: Disagreement | None = None
 
 
 @dataclass(frozen=True)

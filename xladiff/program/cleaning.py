@@ -11,7 +11,7 @@ from xladiff.program.jaxlib import ir
 from xladiff.program.reading import OWN_DIALECTS, not_stablehlo
 from xladiff.values.types import Array, from_bytes
 
-# Layouts at the boundary would scramble row-major values, and aliases would take the inputs away.
+# What XLA's importer of HLO leaves behind. Aliases and layouts are on the arguments and results of `main`.
 _OF_MODULE = re.compile(r"mhlo\.(xla_entry_computation|input_output_alias|spmd_|cross_program|frontend_attr)")
 _OF_OPS = re.compile(r"sdy\.|mhlo\.sharding$|(arg|res)_attrs$")
 _SHARDING_OPS = ("sdy.sharding_constraint", "sdy.reshard", "sdy.propagation_barrier")
@@ -20,7 +20,7 @@ _HOST_OPS = ("stablehlo.infeed", "stablehlo.outfeed", "stablehlo.send", "stableh
 _BLOB = re.compile(r'^\s*("(?:[^"\\]|\\.)*"|[^\s:]+): "0x[0-9A-Fa-f]{8}([0-9A-Fa-f]*)"', re.MULTILINE)
 
 
-def clean(module: Any, label: str) -> None:
+def clean(module: Any, label: str, keeps_shardings: bool) -> None:
     _refuse_recursion(module, label)
     mlir.drop_attributes(module.operation, _OF_MODULE)
     resources = []
@@ -31,8 +31,9 @@ def clean(module: Any, label: str) -> None:
             resources += [op] * _is_resource(op)
         else:
             _refuse(op, name, label)
-        mlir.drop_attributes(op, _OF_OPS)
-        _drop_sharding(op, name)
+        if not keeps_shardings:
+            mlir.drop_attributes(op, _OF_OPS)
+            _drop_sharding(op, name, label)
     if resources:
         _inline_resources(module, resources, label)
 
@@ -67,13 +68,15 @@ def _refuse(op: Any, name: str, label: str) -> None:
         )
 
 
-def _drop_sharding(op: Any, name: str) -> None:
+def _drop_sharding(op: Any, name: str, label: str) -> None:
     """On one device, sharding is the identity."""
     if name in ("sdy.mesh", "sdy.sharding_group"):
         op.erase()
     elif name == "sdy.manual_computation":
         *body, terminator = mlir.children(op)
         for argument, operand in zip(op.regions[0].blocks[0].arguments, op.operands, strict=True):
+            if argument.type != operand.type:
+                raise BadInput(f"{label} has mhlo.num_partitions = 1, but a region that works on shards")
             argument.replace_all_uses_with(operand)
         for inner in body:
             inner.move_before(op)

@@ -1,14 +1,17 @@
 """Making one function the module's `main`, with tensors in and tensors out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from xladiff.errors import BadInput, clip, did_you_mean
 from xladiff.program import mlir
+from xladiff.program.devices import DEVICE_COUNTS
 from xladiff.program.jaxlib import ir
-from xladiff.program.reading import ExportedCall, refuse_several_devices
+
+if TYPE_CHECKING:
+    from xladiff.program.reading import ExportedCall
 
 Call = Callable[[Sequence[Any]], list[Any]]
 _TOKEN = "!stablehlo.token"
@@ -25,7 +28,6 @@ def scopes(module: Any) -> list[Any]:
 def choose_function(module: Any, name: str, label: str) -> Any:
     """A module in which `name` is `main`, and nothing is left that it does not use."""
     scope = _scope_of(module, name, label)
-    _refuse_devices_of(scope, label)
     if scope != module.operation:
         module = _as_own_module(scope)
     for op in mlir.children(module):
@@ -54,14 +56,6 @@ def _scope_of(module: Any, name: str, label: str) -> Any:
     raise BadInput(f"{label} has no function @{clip(name)}; it has: {listed}", did_you_mean(name, names))
 
 
-def _refuse_devices_of(scope: Any, label: str) -> None:
-    while scope is not None:
-        for name in ("mhlo.num_partitions", "mhlo.num_replicas"):
-            if name in scope.attributes and isinstance(scope.attributes[name], ir.IntegerAttr):
-                refuse_several_devices(label, name, scope.attributes[name].value)
-        scope = scope.parent
-
-
 def name_entry_main(module: Any) -> None:
     """XLA's importer leaves the name main to a helper that has it, and calls the entry something else."""
     (entry,) = (f for f in mlir.functions(module).values() if mlir.string(f, "sym_visibility") != "private")
@@ -76,8 +70,12 @@ def _name_main(module: Any, function: Any) -> None:
 
 def _as_own_module(scope: Any) -> Any:
     module = ir.Module.create()
-    for name in scope.attributes:
-        module.operation.attributes[name] = scope.attributes[name]
+    around = scope
+    while around is not None:
+        for name in around.attributes:
+            if name not in module.operation.attributes and (around == scope or name in DEVICE_COUNTS):
+                module.operation.attributes[name] = around.attributes[name]
+        around = around.parent
     for op in mlir.children(scope):
         op.clone(ir.InsertionPoint(module.body))
     return module
@@ -143,6 +141,15 @@ def flatten_main(module: Any) -> None:
     wrap_main(module, [leaf for type in inputs for leaf in leaves(type)], body)
 
 
+def count_leaves(module: Any) -> tuple[list[int | None], list[int | None]]:
+    """Into how many tensors `flatten_main` turns each argument and each result. None is for a tensor."""
+    inputs, results = (
+        [None if leaves(type) == [type] else len(leaves(type)) for type in types]
+        for types in mlir.signature(mlir.functions(module)["main"])
+    )
+    return inputs, results
+
+
 def members(type: Any) -> list[Any]:
     return [type.get_type(index) for index in range(type.num_types)]
 
@@ -172,7 +179,7 @@ def _take_apart(value: Any) -> Iterator[Any]:
         yield value
 
 
-def take_python_arguments(module: Any, exported: ExportedCall, platform: str) -> None:
+def take_python_arguments(module: Any, exported: "ExportedCall", platform: str) -> None:
     """Give a flat `main` the arguments of the exported function: dropped ones too, and no platform index."""
     inputs, _ = mlir.signature(mlir.functions(module)["main"])
     index_type = mlir.tensor_type(inputs.pop(0)) if len(exported.platforms) > 1 else None

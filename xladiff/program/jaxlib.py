@@ -1,22 +1,44 @@
-"""Every private name of jax and jaxlib that xladiff uses. They move between releases."""
+"""The private names of jax and jaxlib with which modules are read. They move between releases.
 
-from collections.abc import Mapping
+Importing jax takes longer than all else that the gate does, so only the functions that need it import it.
+"""
+
 from typing import Any
 
-from jax._src import compiler, core, xla_bridge
-from jax._src.interpreters import mlir
 from jaxlib import _hlo, _jax
 from jaxlib.mlir import ir, passmanager
-from jaxlib.mlir.dialects import stablehlo
+from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlirHlo, _sdy
+from jaxlib.mlir._mlir_libs import _stablehlo as stablehlo
 
 __all__ = ["ir", "passmanager", "stablehlo"]
 
 stablehlo.register_stablehlo_passes()
+_UPSTREAM_DIALECTS = ir.DialectRegistry()
+_jax_mlir_ext.register_dialects(_UPSTREAM_DIALECTS)
+
+
+class _Context(ir.Context):  # type: ignore[misc]
+    def __init__(self) -> None:
+        # `ir.Context` itself would load every dialect that is linked in.
+        super(ir.Context, self).__init__()
 
 
 def new_context() -> Any:
-    # Newer releases hand out one context many times, which would keep a large module's constants alive.
-    return getattr(mlir, "_create_ir_context", mlir.make_ir_context)()
+    context = _Context()
+    context.enable_multithreading(False)  # or each context would start threads of its own
+    context.append_dialect_registry(_UPSTREAM_DIALECTS)
+    context.load_all_available_dialects()
+    _mlirHlo.register_mhlo_dialect(context)
+    for dialect in (_sdy, _chlo, stablehlo):
+        dialect.register_dialect(context)
+    return context
+
+
+def hlo_signature(text: str) -> tuple[list[Any], Any]:
+    """The shapes of the entry's parameters and of its result, which may be tuples."""
+    computation = _hlo.XlaComputation(_hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto())
+    shape = computation.program_shape()
+    return list(shape.parameter_shapes()), shape.result_shape()
 
 
 def hlo_to_bytecode(text: str) -> bytes:
@@ -27,30 +49,15 @@ def mhlo_to_stablehlo(code: bytes) -> bytes:
     return bytes(_jax.mlir.mhlo_to_stablehlo(code))
 
 
-def refine_shapes(code: bytes) -> bytes:
+def refine_shapes(code: bytes, with_shardy: bool) -> bytes:
     """Propagate the static shapes of main's arguments, and check the module's shape assertions."""
-    return bytes(_jax.mlir.refine_polymorphic_shapes(code, True, True))
-
-
-def initialize_lapack() -> None:
-    from jaxlib.cpu import _lapack
-
-    _lapack.initialize()
-
-
-def jit_options(device: Any, overrides: Mapping[str, str | bool]) -> Any:
-    """The compile options of `jax.jit`. With none at all, XLA's CPU would drop NaNs from min and max."""
-    return compiler.get_compile_options(
-        num_replicas=1,
-        num_partitions=1,
-        device_assignment=[[device.id]],
-        env_options_overrides=dict(overrides) or None,
-        detailed_logging=False,
-    )
+    return bytes(_jax.mlir.refine_polymorphic_shapes(code, True, True, with_shardy))
 
 
 def pjrt_platforms() -> list[str]:
     """The platforms that jax has a client or a plugin for. None is started."""
+    from jax._src import xla_bridge
+
     xla_bridge._discover_and_register_pjrt_plugins()
     return sorted(xla_bridge._backend_factories)
 
@@ -73,11 +80,15 @@ def deserialize_export(data: bytes) -> Any:
 
 def as_stored(abstract_value: Any) -> Any:
     """A PRNG key as the integers that hold it, and anything else as it is."""
+    from jax._src import core
+
     return core.physical_aval(abstract_value)
 
 
 def unpack_lowered(lowered: Any) -> tuple[bytes, list[Any], list[int]]:
     """The module, the constants that jax passes before the arguments, and the arguments that it kept."""
+    from jax._src.interpreters import mlir
+
     lowering = lowered._lowering
     constants = list(getattr(lowering, "const_args", ()))
     kept = sorted(lowering.compile_args["kept_var_idx"])

@@ -1,6 +1,8 @@
 """From a user's module to a `Program`."""
 
+import contextlib
 import hashlib
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +13,8 @@ from typing import Any
 from xladiff.errors import BadInput, Unsupported, clip
 from xladiff.model.forms import HLO, TEXT, form_of, read_source
 from xladiff.model.program import FunctionSummary, ModuleSummary, OwnChecks, Program, Source
-from xladiff.program import entry, jaxlib, mlir
+from xladiff.program import devices, entry, jaxlib, mlir
+from xladiff.program.boundary import ALIAS, DONOR, LAYOUT, SHARDINGS, Boundary, move_shardings_inside
 from xladiff.program.check_dialect import as_custom_calls
 from xladiff.program.cleaning import clean
 from xladiff.program.jaxlib import ir
@@ -23,7 +26,8 @@ from xladiff.program.own_checks import (
     refuse_interpreter_ops,
     refuse_unlisted_tests,
 )
-from xladiff.program.reading import Parsed, parse
+from xladiff.program.reading import ExportedCall, Parsed, parse
+from xladiff.program.shardy_in_hlo import import_shardy
 from xladiff.values.types import TensorType, find_element
 
 _STRUCTURE = ("func.func", "func.return", "stablehlo.return", "builtin.module")
@@ -39,17 +43,8 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
         names = names_of_main(module)
         if source.checks_itself:
             refuse_interpreter_ops(module, source.label)
-        clean(module, source.label)
-        own_checks = lift_own_checks(module, source.label) if source.checks_itself else None
-        if source.checks_itself and source.lines and own_checks is None:
-            raise Unsupported(
-                f"@{source.function} of {source.label} has no check, so nothing can be compared"
-            )
-        drop_checks(module, source.label)
-        entry.flatten_main(module)
         exported = parsed.exported if source.function == "main" else None
-        if exported is not None:
-            entry.take_python_arguments(module, exported, platform)
+        own_checks = _rewrite(module, source, exported, platform)
         program = to_program(module, source.label, own_checks).named(*names)
     program = program.with_compile_options(source.compile_options)
     if exported is not None:
@@ -60,6 +55,31 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
         except BadInput:
             pass  # sizes that depend on the data, within a bound, are the compiler's business
     return program
+
+
+def _rewrite(module: Any, source: Source, exported: ExportedCall | None, platform: str) -> OwnChecks | None:
+    """Give `main` the signature that the user fills, and carry its donation, layouts and shardings over."""
+    partitions, replicas = devices.settle_device_counts(module, source.label)
+    keeps_shardings = partitions * replicas > 1
+    main = mlir.functions(module)["main"]
+    boundary = Boundary.of(main).only((ALIAS, DONOR, LAYOUT, *SHARDINGS * keeps_shardings))
+    Boundary([], []).put_on(main)
+    clean(module, source.label, keeps_shardings)
+    own_checks = lift_own_checks(module, source.label) if source.checks_itself else None
+    if source.checks_itself and source.lines and own_checks is None:
+        raise Unsupported(f"@{source.function} of {source.label} has no check, so nothing can be compared")
+    drop_checks(module, source.label)
+    if own_checks is not None:
+        boundary = Boundary.of(mlir.functions(module)["main"])
+    boundary = boundary.flattened(*entry.count_leaves(module))
+    entry.flatten_main(module)
+    if exported is not None:
+        entry.take_python_arguments(module, exported, platform)
+        boundary = boundary.with_arguments_at(exported.kept, len(exported.arguments))
+    if partitions > 1 and replicas > 1:
+        boundary = move_shardings_inside(module, boundary)
+    boundary.put_on(mlir.functions(module)["main"])
+    return own_checks.on_each_of(replicas) if own_checks and replicas > 1 else own_checks
 
 
 def _size_of(source: Source) -> int:
@@ -78,17 +98,18 @@ def _parse(source: Source, with_lines: bool = False) -> Parsed:
         entry.name_entry_main(parsed.module)
     if with_lines:
         mark_lines(parsed, data)
+    import_shardy(parsed.module, source.label)
     return parsed
 
 
 def specialize(program: Program, inputs: Sequence[TensorType]) -> Program:
     """The program with its dynamic dimensions fixed by the types of its inputs."""
-    types = ",".join(type.mlir for type in inputs)
+    types = ",".join(replace(type, shape=type.shape[program.replicas > 1 :]).mlir for type in inputs)
     with mlir.parsed(program.code) as module:
         try:
             if program.is_dynamic:
                 mlir.run_passes(module, f"stablehlo-refine-arguments{{types='{types}'}}")
-            refined = ir.Module.parse(jaxlib.refine_shapes(mlir.bytecode(module)))
+            refined = ir.Module.parse(jaxlib.refine_shapes(mlir.bytecode(module), "sdy.mesh" in program.ops))
         except (ValueError, RuntimeError, ir.MLIRError) as error:
             shapes = clip(", ".join(map(str, inputs)), 300)
             reason = clip(" ".join(str(error).partition("see current operation")[0].split()), 500)
@@ -100,9 +121,11 @@ def specialize(program: Program, inputs: Sequence[TensorType]) -> Program:
 
 
 def to_program(module: Any, label: str, own_checks: OwnChecks | None = None) -> Program:
-    inputs, outputs = mlir.signature(mlir.functions(module)["main"])
+    main = mlir.functions(module)["main"]
+    inputs, outputs = mlir.signature(main)
+    partitions, replicas = devices.device_counts(module)
     try:
-        signature = tuple(map(mlir.tensor_type, inputs)), tuple(map(mlir.tensor_type, outputs))
+        signature = _whole_types(inputs, replicas), _whole_types(outputs, replicas)
     except BadInput as error:
         raise BadInput(f"{label}: in the function's signature, {error.message}") from None
     ops = mlir.walk(module)
@@ -112,7 +135,27 @@ def to_program(module: Any, label: str, own_checks: OwnChecks | None = None) -> 
     targets = frozenset(mlir.string(op, "call_target_name") for op in ops if op.name.endswith(".custom_call"))
     code = mlir.bytecode(module)
     digest = hashlib.sha256(code).hexdigest()
-    return Program(code, digest, label, *signature, _count_ops(ops), elements, targets, own_checks)
+    boundary = Boundary.of(main)
+    return Program(
+        code,
+        digest,
+        label,
+        *signature,
+        _count_ops(ops),
+        elements,
+        targets,
+        own_checks,
+        partitions=partitions,
+        replicas=replicas,
+        uses_gspmd=partitions > 1 and devices.uses_gspmd(module),
+        donates=boundary.donates,
+        has_layouts=boundary.has_layouts,
+    )
+
+
+def _whole_types(types: Sequence[Any], replicas: int) -> tuple[TensorType, ...]:
+    leading = (replicas,) * (replicas > 1)
+    return tuple(TensorType(leading + each.shape, each.element) for each in map(mlir.tensor_type, types))
 
 
 def _count_ops(ops: list[Any]) -> dict[str, int]:
@@ -126,15 +169,23 @@ def summarize(source: Source) -> ModuleSummary:
         found = [item for scope in entry.scopes(parsed.module) for item in mlir.functions(scope).items()]
         if not found:
             raise BadInput(f"{source.label} has no functions")
-        return ModuleSummary(
-            parsed.form, tuple(_summarize(name, function, parsed) for name, function in found)
-        )
+        partitions, replicas = 1, 1
+        with contextlib.suppress(BadInput):
+            counts = (devices.settle_device_counts(s, source.label) for s in entry.scopes(parsed.module))
+            partitions, replicas = max(counts, key=math.prod)
+        functions = tuple(_summarize(name, function, parsed, replicas) for name, function in found)
+        return ModuleSummary(parsed.form, functions, partitions, replicas)
 
 
-def _summarize(name: str, function: Any, parsed: Parsed) -> FunctionSummary:
+def _summarize(name: str, function: Any, parsed: Parsed, replicas: int) -> FunctionSummary:
     """With the signature that the user has to fill: leaves of tuples, and a Python function's arguments."""
+    leading = f"{replicas}x" * (replicas > 1)
     inputs, outputs = (
-        [re.sub("^tensor<(.*)>$", r"\1", str(leaf)) for type in types for leaf in entry.leaves(type)]
+        [
+            re.sub("^tensor<(.*)>$", rf"{leading}\1", str(leaf))
+            for type in types
+            for leaf in entry.leaves(type)
+        ]
         for types in mlir.signature(function)
     )
     if parsed.exported is not None and name == "main":

@@ -10,6 +10,7 @@ from xladiff.errors import BadInput, clip, require
 from xladiff.files import decode_text
 from xladiff.model.forms import ARTIFACT, BYTECODE, BYTECODE_MAGIC, EXPORT, HLO, TEXT, form_of
 from xladiff.program import jaxlib
+from xladiff.program.hlo_header import restore_header
 from xladiff.program.jaxlib import ir, stablehlo
 from xladiff.program.mlir import first_diagnostic
 from xladiff.values.types import DYNAMIC, TensorType, element_named, find_element
@@ -99,37 +100,31 @@ def _load_quant_dialect() -> None:
 
 def _parse_hlo(data: bytes, label: str) -> Any:
     _refuse_deep_nesting(data, label)
-    _refuse_what_hlo_would_lose(_HLO_PROSE.sub(lambda found: b"\n" * found[0].count(b"\n"), data), label)
+    code = _HLO_PROSE.sub(lambda found: b"\n" * found[0].count(b"\n"), data)
+    _refuse_what_hlo_would_lose(code, label)
     try:
-        return ir.Module.parse(jaxlib.hlo_to_bytecode(decode_text(data)))
+        text = decode_text(data)
+        module = ir.Module.parse(jaxlib.hlo_to_bytecode(text))
+        restore_header(module, text, code)
+        return module
     except (RuntimeError, ValueError, ir.MLIRError) as error:
         raise BadInput(f"{label} does not parse as HLO: {clip(' '.join(str(error).split()), 400)}") from None
 
 
 def _refuse_what_hlo_would_lose(code: bytes, label: str) -> None:
-    """XLA's importer makes up elided values, and drops device counts and layouts, all without a word."""
+    """XLA's importer makes up elided values, and drops the layouts of ops, without a word."""
     if (elided := code.find(b"...")) >= 0:
         line = code.count(b"\n", 0, elided) + 1
         raise BadInput(
             f"{label}:{line} has an elided constant, constant({{...}}), so its values are not in the file",
             "print the HLO with large constants (--xla_dump_large_constants), or export StableHLO",
         )
-    for name, count in re.findall(rb"\b(replica_count|num_partitions)\s*=\s*([0-9]{1,9})", code):
-        refuse_several_devices(label, name.decode(), int(count))
     layouts = set(re.findall(rb"\]\{([0-9,]{3,99})", code)) if b"is_scheduled=true" in code else ()
     is_permuted = any(axes != sorted(axes, reverse=True) for axes in (each.split(b",") for each in layouts))
     if is_permuted or re.search(rb"\sbitcast\(", code):
         raise BadInput(
             f"{label} is optimized HLO, whose meaning depends on the layouts that one compiler chose",
             "use the dump named before_optimizations",
-        )
-
-
-def refuse_several_devices(label: str, setting: str, count: int) -> None:
-    if count > 1:
-        raise BadInput(
-            f"{label} needs {count} devices ({setting} = {count}), and xladiff runs a program on one",
-            "lower it for a single device",
         )
 
 

@@ -83,9 +83,10 @@ def _pooled(rounds: Sequence[Timing]) -> Timing:
     first = rounds[0].run.outputs
     seen = (outputs for each in rounds for outputs in (each.run.outputs, each.run.other_outputs) if outputs)
     other = next((outputs for outputs in seen if not identical(outputs, first)), None)
+    disagreeing = (each.run for each in rounds if each.run.disagreement)
     return replace(
         rounds[0],
-        run=replace(rounds[0].run, other_outputs=other),
+        run=next(disagreeing, replace(rounds[0].run, other_outputs=other)),
         compile_seconds=min(each.compile_seconds for each in rounds),
         latencies=tuple(latency for each in rounds for latency in each.latencies),
     )

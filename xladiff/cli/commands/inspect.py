@@ -20,7 +20,10 @@ def inspect(module: Path, settings: Settings, as_json: bool) -> int:
     """List a module's functions, their signatures and their ops."""
     with Session(settings) as session:
         summary = session.reader().summarize(Source.of_file(module))
-    lines = [f"{module}: {summary.form}, {counted(len(summary.functions), 'function')}"]
+    facts = [summary.form, counted(len(summary.functions), "function")]
+    counts = {"partition": summary.partitions, "replica": summary.replicas}
+    facts += [counted(count, noun) for noun, count in counts.items() if count > 1]
+    lines = [f"{module}: {', '.join(facts)}"]
     lines += [line for function in summary.functions for line in _describe(function)]
     console.answer(as_json, {"module": str(module), **asdict(summary)}, lines)
     return PASS

@@ -8,6 +8,7 @@ from xladiff.errors import BadInput
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.files import refuse_overwrite
+from xladiff.judge.check import unstable
 from xladiff.judge.preparing import prepare
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
@@ -47,8 +48,13 @@ def run(
         refuse_overwrite(earlier[0])
     with Session(settings) as session:
         prepared = prepare(session, Case(str(module), Source.of_file(module, function), inputs), backend)
-        outputs = session.run(prepared.program, backend, prepared.inputs).outputs
-    files = {folder / f"out{index}.npy": output for index, output in enumerate(outputs)}
+        done = session.run(prepared.program, backend, prepared.inputs)
+    if done.disagreement is not None:
+        verdict = unstable(prepared, backend, done)
+        document = {"backend": str(backend), "outputs": [], "message": verdict.message}
+        console.answer(as_json, document, [f"differs: {verdict.message}", "  so nothing was written"])
+        return verdict.exit_status
+    files = {folder / f"out{index}.npy": output for index, output in enumerate(done.outputs)}
     for path, output in files.items():
         write_npy(path, output)
     for path in set(earlier) - set(files):

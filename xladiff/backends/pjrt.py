@@ -1,0 +1,113 @@
+"""The private names of jax and jaxlib with which programs are run. They move between releases.
+
+The CPU needs only jaxlib. The functions that need jax import it.
+"""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxlib import _jax, xla_client
+
+from xladiff.values.types import Array
+
+HloSharding, OpSharding = xla_client.HloSharding, xla_client.OpSharding
+_MEMORY_FITTING_O2, _NO_PROFILE = 29, -1
+
+
+class _Aval(NamedTuple):
+    """What jaxlib reads of jax's `ShapedArray`."""
+
+    shape: tuple[int, ...]
+    dtype: Any
+    weak_type: bool = False
+
+
+def cpu_devices(count: int | None) -> list[Any]:
+    """Of a new client. With no count, it has as many as XLA_FLAGS says."""
+    return list(xla_client.make_cpu_client(num_devices=count).devices())
+
+
+def platform_devices(platform: str) -> list[Any]:
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_platforms", platform)
+    return list(jax.devices(platform))
+
+
+def library_devices(path: str, options: Mapping[str, Any]) -> list[Any]:
+    name = "xladiff"
+    xla_client.load_pjrt_plugin_dynamically(name, path)
+    xla_client.initialize_pjrt_plugin(name)
+    return list(xla_client.make_c_api_client(name, dict(options)).local_devices())
+
+
+def register_cpu_custom_calls(with_lapack: bool) -> None:
+    import jax  # noqa: F401
+    from jaxlib.cpu import _lapack
+
+    if with_lapack:
+        _lapack.initialize()
+
+
+def options_from_jax(assignment: Array) -> Any:
+    """The compile options of `jax.jit`, for device numbers by replica and partition."""
+    from jax._src import compiler
+
+    return compiler.get_compile_options(*assignment.shape, assignment, detailed_logging=False)
+
+
+def default_options(assignment: Array) -> Any:
+    """What `options_from_jax` gives for the CPU, as long as nothing changes jax's settings."""
+    options = xla_client.CompileOptions()
+    options.num_replicas, options.num_partitions = assignment.shape
+    options.device_assignment = xla_client.DeviceAssignment.create(assignment)
+    options.profile_version = _NO_PROFILE
+    build = options.executable_build_options
+    build.use_spmd_partitioning = build.use_shardy_partitioner = True
+    build.memory_fitting_level = _MEMORY_FITTING_O2
+    build.debug_options.xla_detailed_logging = False
+    return options
+
+
+@contextmanager
+def without_importing_jax() -> Iterator[None]:
+    """jaxlib tries to import jax whenever it makes an array, and does as well if that fails."""
+    hidden = [] if "jax" in sys.modules else ["jax", "jax.core", "jax._src.sharding_impls"]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+def put(array: Array, device: Any) -> Any:
+    """A buffer that XLA owns: it can be donated, and a miscompiled program cannot write to `array`."""
+    array = np.asarray(array, order="C")
+    sharding = _jax.GSPMDSharding([device], HloSharding.replicate())
+    aval = _Aval(array.shape, array.dtype)
+    buffer = _jax.batched_device_put(aval, sharding, [array], [device], force_copy=True, enable_x64=True)
+    buffer.block_until_ready()
+    _jax.collect_garbage()  # which lets go of `array`
+    return buffer
+
+
+def as_argument(buffers: Sequence[Any], like: Array, devices: Sequence[Any]) -> Any:
+    """One buffer for each device, each of the type of `like`. Running asks no more of the sharding."""
+    if len(buffers) == 1:
+        return buffers[0]
+    sharding = _jax.GSPMDSharding(list(devices), HloSharding.replicate())
+    return _jax.ArrayImpl(_Aval(like.shape, like.dtype), sharding, list(buffers), True, True)
+
+
+def execute(loaded: Any, arguments: Sequence[Any]) -> list[list[Any]]:
+    """For each output, the buffer of each device."""
+    return list(loaded.execute_sharded(arguments).disassemble_into_single_device_arrays())
+
+
+def fetch(buffer: Any) -> Array:
+    return np.asarray(buffer._single_device_array_to_np_array_did_copy()[0], order="C")

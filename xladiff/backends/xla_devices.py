@@ -1,0 +1,116 @@
+"""The devices that XLA runs on: real ones, and as many virtual ones as a program needs on the CPU."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import jaxlib.version
+
+from xladiff.backends import pjrt
+from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
+from xladiff.errors import Unavailable, Unsupported, clip, counted
+from xladiff.model.backend import XLA, BackendSpec, Identity
+from xladiff.program.jaxlib import stablehlo
+
+MAX_VIRTUAL_DEVICES = 1024
+
+# A client for each count, since its threads depend on that, and sums on its threads.
+_virtual_devices = lru_cache(maxsize=4)(pjrt.cpu_devices)
+
+
+class Devices:
+    def __init__(self, spec: BackendSpec, slot: int, present: Sequence[Any]) -> None:
+        """`slot` spreads the workers of a backend with no device number over like devices."""
+        self._spec, self._present = spec, present
+        if (spec.index or 0) >= len(present):
+            raise Unavailable(f"{spec.bare} is absent: {self._inventory()}")
+        first = present[spec.index or 0]
+        self._alike = [each for each in present[spec.index or 0 :] if each.device_kind == first.device_kind]
+        self._one = self._alike[slot % len(self._alike)] if spec.index is None else first
+        self.platform: str = first.client._raw_platform if spec.path else spec.name
+        self.identity = self._identify()
+
+    def take(self, count: int) -> Sequence[Any]:
+        if count == 1:
+            return [self._one]
+        if self._spec.name == "cpu":
+            if count > MAX_VIRTUAL_DEVICES:
+                limit = f"the limit is {MAX_VIRTUAL_DEVICES:,}"
+                raise Unsupported(f"the program needs {count:,} virtual devices, and {limit}")
+            return _virtual_devices(count)
+        if count > len(self._alike):
+            raise Unavailable(
+                f"the program needs {count:,} devices from {self._spec.bare}, and {self._inventory()}",
+                "+unsharded runs it on one device, and cpu on virtual ones",
+            )
+        return self._alike[:count]
+
+    def _inventory(self) -> str:
+        return f"this machine has {counted(len(self._present), f'{self._spec.name} device')}"
+
+    def _identify(self) -> Identity:
+        device, spec = self._one, self._spec
+        name, architecture = device.device_kind, device.device_kind
+        if self.platform == "cpu":
+            name, architecture = cpu_name(), cpu_architecture()
+        elif capability := getattr(device, "compute_capability", None):
+            architecture = f"sm_{capability.replace('.', '')}" if self.platform == "cuda" else capability
+        version = jaxlib.version.__version__
+        packages = ["jaxlib"] if spec.name == "cpu" else ["jaxlib", "jax_plugins", "libtpu", "nvidia"]
+        facts = (version, device.client.platform_version, name, architecture, repr(spec.create_options))
+        stamp = fingerprint(packages, *facts, files=[_library(spec.path)] if spec.path else [])
+        newest = stablehlo.get_current_version()
+        return Identity(XLA, version, name, architecture, stamp, newest, len(self._present), device.id)
+
+
+def open_devices(spec: BackendSpec, slot: int) -> Devices:
+    if spec.name == "cpu":
+        count = os.environ.get("JAX_NUM_CPU_DEVICES", "")
+        return Devices(spec, slot, pjrt.cpu_devices(int(count) if count.isdecimal() else None))
+    return Devices(spec, slot, _of_library(spec, spec.path) if spec.path else _of_platform(spec.name))
+
+
+def _of_platform(platform: str) -> list[Any]:
+    try:
+        return pjrt.platform_devices(platform)
+    except (RuntimeError, AssertionError) as error:
+        reason = re.sub(r"\(set JAX_PLATFORMS.*", "", _words(error)).strip() or "jax found no such device"
+        hint = f'it needs the device, its driver and the extra "{platform}"' * (platform in ("cuda", "tpu"))
+        raise Unavailable(f"{platform} is absent: {clip(reason, 300)}", hint) from None
+
+
+def _library(path: str) -> Path:
+    return Path(os.path.expanduser(path)).absolute()
+
+
+def _of_library(spec: BackendSpec, path: str) -> list[Any]:
+    if not _library(path).is_file():
+        raise Unavailable(f"the PJRT library {path} is {'no file' if _library(path).exists() else 'missing'}")
+    options = {name: _create_value(text) for name, text in spec.create_options}
+    try:
+        return pjrt.library_devices(str(_library(path)), options)
+    except (RuntimeError, ValueError, TypeError) as error:
+        words = clip(_words(error), 400)
+        if "GetPjrtApi" in words:
+            raise Unavailable(f"{path} is no PJRT library: it does not export GetPjrtApi") from None
+        raise Unavailable(f"the PJRT library {path} did not start: {words}") from None
+
+
+def _create_value(text: str) -> Any:
+    """PJRT's options have types, which the spelling has to tell."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if re.fullmatch(r"-?[0-9]{1,18}", text):
+        return int(text)
+    if re.fullmatch(r"-?[0-9]*\.[0-9]+", text):
+        return float(text)
+    if re.fullmatch(r"\[[0-9]{1,18}(,[0-9]{1,18})*\]", text):
+        return [int(number) for number in text[1:-1].split(",")]
+    return text[1:-1] if re.fullmatch(r"'.*'", text) else text
+
+
+def _words(error: Exception) -> str:
+    return " ".join(str(error).split())
