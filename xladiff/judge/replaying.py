@@ -101,7 +101,7 @@ def what_changed(
     try:
         crossed = replayer.earlier_under_later_compiler()
     except XladiffError as error:
-        return "lowering", f"jax made another module, and the earlier one no longer runs: {error.message}"
+        return "lowering", f"jax made another module; the earlier one could not be tried: {error.message}"
     if identical(crossed, before):
         return "lowering", "the earlier module still gives the earlier bits, but jax now makes another one"
     if identical(crossed, after):
