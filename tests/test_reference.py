@@ -9,7 +9,7 @@ from xladiff.graph.ir import Block, Graph, Op, Value, constant
 from xladiff.reference import Liberty, evaluate
 from xladiff.values.types import ELEMENTS, TensorType, bits_of, element_named
 
-WRAPPING, OPEN, ROUNDING, ORDER, APPROXIMATE, SUBNORMAL, NAN, SIGNED_ZERO = Liberty
+WRAPPING, OPEN, ROUNDING, ORDER, APPROXIMATE, SUBNORMAL, NAN, SIGNED_ZERO, LOOSER = Liberty
 INF = float("inf")
 
 
@@ -224,7 +224,7 @@ def test_an_argmax_is_fixed_only_if_it_breaks_ties(breaks_ties):
     inputs = [array("f32", [1, 5, 5]), array("i32", [0, 1, 2]), array("f32", -INF), array("i32", 0)]
     region = Block(arguments, tuple(ops), returns)
     _, index, taken = run("reduce", inputs, "f32", "i32", regions=[region], dimensions=i64_array([0]))
-    assert (index, taken) == ((1, set()) if breaks_ties else (2, {OPEN}))
+    assert (index, taken) == ((1, set()) if breaks_ties else (2, {LOOSER}))
 
 
 def test_reduce_window_with_dilation_and_negative_padding():
@@ -238,7 +238,7 @@ def test_reduce_window_with_dilation_and_negative_padding():
 
 
 @pytest.mark.parametrize(
-    ("x", "expected", "liberties"), [([1, 5, 2], [0, 30, 0], []), ([5, 5, 2], [10, 20, 0], [OPEN])]
+    ("x", "expected", "liberties"), [([1, 5, 2], [0, 30, 0], []), ([5, 5, 2], [10, 20, 0], [LOOSER])]
 )
 def test_select_and_scatter(x, expected, liberties):
     inputs = [array("i32", x), array("i32", [10, 20]), array("i32", 0)]
@@ -256,7 +256,7 @@ def test_select_and_scatter(x, expected, liberties):
         ("add", [0, 1], [1, 5, 4, 0], []),
         ("second", [2, 7], [0, 0, 1, 2], []),
         ("second", [0, 1], [1, 3, 4, 0], [OPEN]),
-        ("add", [0, 3], [1, 2, 0, 3], [OPEN]),
+        ("add", [0, 3], [1, 2, 0, 3], [LOOSER]),
     ],
 )
 def test_scatter(kind, starts, expected, liberties):

@@ -3,7 +3,7 @@
 from xladiff.backends.protocol import Backend
 from xladiff.backends.xla import XlaBackend
 from xladiff.errors import Unavailable, did_you_mean
-from xladiff.model.backend import COMMAND, INTERPRETER, IREE, XLA_PLATFORMS, BackendSpec
+from xladiff.model.backend import COMMAND, INTERPRETER, IREE, REFERENCE, XLA_PLATFORMS, BackendSpec
 from xladiff.program.jaxlib import pjrt_platforms
 
 
@@ -14,7 +14,7 @@ def open_backend(spec: BackendSpec, slot: int) -> Backend:
     from xladiff.backends.plugins import PluginBackend, installed_plugins
 
     plugins = installed_plugins()
-    if spec.name not in (COMMAND, INTERPRETER, IREE, *plugins):
+    if spec.name not in (COMMAND, INTERPRETER, IREE, REFERENCE, *plugins):
         if spec.name in pjrt_platforms():
             return XlaBackend(spec, slot)
         names = known_names()
@@ -34,6 +34,10 @@ def open_backend(spec: BackendSpec, slot: int) -> Backend:
         from xladiff.backends.command import CommandBackend
 
         return CommandBackend(spec)
+    if spec.name == REFERENCE and REFERENCE not in plugins:
+        from xladiff.backends.reference import ReferenceBackend
+
+        return ReferenceBackend()
     return PluginBackend(plugins[spec.name])
 
 
@@ -41,4 +45,6 @@ def known_names() -> list[str]:
     """Every backend that could be asked for here, present or not."""
     from xladiff.backends.plugins import installed_plugins
 
-    return list(dict.fromkeys([*XLA_PLATFORMS, INTERPRETER, IREE, *pjrt_platforms(), *installed_plugins()]))
+    return list(
+        dict.fromkeys([*XLA_PLATFORMS, INTERPRETER, IREE, REFERENCE, *pjrt_platforms(), *installed_plugins()])
+    )

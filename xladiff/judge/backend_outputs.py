@@ -8,7 +8,7 @@ from xladiff.errors import BadInput, Unavailable, Unsupported, XladiffError
 from xladiff.execution.session import Session
 from xladiff.judge.check import failed, unstable
 from xladiff.judge.preparing import Prepared, prepare
-from xladiff.model.backend import CPU, INTERPRETER, IREE, BackendSpec, Identity
+from xladiff.model.backend import CPU, INTERPRETER, IREE, REFERENCE, BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.model.verdict import Verdict
 from xladiff.reference import Evaluation, evaluate
@@ -42,7 +42,12 @@ def survey(
 
 def default_backends(session: Session, program: Program) -> tuple[list[BackendSpec], list[str]]:
     """Those that are present, and a line for each that is left out all the same."""
-    present = [backend for backend, identity in survey(session) if not isinstance(identity, Unavailable)]
+    present = [
+        backend
+        for backend, identity in survey(session)
+        if not isinstance(identity, Unavailable)
+        and not (isinstance(identity, Identity) and identity.family == REFERENCE)
+    ]
     work = _work(session, program)
     if work <= _MOST_INTERPRETER_WORK:
         return present, []

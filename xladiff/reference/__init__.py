@@ -1,6 +1,24 @@
-"""An evaluator of graphs, written from the StableHLO spec, that says where the spec allows other bits."""
+"""The one answer to what a program gives, what the spec leaves open, and what rounding can explain."""
 
-from xladiff.reference.evaluator import Evaluation, Intercept, TooLong, evaluate
-from xladiff.reference.step import Liberty
+from xladiff.reference.bounds import Bound, OpJudgement, Rounding, judge_op, op_bounds
+from xladiff.reference.calculator import Intercept
+from xladiff.reference.evaluator import Evaluation, evaluate
+from xladiff.reference.float_model import FloatModel
+from xladiff.reference.liberties import Liberty
+from xladiff.reference.rules import meaning
+from xladiff.reference.walker import TooLong
 
-__all__ = ["Evaluation", "Intercept", "Liberty", "TooLong", "evaluate"]
+__all__ = [
+    "Bound",
+    "Evaluation",
+    "FloatModel",
+    "Intercept",
+    "Liberty",
+    "OpJudgement",
+    "Rounding",
+    "TooLong",
+    "evaluate",
+    "judge_op",
+    "meaning",
+    "op_bounds",
+]

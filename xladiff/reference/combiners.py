@@ -2,23 +2,39 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from xladiff.graph.ir import Block, Value
+from xladiff.graph.ops import TRAITS
+from xladiff.reference.accumulation import MONOIDS
 from xladiff.reference.conversions import convert
-from xladiff.reference.precision import widen
+from xladiff.reference.precision import alike, spacing, widen
 from xladiff.reference.step import Step
-from xladiff.values.types import Array, bits_of, element_of
+from xladiff.values.types import Array, bits_of
 
-_MONOIDS = frozenset({"add", "multiply", "maximum", "minimum", "and", "or", "xor"})
 _LOGIC = frozenset({"and", "or", "xor", "not"})
-_MOST_COLUMNS_TO_PROBE = 3
+_MOST_TUPLES_TO_PROBE = 64
+_TRUTH, _CONSTANT = -1, -2
 
 
-def same_bits(first: Sequence[Array], second: Sequence[Array]) -> bool:
-    pairs = zip(first, second, strict=True)
-    return not any(np.count_nonzero(bits_of(a) != bits_of(b)) for a, b in pairs)
+@dataclass(frozen=True)
+class Laws:
+    associative: bool
+    commutative: bool
+
+
+def differing(first: Sequence[Array], second: Sequence[Array]) -> Array:
+    """Where two tuples of arrays of one shape do not have the same bits."""
+    found = np.zeros(first[0].shape, np.bool_)
+    for a, b in map(alike, zip(first, second, strict=True)):
+        if a.dtype.char in "gG":  # it has bytes that hold nothing
+            found |= (a != b) & ((a == a) | (b == b))
+        else:
+            unequal = bits_of(a) != bits_of(b)
+            found |= unequal.any(axis=-1) if a.dtype.kind == "c" else unequal
+    return found
 
 
 def promoted(step: Step, body: Block, arrays: Sequence[Array]) -> list[Array]:
@@ -30,7 +46,7 @@ def promoted(step: Step, body: Block, arrays: Sequence[Array]) -> list[Array]:
 def monoids(body: Block) -> list[str] | None:
     """The op of each result, if each is one associative and commutative op on its own pair of arguments."""
     count = len(body.returns)
-    makers = {op.results[0]: op for op in body.ops if op.kind in _MONOIDS}
+    makers = {op.results[0]: op for op in body.ops if op.kind in MONOIDS}
     kinds = []
     for column, value in enumerate(body.returns):
         if value not in makers or set(makers[value].operands) != set(body.arguments[column::count]):
@@ -43,51 +59,85 @@ def keeps_second(body: Block) -> bool:
     return body.returns == body.arguments[len(body.returns) :]
 
 
-def is_orderly_choice(step: Step, body: Block, columns: Sequence[Array]) -> bool:
-    """Whether the body chooses by comparisons alone, as an argmax does, and in any order alike.
+def rounds(body: Block) -> bool:
+    exact = ("compare", "constant", "maximum", "minimum", "select", "broadcast_in_dim")
+    return any(
+        op.kind not in exact and any(v.type.element.is_inexact for v in op.results) for op in body.walk()
+    )
 
-    Such a body sees only how its arguments are ordered. Associativity is a law of three variables, so
-    three values for each column show every case.
+
+def allow_region_errors(step: Step, body: Block, results: Sequence[Array], count: Array | int) -> None:
+    """For a body that is no plain sum or product: each op of each application may add its error."""
+    if step.model is not None and rounds(body):
+        ulps = sum(TRAITS[op.kind].ulps or 1 if op.kind in TRAITS else 1 for op in body.walk())
+        for at, (result, value) in enumerate(zip(results, body.returns, strict=False)):
+            if value.type.element.is_inexact:
+                step.allow(ulps * np.sqrt(count) * spacing(widen(result), value.type.element), at)
+
+
+def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Laws | None:
+    """For a body that chooses by comparisons alone, as an argmax does. None for any other.
+
+    Such a body sees only how its arguments and constants are ordered. Associativity is a law of three
+    variables, so three values from between each two constants show every case.
     """
-    if len(columns) > _MOST_COLUMNS_TO_PROBE or not _only_chooses(body) or any(map(_is_unordered, columns)):
-        return False
-    tuples = np.array(list(itertools.product(range(3), repeat=len(columns))))
+    constants = _constants_of_choice(step, body)
+    if constants is None:
+        return None
+    values = [_representatives(column, constants) for column in columns]
+    if np.prod([len(each) for each in values]) > _MOST_TUPLES_TO_PROBE:
+        return None
+    tuples = np.array(list(itertools.product(*(range(len(each)) for each in values))))
     a, b, c = (
-        [_three_values(column)[tuples[picks.reshape(-1), at]] for at, column in enumerate(columns)]
+        [each[tuples[picks.reshape(-1), at]] for at, each in enumerate(values)]
         for picks in np.indices((len(tuples),) * 3)
     )
     a_b, b_c = step.probe(body, a + b), step.probe(body, b + c)
-    commutes = same_bits(a_b, step.probe(body, b + a))
-    return commutes and same_bits(step.probe(body, a_b + c), step.probe(body, a + b_c))
+    regrouped = differing(step.probe(body, a_b + c), step.probe(body, a + b_c))
+    return Laws(not regrouped.any(), not differing(a_b, step.probe(body, b + a)).any())
 
 
-def _three_values(column: Array) -> Array:
-    start = {"int": -1, "float": 1}.get(element_of(column.dtype).kind, 0)
-    return np.arange(start, start + 3).astype(column.dtype)
+def _representatives(column: Array, constants: Sequence[Array]) -> Array:
+    flat = column.reshape(-1)
+    if flat.dtype.kind in "biu":
+        keys, classes = flat, np.zeros(flat.shape, np.int8)
+    else:
+        keys = widen(flat)
+        classes = np.isnan(keys) * np.int8(64) + ((keys == 0) & np.signbit(keys)) * np.int8(32)
+    for constant in constants:
+        bound = constant if constant.dtype.kind in "biu" else widen(constant)
+        classes = classes + (keys > bound) + (keys >= bound)
+    places = []
+    for label in np.flatnonzero(np.bincount(classes)):
+        members = classes == label
+        for _ in range(3):
+            if members.any():
+                places.append(members.argmax())
+                members = members & (keys != keys[places[-1]]) & (keys == keys)
+    if flat.dtype.kind not in "biu" and (zeros := keys == 0).any() and (classes >= 32).any():
+        places.append((zeros & ~np.signbit(keys)).argmax())  # +0 is equal to -0, and yet another value
+    return np.asarray(flat[np.unique(places)])
 
 
-def _is_unordered(column: Array) -> bool:
-    element = element_of(column.dtype)
-    if element.kind != "float":
-        return element.kind == "complex"
-    wide = widen(column)
-    return bool((np.isnan(wide) | ((wide == 0) & np.signbit(wide))).any())
-
-
-def _only_chooses(body: Block) -> bool:
-    """Whether values meet only values of their own column, and only in comparisons and choices."""
-    count, truth = len(body.returns), -1
+def _constants_of_choice(step: Step, body: Block) -> list[Array] | None:
+    """None unless values meet only values of their own column and constants, in comparisons and choices."""
+    count = len(body.returns)
     columns: dict[Value, int] = {value: at % count for at, value in enumerate(body.arguments)}
-    for op in body.ops:
-        sources = [columns.get(operand) for operand in op.operands]
-        if op.kind == "select" and sources.pop(0) != truth:
-            return False
-        if len(set(sources)) != 1 or sources[0] is None:
-            return False
-        if op.kind == "compare" or (op.kind in _LOGIC and sources[0] == truth):
-            columns[op.result] = truth
+    known = dict(step.outer) | {op.result: op.literal for op in body.ops if op.literal is not None}
+    if any(value.type.element.kind == "complex" for value in body.returns) or len(known) > 8:
+        return None
+    for op in (op for op in body.ops if op.literal is None):
+        sources = [columns.get(operand, _CONSTANT) for operand in op.operands]
+        if op.kind == "select" and sources.pop(0) != _TRUTH:
+            return None
+        variables = set(sources) - {_CONSTANT} if op.kind == "compare" else set(sources)
+        if len(variables) != 1 or _CONSTANT in variables:
+            return None
+        if op.kind == "compare" or (op.kind in _LOGIC and variables == {_TRUTH}):
+            columns[op.result] = _TRUTH
         elif op.kind in ("select", "maximum", "minimum"):
             columns[op.result] = sources[0]
         else:
-            return False
-    return [columns.get(value) for value in body.returns] == list(range(count))
+            return None
+    is_choice = [columns.get(value) for value in body.returns] == list(range(count))
+    return list(known.values()) if is_choice else None

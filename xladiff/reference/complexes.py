@@ -3,8 +3,9 @@
 import numpy as np
 
 from xladiff.reference import floats
-from xladiff.reference.precision import inspected, join
-from xladiff.reference.step import Liberty, Rule, Step
+from xladiff.reference.liberties import Liberty
+from xladiff.reference.precision import join, spacing
+from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array
 
 
@@ -17,11 +18,13 @@ def _by_parts(kind: str) -> Rule:
 
 
 def _multiply(step: Step, a: Array, b: Array) -> Array:
-    if not (np.isfinite(a).all() and np.isfinite(b).all()):
-        step.take(Liberty.OPEN)
+    step.take(Liberty.OPEN, ~(np.isfinite(a) & np.isfinite(b)))
     times, plus, minus = (floats.RULES[kind] for kind in ("multiply", "add", "subtract"))
     real = minus(step, times(step, a.real, b.real), times(step, a.imag, b.imag))
-    return join(real, plus(step, times(step, a.real, b.imag), times(step, a.imag, b.real)))
+    product = join(real, plus(step, times(step, a.real, b.imag), times(step, a.imag, b.real)))
+    if step.model is not None:
+        step.allow(2 * spacing(np.abs(product), step.op.result.type.element))
+    return product
 
 
 def _extreme(pick: np.ufunc) -> Rule:
@@ -29,24 +32,44 @@ def _extreme(pick: np.ufunc) -> Rule:
 
     def rule(step: Step, a: Array, b: Array) -> Array:
         step.take(Liberty.OPEN)
-        return np.where(pick(inspected(step, a), inspected(step, b)), a, b)
+        return np.where(pick(step.read(a), step.read(b)), a, b)
 
     return rule
 
 
+def function(compute: floats.Function, condition: floats.Function | None = None) -> Rule:
+    """IEEE 754 says nothing of complex functions at infinities, NaNs and poles."""
+
+    def rule(step: Step, *operands: Array) -> Array:
+        result: Array = floats.library(compute, condition)(step, *operands)
+        step.take(Liberty.OPEN, ~np.isfinite([*operands, result]).all(axis=0))
+        return result
+
+    return rule
+
+
+def _size_of_power(base: Array, exponent: Array, power: Array) -> Array:
+    """It is computed as an exponential, which magnifies the rounding of its argument."""
+    return np.asarray(np.abs(power) * (1 + np.nan_to_num(np.abs(exponent * np.log(base)), posinf=0)))
+
+
 RULES: dict[str, Rule] = {
-    **{kind: floats.library(function) for kind, function in floats.LIBRARY.items()},
-    "abs": floats.library(np.abs),
+    **{kind: function(compute) for kind, compute in floats.LIBRARY.items()},
+    "abs": function(np.abs),
     "add": _by_parts("add"),
-    "atan2": floats.library(lambda y, x: -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))),
-    "divide": floats.library(np.divide),
+    "atan2": function(
+        lambda y, x: -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y)),
+        lambda y, x, angle: np.abs(angle) + 1,
+    ),
+    "divide": function(np.divide),
     "imag": lambda step, z: z.imag,
     "maximum": _extreme(np.greater),
     "minimum": _extreme(np.less),
     "multiply": _multiply,
     "negate": _by_parts("negate"),
+    "power": function(np.power, _size_of_power),
     "real": lambda step, z: z.real,
-    "sign": floats.library(lambda z: np.where(z == 0, z, z / np.abs(z))),
-    "sqrt": floats.library(np.sqrt),
+    "sign": function(lambda z: np.where(z == 0, z, z / np.abs(z))),
+    "sqrt": function(np.sqrt),
     "subtract": _by_parts("subtract"),
 }

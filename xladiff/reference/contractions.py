@@ -1,64 +1,55 @@
-"""Sums of products: dot, dot_general and convolution."""
+"""dot, dot_general and convolution, as batches of matrix products."""
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from xladiff.errors import Unsupported
 from xladiff.graph.attributes import fields, integer, integers
 from xladiff.graph.ir import Op
-from xladiff.reference.accumulation import check_float_sum, check_integer_sum, greatest, magnitudes
-from xladiff.reference.conversions import convert
-from xladiff.reference.integers import native, wrap
+from xladiff.reference.liberties import NONE, Mask
 from xladiff.reference.movement import numbers, pad
-from xladiff.reference.precision import inspected, lowest_bits, quantum, rounded, widen
-from xladiff.reference.step import Liberty, Rule, Step
-from xladiff.values.types import Array, Element, element_of
+from xladiff.reference.products import multiply
+from xladiff.reference.step import Rule, Step
+from xladiff.values.types import Array
 
-# Contracts two arrays of any one type that NumPy computes with.
-Bilinear = Callable[[Array, Array], Array]
-
-_TF32_DIGITS = 11
+# An operand is widened a piece at a time, so that a model's weights are never held in f64.
+_PIECE = 1 << 20
 
 
-def _contract(step: Step, lhs: Array, rhs: Array, product: Bilinear) -> Array:
-    element = step.op.result.type.element
-    if element.is_inexact:
-        return _contract_floats(step, lhs, rhs, product, element)
-    lhs, rhs = native(convert(step, lhs, element)), native(convert(step, rhs, element))
-    a, b = widen(lhs), widen(rhs)
-    total = product(a, b)
-    if element.kind == "bool":
-        return np.asarray(total > 0)
-    magnitude = product(np.abs(a), np.abs(b))
-    check_integer_sum(step, greatest(magnitude + total) / 2, greatest(magnitude - total) / 2, element)
-    if greatest(magnitude) < 2.0**53:
-        return wrap(total.astype(np.int64), element)
-    return wrap(product(lhs.astype(np.uint64), rhs.astype(np.uint64)), element)
+@dataclass(frozen=True)
+class Matrices:
+    """Pairs of operands with the axes batch, free and contracted, and how their products make the result."""
+
+    pairs: Iterator[tuple[Array, Array]]
+    assemble: Callable[[Sequence[Array]], Array]
 
 
-def _contract_floats(step: Step, lhs: Array, rhs: Array, product: Bilinear, element: Element) -> Array:
-    a, b = (
-        inspected(step, x if element_of(x.dtype).is_inexact else convert(step, x, element))
-        for x in (lhs, rhs)
-    )
-    check_float_sum(step, greatest(product(magnitudes(a), magnitudes(b))), quantum(a) * quantum(b), element)
-    if "algorithm" in step.op.attributes or _tf32_would_round(step.op, lhs, rhs):
-        step.take(Liberty.ORDER)
-    total = product(a, b) + 0.0
-    return rounded(step, total if element.kind == "complex" else total.real, element)
+def matrices(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
+    return _dot(op, lhs, rhs) if op.kind.startswith("dot") else _convolution(op, lhs, rhs, *stated)
 
 
-def _tf32_would_round(op: Op, *operands: Array) -> bool:
-    if op.attributes.get("precision_config", "").count("HIGHEST") == len(operands):
-        return False
-    singles = [x for x in operands if element_of(x.dtype).part.name == "f32"]
-    parts = [
-        widen(part[part != 0]) for x in singles for part in ((x.real, x.imag) if x.itemsize > 4 else (x,))
-    ]
-    return any((np.abs(part) >= lowest_bits(part) * 2.0**_TF32_DIGITS).any() for part in parts)
+def _contract(step: Step, *operands: Array) -> Array:
+    found, element = matrices(step.op, *operands), step.op.result.type.element
+    if not step.op.result.type.size:
+        return np.zeros(step.op.result.type.shape, element.dtype)
+    pieces = [multiply(step, a, b) for a, b in found.pairs]
+
+    def assembled(parts: Sequence[Array]) -> Array:
+        return found.assemble(
+            [np.broadcast_to(part, piece.total.shape) for part, piece in zip(parts, pieces, strict=True)]
+        )
+
+    masks: list[Mask] = [piece.mask for piece in pieces]
+    step.take_all(assembled(masks) if any(mask.any() for mask in masks) else NONE)
+    if step.model is not None and element.is_inexact:
+        step.allow(assembled([piece.limit for piece in pieces]))
+    total = found.assemble([piece.total for piece in pieces])
+    return step.finish(total if element.kind == "complex" else total.real) if element.is_inexact else total
 
 
 def grouped(x: Array, batch: Sequence[int], contracted: Sequence[int]) -> Array:
@@ -68,23 +59,27 @@ def grouped(x: Array, batch: Sequence[int], contracted: Sequence[int]) -> Array:
     return x.transpose(*batch, *free, *contracted).reshape(sizes) if x.ndim else x.reshape(sizes)
 
 
-def _dot(step: Step, lhs: Array, rhs: Array) -> Array:
-    if step.op.kind == "dot":
-        found: dict[str, tuple[int, ...]] = {
-            "lhs_contracting_dimensions": (lhs.ndim - 1,),
-            "rhs_contracting_dimensions": (0,),
-        }
-    else:
-        found = fields(step.op, "dot_dimension_numbers")
+def _joined(parts: Sequence[Array], axis: int) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
 
-    def product(a: Array, b: Array) -> Array:
-        a, b = (
-            grouped(x, *(found.get(f"{side}_{role}_dimensions", ()) for role in ("batching", "contracting")))
-            for x, side in ((a, "lhs"), (b, "rhs"))
-        )
-        return np.asarray(a @ b.swapaxes(1, 2)).reshape(step.op.result.type.shape)
 
-    return _contract(step, lhs, rhs, product)
+def _dot(op: Op, lhs: Array, rhs: Array) -> Matrices:
+    found: dict[str, tuple[int, ...]] = (
+        {"lhs_contracting_dimensions": (lhs.ndim - 1,), "rhs_contracting_dimensions": (0,)}
+        if op.kind == "dot"
+        else fields(op, "dot_dimension_numbers")
+    )
+    a, b = (
+        grouped(x, *(found.get(f"{side}_{role}_dimensions", ()) for role in ("batching", "contracting")))
+        for x, side in ((lhs, "lhs"), (rhs, "rhs"))
+    )
+    larger = max(a, b, key=np.size)
+    rows = max(256, _PIECE // max(1, larger.shape[0] * larger.shape[2]))
+    cuts = (larger[:, start : start + rows] for start in range(0, larger.shape[1], rows))
+    return Matrices(
+        ((cut, b) if larger is a else (a, cut) for cut in cuts),
+        lambda parts: _joined(parts, 1 if larger is a else 2).reshape(op.result.type.shape),
+    )
 
 
 def _convolution_orders(op: Op) -> list[list[int]]:
@@ -101,49 +96,76 @@ def _convolution_orders(op: Op) -> list[list[int]]:
         raise Unsupported(f"the reference cannot read the dimension numbers of this {op.name}") from None
 
 
-def _convolution(step: Step, lhs: Array, rhs: Array, *stated: Array) -> Array:
-    op, rank = step.op, lhs.ndim - 2
+def _convolution(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
+    """For each group, a row of the input's patches for each place of the output."""
+    rank = lhs.ndim - 2
     lhs_order, rhs_order, result_order = _convolution_orders(op)
-    shape = [op.result.type.shape[dimension] for dimension in result_order]
-    padding = numbers(stated[0]) if stated else integers(op, "padding", [0, 0] * rank)
-    gaps = [dilation - 1 for dilation in integers(op, "lhs_dilation", [1] * rank)]
+    batch, features, *extent = (op.result.type.shape[dimension] for dimension in result_order)
+    groups = integer(op, "batch_group_count", 1) * integer(op, "feature_group_count", 1)
     reversed_axes = [2 + at for at, is_reversed in enumerate(integers(op, "window_reversal")) if is_reversed]
+    kernel = np.flip(rhs.transpose(rhs_order), tuple(reversed_axes))
+    terms = math.prod(kernel.shape[1:])
+    padding = numbers(stated[0]) if stated else integers(op, "padding", [0, 0] * rank)
 
-    def product(a: Array, b: Array) -> Array:
-        low, high = [0, 0, *padding[::2]], [0, 0, *padding[1::2]]
-        padded = pad(a.transpose(lhs_order), np.zeros((), a.dtype), low, high, [0, 0, *gaps])
-        kernel = np.flip(b.transpose(rhs_order), tuple(reversed_axes))
-        return _correlate(op, padded, kernel, shape).transpose(np.argsort(result_order))
+    def pairs() -> Iterator[tuple[Array, Array]]:
+        weights = np.moveaxis(kernel, 1, -1).reshape(groups, features // groups, terms)
+        patches = _patches(op, lhs.transpose(lhs_order), padding, kernel.shape[1:], (batch, *extent))
+        lines = patches.shape[3] if rank else 1
+        count = max(1, 4 * _PIECE * lines // max(1, patches[:, :, 0].size))
+        for image in range(batch) if count < lines * batch else [slice(None)]:
+            for start in range(0, lines, count):
+                piece = (
+                    patches[:, :, image, start : start + count]
+                    if isinstance(image, int) and rank
+                    else patches[:, :, image]
+                )
+                yield (
+                    piece.reshape(
+                        groups,
+                        piece.size // max(1, groups * terms) if terms else batch * math.prod(extent),
+                        terms,
+                    ),
+                    weights,
+                )
 
-    return _contract(step, lhs, rhs, product)
+    def assemble(parts: Sequence[Array]) -> Array:
+        by_place = _joined(parts, 1).swapaxes(0, 1).reshape(batch, *extent, features)
+        return np.moveaxis(by_place, -1, 1).transpose(np.argsort(result_order))
+
+    return Matrices(pairs(), assemble)
 
 
-def _correlate(op: Op, x: Array, kernel: Array, shape: Sequence[int]) -> Array:
-    """One matrix product for each group and each place in the kernel."""
-    batch, features, *extent = shape
-    dtype = np.result_type(x, kernel)
-    if 0 in shape or kernel.size == 0:
-        return np.zeros(shape, dtype)
-    batch_groups, feature_groups = integer(op, "batch_group_count", 1), integer(op, "feature_group_count", 1)
-    groups, depth = batch_groups * feature_groups, kernel.shape[1]
-    x = x.reshape(batch_groups, batch, feature_groups, depth, *x.shape[2:]).swapaxes(0, 1)
-    kernel = kernel.reshape(groups, features // groups, *kernel.shape[1:])
-    strides, dilations = (
-        integers(op, name, [1] * len(extent)) for name in ("window_strides", "rhs_dilation")
+def _patches(op: Op, x: Array, padding: Sequence[int], window: Sequence[int], places: Sequence[int]) -> Array:
+    """A view with the axes batch group, feature group, batch, places, window and depth."""
+    rank, (depth, *sizes), (batch, *extent) = x.ndim - 2, window, places
+    strides, dilations, spread = (
+        integers(op, name, [1] * rank) for name in ("window_strides", "rhs_dilation", "lhs_dilation")
     )
-    result = np.zeros((batch, groups, features // groups, math.prod(extent)), dtype)
-    for place in np.ndindex(kernel.shape[3:]):
-        window = tuple(
-            slice(at * dilation, at * dilation + (size - 1) * stride + 1, stride)
-            for at, dilation, size, stride in zip(place, dilations, extent, strides, strict=True)
-        )
-        result += kernel[:, :, :, *place] @ x[:, :, :, :, *window].reshape(batch, groups, depth, -1)
-    return result.reshape(shape)
+    low, high = [0, *padding[::2], 0], [0, *padding[1::2], 0]
+    x = pad(np.moveaxis(x, 1, -1), np.zeros((), x.dtype), low, high, [0, *(gap - 1 for gap in spread), 0])
+    reach = [
+        (count - 1) * stride + (size - 1) * dilation + 1
+        for count, stride, size, dilation in zip(extent, strides, sizes, dilations, strict=True)
+    ]
+    if 0 not in sizes and any(needed > size for needed, size in zip(reach, x.shape[1:], strict=False)):
+        raise Unsupported(f"the padding of {op.name} gives a shape other than {op.result.type}")
+    image, *spatial, feature = x.strides
+    shape = (
+        integer(op, "batch_group_count", 1),
+        integer(op, "feature_group_count", 1),
+        *places,
+        *sizes,
+        depth,
+    )
+    steps = [
+        batch * image,
+        depth * feature,
+        image,
+        *np.multiply(spatial, strides),
+        *np.multiply(spatial, dilations),
+        feature,
+    ]
+    return as_strided(x.view(f"V{x.itemsize}"), shape, list(map(int, steps)), writeable=False).view(x.dtype)
 
 
-RULES: dict[str, Rule] = {
-    "convolution": _convolution,
-    "dot": _dot,
-    "dot_general": _dot,
-    "dynamic_conv": _convolution,
-}
+RULES: dict[str, Rule] = dict.fromkeys(("convolution", "dot", "dot_general", "dynamic_conv"), _contract)

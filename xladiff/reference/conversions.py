@@ -3,31 +3,35 @@
 import numpy as np
 
 from xladiff.reference.integers import native, wrap
-from xladiff.reference.precision import inspected, join, rounded, sum_error, to_odd
-from xladiff.reference.step import Liberty, Step
+from xladiff.reference.liberties import Liberty
+from xladiff.reference.precision import format_of, join, narrow, sum_error, to_odd, widen
+from xladiff.reference.step import Step
 from xladiff.values.types import Array, Element, bytes_of, element_of
 
 
 def convert(step: Step, x: Array, target: Element) -> Array:
-    source = element_of(x.dtype)
-    if source is target:
+    if x.dtype == target.dtype and not (step.precise and step.op.kind == "convert"):
         return x
     if target.kind == "complex":
-        imaginary = x.imag if source.kind == "complex" else np.zeros(x.shape, target.part.dtype)
-        real = x.real if source.kind == "complex" else x
+        real, imaginary = (x.real, x.imag) if x.dtype.kind == "c" else (x, np.zeros(x.shape, np.float32))
         return join(convert(step, real, target.part), convert(step, imaginary, target.part))
-    if source.kind == "complex":
-        if target.kind == "bool" and x.imag.any():
-            step.take(Liberty.OPEN)
+    if x.dtype.kind == "c":
+        if target.kind == "bool":
+            step.take(Liberty.OPEN, x.imag != 0)
         return convert(step, x.real, target)
-    if source.kind == "float":
-        return _from_float(step, inspected(step, x, zeros=target.kind == "float"), target)
+    if x.dtype.char == "g" or element_of(x.dtype).kind == "float":
+        return _from_float(step, step.read(x, zeros=target.kind == "float"), target)
     return _from_integer(step, native(x), target)
+
+
+def is_quantizing(target: Element) -> bool:
+    """A conversion to so few bits is what the program means, and no rounding that a compiler may skip."""
+    return not target.is_inexact or target.bits < 16
 
 
 def _from_float(step: Step, wide: Array, target: Element) -> Array:
     if target.kind == "float":
-        return rounded(step, wide, target)
+        return _to_float(step, wide, target)
     if target.kind == "bool":
         return np.asarray(wide != 0)
     low, high = target.limits
@@ -35,20 +39,30 @@ def _from_float(step: Step, wide: Array, target: Element) -> Array:
     fits = (whole >= float(low)) & (whole < float(high + 1))
     result = np.where(fits, whole, 0).astype(np.int64 if low else np.uint64)
     if not fits.all():
-        step.take(Liberty.OPEN)
+        step.take(Liberty.OPEN, ~fits)
         result[~fits & (whole < 0)] = low
         result[~fits & (whole > 0)] = high
     return wrap(result, target)
+
+
+def _to_float(step: Step, wide: Array, target: Element) -> Array:
+    if is_quantizing(target):
+        rounded = widen(narrow(wide, target))
+        # Types that lack an infinity, a NaN or a sign leave it open what stands in for one.
+        is_beyond = np.isinf(wide) | (np.abs(wide) > format_of(target).greatest) | np.isnan(rounded)
+        step.take(Liberty.OPEN, np.where(np.isnan(wide), ~np.isnan(rounded), is_beyond & ~np.isinf(rounded)))
+        wide = rounded if step.precise else wide
+    return step.finish(wide, target)
 
 
 def _from_integer(step: Step, x: Array, target: Element) -> Array:
     if target.kind == "bool":
         return np.asarray(x != 0)
     if target.kind == "float":
-        return rounded(step, _as_f64(step, x, target), target)
+        return _to_float(step, _as_f64(step, x, target), target)
     low, high = target.limits
-    if x.size and not low <= int(x.min()) <= int(x.max()) <= high:
-        step.take(Liberty.WRAPPING)
+    if x.size and step.noting and not low <= int(x.min()) <= int(x.max()) <= high:
+        step.take(Liberty.WRAPPING, (x < low) | (x > high))
     return wrap(x, target)
 
 
@@ -58,14 +72,19 @@ def _as_f64(step: Step, x: Array, target: Element) -> Array:
     upper, lower = (x >> 32).astype(np.float64) * 2.0**32, (x & 0xFFFFFFFF).astype(np.float64)
     total = upper + lower
     error = sum_error(upper, lower, total)
-    if error.any():
-        step.take(Liberty.ROUNDING)
+    step.take(Liberty.ROUNDING, error != 0)
+    if step.precise:
+        return x.astype(np.longdouble)
     return np.asarray(total) if target.bits == 64 else to_odd(total, error)
 
 
 def bitcast(step: Step, x: Array) -> Array:
     """Parts of a wider element are laid out lowest first, as on every device that XLA runs on."""
-    source, target = element_of(x.dtype), step.op.result.type.element
+    source, target = step.op.operands[0].type.element, step.op.result.type.element
+    if source.is_inexact:
+        x = x if x.dtype == source.dtype else narrow(x, source)
+        if step.noting:
+            step.take(Liberty.NAN, np.isnan(x))
     if source.bits == target.bits:
         return x.view(target.dtype)
     shape = step.op.result.type.shape

@@ -8,8 +8,9 @@ from xladiff.errors import Unsupported
 from xladiff.graph.attributes import enum
 from xladiff.reference import complexes, floats, integers
 from xladiff.reference.conversions import bitcast, convert
-from xladiff.reference.precision import inspected, join
-from xladiff.reference.step import Liberty, Rule, Step
+from xladiff.reference.liberties import Liberty
+from xladiff.reference.precision import alike, join
+from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array, bits_of, element_of
 
 _BY_KIND = {"float": floats.RULES, "complex": complexes.RULES}
@@ -25,7 +26,7 @@ _DIRECTIONS = {
 
 def _by_element(kind: str) -> Rule:
     def rule(step: Step, *operands: Array) -> Any:
-        element = element_of(operands[0].dtype)
+        element = step.op.operands[0].type.element
         rules = _BY_KIND.get(element.kind, integers.RULES)
         if kind not in rules:
             raise Unsupported(f"the reference cannot evaluate {kind} on {element.name}")
@@ -36,17 +37,27 @@ def _by_element(kind: str) -> Rule:
 
 def _compare(step: Step, a: Array, b: Array) -> Any:
     direction = enum(step.op, "comparison_direction")
-    holds, element = _DIRECTIONS[direction], element_of(a.dtype)
+    holds, element = _DIRECTIONS[direction], step.op.operands[0].type.element
     if not element.is_inexact:
         return holds(integers.native(a), integers.native(b))
     if element.kind == "complex" and direction not in ("EQ", "NE"):
         step.take(Liberty.OPEN)
     total = enum(step.op, "compare_type") == "TOTALORDER"
-    wide = inspected(step, a, zeros=total), inspected(step, b, zeros=total)
-    return holds(_total_order(a), _total_order(b)) if total else holds(*wide)
+    wide = step.read(a, zeros=total), step.read(b, zeros=total)
+    if not total:
+        return holds(*wide)
+    if step.precise:
+        return np.where(
+            wide[0] < wide[1],
+            holds(0, 1),
+            np.where(
+                wide[0] > wide[1], holds(1, 0), holds(*(total_order(x.astype(np.float64)) for x in wide))
+            ),
+        )
+    return holds(total_order(a), total_order(b))
 
 
-def _total_order(x: Array) -> Array:
+def total_order(x: Array) -> Array:
     """Integers that are ordered as IEEE 754's totalOrder orders the floats."""
     element, bits = element_of(x.dtype), bits_of(x).astype(np.int64)
     if element.finfo.min > 0:
@@ -67,7 +78,7 @@ RULES: dict[str, Rule] = {
     "bitcast_convert": bitcast,
     "clamp": _clamp,
     "compare": _compare,
-    "complex": lambda step, real, imaginary: join(real, imaginary),
+    "complex": lambda step, real, imaginary: join(*alike([real, imaginary])),
     "convert": lambda step, x: convert(step, x, step.op.result.type.element),
-    "select": lambda step, predicate, on_true, on_false: np.where(predicate, on_true, on_false),
+    "select": lambda step, predicate, *choices: np.where(predicate, *alike(choices)),
 }

@@ -1,170 +1,126 @@
-"""Walks a graph, applies the rule of each op, and keeps the account of liberties."""
+"""Evaluation by the spec: each op rounded once to its type, with the liberties of each element."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.errors import BadInput, Unsupported
-from xladiff.graph.attributes import callee
-from xladiff.graph.ir import Block, Graph, Op, Value
-from xladiff.reference import contractions, control, elementwise, indexing, movement, reductions, sorting
-from xladiff.reference.step import Liberty, Rule
-from xladiff.values.types import Array, TensorType
-
-Intercept = Callable[[Op, Sequence[Array], Callable[[Sequence[Array]], Sequence[Array]]], Sequence[Array]]
-Scope = dict[Value, Array]
-Lanes = tuple[int, ...] | None
-
-_RULES: dict[str, Rule] = {
-    kind: rule
-    for module in (contractions, control, elementwise, indexing, movement, reductions, sorting)
-    for kind, rule in module.RULES.items()
-}
-_COPIES_A_SCALAR = frozenset({"broadcast_in_dim", "reshape", "transpose"})
-_LANEWISE = _COPIES_A_SCALAR | {"constant", "optimization_barrier", "bitcast_convert", *elementwise.RULES}
-
-
-class TooLong(Unsupported):
-    """The program takes more steps than the reference was given."""
+from xladiff.compare.outputs import mismatch_mask
+from xladiff.compare.tolerance import NAN_PAYLOAD, Tolerance
+from xladiff.graph.ir import Graph, Op, Value
+from xladiff.reference.calculator import Calculator, Intercept, compute
+from xladiff.reference.dependence import result_masks
+from xladiff.reference.liberties import NONE, Liberty, Mask, compact, joined, liberties_in, union
+from xladiff.reference.walker import Budget, Walker, check_inputs
+from xladiff.values.types import Array
 
 
 @dataclass(frozen=True)
 class Evaluation:
     outputs: tuple[Array, ...]
-    values: Mapping[Value, Array]  # the arguments and top-level results of main
+    values: Mapping[Value, Array]  # the arguments and top-level results of main, if they were kept
     liberties: Mapping[Op, frozenset[Liberty]]  # a top-level op also answers for the ops that it runs
+    masks: tuple[Mask, ...]
+
+    def taken(self, output: int, *liberties: Liberty) -> Array:
+        """The elements that depend on one of these liberties, or on any if none is named."""
+        bits = np.uint16(sum(int(liberty.bit) for liberty in liberties or Liberty))
+        return np.broadcast_to(self.masks[output] & bits != 0, self.outputs[output].shape)
+
+    def liberties_at(self, output: int, where: Array | None = None) -> frozenset[Liberty]:
+        mask = np.broadcast_to(self.masks[output], self.outputs[output].shape)
+        return liberties_in(mask if where is None else mask[where])
+
+    def contradicted(self, output: int, actual: Array, *ignored: Liberty) -> Array:
+        """The elements that the spec fixes, and `actual` gets wrong. It never fixes the payload of a NaN."""
+        excused = self.taken(output, *(liberty for liberty in Liberty if liberty not in ignored))
+        return np.asarray(
+            mismatch_mask(actual, self.outputs[output], Tolerance(allow=(NAN_PAYLOAD,))) & ~excused
+        )
 
 
 def evaluate(
-    graph: Graph, inputs: Sequence[Array], *, intercept: Intercept | None = None, max_steps: int = 200_000
+    graph: Graph,
+    inputs: Sequence[Array],
+    *,
+    intercept: Intercept | None = None,
+    max_steps: int | None = 400_000,
+    keep_values: bool = True,
+    noting: bool = True,
 ) -> Evaluation:
     """Run `main`. The arrays that come back may share memory with the inputs and with each other.
 
     `intercept` stands between every op and its rule. In the scalar region of a reduction, a scatter, a
-    sort or a map it sees whole arrays, one element for each application of the region.
+    sort or a map it sees whole arrays, one element for each application of the region; a plain sum or
+    maximum does not run its region. Without `noting`, only the values count, and they come sooner.
     """
     main = graph.main
-    _check_inputs(main, inputs)
-    machine = _Machine(graph, intercept, max_steps)
-    scope = dict(zip(main.arguments, inputs, strict=True))
-    values = dict(scope)
+    check_inputs(main, inputs)
+    calculator = Calculator(graph.functions, noting=noting, budget=Budget(max_steps), intercept=intercept)
+    walker = _Strict(calculator, frozenset(main.ops), keep_values)
     with np.errstate(all="ignore"):
-        for op in main.ops:
-            machine.outermost = op
-            machine.execute(op, scope, None)
-            values.update((result, scope[result]) for result in op.results)
-    outputs = tuple(np.asarray(scope[value], order="C") for value in main.returns)
-    return Evaluation(outputs, values, {op: frozenset(taken) for op, taken in machine.liberties.items()})
+        results = walker.run(main, [_Cell(array, NONE) for array in inputs], {})
+    values = dict(zip(main.arguments, inputs, strict=True)) | walker.values if keep_values else {}
+    outputs = tuple(np.asarray(cell.array, order="C") for cell in results)
+    return Evaluation(outputs, values, walker.liberties, tuple(cell.mask for cell in results))
 
 
-def _check_inputs(main: Block, inputs: Sequence[Array]) -> None:
-    if len(inputs) != len(main.arguments):
-        raise BadInput(f"got {len(inputs)} inputs, but main takes {len(main.arguments)}")
-    for index, (argument, array) in enumerate(zip(main.arguments, inputs, strict=True)):
-        if array.shape != argument.type.shape or array.dtype != argument.type.element.dtype:
-            raise BadInput(f"input {index} is {TensorType.of(array)}, but main takes {argument.type}")
+class _Cell(NamedTuple):
+    array: Array
+    mask: Mask
 
 
-class _Machine:
-    outermost: Op
+class _Strict(Walker[_Cell]):
+    _outermost: Op
 
-    def __init__(self, graph: Graph, intercept: Intercept | None, max_steps: int) -> None:
-        self.functions = graph.functions
-        self.intercept = intercept
-        self.liberties: dict[Op, set[Liberty]] = {}
-        self.probing = False
-        self._max_steps = max_steps
-        self._steps = 0
+    def __init__(self, calculator: Calculator, top_level: frozenset[Op], keep_values: bool) -> None:
+        super().__init__(calculator.functions, calculator.budget)
+        self._calculator, self._top_level, self._keep_values = calculator, top_level, keep_values
+        self.values: dict[Value, Array] = {}
+        self.liberties: dict[Op, frozenset[Liberty]] = {}
 
-    def run(self, block: Block, arguments: Sequence[Array], scope: Scope, lanes: Lanes) -> list[Array]:
-        """With `lanes`, every scalar of the block stands for an array of that shape."""
-        if not block.ops:
-            self._count_step()
-        scope.update(zip(block.arguments, arguments, strict=True))
-        for op in block.ops:
-            self.execute(op, scope, lanes)
-        return _read(block.returns, scope, lanes)
+    def array(self, cell: _Cell) -> Array:
+        return cell.array
 
-    def execute(self, op: Op, scope: Scope, lanes: Lanes) -> None:
-        self._count_step()
-        step = _Step(self, op, scope, lanes)
-        operands = _read(op.operands, scope, lanes)
-        if self.intercept is None or self.probing:
-            results: Sequence[Array] = step.compute(operands)
-        else:
-            results = [np.asarray(result) for result in self.intercept(op, operands, step.compute)]
-        scope.update(zip(op.results, results, strict=True))
+    def decided_by(self, results: list[_Cell], decision: _Cell) -> list[_Cell]:
+        if decision.mask is NONE:
+            return results
+        return [_Cell(cell.array, compact(joined([cell.mask, union(decision.mask)]))) for cell in results]
 
-    def is_lanewise(self, block: Block) -> bool:
-        for op in block.ops:
-            if any(value.type.shape for value in op.operands + op.results):
-                return False
-            if op.kind not in _LANEWISE:
-                name = callee(op) or ""
-                if name not in self.functions or not self.is_lanewise(self.functions[name]):
-                    return False
-        return True
-
-    def _count_step(self) -> None:
-        self._steps += 1
-        if self._steps > self._max_steps:
-            raise TooLong(f"the reference stops after {self._max_steps:,} op evaluations")
-
-
-def _read(values: Sequence[Value], scope: Scope, lanes: Lanes) -> list[Array]:
-    arrays = [scope[value] for value in values]
-    if lanes is None:
-        return arrays
-    return [array if array.shape == lanes else np.broadcast_to(array, lanes) for array in arrays]
-
-
-@dataclass(slots=True)
-class _Step:
-    machine: _Machine
-    op: Op
-    scope: Scope
-    lanes: Lanes
-
-    def compute(self, operands: Sequence[Array]) -> list[Array]:
-        kind = self.op.kind
-        if self.lanes is not None and kind in _COPIES_A_SCALAR:
-            return list(operands)
-        if kind not in _RULES:
-            raise Unsupported(f"the reference cannot evaluate {self.op.name}")
-        results = _RULES[kind](self, *operands)
-        return [np.asarray(each) for each in results] if isinstance(results, list) else [np.asarray(results)]
-
-    def take(self, liberty: Liberty) -> None:
-        if not self.machine.probing:
-            for op in (self.op, self.machine.outermost):
-                self.machine.liberties.setdefault(op, set()).add(liberty)
-
-    def run(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
-        return self.machine.run(region, arguments, self.scope, None)
-
-    def call(self, name: str, arguments: Sequence[Array]) -> list[Array]:
-        if name not in self.machine.functions:
-            raise Unsupported(f"the reference has no body for @{name}")
-        try:
-            return self.machine.run(self.machine.functions[name], arguments, {}, self.lanes)
-        except RecursionError:
-            raise Unsupported(f"calls of @{name} nest too deeply for the reference") from None
-
-    def each(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
-        shape = arguments[0].shape
-        if self.machine.is_lanewise(region):
-            return self.machine.run(region, arguments, self.scope, shape)
-        results = [np.empty(shape, value.type.element.dtype) for value in region.returns]
-        for index in np.ndindex(shape):
-            scalars = self.run(region, [np.asarray(argument[index]) for argument in arguments])
-            for result, scalar in zip(results, scalars, strict=True):
-                result[index] = scalar
+    def execute(self, op: Op, operands: list[_Cell], scope: dict[Value, _Cell]) -> list[_Cell]:
+        if op in self._top_level:
+            self._outermost = op
+        results = self._intercepted(op, operands, scope)
+        if self._keep_values and op in self._top_level:
+            self.values.update(zip(op.results, (cell.array for cell in results), strict=True))
         return results
 
-    def probe(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
-        before, self.machine.probing = self.machine.probing, True
-        try:
-            return self.each(region, arguments)
-        finally:
-            self.machine.probing = before
+    def _intercepted(self, op: Op, operands: list[_Cell], scope: dict[Value, _Cell]) -> list[_Cell]:
+        execute, masks = super().execute, [joined(union(cell.mask) for cell in operands)] * len(op.results)
+        if self._calculator.intercept is None:
+            return execute(op, operands, scope)
+
+        def run(arrays: Sequence[Array]) -> list[Array]:
+            results = execute(
+                op, [_Cell(array, cell.mask) for array, cell in zip(arrays, operands, strict=True)], scope
+            )
+            masks[:] = [cell.mask for cell in results]
+            return [cell.array for cell in results]
+
+        arrays = self._calculator.intercept(op, [cell.array for cell in operands], run)
+        return [_Cell(np.asarray(array), mask) for array, mask in zip(arrays, masks, strict=True)]
+
+    def apply(self, op: Op, operands: list[_Cell], outer: Mapping[Value, _Cell]) -> list[_Cell]:
+        step = self._calculator.step(op, {value: cell.array for value, cell in outer.items()})
+        arrays = [cell.array for cell in operands]
+        results = compute(step, arrays)
+        if not step.noting:
+            return [_Cell(array, NONE) for array in results]
+        if taken := liberties_in(joined(map(union, step.masks.values()))):
+            for credited in (op, self._outermost):
+                self.liberties[credited] = self.liberties.get(credited, frozenset()) | taken
+        masks = result_masks(
+            step, arrays, [cell.mask for cell in operands], [cell.mask for cell in outer.values()]
+        )
+        return list(map(_Cell, results, masks))

@@ -10,9 +10,27 @@ from typing import Any
 import numpy as np
 
 from xladiff.graph.attributes import integer
-from xladiff.reference.precision import format_of, inspected, is_product, narrow, rounded, sum_error, widen
-from xladiff.reference.step import Liberty, Rule, Step
-from xladiff.values.types import Array, element_of
+from xladiff.graph.ops import TRAITS
+from xladiff.reference.liberties import Liberty
+from xladiff.reference.precision import (
+    at_least_single,
+    format_of,
+    is_product,
+    narrow,
+    spacing,
+    sum_error,
+    units,
+    widen,
+)
+from xladiff.reference.step import Rule, Step
+from xladiff.values.types import Array
+
+# Division and the square root are not correctly rounded on every device, nor is a product with a reciprocal.
+_DIVISION_ULPS = 2
+# A narrow type's function is computed in f32 and rounded. Some are built of a few narrow ops.
+_NARROW_ULPS = {"logistic": 2.5, "power": 2.5}
+# For a complex function that has no limit of its own, of the larger part.
+_COMPLEX_ULPS = 8
 
 Function = Callable[..., Any]
 
@@ -32,32 +50,64 @@ LIBRARY: dict[str, Function] = {
 }
 
 
-def library(function: Function) -> Rule:
+def library(function: Function, condition: Function | None = None) -> Rule:
+    """`condition` takes the operands and the result, and gives the size that errors are relative to."""
+
     def rule(step: Step, *operands: Array) -> Array:
         step.take(Liberty.APPROXIMATE)
-        wide = [inspected(step, operand) for operand in operands]
-        if element_of(operands[0].dtype).part.bits == 64:
-            wide = [array.astype(np.result_type(array, np.longdouble)) for array in wide]
-        result = narrow(function(*wide), step.op.result.type.element)
-        inspected(step, result)
-        return result
+        wide = [step.read(operand, extended=True) for operand in operands]
+        result = np.asarray(function(*wide))
+        if step.model is not None:
+            step.allow(library_limit(step, result if condition is None else condition(*wide, result)))
+        rounded = step.finish(result)
+        if 0 in step.masks:
+            step.masks[0] = np.asarray(step.masks[0] & ~Liberty.ROUNDING.bit)
+        return rounded
 
     return rule
+
+
+def library_limit(step: Step, size: Array) -> Array:
+    kind, element = step.op.kind, step.op.results[0].type.element
+    ulps = TRAITS[kind].ulps
+    if any(value.type.element.kind == "complex" for value in step.op.operands):
+        ulps = max(2 * ulps, _COMPLEX_ULPS)
+    limit: Array = (ulps - 0.5) * spacing(size, at_least_single(element))
+    return limit + _NARROW_ULPS.get(kind, 0.5) * spacing(size, element) if element.bits < 32 else limit
 
 
 def _basic(function: Function, is_exact: Function | None = None) -> Rule:
     """`is_exact` takes the operands and the result, and says where f64 lost nothing."""
 
     def rule(step: Step, *operands: Array) -> Array:
-        wide = [inspected(step, operand) for operand in operands]
+        wide = [step.read(operand) for operand in operands]
         result = function(*wide)
-        if is_exact is not None:
+        if is_exact is not None and step.noting:
             lost = ~is_exact(*wide, result)
-            if np.count_nonzero(lost) and (lost & np.isfinite(wide).all(axis=0)).any():
-                step.take(Liberty.ROUNDING)
-        return rounded(step, result, element_of(operands[0].dtype))
+            if np.count_nonzero(lost):
+                step.take(Liberty.ROUNDING, lost & np.isfinite(wide).all(axis=0))
+        return step.finish(result, step.op.results[0].type.element.part)
 
     return rule
+
+
+def _divide(step: Step, a: Array, b: Array) -> Array:
+    quotient: Array = _basic(np.divide, lambda a, b, ratio: (b == 0) | is_product(ratio, b, a))(step, a, b)
+    if step.model is not None:
+        divisor, element = np.abs(widen(b)), step.op.result.type.element
+        # The reciprocal of a divisor near the top of the range is a subnormal.
+        is_huge = divisor * format_of(element).least_normal > 1
+        limit = _DIVISION_ULPS * spacing(quotient, element) * ((units(divisor) != divisor) & (quotient != 0))
+        step.allow(np.where(is_huge & np.isfinite(quotient), np.abs(quotient), limit))
+    return quotient
+
+
+def _sqrt(step: Step, x: Array) -> Array:
+    root: Array = _basic(np.sqrt, lambda x, root: (x < 0) | is_product(root, root, x))(step, x)
+    if step.model is not None:
+        single = at_least_single(step.op.result.type.element)
+        step.allow(_DIVISION_ULPS * spacing(root, single) * (widen(narrow(root, single)) != root))
+    return root
 
 
 _multiply_f64 = _basic(np.multiply, is_product)
@@ -69,11 +119,13 @@ def _multiply(step: Step, a: Array, b: Array) -> Any:
 
 
 def _maximum(a: Array, b: Array) -> Array:
-    return np.where(a == b, np.where(np.signbit(a), b, a), np.maximum(a, b))
+    larger = np.asarray(np.maximum(a, b))
+    return np.where(a == b, np.where(np.signbit(a), b, a), larger) if not larger.all() else larger
 
 
 def _minimum(a: Array, b: Array) -> Array:
-    return np.where(a == b, np.where(np.signbit(a), a, b), np.minimum(a, b))
+    smaller = np.asarray(np.minimum(a, b))
+    return np.where(a == b, np.where(np.signbit(a), a, b), smaller) if not smaller.all() else smaller
 
 
 def _round_away(x: Array) -> Array:
@@ -82,7 +134,7 @@ def _round_away(x: Array) -> Array:
 
 
 def _reduce_precision(step: Step, x: Array) -> Array:
-    element, wide = element_of(x.dtype), inspected(step, x)
+    element, wide = step.op.result.type.element, step.read(x)
     digits = min(integer(step.op, "mantissa_bits") + 1, format_of(element).digits)
     fraction, exponent = np.frexp(wide)
     result = np.ldexp(np.rint(np.ldexp(fraction, digits)), exponent - digits)
@@ -91,14 +143,14 @@ def _reduce_precision(step: Step, x: Array) -> Array:
         bias = (1 << (exponent_bits - 1)) - 1
         result = np.where(np.abs(result) >= 2.0 ** (bias + 1), np.copysign(np.inf, wide), result)
         result = np.where(np.abs(result) < 2.0 ** (1 - bias), np.copysign(0.0, wide), result)
-    if (np.isfinite(wide) & (result != wide)).any():
-        step.take(Liberty.ROUNDING)
-    return rounded(step, result, element)
+    step.take(Liberty.ROUNDING, np.isfinite(wide) & (result != wide))
+    if digits == 1:
+        step.take(Liberty.OPEN, np.isnan(wide) | (np.abs(fraction) == 0.75))  # a tie has no even side
+    return step.finish(result)
 
 
 def _is_finite(step: Step, x: Array) -> Any:
-    if np.isnan(widen(x)).any():
-        step.take(Liberty.NAN)
+    step.take(Liberty.NAN, np.isnan(widen(x)))
     return np.isfinite(widen(x))
 
 
@@ -108,7 +160,7 @@ RULES: dict[str, Rule] = {
     "add": _basic(np.add, lambda a, b, total: sum_error(a, b, total) == 0),
     "atan2": library(np.arctan2),
     "ceil": _basic(np.ceil),
-    "divide": _basic(np.divide, lambda a, b, quotient: (b == 0) | is_product(quotient, b, a)),
+    "divide": _divide,
     "floor": _basic(np.floor),
     "imag": lambda step, x: np.zeros_like(x),
     "is_finite": _is_finite,
@@ -122,6 +174,6 @@ RULES: dict[str, Rule] = {
     "round_nearest_afz": _basic(_round_away),
     "round_nearest_even": _basic(np.rint),
     "sign": _basic(lambda x: np.copysign(np.sign(x), x)),
-    "sqrt": _basic(np.sqrt, lambda x, root: (x < 0) | is_product(root, root, x)),
+    "sqrt": _sqrt,
     "subtract": _basic(np.subtract, lambda a, b, total: sum_error(a, -b, total) == 0),
 }

@@ -1,16 +1,20 @@
 """gather and scatter."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from xladiff.errors import Unsupported
 from xladiff.graph.attributes import fields, flag, integer, integers
 from xladiff.graph.ir import Block
-from xladiff.reference.accumulation import check_terms
-from xladiff.reference.combiners import keeps_second, monoids, promoted, same_bits
+from xladiff.reference.accumulation import Groups, combine
+from xladiff.reference.combiners import allow_region_errors, differing, keeps_second, monoids, promoted
+from xladiff.reference.liberties import Liberty, Mask, union
 from xladiff.reference.movement import numbers
-from xladiff.reference.step import Liberty, Rule, Step
+from xladiff.reference.precision import alike
+from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array
 
 # Beyond any dimension, yet far from overflowing when an offset is added.
@@ -80,11 +84,28 @@ def _gather(step: Step, x: Array, indices: Array, *stated: Array) -> Array:
         return np.zeros(shape, x.dtype)
     vectors = layout.vectors(indices)
     _check_sorted(step, vectors)
-    flat = np.zeros(shape, np.int64)
     coordinates = layout.coordinates(vectors, x.ndim, shape)
-    for (start, offset), whole, size in zip(coordinates, x.shape, sizes, strict=True):
-        flat = flat * whole + np.minimum(np.maximum(start, 0), whole - size) + offset
-    return np.asarray(x.reshape(-1)[flat])
+    spanned = [d for d in range(x.ndim) if d not in layout.collapsed + layout.operand_batching]
+    fits = all(size <= whole for size, whole in zip(sizes, x.shape, strict=True))
+    if (
+        not fits
+        or [sizes[d] for d in spanned] != [shape[d] for d in layout.window]
+        or min(sizes, default=1) < 0
+    ):
+        raise Unsupported(f"the slice sizes of {step.op.name} do not fit its operand and its result")
+    places = (
+        np.clip(start, 0, whole - size) + offset
+        for (start, offset), whole, size in zip(coordinates, x.shape, sizes, strict=True)
+    )
+    return np.broadcast_to(x[tuple(places)], shape)
+
+
+def gathered_from_indices(step: Step, mask: Mask) -> Mask:
+    """What each slice of a gather inherits from its own index vector."""
+    layout, shape = _Layout.read(step, "dimension_numbers", GATHER_FIELDS), step.op.result.type.shape
+    by_slice = mask if layout.vector == mask.ndim else np.bitwise_or.reduce(mask, axis=layout.vector)
+    aligned = [1 if dimension in layout.window else size for dimension, size in enumerate(shape)]
+    return np.broadcast_to(np.reshape(by_slice, aligned), shape)
 
 
 def _torch_index_select(step: Step, x: Array, indices: Array) -> Array:
@@ -101,86 +122,102 @@ def _torch_index_select(step: Step, x: Array, indices: Array) -> Array:
 def _scatter(step: Step, *operands: Array) -> list[Array]:
     body, count = step.op.regions[0], len(operands) // 2
     inputs, updates = promoted(step, body, operands[:count]), promoted(step, body, operands[count + 1 :])
-    shape = inputs[0].shape
-    flat, inside = _targets(step, operands[count], shape, updates[0].shape)
+    flat, inside = scatter_targets(step, operands[count])
     targets = flat[inside]
-    if flag(step.op, "unique_indices") and len(np.unique(targets)) < len(targets):
-        step.take(Liberty.OPEN)
-    flattened = [array.reshape(-1) for array in inputs]
-    results = scatter_flat(step, body, flattened, targets, [update[inside] for update in updates])
-    return [result.reshape(shape) for result in results]
+    if flag(step.op, "unique_indices"):
+        step.take(Liberty.OPEN, _hits(targets, inputs[0].shape) > 1)
+    return scatter_flat(step, body, inputs, targets, [update[inside] for update in updates])
 
 
-def _targets(step: Step, indices: Array, shape: Sequence[int], slices: Sequence[int]) -> tuple[Array, Array]:
+def scatter_targets(step: Step, indices: Array) -> tuple[Array, Array]:
     """The flat place that each update goes to, and whether there is such a place."""
     layout = _Layout.read(step, "scatter_dimension_numbers", SCATTER_FIELDS)
+    shape, slices = step.op.operands[0].type.shape, step.op.operands[-1].type.shape
     vectors = layout.vectors(indices)
     _check_sorted(step, vectors)
     flat, inside = np.zeros(slices, np.int64), np.ones(slices, np.bool_)
     for (start, offset), whole in zip(layout.coordinates(vectors, len(shape), slices), shape, strict=True):
         place = start + offset
         flat, inside = flat * whole + place, inside & (place >= 0) & (place < whole)
+    flat, inside = np.asarray(flat), np.asarray(inside)
     # The spec drops the elements that fall outside, where XLA documents dropping their whole window.
-    if (inside.any(axis=layout.window) & ~inside.all(axis=layout.window)).any():
-        step.take(Liberty.OPEN)
-    return np.asarray(flat), np.asarray(inside)
+    if not inside.all():
+        of_cut_window = inside & ~inside.all(axis=layout.window, keepdims=True)
+        step.take(Liberty.LOOSER_IN_XLA, _hits(flat[of_cut_window], shape) > 0)
+    return flat, inside
+
+
+def _hits(targets: Array, shape: tuple[int, ...]) -> Array:
+    return np.bincount(targets, minlength=math.prod(shape)).reshape(shape)
 
 
 def scatter_flat(
     step: Step, body: Block, inputs: list[Array], targets: Array, updates: list[Array]
 ) -> list[Array]:
+    """`targets` are flat places in the inputs."""
+    shape = inputs[0].shape
+    inputs, updates = map(list, zip(*map(alike, zip(inputs, updates, strict=True)), strict=True))
+    results = [array.flatten() for array in inputs]
     order = np.argsort(targets, kind="stable")
     targets, updates = targets[order], [update[order] for update in updates]
-    if (targets[1:] == targets[:-1]).any():
-        targets, updates = _merge_collisions(step, body, inputs, targets, updates)
-    results, turns = [array.copy() for array in inputs], _turns(targets)
-    for turn in range(turns.max(initial=-1) + 1):
-        now = turns == turn
-        places = targets[now]
-        arguments = [result[places] for result in results] + [update[now] for update in updates]
-        for result, combined in zip(results, step.each(body, arguments), strict=True):
-            result[places] = combined
-    return results
+    touched, first, counts = np.unique(targets, return_index=True, return_counts=True)
+    inner = replace(step, masks={}, limits={})
+    columns = _updated(inner, body, [result[touched] for result in results], updates, first, counts)
+
+    def spread(into: Array, values: Array) -> Array:
+        into, values = alike([into, values])
+        into[touched] = values
+        return into.reshape(shape)
+
+    for at, mask in inner.masks.items():
+        step.take_all(
+            spread(
+                np.zeros(results[0].size, mask.dtype), mask if mask.shape == touched.shape else union(mask)
+            ),
+            at,
+        )
+    for at, limit in inner.limits.items():
+        step.allow(spread(np.zeros(results[0].size), limit), at)
+    return list(map(spread, results, columns))
 
 
-def _turns(targets: Array) -> Array:
-    """For each of the sorted targets, how many before it are the same."""
-    return np.arange(len(targets)) - np.searchsorted(targets, targets)
+def _updated(
+    step: Step, body: Block, old: list[Array], updates: list[Array], first: Array, counts: Array
+) -> list[Array]:
+    """For each touched place, its old value combined with its `counts` updates from `first` on."""
+    if not len(first):
+        return old
+    if (kinds := monoids(body)) is not None:
+        starts = first + np.arange(len(first))
 
+        def groups(array: Array, update: Array) -> Groups:
+            terms = np.insert(update, first, array)
 
-def _merge_collisions(
-    step: Step, body: Block, inputs: list[Array], targets: Array, updates: list[Array]
-) -> tuple[Array, list[Array]]:
-    """Leave one update for each target, if the body allows it."""
-    kinds = monoids(body)
-    if kinds is not None:
-        size = len(inputs[0])
-        touched = np.unique(targets)
-        groups = np.concatenate([touched, targets])
-        for kind, array, update in zip(kinds, inputs, updates, strict=True):
-            terms = np.concatenate([array[touched], update])
-            check_terms(step, kind, terms, lambda weights: np.bincount(groups, weights, size))
-        return _merge_in_pairs(step, body, targets, updates)
-    if not keeps_second(body):
-        step.take(Liberty.OPEN)
-        return targets, updates
-    last = np.searchsorted(targets, targets, side="right") - 1
-    if not same_bits(updates, [update[last] for update in updates]):
-        step.take(Liberty.OPEN)
-    kept = np.unique(last)
-    return targets[kept], [update[kept] for update in updates]
+            def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
+                return np.asarray(ufunc.reduceat(of(terms), starts))
 
+            return Groups(totals, counts + 1, [terms])
 
-def _merge_in_pairs(
-    step: Step, body: Block, targets: Array, updates: list[Array]
-) -> tuple[Array, list[Array]]:
-    while (odd := _turns(targets) % 2 == 1).any():
-        second = np.flatnonzero(odd)
-        pairs = [update[second - 1] for update in updates] + [update[second] for update in updates]
-        for update, merged in zip(updates, step.each(body, pairs), strict=True):
-            update[second - 1] = merged
-        targets, updates = targets[~odd], [update[~odd] for update in updates]
-    return targets, updates
+        return [
+            combine(step, kind, groups(old[at], updates[at]), body.returns[at].type.element, at)
+            for at, kind in enumerate(kinds)
+        ]
+    last = first + counts - 1
+    if keeps_second(body):
+        rivals = differing(updates, [np.repeat(update[last], counts) for update in updates])
+        step.take(Liberty.OPEN, np.logical_or.reduceat(rivals, first))
+        return [update[last] for update in updates]
+    step.take(Liberty.OPEN, counts > 1)
+    for turn in range(counts.max()):
+        now = counts > turn
+        combined = step.each(
+            body, [array[now] for array in old] + [each[first[now] + turn] for each in updates]
+        )
+        for at, new in enumerate(combined):
+            old[at], new = alike([old[at], new])
+            old[at][now] = new
+    allow_region_errors(step, body, old, counts)
+    return old
 
 
 RULES: dict[str, Rule] = {

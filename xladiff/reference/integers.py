@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.reference.step import Liberty, Rule, Step
+from xladiff.reference.liberties import Liberty
+from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array, Element, element_of
 
 
@@ -31,11 +32,10 @@ def _checked(function: Callable[..., Any]) -> Rule:
     def rule(step: Step, *operands: Array) -> Array:
         element = element_of(operands[0].dtype)
         result = wrap(function(*map(native, operands)), element)
-        if element.kind != "bool":
+        if element.kind != "bool" and step.noting:
             # Wrapping moves a result by a multiple of 2**bits, far more than f64 can be off by.
             estimate = function(*(operand.astype(np.float64) for operand in operands))
-            if np.count_nonzero(abs(estimate - native(result)) > 2.0 ** (element.bits - 1)):
-                step.take(Liberty.WRAPPING)
+            step.take(Liberty.WRAPPING, abs(estimate - native(result)) > 2.0 ** (element.bits - 1))
         return result
 
     return rule
@@ -51,8 +51,7 @@ def _total(function: Callable[..., Any]) -> Rule:
 def _negate(step: Step, x: Array) -> Array:
     """The spec negates an unsigned number as the signed one of the same bits."""
     element = element_of(x.dtype)
-    if np.count_nonzero(pattern(x) == 1 << (element.bits - 1)):
-        step.take(Liberty.WRAPPING)
+    step.take(Liberty.WRAPPING, pattern(x) == 1 << (element.bits - 1))
     return wrap(np.negative(native(x)), element)
 
 
@@ -63,7 +62,7 @@ def _division(step: Step, lhs: Array, rhs: Array) -> tuple[Array, Array]:
     by_zero = b == 0
     undefined = by_zero | ((a == element.limits[0]) & (b == -1))
     if np.count_nonzero(undefined):
-        step.take(Liberty.OPEN)
+        step.take(Liberty.OPEN, undefined)
         b = np.where(undefined, np.ones_like(b), b)
     remainder = np.fmod(a, b)
     quotient = np.where(by_zero, ~np.zeros_like(a), (a - remainder) // b)
@@ -75,7 +74,7 @@ def _power(step: Step, base: Array, exponent: Array) -> Array:
     if not negative.any():
         result: Array = _checked(np.power)(step, base, exponent)
         return result
-    step.take(Liberty.OPEN)
+    step.take(Liberty.OPEN, negative)
     a, b = native(base), native(exponent)
     powers = _power(step, base, np.where(negative, b & 1, b).astype(base.dtype))
     return np.where(negative & (a != 1) & (a != -1), np.zeros_like(base), powers)
@@ -104,8 +103,8 @@ def _count_leading_zeros(step: Step, x: Array) -> Array:
 
 
 def _count(step: Step, count: Array, element: Element) -> Array:
-    if element.bits > element.limits[1] and (count > element.limits[1]).any():
-        step.take(Liberty.WRAPPING)
+    if element.bits > element.limits[1]:
+        step.take(Liberty.WRAPPING, count > element.limits[1])
     return wrap(count, element)
 
 

@@ -7,7 +7,9 @@ import numpy as np
 from xladiff.errors import Unsupported
 from xladiff.graph.attributes import integer, integers
 from xladiff.reference.conversions import convert
-from xladiff.reference.step import Liberty, Rule, Step
+from xladiff.reference.liberties import Liberty
+from xladiff.reference.precision import alike
+from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array
 
 
@@ -16,6 +18,9 @@ def numbers(array: Array) -> tuple[int, ...]:
 
 
 def pad(x: Array, fill: Array, low: Sequence[int], high: Sequence[int], interior: Sequence[int]) -> Array:
+    if not any((*low, *high, *interior)):
+        return x
+    x, fill = alike([x, fill])
     shape, sources, targets = [], [], []
     for size, before, after, gap in zip(x.shape, low, high, interior, strict=True):
         stride = gap + 1
@@ -69,8 +74,10 @@ def _broadcast_in_dim(step: Step, x: Array, *stated: Array) -> Array:
 
 def _iota(step: Step, *stated: Array) -> Array:
     shape, dimension = _shape(step, stated), integer(step.op, "iota_dimension")
-    counts = convert(step, np.arange(shape[dimension]), step.op.result.type.element)
-    return np.broadcast_to(counts.reshape(-1, *[1] * (len(shape) - dimension - 1)), shape)
+    counts = np.arange(shape[dimension]).reshape(-1, *[1] * (len(shape) - dimension - 1))
+    converted = convert(step, counts, step.op.result.type.element)
+    step.masks = {at: np.broadcast_to(mask, shape) for at, mask in step.masks.items()}
+    return np.broadcast_to(converted, shape)
 
 
 def _window(shape: Sequence[int], sizes: Sequence[int], starts: Sequence[Array]) -> tuple[slice, ...]:
@@ -81,6 +88,7 @@ def _window(shape: Sequence[int], sizes: Sequence[int], starts: Sequence[Array])
 
 
 def _dynamic_update_slice(step: Step, x: Array, update: Array, *starts: Array) -> Array:
+    x, update = alike([x, update])
     result = x.copy()
     result[_window(x.shape, update.shape, starts)] = update
     return result
@@ -89,7 +97,7 @@ def _dynamic_update_slice(step: Step, x: Array, update: Array, *starts: Array) -
 RULES: dict[str, Rule] = {
     "broadcast": lambda step, x: np.broadcast_to(x, step.op.result.type.shape),
     "broadcast_in_dim": _broadcast_in_dim,
-    "concatenate": lambda step, *parts: np.concatenate(parts, axis=integer(step.op, "dimension")),
+    "concatenate": lambda step, *parts: np.concatenate(alike(parts), axis=integer(step.op, "dimension")),
     "constant": lambda step: step.op.literal,
     "dynamic_broadcast_in_dim": _broadcast_in_dim,
     "dynamic_iota": _iota,
@@ -99,7 +107,10 @@ RULES: dict[str, Rule] = {
     "dynamic_update_slice": _dynamic_update_slice,
     "get_dimension_size": lambda step, x: np.int32(x.shape[integer(step.op, "dimension")]),
     "iota": _iota,
+    "optimization_barrier": lambda step, *operands: list(operands),
     "pad": _pad,
+    "partition_id": lambda step: np.uint32(0),
+    "replica_id": lambda step: np.uint32(0),
     "real_dynamic_slice": _slice,
     "reshape": lambda step, x: x.reshape(step.op.result.type.shape),
     "reverse": lambda step, x: np.flip(x, integers(step.op, "dimensions")),

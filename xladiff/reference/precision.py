@@ -2,12 +2,14 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.reference.step import Liberty, Step
-from xladiff.values.types import Array, Element, bits_of, element_of
+from xladiff.values.types import Array, Element, bits_of, element_named
+
+_EXPONENT_BITS = np.uint64(0x7FF << 52)
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,11 @@ class Format:
     digits: int  # of the significand, with the hidden one
     least_normal: float
     greatest: float
+
+    @property
+    def roundoff(self) -> float:
+        """The largest relative error of a rounding."""
+        return 2.0**-self.digits
 
 
 @functools.cache
@@ -24,21 +31,33 @@ def format_of(element: Element) -> Format:
 
 
 def widen(array: Array) -> Array:
+    """At least f64."""
+    if array.dtype.char in "gG":
+        return array
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64, copy=False)
 
 
+def alike(arrays: Sequence[Array]) -> Sequence[Array]:
+    """Values of one element type in one dtype. A precise evaluation widens only what it computes."""
+    if all(array.dtype == arrays[0].dtype for array in arrays):
+        return arrays
+    wide = [widen(array) for array in arrays]
+    return [array.astype(np.result_type(*wide), copy=False) for array in wide]
+
+
 def join(real: Array, imaginary: Array) -> Array:
-    result = np.empty(np.shape(real), f"c{2 * real.itemsize}")
+    result = np.empty(np.shape(real), np.result_type(real, imaginary, np.complex64))
     result.real, result.imag = real, imaginary
     return result
 
 
 def narrow(wide: Array, element: Element) -> Array:
     """Round once, to nearest."""
-    if element.is_native:
-        return np.asarray(wide).astype(element.dtype)
-    # ml_dtypes converts by way of f32, which would round twice.
-    single = np.asarray(wide).astype(np.float32)
+    wide = np.asarray(wide)
+    if element.is_native and not (element.bits == 16 and wide.dtype.char == "g"):
+        return wide.astype(element.dtype)
+    # These conversions go by way of f32, which would round twice.
+    single = wide.astype(np.float32)
     return to_odd(single, wide - single).astype(element.dtype)
 
 
@@ -48,42 +67,37 @@ def to_odd(rounded: Array, error: Array) -> Array:
     lost = np.abs(error) > 0
     if not lost.any():
         return rounded
-    onward = np.nextafter(rounded, np.copysign(np.inf, error).astype(rounded.dtype))
-    return np.where(lost & (bits_of(rounded) % 2 == 0), onward, rounded)
+    bits = bits_of(rounded)
+    was_rounded_outward = lost & (np.signbit(error) != np.signbit(rounded))
+    return np.asarray((bits - was_rounded_outward) | lost, bits.dtype).view(rounded.dtype)
 
 
-def rounded(step: Step, wide: Array, element: Element) -> Array:
-    """Narrow a result, taking the liberties that its value calls for."""
-    result = narrow(wide, element)
-    back = widen(result)
-    if np.count_nonzero(back != wide) and ((back != wide) & (wide == wide)).any():
-        step.take(Liberty.ROUNDING)
-    _note(step, back, element, zeros=True)
-    return result
+def spacing(wide: Array, element: Element) -> Array:
+    """The ULP of the type at each value, or at its larger part."""
+    format = format_of(element)
+    if np.iscomplexobj(wide):
+        wide = np.maximum(np.abs(wide.real), np.abs(wide.imag))
+    binade = np.asarray(np.asarray(wide, np.float64).view(np.uint64) & _EXPONENT_BITS).view(np.float64)
+    return np.asarray(np.clip(binade, format.least_normal, format.greatest) * 2.0 ** (1 - format.digits))
 
 
-def inspected(step: Step, operand: Array, *, zeros: bool = True) -> Array:
-    """Widen an operand, taking the liberties that its value calls for."""
-    wide = widen(operand)
-    _note(step, wide, element_of(operand.dtype), zeros=zeros)
-    return wide
+def at_least_single(element: Element) -> Element:
+    """The type in which compilers compute with it."""
+    return element.part if element.part.bits >= 32 else element_named("f32")
 
 
-def _note(step: Step, wide: Array, element: Element, *, zeros: bool) -> None:
-    if element.kind == "complex":
-        wide = np.stack([wide.real, wide.imag])
-    ordinary = np.abs(wide) >= format_of(element).least_normal
-    if np.count_nonzero(ordinary) == wide.size:
-        return
-    rest = wide[~ordinary]
-    if not np.count_nonzero(bits_of(rest)):
-        return
-    if np.isnan(rest).any():
-        step.take(Liberty.NAN)
-    if (np.abs(rest) > 0).any():
-        step.take(Liberty.SUBNORMAL)
-    if zeros and np.signbit(rest[rest == 0]).any():
-        step.take(Liberty.SIGNED_ZERO)
+def is_flushable(element: Element) -> bool:
+    """The subnormals of f16 and narrower types are ordinary numbers in f32, where they are computed."""
+    return format_of(element).least_normal < 2.0**-100
+
+
+def flushed(array: Array, element: Element) -> Array:
+    if array.dtype.kind == "c":
+        return join(flushed(array.real, element.part), flushed(array.imag, element.part))
+    if element.kind != "float" or not is_flushable(element):
+        return array
+    tiny = np.abs(widen(array)) < format_of(element).least_normal
+    return np.where(tiny, (widen(array) * 0).astype(array.dtype), array) if tiny.any() else array
 
 
 def sum_error(a: Array, b: Array, total: Array) -> Array:
@@ -121,8 +135,15 @@ def lowest_bits(wide: Array) -> Array:
     return lowest
 
 
-def quantum(wide: Array) -> float:
-    """The greatest power of two that divides every element. Zeros alone have an infinite one."""
+def units(wide: Array) -> Array:
+    """For each element, the greatest power of two that divides it: infinite for a zero, and 0 for a NaN."""
     if wide.dtype.kind == "c":
-        return min(quantum(wide.real), quantum(wide.imag))
-    return float(lowest_bits(wide[(wide != 0) & np.isfinite(wide)]).min(initial=math.inf))
+        return np.asarray(np.minimum(units(wide.real), units(wide.imag)))
+    double = np.asarray(wide, np.float64)
+    is_plain = np.isfinite(double) & (double == wide)
+    return np.where(wide == 0, math.inf, np.where(is_plain, lowest_bits(np.where(is_plain, double, 1)), 0))
+
+
+def quantum(wide: Array) -> float:
+    """The greatest power of two that divides every finite element. Zeros alone have an infinite one."""
+    return float(units(wide[np.isfinite(wide)]).min(initial=math.inf))

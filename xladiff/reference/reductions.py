@@ -1,90 +1,176 @@
-"""reduce, reduce_window and select_and_scatter."""
+"""reduce and reduce_window.
+
+The spec lets a compiler group the terms as it likes and mix in any number of initial values, but keeps
+the terms in order. XLA documents that it may also swap them.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from xladiff.errors import Unsupported
 from xladiff.graph.attributes import integers
 from xladiff.graph.ir import Block, Op
-from xladiff.reference.accumulation import check_terms
-from xladiff.reference.combiners import is_orderly_choice, monoids, promoted, same_bits
-from xladiff.reference.indexing import scatter_flat
-from xladiff.reference.movement import pad
-from xladiff.reference.step import Liberty, Rule, Step
+from xladiff.reference import windows
+from xladiff.reference.accumulation import Groups, combine
+from xladiff.reference.combiners import (
+    allow_region_errors,
+    differing,
+    laws_of_choice,
+    monoids,
+    promoted,
+    rounds,
+)
+from xladiff.reference.liberties import Liberty
+from xladiff.reference.precision import alike, widen
+from xladiff.reference.step import Rule, Step, as_double
 from xladiff.values.types import Array
 
-_MOST_WINDOW_ELEMENTS = 1 << 27
 _MOST_TERMS_IN_TURN = 256
+_MOST_TERMS_TO_REGROUP = 48
 
 
 def _split(step: Step, operands: Sequence[Array]) -> tuple[list[Array], list[Array]]:
     """The inputs and the initial values."""
     body, count = step.op.regions[0], len(operands) // 2
-    return promoted(step, body, operands[:count]), promoted(step, body, operands[count:])
+    pairs = zip(promoted(step, body, operands[:count]), promoted(step, body, operands[count:]), strict=True)
+    inputs, initial = zip(*map(alike, pairs), strict=True)
+    return list(inputs), list(initial)
+
+
+def terms_of(op: Op, x: Array) -> Array:
+    """With the reduced dimensions as the first axis."""
+    gone = sorted(integers(op, "dimensions"))
+    order = gone + [dimension for dimension in range(x.ndim) if dimension not in gone]
+    return x.transpose(order).reshape(
+        math.prod(x.shape[dimension] for dimension in gone), *op.results[0].type.shape
+    )
 
 
 def _reduce(step: Step, *operands: Array) -> list[Array]:
     inputs, initial = _split(step, operands)
-    gone, shape = sorted(integers(step.op, "dimensions")), inputs[0].shape
-    order = gone + [dimension for dimension in range(len(shape)) if dimension not in gone]
-    table = math.prod(shape[dimension] for dimension in gone), step.op.results[0].type.size
-    return _fold(step, [array.transpose(order).reshape(table) for array in inputs], initial)
+    columns, kinds = [terms_of(step.op, array) for array in inputs], monoids(step.op.regions[0])
+    if kinds is None or not columns[0].size:
+        return _fold(step, columns, initial)
+    return _combine(step, kinds, list(map(_rows, columns)), initial)
+
+
+def _rows(terms: Array) -> Groups:
+    def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
+        return np.asarray(ufunc.reduce(of(terms), axis=0))
+
+    def peak() -> Array:
+        return np.asarray(np.abs(np.cumsum(as_double(widen(terms)), axis=0)).max(axis=0))
+
+    places = {np.unravel_index(at * (terms[0].size - 1) // 2, terms.shape[1:]) for at in range(3)}
+    return Groups(totals, len(terms), [terms[:, *place] for place in places], peak)
 
 
 def _reduce_window(step: Step, *operands: Array) -> list[Array]:
     inputs, initial = _split(step, operands)
-    shape = step.op.results[0].type.shape
-    columns = [_windows(step.op, array, fill, shape) for array, fill in zip(inputs, initial, strict=True)]
-    return _fold(step, columns, initial)
+    op, kinds = step.op, monoids(step.op.regions[0])
+    if kinds is None or not op.results[0].type.size:
+        return _fold(
+            step,
+            [
+                windows.table(op, *pair, op.results[0].type.shape)
+                for pair in zip(inputs, initial, strict=True)
+            ],
+            initial,
+        )
+    return _combine(
+        step, kinds, [windows.groups(op, *pair) for pair in zip(inputs, initial, strict=True)], initial
+    )
 
 
-def _windows(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
-    """A table with a row for each place in the window, and a column for each place of the window."""
-    sizes, ones = integers(op, "window_dimensions"), [1] * x.ndim
-    table = math.prod(sizes), math.prod(shape)
-    if math.prod(table) > _MOST_WINDOW_ELEMENTS:
-        raise Unsupported(f"the windows of {op.name} hold more elements than the reference takes")
-    padding = integers(op, "padding", [0, 0] * x.ndim)
-    gaps = [dilation - 1 for dilation in integers(op, "base_dilations", ones)]
-    padded = pad(x, fill, padding[::2], padding[1::2], gaps)
-    steps = integers(op, "window_dilations", ones) + integers(op, "window_strides", ones)
-    strides = [step * stride for step, stride in zip(steps, padded.strides * 2, strict=True)]
-    # as_strided cannot describe the types of ml_dtypes.
-    view = as_strided(padded.view(f"V{x.itemsize}"), sizes + shape, strides, writeable=False)
-    return view.reshape(table).view(x.dtype)
+def _combine(step: Step, kinds: Sequence[str], groups: Sequence[Groups], initial: list[Array]) -> list[Array]:
+    body = step.op.regions[0]
+    bare = [
+        combine(step, kind, groups[at], body.returns[at].type.element, at) for at, kind in enumerate(kinds)
+    ]
+    seeds = [np.broadcast_to(value, bare[0].shape) for value in initial]
+    results = step.probe(body, seeds + bare)
+    if not any((before != after).any() for before, after in zip(bare, results, strict=True)):
+        return results
+    for at, (before, after) in enumerate(zip(bare, results, strict=True)):
+        step.take(Liberty.OPEN, (before != after) & (before == before), at)
+    return step.each(body, seeds + bare)
 
 
 def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]:
-    """Combine the rows. A compiler may do so in any order, and mix in any number of initial values."""
-    body = step.op.regions[0]
-    rows, width = columns[0].shape
-    seeds = [value.reshape(1).repeat(width) for value in initial]
-    if rows == 0 or width == 0:
-        results = seeds
-        is_fixed = same_bits(step.probe(body, seeds + seeds), seeds)
-    elif _is_orderless(step, body, columns, initial):
+    """For any body. The first axis of a column holds the terms."""
+    body, shape = step.op.regions[0], columns[0].shape[1:]
+    seeds = [np.broadcast_to(value, shape) for value in initial]
+    if not columns[0].size:
+        step.take(Liberty.OPEN, differing(step.probe(body, seeds + seeds), seeds))
+        return seeds
+    laws = laws_of_choice(
+        step, body, [np.append(c, value) for c, value in zip(columns, initial, strict=True)]
+    )
+    if laws is not None and laws.associative:
         bare = _fold_as_tree(step, body, columns)
         results = step.each(body, seeds + bare)
-        is_fixed = same_bits(results, bare)
-    else:
-        results = _fold_in_turn(step, body, columns, seeds)
-        is_fixed = False
-    if not is_fixed:
+        if laws.commutative:
+            step.take(Liberty.OPEN, differing(results, bare))
+        else:
+            step.take(Liberty.OPEN, _sees_initial(step, body, columns, initial))
+            step.take(Liberty.LOOSER_IN_XLA, _sees_order(step, body, columns, bare))
+        return results
+    results = _fold_in_turn(step, body, columns, seeds)
+    if step.precise and rounds(body):
+        step.take(Liberty.OPEN, _is_far(results, _fold_as_tree(step, body, columns)))
+        allow_region_errors(step, body, results, len(columns[0]))
+    elif len(columns[0]) > _MOST_TERMS_TO_REGROUP:
         step.take(Liberty.OPEN)
-    return [result.reshape(step.op.results[0].type.shape) for result in results]
+    else:
+        is_open = _sees_grouping(step, body, columns, initial)
+        step.take(Liberty.OPEN, is_open)
+        step.take(Liberty.LOOSER_IN_XLA, ~is_open & (len(columns[0]) > 1))
+    return results
 
 
-def _is_orderless(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> bool:
-    kinds = monoids(body)
-    if kinds is None:
-        terms = [np.append(column, value) for column, value in zip(columns, initial, strict=True)]
-        return is_orderly_choice(step, body, terms)
-    for kind, column in zip(kinds, columns, strict=True):
-        check_terms(step, kind, column, lambda terms: terms.sum(axis=0))
-    return True
+def _is_far(first: Sequence[Array], second: Sequence[Array]) -> Array:
+    """Two orders in high precision agree if the body is associative in the reals."""
+    near = [
+        np.isclose(widen(a), widen(b), rtol=2.0**-30, atol=0, equal_nan=True)
+        for a, b in zip(first, second, strict=True)
+    ]
+    return np.asarray(~np.all(near, axis=0))
+
+
+def _sees_initial(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
+    seeds = [np.broadcast_to(value, columns[0].shape) for value in initial]
+    sides = step.probe(body, seeds + columns), step.probe(body, columns + seeds)
+    return np.asarray((differing(sides[0], columns) | differing(sides[1], columns)).any(axis=0))
+
+
+def _sees_order(step: Step, body: Block, columns: list[Array], chosen: list[Array]) -> Array:
+    """Whether some term would have been chosen, had it come first or last."""
+    winners = [np.broadcast_to(each, columns[0].shape) for each in chosen]
+    sides = step.probe(body, winners + columns), step.probe(body, columns + winners)
+    return np.asarray((differing(sides[0], winners) | differing(sides[1], winners)).any(axis=0))
+
+
+def _sees_grouping(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
+    """Every stretch of terms must give one value wherever it is split, and an initial value keep that."""
+    count = len(columns[0])
+    stretches, is_open = {1: columns}, _sees_initial(step, body, columns, initial)
+    for length in range(2, count + 1):
+        starts = count - length + 1
+        first, *others = (
+            step.probe(
+                body,
+                [each[:starts] for each in stretches[left]]
+                + [each[left:] for each in stretches[length - left]],
+            )
+            for left in range(1, length)
+        )
+        for other in others:
+            is_open = is_open | differing(first, other).any(axis=0)
+        stretches[length], is_open = first, is_open | _sees_initial(step, body, first, initial)
+        if is_open.all():
+            break
+    return np.asarray(is_open)
 
 
 def _fold_as_tree(step: Step, body: Block, columns: list[Array]) -> list[Array]:
@@ -92,47 +178,25 @@ def _fold_as_tree(step: Step, body: Block, columns: list[Array]) -> list[Array]:
         pairs = [column[: rows - 1 : 2] for column in columns] + [column[1::2] for column in columns]
         merged = step.each(body, pairs)
         if rows % 2:
-            merged = [np.concatenate([head, all[-1:]]) for head, all in zip(merged, columns, strict=True)]
+            merged = [
+                np.concatenate(alike([head, all[-1:]])) for head, all in zip(merged, columns, strict=True)
+            ]
         columns = merged
-    return [column[0] for column in columns]
+    return [column[0, ...] for column in columns]
 
 
 def _fold_in_turn(step: Step, body: Block, columns: list[Array], state: list[Array]) -> list[Array]:
     if len(columns[0]) > _MOST_TERMS_IN_TURN:
         return step.each(body, state + _fold_as_tree(step, body, columns))
-    for row in zip(*columns, strict=True):
-        state = step.each(body, [*state, *row])
+    for row in range(len(columns[0])):
+        state = step.each(body, [*state, *(column[row, ...] for column in columns)])
     return state
 
 
-def _select_and_scatter(step: Step, x: Array, source: Array, initial: Array) -> Array:
-    body = step.op.regions[1]
-    (source,), (initial,) = promoted(step, body, [source]), promoted(step, body, [initial])
-    places = _windows(step.op, np.arange(x.size).reshape(x.shape), np.array(-1), source.shape)
-    targets = _select(step, x.reshape(-1), places) if x.size else places[0]
-    updates, blank = source.reshape(-1)[targets >= 0], initial.reshape(1).repeat(x.size)
-    terms = np.append(updates, initial)
-    is_identity = same_bits(step.probe(body, [np.broadcast_to(initial, terms.shape), terms]), [terms])
-    if (targets < 0).any() or not is_identity or monoids(body) is None:
-        step.take(Liberty.OPEN)
-    return scatter_flat(step, body, [blank], targets[targets >= 0], [updates])[0].reshape(x.shape)
+def _map(step: Step, *operands: Array) -> list[Array]:
+    results = step.each(step.op.regions[0], operands)
+    allow_region_errors(step, step.op.regions[0], results, 1)
+    return results
 
 
-def _select(step: Step, x: Array, places: Array) -> Array:
-    """The chosen place of each window, or -1 if it is all padding. Only an outright winner is certain."""
-    prefers, chosen = step.op.regions[0], places[0]
-    for rival in places[1:]:
-        (stays,) = step.each(prefers, [x[chosen], x[rival]])
-        chosen = np.where((rival < 0) | ((chosen >= 0) & stays), chosen, rival)
-    beaten = (places >= 0) & (places != chosen)
-    winners, losers = x[np.broadcast_to(chosen, places.shape)[beaten]], x[places[beaten]]
-    if not step.probe(prefers, [winners, losers])[0].all() or step.probe(prefers, [losers, winners])[0].any():
-        step.take(Liberty.OPEN)
-    return np.asarray(chosen)
-
-
-RULES: dict[str, Rule] = {
-    "reduce": _reduce,
-    "reduce_window": _reduce_window,
-    "select_and_scatter": _select_and_scatter,
-}
+RULES: dict[str, Rule] = {"map": _map, "reduce": _reduce, "reduce_window": _reduce_window}

@@ -1,31 +1,67 @@
-"""sort, under any comparator."""
+"""sort, under any comparator, and top_k."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from xladiff.graph.attributes import flag, integer
-from xladiff.reference.combiners import same_bits
-from xladiff.reference.step import Liberty, Rule, Step
+from xladiff.graph.ir import Op
+from xladiff.reference.combiners import differing
+from xladiff.reference.elementwise import total_order
+from xladiff.reference.integers import native
+from xladiff.reference.liberties import NONE, Liberty, union
+from xladiff.reference.precision import widen
+from xladiff.reference.step import Rule, Step, special_values
 from xladiff.values.types import Array
 
 _MOST_PAIRS = 1 << 20
 _SAMPLE = 256
 
 
+def axis_of(op: Op) -> int:
+    return integer(op, "dimension", -1) if op.kind == "sort" else -1
+
+
 def _sort(step: Step, *operands: Array) -> list[Array]:
+    order = sort_order(step, operands)
+    return [np.take_along_axis(operand, order, axis_of(step.op)) for operand in operands]
+
+
+def sort_order(step: Step, operands: Sequence[Array]) -> Array:
+    """For each element of the results, its place along the sorted axis of the operands."""
     if operands[0].size == 0:
-        return list(operands)
-    axis = integer(step.op, "dimension", -1)
+        return np.zeros(operands[0].shape, np.intp)
+    axis = axis_of(step.op)
     moved = [operand.swapaxes(axis, -1) for operand in operands]
     tables = [array.reshape(-1, array.shape[-1]) for array in moved]
     if tables[0].size * tables[0].shape[1] <= _MOST_PAIRS:
-        tables = _permuted(tables, np.argsort(_ranks(step, tables), axis=1, kind="stable"))
+        ranks, is_erratic = _ranks(step, tables)
+        order = np.argsort(ranks, axis=1, kind="stable")
     else:
-        tables = _permuted(tables, _network_order(step, tables))
-        _ranks(step, [table[:4, :: -(-table.shape[1] // _SAMPLE)] for table in tables])
-    _check_neighbours(step, tables)
-    return [table.reshape(moved[0].shape).swapaxes(axis, -1) for table in tables]
+        order = _network_order(step, tables)
+        sample = _permuted([table[:4] for table in tables], order[:4, :: -(-order.shape[1] // _SAMPLE)])
+        is_erratic = _ranks(step, sample)[1].any(keepdims=True)
+    is_open = is_erratic[:, np.newaxis] | _unsettled(step, _permuted(tables, order))
+    step.take(Liberty.OPEN, is_open.reshape(moved[0].shape).swapaxes(axis, -1))
+    return order.reshape(moved[0].shape).swapaxes(axis, -1)
+
+
+def _top_k(step: Step, x: Array) -> list[Array]:
+    order = top_order(step, x)
+    return [np.take_along_axis(x, order, -1), order.astype(step.op.results[1].type.element.dtype)]
+
+
+def top_order(step: Step, x: Array) -> Array:
+    """Of equal elements the first comes first."""
+    if step.op.operands[0].type.element.kind != "float":
+        keys = native(x)
+    else:
+        keys = total_order(x.astype(np.float64) if x.dtype.char == "g" else x)
+        step.take_all(
+            union(special_values(widen(x), step.op.operands[0].type.element)) if step.noting else NONE
+        )
+    descending = x.shape[-1] - 1 - np.argsort(keys[..., ::-1], axis=-1, kind="stable")[..., ::-1]
+    return np.asarray(descending[..., : step.op.results[0].type.shape[-1]])
 
 
 def _permuted(tables: Sequence[Array], order: Array) -> list[Array]:
@@ -38,15 +74,13 @@ def _precedes(step: Step, first: Sequence[Array], second: Sequence[Array]) -> Ar
     return step.each(step.op.regions[0], arguments)[0]
 
 
-def _ranks(step: Step, tables: Sequence[Array]) -> Array:
-    """How many elements precede each. The comparator is a strict weak order only if it agrees with these."""
+def _ranks(step: Step, tables: Sequence[Array]) -> tuple[Array, Array]:
+    """How many elements precede each, and the rows in which the comparator is no strict weak order."""
     length = tables[0].shape[1]
     down = [table[:, :, np.newaxis].repeat(length, axis=2) for table in tables]
     before = _precedes(step, down, [array.swapaxes(1, 2) for array in down])
     ranks: Array = before.sum(axis=1)
-    if (before != (ranks[:, :, np.newaxis] < ranks[:, np.newaxis, :])).any():
-        step.take(Liberty.OPEN)
-    return ranks
+    return ranks, (before != (ranks[:, :, np.newaxis] < ranks[:, np.newaxis, :])).any(axis=(1, 2))
 
 
 def _network_order(step: Step, tables: Sequence[Array]) -> Array:
@@ -72,14 +106,15 @@ def _merge_exchanges(length: int) -> Iterator[tuple[Array, Array]]:
         bit //= 2
 
 
-def _check_neighbours(step: Step, tables: Sequence[Array]) -> None:
+def _unsettled(step: Step, tables: Sequence[Array]) -> Array:
+    """The elements of sorted rows whose place the comparator does not fix."""
     earlier, later = [table[:, :-1] for table in tables], [table[:, 1:] for table in tables]
-    if _precedes(step, later, earlier).any():
-        step.take(Liberty.OPEN)
-    elif not flag(step.op, "is_stable"):
-        tied = ~_precedes(step, earlier, later)
-        if not same_bits([table[tied] for table in earlier], [table[tied] for table in later]):
-            step.take(Liberty.OPEN)
+    is_open = np.broadcast_to(_precedes(step, later, earlier).any(axis=1, keepdims=True), tables[0].shape)
+    if flag(step.op, "is_stable"):
+        return is_open
+    tied = ~_precedes(step, earlier, later)
+    runs = np.cumsum(np.pad(~tied, ((0, 0), (1, 0)), constant_values=True)).reshape(tables[0].shape)
+    return np.asarray(is_open | np.isin(runs, runs[:, 1:][tied & differing(earlier, later)]))
 
 
-RULES: dict[str, Rule] = {"sort": _sort}
+RULES: dict[str, Rule] = {"chlo.top_k": _top_k, "sort": _sort}

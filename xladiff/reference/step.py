@@ -1,42 +1,117 @@
-"""What the rule for an op sees of the evaluation around it."""
+"""One evaluation of one op, as its rule sees it.
 
-import enum
-from collections.abc import Callable, Sequence
+A rule computes floats in more precision than their types have. It reads operands with `read`, and hands
+results to `finish`. An operand may already be wider than its type, so types come from `step.op`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from xladiff.graph.ir import Block, Op
-from xladiff.values.types import Array
+import numpy as np
+
+from xladiff.graph.ir import Block, Op, Value
+from xladiff.reference.float_model import FloatModel
+from xladiff.reference.liberties import NONE, Liberty, Mask, marked
+from xladiff.reference.precision import format_of, narrow, widen
+from xladiff.values.types import Array, Element, element_of
 
 
-class Liberty(enum.Enum):
-    """A reason why a correct compiler may give other bits, for these very values."""
-
-    WRAPPING = "an integer overflows"
-    OPEN = "the spec leaves the result open"
-    ROUNDING = "a float result is rounded"
-    ORDER = "a float sum or product depends on its order or on the width it is computed in"
-    APPROXIMATE = "a library function need not be correctly rounded"
-    SUBNORMAL = "a subnormal is computed with"
-    NAN = "a NaN is computed with"
-    SIGNED_ZERO = "a negative zero is computed with"
+class Calculator(Protocol):
+    @property
+    def precise(self) -> bool: ...
+    @property
+    def noting(self) -> bool: ...
+    @property
+    def model(self) -> FloatModel | None: ...
+    def each(self, step: "Step", region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]: ...
 
 
-class Step(Protocol):
-    """One evaluation of one op."""
-
+@dataclass(slots=True)
+class Step:
+    calculator: Calculator
     op: Op
+    outer: Mapping[Value, Array]  # the values that its regions capture
+    masks: dict[int | None, Mask] = field(default_factory=dict)  # by result; None stands for all
+    limits: dict[int, Array] = field(default_factory=dict)
 
-    def take(self, liberty: Liberty) -> None: ...
+    @property
+    def precise(self) -> bool:
+        return self.calculator.precise
 
-    def run(self, region: Block, arguments: Sequence[Array]) -> list[Array]: ...
+    @property
+    def noting(self) -> bool:
+        return self.calculator.noting
 
-    def call(self, name: str, arguments: Sequence[Array]) -> list[Array]: ...
+    @property
+    def model(self) -> FloatModel | None:
+        return self.calculator.model
+
+    def take(self, liberty: Liberty, where: Array | bool = True, result: int | None = None) -> None:
+        """`where` has the shape of the result. Any other shape stands for all its elements."""
+        self.take_all(marked(liberty, where), result)
+
+    def take_all(self, mask: Mask, result: int | None = None) -> None:
+        if mask is not NONE:
+            known = self.masks.get(result, NONE)
+            if mask.ndim and known.ndim and mask.shape != known.shape:
+                mask, known = (np.asarray(np.bitwise_or.reduce(each, axis=None)) for each in (mask, known))
+            self.masks[result] = np.asarray(known | mask)
+
+    def allow(self, limit: Array, result: int = 0) -> None:
+        """How far from the true value a right result may be, before it is rounded to its type."""
+        self.limits[result] = np.asarray(limit + self.limits.get(result, 0), np.float64)
+
+    def read(self, operand: Array, *, zeros: bool = True, extended: bool = False) -> Array:
+        """The operand in f64, or in long double where f64 is the op's own type and will not do."""
+        wide = widen(operand)
+        if self.noting:
+            self.take_all(special_values(wide, element_of(operand.dtype), zeros=zeros))
+        if (extended or self.precise) and self.is_double:
+            return wide.astype(np.result_type(wide, np.longdouble), copy=False)
+        return wide
+
+    @property
+    def is_double(self) -> bool:
+        return any(value.type.element.part.name == "f64" for value in self.op.operands + self.op.results)
+
+    def finish(self, wide: Array, element: Element | None = None, result: int = 0) -> Array:
+        """Round once, by default to the result's type, unless the evaluation is a precise one."""
+        element = element or self.op.results[result].type.element
+        if self.precise:
+            return np.asarray(wide) if element.part.bits == 64 else as_double(wide)
+        rounded = narrow(wide, element)
+        if self.noting:
+            back = widen(rounded)
+            self.take(Liberty.ROUNDING, (back != wide) & (wide == wide), result)
+            self.take_all(special_values(back, element), result)
+        return rounded
 
     def each(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
         """Run a region of scalars at every index of arrays of one shape."""
+        return self.calculator.each(self, region, arguments, False)
 
     def probe(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
-        """Like `each`, for a question about the region: nothing is recorded or intercepted."""
+        """Like `each`, for a question about the region: nothing is noted or intercepted."""
+        return self.calculator.each(self, region, arguments, True)
+
+
+def as_double(wide: Array) -> Array:
+    return np.asarray(wide, np.complex128 if np.iscomplexobj(wide) else np.float64)
+
+
+def special_values(wide: Array, element: Element, *, zeros: bool = True) -> Mask:
+    if wide.dtype.kind == "c":
+        real, imaginary = (special_values(part, element.part, zeros=zeros) for part in (wide.real, wide.imag))
+        return NONE if real is imaginary else np.asarray(real | imaginary)
+    sizes = np.abs(wide)
+    odd = ~(sizes >= format_of(element).least_normal)
+    if not np.count_nonzero(odd):
+        return NONE
+    mask = marked(Liberty.NAN, np.isnan(wide)) | marked(Liberty.SUBNORMAL, odd & (sizes > 0))
+    if zeros:
+        mask = mask | marked(Liberty.SIGNED_ZERO, (sizes == 0) & np.signbit(wide))
+    return np.asarray(mask) if np.count_nonzero(mask) else NONE
 
 
 # Called with a step and the operands. Gives an array, a NumPy scalar, or a list of arrays.

@@ -1,0 +1,34 @@
+"""What a backend is documented to do with floats, beyond rounding each op to its type."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class FloatModel:
+    """Every model allows FMA, a skipped rounding, and any order of a sum."""
+
+    flushes: bool = True  # takes subnormals of bf16, f32 and f64 as zero
+    factor_digits: int | None = None  # to which an f32 product below HIGHEST precision rounds its factors
+    narrow_accumulator: bool = False  # adds up a product of f16 or bf16 in that type, and not in f32
+    truncates_sums: bool = False  # as matrix units do with their accumulators
+    partial_sums: int = 1  # devices that each round their part of a sum to the result's type
+    longest_narrow_chain: int | None = None  # of terms that a reduction under 32 bits adds one after another
+
+    @staticmethod
+    def of(platform: str, highest: bool = False, devices: int = 1) -> "FloatModel":
+        """`platform` is a backend's name. Any other than those here is held to what XLA's CPU does."""
+        model = replace(_BY_PLATFORM.get(platform, FloatModel()), partial_sums=devices)
+        return replace(model, factor_digits=None) if highest else model
+
+    @property
+    def factor_format(self) -> str:
+        return "TF32" if self.factor_digits == TF32_DIGITS else "bf16"
+
+
+TF32_DIGITS, BF16_DIGITS = 11, 8
+_BY_PLATFORM = {
+    "cuda": FloatModel(factor_digits=TF32_DIGITS, truncates_sums=True),
+    "tpu": FloatModel(factor_digits=BF16_DIGITS, truncates_sums=True),
+    "interpreter": FloatModel(flushes=False, narrow_accumulator=True),
+    "iree": FloatModel(narrow_accumulator=True),
+}

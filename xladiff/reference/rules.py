@@ -1,0 +1,25 @@
+"""The rule for each op that is no loop, branch or call."""
+
+import re
+from dataclasses import replace
+
+from xladiff.graph.attributes import unquote
+from xladiff.graph.ir import Op
+from xladiff.reference import contractions, elementwise, indexing, movement, reductions, sorting, windows
+from xladiff.reference.step import Rule
+
+RULES: dict[str, Rule] = {
+    kind: rule
+    for module in (contractions, elementwise, indexing, movement, reductions, sorting, windows)
+    for kind, rule in module.RULES.items()
+}
+_NAMING_KEYS = {"composite": "name", "custom_call": "call_target_name"}
+
+
+def meaning(op: Op) -> Op:
+    """A composite or a custom call that names a function of CHLO means that function, not its expansion."""
+    if op.kind not in _NAMING_KEYS:
+        return op
+    name = re.sub(r"^mhlo\.", "chlo.", unquote(op.attributes.get(_NAMING_KEYS[op.kind], "")))
+    name = {"chlo.topk": "chlo.top_k"}.get(name, name)
+    return replace(op, name=name) if name.startswith("chlo.") and name in RULES else op
