@@ -7,10 +7,10 @@ import numpy as np
 
 from xladiff.errors import Unsupported
 from xladiff.fuzz.generator import data
-from xladiff.fuzz.generator.copying import live_ops, reads
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.style import Row, Shape, Style, any_element
 from xladiff.graph.attributes import i64_array
+from xladiff.graph.editing import captured, pruned, uses
 from xladiff.graph.ir import Block, Graph, Op, Value, constant
 from xladiff.graph.literals import is_splat
 from xladiff.reference import Liberty, evaluate
@@ -33,6 +33,11 @@ class Draft:
     ledger: Ledger = field(default_factory=Ledger)
 
 
+def free_values(block: Block) -> tuple[Value, ...]:
+    """Those that the block uses and does not define."""
+    return tuple(captured(Op("region", (), (), regions=(block,))))
+
+
 class Builder:
     def __init__(self, draft: Draft, depth: int = 0) -> None:
         self.draft, self.rng, self.style, self.depth = draft, draft.rng, draft.style, depth
@@ -47,7 +52,7 @@ class Builder:
         return builder
 
     def block(self, arguments: Iterable[Value], returns: Sequence[Value]) -> Block:
-        return Block(tuple(arguments), live_ops(self.ops, returns), tuple(returns))
+        return pruned(Graph(Block(tuple(arguments), tuple(self.ops), tuple(returns)))).main
 
     def odd(self) -> bool:
         return self.rng.chance(self.style.oddity)
@@ -59,7 +64,7 @@ class Builder:
         return self.draft.arrays[value]
 
     def add(self, op: Op) -> tuple[Value, ...]:
-        needed = reads(op)
+        needed = list(dict.fromkeys(uses(op)))
         graph = Graph(Block(tuple(needed), (op,), ()), self.draft.functions)
         try:
             evaluation = evaluate(

@@ -8,6 +8,9 @@ from xladiff.reference.integers import wrap
 from xladiff.reference.precision import format_of, join
 from xladiff.values.types import Array, Element, TensorType
 
+# Small numbers alone would never tell an unsigned value from a signed one of the same bits.
+_SHARE_WITH_TOP_BIT = 0.3
+
 
 def varied(rng: Rng, style: Style, type: TensorType) -> Array:
     element, count = type.element, type.size
@@ -20,6 +23,8 @@ def varied(rng: Rng, style: Style, type: TensorType) -> Array:
         flat = rng.integers(count, 0, 7) < rng.choice((1, 4, 4, 4, 7))
     elif rng.chance(style.extremes):
         flat = _extremes(rng, element, count)
+    elif element.kind == "uint" and rng.chance(_SHARE_WITH_TOP_BIT):
+        flat = _with_top_bit(rng, element, count)
     else:
         reach = min(rng.choice((3, 9, 9, 40, 1000)), 1 << max(element.bits - 3, 0))
         flat = rng.integers(count, -reach if style.is_signed and element.kind == "int" else 0, reach)
@@ -33,6 +38,16 @@ def _floats(rng: Rng, style: Style, element: Element, count: int) -> Array:
     numbers = rng.integers(count, -reach if style.is_signed else 0, reach - 1)
     numbers += (numbers >= 0) & rng.chance(0.9)
     return numbers * (rng.choice((1.0, 1.0, 1.0, 0.5, 0.25)) if digits > 4 else 1.0)
+
+
+def _with_top_bit(rng: Rng, element: Element, count: int) -> Array:
+    """Just past the signed range, which leaves room to add to them."""
+    small = rng.integers(count, 0, min(9, element.limits[1] // 2)).astype(np.uint64)
+    return wrap(small | (rng.words(count) & np.uint64(1 << (element.bits - 1))), element)
+
+
+def full_range(rng: Rng, type: TensorType) -> Array:
+    return wrap(rng.words(type.size), type.element).reshape(type.shape)
 
 
 def _extremes(rng: Rng, element: Element, count: int) -> Array:

@@ -1,17 +1,16 @@
 """From the last builder of a program to a sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from xladiff.errors import BadInput, did_you_mean
-from xladiff.fuzz.generator.builder import Builder
-from xladiff.fuzz.generator.copying import captures, reads
+from xladiff.fuzz.generator.builder import Builder, free_values
 from xladiff.fuzz.generator.operands import compared, filled
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.table import OP_KINDS
-from xladiff.graph.attributes import callee
+from xladiff.graph.editing import pruned, uses
 from xladiff.graph.ir import Block, Graph, Value
 from xladiff.reference.regrouping import Rejected
 
@@ -29,7 +28,7 @@ def obeys(sample: Sample, steering: Steering) -> bool:
 
 
 def unused(b: Builder, values: Sequence[Value]) -> list[Value]:
-    used = {value for op in b.ops for value in reads(op)}
+    used = {value for op in b.ops for value in uses(op)}
     return [value for value in values if value not in used]
 
 
@@ -38,8 +37,8 @@ def finish(b: Builder, outputs: Sequence[Value]) -> Sample:
     if not returns:
         raise Rejected
     body = b.block((), returns)
-    arguments = tuple(captures(body))
-    graph = Graph(Block(arguments, body.ops, body.returns), _reachable(body, b.draft.functions))
+    arguments = free_values(body)
+    graph = pruned(Graph(Block(arguments, body.ops, body.returns), b.draft.functions))
     inputs, expected = (
         tuple(np.array(b.array(value), order="C") for value in each) for each in (arguments, returns)
     )
@@ -60,14 +59,3 @@ def _observable(b: Builder, x: Value) -> Sequence[Value]:
                 return [shifted]
     is_zero = compared(b, "EQ", x, filled(b, 0, x))
     return [b.emit("select", [is_zero, filled(b, 1.5, x), x], element=element)]
-
-
-def _reachable(block: Block, functions: Mapping[str, Block]) -> dict[str, Block]:
-    found: dict[str, Block] = {}
-    pending = [block]
-    while pending:
-        for name in map(callee, pending.pop().walk()):
-            if name is not None and name not in found:
-                found[name] = functions[name]
-                pending.append(found[name])
-    return found

@@ -8,12 +8,12 @@ import numpy as np
 
 from xladiff.errors import BadInput
 from xladiff.fuzz.generator.builder import Builder, Draft
-from xladiff.fuzz.generator.copying import live_ops, reads
 from xladiff.fuzz.generator.finishing import check_steering, finish, obeys, unused
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import UNSTEERED, Sample, Steering
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
+from xladiff.graph.editing import uses
 from xladiff.graph.ir import Op, Value
 from xladiff.reference.regrouping import Rejected
 
@@ -47,7 +47,7 @@ def _draft(rng: Rng, steering: Steering) -> Sample:
     outputs = [_with_loose_ends(b, value, loose_ends) for value in chosen[:1]] + chosen[1:]
     # A value that outlives its readers keeps a compiler from reusing its buffer, or should.
     if rng.chance(0.2):
-        operands = [value for op in live_ops(b.ops, outputs) for value in op.operands[:1]]
+        operands = [value for op in b.block((), outputs).ops for value in op.operands[:1]]
         outputs += [rng.choice(operands)] if operands else []
     return finish(b, outputs)
 
@@ -61,7 +61,7 @@ def _grow(b: Builder, budget: float, most_outputs: int) -> tuple[list[Value], li
         known = len(b.ops)
         made += b.grow()
         for op in b.ops[known:]:
-            cones.update(dict.fromkeys(op.results, {op}.union(*(cones.get(x, ()) for x in reads(op)))))
+            cones.update(dict.fromkeys(op.results, {op}.union(*(cones.get(x, ()) for x in uses(op)))))
         chosen = sorted(unused(b, made), key=lambda value: -len(cones.get(value, ())))[:most_outputs]
         ops = set().union(*(cones.get(value, ()) for value in chosen))
         if len(made) > 2 and math.fsum(map(_cost, ops)) >= budget:

@@ -13,14 +13,14 @@ import numpy as np
 
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder, Draft
-from xladiff.fuzz.generator.copying import copy_op
 from xladiff.fuzz.generator.finishing import check_steering, finish, obeys, unused
 from xladiff.fuzz.generator.operands import fit, partner
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import UNSTEERED, Sample, Steering
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
-from xladiff.graph.ir import Graph, Op, Value
+from xladiff.graph.editing import expanded, uses
+from xladiff.graph.ir import Block, Graph, Op, Value
 from xladiff.graph.printing import to_text
 from xladiff.reference.regrouping import Rejected
 from xladiff.values.types import Array
@@ -88,7 +88,8 @@ def _input(b: Builder, like: Value, array: Array | None) -> Value:
 
 def _replay(b: Builder, original: Op, renamed: dict[Value, Value], *, is_changed: bool) -> list[Value]:
     """The results of the op, or none if fresh data took their place."""
-    op = copy_op(original, renamed)
+    used = tuple(dict.fromkeys(uses(original)))
+    (op,), _ = expanded(Block(used, (original,), ()), [renamed[value] for value in used])
     results = b.attempt(partial(b.rng.choice(_CHANGES), b, op)) if is_changed and op.results else []
     results = results or b.attempt(partial(b.add, op))
     b.pool += results

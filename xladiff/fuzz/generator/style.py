@@ -7,11 +7,13 @@ operands are shared and the same few ops meet in every order, which is what rewr
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Steering
-from xladiff.values.types import Element, element_named
+from xladiff.graph.ops import TRAITS
+from xladiff.values.types import Element, Kind, element_named
 
 Shape = tuple[int, ...]
 
@@ -20,11 +22,16 @@ Shape = tuple[int, ...]
 class Row:
     kind: str
     make: Callable[..., Any]  # given the builder, the kind and the main operand
-    accepts: tuple[str, ...]  # the kinds of element that the main operand may have
     family: str
     weight: float = 1.0
     least_rank: int = 0
     cost: float = 1.0  # the time that XLA takes to compile it, against an op that fuses
+    avoids: tuple[Kind, ...] = ()  # kinds of element that the op takes, but for which it is seldom exact
+
+    @cached_property
+    def accepts(self) -> tuple[Kind, ...]:
+        """The kinds of element that the main operand may have."""
+        return tuple(kind for kind in TRAITS[self.kind].takes if kind not in self.avoids)
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ class Style:
 
 _ELEMENT_WEIGHTS = (
     {"i1": 5, "i2": 0.1, "i4": 0.5, "i8": 6, "i16": 3, "i32": 22, "i64": 5}
-    | {"ui2": 0.1, "ui4": 0.4, "ui8": 5, "ui16": 2, "ui32": 5, "ui64": 3}
+    | {"ui2": 0.1, "ui4": 0.4, "ui8": 6, "ui16": 3, "ui32": 5, "ui64": 3}
     | {"f8E4M3FN": 0.4, "f8E5M2": 0.3, "bf16": 4, "f16": 3, "f32": 20, "f64": 4}
     | {"complex<f32>": 1, "complex<f64>": 0.3}
 )
@@ -69,6 +76,14 @@ _SCALES: list[Scale] = [
 def any_element(rng: Rng, kinds: Sequence[str] = ()) -> Element:
     names = [name for name in _ELEMENT_WEIGHTS if not kinds or element_named(name).kind in kinds]
     return element_named(rng.weighted(names, (_ELEMENT_WEIGHTS[name] for name in names)))
+
+
+def wider(rng: Rng, element: Element) -> Element:
+    """A type that holds every value of this one, or this one if there is none."""
+    kinds = ("uint", "int") if element.kind == "uint" else (element.kind,)
+    options = [e for e in map(element_named, _ELEMENT_WEIGHTS) if e.kind in kinds and e.bits > element.bits]
+    usual = [each for each in options if each.bits == 32]
+    return rng.choice(options + 3 * usual or [element])
 
 
 def draw_style(rng: Rng, table: Sequence[Row], steering: Steering, fusing: bool = False) -> Style:

@@ -7,38 +7,52 @@ from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.makers.windows import Window, draw_window, padding_of
 from xladiff.fuzz.generator.operands import fit, some
+from xladiff.fuzz.generator.style import wider
 from xladiff.graph.attributes import i64, i64_array
 from xladiff.graph.ir import Value
 from xladiff.reference.regrouping import Rejected
 from xladiff.values.types import Element, TensorType, element_named
 
-_WIDER = {"i8": "i32", "ui8": "i32", "i16": "i32", "i32": "i64", "bf16": "f32", "f16": "f32", "i4": "i8"}
 _MOST_PRODUCTS = 2_000_000
 
 
-def _factor(b: Builder, shape: Sequence[int], element: Element) -> Value:
+def _factor(b: Builder, shape: Sequence[int], element: Element, result: Element) -> Value:
     type = TensorType(tuple(shape), element)
+    # A wider result has room for every value of the operands' type, and shows how they were extended.
+    if element.is_integer and result.bits > 2 * element.bits and b.rng.chance(0.6):
+        return b.leaf(data.full_range(b.rng, type))
     if b.rng.chance(0.6) or type.size > b.style.most_elements:
         return some(b, type)
     return b.leaf(data.drawn(b.rng, type, -2 if b.style.is_signed else 0, 2))
 
 
 def _accumulator(b: Builder, element: Element) -> Element:
-    is_widened = element.name in _WIDER and b.rng.chance(0.6 if element.bits < 32 else 0.1)
-    return element_named(_WIDER[element.name]) if is_widened else element
+    return wider(b.rng, element) if b.rng.chance(0.7 if element.bits < 32 else 0.15) else element
+
+
+def _perhaps_quantized(b: Builder, x: Value) -> Value:
+    """Products of narrow integers have kernels of their own."""
+    if not x.type.element.is_integer or x.type.element.bits < 32 or b.rng.chance(0.7):
+        return x
+    element = element_named(b.rng.choice(("i8", "ui8", "i8", "ui8", "i16", "ui16")))
+    b.pool.insert(0, b.argument(data.full_range(b.rng, TensorType(x.type.shape, element))))
+    return b.pool[0]
 
 
 def dot(b: Builder, kind: str, x: Value) -> Value:
+    x = _perhaps_quantized(b, x)
     *rows, depth = x.type.shape
     if len(rows) > 1:
         rows = [math.prod(rows)]
         x = fit(b, x, TensorType((*rows, depth), x.type.element))
     columns = [b.size()] if b.rng.chance(0.7) else []
-    return b.emit(kind, [x, _factor(b, [depth, *columns], x.type.element)], rows + columns)
+    total = _accumulator(b, x.type.element)
+    return b.emit(kind, [x, _factor(b, [depth, *columns], x.type.element, total)], rows + columns, total)
 
 
 def dot_general(b: Builder, kind: str, x: Value) -> Value:
-    rng, shape = b.rng, x.type.shape
+    x = _perhaps_quantized(b, x)
+    rng, shape, total = b.rng, x.type.shape, _accumulator(b, x.type.element)
     axes = rng.shuffled(range(len(shape)))
     contracted = axes[: rng.choice((1, 1, 1, 1, 2, 2, 0))]
     batch = rng.subset(axes[len(contracted) :], 0.3)
@@ -49,7 +63,7 @@ def dot_general(b: Builder, kind: str, x: Value) -> Value:
             b.size() for _ in range(rng.choice((0, 1, 1, 1, 2)))
         ]
         places = rng.shuffled(range(len(sizes))) if rng.chance(0.6) else list(range(len(sizes)))
-        y = _factor(b, [sizes[places.index(at)] for at in range(len(sizes))], x.type.element)
+        y = _factor(b, [sizes[places.index(at)] for at in range(len(sizes))], x.type.element, total)
     sides = [
         (x, batch, contracted),
         (y, places[: len(batch)], places[len(batch) : len(batch) + len(contracted)]),
@@ -67,7 +81,7 @@ def dot_general(b: Builder, kind: str, x: Value) -> Value:
         raise Rejected
     numbers = f"#stablehlo.dot<{', '.join(field for field in fields if not field.endswith('[]'))}>"
     operands = [value for value, _, _ in sides]
-    return b.emit(kind, operands, result, _accumulator(b, x.type.element), dot_dimension_numbers=numbers)
+    return b.emit(kind, operands, result, total, dot_dimension_numbers=numbers)
 
 
 def _layout(b: Builder, outer: str, inner: str, spatial: list[str]) -> list[str]:
@@ -82,6 +96,7 @@ def _groups(b: Builder, size: int, probability: float) -> int:
 
 
 def convolution(b: Builder, kind: str, x: Value) -> Value:
+    x = _perhaps_quantized(b, x)
     shape, element = x.type.shape, x.type.element
     if len(shape) > 5 or 0 in shape:
         raise Rejected
@@ -101,10 +116,11 @@ def convolution(b: Builder, kind: str, x: Value) -> Value:
     places = math.prod(window.size for window in windows)
     if places > 72 or math.prod(result.values()) * kernel["i"] * places > _MOST_PRODUCTS:
         raise Rejected
-    operands = [x, _factor(b, [kernel[label] for label in layouts[1]], element)]
+    total = _accumulator(b, element)
+    operands = [x, _factor(b, [kernel[label] for label in layouts[1]], element, total)]
     attributes = _sliding(b, windows, layouts)
     attributes |= {"feature_group_count": i64(feature_groups), "batch_group_count": i64(batch_groups)}
-    type = TensorType(tuple(result[label] for label in layouts[2]), _accumulator(b, element))
+    type = TensorType(tuple(result[label] for label in layouts[2]), total)
     return b.emit_all(kind, operands, [type], attributes)[0]
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from xladiff.fuzz.generator import data
-from xladiff.fuzz.generator.builder import Builder
-from xladiff.fuzz.generator.copying import captures, copy_block
+from xladiff.fuzz.generator.builder import Builder, free_values
 from xladiff.fuzz.generator.makers.movement import overwritten
 from xladiff.fuzz.generator.operands import compared, fit, partner, predicate
 from xladiff.graph.attributes import symbol
+from xladiff.graph.editing import expanded
 from xladiff.graph.ir import Block, Value
 from xladiff.reference.regrouping import Rejected
 from xladiff.values.types import TensorType, element_named
@@ -108,9 +108,11 @@ def call(b: Builder, kind: str, x: Value) -> Sequence[Value]:
     inner = _enter(b)
     made = _grow(inner, [x], b.rng.between(1, 3)) or [x]
     body = inner.block((), made[-b.rng.between(1, 2) :])
-    operands, functions = captures(body), b.draft.functions
+    operands, functions = free_values(body), b.draft.functions
     name = next(name for number in range(len(functions) + 1) if (name := f"f{number}") not in functions)
-    functions[name] = copy_block(Block(tuple(operands), body.ops, body.returns), {})
+    parameters = tuple(Value(value.type) for value in operands)
+    ops, returns = expanded(Block(operands, body.ops, body.returns), parameters)
+    functions[name] = Block(parameters, tuple(ops), tuple(returns))
     attributes = {"callee": symbol(name)}
     if kind == "composite":
         attributes = {"name": f'"fuzz.{name}"', "decomposition": symbol(name)}
