@@ -1,8 +1,8 @@
-"""Seeded programs that have exactly one right answer, and that answer."""
+"""Seeded programs, and their right answers."""
 
-from xladiff.fuzz.generator.generation import generate
+from xladiff.fuzz.generator.generation import generate, kinds_named
 from xladiff.fuzz.generator.mutation import mutate
-from xladiff.fuzz.generator.sample import Sample, Steering
+from xladiff.fuzz.generator.sample import Mode, Sample, Steering
 from xladiff.fuzz.generator.table import OP_KINDS
 
-__all__ = ["OP_KINDS", "Sample", "Steering", "generate", "mutate"]
+__all__ = ["OP_KINDS", "Mode", "Sample", "Steering", "generate", "kinds_named", "mutate"]

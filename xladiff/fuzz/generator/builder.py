@@ -1,4 +1,4 @@
-"""A block under construction. Each op is evaluated as it is added, and stays only if it is exact."""
+"""A block under construction. Each op is evaluated as it is added, and stays only if its result is fixed."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,11 +13,12 @@ from xladiff.graph.attributes import i64_array
 from xladiff.graph.editing import captured, pruned, uses
 from xladiff.graph.ir import Block, Graph, Op, Value, constant
 from xladiff.graph.literals import is_splat
-from xladiff.reference import Liberty, evaluate
+from xladiff.reference import Intercept, Liberty, evaluate
 from xladiff.reference.regrouping import Ledger, Rejected
 from xladiff.values.types import Array, Element, TensorType
 
 _MOST_STEPS = 5000
+_OF_ROUNDING = {Liberty.ROUNDING, Liberty.ORDER, Liberty.APPROXIMATE, Liberty.SIGNED_ZERO}
 
 
 @dataclass
@@ -65,21 +66,25 @@ class Builder:
 
     def add(self, op: Op) -> tuple[Value, ...]:
         needed = list(dict.fromkeys(uses(op)))
-        graph = Graph(Block(tuple(needed), (op,), ()), self.draft.functions)
+        graph = Graph(Block(tuple(needed), (op,), op.results), self.draft.functions)
+        return self.assume(op, self.evaluated(graph, None if self.style.reals else self.draft.ledger))
+
+    def evaluated(self, graph: Graph, intercept: Intercept | None = None) -> Sequence[Array]:
+        """The outputs of a graph whose arguments are values of this program, if the style allows them."""
+        inputs = [self.array(value) for value in graph.main.arguments]
         try:
-            evaluation = evaluate(
-                graph,
-                [self.array(value) for value in needed],
-                intercept=self.draft.ledger,
-                max_steps=_MOST_STEPS,
-            )
+            evaluation = evaluate(graph, inputs, intercept=intercept, max_steps=_MOST_STEPS)
         except Unsupported:
             raise Rejected from None
-        taken = evaluation.liberties.get(op)
-        if taken and not (self.style.wrapping and taken == {Liberty.WRAPPING}):
+        allowed = _OF_ROUNDING if self.style.reals else {Liberty.WRAPPING} if self.style.wrapping else set()
+        if any(taken - allowed for taken in evaluation.liberties.values()):
             raise Rejected
-        for result in op.results:
-            self.draft.arrays[result], self.draft.makers[result] = evaluation.values[result], op
+        return [evaluation.values[value] for value in graph.main.returns]
+
+    def assume(self, op: Op, arrays: Sequence[Array]) -> tuple[Value, ...]:
+        """Add an op whose results are known."""
+        for result, array in zip(op.results, arrays, strict=True):
+            self.draft.arrays[result], self.draft.makers[result] = array, op
         self.ops.append(op)
         return op.results
 

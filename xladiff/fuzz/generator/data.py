@@ -17,7 +17,9 @@ def varied(rng: Rng, style: Style, type: TensorType) -> Array:
     if element.kind == "complex":
         part = TensorType(type.shape, element.part)
         return join(varied(rng, style, part), varied(rng, style, part))
-    if element.kind == "float":
+    if element.kind == "float" and style.reals:
+        flat = uniform(rng, count, *style.reals)
+    elif element.kind == "float":
         flat = _floats(rng, style, element, count)
     elif element.kind == "bool":
         flat = rng.integers(count, 0, 7) < rng.choice((1, 4, 4, 4, 7))
@@ -29,6 +31,10 @@ def varied(rng: Rng, style: Style, type: TensorType) -> Array:
         reach = min(rng.choice((3, 9, 9, 40, 1000)), 1 << max(element.bits - 3, 0))
         flat = rng.integers(count, -reach if style.is_signed and element.kind == "int" else 0, reach)
     return flat.astype(element.dtype).reshape(type.shape)
+
+
+def uniform(rng: Rng, count: int, low: float, high: float) -> Array:
+    return low + (high - low) * ((rng.words(count) >> np.uint64(11)) * 2.0**-53)
 
 
 def _floats(rng: Rng, style: Style, element: Element, count: int) -> Array:

@@ -1,23 +1,29 @@
 """From the last builder of a program to a sample."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
-from xladiff.errors import BadInput, did_you_mean
+from xladiff.errors import BadInput
 from xladiff.fuzz.generator.builder import Builder, free_values
 from xladiff.fuzz.generator.operands import compared, filled
 from xladiff.fuzz.generator.sample import Sample, Steering
-from xladiff.fuzz.generator.table import OP_KINDS
 from xladiff.graph.editing import pruned, uses
 from xladiff.graph.ir import Block, Graph, Value
 from xladiff.reference.regrouping import Rejected
 
+_DRAFTS = 200
 
-def check_steering(steering: Steering) -> None:
-    for kind in sorted(steering.ops - OP_KINDS):
-        raise BadInput(f"the generator has no op {kind!r}", did_you_mean(kind, sorted(OP_KINDS)))
+
+def first_that_obeys(draft: Callable[[], Sample], steering: Steering) -> Sample:
+    for _ in range(_DRAFTS):
+        with suppress(Rejected), np.errstate(all="ignore"):
+            if obeys(sample := draft(), steering):
+                return sample
+    wanted = ", ".join(sorted(steering.ops) + sorted(map(str, steering.elements)))
+    raise BadInput(f"found no program with {wanted}", "steer towards other ops or types, or try another mode")
 
 
 def obeys(sample: Sample, steering: Steering) -> bool:
@@ -47,7 +53,7 @@ def finish(b: Builder, outputs: Sequence[Value]) -> Sample:
 
 def _observable(b: Builder, x: Value) -> Sequence[Value]:
     """What to return for a value, so that the sign of a computed zero does not show."""
-    if not b.draft.ledger.has_loose_zero(b.array(x)):
+    if b.style.reals or not b.draft.ledger.has_loose_zero(b.array(x)):
         return [x]
     element = x.type.element
     if element.kind == "complex":

@@ -1,86 +1,45 @@
-"""New programs."""
+"""New programs, in each mode."""
 
-import math
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterable
 
-import numpy as np
-
-from xladiff.errors import BadInput
-from xladiff.fuzz.generator.builder import Builder, Draft
-from xladiff.fuzz.generator.finishing import check_steering, finish, obeys, unused
+from xladiff.errors import BadInput, did_you_mean
+from xladiff.fuzz.generator.boundary import with_donation_and_layouts
+from xladiff.fuzz.generator.exact import draft_exact
+from xladiff.fuzz.generator.finishing import first_that_obeys
+from xladiff.fuzz.generator.floats import FLOAT_KINDS, draft_float
 from xladiff.fuzz.generator.rng import Rng
-from xladiff.fuzz.generator.sample import UNSTEERED, Sample, Steering
-from xladiff.fuzz.generator.style import draw_style
-from xladiff.fuzz.generator.table import TABLE
-from xladiff.graph.editing import uses
-from xladiff.graph.ir import Op, Value
-from xladiff.reference.regrouping import Rejected
+from xladiff.fuzz.generator.sample import UNSTEERED, Mode, Sample, Steering
+from xladiff.fuzz.generator.sharded import SHARDED_KINDS, draft_sharded
+from xladiff.fuzz.generator.table import OP_KINDS
 
-_DRAFTS = 200
-_TRIES = 28
-# A kernel takes as long to compile as a dozen ops within one, so long programs that fuse whole are cheap.
-_SHARE_OF_ONE_KERNEL = 0.6
-_COSTS = {row.kind: row.cost for row in TABLE}
+_KINDS = {Mode.EXACT: OP_KINDS, Mode.FLOAT: FLOAT_KINDS, Mode.SHARDED: SHARDED_KINDS}
 
 
-def generate(seed: int, index: int, steering: Steering = UNSTEERED) -> Sample:
-    check_steering(steering)
-    rng = Rng("generate", seed, index)
-    for _ in range(_DRAFTS):
-        with suppress(Rejected), np.errstate(all="ignore"):
-            sample = _draft(rng, steering)
-            if obeys(sample, steering):
-                return sample
-    wanted = ", ".join(sorted(steering.ops) + sorted(map(str, steering.elements)))
-    raise BadInput(f"found no exact program with {wanted}", "steer towards other ops or types")
+def generate(
+    seed: int, index: int, steering: Steering = UNSTEERED, mode: Mode = Mode.EXACT, draw: int = 0
+) -> Sample:
+    """Each `draw` is another program for the same place in the campaign."""
+    rng = Rng("generate", mode, seed, index, draw)
+    if mode is Mode.SHARDED:
+        return first_that_obeys(lambda: draft_sharded(rng, steering), steering)
+    if mode is Mode.FLOAT:
+        sample = first_that_obeys(lambda: draft_float(rng, steering, seed, index), steering)
+    else:
+        sample = first_that_obeys(lambda: draft_exact(rng, steering), steering)
+    return with_donation_and_layouts(rng, sample)
 
 
-def _draft(rng: Rng, steering: Steering) -> Sample:
-    if rng.chance(_SHARE_OF_ONE_KERNEL):
-        b = Builder(Draft(rng, draw_style(rng, TABLE, steering, fusing=True)))
-        made, chosen = _grow(b, budget=rng.between(20, 34), most_outputs=1)
-        return finish(b, [_with_loose_ends(b, x, [y for y in unused(b, made) if y is not x]) for x in chosen])
-    b = Builder(Draft(rng, draw_style(rng, TABLE, steering)))
-    made, chosen = _grow(b, budget=rng.between(12, 22), most_outputs=rng.choice((1, 1, 1, 1, 1, 2, 2)))
-    loose_ends = [value for value in unused(b, made) if value not in chosen]
-    outputs = [_with_loose_ends(b, value, loose_ends) for value in chosen[:1]] + chosen[1:]
-    # A value that outlives its readers keeps a compiler from reusing its buffer, or should.
-    if rng.chance(0.2):
-        operands = [value for op in b.block((), outputs).ops for value in op.operands[:1]]
-        outputs += [rng.choice(operands)] if operands else []
-    return finish(b, outputs)
-
-
-def _grow(b: Builder, budget: float, most_outputs: int) -> tuple[list[Value], list[Value]]:
-    """All results, and the few that depend on the most ops. Each output is one more kernel to compile."""
-    made: list[Value] = []
-    chosen: list[Value] = []
-    cones: dict[Value, set[Op]] = {}
-    for _ in range(_TRIES):
-        known = len(b.ops)
-        made += b.grow()
-        for op in b.ops[known:]:
-            cones.update(dict.fromkeys(op.results, {op}.union(*(cones.get(x, ()) for x in uses(op)))))
-        chosen = sorted(unused(b, made), key=lambda value: -len(cones.get(value, ())))[:most_outputs]
-        ops = set().union(*(cones.get(value, ()) for value in chosen))
-        if len(made) > 2 and math.fsum(map(_cost, ops)) >= budget:
-            break
-    return made, chosen
-
-
-def _cost(op: Op) -> float:
-    inner = math.fsum(_cost(each) for region in op.regions for each in region.ops)
-    return inner + _COSTS[op.kind] * (1.5 if op.results[0].type.size > 1000 else 1)
-
-
-def _with_loose_ends(b: Builder, output: Value, loose_ends: list[Value]) -> Value:
-    """Fold in other results of the same type, which then cost no output of their own."""
-    kind = "add" if output.type.element.is_inexact or b.rng.chance(0.4) else "xor"
-    for value in [value for value in loose_ends if value.type == output.type and _is_cheap(b, value)][-2:]:
-        (output,) = b.attempt(partial(b.emit, kind, [output, value])) or [output]
-    return output
-
-
-def _is_cheap(b: Builder, value: Value) -> bool:
-    return value not in b.draft.makers or _cost(b.draft.makers[value]) <= 3
+def kinds_named(names: Iterable[str], modes: Iterable[Mode]) -> frozenset[str]:
+    """The ops that a user means, with or without their dialect. Every mode must have one of them."""
+    modes = list(modes)
+    known = {kind.rpartition(".")[2]: kind for mode in modes for kind in sorted(_KINDS[mode])}
+    bare = [name.lower().rpartition(".")[2] for name in names]
+    for name in bare:
+        if name not in known:
+            others = [f"--mode {mode} has it" for mode in Mode if {name, f"chlo.{name}"} & _KINDS[mode]]
+            raise BadInput(f"the generator has no op {name!r}", next(iter(others), did_you_mean(name, known)))
+    kinds = frozenset(known[name] for name in bare)
+    for mode in modes:
+        if kinds and kinds.isdisjoint(_KINDS[mode]):
+            raise BadInput(f"--mode {mode} has none of the ops {', '.join(sorted(kinds))}")
+    return kinds

@@ -13,7 +13,7 @@ import numpy as np
 
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder, Draft
-from xladiff.fuzz.generator.finishing import check_steering, finish, obeys, unused
+from xladiff.fuzz.generator.finishing import finish, obeys, unused
 from xladiff.fuzz.generator.operands import fit, partner
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import UNSTEERED, Sample, Steering
@@ -32,7 +32,6 @@ _MOST_ELEMENTS = 1 << 22
 def mutate(
     graph: Graph, inputs: Sequence[Array], seed: int, index: int, steering: Steering = UNSTEERED
 ) -> Sample | None:
-    check_steering(steering)
     values = [*graph.main.arguments, *(result for op in graph.walk() for result in op.results)]
     if not graph.main.ops or any(value.type.size > _MOST_ELEMENTS for value in values):
         return None

@@ -1,9 +1,17 @@
 """What the generator is asked for, and what it gives."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from xladiff.graph.ir import Graph
+from xladiff.graph.testcase import Testcase
 from xladiff.values.types import Array, Element
+
+
+class Mode(StrEnum):
+    EXACT = "exact"
+    FLOAT = "float"
+    SHARDED = "sharded"
 
 
 @dataclass(frozen=True)
@@ -11,6 +19,7 @@ class Steering:
     ops: frozenset[str] = frozenset()  # every program has one of these kinds
     elements: frozenset[Element] = frozenset()  # and a value of one of these types
     wrapping: bool = False  # integers may overflow
+    large: bool = False  # sizes that reach an accelerator's library kernels
 
 
 UNSTEERED = Steering()
@@ -20,4 +29,8 @@ UNSTEERED = Steering()
 class Sample:
     graph: Graph
     inputs: tuple[Array, ...]
-    expected: tuple[Array, ...]
+    expected: tuple[Array, ...]  # of a float program, only one of many right answers
+
+    @property
+    def testcase(self) -> Testcase:
+        return Testcase(self.graph, self.inputs)

@@ -1,4 +1,4 @@
-"""The habits of one program.
+"""The style of one program.
 
 Each program keeps to a few ops, types and sizes (swarm testing). Its values then fit one another, so
 operands are shared and the same few ops meet in every order, which is what rewrite rules look for.
@@ -48,6 +48,7 @@ class Style:
     extremes: float  # that integer data reaches the limits of its type
     is_signed: bool  # whether data may be negative
     wrapping: bool
+    reals: tuple[float, float] | None = None  # the range of float data, in a program that may round
 
 
 _ELEMENT_WEIGHTS = (
@@ -95,7 +96,7 @@ def draw_style(rng: Rng, table: Sequence[Row], steering: Steering, fusing: bool 
         elements += elements[:1] * (len(elements) - 1)
     shape, sizes = _draw_shape(rng, _SCALES[:3] if fusing else _SCALES)
     return Style(
-        rows=_draw_rows(rng, table, elements, steering),
+        rows=draw_rows(rng, table, elements, steering),
         elements=tuple(elements),
         index_element=element_named(rng.weighted(list(_INDEX_WEIGHTS), _INDEX_WEIGHTS.values())),
         shape=shape,
@@ -118,7 +119,7 @@ def _draw_shape(rng: Rng, scales: Sequence[Scale]) -> tuple[Shape, tuple[int, ..
             return shape, (*[size for size in shape if size <= 128], rng.choice(sizes[:6]), 2)
 
 
-def _draw_rows(
+def draw_rows(
     rng: Rng, table: Sequence[Row], elements: Sequence[Element], steering: Steering
 ) -> tuple[Row, ...]:
     usable = [row for row in table if any(element.kind in row.accepts for element in elements)]

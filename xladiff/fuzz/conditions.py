@@ -1,0 +1,105 @@
+"""What is unusual about a program: the words that tell two faults of one op apart.
+
+The shrinker tries to take each of these away, so those of a reduced case are the ones that its fault needs.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from xladiff.errors import Unsupported
+from xladiff.graph.attributes import fields, integer, integers
+from xladiff.graph.ir import Op
+from xladiff.graph.ops import COMBINING, CONTRACTIONS
+from xladiff.graph.testcase import Testcase
+from xladiff.reference import evaluate
+from xladiff.values.types import Array, Element
+
+_LARGE = 1024
+_ATTRIBUTES: dict[str, tuple[str, Callable[[int], bool]]] = {
+    "strided": ("strides window_strides", lambda stride: stride > 1),
+    "cropped": ("padding edge_padding_low edge_padding_high", lambda edge: edge < 0),
+    "padded": ("padding edge_padding_low edge_padding_high", lambda edge: edge > 0),
+    "interior": ("interior_padding", lambda gap: gap > 0),
+    "base-dilated": ("base_dilations lhs_dilation", lambda dilation: dilation > 1),
+    "window-dilated": ("window_dilations rhs_dilation", lambda dilation: dilation > 1),
+    "reversed": ("window_reversal", bool),
+}
+_INDEX_NUMBERS = {
+    "gather": ("dimension_numbers", "start_index_map", "operand_batching_dims"),
+    "scatter": ("scatter_dimension_numbers", "scatter_dims_to_operand_dims", "input_batching_dims"),
+}
+
+
+def conditions_of(testcase: Testcase) -> frozenset[str]:
+    """Words such as `unsigned` for the whole program, and such as `pad:cropped` for one kind of op."""
+    ops = list(testcase.graph.walk())
+    types = {value.type for op in ops if op.literal is None for value in (*op.operands, *op.results)}
+    words = {f"{op.kind}:{word}" for op in ops for word in _of_attributes(op)}
+    words |= {word for type in types for word in _of_element(type.element)}
+    words |= {"large" for type in types if type.size >= _LARGE} | {"empty" for type in types if not type.size}
+    constants = {op.result for op in ops if op.literal is not None}
+    words |= {f"{op.kind}:folded" for op in ops if op.operands and constants.issuperset(op.operands)}
+    return frozenset(words | {f"{kind}:out-of-range" for kind in _indexing_out_of_range(testcase)})
+
+
+def _of_element(element: Element) -> Iterator[str]:
+    if element.kind == "uint":
+        yield "unsigned"
+    if element.kind == "complex":
+        yield "complex"
+    if element.is_integer and element.bits < 8:
+        yield "sub-byte"
+    if element.kind == "float" and element.bits != 32:
+        yield {64: "f64", 16: "half"}.get(element.bits, "f8")
+
+
+def _of_attributes(op: Op) -> Iterator[str]:
+    for word, (names, is_unusual) in _ATTRIBUTES.items():
+        if any(is_unusual(number) for name in names.split() for number in integers(op, name)):
+            yield word
+    yield from (f"{name}-groups" for name in ("feature", "batch") if integer(op, f"{name}_group_count") > 1)
+    if op.kind in CONTRACTIONS and op.result.type.element is not op.operands[0].type.element:
+        yield "widening"
+    if op.kind in COMBINING and len(op.results) > 1:
+        yield "variadic"
+    if op.operands and all(value.type.element.kind == "bool" for value in op.operands):
+        yield "boolean"
+    if op.kind in _INDEX_NUMBERS:
+        attribute, indexed, batching = _INDEX_NUMBERS[op.kind]
+        numbers = fields(op, attribute)
+        yield from ["batched"] * (batching in numbers) + ["no-index"] * (indexed not in numbers)
+
+
+def _indexing_out_of_range(testcase: Testcase) -> set[str]:
+    kinds: set[str] = set()
+
+    def watch(
+        op: Op, operands: Sequence[Array], compute: Callable[[Sequence[Array]], Sequence[Array]]
+    ) -> Sequence[Array]:
+        if any(((start < 0) | (start > last)).any() for start, last in _starts(op, operands)):
+            kinds.add(op.kind)
+        return compute(operands)
+
+    indexing = {"dynamic_slice", "dynamic_update_slice", *_INDEX_NUMBERS}
+    with contextlib.suppress(Unsupported):
+        if any(op.kind in indexing for op in testcase.graph.walk()):
+            evaluate(testcase.graph, testcase.inputs, intercept=watch)
+    return kinds
+
+
+def _starts(op: Op, operands: Sequence[Array]) -> Iterator[tuple[Array, int]]:
+    """For each indexed dimension, its start indices and the greatest that is in range."""
+    if op.kind in ("dynamic_slice", "dynamic_update_slice"):
+        whole = operands[0].shape
+        part = op.result.type.shape if op.kind == "dynamic_slice" else operands[1].shape
+        for start, size, taken in zip(operands[len(operands) - len(whole) :], whole, part, strict=True):
+            yield start.astype(np.float64), size - taken
+    elif op.kind in _INDEX_NUMBERS:
+        attribute, indexed, _ = _INDEX_NUMBERS[op.kind]
+        numbers, indices = fields(op, attribute), operands[len(op.results)].astype(np.float64)
+        (vector,), whole = numbers.get("index_vector_dim", (0,)), operands[0].shape
+        sizes = integers(op, "slice_sizes", [1] * len(whole))
+        for component, axis in enumerate(numbers.get(indexed, ())):
+            yield indices.take(component, vector) if vector < indices.ndim else indices, whole[axis] - sizes[axis]

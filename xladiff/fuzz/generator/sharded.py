@@ -1,0 +1,117 @@
+"""Exact programs of a few ops, under a random mesh and random shardings.
+
+The partitioner treats each op apart, and is wrong for so many that a long program would hardly ever pass.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xladiff.fuzz.generator.builder import Builder, Draft
+from xladiff.fuzz.generator.finishing import finish, unused
+from xladiff.fuzz.generator.makers.collectives import COLLECTIVE_KINDS, shard_map
+from xladiff.fuzz.generator.rng import Rng
+from xladiff.fuzz.generator.sample import Sample, Steering
+from xladiff.fuzz.generator.style import Style, draw_style
+from xladiff.fuzz.generator.table import OP_KINDS, TABLE
+from xladiff.graph.editing import rewritten, substituted
+from xladiff.graph.ir import Op, Value
+from xladiff.graph.meshes import Mesh
+from xladiff.graph.ops import COMBINING, ELEMENTWISE
+from xladiff.graph.shardings import MANUAL, Sharding, constraint, on_mesh
+from xladiff.values.types import element_named
+
+SHARDED_KINDS = OP_KINDS | COLLECTIVE_KINDS | {MANUAL}
+
+_MESHES = ((2,), (2,), (3,), (4,), (4,), (8,), (2, 2), (2, 2), (2, 4), (2, 4), (4, 2), (2, 3), (2, 2, 2))
+_ELEMENTS = ("i32",) * 10 + ("f32", "f32", "f32", "i8", "ui8", "ui32", "i64", "i1", "bf16")
+_SHARE_WITH_SHARD_MAP = 0.15
+# Elementwise ops and control flow are split plainly. These have the most cases in the partitioner.
+_WEIGHTS = {"convolution": 2.5, "select_and_scatter": 6, "sort": 2, "gather": 1.5, "scatter": 1.5}
+_WEIGHTS |= dict.fromkeys(ELEMENTWISE, 0.1) | dict.fromkeys(("while", "if", "case"), 0.4)
+_TABLE = [replace(row, weight=row.weight * _WEIGHTS.get(row.kind, 1)) for row in TABLE]
+
+
+def draft_sharded(rng: Rng, steering: Steering) -> Sample:
+    mesh = draw_mesh(rng)
+    wanted = steering.ops - OP_KINDS
+    is_manual = bool(wanted) or rng.chance(_SHARE_WITH_SHARD_MAP)
+    b = Builder(Draft(rng, _style(rng, steering, mesh, is_even=is_manual or rng.chance(0.25))))
+    made = list(shard_map(b, mesh, wanted)) if is_manual else []
+    b.pool += made
+    for _ in range(rng.choice((0, 0, 1) if is_manual else (1, 1, 1, 2, 2, 3))):
+        made += b.grow()
+    if not is_manual and rng.chance(0.08):
+        mesh = replace(mesh, device_ids=_other_order(rng, mesh.size))
+    return sharded(rng, finish(b, unused(b, made)[-2:]), mesh)
+
+
+def draw_mesh(rng: Rng) -> Mesh:
+    return Mesh(tuple(zip("abc", rng.choice(_MESHES), strict=False)))
+
+
+def _other_order(rng: Rng, count: int) -> tuple[int, ...]:
+    order = tuple(rng.shuffled(range(count)))
+    return order[::-1] if order == tuple(range(count)) else order
+
+
+def _style(rng: Rng, steering: Steering, mesh: Mesh, is_even: bool) -> Style:
+    elements = steering.elements or frozenset([element_named(rng.choice(_ELEMENTS))])
+    style = draw_style(rng, _TABLE, replace(steering, elements=elements))
+    sizes = (mesh.size, mesh.size, 2 * mesh.size, 4, 8) if is_even else (*range(1, 18), 2, 3, 4, 5, 8)
+    shape = tuple(rng.choice(sizes) for _ in range(rng.choice((1, 1, 2, 2, 2, 2, 3, 3, 4))))
+    while math.prod(shape) > 1500:
+        shape = shape[1:]
+    return replace(
+        style,
+        elements=style.elements[:1],
+        index_element=style.index_element if rng.chance(0.3) else element_named("i32"),
+        shape=shape,
+        sizes=(*shape, 1, 2, 3, rng.choice(sizes)),
+        most_elements=max(4 * math.prod(shape), 600),
+        constants=rng.choice((0, 0.1, 0.3)),
+        chaining=0.9,
+    )
+
+
+def sharded(rng: Rng, sample: Sample, mesh: Mesh) -> Sample:
+    """The same program, with a sharding for most of its values."""
+    main, share = sample.graph.main, rng.choice((0.6, 0.9, 1))
+    apart = [op for op in main.walk() if op.kind == MANUAL or op.kind in COMBINING]
+    untouched = {inner.results for op in apart for region in op.regions for inner in region.walk()}
+    drawn: dict[Value, Sharding] = {}
+
+    def constraints(values: Sequence[Value]) -> dict[Value, Op]:
+        for value in values:
+            if value.type.shape and value.type.size and rng.chance(share):
+                # Operands that are split alike take the partitioner's special paths.
+                alike = [each for other, each in drawn.items() if len(other.type.shape) == len(value.type.shape)]
+                is_repeated = alike and rng.chance(0.35)
+                drawn[value] = alike[-1] if is_repeated else _draw_sharding(rng, mesh, len(value.type.shape))
+        return {value: constraint(value, drawn[value]) for value in values if value in drawn}
+
+    def constrain(op: Op) -> tuple[list[Op], list[Value]] | None:
+        made = {} if op.results in untouched or op.literal is not None else constraints(op.results)
+        return [op, *made.values()], [made[value].result if value in made else value for value in op.results]
+
+    first = constraints(main.arguments)
+    given = {x: drawn[x] for x in first if _is_even(x, drawn[x], mesh) and rng.chance(0.5)}
+    first = {value: op for value, op in first.items() if value not in given}
+    body = substituted(rewritten(main, constrain), {value: op.result for value, op in first.items()})
+    main = replace(body, ops=(*first.values(), *body.ops))
+    return replace(sample, graph=on_mesh(replace(sample.graph, main=main), mesh, given))
+
+
+def _draw_sharding(rng: Rng, mesh: Mesh, rank: int) -> Sharding:
+    axes = [name for name, _ in mesh.axes]
+    if mesh.axes[-1][1] == 4 and rng.chance(0.1):
+        axes[-1] += rng.choice((":(1)2", ":(2)2"))
+    places = {axis: rng.between(0, rank - 1) for axis in rng.shuffled(axes) if rng.chance(0.8)}
+    dimensions = tuple(tuple(axis for axis, at in places.items() if at == each) for each in range(rank))
+    return Sharding(dimensions, open=tuple(rng.subset(range(rank), 0.03)))
+
+
+def _is_even(value: Value, sharding: Sharding, mesh: Mesh) -> bool:
+    return not sharding.open and all(
+        size % mesh.count(axes) == 0 for size, axes in zip(value.type.shape, sharding.dimensions, strict=True)
+    )
