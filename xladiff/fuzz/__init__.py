@@ -1,1 +1,1 @@
-"""Finding miscompiles with generated programs that have one right answer."""
+"""Finding compiler bugs with generated programs."""

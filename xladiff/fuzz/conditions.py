@@ -10,7 +10,10 @@ import numpy as np
 
 from xladiff.errors import Unsupported
 from xladiff.graph.attributes import fields, integer, integers
-from xladiff.graph.ir import Op
+from xladiff.graph.ir import ALIAS, DONOR, Graph, Op
+from xladiff.graph.shardings import CONSTRAINT, Sharding
+from xladiff.graph.unsharding import unsharded
+from xladiff.fuzz.generator.boundary import LAYOUT
 from xladiff.graph.ops import COMBINING, CONTRACTIONS
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import evaluate
@@ -26,6 +29,7 @@ _ATTRIBUTES: dict[str, tuple[str, Callable[[int], bool]]] = {
     "window-dilated": ("window_dilations rhs_dilation", lambda dilation: dilation > 1),
     "reversed": ("window_reversal", bool),
 }
+_PLACEMENTS = {ALIAS: "donated", DONOR: "donated", LAYOUT: "layout"}
 _INDEX_NUMBERS = {
     "gather": ("dimension_numbers", "start_index_map", "operand_batching_dims"),
     "scatter": ("scatter_dimension_numbers", "scatter_dims_to_operand_dims", "input_batching_dims"),
@@ -41,7 +45,19 @@ def conditions_of(testcase: Testcase) -> frozenset[str]:
     words |= {"large" for type in types if type.size >= _LARGE} | {"empty" for type in types if not type.size}
     constants = {op.result for op in ops if op.literal is not None}
     words |= {f"{op.kind}:folded" for op in ops if op.operands and constants.issuperset(op.operands)}
-    return frozenset(words | {f"{kind}:out-of-range" for kind in _indexing_out_of_range(testcase)})
+    words |= {f"{kind}:out-of-range" for kind in _indexing_out_of_range(testcase)}
+    return frozenset(words.union(_of_placement(testcase.graph)))
+
+
+def _of_placement(graph: Graph) -> Iterator[str]:
+    signature = graph.signature
+    given = {name for each in signature.argument_attributes + signature.result_attributes for name in each}
+    yield from {word for name, word in _PLACEMENTS.items() if name in given}
+    for op in (op for op in graph.walk() if op.kind == CONSTRAINT):
+        (sharding,) = Sharding.parse_all(op.attributes["sharding"])
+        counts = map(sharding.mesh_in(graph).count, sharding.dimensions)
+        if any(size % count for size, count in zip(op.result.type.shape, counts, strict=True)):
+            yield "uneven"
 
 
 def _of_element(element: Element) -> Iterator[str]:
@@ -85,7 +101,7 @@ def _indexing_out_of_range(testcase: Testcase) -> set[str]:
     indexing = {"dynamic_slice", "dynamic_update_slice", *_INDEX_NUMBERS}
     with contextlib.suppress(Unsupported):
         if any(op.kind in indexing for op in testcase.graph.walk()):
-            evaluate(testcase.graph, testcase.inputs, intercept=watch)
+            evaluate(unsharded(testcase.graph), testcase.inputs, intercept=watch)
     return kinds
 
 

@@ -1,4 +1,4 @@
-"""What tells one finding from another."""
+"""What tells one root cause from another."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,10 +7,12 @@ from typing import Any
 
 from xladiff.errors import BadInput
 from xladiff.frontends.discovery import discover
-from xladiff.graph.ops import REARRANGING
+from xladiff.fuzz.generator import Mode
+from xladiff.graph.ops import COLLECTIVES, REARRANGING
+from xladiff.graph.shardings import CONSTRAINT
+from xladiff.graph.testcase import Testcase
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
-from xladiff.triage.reduce import Reduction
 
 # They are often left over around a fault, as the means to give its operands their form.
 _SCAFFOLDING = REARRANGING - {"reverse", "slice"} | {"convert", "iota", "optimization_barrier"}
@@ -18,49 +20,67 @@ _SCAFFOLDING = REARRANGING - {"reverse", "slice"} | {"convert", "iota", "optimiz
 
 @dataclass(frozen=True)
 class Fault:
+    """A root cause, as far as its smallest case shows it."""
+
     backend: str
     cause: str
     ops: frozenset[str]
     passes: frozenset[str]
     signature: str  # of a crash
     workaround: str
-
-    @staticmethod
-    def of(reduction: Reduction) -> "Fault":
-        explanation = reduction.explanation
-        return Fault(
-            str(reduction.backend),
-            str(reduction.diagnosis.cause),
-            reduction.kinds - _SCAFFOLDING or reduction.kinds,
-            frozenset(explanation.passes if explanation else ()),
-            reduction.signature,
-            str(explanation.workaround or "") if explanation else "",
-        )
+    mode: Mode = Mode.EXACT
+    conditions: frozenset[str] = frozenset()
+    also_on: frozenset[str] = frozenset()  # the campaign's other backends that fail the same case
 
     @staticmethod
     def of_table(table: Mapping[str, Any]) -> "Fault":
-        ops, passes = (frozenset(map(str, table[key])) for key in ("ops", "passes"))
-        words = [str(table[key]) for key in ("backend", "cause", "signature", "workaround")]
-        return Fault(words[0], words[1], ops, passes, *words[2:])
+        words = {key: str(table[key]) for key in ("backend", "cause", "signature", "workaround")}
+        sets = {key: frozenset(map(str, table.get(key, ()))) for key in ("ops", "passes", "conditions", "also_on")}
+        BackendSpec.parse(words["workaround"] or words["backend"])
+        return Fault(**words, **sets, mode=Mode(table.get("mode", Mode.EXACT)))  # type: ignore[arg-type]
 
     def as_table(self) -> dict[str, Any]:
-        return {**vars(self), "ops": sorted(self.ops), "passes": sorted(self.passes)}
+        return {key: sorted(value) if isinstance(value, frozenset) else str(value) for key, value in vars(self).items()}
 
     @property
     def has_last_words(self) -> bool:
         """A failed check names its place in the compiler. A bare signal could come from anywhere."""
         return " at " in self.signature or ": " in self.signature
 
+    @property
+    def telling_passes(self) -> frozenset[str]:
+        """Every fault of a sharded program is the partitioner's, whichever other passes lead up to it."""
+        return frozenset() if self.mode is Mode.SHARDED else self.passes
+
+    def shows_on(self, backend: BackendSpec) -> bool:
+        return any(BackendSpec.parse(each).bare == backend.bare for each in (self.backend, *self.also_on))
+
     def is_same(self, other: "Fault") -> bool:
-        """One fault shows in many programs, but needs the same few ops and passes in each."""
-        if (self.backend, self.cause, self.signature) != (other.backend, other.cause, other.signature):
+        """One fault shows in many programs, but needs the same few ops, conditions and passes in each."""
+        if (self.cause, self.signature) != (other.cause, other.signature):
             return False
         if self.has_last_words:
             return True
-        same_passes = bool(self.passes & other.passes) or not (self.passes or other.passes)
-        shared = len(self.ops & other.ops)
+        if self.mode is not other.mode or not self._has_like_conditions(other):
+            return False
+        ours, theirs, shared = self.telling_passes, other.telling_passes, len(self.ops & other.ops)
+        if ours and theirs and ours.isdisjoint(theirs):
+            return False
         nested = shared == min(len(self.ops), len(other.ops))
-        return self.ops == other.ops or (same_passes and (nested or 2 * shared >= len(self.ops | other.ops)))
+        is_alike = nested or (self.mode is Mode.EXACT and 2 * shared >= len(self.ops | other.ops))
+        return self.ops == other.ops or (bool(ours) == bool(theirs) and is_alike)
+
+    def _has_like_conditions(self, other: "Fault") -> bool:
+        """A library has other code for each type. Elsewhere the shrinker may have left a condition over."""
+        if self.mode is Mode.FLOAT:
+            return self.conditions - {"large"} == other.conditions - {"large"}
+        return self.conditions <= other.conditions or other.conditions <= self.conditions
+
+
+def telling_ops(testcase: Testcase) -> frozenset[str]:
+    kinds = {op.kind for op in testcase.main.ops if op.literal is None} - {CONSTRAINT}
+    kinds |= {op.kind for op in testcase.graph.walk()} & COLLECTIVES
+    return frozenset(kinds - _SCAFFOLDING or kinds)
 
 
 @dataclass(frozen=True)
@@ -75,9 +95,7 @@ def known_findings(folder: Path) -> list[Finding]:
     for case in discover([folder]) if folder.is_dir() else ():
         try:
             if isinstance(case, Case):
-                fault = Fault.of_table(case.provenance["fault"])
-                BackendSpec.parse(fault.workaround or fault.backend)
-                findings.append(Finding(case.folder, fault))
-        except (KeyError, TypeError, BadInput):
+                findings.append(Finding(case.folder, Fault.of_table(case.provenance["fault"])))
+        except (KeyError, TypeError, ValueError, BadInput):
             continue  # a case that no campaign wrote
     return findings

@@ -1,66 +1,99 @@
 """Running many programs in one compile, to pick out the few that go wrong."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from itertools import islice
 
 from xladiff.compare.outputs import identical
-from xladiff.errors import BadInput, CompileError, Crash, InternalError, Timeout, Unsupported
-from xladiff.fuzz.generator import Sample
-from xladiff.graph.editing import side_by_side
-from xladiff.graph.testcase import Testcase
+from xladiff.errors import BadInput, CompileError, Crash, Timeout, Unsupported
+from xladiff.fuzz.generator import Mode, Sample
+from xladiff.graph.editing import inlined
+from xladiff.judge.rounding import assess
+from xladiff.model.program import Program
+from xladiff.reference import Rounding
 from xladiff.triage.runner import Runner
+from xladiff.values.types import Array, TensorType
 
 
-class Outcome(Enum):
-    EXACT = auto()
-    SUSPECT = auto()
-    INVALID = auto()  # the generator's fault
-    REJECTED = auto()  # the backend said that it cannot
+class Outcome(StrEnum):
+    PASSED = "passed"
+    SUSPECT = "suspect"
+    UNJUDGED = "unjudged"  # rounding could be neither shown nor ruled out
+    INVALID = "invalid"  # the generator's fault
+    REJECTED = "rejected"  # the backend said that it cannot
 
 
 @dataclass(frozen=True)
 class Screened:
     outcome: Outcome
-    testcase: Testcase  # for a fault that shows only in company, the whole pack
+    sample: Sample  # for a fault that shows only in company, the whole pack
     failure: str = ""
+    outputs: tuple[int, ...] = ()  # those that are wrong, where only some are known to be
 
 
-def screen(runner: Runner, samples: Sequence[Sample]) -> list[Screened]:
-    """One for each sample."""
-    graph = side_by_side([sample.graph for sample in samples])
-    pack = Testcase(graph, tuple(array for sample in samples for array in sample.inputs))
-    try:
-        outputs = iter(runner.run(pack).outputs)
-    except (BadInput, CompileError, Crash, Timeout, Unsupported, InternalError) as error:
-        own = Screened(_outcome_of(error), pack, error.message)
-        if len(samples) == 1:
-            return [own]
-        halves = [each for half in _halves(samples) for each in screen(runner, half)]
-        only_together = own.outcome is Outcome.SUSPECT and all(
-            each.outcome is Outcome.EXACT for each in halves
-        )
-        return [own, *halves[1:]] if only_together else halves
-    screened = []
+def screen(runner: Runner, samples: Sequence[Sample], mode: Mode) -> list[Screened]:
+    """One for each sample, though not in their order."""
+    members, invalid = [], []
     for sample in samples:
-        if identical(list(islice(outputs, len(sample.expected))), sample.expected):
-            screened.append(Screened(Outcome.EXACT, pack))
-        else:
-            (alone,) = screen(runner, [sample]) if len(samples) > 1 else [Screened(Outcome.SUSPECT, pack)]
-            screened.append(alone if alone.outcome is Outcome.SUSPECT else Screened(Outcome.SUSPECT, pack))
+        try:
+            members.append((sample, runner.load(sample.testcase)))
+        except BadInput as error:
+            invalid.append(Screened(Outcome.INVALID, sample, error.message))
+    return invalid + (_screen(runner, members, mode) if members else [])
+
+
+def _screen(runner: Runner, members: Sequence[tuple[Sample, Program]], mode: Mode) -> list[Screened]:
+    (samples, programs), is_alone = zip(*members, strict=True), len(members) == 1
+    pack = programs[0] if is_alone else runner.session.reader(runner.backend).pack(programs)
+    try:
+        run = runner.run_program(pack, [array for each in samples for array in each.inputs], runner.backend)
+    except (BadInput, CompileError, Crash, Timeout, Unsupported) as error:
+        own = Screened(_outcome_of(error), samples[0], error.message)
+        if is_alone:
+            return [own]
+        halves = members[: len(members) // 2], members[len(members) // 2 :]
+        apart = [each for half in halves for each in _screen(runner, half, mode)]
+        if own.outcome is Outcome.SUSPECT and not any(each.failure or each.outputs for each in apart):
+            apart[0] = replace(own, sample=_joined(runner, pack, samples))
+        return apart
+    outputs, screened = iter(run.outputs), []
+    for sample, program in members:
+        found = _judged(runner, sample, program, list(islice(outputs, len(sample.expected))), mode)
+        if found.outcome is Outcome.SUSPECT and not is_alone:
+            (found,) = _screen(runner, [(sample, program)], mode)
+            if found.outcome is not Outcome.SUSPECT:
+                found = Screened(Outcome.SUSPECT, _joined(runner, pack, samples))
+        elif run.disagreement and is_alone:
+            found = replace(found, outcome=Outcome.SUSPECT)
+        screened.append(found)
     return screened
 
 
-def _halves(samples: Sequence[Sample]) -> Iterator[Sequence[Sample]]:
-    yield samples[: len(samples) // 2]
-    yield samples[len(samples) // 2 :]
+def _judged(runner: Runner, sample: Sample, program: Program, outputs: Sequence[Array], mode: Mode) -> Screened:
+    if identical(outputs, sample.expected):
+        return Screened(Outcome.PASSED, sample)
+    if list(map(TensorType.of, outputs)) != list(map(TensorType.of, sample.expected)):
+        return Screened(Outcome.SUSPECT, sample)
+    if mode is not Mode.FLOAT:
+        pairs = enumerate(zip(outputs, sample.expected, strict=True))
+        return Screened(Outcome.SUSPECT, sample, outputs=tuple(i for i, (a, b) in pairs if not identical([a], [b])))
+    assessment = assess(runner.session, program, sample.inputs, {"": (outputs, runner.backend)})[""]
+    if assessment.rounding is not Rounding.BEYOND:
+        return Screened(Outcome.PASSED if assessment.rounding is Rounding.WITHIN else Outcome.UNJUDGED, sample)
+    return Screened(Outcome.SUSPECT, sample, outputs=tuple(i for i, m in enumerate(assessment.beyond) if m.any()))
+
+
+def _joined(runner: Runner, pack: Program, samples: Sequence[Sample]) -> Sample:
+    inputs = tuple(array for sample in samples for array in sample.inputs)
+    expected = tuple(array for sample in samples for array in sample.expected)
+    return Sample(inlined(runner.session.reader(runner.backend).as_graph(pack)), inputs, expected)
 
 
 def _outcome_of(error: Exception) -> Outcome:
     """A compiler that says no has not gone wrong, unless it says that it failed a check of its own."""
     message = str(error)
-    if isinstance(error, BadInput | InternalError):
+    if isinstance(error, BadInput):
         return Outcome.INVALID
     if isinstance(error, CompileError):
         return (

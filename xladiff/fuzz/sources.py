@@ -8,8 +8,9 @@ from pathlib import Path
 from xladiff.errors import BadInput, XladiffError
 from xladiff.execution.session import Session
 from xladiff.frontends.discovery import discover
-from xladiff.fuzz.generator import Sample, Steering, generate, mutate
+from xladiff.fuzz.generator import Mode, Sample, Steering, generate, mutate
 from xladiff.graph.testcase import Testcase
+from xladiff.graph.unsharding import unsharded
 from xladiff.judge.preparing import prepare
 from xladiff.model.case import Case
 
@@ -22,23 +23,24 @@ class Programs:
     steering: Steering
     parents: Sequence[Testcase] = ()
 
-    def make(self, index: int) -> Sample:
+    def make(self, mode: Mode, index: int, draw: int = 0) -> Sample:
         if not self.parents:
-            return generate(self.seed, index, self.steering)
-        for attempt in range(min(_PARENTS_TRIED, 4 * len(self.parents))):
+            return generate(self.seed, index, self.steering, mode, draw)
+        first = draw * _PARENTS_TRIED
+        for attempt in range(first, first + min(_PARENTS_TRIED, 4 * len(self.parents))):
             parent = self.parents[(index + self.seed + attempt * 7919) % len(self.parents)]
             with contextlib.suppress(XladiffError):
-                sample = mutate(parent.graph, parent.inputs, self.seed + attempt, index, self.steering)
+                sample = mutate(parent.graph, parent.inputs, self.seed + attempt, index, self.steering, mode)
                 if sample is not None:
                     return sample
-        raise BadInput("none of the cases can be mutated into a program with one right answer")
+        raise BadInput(f"none of the cases can be mutated into a program for --mode {mode}")
 
 
 def read_parents(session: Session, paths: Sequence[Path]) -> list[Testcase]:
     def read(case: Case) -> Testcase | None:
         try:
             prepared = prepare(session, case)
-            return Testcase(session.reader().as_graph(prepared.program), prepared.inputs)
+            return Testcase(unsharded(session.reader().as_graph(prepared.program)), prepared.inputs)
         except XladiffError:
             return None
 

@@ -9,12 +9,16 @@ import click
 from xladiff.cli import console, options
 from xladiff.cli.selection_options import split_commas
 from xladiff.corpus.selection import elements_named
-from xladiff.errors import BadInput, counted
+from xladiff.errors import BadInput, Unavailable, counted
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
-from xladiff.fuzz.campaign import DEFAULT_PACK, Campaign
+from xladiff.fuzz.campaign import Campaign
+from xladiff.fuzz.known import KnownFaults
+from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
+from xladiff.judge.journal import default_journal
+from xladiff.fuzz.generator.sharded import MOST_DEVICES
 from xladiff.fuzz.findings import Fault, known_findings
-from xladiff.fuzz.generator import Steering
+from xladiff.fuzz.generator import Mode, Steering, kinds_named
 from xladiff.fuzz.sources import Programs, read_parents
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
@@ -22,13 +26,21 @@ from xladiff.report.bug_report import file_case, title
 from xladiff.triage.reduce import Reduction
 
 _DEFAULT_SECONDS = 60
-_COUNTS = ("duplicates", "unconfirmed", "rejected", "invalid")
+_COUNTS = ("duplicates", "unconfirmed", "rejected", "invalid", "unjudged", "avoided", "errors")
+_ACCELERATORS = ("cuda", "tpu")
 
 
-@click.command(short_help="Find miscompiles with programs that have one right answer.")
+@click.command(short_help="Find compiler bugs with generated programs.")
 @options.backends("cpu")
 @click.option(
     "-o", "--output", "folder", metavar="DIR", type=options.PATH, required=True, help="For the findings."
+)
+@click.option(
+    "--mode",
+    "mode_names",
+    type=click.Choice([mode.value for mode in Mode], case_sensitive=False),
+    multiple=True,
+    help="The kind of program. Repeat it for several. Default: exact.",
 )
 @options.seconds("--seconds", f"Stop after this long. Default, without --count: {_DEFAULT_SECONDS}.")
 @click.option("--count", metavar="N", type=options.COUNT, help="Stop after N programs.")
@@ -46,11 +58,13 @@ _COUNTS = ("duplicates", "unconfirmed", "rejected", "invalid")
 @click.option(
     "--pack", metavar="N", type=click.IntRange(1, 1000), default=DEFAULT_PACK, help="Programs to a compile."
 )
+@click.option("--resume", is_flag=True, help="Go on where the same campaign stopped.")
 @options.settings(jobs=True, cluster=True)
 @options.as_json
 def fuzz(
     backends: list[BackendSpec],
     folder: Path,
+    mode_names: tuple[str, ...],
     seconds: float | None,
     count: int | None,
     seed: int,
@@ -59,6 +73,7 @@ def fuzz(
     wrapping: bool,
     corpora: tuple[Path, ...],
     pack: int,
+    resume: bool,
     settings: Settings,
     as_json: bool,
 ) -> int:
@@ -69,35 +84,59 @@ def fuzz(
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file, not a folder")
     started, seconds = time.monotonic(), seconds or (None if count else _DEFAULT_SECONDS)
-    kinds = frozenset(name.lower().removeprefix("stablehlo.") for name in split_commas(ops))
-    elements = frozenset(element for name in split_commas(dtypes) for element in elements_named(name))
+    modes = [mode for mode in Mode if mode in (mode_names or [Mode.EXACT])]
     steering = Steering(
-        frozenset("func.call" if kind == "call" else kind for kind in kinds), elements, wrapping
+        kinds_named(split_commas(ops), modes),
+        frozenset(element for name in split_commas(dtypes) for element in elements_named(name)),
+        wrapping,
+        large=any(backend.name in _ACCELERATORS for backend in backends),
     )
-    interruption = None
+    chosen = (sorted(steering.ops), sorted(map(str, steering.elements)), wrapping, corpora)
+    journal = default_journal("fuzz", folder.resolve(), backends, modes, seed, pack, chosen)
+    schedule, stop = Schedule(modes, pack, count, journal), None
+    if resume:
+        console.log(f"going on after {counted(done := schedule.resume(), 'program')}")
     with Session(settings, backends) as session, console.progress(seconds or count) as update:
         programs = Programs(seed, steering, read_parents(session, corpora) if corpora else ())
-        programs.make(0)
-        session.map(session.identity, backends)
-        campaign = Campaign(session, backends, programs, partial(_save, folder), known_findings(folder), pack)
+        _check_start(session, backends, programs, modes)
+        known = KnownFaults(each.fault for each in known_findings(folder))
+        campaign = Campaign(session, backends, programs, schedule, known, partial(_save, folder))
 
         def report() -> None:
             elapsed = time.monotonic() - started
             update(elapsed if seconds else campaign.counts["programs"], _state(campaign, elapsed))
 
         try:
-            campaign.run(count, seconds, report)
-        except KeyboardInterrupt as stop:
-            interruption = stop
+            campaign.run(seconds, report)
+        except (KeyboardInterrupt, Unavailable) as error:
+            stop = error
     _conclude(campaign, time.monotonic() - started, as_json)
+    if resume and count and done >= count:
+        return PASS
+    return _status(campaign, stop)
+
+
+def _check_start(session: Session, backends: list[BackendSpec], programs: Programs, modes: list[Mode]) -> None:
+    for mode in modes:
+        programs.make(mode, 0)
+    for backend, identity in zip(backends, session.map(session.identity, backends), strict=True):
+        if Mode.SHARDED in modes and backend.name in _ACCELERATORS and identity.devices < MOST_DEVICES:
+            raise Unavailable(
+                f"--mode sharded needs {MOST_DEVICES} devices, and {backend} has {identity.devices}",
+                "cpu makes virtual ones",
+            )
+
+
+def _status(campaign: Campaign, stop: BaseException | None) -> int:
+    for message, origin in campaign.errors.items():
+        console.log(f"error: {message}, on {origin}; please report it")
+    if stop is not None and not (campaign.findings and isinstance(stop, KeyboardInterrupt)):
+        raise stop
     if campaign.findings:
         return DIFFERS
-    if interruption is not None:
-        raise interruption
-    if idle := [str(backend) for backend in backends if backend not in campaign.answered]:
+    if idle := [str(backend) for backend in campaign.backends if backend not in campaign.answered]:
         console.log(f"error: {' and '.join(idle)} ran no program")
-        return NO_VERDICT
-    return PASS
+    return NO_VERDICT if idle or campaign.errors else PASS
 
 
 def _save(folder: Path, reduction: Reduction, fault: Fault, origin: str) -> Path:

@@ -22,9 +22,10 @@ from xladiff.values.types import Element, TensorType, element_named
 
 _F32 = element_named("f32")
 _ELEMENTS = ("f32", "f32", "f32", "f32", "bf16", "bf16", "f16", "f64")
+_PAIRS_IN_A_PROGRAM = 6
 _RANGES = ((0.1, 0.9), (0.2, 3), (-2, 2), (1.1, 4), (-0.9, -0.1), (0.02, 0.2), (-4, -1.1), (-0.9, 0.9))
 
-_FUNCTIONS = [Row(kind, library.apply, "library", 1 if "." in kind else 4) for kind in library.FUNCTIONS]
+_FUNCTIONS = [Row(kind, library.apply, "library", 4 if kind in library.COMMON else 0.8) for kind in library.FUNCTIONS]
 _REMADE = {"divide": library.divide, "convert": library.convert}
 # The dynamic forms become the static ones before any compiler sees them.
 _OTHERS = [
@@ -59,19 +60,22 @@ def _style(rng: Rng, element: Element, steering: Steering) -> Style:
 
 def _pairs_of_turn(seed: int, turn: int) -> list[tuple[Row, Row]]:
     """Every function comes after every op in turn, since chance would take long to try them all."""
-    return [
-        pairs[(turn * count + at) % len(pairs)]
-        for pairs, count in zip(_pairs(seed), (4, 2), strict=True)
-        for at in range(count)
-    ]
+    cycle, place = divmod(turn, 3)
+    # CHLO stays apart, so that a backend without it can still run the rest.
+    pairs, start = (_pairs(seed, True), cycle) if place == 2 else (_pairs(seed, False), 2 * cycle + place)
+    return [pairs[(start * _PAIRS_IN_A_PROGRAM + at) % len(pairs)] for at in range(_PAIRS_IN_A_PROGRAM)]
 
 
 @cache
-def _pairs(seed: int) -> tuple[list[tuple[Row, Row]], list[tuple[Row, Row]]]:
-    """Those of the functions that models use, and the rest."""
-    pairs = Rng("pairs", seed).shuffled((first, then) for first in _OTHERS + _FUNCTIONS for then in _FUNCTIONS)
-    pairs.sort(key=lambda pair: pair[0].weight <= 1)
-    return [p for p in pairs if p[1].kind in library.COMMON], [p for p in pairs if p[1].kind not in library.COMMON]
+def _pairs(seed: int, with_chlo: bool) -> list[tuple[Row, Row]]:
+    """Those of the ops that models use most come first."""
+    pairs = [
+        (first, then)
+        for first in _OTHERS + _FUNCTIONS
+        for then in _FUNCTIONS
+        if with_chlo == ("chlo." in first.kind + then.kind)
+    ]
+    return sorted(Rng("pairs", seed).shuffled(pairs), key=lambda pair: sum(row.weight < 1 for row in pair))
 
 
 def _pair(outer: Builder, first: Row, then: Row) -> list[Value]:

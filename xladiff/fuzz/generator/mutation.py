@@ -16,7 +16,8 @@ from xladiff.fuzz.generator.builder import Builder, Draft
 from xladiff.fuzz.generator.finishing import finish, obeys, unused
 from xladiff.fuzz.generator.operands import fit, partner
 from xladiff.fuzz.generator.rng import Rng
-from xladiff.fuzz.generator.sample import UNSTEERED, Sample, Steering
+from xladiff.fuzz.generator.sample import UNSTEERED, Mode, Sample, Steering
+from xladiff.fuzz.generator.sharded import draw_mesh, sharded
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
 from xladiff.graph.editing import expanded, uses
@@ -30,7 +31,7 @@ _MOST_ELEMENTS = 1 << 22
 
 
 def mutate(
-    graph: Graph, inputs: Sequence[Array], seed: int, index: int, steering: Steering = UNSTEERED
+    graph: Graph, inputs: Sequence[Array], seed: int, index: int, steering: Steering = UNSTEERED, mode: Mode = Mode.EXACT
 ) -> Sample | None:
     values = [*graph.main.arguments, *(result for op in graph.walk() for result in op.results)]
     if not graph.main.ops or any(value.type.size > _MOST_ELEMENTS for value in values):
@@ -38,9 +39,9 @@ def mutate(
     rng = Rng("mutate", seed, index)
     for _ in range(_DRAFTS):
         with suppress(Rejected), np.errstate(all="ignore"):
-            sample = _draft(rng, graph, inputs, steering)
+            sample = _draft(rng, graph, inputs, steering, mode)
             if obeys(sample, steering) and _differs(sample, graph, inputs):
-                return sample
+                return sharded(rng, sample, draw_mesh(rng)) if mode is Mode.SHARDED else sample
     return None
 
 
@@ -50,10 +51,11 @@ def _differs(sample: Sample, graph: Graph, inputs: Sequence[Array]) -> bool:
     return to_text(sample.graph) != to_text(graph)
 
 
-def _draft(rng: Rng, graph: Graph, inputs: Sequence[Array], steering: Steering) -> Sample:
+def _draft(rng: Rng, graph: Graph, inputs: Sequence[Array], steering: Steering, mode: Mode) -> Sample:
     main, style = graph.main, draw_style(rng, TABLE, steering)
     largest = max((result.type.size for op in main.ops for result in op.results), default=0)
-    style = dataclasses.replace(style, most_elements=max(style.most_elements, 2 * largest))
+    reals = (-2, 2) if mode is Mode.FLOAT else None
+    style = dataclasses.replace(style, most_elements=max(style.most_elements, 2 * largest), reals=reals)
     b = Builder(Draft(rng, style, functions=dict(graph.functions)))
     renewal = rng.choice((0, 0.3, 1))
     renamed = {

@@ -25,7 +25,7 @@ class Steering:
 UNSTEERED = Steering()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     graph: Graph
     inputs: tuple[Array, ...]

@@ -24,6 +24,7 @@ from xladiff.values.types import element_named
 SHARDED_KINDS = OP_KINDS | COLLECTIVE_KINDS | {MANUAL}
 
 _MESHES = ((2,), (2,), (3,), (4,), (4,), (8,), (2, 2), (2, 2), (2, 4), (2, 4), (4, 2), (2, 3), (2, 2, 2))
+MOST_DEVICES = max(map(math.prod, _MESHES))
 _ELEMENTS = ("i32",) * 10 + ("f32", "f32", "f32", "i8", "ui8", "ui32", "i64", "i1", "bf16")
 _SHARE_WITH_SHARD_MAP = 0.15
 # Elementwise ops and control flow are split plainly. These have the most cases in the partitioner.

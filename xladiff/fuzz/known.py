@@ -1,0 +1,54 @@
+"""The faults that a campaign knows, and which programs would only run into them again."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterable
+
+from xladiff.fuzz.conditions import conditions_of
+from xladiff.fuzz.findings import Fault
+from xladiff.fuzz.generator import Mode
+from xladiff.graph.testcase import Testcase
+from xladiff.model.backend import BackendSpec
+
+# A fault is in the way once it was hit so often, by such a share of the programs that have what it needs.
+_LEAST_HITS = 3
+_LEAST_SHARE = 0.12
+
+
+class KnownFaults:
+    """Any thread may use it."""
+
+    def __init__(self, faults: Iterable[Fault]) -> None:
+        self._faults = list(faults)
+        self._exposed: Counter[Fault] = Counter()
+        self._hit: Counter[Fault] = Counter()
+        self._lock = threading.Lock()
+
+    def on(self, backend: BackendSpec) -> list[Fault]:
+        return [fault for fault in list(self._faults) if fault.shows_on(backend)]
+
+    def learn(self, fault: Fault) -> bool:
+        """Whether it is new. Another form of a known fault is kept too, to be recognized sooner next time."""
+        with self._lock:
+            is_new = not any(fault.is_same(other) for other in self.on(BackendSpec.parse(fault.backend)))
+            if fault not in self._faults:
+                self._faults.append(fault)
+        return is_new
+
+    def possible_in(self, testcase: Testcase, mode: Mode) -> list[Fault]:
+        """Those whose ops and conditions the program has."""
+        kinds = {op.kind for op in testcase.graph.walk()}
+        faults = [fault for fault in list(self._faults) if fault.mode is mode and fault.ops <= kinds]
+        conditions = conditions_of(testcase) if any(fault.conditions for fault in faults) else frozenset()
+        return [fault for fault in faults if fault.conditions <= conditions]
+
+    def note_run(self, possible: Iterable[Fault]) -> None:
+        with self._lock:
+            self._exposed.update(possible)
+
+    def note_hit(self, faults: Iterable[Fault]) -> None:
+        with self._lock:
+            self._hit.update(faults)
+
+    def is_in_the_way(self, fault: Fault) -> bool:
+        return self._hit[fault] >= max(_LEAST_HITS, _LEAST_SHARE * self._exposed[fault])
