@@ -64,8 +64,8 @@ def _screen(runner: Runner, members: Sequence[tuple[Sample, Program]], mode: Mod
             (found,) = _screen(runner, [(sample, program)], mode)
             if found.outcome is not Outcome.SUSPECT:
                 found = Screened(Outcome.SUSPECT, _joined(runner, pack, samples))
-        elif run.disagreement and is_alone:
-            found = replace(found, outcome=Outcome.SUSPECT)
+        elif run.other_outputs is not None and is_alone:
+            found = replace(found, outcome=Outcome.SUSPECT)  # devices disagree
         screened.append(found)
     return screened
 

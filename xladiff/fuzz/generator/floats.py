@@ -48,7 +48,8 @@ def draft_float(rng: Rng, steering: Steering, seed: int, index: int) -> Sample:
     if not steering.ops and index % (4 if steering.large else 2) == 0:
         turn = index // (4 if steering.large else 2)
         b.style = replace(b.style, elements=(element if floats else _F32,))
-        return finish(b, [y for pair in _pairs_of_turn(seed, turn) for y in _pair(b, *pair)])
+        if outputs := [y for pair in _pairs_of_turn(seed, turn) for y in _pair(b, *pair)]:
+            return finish(b, outputs)
     way = rng.weighted((_layers, _chain, _wide_range), (14 if steering.large else 5, 3, 1))
     return finish(b, way(b, steering))
 
