@@ -14,33 +14,21 @@ from xladiff.graph.ir import ALIAS, DONOR, Graph, Op
 from xladiff.graph.shardings import CONSTRAINT, Sharding
 from xladiff.graph.unsharding import unsharded
 from xladiff.fuzz.generator.boundary import LAYOUT
+from xladiff.graph.oddities import INDEX_NUMBERS, oddities_of
 from xladiff.graph.ops import COMBINING, CONTRACTIONS
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import evaluate
 from xladiff.values.types import Array, Element
 
 _LARGE = 1024
-_ATTRIBUTES: dict[str, tuple[str, Callable[[int], bool]]] = {
-    "strided": ("strides window_strides", lambda stride: stride > 1),
-    "cropped": ("padding edge_padding_low edge_padding_high", lambda edge: edge < 0),
-    "padded": ("padding edge_padding_low edge_padding_high", lambda edge: edge > 0),
-    "interior": ("interior_padding", lambda gap: gap > 0),
-    "base-dilated": ("base_dilations lhs_dilation", lambda dilation: dilation > 1),
-    "window-dilated": ("window_dilations rhs_dilation", lambda dilation: dilation > 1),
-    "reversed": ("window_reversal", bool),
-}
 _PLACEMENTS = {ALIAS: "donated", DONOR: "donated", LAYOUT: "layout"}
-_INDEX_NUMBERS = {
-    "gather": ("dimension_numbers", "start_index_map", "operand_batching_dims"),
-    "scatter": ("scatter_dimension_numbers", "scatter_dims_to_operand_dims", "input_batching_dims"),
-}
 
 
 def conditions_of(testcase: Testcase) -> frozenset[str]:
     """Words such as `unsigned` for the whole program, and such as `pad:cropped` for one kind of op."""
     ops = list(testcase.graph.walk())
     types = {value.type for op in ops if op.literal is None for value in (*op.operands, *op.results)}
-    words = {f"{op.kind}:{word}" for op in ops for word in _of_attributes(op)}
+    words = {f"{op.kind}:{word}" for op in ops for word in _of_op(op)}
     words |= {word for type in types for word in _of_element(type.element)}
     words |= {"large" for type in types if type.size >= _LARGE} | {"empty" for type in types if not type.size}
     constants = {op.result for op in ops if op.literal is not None}
@@ -71,21 +59,14 @@ def _of_element(element: Element) -> Iterator[str]:
         yield {64: "f64", 16: "half"}.get(element.bits, "f8")
 
 
-def _of_attributes(op: Op) -> Iterator[str]:
-    for word, (names, is_unusual) in _ATTRIBUTES.items():
-        if any(is_unusual(number) for name in names.split() for number in integers(op, name)):
-            yield word
-    yield from (f"{name}-groups" for name in ("feature", "batch") if integer(op, f"{name}_group_count") > 1)
+def _of_op(op: Op) -> Iterator[str]:
+    yield from oddities_of(op)
     if op.kind in CONTRACTIONS and op.result.type.element is not op.operands[0].type.element:
         yield "widening"
     if op.kind in COMBINING and len(op.results) > 1:
         yield "variadic"
     if op.operands and all(value.type.element.kind == "bool" for value in op.operands):
         yield "boolean"
-    if op.kind in _INDEX_NUMBERS:
-        attribute, indexed, batching = _INDEX_NUMBERS[op.kind]
-        numbers = fields(op, attribute)
-        yield from ["batched"] * (batching in numbers) + ["no-index"] * (indexed not in numbers)
 
 
 def _indexing_out_of_range(testcase: Testcase) -> set[str]:
@@ -98,7 +79,7 @@ def _indexing_out_of_range(testcase: Testcase) -> set[str]:
             kinds.add(op.kind)
         return compute(operands)
 
-    indexing = {"dynamic_slice", "dynamic_update_slice", *_INDEX_NUMBERS}
+    indexing = {"dynamic_slice", "dynamic_update_slice", *INDEX_NUMBERS}
     with contextlib.suppress(Unsupported):
         if any(op.kind in indexing for op in testcase.graph.walk()):
             evaluate(unsharded(testcase.graph), testcase.inputs, intercept=watch)
@@ -112,8 +93,8 @@ def _starts(op: Op, operands: Sequence[Array]) -> Iterator[tuple[Array, int]]:
         part = op.result.type.shape if op.kind == "dynamic_slice" else operands[1].shape
         for start, size, taken in zip(operands[len(operands) - len(whole) :], whole, part, strict=True):
             yield start.astype(np.float64), size - taken
-    elif op.kind in _INDEX_NUMBERS:
-        attribute, indexed, _ = _INDEX_NUMBERS[op.kind]
+    elif op.kind in INDEX_NUMBERS:
+        attribute, indexed, _ = INDEX_NUMBERS[op.kind]
         numbers, indices = fields(op, attribute), operands[len(op.results)].astype(np.float64)
         (vector,), whole = numbers.get("index_vector_dim", (0,)), operands[0].shape
         sizes = integers(op, "slice_sizes", [1] * len(whole))

@@ -1,0 +1,147 @@
+"""Plainer ops: without the strides, padding, dilation and batching that the fault does not need."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.graph.attributes import fields, i64_array, integers
+from xladiff.graph.ir import Op, Value
+from xladiff.graph.literals import format_dense
+from xladiff.graph.oddities import INDEX_NUMBERS, ODDITIES
+from xladiff.graph.ops import is_elementwise
+from xladiff.graph.shardings import CONSTRAINT
+from xladiff.graph.testcase import Testcase
+from xladiff.reference.indexing import GATHER_FIELDS, SCATTER_FIELDS
+from xladiff.triage.shrinking.search import Search
+from xladiff.values.types import Array, TensorType
+
+Shape = tuple[int, ...]
+_MOST_OPS = 12
+_MOST_GROWTH = 16
+
+
+def plain_attributes(search: Search) -> None:
+    def candidates(search: Search) -> Iterator[Testcase | None]:
+        ops = search.testcase.main.ops
+        for op in ops if len(ops) <= _MOST_OPS else ():
+            yield from (_with_op(search, op, plainer) for plainer in _plainer(op))
+            if op.kind in INDEX_NUMBERS and all(value in search.best.known for value in op.operands):
+                yield from _unbatched(search, op)
+
+    search.exhaust(lambda search: filter(None, candidates(search)))
+
+
+def _plainer(op: Op) -> Iterator[Op]:
+    for oddity in ODDITIES:
+        for name in oddity.attributes:
+            numbers = integers(op, name)
+            odd = [at for at, number in enumerate(numbers) if oddity.is_odd(number)]
+            for chosen in dict.fromkeys(filter(None, [tuple(odd), *((at,) for at in odd)])):
+                plain = [oddity.plain if at in chosen else number for at, number in enumerate(numbers)]
+                yield replace(op, attributes={**op.attributes, name: _spelled(name, plain)})
+
+
+def _spelled(name: str, numbers: Sequence[int]) -> str:
+    if name == "window_reversal":
+        return f"array<i1: {', '.join(str(bool(number)).lower() for number in numbers)}>"
+    return format_dense(np.array(numbers, np.int64).reshape(-1, 2)) if name == "padding" else i64_array(numbers)
+
+
+def _with_op(search: Search, old: Op, new: Op) -> Testcase | None:
+    """The ops that follow take the new shapes, as far as theirs follow from their operands'."""
+    main, known = search.testcase.main, dict(search.best.known)
+    renamed: dict[Value, Value] = {}
+    ops = []
+    for op in main.ops:
+        operands = tuple(renamed.get(value, value) for value in op.operands)
+        if op is old or operands != op.operands:
+            op = replace(new if op is old else op, operands=operands)
+            shape = _result_shape(op)
+            if shape is None or np.prod(shape) > _MOST_GROWTH * max(op.results[0].type.size, 1):
+                return None
+            if op.kind == "select_and_scatter":
+                op, shape = _with_source(op, shape, known), operands[0].type.shape
+            if shape != op.results[0].type.shape:
+                renamed |= {value: Value(TensorType(shape, value.type.element)) for value in op.results}
+            op = replace(op, results=tuple(renamed.get(value, value) for value in op.results))
+        ops.append(op)
+    return search.testcase.rebuilt(ops, [renamed.get(value, value) for value in main.returns], known)
+
+
+def _with_source(op: Op, shape: Shape, known: dict[Value, Array]) -> Op:
+    x, source, initial = op.operands
+    if shape != source.type.shape:
+        source = Value(TensorType(shape, source.type.element))
+        known[source] = np.resize(np.arange(1, 8), shape).astype(source.type.element.dtype)
+    return replace(op, operands=(x, source, initial))
+
+
+def _result_shape(op: Op) -> Shape | None:
+    """For select_and_scatter, that of its source."""
+    shape = op.operands[0].type.shape
+    if op.kind in ("reduce_window", "select_and_scatter"):
+        return _slid(op, shape, integers(op, "window_dimensions"), "base_dilations", "window_dilations")
+    if op.kind == "convolution":
+        return _convolved(op)
+    if op.kind == "slice":
+        bounds = (integers(op, name) for name in ("start_indices", "limit_indices", "strides"))
+        return tuple(len(range(*each)) for each in zip(*bounds, strict=True))
+    if op.kind == "pad":
+        low, high, gaps = (integers(op, n) for n in ("edge_padding_low", "edge_padding_high", "interior_padding"))
+        sizes = zip(shape, low, high, gaps, strict=True)
+        return tuple(max(0, before + size + max(size - 1, 0) * gap + after) for size, before, after, gap in sizes)
+    is_alike = all(value.type.shape == shape for value in op.operands)
+    return shape if is_alike and (is_elementwise(op) or op.kind in (CONSTRAINT, "reverse", "sort")) else None
+
+
+def _slid(op: Op, extents: Sequence[int], windows: Sequence[int], base: str, dilation: str) -> Shape:
+    ones, edges = [1] * len(extents), integers(op, "padding", [0, 0] * len(extents))
+    spreads, gaps, strides = (np.array(integers(op, name, ones)) for name in (base, dilation, "window_strides"))
+    room = (np.array(extents) - 1) * spreads + 1 + np.array(edges[::2]) + np.array(edges[1::2])
+    return tuple(max(0, int(count)) for count in (room - (np.array(windows) - 1) * gaps - 1) // strides + 1)
+
+
+def _convolved(op: Op) -> Shape:
+    layouts = [re.findall(r"\w+", text) for text in re.findall(r"\[(.*?)\]", op.attributes["dimension_numbers"])]
+    given, kernel, result = (
+        dict(zip(layout, value.type.shape, strict=True))
+        for layout, value in zip(layouts, (*op.operands, op.result), strict=True)
+    )
+    spatial = sorted(filter(str.isdigit, given))
+    extents, windows = ([sizes[label] for label in spatial] for sizes in (given, kernel))
+    result |= zip(spatial, _slid(op, extents, windows, "lhs_dilation", "rhs_dilation"), strict=True)
+    return tuple(result.values())
+
+
+def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
+    """The op alone, on one element of its first batching dimension."""
+    name, count = INDEX_NUMBERS[op.kind][0], len(op.results)
+    keys, numbers = (GATHER_FIELDS if op.kind == "gather" else SCATTER_FIELDS).split(), fields(op, name)
+    window, _, batching, index_batching, _ = (numbers.get(key, ()) for key in keys)
+    if not batching:
+        return
+    (vector,) = numbers.setdefault("index_vector_dim", (0,))
+    slices = op.results[0] if op.kind == "gather" else op.operands[-1]
+    of_operand, of_indices = batching[0], index_batching[0]
+    batch = [axis for axis in range(len(slices.type.shape)) if axis not in window]
+    of_slices = batch[of_indices - (of_indices > vector)]
+    gone = dict(zip(keys, (of_slices, of_operand, of_operand, of_indices, of_operand), strict=True))
+    kept = {key: [a - (a > gone[key]) for a in numbers.get(key, ()) if a != gone[key]] for key in keys}
+    listed = [f"{key} = {axes}" for key, axes in kept.items() if axes]
+    text = f"#stablehlo.{op.kind}<{', '.join([*listed, f'index_vector_dim = {vector - (vector > of_indices)}'])}>"
+    attributes = {**op.attributes, name: text}
+    if op.kind == "gather":
+        attributes["slice_sizes"] = i64_array(np.delete(integers(op, "slice_sizes"), of_operand))
+    axes = [of_operand] * count + [of_indices] + [of_slices] * (len(op.operands) - count - 1)
+    results = tuple(_without_axis(value, of_slices if op.kind == "gather" else of_operand) for value in op.results)
+    for at in range(min(op.operands[0].type.shape[of_operand], 4)):
+        arrays = [np.asarray(search.best.known[x].take(at, axis)) for x, axis in zip(op.operands, axes, strict=True)]
+        known = {Value(TensorType.of(array)): array for array in arrays}
+        alone = replace(op, operands=tuple(known), results=results, attributes=attributes)
+        yield search.testcase.rebuilt([alone], results, known)
+
+
+def _without_axis(value: Value, axis: int) -> Value:
+    return Value(replace(value.type, shape=value.type.shape[:axis] + value.type.shape[axis + 1 :]))
