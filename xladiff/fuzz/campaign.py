@@ -49,7 +49,9 @@ class Campaign:
     save: Callable[[Reduction, Fault, str], Path]  # also gets the origin of the program
     findings: list[Finding] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
-    errors: dict[str, str] = field(default_factory=dict)  # each fault of xladiff's own, with where it first was
+    errors: dict[str, str] = field(
+        default_factory=dict
+    )  # each fault of xladiff's own, with where it first was
     answered: set[BackendSpec] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _is_over: bool = False
@@ -101,7 +103,9 @@ class Campaign:
                 origins[sample] = origin + f", draw {draw}" * bool(draw)
         whole = f"seed {self.programs.seed}, {batch.mode} programs {batch.indices[0]} to {batch.indices[-1]}"
         with contextlib.suppress(OutOfTime):
-            suspects = [(b, each) for b in self.backends for each in self._screen(b, batch, list(origins), whole)]
+            suspects = [
+                (b, each) for b in self.backends for each in self._screen(b, batch, list(origins), whole)
+            ]
             self._count("programs", len(origins))
             self._count("ops", sum(count_ops(sample.graph) for sample in origins))
             for backend, suspect in suspects:
@@ -120,7 +124,9 @@ class Campaign:
         self.known.note_run(possible)
         return sample, draw
 
-    def _screen(self, named: BackendSpec, batch: Batch, samples: list[Sample], origin: str) -> Iterator[Suspect]:
+    def _screen(
+        self, named: BackendSpec, batch: Batch, samples: list[Sample], origin: str
+    ) -> Iterator[Suspect]:
         """A backend that rejects many programs gets smaller packs, since one of them spoils a pack."""
         mode, rng = batch.mode, Rng("options", self.programs.seed, batch.indices[0])
         runner = self._runner(self._variants[named].draw(rng) if mode is Mode.EXACT else named)

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from xladiff.errors import Unsupported
-from xladiff.graph.attributes import fields, integer, integers
-from xladiff.graph.ir import ALIAS, DONOR, Graph, Op
-from xladiff.graph.shardings import CONSTRAINT, Sharding
-from xladiff.graph.unsharding import unsharded
 from xladiff.fuzz.generator.boundary import LAYOUT
+from xladiff.graph.attributes import fields, integers
+from xladiff.graph.ir import ALIAS, DONOR, Graph, Op
 from xladiff.graph.oddities import INDEX_NUMBERS, oddities_of
 from xladiff.graph.ops import COMBINING, CONTRACTIONS
+from xladiff.graph.shardings import CONSTRAINT, Sharding
 from xladiff.graph.testcase import Testcase
+from xladiff.graph.unsharding import unsharded
 from xladiff.reference import evaluate
 from xladiff.values.types import Array, Element
 
@@ -99,4 +99,7 @@ def _starts(op: Op, operands: Sequence[Array]) -> Iterator[tuple[Array, int]]:
         (vector,), whole = numbers.get("index_vector_dim", (0,)), operands[0].shape
         sizes = integers(op, "slice_sizes", [1] * len(whole))
         for component, axis in enumerate(numbers.get(indexed, ())):
-            yield indices.take(component, vector) if vector < indices.ndim else indices, whole[axis] - sizes[axis]
+            yield (
+                indices.take(component, vector) if vector < indices.ndim else indices,
+                whole[axis] - sizes[axis],
+            )

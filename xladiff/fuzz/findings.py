@@ -35,12 +35,17 @@ class Fault:
     @staticmethod
     def of_table(table: Mapping[str, Any]) -> "Fault":
         words = {key: str(table[key]) for key in ("backend", "cause", "signature", "workaround")}
-        sets = {key: frozenset(map(str, table.get(key, ()))) for key in ("ops", "passes", "conditions", "also_on")}
+        sets = {
+            key: frozenset(map(str, table.get(key, ()))) for key in ("ops", "passes", "conditions", "also_on")
+        }
         BackendSpec.parse(words["workaround"] or words["backend"])
         return Fault(**words, **sets, mode=Mode(table.get("mode", Mode.EXACT)))  # type: ignore[arg-type]
 
     def as_table(self) -> dict[str, Any]:
-        return {key: sorted(value) if isinstance(value, frozenset) else str(value) for key, value in vars(self).items()}
+        return {
+            key: sorted(value) if isinstance(value, frozenset) else str(value)
+            for key, value in vars(self).items()
+        }
 
     @property
     def has_last_words(self) -> bool:

@@ -16,12 +16,10 @@ from xladiff.triage.causes import Cause
 from xladiff.triage.reduce import Reduction, reduce
 from xladiff.triage.symptoms import observe, signature_of
 
-_WITHIN_ROUNDING = Tolerance(allow=("rounding",))
-
 
 def reduced(suspect: Suspect, deadline: float) -> Reduction | None:
     """None if it does not fail in a new worker."""
-    tolerance = _WITHIN_ROUNDING if suspect.mode is Mode.FLOAT else EXACT
+    tolerance = Tolerance(allow=("rounding",)) if suspect.mode is Mode.FLOAT else EXACT
     runner = replace(suspect.runner, tolerance=tolerance, deadline=deadline)
     seen = observe(replace(runner, fresh=True), suspect.sample.testcase, repeat=2)
     return seen and reduce(runner, seen)

@@ -9,9 +9,7 @@ from xladiff.compare.outputs import identical
 from xladiff.errors import BadInput, CompileError, Crash, Timeout, Unsupported
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.graph.editing import inlined
-from xladiff.judge.rounding import assess
 from xladiff.model.program import Program
-from xladiff.reference import Rounding
 from xladiff.triage.runner import Runner
 from xladiff.values.types import Array, TensorType
 
@@ -70,18 +68,19 @@ def _screen(runner: Runner, members: Sequence[tuple[Sample, Program]], mode: Mod
     return screened
 
 
-def _judged(runner: Runner, sample: Sample, program: Program, outputs: Sequence[Array], mode: Mode) -> Screened:
+def _judged(
+    runner: Runner, sample: Sample, program: Program, outputs: Sequence[Array], mode: Mode
+) -> Screened:
     if identical(outputs, sample.expected):
         return Screened(Outcome.PASSED, sample)
     if list(map(TensorType.of, outputs)) != list(map(TensorType.of, sample.expected)):
         return Screened(Outcome.SUSPECT, sample)
     if mode is not Mode.FLOAT:
         pairs = enumerate(zip(outputs, sample.expected, strict=True))
-        return Screened(Outcome.SUSPECT, sample, outputs=tuple(i for i, (a, b) in pairs if not identical([a], [b])))
-    assessment = assess(runner.session, program, sample.inputs, {"": (outputs, runner.backend)})[""]
-    if assessment.rounding is not Rounding.BEYOND:
-        return Screened(Outcome.PASSED if assessment.rounding is Rounding.WITHIN else Outcome.UNJUDGED, sample)
-    return Screened(Outcome.SUSPECT, sample, outputs=tuple(i for i, m in enumerate(assessment.beyond) if m.any()))
+        return Screened(
+            Outcome.SUSPECT, sample, outputs=tuple(i for i, (a, b) in pairs if not identical([a], [b]))
+        )
+    return Screened(Outcome.UNJUDGED, sample)
 
 
 def _joined(runner: Runner, pack: Program, samples: Sequence[Sample]) -> Sample:

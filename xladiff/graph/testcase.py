@@ -8,6 +8,8 @@ import numpy as np
 
 from xladiff.graph.editing import count_ops, pruned, uses
 from xladiff.graph.ir import Block, Graph, Op, Value
+from xladiff.graph.literals import is_splat
+from xladiff.graph.oddities import count_oddities
 from xladiff.graph.printing import to_text
 from xladiff.values.types import Array, bits_of
 
@@ -38,6 +40,7 @@ class Testcase:
             count_ops(self.graph),
             len(self.main.returns),
             len(values),
+            count_oddities(self.graph),
             sum(value.type.size for value in values),
             sum(map(_intricacy, data)),
         )
@@ -65,8 +68,9 @@ class Testcase:
 
 
 def _intricacy(array: Array) -> int:
-    """0 for a zero, 1 for a one, 2 for a small whole number and 4 for anything else, summed."""
+    """0 for a zero, 1 for a one, 2 for a small whole number and 4 for anything else, summed. A splat counts once."""
     sample = array.flat[: 1 << 16]
+    sample = sample[:1] if is_splat(sample) else sample
     with np.errstate(all="ignore"):
         wide = sample.astype(np.complex128)
         plain = (wide == np.round(wide.real)) & (np.abs(wide) <= 99)

@@ -19,7 +19,7 @@ from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.explain import Explanation, FailingRun, explain
 from xladiff.triage.localize import locate
 from xladiff.triage.runner import OutOfTime, Runner
-from xladiff.triage.shrinking import cuts, regions, shapes, values
+from xladiff.triage.shrinking import attributes, cuts, elements, loops, regions, shapes, values
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.symptoms import Observation
 from xladiff.values.types import Array
@@ -32,9 +32,12 @@ _STRUCTURE = (
     cuts.lift_constants,
     regions.freeze_carried,
     regions.bypass_ops,
+    loops.simplify_bodies,
+    attributes.plain_attributes,
     shapes.shrink_shapes,
+    elements.plain_types,
 )
-_VALUES = (values.simplify_inputs, values.simplify_constants)
+_VALUES = (elements.splat_inputs, values.simplify_inputs, values.simplify_constants)
 _SHARE_FOR_SHRINKING = 0.85
 
 

@@ -13,13 +13,13 @@ from xladiff.errors import BadInput, Unavailable, counted
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.fuzz.campaign import Campaign
-from xladiff.fuzz.known import KnownFaults
-from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
-from xladiff.judge.journal import default_journal
-from xladiff.fuzz.generator.sharded import MOST_DEVICES
 from xladiff.fuzz.findings import Fault, known_findings
 from xladiff.fuzz.generator import Mode, Steering, kinds_named
+from xladiff.fuzz.generator.sharded import MOST_DEVICES
+from xladiff.fuzz.known import KnownFaults
+from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
 from xladiff.fuzz.sources import Programs, read_parents
+from xladiff.judge.journal import default_journal
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
 from xladiff.report.bug_report import file_case, title
@@ -116,7 +116,9 @@ def fuzz(
     return _status(campaign, stop)
 
 
-def _check_start(session: Session, backends: list[BackendSpec], programs: Programs, modes: list[Mode]) -> None:
+def _check_start(
+    session: Session, backends: list[BackendSpec], programs: Programs, modes: list[Mode]
+) -> None:
     for mode in modes:
         programs.make(mode, 0)
     for backend, identity in zip(backends, session.map(session.identity, backends), strict=True):

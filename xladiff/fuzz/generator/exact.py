@@ -1,21 +1,16 @@
 """Programs that have exactly one right answer."""
 
 import math
-from contextlib import suppress
 from functools import partial
 
-import numpy as np
-
-from xladiff.errors import BadInput
 from xladiff.fuzz.generator.builder import Builder, Draft
-from xladiff.fuzz.generator.finishing import finish, obeys, unused
+from xladiff.fuzz.generator.finishing import finish, unused
 from xladiff.fuzz.generator.rng import Rng
-from xladiff.fuzz.generator.sample import UNSTEERED, Sample, Steering
+from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
 from xladiff.graph.editing import uses
 from xladiff.graph.ir import Op, Value
-from xladiff.reference.regrouping import Rejected
 
 _TRIES = 28
 # A kernel takes as long to compile as a dozen ops within one, so long programs that fuse whole are cheap.

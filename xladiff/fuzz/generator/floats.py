@@ -25,7 +25,9 @@ _ELEMENTS = ("f32", "f32", "f32", "f32", "bf16", "bf16", "f16", "f64")
 _PAIRS_IN_A_PROGRAM = 6
 _RANGES = ((0.1, 0.9), (0.2, 3), (-2, 2), (1.1, 4), (-0.9, -0.1), (0.02, 0.2), (-4, -1.1), (-0.9, 0.9))
 
-_FUNCTIONS = [Row(kind, library.apply, "library", 4 if kind in library.COMMON else 0.8) for kind in library.FUNCTIONS]
+_FUNCTIONS = [
+    Row(kind, library.apply, "library", 4 if kind in library.COMMON else 0.8) for kind in library.FUNCTIONS
+]
 _REMADE = {"divide": library.divide, "convert": library.convert}
 # The dynamic forms become the static ones before any compiler sees them.
 _OTHERS = [
@@ -116,7 +118,9 @@ def _wide_range(b: Builder, steering: Steering) -> list[Value]:
 def _layers(b: Builder, steering: Steering) -> list[Value]:
     sizes = layers.LARGE_SIZES if steering.large else layers.SMALL_SIZES
     shape = (*[b.rng.choice((1, 2, 3))] * b.rng.chance(0.4), b.rng.choice(sizes), b.rng.choice(sizes))
-    b.style = replace(b.style, reals=(-2, 2), sizes=sizes, most_elements=16 * max(math.prod(shape), max(sizes) ** 2))
+    b.style = replace(
+        b.style, reals=(-2, 2), sizes=sizes, most_elements=16 * max(math.prod(shape), max(sizes) ** 2)
+    )
     x = b.argument(data.varied(b.rng, b.style, TensorType(shape, b.style.elements[0])))
     # In a narrow type, the rounding of a second layer would hide most faults of the first.
     for _ in range(b.rng.choice((1, 1, 2, 3) if x.type.element.bits >= 32 else (1,))):

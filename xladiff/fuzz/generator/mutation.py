@@ -31,7 +31,12 @@ _MOST_ELEMENTS = 1 << 22
 
 
 def mutate(
-    graph: Graph, inputs: Sequence[Array], seed: int, index: int, steering: Steering = UNSTEERED, mode: Mode = Mode.EXACT
+    graph: Graph,
+    inputs: Sequence[Array],
+    seed: int,
+    index: int,
+    steering: Steering = UNSTEERED,
+    mode: Mode = Mode.EXACT,
 ) -> Sample | None:
     values = [*graph.main.arguments, *(result for op in graph.walk() for result in op.results)]
     if not graph.main.ops or any(value.type.size > _MOST_ELEMENTS for value in values):

@@ -86,7 +86,9 @@ def sharded(rng: Rng, sample: Sample, mesh: Mesh) -> Sample:
         for value in values:
             if value.type.shape and value.type.size and rng.chance(share):
                 # Operands that are split alike take the partitioner's special paths.
-                alike = [each for other, each in drawn.items() if len(other.type.shape) == len(value.type.shape)]
+                alike = [
+                    each for other, each in drawn.items() if len(other.type.shape) == len(value.type.shape)
+                ]
                 is_repeated = alike and rng.chance(0.35)
                 drawn[value] = alike[-1] if is_repeated else _draw_sharding(rng, mesh, len(value.type.shape))
         return {value: constraint(value, drawn[value]) for value in values if value in drawn}

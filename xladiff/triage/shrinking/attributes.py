@@ -46,7 +46,9 @@ def _plainer(op: Op) -> Iterator[Op]:
 def _spelled(name: str, numbers: Sequence[int]) -> str:
     if name == "window_reversal":
         return f"array<i1: {', '.join(str(bool(number)).lower() for number in numbers)}>"
-    return format_dense(np.array(numbers, np.int64).reshape(-1, 2)) if name == "padding" else i64_array(numbers)
+    return (
+        format_dense(np.array(numbers, np.int64).reshape(-1, 2)) if name == "padding" else i64_array(numbers)
+    )
 
 
 def _with_op(search: Search, old: Op, new: Op) -> Testcase | None:
@@ -89,22 +91,30 @@ def _result_shape(op: Op) -> Shape | None:
         bounds = (integers(op, name) for name in ("start_indices", "limit_indices", "strides"))
         return tuple(len(range(*each)) for each in zip(*bounds, strict=True))
     if op.kind == "pad":
-        low, high, gaps = (integers(op, n) for n in ("edge_padding_low", "edge_padding_high", "interior_padding"))
+        low, high, gaps = (
+            integers(op, n) for n in ("edge_padding_low", "edge_padding_high", "interior_padding")
+        )
         sizes = zip(shape, low, high, gaps, strict=True)
-        return tuple(max(0, before + size + max(size - 1, 0) * gap + after) for size, before, after, gap in sizes)
+        return tuple(
+            max(0, before + size + max(size - 1, 0) * gap + after) for size, before, after, gap in sizes
+        )
     is_alike = all(value.type.shape == shape for value in op.operands)
     return shape if is_alike and (is_elementwise(op) or op.kind in (CONSTRAINT, "reverse", "sort")) else None
 
 
 def _slid(op: Op, extents: Sequence[int], windows: Sequence[int], base: str, dilation: str) -> Shape:
     ones, edges = [1] * len(extents), integers(op, "padding", [0, 0] * len(extents))
-    spreads, gaps, strides = (np.array(integers(op, name, ones)) for name in (base, dilation, "window_strides"))
+    spreads, gaps, strides = (
+        np.array(integers(op, name, ones)) for name in (base, dilation, "window_strides")
+    )
     room = (np.array(extents) - 1) * spreads + 1 + np.array(edges[::2]) + np.array(edges[1::2])
     return tuple(max(0, int(count)) for count in (room - (np.array(windows) - 1) * gaps - 1) // strides + 1)
 
 
 def _convolved(op: Op) -> Shape:
-    layouts = [re.findall(r"\w+", text) for text in re.findall(r"\[(.*?)\]", op.attributes["dimension_numbers"])]
+    layouts = [
+        re.findall(r"\w+", text) for text in re.findall(r"\[(.*?)\]", op.attributes["dimension_numbers"])
+    ]
     given, kernel, result = (
         dict(zip(layout, value.type.shape, strict=True))
         for layout, value in zip(layouts, (*op.operands, op.result), strict=True)
@@ -135,9 +145,13 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
     if op.kind == "gather":
         attributes["slice_sizes"] = i64_array(np.delete(integers(op, "slice_sizes"), of_operand))
     axes = [of_operand] * count + [of_indices] + [of_slices] * (len(op.operands) - count - 1)
-    results = tuple(_without_axis(value, of_slices if op.kind == "gather" else of_operand) for value in op.results)
+    results = tuple(
+        _without_axis(value, of_slices if op.kind == "gather" else of_operand) for value in op.results
+    )
     for at in range(min(op.operands[0].type.shape[of_operand], 4)):
-        arrays = [np.asarray(search.best.known[x].take(at, axis)) for x, axis in zip(op.operands, axes, strict=True)]
+        arrays = [
+            np.asarray(search.best.known[x].take(at, axis)) for x, axis in zip(op.operands, axes, strict=True)
+        ]
         known = {Value(TensorType.of(array)): array for array in arrays}
         alone = replace(op, operands=tuple(known), results=results, attributes=attributes)
         yield search.testcase.rebuilt([alone], results, known)

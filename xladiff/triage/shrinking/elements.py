@@ -38,14 +38,18 @@ def _with_plain(testcase: Testcase, odd: Element) -> Testcase:
                 return array.astype(plain.dtype)
             # The limits of a type are the initial values of reductions, and stay limits.
             wide, (low, high) = array.astype(np.float64), plain.limits
-            wide = np.where((wide == odd.limits[0]) & (wide < 0), low, np.where(wide == odd.limits[1], high, wide))
+            wide = np.where(
+                (wide == odd.limits[0]) & (wide < 0), low, np.where(wide == odd.limits[1], high, wide)
+            )
             return np.asarray(np.clip(wide, low, high)).astype(plain.dtype)
 
     def fix(op: Op) -> Op:
         kept = {name: text for name, text in op.attributes.items() if "SIGNED>" not in text}
         return replace(op, attributes=kept, literal=None if op.literal is None else cast(op.literal))
 
-    graph = retyped(testcase.graph, lambda v: replace(v.type, element=plain) if v.type.element is odd else v.type, fix)
+    graph = retyped(
+        testcase.graph, lambda v: replace(v.type, element=plain) if v.type.element is odd else v.type, fix
+    )
     return Testcase(graph, tuple(map(cast, testcase.inputs)))
 
 

@@ -28,7 +28,9 @@ def shard_map(b: Builder, mesh: Mesh, wanted: Set[str]) -> Sequence[Value]:
     """The body is grown on the first device's block. Only then is the whole evaluated, for all devices."""
     x, axes = b.pick(INTEGER, least_rank=1), [name for name, _ in mesh.axes]
     split = _split(b, mesh, x.type.shape, b.rng.subset(axes, 0.9))
-    block = tuple(slice(size // mesh.count(on)) for size, on in zip(x.type.shape, split.dimensions, strict=True))
+    block = tuple(
+        slice(size // mesh.count(on)) for size, on in zip(x.type.shape, split.dimensions, strict=True)
+    )
     inner = Builder(b.draft, b.depth + 1)
     latest = local = inner.bound(b.array(x)[block])
     inner.pool.append(local)
@@ -92,7 +94,11 @@ class _Collective:
         attributes = {
             "all_gather": {"all_gather_dim": i64(other)},
             "all_reduce": {},
-            "all_to_all": {"split_dimension": i64(axis), "concat_dimension": i64(other), "split_count": i64(count)},
+            "all_to_all": {
+                "split_dimension": i64(axis),
+                "concat_dimension": i64(other),
+                "split_count": i64(count),
+            },
             "reduce_scatter": {"scatter_dimension": i64(axis)},
         }[kind] | {"replica_groups": format_dense(self.groups.astype(np.int64))}
         if kind != "all_to_all":
@@ -105,7 +111,9 @@ class _Collective:
         pairs = np.stack([self.groups, np.roll(self.groups, shift, axis=1)], axis=-1)
         return pairs[:, int(is_partial) :].reshape(-1, 2).astype(np.int64)
 
-    def _add(self, kind: str, operands: Sequence[Value], type: TensorType, attributes: dict[str, str]) -> Value:
+    def _add(
+        self, kind: str, operands: Sequence[Value], type: TensorType, attributes: dict[str, str]
+    ) -> Value:
         b, monoid = self.b, self.b.rng.choice(("add", "add", "maximum", "minimum"))
         regions = (combiner(b, [monoid], [type.element]),) if "reduce" in kind else ()
         if operands:

@@ -82,7 +82,9 @@ def norm(b: Builder, x: Value) -> Value:
         y = b.emit("subtract", [y, b.emit("divide", [_along(b, "add", y, axis), count])])
     variance = _plus(b, b.emit("divide", [_along(b, "add", b.emit("multiply", [y, y]), axis), count]), 1e-5)
     kind, root = b.rng.choice((("multiply", "rsqrt"), ("divide", "sqrt")))
-    y = _per_feature(b, "multiply", converted(b, b.emit(kind, [y, b.emit(root, [variance])]), x.type.element), axis)
+    y = _per_feature(
+        b, "multiply", converted(b, b.emit(kind, [y, b.emit(root, [variance])]), x.type.element), axis
+    )
     return _per_feature(b, "add", y, axis) if b.rng.chance(0.5) else y
 
 
@@ -140,7 +142,10 @@ def scaled_product(b: Builder, x: Value) -> Value:
     """Of two f8 or int8 matrices, scaled before or after the product. It takes the place of x."""
     element, narrow = x.type.element, element_named(b.rng.choice(("i8", "i8", "ui8", "f8E4M3FN", "f8E5M2")))
     depth, axis = b.size(), b.rng.choice((-2, -1))
-    shapes = (*x.type.shape[:-1], depth), ((depth, x.type.shape[-1]) if axis == -2 else (x.type.shape[-1], depth))
+    shapes = (
+        (*x.type.shape[:-1], depth),
+        ((depth, x.type.shape[-1]) if axis == -2 else (x.type.shape[-1], depth)),
+    )
     if narrow.is_integer:
         sides = [b.argument(data.full_range(b.rng, TensorType(shape, narrow))) for shape in shapes]
     else:
@@ -184,7 +189,9 @@ def convolution(b: Builder, x: Value) -> Value:
     features = channels if groups > 1 else b.size()
     if x.type.size * features * size**2 > groups * 2e8:
         raise Rejected
-    kernel = _weights(b, (size, size, channels // groups, features), element, (groups / channels) ** 0.5 / size)
+    kernel = _weights(
+        b, (size, size, channels // groups, features), element, (groups / channels) ** 0.5 / size
+    )
     shape = (math.prod(batch), -(-height // stride), -(-rows // height // stride), features)
     attributes = _precision(b) | {
         "dimension_numbers": "#stablehlo.conv<[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]>",
@@ -193,7 +200,9 @@ def convolution(b: Builder, x: Value) -> Value:
         "feature_group_count": i64(groups),
         "batch_group_count": i64(1),
     }
-    y = _epilogue(b, b.emit_all("convolution", [image, kernel], [TensorType(shape, element)], attributes)[0], 3)
+    y = _epilogue(
+        b, b.emit_all("convolution", [image, kernel], [TensorType(shape, element)], attributes)[0], 3
+    )
     return b.emit("reshape", [y], (*batch, shape[1] * shape[2], features))
 
 
