@@ -3,9 +3,13 @@
 import contextlib
 from dataclasses import dataclass
 
+import numpy as np
+
 from xladiff.errors import XladiffError
 from xladiff.execution.session import Session
 from xladiff.fuzz.generator.rng import Rng
+from xladiff.graph.ir import Block, Graph, constant
+from xladiff.graph.testcase import Testcase
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
 
@@ -36,7 +40,7 @@ _OPTIONS = {
 _SHARE_WITH_AN_OPTION = 0.25
 # Without LLVM's optimizer a compile takes two thirds of the time, and XLA's own passes still run.
 _SHARE_UNOPTIMIZED = {"cpu": 0.45, "cuda": 0.05}
-_PROBE = "func.func @main() -> tensor<i1> {\n %0 = stablehlo.constant dense<true> : tensor<i1>\n return %0 : tensor<i1>\n}"
+_PROBE = Testcase(Graph(Block((), (_ONE := constant(np.ones((), np.int32)),), _ONE.results)), ()).text
 
 
 @dataclass(frozen=True)

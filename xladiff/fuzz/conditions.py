@@ -100,6 +100,6 @@ def _starts(op: Op, operands: Sequence[Array]) -> Iterator[tuple[Array, int]]:
         sizes = integers(op, "slice_sizes", [1] * len(whole))
         for component, axis in enumerate(numbers.get(indexed, ())):
             yield (
-                indices.take(component, vector) if vector < indices.ndim else indices,
+                np.asarray(indices.take(component, vector)) if vector < indices.ndim else indices,
                 whole[axis] - sizes[axis],
             )

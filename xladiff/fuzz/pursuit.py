@@ -22,7 +22,7 @@ def reduced(suspect: Suspect, deadline: float) -> Reduction | None:
     tolerance = Tolerance(allow=("rounding",)) if suspect.mode is Mode.FLOAT else EXACT
     runner = replace(suspect.runner, tolerance=tolerance, deadline=deadline)
     seen = observe(replace(runner, fresh=True), suspect.sample.testcase, repeat=2)
-    return seen and reduce(runner, seen)
+    return None if seen is None else reduce(runner, seen)
 
 
 def confirmed(

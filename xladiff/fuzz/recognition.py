@@ -31,7 +31,7 @@ class Suspect:
     ) -> "Suspect":
         """Run once more, with something changed."""
         runner, mode = replace(self.runner, backend=backend or self.runner.backend), mode or self.mode
-        return Suspect(runner, *screen(runner, [sample or self.sample], mode), mode)
+        return Suspect(runner, screen(runner, [sample or self.sample], mode)[0], mode)
 
     def __bool__(self) -> bool:
         return self.screened.outcome is Outcome.SUSPECT

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from xladiff.errors import Unsupported
 from xladiff.graph import attributes
-from xladiff.graph.ir import ALIAS, Attributes, Block, Graph, Op, Signature, Value
+from xladiff.graph.ir import Attributes, Block, Graph, Op, Signature, Value
 from xladiff.graph.shardings import constraint_of
 from xladiff.values.types import TensorType
 
@@ -174,46 +174,6 @@ def alone(op: Op, graph: Graph, constants: Mapping[Value, Op]) -> tuple[Graph, t
     main = Block((*operands, *outer), (*kept, replace(op, operands=operands)), op.results)
     private = {name: signature for name, signature in graph.signatures.items() if name != "main"}
     return pruned(replace(graph, main=main, signatures=private)), (*op.operands, *outer)
-
-
-def side_by_side(graphs: Sequence[Graph]) -> Graph:
-    """One graph that takes all their inputs and returns all their outputs. They must share a mesh."""
-    if len({(graph.partitions, graph.replicas, *graph.meshes.items()) for graph in graphs}) > 1:
-        raise Unsupported("programs for different meshes cannot share a module")
-    mains, functions, signatures = [], dict[str, Block](), dict[str, Signature]()
-    arguments, results = list[Attributes](), list[Attributes]()
-    for index, graph in enumerate(graphs):
-        renamed = rewritten_graph(graph, _prefixing_callees(f"p{index}_")) if graph.functions else graph
-        mains.append(renamed.main)
-        functions |= {f"p{index}_{name}": block for name, block in renamed.functions.items()}
-        signatures |= {f"p{index}_{name}": each for name, each in renamed.signatures.items()}
-        arguments += [_aliasing_later(given, len(results)) for given in graph.signature.argument_attributes]
-        results += graph.signature.result_attributes
-    main = Block(
-        tuple(value for block in mains for value in block.arguments),
-        tuple(op for block in mains for op in block.ops),
-        tuple(value for block in mains for value in block.returns),
-    )
-    devices = {name: text for graph in graphs for name, text in graph.attributes.items() if ".num_" in name}
-    meshes = graphs[0].meshes if graphs else {}
-    return Graph(main, functions, devices, meshes, signatures).with_signature(arguments, results)
-
-
-def _aliasing_later(given: Attributes, offset: int) -> Attributes:
-    return (
-        {**given, ALIAS: f"{int(given[ALIAS].partition(':')[0]) + offset} : i32"} if ALIAS in given else given
-    )
-
-
-def _prefixing_callees(prefix: str) -> Rewrite:
-    def rewrite(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
-        name = attributes.callee(op)
-        if name is None:
-            return None
-        named = {**op.attributes, attributes.CALLEE_KEYS[op.name]: attributes.symbol(prefix + name)}
-        return [replace(op, attributes=named)], op.results
-
-    return rewrite
 
 
 def count_ops(graph: Graph) -> int:

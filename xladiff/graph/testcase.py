@@ -68,9 +68,9 @@ class Testcase:
 
 
 def _intricacy(array: Array) -> int:
-    """0 for a zero, 1 for a one, 2 for a small whole number and 4 for anything else, summed. A splat counts once."""
+    """0 for a zero, 1 for a one, 2 for a small whole number and 4 for anything else, summed."""
     sample = array.flat[: 1 << 16]
-    sample = sample[:1] if is_splat(sample) else sample
+    sample = sample[:1] if is_splat(sample) else sample  # one number, however often
     with np.errstate(all="ignore"):
         wide = sample.astype(np.complex128)
         plain = (wide == np.round(wide.real)) & (np.abs(wide) <= 99)

@@ -27,6 +27,16 @@ class Boundary:
         inputs, results = mlir.signature(function)
         return Boundary(_read(function, "arg_attrs", len(inputs)), _read(function, "res_attrs", len(results)))
 
+    @staticmethod
+    def joined(parts: Sequence["Boundary"]) -> "Boundary":
+        """For a function that takes the arguments of several, and returns all their results."""
+        arguments, results = list[Attributes](), list[Attributes]()
+        for part in parts:
+            positions = {index: len(results) + index for index in range(len(part.results))}
+            arguments += [_renumbered(each, positions) for each in part.arguments]
+            results += part.results
+        return Boundary(arguments, results)
+
     def put_on(self, function: Any) -> None:
         for name, listed in (("arg_attrs", self.arguments), ("res_attrs", self.results)):
             if any(listed):

@@ -6,6 +6,7 @@ from typing import Any
 
 from xladiff.model.program import Program
 from xladiff.program import entry, mlir
+from xladiff.program.boundary import Boundary
 from xladiff.program.jaxlib import ir
 from xladiff.program.loading import to_program
 
@@ -13,9 +14,9 @@ from xladiff.program.loading import to_program
 def pack(programs: Sequence[Program]) -> Program:
     with mlir.context_for(sum(len(program.code) for program in programs)):
         packed = ir.Module.create()
-        members = [
-            _add(packed, ir.Module.parse(program.code), index) for index, program in enumerate(programs)
-        ]
+        modules = [ir.Module.parse(program.code) for program in programs]
+        boundary = Boundary.joined([Boundary.of(mlir.functions(module)["main"]) for module in modules])
+        members = [_add(packed, module, index) for index, module in enumerate(modules)]
 
         def body(arguments: Sequence[Any]) -> list[Any]:
             remaining = iter(arguments)
@@ -23,11 +24,13 @@ def pack(programs: Sequence[Program]) -> Program:
             return [result for results in calls for result in results]
 
         entry.add_main(packed, [type for _, inputs, _ in members for type in inputs], body)
+        boundary.put_on(mlir.functions(packed)["main"])
         return to_program(packed, "<packed>")
 
 
 def _add(packed: Any, module: Any, index: int) -> tuple[str, list[Any], list[Any]]:
     functions = mlir.functions(module)
+    Boundary([], []).put_on(functions["main"])
     # Longer than any name in the module, so that no renaming meets a name that is still in use.
     padding = "_" * max(map(len, functions))
     for number, function in enumerate(functions.values()):

@@ -140,8 +140,8 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
     gone = dict(zip(keys, (of_slices, of_operand, of_operand, of_indices, of_operand), strict=True))
     kept = {key: [a - (a > gone[key]) for a in numbers.get(key, ()) if a != gone[key]] for key in keys}
     listed = [f"{key} = {axes}" for key, axes in kept.items() if axes]
-    text = f"#stablehlo.{op.kind}<{', '.join([*listed, f'index_vector_dim = {vector - (vector > of_indices)}'])}>"
-    attributes = {**op.attributes, name: text}
+    listed.append(f"index_vector_dim = {vector - (vector > of_indices)}")
+    attributes = {**op.attributes, name: f"#stablehlo.{op.kind}<{', '.join(listed)}>"}
     if op.kind == "gather":
         attributes["slice_sizes"] = i64_array(np.delete(integers(op, "slice_sizes"), of_operand))
     axes = [of_operand] * count + [of_indices] + [of_slices] * (len(op.operands) - count - 1)
