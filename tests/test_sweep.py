@@ -156,7 +156,8 @@ def test_junit_and_the_repeating_command_keep_a_name_as_text(tmp_path):
     add_case(tmp_path / "known", wrong=True, extra='[xfail]\ncpu = "why"')
     outcome = xladiff("sweep", tmp_path, "--junit", tmp_path / "junit.xml", "--json")
     suites = ElementTree.parse(tmp_path / "junit.xml").getroot()
-    assert [suites.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["3", "1", "0", "1"]
+    assert [suites[0].get(key) for key in ("tests", "failures", "errors", "skipped")] == ["3", "1", "0", "1"]
+    assert set(suites.attrib) == {"name", "time", "tests", "failures", "errors"}  # all that Jenkins admits
     assert "<b>&'$(true)" in suites.find(".//testcase[failure]").get("name")
     assert "\x1b" not in outcome.err
     again = xladiff(*shlex.split(outcome.by_name[hostile.name]["command"])[1:], "--json")

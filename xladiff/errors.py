@@ -45,6 +45,8 @@ class Timeout(XladiffError):
 class InternalError(XladiffError):
     """A fault of xladiff, caught so that the other cases go on."""
 
+    PREFIX = "internal error"
+
     @staticmethod
     def of(error: BaseException) -> "InternalError":
         import traceback
@@ -54,7 +56,8 @@ class InternalError(XladiffError):
             f" (in {frame.name}, {frame.filename.rpartition('/')[2]}:{frame.lineno})" for frame in place
         )
         words = clip(" ".join(str(error).split()), 300)
-        return InternalError(f"internal error: {type(error).__name__}: {words}{where}", "please report it")
+        message = f"{InternalError.PREFIX}: {type(error).__name__}: {words}{where}"
+        return InternalError(message, "please report it")
 
 
 def require(module: str, purpose: str, package: str = "") -> ModuleType:

@@ -1,20 +1,24 @@
 """Cases as pytest's tests: one for each case and backend."""
 
+import fnmatch
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from xladiff.errors import BadInput
+from xladiff.corpus.case_file import case_file_in
+from xladiff.corpus.self_checking import file_of
+from xladiff.errors import BadInput, one_line
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings, default_timeout, parse_seconds
-from xladiff.frontends.discovery import discover, is_case_file
+from xladiff.frontends.discovery import Found, discover, may_hold_cases
 from xladiff.judge.sweep import Sweep
 from xladiff.model.backend import BackendSpec, parse_backends
-from xladiff.model.case import BrokenCase, Case
+from xladiff.model.case import Case
 from xladiff.report import text
 
 _PROPERTY = "xladiff-backend"
@@ -30,6 +34,7 @@ class Collection:
             raise pytest.UsageError(str(error)) from None
         self.settings = Settings(seconds, jobs=1)
         self.exact = bool(config.getoption("xladiff_exact"))
+        self._config = config
         self._has_run: dict[str, bool] = {}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -52,20 +57,52 @@ class Collection:
             terminalreporter.write_line(f"xladiff: {text.printable(backend)} ran no case", red=True)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "CaseFile | None":
-        return (
-            CaseFile.from_parent(parent, path=file_path, collection=self) if is_case_file(file_path) else None
-        )
+        return self._collector(file_path, parent) if file_path in self._cases else None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        """pytest's own walk leaves out folders such as build/, and links to nothing. A sweep does not."""
+        collected = {item.path for item in items if isinstance(item, CaseItem)}
+        for path in self._cases:
+            if path not in collected and not self._is_ignored(path):
+                items.extend(session.genitems(self._collector(path, session)))
+        return (yield)
+
+    @cached_property
+    def _cases(self) -> dict[Path, list[Found]]:
+        """What a sweep of pytest's arguments finds, by file."""
+        here = self._config.invocation_params.dir
+        named = [Path(os.path.relpath(here / word.partition("::")[0])) for word in self._config.args]
+        roots = [path for path in named if path.is_dir() or (path.is_file() and may_hold_cases(path))]
+        by_file: dict[Path, list[Found]] = {}
+        for case in discover(roots):
+            place = file_of(Path(case.name))
+            by_file.setdefault(Path(os.path.abspath(case_file_in(place) or place)), []).append(case)
+        return by_file
+
+    def _is_ignored(self, path: Path) -> bool:
+        """Only what the command line leaves out by name."""
+        options = (self._config.getoption(name) or () for name in ("ignore", "ignore_glob"))
+        names, globs = ([os.path.abspath(word) for word in words] for words in options)
+        places = list(map(str, (path, *path.parents)))
+        return any(name in places for name in names) or any(fnmatch.filter(places, glob) for glob in globs)
+
+    def _collector(self, path: Path, parent: pytest.Collector) -> "CaseFile":
+        node = CaseFile.from_parent(parent, path=path, cases=self._cases[path], collection=self)
+        name = text.printable(one_line(node.nodeid or str(path)))
+        return CaseFile.from_parent(parent, path=path, nodeid=name, cases=node.cases, collection=self)
 
 
 class CaseFile(pytest.File):
-    def __init__(self, *, collection: Collection, **arguments: Any) -> None:
+    def __init__(self, *, cases: list[Found], collection: Collection, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.collection = collection
+        self.cases, self.collection = cases, collection
 
     def collect(self) -> Iterator[pytest.Item]:
-        cases = discover([Path(os.path.relpath(self.path))])
-        for case in cases:
-            test = case.name.rpartition("::")[2] if len(cases) > 1 else ""
+        for case in self.cases:
+            test = case.name.rpartition("::")[2] if len(self.cases) > 1 else ""
             for backend in self.collection.backends:
                 name = f"{test}[{backend}]" if test else str(backend)
                 yield CaseItem.from_parent(
@@ -75,7 +112,7 @@ class CaseFile(pytest.File):
 
 class CaseItem(pytest.Item):
     def __init__(
-        self, *, case: Case | BrokenCase, backend: BackendSpec, collection: Collection, **arguments: Any
+        self, *, case: Found, backend: BackendSpec, collection: Collection, **arguments: Any
     ) -> None:
         super().__init__(**arguments)
         self.case, self.backend, self.collection = case, backend, collection
@@ -91,13 +128,10 @@ class CaseItem(pytest.Item):
         if not verdict.passed:
             pytest.skip(text.printable(f"{verdict.status}: {verdict.message}"))
 
-    def _case(self) -> Case | BrokenCase:
+    def _case(self) -> Found:
         case = self.case
         return replace(case, ignore_tolerances=self.collection.exact) if isinstance(case, Case) else case
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return (
-            self.path,
-            0,
-            f"{self.path.parent.name if self.path.suffix == '.toml' else self.path.name} on {self.name}",
-        )
+        name = self.path.parent.name if self.path.suffix == ".toml" else self.path.name
+        return self.path, 0, text.printable(one_line(f"{name} on {self.name}"))

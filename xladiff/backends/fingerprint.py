@@ -47,9 +47,10 @@ def option_stamps(options: Iterable[tuple[str, str]]) -> list[object]:
 
 
 @cache
-def own_stamps() -> list[object]:
+def own_stamps() -> str:
     """Of xladiff's source, which a checkout changes without a new version."""
-    return list(map(_stamp, sorted(Path(__file__).parents[1].rglob("*.py"))))
+    stamps = list(map(_stamp, sorted(Path(__file__).parents[1].rglob("*.py"))))
+    return hashlib.sha256(repr(stamps).encode()).hexdigest()
 
 
 def _paths_in(values: Iterable[str]) -> list[Path]:

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from xladiff.compare.tolerance import Tolerance
+from xladiff.corpus.dumps import is_snapshot, read_snapshot_case
 from xladiff.corpus.self_checking import file_of, read_only_case
+from xladiff.corpus.xfail_names import refuse_misspelled
 from xladiff.errors import BadInput, clip, did_you_mean
 from xladiff.files import decode_text, read_bytes
 from xladiff.model.case import Case, ExpectedFailure
@@ -72,7 +74,9 @@ def read_table(file: Path) -> dict[str, Any]:
 
 
 def read_case(path: Path) -> Case:
-    """From a case folder, its `case.toml`, or one test of a self-checking file."""
+    """From a case folder, its `case.toml`, one test of a self-checking file, or a snapshot of XLA."""
+    if path.is_file() and is_snapshot(path):
+        return read_snapshot_case(path)
     if file_of(path).is_file() and file_of(path).suffix.lower() != ".toml":
         return read_only_case(path)
     file = path if path.is_file() else case_file_in(path)
@@ -112,12 +116,14 @@ def _case_of(table: dict[str, Any], path: Path, folder: Path) -> Case:
 
 
 def _expected_failure(key: str, value: Any) -> ExpectedFailure:
-    if isinstance(value, str):
-        return ExpectedFailure.parse(key, value)
-    if not isinstance(value, dict):
+    table = {"reason": value} if isinstance(value, str) else value
+    if not isinstance(table, dict):
         raise BadInput(f"xfail.{clip(key)} must be a reason, or a table with reason and strict")
-    _check_keys(value, _XFAIL_KEYS, f"xfail.{clip(key)}.")
-    return ExpectedFailure.parse(key, value.get("reason", ""), value.get("strict", True))
+    _check_keys(table, _XFAIL_KEYS, f"xfail.{clip(key)}.")
+    mark = ExpectedFailure.parse(key, table.get("reason", ""), table.get("strict", True))
+    if mark.backend.python is None:  # another environment may have other plugins
+        refuse_misspelled(mark.backend.name)
+    return mark
 
 
 def _check_keys(table: dict[str, Any], types: dict[str, type], prefix: str) -> None:

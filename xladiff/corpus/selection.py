@@ -41,6 +41,13 @@ class Selection:
     role: Role = "any"
     shard: tuple[int, int] = (1, 1)
 
+    @property
+    def filters(self) -> dict[str, list[str]]:
+        """Those that are set, as JSON, by which a later sweep tells that it selects in the same way."""
+        types = [f"{element.name} {self.role}" for element in self.elements]
+        named = {"names": self.names, "tags": self.tags, "ops": self.ops, "types": types}
+        return {key: sorted(map(str.lower, values)) for key, values in named.items() if values}
+
     def apply(self, session: Session, found: Sequence[Case | BrokenCase]) -> list[Case | BrokenCase]:
         """A case that cannot be read is kept unless its name rules it out: it might have matched."""
         chosen = [case for case in found if self._has_name(case.name) and self._has_tag(case)]

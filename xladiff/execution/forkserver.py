@@ -15,6 +15,8 @@ from xladiff.errors import Unavailable
 from xladiff.execution import forkserver_main
 from xladiff.execution.forkserver_main import BECOME, END, FORK, REPLY, REQUEST
 
+Variables = tuple[tuple[str, str], ...]  # of the environment, over those of this process
+
 _ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_CPP_MIN_LOG_LEVEL": "2"}
 _SECONDS_TO_END = 30
 
@@ -38,7 +40,7 @@ class ForkserverLost(Exception):
 
 
 class Forkserver:
-    def __init__(self, python: str | None, in_place: bool = False) -> None:
+    def __init__(self, python: str | None, in_place: bool = False, variables: Variables = ()) -> None:
         """With `in_place` it turns into its one worker, and so costs no memory of its own."""
         self.python, self.in_place, self._ready = python or sys.executable, in_place, False
         self._log = Log()
@@ -56,7 +58,7 @@ class Forkserver:
                 stdout=self._log.file,
                 stderr=self._log.file,
                 pass_fds=(theirs.fileno(), lifeline),
-                env=_ENVIRONMENT | dict(os.environ),
+                env=_ENVIRONMENT | dict(os.environ) | dict(variables),
                 start_new_session=True,
             )
         except OSError as error:
@@ -139,11 +141,11 @@ def start_early(in_place: bool) -> None:
         _started_early.append(Forkserver(None, in_place))
 
 
-def take_forkserver(python: str | None) -> Forkserver:
-    if python is None:
+def take_forkserver(python: str | None, variables: Variables = ()) -> Forkserver:
+    if python is None and not variables:
         with contextlib.suppress(IndexError):
             return _started_early.pop()
-    return Forkserver(python)
+    return Forkserver(python, variables=variables)
 
 
 def close_unused() -> None:

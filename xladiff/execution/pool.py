@@ -9,7 +9,7 @@ from typing import Any
 
 from xladiff.errors import Crash
 from xladiff.execution.channel import Request
-from xladiff.execution.forkserver import Forkserver, ForkserverLost, close_unused, take_forkserver
+from xladiff.execution.forkserver import Forkserver, ForkserverLost, Variables, close_unused, take_forkserver
 from xladiff.execution.worker import NeverTaken, Worker
 
 _TRIES = 3
@@ -22,8 +22,8 @@ class Cancelled(Exception):
 class Slot:
     """Does one thing at a time. Each backend has its own worker, so none can corrupt another's memory."""
 
-    def __init__(self, number: int) -> None:
-        self.number = number
+    def __init__(self, number: int, variables: Variables = ()) -> None:
+        self.number, self.variables = number, variables
         self._forkservers: dict[str | None, Forkserver] = {}
         self._workers: dict[str, Worker] = {}
         self._retired: list[Forkserver] = []
@@ -64,7 +64,7 @@ class Slot:
             forkserver = self._forkservers.get(python)
             if forkserver is None or not forkserver.can_start_worker:
                 self._retire(python)
-                forkserver = self._forkservers[python] = take_forkserver(python)
+                forkserver = self._forkservers[python] = take_forkserver(python, self.variables)
         try:
             return Worker(forkserver, self.number, request.timeout)
         except BaseException:
@@ -104,12 +104,16 @@ class Pool:
         self._busy: dict[Slot, object] = {}
         self._surroundings: object = None
 
-    def call(self, request: Request, owner: object) -> Any:
+    def call(self, request: Request, owner: object, variables: Variables = ()) -> Any:
         with self._lock:
             taken = {slot.number for slot in (*self._idle, *self._busy)}
             slot = self._idle.pop() if self._idle else Slot(next(n for n in count() if n not in taken))
+            stale = None if slot.variables == variables else slot
+            slot = slot if stale is None else Slot(slot.number, variables)
             self._busy[slot] = owner
         try:
+            if stale is not None:
+                stale.close()
             return slot.call(request)
         finally:
             with self._lock:

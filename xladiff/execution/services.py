@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from xladiff.backends.fingerprint import option_stamps
 from xladiff.backends.protocol import Backend, Executable, UnequalCopies
 from xladiff.backends.registry import known_names, open_backend
 from xladiff.compare.outputs import identical
@@ -140,6 +141,7 @@ class Compiler:
             program.digest,
             spec.name,
             spec.options,
+            option_stamps(spec.options),
             spec.eager,
             spec.unsharded,
             identity.fingerprint,

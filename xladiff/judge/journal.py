@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from xladiff import __version__
+from xladiff.backends.fingerprint import option_stamps, own_stamps
 from xladiff.compare.outputs import Mismatch, OutputComparison
 from xladiff.corpus.provenance import hash_values
 from xladiff.errors import BadInput
@@ -31,13 +32,20 @@ def default_journal(*sweep: object) -> Path:
     return folder / f"{_digest(repr([os.getcwd(), *sweep]))[:32]}.journal"
 
 
-def key_of(prepared: Prepared, backend: BackendSpec, identity: Identity, repeat: int) -> str:
-    """All that a verdict depends on."""
-    expected = prepared.expected or ()
-    compiler = (__version__, str(backend), identity.fingerprint, repeat)
+def key_of(prepared: Prepared, backend: BackendSpec, identity: Identity, *settings: object) -> str | None:
+    """All that a verdict depends on. None where nobody can tell what that is.
+
+    A plugin or a command may load any file or start any program, so an unchanged one cannot be told.
+    """
+    if identity.is_plugin:
+        return None
+    program, expected = prepared.program, prepared.expected or ()
+    files = (own_stamps(), option_stamps(backend.options))
+    compiler = (__version__, str(backend), identity.fingerprint, files, settings)
+    subject = (prepared.case.name, program.digest, program.devices, program.output_names)
     values = (hash_values(prepared.inputs), hash_values(expected), prepared.golden_edited)
     tolerances = [prepared.tolerance(index) for index in range(len(expected))]
-    return _digest(repr([prepared.case.name, compiler, prepared.program.digest, values, tolerances]))
+    return _digest(repr([subject, compiler, values, tolerances]))
 
 
 class Journal:

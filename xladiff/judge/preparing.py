@@ -14,6 +14,7 @@ from xladiff.model.case import Case
 from xladiff.model.program import Program
 from xladiff.values.generated import generate_inputs
 from xladiff.values.given import Given, as_given, bind_expected, bind_inputs
+from xladiff.values.snapshots import refuse_shards
 from xladiff.values.specs import read_spec
 from xladiff.values.types import Array, TensorType, check_limits
 
@@ -74,6 +75,8 @@ def prepare(
     program = session.load(replace(case.source, checks_itself=not (givens or goldens)), backend, with_lines)
     own, program = program.own_checks, replace(program, own_checks=None)
     program = program.named(case.input_names, case.output_names)
+    if case.is_snapshot and program.devices > 1:
+        raise refuse_shards(case.name)
     if own is not None:
         return Prepared(case, program, own.inputs, own.expected, own.tolerances)
     if generation is not None and program.inputs and not (case.inputs or case.expected):

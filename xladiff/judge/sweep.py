@@ -80,18 +80,21 @@ class Sweep:
 
     def _trial(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> "_Trial | Verdict":
         reference = None
-        if shapes is None:
+        if shapes is None and (case.expected or not case.is_snapshot):
             prepared = prepare(self.session, case, backend).require_golden()
         else:
-            prepared = at_shapes(self.session, case, backend, shapes).require_outputs()
+            given = (self.session, case, backend)
+            prepared = (prepare(*given) if shapes is None else at_shapes(*given, shapes)).require_outputs()
             answer = ask_stand_in(self.session, prepared, backend, self.reference)
             prepared, reference = replace(prepared, expected=answer.outputs), answer.backend
         if self.journal is None:
-            return _Trial(prepared, "", shapes, reference)
-        key = key_of(prepared, backend, self.session.identity(backend), self.repeat)
-        known = self.journal.recall(key)
+            return _Trial(prepared, None, shapes, reference)
+        settings = (self.repeat, self.session.settings.memory_limit, str(reference), shapes)
+        key = key_of(prepared, backend, self.session.identity(backend), *settings)
+        known = None if key is None else self.journal.recall(key)
         if (
             known is None
+            or known.seconds > self.session.settings.timeout
             or (known.packed and (self.pack == 1 or case.xfails))
             or (self.pictures and not known.passed)
         ):
@@ -125,7 +128,7 @@ class Sweep:
         if trial.reference is not None and verdict.status.wrong_bits:
             verdict = replace(verdict, message=f"against {trial.reference}, {verdict.message}")
         verdict = replace(verdict, shape_params=trial.shapes, reference=str(trial.reference or ""))
-        if self.journal is not None:
+        if self.journal is not None and trial.key is not None:
             self.journal.note(trial.key, verdict)
         return verdict
 
@@ -138,7 +141,8 @@ class Sweep:
         options = ["--repeat", str(self.repeat)] * (self.repeat > 1)
         if verdict.shape_params:
             options += ["--shapes", json.dumps(verdict.shape_params)]
-            options += ["--reference", str(self.reference)] * (self.reference is not None)
+        if self.reference is not None and (verdict.shape_params or (case.is_snapshot and not case.expected)):
+            options += ["--reference", str(self.reference)]
         if verdict.status is Status.TIMEOUT:
             options += ["--timeout", f"{self.session.settings.timeout:g}"]
         if verdict.status is Status.CRASH and self.session.settings.memory_limit:
@@ -149,7 +153,7 @@ class Sweep:
 @dataclass(frozen=True, eq=False)
 class _Trial:
     prepared: Prepared
-    key: str
+    key: str | None  # in the journal
     shapes: Shapes | None
     reference: BackendSpec | None
 

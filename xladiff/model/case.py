@@ -80,6 +80,7 @@ class Case:
     ignore_tolerances: bool = False  # also those of a self-checking file
     input_names: tuple[str, ...] = ()  # pytree paths, in place of any that the module has
     output_names: tuple[str, ...] = ()
+    is_snapshot: bool = False  # of XLA's, which may lack a result, and is then compared with another backend
 
     def without_values(self) -> "Case":
         """For a run on generated inputs, to which neither its golden nor its provenance applies."""

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from xladiff.files import decode_text, read_bytes
 from xladiff.model.program import MAX_MODULE_BYTES, Source
+from xladiff.values.snapshots import is_hlo_proto
 
 TEXT, HLO, BYTECODE, ARTIFACT, EXPORT = "text", "HLO text", "MLIR bytecode", "portable artifact", "jax.export"
+HLO_PROTO = "HLO protobuf"  # a snapshot too
 BYTECODE_MAGIC = b"ML\xefR"
 
 _HLO_START = re.compile(rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+(?:HloModule|ENTRY)\b", re.DOTALL)
@@ -38,6 +40,8 @@ def form_of(data: bytes) -> str:
     """`data` is what `read_source` gives."""
     if data.startswith(BYTECODE_MAGIC):
         return ARTIFACT if b"StableHLO_v" in data[:32] else BYTECODE
+    if is_hlo_proto(data):
+        return HLO_PROTO
     if b"\0" in data[:4096]:
         return EXPORT
     return HLO if _HLO_START.match(data) else TEXT

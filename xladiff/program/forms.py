@@ -1,6 +1,7 @@
 """A `Program` in the forms that other compilers, other jaxlibs and people can read."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,8 @@ from xladiff.model.program import Program
 from xladiff.program import jaxlib, mlir
 from xladiff.program.graphs import to_graph
 from xladiff.program.jaxlib import ir, stablehlo
+
+_VERSIONED_OP = re.compile(r"vhlo\.(\w+)_v[0-9]+['\"]")
 
 
 def as_text(program: Program) -> str:
@@ -68,14 +71,32 @@ def at_highest_precision(program: Program) -> bytes:
 def as_artifact(program: Program, newest: str) -> Program:
     """For a jaxlib that reads StableHLO up to `newest`, since bytecode is not stable between releases."""
     target = stablehlo.get_smaller_version(newest, stablehlo.get_current_version())
-    with mlir.parsed(_without_mhlo(program)) as module:
+    lacking: list[str] = []
+
+    def note(diagnostic: Any) -> bool:
+        lacking.extend(_VERSIONED_OP.findall(str(diagnostic.message))[:1])
+        return True
+
+    with mlir.parsed(_without_mhlo(program)) as module, module.context.attach_diagnostic_handler(note):
         try:
             if any(name.startswith("chlo.") for name in program.ops):
                 # CHLO is not versioned, so it travels as the StableHLO that it stands for.
                 mlir.run_passes(module, "func.func(chlo-legalize-to-stablehlo,shape-legalize-to-stablehlo)")
             return replace(program, code=stablehlo.serialize_portable_artifact(module, target, True))
         except (ValueError, ir.MLIRError):
-            raise Unsupported(f"the program uses features that StableHLO {target} lacks") from None
+            raise Unsupported(
+                f"the other jaxlib has StableHLO {target}, which lacks {_feature(program, lacking)}",
+                "each jax lowers in its own way: compare two of them with xladiff capture --against",
+            ) from None
+
+
+def _feature(program: Program, refused: Sequence[str]) -> str:
+    if not refused:
+        return "a feature of the program"
+    name = f"stablehlo.{refused[0]}"
+    return (
+        f"{name} as the program uses it" if name in program.ops else f"a type or attribute of a {refused[0]}"
+    )
 
 
 def from_artifact(program: Program) -> Program:

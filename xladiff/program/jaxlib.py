@@ -42,7 +42,16 @@ def hlo_signature(text: str) -> tuple[list[Any], Any]:
 
 
 def hlo_to_bytecode(text: str) -> bytes:
-    return bytes(_jax.mlir.hlo_to_stablehlo(_hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()))
+    return hlo_proto_to_bytecode(_hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto())
+
+
+def hlo_proto_to_bytecode(proto: bytes) -> bytes:
+    return bytes(_jax.mlir.hlo_to_stablehlo(proto))
+
+
+def hlo_proto_to_text(proto: bytes) -> str:
+    """Without its large constants."""
+    return str(_hlo.HloModule.from_serialized_hlo_module_proto(proto).to_string())
 
 
 def mhlo_to_stablehlo(code: bytes) -> bytes:

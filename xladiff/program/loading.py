@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from xladiff.errors import BadInput, Unsupported, clip
-from xladiff.model.forms import HLO, TEXT, form_of, read_source
+from xladiff.model.forms import HLO, HLO_PROTO, TEXT, form_of, read_source
 from xladiff.model.program import FunctionSummary, ModuleSummary, OwnChecks, Program, Source
 from xladiff.program import devices, entry, jaxlib, mlir
 from xladiff.program.boundary import ALIAS, DONOR, LAYOUT, SHARDINGS, Boundary, move_shardings_inside
@@ -94,7 +94,7 @@ def _parse(source: Source, with_lines: bool = False) -> Parsed:
     if form_of(data) == TEXT:
         data = as_custom_calls(data, source.label)
     parsed = parse(data, source.label)
-    if parsed.form == HLO:
+    if parsed.form in (HLO, HLO_PROTO):
         entry.name_entry_main(parsed.module)
     if with_lines:
         mark_lines(parsed, data)

@@ -8,11 +8,12 @@ import numpy as np
 
 from xladiff.errors import BadInput, clip, require
 from xladiff.files import decode_text
-from xladiff.model.forms import ARTIFACT, BYTECODE, BYTECODE_MAGIC, EXPORT, HLO, TEXT, form_of
+from xladiff.model.forms import ARTIFACT, BYTECODE, BYTECODE_MAGIC, EXPORT, HLO, HLO_PROTO, TEXT, form_of
 from xladiff.program import jaxlib
 from xladiff.program.hlo_header import restore_header
 from xladiff.program.jaxlib import ir, stablehlo
 from xladiff.program.mlir import first_diagnostic
+from xladiff.values.snapshots import module_in
 from xladiff.values.types import DYNAMIC, TensorType, element_named, find_element
 
 MAX_NESTING = 500
@@ -46,6 +47,8 @@ def parse(data: bytes, label: str) -> Parsed:
     form = form_of(data)
     if form == EXPORT:
         return _parse_export(data, label)
+    if form == HLO_PROTO:
+        return Parsed(_parse_hlo_proto(module_in(data, label), label), form)
     reader = {TEXT: _parse_text, HLO: _parse_hlo, BYTECODE: _parse_bytecode, ARTIFACT: _parse_artifact}[form]
     return Parsed(reader(data, label), form)
 
@@ -58,8 +61,6 @@ def not_stablehlo(label: str, dialect: str) -> BadInput:
 
 
 def _parse_text(data: bytes, label: str) -> Any:
-    if data.startswith(b"version https://git-lfs"):
-        raise BadInput(f"{label} is a Git LFS pointer, not a module", "run git lfs pull")
     _refuse_deep_nesting(data, label)
     if b"!quant." in data:
         _load_quant_dialect()
@@ -109,6 +110,17 @@ def _parse_hlo(data: bytes, label: str) -> Any:
         return module
     except (RuntimeError, ValueError, ir.MLIRError) as error:
         raise BadInput(f"{label} does not parse as HLO: {clip(' '.join(str(error).split()), 400)}") from None
+
+
+def _parse_hlo_proto(proto: bytes, label: str) -> Any:
+    try:
+        module, text = ir.Module.parse(jaxlib.hlo_proto_to_bytecode(proto)), jaxlib.hlo_proto_to_text(proto)
+        restore_header(module, text, _HLO_PROSE.sub(b"", text.encode()))
+        return module
+    except (RuntimeError, ValueError, ir.MLIRError) as error:
+        raise BadInput(
+            f"{label} holds HLO that does not load: {clip(' '.join(str(error).split()), 400)}"
+        ) from None
 
 
 def _refuse_what_hlo_would_lose(code: bytes, label: str) -> None:

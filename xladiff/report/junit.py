@@ -4,34 +4,48 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from xladiff.judge.baseline import Regression
+from xladiff.judge.sweep import idle_backends
 from xladiff.model.verdict import DIFFERS, Verdict
 from xladiff.report import text
 
-_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
-
 
 def to_junit(verdicts: Sequence[Verdict], regressions: Sequence[Regression] | None = None) -> bytes:
-    """With a baseline, what fails here is what fails the sweep."""
+    """What fails here is what fails the sweep, with a baseline too."""
     root = ElementTree.Element("testsuites", name="xladiff")
     backends = dict.fromkeys([v.backend for v in verdicts] + [each.backend for each in regressions or ()])
     suites = {name: ElementTree.SubElement(root, "testsuite", name=text.printable(name)) for name in backends}
-    worse = {(each.case, each.backend): each for each in regressions or ()}
+    worse = {(each.backend, text.subject(each)): each for each in regressions or ()}
     for verdict in verdicts:
         case = _case(suites[verdict.backend], text.subject(verdict), verdict.seconds)
-        fails = verdict.fails_sweep if regressions is None else (verdict.case, verdict.backend) in worse
-        if verdict.xfail or not verdict.passed:
-            kind = ("failure" if verdict.exit_status == DIFFERS else "error") if fails else "skipped"
-            _outcome(case, kind, text.label(verdict), verdict.message, "\n".join(text.describe(verdict)))
-    for key in sorted(worse.keys() - {(verdict.case, verdict.backend) for verdict in verdicts}):
-        _outcome(_case(suites[key[1]], key[0], 0), "error", "missing", worse[key].change, "")
-    for element in (*suites.values(), root):
-        cases = element.findall(".//testcase")
-        element.set("tests", str(len(cases)))
-        element.set("time", f"{sum(float(case.attrib['time']) for case in cases):.3f}")
-        for attribute, tag in _COUNTED.items():
-            element.set(attribute, str(len(element.findall(f".//{tag}"))))
+        regression = worse.pop((verdict.backend, text.subject(verdict)), None)
+        body = "\n".join(text.describe(verdict))
+        if regression is not None:
+            message = f"{regression.change}: {verdict.message}"
+            _outcome(case, _kind(regression.exit_status), text.label(verdict), message, body)
+        elif verdict.xfail or not verdict.passed:
+            kind = _kind(verdict.exit_status) if verdict.fails_sweep and regressions is None else "skipped"
+            _outcome(case, kind, text.label(verdict), verdict.message, body)
+    for (backend, name), regression in worse.items():
+        _outcome(_case(suites[backend], name, 0), "error", "missing", regression.change, "")
+    for backend in idle_backends(verdicts):
+        _outcome(_case(suites[backend], "any case", 0), "error", "missing", f"{backend} ran no case", "")
+    for suite in suites.values():
+        _count(suite, failures="failure", errors="error", skipped="skipped")
+    _count(root, failures="failure", errors="error")  # Jenkins' schema has no `skipped` here
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _kind(exit_status: int) -> str:
+    return "failure" if exit_status == DIFFERS else "error"
+
+
+def _count(element: ElementTree.Element, **tags: str) -> None:
+    cases = element.findall(".//testcase")
+    element.set("tests", str(len(cases)))
+    element.set("time", f"{sum(float(case.attrib['time']) for case in cases):.3f}")
+    for attribute, tag in tags.items():
+        element.set(attribute, str(len(element.findall(f".//{tag}"))))
 
 
 def _case(suite: ElementTree.Element, name: str, seconds: float) -> ElementTree.Element:

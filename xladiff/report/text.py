@@ -4,11 +4,15 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from xladiff.compare.outputs import OutputComparison
 from xladiff.errors import counted, one_line
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
+
+if TYPE_CHECKING:
+    from xladiff.judge.baseline import Regression
 
 _MOST_OUTPUTS = 8
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -27,6 +31,11 @@ def shell_line(command: str) -> str:
     return command.replace("\n", "'$'\\n''")
 
 
+def few(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return one_line(", ".join(names[:most])) + more
+
+
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
     rows = [list(map(one_line, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -43,7 +52,7 @@ def label(verdict: Verdict) -> str:
     ]
 
 
-def subject(verdict: Verdict) -> str:
+def subject(verdict: "Verdict | Regression") -> str:
     shapes = ", ".join(f"{name}={size}" for name, size in (verdict.shape_params or {}).items())
     return one_line(verdict.case + (f" [{shapes}]" if shapes else ""))
 

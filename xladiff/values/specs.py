@@ -8,7 +8,7 @@ import numpy as np
 
 from xladiff.errors import BadInput, clip, counted
 from xladiff.files import reading
-from xladiff.values import npy
+from xladiff.values import npy, snapshots
 from xladiff.values.given import Given, strip_sign_extension
 from xladiff.values.numbers import format_number, parse_numbers
 from xladiff.values.types import MAX_VALUE_BYTES, Array, TensorType, check_limits, from_bytes
@@ -31,7 +31,15 @@ def read_spec(spec: str, folder: Path, *, golden: bool) -> list[Given]:
 
         read = read_npz if archive[2].lower() == "npz" else read_safetensors
         return read(folder / archive[1], archive[3])
+    if _is_snapshot(folder / name):
+        return snapshots.read_snapshot(folder / name, golden)
     return [_read_plain(folder / name, golden)]
+
+
+def _is_snapshot(path: Path) -> bool:
+    return (
+        path.suffix.lower() == ".pb" and path.is_file() and snapshots.is_hlo_proto(snapshots.start_of(path))
+    )
 
 
 def file_of(spec: str, folder: Path) -> Path | None:
@@ -46,7 +54,7 @@ def file_of(spec: str, folder: Path) -> Path | None:
 
 def is_raw_int64(spec: str, folder: Path) -> bool:
     path = file_of(spec, folder)
-    named = path is not None and path.suffix.lower() not in (".npy", ".npz", ".safetensors")
+    named = path is not None and path.suffix.lower() not in (".npy", ".npz", ".safetensors", ".pb")
     return named and _split_typed(spec, folder) is None
 
 

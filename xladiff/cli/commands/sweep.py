@@ -1,7 +1,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,19 +10,20 @@ from xladiff.cli import console, options, selection_options
 from xladiff.cli.listing import list_cases
 from xladiff.compare.tolerance import Tolerance
 from xladiff.corpus.shapes import Shapes
-from xladiff.errors import BadInput, counted
+from xladiff.errors import BadInput, InternalError, XladiffError, counted
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.files import write_file
-from xladiff.frontends.discovery import discover
-from xladiff.judge.baseline import Baseline, change_since, read_baseline, regressions
+from xladiff.frontends.discovery import search
+from xladiff.judge.baseline import Baseline, Scope, changes_since, read_baseline
 from xladiff.judge.journal import Journal, default_journal
-from xladiff.judge.sweep import Sweep, exit_status, idle_backends
+from xladiff.judge.sweep import Sweep
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import BrokenCase, Case
-from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
-from xladiff.report import documents, pages, text
+from xladiff.model.verdict import Status, Verdict, worst
+from xladiff.report import pages, text
 from xladiff.report.junit import to_junit
+from xladiff.report.sweeps import SweepOutcome, passed_over
 from xladiff.triage.module_excerpts import gather_excerpts
 
 
@@ -69,13 +70,18 @@ def sweep(
     html: Path | None,
     as_json: bool,
 ) -> int:
-    """Run every case below the paths: folders with a case.toml, and self-checking files of StableHLO."""
-    if reference is not None and (not shapes or reference in backends):
-        raise BadInput("--reference goes with --shapes, and must be another backend than those under test")
+    """Run every case below the paths: folders with a case.toml, self-checking files, and XLA's dumps."""
+    if reference is not None and reference.meaning in [backend.meaning for backend in backends]:
+        raise BadInput("--reference must be another backend than those under test")
     options.refuse_one_file_twice(baseline, journal, junit, html)
     started = time.monotonic()
     earlier = None if baseline is None else read_baseline(baseline)
-    found = selection_options.all_loosened(discover(paths), tolerance, exact)
+    searched = search(paths)
+    found = selection_options.all_loosened(searched.cases, tolerance, exact)
+    if reference is not None and not shapes and all(isinstance(c, Case) and not c.is_snapshot for c in found):
+        raise BadInput("--reference is for what has no golden: --shapes, and snapshots without a result")
+    for note in passed_over(searched, backends):
+        console.log(f"note: {note}")
     with Session(settings, backends) as session:
         cases = choice.among(session, found, paths)
         if choice.only_list:
@@ -83,27 +89,47 @@ def sweep(
         with _journal(journal, resume, paths, backends, choice.selection.shard) as kept:
             plan = Sweep(session, backends, repeat, pack, shapes or (), reference, kept, html is not None)
             verdicts = _run(plan, cases, fail_fast, earlier, verbose, as_json)
-        worse = (
-            None if earlier is None else regressions(earlier, verdicts, [case.name for case in found], paths)
-        )
+        changes = None
+        if earlier is not None:
+            changes = changes_since(earlier, verdicts, _scope(session, earlier, choice, found, paths))
+        outcome = SweepOutcome(verdicts, choice.selection.filters, changes)
+        # The results go out first, so that a report which cannot be written does not take them along.
+        for line in outcome.summary(baseline, len(cases), time.monotonic() - started):
+            (console.log if as_json else console.say)(line)
+        if as_json:
+            console.emit(outcome.document())
+        statuses = [outcome.exit_status]
+        if junit is not None:
+            with _logging_failure(statuses):
+                write_file(junit, to_junit(verdicts, changes.regressions if changes else None))
         if html is not None:
-            pages.write_sweep(html, verdicts, gather_excerpts(session, cases, verdicts, reference))
-    if junit is not None:
-        write_file(junit, to_junit(verdicts, worse))
-    idle = idle_backends(verdicts)
-    lines = [f"worse: {each.case} on {each.backend} {each.change}" for each in worse or ()]
-    lines += [*text.tally(verdicts), *(f"{backend} ran no case" for backend in idle)]
-    lines += [] if worse is None else [f"{counted(len(worse), 'result')} worse than in {baseline}"]
-    lines += [f"{counted(len(cases), 'case')} in {time.monotonic() - started:.1f} s"]
-    for line in lines:
-        (console.log if as_json else console.say)(line)
-    if as_json:
-        console.emit(
-            documents.results(verdicts) | ({} if worse is None else {"regressions": list(map(asdict, worse))})
-        )
-    if worse is None:
-        return exit_status(verdicts)
-    return worst([each.exit_status for each in worse] + [NO_VERDICT] * len(idle))
+            with _logging_failure(statuses):
+                pages.write_sweep(html, verdicts, gather_excerpts(session, cases, verdicts, reference))
+    return worst(statuses)
+
+
+def _scope(
+    session: Session,
+    earlier: Baseline,
+    choice: selection_options.Choice,
+    found: Sequence[Case | BrokenCase],
+    paths: Sequence[Path],
+) -> Scope:
+    names = {case.name for case in found}
+    if earlier.filters != choice.selection.filters:
+        return Scope(paths, names)
+    matched = replace(choice.selection, shard=(1, 1)).apply(session, found)
+    return Scope(paths, names, names - {case.name for case in matched})
+
+
+@contextmanager
+def _logging_failure(statuses: list[int]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        named = error if isinstance(error, XladiffError) else InternalError.of(error)
+        console.log(f"error: {named}")
+        statuses.append(Status.of_error(named).exit_status)
 
 
 @contextmanager
@@ -135,7 +161,7 @@ def _run(
     def report(verdicts: Sequence[Verdict]) -> bool:
         nonlocal done, failures
         for verdict in verdicts:
-            failures += verdict.fails_sweep if earlier is None else bool(change_since(earlier, verdict))
+            failures += verdict.fails_sweep if earlier is None else bool(earlier.change_of(verdict))
             if (verbose or verdict.fails_sweep) and verdict.message not in absences:
                 lines = text.describe(verdict) if verdict.fails_sweep else [text.headline(verdict)]
                 (console.log if as_json else console.say)("\n".join(lines))
