@@ -1,4 +1,4 @@
-"""The program of a forkserver: it imports jax once, then forks a worker whenever it is asked.
+"""The program of a forkserver: it imports jaxlib once, then forks a worker whenever it is asked.
 
 A worker that crashes is so replaced in milliseconds. It is run by path, also by the Python of an
 environment without xladiff, so it imports nothing of the package until it has set that up.
@@ -38,16 +38,21 @@ def die_with(lifeline: int) -> None:
         threading.Thread(target=wait_and_kill, daemon=True).start()
 
 
-def import_package() -> None:
+def find_package() -> None:
     """Only xladiff is taken from the parent's environment, not the packages beside it."""
     folder = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     spec = importlib.util.spec_from_file_location("xladiff", os.path.join(folder, "__init__.py"))
     assert spec is not None and spec.loader is not None
     sys.modules["xladiff"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["xladiff"])
-    gc.disable()  # a tenth of the time that jax takes to import is the collector's
+
+
+def import_modules(for_many_workers: bool) -> None:
+    gc.disable()  # a tenth of the time of an import is the collector's
     try:
         importlib.import_module("xladiff.execution.worker_main")
+        if for_many_workers:
+            importlib.import_module("ml_dtypes")  # jaxlib needs it for its first array, and it can be slow
     except ModuleNotFoundError as error:
         sys.exit(f"it needs the package {str(error.name).partition('.')[0]}")
     gc.freeze()
@@ -104,15 +109,20 @@ def serve(control: socket.socket) -> None:
         end(pid, lifelines)
 
 
-def main(control: str, lifeline: str, *search_path: str) -> None:
-    die_with(int(lifeline))
+def start(control: int, lifeline: int, for_many_workers: bool) -> None:
+    die_with(lifeline)
     for descriptor in (control, lifeline):
-        os.set_inheritable(int(descriptor), False)
+        os.set_inheritable(descriptor, False)
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-    sys.path[:] = search_path or sys.path
-    import_package()
-    serve(socket.socket(fileno=int(control)))
+    import_modules(for_many_workers)
+    serve(socket.socket(fileno=control))
     os._exit(0)
+
+
+def main(control: str, lifeline: str, *search_path: str) -> None:
+    sys.path[:] = search_path or sys.path
+    find_package()
+    start(int(control), int(lifeline), for_many_workers=True)
 
 
 if __name__ == "__main__":

@@ -8,9 +8,11 @@ from xladiff.backends.fingerprint import library_stamps
 from xladiff.errors import Crash, InternalError, XladiffError
 from xladiff.execution.channel import Channel, Request
 from xladiff.execution.services import Compiler, Reader, announce
+from xladiff.program.jaxlib import use_generic_ops
 
 # In the forkserver, and so at the time when the libraries were loaded.
 library_stamps("jaxlib")
+use_generic_ops()
 
 
 def serve(connection: socket.socket) -> None:

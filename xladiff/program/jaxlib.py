@@ -7,7 +7,7 @@ from typing import Any
 
 from jaxlib import _hlo, _jax
 from jaxlib.mlir import ir, passmanager
-from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlirHlo, _sdy
+from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlir, _mlirHlo, _sdy
 from jaxlib.mlir._mlir_libs import _stablehlo as stablehlo
 
 __all__ = ["ir", "passmanager", "stablehlo"]
@@ -32,6 +32,11 @@ def new_context() -> Any:
     for dialect in (_sdy, _chlo, stablehlo):
         dialect.register_dialect(context)
     return context
+
+
+def use_generic_ops() -> None:
+    """Spare MLIR the import of a Python class for each op of a dialect. xladiff uses none of them."""
+    _mlir.globals.dialect_search_modules = []
 
 
 def hlo_signature(text: str) -> tuple[list[Any], Any]:
