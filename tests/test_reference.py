@@ -345,5 +345,5 @@ def test_refusals():
         evaluate(graph, [array("i8", 1)], max_steps=10)
     with pytest.raises(BadInput, match="input 0 is i16"):
         evaluate(graph, [array("i16", 1)])
-    with pytest.raises(Unsupported, match="cholesky"):
-        run("cholesky", [array("f32", [[1]])])
+    with pytest.raises(Unsupported, match="custom_call @kernel"):
+        run("custom_call", [array("f32", [[1]])], call_target_name='"kernel"')

@@ -14,6 +14,7 @@ from xladiff.reference.combiners import differing, monoids
 from xladiff.reference.float_model import FloatModel
 from xladiff.reference.liberties import Liberty
 from xladiff.reference.precision import flushed, format_of, is_flushable, narrow, spacing, widen
+from xladiff.reference.residuals import has_residuals, worst_residual
 from xladiff.reference.rules import meaning
 from xladiff.values.types import Array, Element, TensorType
 
@@ -149,7 +150,7 @@ def _slackened(
 
 
 def _is_sum(op: Op) -> bool:
-    is_contraction = TRAITS[op.kind].role is Role.CONTRACTION
+    is_contraction = op.kind in TRAITS and TRAITS[op.kind].role is Role.CONTRACTION
     adds = op.kind in ("reduce", "reduce_window", "scatter") and monoids(op.regions[0]) == ["add"]
     return (is_contraction or adds) and op.results[0].type.element.is_inexact
 
@@ -179,6 +180,8 @@ def judge_op(
     op = meaning(op)
     if [TensorType.of(result) for result in results] != [value.type for value in op.results]:
         return OpJudgement(Rounding.BEYOND, np.inf, reason="its results do not have the op's types")
+    if has_residuals(op):
+        return _judge_by_residual(op, operands, results)
     try:
         bounds = op_bounds(op, operands, model, functions, slack, outer)
     except Unsupported as error:
@@ -217,6 +220,15 @@ def judge_op(
         is_open,
         is_looser,
     )
+
+
+def _judge_by_residual(op: Op, operands: Sequence[Array], results: Sequence[Array]) -> OpJudgement:
+    """There is no one right result, and a residual does not tell which elements are wrong."""
+    with np.errstate(all="ignore"):
+        ratio = worst_residual(op, operands, results)
+    beyond = tuple(np.full(result.shape, ratio > 1) for result in results)
+    rounding = Rounding.BEYOND if ratio > 1 else Rounding.WITHIN
+    return OpJudgement(rounding, ratio, 0, (0,) * results[0].ndim, (), beyond)
 
 
 def _flushing(

@@ -53,6 +53,21 @@ def _size_of_power(base: Array, exponent: Array, power: Array) -> Array:
     return np.asarray(np.abs(power) * (1 + np.nan_to_num(np.abs(exponent * np.log(base)), posinf=0)))
 
 
+def _log_plus_one(z: Array) -> Array:
+    """NumPy's adds the one first."""
+    x, y = z.real, z.imag
+    return np.where(
+        np.abs(z) < 0.5, join(np.log1p(x * (2 + x) + y * y) / 2, np.arctan2(y, 1 + x)), np.log(join(1 + x, y))
+    )
+
+
+def _logistic(z: Array) -> Array:
+    """Without overflow, and without cancellation near its poles."""
+    w = np.where(z.real < 0, z, -z)
+    one_plus_exp = join(np.expm1(w.real) * np.cos(w.imag) + 2 * np.cos(w.imag / 2) ** 2, np.exp(w).imag)
+    return np.asarray(np.where(z.real < 0, np.exp(w), 1) / one_plus_exp)
+
+
 RULES: dict[str, Rule] = {
     **{kind: function(compute) for kind, compute in floats.LIBRARY.items()},
     "abs": function(np.abs),
@@ -63,6 +78,8 @@ RULES: dict[str, Rule] = {
     ),
     "divide": function(np.divide),
     "imag": lambda step, z: z.imag,
+    "log_plus_one": function(_log_plus_one),
+    "logistic": function(_logistic, lambda z, y: np.abs(y) * np.maximum(1, np.abs(y))),
     "maximum": _extreme(np.greater),
     "minimum": _extreme(np.less),
     "multiply": _multiply,

@@ -28,7 +28,7 @@ from xladiff.values.types import Array
 # Division and the square root are not correctly rounded on every device, nor is a product with a reciprocal.
 _DIVISION_ULPS = 2
 # A narrow type's function is computed in f32 and rounded. Some are built of a few narrow ops.
-_NARROW_ULPS = {"logistic": 2.5, "power": 2.5}
+_NARROW_ULPS = {"chlo.asinh": 2.5, "chlo.atanh": 2.5, "logistic": 2.5, "power": 2.5}
 # For a complex function that has no limit of its own, of the larger part.
 _COMPLEX_ULPS = 8
 
@@ -146,6 +146,7 @@ def _reduce_precision(step: Step, x: Array) -> Array:
     step.take(Liberty.ROUNDING, np.isfinite(wide) & (result != wide))
     if digits == 1:
         step.take(Liberty.OPEN, np.isnan(wide) | (np.abs(fraction) == 0.75))  # a tie has no even side
+        result = np.where(np.isnan(wide), np.inf, result)  # no bit is left to tell a NaN by
     return step.finish(result)
 
 

@@ -5,12 +5,42 @@ from dataclasses import replace
 
 from xladiff.graph.attributes import unquote
 from xladiff.graph.ir import Op
-from xladiff.reference import contractions, elementwise, indexing, movement, reductions, sorting, windows
+from xladiff.reference import (
+    batch_norms,
+    chlo,
+    contractions,
+    einsums,
+    elementwise,
+    fourier,
+    indexing,
+    lapack,
+    movement,
+    random_bits,
+    reductions,
+    solves,
+    sorting,
+    windows,
+)
 from xladiff.reference.step import Rule
 
 RULES: dict[str, Rule] = {
     kind: rule
-    for module in (contractions, elementwise, indexing, movement, reductions, sorting, windows)
+    for module in (
+        batch_norms,
+        chlo,
+        contractions,
+        einsums,
+        elementwise,
+        fourier,
+        indexing,
+        lapack,
+        movement,
+        random_bits,
+        reductions,
+        solves,
+        sorting,
+        windows,
+    )
     for kind, rule in module.RULES.items()
 }
 _NAMING_KEYS = {"composite": "name", "custom_call": "call_target_name"}
@@ -21,5 +51,6 @@ def meaning(op: Op) -> Op:
     if op.kind not in _NAMING_KEYS:
         return op
     name = re.sub(r"^mhlo\.", "chlo.", unquote(op.attributes.get(_NAMING_KEYS[op.kind], "")))
+    name = re.sub(r"^(?:cpu|cu|hip)_(\w+)_ffi$", r"chlo.\1", name)
     name = {"chlo.topk": "chlo.top_k"}.get(name, name)
     return replace(op, name=name) if name.startswith("chlo.") and name in RULES else op
