@@ -20,7 +20,9 @@ def subtract(a, b):
 
 
 def test_the_public_names():
-    names = "BadInput CompileError Diff Status Unsupported Verdict XladiffError assert_exact check diff"
+    names = (
+        "BadInput CompileError Diff Status Unsupported Verdict XladiffError assert_exact capture check diff"
+    )
     assert xladiff.__all__ == names.split()
     assert all(hasattr(xladiff, name) for name in xladiff.__all__)
 

@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 from xladiff.errors import BadInput, CompileError, Unsupported, XladiffError
 
 if TYPE_CHECKING:
-    from xladiff.api import Diff, Status, Verdict, assert_exact, check, diff
+    from xladiff.api.capturing import capture
+    from xladiff.api.checking import assert_exact, check, diff
+    from xladiff.api.results import Diff, Verdict
+    from xladiff.model.verdict import Status
 
 __version__ = "0.1.0"
 __all__ = [
@@ -21,15 +24,23 @@ __all__ = [
     "Verdict",
     "XladiffError",
     "assert_exact",
+    "capture",
     "check",
     "diff",
 ]
+_HOMES = {
+    "model.verdict": ("Status",),
+    "api.results": ("Diff", "Verdict"),
+    "api.checking": ("assert_exact", "check", "diff"),
+    "api.capturing": ("capture",),
+}
 
 
 def __getattr__(name: str) -> Any:
     # The gate starts jax in a worker before it imports anything slow, NumPy included.
-    if name in __all__:
-        return getattr(importlib.import_module("xladiff.api"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"xladiff.{module}"), name)
     raise AttributeError(f"module 'xladiff' has no attribute {name!r}")
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,8 @@ class Lowering:
         self.is_of_jax = place.startswith(_JAX_FOLDER)
         self.platform: str = computation._platforms[0]
         self.options = _configured() | dict(computation._compiler_options_kvs) | dict(options or {})
+        self._constants = list(computation.const_args)
+        self._kept = sorted(arguments["kept_var_idx"])
         self._lowered = computation._hlo
         self._has_callbacks = bool(arguments["host_callbacks"])
         self._is_polymorphic = getattr(arguments.get("shape_poly_state"), "uses_dim_vars", False)
@@ -54,6 +56,11 @@ class Lowering:
     @cached_property
     def outputs(self) -> list[Slot]:
         return outputs_of(self._main)
+
+    def passed(self, leaves: Sequence[Any]) -> list[Any]:
+        """What the module gets: jax puts constants before the arguments, and drops those that are unused."""
+        offered = [*self._constants, *leaves]
+        return [offered[index] for index in self._kept]
 
     def bytecode(self) -> bytes:
         return bytes(mlir.module_to_bytecode(self._module))
@@ -82,6 +89,13 @@ class Lowering:
         """Why it cannot be replayed, if it cannot."""
         found = next(filter(None, map(_obstacle, _ops(self._module))), "")
         return found or ("" if self.outputs else "it returns no array")
+
+
+def static_arguments(jitted: Any, count: int) -> set[int | str]:
+    """Their positions among `count` arguments, and their names."""
+    info = getattr(jitted, "_jit_info", None)
+    positions, names = (info.static_argnums, info.static_argnames) if info else ((), ())
+    return {position + count * (position < 0) for position in positions} | set(names)
 
 
 def _configured() -> dict[str, Any]:

@@ -96,7 +96,21 @@ def _cells(verdicts: Sequence[Verdict], excerpts: Mapping[int, Excerpt]) -> list
     ]
 
 
+def render(
+    verb: str,
+    summary: Sequence[str],
+    verdicts: Sequence[Verdict],
+    excerpts: Mapping[int, Excerpt] | None = None,
+    command: str = "",
+) -> str:
+    return _page(verb, summary, _cells(verdicts, excerpts or {}), command)
+
+
 def _write(path: Path, verb: str, summary: Sequence[str], cells: Sequence[_Cell], command: str = "") -> None:
+    write_file(path, _page(verb, summary, cells, command))
+
+
+def _page(verb: str, summary: Sequence[str], cells: Sequence[_Cell], command: str) -> str:
     rows: dict[str, dict[str, _Cell]] = {}
     for cell in cells:
         rows.setdefault(text.subject(cell.verdict), {})[cell.verdict.backend] = cell
@@ -111,7 +125,7 @@ def _write(path: Path, verb: str, summary: Sequence[str], cells: Sequence[_Cell]
         lstrip_blocks=True,
         finalize=lambda value: text.printable(value) if type(value) is str else value,
     )
-    page = environment.get_template("page.html.jinja").render(
+    return environment.get_template("page.html.jinja").render(
         verb=verb,
         version=__version__,
         summary=summary,
@@ -122,7 +136,6 @@ def _write(path: Path, verb: str, summary: Sequence[str], cells: Sequence[_Cell]
         details=text.details,
         outlines=_outlines,
     )
-    write_file(path, page)
 
 
 def _outlines(picture: Picture) -> list[str]:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from xladiff import api
+from xladiff.api import checking
 from xladiff.cli import console, options
 from xladiff.compare.tolerance import Tolerance
 from xladiff.execution.settings import Settings
@@ -37,7 +37,7 @@ def check(
     expected = options.expected_outputs()
     if expected is None:
         raise click.UsageError("the -- between the inputs and the expected outputs is missing")
-    verdict = api.check(
+    verdict = checking.check(
         module,
         *inputs,
         expected=expected,

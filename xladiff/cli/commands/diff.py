@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from xladiff import api
+from xladiff.api import checking
 from xladiff.cli import console, options
 from xladiff.compare.tolerance import EXACT, Tolerance
 from xladiff.corpus.shapes import Shapes
@@ -50,7 +50,7 @@ def diff(
     With no inputs it generates them: small whole numbers, ordinary values and edge values in turn.
     """
     case = options.loosened(options.subject(operands), EXACT, exact)
-    outcome = api.diff(
+    outcome = checking.diff(
         case,
         backends=list(map(str, backends)),
         seed=seed,

@@ -1,0 +1,116 @@
+"""What runs is the function that the caller has, with the caller's arguments."""
+
+import functools
+import html
+import sys
+from collections import OrderedDict
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
+
+import xladiff
+
+X = np.arange(4, dtype=np.int32)
+TENTHS = np.arange(64, dtype=np.float32)
+OFFSET = 1
+
+
+def test_backends_may_come_from_an_iterator():
+    with pytest.raises(AssertionError, match="unavailable"):
+        xladiff.assert_exact(lambda a: a, X, expected=X, backends=iter(["cuda:99"]))
+    assert not xladiff.diff(lambda a: a, X, backends=iter(["cpu", "interpreter", "cuda:99"]))
+    zero = np.float32([0])
+    assert xladiff.check(lambda a: -a, zero, expected=zero, allow=iter(["signed-zero"]))
+
+
+def test_a_jitted_function_keeps_its_compiler_options():
+    def tenth(a):
+        return a / 10
+
+    strict = jax.jit(tenth, compiler_options={"xla_disable_hlo_passes": "algsimp"})
+    assert not xladiff.check(tenth, TENTHS, expected=TENTHS / 10)
+    assert xladiff.check(strict, TENTHS, expected=TENTHS / 10)
+    assert xladiff.check(strict.lower(TENTHS), TENTHS, expected=TENTHS / 10)
+
+
+def test_a_function_whose_global_changed_is_traced_again(monkeypatch):
+    def shifted(a):
+        return a + OFFSET
+
+    assert xladiff.check(shifted, X, expected=X + 1)
+    monkeypatch.setattr(sys.modules[__name__], "OFFSET", 2)
+    assert xladiff.check(shifted, X, expected=X + 2)
+
+
+@pytest.mark.parametrize("stage", [lambda f: f.lower, jax.export.export], ids=["lowered", "exported"])
+def test_inputs_are_matched_by_key(stage):
+    staged = stage(jax.jit(lambda tree, *, by: (tree["a"] - tree["b"]) * by))({"a": X, "b": X}, by=X)
+    backwards = OrderedDict(b=X, a=3 * X)
+    assert xladiff.check(staged, backwards, kwargs={"by": X}, expected=2 * X * X)
+    assert xladiff.check(staged, 3 * X, X, X, expected=2 * X * X)
+    for tree, keywords in [({"x": X, "y": X}, {"by": X}), (backwards, {"times": X})]:
+        with pytest.raises(xladiff.BadInput, match=r"keys .* it lacks (0\.a|by)"):
+            xladiff.check(staged, tree, kwargs=keywords, expected=X)
+
+
+def test_static_and_keyword_arguments_and_prints():
+    @functools.partial(jax.jit, static_argnames=("mode", "times"))
+    def model(mode, a, *, times, bias):
+        jax.debug.print("{}", a)
+        jax.debug.print("{}", a, ordered=True)
+        return {"y": jnp.tile(a, times) * (-1 if mode == "negate" else 1) + bias}
+
+    options = {"kwargs": {"times": 2, "bias": 7}}
+    assert xladiff.check(model, "negate", X, expected={"y": 7 - np.tile(X, 2)}, **options)
+    assert "output 0 (y)" in xladiff.check(model, "negate", X, expected=np.tile(X, 2), **options).message
+    verdict = xladiff.check(lambda a: jax.pure_callback(np.negative, a, a), X, expected=-X)
+    assert verdict.status is xladiff.Status.INVALID
+
+
+def test_the_report_says_when_64_bit_types_are_not_the_callers():
+    def embed(ids):
+        return ids * jnp.ones(4)
+
+    ids = X.astype(np.int64)
+    wide, narrow = (xladiff.check(embed, ids, expected=X, x64=x64) for x64 in (None, False))
+    assert (wide.outputs[0].type, narrow.outputs[0].type) == ("4xf64", "4xf32")
+    assert wide and narrow and "x64=False" in str(wide) and "64-bit" not in str(narrow)
+    assert "64-bit" in xladiff.diff(embed, X, x64=True, backends=["cpu", "interpreter"]).notes[0]
+
+
+def test_a_function_against_its_real_run_without_jit():
+    calls = []
+
+    @jax.jit
+    def noted(a):
+        calls.append(isinstance(a, jax.core.Tracer))
+        return a + calls[-1]
+
+    assert not xladiff.check(noted, X, expected=noted) and calls == [True, False]
+    assert xladiff.check(lambda a, b: a * b, X, 3, expected=lambda a, b: a + a + a)
+
+
+def test_a_function_for_several_devices():
+    rows = NamedSharding(AbstractMesh((4,), ("x",)), PartitionSpec("x"))
+    lowered = jax.jit(jnp.sum).trace(jax.ShapeDtypeStruct(X.shape, X.dtype, sharding=rows))
+    lowered = lowered.lower(lowering_platforms=("cpu",))
+    assert "num_partitions = 4" in lowered.as_text()
+    assert xladiff.check(lowered, X, expected=np.int32(6))
+
+
+def test_results_print_as_reports():
+    def tenth(a):
+        return {"<b>": a / 10}
+
+    verdict = xladiff.check(tenth, TENTHS, expected=TENTHS / 10)
+    outcome = xladiff.diff(tenth, TENTHS, backends=["cpu", "interpreter"])
+    assert str(verdict).startswith("differs: <tenth> on cpu") and "groups of identical bits" in str(outcome)
+    assert isinstance(outcome.results[0], xladiff.Verdict)
+    for result in (verdict, outcome):
+        assert result._repr_html_().startswith("<iframe sandbox")
+        page = html.unescape(result._repr_html_())
+        assert "&lt;tenth&gt;" in page and "['<b>']" not in page
+    assert xladiff.check(lambda a: a, X, expected=X)._repr_html_().startswith("<pre>exact: &lt;&lt;lambda")

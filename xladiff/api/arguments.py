@@ -1,0 +1,50 @@
+"""The keywords that the public functions share."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from xladiff.compare.tolerance import Tolerance
+from xladiff.corpus.shapes import checked_shapes
+from xladiff.errors import BadInput, clip
+from xladiff.execution.settings import Settings, default_timeout, parse_seconds
+from xladiff.judge.preparing import Generation
+from xladiff.model.case import Case
+
+Words = str | Iterable[str]
+Folder = str | os.PathLike[str]
+Sizes = Mapping[str, int | list[int]]
+
+
+def tolerance_of(ulp: int, atol: float, rtol: float, allow: Words) -> Tolerance:
+    words = [word.strip() for word in allow.split(",")] if isinstance(allow, str) else allow or ()
+    return Tolerance(ulp, atol, rtol, tuple(words))
+
+
+def loosened(case: Case, ulp: int, atol: float, rtol: float, allow: Words) -> Case:
+    return replace(case, tolerance=case.tolerance | tolerance_of(ulp, atol, rtol, allow))
+
+
+def settings_of(timeout: float | None, memory_limit: int | None, jobs: int | None) -> Settings:
+    return Settings(
+        default_timeout() if timeout is None else parse_seconds(timeout, "timeout"),
+        None if jobs is None else positive(jobs, "jobs"),
+        None if memory_limit is None else positive(memory_limit, "memory_limit"),
+    )
+
+
+def generation_of(seed: int, shapes: Sizes | None) -> Generation:
+    return Generation(seed, None if shapes is None else checked_shapes(dict(shapes)))
+
+
+def path_of(folder: Folder, name: str) -> Path:
+    if not isinstance(folder, str | os.PathLike):
+        raise BadInput(f"{name} must be a path, not {clip(repr(folder))}")
+    return Path(folder)
+
+
+def positive(number: int, name: str) -> int:
+    if not isinstance(number, int) or number < 1:
+        raise BadInput(f"{name} must be a whole number from 1 up, not {clip(repr(number))}")
+    return number

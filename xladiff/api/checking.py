@@ -1,0 +1,112 @@
+"""`check`, `diff` and `assert_exact`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from xladiff.api.arguments import Sizes, Words, generation_of, loosened, positive, settings_of
+from xladiff.api.results import Diff, Verdict
+from xladiff.errors import BadInput
+from xladiff.execution.session import Session
+from xladiff.frontends.python import Subject, case_of
+from xladiff.judge import check as checking
+from xladiff.judge.commands import command_for
+from xladiff.model.backend import BackendSpec, parse_backends
+from xladiff.model.verdict import Status
+
+
+def check(
+    program: Any,
+    *inputs: Any,
+    expected: Any = None,
+    function: str | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    x64: bool | None = None,
+    backend: str = "cpu",
+    ulp: int = 0,
+    atol: float = 0.0,
+    rtol: float = 0.0,
+    allow: Words = (),
+    repeat: int = 1,
+    timeout: float | None = None,
+    memory_limit: int | None = None,
+) -> Verdict:
+    """Run a program on one backend, and compare its outputs with `expected`.
+
+    The program is the path of a module or a case, a module's text or bytes, a jax `Lowered` or `Exported`,
+    or a function for jax to trace. A value is an array, a spelling such as "2xf32=1 2", or a pytree of those.
+    For a function, `expected` may be a function too, which is then run here without jit.
+    The verdict is true only if it is a pass.
+    """
+    spec = BackendSpec.parse(backend)
+    case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
+    case = loosened(case, ulp, atol, rtol, allow)
+    with Session(settings_of(timeout, memory_limit, 1)) as session:
+        verdict = checking.check(session, case, spec, positive(repeat, "repeat"))
+    if verdict.status.backend_failed and not verdict.blameless:
+        verdict = replace(verdict, command=command_for("explain", case, [spec]))
+    return Verdict.of(verdict, notes)
+
+
+def diff(
+    program: Any,
+    *inputs: Any,
+    expected: Any = None,
+    function: str | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    x64: bool | None = None,
+    backends: Words = (),
+    ulp: int = 0,
+    atol: float = 0.0,
+    rtol: float = 0.0,
+    allow: Words = (),
+    seed: int = 0,
+    trials: int | None = None,
+    shapes: Sizes | None = None,
+    repeat: int = 1,
+    timeout: float | None = None,
+    memory_limit: int | None = None,
+    jobs: int | None = None,
+) -> Diff:
+    """Run a program on several backends, by default all that are present, and compare them.
+
+    With no inputs, it runs on `trials` generated sets. The result is true only if the backends agree.
+    """
+    from xladiff.judge.diff import diff as compare_backends  # the gate does without the reference
+
+    specs = parse_backends(backends)
+    case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), specs)
+    case = loosened(case, ulp, atol, rtol, allow)
+    generation = generation_of(seed, shapes)
+    with Session(settings_of(timeout, memory_limit, jobs), specs) as session:
+        counts = None if trials is None else positive(trials, "trials"), positive(repeat, "repeat")
+        return Diff.of(compare_backends(session, case, specs, generation, *counts), notes)
+
+
+def assert_exact(
+    program: Any,
+    *inputs: Any,
+    expected: Any = None,
+    function: str | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    x64: bool | None = None,
+    backends: Words = (),
+    repeat: int = 1,
+    timeout: float | None = None,
+) -> None:
+    """Raise `AssertionError` unless the backends give the bits of `expected`, or without it each other's.
+
+    Having no verdict fails too. Input that does not fit raises `BadInput`.
+    """
+    __tracebackhide__ = True
+    specs = parse_backends(backends)
+    case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), specs)
+    case = replace(case, ignore_tolerances=True)
+    outcome = diff(case, backends=map(str, specs), repeat=repeat, timeout=timeout)
+    for result in outcome.results:
+        if result.status is Status.INVALID:
+            raise BadInput(result.message, result.hint)
+    # A golden needs no second backend.
+    passes = [result.passed for result in outcome.results if specs or result.status is not Status.UNSUPPORTED]
+    if not (outcome.passed or (passes and all(passes))):
+        raise AssertionError(f"{case.name} is not exact\n{Diff.of(outcome, notes)}")

@@ -1,0 +1,74 @@
+"""Results that print as their command's report, and in a notebook as its page."""
+
+import html
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from xladiff.model import diff, verdict
+from xladiff.report import text
+
+
+class Report:
+    def __str__(self) -> str:
+        return text.printable("\n".join(self._lines()))
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        page = self._page()
+        if page is None:
+            return f"<pre>{html.escape(str(self))}</pre>"
+        # In a frame, the page's style and script cannot touch the notebook's.
+        style = "width:100%;height:36em;border:0;resize:vertical"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+
+    def _lines(self) -> Iterable[str]:
+        raise NotImplementedError
+
+    def _page(self) -> str | None:
+        """None where the text says it all."""
+        return None
+
+
+def page_of(
+    verb: str, summary: Iterable[str], verdicts: Sequence[verdict.Verdict], **more: Any
+) -> str | None:
+    from xladiff.report import pages  # the gate does without
+
+    return None if all(verdicts) else pages.render(verb, list(summary), verdicts, **more)
+
+
+def _fields_of(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+class Verdict(Report, verdict.Verdict):
+    """What became of a program on one backend. It is true only for a pass."""
+
+    @staticmethod
+    def of(found: verdict.Verdict, notes: Sequence[str] = ()) -> "Verdict":
+        hint = "; ".join(filter(None, [found.hint, *notes]))
+        return Verdict(**_fields_of(replace(found, hint=hint)))
+
+    def _lines(self) -> Iterable[str]:
+        return text.describe(self, "next")
+
+    def _page(self) -> str | None:
+        return page_of("check", [], [self])
+
+
+class Diff(Report, diff.Diff):
+    """What several backends made of one program. It is true only if they agree."""
+
+    @staticmethod
+    def of(found: diff.Diff, notes: Sequence[str] = ()) -> "Diff":
+        results = tuple(map(Verdict.of, found.results))
+        return Diff(**_fields_of(replace(found, results=results, notes=(*notes, *found.notes))))
+
+    def _lines(self) -> Iterable[str]:
+        return text.describe_diff(self)
+
+    def _page(self) -> str | None:
+        return page_of("diff", text.conclude_diff(self), self.results, command=self.command)
