@@ -65,7 +65,7 @@ def _of_op(op: Op) -> Iterator[str]:
         yield "widening"
     if op.kind in COMBINING and len(op.results) > 1:
         yield "variadic"
-    if op.operands and all(value.type.element.kind == "bool" for value in op.operands):
+    if op.kind in ("add", "clamp", "multiply") and op.result.type.element.kind == "bool":
         yield "boolean"
 
 

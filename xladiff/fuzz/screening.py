@@ -1,5 +1,6 @@
 """Running many programs in one compile, to pick out the few that go wrong."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -95,8 +96,7 @@ def _outcome_of(error: Exception) -> Outcome:
     if isinstance(error, BadInput):
         return Outcome.INVALID
     if isinstance(error, CompileError):
-        return (
-            Outcome.SUSPECT if "INTERNAL" in message and "nimplemented" not in message else Outcome.REJECTED
-        )
+        is_own_check = re.search("INTERNAL|INVALID_ARGUMENT", message) and "nimplemented" not in message
+        return Outcome.SUSPECT if is_own_check else Outcome.REJECTED
     is_refusal = isinstance(error, Unsupported) or "UNIMPLEMENTED" in message
     return Outcome.REJECTED if is_refusal else Outcome.SUSPECT

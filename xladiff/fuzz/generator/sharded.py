@@ -27,10 +27,11 @@ _MESHES = ((2,), (2,), (3,), (4,), (4,), (8,), (2, 2), (2, 2), (2, 4), (2, 4), (
 MOST_DEVICES = max(map(math.prod, _MESHES))
 _ELEMENTS = ("i32",) * 10 + ("f32", "f32", "f32", "i8", "ui8", "ui32", "i64", "i1", "bf16")
 _SHARE_WITH_SHARD_MAP = 0.15
-# Elementwise ops and control flow are split plainly. These have the most cases in the partitioner.
-_WEIGHTS = {"convolution": 2.5, "select_and_scatter": 6, "sort": 2, "gather": 1.5, "scatter": 1.5}
-_WEIGHTS |= dict.fromkeys(ELEMENTWISE, 0.1) | dict.fromkeys(("while", "if", "case"), 0.4)
-_TABLE = [replace(row, weight=row.weight * _WEIGHTS.get(row.kind, 1)) for row in TABLE]
+# The more an op moves data between shards, the more cases it has in the partitioner.
+_WEIGHTS = {"convolution": 14, "scatter": 10, "gather": 10, "pad": 10, "reduce_window": 9, "slice": 9}
+_WEIGHTS |= {"dynamic_update_slice": 9, "dynamic_slice": 7, "select_and_scatter": 7, "dot_general": 5}
+_WEIGHTS |= {"concatenate": 5, "reshape": 5, "reverse": 4, "sort": 4, "reduce": 3, "while": 2}
+_TABLE = [replace(row, weight=_WEIGHTS.get(row.kind, row.weight / 6), family=row.kind) for row in TABLE]
 
 
 def draft_sharded(rng: Rng, steering: Steering) -> Sample:
@@ -72,12 +73,13 @@ def _style(rng: Rng, steering: Steering, mesh: Mesh, is_even: bool) -> Style:
         most_elements=max(4 * math.prod(shape), 600),
         constants=rng.choice((0, 0.1, 0.3)),
         chaining=0.9,
+        oddity=rng.choice((0.1, 0.3, 0.5)),
     )
 
 
 def sharded(rng: Rng, sample: Sample, mesh: Mesh) -> Sample:
     """The same program, with a sharding for most of its values."""
-    main, share = sample.graph.main, rng.choice((0.6, 0.9, 1))
+    main, share = sample.graph.main, rng.choice((0.7, 1, 1))
     apart = [op for op in main.walk() if op.kind == MANUAL or op.kind in COMBINING]
     untouched = {inner.results for op in apart for region in op.regions for inner in region.walk()}
     drawn: dict[Value, Sharding] = {}
@@ -109,7 +111,7 @@ def _draw_sharding(rng: Rng, mesh: Mesh, rank: int) -> Sharding:
     axes = [name for name, _ in mesh.axes]
     if mesh.axes[-1][1] == 4 and rng.chance(0.1):
         axes[-1] += rng.choice((":(1)2", ":(2)2"))
-    places = {axis: rng.between(0, rank - 1) for axis in rng.shuffled(axes) if rng.chance(0.8)}
+    places = {axis: rng.between(0, rank - 1) for axis in rng.shuffled(axes) if rng.chance(0.85)}
     dimensions = tuple(tuple(axis for axis, at in places.items() if at == each) for each in range(rank))
     return Sharding(dimensions, open=tuple(rng.subset(range(rank), 0.03)))
 

@@ -76,9 +76,12 @@ def square_root(b: Builder, kind: str, x: Value) -> Value:
 
 
 def shift(b: Builder, kind: str, x: Value) -> Value:
-    if b.rng.chance(0.25):
-        return b.emit(kind, b.rng.shuffled([x, partner(b, x)]))
-    return b.emit(kind, [x, _small(b, x, 0, b.rng.choice((3, x.type.element.bits + 1)))])
+    """The spec does not say what a shift by the full width gives, so it counts as an overflow."""
+    most = x.type.element.bits - 1
+    if b.rng.chance(0.75):
+        return b.emit(kind, [x, _small(b, x, 0, b.rng.choice((min(3, most), most + 2 * b.style.wrapping)))])
+    x, amount = b.rng.shuffled([x, partner(b, x)])
+    return b.emit(kind, [x, amount if b.style.wrapping else b.emit("and", [amount, filled(b, most, x)])])
 
 
 def compare(b: Builder, kind: str, x: Value) -> Value:
