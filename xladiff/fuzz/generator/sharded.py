@@ -17,7 +17,7 @@ from xladiff.fuzz.generator.table import OP_KINDS, TABLE
 from xladiff.graph.editing import rewritten, substituted
 from xladiff.graph.ir import Op, Value
 from xladiff.graph.meshes import Mesh
-from xladiff.graph.ops import COMBINING, ELEMENTWISE
+from xladiff.graph.ops import COMBINING
 from xladiff.graph.shardings import MANUAL, Sharding, constraint, on_mesh
 from xladiff.values.types import element_named
 
