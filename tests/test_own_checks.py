@@ -149,3 +149,32 @@ def test_the_forms_of_a_check(tmp_path):
     start += f"\n%x = stablehlo.abs %one : {type}"
     file = write(tmp_path / "t.mlir", "// -----\n".join(function("f", start, form) for form in forms))
     assert list(statuses(file, "-b", "interpreter").values()) == list(forms.values())
+
+
+def test_a_test_can_be_recorded_as_a_case(tmp_path):
+    test = f"{write(tmp_path / 't.mlir', PARTS)}::sum"
+    assert xladiff("record", test, "-b", "cpu", "-b", "interpreter", "-o", tmp_path / "case").status == 0
+    assert statuses(tmp_path / "case") == {"case": "exact"}
+
+
+def test_processes_that_run_in_parallel_are_replicas(tmp_path):
+    def part(programs, second):
+        return """func.func @own(%x: tensor<ui32>) -> tensor<ui32> {
+          %id = stablehlo.replica_id : tensor<ui32>
+          %sum = stablehlo.add %x, %id : tensor<ui32>
+          return %sum : tensor<ui32>
+        }
+        func.func @main() {
+          %a = stablehlo.constant dense<10> : tensor<ui32>
+          %b = stablehlo.constant dense<20> : tensor<ui32>
+          %r:2 = "interpreter.run_parallel"(%a, %b) {programs = PROGRAMS}
+            : (tensor<ui32>, tensor<ui32>) -> (tensor<ui32>, tensor<ui32>)
+          check.expect_eq_const %r#1, dense<SECOND> : tensor<ui32>
+          check.expect_eq_const %r#0, dense<10> : tensor<ui32>
+          return
+        }
+        """.replace("PROGRAMS", programs).replace("SECOND", second)
+
+    parts = [part("[[@own], [@own]]", "21"), part("[[@own], [@own]]", "20"), part("[[@own, @own]]", "20")]
+    file = write(tmp_path / "t.mlir", "// -----\n".join(parts))
+    assert list(statuses(file).values()) == ["exact", "differs", "unsupported"]

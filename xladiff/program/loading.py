@@ -26,6 +26,7 @@ from xladiff.program.own_checks import (
     refuse_interpreter_ops,
     refuse_unlisted_tests,
 )
+from xladiff.program.parallel_tests import lift_parallel_test
 from xladiff.program.reading import ExportedCall, Parsed, parse
 from xladiff.program.shardy_in_hlo import import_shardy
 from xladiff.values.types import TensorType, find_element
@@ -41,10 +42,12 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
             refuse_unlisted_tests(parsed.module, source)
         module = entry.choose_function(parsed.module, source.function, source.label)
         names = names_of_main(module)
+        parallel = lift_parallel_test(module, source.label) if source.checks_itself else None
         if source.checks_itself:
             refuse_interpreter_ops(module, source.label)
         exported = parsed.exported if source.function == "main" else None
-        own_checks = _rewrite(module, source, exported, platform)
+        source = replace(source, checks_itself=False) if parallel else source
+        own_checks = _rewrite(module, source, exported, platform) or parallel
         program = to_program(module, source.label, own_checks).named(*names)
     program = program.with_compile_options(source.compile_options)
     if exported is not None:

@@ -28,8 +28,8 @@ def lift_own_checks(module: Any, label: str) -> OwnChecks | None:
         return None
     main = mlir.functions(module)["main"]
     for check in every_check:
-        if _target(check).removeprefix("check.") not in _KNOWN:
-            raise BadInput(f"{label} uses @{_target(check)}, which is not a check that xladiff knows")
+        if call_target(check).removeprefix("check.") not in _KNOWN:
+            raise BadInput(f"{label} uses @{call_target(check)}, which is not a check that xladiff knows")
     if mlir.signature(main)[0]:
         raise BadInput(
             f"{label} checks itself in a function that takes arguments", "give it inputs and goldens"
@@ -52,7 +52,7 @@ def drop_checks(module: Any, label: str) -> None:
     """Those that were not lifted, of a function that is given other values."""
     for op in _checks(mlir.walk(module)):
         if is_used(op):
-            raise BadInput(f"{label} uses the result of @{_target(op)}, and a check has none")
+            raise BadInput(f"{label} uses the result of @{call_target(op)}, and a check has none")
         op.erase()
 
 
@@ -75,10 +75,10 @@ def _checking_functions(module: Any) -> list[str]:
 
 
 def _checks(ops: list[Any]) -> list[Any]:
-    return [op for op in ops if _target(op).startswith("check.")]
+    return [op for op in ops if call_target(op).startswith("check.")]
 
 
-def _target(op: Any) -> str:
+def call_target(op: Any) -> str:
     return mlir.string(op, "call_target_name") if op.name == "stablehlo.custom_call" else ""
 
 
@@ -87,7 +87,7 @@ def _results(function: Any) -> list[Any]:
 
 
 def refuse_interpreter_ops(module: Any, label: str) -> None:
-    for target in map(_target, mlir.walk(module)):
+    for target in map(call_target, mlir.walk(module)):
         if target.startswith("interpreter.") or target == "check.expect_serialized_eq":
             raise Unsupported(f"{label} uses {target}, which only StableHLO's own interpreter has")
 
@@ -137,9 +137,9 @@ def _tolerance(check: Any, label: str) -> Tolerance:
 
     if setting("min_ulp_difference", 0):
         raise Unsupported(f"{label} has a check that demands a least distance, min_ulp_difference")
-    if _target(check) == "check.expect_close":
+    if call_target(check) == "check.expect_close":
         return Tolerance(ulp=setting("max_ulp_difference", 3), allow=_LOOSE)
-    if _target(check) == "check.expect_almost_eq":
+    if call_target(check) == "check.expect_almost_eq":
         return Tolerance(atol=setting("tolerance", 0.001), allow=_LOOSE)
     return Tolerance(allow=_LOOSE)
 
@@ -147,7 +147,7 @@ def _tolerance(check: Any, label: str) -> Tolerance:
 def _actual_and_expected(check: Any, functions: dict[str, Any], label: str) -> tuple[Any, Array]:
     operands = list(check.operands)
     if len(operands) != 2:
-        raise BadInput(f"{label} has a @{_target(check)} that does not compare two values")
+        raise BadInput(f"{label} has a @{call_target(check)} that does not compare two values")
     if isinstance(operands[0], ir.OpResult) and callee(operands[0].owner.operation) == "expected":
         operands.reverse()
     for actual, expected in (operands, operands[::-1]):
@@ -156,4 +156,4 @@ def _actual_and_expected(check: Any, functions: dict[str, Any], label: str) -> t
                 return actual, literal_of(constant)
             except BadInput:
                 raise Unsupported(f"{label} checks a {expected.type}, a type that xladiff lacks") from None
-    raise Unsupported(f"{label} has a @{_target(check)} that does not compare a value with a constant")
+    raise Unsupported(f"{label} has a @{call_target(check)} that does not compare a value with a constant")

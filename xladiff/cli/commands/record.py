@@ -15,6 +15,7 @@ from xladiff.judge.preparing import Generation, prepare
 from xladiff.judge.record import seek_agreement
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
+from xladiff.model.program import Source
 from xladiff.report import documents, text
 
 
@@ -56,6 +57,9 @@ def record(
         generation = None if subject is stored else Generation(seed, shapes)
         prepared = prepare(session, replace(subject, expected=(), provenance={}), CPU, generation)
         agreement = seek_agreement(session, prepared.require_outputs(), backends, trust)
+        if prepared.own_tolerances:  # a self-checking function is stored as the one that takes its inputs
+            rewritten = session.reader().as_text(prepared.program).encode()
+            subject = replace(subject, source=Source(subject.source.label, rewritten))
     for note in agreement.notes:
         console.log(f"note: {note}")
     lines = list(text.describe_backends(agreement.results))
