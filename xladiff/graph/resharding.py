@@ -1,0 +1,94 @@
+"""Edits of a graph's shardings and meshes."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from xladiff.graph.editing import rewritten_graph, substituted, with_blocks
+from xladiff.graph.ir import Attributes, Block, Graph, Op, Value
+from xladiff.graph.meshes import Mesh
+from xladiff.graph.shardings import GSPMD_KEY, KEY, SHARDING_TEXT, Sharding, constraint_of
+
+# The sharding of each value, as the attributes with which an argument would have it.
+Placement = Mapping[Value, Attributes]
+
+
+def _all_attributes(graph: Graph) -> Iterator[Attributes]:
+    for signature in graph.signatures.values():
+        yield from (*signature.argument_attributes, *signature.result_attributes)
+    yield from (op.attributes for op in graph.walk())
+
+
+def shardings_in(graph: Graph) -> list[Sharding]:
+    texts = (text for given in _all_attributes(graph) for text in given.values() if text.startswith("#sdy.sharding"))
+    return [sharding for text in texts for sharding in Sharding.parse_all(text)]
+
+
+def sharding_weight(graph: Graph) -> int:
+    """Each sharding counts one, and so does each axis that it or a mesh names."""
+    of_meshes = sum(1 + len(mesh.axes) + len(mesh.device_ids) for mesh in graph.meshes.values())
+    of_gspmd = sum(GSPMD_KEY in given for given in _all_attributes(graph))
+    return of_meshes + of_gspmd + sum(1 + sum(map(len, each.dimensions)) for each in shardings_in(graph))
+
+
+def resharded(graph: Graph, change: Callable[[int, Sharding], Sharding]) -> Graph:
+    """`change` gets each of Shardy's shardings, with a number that is the same in each call on this graph."""
+    count = 0
+
+    def changed_text(found: re.Match[str]) -> str:
+        nonlocal count
+        count += 1
+        old = Sharding.of_match(found)
+        new = change(count - 1, old)
+        return found[0] if new == old else str(new)
+
+    def changed(given: Attributes) -> Attributes:
+        return {
+            name: SHARDING_TEXT.sub(changed_text, text) if text.startswith("#sdy.sharding") else text
+            for name, text in given.items()
+        }
+
+    def rewrite(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
+        given = changed(op.attributes)
+        return None if given == op.attributes else ([replace(op, attributes=given)], op.results)
+
+    signatures = {
+        name: replace(
+            old,
+            argument_attributes=tuple(map(changed, old.argument_attributes)),
+            result_attributes=tuple(map(changed, old.result_attributes)),
+        )
+        for name, old in graph.signatures.items()
+    }
+    return rewritten_graph(replace(graph, signatures=signatures), rewrite)
+
+
+def replicated(graph: Graph, value: Value) -> Attributes:
+    """That every device holds all of the value, in the terms that the graph uses."""
+    names = [name for name, mesh in graph.meshes.items() if mesh.size == graph.partitions]
+    inline = [each.mesh for each in shardings_in(graph) if isinstance(each.mesh, Mesh)]
+    meshes: list[str | Mesh] = [*names, *inline]
+    if not meshes:
+        return {GSPMD_KEY: '"{replicated}"'}
+    return {KEY: Sharding.whole(len(value.type.shape), meshes[0]).attribute}
+
+
+def constrained(graph: Graph, placement: Placement, reader: Op | None = None) -> Graph:
+    """With a constraint right after each of these values of main, or, if `reader` uses it, just for that op."""
+    pins = {value: op for value, given in placement.items() if (op := constraint_of(value, given))}
+    own = {value: pins.pop(value) for value in (reader.operands if reader else ()) if value in pins}
+    main = graph.main
+    ops = [pins[value] for value in main.arguments if value in pins]
+    pinned = set(pins.values())
+    for op in main.ops:
+        if op is reader:
+            operands = tuple(own[value].result if value in own else value for value in op.operands)
+            ops += [*own.values(), replace(op, operands=operands)]
+        else:
+            ops.append(op)
+        ops += [pins[value] for value in op.results if value in pins]
+    renamed = {value: op.result for value, op in pins.items()}
+    others = substituted(Block((), tuple(op for op in ops if op not in pinned), main.returns), renamed)
+    remaining = iter(others.ops)
+    ordered = tuple(op if op in pinned else next(remaining) for op in ops)
+    return with_blocks(graph, Block(main.arguments, ordered, others.returns), graph.functions)
