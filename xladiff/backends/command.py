@@ -4,7 +4,6 @@ import contextlib
 import errno
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -21,6 +20,7 @@ from xladiff.backends.signature import signature_of
 from xladiff.errors import BadInput, CompileError, Crash, Unavailable, Unsupported, XladiffError
 from xladiff.files import SCHEMA, reading
 from xladiff.model.backend import COMMAND, BackendSpec, Identity
+from xladiff.model.backend_options import OPTION_PREFIX, command_environment
 from xladiff.model.program import Program
 from xladiff.program.forms import as_text
 from xladiff.program.jaxlib import stablehlo
@@ -30,7 +30,6 @@ from xladiff.values.types import MAX_VALUE_BYTES, Array, TensorType
 
 # "Skipped" of Automake and Meson, and EX_DATAERR of sysexits.h. Few programs give either by chance.
 _STATED_STATUSES = {77: (Unsupported, "does not support it"), 65: (CompileError, "could not compile it")}
-_OPTION_PREFIX = "XLADIFF_OPTION_"
 # It reads the command's process group, then waits for its input to close, as it does however the worker ends.
 _CLEAN_UP = 'read group; read end; [ -z "$group" ] || kill -s KILL -- "-$group"; exec rm -rf -- "$0"'
 
@@ -123,9 +122,8 @@ def _write_request(folder: Path, program: Program, module: str, inputs: Sequence
 
 
 def _environment(options: Mapping[str, str], temporary: Path) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OPTION_PREFIX)}
-    each = {_OPTION_PREFIX + re.sub(r"\W", "_", name.upper()): value for name, value in options.items()}
-    return inherited | each | {"XLADIFF_OPTIONS": json.dumps(options), "TMPDIR": str(temporary)}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(OPTION_PREFIX)}
+    return inherited | command_environment(options) | {"TMPDIR": str(temporary)}
 
 
 def _failure(path: str, status: int, last: str) -> XladiffError:

@@ -13,6 +13,7 @@ from xladiff.backends import pjrt
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.errors import Unavailable, Unsupported, clip, counted
 from xladiff.model.backend import XLA, BackendSpec, Identity
+from xladiff.model.backend_options import create_value
 from xladiff.program.jaxlib import stablehlo
 
 MAX_VIRTUAL_DEVICES = 1024
@@ -89,7 +90,7 @@ def _library(path: str) -> Path:
 def _of_library(spec: BackendSpec, path: str) -> list[Any]:
     if not _library(path).is_file():
         raise Unavailable(f"the PJRT library {path} is {'no file' if _library(path).exists() else 'missing'}")
-    options = {name: _create_value(text) for name, text in spec.create_options}
+    options = {name: create_value(text) for name, text in spec.create_options}
     try:
         return pjrt.library_devices(str(_library(path)), options)
     except (RuntimeError, ValueError, TypeError) as error:
@@ -97,19 +98,6 @@ def _of_library(spec: BackendSpec, path: str) -> list[Any]:
         if "GetPjrtApi" in words:
             raise Unavailable(f"{path} is no PJRT library: it does not export GetPjrtApi") from None
         raise Unavailable(f"the PJRT library {path} did not start: {words}") from None
-
-
-def _create_value(text: str) -> Any:
-    """PJRT's options have types, which the spelling has to tell."""
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    if re.fullmatch(r"-?[0-9]{1,18}", text):
-        return int(text)
-    if re.fullmatch(r"-?[0-9]*\.[0-9]+", text):
-        return float(text)
-    if re.fullmatch(r"\[[0-9]{1,18}(,[0-9]{1,18})*\]", text):
-        return [int(number) for number in text[1:-1].split(",")]
-    return text[1:-1] if re.fullmatch(r"'.*'", text) else text
 
 
 def _words(error: Exception) -> str:

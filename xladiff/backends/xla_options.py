@@ -7,18 +7,8 @@ from typing import Any
 import numpy as np
 
 from xladiff.backends import pjrt
-from xladiff.errors import BadInput, clip
-from xladiff.model.backend import HIGHEST_PRECISION, UNSHARDED
+from xladiff.model.backend_options import xla_options
 
-_TRUTH = {"true": True, "false": False}
-_LEVELS = {"UNKNOWN": 0, "O0": 9, "O1": 19, "O2": 29, "O3": 39}
-# Like jax, set these on the build options, where this jaxlib has them.
-_BUILD_OPTIONS = {
-    "optimization_level": lambda text: _LEVELS[text.upper()],
-    "memory_fitting_level": lambda text: _LEVELS[text.upper()],
-    "exec_time_optimization_effort": float,
-    "memory_fitting_effort": float,
-}
 # Any other variable of jax may bear on its compile options, and only jax knows how.
 _HARMLESS_VARIABLES = {"JAX_PLATFORMS", "JAX_PLATFORM_NAME", "JAX_ENABLE_X64", "JAX_NUM_CPU_DEVICES"}
 
@@ -33,19 +23,8 @@ def compile_options(
     build = options.executable_build_options
     if len(devices) > 1:
         build.use_shardy_partitioner = with_shardy
-    flags = []
-    for name, text in overrides.items():
-        if name in _BUILD_OPTIONS and hasattr(build, name):
-            setattr(build, name, _build_value(name, text))
-        elif (name, text) not in (HIGHEST_PRECISION, UNSHARDED):
-            flags.append((name, _TRUTH.get(text.lower(), text)))
-    options.env_option_overrides = flags
+    settings, flags = xla_options(overrides, lambda name: hasattr(build, name))
+    for name, value in settings.items():
+        setattr(build, name, value)
+    options.env_option_overrides = list(flags.items())
     return options
-
-
-def _build_value(name: str, text: str) -> Any:
-    try:
-        return _BUILD_OPTIONS[name](text)
-    except (KeyError, ValueError):
-        wanted = "O0, O1, O2 or O3" if name.endswith("level") else "a number"
-        raise BadInput(f"XLA refuses an option: {name} takes {wanted}, not {clip(text)!r}") from None

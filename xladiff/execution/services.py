@@ -13,9 +13,11 @@ from xladiff.backends.fingerprint import option_stamps
 from xladiff.backends.protocol import Backend, Executable, UnequalCopies
 from xladiff.backends.registry import known_names, open_backend
 from xladiff.compare.outputs import identical
-from xladiff.errors import Unavailable, Unsupported
+from xladiff.errors import Unavailable
 from xladiff.execution.cache import ExecutableCache
 from xladiff.execution.channel import STAGE_MARK
+from xladiff.graph.ir import Attributes, Graph
+from xladiff.graph.ops import COLLECTIVES
 from xladiff.graph.work import estimate_work
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.program import Program
@@ -24,6 +26,8 @@ from xladiff.program import boundary, forms, loading, packing
 from xladiff.values.types import Array
 
 Result = TypeVar("Result")
+
+_COLLECTIVES = frozenset(f"stablehlo.{kind}" for kind in COLLECTIVES)
 
 
 def announce(stage: str) -> None:
@@ -49,8 +53,16 @@ class Reader:
         return function(*arguments)
 
     @staticmethod
+    def propagated(graph: Graph) -> list[Attributes]:
+        from xladiff.program.propagation import propagated
+
+        return propagated(graph)
+
+    @staticmethod
     def work(program: Program) -> float:
-        return estimate_work(forms.as_graph(program))
+        from xladiff.graph.unsharding import unsharded
+
+        return estimate_work(unsharded(forms.as_graph(program)))
 
 
 class Compiler:
@@ -118,15 +130,26 @@ class Compiler:
 
     def passes(self, program: Program, spec: BackendSpec) -> list[str]:
         announce("compiling")
-        return self._backend.passes(_readable(program, spec), spec)
+        program = _readable(program, spec)
+        if spec.unsharded and program.devices > 1:
+            from xladiff.backends.unsharded import unsharded_program
+
+            program = unsharded_program(program)[0]
+        return self._backend.passes(program, spec)
 
     def _compile(self, program: Program, spec: BackendSpec) -> Executable:
         announce("compiling")
         program = _readable(program, spec)
         if spec.eager or not self._backend.is_xla:
             program = boundary.without_donation_and_layouts(program)
-        if program.devices > 1 and (spec.eager or spec.unsharded or not self._backend.is_xla):
-            raise Unsupported(f"{spec} runs a program on one device")
+        is_for_one = spec.eager or spec.unsharded or not self._backend.is_xla
+        if is_for_one and (program.devices > 1 or not _COLLECTIVES.isdisjoint(program.ops)):
+            from xladiff.backends.unsharded import UnshardedExecutable
+
+            return UnshardedExecutable(program, lambda whole: self._compile_whole(whole, spec))
+        return self._compile_whole(program, spec)
+
+    def _compile_whole(self, program: Program, spec: BackendSpec) -> Executable:
         if spec.eager:
             from xladiff.backends.eager import EagerExecutable
 

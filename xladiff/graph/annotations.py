@@ -7,10 +7,8 @@ from xladiff.graph.ir import Attributes, Op
 from xladiff.graph.ops import COLLECTIVES
 from xladiff.graph.shardings import MANUAL
 
-_BOUNDARY_CALLS = re.compile(
-    r"SPMD(FullToShard|ShardToFull)Shape|xla\.sdy\.(GlobalToLocal|LocalToGlobal)Shape"
-)
-_ANNOTATION_CALLS = re.compile(r"Sharding|xla\.sdy\.\w+")
+_BOUNDARY_CALLS = ("SPMDFullToShardShape", "SPMDShardToFullShape")
+_ANNOTATION_CALLS = re.compile(r"Sharding|xla\.sdy\.(FuncResultSharding|ShardingGroup|PropagationBarrier)")
 _KEYS = re.compile(r"sdy\.|mhlo\.(sharding|num_|spmd_|is_same_data_across_replicas|use_auto_spmd)")
 
 
@@ -20,14 +18,14 @@ def call_target(op: Op) -> str:
 
 def is_boundary_call(op: Op) -> bool:
     """Whether it takes values into or out of a manual region that is not an op of its own."""
-    return bool(_BOUNDARY_CALLS.fullmatch(call_target(op)))
+    return call_target(op) in _BOUNDARY_CALLS
 
 
 def is_annotation(op: Op) -> bool:
     """Whether it only says where values live: its results, if it has any, are its operands."""
     if op.name.startswith("sdy."):
         return not op.regions and op.literal is None
-    return bool(_ANNOTATION_CALLS.fullmatch(call_target(op))) and not is_boundary_call(op)
+    return bool(_ANNOTATION_CALLS.fullmatch(call_target(op)))
 
 
 def is_per_device(op: Op) -> bool:

@@ -7,6 +7,7 @@ from xladiff.graph.ir import Op
 from xladiff.graph.literals import parse_dense
 
 CALLEE_KEYS = {"func.call": "callee", "stablehlo.composite": "decomposition"}
+HIGHEST = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
 
 
 def integer(op: Op, name: str, default: int = 0) -> int:

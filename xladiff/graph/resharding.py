@@ -20,8 +20,17 @@ def _all_attributes(graph: Graph) -> Iterator[Attributes]:
 
 
 def shardings_in(graph: Graph) -> list[Sharding]:
-    texts = (text for given in _all_attributes(graph) for text in given.values() if text.startswith("#sdy.sharding"))
+    texts = (
+        text
+        for given in _all_attributes(graph)
+        for text in given.values()
+        if text.startswith("#sdy.sharding")
+    )
     return [sharding for text in texts for sharding in Sharding.parse_all(text)]
+
+
+def uses_gspmd(graph: Graph) -> bool:
+    return not graph.meshes and any(GSPMD_KEY in given for given in _all_attributes(graph))
 
 
 def sharding_weight(graph: Graph) -> int:
@@ -74,7 +83,7 @@ def replicated(graph: Graph, value: Value) -> Attributes:
 
 
 def constrained(graph: Graph, placement: Placement, reader: Op | None = None) -> Graph:
-    """With a constraint right after each of these values of main, or, if `reader` uses it, just for that op."""
+    """With a constraint on each of these values of main. One that `reader` takes gets it for that op only."""
     pins = {value: op for value, given in placement.items() if (op := constraint_of(value, given))}
     own = {value: pins.pop(value) for value in (reader.operands if reader else ()) if value in pins}
     main = graph.main

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from xladiff import errors
 from xladiff.compare.outputs import OutputComparison
 from xladiff.compare.picture import Picture
+from xladiff.model.run import UnequalDevices
 
 PASS, DIFFERS, BAD_INPUT, NO_VERDICT = 0, 1, 2, 3
 
@@ -59,6 +60,7 @@ _ERROR_STATUS = {
     errors.Unsupported: Status.UNSUPPORTED,
     errors.CompileError: Status.COMPILE_ERROR,
     errors.Timeout: Status.TIMEOUT,
+    UnequalDevices: Status.DIFFERS,
 }
 
 

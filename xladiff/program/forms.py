@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from xladiff.errors import Unsupported, clip
+from xladiff.graph.attributes import HIGHEST
 from xladiff.graph.ir import Graph
 from xladiff.graph.ops import CONTRACTIONS
 from xladiff.graph.printing import to_text
@@ -61,7 +62,7 @@ def _without_mhlo(program: Program) -> bytes:
 def at_highest_precision(program: Program) -> bytes:
     """As `jax.default_matmul_precision("highest")` would have lowered it."""
     with mlir.parsed(program.code) as module:
-        highest = ir.Attribute.parse("[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]")
+        highest = ir.Attribute.parse(HIGHEST)
         for op in mlir.walk(module):
             if op.name.removeprefix("stablehlo.") in CONTRACTIONS and "algorithm" not in op.attributes:
                 op.attributes["precision_config"] = highest

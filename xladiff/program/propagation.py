@@ -21,8 +21,12 @@ def propagated(graph: Graph) -> list[Attributes]:
 
 
 def _by_shardy(graph: Graph) -> list[Attributes]:
-    ops = tuple(replace(op, attributes={**op.attributes, _TAG: f'"{at}"'}) for at, op in enumerate(graph.main.ops))
-    with mlir.parsed(to_text(with_blocks(graph, replace(graph.main, ops=ops), graph.functions)).encode()) as module:
+    ops = tuple(
+        replace(op, attributes={**op.attributes, _TAG: f'"{at}"'}) for at, op in enumerate(graph.main.ops)
+    )
+    with mlir.parsed(
+        to_text(with_blocks(graph, replace(graph.main, ops=ops), graph.functions)).encode()
+    ) as module:
         mlir.run_passes(module, "sdy-propagation-pipeline")
         done = to_graph(module)
     tagged = {op.attributes[_TAG]: op for op in done.main.ops if _TAG in op.attributes}
@@ -34,7 +38,11 @@ def _by_shardy(graph: Graph) -> list[Attributes]:
 
 
 def _of_results(graph: Graph, op: Op) -> list[Attributes]:
-    texts = (op.attributes[key] for key in (KEY, "sharding", "out_shardings", "out_sharding") if key in op.attributes)
+    texts = (
+        op.attributes[key]
+        for key in (KEY, "sharding", "out_shardings", "out_sharding")
+        if key in op.attributes
+    )
     shardings = Sharding.parse_all(next(texts, ""))
     if len(shardings) != len(op.results):
         return [replicated(graph, value) for value in op.results]
@@ -48,7 +56,15 @@ def _along_elementwise_ops(graph: Graph) -> list[Attributes]:
         for value, given in zip(graph.main.arguments, graph.signature.argument_attributes, strict=True)
     }
     for op in graph.main.ops:
-        own = [{GSPMD_KEY: op.attributes[GSPMD_KEY]}] if GSPMD_KEY in op.attributes and len(op.results) == 1 else []
-        alike = [known[value] for value in op.operands if is_elementwise(op) and value.type.shape == op.result.type.shape]
+        own = (
+            [{GSPMD_KEY: op.attributes[GSPMD_KEY]}]
+            if GSPMD_KEY in op.attributes and len(op.results) == 1
+            else []
+        )
+        alike = [
+            known[value]
+            for value in op.operands
+            if is_elementwise(op) and value.type.shape == op.result.type.shape
+        ]
         known |= dict.fromkeys(op.results, next(filter(None, [*own, *alike]), {}))
     return list(known.values())

@@ -1,15 +1,35 @@
 """A script that shows a fault without xladiff."""
 
 import base64
+import os
+import shutil
 import textwrap
 import zlib
-from collections.abc import Sequence
-from importlib.resources import files
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from xladiff.errors import require
-from xladiff.graph.literals import format_dense
-from xladiff.model.backend import HIGHEST_PRECISION, INTERPRETER, IREE, IREE_FLAGS, IREE_TYPES, XLA
+from xladiff.graph.attributes import HIGHEST
+from xladiff.graph.editing import rewritten_graph
+from xladiff.graph.ir import Graph, Op, Value
+from xladiff.graph.ops import CONTRACTIONS
+from xladiff.graph.printing import to_text
+from xladiff.graph.resharding import uses_gspmd
+from xladiff.graph.unsharding import unsharded
+from xladiff.model.backend import (
+    COMMAND,
+    HIGHEST_PRECISION,
+    INTERPRETER,
+    IREE,
+    IREE_FLAGS,
+    IREE_TYPES,
+    PLUGIN_GROUP,
+    REFERENCE,
+    XLA,
+)
+from xladiff.model.backend_options import command_environment, create_value, xla_options
+from xladiff.report.op_by_op import OpByOp
 from xladiff.triage.causes import Cause
 from xladiff.triage.culprit import preview
 from xladiff.triage.reduce import Reduction
@@ -19,31 +39,105 @@ _MOST_INLINE = 1 << 18
 _SECONDS = 60
 _SECONDS_FOR_A_HANG = 15
 _RUNS_FOR_NONDETERMINISM = 20
+_NEEDS = {XLA: "jax", INTERPRETER: "jax", IREE: "IREE", COMMAND: "the command", REFERENCE: "xladiff"}
 
 
 def repro_script(reduction: Reduction) -> str:
-    backend, cause = reduction.backend, reduction.diagnosis.cause
-    is_xla = reduction.identity.family == XLA and not reduction.identity.is_plugin
-    family = XLA if is_xla else backend.name if backend.name in (IREE, INTERPRETER) else "plugin"
-    inputs, expected = reduction.testcase.inputs, reduction.expected
+    backend, cause, family = reduction.backend, reduction.diagnosis.cause, _family(reduction)
+    graph, notes = _as_compiled(reduction, family)
+    arrays = reduction.testcase.inputs
+    values = [*graph.main.arguments, *(value for op in graph.walk() for value in op.results)]
     # Every piece of the user's goes in as a Python literal.
     pieces = {
         "family": family,
+        "needs": _NEEDS.get(family, "the plugin"),
+        "notes": notes,
         "name": repr(backend.name),
+        "path": backend.path and repr(_found(backend.path)),
         "index": backend.index or 0,
-        "module": _literal(reduction.module),
-        "options": repr(_options(reduction, family)),
-        "inputs": _values(inputs, "in", family),
-        "expected": _values(expected, "want", family) if reduction.has_golden else None,
-        "dense_inputs": repr([format_dense(array) for array in inputs if family == INTERPRETER]),
-        "dense_expected": repr([format_dense(array) for array in expected if family == INTERPRETER]),
-        "uses_lapack": "lapack_" in reduction.module,
+        "plugin_group": repr(PLUGIN_GROUP),
+        "module": _literal(reduction.module if graph is reduction.testcase.graph else to_text(graph)),
+        "eager": _op_by_op(graph, family) if backend.eager else None,
+        "inputs": _values(arrays, "in", family),
+        "outputs": _types(map(TensorType.of, reduction.expected), family),
+        "expected": _values(reduction.expected, "want", family) if reduction.has_golden else None,
+        "mlir_names": repr({value.type.element.numpy_name: value.type.element.name for value in values}),
         "runs": _RUNS_FOR_NONDETERMINISM if cause is Cause.NONDETERMINISM else 1,
         "seconds": _SECONDS_FOR_A_HANG if cause is Cause.HANG else _SECONDS,
     }
-    template = files("xladiff.report").joinpath("templates/repro.py.jinja").read_text("utf-8")
+    own = _for_xla(reduction, graph) if family == XLA else {"options": repr(_options(reduction, family))}
     jinja2 = require("jinja2", "writing repro.py")
-    return str(jinja2.Template(template, trim_blocks=True, keep_trailing_newline=True).render(pieces))
+    loader = jinja2.PackageLoader("xladiff.report", "templates/repro")
+    templates = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
+    return str(templates.get_template("script.py.jinja").render(pieces | own))
+
+
+def _family(reduction: Reduction) -> str:
+    name = reduction.backend.name
+    if reduction.identity.is_plugin:
+        return COMMAND if reduction.backend.path else "plugin"
+    return XLA if reduction.identity.family == XLA else name
+
+
+def _found(path: str) -> str:
+    path = os.path.expanduser(path)
+    return os.path.abspath(path) if os.path.exists(path) else shutil.which(path) or path
+
+
+def _as_compiled(reduction: Reduction, family: str) -> tuple[Graph, list[str]]:
+    """The program with what the backend's spelling does to it, and a sentence for each such change."""
+    backend, graph, notes = reduction.backend, reduction.testcase.graph, []
+    is_bare = backend.eager or family != XLA
+    if (is_bare or backend.unsharded) and (whole := unsharded(graph)) is not graph:
+        graph, notes = whole, ["The program is unsharded, so that it runs on one device."]
+    if is_bare and any(graph.signature.argument_attributes + graph.signature.result_attributes):
+        graph = replace(graph, signatures={})
+    if family == XLA and HIGHEST_PRECISION in (*reduction.compile_options, *backend.options):
+        graph = rewritten_graph(graph, _at_highest_precision)
+        notes.append("Its products are at the highest precision.")
+    return graph, notes + ["Each op is compiled alone."] * backend.eager
+
+
+def _at_highest_precision(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
+    if op.kind not in CONTRACTIONS or "algorithm" in op.attributes:
+        return None
+    return [replace(op, attributes={**op.attributes, "precision_config": HIGHEST})], op.results
+
+
+def _for_xla(reduction: Reduction, graph: Graph) -> dict[str, Any]:
+    backend, signature = reduction.backend, graph.signature
+    own = [option for option in backend.options if option not in backend.create_options]
+    build, flags = xla_options(dict([*reduction.compile_options, *own]))
+    return {
+        "options": repr(flags),
+        "build_options": [(name, repr(value)) for name, value in build.items()],
+        "create_options": repr({name: create_value(text) for name, text in backend.create_options}),
+        "partitions": graph.partitions,
+        "replicas": graph.replicas,
+        "devices": graph.devices,
+        "uses_shardy": not uses_gspmd(graph),
+        "uses_lapack": "lapack_" in reduction.module,
+        "has_layouts": any(
+            given.get("mhlo.layout_mode", '"default"') != '"default"'
+            for given in signature.argument_attributes
+        ),
+    }
+
+
+def _options(reduction: Reduction, family: str) -> dict[str, Any]:
+    options = dict(reduction.backend.options)
+    if family == COMMAND:
+        return command_environment(options)
+    return IREE_FLAGS | options if family == IREE else options
+
+
+def _op_by_op(graph: Graph, family: str) -> dict[str, Any]:
+    program = OpByOp(graph)
+    modules = [
+        (_literal(text), _types((value.type for value in results), family))
+        for text, results in program.modules.items()
+    ]
+    return {"modules": modules, "lines": program.lines}
 
 
 def _literal(text: str) -> str:
@@ -51,28 +145,20 @@ def _literal(text: str) -> str:
     return f"'''\n{text.strip()}\n'''" if is_plain else repr(text)
 
 
-def _options(reduction: Reduction, family: str) -> dict[str, Any]:
-    options = dict(reduction.backend.options)
-    if family == IREE:
-        return IREE_FLAGS | options
-    if family != XLA:
-        return options
-    truth = {"true": True, "false": False}
-    return {
-        name: truth.get(text.lower(), text)
-        for name, text in options.items()
-        if (name, text) != HIGHEST_PRECISION
-    }
+def _type_name(type: TensorType, family: str) -> str:
+    return IREE_TYPES.get(type.element.name, "INT_8") if family == IREE else type.element.numpy_name
+
+
+def _types(types: Iterable[TensorType], family: str) -> str:
+    return repr([(_type_name(type, family), type.shape) for type in types])
 
 
 def _values(arrays: Sequence[Array], stem: str, family: str) -> list[dict[str, str]]:
     def entry(index: int, array: Array) -> dict[str, str]:
-        element = TensorType.of(array).element
         data = base64.b64encode(zlib.compress(bytes_of(array).data)).decode()
         pieces = textwrap.wrap(data, 100) if len(data) <= _MOST_INLINE else [f"{stem}{index}.bin"]
-        type = IREE_TYPES.get(element.name, "INT_8") if family == IREE else element.numpy_name
         return {
-            "type": repr(type),
+            "type": repr(_type_name(TensorType.of(array), family)),
             "shape": repr(array.shape),
             "data": "\n     ".join(map(repr, pieces)),
             "comment": preview(array),

@@ -14,6 +14,7 @@ from xladiff.graph.editing import count_ops
 from xladiff.graph.testcase import Testcase
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.case import Case
+from xladiff.model.compile_options import CompileOptions
 from xladiff.model.program import Source
 from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.explain import Explanation, FailingRun, explain
@@ -56,6 +57,7 @@ class Reduction:
     diagnosis: Diagnosis
     has_golden: bool  # a case that nothing can evaluate gets zeros in its place
     explanation: Explanation | None = None  # of the reduced case, once it is final
+    compile_options: CompileOptions = ()
 
     @property
     def ops(self) -> int:

@@ -1,15 +1,13 @@
-"""Where values enter and leave a manual region, in the three ways that modules spell it."""
+"""Where values enter and leave a manual region, as Shardy and GSPMD spell it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xladiff.errors import Unsupported
-from xladiff.graph import attributes
-from xladiff.graph.ir import Graph, Op
-from xladiff.graph.meshes import NAME, Mesh, parse_axes, whole_axis
+from xladiff.graph.ir import Graph
+from xladiff.graph.meshes import whole_axis
 from xladiff.graph.shardings import Sharding
 from xladiff.graph.tilings import Tiling
 from xladiff.graph.unsharding.stacks import classes
@@ -67,25 +65,3 @@ def of_shardy(graph: Graph, sharding: Sharding, manual: Sequence[str], outer: Se
     boundary = _boundary(graph, list(map(mesh.count, cuts)), list(map(mesh.positions, cuts)), apart)
     unreduced = [axis for axis in sharding.unreduced if whole_axis(axis) in manual]
     return replace(boundary, partial_sums=mesh.groups(unreduced)) if unreduced else boundary
-
-
-def of_exported_shardy(graph: Graph, op: Op, key: str) -> list[Boundary]:
-    """On its way through HLO, Shardy keeps its attributes as strings, and its regions as calls."""
-    meshes = _frontend(graph.attributes.get("mhlo.frontend_attributes", ""), "meshes")
-    named = {name: Mesh.parse(text) for name, text in re.findall(r"([\w.$]+) = #sdy\.mesh(<.*?\]>)", meshes)}
-    graph = replace(graph, meshes={**graph.meshes, **named})
-    given = op.attributes.get("mhlo.frontend_attributes", "")
-    manual, shardings = parse_axes(_frontend(given, "manual_axes")), Sharding.parse_all(_frontend(given, key))
-    if len(shardings) != len(op.results) or any(
-        isinstance(s.mesh, str) and s.mesh not in graph.meshes for s in shardings
-    ):
-        raise Unsupported("the module has lost the mesh or the shardings of a manual region")
-    return [
-        of_shardy(graph, each, manual, [axis for axis, _ in each.mesh_in(graph).axes if axis not in manual])
-        for each in shardings
-    ]
-
-
-def _frontend(text: str, key: str) -> str:
-    found = re.search(rf"xla\.sdy\.{key} = ({NAME})", text)
-    return attributes.unquote(found[1]).replace('\\"', '"') if found else ""

@@ -13,7 +13,7 @@ from xladiff.graph.ir import Op
 from xladiff.graph.literals import format_dense
 from xladiff.graph.meshes import parse_axes
 from xladiff.graph.shardings import GSPMD_KEY, Sharding
-from xladiff.graph.unsharding.boundaries import Boundary, of_exported_shardy, of_gspmd, of_shardy
+from xladiff.graph.unsharding.boundaries import Boundary, of_gspmd, of_shardy
 from xladiff.graph.unsharding.claims import Claim
 from xladiff.graph.unsharding.collectives import collective
 from xladiff.graph.unsharding.stacks import Stack, closed, distinct, joined, opened, split
@@ -37,17 +37,12 @@ def manual_computation(to: "Translation", op: Op, operands: Sequence[Stack]) -> 
 
 
 def boundary_call(to: "Translation", op: Op, operands: Sequence[Stack]) -> list[Stack]:
-    match call_target(op):
-        case "SPMDFullToShardShape":
-            text = to.tilings.get(op.operands[0], "{replicated}")
-            return [enter(to, operands[0], of_gspmd(to.graph, text, operands[0].type, op.result.type))]
-        case "SPMDShardToFullShape":
-            text = op.attributes.get(GSPMD_KEY, "{replicated}")
-            return _leave_all(to, op, operands, [of_gspmd(to.graph, text, op.result.type, operands[0].type)])
-        case "xla.sdy.GlobalToLocalShape":
-            boundaries = of_exported_shardy(to.graph, op, "in_shardings")
-            return [enter(to, stack, boundary) for stack, boundary in zip(operands, boundaries, strict=True)]
-    return _leave_all(to, op, operands, of_exported_shardy(to.graph, op, "out_shardings"))
+    """GSPMD has no op for a manual region, only one for each value that goes in or out."""
+    if call_target(op) == "SPMDFullToShardShape":
+        text = to.tilings.get(op.operands[0], "{replicated}")
+        return [enter(to, operands[0], of_gspmd(to.graph, text, operands[0].type, op.result.type))]
+    text = op.attributes.get(GSPMD_KEY, "{replicated}")
+    return _leave_all(to, op, operands, [of_gspmd(to.graph, text, op.result.type, operands[0].type)])
 
 
 def enter(to: "Translation", stack: Stack, boundary: Boundary) -> Stack:

@@ -1,0 +1,47 @@
+"""Any backend on one device, with the partitioning taken out of the program."""
+
+from collections.abc import Callable, Sequence
+
+from xladiff.backends.protocol import Cost, Executable
+from xladiff.graph.printing import to_text
+from xladiff.graph.unsharding import Unsharding, checked_unsharding
+from xladiff.model.program import Program
+from xladiff.model.run import UnequalDevices
+from xladiff.program import mlir
+from xladiff.program.forms import as_graph
+from xladiff.program.loading import to_program
+from xladiff.values.types import Array
+
+
+def unsharded_program(program: Program) -> tuple[Program, Unsharding]:
+    unsharding = checked_unsharding(as_graph(program))
+    with mlir.parsed(to_text(unsharding.graph).encode()) as module:
+        return to_program(module, program.label).with_compile_options(program.compile_options), unsharding
+
+
+class UnshardedExecutable(Executable):
+    def __init__(self, program: Program, compile: Callable[[Program], Executable]) -> None:
+        whole, self._unsharding = unsharded_program(program)
+        self._inner = compile(whole)
+        self.donates = self._inner.donates
+
+    def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
+        return self._checked(self._inner.run(inputs))
+
+    def consume(self, inputs: list[Array]) -> Sequence[Array]:
+        return self._checked(self._inner.consume(inputs))
+
+    def stage(self, inputs: Sequence[Array]) -> Callable[[], object]:
+        return self._inner.stage(inputs)
+
+    def cost(self) -> Cost:
+        return self._inner.cost()
+
+    def _checked(self, outputs: Sequence[Array]) -> Sequence[Array]:
+        if not self._unsharding.claims or len(outputs) != len(self._unsharding.graph.main.returns):
+            return outputs
+        if disagreement := self._unsharding.disagreement(int(outputs[-1].flat[0])):
+            raise UnequalDevices(
+                disagreement, "the program is at fault: a psum or an all_gather may be missing"
+            )
+        return outputs[:-1]
