@@ -1,6 +1,7 @@
-"""The process around a command: an early start for jax, signals, and the exit status."""
+"""The process around a command: an early start for jaxlib, signals, and the exit status."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -27,7 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             signal.signal(number, stop)
     try:
         status = _run(words)
-        if received:  # fuzz and reduce answer with what they have
+        # Fuzz and reduce answer a signal with what they have. For the gate, Python's cleanup is time lost.
+        if received or words[:1] == ["check"]:
             _leave_at_once(status)
     except KeyboardInterrupt:
         _leave_at_once(128 + (received[0] if received else signal.SIGINT), "interrupted\n")
@@ -35,11 +37,14 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _run(words: list[str]) -> int:
-    if len(words) > 1 and words[0] != "capture" and {"--help", "-h", "--scheduler"}.isdisjoint(words):
-        start_early(in_place=words[0] in _WITH_ONE_WORKER)
     try:
+        gc.disable()  # a tenth of the time of an import is the collector's
+        if len(words) > 1 and words[0] != "capture" and {"--help", "-h", "--scheduler"}.isdisjoint(words):
+            start_early(in_place=words[0] in _WITH_ONE_WORKER)
         from xladiff.cli.app import run
 
+        gc.freeze()
+        gc.enable()
         return run(words)
     except ImportError as error:
         package = str(error.name).partition(".")[0]
@@ -55,7 +60,7 @@ def _leave_at_once(status: int, last_words: str = "") -> NoReturn:
         signal.signal(number, signal.SIG_IGN)
     if pool := getattr(sys.modules.get("xladiff.execution.pool"), "POOL", None):
         pool.close()
-    with contextlib.suppress(OSError, ValueError):
+    with contextlib.suppress(AttributeError, OSError, ValueError):  # a closed stream is None
         sys.stdout.flush()
         sys.stderr.write(last_words)
     os._exit(status)

@@ -3,7 +3,9 @@
 The CPU needs only jaxlib. The functions that need jax import it.
 """
 
+import importlib
 import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -23,6 +25,19 @@ class _Aval(NamedTuple):
     shape: tuple[int, ...]
     dtype: Any
     weak_type: bool = False
+
+
+def compile_and_load(code: bytes, devices: Sequence[Any], options: Any) -> Any:
+    """jaxlib's first array imports ml_dtypes, which can take a second. That is done while XLA compiles."""
+    if "ml_dtypes" in sys.modules:
+        return devices[0].client.compile_and_load(code, devices, options)
+    # The import holds Python's lock, so it must start after the compile has let go of that.
+    importing = threading.Timer(0.002, importlib.import_module, ["ml_dtypes"])
+    importing.start()
+    try:
+        return devices[0].client.compile_and_load(code, devices, options)
+    finally:
+        importing.join()
 
 
 def cpu_devices(count: int | None) -> list[Any]:

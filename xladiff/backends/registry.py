@@ -3,18 +3,20 @@
 from xladiff.backends.protocol import Backend
 from xladiff.backends.xla import XlaBackend
 from xladiff.errors import Unavailable, did_you_mean
-from xladiff.model.backend import COMMAND, INTERPRETER, IREE, REFERENCE, XLA_PLATFORMS, BackendSpec
+from xladiff.model.backend import COMMAND, INTERPRETER, IREE, PJRT, REFERENCE, XLA_PLATFORMS, BackendSpec
 from xladiff.program.jaxlib import pjrt_platforms
 
 
 def open_backend(spec: BackendSpec, slot: int) -> Backend:
     """Each backend is imported only when asked for, so that the gate starts quickly."""
-    if spec.name in XLA_PLATFORMS:
+    if spec.name in XLA_PLATFORMS or (spec.name == PJRT and spec.path):
         return XlaBackend(spec, slot)
     from xladiff.backends.plugins import PluginBackend, installed_plugins
 
     plugins = installed_plugins()
     if spec.name not in (COMMAND, INTERPRETER, IREE, REFERENCE, *plugins):
+        if spec.name == PJRT:
+            raise Unavailable("pjrt needs the path of a library", "write it as pjrt@/path/to/plugin.so")
         if spec.name in pjrt_platforms():
             return XlaBackend(spec, slot)
         names = known_names()

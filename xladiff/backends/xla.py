@@ -43,7 +43,7 @@ class XlaBackend(Backend):
         is_highest = HIGHEST_PRECISION in (*program.compile_options, *spec.options)
         code = at_highest_precision(program) if is_highest else program.code
         with translated(CompileError, program.label):
-            return XlaExecutable(devices[0].client.compile_and_load(code, devices, options), devices, program)
+            return XlaExecutable(pjrt.compile_and_load(code, devices, options), devices, program)
 
     def deserialize(self, data: bytes, program: Program, spec: BackendSpec) -> Executable:
         devices, options = self._prepare(program, spec)

@@ -13,6 +13,7 @@ from typing import IO
 from xladiff.backends.last_words import ending, last_words, printed_since
 from xladiff.errors import Unavailable
 from xladiff.execution import forkserver_main
+from xladiff.execution.early_fork import EarlyFork
 from xladiff.execution.forkserver_main import BECOME, END, FORK, REPLY, REQUEST
 
 Variables = tuple[tuple[str, str], ...]  # of the environment, over those of this process
@@ -41,32 +42,44 @@ class ForkserverLost(Exception):
 
 class Forkserver:
     def __init__(self, python: str | None, in_place: bool = False, variables: Variables = ()) -> None:
-        """With `in_place` it turns into its one worker, and so costs no memory of its own."""
+        """With `in_place` it is a fork of this process that turns into its one worker."""
         self.python, self.in_place, self._ready = python or sys.executable, in_place, False
         self._log = Log()
         self._control, theirs = socket.socketpair()
         lifeline, held = os.pipe()
         self._lifeline = os.fdopen(held, "wb")
-        # Another environment must not see this one's PYTHONPATH. This one sees what the parent sees.
-        flags = ["-E"] if python else ["-I"] * sys.flags.isolated
-        search_path = [] if python else [os.path.abspath(entry) for entry in sys.path]
-        arguments = [forkserver_main.__file__, str(theirs.fileno()), str(lifeline), *search_path]
+        self._process: subprocess.Popen[bytes] | EarlyFork
         try:
-            self._process = subprocess.Popen(
-                [_interpreter(self.python), *flags, "-P", *arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=self._log.file,
-                stderr=self._log.file,
-                pass_fds=(theirs.fileno(), lifeline),
-                env=_ENVIRONMENT | dict(os.environ) | dict(variables),
-                start_new_session=True,
-            )
+            if in_place:
+                ours = self._control.fileno(), held
+                self._process = EarlyFork(
+                    theirs.fileno(), lifeline, self._log.file.fileno(), ours, _ENVIRONMENT
+                )
+            else:
+                self._process = self._spawn(python, theirs.fileno(), lifeline, variables)
         except OSError as error:
             self._release()
             raise Unavailable(f"cannot run the Python {self.python}: {error.strerror}") from None
         finally:
             theirs.close()
             os.close(lifeline)
+
+    def _spawn(
+        self, python: str | None, control: int, lifeline: int, variables: Variables
+    ) -> "subprocess.Popen[bytes]":
+        # Another environment must not see this one's PYTHONPATH. This one sees what the parent sees.
+        flags = ["-E"] if python else ["-I"] * sys.flags.isolated
+        search_path = [] if python else [os.path.abspath(entry) for entry in sys.path]
+        arguments = [forkserver_main.__file__, str(control), str(lifeline), *search_path]
+        return subprocess.Popen(
+            [_interpreter(self.python), *flags, "-P", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=self._log.file,
+            stderr=self._log.file,
+            pass_fds=(control, lifeline),
+            env=_ENVIRONMENT | dict(os.environ) | dict(variables),
+            start_new_session=True,
+        )
 
     @property
     def can_start_worker(self) -> bool:
@@ -113,8 +126,9 @@ class Forkserver:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(5)
         if self._process.returncode is None:
-            with contextlib.suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            for kill in (os.killpg, os.kill):  # a fork may not have its own group yet
+                with contextlib.suppress(OSError):
+                    kill(self._process.pid, signal.SIGKILL)
         return self._process.wait()
 
     def close(self) -> None:
@@ -136,7 +150,7 @@ _started_early: list[Forkserver] = []
 
 
 def start_early(in_place: bool) -> None:
-    """Let a forkserver import jax while the parent is still importing NumPy and reading files."""
+    """Let a forkserver import jaxlib while the parent is importing its own modules and reading files."""
     with contextlib.suppress(Unavailable, OSError):
         _started_early.append(Forkserver(None, in_place))
 

@@ -3,6 +3,7 @@
 Importing jax takes longer than all else that the gate does, so only the functions that need it import it.
 """
 
+import os
 from typing import Any
 
 from jaxlib import _hlo, _jax
@@ -68,8 +69,19 @@ def refine_shapes(code: bytes, with_shardy: bool) -> bytes:
     return bytes(_jax.mlir.refine_polymorphic_shapes(code, True, True, with_shardy))
 
 
+def has_pjrt_plugins() -> bool:
+    """Whether there is anything in the places where jax looks for other platforms than the CPU."""
+    from importlib.metadata import entry_points
+    from importlib.util import find_spec
+
+    named = os.environ.keys() & {"PJRT_NAMES_AND_LIBRARY_PATHS", "TPU_LIBRARY_PATH"}
+    return bool(named or find_spec("jax_plugins") or find_spec("libtpu") or entry_points(group="jax_plugins"))
+
+
 def pjrt_platforms() -> list[str]:
-    """The platforms that jax has a client or a plugin for. None is started."""
+    """The platforms that jax has a plugin for, if any. None is started."""
+    if not has_pjrt_plugins():
+        return []
     from jax._src import xla_bridge
 
     xla_bridge._discover_and_register_pjrt_plugins()

@@ -1,0 +1,73 @@
+"""What keeps the gate quick, and what it must not cost: the same compile as that of jax.jit."""
+
+import ast
+import os
+import re
+
+import jax
+import numpy as np
+import pytest
+from jax._src import compiler
+
+from tests.support import CASES, ROOT, gate_words, python
+from xladiff.backends.xla_options import compile_options
+
+SLOW = re.compile(
+    r"(jax|rich|jinja2|tomlkit|safetensors|scipy|mpmath|google|distributed|iree|importlib\.metadata)(\.|$)"
+    r"|xladiff\.(reference|triage|fuzz|timing|graph\.unsharding|judge\.(diff|sweep|record|rounding))(\.|$)"
+    r"|xladiff\.(report\.(pages|junit|explanations)|backends\.(eager|plugins|iree|interpreter|command))$"
+    r"|jaxlib\.mlir\.dialects\._stablehlo"
+)
+# The audit hook outlives the fork, so it also sees what the worker loads.
+WATCHED_GATE = """
+import os, runpy, sys
+log = os.open(sys.argv.pop(1), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+sys.addaudithook(lambda event, facts: event == "import" and os.write(log, f"{facts[0]!r},".encode()))
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("case", ["forms/donated-buffers", "forms/hlo-text", "sharded/healthy-psum-ppermute"])
+def test_the_gate_imports_nothing_slow(case, tmp_path):
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
+    words = tmp_path / "log", ROOT / "xla_run.py", "cpu", *gate_words(CASES / case)
+    assert python("-I", "-c", WATCHED_GATE, *words, env=plain).status == 0
+    imported = set(ast.literal_eval((tmp_path / "log").read_text()))
+    assert {"click", "jaxlib.xla_client"} <= imported
+    assert not [name for name in imported - {"jax.core", "jax._src.sharding_impls"} if SLOW.match(name)]
+
+
+class Caught(Exception):
+    pass
+
+
+def options_of_jit(monkeypatch, overrides):
+    def catch(backend, computation, devices, options, *_, **__):
+        raise Caught(options)
+
+    monkeypatch.setattr(compiler, "compile_or_get_cached", catch)
+    with pytest.raises(Caught) as caught:
+        jax.jit(lambda x: -x, compiler_options=overrides or None)(np.ones(3, np.int32))
+    return caught.value.args[0]
+
+
+@pytest.mark.parametrize("overrides", [{}, {"xla_cpu_ftz": False, "xla_disable_hlo_passes": "algsimp"}])
+def test_the_compile_options_are_those_of_jit(monkeypatch, overrides):
+    theirs = options_of_jit(monkeypatch, overrides)
+    texts = {name: str(value) for name, value in overrides.items()}
+    ours = compile_options(jax.devices()[:1], 1, True, texts)
+    for options in (ours, theirs):
+        build = options.executable_build_options
+        # What a module does not shard stays whole, and the CPU has no use for the place of CUDA.
+        build.allow_spmd_sharding_propagation_to_parameters = [False]
+        build.allow_spmd_sharding_propagation_to_output = [False]
+        build.debug_options.xla_gpu_cuda_data_dir = ""
+    assert ours.SerializeAsString() == theirs.SerializeAsString()
+
+
+def test_a_setting_of_jax_still_reaches_the_compile(tmp_path):
+    dump = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1", "XLA_FLAGS": f"--xla_dump_to={tmp_path}"}
+    words = gate_words(CASES / "forms/type-i64")
+    assert python(ROOT / "xla_run.py", "cpu", *words, env=os.environ | dump).status == 0
+    (written,) = tmp_path.glob("*.debug_options")
+    assert "xla_llvm_disable_expensive_passes: true" in written.read_text()
