@@ -9,8 +9,11 @@ from pathlib import Path
 import jaxlib
 import pytest
 
-from tests.support import CASES, add_case, binary, needs_dask, started, wait_for, write, xladiff
+from tests.support import CASES, add_case, binary, needs_dask, needs_iree, started, wait_for, write, xladiff
 from xladiff.execution.cache import ExecutableCache
+from xladiff.judge.journal import Journal
+
+CLUSTER = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "scheduler_port": 0}
 
 
 @pytest.fixture(scope="module")
@@ -75,8 +78,7 @@ def test_on_dask_with_a_worker_killed(corpus, cold):
     import psutil
     from distributed import Client, LocalCluster
 
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "scheduler_port": 0}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **CLUSTER) as cluster, Client(cluster) as client:
         victim = psutil.Process(min(client.run(os.getpid).values()))
         killer = threading.Thread(
             target=lambda: wait_for(lambda: victim.children(True)[1:]) and victim.kill()
@@ -153,3 +155,47 @@ def test_the_cache_keeps_its_bound_and_only_deletes_its_own(tmp_path):
         cache.put(f"{number:064x}", bytes(5000))
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 100_000
     assert cache.get(f"{99:064x}") and foreign.exists()
+
+
+def is_resumed(case, *options):
+    return xladiff("sweep", case, "--resume", *options, "--json").result["resumed"]
+
+
+@needs_iree
+def test_a_changed_file_that_an_option_names_is_another_compiler(tmp_path):
+    spec = write(tmp_path / "my patterns.mlir", "module {}")
+    case, backend = add_case(tmp_path / "case"), ("-b", f"iree+iree-preprocessing-pdl-spec-filename={spec}")
+    assert [is_cached(case, *backend), is_cached(case, *backend)] == [False, True]
+    assert [is_resumed(case, *backend), is_resumed(case, *backend)] == [False, True]
+    dates = spec.stat()
+    write(spec, "module{ }")
+    os.utime(spec, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+    assert [is_resumed(case, *backend, "--no-cache"), is_cached(case, *backend)] == [False, False]
+
+
+def test_a_setting_of_a_numeric_library_is_another_compiler(tmp_path, monkeypatch):
+    case = add_case(tmp_path / "case")
+    assert [is_cached(case), is_resumed(case), is_resumed(case)] == [False, False, True]
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")
+    assert [is_resumed(case, "--no-cache"), is_cached(case)] == [False, False]
+
+
+@pytest.mark.usefixtures("_faulty_backend")
+def test_the_verdict_of_a_plugin_is_never_reused(tmp_path):
+    assert [is_resumed(add_case(tmp_path), "-b", "faulty") for _ in range(2)] == [False, False]
+
+
+@needs_dask
+def test_a_cluster_gets_the_clients_flags_and_its_loss_keeps_the_results(tmp_path, monkeypatch):
+    from distributed import LocalCluster
+
+    case = CASES / "bugs" / "divide-by-constant"
+    with LocalCluster(n_workers=1, threads_per_worker=1, **CLUSTER) as cluster:
+        words = ("--scheduler", cluster.scheduler_address, "--no-cache", "-j1", "--json")
+        assert xladiff("sweep", case, *words).statuses == ["differs"]
+        monkeypatch.setenv("XLA_FLAGS", "--xla_disable_hlo_passes=algsimp")
+        note = Journal.note
+        monkeypatch.setattr(Journal, "note", lambda *given: (note(*given), cluster.close()))
+        outcome = xladiff("sweep", case, add_case(tmp_path / "a"), add_case(tmp_path / "b"), *words)
+    assert (outcome.status, outcome.statuses) == (3, ["exact", "unavailable", "unavailable"])
+    assert "Dask scheduler" in outcome.json["results"][2]["message"]
