@@ -8,8 +8,12 @@ from xladiff.corpus.shapes import Shapes
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.judge.preparing import Generation
+from xladiff.judge.releases.environments import Release, parse_range
+from xladiff.judge.releases.history import bisect_releases, refuse_backend
 from xladiff.model.backend import BackendSpec
+from xladiff.model.verdict import PASS, Status, worst
 from xladiff.report import explanations, pages, text
+from xladiff.report.releases import describe_history, history_document
 from xladiff.triage import explain as explaining
 from xladiff.triage.module_excerpts import excerpt
 
@@ -23,6 +27,12 @@ from xladiff.triage.module_excerpts import excerpt
 @options.tolerance
 @options.exact
 @options.seconds("--seconds", "For the experiments. Default: 600.", 600)
+@click.option(
+    "--releases",
+    metavar="OLD..NEW",
+    callback=options.parsed_by(parse_range),
+    help="Also find the release of jaxlib in which the fault appears or goes. Installs some with uv.",
+)
 @options.settings(jobs=True)
 @options.html
 @options.as_json
@@ -35,20 +45,29 @@ def explain(
     tolerance: Tolerance,
     exact: bool,
     seconds: float,
+    releases: tuple[Release, Release] | None,
     settings: Settings,
     html: Path | None,
     as_json: bool,
 ) -> int:
     """Prove the cause of a failure by experiment, and find its op, its pass and a workaround."""
     case = options.loosened(options.subject(operands), tolerance, exact)
+    if releases is not None:
+        refuse_backend(backend)
+    history, generation = None, Generation(seed, shapes)
     with Session(settings, [backend]) as session:
-        explanation = explaining.explain(session, case, backend, reference, Generation(seed, shapes), seconds)
+        explanation = explaining.explain(session, case, backend, reference, generation, seconds)
         if html is not None:
             pages.write_explanation(html, explanation.verdict, excerpt(session, case, explanation))
+        if releases is not None and explanation.verdict.status is not Status.INVALID:
+            history = bisect_releases(session, case, backend, reference, generation, releases, console.log)
     verdict = explanation.verdict
     has_answer = verdict.passed or explanation.diagnosis is not None
     if not has_answer:
         console.log(text.describe_error(verdict))
     lines = explanations.describe(explanation, case.source.label) if has_answer else []
-    console.answer(as_json, {"results": [explanations.as_result(explanation)]}, lines)
-    return verdict.exit_status
+    document: dict[str, object] = {"results": [explanations.as_result(explanation)]}
+    if history is not None:
+        lines, document["releases"] = [*lines, *describe_history(history)], history_document(history)
+    console.answer(as_json, document, lines)
+    return worst([verdict.exit_status, history.exit_status if history else PASS])
