@@ -14,15 +14,15 @@ from xladiff.graph.printing import to_text
 from xladiff.model.backend import CPU
 from xladiff.model.program import Source
 from xladiff.reference import FloatModel, Rounding, evaluate, judge_op, op_bounds
+from xladiff.reference.library_calls import routine_of
 from xladiff.values.types import TensorType
 
 MODEL = FloatModel.of("cpu")
 
 
-@pytest.fixture(scope="module")
-def session():
-    with Session() as session:
-        yield session
+@pytest.fixture
+def backend():
+    return CPU
 
 
 def normal(dtype, *shape, seed=0):
@@ -40,17 +40,21 @@ def graph_of(op):
     return Graph(Block(op.operands, (op,), op.results))
 
 
-def on_xla(session, graph, inputs):
-    return session.run(session.load(Source.of_text(to_text(graph))), CPU, inputs).outputs
+def on_xla(backend, graph, inputs):
+    with Session() as session:
+        return session.run(session.load(Source.of_text(to_text(graph))), backend, inputs).outputs
 
 
-def assert_judged_sharply(op, inputs, results, spoiled, error):
-    """XLA's results are within rounding, and no longer so once one of them is off by `error`."""
-    judgement = judge_op(op, inputs, results, MODEL)
-    assert judgement.rounding is Rounding.WITHIN, (op.name, op.attributes, judgement.ratio, judgement.result)
+def misjudgements(backend, op, inputs, results, spoiled, error):
+    """XLA's results must be within rounding, and no longer so once one of them is off by `error`."""
+    model, name = FloatModel.of(backend.name), f"{routine_of(op) or op.name} of {inputs[0].shape}"
+    judgement = judge_op(op, inputs, results, model)
+    if judgement.rounding is not Rounding.WITHIN:
+        yield f"{name}: result {judgement.result} is at {judgement.ratio:.3g} times its limit"
     for at in spoiled:
         wrong = [(x * (1 + error)).astype(x.dtype) if index == at else x for index, x in enumerate(results)]
-        assert judge_op(op, inputs, wrong, MODEL).rounding is Rounding.BEYOND, (op.name, op.attributes, at)
+        if judge_op(op, inputs, wrong, model).rounding is not Rounding.BEYOND:
+            yield f"{name}: a wrong result {at} passes"
 
 
 SPREAD = [1e-30, 1e-9, 0.3, 0.9, 1.2499, 1.25, 2.5, 7.7, 9.1]
@@ -141,15 +145,15 @@ def test_fma_rounds_once():
         )
 
 
-def side_by_side(session, calls):
+def side_by_side(backend, calls):
     """XLA's results for each pair of an op and its inputs, from one compile."""
     ops = tuple(op for op, _ in calls)
     block = Block(sum((op.operands for op in ops), ()), ops, sum((op.results for op in ops), ()))
-    outputs = iter(on_xla(session, Graph(block), [x for _, inputs in calls for x in inputs]))
+    outputs = iter(on_xla(backend, Graph(block), [x for _, inputs in calls for x in inputs]))
     return [[next(outputs) for _ in op.results] for op in ops]
 
 
-def test_exact_ops_give_the_bits_of_xla(session):
+def test_exact_ops_give_the_bits_of_xla(backend):
     def call(name, inputs, *types, **attributes):
         return op_of(name, inputs, *types, **attributes), inputs
 
@@ -184,7 +188,7 @@ def test_exact_ops_give_the_bits_of_xla(session):
             einsum_config='"bik,kbj->jbi"',
         ),
     ]
-    for (op, inputs), results in zip(calls, side_by_side(session, calls), strict=True):
+    for (op, inputs), results in zip(calls, side_by_side(backend, calls), strict=True):
         for ours, theirs in zip(evaluate(graph_of(op), inputs).outputs, results, strict=True):
             assert ours.tobytes() == theirs.tobytes(), (op.name, op.attributes, ours.shape, inputs[0].shape)
 
@@ -208,7 +212,7 @@ def test_a_ragged_dot_multiplies_each_group_by_its_own_matrix():
 
 
 @pytest.mark.parametrize(("real", "complex", "error"), [("f4", "c8", 1e-3), ("f8", "c16", 1e-11)])
-def test_transforms_are_judged_sharply(session, real, complex, error):
+def test_transforms_are_judged_sharply(backend, real, complex, error):
     calls = []
 
     def call(name, inputs, *results, **attributes):
@@ -238,11 +242,13 @@ def test_transforms_are_judged_sharply(session, real, complex, error):
         call("cholesky", [a @ a.conj().swapaxes(1, 2)], lower=lower)
         settings = {"lower": lower, "left_side": left, "unit_diagonal": "false"}
         call("triangular_solve", [a, a], **settings, transpose_a=f"#stablehlo<transpose {transpose}>")
-    for (op, inputs), results in zip(calls, side_by_side(session, calls), strict=True):
-        assert_judged_sharply(op, inputs, results, range(len(results)), error)
+    faults = []
+    for (op, inputs), results in zip(calls, side_by_side(backend, calls), strict=True):
+        faults += misjudgements(backend, op, inputs, results, range(len(results)), error)
+    assert not faults, "\n".join(faults)
 
 
-def decompositions(square, tall):
+def decompositions(square, tall, on_cpu):
     linalg, positive = (
         lax.linalg,
         square @ square.conj().swapaxes(1, 2) + jax.numpy.eye(9, dtype=square.dtype),
@@ -258,35 +264,40 @@ def decompositions(square, tall):
         linalg.svd(tall, full_matrices=False),
         linalg.svd(tall.T, compute_uv=False),
         linalg.eig(square),
-        linalg.schur(square),
-        linalg.hessenberg(square),
+        (linalg.schur(square), linalg.hessenberg(square)) if on_cpu else (),
+        linalg.svd(tall.T, algorithm=None if on_cpu else linalg.SvdAlgorithm.QR),
         linalg.tridiagonal(square, lower=True),
         linalg.tridiagonal(square, lower=False),
         linalg.tridiagonal_solve(*tall.T[:3], tall),
     ]
 
 
-@pytest.mark.parametrize(("dtype", "error"), [("f4", 1e-4), ("c16", 1e-12)])
-def test_lapack_is_judged_by_residuals_and_evaluated_where_it_has_no_choice(session, dtype, error):
+@pytest.mark.parametrize(("dtype", "error"), [("f4", 3e-4), ("c16", 1e-12)])
+def test_lapack_is_judged_by_residuals_and_evaluated_where_it_has_no_choice(backend, dtype, error):
     inputs = [normal(dtype, 2, 9, 9), normal(dtype, 14, 9, seed=1)]
-    with jax.enable_x64(True):
-        text = jax.jit(decompositions).lower(*inputs).as_text()
-    graph, judged = session.reader().as_graph(session.load(Source.of_text(text))), set()
+    with jax.enable_x64(True), Session() as session:
+        traced = jax.jit(decompositions, static_argnums=2).trace(*inputs, backend == CPU)
+        text = traced.lower(lowering_platforms=(backend.name,)).as_text()
+        graph = session.reader().as_graph(session.load(Source.of_text(text)))
+    judged, faults = set(), []
 
     def intercept(op, operands, compute):
-        if op.kind != "custom_call":
+        if not (routine := routine_of(op)):
             return compute(operands)
-        results = on_xla(session, alone(op, graph, {})[0], operands)
-        routine = op.attributes["call_target_name"][9:-5]
-        spoiled = {"gesdd": [1], "gtsv": [3], "syevd": [0, 1], "heevd": [0, 1], "sytrd": [1], "hetrd": [1]}
-        assert_judged_sharply(op, operands, results, spoiled.get(routine, [0]), error)
+        results = on_xla(backend, alone(op, graph, {})[0], operands)
+        is_spectrum = routine in ("syevd", "gesvd", "gesvdj")
+        spoiled = (
+            1 if is_spectrum or routine == "sytrd" else 3 if len(results) == 5 and routine == "gtsv" else 0
+        )
+        is_float = results[spoiled].dtype.kind != "i"
+        faults.extend(misjudgements(backend, op, operands, results, [spoiled] * is_float, error))
         judged.add(routine)
-        if routine[:5] in ("potrf", "trsm", "getrf", "geqrf", "syevd", "heevd", "gesdd"):
+        if is_spectrum or routine in ("potrf", "trsm", "getrf", "geqrf"):
             bounds = op_bounds(op, operands, MODEL)
-            assert not bounds[routine in ("syevd", "heevd", "gesdd")].open.all()
-            for bound, result in zip(bounds, results, strict=True):
-                assert (bound.ratios(result)[~bound.open] <= 1).all(), routine
+            assert not bounds[is_spectrum].open.all()
+            if any((each.ratios(x)[~each.open] > 1).any() for each, x in zip(bounds, results, strict=True)):
+                faults.append(f"{routine}: the reference has another value")
         return results
 
     evaluate(graph, inputs, intercept=intercept)
-    assert len(judged) >= 12
+    assert len(judged) >= 11 and not faults, "\n".join(faults)

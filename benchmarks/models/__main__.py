@@ -27,6 +27,7 @@ def main() -> None:
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=N", help="as layers=20, or random=1")
     parser.add_argument("--highest", action="store_true", help="ask for HIGHEST precision in products")
     options = parser.parse_args()
+    jax.config.update("jax_platforms", "cpu")  # goldens are the CPU's, whatever is then tested
     sizes = {key: int(value) for key, _, value in (each.partition("=") for each in options.set)}
     with contextlib.ExitStack() as settings:
         if options.highest:

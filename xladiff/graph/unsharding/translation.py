@@ -113,6 +113,8 @@ class Translation:
             return self.run(op.regions[0], operands)
         if is_boundary_call(op):
             return manual.boundary_call(self, op, operands)
+        if "has_dynamic_root" in op.attributes:
+            raise Unsupported(f"{op.name} with has_dynamic_root cannot be unsharded")
         if op.kind in COLLECTIVES:
             return collective(self.build, self.graph, op, operands, self.combine)
         if any("replica_groups" in name + text for name, text in op.attributes.items()):
