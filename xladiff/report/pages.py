@@ -117,17 +117,9 @@ def _page(verb: str, summary: Sequence[str], cells: Sequence[_Cell], command: st
     failures_first = sorted(
         rows.items(), key=lambda row: not any(c.verdict.fails_sweep for c in row[1].values())
     )
-    jinja2 = require("jinja2", "--html")
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("xladiff.report"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: text.printable(value) if type(value) is str else value,
-    )
-    return environment.get_template("page.html.jinja").render(
+    return filled(
+        "page.html.jinja",
         verb=verb,
-        version=__version__,
         summary=summary,
         command=command,
         rows=failures_first,
@@ -136,6 +128,18 @@ def _page(verb: str, summary: Sequence[str], cells: Sequence[_Cell], command: st
         details=text.details,
         outlines=_outlines,
     )
+
+
+def filled(template: str, **values: object) -> str:
+    jinja2 = require("jinja2", "--html")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("xladiff.report"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: text.printable(value) if type(value) is str else value,
+    )
+    return str(environment.get_template(template).render(version=__version__, **values))
 
 
 def _outlines(picture: Picture) -> list[str]:

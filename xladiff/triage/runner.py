@@ -4,7 +4,8 @@ import hashlib
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from xladiff.compare.tolerance import EXACT, Tolerance
 from xladiff.errors import Unsupported, XladiffError
@@ -15,15 +16,17 @@ from xladiff.graph.ir import Op, Value
 from xladiff.graph.ops import CONTROL
 from xladiff.graph.testcase import Testcase
 from xladiff.judge.backend_outputs import references_for
-from xladiff.model.backend import BackendSpec
+from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
+from xladiff.model.compile_options import CompileOptions
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
-from xladiff.reference import Intercept, Liberty, TooLong, evaluate
+from xladiff.reference import FloatModel, Intercept, Liberty, Rounding, TooLong, evaluate
 from xladiff.reference.floats import LIBRARY
 from xladiff.triage.fragility import Fragility
 from xladiff.values.types import Array, bytes_of
 
 Compute = Callable[[Sequence[Array]], Sequence[Array]]
+Result = TypeVar("Result")
 
 _ORACLE_STEPS = 100_000
 _MOST_BORROWED = 1000
@@ -62,9 +65,41 @@ class Runner:
     compiled: set[tuple[str, str]] = field(default_factory=set)
     _borrowed: dict[bytes, tuple[BackendSpec, tuple[Array, ...]]] = field(default_factory=dict)
 
+    compile_options: CompileOptions = ()
+    devices: int = 1
+
+    @staticmethod
+    def of(session: Session, backend: BackendSpec, program: Program, deadline: float = math.inf) -> "Runner":
+        """For experiments on parts of that program."""
+        return Runner(
+            session,
+            backend,
+            deadline=deadline,
+            compile_options=program.compile_options,
+            devices=program.devices,
+        )
+
+    @property
+    def model(self) -> FloatModel:
+        return FloatModel.of(self.backend.name, HIGHEST_PRECISION in self.backend.options, self.devices)
+
+    def testcase(self, program: Program, inputs: Sequence[Array]) -> Testcase:
+        return Testcase(self.session.reader(self.backend).as_graph(program), tuple(inputs))
+
+    def in_worker(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """For the reference's work, which needs the limits of time and memory as much as a compiler does."""
+        if time.monotonic() >= self.deadline:
+            raise OutOfTime
+        return self.session.reader(self.backend).apply(function, *arguments)
+
+    def rounding(self, testcase: Testcase, outputs: Sequence[Array]) -> Rounding:
+        has_floats = any(v.type.element.is_inexact for op in testcase.graph.walk() for v in op.results)
+        return Rounding.UNKNOWN if has_floats else Rounding.BEYOND
+
     def load(self, testcase: Testcase) -> Program:
         """Raises `BadInput` unless it verifies."""
-        return self.session.load(Source.of_text(testcase.text), self.backend)
+        source = replace(Source.of_text(testcase.text), compile_options=self.compile_options)
+        return self.session.load(source, self.backend)
 
     def run(self, testcase: Testcase, backend: BackendSpec | None = None, repeat: int = 1) -> Run:
         return self.run_program(self.load(testcase), testcase.inputs, backend or self.backend, repeat)

@@ -1,0 +1,52 @@
+import math
+from pathlib import Path
+
+import click
+
+from xladiff.cli import console, options
+from xladiff.corpus.shapes import Shapes
+from xladiff.execution.session import Session
+from xladiff.execution.settings import Settings
+from xladiff.files import write_file
+from xladiff.judge.preparing import Generation
+from xladiff.model.backend import BackendSpec
+from xladiff.report import audit_page, audits, text
+from xladiff.triage.audit.case import audit as audit_case
+
+
+@click.command(short_help="Find the op that is wrong, and where a NaN is born.")
+@options.operands
+@options.backend
+@options.seed
+@options.shapes()
+@options.seconds("--seconds", "For the whole audit. The ops that it leaves are unchecked. Default: no limit.")
+@options.settings(jobs=True)
+@options.html
+@options.as_json
+def audit(
+    operands: tuple[str, ...],
+    backend: BackendSpec,
+    seed: int,
+    shapes: Shapes | None,
+    seconds: float | None,
+    settings: Settings,
+    html: Path | None,
+    as_json: bool,
+) -> int:
+    """Judge each op on the operands that the backend itself gave it. It needs no golden.
+
+    Exit status: 1 if an op is beyond rounding, else 3 if an op could not be judged, else 0.
+    """
+    case = options.subject(operands)
+    with Session(settings, [backend]) as session:
+        found = audit_case(session, case, backend, Generation(seed, shapes), seconds or math.inf)
+    verdict, module = found.verdict, case.source.label
+    has_answer = found.findings is not None or verdict.status.wrong_bits
+    if not has_answer:
+        console.log(text.describe_error(verdict))
+    if html is not None:
+        write_file(html, audit_page.render(found, module))
+    console.answer(
+        as_json, {"results": [audits.as_result(found)]}, audits.describe(found, module) if has_answer else []
+    )
+    return verdict.exit_status

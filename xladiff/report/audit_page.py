@@ -1,0 +1,86 @@
+"""An audit as one page: each op's error over its bound, along the program."""
+
+import math
+from dataclasses import dataclass
+from itertools import groupby
+
+from xladiff.reference import Rounding
+from xladiff.report import audits, pages, text
+from xladiff.triage.audit.case import Audit
+from xladiff.triage.audit.findings import Finding
+
+_LOWEST_DECADE = -2
+_HIGHEST_DECADE = 12
+_LEAST_SCOPE_SHARE = 0.04  # of the chart's width, to have room for a name
+
+
+@dataclass(frozen=True)
+class _Mark:
+    x: float  # in percent, from the left
+    y: float  # and from the top
+    tone: str
+    title: str
+    facts: list[tuple[str, str]]
+
+
+def render(audit: Audit, module: str) -> str:
+    ops = audit.findings.ops if audit.findings else ()
+    born = audit.findings and audit.findings.first_nonfinite
+    largest = max((each.ratio for each in ops if math.isfinite(each.ratio)), default=1)
+    top = min(_HIGHEST_DECADE, math.ceil(math.log10(max(largest, 1))) + 1)
+
+    def across(index: int) -> float:
+        return round(100 * (index + 0.5) / len(ops), 3)
+
+    def down(ratio: float) -> float:
+        decade = min(top, math.log10(max(ratio, 10.0**_LOWEST_DECADE)))
+        return round(100 * (top - decade) / (top - _LOWEST_DECADE), 2)
+
+    marks = [
+        _Mark(
+            across(index),
+            down(each.ratio),
+            _tone(each),
+            audits.where(each.place, module, each.trips),
+            _facts(each, audit, module),
+        )
+        for index, each in enumerate(ops)
+    ]
+    return pages.filled(
+        "audit.html.jinja",
+        headline=text.headline(audit.verdict),
+        summary=list(audits.summary(audit, module)),
+        marks=marks,
+        ticks=[
+            (down(10.0**decade), f"{10.0**decade:g}")
+            for decade in range(_LOWEST_DECADE, top + 1, 1 + top // 8)
+        ],
+        bound=down(1),
+        scopes=_scopes(ops),
+        nonfinite=next(
+            (across(i) for i, each in enumerate(ops) if born and each.number == born.op.number), None
+        ),
+    )
+
+
+def _tone(finding: Finding) -> str:
+    if finding.rounding is Rounding.WITHIN:
+        return "exact" if finding.cause is None else "allowed"
+    return "fault" if finding.rounding is Rounding.BEYOND else "unchecked"
+
+
+def _facts(finding: Finding, audit: Audit, module: str) -> list[tuple[str, str]]:
+    size = (
+        [] if finding.rounding is Rounding.UNKNOWN else [("error", f"{finding.ratio:,.3g} times its bound")]
+    )
+    return [*size, *list(audits.op_lines("", finding, module, audit.output_names))[1:]]
+
+
+def _scopes(ops: tuple[Finding, ...]) -> list[tuple[float, float, str]]:
+    """The stretches of the outermost scopes, as start and width in percent."""
+    named = [
+        (index, each.place.scope.partition("/")[0]) for index, each in enumerate(ops) if each.place.scope
+    ]
+    runs = ((name, [index for index, _ in run]) for name, run in groupby(named, key=lambda pair: pair[1]))
+    spans = ((run[0] / len(ops), (run[-1] + 1 - run[0]) / len(ops), name) for name, run in runs)
+    return [(100 * start, 100 * width, name) for start, width, name in spans if width >= _LEAST_SCOPE_SHARE]

@@ -1,0 +1,65 @@
+"""The audit of a case on a backend, with its verdict."""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+
+from xladiff.errors import Unsupported, XladiffError, counted
+from xladiff.execution.session import Session
+from xladiff.judge.check import failed, unstable
+from xladiff.judge.commands import command_for
+from xladiff.judge.preparing import Generation, prepare
+from xladiff.model.backend import BackendSpec
+from xladiff.model.case import Case
+from xladiff.model.verdict import Status, Verdict
+from xladiff.triage.audit.findings import Findings
+from xladiff.triage.audit.program import audit_testcase
+from xladiff.triage.runner import Runner
+
+
+@dataclass(frozen=True)
+class Audit:
+    verdict: Verdict
+    findings: Findings | None = None  # None if the program did not run
+    output_names: tuple[str, ...] = field(default=(), repr=False)
+    compiles: int = 0
+
+
+def audit(
+    session: Session,
+    case: Case,
+    backend: BackendSpec,
+    generation: Generation | None = None,
+    seconds: float = math.inf,
+) -> Audit:
+    """It needs no golden. `seconds` bounds the whole audit, and the ops that it leaves are unchecked."""
+    started = time.monotonic()
+    try:
+        prepared = prepare(session, case, backend, generation or Generation(), with_lines=True)
+        program = prepared.require_outputs().program
+        if program.replicas > 1:
+            raise Unsupported("audit does not take a module with replicas", f"audit {backend.as_unsharded()}")
+        run = session.run(program, backend, prepared.inputs)
+        if run.disagreement is not None:
+            return Audit(unstable(prepared, backend, run))
+        runner = Runner.of(session, backend, program, deadline=started + seconds)
+        findings = audit_testcase(runner, runner.testcase(program, prepared.inputs), run.outputs)
+    except XladiffError as error:
+        return Audit(failed(case.name, backend, error))
+    status, message = _outcome(findings)
+    command = "" if status.passed else command_for("audit", case, [backend], generation=prepared.generation)
+    verdict = Verdict(
+        case.name, str(backend), status, message, seconds=time.monotonic() - started, command=command
+    )
+    return Audit(replace(verdict), findings, program.output_names, len(runner.compiled) + 1)
+
+
+def _outcome(findings: Findings) -> tuple[Status, str]:
+    judged = counted(len(findings.ops), "op")
+    if faults := len(findings.faults):
+        return Status.DIFFERS, f"{faults:,} of {judged} {'is' if faults == 1 else 'are'} beyond rounding"
+    if findings.unchecked:
+        return Status.UNSUPPORTED, f"{len(findings.unchecked):,} of {judged} could not be judged"
+    if findings.allowed or not findings.same_bits:
+        return Status.WITHIN_TOLERANCE, f"none of {judged} is beyond rounding"
+    return Status.EXACT, f"each of {judged} gives the right bits"

@@ -1,0 +1,206 @@
+"""A program that also returns its intermediate values.
+
+Loops stay loops and branches stay branches, since a fault may need them. A loop carries a counter and a
+buffer for each value of its body, so a value inside n loops comes back with n more leading axes.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from xladiff.graph.attributes import direction, i64_array
+from xladiff.graph.ir import Block, Op, Value, constant
+from xladiff.graph.testcase import Testcase
+from xladiff.values.types import Array, TensorType, element_named
+
+_DEEPEST = 12  # of loops and branches. One that lies deeper is judged as a whole
+_GUESSED_TRIPS = 16
+_LARGEST_EXPOSED_CONSTANT = 1 << 12
+_INDEX, _FLAG = TensorType((), element_named("i32")), TensorType((), element_named("i1"))
+
+Traced = list[tuple[Value, Value]]  # a value of the user's program, and the one that holds it here
+
+
+@dataclass
+class Layout:
+    """Which loops and branches are opened, and how many trips of each loop fit into one run."""
+
+    main: Block
+    budget: int
+    trips: dict[Op, int] = field(default_factory=dict)  # the most that each loop was seen to make
+    depths: dict[Op, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        blocks = [self.main, *(region for op in self.main.walk() for region in op.regions)]
+        self.used = {
+            v for block in blocks for v in (*block.returns, *(x for op in block.ops for x in op.operands))
+        }
+        scalars = {op.result: op.literal for op in self.main.walk() if op.literal is not None}
+        pending = [(op, 0) for op in self.main.ops]
+        while pending:
+            op, depth = pending.pop()
+            if op.kind in ("while", "if", "case") and depth < _DEEPEST:
+                self.depths[op] = depth
+                opened = op.regions[1:] if op.kind == "while" else op.regions
+                pending += [(inner, depth + 1) for region in opened for inner in region.ops]
+                self.trips |= {op: _guessed_trips(op, scalars)} if op.kind == "while" else {}
+
+    def capacity(self, loop: Op) -> int:
+        return self._capacity(loop, self._bytes_for_a_trip(loop))
+
+    def bytes_for(self, op: Op) -> int:
+        own = sum(value.type.nbytes for value in changing_results(op))
+        if op in self.trips:
+            size = self._bytes_for_a_trip(op)
+            return own + size * (self._capacity(op, size) + 1)
+        inner = (each for region in op.regions for each in region.ops) if op in self.depths else ()
+        return own + sum(map(self.bytes_for, inner))
+
+    def _capacity(self, loop: Op, size: int) -> int:
+        room = self.budget >> min(self.depths[loop], 1)
+        return max(1, min(self.trips[loop], room // max(size, 1 << 12)))
+
+    def _bytes_for_a_trip(self, loop: Op) -> int:
+        body = loop.regions[1]
+        return sum(map(self.bytes_for, body.ops)) + sum(v.type.nbytes for v in changing_results(loop))
+
+
+def _guessed_trips(loop: Op, scalars: Mapping[Value, Array]) -> int:
+    """A counted loop compares its counter with a constant. A wrong guess costs one more compile."""
+    condition = loop.regions[0]
+    initial = dict(zip(condition.arguments, loop.operands, strict=True))
+    compared = (initial.get(v, v) for op in condition.ops if op.kind == "compare" for v in op.operands)
+    bounds = [scalars[v] for v in compared if v in scalars and v.type.element.is_integer and not v.type.shape]
+    return max((abs(int(bound)) for bound in bounds), default=0) or _GUESSED_TRIPS
+
+
+def changing_results(op: Op) -> list[Value]:
+    """Not the weights that a loop only carries along, nor a large constant."""
+    if op.kind != "while":
+        is_known = op.literal is not None and op.literal.nbytes > _LARGEST_EXPOSED_CONSTANT
+        return [] if is_known else list(op.results)
+    body = op.regions[1]
+    return [v for v, old, new in zip(op.results, body.arguments, body.returns, strict=True) if old is not new]
+
+
+@dataclass(frozen=True)
+class Exposure:
+    testcase: Testcase
+    values: tuple[Value, ...]  # for each output, what it holds
+    counters: Mapping[Op, Value]  # for each loop, what stands for its number of trips among those
+    capacities: Mapping[Op, int]
+    is_windowed: bool  # whether it takes one more argument: the first trip of main's loops that is recorded
+
+
+def exposed(testcase: Testcase, layout: Layout, hidden: Collection[Value]) -> Exposure:
+    is_windowed = any(
+        layout.trips[op] > layout.capacity(op) for op in testcase.main.ops if op in layout.trips
+    )
+    builder, first = _Builder(layout, hidden), [Value(_INDEX)] * is_windowed
+    ops, traced = builder.block(testcase.main, *first)
+    # The program's own outputs come first, in their order, as a compiler that aliases buffers expects.
+    held = {value: value for value in testcase.main.returns} | dict(traced)
+    main = Block((*testcase.main.arguments, *first), tuple(ops), tuple(held.values()))
+    whole = Testcase(replace(testcase.graph, main=main), testcase.inputs)
+    capacities = {loop: layout.capacity(loop) for loop in builder.counters}
+    return Exposure(whole, tuple(held), builder.counters, capacities, is_windowed)
+
+
+class _Builder:
+    def __init__(self, layout: Layout, hidden: Collection[Value]) -> None:
+        self._layout, self._hidden = layout, hidden
+        self.counters: dict[Op, Value] = {}
+
+    def block(self, block: Block, first: Value | None = None) -> tuple[list[Op], Traced]:
+        ops: list[Op] = []
+        traced: Traced = []
+        for op in block.ops:
+            if op in self._layout.trips:
+                traced += self._loop(op, first, ops)
+            elif op in self._layout.depths:
+                traced += self._branch(op, ops)
+            else:
+                ops.append(op)
+            # What a loop leaves in a counter that nothing reads is no part of the user's program.
+            shown = (
+                v for v in changing_results(op) if op not in self._layout.trips or v in self._layout.used
+            )
+            traced += [(value, value) for value in shown if value not in self._hidden]
+        return ops, traced
+
+    def _branch(self, op: Op, ops: list[Op]) -> Traced:
+        arms = [self.block(region) for region in op.regions]
+        every = [pair for _, traced in arms for pair in traced]
+        regions = []
+        for region, (inner, traced) in zip(op.regions, arms, strict=True):
+            own = dict(traced)
+            zeros = {
+                type: _zeros(inner, type) for type in dict.fromkeys(v.type for k, v in every if k not in own)
+            }
+            returns = (own.get(key) or zeros[value.type] for key, value in every)
+            regions.append(Block(region.arguments, tuple(inner), (*region.returns, *returns)))
+        results = [Value(value.type) for _, value in every]
+        ops.append(replace(op, results=(*op.results, *results), regions=tuple(regions)))
+        return [(key, result) for (key, _), result in zip(every, results, strict=True)]
+
+    def _loop(self, op: Op, first: Value | None, ops: list[Op]) -> Traced:
+        (condition, body), capacity = op.regions, self._layout.capacity(op)
+        inner, traced = self.block(body)
+        counter = Value(_INDEX)
+        position = counter if first is None else _made(inner, "subtract", [counter, first], _INDEX)
+        # One state more than trips, so that what the last trip hands on is seen too.
+        state = [(old, old) for old, new in zip(body.arguments, body.returns, strict=True) if old is not new]
+        buffers, written = [counter], [_made(inner, "add", [counter, _index(inner, 1)], _INDEX)]
+        for pairs, size in ((traced, capacity), (state, capacity + 1)):
+            slot, zero = _slot(inner, position, size), _index(inner, 0)
+            for _, value in pairs:
+                shape, element = value.type.shape, value.type.element
+                axes = {"broadcast_dimensions": i64_array(range(1, len(shape) + 1))}
+                row = _made(inner, "broadcast_in_dim", [value], TensorType((1, *shape), element), axes)
+                buffers.append(Value(TensorType((size + 1, *shape), element)))
+                operands = [buffers[-1], row, slot, *[zero] * len(shape)]
+                written.append(_made(inner, "dynamic_update_slice", operands, buffers[-1].type))
+        regions = (
+            replace(condition, arguments=(*condition.arguments, *(Value(each.type) for each in buffers))),
+            Block((*body.arguments, *buffers), tuple(inner), (*body.returns, *written)),
+        )
+        initial, results = (
+            [_zeros(ops, each.type) for each in buffers],
+            [Value(each.type) for each in buffers],
+        )
+        ops.append(
+            replace(op, operands=(*op.operands, *initial), results=(*op.results, *results), regions=regions)
+        )
+        self.counters[op] = Value(_INDEX)
+        return list(zip([self.counters[op], *(key for key, _ in traced + state)], results, strict=True))
+
+
+def _slot(ops: list[Op], position: Value, size: int) -> Value:
+    """Trips outside the window all write to one more slot, at the end."""
+    spare = _index(ops, size)
+    is_early = _made(
+        ops, "compare", [position, _index(ops, 0)], _FLAG, {"comparison_direction": direction("LT")}
+    )
+    return _made(ops, "select", [is_early, spare, _made(ops, "minimum", [position, spare], _INDEX)], _INDEX)
+
+
+def _made(
+    ops: list[Op],
+    kind: str,
+    operands: Sequence[Value],
+    type: TensorType,
+    attributes: Mapping[str, str] | None = None,
+) -> Value:
+    ops.append(Op(f"stablehlo.{kind}", tuple(operands), (Value(type),), attributes or {}))
+    return ops[-1].result
+
+
+def _index(ops: list[Op], number: int) -> Value:
+    ops.append(constant(np.asarray(number, np.int32)))
+    return ops[-1].result
+
+
+def _zeros(ops: list[Op], type: TensorType) -> Value:
+    ops.append(constant(np.broadcast_to(np.zeros((), type.element.dtype), type.shape)))
+    return ops[-1].result

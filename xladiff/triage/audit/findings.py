@@ -1,0 +1,105 @@
+"""What an audit finds, as data."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from xladiff.compare.outputs import Mismatch
+from xladiff.graph.ir import Op
+from xladiff.graph.testcase import Testcase
+from xladiff.reference import Rounding
+from xladiff.triage.causes import Cause
+from xladiff.values.numbers import format_number
+from xladiff.values.types import Array, TensorType
+
+_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str
+    line: int | None = None
+    location: str | None = None
+    scope: str | None = None
+
+    @staticmethod
+    def of(op: Op) -> "Place":
+        return Place(op.name, op.line, op.location, op.scope)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One execution of one op."""
+
+    place: Place
+    rounding: Rounding
+    cause: Cause | None = None  # None where the result is the correctly rounded one
+    evidence: str = ""
+    ratio: float = 0.0  # its largest error over its bound
+    error: float = 0.0  # its largest error over its largest element
+    operands: tuple[str, ...] = ()
+    element: Mismatch | None = None
+    together: tuple[Place, ...] = ()  # every op that it takes, if it takes several
+    number: int = 0  # in program order
+    trips: tuple[int, ...] = ()  # of the loops around it, counted from 0, the outermost first
+    outputs: tuple[int, ...] = ()  # those that depend on it
+    excerpt: Testcase | None = field(default=None, repr=False)  # the op and its neighbours, with their values
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return self.together or (self.place,)
+
+    @property
+    def urgency(self) -> tuple[bool, float]:
+        """Sorts faults first, in program order, and then the largest errors."""
+        return (False, self.number) if self.rounding is Rounding.BEYOND else (True, -self.error)
+
+    def outranks(self, other: "Finding") -> bool:
+        """Of two executions, the first that is beyond rounding counts, and else the worse."""
+        if other.rounding is not self.rounding:
+            return other.rounding is Rounding.WITHIN or self.rounding is Rounding.BEYOND
+        is_worse = (self.cause is not None, self.ratio) > (other.cause is not None, other.ratio)
+        return self.rounding is Rounding.WITHIN and is_worse
+
+
+@dataclass(frozen=True)
+class Nonfinite:
+    """The first NaN from operands that hold none, or the first infinity from finite ones."""
+
+    op: Finding
+    kind: str  # "nan" or "inf"
+    made_by: str  # "program", "compiler" or "unknown"
+    after: Finding | None = None  # the earlier op whose error leads to it
+
+
+@dataclass(frozen=True)
+class Findings:
+    ops: tuple[Finding, ...] = ()  # one for each op that ran, in program order
+    first_nonfinite: Nonfinite | None = None
+    same_bits: bool | None = None  # whether the exposed run gave the outputs of the plain run
+    notes: tuple[str, ...] = ()
+
+    def having(self, rounding: Rounding) -> tuple[Finding, ...]:
+        return tuple(each for each in self.ops if each.rounding is rounding)
+
+    @property
+    def faults(self) -> tuple[Finding, ...]:
+        return self.having(Rounding.BEYOND)
+
+    @property
+    def unchecked(self) -> tuple[Finding, ...]:
+        return self.having(Rounding.UNKNOWN)
+
+    @property
+    def allowed(self) -> tuple[Finding, ...]:
+        """The ops that are not correctly rounded, in a way that a compiler may choose."""
+        return tuple(each for each in self.having(Rounding.WITHIN) if each.cause is not None)
+
+    @property
+    def rounding(self) -> Rounding:
+        return Rounding.BEYOND if self.faults else Rounding.UNKNOWN if self.unchecked else Rounding.WITHIN
+
+
+def preview(array: Array) -> str:
+    numbers = " ".join(format_number(np.asarray(number)) for number in array.flat[:_SHOWN])
+    return f"{TensorType.of(array)}={numbers}{' ...' * (array.size > _SHOWN)}"

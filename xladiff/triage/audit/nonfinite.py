@@ -1,0 +1,72 @@
+"""Where a NaN or an infinity is born, and who made it."""
+
+import contextlib
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from xladiff.compare.outputs import Mismatch
+from xladiff.errors import Unsupported
+from xladiff.graph.ir import Op
+from xladiff.graph.ops import ELEMENTWISE, REARRANGING
+from xladiff.graph.testcase import Testcase
+from xladiff.reference import Rounding, evaluate, meaning
+from xladiff.reference.calculator import Compute
+from xladiff.triage.audit.departures import operands_at
+from xladiff.triage.audit.findings import Finding, Nonfinite, Place
+from xladiff.triage.audit.neighbours import Neighbours
+from xladiff.values.types import Array, element_of
+
+
+class _Reached(Exception):
+    """The evaluation has come to the op in question."""
+
+
+def is_finite(array: Array) -> bool:
+    return not element_of(array.dtype).is_inexact or bool(np.isfinite(array).all())
+
+
+def born_in(op: Op, results: Sequence[Array], around: Neighbours) -> Nonfinite | None:
+    if all(map(is_finite, results)) or _is_constant(op, around):
+        return None
+    operands = [around.values[value] for value in op.operands if value.type.element.is_inexact]
+    for at, result in (each for each in enumerate(results) if not is_finite(each[1])):
+        for kind, made, given in (("nan", np.isnan, np.isnan), ("inf", np.isinf, lambda x: ~np.isfinite(x))):
+            masks = [given(x) if meaning(op).kind in ELEMENTWISE else given(x).any() for x in operands]
+            born = made(result) & ~reduce(np.logical_or, masks, np.zeros((), bool))
+            if born.any():
+                right, made_by = result, "unknown"
+                with contextlib.suppress(Unsupported):
+                    right = around.bounds(op)[at].right
+                    made_by = "program" if made(right[born]).all() else "compiler"
+                element = Mismatch.at(int(born.argmax()), result, right)
+                shown = operands_at(op, around, element.index)
+                return Nonfinite(
+                    Finding(Place.of(op), Rounding.WITHIN, operands=shown, element=element), kind, made_by
+                )
+    return None
+
+
+def _is_constant(op: Op | None, around: Neighbours) -> bool:
+    while op is not None and op.kind in REARRANGING | {"convert"}:
+        op = around.producers.get(op.operands[0])
+    return op is not None and op.literal is not None
+
+
+def is_in_the_program(testcase: Testcase, op: Op) -> bool | None:
+    """Whether strict evaluation of the whole program has a NaN or an infinity at that op too."""
+
+    def watch(each: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+        results = compute(operands)
+        if each is op and not all(map(is_finite, results)):
+            raise _Reached
+        return results
+
+    try:
+        evaluate(testcase.graph, testcase.inputs, intercept=watch, keep_values=False, noting=False)
+    except _Reached:
+        return True
+    except Unsupported:
+        return None
+    return False

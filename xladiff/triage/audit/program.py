@@ -1,0 +1,153 @@
+"""The audit of a whole program: every value exposed, and then fewer, if the plain run asks for it."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.compare.outputs import identical
+from xladiff.errors import XladiffError
+from xladiff.graph.editing import uses
+from xladiff.graph.ir import Op, Value
+from xladiff.graph.testcase import Testcase
+from xladiff.reference import Rounding
+from xladiff.triage.audit import fusion
+from xladiff.triage.audit.exact_inputs import retried
+from xladiff.triage.audit.findings import Finding, Findings, Nonfinite, Place
+from xladiff.triage.audit.nonfinite import is_finite, is_in_the_program
+from xladiff.triage.audit.segments import flattened
+from xladiff.triage.audit.tracer import Tracer
+from xladiff.triage.causes import Cause
+from xladiff.triage.runner import OutOfTime, Runner
+from xladiff.values.types import Array, TensorType
+
+
+def audit_testcase(
+    runner: Runner, testcase: Testcase, plain: Sequence[Array], keeps_values: bool = False
+) -> Findings:
+    """`plain` is what the program gave as the user has it. When the time runs out, the rest is unchecked."""
+    tracer = Tracer(runner, flattened(testcase), keeps_values)
+    exposed = tracer.trace()
+    same_bits = None if exposed is None else identical(exposed, plain)
+    notes: list[str] = []
+    if exposed is not None and not same_bits and not _faults(tracer):
+        try:
+            notes += _with_fewer_exposed(tracer, plain, exposed)
+        except (OutOfTime, XladiffError) as error:
+            why = error.message if isinstance(error, XladiffError) else "the time ran out"
+            _blame(tracer, plain, exposed, Rounding.UNKNOWN, f"the plain run gives other bits, and {why}")
+    nonfinite = tracer.found.nonfinite
+    with contextlib.suppress(OutOfTime, XladiffError):
+        nonfinite = nonfinite and _traced_back(tracer, nonfinite, plain)
+        for fault in _faults(tracer):
+            tracer.found.findings[fault.number] = retried(runner, fault)
+    ops = (each for _, each in sorted(tracer.found.findings.items()))
+    reach = _outputs_reached(tracer)
+    if nonfinite is not None:
+        nonfinite = replace(nonfinite, op=replace(nonfinite.op, outputs=reach[nonfinite.op.number]))
+    return Findings(
+        tuple(replace(each, outputs=reach[each.number]) for each in ops), nonfinite, same_bits, tuple(notes)
+    )
+
+
+def _faults(tracer: Tracer) -> list[Finding]:
+    return [each for each in tracer.found.findings.values() if each.rounding is Rounding.BEYOND]
+
+
+def _with_fewer_exposed(tracer: Tracer, plain: Sequence[Array], exposed: Sequence[Array]) -> list[str]:
+    """Every exposed op is right, but exposing changes what is fused, and the plain run gave other bits."""
+    if list(map(TensorType.of, plain)) != list(map(TensorType.of, exposed)):
+        _blame(tracer, plain, exposed, Rounding.BEYOND, "the outputs do not have the function's types")
+        return []
+    rounding = tracer.runner.rounding(tracer.testcase, plain)
+    is_narrow = any(
+        v.type.element.is_inexact and v.type.element.bits < 32 for op in tracer.ops for v in op.results
+    )
+    # In a narrow type, the outputs have as much noise as a fault would add.
+    if rounding is Rounding.WITHIN and not is_narrow:
+        return ["the plain run is within rounding"]
+    for hidden in fusion.alternating(tracer.testcase.main):
+        if tracer.trace(hidden) is None:
+            raise XladiffError("the program did not run with fewer values exposed")
+        if _faults(tracer):
+            return ["every op is right when all values are exposed, so the fault needs ops to be fused"]
+    if rounding is not Rounding.BEYOND:
+        return ["each op is also right when it is fused with the op that feeds it"]
+    fused = fusion.least_to_hide(tracer, plain, exposed)
+    if fused is not None:
+        tracer.trace(set(fused))
+    readers = [op for op in tracer.ops if not set(fused or ()).isdisjoint(op.operands)]
+    found = [tracer.found.findings.get(tracer.numbers[op]) for op in readers]
+    if not _faults(tracer) and not any(each and each.together for each in found):
+        evidence = "the plain run is beyond rounding, though every op is right once its values are exposed"
+        _blame(tracer, plain, exposed, Rounding.BEYOND, evidence, fused or ())
+    return ["the plain run is beyond rounding, because of what happens when ops are fused"]
+
+
+def _blame(
+    tracer: Tracer,
+    plain: Sequence[Array],
+    exposed: Sequence[Array],
+    rounding: Rounding,
+    evidence: str,
+    fused: Sequence[Value] = (),
+) -> None:
+    """The ops around the fused values, or else the op that makes, or reads, the first output that changed."""
+    changed = (
+        v
+        for v, x, y in zip(tracer.testcase.main.returns, plain, exposed, strict=False)
+        if not identical([x], [y])
+    )
+    values = set(fused or list(changed)[:1])
+    ops = [op for op in tracer.ops if values.intersection(op.results + op.operands)]
+    op = next((op for op in ops if not fused and values.intersection(op.results)), ops[-1] if ops else None)
+    place, number = (Place.of(op), tracer.numbers[op]) if op else (Place("func.return"), len(tracer.ops))
+    together = tuple(map(Place.of, ops)) if fused else ()
+    tracer.found.note(
+        Finding(place, rounding, Cause.UNKNOWN, evidence, np.inf, np.inf, together=together, number=number)
+    )
+
+
+def _traced_back(tracer: Tracer, born: Nonfinite, plain: Sequence[Array]) -> Nonfinite:
+    """An op may rightly overflow on operands that the compiler got wrong before."""
+    op = tracer.ops[born.op.number]
+    if born.made_by != "program":
+        return born
+    is_called_for = tracer.runner.in_worker(is_in_the_program, tracer.testcase, op)
+    if is_called_for is not False:
+        return born if is_called_for else replace(born, made_by="unknown")
+    feeding = _feeding(tracer, op)
+    earlier = [each for each in tracer.found.findings.values() if each.cause and each.number in feeding]
+    after = min(earlier, key=lambda each: each.urgency, default=None)
+    if after is not None and after.rounding is Rounding.WITHIN and not all(map(is_finite, plain)):
+        evidence = f"{after.evidence}, but that leads to a NaN or an infinity which the program does not have"
+        after = replace(after, rounding=Rounding.BEYOND, evidence=evidence)
+        tracer.found.note(after)
+    return replace(born, made_by="compiler", after=after)
+
+
+def _feeding(tracer: Tracer, op: Op) -> set[int]:
+    """The ops that it depends on, and all of a loop or a branch that it depends on or lies in."""
+    live, numbers = set(op.operands), set[int]()
+    for outer in reversed(tracer.testcase.main.ops):
+        inside = [outer, *(each for region in outer.regions for each in region.walk())]
+        if not live.isdisjoint(outer.results) or op in inside:
+            live.update(uses(outer))
+            numbers.update(tracer.numbers[each] for each in inside)
+    return numbers
+
+
+def _outputs_reached(tracer: Tracer) -> list[tuple[int, ...]]:
+    """For each op, by its number, the outputs that depend on it."""
+    main = tracer.testcase.main
+    reach: dict[Value, frozenset[int]] = {}
+    for index, value in enumerate(main.returns):
+        reach[value] = reach.get(value, frozenset()) | {index}
+    by_number = [tuple(range(len(main.returns)))] * (len(tracer.ops) + 1)
+    for op in reversed(main.ops):
+        own = frozenset[int]().union(*(reach.get(value, ()) for value in op.results))
+        reach |= {value: reach.get(value, frozenset()) | own for value in uses(op)}
+        for inner in (op, *(each for region in op.regions for each in region.walk())):
+            by_number[tracer.numbers[inner]] = tuple(sorted(own))
+    return by_number

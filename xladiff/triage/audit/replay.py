@@ -1,0 +1,233 @@
+"""Follows a segment through the values that a backend exposed, and judges each op. It runs in a worker."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from xladiff.compare.outputs import Mismatch, identical, mismatch_mask
+from xladiff.errors import Unsupported
+from xladiff.graph.ir import Block, Op, Value
+from xladiff.graph.ops import CONTROL
+from xladiff.graph.testcase import Testcase
+from xladiff.reference import FloatModel, Liberty, Rounding, evaluate, meaning
+from xladiff.triage.audit.departures import ANY_NAN, examine
+from xladiff.triage.audit.findings import Finding, Nonfinite, Place
+from xladiff.triage.audit.neighbours import Neighbours, computes
+from xladiff.triage.audit.nonfinite import born_in
+from xladiff.triage.audit.segments import producers_in
+from xladiff.triage.causes import Cause
+from xladiff.values.types import Array
+
+MOST_EXECUTIONS = 100_000
+_EXCERPT_DEPTH = 2
+_FAULTS_KEPT, _OTHERS_KEPT = 8, 2
+_INEXACT = [each for each in Liberty if each is not Liberty.WRAPPING]
+
+
+@dataclass(frozen=True)
+class Trace:
+    testcase: Testcase  # the segment, as the user's program has it
+    values: Mapping[Value, Array]
+    counters: Mapping[Op, Value]
+    capacities: Mapping[Op, int]
+    opened: Collection[Op]
+    numbers: Mapping[Op, int]  # of the ops that are to be judged
+    hidden: Collection[Value]
+    first: int  # the first trip of main's loops that was recorded
+
+
+@dataclass
+class Replayed:
+    findings: dict[int, Finding] = field(default_factory=dict)
+    nonfinite: Nonfinite | None = None
+    executions: int = 0
+
+    def note(self, finding: Finding) -> None:
+        known = self.findings.get(finding.number)
+        if known is None or finding.outranks(known):
+            self.findings[finding.number] = finding
+
+    def drop_excerpts(self, keeps_values: bool) -> None:
+        """For each cause, only the first faults and the largest errors keep their values."""
+        counts = Counter[tuple[Cause | None, Rounding]]()
+        for each in sorted(self.findings.values(), key=lambda each: each.urgency):
+            counts[each.cause, each.rounding] += each.excerpt is not None
+            most = _FAULTS_KEPT if each.rounding is Rounding.BEYOND else _OTHERS_KEPT * keeps_values
+            if counts[each.cause, each.rounding] > most:
+                self.findings[each.number] = replace(each, excerpt=None)
+
+
+@dataclass(frozen=True)
+class _Position:
+    trips: tuple[int, ...] = ()
+    slots: tuple[int, ...] = ()
+
+
+def replay(trace: Trace, model: FloatModel, keeps_values: bool) -> Replayed:
+    player = _Player(trace, model)
+    with np.errstate(all="ignore"):
+        player.block(trace.testcase.main, trace.testcase.inputs, _Position())
+    player.replayed.drop_excerpts(keeps_values)
+    return player.replayed
+
+
+class _Player:
+    def __init__(self, trace: Trace, model: FloatModel) -> None:
+        self._trace, self.replayed = trace, Replayed()
+        self._values: dict[Value, Array] = {}
+        self._faulty: set[Op] = set()
+        graph = trace.testcase.graph
+        producers = producers_in(graph.main.walk())
+        self._around = Neighbours(graph, model, self._values, producers, trace.hidden, self._faulty)
+
+    def block(self, block: Block, arguments: Sequence[Array], at: _Position) -> list[Array]:
+        self._values.update(zip(block.arguments, arguments, strict=True))
+        for op in block.ops:
+            results = self._results(op, at)
+            is_due = op in self._trace.numbers and (bool(at.trips) or not self._trace.first)
+            if op in self._trace.counters:
+                self._loop(op, at)
+            elif op in self._trace.opened and is_due:
+                self._branch(op, results, at)
+            elif is_due and op.results and op.results[0] not in self._trace.hidden:
+                self._judge(op, results, at)
+            self._values.update(zip(op.results, results, strict=True))
+        return [self._values[value] for value in block.returns]
+
+    def _exposed(
+        self, values: Sequence[Value], others: Sequence[Array], slots: tuple[int, ...]
+    ) -> list[Array]:
+        held = self._trace.values
+        return [
+            np.asarray(held[v][slots]) if v in held else other
+            for v, other in zip(values, others, strict=True)
+        ]
+
+    def _results(self, op: Op, at: _Position) -> list[Array]:
+        if op.kind == "while":
+            return self._exposed(op.results, [self._values[value] for value in op.operands], at.slots)
+        if op.literal is not None:
+            return self._exposed(op.results, [op.literal], at.slots)
+        if op.results and op.results[0] in self._trace.hidden:
+            return [bound.right for bound in self._around.bounds(op)]
+        return [np.asarray(self._trace.values[value][at.slots]) for value in op.results]
+
+    def _judge(self, op: Op, results: Sequence[Array], at: _Position) -> None:
+        self.replayed.executions += 1
+        if meaning(op).kind in CONTROL:
+            self._note(op, self._as_a_whole(op, [op], op.results, results), at)
+        elif not self._trace.hidden or any(value in self._trace.hidden for value in op.operands):
+            self._note(op, examine(op, results, self._around), at)
+        if self.replayed.nonfinite is None and (born := born_in(op, results, self._around)):
+            placed = replace(born.op, number=self._trace.numbers[op], trips=at.trips)
+            self.replayed.nonfinite = replace(born, op=placed)
+
+    def _note(self, op: Op, finding: Finding, at: _Position) -> None:
+        finding = replace(finding, number=self._trace.numbers[op], trips=at.trips)
+        known = self.replayed.findings.get(finding.number)
+        if known is None or finding.outranks(known):
+            if finding.rounding is Rounding.BEYOND:
+                self._faulty.add(op)
+            excerpt = None if finding.cause is None else self._around.excerpt(op, _EXCERPT_DEPTH)
+            self.replayed.note(replace(finding, excerpt=excerpt))
+
+    def _branch(self, op: Op, results: Sequence[Array], at: _Position) -> None:
+        index = int(self._values[op.operands[0]])
+        arm = op.regions[1 - index if op.kind == "if" else index if 0 <= index < len(op.regions) else -1]
+        self._handed_on(op, arm, self.block(arm, [], at), results, at)
+
+    def _loop(self, op: Op, at: _Position) -> None:
+        count, capacity = (
+            int(self._trace.values[self._trace.counters[op]][at.slots]),
+            self._trace.capacities[op],
+        )
+        is_windowed = op in self._trace.testcase.main.ops
+        first, body = self._trace.first * is_windowed, op.regions[1]
+        initial = [self._values[value] for value in op.operands]
+        if first and first >= count:
+            return
+
+        def state(trip: int, made: Sequence[Array]) -> Sequence[Array]:
+            if trip == count:
+                return self._exposed(op.results, made, at.slots)
+            return self._exposed(body.arguments, initial, (*at.slots, trip - first))
+
+        carried = state(first, initial)
+        if not first:
+            self._handed_on(op, None, initial, carried, at)
+        for trip in range(first, min(count, first + capacity)):
+            if self.replayed.executions > MOST_EXECUTIONS:
+                self._note(op, too_many_trips(op, trip, count), at)
+                return
+            inside = _Position((*at.trips, trip), (*at.slots, trip - first))
+            self._test(op, carried, trip, True, at)
+            made = self.block(body, carried, inside)
+            carried = state(trip + 1, made)
+            self._handed_on(op, body, made, carried, inside)
+        if count <= first + capacity:
+            self._test(op, carried, count, False, at)
+        elif not is_windowed:
+            self._note(op, too_many_trips(op, capacity, count), at)
+
+    def _test(self, loop: Op, state: Sequence[Array], trips: int, went_on: bool, at: _Position) -> None:
+        condition = loop.regions[0]
+        self._values.update(zip(condition.arguments, state, strict=True))
+        found = self._as_a_whole(loop, condition.ops, condition.returns, [np.asarray(went_on)])
+        if found.rounding is Rounding.BEYOND:
+            did = "goes on, though its condition fails" if went_on else "ends, though its condition holds"
+            found = replace(found, evidence=f"after {trips:,} of its trips the loop {did}", element=None)
+        self._note(loop, found, at)
+
+    def _handed_on(
+        self, op: Op, block: Block | None, made: Sequence[Array], taken: Sequence[Array], at: _Position
+    ) -> None:
+        """A compiler may compute a value twice: once to hand it on, and once to expose it."""
+        self._note(op, Finding(Place.of(op), Rounding.WITHIN), at)
+        for index, (given, got) in enumerate(zip(made, taken, strict=True)):
+            if given is got or identical([given], [got]) or not mismatch_mask(got, given, ANY_NAN).any():
+                continue
+            maker = self._around.producers.get(block.returns[index]) if block else None
+            is_plain = maker and len(maker.results) == 1 and maker.kind not in CONTROL and computes(maker)
+            if (
+                maker
+                and is_plain
+                and (maker in self._faulty or examine(maker, [got], self._around).rounding is Rounding.WITHIN)
+            ):
+                continue
+            element = Mismatch.at(int(mismatch_mask(got, given, ANY_NAN).argmax()), got, given)
+            evidence = f"it hands on other values than it was given for its result {index}"
+            self._note(
+                op,
+                Finding(
+                    Place.of(op), Rounding.BEYOND, Cause.MISCOMPILE, evidence, np.inf, np.inf, element=element
+                ),
+                at,
+            )
+
+    def _as_a_whole(
+        self, op: Op, ops: Sequence[Op], returns: Sequence[Value], actual: Sequence[Array]
+    ) -> Finding:
+        """For ops whose intermediate values are not exposed."""
+        part = self._around.testcase(ops, returns)
+        try:
+            right = evaluate(part.graph, part.inputs, keep_values=False)
+        except Unsupported as error:
+            return Finding(Place.of(op), Rounding.UNKNOWN, evidence=error.message)
+        masks = [mismatch_mask(*pair, ANY_NAN) for pair in zip(actual, right.outputs, strict=True)]
+        for index, mask in enumerate(masks):
+            if (wrong := mask & ~right.taken(index, *_INEXACT)).any():
+                element = Mismatch.at(int(wrong.argmax()), actual[index], right.outputs[index])
+                evidence = "exact arithmetic on its own operands gives another result"
+                return Finding(
+                    Place.of(op), Rounding.BEYOND, Cause.MISCOMPILE, evidence, np.inf, np.inf, element=element
+                )
+        if any(mask.any() for mask in masks):
+            return Finding(Place.of(op), Rounding.UNKNOWN, evidence="it rounds in ops that are not exposed")
+        return Finding(Place.of(op), Rounding.WITHIN)
+
+
+def too_many_trips(loop: Op, judged: int, count: int) -> Finding:
+    evidence = f"only the first {judged:,} of its {count:,} trips were judged"
+    return Finding(Place.of(loop), Rounding.UNKNOWN, evidence=evidence)

@@ -1,0 +1,85 @@
+"""A program as flat runs of ops, each small enough for all its values to be in memory at once."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from xladiff.errors import Unsupported
+from xladiff.graph.editing import inlined, pruned, rewritten, uses
+from xladiff.graph.ir import Op, Value
+from xladiff.graph.literals import is_splat
+from xladiff.graph.ops import CONTROL
+from xladiff.graph.testcase import Testcase
+from xladiff.reference import meaning
+
+_LEAST_WEIGHT_BYTES = 1 << 12
+_MOST_PRINTED_BYTES = 1 << 18
+_MOST_OPS = 3000  # compile time grows faster than their number
+_CONTEXT_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class Segment:
+    ops: tuple[Op, ...]
+    context: tuple[Op, ...]  # of earlier segments. They run again, since a fault may need its neighbours
+
+    @property
+    def needs(self) -> set[Value]:
+        ops = (*self.context, *self.ops)
+        return {value for op in ops for value in uses(op)} - {value for op in ops for value in op.results}
+
+
+def flattened(testcase: Testcase) -> Testcase:
+    """Without calls and dead ops. An op that stands for a library function stays one op."""
+    graph = pruned(testcase.graph)
+    with contextlib.suppress(Unsupported):
+        graph = inlined(graph, keep=lambda op: meaning(op) is not op)
+    return with_weights_as_arguments(Testcase(graph, testcase.inputs))
+
+
+def with_weights_as_arguments(testcase: Testcase) -> Testcase:
+    """So that they are not printed and parsed again for each compile."""
+    weights = {
+        op.result: op.literal
+        for op in testcase.main.walk()
+        if op.literal is not None and op.literal.nbytes >= _LEAST_WEIGHT_BYTES and not is_splat(op.literal)
+    }
+    if sum(array.nbytes for array in weights.values()) <= _MOST_PRINTED_BYTES:
+        return testcase
+    main = rewritten(testcase.main, lambda op: ([], op.results) if weights.keys() & op.results else None)
+    main = replace(main, arguments=(*main.arguments, *weights))
+    return Testcase(replace(testcase.graph, main=main), (*testcase.inputs, *weights.values()))
+
+
+def split(testcase: Testcase, bytes_for: Callable[[Op], int], budget: int) -> list[Segment]:
+    runs: list[list[Op]] = [[]]
+    arguments, used, count = set(testcase.main.arguments), 0, 0
+    for op in testcase.main.ops:
+        weights = arguments.intersection(uses(op))
+        arguments -= weights
+        size = bytes_for(op) + sum(value.type.nbytes for value in weights)
+        if runs[-1] and (used + size > budget or count >= _MOST_OPS):
+            runs, used, count = [*runs, []], 0, 0
+        runs[-1].append(op)
+        used, count = used + size, count + 1
+    return [segment_of(testcase, run, budget) for run in runs if run]
+
+
+def segment_of(testcase: Testcase, ops: Sequence[Op], budget: int) -> Segment:
+    producers = producers_in(op for op in testcase.main.ops if op.kind not in CONTROL)
+    inside, frontier, room = set(ops), list(ops), budget // 2
+    for depth in range(_CONTEXT_DEPTH + 1):
+        earlier = dict.fromkeys(producers[v] for op in frontier for v in uses(op) if v in producers)
+        frontier = []
+        for op in (op for op in earlier if op not in inside):
+            size = sum(value.type.nbytes for value in op.operands + op.results)
+            if op.literal is not None or (depth < _CONTEXT_DEPTH and size <= room):
+                inside.add(op)
+                frontier.append(op)
+                room -= size
+    context = inside.difference(ops)
+    return Segment(tuple(ops), tuple(op for op in testcase.main.ops if op in context))
+
+
+def producers_in(ops: Iterable[Op]) -> Mapping[Value, Op]:
+    return {value: op for op in ops for value in op.results}

@@ -1,0 +1,155 @@
+"""One pass over a program: each segment runs with its values exposed, and a worker judges them."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from xladiff.errors import Timeout, XladiffError
+from xladiff.graph.ir import Op, Value
+from xladiff.graph.testcase import Testcase
+from xladiff.reference import Rounding
+from xladiff.triage.audit.exposure import Exposure, Layout, exposed
+from xladiff.triage.audit.findings import Finding, Place
+from xladiff.triage.audit.replay import MOST_EXECUTIONS, Replayed, Trace, replay, too_many_trips
+from xladiff.triage.audit.segments import Segment, segment_of, split
+from xladiff.triage.runner import OutOfTime, Runner
+from xladiff.values.types import Array, TensorType
+
+LEAST_SEGMENT_BYTES = 192 << 20
+_MOST_WINDOWS = 64
+_MOST_SPLITS = 16
+
+
+@dataclass
+class Tracer:
+    runner: Runner
+    testcase: Testcase  # flattened
+    keeps_values: bool = False  # whether the ops that round differently keep an excerpt, as faults do
+    found: Replayed = field(default_factory=Replayed)
+
+    def __post_init__(self) -> None:
+        self._budget = max(LEAST_SEGMENT_BYTES, sum(array.nbytes for array in self.testcase.inputs) // 2)
+        self._layout = Layout(self.testcase.main, self._budget)
+        self._segments = split(self.testcase, self._layout.bytes_for, self._budget)
+        self._splits = 0
+        self.ops = list(self.testcase.main.walk())
+        self.numbers = {op: number for number, op in enumerate(self.ops)}
+
+    def trace(self, hidden: Collection[Value] = (), judging: bool = True) -> tuple[Array, ...] | None:
+        """The program's outputs, or None if it did not get to its end. What it finds goes to `found`."""
+        main, done = self.testcase.main, 0
+        live = dict(zip(main.arguments, self.testcase.inputs, strict=True))
+        while done < len(self._segments):
+            later = {value for segment in self._segments[done + 1 :] for value in segment.needs}
+            later.update(main.returns)
+            try:
+                live |= self._segment(self._segments[done], live, later, hidden, judging)
+            except (OutOfTime, XladiffError) as error:
+                if self._is_halved(done, error):
+                    return self.trace(hidden, judging)
+                if judging and not hidden:
+                    self._give_up(self._segments[done:], error)
+                return None
+            live, done = {value: live[value] for value in later if value in live}, done + 1
+        return tuple(live[value] for value in main.returns)
+
+    def _is_halved(self, at: int, error: Exception) -> bool:
+        """A compiler that fails on a segment may yet take its parts."""
+        ops = self._segments[at].ops
+        if isinstance(error, OutOfTime | Timeout) or len(ops) < 2 or self._splits >= _MOST_SPLITS:
+            return False
+        halves = ops[: len(ops) // 2], ops[len(ops) // 2 :]
+        self._segments[at : at + 1] = [segment_of(self.testcase, half, 0) for half in halves]
+        self._splits += 1
+        return True
+
+    def _give_up(self, segments: list[Segment], error: Exception) -> None:
+        why = error.message if isinstance(error, XladiffError) else "the time ran out"
+        for op in (op for segment in segments for op in segment.ops if op.literal is None):
+            self.found.note(Finding(Place.of(op), Rounding.UNKNOWN, evidence=why, number=self.numbers[op]))
+
+    def _segment(
+        self,
+        segment: Segment,
+        live: Mapping[Value, Array],
+        later: set[Value],
+        hidden: Collection[Value],
+        judging: bool,
+    ) -> dict[Value, Array]:
+        made = [value for op in segment.ops for value in op.results]
+        returns = [
+            *(v for v in self.testcase.main.returns if v in set(made)),
+            *(v for v in made if v in later),
+        ]
+        part = self.testcase.rebuilt([*segment.context, *segment.ops], list(dict.fromkeys(returns)), live)
+        if not part.main.returns:
+            return {}
+        hidden = (
+            frozenset(value for op in part.main.walk() for value in op.results if value in hidden) - later
+        )
+        context = set(segment.context)
+        numbers = {op: self.numbers[op] for op in part.main.walk() if op not in context}
+        opened = {op for op in numbers if op in self._layout.depths}
+        executions = self.found.executions
+        for first, exposure, values in self._windows(part, hidden):
+            if judging:
+                trace = Trace(
+                    part, values, exposure.counters, exposure.capacities, opened, numbers, hidden, first
+                )
+                self._merge(self.runner.in_worker(replay, trace, self.runner.model, self.keeps_values))
+            if not judging or self._is_cut_short(exposure, values, first, self.found.executions - executions):
+                break
+        return {value: values[value] for value in part.main.returns}
+
+    def _windows(
+        self, part: Testcase, hidden: Collection[Value]
+    ) -> Iterator[tuple[int, Exposure, dict[Value, Array]]]:
+        """A loop with more trips than fit runs again for each further window of them."""
+        exposure = exposed(part, self._layout, hidden)
+        values = self._run(exposure, 0)
+        counts = {loop: int(values[counter].max(initial=0)) for loop, counter in exposure.counters.items()}
+        if any(count > self._layout.trips[loop] for loop, count in counts.items()):
+            self._layout.trips |= {
+                loop: max(count, self._layout.trips[loop]) for loop, count in counts.items()
+            }
+            exposure = exposed(part, self._layout, hidden)
+            values = self._run(exposure, 0)
+        yield 0, exposure, values
+        long = _long_loops(part, exposure, values)
+        step = min((exposure.capacities[loop] for loop in long), default=1)
+        for first in range(step, max(long.values(), default=0), step):
+            yield first, exposure, self._run(exposure, first)
+
+    def _is_cut_short(
+        self, exposure: Exposure, values: Mapping[Value, Array], first: int, executions: int
+    ) -> bool:
+        long = _long_loops(self.testcase, exposure, values)
+        step = min((exposure.capacities[loop] for loop in long), default=1)
+        if executions <= MOST_EXECUTIONS and first < step * _MOST_WINDOWS:
+            return False
+        for loop in (loop for loop, count in long.items() if count > first + step):
+            self.found.note(
+                replace(too_many_trips(loop, first + step, long[loop]), number=self.numbers[loop])
+            )
+        return True
+
+    def _run(self, exposure: Exposure, first: int) -> dict[Value, Array]:
+        testcase, runner = exposure.testcase, self.runner
+        inputs = [*testcase.inputs, *[np.asarray(first, np.int32)] * exposure.is_windowed]
+        outputs = runner.run_program(runner.load(testcase), inputs, runner.backend).outputs
+        if list(map(TensorType.of, outputs)) != [value.type for value in testcase.main.returns]:
+            raise XladiffError(f"{runner.backend} did not return the values that it was asked for")
+        return dict(zip(exposure.values, outputs, strict=True))
+
+    def _merge(self, replayed: Replayed) -> None:
+        for finding in replayed.findings.values():
+            self.found.note(finding)
+        self.found.drop_excerpts(self.keeps_values)
+        self.found.nonfinite = self.found.nonfinite or replayed.nonfinite
+        self.found.executions += replayed.executions
+
+
+def _long_loops(testcase: Testcase, exposure: Exposure, values: Mapping[Value, Array]) -> dict[Op, int]:
+    counts = {op: int(values[exposure.counters[op]]) for op in testcase.main.ops if op in exposure.counters}
+    return {loop: count for loop, count in counts.items() if count > exposure.capacities[loop]}
