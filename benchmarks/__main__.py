@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz")
+NAMES = ("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz", "capture")
 
 
 def main() -> int:
