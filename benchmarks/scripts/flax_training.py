@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-import optax
-from flax import nnx
+import optax  # type: ignore[import-not-found, unused-ignore]
+from flax import nnx  # type: ignore[import-not-found, unused-ignore]
 
 
 def make_model(rngs: Any) -> Any:
