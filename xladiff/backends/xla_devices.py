@@ -14,7 +14,7 @@ from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.errors import Unavailable, Unsupported, clip, counted
 from xladiff.model.backend import XLA, BackendSpec, Identity
 from xladiff.model.backend_options import create_value
-from xladiff.program.jaxlib import stablehlo
+from xladiff.program.jaxlib import has_pjrt_plugins, stablehlo
 
 MAX_VIRTUAL_DEVICES = 1024
 
@@ -75,11 +75,13 @@ def open_devices(spec: BackendSpec, slot: int) -> Devices:
 
 
 def _of_platform(platform: str) -> list[Any]:
+    hint = f'it needs the device, its driver and the extra "{platform}"' * (platform in ("cuda", "tpu"))
+    if not has_pjrt_plugins():
+        raise Unavailable(f"{platform} is absent: jax has no plugin for it", hint)
     try:
         return pjrt.platform_devices(platform)
     except (RuntimeError, AssertionError) as error:
         reason = re.sub(r"\(set JAX_PLATFORMS.*", "", _words(error)).strip() or "jax found no such device"
-        hint = f'it needs the device, its driver and the extra "{platform}"' * (platform in ("cuda", "tpu"))
         raise Unavailable(f"{platform} is absent: {clip(reason, 300)}", hint) from None
 
 

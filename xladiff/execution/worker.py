@@ -1,5 +1,6 @@
 """The parent's handle on one worker. Whatever happens to the process comes out as an error of xladiff."""
 
+import re
 import socket
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,10 @@ from xladiff.execution.forkserver import Forkserver, Log
 START_SECONDS = 20
 _CALLS_BETWEEN_WEIGHINGS = 100
 _MOST_GROWTH = 256 << 20
+# After a minute, XLA's CPU ends its own process over a collective that does not complete.
+_STUCK_COLLECTIVE = re.compile(r"(?:waiting|Termination timeout) for `([a-z -]+)RendezvousKey")
+_GIVEN_UP = "Termination timeout for"
+_MORE_PATIENCE = "XLA_FLAGS=--xla_cpu_collective_call_terminate_timeout_seconds=N gives it longer"
 
 
 class NeverTaken(Exception):
@@ -89,6 +94,10 @@ class Worker:
         stage, _, printed = rest.partition("\n") if marked else ("starting", "", rest)
         who = "MLIR" if request.service == "reader" else request.backend.name
         words = f": {said}" if (said := last_words(printed)) else ""
+        if stuck := _STUCK_COLLECTIVE.search(printed):
+            words = f": not every device reached the {stuck[1].strip()}"
+        if _GIVEN_UP in printed:
+            return Timeout(f"{who} gave up waiting while {stage}{words}", _MORE_PATIENCE)
         if isinstance(error, TimeoutError):
             return Timeout(
                 f"{who} was still {stage} after {request.timeout:g} s{words}", "--timeout gives it longer"
