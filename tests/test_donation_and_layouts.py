@@ -77,6 +77,10 @@ def test_the_donated_buffer_is_really_written_over():
 
 @pytest.mark.parametrize("name", ["f64", "i1", "bf16", "i4", "complex<f32>"])
 def test_values_are_row_major_in_every_layout(name):
+    assert_row_major_in_every_layout(name, "cpu")
+
+
+def assert_row_major_in_every_layout(name, backend):
     type = f"tensor<2x3x4x{name}>"
     orders = [",".join(map(str, order)) for order in itertools.permutations(range(3))]
     laid_out = [f'{type} {{mhlo.layout_mode = "{{{order}}}"}}' for order in orders]
@@ -85,7 +89,7 @@ def test_values_are_row_major_in_every_layout(name):
     text = f"func.func @main({arguments}) -> ({', '.join(laid_out[1:] + laid_out[:1])}) {{ {body} }}"
     arrays = list(np.random.default_rng(0).integers(0, 7 if name != "i1" else 2, (6, 2, 3, 4)))
     arrays = [array.astype(element_named(name).dtype) for array in arrays]
-    assert api.check(text.encode(), *arrays, expected=arrays).status == "exact"
+    assert api.check(text.encode(), *arrays, expected=arrays, backend=backend).status == "exact"
 
 
 def test_they_are_cached_timed_and_never_packed(tmp_path):

@@ -11,9 +11,12 @@ from tests.support import (
     ROOT,
     add_case,
     cases_in,
+    is_gone,
     needs_other_jax,
     python,
+    started,
     table_of,
+    wait_for,
     write,
     xladiff,
 )
@@ -193,6 +196,17 @@ def test_a_collective_that_never_completes(tmp_path):
     assert xladiff(*words, "8xi32=1", "--", "2xi32=4").statuses == ["exact"]
     stuck = xladiff(*words, "--timeout", "2", "8xi32=1 1 1 1 0 0 1 1", "--", "2xi32=4")
     assert (stuck.status, stuck.statuses) == (3, ["timeout"]) and "running" in stuck.result["message"]
+
+
+def test_a_collective_that_xla_gives_up_on_leaves_no_process(tmp_path, monkeypatch):
+    flag = "--xla_cpu_collective_call_"
+    monkeypatch.setenv("XLA_FLAGS", f"{flag}warn_stuck_seconds=1 {flag}terminate_timeout_seconds=1")
+    module = write(tmp_path / "model.mlir", shard_map(STUCK))
+    with started("check", "cpu", module, "main", "8xi32=1 1 1 1 0 0 1 1", "--", "2xi32=4") as gate:
+        workers = wait_for(gate.children)
+        _, said = gate.communicate(timeout=200)
+    assert gate.returncode == 3 and "timeout" in said and "not every device reached the all reduce" in said
+    assert all(map(is_gone, workers))
 
 
 def test_it_is_timed_and_tuned():

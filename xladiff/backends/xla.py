@@ -66,6 +66,8 @@ class XlaBackend(Backend):
             homes = [home for home, pattern in _PLATFORM_CALLS.items() if re.match(pattern, target)]
             if homes and platform not in homes:
                 raise Unsupported(f"the custom call {target} exists only on {homes[0]}")
+            if homes and spec.path:
+                raise Unsupported(f"the custom call {target} is a part of jax, and not of a PJRT library")
             if platform == "cpu" and not _BUILT_IN_CALLS.match(target):
                 pjrt.register_cpu_custom_calls(with_lapack=bool(homes))
         devices = self._devices.take(program.devices)
