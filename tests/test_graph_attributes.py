@@ -18,13 +18,14 @@ MODULE = """
 module attributes {mhlo.num_partitions = 2 : i32} {
   sdy.mesh @mesh = <["d"=2]>
   func.func @main(%a: tensor<4xi32> {tf.aliasing_output = 0 : i32},
-                  %b: tensor<4xi32> {sdy.sharding = #sdy.sharding<@mesh, [{"d"}]>, tf.aliasing_output = 1 : i32})
+      %b: tensor<4xi32> {sdy.sharding = #sdy.sharding<@mesh, [{"d"}]>, tf.aliasing_output = 1 : i32})
       -> (tensor<4xi32>, tensor<4xi32> {sdy.sharding = #sdy.sharding<@mesh, [{}]>}) {
     %0 = stablehlo.add %a, %b : tensor<4xi32>
     %1 = call @negate(%b) : (tensor<4xi32>) -> tensor<4xi32>
     return %0, %1 : tensor<4xi32>, tensor<4xi32>
   }
-  func.func private @negate(%a: tensor<4xi32>) -> (tensor<4xi32> {sdy.sharding = #sdy.sharding<@mesh, [{"d"}]>}) {
+  func.func private @negate(%a: tensor<4xi32>)
+      -> (tensor<4xi32> {sdy.sharding = #sdy.sharding<@mesh, [{"d"}]>}) {
     %0 = stablehlo.negate %a : tensor<4xi32>
     return %0 : tensor<4xi32>
   }

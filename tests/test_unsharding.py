@@ -79,7 +79,8 @@ module attributes {{mhlo.num_replicas = 3 : i32}} {{
   func.func @main(%x: tensor<2xi32>) -> (tensor<2xi32>, tensor<6xi32>, tensor<2xi32>, tensor<ui32>) {{
     %0 = "stablehlo.all_reduce"(%x) {SUM} {{replica_groups = dense<[[0, 2], [1, -1]]> : tensor<2x2xi64>}}
       : (tensor<2xi32>) -> tensor<2xi32>
-    %1 = "stablehlo.all_gather"(%x) {{all_gather_dim = 0, replica_groups = dense<[[2, 0, 1]]> : tensor<1x3xi64>}}
+    %1 = "stablehlo.all_gather"(%x)
+      {{all_gather_dim = 0, replica_groups = dense<[[2, 0, 1]]> : tensor<1x3xi64>}}
       : (tensor<2xi32>) -> tensor<6xi32>
     %2 = "stablehlo.collective_broadcast"(%x) {{replica_groups = dense<[[2, 1]]> : tensor<1x2xi64>}}
       : (tensor<2xi32>) -> tensor<2xi32>
@@ -105,18 +106,22 @@ def test_replicas_have_a_leading_axis():
 UNEVEN_GSPMD = f"""
 module attributes {{mhlo.num_partitions = 4 : i32, mhlo.num_replicas = 2 : i32}} {{
   func.func @main(%x: tensor<5xi32>) -> tensor<5xi32> {{
-    %0 = stablehlo.custom_call @Sharding(%x) {{mhlo.sharding = "{{devices=[2,2]3,1,2,0 last_tile_dim_replicate}}"}}
+    %0 = stablehlo.custom_call @Sharding(%x)
+      {{mhlo.sharding = "{{devices=[2,2]3,1,2,0 last_tile_dim_replicate}}"}}
       : (tensor<5xi32>) -> tensor<5xi32>
     %1 = stablehlo.custom_call @SPMDFullToShardShape(%0) {{mhlo.sharding = "{{manual}}"}}
       : (tensor<5xi32>) -> tensor<3xi32>
     %2 = "stablehlo.all_reduce"(%1) {SUM} {{{CHANNEL}, use_global_device_ids,
-      replica_groups = dense<[[0, 4], [1, 5], [2, 6], [3, 7]]> : tensor<4x2xi64>}} : (tensor<3xi32>) -> tensor<3xi32>
+      replica_groups = dense<[[0, 4], [1, 5], [2, 6], [3, 7]]> : tensor<4x2xi64>}}
+      : (tensor<3xi32>) -> tensor<3xi32>
     %3 = stablehlo.iota dim = 0 : tensor<3xi32>
     %4 = stablehlo.multiply %2, %3 : tensor<3xi32>
     %5 = stablehlo.add %1, %4 : tensor<3xi32>
-    %6 = stablehlo.custom_call @Sharding(%5) {{mhlo.sharding = "{{manual}}"}} : (tensor<3xi32>) -> tensor<3xi32>
+    %6 = stablehlo.custom_call @Sharding(%5) {{mhlo.sharding = "{{manual}}"}}
+      : (tensor<3xi32>) -> tensor<3xi32>
     %7 = stablehlo.custom_call @SPMDShardToFullShape(%6)
-      {{mhlo.sharding = "{{devices=[2,2]3,1,2,0 last_tile_dim_replicate}}"}} : (tensor<3xi32>) -> tensor<5xi32>
+      {{mhlo.sharding = "{{devices=[2,2]3,1,2,0 last_tile_dim_replicate}}"}}
+      : (tensor<3xi32>) -> tensor<5xi32>
     return %7 : tensor<5xi32>
   }}
 }}"""

@@ -3,7 +3,7 @@
 import re
 
 from xladiff.graph import attributes
-from xladiff.graph.ir import Attributes, Op
+from xladiff.graph.ir import Attributes, Graph, Op
 from xladiff.graph.ops import COLLECTIVES
 from xladiff.graph.shardings import MANUAL
 
@@ -26,6 +26,10 @@ def is_annotation(op: Op) -> bool:
     if op.name.startswith("sdy."):
         return not op.regions and op.literal is None
     return bool(_ANNOTATION_CALLS.fullmatch(call_target(op)))
+
+
+def computing_ops(graph: Graph) -> list[Op]:
+    return [op for op in graph.main.ops if op.literal is None and not is_annotation(op)]
 
 
 def is_per_device(op: Op) -> bool:

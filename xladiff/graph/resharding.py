@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from xladiff.graph.editing import rewritten_graph, substituted, with_blocks
-from xladiff.graph.ir import Attributes, Block, Graph, Op, Value
+from xladiff.graph.editing import rewritten, rewritten_graph, with_blocks
+from xladiff.graph.ir import Attributes, Graph, Op, Value
 from xladiff.graph.meshes import Mesh
 from xladiff.graph.shardings import GSPMD_KEY, KEY, SHARDING_TEXT, Sharding, constraint_of
 
@@ -82,22 +82,19 @@ def replicated(graph: Graph, value: Value) -> Attributes:
     return {KEY: Sharding.whole(len(value.type.shape), meshes[0]).attribute}
 
 
-def constrained(graph: Graph, placement: Placement, reader: Op | None = None) -> Graph:
-    """With a constraint on each of these values of main. One that `reader` takes gets it for that op only."""
-    pins = {value: op for value, given in placement.items() if (op := constraint_of(value, given))}
-    own = {value: pins.pop(value) for value in (reader.operands if reader else ()) if value in pins}
-    main = graph.main
-    ops = [pins[value] for value in main.arguments if value in pins]
-    pinned = set(pins.values())
-    for op in main.ops:
-        if op is reader:
-            operands = tuple(own[value].result if value in own else value for value in op.operands)
-            ops += [*own.values(), replace(op, operands=operands)]
-        else:
-            ops.append(op)
-        ops += [pins[value] for value in op.results if value in pins]
-    renamed = {value: op.result for value, op in pins.items()}
-    others = substituted(Block((), tuple(op for op in ops if op not in pinned), main.returns), renamed)
-    remaining = iter(others.ops)
-    ordered = tuple(op if op in pinned else next(remaining) for op in ops)
-    return with_blocks(graph, Block(main.arguments, ordered, others.returns), graph.functions)
+def pinned(values: Sequence[Value], placement: Placement) -> tuple[list[Op], list[Value]]:
+    """Constraints on those values that have a place, and what stands for each value after them."""
+    pins = {value: op for value in values if (op := constraint_of(value, placement.get(value, {})))}
+    return list(pins.values()), [pins[value].result if value in pins else value for value in values]
+
+
+def constrained(graph: Graph, placement: Placement) -> Graph:
+    """With a constraint right after each of these values of main."""
+
+    def rewrite(op: Op) -> tuple[list[Op], list[Value]]:
+        pins, results = pinned(op.results, placement)
+        return [op, *pins], results
+
+    pins, arguments = pinned(graph.main.arguments, placement)
+    main = rewritten(graph.main, rewrite, dict(zip(graph.main.arguments, arguments, strict=True)))
+    return with_blocks(graph, replace(main, ops=(*pins, *main.ops)), graph.functions)

@@ -11,6 +11,7 @@ from xladiff.graph.ir import Block, Graph, Op, Value
 from xladiff.graph.literals import is_splat
 from xladiff.graph.oddities import count_oddities
 from xladiff.graph.printing import to_text
+from xladiff.graph.resharding import sharding_weight
 from xladiff.values.types import Array, bits_of
 
 
@@ -40,6 +41,8 @@ class Testcase:
             count_ops(self.graph),
             len(self.main.returns),
             len(values),
+            self.graph.devices,
+            sharding_weight(self.graph),
             count_oddities(self.graph),
             sum(value.type.size for value in values),
             sum(map(_intricacy, data)),

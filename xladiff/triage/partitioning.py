@@ -1,0 +1,139 @@
+"""Whether a fault needs partitioning, under which shardings, and how to avoid it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from xladiff.errors import XladiffError, counted
+from xladiff.graph.annotations import computing_ops
+from xladiff.graph.attributes import unquote
+from xladiff.graph.editing import rewritten_graph
+from xladiff.graph.ir import Graph, Op, Value
+from xladiff.graph.ops import is_elementwise
+from xladiff.graph.resharding import Placement, pinned, replicated
+from xladiff.graph.shardings import GSPMD_KEY, KEY, Sharding
+from xladiff.graph.testcase import Testcase
+from xladiff.graph.unsharding import unsharded
+from xladiff.judge.check import judge
+from xladiff.judge.preparing import Prepared
+from xladiff.triage.culprit import Place
+from xladiff.triage.runner import Runner
+from xladiff.triage.shrinking.shardings import placement_of
+from xladiff.triage.symptoms import Observation, observe
+
+_MOST_OPS_TRIED = 4
+_MOST_VALUES_TRIED = 4
+
+
+@dataclass(frozen=True)
+class Replication:
+    """Values of one op which, once every device holds all of them, make the whole case pass."""
+
+    op: Place
+    operands: tuple[int, ...]
+    results: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Partitioning:
+    devices: int
+    meshes: tuple[str, ...]
+    is_needed: bool  # whether the fault goes away on one device
+    op: Place | None = None
+    operands: tuple[str, ...] = ()  # each with its type and sharding
+    results: tuple[str, ...] = ()
+    workaround: Replication | None = None
+
+    @property
+    def summary(self) -> str:
+        devices = counted(self.devices, "device") + "".join(f", mesh {mesh}" for mesh in self.meshes[:1])
+        if self.is_needed:
+            return f"the fault needs partitioning ({devices}): it goes away on one device"
+        return f"the fault does not need partitioning ({devices}): it shows on one device too"
+
+
+def examine_partitioning(
+    runner: Runner, prepared: Prepared, graph: Graph, small: Observation
+) -> Iterator[Partitioning]:
+    """`graph` is the whole program, and `small` shows its fault. Each finding adds to the one before."""
+    meshes = tuple(dict.fromkeys(str(mesh)[1:-1] for mesh in graph.meshes.values() if mesh.axes))
+    found = Partitioning(graph.devices, meshes, _needs_partitioning(runner, small))
+    yield found
+    suspects = suspect_ops(small.testcase.graph)
+    if not found.is_needed or not suspects:
+        return
+    placement = placement_of(runner, small.testcase.graph)
+
+    def at(op: Op) -> Partitioning:
+        operands, results = (
+            tuple(_described(value, placement) for value in side) for side in (op.operands, op.results)
+        )
+        return replace(found, op=Place.of(op), operands=operands, results=results)
+
+    yield at(suspects[0])
+    for op in suspects[:_MOST_OPS_TRIED] if prepared.expected else ():
+        for replication in _replications(op):
+            if _passes(runner, prepared, _replicating(graph, op, replication)):
+                yield replace(at(suspects[0]), workaround=replication)
+                return
+
+
+def suspect_ops(graph: Graph) -> list[Op]:
+    """The last first, and those that move data between shards before those that do not."""
+    return sorted(computing_ops(graph)[::-1], key=is_elementwise)
+
+
+def _needs_partitioning(runner: Runner, small: Observation) -> bool:
+    testcase = small.testcase
+    if testcase.graph.devices == 1:
+        return False
+    whole = observe(runner, Testcase(unsharded(testcase.graph), testcase.inputs))
+    return whole is None or not whole.symptom.continues(small.symptom)
+
+
+def _described(value: Value, placement: Placement) -> str:
+    given = placement.get(value, {})
+    if not value.type.shape:
+        return str(value.type)
+    if KEY in given:
+        (sharding,) = Sharding.parse_all(given[KEY])
+        return (
+            f"{value.type} {replace(sharding, open=()).layout if any(sharding.dimensions) else 'replicated'}"
+        )
+    return f"{value.type} {unquote(given[GSPMD_KEY]) if GSPMD_KEY in given else '(left to the compiler)'}"
+
+
+def _replications(op: Op) -> Iterator[Replication]:
+    """One value, then one side of the op, then both."""
+    operands, results = (
+        tuple(at for at, value in enumerate(side) if value.type.shape) for side in (op.operands, op.results)
+    )
+    singles = [((at,), ()) for at in operands[:_MOST_VALUES_TRIED]]
+    choices = dict.fromkeys([*singles, ((), results), (operands, ()), (operands, results)])
+    return (Replication(Place.of(op), *choice) for choice in choices if any(choice))
+
+
+def _replicating(graph: Graph, like: Op, replication: Replication) -> Graph:
+    """The search has copied the op, so it is known again by its place in the source and by its types."""
+
+    def marks(op: Op) -> tuple[object, ...]:
+        return op.name, op.line, op.location, [value.type for value in (*op.operands, *op.results)]
+
+    def whole(values: Sequence[Value], chosen: Sequence[int]) -> Placement:
+        return {values[at]: replicated(graph, values[at]) for at in chosen}
+
+    def rewrite(op: Op) -> tuple[list[Op], list[Value]] | None:
+        if marks(op) != marks(like):
+            return None
+        before, operands = pinned(op.operands, whole(op.operands, replication.operands))
+        after, results = pinned(op.results, whole(op.results, replication.results))
+        return [*before, replace(op, operands=tuple(operands)), *after], results
+
+    return rewritten_graph(graph, rewrite)
+
+
+def _passes(runner: Runner, prepared: Prepared, graph: Graph) -> bool:
+    try:
+        run = runner.run(Testcase(graph, prepared.inputs), repeat=2)
+    except XladiffError:
+        return False
+    return judge(prepared, runner.backend, run).passed

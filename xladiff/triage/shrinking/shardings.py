@@ -1,0 +1,190 @@
+"""Fewer ops of a partitioned program, simpler shardings and a smaller mesh."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from xladiff.errors import XladiffError
+from xladiff.graph.annotations import computing_ops, is_annotation, is_per_device, without_shardings
+from xladiff.graph.editing import rewritten_graph, uses
+from xladiff.graph.ir import PARTITIONS, Graph, Op, Value
+from xladiff.graph.meshes import Mesh, whole_axis
+from xladiff.graph.resharding import Placement, constrained, replicated, resharded, shardings_in
+from xladiff.graph.shardings import GSPMD_KEY, KEY, Sharding
+from xladiff.graph.testcase import Testcase
+from xladiff.graph.unsharding import unsharded
+from xladiff.triage.runner import Runner
+from xladiff.triage.shrinking.search import Search
+from xladiff.triage.symptoms import Observation
+
+
+def placement_of(runner: Runner, graph: Graph) -> Placement:
+    values = [*graph.main.arguments, *(value for op in graph.main.ops for value in op.results)]
+    try:
+        return dict(zip(values, runner.session.reader(runner.backend).propagated(graph), strict=True))
+    except XladiffError:
+        return {}
+
+
+def drop_partitioning(search: Search) -> None:
+    """The fault may have nothing to do with it."""
+    testcase = search.testcase
+    if testcase.graph.devices > 1:
+        search.attempt([Testcase(unsharded(testcase.graph), testcase.inputs)])
+
+
+def cut_sections(search: Search) -> None:
+    """Keep, or else leave out, ever shorter runs of ops. Values at the cuts keep their shardings."""
+    while search.testcase.graph.partitions > 1 and search.attempt(_sections(search)):
+        pass
+
+
+def _sections(search: Search) -> Iterator[Testcase]:
+    seen, ops = search.best, computing_ops(search.testcase.graph)
+    placement = placement_of(search.runner, seen.testcase.graph) if len(ops) > 1 else {}
+    size = len(ops)
+    while size > 1:
+        size = -(-size // 2)
+        starts = range(0, len(ops), size)
+        yield from (_section(seen, ops[at : at + size], placement) for at in reversed(starts))
+        yield from (_section(seen, ops[:at] + ops[at + size :], placement) for at in starts)
+
+
+def _section(seen: Observation, kept: Sequence[Op], placement: Placement) -> Testcase:
+    graph, made = seen.testcase.graph, {value for op in kept for value in op.results}
+    # An annotation stays with the op whose result it is on.
+    for op in graph.main.ops:
+        if is_annotation(op) and made.issuperset(op.operands):
+            made.update(op.results)
+    ops = [op for op in graph.main.ops if op.literal is not None or not made.isdisjoint(op.results)]
+    inside = set(ops)
+    wanted = [
+        *(value for op in graph.main.ops if op not in inside for value in uses(op)),
+        *graph.main.returns,
+    ]
+    cut = seen.testcase.rebuilt(
+        ops, list(dict.fromkeys(value for value in wanted if value in made)), seen.known
+    )
+    annotated = {value for op in ops if is_annotation(op) for value in op.results}
+    edges = [value for value in (*cut.main.arguments, *cut.main.returns) if value not in annotated]
+    signature = cut.graph.signature
+    plain = cut.graph.with_signature(
+        list(map(without_shardings, signature.argument_attributes)),
+        [replicated(graph, value) for value in cut.main.returns],
+    )
+    pins = {value: placement[value] for value in edges if value in placement and value.type.shape}
+    return Testcase(constrained(plain, pins), cut.inputs)
+
+
+def simplify_shardings(search: Search) -> None:
+    if search.testcase.graph.partitions > 1:
+        for edit in (_without_annotations, _on_smaller_meshes, _with_fewer_axes):
+            _exhaust(search, edit)
+
+
+def move_shardings_to_the_signature(search: Search) -> None:
+    """This comes last: there, a sharding must divide its dimensions, which would keep them from shrinking."""
+    if search.testcase.graph.partitions > 1:
+        _exhaust(search, _with_sharded_signature)
+
+
+def _exhaust(search: Search, edit: Callable[[Graph], Iterator[Graph]]) -> None:
+    search.exhaust(lambda s: (Testcase(graph, s.testcase.inputs) for graph in edit(s.testcase.graph)))
+
+
+def _without(graph: Graph, annotation: Op) -> Graph:
+    def rewrite(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
+        return ([], op.operands) if op.results == annotation.results else None
+
+    return rewritten_graph(graph, rewrite)
+
+
+def _without_annotations(graph: Graph) -> Iterator[Graph]:
+    is_manual = any(map(is_per_device, graph.walk()))  # where GSPMD's annotations have a meaning
+    ops = [op for op in graph.walk() if is_annotation(op) and op.results]
+    yield from (_without(graph, op) for op in ops if not (is_manual and GSPMD_KEY in op.attributes))
+    arguments, results = graph.signature.argument_attributes, graph.signature.result_attributes
+    for at, given in enumerate(arguments):
+        yield graph.with_signature(
+            arguments=[*arguments[:at], without_shardings(given), *arguments[at + 1 :]]
+        )
+    for at, given in enumerate(results):
+        yield graph.with_signature(results=[*results[:at], without_shardings(given), *results[at + 1 :]])
+
+
+def _with_sharded_signature(graph: Graph) -> Iterator[Graph]:
+    main, signature = graph.main, graph.signature
+    for op in (op for op in main.ops if is_annotation(op) and len(op.results) == 1):
+        given = {
+            key: op.attributes[name]
+            for key, name in ((KEY, "sharding"), (GSPMD_KEY, GSPMD_KEY))
+            if name in op.attributes
+        }
+        arguments = zip(main.arguments, signature.argument_attributes, strict=True)
+        results = zip(main.returns, signature.result_attributes, strict=True)
+        if op.operands[0] in main.arguments or op.result in main.returns:
+            yield _without(graph, op).with_signature(
+                [{**old, **given} if value is op.operands[0] else old for value, old in arguments],
+                [{**old, **given} if value is op.result else old for value, old in results],
+            )
+
+
+def _lacking(sharding: Sharding, axis: str) -> Sharding:
+    def kept(axes: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(each for each in axes if whole_axis(each) != axis)
+
+    return replace(
+        sharding, dimensions=tuple(map(kept, sharding.dimensions)), replicated=kept(sharding.replicated)
+    )
+
+
+def _with_fewer_axes(graph: Graph) -> Iterator[Graph]:
+    shardings = shardings_in(graph)
+    axes = dict.fromkeys(whole_axis(axis) for each in shardings for axes in each.dimensions for axis in axes)
+
+    def edited(chosen: int, axis: str) -> Graph:
+        return resharded(graph, lambda number, old: _lacking(old, axis) if number == chosen else old)
+
+    return (edited(number, axis) for number in range(len(shardings)) for axis in axes)
+
+
+def _on_smaller_meshes(graph: Graph) -> Iterator[Graph]:
+    """Not under a manual region, whose shapes and groups are those of its mesh."""
+    if not graph.meshes or any(map(is_per_device, graph.walk())):
+        return
+    used = {each.mesh for each in shardings_in(graph)}
+    yield replace(graph, meshes={name: mesh for name, mesh in graph.meshes.items() if name in used})
+    if len(graph.meshes) > 1:
+        return
+    ((name, mesh),) = graph.meshes.items()
+
+    def on(axes: Sequence[tuple[str, int]], gone: str | None = None) -> Graph:
+        smaller = Mesh(tuple(axes))
+        edited = graph if gone is None else resharded(graph, lambda _, old: _lacking(old, gone))
+        return replace(
+            edited,
+            meshes={name: smaller},
+            attributes={**graph.attributes, PARTITIONS: f"{smaller.size} : i32"},
+        )
+
+    for axis, _ in mesh.axes if len(mesh.axes) > 1 else ():
+        yield on([each for each in mesh.axes if each[0] != axis], axis)
+    for axis, size in mesh.axes:
+        for new in dict.fromkeys(each for each in (2, size // 2, size - 1) if 1 < each < size):
+            yield on([(axis, new) if each[0] == axis else each for each in mesh.axes])
+    if len(mesh.axes) > 1:
+        yield _merged(on([(mesh.axes[0][0], mesh.size)]), mesh.axes[0][0])
+    yield on(mesh.axes)
+
+
+def _merged(graph: Graph, axis: str) -> Graph:
+    """With the one axis that is left wherever a sharding had its most axes."""
+
+    def change(_: int, old: Sharding) -> Sharding:
+        widest = max(old.dimensions, key=len, default=())
+        return replace(
+            old,
+            dimensions=tuple((axis,) if axes and axes == widest else () for axes in old.dimensions),
+            replicated=(),
+        )
+
+    return resharded(graph, change)
