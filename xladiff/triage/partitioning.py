@@ -79,7 +79,8 @@ def examine_partitioning(
 
 def suspect_ops(graph: Graph) -> list[Op]:
     """The last first, and those that move data between shards before those that do not."""
-    return sorted(computing_ops(graph)[::-1], key=is_elementwise)
+    latest = computing_ops(graph)[::-1]
+    return sorted(latest, key=is_elementwise)
 
 
 def _needs_partitioning(runner: Runner, small: Observation) -> bool:

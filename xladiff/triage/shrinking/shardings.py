@@ -114,18 +114,26 @@ def _without_annotations(graph: Graph) -> Iterator[Graph]:
 def _with_sharded_signature(graph: Graph) -> Iterator[Graph]:
     main, signature = graph.main, graph.signature
     for op in (op for op in main.ops if is_annotation(op) and len(op.results) == 1):
-        given = {
-            key: op.attributes[name]
-            for key, name in ((KEY, "sharding"), (GSPMD_KEY, GSPMD_KEY))
-            if name in op.attributes
-        }
+        given = {KEY: op.attributes.get("sharding", "")}
         arguments = zip(main.arguments, signature.argument_attributes, strict=True)
         results = zip(main.returns, signature.result_attributes, strict=True)
-        if op.operands[0] in main.arguments or op.result in main.returns:
+        if (op.operands[0] in main.arguments or op.result in main.returns) and _divides(graph, op):
             yield _without(graph, op).with_signature(
                 [{**old, **given} if value is op.operands[0] else old for value, old in arguments],
                 [{**old, **given} if value is op.result else old for value, old in results],
             )
+
+
+def _divides(graph: Graph, constraint: Op) -> bool:
+    """jax takes no other sharding of an argument or a result."""
+    shape = constraint.result.type.shape
+    return any(
+        all(
+            size % sharding.mesh_in(graph).count(axes) == 0
+            for size, axes in zip(shape, sharding.dimensions, strict=True)
+        )
+        for sharding in Sharding.parse_all(constraint.attributes.get("sharding", ""))
+    )
 
 
 def _lacking(sharding: Sharding, axis: str) -> Sharding:
