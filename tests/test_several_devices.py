@@ -200,7 +200,7 @@ def test_a_collective_that_never_completes(tmp_path):
 
 def test_a_collective_that_xla_gives_up_on_leaves_no_process(tmp_path, monkeypatch):
     flag = "--xla_cpu_collective_call_"
-    monkeypatch.setenv("XLA_FLAGS", f"{flag}warn_stuck_seconds=1 {flag}terminate_timeout_seconds=1")
+    monkeypatch.setenv("XLA_FLAGS", f"{flag}warn_stuck_timeout_seconds=1 {flag}terminate_timeout_seconds=1")
     module = write(tmp_path / "model.mlir", shard_map(STUCK))
     with started("check", "cpu", module, "main", "8xi32=1 1 1 1 0 0 1 1", "--", "2xi32=4") as gate:
         workers = wait_for(gate.children)
