@@ -20,9 +20,8 @@ def subtract(a, b):
 
 
 def test_the_public_names():
-    names = (
-        "BadInput CompileError Diff Status Unsupported Verdict XladiffError assert_exact capture check diff"
-    )
+    names = "BadInput CompileError Diff Status Unsupported Verdict XladiffError assert_exact"
+    names += " audit capture check diff explain reduce"
     assert xladiff.__all__ == names.split()
     assert all(hasattr(xladiff, name) for name in xladiff.__all__)
 

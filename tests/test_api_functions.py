@@ -114,3 +114,25 @@ def test_results_print_as_reports():
         page = html.unescape(result._repr_html_())
         assert "&lt;tenth&gt;" in page and "['<b>']" not in page
     assert xladiff.check(lambda a: a, X, expected=X)._repr_html_().startswith("<pre>exact: &lt;&lt;lambda")
+
+
+def test_explain_and_reduce_take_a_function(tmp_path):
+    def model(a, *, by):
+        return {"tenth": -(a + by) / 10}
+
+    options = {"kwargs": {"by": np.float32(1)}}
+    found = xladiff.explain(model, TENTHS, **options)
+    assert not found and (found.cause, found.op["name"]) == ("reciprocal", "stablehlo.divide")
+    assert "test_api_functions.py" in str(found) and "reciprocal" in found._repr_html_()
+    assert xladiff.check(model, TENTHS, expected=-(TENTHS + 1) / 10, backend=found.workaround, **options)
+    reduced = xladiff.reduce(model, TENTHS, output=tmp_path / "small", **options)
+    assert reduced.ops < reduced.original_ops and "reduced to" in str(reduced)
+    assert xladiff.check(reduced.case).status is xladiff.Status.DIFFERS
+    with pytest.raises(xladiff.BadInput, match="nothing to reduce"):
+        xladiff.reduce(lambda a: a + 1, X, output=tmp_path / "none")
+
+
+def test_audit_takes_a_function():
+    found = xladiff.audit(lambda a: jnp.sqrt(a - 1) * 2, TENTHS)
+    assert found and not found.faults and found.first_nonfinite["name"] == "stablehlo.sqrt"
+    assert "first NaN" in str(found) and "stablehlo.sqrt" in found._repr_html_()

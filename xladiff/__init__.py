@@ -11,7 +11,9 @@ from xladiff.errors import BadInput, CompileError, Unsupported, XladiffError
 if TYPE_CHECKING:
     from xladiff.api.capturing import capture
     from xladiff.api.checking import assert_exact, check, diff
+    from xladiff.api.reducing import reduce
     from xladiff.api.results import Diff, Verdict
+    from xladiff.api.triage import audit, explain
     from xladiff.model.verdict import Status
 
 __version__ = "0.1.0"
@@ -24,15 +26,20 @@ __all__ = [
     "Verdict",
     "XladiffError",
     "assert_exact",
+    "audit",
     "capture",
     "check",
     "diff",
+    "explain",
+    "reduce",
 ]
 _HOMES = {
     "model.verdict": ("Status",),
     "api.results": ("Diff", "Verdict"),
     "api.checking": ("assert_exact", "check", "diff"),
     "api.capturing": ("capture",),
+    "api.triage": ("audit", "explain"),
+    "api.reducing": ("reduce",),
 }
 
 

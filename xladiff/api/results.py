@@ -40,7 +40,7 @@ def page_of(
     return None if all(verdicts) else pages.render(verb, list(summary), verdicts, **more)
 
 
-def _fields_of(record: Any) -> dict[str, Any]:
+def fields_of(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
@@ -50,7 +50,7 @@ class Verdict(Report, verdict.Verdict):
     @staticmethod
     def of(found: verdict.Verdict, notes: Sequence[str] = ()) -> "Verdict":
         hint = "; ".join(filter(None, [found.hint, *notes]))
-        return Verdict(**_fields_of(replace(found, hint=hint)))
+        return Verdict(**fields_of(replace(found, hint=hint)))
 
     def _lines(self) -> Iterable[str]:
         return text.describe(self, "next")
@@ -65,7 +65,7 @@ class Diff(Report, diff.Diff):
     @staticmethod
     def of(found: diff.Diff, notes: Sequence[str] = ()) -> "Diff":
         results = tuple(map(Verdict.of, found.results))
-        return Diff(**_fields_of(replace(found, results=results, notes=(*notes, *found.notes))))
+        return Diff(**fields_of(replace(found, results=results, notes=(*notes, *found.notes))))
 
     def _lines(self) -> Iterable[str]:
         return text.describe_diff(self)
