@@ -1,11 +1,21 @@
 """The slack that a user can ask for."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from xladiff.errors import BadInput, clip
 
 NAN_PAYLOAD = "nan-payload"
 SIGNED_ZERO = "signed-zero"
+ROUNDING = "rounding"
+
+
+class Rounding(StrEnum):
+    """Whether rounding explains a result."""
+
+    WITHIN = "within"
+    BEYOND = "beyond"
+    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -22,11 +32,14 @@ class Tolerance:
             if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 2**1023:
                 raise BadInput(f"{name} must be a finite number, zero or more, not {clip(repr(value))}")
         for word in self.allow:
-            if word not in (NAN_PAYLOAD, SIGNED_ZERO):
-                raise BadInput(f"allow takes {NAN_PAYLOAD} and {SIGNED_ZERO}, not {clip(repr(word))}")
+            if word not in (ROUNDING, NAN_PAYLOAD, SIGNED_ZERO):
+                raise BadInput(
+                    f"allow takes {ROUNDING}, {NAN_PAYLOAD} and {SIGNED_ZERO}, not {clip(repr(word))}"
+                )
 
     def __bool__(self) -> bool:
-        return bool(self.ulp or self.atol or self.rtol or self.allow)
+        """Whether an unequal element can pass by its two values alone. Rounding takes the program too."""
+        return bool(self.ulp or self.atol or self.rtol or set(self.allow) - {ROUNDING})
 
     def __or__(self, other: "Tolerance") -> "Tolerance":
         """The looser of the two in each field."""

@@ -33,6 +33,7 @@ class Recording:
     witnesses: Mapping[str, Any]
     int64: bool = False
     golden_root: Path | None = None
+    allow: tuple[str, ...] = ()  # added to the case's tolerance
 
 
 def write_new_case(folder: Path, recording: Recording) -> None:
@@ -52,6 +53,7 @@ def write_new_case(folder: Path, recording: Recording) -> None:
         write_file(draft / module, module_bytes(recording.source))
         subject = _subject(module, write_values(recording.inputs, draft, "in"), recording)
         table = {"format": FORMAT, **subject, **_answer(folder / CASE_FILE, files, goldens, recording)}
+        table["tolerance"] = {"allow": list(recording.allow)} if recording.allow else None
         write_file(draft / CASE_FILE, format_table(table))
 
 
@@ -69,6 +71,8 @@ def update_case(case: Case, recording: Recording) -> None:
         for path, golden in zip(files, goldens, strict=True):
             drafts.write(path, bytes_of(golden).data)
         changes |= _answer(file, files, goldens, recording)
+        if added := [word for word in recording.allow if word not in case.tolerance.allow]:
+            changes["tolerance"] = table.get("tolerance", {}) | {"allow": [*case.tolerance.allow, *added]}
         if "fault" in case.provenance:  # by which a campaign knows its finding again
             changes["provenance"]["fault"] = case.provenance["fault"]
         drafts.write(file, edit_table(decode_text(file.read_bytes()), changes))

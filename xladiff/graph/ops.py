@@ -30,6 +30,7 @@ class Traits:
     ulps: float = 0  # for a library function, how far from the true value an f32 or f64 result may be
     jumps: bool = False  # whether the least change of a float operand can change the result by much
     types: tuple[str, ...] = ()  # where it takes only some types of those kinds, their names
+    rounds: bool = True  # whether a float result may need more digits than its operands have
 
     def accepts(self, element: Element) -> bool:
         return element.kind in self.takes and (not self.types or element.name in self.types)
@@ -127,6 +128,15 @@ _TABLE = [
     *_rows(Role.COLLECTIVE, "all_gather all_reduce all_to_all collective_broadcast collective_permute"),
     *_rows(Role.COLLECTIVE, "cross-replica-sum reduce_scatter"),
     *_only("ui32", _rows(Role.COLLECTIVE, "partition_id replica_id", INTEGER)),
+]
+_KEEPING_DIGITS = """abs ceil chlo.conj chlo.constant chlo.constant_like chlo.next_after chlo.top_k clamp
+complex constant floor imag maximum minimum negate real reduce_precision remainder round_nearest_afz
+round_nearest_even select sign sort"""
+_TABLE = [
+    replace(traits, rounds=False)
+    if traits.role in (Role.REARRANGING, Role.COPYING) or traits.kind in _KEEPING_DIGITS.split()
+    else traits
+    for traits in _TABLE
 ]
 _BROADCAST = """add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power
 remainder select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta"""

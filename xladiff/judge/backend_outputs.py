@@ -1,6 +1,5 @@
 """Who can be asked about a program, and what each one answers."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,12 +10,10 @@ from xladiff.judge.preparing import Prepared, prepare
 from xladiff.model.backend import CPU, INTERPRETER, IREE, REFERENCE, BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.model.verdict import Verdict
-from xladiff.reference import Evaluation, evaluate
 from xladiff.values.types import Array
 
 # The interpreter takes about a minute for this much.
 _MOST_INTERPRETER_WORK = 3e7
-_MOST_ORACLE_WORK = 3e8
 
 
 @dataclass(frozen=True)
@@ -48,6 +45,8 @@ def default_backends(session: Session, program: Program) -> tuple[list[BackendSp
         if not isinstance(identity, Unavailable)
         and not (isinstance(identity, Identity) and identity.family == REFERENCE)
     ]
+    if program.devices > 1:
+        present += [backend.as_unsharded() for backend in present if backend == CPU]
     work = _work(session, program)
     if work <= _MOST_INTERPRETER_WORK:
         return present, []
@@ -104,14 +103,6 @@ def ask_stand_in(
 
 
 def references_for(session: Session, program: Program, backend: BackendSpec) -> list[BackendSpec]:
-    names = [INTERPRETER] * is_quick_to_interpret(session, program) + [CPU.name, IREE]
+    names = [INTERPRETER] * is_quick_to_interpret(session, program) + [CPU.name, IREE, REFERENCE]
     others = [BackendSpec.parse(name) for name in names if name != backend.name]
     return others + ([] if backend.eager else [backend.bare.as_eager()])
-
-
-def ask_oracle(session: Session, program: Program, inputs: Sequence[Array]) -> Evaluation | None:
-    """What the spec's own arithmetic gives, where that is quick to find out."""
-    with contextlib.suppress(XladiffError):
-        if session.reader().work(program) <= _MOST_ORACLE_WORK:
-            return evaluate(session.reader().as_graph(program), inputs, max_steps=50_000)
-    return None

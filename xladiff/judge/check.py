@@ -40,7 +40,7 @@ def check_prepared(
             x.backend.name for x in prepared.case.xfails
         }
         run = session.run(prepared.program, backend, prepared.inputs, repeat, fresh=is_risky)
-        return judge(prepared, backend, run, pictures)
+        return judge(prepared, backend, run, pictures, session)
 
     return guarded(prepared.case.name, backend, work)
 
@@ -63,18 +63,29 @@ def failed(case: str, backend: BackendSpec, error: Exception) -> Verdict:
     )
 
 
-def judge(prepared: Prepared, backend: BackendSpec, run: Run, pictures: bool = False) -> Verdict:
+def judge(
+    prepared: Prepared, backend: BackendSpec, run: Run, pictures: bool = False, session: Session | None = None
+) -> Verdict:
+    """It takes a session to allow for rounding."""
     assert prepared.expected
     if run.other_outputs is not None:
         return unstable(prepared, backend, run, pictures)
     verdict = compare(prepared, backend, run.outputs, prepared.expected, pictures)
+    if prepared.allows_rounding and session is not None:
+        from xladiff.judge.rounding import against_golden  # the plain gate does without the reference
+
+        verdict = against_golden(session, prepared, backend, run.outputs, verdict)
+    return replace(unless_edited(prepared, verdict), cached=run.cached)
+
+
+def unless_edited(prepared: Prepared, verdict: Verdict) -> Verdict:
     if prepared.golden_edited:
         edited = "the golden is not the one that was recorded"
         hint = "record it again with xladiff record --update"
         if verdict.status.passed:
             return Verdict(verdict.case, verdict.backend, Status.INVALID, f"{edited}, so it is stale", hint)
         verdict = replace(verdict, message=f"{verdict.message}, and {edited}", hint=hint)
-    return replace(verdict, cached=run.cached)
+    return verdict
 
 
 def unstable(prepared: Prepared, backend: BackendSpec, run: Run, pictures: bool = False) -> Verdict:

@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from xladiff.compare.tolerance import Rounding
 from xladiff.errors import XladiffError, counted
 from xladiff.execution.session import Session
-from xladiff.judge.backend_outputs import BackendOutput, ask_oracle, default_backends, run_on
-from xladiff.judge.check import compare, failed, judge
+from xladiff.judge.backend_outputs import BackendOutput, default_backends, run_on
+from xladiff.judge.check import compare, failed, unless_edited
 from xladiff.judge.commands import command_for
 from xladiff.judge.preparing import Generation, Prepared, prepare
-from xladiff.judge.voting import Group, group, vote
+from xladiff.judge.rounding import GOLDEN, described, is_comparable, with_rounding
+from xladiff.judge.voting import Group, Vote, group, vote
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
-from xladiff.model.run import Run
 from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict, worst
-from xladiff.reference import Liberty
+from xladiff.reference import Assessment
 from xladiff.values.generated import STYLES
+from xladiff.values.types import Array
 
 _ELEMENTS_FOR_EDGES = 256
 _MOST_ROUNDS = 40
@@ -76,8 +78,13 @@ def _run_trials(
 def _merged(trials: Sequence[Diff]) -> Diff:
     """Trials of which none differs, as one."""
 
-    def weight(result: Verdict) -> tuple[bool, bool, bool]:
-        return result.fails_sweep, result.status.passed, result.status is Status.WITHIN_TOLERANCE
+    def weight(result: Verdict) -> tuple[bool, bool, bool, int]:
+        doubt = (
+            [Rounding.UNKNOWN, Rounding.BEYOND].index(result.rounding) + 1
+            if result.rounding in (Rounding.UNKNOWN, Rounding.BEYOND)
+            else 0
+        )
+        return result.fails_sweep, result.status.passed, result.status is Status.WITHIN_TOLERANCE, doubt
 
     by_backend = list(zip(*(trial.results for trial in trials), strict=True))
     results = tuple(max(results, key=weight) for results in by_backend)
@@ -108,70 +115,97 @@ def _trial(
 
     answers = session.map(ask, backends)
     answered = [answer for answer in answers if isinstance(answer, BackendOutput)]
-    groups = group(answered)
-    winner, reason, notes = _weigh(session, prepared, groups)
+    groups, golden = group(session, prepared, answered)
+    found = vote(session, prepared, groups) if len(groups) > 1 else _unanimous(prepared, groups)
     results = tuple(
-        _verdict(prepared, answer, groups, winner) if isinstance(answer, BackendOutput) else answer
+        _verdict(prepared, answer, groups, found, golden) if isinstance(answer, BackendOutput) else answer
         for answer in answers
     )
-    outvoted = {name for found in groups if winner not in (None, found) for name in found.names}
-    suspects = [
-        result.backend
-        for result in results
-        if result.status is Status.NONDETERMINISTIC
-        or (result.status is Status.DIFFERS and result.backend in outvoted)
-    ]
+    unstable = {
+        answer.backend for answer in answers if isinstance(answer, Verdict) and answer.status.wrong_bits
+    }
+    losers, reason = {name for each in found.losers for name in each.names}, found.reason
+    winner = found.winner
     if (
         prepared.expected
         and winner is not None
         and any(not r.passed for r in results if r.backend in winner.names)
     ):
-        suspects = [result.backend for result in results if result.status is Status.NONDETERMINISTIC]
-        reason = f"{winner} agree with each other but not with the golden, which may be what is wrong"
+        losers = {
+            name
+            for each in found.losers
+            if each.is_beyond and (winner.is_within or each is winner)
+            for name in each.names
+        }
+        if not losers:
+            reason = f"{winner} agree with each other but not with the golden, which may be what is wrong"
+    if golden is not None and golden.rounding is Rounding.WITHIN and not losers:
+        losers = {name for each in groups if each.is_beyond for name in each.names}
+        reason = "beyond rounding, where the golden is not" if losers else reason
+    suspects = [
+        r.backend
+        for r in results
+        if r.backend in unstable or (r.status is Status.DIFFERS and r.backend in losers)
+    ]
     return Diff(
         results,
         PASS if len(answered) > 1 else NO_VERDICT,
         tuple(suspects),
-        tuple(found.names for found in groups),
+        tuple(each.names for each in groups),
         reason,
-        tuple(notes),
+        found.notes,
         prepared.generation.seed if prepared.generation else None,
     )
 
 
-def _weigh(
-    session: Session, prepared: Prepared, groups: Sequence[Group]
-) -> tuple[Group | None, str, list[str]]:
-    if len(groups) < 2:
-        members = groups[0].members if groups else ()
-        if len(members) < 2:
-            hints = ["for a second opinion, try -b iree (of the extra iree) or -b cpu+eager"] * len(members)
-            return None, f"{counted(len(members), 'backend')} gave a result, and it takes two", hints
-        alone = [f"{groups[0]} are one witness: a fault that they share would not show"]
-        return groups[0], "", alone if len(groups[0].families) == 1 else []
-    evaluation = ask_oracle(session, prepared.program, prepared.inputs)
-    winner, reason = vote(groups, prepared.program.has_floats, evaluation.outputs if evaluation else None)
-    taken = set().union(*evaluation.liberties.values()) if evaluation else set()
-    listed = [liberty.value for liberty in Liberty if liberty in taken]
-    notes = (
-        [f"the difference need not be a bug, since for these inputs {'; '.join(listed)}"] if listed else []
-    )
-    return winner, reason, notes
+def _unanimous(prepared: Prepared, groups: Sequence[Group]) -> Vote:
+    members = groups[0].members if groups else ()
+    if len(members) < 2:
+        hints = ["for a second opinion, try -b reference, -b iree (of the extra iree) or -b cpu+eager"] * len(
+            members
+        )
+        return Vote(
+            None, (), f"{counted(len(members), 'backend')} gave a result, and it takes two", tuple(hints)
+        )
+    (only,) = groups
+    if only.shares_a_fault or (only.is_beyond and prepared.allows_rounding):
+        return Vote(only, (only,), "they agree with each other, but not with a precise evaluation")
+    alone = [f"{only} are one witness: a fault that they share might not show"] * (len(only.families) == 1)
+    return Vote(only, (), "", tuple(alone))
 
 
 def _verdict(
-    prepared: Prepared, own: BackendOutput, groups: Sequence[Group], winner: Group | None
+    prepared: Prepared, own: BackendOutput, groups: Sequence[Group], found: Vote, golden: Assessment | None
 ) -> Verdict:
-    if prepared.expected:
-        return judge(prepared, own.backend, Run(own.outputs), pictures=True)
-    others = [winner] if winner else [found for found in groups if str(own.backend) not in found.names]
+    mine = next(each for each in groups if str(own.backend) in each.names)
+    if prepared.expected and golden is not None:
+        return _compared(prepared, own, mine, (prepared.expected, golden), GOLDEN)
+    if mine is found.winner and mine in found.losers:
+        verdict = compare(prepared, own.backend, own.outputs, own.outputs)
+        message = "it has the bits of the others, but a precise evaluation gives another answer"
+        return described(replace(verdict, status=Status.DIFFERS, message=message), mine.assessment)
+    others = [found.winner] if found.winner else [each for each in groups if each is not mine]
     if not others:
         message = "it ran, but no other backend gave a result to compare with"
-        return Verdict(prepared.case.name, str(own.backend), Status.SKIPPED, message)
+        return described(
+            Verdict(prepared.case.name, str(own.backend), Status.SKIPPED, message), mine.assessment
+        )
     for other in others:
-        verdict = compare(prepared, own.backend, own.outputs, other.outputs, pictures=True)
+        verdict = _compared(prepared, own, mine, (other.outputs, other.assessment), str(other))
         if verdict.message:
             verdict = replace(verdict, message=f"against {other}, {verdict.message}")
         if not verdict.passed:
             break
-    return verdict
+    # With no golden, each backend answers for its own distance from the precise evaluation.
+    return verdict if verdict.status is Status.WITHIN_TOLERANCE else described(verdict, mine.assessment)
+
+
+def _compared(
+    prepared: Prepared, own: BackendOutput, mine: Group, other: tuple[Sequence[Array], Assessment], name: str
+) -> Verdict:
+    verdict = compare(prepared, own.backend, own.outputs, other[0], pictures=True)
+    if is_comparable(prepared, verdict, own.outputs, other[0]):
+        verdict = with_rounding(prepared, verdict, (own.outputs, mine.assessment), other, name)
+    else:
+        verdict = replace(verdict, rounding=Rounding.BEYOND)
+    return unless_edited(prepared, verdict)

@@ -12,10 +12,12 @@ from typing import Any
 from xladiff import __version__
 from xladiff.backends.fingerprint import option_stamps, own_stamps
 from xladiff.compare.outputs import Mismatch, OutputComparison
+from xladiff.compare.tolerance import Rounding
 from xladiff.corpus.provenance import hash_values
 from xladiff.errors import BadInput
 from xladiff.judge.preparing import Prepared
 from xladiff.model.backend import BackendSpec, Identity
+from xladiff.model.rounding import RoundingDetail
 from xladiff.model.verdict import Status, Verdict
 
 _HEADING = b"xladiff journal\n"
@@ -96,6 +98,10 @@ def _verdict(fields: dict[str, Any]) -> Verdict:
         return replace(OutputComparison(**fields), first=first)
 
     outputs = tuple(map(output, fields["outputs"]))
-    return replace(
+    verdict = replace(
         Verdict(**fields), status=Status(fields["status"]), outputs=outputs, pictures=(), resumed=True
     )
+    if detail := fields["rounding_detail"]:
+        element = detail["element"] if detail["element"] is None else tuple(detail["element"])
+        verdict = replace(verdict, rounding_detail=RoundingDetail(**detail | {"element": element}))
+    return replace(verdict, rounding=fields["rounding"] and Rounding(fields["rounding"]))

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.compare.tolerance import EXACT, Tolerance
+from xladiff.compare.tolerance import EXACT, ROUNDING, Tolerance
 from xladiff.corpus.provenance import golden_was_edited, refuse_stale, stale
 from xladiff.corpus.shapes import Shapes, static_inputs
 from xladiff.errors import BadInput, XladiffError
@@ -36,6 +36,11 @@ class Prepared:
     own_tolerances: tuple[Tolerance, ...] = ()  # those of a self-checking file, by output
     golden_edited: bool = False
     generation: Generation | None = None  # set where the inputs were generated
+    golden_from: BackendSpec | None = None  # the backend whose answer stands in for a golden
+
+    @property
+    def allows_rounding(self) -> bool:
+        return ROUNDING in self.tolerance(0).allow
 
     def tolerance(self, output: int) -> Tolerance:
         if self.case.ignore_tolerances:

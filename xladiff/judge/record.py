@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from xladiff import __version__
-from xladiff.compare.outputs import identical
-from xladiff.compare.tolerance import EXACT
+from xladiff.compare.tolerance import EXACT, Tolerance
 from xladiff.execution.session import Session
-from xladiff.judge.backend_outputs import BackendOutput, ask_oracle, default_backends, run_on
+from xladiff.judge.backend_outputs import BackendOutput, default_backends, run_on
 from xladiff.judge.check import compare
 from xladiff.judge.preparing import Prepared
+from xladiff.judge.rounding import described, is_comparable, with_rounding
 from xladiff.judge.voting import Group, group
-from xladiff.model.backend import INTERPRETER, BackendSpec
+from xladiff.model.backend import INTERPRETER, REFERENCE, BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS, Status, Verdict, worst
 from xladiff.values.types import Array
 
@@ -35,32 +35,56 @@ def seek_agreement(
     backends, notes = (list(named), []) if named else default_backends(session, prepared.program)
     backends = list(dict.fromkeys([trust, *backends] if trust else backends))
     answers = session.map(lambda backend: run_on(session, prepared, backend, _REPEAT), backends)
-    groups = group([answer for answer in answers if isinstance(answer, BackendOutput)])
-    chosen = next((found for found in groups if trust is None or str(trust) in found.names), None)
-    results = tuple(_verdict(prepared, answer, chosen) for answer in answers)
+    groups, _ = group(session, prepared, [answer for answer in answers if isinstance(answer, BackendOutput)])
+    chosen = _chosen(prepared, groups, trust)
+    results = tuple(_verdict(prepared, answer, groups, chosen) for answer in answers)
     if trust is not None:
         status = PASS if chosen else results[0].exit_status
         refusal = "" if chosen else f"{trust} gave no answer: {results[0].message}"
     else:
-        status, refusal = _objection(session, prepared, results, chosen, bool(named))
+        status, refusal = _objection(prepared, results, chosen, bool(named))
     if chosen is None or refusal:
         return Agreement(results, status, refusal, tuple(notes), (), {})
     return Agreement(results, PASS, "", tuple(notes), chosen.outputs, _witnesses(chosen, results, trust))
 
 
-def _verdict(prepared: Prepared, answer: BackendOutput | Verdict, chosen: Group | None) -> Verdict:
+def _chosen(prepared: Prepared, groups: Sequence[Group], trust: BackendSpec | None) -> Group | None:
+    if trust is None and prepared.allows_rounding:
+        return min(
+            groups, key=lambda found: (not found.is_within, bool(found.assessment.needs)), default=None
+        )
+    return next((found for found in groups if trust is None or str(trust) in found.names), None)
+
+
+def _verdict(
+    prepared: Prepared, answer: BackendOutput | Verdict, groups: Sequence[Group], chosen: Group | None
+) -> Verdict:
     if isinstance(answer, Verdict):
         return answer
     if chosen is None:
         return Verdict(
             prepared.case.name, str(answer.backend), Status.SKIPPED, "the trusted backend has no answer"
         )
-    verdict = compare(prepared, answer.backend, answer.outputs, chosen.outputs, tolerance=lambda _: EXACT)
+    own = next(found for found in groups if str(answer.backend) in found.names).assessment
+    strict = replace(
+        prepared, own_tolerances=(), case=replace(prepared.case, tolerance=_only_allowances(prepared))
+    )
+    verdict = compare(strict, answer.backend, answer.outputs, chosen.outputs)
+    if prepared.allows_rounding and is_comparable(prepared, verdict, answer.outputs, chosen.outputs):
+        verdict = with_rounding(
+            strict, verdict, (answer.outputs, own), (chosen.outputs, chosen.assessment), str(chosen)
+        )
+        verdict = described(verdict, own) if verdict.status is Status.EXACT else verdict
     return replace(verdict, message=verdict.message and f"against {chosen}, {verdict.message}")
 
 
+def _only_allowances(prepared: Prepared) -> Tolerance:
+    """A distance that a case tolerates is no reason to believe a golden."""
+    return Tolerance(allow=prepared.case.tolerance.allow) if prepared.allows_rounding else EXACT
+
+
 def _objection(
-    session: Session, prepared: Prepared, results: Sequence[Verdict], chosen: Group | None, named: bool
+    prepared: Prepared, results: Sequence[Verdict], chosen: Group | None, named: bool
 ) -> tuple[int, str]:
     if dissenters := [result.backend for result in results if result.status.wrong_bits]:
         return DIFFERS, f"there is dissent from {' and '.join(dissenters)}"
@@ -69,14 +93,23 @@ def _objection(
         return worst(result.exit_status for result in missing), missing[0].message
     if chosen is None and (invalid := [result for result in results if result.status is Status.INVALID]):
         return invalid[0].exit_status, invalid[0].message
+    # Two compilers have been seen to share a fault.
+    if chosen is not None and (chosen.shares_a_fault or (chosen.is_beyond and prepared.allows_rounding)):
+        how = "exact arithmetic" if chosen.assessment.misses_exact else "a precise evaluation"
+        return DIFFERS, f"{how} gives another answer than {chosen}, in output {chosen.assessment.output}"
+    if chosen is not None and prepared.allows_rounding:
+        # The precise evaluation is the second opinion.
+        if chosen.is_within and chosen.families != {REFERENCE}:
+            return PASS, ""
+        if not chosen.is_within and len(chosen.families) < 2:
+            return NO_VERDICT, f"the answer of {chosen} cannot be judged: {chosen.assessment.reason}"
     if chosen is None or len(chosen.families) < 2:
         return NO_VERDICT, "fewer than two independent backends gave an answer"
-    if prepared.program.has_floats and INTERPRETER not in chosen.families:
-        return NO_VERDICT, "the program has floats, so the interpreter must be among those that agree"
-    # Two compilers have been seen to share a fault.
-    by_spec = ask_oracle(session, prepared.program, prepared.inputs)
-    if by_spec and not by_spec.liberties and not identical(by_spec.outputs, chosen.outputs):
-        return DIFFERS, f"{chosen} agree, but exact arithmetic gives another answer"
+    if prepared.program.has_floats and chosen.families.isdisjoint([INTERPRETER, REFERENCE]):
+        return (
+            NO_VERDICT,
+            "the program has floats, so the interpreter or the reference must be among those that agree",
+        )
     return PASS, ""
 
 

@@ -86,7 +86,10 @@ class Sweep:
             given = (self.session, case, backend)
             prepared = (prepare(*given) if shapes is None else at_shapes(*given, shapes)).require_outputs()
             answer = ask_stand_in(self.session, prepared, backend, self.reference)
-            prepared, reference = replace(prepared, expected=answer.outputs), answer.backend
+            prepared, reference = (
+                replace(prepared, expected=answer.outputs, golden_from=answer.backend),
+                answer.backend,
+            )
         if self.journal is None:
             return _Trial(prepared, None, shapes, reference)
         settings = (self.repeat, self.session.settings.memory_limit, str(reference), shapes)
@@ -108,7 +111,9 @@ class Sweep:
         runs = run_packed(self.session, [trial.prepared for trial in trials], backend, self.repeat)
         share = (time.perf_counter() - started) / max(1, len(trials))
         return {
-            trial: replace(judge(trial.prepared, backend, run), packed=True, seconds=share)
+            trial: replace(
+                judge(trial.prepared, backend, run, session=self.session), packed=True, seconds=share
+            )
             for trial, run in zip(trials, runs, strict=True)
             if run is not None
         }

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from xladiff import errors
 from xladiff.compare.outputs import OutputComparison
 from xladiff.compare.picture import Picture
+from xladiff.compare.tolerance import Rounding
+from xladiff.model.rounding import RoundingDetail
 from xladiff.model.run import UnequalDevices
 
 PASS, DIFFERS, BAD_INPUT, NO_VERDICT = 0, 1, 2, 3
@@ -82,6 +84,8 @@ class Verdict:
     shape_params: Mapping[str, Any] | None = None
     reference: str = ""  # the backend whose answer stood in for a golden
     blameless: bool = False  # whether it failed before the backend got the case, or by a fault of xladiff
+    rounding: Rounding | None = None  # None where it was not asked
+    rounding_detail: RoundingDetail | None = None
 
     @staticmethod
     def of_error(case: str, backend: str, error: errors.XladiffError) -> "Verdict":

@@ -1,7 +1,9 @@
 """The one answer to what a program gives, what the spec leaves open, and what rounding can explain."""
 
-from xladiff.reference.bounds import Bound, OpJudgement, Rounding, judge_op, op_bounds
+from xladiff.compare.tolerance import Rounding
+from xladiff.reference.bounds import Bound, OpJudgement, judge_op, op_bounds
 from xladiff.reference.calculator import Intercept
+from xladiff.reference.envelope import Assessment, Envelope
 from xladiff.reference.evaluator import Evaluation, evaluate
 from xladiff.reference.float_model import FloatModel
 from xladiff.reference.liberties import Liberty
@@ -9,7 +11,9 @@ from xladiff.reference.rules import meaning
 from xladiff.reference.walker import TooLong
 
 __all__ = [
+    "Assessment",
     "Bound",
+    "Envelope",
     "Evaluation",
     "FloatModel",
     "Intercept",

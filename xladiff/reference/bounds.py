@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 import numpy as np
 
+from xladiff.compare.tolerance import Rounding
 from xladiff.errors import Unsupported
 from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.ops import COPYING, TRAITS, Role
@@ -20,12 +20,6 @@ from xladiff.values.types import Array, Element, TensorType
 
 # A conversion may round twice, by way of f32.
 _HALF_ULP = 0.5 + 2.0**-12
-
-
-class Rounding(StrEnum):
-    WITHIN = "within"
-    BEYOND = "beyond"
-    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.graph.ir import Block, Value
-from xladiff.graph.ops import TRAITS
+from xladiff.graph.ir import Block, Op, Value
+from xladiff.graph.ops import COMBINING, TRAITS
 from xladiff.reference.accumulation import MONOIDS
 from xladiff.reference.conversions import convert
-from xladiff.reference.precision import alike, spacing, widen
+from xladiff.reference.precision import alike, format_of, spacing, widen
 from xladiff.reference.step import Step
 from xladiff.values.types import Array, bits_of
 
@@ -60,9 +60,22 @@ def keeps_second(body: Block) -> bool:
 
 
 def rounds(body: Block) -> bool:
-    exact = ("compare", "constant", "maximum", "minimum", "select", "broadcast_in_dim")
-    return any(
-        op.kind not in exact and any(v.type.element.is_inexact for v in op.results) for op in body.walk()
+    return any(map(may_round, body.walk()))
+
+
+def may_round(op: Op) -> bool:
+    if not any(value.type.element.is_inexact for value in op.results):
+        return False
+    source, target = op.operands[0].type.element if op.operands else None, op.results[0].type.element
+    if op.kind == "convert" and source and source.is_inexact:
+        old, new = format_of(source), format_of(target)
+        return old.digits > new.digits or old.greatest > new.greatest
+    if op.kind in COMBINING and TRAITS[op.kind].rounds:
+        return rounds(op.regions[-1])
+    return (
+        op.kind not in TRAITS
+        or TRAITS[op.kind].rounds
+        or (source is not None and source.kind == "complex" and op.kind in ("abs", "sign"))
     )
 
 

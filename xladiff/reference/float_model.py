@@ -21,6 +21,11 @@ class FloatModel:
         return replace(model, factor_digits=None) if highest else model
 
     @property
+    def laxity(self) -> tuple[int, ...]:
+        """Orders models by how much they allow."""
+        return -(self.factor_digits or 99), self.narrow_accumulator, self.partial_sums, self.flushes
+
+    @property
     def factor_format(self) -> str:
         return "TF32" if self.factor_digits == TF32_DIGITS else "bf16"
 

@@ -21,11 +21,11 @@ class TooLong(Unsupported):
 
 class Budget:
     def __init__(self, steps: int | None) -> None:
-        self._most, self._taken = steps, 0
+        self._most, self.taken = steps, 0
 
     def spend(self) -> None:
-        self._taken += 1
-        if self._most is not None and self._taken > self._most:
+        self.taken += 1
+        if self._most is not None and self.taken > self._most:
             raise TooLong(f"the reference stops after {self._most:,} op evaluations")
 
 

@@ -53,6 +53,8 @@ def result(verdict: Verdict) -> Document:
         "message": verdict.message or None,
         "hint": verdict.hint or None,
         "outputs": [_output(output) for output in verdict.outputs],
+        "rounding": verdict.rounding and str(verdict.rounding),
+        "rounding_detail": verdict.rounding_detail and asdict(verdict.rounding_detail),
         "shape_params": verdict.shape_params,
         "reference": verdict.reference or None,
         "cached": verdict.cached,

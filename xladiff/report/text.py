@@ -10,6 +10,7 @@ from xladiff.compare.outputs import OutputComparison
 from xladiff.errors import counted, one_line
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
+from xladiff.report.rounding import describe_rounding
 
 if TYPE_CHECKING:
     from xladiff.judge.baseline import Regression
@@ -68,11 +69,14 @@ def summary(verdict: Verdict) -> str:
 
 
 def details(verdict: Verdict) -> Iterator[str]:
-    unequal = [output for output in verdict.outputs if output.tolerated or not output.passed]
+    # What rounding explains is said once, for all outputs.
+    is_listed = verdict.rounding_detail is None or not verdict.passed
+    unequal = [output for output in verdict.outputs if (output.tolerated and is_listed) or not output.passed]
     for output in sorted(unequal, key=lambda output: output.passed)[:_MOST_OUTPUTS]:
         yield from map(one_line, _output(output))
     if len(unequal) > _MOST_OUTPUTS:
         yield f"  and {counted(len(unequal) - _MOST_OUTPUTS, 'more output')}, which --json lists"
+    yield from (f"  {one_line(line)}" for line in describe_rounding(verdict))
     if verdict.hint:
         yield f"  {one_line(verdict.hint)}"
 
@@ -138,8 +142,8 @@ def describe_backends(verdicts: Sequence[Verdict]) -> Iterator[str]:
     rows = [(verdict.backend, label(verdict), verdict.message) for verdict in verdicts]
     for verdict, line in zip(verdicts, table(rows), strict=True):
         yield line
-        if verdict.outputs not in shown:
-            shown.append(verdict.outputs)
+        if (verdict.outputs, verdict.rounding_detail) not in shown:
+            shown.append((verdict.outputs, verdict.rounding_detail))
             yield from details(verdict)
 
 

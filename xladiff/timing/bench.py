@@ -84,7 +84,7 @@ class Bench:
             prepared, reference = self._prepare(case, backend, shapes)
             timing = time_program(self.session, prepared, backend, self.budget)
             figures = Figures.of(timing, prepared.program, self.session.identity(backend))
-            return replace(numerics(prepared, backend, timing), reference=reference)
+            return replace(numerics(self.session, prepared, backend, timing), reference=reference)
 
         verdict = replace(guarded(case.name, backend, work), shape_params=shapes)
         verdict = with_expectation(self.session, case, backend, verdict)
@@ -104,12 +104,12 @@ class Bench:
         if prepared.expected or (shapes is None and self.reference is None):
             return prepared, ""
         answer = ask_stand_in(self.session, prepared, backend, self.reference)
-        return replace(prepared, expected=answer.outputs), str(answer.backend)
+        return replace(prepared, expected=answer.outputs, golden_from=answer.backend), str(answer.backend)
 
 
-def numerics(prepared: Prepared, backend: BackendSpec, timing: Timing) -> Verdict:
+def numerics(session: Session, prepared: Prepared, backend: BackendSpec, timing: Timing) -> Verdict:
     if prepared.expected:
-        return judge(prepared, backend, timing.run, pictures=True)
+        return judge(prepared, backend, timing.run, True, session)
     if timing.run.other_outputs is not None:
         return unstable(prepared, backend, timing.run, pictures=True)
     message = "its outputs are unchecked: it has no golden, and no --reference was given"

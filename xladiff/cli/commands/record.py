@@ -4,6 +4,8 @@ from pathlib import Path
 import click
 
 from xladiff.cli import console, options
+from xladiff.cli.selection_options import split_commas
+from xladiff.compare.tolerance import Tolerance
 from xladiff.corpus.case_file import case_file_in, read_case
 from xladiff.corpus.recording import Recording, update_case, write_new_case
 from xladiff.corpus.shapes import Shapes
@@ -31,6 +33,12 @@ from xladiff.report import documents, text
 @click.option(
     "--golden-dir", metavar="DIR", type=options.PATH, help="Put the goldens in a matching tree here."
 )
+@click.option(
+    "--allow",
+    metavar="LIST",
+    multiple=True,
+    help="rounding: take a float answer that is within rounding, and note that in the case.",
+)
 @options.seed
 @options.shapes()
 @options.settings(jobs=True)
@@ -43,6 +51,7 @@ def record(
     update: bool,
     int64: bool,
     golden_dir: Path | None,
+    allow: tuple[str, ...],
     seed: int,
     shapes: Shapes | None,
     settings: Settings,
@@ -50,12 +59,17 @@ def record(
 ) -> int:
     """Write a case, if at least two independent backends answer and none dissents.
 
-    On floats one of them must be the interpreter. With no inputs it generates them.
+    On floats one of them must be the interpreter or the reference, unless rounding is allowed: then each
+    answer is held to a precise evaluation. With no inputs it generates them.
     """
     folder, stored, subject = _plan(operands, folder, update)
+    allowed = Tolerance(allow=tuple(word.lower() for word in split_commas(allow)))
+    tolerance = (stored or subject).tolerance | allowed
     with Session(settings, backends) as session:
         generation = None if subject is stored else Generation(seed, shapes)
-        prepared = prepare(session, replace(subject, expected=(), provenance={}), CPU, generation)
+        prepared = prepare(
+            session, replace(subject, expected=(), provenance={}, tolerance=tolerance), CPU, generation
+        )
         agreement = seek_agreement(session, prepared.require_outputs(), backends, trust)
         if prepared.own_tolerances:  # a self-checking function is stored as the one that takes its inputs
             rewritten = session.reader().as_text(prepared.program).encode()
@@ -67,7 +81,13 @@ def record(
         console.log(f"error: nothing was recorded: {agreement.refusal}\n  --trust B takes one backend's word")
     else:
         recording = Recording(
-            subject.source, prepared.inputs, agreement.outputs, agreement.witnesses, int64, golden_dir
+            subject.source,
+            prepared.inputs,
+            agreement.outputs,
+            agreement.witnesses,
+            int64,
+            golden_dir,
+            allowed.allow,
         )
         if stored is None:
             write_new_case(folder, recording)
