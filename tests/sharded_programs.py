@@ -33,6 +33,8 @@ def main(folder):
     def function(x, unused, y):
         return jax.lax.with_sharding_constraint(x + y, on("b")), *by_hand(x, y)
 
+    factor = jax.jit(jax.numpy.linalg.cholesky, in_shardings=on("a"))
+    (folder / "lapack.hlo").write_text(factor.lower(np.ones((2, 1, 1), np.float32)).as_text("hlo"))
     shardings = (on("a", "b"), on(), on(None, "a")), (on("a", "b"), on(), on("b"))
     for partitioner in ("shardy", "gspmd"):
         jax.config.update("jax_use_shardy_partitioner", partitioner == "shardy")

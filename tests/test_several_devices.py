@@ -85,6 +85,13 @@ def test_every_form_runs_on_its_devices(forms, partitioner, form):
     assert "4 partitions" in xladiff("inspect", forms / name).out
 
 
+def test_hlo_with_a_sharding_rule_on_a_call_of_several_results(forms):
+    assert (
+        xladiff("check", "cpu", forms / "lapack.hlo", "main", "2x1x1xf32=4 9", "--", "2x1x1xf32=2 3").status
+        == 0
+    )
+
+
 @needs_other_jax
 @pytest.mark.parametrize("name", ["shardy.text", "gspmd.text"])
 def test_another_jaxlib_runs_it(forms, name):

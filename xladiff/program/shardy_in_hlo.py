@@ -21,12 +21,13 @@ def import_shardy(module: Any, label: str) -> None:
     if mesh_size(_frontend(module.operation).get("xla.sdy.meshes", "")) == 1:
         return
     try:
+        for op in _custom_calls(module):
+            if _frontend(op) and [type(value.type) for value in op.results] == [ir.TupleType]:
+                _untuple(op)
         mlir.run_passes(module, "xla-sdy-round-trip-import-shardy-attrs")
-        for op in [op for op in mlir.walk(module) if _target(op)]:
+        for op in _custom_calls(module):
             if _target(op) == "Sharding" and "sdy.sharding" in op.attributes:
                 _import_constraint(op)
-            elif _target(op) in (_ENTER, _LEAVE) and isinstance(op.results[0].type, ir.TupleType):
-                _untuple(op)
         # A body is copied to where it is called, with the calls of the bodies inside it.
         while calls := [op for op in mlir.walk(module) if mlir.string(op, "callee").startswith(_BODY)]:
             _import_manual_computation(calls[0], mlir.functions(module)[mlir.string(calls[0], "callee")])
@@ -42,6 +43,10 @@ def _frontend(op: Any) -> dict[str, str]:
     return {listed[at].name: str(getattr(listed[at].attr, "value", "")) for at in range(len(listed))}
 
 
+def _custom_calls(module: Any) -> list[Any]:
+    return list(filter(_target, mlir.walk(module)))
+
+
 def _target(op: Any) -> str:
     return mlir.string(op, "call_target_name") if op.name == "stablehlo.custom_call" else ""
 
@@ -55,7 +60,7 @@ def _import_constraint(op: Any) -> None:
 
 
 def _untuple(op: Any) -> None:
-    """Give it a result for each member of the tuple that it returns."""
+    """Give it a result for each member of the tuple that it returns, as Shardy counts them."""
     attributes = {name: op.attributes[name] for name in op.attributes}
     with ir.InsertionPoint(op), op.location:
         results = mlir.build(op.name, members(op.results[0].type), op.operands, **attributes)
