@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support import add_case, identity, write, xladiff
+from tests.support import add_case, binary, identity, write, xladiff
 
 RIGHT = "1 2 3 4 5 6 7 8"
 
@@ -114,3 +114,16 @@ def test_what_a_selection_leaves_out_is_named(tmp_path):
     assert outcome.status == 3 and "no longer select it" in outcome.out
     shutil.rmtree(corpus / "second")
     assert xladiff("sweep", corpus, "-k", "first", "--baseline", baseline).status == 3
+
+
+def test_rounding_may_not_become_a_fault_inside_a_tolerance(tmp_path):
+    def adding(golden):
+        write(tmp_path / "c" / "model.mlir", binary("add", "f32"))
+        write(tmp_path / "c" / "case.toml", f'inputs = ["f32=0.1", "f32=0.2"]\nexpected = ["f32={golden}"]')
+        return tmp_path / "c", "--allow", "rounding", "--atol", 1
+
+    baseline = saved(*adding("0.29999998"))
+    assert xladiff("sweep", *adding("0.29999998"), "--baseline", baseline).status == 0
+    outcome = xladiff("sweep", *adding("0.5"), "--baseline", baseline, "--json")
+    assert (outcome.status, outcome.statuses) == (1, ["within-tolerance"])
+    assert outcome.json["regressions"][0]["change"] == "has rounding: beyond, which was within"

@@ -54,7 +54,7 @@ EDITS = {
     "divisor": ["10.0", "8.0", "nonsense"],
     "inputs": [(5, 9), (5, 10), (9, 9)],
     "golden": [(0.5, 0.9), (0.5, 1), (0.625, 1.125), (np.nan, 0.9), (0.5, 1e6)],
-    "tolerance": ["", "ulp = 1", "atol = 1"],
+    "tolerance": ["", "ulp = 1", "atol = 1", 'allow = ["rounding"]'],
     "compile_options": ["", 'xla_disable_hlo_passes = "algsimp"'],
     "xfail": ["", 'cpu = "why"'],
     "output_names": ["[]", '["tenth"]'],
@@ -68,7 +68,17 @@ ORDER = ["exact", "within-tolerance", "differs"]
 
 
 def verdicts(outcome):
-    keys = ("case", "backend", "status", "xfail", "message", "outputs", "command")
+    keys = (
+        "case",
+        "backend",
+        "status",
+        "xfail",
+        "message",
+        "outputs",
+        "command",
+        "rounding",
+        "rounding_detail",
+    )
     return [{key: result[key] for key in keys} for result in outcome.json["results"]]
 
 

@@ -16,13 +16,14 @@ FLAGS = 'XLA_FLAGS="--xla_dump_to=DIR --xla_dump_hlo_snapshots"'
 UNOPTIMIZED_FLAG = "--xla_dump_hlo_unoptimized_snapshots"
 
 _MODULE = r"((?:[0-9]+\.)?module_.+?)"
+_NUMBERED = r"((?:[0-9]+\.)?module_[0-9]+\..+?)"
 _SNAPSHOT = re.compile(
     _MODULE + r"\.(?:snapshot\.-?[0-9]+|execution_[0-9]+\.hlo_(?:unoptimized_)?snapshot)\.(?:pb|txt)"
 )
 _OTHER_FILE = re.compile(
-    _MODULE + r"\.(?:before_optimizations\.|[\w.]*after_optimizations\.|debug_options$).*"
+    _NUMBERED + r"\.(?:before_optimizations\.|(?:sm_[\w.]+|\w*)after_optimizations\.|debug_options$).*"
 )
-_MODULE_FOLDER = re.compile(r"(?:[0-9]+\.)?module_[0-9]+\..+")
+_MODULE_FOLDER = re.compile(_NUMBERED)
 # In the order of their likeness to what the compiler got. HLO text leaves out large constants.
 _MODULE_FILES = ("/module.mlir", ".before_optimizations.hlo.pb", ".before_optimizations.txt")
 _SETTING = re.compile(r'^(xla_\w+): "?(.*?)"?\r?$', re.MULTILINE)
@@ -64,8 +65,8 @@ def snapshots_among(paths: Iterable[Path]) -> dict[str, list[Path]]:
 def lacks_arguments(folder: Path) -> BadInput:
     return BadInput(
         f"{folder} is a dump of XLA with modules, but with no snapshot of their arguments",
-        f"dump again with {FLAGS}, or with {UNOPTIMIZED_FLAG} if that gives none; "
-        "xladiff diff runs one module on generated inputs",
+        f"dump again with {FLAGS}, or if that gives none with {UNOPTIMIZED_FLAG}; "
+        "for a program on several devices, use xladiff capture",
     )
 
 

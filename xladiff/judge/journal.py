@@ -47,7 +47,8 @@ def key_of(prepared: Prepared, backend: BackendSpec, identity: Identity, *settin
     subject = (prepared.case.name, program.digest, program.devices, program.output_names)
     values = (hash_values(prepared.inputs), hash_values(expected), prepared.golden_edited)
     tolerances = [prepared.tolerance(index) for index in range(len(expected))]
-    return _digest(repr([subject, compiler, values, tolerances]))
+    witnesses = prepared.case.provenance.get("backends")  # which say how the golden may have been rounded
+    return _digest(repr([subject, compiler, values, tolerances, witnesses]))
 
 
 class Journal:

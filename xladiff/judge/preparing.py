@@ -90,7 +90,9 @@ def prepare(
     inputs = bind_inputs(givens, program.inputs, case.source.function)
     refuse_stale(case, inputs)
     program = _fitted(session, program, inputs, backend)
-    expected = bind_expected(goldens, program.outputs) if case.expected else None
+    # XLA leaves the results out of a snapshot of a call that donates a buffer.
+    has_golden = len(goldens) == len(program.outputs) if case.is_snapshot else bool(case.expected)
+    expected = bind_expected(goldens, program.outputs) if has_golden else None
     is_edited = golden_was_edited(case, expected or ())
     if is_edited and expected and case.xfails:  # or the mark would cover the difference that this makes
         raise stale(case, "the golden itself has")

@@ -79,17 +79,12 @@ class Sweep:
                 yield replace(failed(case.name, backend, error), shape_params=shapes, blameless=True)
 
     def _trial(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> "_Trial | Verdict":
-        reference = None
-        if shapes is None and (case.expected or not case.is_snapshot):
-            prepared = prepare(self.session, case, backend).require_golden()
-        else:
-            given = (self.session, case, backend)
-            prepared = (prepare(*given) if shapes is None else at_shapes(*given, shapes)).require_outputs()
+        given = (self.session, case, backend)
+        prepared = (prepare(*given) if shapes is None else at_shapes(*given, shapes)).require_outputs()
+        if shapes is not None or (case.is_snapshot and not prepared.expected):
             answer = ask_stand_in(self.session, prepared, backend, self.reference)
-            prepared, reference = (
-                replace(prepared, expected=answer.outputs, golden_from=answer.backend),
-                answer.backend,
-            )
+            prepared = replace(prepared, expected=answer.outputs, golden_from=answer.backend)
+        reference = prepared.require_golden().golden_from
         if self.journal is None:
             return _Trial(prepared, None, shapes, reference)
         settings = (self.repeat, self.session.settings.memory_limit, str(reference), shapes)
@@ -146,7 +141,7 @@ class Sweep:
         options = ["--repeat", str(self.repeat)] * (self.repeat > 1)
         if verdict.shape_params:
             options += ["--shapes", json.dumps(verdict.shape_params)]
-        if self.reference is not None and (verdict.shape_params or (case.is_snapshot and not case.expected)):
+        if self.reference is not None and (verdict.shape_params or case.is_snapshot):
             options += ["--reference", str(self.reference)]
         if verdict.status is Status.TIMEOUT:
             options += ["--timeout", f"{self.session.settings.timeout:g}"]

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from xladiff.compare.outputs import Mismatch, OutputComparison
+from xladiff.compare.tolerance import Rounding
 from xladiff.errors import InternalError
 from xladiff.model.verdict import Status, Verdict
 
 # What a message says of a wrong count, shape or type of outputs, which no output's figures show.
 _MISFIT = re.compile(r"(?:gives \S+ outputs?|is \S+), but [^(,]*+")
+_FROM_BEST_TO_WORST = (Rounding.WITHIN, Rounding.UNKNOWN, Rounding.BEYOND)
 _DISTANCES = {"max_abs_diff": "", "max_ulp": " ULP", "max_rel_diff": " relative"}
 
 
@@ -44,6 +46,7 @@ class Earlier:
     xfail: str | None
     message: str
     outputs: tuple[_EarlierOutput, ...]
+    rounding: Rounding | None
 
     @staticmethod
     def of(result: Mapping[str, Any]) -> "Earlier":
@@ -54,6 +57,7 @@ class Earlier:
             result.get("xfail"),
             str(result.get("message") or ""),
             tuple(map(_EarlierOutput.of, result.get("outputs") or ())),
+            Rounding(result["rounding"]) if result.get("rounding") else None,
         )
 
 
@@ -78,6 +82,11 @@ def worsening(earlier: Earlier | None, now: Verdict) -> str:
 
 
 def _worsenings(earlier: Earlier, now: Verdict) -> Iterator[str]:
+    if earlier.rounding is not None and now.rounding is not None:
+        if _FROM_BEST_TO_WORST.index(now.rounding) > _FROM_BEST_TO_WORST.index(earlier.rounding):
+            yield f"has rounding: {now.rounding}, which was {earlier.rounding}"
+        if now.passed and now.rounding is Rounding.WITHIN:
+            return  # such noise has another size with each compiler
     if _misfit(now.message) not in ("", _misfit(earlier.message)):
         yield f"differs in another way: {now.message}"
     for output in now.outputs:

@@ -3,10 +3,11 @@
 Importing jax takes longer than all else that the gate does, so only the functions that need it import it.
 """
 
+import importlib
 import os
 from typing import Any
 
-from jaxlib import _hlo, _jax
+from jaxlib import _jax
 from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlir, _mlirHlo, _sdy
 from jaxlib.mlir._mlir_libs import _stablehlo as stablehlo
@@ -40,15 +41,20 @@ def use_generic_ops() -> None:
     _mlir.globals.dialect_search_modules = []
 
 
+def _hlo() -> Any:
+    """On demand, since a jaxlib older than 0.10.2 lacks it and can still run a program."""
+    return importlib.import_module("jaxlib._hlo")
+
+
 def hlo_signature(text: str) -> tuple[list[Any], Any]:
     """The shapes of the entry's parameters and of its result, which may be tuples."""
-    computation = _hlo.XlaComputation(_hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto())
+    computation = _hlo().XlaComputation(_hlo().hlo_module_from_text(text).as_serialized_hlo_module_proto())
     shape = computation.program_shape()
     return list(shape.parameter_shapes()), shape.result_shape()
 
 
 def hlo_to_bytecode(text: str) -> bytes:
-    return hlo_proto_to_bytecode(_hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto())
+    return hlo_proto_to_bytecode(_hlo().hlo_module_from_text(text).as_serialized_hlo_module_proto())
 
 
 def hlo_proto_to_bytecode(proto: bytes) -> bytes:
@@ -57,7 +63,7 @@ def hlo_proto_to_bytecode(proto: bytes) -> bytes:
 
 def hlo_proto_to_text(proto: bytes) -> str:
     """Without its large constants."""
-    return str(_hlo.HloModule.from_serialized_hlo_module_proto(proto).to_string())
+    return str(_hlo().HloModule.from_serialized_hlo_module_proto(proto).to_string())
 
 
 def mhlo_to_stablehlo(code: bytes) -> bytes:

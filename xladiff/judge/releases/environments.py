@@ -1,5 +1,6 @@
 """An environment for each release of jaxlib, made with uv and kept."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -56,27 +57,23 @@ class Environments:
     def make(self, release: Release) -> None:
         """With the first Python that the release supports and uv can find."""
         this = f"{sys.version_info.major}.{sys.version_info.minor}"
-        packages, failures = self._packages(release), []
+        unfit, failed = [], []
         for python in dict.fromkeys([this, *_PYTHONS]):
             try:
-                _resolve(packages, "--python-version", python, "--only-binary", ":all:")
+                _resolve(self._packages(release), "--python-version", python, "--only-binary", ":all:")
             except Unavailable as error:
-                failures.append(error)
+                unfit.append(error)
                 continue
             try:
-                with writing_folder(self.folder(release)) as draft:
-                    _uv(
-                        "venv",
-                        "--no-project",
-                        "--python",
-                        sys.executable if python == this else python,
-                        str(draft),
-                    )
-                    _uv("pip", "install", "--only-binary", ":all:", "--python", str(draft), *packages)
-                return
+                return self._install(release, sys.executable if python == this else python)
             except (Unavailable, BadInput) as error:
-                failures.insert(0, Unavailable(f"with Python {python}: {error.message}"))
-        raise failures[0]
+                failed.append(Unavailable(f"with Python {python}: {error.message}"))
+        raise [*failed, *unfit][0]
+
+    def _install(self, release: Release, python: str) -> None:
+        with writing_folder(self.folder(release)) as draft:
+            _uv("venv", "--no-project", "--python", python, str(draft))
+            _uv("pip", "install", "--only-binary", ":all:", "--python", str(draft), *self._packages(release))
 
     def _packages(self, release: Release) -> list[str]:
         cuda = "[cuda13]" if release >= _FIRST_FOR_CUDA_13 else "[cuda12]"
@@ -108,6 +105,9 @@ def _resolve(requirements: list[str], *options: str) -> str:
 
 def _uv(*words: str, given: str = "") -> str:
     program = shutil.which("uv") or require("uv", "--releases").find_uv_bin()
+    # pyenv hides the Pythons that are not selected, and uv would fetch them a second time.
+    hidden = Path(os.environ.get("PYENV_ROOT") or "~/.pyenv").expanduser().glob("versions/3.*/bin")
+    variables = os.environ | {"PATH": os.pathsep.join([*os.get_exec_path(), *map(str, hidden)])}
     try:
         done = subprocess.run(
             [program, "--color", "never", *words],
@@ -115,6 +115,7 @@ def _uv(*words: str, given: str = "") -> str:
             capture_output=True,
             text=True,
             timeout=_UV_SECONDS,
+            env=variables,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unavailable(f"uv did not finish: {error}") from None
