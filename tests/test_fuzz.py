@@ -1,116 +1,112 @@
-"""The generator's programs have one right answer, and campaigns report real faults once."""
+"""Campaigns report real faults once, in each mode, and nothing else."""
 
 import signal
+from dataclasses import replace
 
 import pytest
 
-from tests.support import ROOT, needs_old_jax, started, table_of, wait_for, xladiff
-from xladiff.compare.outputs import identical
-from xladiff.errors import XladiffError
-from xladiff.execution.session import Session
-from xladiff.fuzz.generator import OP_KINDS, Steering, generate
-from xladiff.graph.editing import count_ops
-from xladiff.graph.printing import to_text
-from xladiff.model.backend import CPU, BackendSpec
-from xladiff.model.program import Source
-from xladiff.reference import Liberty, evaluate
-from xladiff.values.types import element_named
+from tests.support import ROOT, started, table_of, wait_for, xladiff
+from xladiff.cli.app import invoke
+from xladiff.fuzz.findings import Fault
+from xladiff.fuzz.generator import Mode, generate
+from xladiff.fuzz.known import KnownFaults
+from xladiff.fuzz.sources import Programs
+
+pytestmark = pytest.mark.usefixtures("_faulty_backend")
+SLICE = Fault("cpu", "miscompile", frozenset(["slice"]), frozenset(), "", "", Mode.SHARDED)
 
 
-@pytest.fixture(scope="module")
-def samples():
-    return [generate(7, index) for index in range(400)]
+def fuzz(folder, options):
+    return xladiff("fuzz", *options.split(), "-j", 1, "-o", folder, "--json")
 
 
-def test_the_same_seed_gives_the_same_programs(samples):
-    texts = [to_text(sample.graph) for sample in samples]
-    assert [to_text(generate(7, index).graph) for index in (30, 3)] == [texts[30], texts[3]]
-    assert identical(generate(7, 3).inputs, samples[3].inputs)
-    assert to_text(generate(8, 3).graph) != texts[3]
-    assert len(set(texts)) == len(texts)
+def with_sets(fault, **sets):
+    return replace(fault, **{name: frozenset(words.split()) for name, words in sets.items()})
 
 
-def test_programs_have_about_twenty_ops_of_many_kinds(samples):
-    assert 15 <= sum(count_ops(sample.graph) for sample in samples) / len(samples) <= 30
-    assert len(OP_KINDS) >= 70
+def test_a_sharded_fault_is_exact_unsharded_and_is_reported_once(tmp_path):
+    options = "--mode sharded --op dynamic_update_slice --count 24 --seed 1"
+    first = fuzz(tmp_path, options)
+    (finding,) = [each for each in first.json["findings"] if each["ops"] == ["dynamic_update_slice"]]
+    assert (first.status, first.json["programs"], first.json["invalid"]) == (1, 24, 0)
+    assert (finding["cause"], finding["mode"]) == ("miscompile", "sharded")
+    assert "dynamic_update_slice:out-of-range" in finding["conditions"]
+    assert table_of(tmp_path / finding["case"])["tags"] == ["cause:miscompile"]
+    swept = xladiff("sweep", finding["case"], "-b", "cpu", "-b", "cpu+unsharded", "--json")
+    assert sorted(swept.statuses) == ["differs", "exact"]
+    second = fuzz(tmp_path, options)
+    assert (second.status, second.json["findings"]) == (0, []) and second.json["duplicates"]
 
 
-@pytest.mark.parametrize("kind", sorted(OP_KINDS))
-def test_each_op_of_the_table_makes_a_valid_program(kind):
-    sample = generate(0, 0, Steering(ops=frozenset([kind])))
-    assert kind in {op.kind for op in sample.graph.walk()}
-    with Session() as session:
-        assert len(session.load(Source.of_text(to_text(sample.graph))).outputs) == len(sample.expected)
+def test_faults_are_told_apart_by_ops_conditions_and_passes():
+    strided, exact = with_sets(SLICE, conditions="slice:strided"), replace(SLICE, mode=Mode.EXACT)
+    assert strided.is_same(with_sets(SLICE, ops="slice pad", conditions="slice:strided uneven", passes="cse"))
+    assert not strided.is_same(with_sets(SLICE, conditions="uneven"))
+    assert not strided.is_same(with_sets(strided, ops="pad"))
+    assert not SLICE.is_same(exact)
+    assert not with_sets(exact, passes="cse").is_same(with_sets(exact, passes="algsimp"))
+    check = replace(SLICE, cause="crash", signature="cpu died at spmd_partitioner.cc:12: Check failed")
+    verifier = replace(check, signature="XLA could not compile it: INTERNAL: [hlo verifier]")
+    assert check.is_same(with_sets(check, ops="pad")) and not verifier.is_same(with_sets(verifier, ops="pad"))
+    assert Fault.of_table(strided.as_table()) == strided
 
 
-def test_nothing_is_rounded_overflows_or_is_left_open(samples):
-    for sample in samples:
-        evaluation = evaluate(sample.graph, sample.inputs)
-        assert not evaluation.liberties and identical(evaluation.outputs, sample.expected)
+def test_only_a_fault_that_is_often_hit_is_avoided():
+    known, programs = KnownFaults([SLICE]), [generate(0, index, mode=Mode.SHARDED) for index in range(30)]
+    for sample in programs:
+        has_slice = any(op.kind == "slice" for op in sample.graph.walk())
+        assert known.possible_in(sample.testcase, Mode.SHARDED) == [SLICE] * has_slice
+    known.note_run([SLICE] * 10)
+    assert not known.is_in_the_way(SLICE)
+    known.note_hit([SLICE] * 3)
+    assert known.is_in_the_way(SLICE)
+    known.note_run([SLICE] * 100)
+    assert not known.is_in_the_way(SLICE)
 
 
-def test_only_wrapping_lets_integers_overflow():
-    wrapping = (generate(0, index, Steering(wrapping=True)) for index in range(60))
-    taken = {
-        liberty
-        for each in wrapping
-        for found in evaluate(each.graph, each.inputs).liberties.values()
-        for liberty in found
-    }
-    assert taken == {Liberty.WRAPPING}
+def test_a_campaign_goes_on_where_it_stopped(tmp_path):
+    counts = [
+        fuzz(tmp_path, f"-b reference --mode exact --mode sharded --pack 2 {options}").json["programs"]
+        for options in (
+            "--count 4",
+            "--count 11 --resume",
+            "--count 8 --resume",
+            "--count 4 --resume --seed 1",
+        )
+    ]
+    assert counts == [4, 7, 0, 4]
 
 
-def test_a_real_compiler_gives_the_expected_answer(samples):
-    """Either may have a fault of its own, but not both in one program."""
-    with Session() as session:
-
-        def agrees(sample, backend):
-            try:
-                program = session.load(Source.of_text(to_text(sample.graph)))
-                return identical(session.run(program, backend, sample.inputs).outputs, sample.expected)
-            except XladiffError:
-                return False
-
-        doubted = [sample for sample in samples if not agrees(sample, BackendSpec.parse("interpreter"))]
-        assert len(doubted) < len(samples) / 4
-        assert all(agrees(sample, CPU) or agrees(sample, CPU.as_eager()) for sample in doubted)
-
-
-def test_dtype_steers_it():
-    bf16 = element_named("bf16")
-    assert all(
-        "bf16" in to_text(generate(0, index, Steering(elements=frozenset([bf16]))).graph)
-        for index in range(20)
+def test_an_internal_error_costs_one_program_and_is_never_a_pass(tmp_path, monkeypatch, capsys):
+    make = Programs.make
+    monkeypatch.setattr(
+        Programs, "make", lambda self, mode, index, draw=0: [make(self, mode, index)][index == 2]
     )
+    assert invoke(["fuzz", "-b", "reference", "--count", "6", "-o", str(tmp_path)]) == 3
+    printed = capsys.readouterr()
+    assert "5 programs" in printed.out and "1 errors" in printed.out
+    assert "IndexError" in printed.err and "exact program 2" in printed.err
 
 
-@needs_old_jax
-def test_a_finding_is_a_reduced_case_and_is_not_reported_twice(tmp_path):
-    words = ("fuzz", "--op", "scatter", "--count", 120, "--seed", 1, "-o", tmp_path, "--json")
-    first = xladiff(*words)
-    assert (first.status, first.json["programs"], first.json["invalid"]) == (1, 120, 0)
-    for finding in first.json["findings"]:
-        status = {"miscompile": ["differs"], "crash": ["crash", "compile-error"]}[finding["cause"]]
-        assert xladiff("sweep", finding["case"], "--json").statuses[0] in status
-        assert table_of(tmp_path / finding["case"])["tags"] == [f"cause:{finding['cause']}"]
-    second = xladiff(*words)
-    assert (second.status, second.json["findings"]) == (0, [])
-    assert second.json["duplicates"] >= len(first.json["findings"])
+@pytest.mark.parametrize("mode", Mode)
+def test_it_mutates_a_corpus(mode, tmp_path):
+    campaign = fuzz(
+        tmp_path, f"-b reference --mode {mode} --from {ROOT / 'corpora' / 'dynamic'} --count 8"
+    ).json
+    assert [campaign[key] for key in ("programs", "invalid", "findings")] == [8, 0, []]
 
 
-def test_it_mutates_a_corpus(tmp_path):
-    words = ("fuzz", "--from", ROOT / "corpora" / "dynamic", "--count", 24, "-o", tmp_path, "--json")
-    assert [xladiff(*words).json[key] for key in ("programs", "invalid")] == [24, 0]
-
-
-@pytest.mark.parametrize(("options", "status"), [("--op nonsense", 2), ("--dtype f33", 2), ("-b cuda:99", 3)])
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [("--op nonsense", 2), ("--op tanh", 2), ("--dtype f33", 2), ("--mode odd", 2), ("-b cuda:99", 3)],
+)
 def test_a_campaign_that_cannot_start(options, status, tmp_path):
     assert xladiff("fuzz", "--count", 1, "-o", tmp_path, *options.split()).status == status
 
 
-@needs_old_jax
 def test_ctrl_c_keeps_the_findings(tmp_path):
-    with started("fuzz", "--op", "scatter", "--seed", 1, "--seconds", 200, "-o", tmp_path) as fuzzer:
+    words = ("--mode", "sharded", "--op", "dynamic_update_slice", "--seed", 1, "-j", 1, "--seconds", 200)
+    with started("fuzz", *words, "-o", tmp_path) as fuzzer:
         wait_for(lambda: list(tmp_path.glob("cpu-*/case.toml")), 200)
         fuzzer.send_signal(signal.SIGINT)
         assert str(tmp_path) in fuzzer.communicate(timeout=60)[0]

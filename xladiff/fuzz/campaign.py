@@ -30,6 +30,8 @@ from xladiff.triage.runner import OutOfTime, Runner
 
 _SECONDS_FOR_A_RUN = 30
 _SECONDS_FOR_A_FINDING = 45
+# The partitioner has so many that they would leave no time for wrong results.
+_SECONDS_FOR_A_SHARDED_CRASH = 6
 # A finding that is in hand when the time ends gets this much more to be reduced, and again to be confirmed.
 _SECONDS_OF_GRACE = 5
 _MOST_DRAWS = 4
@@ -150,8 +152,11 @@ class Campaign:
             suspect = beyond_known(plainest(screened, named), self.known)
             if suspect is None:
                 return "duplicates"
-            deadline = min(time.monotonic() + _SECONDS_FOR_A_FINDING, self._deadline + _SECONDS_OF_GRACE)
-            reduction = reduced(suspect, deadline)
+            is_minor = suspect.mode is Mode.SHARDED and bool(suspect.screened.failure)
+            deadline = time.monotonic() + (
+                _SECONDS_FOR_A_SHARDED_CRASH if is_minor else _SECONDS_FOR_A_FINDING
+            )
+            reduction = reduced(suspect, min(deadline, self._deadline + _SECONDS_OF_GRACE))
             others = [backend for backend in self.backends if backend != named]
             fault = reduction and confirmed(suspect, reduction, others, self.programs.steering.wrapping)
         except OutOfTime:

@@ -1,5 +1,6 @@
 """What tells one root cause from another."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,8 +50,9 @@ class Fault:
 
     @property
     def has_last_words(self) -> bool:
-        """A failed check names its place in the compiler. A bare signal could come from anywhere."""
-        return " at " in self.signature or ": " in self.signature
+        """A failed check names its place in the compiler. The verifier, or a bare signal, tells only that
+        something went wrong before."""
+        return bool(re.search(r" at (?!hlo_verifier)\w+\.\w+:[0-9]", self.signature))
 
     @property
     def telling_passes(self) -> frozenset[str]:
