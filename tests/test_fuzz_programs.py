@@ -122,7 +122,7 @@ def test_real_devices_give_the_expected_answer_of_a_collective(kind):
 
 def test_float_programs_put_each_common_function_after_each_common_op():
     pairs = set()
-    for sample in (generate(5, index, mode=Mode.FLOAT) for index in range(0, 260, 2)):
+    for sample in (generate(5, index, mode=Mode.FLOAT) for index in range(0, 360, 2)):
         makers = {value: op.kind for op in sample.graph.main.ops for value in op.results}
         pairs |= {(makers.get(x), op.kind) for op in sample.graph.main.ops for x in op.operands}
     before = ("add", "multiply", "divide", "dot_general", "transpose", "reduce", "convert", "select", "tanh")

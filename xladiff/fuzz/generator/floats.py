@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 
@@ -84,10 +85,12 @@ def _pairs(seed: int, with_chlo: bool) -> list[tuple[Row, Row]]:
 def _pair(outer: Builder, first: Row, then: Row) -> list[Value]:
     """A function of an op's result, on the first range of data that the function is defined for."""
     rng, (element,) = outer.rng, outer.style.elements
-    for reals in rng.shuffled(_RANGES):
+    alike = rng.shuffled(zip(_RANGES, _RANGES, strict=True))
+    for reals, of_others in alike + rng.shuffled(permutations(_RANGES, 2))[:24]:
         b, shape = Builder(outer.draft), (rng.between(2, 6), rng.choice((3, 4, 8, 9, 17)))
         b.style = replace(outer.style, reals=reals, shape=shape, sizes=(2, 3, 4), oddity=0.05, constants=0)
         x = b.fresh(TensorType(shape, element))
+        b.style = replace(b.style, reals=of_others)
         for y in [y for y in b.grow(first, x) if y.type.element is element and y in b.draft.makers][:1]:
             for z in b.grow(then, y):
                 if 2 * np.count_nonzero(b.array(z)) > z.type.size:
