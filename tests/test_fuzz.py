@@ -112,3 +112,13 @@ def test_ctrl_c_keeps_the_findings(tmp_path):
         assert str(tmp_path) in fuzzer.communicate(timeout=60)[0]
         assert fuzzer.returncode == 1
     assert "invalid" not in xladiff("sweep", tmp_path, "--json").statuses
+
+
+def test_a_function_that_is_slightly_off_after_one_op_is_found(tmp_path):
+    options = "--mode float --op tanh --op negate --dtype f32 --count 24"
+    (finding,) = fuzz(tmp_path, f"-b inexact+function=tanh+after=negate {options}").json["findings"]
+    assert (finding["ops"], finding["mode"]) == (["negate", "tanh"], "float")
+    for backend, status in (("inexact+function=tanh", 1), ("inexact", 0), ("cpu", 0)):
+        assert xladiff("sweep", finding["case"], "-b", backend).status == status
+    honest = fuzz(tmp_path, options)
+    assert (honest.status, honest.json["unconfirmed"]) == (0, 0)

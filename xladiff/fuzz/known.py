@@ -38,7 +38,8 @@ class KnownFaults:
     def possible_in(self, testcase: Testcase, mode: Mode) -> list[Fault]:
         """Those whose ops and conditions the program has."""
         kinds = {op.kind for op in testcase.graph.walk()}
-        faults = [fault for fault in list(self._faults) if fault.mode is mode and fault.ops <= kinds]
+        modes = (Mode.EXACT, mode) if mode is Mode.FLOAT else (mode,)
+        faults = [fault for fault in list(self._faults) if fault.mode in modes and fault.ops <= kinds]
         conditions = conditions_of(testcase) if any(fault.conditions for fault in faults) else frozenset()
         return [fault for fault in faults if fault.conditions <= conditions]
 

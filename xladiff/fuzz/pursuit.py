@@ -10,8 +10,10 @@ from xladiff.fuzz.findings import Fault, telling_ops
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.fuzz.recognition import Suspect
 from xladiff.fuzz.screening import Outcome
+from xladiff.graph.testcase import Testcase
 from xladiff.judge.backend_outputs import references_for
 from xladiff.model.backend import BackendSpec
+from xladiff.reference import evaluate
 from xladiff.triage.causes import Cause
 from xladiff.triage.reduce import Reduction, reduce
 from xladiff.triage.symptoms import observe, signature_of
@@ -31,6 +33,9 @@ def confirmed(
     """The reduced case must fail in a new worker too. `others` are asked whether they share the fault."""
     testcase, explanation = reduction.testcase, reduction.explanation
     sample = Sample(testcase.graph, testcase.inputs, reduction.expected)
+    # What is left of a float program may well have one right answer.
+    if suspect.mode is Mode.FLOAT and not _rounds(testcase):
+        suspect = replace(suspect, mode=Mode.EXACT)
     again = replace(suspect, runner=replace(suspect.runner, fresh=True)).again(sample)
     if not again or not reduction.has_golden:
         return None
@@ -51,6 +56,10 @@ def confirmed(
         conditions_of(testcase),
         frozenset(str(each.runner.backend) for each in elsewhere if each and _fails_alike(each, again)),
     )
+
+
+def _rounds(testcase: Testcase) -> bool:
+    return bool(evaluate(testcase.graph, testcase.inputs).liberties)
 
 
 def _fails_alike(one: Suspect, other: Suspect) -> bool:

@@ -7,9 +7,11 @@ from enum import StrEnum
 from itertools import islice
 
 from xladiff.compare.outputs import identical
+from xladiff.compare.tolerance import Rounding
 from xladiff.errors import BadInput, CompileError, Crash, Timeout, Unsupported
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.graph.editing import inlined
+from xladiff.judge.rounding import assess, float_model
 from xladiff.model.program import Program
 from xladiff.triage.runner import Runner
 from xladiff.values.types import Array, TensorType
@@ -81,7 +83,15 @@ def _judged(
         return Screened(
             Outcome.SUSPECT, sample, outputs=tuple(i for i, (a, b) in pairs if not identical([a], [b]))
         )
-    return Screened(Outcome.UNJUDGED, sample)
+    model = float_model(runner.session, runner.backend, program)
+    (assessment,) = assess(runner.session, program, sample.inputs, [(outputs, model)])
+    if assessment.rounding is not Rounding.BEYOND:
+        return Screened(
+            Outcome.PASSED if assessment.rounding is Rounding.WITHIN else Outcome.UNJUDGED, sample
+        )
+    return Screened(
+        Outcome.SUSPECT, sample, outputs=tuple(i for i, m in enumerate(assessment.beyond) if m.any())
+    )
 
 
 def _joined(runner: Runner, pack: Program, samples: Sequence[Sample]) -> Sample:
