@@ -115,7 +115,7 @@ def test_ctrl_c_keeps_the_findings(tmp_path):
 
 
 def test_a_function_that_is_slightly_off_after_one_op_is_found(tmp_path):
-    options = "--mode float --op tanh --op negate --dtype f32 --count 24"
+    options = "--mode float --op tanh --op negate --count 4"
     (finding,) = fuzz(tmp_path, f"-b inexact+function=tanh+after=negate {options}").json["findings"]
     assert (finding["ops"], finding["mode"]) == (["negate", "tanh"], "float")
     for backend, status in (("inexact+function=tanh", 1), ("inexact", 0), ("cpu", 0)):

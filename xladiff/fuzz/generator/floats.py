@@ -48,10 +48,10 @@ def draft_float(rng: Rng, steering: Steering, seed: int, index: int) -> Sample:
     element = rng.choice(floats) if floats else element_named(rng.choice(_ELEMENTS))
     b = Builder(Draft(rng, _style(rng, element, steering)))
     # An accelerator's own kernels are for layers, and a CPU's are mostly loops around functions.
-    if not steering.ops and index % (4 if steering.large else 2) == 0:
+    if index % (4 if steering.large else 2) == 0:
         turn = index // (4 if steering.large else 2)
         b.style = replace(b.style, elements=(element if floats else _F32,))
-        if outputs := [y for pair in _pairs_of_turn(seed, turn) for y in _pair(b, *pair)]:
+        if outputs := [y for pair in _pairs_of_turn(seed, turn, steering.ops) for y in _pair(b, *pair)]:
             return finish(b, outputs)
     way = rng.weighted((_layers, _chain, _wide_range), (14 if steering.large else 5, 3, 1))
     return finish(b, way(b, steering))
@@ -62,24 +62,31 @@ def _style(rng: Rng, element: Element, steering: Steering) -> Style:
     return replace(style, elements=(element,), reals=rng.choice(_RANGES), constants=min(style.constants, 0.3))
 
 
-def _pairs_of_turn(seed: int, turn: int) -> list[tuple[Row, Row]]:
+def _pairs_of_turn(seed: int, turn: int, wanted: frozenset[str]) -> list[tuple[Row, Row]]:
     """Every function comes after every op in turn, since chance would take long to try them all."""
     cycle, place = divmod(turn, 3)
     # CHLO stays apart, so that a backend without it can still run the rest.
-    pairs, start = (_pairs(seed, True), cycle) if place == 2 else (_pairs(seed, False), 2 * cycle + place)
-    return [pairs[(start * _PAIRS_IN_A_PROGRAM + at) % len(pairs)] for at in range(_PAIRS_IN_A_PROGRAM)]
+    start = cycle if place == 2 else 2 * cycle + place
+    pairs = _pairs(seed, place == 2, wanted) or _pairs(seed, place != 2, wanted)
+    return [
+        pairs[(start * _PAIRS_IN_A_PROGRAM + at) % len(pairs)] for at in range(_PAIRS_IN_A_PROGRAM) if pairs
+    ]
 
 
 @cache
-def _pairs(seed: int, with_chlo: bool) -> list[tuple[Row, Row]]:
-    """Those of the ops that models use most come first."""
+def _pairs(seed: int, with_chlo: bool, wanted: frozenset[str]) -> list[tuple[Row, Row]]:
+    """Those of two wanted ops come first, and then those of the ops that models use most."""
     pairs = [
         (first, then)
         for first in _OTHERS + _FUNCTIONS
         for then in _FUNCTIONS
         if with_chlo == ("chlo." in first.kind + then.kind)
+        and (not wanted or wanted & {first.kind, then.kind})
     ]
-    return sorted(Rng("pairs", seed).shuffled(pairs), key=lambda pair: sum(row.weight < 1 for row in pair))
+    return sorted(
+        Rng("pairs", seed).shuffled(pairs),
+        key=lambda pair: sum((row.weight < 1) - 3 * (row.kind in wanted) for row in pair),
+    )
 
 
 def _pair(outer: Builder, first: Row, then: Row) -> list[Value]:
