@@ -11,8 +11,8 @@ from xladiff.values.types import Array
 
 # With more values than this, an element hangs on too many choices to find the very combination.
 _MOST_VALUES = 4
-# A run that moves an element by this many times what its noise does elsewhere has crossed a steep place.
-_NONLINEAR = 4
+# Runs with opposite noise err equally on opposite sides, up to this many deviations, where all is linear.
+_LINEAR = 2.5
 
 
 class Alternatives:
@@ -23,7 +23,8 @@ class Alternatives:
         self._error = distance(self._found, self._precise)
         self._matches = np.zeros(self._found.shape, np.bool_)
         self._doubts = np.broadcast_to(spread.erratic, failing.shape)[failing] | spread.open[failing]
-        self._steepest = np.zeros(self._found.shape)
+        self._moved: dict[int, Array] = {}
+        self._bend = np.zeros(self._found.shape)  # as of a square near zero, or a quotient of two small values
         self._values: list[Array] = []
         self._jumps: Array = np.zeros(failing.shape)  # their squares, weighted for the gain of each run
         self._count = 0
@@ -40,9 +41,12 @@ class Alternatives:
         self._matches |= distance(self._found, value) <= self._limit
         self._matches |= is_led & is_finite & (not leader.gain)
         self._doubts = self._doubts | (is_led & ~is_finite)
-        moved = np.nan_to_num(distance(led, value), posinf=0)
-        is_steep = moved > _NONLINEAR * abs(leader.gain) * self._limit / DEVIATIONS
-        self._steepest = np.where(is_steep, np.maximum(self._steepest, moved), self._steepest)
+        moved = np.nan_to_num(widen(led) - widen(value), posinf=0, neginf=0)
+        if leader.gain < 0 and leader.seed in self._moved:
+            bend = np.abs(moved + self._moved.pop(leader.seed)) / 2 - _LINEAR * self._limit / DEVIATIONS
+            self._bend = np.maximum(self._bend, bend)
+        elif leader.gain:
+            self._moved = {leader.seed: moved}
         # Louder noise tips more choices, in proportion.
         jumps = np.square(np.nan_to_num(distance(cell.precise, self._spread.precise), posinf=0)) / max(
             1, abs(leader.gain)
@@ -76,9 +80,9 @@ class Alternatives:
                 self._limit,
             )
             is_wide = self._spread.too_wide(
-                np.maximum(deviation, self._spread_out(self._steepest) / DEVIATIONS)
+                np.maximum(deviation, self._spread_out(self._bend) / DEVIATIONS)
             )[self._failing]
-            is_covered = self._error <= limit + 1.5 * self._steepest
+            is_covered = self._error <= limit + 2 * self._bend
             passes = passes | (is_covered & ~is_wide)
             doubts = (
                 self._doubts

@@ -33,6 +33,8 @@ _ROUNDS_OF_WISHES = 3
 _SHORT_CHAIN = 64
 # So far beyond, in so many elements, that more runs could not change the answer.
 _FAR, _MANY = 10, 0.2
+# The limit is measured, so a few elements just past it prove nothing.
+_BORDERLINE = 1.25
 _LEAST_BYTES_FOR_RUNS = 384 << 20
 
 
@@ -278,8 +280,10 @@ def _assessment(judged: Sequence[_Judged], spreads: Sequence[Spread]) -> Assessm
     worst = max(range(len(judged)), key=lambda at: judged[at].ratio, default=0)
     doubtful = next((at for at, each in enumerate(judged) if each.unknown.any()), None)
     rounding, reason = Rounding.WITHIN, ""
-    if judged and judged[worst].ratio > 1:
+    if judged and judged[worst].ratio > _BORDERLINE:
         rounding = Rounding.BEYOND
+    elif judged and judged[worst].ratio > 1:
+        rounding, reason = Rounding.UNKNOWN, "it is just past what rounding allows, which proves nothing"
     elif doubtful is not None:
         rounding, worst, unknown = Rounding.UNKNOWN, doubtful, judged[doubtful].unknown
         if spreads[worst].open[unknown].any():
@@ -301,6 +305,6 @@ def _assessment(judged: Sequence[_Judged], spreads: Sequence[Spread]) -> Assessm
         beyond=tuple(each.beyond for each in judged),
         unknown=tuple(each.unknown for each in judged),
         rounds=tuple(spread.rounds for spread in spreads),
-        misses_finite=any(each.misses_finite for each in judged),
+        misses_finite=rounding is Rounding.BEYOND and any(each.misses_finite for each in judged),
         misses_exact=any(each.misses_exact for each in judged),
     )

@@ -13,6 +13,7 @@ from xladiff.values.types import Array, Element
 # A few runs measure one element badly, so its neighbours' spread can raise its own, by at most this much.
 _MOST_POOLING = 8
 _LEAST_ROW = 16
+_HEADROOM = 1.8  # in deviations, past the largest that chance is likely to give
 # An error in all elements at once shows in their sum of squares, where enough elements take part in it.
 _NORM_LIMIT = 2.5
 _LEAST_ELEMENTS_FOR_NORM = 32
@@ -73,6 +74,8 @@ class Spread:
         if self._deviation is None:
             found = np.sqrt(np.broadcast_to(self._squares, self.precise.shape) / self._count)
             found = _pooled(np.asarray(found), self._count)
+            # Among more elements, chance alone reaches further.
+            found *= max(1, (np.sqrt(2 * np.log(max(found.size, 1))) + _HEADROOM) / DEVIATIONS)
             # Roundings of equal values all go one way, which noise does not show.
             for array in self.strict:
                 found = np.maximum(found, self._finite_distance(array) * (2 / DEVIATIONS))
