@@ -13,7 +13,7 @@ from xladiff.model.verdict import Status
 
 _COMMANDS = (
     *("check", "run", "inspect", "rewrite", "devices", "diff", "sweep", "record", "capture"),
-    *("explain", "reduce", "fuzz", "bench", "tune", "tour"),
+    *("explain", "reduce", "conform", "fuzz", "bench", "tune", "tour"),
 )
 _TAKING_EXPECTED = ("check", "diff", "explain", "reduce", "bench", "tune")
 

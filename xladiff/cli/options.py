@@ -28,7 +28,9 @@ PATH = click.Path(path_type=Path, readable=False)
 COUNT = click.IntRange(1, 10**9)
 SUBJECT = "CASE | MODULE FN [INPUT]... [-- EXPECTED...]"
 _REPORT_SUFFIXES = (".html", ".htm", ".xml", ".json")
-_REPORT_START = re.compile(rb'\s*+(<!doctype html|<\?xml|<testsuite|\{\s*"schema")', re.IGNORECASE)
+_REPORT_START = re.compile(
+    rb'\s*+(<!doctype html|<\?xml|<testsuite|# xladiff conform\b|\{\s*"schema")', re.IGNORECASE
+)
 _USER_DATA = re.compile(rb"\0|func\.func|HloModule|^(module|ENTRY) |^(inputs|expected) *=", re.MULTILINE)
 
 

@@ -3,17 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Protocol
 
 from xladiff.errors import Timeout, Unavailable, XladiffError
 from xladiff.execution.session import Session
-from xladiff.judge.preparing import Prepared
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program
 from xladiff.model.run import Run
+from xladiff.values.types import Array
+
+
+class Member(Protocol):
+    @property
+    def program(self) -> Program: ...
+    @property
+    def inputs(self) -> Sequence[Array]: ...
 
 
 def run_packed(
-    session: Session, members: Sequence[Prepared], backend: BackendSpec, repeat: int
+    session: Session, members: Sequence[Member], backend: BackendSpec, repeat: int
 ) -> list[Run | None]:
     """None for a member that has to run alone. A pack that fails is halved, to spare the innocent."""
     runs = iter(_run_together(session, [m for m in members if _can_share(m.program)], backend, repeat))
@@ -26,7 +34,7 @@ def _can_share(program: Program) -> bool:
 
 
 def _run_together(
-    session: Session, members: Sequence[Prepared], backend: BackendSpec, repeat: int
+    session: Session, members: Sequence[Member], backend: BackendSpec, repeat: int
 ) -> list[Run | None]:
     if len(members) < 2:
         return [None] * len(members)

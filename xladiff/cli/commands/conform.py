@@ -1,0 +1,135 @@
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import click
+
+from xladiff.cli import console, options
+from xladiff.cli.selection_options import split_commas
+from xladiff.conformance import gating
+from xladiff.conformance.cases import write_case
+from xladiff.conformance.results import Cell
+from xladiff.conformance.running import RowRunner
+from xladiff.conformance.table import Row, is_known, ops_named, rows_of
+from xladiff.corpus.selection import elements_named
+from xladiff.errors import BadInput, counted
+from xladiff.execution.session import Session
+from xladiff.execution.settings import Settings
+from xladiff.files import refuse_overwrite, refuse_unwritable, write_file
+from xladiff.model.backend import BackendSpec
+from xladiff.report.conformance import documents, grid, text
+
+
+@click.command(short_help="Tabulate which ops and types a backend gets right.")
+@options.backends("cpu")
+@click.option("--op", "ops", metavar="OP", multiple=True, help="Only this op, as in add or chlo.erf.")
+@click.option(
+    "--type", "--dtype", "types", metavar="T", multiple=True, help="Only this type, as in f32 or f8."
+)
+@click.option("--exhaustive", is_flag=True, help="Try library functions on all of f32. Each takes minutes.")
+@click.option(
+    "-o", "--output", "folder", metavar="DIR", type=options.PATH, help="Write failing cells as cases."
+)
+@click.option("--force", is_flag=True, help="Let DIR hold files already, and replace cases of the same name.")
+@click.option(
+    "--baseline", metavar="FILE", type=options.PATH, help="Fail only on what is worse than in this --json."
+)
+@options.settings(jobs=True)
+@click.option(
+    "-v", "--verbose", is_flag=True, help="Describe each cell that is not exact, and every function."
+)
+@options.report_file("--markdown", help="Also write the table as Markdown.")
+@options.html
+@options.as_json
+def conform(
+    backends: list[BackendSpec],
+    ops: tuple[str, ...],
+    types: tuple[str, ...],
+    exhaustive: bool,
+    folder: Path | None,
+    force: bool,
+    baseline: Path | None,
+    settings: Settings,
+    verbose: bool,
+    markdown: Path | None,
+    html: Path | None,
+    as_json: bool,
+) -> int:
+    """Try every op of StableHLO and CHLO on every type that it takes, and judge it by the reference."""
+    started = time.monotonic()
+    options.refuse_one_file_twice(baseline, markdown, html, folder)
+    rows = _selected(split_commas(ops), split_commas(types))
+    earlier = None if baseline is None else gating.read_baseline(baseline)
+    if folder is not None:
+        _check_folder(folder, force)
+    with Session(settings, backends) as session:
+        runners = {str(backend): RowRunner(session, backend, exhaustive) for backend in backends}
+        cells = _run(session, _known(session, rows, are_named=bool(ops)), list(runners.values()))
+        if folder is not None:
+            cells = session.map(lambda cell: _with_case(runners[cell.backend], cell, folder), cells)
+    if markdown is not None:
+        write_file(markdown, text.to_markdown(cells))
+    if html is not None:
+        documents.write_page(html, cells)
+    worse = None if earlier is None else list(gating.regressions(earlier, cells))
+    lines = [f"worse: {each.op} {each.type} on {each.backend} {each.change}" for each in worse or ()]
+    lines += [
+        *grid.tally(cells),
+        *(f"no cell of {name} was compared" for name in gating.idle_backends(cells)),
+    ]
+    lines += [] if worse is None else [f"{counted(len(worse), 'cell')} worse than in {baseline}"]
+    lines += (
+        [] if folder is None else [f"{counted(sum(bool(c.case) for c in cells), 'case')} written to {folder}"]
+    )
+    lines += [f"{counted(len(cells), 'cell')} in {time.monotonic() - started:.1f} s"]
+    for line in lines if as_json else ():
+        console.log(line)
+    document = {"cells": list(map(documents.cell_document, cells))}
+    document |= {} if worse is None else {"regressions": list(map(asdict, worse))}
+    console.answer(as_json, document, [*text.describe(cells, verbose), *lines])
+    return gating.exit_status(cells, worse)
+
+
+def _selected(ops: Sequence[str], types: Sequence[str]) -> list[Row]:
+    rows = rows_of(ops_named(ops), {element for name in types for element in elements_named(name)})
+    if not rows:
+        raise BadInput(f"no cell is selected: {', '.join(ops)} does not take {', '.join(types)}")
+    return rows
+
+
+def _check_folder(folder: Path, force: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise BadInput(f"{folder} is a file, not a folder")
+    if not force:
+        refuse_overwrite(folder, "name a new folder, or pass --force to replace the cases of the same name")
+    refuse_unwritable(folder / "case")
+
+
+def _known(session: Session, rows: Sequence[Row], are_named: bool) -> list[Row]:
+    known = session.map(lambda row: is_known(session, row), rows)
+    lacking = ", ".join(row.traits.name for row, is_there in zip(rows, known, strict=True) if not is_there)
+    if lacking and are_named:
+        raise BadInput(f"the StableHLO of this jaxlib has no {lacking}")
+    if lacking:
+        console.log(f"left out, since the StableHLO of this jaxlib lacks them: {lacking}")
+    return [row for row, is_there in zip(rows, known, strict=True) if is_there]
+
+
+def _run(session: Session, rows: Sequence[Row], runners: Sequence[RowRunner]) -> list[Cell]:
+    jobs = [(pack, runner) for runner in runners for row in rows for pack in row.packs()]
+    total, done = sum(len(row.elements) for row, _ in jobs), dict[int, list[Cell]]()
+    with console.progress(total) as update:
+        for index, cells in session.each(lambda at: (at, jobs[at][1].run(jobs[at][0])), range(len(jobs))):
+            done[index] = cells
+            count = sum(map(len, done.values()))
+            update(count, f"{count:,} of {counted(total, 'cell')}")
+    return [cell for index in sorted(done) for cell in done[index]]
+
+
+def _with_case(runner: RowRunner, cell: Cell, folder: Path) -> Cell:
+    return (
+        replace(cell, case=write_case(runner, cell, folder))
+        if cell.status.backend_failed and cell.failing
+        else cell
+    )

@@ -1,0 +1,155 @@
+"""A probe's outputs against the reference, element by element."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xladiff.compare.exact import ulp_distance
+from xladiff.conformance.probe import Probe, testcase_of
+from xladiff.conformance.results import Example
+from xladiff.graph.ops import CONTROL, COPYING, TRAITS, Role
+from xladiff.reference import Bound, FloatModel, Liberty, evaluate, judge_op, meaning, op_bounds
+from xladiff.reference.precision import format_of, is_flushable, spacing, widen
+from xladiff.values.numbers import format_bits, format_number
+from xladiff.values.types import Array, bits_of, element_of
+
+# What is noted, and is no fault. They are spelled as the causes of `explain`.
+OPEN, FLUSH, NAN, ZERO = "implementation-defined", "subnormal-flush", "nan-payload", "signed-zero"
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """One result of a probe. Its masks and arrays have the result's shape."""
+
+    probe: Probe
+    bound: Bound
+    actual: Array
+    right: Array
+    unequal: Array
+    wrong: Array
+    noted: dict[str, Array]
+
+    @property
+    def measured(self) -> Array:
+        """Where a distance means something."""
+        excused = np.logical_or.reduce([np.zeros_like(self.wrong), *self.noted.values()])
+        return ~excused & np.isfinite(self.actual) & np.isfinite(self.right) & np.isfinite(self.bound.value)
+
+    @property
+    def errors(self) -> Array:
+        """From the true value, in ULP. A complex number's ULP is that of its larger part."""
+        with np.errstate(all="ignore"):
+            value = widen(self.bound.value)
+            size = np.maximum(np.abs(value.real), np.abs(value.imag)) if value.dtype.kind == "c" else value
+            errors = np.abs(widen(self.actual) - value) / spacing(size, self.bound.element.part)
+            return np.where(self.measured, np.nan_to_num(errors.astype(np.float64)), 0.0)
+
+    @property
+    def max_ulp(self) -> int:
+        if not self.bound.element.is_inexact or not self.unequal.any():
+            return 0
+        counted = self.measured & self.unequal
+        if self.bound.element.kind == "complex":
+            return int(min(np.ceil(self.errors[counted].max(initial=0)), 2.0**63))
+        return int(ulp_distance(self.actual[counted], self.right[counted]).max(initial=0))
+
+    def example(self, place: int) -> Example:
+        index: Any = (*np.unravel_index(place, self.actual.shape), ...)
+        operands = operands_by_element(self.probe)
+        actual, right = self.actual[index], self.right[index]
+        given = tuple(format_number(operand[index]) for operand in operands)
+        return Example(given, *map(format_number, (actual, right)), *map(format_bits, (actual, right)))
+
+
+def operands_by_element(probe: Probe) -> Sequence[Array]:
+    """In the shape of the result. There are none unless the op works element by element."""
+    by_element = TRAITS[probe.op.kind].role in (Role.ELEMENTWISE, Role.BROADCASTING)
+    return np.broadcast_arrays(*probe.operands) if by_element else ()
+
+
+def bounds_of(probe: Probe, model: FloatModel) -> list[Bound]:
+    """Raises `Unsupported` if the reference lacks the op."""
+    if probe.op.kind not in CONTROL:
+        return op_bounds(meaning(probe.op), probe.operands, model, probe.functions)
+    testcase, nowhere = testcase_of([probe]), np.zeros((), bool)
+    outputs = evaluate(testcase.graph, testcase.inputs).outputs
+    return [Bound(each, np.zeros(()), nowhere, nowhere, element_of(each.dtype)) for each in outputs]
+
+
+def judge(probe: Probe, outputs: Sequence[Array], model: FloatModel) -> list[Judged]:
+    """`outputs` have the op's types."""
+    with np.errstate(all="ignore"):
+        bounds = bounds_of(probe, model)
+        rights = [np.asarray(bound.right) for bound in bounds]
+        unequal = [_unequal(*pair) for pair in zip(outputs, rights, strict=True)]
+        far = [
+            differs & (bound.ratios(actual) > 1) if differs.any() else differs
+            for bound, actual, differs in zip(bounds, outputs, unequal, strict=True)
+        ]
+        beyond: Sequence[Array] = far
+        if any(each.any() for each in far) and probe.op.kind not in CONTROL:
+            beyond = judge_op(probe.op, probe.operands, outputs, model, probe.functions).beyond
+        return [
+            _sorted_out(probe, at, *each)
+            for at, each in enumerate(zip(bounds, outputs, rights, unequal, far, beyond, strict=True))
+        ]
+
+
+def _unequal(actual: Array, right: Array) -> Array:
+    differs = np.asarray(bits_of(actual) != bits_of(right))
+    return np.asarray(differs.any(axis=-1)) if actual.dtype.kind == "c" else differs
+
+
+def _sorted_out(
+    probe: Probe,
+    at: int,
+    bound: Bound,
+    actual: Array,
+    right: Array,
+    unequal: Array,
+    far: Array,
+    beyond: Array,
+) -> Judged:
+    if not unequal.any():
+        return Judged(probe, bound, actual, right, unequal, unequal, {})
+    is_open = unequal & (bound.open | bound.looser)
+    if not bound.element.is_inexact:
+        testcase = testcase_of([probe])
+        is_open |= unequal & evaluate(testcase.graph, testcase.inputs).taken(at, Liberty.WRAPPING)
+        return Judged(probe, bound, actual, right, unequal, unequal & ~is_open, {OPEN: is_open})
+    found, wanted = _parts(actual), _parts(right)
+    is_tiny = (wanted != 0) & (np.abs(wanted) < format_of(bound.element.part).least_normal)
+    lost = (is_tiny & (found == 0)).any(axis=0) & is_flushable(bound.element)
+    is_flushed = unequal & ~is_open & ~beyond & (far | lost)
+    rest = (
+        unequal
+        & ~is_open
+        & ~is_flushed
+        & ((found == wanted) | (np.isnan(found) & np.isnan(wanted))).all(axis=0)
+    )
+    is_nan = rest & np.isnan(found).any(axis=0)
+    is_zero = rest & ~is_nan
+    wrong = beyond & unequal & ~is_open | is_zero & _fixes_zeros(probe)
+    noted = {OPEN: is_open, FLUSH: is_flushed, NAN: is_nan, ZERO: is_zero & ~wrong}
+    return Judged(probe, bound, actual, right, unequal, wrong, noted)
+
+
+def _parts(array: Array) -> Array:
+    wide = widen(array)
+    return np.stack([wide.real, wide.imag]) if wide.dtype.kind == "c" else wide[np.newaxis]
+
+
+def _fixes_zeros(probe: Probe) -> Array:
+    """Where the spec fixes the sign of a zero: in a copy, and in IEEE's own operations on normal numbers."""
+    traits = TRAITS[probe.op.kind]
+    if traits.kind in COPYING or traits.kind in CONTROL:
+        return np.ones((), bool)
+    operands = operands_by_element(probe)
+    fixed = np.array(bool(operands) and not traits.ulps and probe.op.results[0].type.element.kind == "float")
+    for operand in operands:
+        if (element := element_of(operand.dtype)).is_inexact:
+            sizes = np.abs(_parts(operand))
+            fixed = fixed & ~((sizes > 0) & (sizes < format_of(element.part).least_normal)).any(axis=0)
+    return fixed

@@ -1,0 +1,1 @@
+"""A conformance table as text, Markdown, JSON and a page."""
