@@ -152,7 +152,10 @@ tolerance = grouped(
     ),
     click.option("--rtol", metavar="X", type=float, default=0.0, help="See --atol."),
     click.option(
-        "--allow", metavar="LIST", multiple=True, help="nan-payload, signed-zero, or both with a comma."
+        "--allow",
+        metavar="LIST",
+        multiple=True,
+        help="Any of nan-payload, signed-zero and rounding (what the program's own roundings explain).",
     ),
 )
 exact = click.option("--exact", is_flag=True, help="Ignore all tolerances, also those of the cases.")

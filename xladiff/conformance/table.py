@@ -17,7 +17,7 @@ _KINDS = ("bool", "int", "uint", "float", "complex")
 
 
 def _pack_of(element: Element) -> int:
-    """Types that tend to fail together are compiled together, and hardly any compiler has those of six bits."""
+    """Types that tend to fail together are compiled together. Hardly any compiler has those of six bits."""
     return is_narrow(element) + (element.bits == 6)
 
 

@@ -24,7 +24,9 @@ class Alternatives:
         self._matches = np.zeros(self._found.shape, np.bool_)
         self._doubts = np.broadcast_to(spread.erratic, failing.shape)[failing] | spread.open[failing]
         self._moved: dict[int, Array] = {}
-        self._bend = np.zeros(self._found.shape)  # as of a square near zero, or a quotient of two small values
+        self._bend = np.zeros(
+            self._found.shape
+        )  # as of a square near zero, or a quotient of two small values
         self._values: list[Array] = []
         self._jumps: Array = np.zeros(failing.shape)  # their squares, weighted for the gain of each run
         self._count = 0
@@ -79,9 +81,9 @@ class Alternatives:
                 np.maximum(DEVIATIONS * deviation[self._failing], self._limit + largest),
                 self._limit,
             )
-            is_wide = self._spread.too_wide(
-                np.maximum(deviation, self._spread_out(self._bend) / DEVIATIONS)
-            )[self._failing]
+            is_wide = self._spread.too_wide(np.maximum(deviation, self._spread_out(self._bend) / DEVIATIONS))[
+                self._failing
+            ]
             is_covered = self._error <= limit + 2 * self._bend
             passes = passes | (is_covered & ~is_wide)
             doubts = (
