@@ -20,7 +20,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.report.bug_report import file_case, title
 from xladiff.triage import reduce as reducing
-from xladiff.triage.explain import first_run
+from xladiff.triage.failing_run import first_run
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,8 @@ def reduce_case(
         if target.progress is not None:
             target.progress(time.monotonic() - started, counted(reduction.ops, "op"))
 
-    failing_run = first_run(session, case, backend, reference, generation)
+    failing_run = first_run(session, case, backend, reference, generation, started + target.seconds)
     first = reducing.failure_of(failing_run)
-    failing_run.runner.deadline = started + target.seconds
     try:
         keep(reducing.reduce(failing_run.runner, first, keep))
     except KeyboardInterrupt:
@@ -115,10 +114,9 @@ def reduce_case(
             raise
         keep(kept[-1])  # its writing may have been cut short
         interrupted = True
+    before = sum(failing_run.prepared.program.ops.values())
     best, compiles = kept[-1], len(failing_run.runner.compiled)
-    return Reduced(
-        target.folder, str(best.diagnosis.cause), best.ops, kept[0].ops, compiles, interrupted, best
-    )
+    return Reduced(target.folder, str(best.diagnosis.cause), best.ops, before, compiles, interrupted, best)
 
 
 def _check_target(folder: Path, case: Case, force: bool) -> None:

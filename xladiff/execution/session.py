@@ -1,5 +1,6 @@
 """The one way to read a module or run a program: through a worker, within limits."""
 
+import math
 import re
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -66,10 +67,10 @@ class Session:
         self._closed = True
         self._runner.cancel(self)
 
-    def reader(self, backend: BackendSpec = CPU) -> "Reader":
+    def reader(self, backend: BackendSpec = CPU, at_most: float = math.inf) -> "Reader":
         """In the backend's own worker, so that the gate imports jax once; but always with this jaxlib."""
         # A short timeout is meant for the program, not for MLIR's first steps on a busy machine.
-        timeout = max(self.settings.timeout, 10)
+        timeout = min(at_most, max(self.settings.timeout, 10))
         return cast("Reader", self._remote(CPU if backend.python else backend, "reader", timeout))
 
     def compiler(self, backend: BackendSpec, timeout: float | None = None, fresh: bool = False) -> "Compiler":

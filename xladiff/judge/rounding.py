@@ -10,6 +10,7 @@ from xladiff.compare.outputs import MISMATCHES_SHOWN, Mismatch, OutputComparison
 from xladiff.compare.tolerance import Rounding, Tolerance
 from xladiff.errors import BadInput, XladiffError, counted
 from xladiff.execution.session import Session
+from xladiff.graph.ir import Graph
 from xladiff.judge.assessing import assess_sides
 from xladiff.judge.preparing import Prepared
 from xladiff.model.backend import HIGHEST_PRECISION, REFERENCE, XLA, BackendSpec
@@ -25,13 +26,13 @@ GOLDEN = "the golden"
 WORKER = BackendSpec(REFERENCE, REFERENCE)
 
 
-def float_model(session: Session, backend: BackendSpec, program: Program) -> FloatModel:
+def float_model(session: Session, backend: BackendSpec, program: Program | Graph) -> FloatModel:
     identity = session.identity(backend)
     is_nvidia = identity.family == XLA and identity.architecture.startswith("sm_")
     return _model("cuda" if is_nvidia else backend.name, backend, program)
 
 
-def _model(platform: str, backend: BackendSpec, program: Program) -> FloatModel:
+def _model(platform: str, backend: BackendSpec, program: Program | Graph) -> FloatModel:
     devices = 1 if backend.unsharded else program.devices
     return FloatModel.of(platform, HIGHEST_PRECISION in backend.options, devices)
 

@@ -11,11 +11,13 @@ from xladiff.corpus.case_file import CASE_FILE, FORMAT
 from xladiff.corpus.writing import format_table, write_values
 from xladiff.errors import clip
 from xladiff.files import write_file, writing_folder
+from xladiff.graph.annotations import computing_ops
 from xladiff.model.backend import INTERPRETER, XLA
+from xladiff.model.compile_options import is_storable
 from xladiff.report import explanations, text
 from xladiff.report.repro import repro_script
+from xladiff.triage.audit.findings import preview
 from xladiff.triage.causes import Cause
-from xladiff.triage.culprit import preview
 from xladiff.triage.reduce import Reduction
 from xladiff.values.specs import inline_spec
 from xladiff.values.types import Array
@@ -44,6 +46,9 @@ def file_case(folder: Path, reduction: Reduction, provenance: Mapping[str, Any])
             "inputs": write_values(reduction.testcase.inputs, draft, "in"),
             "expected": write_values(reduction.expected, draft, "want"),
             "tolerance": {name: value for name, value in asdict(reduction.tolerance).items() if value},
+            "compile_options": {
+                name: text for name, text in reduction.compile_options if is_storable(name, text)
+            },
             "provenance": {
                 "xladiff": __version__,
                 "version": identity.version,
@@ -60,9 +65,7 @@ def file_case(folder: Path, reduction: Reduction, provenance: Mapping[str, Any])
 def title(reduction: Reduction) -> str:
     cause = reduction.diagnosis.cause
     happens = _WHAT_HAPPENS.get(cause, f"gives other bits ({cause}) for")
-    ops = clip(
-        ", ".join(dict.fromkeys(op.kind for op in reduction.testcase.main.ops if op.literal is None)), 120
-    )
+    ops = clip(", ".join(dict.fromkeys(op.kind for op in computing_ops(reduction.testcase.graph))), 120)
     return f"{_compiler(reduction)} {happens} {ops or 'a program with no ops'}."
 
 

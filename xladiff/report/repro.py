@@ -30,8 +30,8 @@ from xladiff.model.backend import (
 )
 from xladiff.model.backend_options import command_environment, create_value, xla_options
 from xladiff.report.op_by_op import OpByOp
+from xladiff.triage.audit.findings import preview
 from xladiff.triage.causes import Cause
-from xladiff.triage.culprit import preview
 from xladiff.triage.reduce import Reduction
 from xladiff.values.types import Array, TensorType, bytes_of
 

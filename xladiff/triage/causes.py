@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+LOOSER_IN_XLA = "the spec fixes the elements that differ, but XLA documents a looser rule for them"
+
 
 class Cause(StrEnum):
     FMA = "fma"
@@ -33,9 +35,14 @@ class Ruling:
 class Diagnosis:
     cause: Cause
     evidence: tuple[str, ...]  # the experiments, each with what it showed
+    is_past_its_limit: bool = False
 
     @property
     def ruling(self) -> Ruling:
+        if LOOSER_IN_XLA in self.evidence:
+            return Ruling(None, "not by the spec, but by XLA's documentation")
+        if self.is_past_its_limit and self.cause not in _RULINGS:
+            return Ruling(None, "the spec guarantees no accuracy, but this is beyond what rounding explains")
         return _RULINGS.get(self.cause, _NO_ACCURACY)
 
 

@@ -1,322 +1,194 @@
-"""Naming the cause of a small failing testcase, by experiments on it."""
+"""How a testcase's outputs differ from the reference's, and what that proves. It runs in a worker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from xladiff.compare.outputs import compare_output, identical, mismatch_mask
-from xladiff.errors import Unsupported
-from xladiff.graph.ir import Op
-from xladiff.graph.ops import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE
+from xladiff.compare.outputs import mismatch_mask
+from xladiff.compare.tolerance import EXACT, ROUNDING, Tolerance
+from xladiff.graph.editing import cone
+from xladiff.graph.ir import Graph
+from xladiff.graph.ops import CONTROL, TRAITS
 from xladiff.graph.testcase import Testcase
-from xladiff.judge.backend_outputs import references_for
-from xladiff.model.backend import HIGHEST_PRECISION, IREE, XLA, BackendSpec
-from xladiff.reference import Liberty
-from xladiff.reference.precision import format_of, widen
-from xladiff.triage.causes import Cause, Diagnosis
-from xladiff.triage.exact_inputs import tame_variants
-from xladiff.triage.float_models import in_double
-from xladiff.triage.noise import INEXACT
-from xladiff.triage.runner import Runner, Truth
-from xladiff.triage.symptoms import Grade, Observation, observe, of_outputs
+from xladiff.graph.unsharding import unsharded
+from xladiff.reference import Envelope, Evaluation, FloatModel, Liberty, Rounding, evaluate, meaning
+from xladiff.reference.emulations import emulations_for
+from xladiff.triage.audit.departures import ANY_NAN, ANY_NAN_OR_ZERO, examine
+from xladiff.triage.audit.findings import Finding
+from xladiff.triage.audit.fusion import distance
+from xladiff.triage.audit.neighbours import Neighbours, computes
+from xladiff.triage.audit.segments import producers_in
+from xladiff.triage.causes import LOOSER_IN_XLA, Cause, Diagnosis
 from xladiff.values.types import Array, element_of
 
-_SUMS = CONTRACTIONS | {"add", "negate", "reduce", "reduce_window", "scatter", "subtract"}
-_NO_CONTRACTION = {
-    XLA: (("xla_backend_optimization_level", "0"), "when LLVM does not optimize, and so does not contract"),
-    IREE: (("iree-llvmcpu-target-cpu", "generic"), "on a target CPU that has no FMA"),
-}
+MOST_STEPS = 100_000
+# A cause accounts for a difference if it leaves no more than this share of it.
+REMAINDER = 1 / 8
+_MOST_OPS_FOR_BOUNDS = 8  # through more, the bounds of single ops add up to too much
+# A search may drop these, but must not bring them in.
+_PERILS = frozenset({Liberty.OPEN, Liberty.LOOSER_IN_XLA, Liberty.WRAPPING, Liberty.NAN, Liberty.SUBNORMAL})
 
 
-def diagnose(runner: Runner, observation: Observation) -> tuple[Diagnosis, Observation]:
-    """Also gives the observation that shows the cause best, which may be one with tamer inputs."""
-    if observation.symptom.proof is not None:
-        return observation.symptom.proof, observation
-    assert observation.truth is not None and observation.symptom.mask is not None
-    inquiry = _Inquiry(runner, observation, observation.truth, observation.symptom.mask)
-    with np.errstate(all="ignore"):
-        found = next(filter(None, (step() for step in inquiry.steps())), None)
-    if found is None:
-        return Diagnosis(Cause.UNKNOWN, ("no experiment accounts for the difference",)), observation
-    is_firm = observation.symptom.grade is Grade.FIRM
-    return (
-        found,
-        inquiry.tamed_and_firm or observation
-        if found.cause is Cause.MISCOMPILE and not is_firm
-        else observation,
-    )
-
-
-def confirming_backend(runner: Runner, testcase: Testcase, truth: Truth) -> BackendSpec | None:
-    """A backend of another family that gives the right outputs."""
-    others = [
-        other
-        for other in references_for(runner.session, runner.load(testcase), runner.backend)
-        if not other.eager
-    ]
-    for other in (other for other in others if other not in truth.borrowed.values()):
-        outputs = runner.outputs(testcase, other)
-        if outputs is not None and identical(outputs, truth.outputs):
-            return other
-    return None
-
-
-@dataclass
-class _Inquiry:
-    runner: Runner
-    seen: Observation
-    truth: Truth
-    mask: Array
-
-    def steps(self) -> list[Callable[[], Diagnosis | None]]:
-        return [
-            self._firm,
-            self._precision,
-            self._tamed,
-            self._open,
-            self._nan,
-            self._fused,
-            self._alone,
-            self._made_nan,
-            self._negative_zero,
-            self._together,
-        ]
+@dataclass(frozen=True)
+class Symptom:
+    rounding: Rounding
+    proof: Diagnosis | None = None
+    output: int = 0
+    mask: Array | None = None  # the elements of that output that show it
+    signature: str = ""  # of a failure that has no bits
+    perils: frozenset[Liberty] = frozenset()
+    has_nan: bool = False  # where the reference has none
+    finding: Finding | None = None  # of the last op, where there are only a few
 
     @property
-    def _liberties(self) -> frozenset[Liberty]:
-        return self.seen.symptom.liberties
+    def cause(self) -> Cause | None:
+        return self.proof.cause if self.proof else None
 
-    @property
-    def _is_slight(self) -> bool:
-        return self.seen.symptom.grade is Grade.SLIGHT
-
-    @cached_property
-    def _computing(self) -> list[Op]:
-        """The ops that compute, without those of a reduction's region."""
-        graph = self.seen.testcase.graph
-        inner = {
-            each
-            for op in graph.walk()
-            if op.kind not in CONTROL
-            for region in op.regions
-            for each in region.walk()
-        }
-        return [op for op in graph.walk() if op.kind not in COPYING | CONTROL and op not in inner]
-
-    @cached_property
-    def _kinds(self) -> set[str]:
-        return {op.kind for op in self._computing}
-
-    def _failing(self, outputs: Sequence[Array]) -> Array:
-        return outputs[self.seen.symptom.output][self.mask]
-
-    def _is_cured_by(self, backend: BackendSpec) -> bool:
-        outputs = self.runner.outputs(self.seen.testcase, backend)
-        return (
-            outputs is not None
-            and not mismatch_mask(self._failing(outputs), self._failing(self.truth.outputs)).any()
-        )
-
-    def _is_xla(self) -> bool:
-        return self.runner.session.identity(self.runner.backend).family == XLA
-
-    def _miscompile(self, seen: Observation, *evidence: str) -> Diagnosis | None:
-        assert seen.truth is not None
-        witness = confirming_backend(self.runner, seen.testcase, seen.truth)
-        if seen.truth.borrowed and witness is None:
-            return None
-        source = " and ".join(map(str, set(seen.truth.borrowed.values()))) or "exact arithmetic"
-        confirmed = (
-            f"{source} and {witness} agree on another result" if witness else f"{source} gives another result"
-        )
-        return Diagnosis(Cause.MISCOMPILE, (*evidence, confirmed))
-
-    def _firm(self) -> Diagnosis | None:
-        if self.seen.symptom.grade is not Grade.FIRM:
-            return None
-        return self._miscompile(self.seen, "on the way to it nothing is rounded, overflows or is left open")
-
-    def _precision(self) -> Diagnosis | None:
-        if not (self._kinds & CONTRACTIONS and self._liberties & INEXACT and self._is_xla()):
-            return None
-        outputs = self.runner.outputs(self.seen.testcase, self.runner.backend.with_options(HIGHEST_PRECISION))
-        if outputs is None or identical(outputs, self.seen.actual):
-            return None
-        left = of_outputs(self.runner, self.seen.testcase, self.truth, outputs)
-        if left is None:
-            return Diagnosis(Cause.REDUCED_PRECISION, ("the difference goes away at HIGHEST precision",))
-        right = widen(self._failing(self.truth.outputs))
-        before, after = (
-            np.abs(widen(self._failing(each)) - right).max() for each in (self.seen.actual, outputs)
-        )
-        if left.grade is not Grade.SLIGHT or not after * 8 < before:
-            return None
-        evidence = f"at HIGHEST precision the error falls from {before:.2g} to {after:.2g}, which is rounding"
-        return Diagnosis(Cause.REDUCED_PRECISION, (evidence,))
-
-    @cached_property
-    def _on_tame_inputs(self) -> list[Observation]:
-        observed = (observe(self.runner, testcase) for testcase in tame_variants(self.seen.testcase))
-        return [each for each in observed if each is not None and not each.symptom.signature]
-
-    @property
-    def tamed_and_firm(self) -> Observation | None:
-        return next((each for each in self._on_tame_inputs if each.symptom.grade is Grade.FIRM), None)
-
-    def _tamed(self) -> Diagnosis | None:
-        firm = self.tamed_and_firm
-        if firm is None:
-            return None
-        return self._miscompile(firm, "it differs too on small whole numbers, for which every op is exact")
-
-    def _open(self) -> Diagnosis | None:
-        taken = [each.value for each in (Liberty.OPEN, Liberty.WRAPPING) if each in self._liberties]
-        if not taken and self._kinds == {"convert"} and self._is_slight:
-            taken = ["a conversion is inexact, and the spec does not say how it rounds"]
-        if not taken or (self._is_slight and self._kinds != {"convert"}):
-            return None
-        evidence = f"for these inputs {' and '.join(taken)}", "no inputs were found that differ without that"
-        return Diagnosis(Cause.IMPLEMENTATION_DEFINED, evidence)
-
-    def _nan(self) -> Diagnosis | None:
-        if Liberty.NAN not in self._liberties or self._is_slight:
-            return None
-        if any(
-            each.symptom.grade > Grade.SLIGHT and Liberty.NAN not in each.symptom.liberties
-            for each in self._on_tame_inputs
-        ):
-            return None
-        evidence = (
-            "a NaN is computed with on the way to the elements that differ",
-            "inputs that give no NaN show no such difference",
-        )
-        return Diagnosis(Cause.NAN_HANDLING, evidence)
-
-    def _fused(self) -> Diagnosis | None:
-        of_complex = any(
-            op.kind == "multiply" and op.result.type.element.kind == "complex" for op in self._computing
-        )
-        contractible = of_complex or ("multiply" in self._kinds and self._kinds & {"add", "subtract"})
-        family = self.runner.session.identity(self.runner.backend).family
-        if not (contractible and self._is_slight and family in _NO_CONTRACTION):
-            return None
-        option, when = _NO_CONTRACTION[family]
-        is_cured = self._is_cured_by(self.runner.backend.with_options(option))
-        return Diagnosis(Cause.FMA, (f"the difference goes away {when}",)) if is_cured else None
-
-    def _negative_zero(self) -> Diagnosis | None:
-        testcase = self.seen.testcase
-        inputs = tuple(np.where(x == 0, np.zeros_like(x), x) for x in testcase.inputs)
-        if identical(inputs, testcase.inputs) or observe(self.runner, replace(testcase, inputs=inputs)):
-            return None
-        return Diagnosis(Cause.SIGNED_ZERO, ("the difference goes away with +0 for each -0 of the inputs",))
-
-    def _alone(self) -> Diagnosis | None:
-        if len(self._computing) != 1:
-            return None
-        (op,) = self._computing
-        if op.kind in _SUMS and Liberty.ORDER in self._liberties:
-            return self._reordered()
-        actual, right = self._failing(self.seen.actual), self._failing(self.truth.outputs)
-        is_complex = (
-            op.results[0].type.element.kind == "complex" or op.operands[0].type.element.kind == "complex"
-        )
-        if not (Liberty.APPROXIMATE in self._liberties or is_complex or op.kind in ("divide", "sqrt")):
-            return None
-        if _is_near(actual, right):
-            steps = compare_output(actual, right).max_ulp
-            evidence = (
-                f"{op.kind} alone, with nothing to fuse with, is at most {steps} ULP from the reference"
+    def continues(self, earlier: "Symptom") -> bool:
+        if earlier.signature or self.signature:
+            return self.signature == earlier.signature
+        if self.perils - earlier.perils or (earlier.has_nan and not self.has_nan):
+            return False
+        if earlier.cause is not None:
+            return self.cause == earlier.cause and (self.rounding is Rounding.BEYOND) >= (
+                earlier.rounding is Rounding.BEYOND
             )
-            return Diagnosis(Cause.APPROXIMATION, (evidence,))
+        # Cutting up a program that is only rounded otherwise could wake a fault that was never the user's.
+        return earlier.rounding in (self.rounding, Rounding.UNKNOWN)
+
+
+def symptom_of(
+    testcase: Testcase, actual: Sequence[Array], model: FloatModel, tolerance: Tolerance
+) -> Symptom | None:
+    """The gravest among the outputs."""
+    graph, inputs = unsharded(testcase.graph), testcase.inputs
+    strict = evaluate(graph, inputs, max_steps=MOST_STEPS)
+    masks = {at: mismatch_mask(actual[at], right, tolerance) for at, right in enumerate(strict.outputs)}
+    masks = {at: mask for at, mask in masks.items() if mask.any()}
+    findings = {at: _last_op(graph, strict, at, actual[at], model) for at in masks}
+    rounding, is_allowed = Rounding.WITHIN, ROUNDING in tolerance.allow
+    if masks and (is_allowed or None in findings.values()):
+        assessment = Envelope(graph, inputs, MOST_STEPS).judge(actual, model)
+        rounding, beyond = assessment.rounding, dict(enumerate(assessment.beyond))
+        masks = {
+            at: mask & beyond[at] for at, mask in masks.items() if (mask & beyond.get(at, False)).any()
+        } or masks
+    if not masks or (is_allowed and rounding is not Rounding.BEYOND):
         return None
-
-    def _reordered(self) -> Diagnosis | None:
-        if not (self._is_slight or self._leaves_range()):
-            return None
-        evidence = (
-            "it is exact on small whole numbers, for which every order gives the same sum or product",
-            "the difference is within what another order can cause",
-        )
-        return (
-            None if self._on_tame_inputs and not self._is_slight else Diagnosis(Cause.REASSOCIATION, evidence)
-        )
-
-    def _together(self) -> Diagnosis | None:
-        """Ops that are right one by one, and together follow a law of the reals."""
-        if len(self._computing) < 2:
-            return None
-        apart = self.runner.outputs(self.seen.testcase, self.runner.backend.as_eager())
-        if apart is None or identical(apart, self.seen.actual):
-            return self._reordered() if self._kinds <= _SUMS and Liberty.ORDER in self._liberties else None
-        if any(
-            each.symptom.grade > Grade.OPEN
-            and each.symptom.cause is None
-            and not self._agrees_with_reals(each)
-            for each in self._on_tame_inputs
-        ):
-            return None
-        if not (self._is_slight or self._agrees_with_reals(self.seen) or self._leaves_range()):
-            return None
-        evidence = (
-            "the result changes when each op is compiled alone",
-            "it is right in real arithmetic: only a rounding, an overflow or a zero's sign differs",
-        )
-        if (
-            self._kinds <= _SUMS
-            or self._kinds <= {"multiply", "negate"}
-            or self._kinds == {"multiply", "reduce"}
-        ):
-            return Diagnosis(Cause.REASSOCIATION, evidence)
-        by_root = "divide" in self._kinds and self._kinds & {"sqrt", "rsqrt"}
-        return Diagnosis(Cause.RECIPROCAL if by_root else Cause.ALGEBRAIC_IDENTITY, evidence)
-
-    def _made_nan(self) -> Diagnosis | None:
-        """With one op that computes on floats, no law of the reals can be at work."""
-        arithmetic = [
-            op for op in self._computing if op.kind != "convert" and op.results[0].type.element.is_inexact
-        ]
-        if len(arithmetic) != 1 or self._liberties & {Liberty.SUBNORMAL, Liberty.ORDER, Liberty.OPEN}:
-            return None
-        actual, right = self._failing(self.seen.actual), self._failing(self.truth.outputs)
-        if arithmetic[0].results[0].type.element.kind != "float" or arithmetic[0].kind not in ELEMENTWISE:
-            return None
-        if not (np.isnan(actual) & np.isfinite(right)).any():
-            return None
-        evidence = f"{arithmetic[0].kind} gives NaN for a number, which no approximation does"
-        return self._miscompile(self.seen, evidence)
-
-    def _agrees_with_reals(self, seen: Observation) -> bool:
-        at, mask = seen.symptom.output, seen.symptom.mask
-        try:
-            return _is_near(seen.actual[at][mask], in_double(self.runner, seen.testcase)[at][mask])
-        except (Unsupported, ValueError):
-            return False
-
-    def _leaves_range(self) -> bool:
-        """Whether a value on the way is so large or small that f64 cannot stand in for the reals."""
-        if not self._liberties & INEXACT and Liberty.SIGNED_ZERO not in self._liberties:
-            return False
-        for array in self.truth.values.values():
-            if element_of(array.dtype).is_inexact and array.size:
-                limits, sizes = format_of(element_of(array.dtype)), np.abs(widen(array))
-                if (
-                    (sizes > limits.greatest**0.5) | ((sizes > 0) & (sizes < limits.least_normal**0.5))
-                ).any():
-                    return True
-        return False
-
-
-def _is_near(actual: Array, right: Array) -> bool:
-    """Right in half its digits, or nearer to zero than a rounding of one."""
-    if not element_of(actual.dtype).is_inexact:
-        return bool((actual == right).all())
-    unit = float(element_of(actual.dtype).finfo.eps)
-    found, wanted = widen(actual), widen(right)
-    return bool(
-        (
-            (found == wanted) | (np.abs(found - wanted) <= np.abs(wanted) * max(unit**0.5, 4 * unit) + unit)
-        ).all()
+    output = min(masks, key=lambda at: found.urgency if (found := findings[at]) else (False, np.inf))
+    mask, finding, right = masks[output], findings[output], strict.outputs[output]
+    has_nan = element_of(right.dtype).is_inexact and bool((np.isnan(actual[output]) & ~np.isnan(right)).any())
+    found = Symptom(
+        rounding, None, output, mask, "", strict.liberties_at(output, mask) & _PERILS, has_nan, finding
     )
+    is_fault = finding is not None and finding.rounding is Rounding.BEYOND
+    if proof := _harmless(graph, inputs, strict, {output: actual[output]}, {output: mask}, is_fault):
+        is_beyond = is_allowed or (is_fault and proof.cause is Cause.REDUCED_PRECISION)
+        return replace(found, rounding=Rounding.BEYOND if is_beyond else Rounding.WITHIN, proof=proof)
+    if finding is not None and is_fault:
+        return replace(found, rounding=Rounding.BEYOND, proof=finding.diagnosis)
+    if (
+        rounding is Rounding.BEYOND
+        and (mask & strict.contradicted(output, actual[output], Liberty.WRAPPING)).any()
+    ):
+        proof = Diagnosis(
+            Cause.MISCOMPILE,
+            ("nothing on the way is rounded or open, and exact arithmetic gives another result",),
+        )
+        return replace(found, proof=proof, perils=found.perils & {Liberty.WRAPPING})
+    return found
+
+
+def _last_op(
+    graph: Graph, strict: Evaluation, output: int, actual: Array, model: FloatModel
+) -> Finding | None:
+    """As an audit judges it with none of its operands exposed, if bounds can be carried that far."""
+    value = graph.main.returns[output]
+    ops = cone(graph.main, value)
+    computing = [meaning(op) for op in ops if computes(op)]
+    is_smooth = len(computing) < 2 or not any(
+        op.kind not in TRAITS or TRAITS[op.kind].jumps or len(op.results) > 1 for op in computing
+    )
+    if (
+        not ops
+        or not is_smooth
+        or len(computing) > _MOST_OPS_FOR_BOUNDS
+        or any(op.kind in CONTROL for op in computing)
+    ):
+        return None
+    producers = producers_in(ops)
+    results = [actual if each is value else strict.values[each] for each in ops[-1].results]
+    found = examine(ops[-1], results, Neighbours(graph, model, strict.values, producers, producers.keys()))
+    return None if found.rounding is Rounding.UNKNOWN else found
+
+
+def whole_proof(
+    testcase: Testcase, actual: dict[int, Array], golden: dict[int, Array]
+) -> tuple[Diagnosis | None, list[Array]]:
+    """A harmless cause of all that lies between those outputs and the golden; and the reference's outputs."""
+    graph = unsharded(testcase.graph)
+    strict = evaluate(graph, testcase.inputs, keep_values=False)
+    masks = {at: mismatch_mask(actual[at], golden[at]) for at in actual}
+    right = [strict.outputs[at] for at in actual]
+    is_golden_right = _accounts(right, list(golden.values()), list(actual.values()))
+    return _harmless(graph, testcase.inputs, strict, actual, masks, False) if is_golden_right else None, right
+
+
+def _harmless(
+    graph: Graph,
+    inputs: Sequence[Array],
+    strict: Evaluation,
+    actual: dict[int, Array],
+    masks: dict[int, Array],
+    needs_bits: bool,
+) -> Diagnosis | None:
+    def is_left(tolerance: Tolerance, *excused: Liberty) -> bool:
+        return any(
+            (
+                mismatch_mask(array, strict.outputs[at], tolerance)
+                & masks[at]
+                & ~(strict.taken(at, *excused) if excused else np.False_)
+            ).any()
+            for at, array in actual.items()
+        )
+
+    if not is_left(ANY_NAN):
+        return Diagnosis(
+            Cause.NAN_HANDLING, ("it passes once NaNs count as equal: only sign or payload differs",)
+        )
+    if not is_left(ANY_NAN_OR_ZERO):
+        return Diagnosis(Cause.SIGNED_ZERO, ("it passes once -0 counts as +0",))
+    if not is_left(ANY_NAN_OR_ZERO, Liberty.OPEN):
+        return Diagnosis(Cause.IMPLEMENTATION_DEFINED, ("the spec leaves the elements that differ open",))
+    if not is_left(ANY_NAN_OR_ZERO, Liberty.OPEN, Liberty.LOOSER_IN_XLA):
+        return Diagnosis(Cause.IMPLEMENTATION_DEFINED, (LOOSER_IN_XLA,))
+    found, right = list(actual.values()), [strict.outputs[at] for at in actual]
+    has_subnormals = any(Liberty.SUBNORMAL in strict.liberties_at(at, mask) for at, mask in masks.items())
+    nearly = None
+    for emulation in (
+        each for each in emulations_for(graph) if has_subnormals or each.cause != Cause.SUBNORMAL_FLUSH
+    ):
+        outputs = emulation.outputs(graph, inputs)
+        emulated = [outputs[at] for at in actual] if outputs else right
+        words = f"evaluation with {emulation.description}"
+        if _are_alike(emulated, found, ANY_NAN_OR_ZERO):
+            how = "these very bits" if _are_alike(emulated, found, EXACT) else "these values"
+            return Diagnosis(Cause(emulation.cause), (f"{words} gives {how}",))
+        if nearly is None and not needs_bits and _accounts(emulated, found, right):
+            nearly = Diagnosis(
+                Cause(emulation.cause), (f"{words} leaves only a small part of the difference",)
+            )
+    return nearly
+
+
+def _are_alike(one: Sequence[Array], other: Sequence[Array], tolerance: Tolerance) -> bool:
+    return not any(mismatch_mask(x, y, tolerance).any() for x, y in zip(one, other, strict=True))
+
+
+def _accounts(near: Sequence[Array], target: Sequence[Array], far: Sequence[Array]) -> bool:
+    """Whether going from `far` to `near` covers nearly all the way to `target`."""
+    left, whole = distance(near, target), distance(far, target)
+    if whole[0]:
+        return left[0] == 0
+    return _are_alike(near, target, ANY_NAN) or (not left[0] and left[1] < REMAINDER * whole[1])

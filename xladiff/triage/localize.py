@@ -1,154 +1,164 @@
 """From a failing case to the few ops that make it fail, and their cause."""
 
-import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.compare.outputs import compare_output
 from xladiff.compare.tolerance import EXACT
-from xladiff.errors import Unsupported
-from xladiff.graph.editing import uses
-from xladiff.graph.ir import Op, Value
+from xladiff.graph.annotations import computing_ops
 from xladiff.graph.testcase import Testcase
-from xladiff.judge.backend_outputs import is_quick_to_interpret
-from xladiff.judge.preparing import Prepared
-from xladiff.model.backend import INTERPRETER, BackendSpec
+from xladiff.judge.rounding import is_comparable
 from xladiff.model.verdict import Status
-from xladiff.reference import TooLong
+from xladiff.reference import Rounding
+from xladiff.triage.attribution import Difference
+from xladiff.triage.audit.findings import Finding, Nonfinite, Place
+from xladiff.triage.audit.neighbours import computes
+from xladiff.triage.audit.nonfinite import is_finite
+from xladiff.triage.audit.program import audit_testcase
+from xladiff.triage.audit.segments import with_weights_as_arguments
 from xladiff.triage.causes import Cause, Diagnosis
-from xladiff.triage.diagnose import diagnose
-from xladiff.triage.noise import INEXACT
-from xladiff.triage.runner import Runner, Truth
-from xladiff.triage.shrinking import cuts, regions
+from xladiff.triage.failing_run import FailingRun
+from xladiff.triage.runner import Runner
+from xladiff.triage.shrinking import cuts, regions, shardings
 from xladiff.triage.shrinking.search import Search
-from xladiff.triage.symptoms import REPEATS, Grade, Observation, observe
-from xladiff.values.types import Array
+from xladiff.triage.symptoms import REPEATS, Observation, observe
 
-_KEEPING_VALUES = (
+KEEPING_VALUES = (
+    shardings.drop_partitioning,
     cuts.inline_calls,
     cuts.drop_outputs,
+    shardings.cut_sections,
     cuts.cut_tail,
     cuts.cut_ops,
     cuts.return_operands,
     regions.enter_regions,
 )
-_HARMLESS_FINDS = 8
-_BUGS = (Cause.MISCOMPILE, Cause.CRASH, Cause.HANG, Cause.NONDETERMINISM)
 
 
 @dataclass(frozen=True)
 class Located:
-    observation: Observation  # with the user's own values
     diagnosis: Diagnosis
-    clearest: Observation  # the same, unless other inputs prove more
+    culprit: Finding | None = None
+    seen: Observation | None = None  # a small testcase that shows it, with the user's own values
+    nonfinite: Nonfinite | None = None
+    golden_suspect: bool = False
 
 
-def calibrate(
-    runner: Runner, prepared: Prepared, testcase: Testcase, reference: BackendSpec | None
-) -> Truth | None:
-    """Set the runner up so that its truth is the golden, if any right evaluation is. Gives that truth."""
-    try:
-        try:
-            truth = runner.truth(testcase)
-        except TooLong:
-            runner.borrows_loops = True
-            truth = runner.truth(testcase)
-    except Unsupported:
-        return None
-    rounds = any(taken & INEXACT for taken in truth.liberties.values())
-    authority = reference or BackendSpec.parse(INTERPRETER)
-    if rounds and not is_golden(prepared, truth.outputs) and authority.name != runner.backend.name:
-        with contextlib.suppress(Unsupported):
-            if reference or is_quick_to_interpret(runner.session, prepared.program):
-                other = replace(runner, authority=authority).truth(testcase)
-                if is_golden(prepared, other.outputs):
-                    runner.authority = authority
-                    return other
-    return truth
-
-
-def is_golden(prepared: Prepared, outputs: Sequence[Array]) -> bool:
-    expected = prepared.expected or ()
-    return len(outputs) == len(expected) and all(
-        compare_output(output, expected[index], prepared.tolerance(index)).passed
-        for index, output in enumerate(outputs)
+def locate(run: FailingRun) -> Iterator[Located]:
+    """At least one, and each says more than the one before."""
+    if not run.outputs or run.testcase.graph.devices > 1:
+        yield from _without_audit(run)
+        return
+    detail, failing = (
+        run.verdict.rounding_detail,
+        {each.index for each in run.verdict.outputs if not each.passed},
     )
+    own = Rounding.BEYOND if detail and detail.far in ("output", "both") else None
+    known = Rounding.WITHIN if run.verdict.rounding is Rounding.WITHIN else own
+    findings = audit_testcase(run.runner, run.testcase, run.outputs, keeps_values=True, rounding=known)
+    is_shown = not all(map(is_finite, (*run.outputs, *(run.prepared.expected or ()))))
+    ops = [
+        each for each in findings.ops if each.cause and (not failing or failing.intersection(each.outputs))
+    ]
+    for located in _with_audit(run, sorted(ops, key=lambda each: each.urgency)):
+        keeps = is_shown or located.golden_suspect or located.diagnosis.cause is Cause.UNKNOWN
+        yield replace(located, nonfinite=findings.first_nonfinite if keeps else None)
 
 
-def first_observation(runner: Runner, testcase: Testcase, status: Status) -> Observation | None:
+def _with_audit(run: FailingRun, departures: Sequence[Finding]) -> Iterator[Located]:
+    """A miscompile comes first, also where it lies under a harmless difference."""
+    fault = next((each for each in departures if each.cause is Cause.MISCOMPILE), None)
+    if fault is not None:
+        yield from _followed(run.runner, fault, fault.diagnosis)
+        return
+    if not is_comparable(run.prepared, run.verdict, run.outputs, run.prepared.expected or ()):
+        yield from _without_audit(run)
+        return
+    yield Located(run.undiagnosed(f"no op is a miscompile; {len(departures):,} are not correctly rounded"))
+    difference = Difference.of(run)
+    if blame := difference.of_the_golden():
+        yield Located(blame, golden_suspect=True)
+        return
+    for finding in difference.suspects(departures):
+        if finding.excerpt is None or difference.shows_in(finding.excerpt):
+            yield from _followed(run.runner, finding, difference.diagnosis(finding, departures))
+            return
+    if difference.proof is not None:
+        yield Located(difference.proof)
+    if difference.proof is not None or run.verdict.rounding is not Rounding.UNKNOWN:
+        yield from (
+            each for each in _searched(run) if difference.is_accounted_for_by(each.diagnosis, each.seen)
+        )
+
+
+def _followed(runner: Runner, finding: Finding, diagnosis: Diagnosis) -> Iterator[Located]:
+    """The op among its neighbours, cut down to those that it needs."""
+    yield Located(diagnosis, finding)
+    seen = finding.excerpt and observe(replace(runner, tolerance=EXACT), finding.excerpt)
+    if seen is None:
+        return
+    others = [op for op in seen.testcase.main.ops if computes(op) and Place.of(op) not in finding.places]
+    seen = (others and observe(replace(runner, tolerance=EXACT), cuts.without(seen, others))) or seen
+    if (
+        finding.rounding is Rounding.BEYOND
+        and seen.symptom.rounding is Rounding.WITHIN
+        and not seen.symptom.proof
+    ):
+        return
+    small = narrowed(runner, seen)
+    needed = _places(small.testcase)
+    together = needed if finding.place in needed else finding.together
+    yield Located(diagnosis, replace(finding, together=together if len(together) > 1 else ()), small)
+
+
+def _without_audit(run: FailingRun) -> Iterator[Located]:
+    yield Located(run.undiagnosed("it could not be followed into the program"))
+    if run.outputs and is_comparable(run.prepared, run.verdict, run.outputs, run.prepared.expected or ()):
+        if blame := Difference.of(run).of_the_golden():
+            yield Located(blame, golden_suspect=True)
+            return
+    yield from _searched(run)
+
+
+def _searched(run: FailingRun) -> Iterator[Located]:
+    """Cuts the whole program down, for a failure that no exposed op shows."""
+    if (whole := observe_whole(run)) is None:
+        return
+    if whole.symptom.signature and whole.symptom.proof:
+        yield Located(whole.symptom.proof, seen=whole)
+    small = narrowed(run.runner, whole)
+    symptom, places = small.symptom, _places(small.testcase)
+    diagnosis = diagnosis_of(small)
+    culprit = symptom.finding or (Finding(places[-1], symptom.rounding) if places else None)
+    if culprit is not None:
+        place = culprit.place if culprit.place in places or not places else places[-1]
+        culprit = replace(culprit, place=place, together=places if len(places) > 1 else ())
+    yield Located(diagnosis, culprit, small)
+
+
+def observe_whole(run: FailingRun) -> Observation | None:
+    status = run.verdict.status
     repeat = REPEATS if status is Status.NONDETERMINISTIC else 2
-    seen = observe(runner, testcase, repeat, needs_truth=status is Status.DIFFERS)
-    if seen is None and runner.tolerance:
-        runner.tolerance = EXACT
-        return first_observation(runner, testcase, status)
-    return seen
+    for testcase in dict.fromkeys([with_weights_as_arguments(run.testcase), run.testcase]):
+        for tolerance in dict.fromkeys([run.runner.tolerance, EXACT]):
+            if seen := observe(
+                replace(run.runner, tolerance=tolerance), testcase, repeat, status is Status.DIFFERS
+            ):
+                run.runner.tolerance = tolerance
+                return seen
+    return None
 
 
-def locate(
-    runner: Runner, first: Observation, improved: Callable[[Observation], None] | None = None
-) -> Located:
-    """A harmless difference may stand in front of a bug. So its ops are cut out, and the search goes on."""
-    earliest = found = _narrowed(runner, first, improved)
-    rest: Observation | None = first
-    for _ in range(_HARMLESS_FINDS):
-        if found.diagnosis.cause in _BUGS:
-            return found
-        rest = rest and _healed(runner, rest, found.observation)
-        if rest is None or rest.symptom.grade is Grade.SLIGHT:
-            break
-        found = _narrowed(runner, rest, None)
-    if found.diagnosis.cause is not Cause.MISCOMPILE and (inner := _ahead_of_rounding(runner, first)):
-        found = _narrowed(runner, inner, None)
-    return found if found.diagnosis.cause is Cause.MISCOMPILE else earliest
+def diagnosis_of(small: Observation) -> Diagnosis:
+    symptom = small.symptom
+    found = symptom.proof or (symptom.finding and symptom.finding.diagnosis)
+    return found or Diagnosis(Cause.UNKNOWN, ("no experiment accounts for the difference",))
 
 
-def _ahead_of_rounding(runner: Runner, whole: Observation) -> Observation | None:
-    """A gross difference in the last exact values, or in those that enter a loop: later ops may blur it."""
-    search = Search(runner, whole)
-    cuts.inline_calls(search)
-    main, truth = search.testcase.main, search.best.truth
-    if truth is None:
-        return None
-    exact: set[Value] = set()
-    loose: set[Value] = set()
-    exposed: list[Value] = []
-    for op in main.ops:
-        is_exact = not truth.liberties.get(op) and loose.isdisjoint(uses(op))
-        if not is_exact:
-            exposed += [
-                value for value in uses(op) if value in exact or (op.kind == "while" and value in loose)
-            ]
-        if op.literal is None:
-            (exact if is_exact else loose).update(op.results)
-    exposed += [value for value in main.returns if value in exact]
-    seen = (
-        observe(runner, search.testcase.rebuilt(main.ops, list(dict.fromkeys(exposed)), {}))
-        if exposed
-        else None
-    )
-    return seen if seen and not seen.symptom.signature and seen.symptom.grade >= Grade.GROSS else None
+def narrowed(runner: Runner, first: Observation) -> Observation:
+    search = Search(runner, first)
+    search.settle(KEEPING_VALUES)
+    return search.best
 
 
-def _narrowed(runner: Runner, first: Observation, improved: Callable[[Observation], None] | None) -> Located:
-    search = Search(runner, first, improved)
-    search.settle(_KEEPING_VALUES)
-    return Located(search.best, *diagnose(runner, search.best))
-
-
-def _healed(runner: Runner, whole: Observation, part: Observation) -> Observation | None:
-    """`whole` with the right values in place of what `part` gets wrong."""
-    search = Search(runner, whole)
-    cuts.inline_calls(search)
-    places = {
-        (op.name, op.line) for op in part.testcase.main.ops if op.line is not None and op.literal is None
-    }
-    results = {op.results for op in part.testcase.main.ops if op.literal is None}
-
-    def is_at_fault(op: Op) -> bool:
-        return op.results in results or (op.name, op.line) in places
-
-    if not any(map(is_at_fault, search.testcase.main.ops)):
-        regions.enter_regions(search)
-    ops = list(filter(is_at_fault, search.testcase.main.ops))
-    healed = cuts.without(search.best, ops)
-    return observe(runner, healed) if ops and healed.main.returns and healed.main.ops else None
+def _places(testcase: Testcase) -> tuple[Place, ...]:
+    return tuple(map(Place.of, computing_ops(testcase.graph) or testcase.main.ops))

@@ -15,7 +15,7 @@ from xladiff.graph.testcase import Testcase
 from xladiff.graph.unsharding import unsharded
 from xladiff.judge.check import judge
 from xladiff.judge.preparing import Prepared
-from xladiff.triage.culprit import Place
+from xladiff.triage.audit.findings import Place
 from xladiff.triage.runner import Runner
 from xladiff.triage.shrinking.shardings import placement_of
 from xladiff.triage.symptoms import Observation, observe

@@ -42,7 +42,7 @@ def audit(
         run = session.run(program, backend, prepared.inputs)
         if run.disagreement is not None:
             return Audit(unstable(prepared, backend, run))
-        runner = Runner.of(session, backend, program, deadline=started + seconds)
+        runner = Runner(session, backend, deadline=started + seconds, compile_options=program.compile_options)
         findings = audit_testcase(runner, runner.testcase(program, prepared.inputs), run.outputs)
     except XladiffError as error:
         return Audit(failed(case.name, backend, error))

@@ -17,7 +17,7 @@ from xladiff.reference.float_model import BF16_DIGITS, TF32_DIGITS
 from xladiff.reference.precision import at_least_single, format_of, widen
 from xladiff.triage.audit.findings import Finding, Place, preview
 from xladiff.triage.audit.neighbours import Neighbours, computes
-from xladiff.triage.causes import Cause
+from xladiff.triage.causes import LOOSER_IN_XLA, Cause
 from xladiff.values.numbers import format_number
 from xladiff.values.types import Array
 
@@ -92,7 +92,7 @@ def _within_its_bound(
 ) -> tuple[Cause, str]:
     kind, model = meaning(op).kind, around.model
     if judged.looser:
-        return Cause.IMPLEMENTATION_DEFINED, "the spec fixes this result, but XLA documents a looser rule"
+        return Cause.IMPLEMENTATION_DEFINED, LOOSER_IN_XLA
     if judged.open:
         return Cause.IMPLEMENTATION_DEFINED, "the spec leaves the elements that differ open"
     if judged.flushed:

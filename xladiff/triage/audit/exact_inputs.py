@@ -37,7 +37,7 @@ def retried(runner: Runner, fault: Finding) -> Finding:
         )
     # Alone it may be right on any numbers, and then the experiment has shown nothing.
     outputs = runner.outputs(alone) if terms > 1 and fault.error <= terms * 2.0**-BF16_DIGITS else None
-    if outputs is None or not runner.in_worker(_is_beyond, alone, outputs, runner.model):
+    if outputs is None or not runner.in_worker(_is_beyond, alone, outputs, runner.model(alone)):
         return fault
     evidence = "it is exact on small whole numbers, and off by what a narrower accumulator loses on others"
     return replace(fault, cause=Cause.REDUCED_PRECISION, evidence=evidence)

@@ -8,7 +8,7 @@ from xladiff.compare.outputs import Mismatch
 from xladiff.graph.ir import Op
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import Rounding
-from xladiff.triage.causes import Cause
+from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.values.numbers import format_number
 from xladiff.values.types import Array, TensorType
 
@@ -48,6 +48,10 @@ class Finding:
     @property
     def places(self) -> tuple[Place, ...]:
         return self.together or (self.place,)
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.cause or Cause.UNKNOWN, (self.evidence,), self.rounding is Rounding.BEYOND)
 
     @property
     def urgency(self) -> tuple[bool, float]:

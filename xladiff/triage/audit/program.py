@@ -24,16 +24,23 @@ from xladiff.values.types import Array, TensorType
 
 
 def audit_testcase(
-    runner: Runner, testcase: Testcase, plain: Sequence[Array], keeps_values: bool = False
+    runner: Runner,
+    testcase: Testcase,
+    plain: Sequence[Array],
+    keeps_values: bool = False,
+    rounding: Rounding | None = None,
 ) -> Findings:
-    """`plain` is what the program gave as the user has it. When the time runs out, the rest is unchecked."""
+    """`plain` is what the program gave as the user has it, and `rounding` its envelope's answer, if known.
+
+    When the time runs out, the rest is unchecked.
+    """
     tracer = Tracer(runner, flattened(testcase), keeps_values)
     exposed = tracer.trace()
     same_bits = None if exposed is None else identical(exposed, plain)
     notes: list[str] = []
     if exposed is not None and not same_bits and not _faults(tracer):
         try:
-            notes += _with_fewer_exposed(tracer, plain, exposed)
+            notes += _with_fewer_exposed(tracer, plain, exposed, rounding)
         except (OutOfTime, XladiffError) as error:
             why = error.message if isinstance(error, XladiffError) else "the time ran out"
             _blame(tracer, plain, exposed, Rounding.UNKNOWN, f"the plain run gives other bits, and {why}")
@@ -55,12 +62,14 @@ def _faults(tracer: Tracer) -> list[Finding]:
     return [each for each in tracer.found.findings.values() if each.rounding is Rounding.BEYOND]
 
 
-def _with_fewer_exposed(tracer: Tracer, plain: Sequence[Array], exposed: Sequence[Array]) -> list[str]:
+def _with_fewer_exposed(
+    tracer: Tracer, plain: Sequence[Array], exposed: Sequence[Array], rounding: Rounding | None
+) -> list[str]:
     """Every exposed op is right, but exposing changes what is fused, and the plain run gave other bits."""
     if list(map(TensorType.of, plain)) != list(map(TensorType.of, exposed)):
         _blame(tracer, plain, exposed, Rounding.BEYOND, "the outputs do not have the function's types")
         return []
-    rounding = tracer.runner.rounding(tracer.testcase, plain)
+    rounding = rounding or tracer.runner.rounding(tracer.testcase, plain)
     is_narrow = any(
         v.type.element.is_inexact and v.type.element.bits < 32 for op in tracer.ops for v in op.results
     )

@@ -97,7 +97,7 @@ class Tracer:
                 trace = Trace(
                     part, values, exposure.counters, exposure.capacities, opened, numbers, hidden, first
                 )
-                self._merge(self.runner.in_worker(replay, trace, self.runner.model, self.keeps_values))
+                self._merge(self.runner.in_worker(replay, trace, self.runner.model(part), self.keeps_values))
             if not judging or self._is_cut_short(exposure, values, first, self.found.executions - executions):
                 break
         return {value: values[value] for value in part.main.returns}

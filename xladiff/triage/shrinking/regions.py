@@ -1,14 +1,16 @@
 """Getting inside loops and branches, and making them simpler."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from xladiff.errors import Unsupported
-from xladiff.graph.editing import captured, expanded, rewritten_graph, substituted
+from xladiff.graph.editing import expanded, rewritten_graph, substituted, uses
 from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.ops import CONTROL
 from xladiff.graph.testcase import Testcase
+from xladiff.graph.unsharding import unsharded
+from xladiff.reference import evaluate
 from xladiff.triage.shrinking.search import Search
 from xladiff.values.types import Array
 
@@ -31,14 +33,15 @@ def enter_regions(search: Search) -> None:
                     op,
                     *expanded(op.regions[index if 0 <= index < len(op.regions) else -1], []),
                 )
-            elif op.kind == "while" and search.best.truth is not None:
+            elif op.kind == "while" and search.best.truth and search.best.known.keys() >= set(uses(op)):
                 yield from _trips(search, op)
 
     search.exhaust(candidates)
 
 
 def _trips(search: Search, loop: Op) -> Iterator[Testcase]:
-    body, states = loop.regions[1], _states(search, loop)
+    given = {value: search.best.known[value] for value in uses(loop)}
+    body, states = loop.regions[1], search.runner.in_worker(_states, search.testcase, loop, given)
     step = max(1, len(states) // _TRIPS_TRIED)
     for state in [*states[::step], *states[-1:]]:
         known = {**search.best.known, **dict(zip(body.arguments, state, strict=True))}
@@ -54,15 +57,15 @@ def _trips(search: Search, loop: Op) -> Iterator[Testcase]:
         yield _replaced(search.testcase, loop, ops, values)
 
 
-def _states(search: Search, loop: Op) -> list[Sequence[Array]]:
+def _states(testcase: Testcase, loop: Op, known: Mapping[Value, Array]) -> list[Sequence[Array]]:
     """What the loop carries into each trip."""
-    known, states = search.best.known, list[Sequence[Array]]()
+    states = list[Sequence[Array]]()
 
     def run(region: Block, state: Sequence[Array]) -> Sequence[Array]:
-        values = {value: known[value] for value in captured(loop)} | dict(
-            zip(region.arguments, state, strict=True)
+        part = testcase.rebuilt(
+            region.ops, region.returns, {**known, **dict(zip(region.arguments, state, strict=True))}
         )
-        return search.runner.truth(search.testcase.rebuilt(region.ops, region.returns, values)).outputs
+        return evaluate(unsharded(part.graph), part.inputs, keep_values=False, noting=False).outputs
 
     state: Sequence[Array] = [known[value] for value in loop.operands]
     with contextlib.suppress(Unsupported):

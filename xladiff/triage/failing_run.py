@@ -1,0 +1,103 @@
+"""A case that has been run once, with what it takes to look into it."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from xladiff.errors import XladiffError
+from xladiff.execution.session import Session
+from xladiff.graph.testcase import Testcase
+from xladiff.judge.backend_outputs import ask_stand_in
+from xladiff.judge.check import failed, judge
+from xladiff.judge.commands import command_for
+from xladiff.judge.preparing import Generation, Prepared, prepare
+from xladiff.judge.rounding import against_golden
+from xladiff.model.backend import BackendSpec
+from xladiff.model.case import Case
+from xladiff.model.verdict import Status, Verdict
+from xladiff.triage.causes import Cause, Diagnosis
+from xladiff.triage.runner import Runner
+from xladiff.triage.symptoms import REPEATS
+from xladiff.values.types import Array
+
+_TRIALS = 3
+_LONGEST_WAIT_FOR_A_HANG = 10
+_CAUSES = {
+    Status.DIFFERS: Cause.UNKNOWN,
+    Status.NONDETERMINISTIC: Cause.NONDETERMINISM,
+    Status.TIMEOUT: Cause.HANG,
+}
+
+
+@dataclass(frozen=True)
+class FailingRun:
+    prepared: Prepared
+    verdict: Verdict
+    runner: Runner
+    outputs: tuple[Array, ...]  # empty if it gave none, or more than one answer
+
+    @property
+    def reference(self) -> BackendSpec | None:
+        """The backend whose outputs stand in for a golden."""
+        return self.prepared.golden_from
+
+    @cached_property
+    def testcase(self) -> Testcase:
+        return self.runner.testcase(self.prepared.program, self.prepared.inputs)
+
+    def undiagnosed(self, why: str) -> Diagnosis:
+        return Diagnosis(_CAUSES.get(self.verdict.status, Cause.CRASH), (self.verdict.message, why))
+
+
+def first_run(
+    session: Session,
+    case: Case,
+    backend: BackendSpec,
+    reference: BackendSpec | None,
+    generation: Generation,
+    deadline: float = math.inf,
+) -> FailingRun:
+    """With no inputs, it takes the first of a few generated sets that fails."""
+    prepared = prepare(session, case, backend, generation, with_lines=True).require_outputs()
+    session.identity(backend)
+    for trial in range(_TRIALS if prepared.generation else 1):
+        attempt = prepared.reseeded(generation.seed + trial) if trial else prepared
+        prepared, verdict, outputs = _run_once(session, attempt, backend, reference)
+        if not verdict.passed:
+            break
+    # A candidate that takes far longer than the whole case did is not worth the wait.
+    patience = _LONGEST_WAIT_FOR_A_HANG if verdict.status is Status.TIMEOUT else 60 + 20 * verdict.seconds
+    failing = next((output.index for output in verdict.outputs if not output.passed), 0)
+    timeout, options = min(session.settings.timeout, patience), prepared.program.compile_options
+    runner = Runner(session, backend, prepared.tolerance(failing), timeout, deadline, compile_options=options)
+    words = ["--reference", str(reference)] * (reference is not None)
+    command = command_for("explain", case, [backend], *words, generation=prepared.generation)
+    return FailingRun(prepared, replace(verdict, command="" if verdict.passed else command), runner, outputs)
+
+
+def _run_once(
+    session: Session, prepared: Prepared, backend: BackendSpec, named: BackendSpec | None
+) -> tuple[Prepared, Verdict, tuple[Array, ...]]:
+    started = time.perf_counter()
+    needs_stand_in = named is not None or (not prepared.case.expected and not prepared.own_tolerances)
+    # Wrong code on the CPU can corrupt its worker's memory.
+    is_risky = any(xfail.backend.name == backend.name for xfail in prepared.case.xfails)
+    try:
+        run = session.run(prepared.program, backend, prepared.inputs, REPEATS, fresh=is_risky)
+    except XladiffError as error:
+        # A crash needs no reference, and every backend may share a hang.
+        verdict = replace(failed(prepared.case.name, backend, error), seconds=time.perf_counter() - started)
+        return replace(prepared, expected=None) if needs_stand_in else prepared, verdict, ()
+    seconds = time.perf_counter() - started
+    if needs_stand_in:
+        answer = ask_stand_in(session, prepared, backend, named)
+        prepared = replace(prepared, expected=answer.outputs, golden_edited=False, golden_from=answer.backend)
+    verdict = replace(judge(prepared, backend, run, pictures=True, session=session), seconds=seconds)
+    if run.other_outputs is not None:
+        return prepared, verdict, ()
+    if verdict.rounding is None and verdict.status is not Status.INVALID:
+        verdict = against_golden(session, prepared, backend, run.outputs, verdict)
+    if needs_stand_in and verdict.status is Status.DIFFERS:
+        verdict = replace(verdict, message=f"against {prepared.golden_from}, {verdict.message}")
+    return prepared, verdict, run.outputs

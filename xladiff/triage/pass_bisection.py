@@ -1,0 +1,69 @@
+"""The passes of XLA that matter to a fault."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xladiff.errors import XladiffError
+from xladiff.model.backend import XLA, BackendSpec
+from xladiff.reference import Rounding
+from xladiff.triage.causes import Cause
+from xladiff.triage.runner import Runner
+from xladiff.triage.symptoms import REPEATS, Observation, of_run
+
+_DISABLE = "xla_disable_hlo_passes"
+# For a compiler that dies before it can say which passes it runs.
+_USUAL_PASSES = ("algsimp", "constant_folding", "cse", "fusion", "reshape-mover", "simplify-while-loops")
+_LEAST_PATIENCE_SECONDS = 1.5
+
+
+def passes_that_matter(runner: Runner, seen: Observation) -> list[tuple[str, ...]]:
+    """Sets of XLA passes of which each, when it is disabled, cures the testcase."""
+    may_never_end = seen.truth is None and seen.symptom.cause is Cause.HANG
+    if runner.session.identity(runner.backend).family != XLA or may_never_end:
+        return []
+    started = time.monotonic()
+    names = _pipeline(runner, seen)
+    # Without a pass that it needs, a program may wait for ever.
+    patience = _LEAST_PATIENCE_SECONDS + 10 * (time.monotonic() - started)
+    runner = replace(runner, timeout=min(runner.timeout or patience, patience))
+    outcomes = dict(
+        zip(names, runner.session.map(lambda name: _cures(runner, seen, [name]), names), strict=True)
+    )
+    if any(outcomes.values()):
+        return [(name,) for name, outcome in outcomes.items() if outcome]
+    needed = [name for name, outcome in outcomes.items() if outcome is not None]
+    if len(needed) < 2 or not _cures(runner, seen, needed):
+        return []
+    size = len(needed) // 2
+    while size:
+        rests = (needed[:at] + needed[at + size :] for at in range(0, len(needed), size))
+        smaller = next((rest for rest in rests if rest and _cures(runner, seen, rest)), None)
+        needed, size = smaller or needed, size if smaller else size // 2
+    return [tuple(needed)]
+
+
+def _pipeline(runner: Runner, seen: Observation) -> Sequence[str]:
+    try:
+        program = runner.session.portable(runner.load(seen.testcase), runner.backend)
+        return runner.session.compiler(runner.backend, runner.timeout).passes(program, runner.backend)
+    except XladiffError:
+        return _USUAL_PASSES
+
+
+def _cures(runner: Runner, seen: Observation, names: Sequence[str]) -> bool | None:
+    """None if the compiler cannot do without them."""
+    repeat = REPEATS if seen.symptom.cause is Cause.NONDETERMINISM else 1
+    try:
+        run = runner.run(seen.testcase, disabling(runner.backend, names), repeat)
+    except XladiffError:
+        return None
+    if seen.symptom.signature or seen.truth is None:
+        return run.other_outputs is None
+    left, _ = of_run(runner, seen.testcase, seen.truth, run)
+    return left is None or (seen.symptom.rounding is Rounding.BEYOND and left.rounding is Rounding.WITHIN)
+
+
+def disabling(backend: BackendSpec, names: Sequence[str]) -> BackendSpec:
+    already = [value for name, value in backend.options if name == _DISABLE]
+    return backend.with_options((_DISABLE, ",".join([*already, *names])))
