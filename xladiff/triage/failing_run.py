@@ -12,7 +12,7 @@ from xladiff.judge.backend_outputs import ask_stand_in
 from xladiff.judge.check import failed, judge
 from xladiff.judge.commands import command_for
 from xladiff.judge.preparing import Generation, Prepared, prepare
-from xladiff.judge.rounding import against_golden
+from xladiff.judge.rounding import against_golden, is_comparable
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
@@ -41,6 +41,11 @@ class FailingRun:
     def reference(self) -> BackendSpec | None:
         """The backend whose outputs stand in for a golden."""
         return self.prepared.golden_from
+
+    @property
+    def is_comparable(self) -> bool:
+        expected = self.prepared.expected or ()
+        return bool(self.outputs) and is_comparable(self.prepared, self.verdict, self.outputs, expected)
 
     @cached_property
     def testcase(self) -> Testcase:

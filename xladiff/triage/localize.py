@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from xladiff.compare.tolerance import EXACT
 from xladiff.graph.annotations import computing_ops
 from xladiff.graph.testcase import Testcase
-from xladiff.judge.rounding import is_comparable
 from xladiff.model.verdict import Status
 from xladiff.reference import Rounding
 from xladiff.triage.attribution import Difference
@@ -70,7 +69,7 @@ def _with_audit(run: FailingRun, departures: Sequence[Finding]) -> Iterator[Loca
     if fault is not None:
         yield from _followed(run.runner, fault, fault.diagnosis)
         return
-    if not is_comparable(run.prepared, run.verdict, run.outputs, run.prepared.expected or ()):
+    if not run.is_comparable:
         yield from _without_audit(run)
         return
     yield Located(run.undiagnosed(f"no op is a miscompile; {len(departures):,} are not correctly rounded"))
@@ -93,7 +92,7 @@ def _with_audit(run: FailingRun, departures: Sequence[Finding]) -> Iterator[Loca
 def _followed(runner: Runner, finding: Finding, diagnosis: Diagnosis) -> Iterator[Located]:
     """The op among its neighbours, cut down to those that it needs."""
     yield Located(diagnosis, finding)
-    seen = finding.excerpt and observe(replace(runner, tolerance=EXACT), finding.excerpt)
+    seen = observe(replace(runner, tolerance=EXACT), finding.excerpt) if finding.excerpt else None
     if seen is None:
         return
     others = [op for op in seen.testcase.main.ops if computes(op) and Place.of(op) not in finding.places]
@@ -112,11 +111,10 @@ def _followed(runner: Runner, finding: Finding, diagnosis: Diagnosis) -> Iterato
 
 def _without_audit(run: FailingRun) -> Iterator[Located]:
     yield Located(run.undiagnosed("it could not be followed into the program"))
-    if run.outputs and is_comparable(run.prepared, run.verdict, run.outputs, run.prepared.expected or ()):
-        if blame := Difference.of(run).of_the_golden():
-            yield Located(blame, golden_suspect=True)
-            return
-    yield from _searched(run)
+    if run.is_comparable and (blame := Difference.of(run).of_the_golden()):
+        yield Located(blame, golden_suspect=True)
+    else:
+        yield from _searched(run)
 
 
 def _searched(run: FailingRun) -> Iterator[Located]:
