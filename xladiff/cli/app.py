@@ -13,9 +13,9 @@ from xladiff.model.verdict import Status
 
 _COMMANDS = (
     *("check", "run", "inspect", "rewrite", "devices", "diff", "sweep", "record", "capture"),
-    *("explain", "reduce", "conform", "fuzz", "bench", "tune", "tour"),
+    *("explain", "audit", "reduce", "conform", "fuzz", "bench", "tune", "tour"),
 )
-_TAKING_EXPECTED = ("check", "diff", "explain", "reduce", "bench", "tune")
+_TAKING_EXPECTED = ("check", "diff", "explain", "audit", "reduce", "bench", "tune")
 
 
 class _Commands(click.Group):
