@@ -21,7 +21,7 @@ def subtract(a, b):
 
 def test_the_public_names():
     names = "BadInput CompileError Diff Status Unsupported Verdict XladiffError assert_exact"
-    names += " audit capture check diff explain reduce"
+    names += " audit capture check diff explain record reduce"
     assert xladiff.__all__ == names.split()
     assert all(hasattr(xladiff, name) for name in xladiff.__all__)
 

@@ -136,3 +136,20 @@ def test_audit_takes_a_function():
     found = xladiff.audit(lambda a: jnp.sqrt(a - 1) * 2, TENTHS)
     assert found and not found.faults and found.first_nonfinite["name"] == "stablehlo.sqrt"
     assert "first NaN" in str(found) and "stablehlo.sqrt" in found._repr_html_()
+
+
+def test_record_takes_a_function_with_its_options_and_names(tmp_path):
+    def tenth(a):
+        return {"y": a / 10}
+
+    both = {"output": tmp_path / "case", "backends": ["cpu", "interpreter"]}
+    refused = xladiff.record(tenth, TENTHS, **both)
+    assert not refused and "nothing was recorded" in str(refused) and not (tmp_path / "case").exists()
+    strict = jax.jit(tenth, compiler_options={"xla_disable_hlo_passes": "algsimp"})
+    assert xladiff.record(strict, TENTHS, **both).case == tmp_path / "case"
+    assert xladiff.check(tmp_path / "case").outputs[0].name == "y" and xladiff.check(tmp_path / "case")
+    with pytest.raises(xladiff.BadInput, match="exists"):
+        xladiff.record(tenth, TENTHS, **both)
+    assert xladiff.record(tenth, TENTHS, update=True, allow="rounding", **both)
+    assert "compile_options" not in (tmp_path / "case" / "case.toml").read_text()
+    assert xladiff.check(tenth, TENTHS, expected=TENTHS / 10, allow="rounding").rounding == "within"

@@ -146,6 +146,13 @@ def test_other_flags_are_blamed_on_the_compiler(tmp_path):
     outcome = xladiff("capture", "--against", tmp_path / "run", "--", "env", flags, *command)
     assert outcome.status == 1 and "XLA_FLAGS: none -> --xla_disable" in outcome.out
     assert "output 0 (y) differs" in outcome.out and "the compiler changed" in outcome.out
+    words = ("--against", tmp_path / "run", "--allow", "rounding", "--json", "--", "env", flags, *command)
+    outcome = xladiff("capture", *words)
+    assert (outcome.status, outcome.statuses, outcome.result["rounding"]) == (
+        0,
+        ["within-tolerance"],
+        "within",
+    )
 
 
 def test_a_command_that_fails_or_makes_no_call_does_not_pass(tmp_path):
@@ -294,6 +301,15 @@ class TestAgainst:
             "innocent-0 on cpu: it got other inputs in this run; on the recorded ones it is exact" in report
         )
         assert f"differs: {tmp_path / 'finish-0'}" in report
+
+    def test_a_real_change_is_not_taken_for_rounding(self, tmp_path):
+        with api.capture(tmp_path):
+            jax.jit(lambda a: a / 10)(TENTHS)
+        with api.capture(against=tmp_path, allow="rounding") as run:
+            jax.jit(lambda a: a / 5 / 2)(TENTHS)
+        assert run.results[0].passed
+        report = self.run(tmp_path, lambda: jax.jit(lambda a: a / 10.001)(TENTHS), allow="rounding")
+        assert "beyond rounding" in report
 
     def test_a_run_that_does_not_repeat_has_no_verdict(self, tmp_path):
         double = jax.jit(lambda a: a * 2)

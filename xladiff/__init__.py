@@ -11,6 +11,7 @@ from xladiff.errors import BadInput, CompileError, Unsupported, XladiffError
 if TYPE_CHECKING:
     from xladiff.api.capturing import capture
     from xladiff.api.checking import assert_exact, check, diff
+    from xladiff.api.recording import record
     from xladiff.api.reducing import reduce
     from xladiff.api.results import Diff, Verdict
     from xladiff.api.triage import audit, explain
@@ -31,6 +32,7 @@ __all__ = [
     "check",
     "diff",
     "explain",
+    "record",
     "reduce",
 ]
 _HOMES = {
@@ -39,6 +41,7 @@ _HOMES = {
     "api.checking": ("assert_exact", "check", "diff"),
     "api.capturing": ("capture",),
     "api.triage": ("audit", "explain"),
+    "api.recording": ("record",),
     "api.reducing": ("reduce",),
 }
 

@@ -1,5 +1,7 @@
 """The pytest plugin's options. Every pytest loads this file, so it imports the rest only on demand."""
 
+from collections.abc import Callable
+
 import pytest
 
 
@@ -11,10 +13,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="B",
         help="Collect case folders and self-checking StableHLO files, and run them on B. Repeat for more.",
     )
+    group.addoption("--xladiff-record", action="store_true", help="Record the goldens that are missing.")
+    group.addoption("--xladiff-update", action="store_true", help="Also replace the goldens that differ.")
     group.addoption("--xladiff-exact", action="store_true", help="Ignore the cases' tolerances.")
     group.addoption(
         "--xladiff-timeout", metavar="SECONDS", help="For each case. Default: XLADIFF_TIMEOUT, or 300."
     )
+
+
+@pytest.fixture
+def xladiff_golden(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """Call it with a jax function and its inputs. It fails unless the outputs are the recorded ones."""
+    from xladiff.api.goldens import Goldens
+
+    return Goldens(request)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -16,6 +16,7 @@ from xladiff.corpus.writing import edit_table, format_table, write_raw, write_va
 from xladiff.errors import BadInput
 from xladiff.files import Drafts, decode_text, refuse_overwrite, write_file, writing_together
 from xladiff.model.case import Case
+from xladiff.model.compile_options import is_storable
 from xladiff.model.forms import module_bytes
 from xladiff.model.program import Source
 from xladiff.values.specs import file_of, is_raw_int64
@@ -105,11 +106,18 @@ def _as_int64(output: Array, index: int) -> Array:
 
 def _suffix(source: Source) -> str:
     suffix = Path(source.label).suffix.lower()
-    return ".mlir" if suffix == ".toml" else suffix
+    return ".mlir" if suffix == ".toml" or not isinstance(source.content, Path) else suffix
 
 
 def _subject(module: str, inputs: Sequence[str], recording: Recording) -> dict[str, Any]:
-    return {"module": module, "function": recording.source.function, "inputs": inputs}
+    source = recording.source
+    options = {name: text for name, text in source.compile_options if is_storable(name, text)}
+    return {
+        "module": module,
+        "function": source.function,
+        "inputs": inputs,
+        "compile_options": options or None,
+    }
 
 
 def _replace_subject(
@@ -132,7 +140,7 @@ def _replace_subject(
     for path, array in zip(paths, recording.inputs, strict=True):
         drafts.write(path, bytes_of(array).data)
         inputs.append(f"{TensorType.of(array)}=@{path.name}")
-    return _subject(module.name, inputs, recording)
+    return _subject(module.name, inputs, recording) | {"input_names": None, "output_names": None}
 
 
 def _is_inside(path: Path, case_file: Path) -> bool:

@@ -12,10 +12,13 @@ from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.hook.calls import Call, Setup
 from xladiff.judge.preparing import prepare
+from xladiff.judge.rounding import against_golden, described
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.rerun import Changed
 from xladiff.model.run import Run
+from xladiff.model.verdict import Verdict
+from xladiff.reference import Assessment, Rounding
 from xladiff.values.types import Array
 
 _REPEATS = 3
@@ -59,12 +62,29 @@ class Replayer:
         if not identical(run.outputs, later_outputs):
             raise Unsupported("outside the command, its module gives yet other bits")
 
+    def with_rounding(self, verdict: Verdict, outputs: Sequence[Array]) -> Verdict:
+        """By the earlier module alone: a new one that is less accurate must not widen what passes."""
+        try:
+            with self._session() as session:
+                prepared = prepare(session, self.earlier, self._backend)
+                return against_golden(session, prepared, self._backend, outputs, verdict)
+        except XladiffError as error:
+            return described(verdict, Assessment(Rounding.UNKNOWN, reason=error.message))
+
     def _run(self, case: Case, repeat: int = 1) -> Run:
+        with self._session() as session:
+            prepared = prepare(session, case, self._backend)
+            return session.run(prepared.program, self._backend, prepared.inputs, repeat)
+
+    @property
+    def _backend(self) -> BackendSpec:
         setup = self.later_call.setup
-        backend = BackendSpec.parse(setup.platform + f"@{setup.python}" * (setup.python != sys.executable))
-        with _xla_flags(setup.xla_flags), Session(self.settings) as session:
-            prepared = prepare(session, case, backend)
-            return session.run(prepared.program, backend, prepared.inputs, repeat)
+        return BackendSpec.parse(setup.platform + f"@{setup.python}" * (setup.python != sys.executable))
+
+    @contextlib.contextmanager
+    def _session(self) -> Iterator[Session]:
+        with _xla_flags(self.later_call.setup.xla_flags), Session(self.settings) as session:
+            yield session
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from xladiff.compare.tolerance import Tolerance
 from xladiff.corpus.case_file import read_case
+from xladiff.corpus.goldens import read_goldens
 from xladiff.corpus.provenance import golden_was_edited
 from xladiff.errors import BadInput, XladiffError
 from xladiff.execution.settings import Settings
@@ -21,7 +22,6 @@ from xladiff.model.program import Program
 from xladiff.model.rerun import CallResult, Changed, Rerun
 from xladiff.model.run import Run
 from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
-from xladiff.values.specs import read_spec
 from xladiff.values.types import Array, TensorType
 
 _CHANGED = {
@@ -109,7 +109,7 @@ class _Pair:
                 return self._on_recorded_inputs(is_known_to_differ)
             if not (self.old.case and self.new.case):
                 return self._by_hashes()
-            return self._judged(_goldens(self._case(self.later, self.new)))
+            return self._judged(read_goldens(self._case(self.later, self.new)))
         except XladiffError as error:
             return self._result(Verdict.of_error(self._name, self.new.setup.platform, error))
 
@@ -146,7 +146,7 @@ class _Pair:
             return self._plain(Status.SKIPPED, message)
         replayer = self._replayer()
         try:
-            outputs = replayer.later_on_earlier_inputs(_goldens(replayer.later))
+            outputs = replayer.later_on_earlier_inputs(read_goldens(replayer.later))
         except XladiffError as error:
             return self._plain(Status.SKIPPED, f"{message}, and cannot be replayed: {error.message}")
         result = self._judged(outputs)
@@ -156,7 +156,7 @@ class _Pair:
 
     def _judged(self, outputs: Sequence[Array]) -> CallResult:
         replayer = self._replayer()
-        case, goldens = replayer.earlier, _goldens(replayer.earlier)
+        case, goldens = replayer.earlier, read_goldens(replayer.earlier)
         if not goldens:
             raise BadInput(f"{case.name} has no expected outputs to compare with")
         # The comparison needs no module, and this jaxlib may not read that of a newer one.
@@ -167,20 +167,16 @@ class _Pair:
         verdict = judge(prepared, BackendSpec.parse(self.new.setup.platform), Run(tuple(outputs)))
         if prepared.golden_edited or verdict.status is Status.EXACT:
             return self._result(verdict)
+        verdict = replayer.with_rounding(verdict, outputs)
         with contextlib.suppress(XladiffError):
             try:
-                replayer.confirm(_goldens(replayer.later))
+                replayer.confirm(read_goldens(replayer.later))
             except Unstable as error:
                 if not verdict.passed:
                     verdict = replace(verdict, status=Status.NONDETERMINISTIC)
                 return _blamed(self._result(verdict), None, error.message)
         changed = what_changed(self.old, self.new, (replayer, goldens, outputs))
         return _blamed(self._result(verdict), *changed)
-
-
-def _goldens(case: Case) -> tuple[Array, ...]:
-    givens = (given for spec in case.expected for given in read_spec(str(spec), case.folder, golden=True))
-    return tuple(given.array for given in givens)
 
 
 def _blamed(result: CallResult, changed: Changed | None, evidence: str) -> CallResult:

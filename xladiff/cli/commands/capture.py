@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from xladiff.cli import console, options
-from xladiff.compare.tolerance import Tolerance
+from xladiff.compare.tolerance import EXACT, Tolerance
 from xladiff.execution.memory import parse_size
 from xladiff.execution.settings import Settings
 from xladiff.frontends.capture import read_capture, refuse_missing_program, run_command
@@ -68,7 +68,7 @@ def capture(
     With -o it exits with the command's status. With --against it runs the command again, under another
     jax, device or flags, and names the first call that differs. Tolerances and limits are for that.
     """
-    if tolerance and against is None:
+    if tolerance != EXACT and against is None:
         raise click.UsageError("a tolerance goes with --against")
     refuse_missing_program(command)
     with capturing(folder, against, choice, disk_limit, force) as run:

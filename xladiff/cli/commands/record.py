@@ -1,23 +1,16 @@
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from xladiff.api.recording import Request, record_case
 from xladiff.cli import console, options
 from xladiff.cli.selection_options import split_commas
 from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.case_file import case_file_in, read_case
-from xladiff.corpus.recording import Recording, update_case, write_new_case
 from xladiff.corpus.shapes import Shapes
-from xladiff.errors import BadInput
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
-from xladiff.files import refuse_overwrite
-from xladiff.judge.preparing import Generation, prepare
-from xladiff.judge.record import seek_agreement
-from xladiff.model.backend import CPU, BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.program import Source
+from xladiff.judge.preparing import Generation
+from xladiff.model.backend import BackendSpec
 from xladiff.report import documents, text
 
 
@@ -62,58 +55,20 @@ def record(
     On floats one of them must be the interpreter or the reference, unless rounding is allowed: then each
     answer is held to a precise evaluation. With no inputs it generates them.
     """
-    folder, stored, subject = _plan(operands, folder, update)
-    allowed = Tolerance(allow=tuple(word.lower() for word in split_commas(allow)))
-    tolerance = (stored or subject).tolerance | allowed
-    with Session(settings, backends) as session:
-        generation = None if subject is stored else Generation(seed, shapes)
-        prepared = prepare(
-            session, replace(subject, expected=(), provenance={}, tolerance=tolerance), CPU, generation
-        )
-        agreement = seek_agreement(session, prepared.require_outputs(), backends, trust)
-        if prepared.own_tolerances:  # a self-checking function is stored as the one that takes its inputs
-            rewritten = session.reader().as_text(prepared.program).encode()
-            subject = replace(subject, source=Source(subject.source.label, rewritten))
-    for note in agreement.notes:
-        console.log(f"note: {note}")
-    lines = list(text.describe_backends(agreement.results))
-    if agreement.refusal:
-        console.log(f"error: nothing was recorded: {agreement.refusal}\n  --trust B takes one backend's word")
-    else:
-        recording = Recording(
-            subject.source,
-            prepared.inputs,
-            agreement.outputs,
-            agreement.witnesses,
-            int64,
-            golden_dir,
-            allowed.allow,
-        )
-        if stored is None:
-            write_new_case(folder, recording)
-        else:
-            update_case(stored, recording)
-        lines.append(f"recorded {folder}")
-    outcome = {"case": None if agreement.refusal else str(folder), "message": agreement.refusal or None}
-    console.answer(as_json, outcome | documents.results(agreement.results), lines)
-    return agreement.exit_status
-
-
-def _plan(operands: tuple[str, ...], folder: Path | None, update: bool) -> tuple[Path, Case | None, Case]:
-    """The folder, the case that it holds if that is to be updated, and what to run."""
     if update and folder is None and len(operands) == 1:
         folder, operands = Path(operands[0]), ()
     if folder is None or not (operands or update):
         raise click.UsageError("record takes MODULE FN [INPUT]... -o CASE, or --update CASE")
-    if update and (not operands or case_file_in(folder)):
-        if folder.is_file() and folder.suffix.lower() != ".toml":
-            raise BadInput(f"{folder} is not a case folder")
-        stored = read_case(folder)
-        subject = options.subject(operands) if operands else stored
-        if not subject.inputs:
-            subject = replace(subject, inputs=stored.inputs, folder=stored.folder)
-        return folder, stored, stored if subject.path == stored.path else subject
-    refuse_overwrite(
-        folder, "pass --update to record it again" if case_file_in(folder) else "choose a new folder"
-    )
-    return folder, None, options.subject(operands)
+    allowed = Tolerance(allow=tuple(word.lower() for word in split_commas(allow)))
+    request = Request(folder, update, backends, trust, allowed, int64, golden_dir)
+    with Session(settings, backends) as session:
+        given = options.subject(operands) if operands else None
+        recorded = record_case(session, given, request, Generation(seed, shapes))
+    for note in recorded.notes:
+        console.log(f"note: {note}")
+    if not recorded:
+        console.log(f"error: nothing was recorded: {recorded.message}\n  --trust B takes one backend's word")
+    lines = [*text.describe_backends(recorded.results), *[f"recorded {folder}"] * bool(recorded)]
+    outcome = {"case": str(folder) if recorded else None, "message": recorded.message or None}
+    console.answer(as_json, outcome | documents.results(recorded.results), lines)
+    return recorded.exit_status

@@ -1,0 +1,98 @@
+"""The fixture `xladiff_golden`: a function's outputs against those that were recorded for its test."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from xladiff.api.arguments import Words, loosened
+from xladiff.api.checking import check
+from xladiff.api.recording import record
+from xladiff.api.results import Verdict
+from xladiff.corpus.case_file import case_file_in, read_case
+from xladiff.corpus.goldens import read_goldens
+from xladiff.frontends.python import Subject, case_of
+from xladiff.model.backend import BackendSpec, parse_backends
+from xladiff.model.case import Case
+from xladiff.model.verdict import Status
+
+_LONGEST_NAME = 100
+
+
+class Goldens:
+    """Of one test. They lie beside its file, in `goldens/FILE/TEST`."""
+
+    def __init__(self, request: pytest.FixtureRequest) -> None:
+        self._option, self._calls = request.config.getoption, 0
+        self._test = request.node.nodeid.partition("::")[2]
+        self._home = request.path.parent / "goldens" / request.path.stem
+
+    def __call__(
+        self,
+        program: Any,
+        *inputs: Any,
+        function: str | None = None,
+        kwargs: Mapping[str, Any] | None = None,
+        x64: bool | None = None,
+        backends: Words = (),
+        ulp: int = 0,
+        atol: float = 0.0,
+        rtol: float = 0.0,
+        allow: Words = (),
+    ) -> None:
+        __tracebackhide__ = True
+        self._calls += 1
+        folder = self._home / _folder_name(self._test, self._calls)
+        specs = parse_backends(backends) or parse_backends(self._option("xladiff_backend") or "cpu")
+        subject = Subject(program, inputs, None, function, kwargs, x64)
+        traced = [loosened(case_of(subject, [specs[0]])[0], ulp, atol, rtol, allow)]
+        traced += [replace(case_of(subject, [spec])[0], tolerance=traced[0].tolerance) for spec in specs[1:]]
+        may_update = self._option("xladiff_update")
+        if case_file_in(folder) is None:
+            if not (may_update or self._option("xladiff_record")):
+                pytest.fail(f"{folder} has no golden yet\n  record it with --xladiff-record", pytrace=False)
+            self._record(traced[0], specs[0], folder)
+        elif may_update and not self._check(traced[0], specs[0], folder):
+            self._record(traced[0], specs[0], folder)
+        for case, spec in zip(traced, specs, strict=True):
+            if not (verdict := self._check(case, spec, folder)):
+                hint = f"\n  if {spec} is right now, take its result with --xladiff-update"
+                is_curable = spec == specs[0] and verdict.status in (Status.DIFFERS, Status.INVALID)
+                pytest.fail(f"{verdict}{hint * is_curable}", pytrace=False)
+
+    def _record(self, case: Case, backend: BackendSpec, folder: Path) -> None:
+        __tracebackhide__ = True
+        options = {"update": True, "timeout": self._option("xladiff_timeout")}
+        recorded = record(case, output=folder, backends=str(backend), trust=str(backend), **options)
+        if not recorded:
+            pytest.fail(str(recorded), pytrace=False)
+
+    def _check(self, case: Case, backend: BackendSpec, folder: Path) -> Verdict:
+        """The function is traced anew, so that a change in it, or in jax's lowering, is what gets tested."""
+        stored = read_case(folder)
+        current = replace(
+            stored,
+            source=case.source,
+            inputs=case.inputs,
+            expected=read_goldens(stored),
+            folder=case.folder,
+            tolerance=stored.tolerance | case.tolerance,
+            provenance={key: value for key, value in stored.provenance.items() if key != "module_sha256"},
+            path=None,
+            ignore_tolerances=self._option("xladiff_exact"),
+        )
+        verdict = check(current, backend=str(backend), timeout=self._option("xladiff_timeout"))
+        return replace(verdict, hint="", command="") if "record --update" in verdict.hint else verdict
+
+
+def _folder_name(test: str, call: int) -> str:
+    """Names that differ only in what a file system would lose get a hash, to stay apart."""
+    plain = test.replace("::", ".")
+    safe = re.sub(r"[^\w.\[\]=+-]", "_", plain, flags=re.ASCII)[:_LONGEST_NAME]
+    if safe != plain or re.search(r"\[.*[A-Z]", plain):
+        safe += "-" + hashlib.sha256(test.encode(errors="replace")).hexdigest()[:8]
+    return safe + f"~{call}" * (call > 1)
