@@ -1,7 +1,9 @@
 """`check`, `diff` and `assert_exact`."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from xladiff.api.arguments import Sizes, Words, generation_of, loosened, positive, settings_of
@@ -9,9 +11,11 @@ from xladiff.api.results import Diff, Verdict
 from xladiff.errors import BadInput
 from xladiff.execution.session import Session
 from xladiff.frontends.python import Subject, case_of
+from xladiff.frontends.pytrees import leaves_of, values_of
 from xladiff.judge import check as checking
 from xladiff.judge.commands import command_for
 from xladiff.model.backend import BackendSpec, parse_backends
+from xladiff.model.case import Case
 from xladiff.model.verdict import Status
 
 
@@ -55,6 +59,7 @@ def diff(
     function: str | None = None,
     kwargs: Mapping[str, Any] | None = None,
     x64: bool | None = None,
+    against: Any = None,
     backends: Words = (),
     ulp: int = 0,
     atol: float = 0.0,
@@ -71,16 +76,36 @@ def diff(
     """Run a program on several backends, by default all that are present, and compare them.
 
     With no inputs, it runs on `trials` generated sets. The result is true only if the backends agree.
+    `against` is a second program, or a module and the name of its function: each backend, by default cpu,
+    then runs both on the same inputs, and the two programs are compared.
     """
-    from xladiff.judge.diff import diff as compare_backends  # the gate does without the reference
+    from xladiff.judge.against import diff_against  # the gate does without the reference
+    from xladiff.judge.diff import diff as compare_backends
 
     specs = parse_backends(backends)
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), specs)
     case = loosened(case, ulp, atol, rtol, allow)
+    other = (
+        None
+        if against is None
+        else _other_case(against, Subject(program, inputs, None, None, kwargs, x64), specs)
+    )
     generation = generation_of(seed, shapes)
     with Session(settings_of(timeout, memory_limit, jobs), specs) as session:
         counts = None if trials is None else positive(trials, "trials"), positive(repeat, "repeat")
+        if other is not None:
+            return Diff.of(diff_against(session, (case, other), specs, generation, *counts), notes)
         return Diff.of(compare_backends(session, case, specs, generation, *counts), notes)
+
+
+def _other_case(against: Any, first: Subject, backends: Sequence[BackendSpec]) -> Case:
+    program, function = against if isinstance(against, tuple) and len(against) == 2 else (against, None)
+    if isinstance(program, str | os.PathLike | bytes | bytearray | Case):
+        values = [*first.inputs, first.kwargs] if first.kwargs else first.inputs
+        is_abstract = any(type(leaf).__name__ == "ShapeDtypeStruct" for leaf in leaves_of(values))
+        case = case_of(Subject(program, function=function), backends)[0].without_values()
+        return case if is_abstract else replace(case, inputs=values_of(values, "input"), folder=Path())
+    return case_of(replace(first, program=program, function=function), backends)[0]
 
 
 def assert_exact(

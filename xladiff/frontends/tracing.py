@@ -128,7 +128,9 @@ def _case(staged: Any, name: str, leaves: Sequence[Any], expected: Any) -> Case:
         raise BadInput(f"the function takes {len(signature)} arrays, but got {len(leaves)}")
     lowering = Lowering(staged._lowering)
     source = Source(f"<{name}>", lowering.bytecode(), compile_options=as_compile_options(lowering.options))
-    case = Case(source.label, source, expected=goldens)
+    numbers = list(range(len(signature)))
+    takes_all = [each for each in lowering.passed(numbers) if type(each) is int] == numbers
+    case = Case(source.label, source, expected=goldens, takes_all_arguments=takes_all)
     abstract = [isinstance(leaf, jax.ShapeDtypeStruct) for leaf in leaves]
     if any(abstract) and not all(abstract):
         raise BadInput("some inputs are arrays and some only shapes", "give all as arrays, or none")

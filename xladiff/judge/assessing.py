@@ -25,7 +25,7 @@ class BySpec:
     agrees: tuple[bool, ...]  # for each answer, whether it has the very bits
 
 
-def _graph(program: Program) -> Graph:
+def graph_of(program: Program) -> Graph:
     from xladiff.program.forms import as_graph  # the parent imports this module too, and has no jaxlib
 
     return unsharded(as_graph(program))
@@ -37,14 +37,14 @@ def assess_sides(
     sides: Sequence[tuple[Sequence[Array | None], FloatModel]],
     max_steps: int | None,
 ) -> list[Assessment]:
-    envelope = Envelope(_graph(program), inputs, max_steps)
+    envelope = Envelope(graph_of(program), inputs, max_steps)
     return [envelope.judge(outputs, model) for outputs, model in sides]
 
 
 def compare_with_spec(
     program: Program, inputs: Outputs, answers: Sequence[Outputs], max_steps: int
 ) -> BySpec:
-    evaluation = evaluate(_graph(program), inputs, max_steps=max_steps, keep_values=False)
+    evaluation = evaluate(graph_of(program), inputs, max_steps=max_steps, keep_values=False)
     types = list(map(TensorType.of, evaluation.outputs))
     fitting = [answer for answer in answers if list(map(TensorType.of, answer)) == types]
     liberties, are_equal = frozenset[Liberty](), len(fitting) == len(answers)

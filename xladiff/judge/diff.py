@@ -8,20 +8,16 @@ from xladiff.errors import XladiffError, counted
 from xladiff.execution.session import Session
 from xladiff.judge.backend_outputs import BackendOutput, default_backends, run_on
 from xladiff.judge.check import compare, failed, unless_edited
-from xladiff.judge.commands import command_for
 from xladiff.judge.preparing import Generation, Prepared, prepare
 from xladiff.judge.rounding import GOLDEN, described, is_comparable, with_rounding
+from xladiff.judge.trials import command_to_repeat, run_trials
 from xladiff.judge.voting import Group, Vote, group, vote
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict, worst
 from xladiff.reference import Assessment
-from xladiff.values.generated import STYLES
 from xladiff.values.types import Array
-
-_ELEMENTS_FOR_EDGES = 256
-_MOST_ROUNDS = 40
 
 
 def diff(
@@ -39,66 +35,13 @@ def diff(
     except XladiffError as error:
         results = tuple(failed(case.name, backend, error) for backend in backends or [CPU])
         return Diff(results, results[0].exit_status, reason=error.message)
-    outcome = _run_trials(session, prepared, asked, trials or _default_trials(prepared), repeat)
+    outcome = run_trials(
+        prepared, trials, lambda each, given_up: _trial(session, each, asked, given_up, repeat)
+    )
     statuses = [result.exit_status for result in outcome.results if backends or result.fails_sweep]
     status = worst([outcome.exit_status, *statuses])
-    command = ""
-    if status != PASS:
-        options = ["--repeat", str(repeat)] * (repeat > 1) + ["--trials", "1"] * (outcome.seed is not None)
-        again = prepared.generation and replace(prepared.generation, seed=outcome.seed or 0)
-        command = command_for("diff", case, asked, *options, generation=again)
+    command = "" if status == PASS else command_to_repeat(prepared, outcome, asked, repeat)
     return replace(outcome, exit_status=status, notes=(*notes, *outcome.notes), command=command)
-
-
-def _default_trials(prepared: Prepared) -> int:
-    """Each style of values once, and more often where the inputs are too small to hold the edges."""
-    # Every further set of edge values is one more chance of a loop that never ends.
-    if "stablehlo.while" in prepared.program.ops:
-        return len(STYLES)
-    largest = max([1, *(array.size for array in prepared.inputs)])
-    return len(STYLES) * min(_MOST_ROUNDS, -(-_ELEMENTS_FOR_EDGES // largest))
-
-
-def _run_trials(
-    session: Session, prepared: Prepared, backends: Sequence[BackendSpec], trials: int, repeat: int
-) -> Diff:
-    """Stops at the first trial that differs. A backend that has failed is not asked again."""
-    done: list[Diff] = []
-    given_up: dict[str, Verdict] = {}
-    for number in range(trials if prepared.generation else 1):
-        if number and prepared.generation:
-            prepared = prepared.reseeded(prepared.generation.seed + 1)
-        done.append(_trial(session, prepared, backends, given_up, repeat))
-        if any(result.status.wrong_bits for result in done[-1].results):
-            return replace(done[-1], trials=len(done))
-        given_up |= {result.backend: result for result in done[-1].results if result.fails_sweep}
-    return _merged(done)
-
-
-def _merged(trials: Sequence[Diff]) -> Diff:
-    """Trials of which none differs, as one."""
-
-    def weight(result: Verdict) -> tuple[bool, bool, bool, int]:
-        doubt = (
-            [Rounding.UNKNOWN, Rounding.BEYOND].index(result.rounding) + 1
-            if result.rounding in (Rounding.UNKNOWN, Rounding.BEYOND)
-            else 0
-        )
-        return result.fails_sweep, result.status.passed, result.status is Status.WITHIN_TOLERANCE, doubt
-
-    by_backend = list(zip(*(trial.results for trial in trials), strict=True))
-    results = tuple(max(results, key=weight) for results in by_backend)
-    notes = [
-        f"{result.backend} sat out a trial: {result.message}"
-        for kept, results in zip(results, by_backend, strict=True)
-        for result in results
-        if kept.status.passed and not result.status.passed
-    ]
-    troubled = [trial for trial in trials if any(result.fails_sweep for result in trial.results)]
-    shown = troubled[0] if troubled else min(trials, key=lambda trial: trial.exit_status)
-    return replace(
-        shown, results=results, notes=tuple(dict.fromkeys([*shown.notes, *notes])), trials=len(trials)
-    )
 
 
 def _trial(
@@ -147,6 +90,8 @@ def _trial(
         for r in results
         if r.backend in unstable or (r.status is Status.DIFFERS and r.backend in losers)
     ]
+    if any(result.blameless and result.status.wrong_bits for result in results):
+        suspects, reason = [], "the program itself gives its devices unequal copies of a replicated value"
     return Diff(
         results,
         PASS if len(answered) > 1 else NO_VERDICT,

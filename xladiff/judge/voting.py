@@ -19,7 +19,7 @@ from xladiff.values.types import Array
 # Both generate code with LLVM, contract multiply-adds and flush subnormals.
 _ALIKE_IN_FLOATS = {XLA, IREE}
 # Where rounding was not asked for, a long loop is not worth the reference's time.
-_MOST_STEPS = 200_000
+MOST_STEPS = 200_000
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def group(
     if prepared.expected:
         sides.append((prepared.expected, golden_model(prepared, max(models, key=lambda model: model.laxity))))
     assessments = assess(
-        session, prepared.program, prepared.inputs, sides, None if prepared.allows_rounding else _MOST_STEPS
+        session, prepared.program, prepared.inputs, sides, None if prepared.allows_rounding else MOST_STEPS
     )
     groups = [Group(tuple(each), assessment) for each, assessment in zip(alike, assessments, strict=False)]
     return sorted(groups, key=lambda found: -len(found.families)), assessments[
@@ -124,7 +124,7 @@ def _by_spec(session: Session, prepared: Prepared, groups: Sequence[Group]) -> B
     with contextlib.suppress(XladiffError):
         answers = [found.outputs for found in groups]
         return session.reader(WORKER).apply(
-            compare_with_spec, prepared.program, prepared.inputs, answers, _MOST_STEPS
+            compare_with_spec, prepared.program, prepared.inputs, answers, MOST_STEPS
         )
     return None
 

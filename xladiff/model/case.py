@@ -81,6 +81,7 @@ class Case:
     input_names: tuple[str, ...] = ()  # pytree paths, in place of any that the module has
     output_names: tuple[str, ...] = ()
     is_snapshot: bool = False  # of XLA's, which may lack a result, and is then compared with another backend
+    takes_all_arguments: bool = True  # False where jax has left out some of a function's
 
     def without_values(self) -> "Case":
         """For a run on generated inputs, to which neither its golden nor its provenance applies."""

@@ -89,7 +89,7 @@ class Verdict:
 
     @staticmethod
     def of_error(case: str, backend: str, error: errors.XladiffError) -> "Verdict":
-        ours = isinstance(error, errors.InternalError)
+        ours = isinstance(error, errors.InternalError | UnequalDevices)
         return Verdict(case, backend, Status.of_error(error), error.message, error.hint, blameless=ours)
 
     def as_error(self) -> errors.XladiffError:

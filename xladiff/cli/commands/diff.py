@@ -18,6 +18,12 @@ from xladiff.triage.module_excerpts import gather_excerpts
 @click.command(short_help="Compare compilers with each other. Needs no golden.")
 @options.operands
 @options.backends(None)
+@click.option(
+    "--against",
+    nargs=2,
+    metavar="MODULE FN",
+    help="Compare with this program, on the same inputs. Default backend: cpu.",
+)
 @options.seed
 @click.option(
     "--trials",
@@ -35,6 +41,7 @@ from xladiff.triage.module_excerpts import gather_excerpts
 def diff(
     operands: tuple[str, ...],
     backends: list[BackendSpec],
+    against: tuple[str, str] | None,
     seed: int,
     trials: int | None,
     shapes: Shapes | None,
@@ -52,6 +59,7 @@ def diff(
     case = options.loosened(options.subject(operands), EXACT, exact)
     outcome = checking.diff(
         case,
+        against=against and (Path(against[0]), against[1]),
         backends=list(map(str, backends)),
         seed=seed,
         trials=trials,
@@ -75,7 +83,9 @@ def diff(
             ]
             loose = options.loosened(case, tolerance, exact)
             pages.write_diff(
-                html, outcome, gather_excerpts(session, [loose], explained, None, outcome.seed or 0)
+                html,
+                outcome,
+                gather_excerpts(session, [loose], [] if against else explained, None, outcome.seed or 0),
             )
     console.answer(as_json, documents.diff(outcome), [] if unread else text.describe_diff(outcome))
     return outcome.exit_status
