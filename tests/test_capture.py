@@ -1,5 +1,6 @@
 """From a running program to cases, and from another run of it to a verdict."""
 
+import functools
 import json
 import os
 import signal
@@ -13,7 +14,8 @@ import numpy as np
 import pytest
 
 import xladiff as api
-from tests.support import OTHER_PYTHON, needs_other_jax, started, table_of, wait_for, write, xladiff
+from tests.support import OTHER_PYTHON, ROOT, needs_other_jax, started, table_of, wait_for, write, xladiff
+from xladiff.hook.flags import split_flags
 
 X = np.arange(4, dtype=np.int32)
 TENTHS = np.arange(64, dtype=np.float32)
@@ -140,19 +142,58 @@ def test_an_upgrade_that_changes_the_lowering_is_caught(tmp_path):
 
 def test_other_flags_are_blamed_on_the_compiler(tmp_path):
     script = "import jax, numpy as np\njax.jit(lambda x: {'y': x / 10})(np.arange(64, dtype='f4'))"
-    command = (sys.executable, "-c", script)
-    assert xladiff("capture", "-o", tmp_path / "run", "--", *command).status == 0
-    flags = "XLA_FLAGS=--xla_disable_hlo_passes=algsimp"
-    outcome = xladiff("capture", "--against", tmp_path / "run", "--", "env", flags, *command)
+    run, flagged = tmp_path / "run", tmp_path / "flagged"
+    with api.capture(run):
+        jax.jit(lambda x: {"y": x / 10})(TENTHS)
+    flags = "XLA_FLAGS=--xla_disable_hlo_passes=algsimp --xla_cpu_max_isa=AVX2"
+    outcome = xladiff(
+        "capture", "--against", run, "-o", flagged, "--", "env", flags, sys.executable, "-c", script
+    )
     assert outcome.status == 1 and "XLA_FLAGS: none -> --xla_disable" in outcome.out
     assert "output 0 (y) differs" in outcome.out and "the compiler changed" in outcome.out
-    words = ("--against", tmp_path / "run", "--allow", "rounding", "--json", "--", "env", flags, *command)
-    outcome = xladiff("capture", *words)
-    assert (outcome.status, outcome.statuses, outcome.result["rounding"]) == (
-        0,
-        ["within-tolerance"],
-        "within",
+    assert "rounding: within" in outcome.out
+    explain = f"xladiff explain {run}/lambda-0 -b cpu+xla_disable_hlo_passes=algsimp"
+    assert f"next: XLA_FLAGS=--xla_cpu_max_isa=AVX2 {explain}" in outcome.out
+    # A case holds the flags that it can, and so replays without them.
+    assert "set them again for a replay: --xla_cpu_max_isa=AVX2" in outcome.err
+    assert table_of(flagged / "lambda-0")["compile_options"] == {"xla_disable_hlo_passes": "algsimp"}
+    assert api.check(flagged / "lambda-0")
+
+
+def test_only_flags_that_xla_takes_as_options_go_into_a_case():
+    flags = "--xla_dump_to='a b' --xla_no_such_option=1 --xla_cpu_enable_fast_math --xla_gpu_cuda_data_dir=/x"
+    assert split_flags(flags, jax.devices()[0]) == (
+        {"xla_cpu_enable_fast_math": "true"},
+        "--xla_no_such_option=1 --xla_gpu_cuda_data_dir=/x",
     )
+
+
+def test_a_case_that_rounds_otherwise_without_its_print_accuses_nobody(tmp_path):
+    def printing(a, by=1):
+        product = a * a[::-1]
+        jax.debug.callback(lambda _: None, product)
+        return product + a * by
+
+    def quiet(a):
+        jax.debug.callback(lambda _: None, a)
+        return a * 2
+
+    x = np.random.default_rng(0).standard_normal(256, np.float32)
+    with api.capture(tmp_path) as run:
+        jax.jit(printing)(x), jax.jit(quiet)(x)
+    fused, plain = map(api.check, run.cases)
+    assert fused and plain.status == "exact" and "tolerance" not in table_of(run.cases[1])
+    assert ("the cases of printing give other bits" in str(run)) == (fused.status == "within-tolerance")
+    with pytest.raises(AssertionError, match="differs"), api.capture(against=tmp_path):
+        jax.jit(functools.wraps(printing)(lambda a: printing(a, 1 + 2**-23)))(x)
+
+
+def test_a_large_module_is_the_same_wherever_its_script_lies(tmp_path):
+    script = "import jax\ndef f(i): return jax.numpy.asarray(weights)[i]\njax.jit(f)(1)"
+    with api.capture(tmp_path):
+        for name in ("here.py", "there.py"):
+            exec(compile(script, name, "exec"), {"weights": np.arange(1 << 19, dtype=np.int32)})
+    assert names(tmp_path) == ["f-0", "f-1"]
 
 
 def test_a_command_that_fails_or_makes_no_call_does_not_pass(tmp_path):
@@ -183,8 +224,12 @@ def test_bad_input_loses_nothing(tmp_path):
         assert xladiff("capture", *words).status == 2, words
     assert notes.exists() and not (tmp_path / "new").exists()
     assert xladiff("capture", "-o", run, "--force", "--", "true").status == 0
-    write(run / "calls.jsonl", "[]\n")
-    assert "damaged" in xladiff("capture", "--against", run, "--", "true").err
+    stored = json.loads((ROOT / "tests/stored/capture-1/calls.jsonl").read_text().splitlines()[0])
+    for line in [[], stored | {"step": "0"}, stored | {"inputs": None}, stored | {"case": "../mine"}]:
+        write(run / "calls.jsonl", json.dumps(line) + "\n")
+        assert "damaged" in xladiff("capture", "--against", run, "--", "true").err
+    write(run / "capture.json", '{"schema": 2}')
+    assert "upgrade xladiff" in xladiff("capture", "--against", run, "--", "true").err
 
 
 def test_calls_are_chosen_by_name_and_step_and_then_take_the_fast_path(tmp_path):
@@ -297,9 +342,7 @@ class TestAgainst:
             calls(1, 1)
         report = self.run(tmp_path, lambda: calls(2, 2))
         assert "differs on equal inputs is step 0 of produce" in report and "the lowering changed" in report
-        assert (
-            "innocent-0 on cpu: it got other inputs in this run; on the recorded ones it is exact" in report
-        )
+        assert "innocent-0 on cpu: it got other inputs in this run (a); on the recorded ones it is" in report
         assert f"differs: {tmp_path / 'finish-0'}" in report
 
     def test_a_real_change_is_not_taken_for_rounding(self, tmp_path):
@@ -310,12 +353,40 @@ class TestAgainst:
         assert run.results[0].passed
         report = self.run(tmp_path, lambda: jax.jit(lambda a: a / 10.001)(TENTHS), allow="rounding")
         assert "beyond rounding" in report
+        report = self.run(tmp_path, lambda: jax.jit(lambda a: jnp.abs(a) / 11)(TENTHS))
+        assert "ops: abs 0 -> 1" in report
 
     def test_a_run_that_does_not_repeat_has_no_verdict(self, tmp_path):
         double = jax.jit(lambda a: a * 2)
         with api.capture(tmp_path):
             double(X), double(X + 1)
         assert "no verdict" in self.run(tmp_path, lambda: (double(X), double(X + 2)))
+
+    def test_rounding_does_not_excuse_other_inputs_that_came_before_it(self, tmp_path):
+        def steps(divide, first):
+            step = jax.jit(lambda a: divide(a) + 1)
+            step(step(first))
+
+        def otherwise(a):
+            return jax.lax.optimization_barrier(a / 3) * 0.3
+
+        with api.capture(tmp_path):
+            steps(lambda a: a / 10, TENTHS)
+        with api.capture(against=tmp_path, allow="rounding") as run:
+            steps(otherwise, TENTHS)
+        assert [result.status for result in run.results] == ["within-tolerance"] * 2
+        assert "1 call got other inputs" in str(run)
+        report = self.run(tmp_path, lambda: steps(otherwise, TENTHS + 1), allow="rounding")
+        assert "no earlier difference explains that" in report
+
+    def test_a_function_whose_types_changed_does_not_pass(self, tmp_path):
+        def model(a):
+            return a * 2
+
+        with api.capture(tmp_path):
+            jax.jit(lambda a: a + 1)(X), jax.jit(model)(X)
+        report = self.run(tmp_path, lambda: (jax.jit(lambda a: a + 1)(X), jax.jit(model)(TENTHS)))
+        assert "no verdict: model takes arrays of other types" in report
 
     def test_a_change_in_a_one_op_program_is_seen(self, tmp_path):
         def calls():

@@ -10,6 +10,7 @@ from xladiff.errors import BadInput
 from xladiff.frontends.capture import read_capture
 from xladiff.hook.plan import Plan
 from xladiff.judge.capturing import capturing, choice_of
+from xladiff.judge.dropped_prints import allow_rounding_where_needed
 from xladiff.judge.rerun import compare_runs
 from xladiff.report import captures
 
@@ -78,7 +79,8 @@ def capture(
                 outcome.not_kept = tuple(
                     (call.function, call.reason) for call in captured.calls if call.reason
                 )
-                outcome._report += captures.describe_capture(captured)
+                loosened = allow_rounding_where_needed(captured, settings)
+                outcome._report += captures.describe_capture(captured, loosened)
         if run.earlier is not None:
             rerun = compare_runs(run.earlier, captured, tolerance, settings)
             outcome.results = tuple(Verdict.of(result.verdict) for result in rerun.results)

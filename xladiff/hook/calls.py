@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 CALLS_FILE = "calls.jsonl"
 ARRAYS_FOLDER = "arrays"
@@ -42,6 +42,8 @@ class Call:
     case: str = ""  # the name of its folder
     reason: str = ""  # why it has none, if it was to have one
     made_nan: bool = False
+    had_prints: bool = False  # which its case lacks
+    other_flags: str = ""  # those of XLA_FLAGS that its case cannot hold
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -49,7 +51,16 @@ class Call:
     @staticmethod
     def from_json(text: str | bytes) -> "Call":
         fields = json.loads(text)
-        for key in ("inputs", "outputs"):
-            if fields[key] is not None:
-                fields[key] = tuple(Value(*value) for value in fields[key])
-        return Call(**fields | {"setup": Setup(**fields["setup"])})
+        fields["inputs"] = tuple(Value(*value) for value in fields["inputs"])
+        if fields["outputs"] is not None:
+            fields["outputs"] = tuple(Value(*value) for value in fields["outputs"])
+        call = Call(**fields | {"setup": Setup(**fields["setup"])})
+        for record in (call, call.setup, *call.inputs, *(call.outputs or ())):
+            _check_types(record)
+        return call
+
+
+def _check_types(record: Any) -> None:
+    for name, wanted in type(record).__annotations__.items():
+        if wanted in (str, int, bool) and type(getattr(record, name)) is not wanted:
+            raise ValueError(f"a call's {name} is of the wrong type")

@@ -9,7 +9,7 @@ from typing import Any
 
 import jax
 from jax._src.interpreters import mlir
-from jaxlib.mlir import ir
+from jaxlib.mlir import ir, passmanager
 
 from .signature import TOKEN, Slot, inputs_of, outputs_of
 
@@ -37,13 +37,13 @@ class Lowering:
         self._constants = list(computation.const_args)
         self._kept = sorted(arguments["kept_var_idx"])
         self._lowered = computation._hlo
-        self._has_callbacks = bool(arguments["host_callbacks"])
+        self.has_callbacks = bool(arguments["host_callbacks"])
         self._is_polymorphic = getattr(arguments.get("shape_poly_state"), "uses_dim_vars", False)
 
     @cached_property
     def _module(self) -> Any:
         module = mlir.refine_polymorphic_shapes(self._lowered) if self._is_polymorphic else self._lowered
-        return _without_prints(module) if self._has_callbacks else module
+        return _without_prints(module) if self.has_callbacks else module
 
     @cached_property
     def _main(self) -> Any:
@@ -67,17 +67,14 @@ class Lowering:
 
     def code(self) -> bytes:
         """As it is stored."""
-        return self._printed(with_locations=True)
+        return _printed(self._module)
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self._printed(with_locations=False)).hexdigest()
-
-    def _printed(self, with_locations: bool) -> bytes:
-        code = self.bytecode()
-        if len(code) > _MOST_BYTES_AS_TEXT:
-            return code
-        return bytes(self._module.operation.get_asm(binary=True, enable_debug_info=with_locations))
+        """The same wherever the script lies."""
+        module = self._module.operation.clone(ip=False)
+        passmanager.PassManager.parse("builtin.module(strip-debuginfo)", module.context).run(module.operation)
+        return hashlib.sha256(_printed(module)).hexdigest()
 
     @cached_property
     def has_one_op(self) -> bool:
@@ -105,6 +102,13 @@ def _configured() -> dict[str, Any]:
     if (level := settings.get("jax_optimization_level", "UNKNOWN")) != "UNKNOWN":
         options["optimization_level"] = level
     return options
+
+
+def _printed(module: Any) -> bytes:
+    code = bytes(mlir.module_to_bytecode(module))
+    if len(code) > _MOST_BYTES_AS_TEXT:
+        return code
+    return bytes(module.operation.get_asm(binary=True, enable_debug_info=True))
 
 
 def _ops(module: Any) -> list[Any]:

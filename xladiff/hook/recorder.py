@@ -15,6 +15,7 @@ import jaxlib.version
 import numpy as np
 
 from .calls import Call, Setup, Value
+from .flags import Flags, split_flags
 from .intercept import Interceptor, OnOutputs
 from .lowering import Lowering
 from .options import as_text, is_storable
@@ -124,7 +125,7 @@ class _Program:
             case = self._recorder.store.write_case(call, lowering.code(), self._table(call), buffers)
         except (Full, OSError) as error:
             return replace(call, reason=_trouble(error))
-        return replace(call, case=case)
+        return replace(call, case=case, had_prints=lowering.has_callbacks, other_flags=self._flags.rest)
 
     def _table(self, call: Call) -> dict[str, Any]:
         setup, lowering = call.setup, self._lowering
@@ -133,7 +134,7 @@ class _Program:
             "output_names": [slot.name for slot in lowering.outputs],
             "description": f"step {call.step} of {call.function}" + f", at {call.source}" * bool(call.source),
             "tags": ["captured", f"function:{call.function}", *["first-nan"] * call.made_nan],
-            "compile_options": self._options,
+            "compile_options": self._flags.options | self._options,
             "provenance": {
                 "xladiff": self._recorder.plan.version,
                 "backends": [{"backend": setup.platform, "version": setup.jaxlib, "device": setup.device}],
@@ -147,6 +148,10 @@ class _Program:
     def _options(self) -> dict[str, str]:
         texts = {name: as_text(value) for name, value in sorted(self._lowering.options.items())}
         return {name: text for name, text in texts.items() if is_storable(name, text)}
+
+    @cached_property
+    def _flags(self) -> Flags:
+        return split_flags(self._setup.xla_flags, jax.local_devices(backend=self._lowering.platform)[0])
 
     @cached_property
     def _setup(self) -> Setup:

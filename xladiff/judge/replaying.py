@@ -1,7 +1,8 @@
-"""Running a captured module under the compiler of a command that has just run, to see what changed."""
+"""Running a captured module under the compiler of a command that has just run."""
 
 import contextlib
 import os
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,26 +11,18 @@ from xladiff.compare.outputs import identical
 from xladiff.errors import Unsupported, XladiffError
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
-from xladiff.hook.calls import Call, Setup
+from xladiff.hook.calls import Call
+from xladiff.judge.commands import command_for
 from xladiff.judge.preparing import prepare
 from xladiff.judge.rounding import against_golden, described
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
-from xladiff.model.rerun import Changed
 from xladiff.model.run import Run
 from xladiff.model.verdict import Verdict
 from xladiff.reference import Assessment, Rounding
 from xladiff.values.types import Array
 
 _REPEATS = 3
-_SETUP_WORDS = {
-    "jax": "jax",
-    "jaxlib": "jaxlib",
-    "platform": "platform",
-    "device": "device",
-    "xla_flags": "XLA_FLAGS",
-    "options": "compile options",
-}
 
 
 class Unstable(Unsupported):
@@ -37,26 +30,48 @@ class Unstable(Unsupported):
 
 
 @dataclass(frozen=True)
-class Replayer:
-    """For one pair of calls. The later one is of this very run, so it may name the Python to use."""
+class Compiler:
+    """That of a call of this very run. A stored call is data, and may not name a Python to start."""
 
     settings: Settings
+    call: Call
+
+    @property
+    def backend(self) -> BackendSpec:
+        setup = self.call.setup
+        return BackendSpec.parse(setup.platform + f"@{setup.python}" * (setup.python != sys.executable))
+
+    @contextlib.contextmanager
+    def session(self) -> Iterator[Session]:
+        with _xla_flags(self.call.other_flags), Session(self.settings) as session:
+            yield session
+
+    def run(self, case: Case, repeat: int = 1) -> Run:
+        with self.session() as session:
+            prepared = prepare(session, case, self.backend)
+            return session.run(prepared.program, self.backend, prepared.inputs, repeat)
+
+
+@dataclass(frozen=True)
+class Replayer:
+    """For one pair of calls, with the compiler of the later one."""
+
+    compiler: Compiler
     earlier: Case
     later: Case
-    later_call: Call
 
     def later_on_earlier_inputs(self, later_outputs: Sequence[Array]) -> tuple[Array, ...]:
         self.confirm(later_outputs)
         case = replace(self.earlier, source=self.later.source, expected=(), provenance={})
-        return self._run(case).outputs
+        return self.compiler.run(case).outputs
 
     def earlier_under_later_compiler(self) -> tuple[Array, ...]:
         source = replace(self.earlier.source, compile_options=self.later.source.compile_options)
-        return self._run(replace(self.earlier, source=source)).outputs
+        return self.compiler.run(replace(self.earlier, source=source)).outputs
 
     def confirm(self, later_outputs: Sequence[Array]) -> None:
         """A replay shows nothing unless it gives what the command itself got."""
-        run = self._run(self.later, _REPEATS)
+        run = self.compiler.run(self.later, _REPEATS)
         if run.other_outputs is not None:
             raise Unstable("its result changes from one run to the next")
         if not identical(run.outputs, later_outputs):
@@ -64,27 +79,24 @@ class Replayer:
 
     def with_rounding(self, verdict: Verdict, outputs: Sequence[Array]) -> Verdict:
         """By the earlier module alone: a new one that is less accurate must not widen what passes."""
+        backend = self.compiler.backend
         try:
-            with self._session() as session:
-                prepared = prepare(session, self.earlier, self._backend)
-                return against_golden(session, prepared, self._backend, outputs, verdict)
+            with self.compiler.session() as session:
+                prepared = prepare(session, self.earlier, backend)
+                return against_golden(session, prepared, backend, outputs, verdict)
         except XladiffError as error:
             return described(verdict, Assessment(Rounding.UNKNOWN, reason=error.message))
 
-    def _run(self, case: Case, repeat: int = 1) -> Run:
-        with self._session() as session:
-            prepared = prepare(session, case, self._backend)
-            return session.run(prepared.program, self._backend, prepared.inputs, repeat)
-
-    @property
-    def _backend(self) -> BackendSpec:
-        setup = self.later_call.setup
-        return BackendSpec.parse(setup.platform + f"@{setup.python}" * (setup.python != sys.executable))
-
-    @contextlib.contextmanager
-    def _session(self) -> Iterator[Session]:
-        with _xla_flags(self.later_call.setup.xla_flags), Session(self.settings) as session:
-            yield session
+    def explain_command(self) -> str:
+        """Empty if the earlier case sets an option that no spelling of the later compiler takes back."""
+        before, now = self.earlier.source.compile_options, self.later.source.compile_options
+        if not dict(before).keys() <= dict(now).keys():
+            return ""
+        backend = self.compiler.backend.with_options(*(option for option in now if option not in before))
+        flags = self.compiler.call.other_flags
+        return f"XLA_FLAGS={shlex.quote(flags)} " * bool(flags) + command_for(
+            "explain", self.earlier, [backend]
+        )
 
 
 @contextlib.contextmanager
@@ -100,30 +112,3 @@ def _xla_flags(flags: str) -> Iterator[None]:
             os.environ.pop("XLA_FLAGS", None)
         else:
             os.environ["XLA_FLAGS"] = before
-
-
-def setup_changes(earlier: Setup, later: Setup) -> list[str]:
-    values = ((word, getattr(earlier, key), getattr(later, key)) for key, word in _SETUP_WORDS.items())
-    return [f"{word}: {old or 'none'} -> {new or 'none'}" for word, old, new in values if old != new]
-
-
-def what_changed(
-    earlier: Call, later: Call, experiment: tuple[Replayer, Sequence[Array], Sequence[Array]] | None
-) -> tuple[Changed | None, str]:
-    """With the evidence. `experiment` holds the earlier and the later outputs, on equal inputs."""
-    if earlier.module == later.module:
-        return "compiler", "jax made the very same module in both runs"
-    if replace(earlier.setup, jax="", python="") == replace(later.setup, jax="", python=""):
-        return "lowering", "jax made another module, for the same jaxlib, device and flags"
-    if experiment is None:
-        return None, "jax made another module, and XLA changed too; without both cases, nothing tells which"
-    replayer, before, after = experiment
-    try:
-        crossed = replayer.earlier_under_later_compiler()
-    except XladiffError as error:
-        return "lowering", f"jax made another module; the earlier one could not be tried: {error.message}"
-    if identical(crossed, before):
-        return "lowering", "the earlier module still gives the earlier bits, but jax now makes another one"
-    if identical(crossed, after):
-        return "compiler", "the earlier module now gives the new bits too"
-    return "both", "jax makes another module, and the earlier one now gives neither the old bits nor the new"

@@ -1,10 +1,9 @@
 """A capture against another run of its command, call by call."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.compare.tolerance import Tolerance
+from xladiff.compare.tolerance import EXACT, ROUNDING, Tolerance
 from xladiff.corpus.case_file import read_case
 from xladiff.corpus.goldens import read_goldens
 from xladiff.corpus.provenance import golden_was_edited
@@ -12,10 +11,11 @@ from xladiff.errors import BadInput, XladiffError
 from xladiff.execution.settings import Settings
 from xladiff.frontends.capture import Captured
 from xladiff.hook.calls import Call
+from xladiff.judge.changes import Experiment, changed_ops, setup_changes, what_changed
 from xladiff.judge.check import judge
 from xladiff.judge.matching import match
 from xladiff.judge.preparing import Prepared
-from xladiff.judge.replaying import Replayer, Unstable, setup_changes, what_changed
+from xladiff.judge.replaying import Compiler, Replayer, Unstable
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Program
@@ -46,22 +46,35 @@ def compare_runs(earlier: Captured, later: Captured, tolerance: Tolerance, setti
         if not pair.old.is_left_out or result.verdict.fails_sweep:
             judged.append((pair, result))
     results = [result for _, result in judged]
-    results += _alone(earlier, set(partners.values()), "this run made no such call")
-    results += _alone(replace(later, folder=earlier.folder), set(partners), "the capture has no such call")
-    reason = _doubt(earlier, judged)
+    gone, added = _alone(earlier, set(partners.values())), _alone(later, set(partners))
+    results += [_unmatched(call, "this run made no such call") for call in gone]
+    results += [_unmatched(call, "the capture has no such call") for call in added]
+    reason = _doubt(earlier, judged) or _retyped(gone, added, pairs)
     statuses = [result.verdict.exit_status for result in results if result.verdict.fails_sweep]
     changes = dict.fromkeys(line for pair in pairs for line in setup_changes(pair.old.setup, pair.new.setup))
     return Rerun(tuple(results), worst([*statuses, NO_VERDICT * bool(reason)]), reason, tuple(changes))
 
 
-def _alone(run: Captured, matched: set[int], why: str) -> list[CallResult]:
-    return [
-        CallResult(
-            call.function, call.step, Verdict(_title(call), call.setup.platform, Status.SKIPPED, message)
-        )
-        for index, call in enumerate(run.calls)
-        if index not in matched and not call.is_left_out and (message := f"it has no partner: {why}")
-    ]
+def _alone(run: Captured, matched: set[int]) -> list[Call]:
+    return [call for index, call in enumerate(run.calls) if index not in matched and not call.is_left_out]
+
+
+def _unmatched(call: Call, why: str) -> CallResult:
+    verdict = Verdict(_title(call), call.setup.platform, Status.SKIPPED, f"it has no partner: {why}")
+    return CallResult(call.function, call.step, verdict)
+
+
+def _retyped(gone: Sequence[Call], added: Sequence[Call], pairs: Sequence["_Pair"]) -> str:
+    """A function that both runs call has results that matter, so it must not slip through unseen."""
+    unmatched = {call.function for call in added} - {pair.old.function for pair in pairs}
+    return next(
+        (
+            f"{call.function} takes arrays of other types or shapes in this run, so it was not compared"
+            for call in gone
+            if call.function in unmatched and not call.of_jax
+        ),
+        "",
+    )
 
 
 def _title(call: Call) -> str:
@@ -72,17 +85,23 @@ def _doubt(earlier: Captured, judged: Sequence[tuple["_Pair", CallResult]]) -> s
     """Why the run cannot pass, even if no call differs."""
     compared = [pair.old for pair, result in judged if result.verdict.status is not Status.SKIPPED]
     has_own = any(not call.of_jax for call in earlier.calls)
-    if not any(not (has_own and call.of_jax) for call in compared):
+    if not compared and all(call.is_left_out for call in earlier.calls):
+        return f"{earlier.folder} holds no case to compare with; jax's one-op programs need --one-op"
+    if all(has_own and call.of_jax for call in compared):
         whose = "none of the command's own functions" if compared else "no call"
         return f"{whose} had a partner with equal inputs, so nothing was compared"
     if any(result.verdict.status.wrong_bits for _, result in judged):
         return ""
     has_drifted = False
     for pair, result in judged:
-        has_drifted |= result.verdict.status is Status.WITHIN_TOLERANCE
-        is_expected = bool(result.evidence) and (has_drifted or pair.is_concurrent)
-        if result.verdict.status is Status.SKIPPED and not is_expected:
+        is_tolerated = result.verdict.status is Status.WITHIN_TOLERANCE
+        # Steps that were not kept may have drifted as this one does.
+        is_expected = has_drifted or pair.is_concurrent or (is_tolerated and pair.follows_unkept_steps)
+        if result.verdict.status is Status.SKIPPED and not (result.evidence and is_expected):
             return f"{_title(pair.old)} was not compared: {result.verdict.message}"
+        if not (result.equal_inputs or is_expected):
+            return f"{_title(pair.old)} got other inputs in this run, and no earlier difference explains that"
+        has_drifted |= is_tolerated
     return ""
 
 
@@ -100,6 +119,10 @@ class _Pair:
         """Then chance decides which calls come first."""
         processes = {call.process for call in self.earlier.calls if call.module == self.old.module}
         return len(processes) > 1 or not self.old.on_main_thread
+
+    @property
+    def follows_unkept_steps(self) -> bool:
+        return self.old.step > 0 and not self.earlier.choice.has_step(self.old.step - 1)
 
     def result(self, is_known_to_differ: bool) -> CallResult:
         try:
@@ -119,7 +142,9 @@ class _Pair:
 
     def _case(self, run: Captured, call: Call) -> Case:
         case = read_case(run.folder / call.case)
-        return replace(case, tolerance=case.tolerance | self.tolerance)
+        # That tolerance is for a replay without the prints, and both of these runs had them.
+        is_for_replay = call.had_prints and case.tolerance == Tolerance(allow=(ROUNDING,))
+        return replace(case, tolerance=(EXACT if is_for_replay else case.tolerance) | self.tolerance)
 
     def _result(self, verdict: Verdict) -> CallResult:
         return CallResult(self.old.function, self.old.step, verdict, self.old.inputs == self.new.inputs)
@@ -129,7 +154,7 @@ class _Pair:
 
     def _replayer(self) -> Replayer:
         cases = self._case(self.earlier, self.old), self._case(self.later, self.new)
-        return Replayer(self.settings, *cases, self.new)
+        return Replayer(Compiler(self.settings, self.new), *cases)
 
     def _by_hashes(self) -> CallResult:
         if self.old.outputs == self.new.outputs:
@@ -141,7 +166,7 @@ class _Pair:
 
     def _on_recorded_inputs(self, is_known_to_differ: bool) -> CallResult:
         """After one difference all else has other inputs. So the new module gets the recorded ones."""
-        message = "it got other inputs in this run"
+        message = f"it got other inputs in this run{self._other_inputs()}"
         if is_known_to_differ or not (self.old.case and self.new.case):
             return self._plain(Status.SKIPPED, message)
         replayer = self._replayer()
@@ -153,6 +178,12 @@ class _Pair:
         if result.verdict.status is Status.EXACT:
             result = self._plain(Status.SKIPPED, f"{message}; on the recorded ones it is exact")
         return replace(result, evidence=(*result.evidence, f"{message}, and was run on the recorded ones"))
+
+    def _other_inputs(self) -> str:
+        names = self._case(self.earlier, self.old).input_names if self.old.case else ()
+        pairs = zip(names, self.old.inputs, self.new.inputs, strict=False)
+        other = [name for name, old, new in pairs if name and old != new]
+        return f" ({', '.join(other[:3])}{', ...' * (len(other) > 3)})" * bool(other)
 
     def _judged(self, outputs: Sequence[Array]) -> CallResult:
         replayer = self._replayer()
@@ -168,19 +199,23 @@ class _Pair:
         if prepared.golden_edited or verdict.status is Status.EXACT:
             return self._result(verdict)
         verdict = replayer.with_rounding(verdict, outputs)
-        with contextlib.suppress(XladiffError):
-            try:
-                replayer.confirm(read_goldens(replayer.later))
-            except Unstable as error:
-                if not verdict.passed:
-                    verdict = replace(verdict, status=Status.NONDETERMINISTIC)
-                return _blamed(self._result(verdict), None, error.message)
-        changed = what_changed(self.old, self.new, (replayer, goldens, outputs))
-        return _blamed(self._result(verdict), *changed)
+        try:
+            replayer.confirm(read_goldens(replayer.later))
+            is_faithful = True
+        except Unstable as error:
+            status = verdict.status if verdict.passed else Status.NONDETERMINISTIC
+            return _blamed(self._result(replace(verdict, status=status)), None, error.message)
+        except XladiffError:
+            is_faithful = False
+        experiment = Experiment(replayer, goldens, outputs, is_faithful)
+        changed, evidence = what_changed(self.old, self.new, experiment)
+        if changed == "compiler":
+            command = replayer.explain_command() if is_faithful and not verdict.passed else ""
+            return _blamed(self._result(replace(verdict, command=command)), changed, evidence)
+        return _blamed(self._result(verdict), changed, evidence, *changed_ops(case, replayer.later))
 
 
-def _blamed(result: CallResult, changed: Changed | None, evidence: str) -> CallResult:
+def _blamed(result: CallResult, changed: Changed | None, *evidence: str) -> CallResult:
     message = result.verdict.message + (f"; {_CHANGED[changed]}" if changed else "")
-    return replace(
-        result, verdict=replace(result.verdict, message=message), changed=changed, evidence=(evidence,)
-    )
+    verdict = replace(result.verdict, message=message)
+    return replace(result, verdict=verdict, changed=changed, evidence=evidence)

@@ -2,10 +2,12 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from xladiff.errors import counted
 from xladiff.frontends.capture import Captured
+from xladiff.hook.calls import Call
 from xladiff.model.rerun import CallResult, Rerun
 from xladiff.model.verdict import Status
 from xladiff.report import documents, text
@@ -40,11 +42,14 @@ def capture_document(captured: Captured) -> documents.Document:
     }
 
 
-def describe_capture(captured: Captured) -> Iterator[str]:
+def describe_capture(captured: Captured, loosened: Sequence[Call]) -> Iterator[str]:
+    """`loosened` are the calls whose cases allow rounding."""
     kept = [call for call in captured.calls if call.case]
-    functions = Counter(call.function for call in kept)
+    functions = Counter(call.function for call in kept if not call.of_jax)
     yield f"captured {counted(len(kept), 'call')} in {captured.folder}"
     yield from _capped([f"  {name}: {counted(number, 'case')}" for name, number in functions.most_common()])
+    if of_jax := Counter(call.function for call in kept if call.of_jax):
+        yield f"  jax's own functions: {counted(of_jax.total(), 'case')} ({text.few(list(of_jax))})"
     lost = Counter((call.function, call.reason) for call in captured.calls if call.reason)
     yield from _capped(
         [f"not kept: {counted(number, 'call')} of {name}: {why}" for (name, why), number in lost.items()]
@@ -54,8 +59,11 @@ def describe_capture(captured: Captured) -> Iterator[str]:
         yield "note: " + (
             "it ran only jax's one-op programs, which --one-op keeps" if has_small else _NO_CALLS
         )
-    for flags in dict.fromkeys(call.setup.xla_flags for call in kept if call.setup.xla_flags):
-        yield f"note: a replay gives the same bits only with the same XLA_FLAGS: {flags}"
+    for flags in dict.fromkeys(call.other_flags for call in kept if call.other_flags):
+        yield f"note: a case cannot hold these XLA_FLAGS, so set them again for a replay: {flags}"
+    if loosened:
+        names = text.few(list(dict.fromkeys(call.function for call in loosened)))
+        yield f"note: the cases of {names} give other bits without their prints, so they allow rounding"
     for call in kept:
         if call.made_nan:
             yield f"first NaN: step {call.step} of {call.function}"
@@ -89,11 +97,28 @@ def describe_rerun(rerun: Rerun) -> Iterator[str]:
     first = rerun.first_difference
     others = [each for each in rerun.results if each is not first and each.verdict.status is not Status.EXACT]
     others.sort(key=lambda each: not each.verdict.fails_sweep)
-    yield from _capped([text.headline(each.verdict) for each in others])
+    yield from _capped([text.headline(each.verdict) + _rounding(each) for each in others])
     yield from text.tally([each.verdict for each in rerun.results])
     if first is not None:
         yield f"the first call that differs on equal inputs is step {first.step} of {first.function}:"
-        yield from text.describe(first.verdict)
+        yield from text.describe(replace(first.verdict, command=""))
         yield from (f"  {line}" for line in first.evidence)
+        if first.verdict.command:
+            yield f"  next: {text.shell_line(first.verdict.command)}"
     if rerun.reason:
         yield f"no verdict: {rerun.reason}"
+    elif not rerun.exit_status:
+        yield from _limits_of_a_pass(rerun.results)
+
+
+def _rounding(result: CallResult) -> str:
+    verdict = result.verdict
+    return f" (rounding: {verdict.rounding})" if verdict.rounding and not verdict.passed else ""
+
+
+def _limits_of_a_pass(results: Sequence[CallResult]) -> Iterator[str]:
+    if alone := [result.function for result in results if result.equal_inputs is None]:
+        names = text.few(list(dict.fromkeys(alone)))
+        yield f"note: {counted(len(alone), 'call')} had no partner to be compared with: {names}"
+    if moved := sum(result.equal_inputs is False for result in results):
+        yield f"note: {counted(moved, 'call')} got other inputs, so the recorded ones were used in their place"

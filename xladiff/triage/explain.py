@@ -103,4 +103,6 @@ def _stages(run: FailingRun, found: Explanation) -> Iterator[Explanation]:
     yield (found := replace(found, passes=tuple(name for names in cures for name in names)))
     if prepared.expected and not found.golden_suspect and (cause is not Cause.HANG or cures):
         workaround = find_workaround(runner, prepared, cause, cures)
-        yield replace(found, workaround=workaround, xla_flags=as_xla_flags(workaround) if workaround else None)
+        yield replace(
+            found, workaround=workaround, xla_flags=as_xla_flags(workaround) if workaround else None
+        )

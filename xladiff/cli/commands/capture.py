@@ -10,10 +10,12 @@ from xladiff.execution.settings import Settings
 from xladiff.frontends.capture import read_capture, refuse_missing_program, run_command
 from xladiff.hook.plan import DEFAULT_CALLS, DEFAULT_DISK_LIMIT, Choice
 from xladiff.judge.capturing import capturing, choice_of
+from xladiff.judge.dropped_prints import allow_rounding_where_needed
 from xladiff.judge.rerun import compare_runs
 from xladiff.model.verdict import NO_VERDICT
 from xladiff.report import captures
 
+_SIGNALLED = 128
 _choice = options.grouped(
     "choice",
     choice_of,
@@ -77,7 +79,9 @@ def capture(
         document: dict[str, object] = {"command_status": status}
         if folder is not None:
             document |= captures.capture_document(captured)
-            for line in captures.describe_capture(captured):
+            was_stopped = status > _SIGNALLED  # then the user is waiting for the end
+            loosened = [] if was_stopped else allow_rounding_where_needed(captured, settings)
+            for line in captures.describe_capture(captured, loosened):
                 console.log(line)
         if run.earlier is None:
             console.answer(as_json, document, [])
