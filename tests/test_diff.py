@@ -8,6 +8,7 @@ from tests.support import (
     CASES,
     JAXLIB,
     OTHER_PYTHON,
+    add_case,
     binary,
     cases_in,
     gate_words,
@@ -123,3 +124,15 @@ def test_an_upgrade_that_changes_bits_is_found():
     other = f"cpu@{OTHER_PYTHON}"
     assert xladiff("devices", "-b", other, "--json").json["backends"][0]["version"] != JAXLIB
     assert xladiff("diff", *without_golden("max-of-clamp"), "-b", "cpu", "-b", other).status == 1
+
+
+@needs_other_jax
+def test_a_pass_on_another_jaxlib_says_that_the_lowering_is_not_compared(tmp_path):
+    case, other = add_case(tmp_path), f"cpu@{OTHER_PYTHON}"
+    for words in (
+        ["check", other, *gate_words(case)],
+        ["sweep", case, "-b", other],
+        ["diff", case, "-bcpu", "-b", other],
+    ):
+        outcome = xladiff(*words)
+        assert outcome.status == 0 and "capture --against" in outcome.out + outcome.err

@@ -58,6 +58,8 @@ def test_pytest_finds_what_a_sweep_finds(untidy):
     assert collected() == swept
     narrowed = collected("--ignore", "build", "--deselect", "dist", "-k", "not gone")
     assert narrowed == [name for name in swept if name not in ("build/a", "dist/b", "gone")]
+    write(untidy / "conftest.py", 'collect_ignore = ["outer"]')
+    assert collected() == [name for name in swept if not name.startswith("outer")]
 
 
 def test_an_expected_failure_does_not_cover_an_edited_golden(add, tmp_path):
@@ -173,6 +175,29 @@ def test_a_report_that_fails_late_takes_nothing_along(wrong, status, tmp_path):
     outcome = xladiff("sweep", case, "--junit", "/dev/full", "--html", tmp_path / "r.html", "--json")
     assert (outcome.status, len(outcome.statuses)) == (status, 1)
     assert "cannot write /dev/full" in outcome.err and (tmp_path / "r.html").exists()
+
+
+@pytest.mark.parametrize("command", ["explain", "audit", "bench", "diff -bcpu -breference"])
+def test_no_other_command_loses_its_results_to_a_page(command, tmp_path):
+    outcome = xladiff(*command.split(), add_case(tmp_path), "--html", "/dev/full", "--json")
+    assert (outcome.status, {*outcome.statuses}) == (2, {"exact"}) and "cannot write /dev/full" in outcome.err
+
+
+def test_bench_names_what_it_does_not_run(tmp_path):
+    add_case(tmp_path / "case")
+    write(tmp_path / "plain.mlir", binary("add"))
+    assert "not run: 1 module" in xladiff("bench", tmp_path, "--list").err
+
+
+def test_a_run_writes_all_of_its_outputs_or_none(tmp_path):
+    types = "tensor<i32>, tensor<i32>"
+    text = f"func.func @main(%a: tensor<i32>) -> ({types}) {{ return %a, %a : {types} }}"
+    words = ("run", "cpu", write(tmp_path / "m.mlir", text), "main", "-o", tmp_path / "out", "--force")
+    assert xladiff(*words, "i32=1").status == 0
+    (tmp_path / "out" / "out1.npy").unlink()
+    (tmp_path / "out" / "out1.npy").mkdir()
+    assert xladiff(*words, "i32=2").status == 2
+    assert np.load(tmp_path / "out" / "out0.npy") == 1 and len(os.listdir(tmp_path / "out")) == 2
 
 
 @pytest.mark.usefixtures("_faulty_backend")

@@ -135,7 +135,7 @@ def test_an_update_does_not_write_through_a_linked_case_file(add, tmp_path):
     assert xladiff("sweep", tmp_path / "a", copy, "--json").statuses == ["exact", "exact"]
 
 
-@pytest.mark.parametrize("step", ["write_bytes", "rename"])
+@pytest.mark.parametrize("step", ["open", "rename"])
 @pytest.mark.parametrize("is_update", [False, True])
 def test_a_record_that_fails_at_any_step_changes_nothing(step, is_update, add, tmp_path, monkeypatch):
     words = ("record", add, "main", "-o", tmp_path / "c" / "a", "--golden-dir", tmp_path / "g", *BOTH)
@@ -143,12 +143,13 @@ def test_a_record_that_fails_at_any_step_changes_nothing(step, is_update, add, t
         xladiff(*words, "4xi32=1", "4xi32=1")
     before, real, calls, failing = files_below(tmp_path), getattr(Path, step), 0, 0
 
-    def flaky(*arguments):
+    def flaky(*arguments, **options):
         nonlocal calls
-        calls += 1
-        if calls == failing:
-            raise OSError(28, "No space left on device")
-        return real(*arguments)
+        if step == "rename" or "wb" in arguments:
+            calls += 1
+            if calls == failing:
+                raise OSError(28, "No space left on device")
+        return real(*arguments, **options)
 
     monkeypatch.setattr(Path, step, flaky)
     for failing in range(1, 20):
@@ -158,6 +159,19 @@ def test_a_record_that_fails_at_any_step_changes_nothing(step, is_update, add, t
         assert (outcome.status, files_below(tmp_path)) == (2, before), failing
     assert failing > 1
     assert xladiff("sweep", tmp_path / "c").status == 0
+
+
+def test_a_fault_that_all_backends_share_is_neither_recorded_nor_passed(tmp_path):
+    subject = (CASES / "verdicts/modules/both-wrong.mlir", "main", "2xf32=0.1 2")
+    right = ("--", "1xf32=2", "2xf32=0.010000001 4")
+    if any(xladiff("check", backend, *subject, *right).status == 0 for backend in BOTH[1::2]):
+        pytest.skip("this jaxlib reads the unsigned index rightly")
+    for words in (["record", "-o", tmp_path / "case"], ["diff"]):
+        outcome = xladiff(*words, *subject, *BOTH, "--json")
+        assert (outcome.status, outcome.statuses) == (1, ["differs"] * 2)
+    assert not (tmp_path / "case").exists()
+    trusting = xladiff("record", *subject, "-o", tmp_path / "case", "-bcpu", "--trust", "cpu")
+    assert trusting.status == 0 and "note: exact arithmetic gives another answer than cpu" in trusting.err
 
 
 TOML_VALUES = st.recursive(

@@ -182,6 +182,8 @@ def test_dynamic_indices_are_clamped():
         "gather", [x, array("i32", [9, -9])], "2x2xi8", dimension_numbers=numbers, slice_sizes=i64_array([2])
     )
     check(gathered, [[3, 4], [1, 2]])
+    with pytest.raises(Unsupported, match="do not fit"):
+        run("dynamic_gather", [x, array("i32", [0]), array("i64", [13])], "1x2xi8", dimension_numbers=numbers)
 
 
 @pytest.mark.parametrize(

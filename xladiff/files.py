@@ -101,12 +101,12 @@ class Drafts:
         self._cleanup = cleanup
         self._drafts: dict[Path, Path] = {}
 
-    def write(self, path: Path, content: Content) -> None:
+    def write(self, path: Path, *contents: Content) -> None:
         """A link at `path` is replaced, and the file that it leads to is left alone."""
         if path.is_dir():
             raise BadInput(f"cannot write {path}: it is a folder")
-        with _naming(path):
-            self._draft(path).write_bytes(_encoded(content))
+        with _naming(path), self._draft(path).open("wb") as file:
+            file.writelines(map(_encoded, contents))
 
     def folder(self, path: Path) -> Path:
         """An empty folder to fill, which takes the place of `path` as a whole."""

@@ -66,7 +66,7 @@ class Collection:
         """pytest's own walk leaves out folders such as build/, and links to nothing. A sweep does not."""
         collected = {item.path for item in items if isinstance(item, CaseItem)}
         for path in self._cases:
-            if path not in collected and not self._is_ignored(path):
+            if path not in collected and not self._is_ignored(path, session):
                 items.extend(session.genitems(self._collector(path, session)))
         return (yield)
 
@@ -82,12 +82,25 @@ class Collection:
             by_file.setdefault(Path(os.path.abspath(case_file_in(place) or place)), []).append(case)
         return by_file
 
-    def _is_ignored(self, path: Path) -> bool:
-        """Only what the command line leaves out by name."""
+    def _is_ignored(self, path: Path, session: pytest.Session) -> bool:
+        """Only what the command line or a conftest.py leaves out by name."""
         options = (self._config.getoption(name) or () for name in ("ignore", "ignore_glob"))
         names, globs = ([os.path.abspath(word) for word in words] for words in options)
         places = list(map(str, (path, *path.parents)))
-        return any(name in places for name in names) or any(fnmatch.filter(places, glob) for glob in globs)
+        if any(name in places for name in names) or any(fnmatch.filter(places, glob) for glob in globs):
+            return True
+        return any(
+            session.gethookproxy(place.parent).pytest_ignore_collect(
+                collection_path=place, config=self._config
+            )
+            for place in (path, *path.parents)
+            if not self._is_skipped_by_default(place)
+        )
+
+    def _is_skipped_by_default(self, place: Path) -> bool:
+        patterns = ("__pycache__", *self._config.getini("norecursedirs"))
+        is_environment = any(os.path.exists(place / sign) for sign in ("pyvenv.cfg", "conda-meta"))
+        return is_environment or any(fnmatch.fnmatch(place.name, pattern) for pattern in patterns)
 
     def _collector(self, path: Path, parent: pytest.Collector) -> "CaseFile":
         node = CaseFile.from_parent(parent, path=path, cases=self._cases[path], collection=self)

@@ -8,11 +8,11 @@ from typing import Any
 from xladiff.api.arguments import Folder, Sizes, Words, generation_of, path_of, settings_of, tolerance_of
 from xladiff.api.results import Report, Verdict
 from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.case_file import case_file_in, read_case
+from xladiff.corpus.case_file import CASE_FILE, case_file_in, read_case
 from xladiff.corpus.recording import Recording, update_case, write_new_case
 from xladiff.errors import BadInput
 from xladiff.execution.session import Session
-from xladiff.files import refuse_overwrite
+from xladiff.files import refuse_overwrite, refuse_unwritable
 from xladiff.frontends.python import Subject, case_of
 from xladiff.judge.preparing import Generation, prepare
 from xladiff.judge.record import seek_agreement
@@ -106,6 +106,7 @@ def _stored_and_subject(given: Case | None, folder: Path, update: bool) -> tuple
     if given is not None and not (update and case_file_in(folder)):
         hint = "pass --update to record it again" if case_file_in(folder) else "choose a new folder"
         refuse_overwrite(folder, hint)
+        refuse_unwritable(folder / CASE_FILE)
         return None, given
     if folder.is_file() and folder.suffix.lower() != ".toml":
         raise BadInput(f"{folder} is not a case folder")

@@ -18,6 +18,8 @@ from xladiff.values.types import Array, TensorType, bytes_of, from_bytes
 
 # A worker prints this before each step, so that its log tells where it died.
 STAGE_MARK = "\0stage:"
+# Both sides walk a program by recursion, with several frames for each of up to 500 nested regions.
+RECURSION_LIMIT = 10_000
 _WATCH_SECONDS = 0.02
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
@@ -9,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
 from xladiff.errors import Crash, Unavailable, Unsupported
-from xladiff.execution.channel import Request
+from xladiff.execution.channel import RECURSION_LIMIT, Request
 from xladiff.execution.pool import POOL, Cancelled
 from xladiff.execution.settings import Settings, default_jobs
 from xladiff.execution.spill import spill_code
@@ -46,6 +47,7 @@ class _Remote:
 
 class Session:
     def __init__(self, settings: Settings | None = None, backends: Iterable[BackendSpec] = ()) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         self.settings = settings or Settings()
         self.jobs = self.settings.jobs or default_jobs(backends)
         self._runner: _Runner = POOL

@@ -6,7 +6,7 @@ from typing import Any
 
 from xladiff.backends.fingerprint import library_stamps
 from xladiff.errors import Crash, InternalError, XladiffError
-from xladiff.execution.channel import Channel, Request
+from xladiff.execution.channel import RECURSION_LIMIT, Channel, Request
 from xladiff.execution.services import Compiler, Reader, announce
 from xladiff.program.jaxlib import use_generic_ops
 
@@ -16,7 +16,7 @@ use_generic_ops()
 
 
 def serve(connection: socket.socket) -> None:
-    sys.setrecursionlimit(10_000)
+    sys.setrecursionlimit(RECURSION_LIMIT)
     channel = Channel(connection)
     services = {"reader": Reader(), "compiler": Compiler()}
     while True:

@@ -5,8 +5,9 @@ changed in place. An edit builds new ops and blocks, which may share values with
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 from xladiff.graph.meshes import Mesh
 from xladiff.values.types import Array, TensorType
@@ -147,6 +148,11 @@ class Graph:
         }
         object.__setattr__(self, "signatures", followed)
 
+    def __reduce__(self) -> tuple[Callable[..., "Graph"], tuple[object, ...]]:
+        """Inner regions go first, since pickle recurses in C, where Python 3.12 has a low, fixed limit."""
+        regions = [region for op in self.walk() for region in op.regions]
+        return _unpickled, (regions[::-1], *(getattr(self, each.name) for each in fields(self)))
+
     @property
     def signature(self) -> Signature:
         return self.signatures.get("main") or Signature.plain(self.main)
@@ -179,6 +185,10 @@ class Graph:
     def walk(self) -> Iterator[Op]:
         for block in (self.main, *self.functions.values()):
             yield from block.walk()
+
+
+def _unpickled(_regions: object, *parts: Any) -> Graph:
+    return Graph(*parts)
 
 
 def _types(function: Block | Signature) -> tuple[list[TensorType], list[TensorType]]:

@@ -12,7 +12,7 @@ from xladiff.judge.preparing import Generation, Prepared, prepare
 from xladiff.judge.rounding import GOLDEN, described, is_comparable, with_rounding
 from xladiff.judge.trials import command_to_repeat, run_trials
 from xladiff.judge.voting import Group, Vote, group, vote
-from xladiff.model.backend import CPU, BackendSpec
+from xladiff.model.backend import CPU, BackendSpec, lowering_notes
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict, worst
@@ -41,7 +41,8 @@ def diff(
     statuses = [result.exit_status for result in outcome.results if backends or result.fails_sweep]
     status = worst([outcome.exit_status, *statuses])
     command = "" if status == PASS else command_to_repeat(prepared, outcome, asked, repeat)
-    return replace(outcome, exit_status=status, notes=(*notes, *outcome.notes), command=command)
+    notes += [*outcome.notes, *lowering_notes(asked)]
+    return replace(outcome, exit_status=status, notes=tuple(notes), command=command)
 
 
 def _trial(

@@ -41,8 +41,14 @@ def seek_agreement(
     if trust is not None:
         status = PASS if chosen else results[0].exit_status
         refusal = "" if chosen else f"{trust} gave no answer: {results[0].message}"
+        notes += filter(None, [_refutation(prepared, chosen)])
     else:
         status, refusal = _objection(prepared, results, chosen, bool(named))
+        if refusal and refusal == _refutation(prepared, chosen):
+            results = tuple(
+                replace(each, status=Status.DIFFERS, message=refusal) if each.passed else each
+                for each in results
+            )
     if chosen is None or refusal:
         return Agreement(results, status, refusal, tuple(notes), (), {})
     return Agreement(results, PASS, "", tuple(notes), chosen.outputs, _witnesses(chosen, results, trust))
@@ -93,10 +99,8 @@ def _objection(
         return worst(result.exit_status for result in missing), missing[0].message
     if chosen is None and (invalid := [result for result in results if result.status is Status.INVALID]):
         return invalid[0].exit_status, invalid[0].message
-    # Two compilers have been seen to share a fault.
-    if chosen is not None and (chosen.shares_a_fault or (chosen.is_beyond and prepared.allows_rounding)):
-        how = "exact arithmetic" if chosen.assessment.misses_exact else "a precise evaluation"
-        return DIFFERS, f"{how} gives another answer than {chosen}, in output {chosen.assessment.output}"
+    if refutation := _refutation(prepared, chosen):
+        return DIFFERS, refutation
     if chosen is not None and prepared.allows_rounding:
         # The precise evaluation is the second opinion.
         if chosen.is_within and chosen.families != {REFERENCE}:
@@ -111,6 +115,14 @@ def _objection(
             "the program has floats, so the interpreter or the reference must be among those that agree",
         )
     return PASS, ""
+
+
+def _refutation(prepared: Prepared, chosen: Group | None) -> str:
+    """Two compilers have been seen to share a fault."""
+    if chosen is None or not (chosen.shares_a_fault or (chosen.is_beyond and prepared.allows_rounding)):
+        return ""
+    how = "exact arithmetic" if chosen.assessment.misses_exact else "a precise evaluation"
+    return f"{how} gives another answer than {chosen}, in output {chosen.assessment.output}"
 
 
 def _witnesses(chosen: Group, results: Sequence[Verdict], trust: BackendSpec | None) -> dict[str, Any]:

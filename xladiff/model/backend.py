@@ -145,6 +145,16 @@ def parse_backends(spellings: str | Iterable[str]) -> list[BackendSpec]:
     return list(specs.values())
 
 
+def lowering_notes(backends: Iterable[BackendSpec]) -> list[str]:
+    """A pass on another environment's jaxlib is easily taken for a safe upgrade of jax."""
+    return [
+        f"{backend} compiles this very module, so how its own jax would lower the function is not compared; "
+        "xladiff capture --against does that"
+        for backend in backends
+        if backend.python and backend.name in XLA_PLATFORMS
+    ]
+
+
 @dataclass(frozen=True)
 class Identity:
     family: str  # backends of one family are one witness

@@ -97,7 +97,7 @@ def tune(
     except XladiffError as error:
         return Tuning(Candidate(failed(prepared.case.name, backend, error)))
     before = Latency.of(timing.latencies)
-    baseline = Candidate(numerics(prepared, backend, timing), before, 1.0)
+    baseline = Candidate(numerics(session, prepared, backend, timing), before, 1.0)
     is_missed = prepared.expected and baseline.verdict.status.wrong_bits
     kept = replace(
         prepared,

@@ -3,6 +3,7 @@
 `np.load` rejects the files that NumPy itself writes for f8E5M2, and allocates whatever a header asks for.
 """
 
+import io
 import math
 import mmap
 import re
@@ -99,12 +100,17 @@ def _storage_of(descr: str) -> tuple[np.dtype[Any], bool]:
     return np.dtype(code.replace("V", "u")), code.startswith("V")
 
 
-def write_npy(path: Path, array: Array) -> None:
+def npy_header(array: Array) -> bytes:
     """Types that NumPy does not know are saved untyped, so that `np.load` reads every file."""
     native = TensorType.of(array).element.is_native
     descr = array.dtype.str if native else f"|V{array.itemsize}"
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": descr, "fortran_order": False, "shape": array.shape}
+    )
+    return header.getvalue()
+
+
+def write_npy(path: Path, array: Array) -> None:
     with writing(path) as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": descr, "fortran_order": False, "shape": array.shape}
-        )
-        file.write(bytes_of(array).data)
+        file.writelines([npy_header(array), bytes_of(array).data])

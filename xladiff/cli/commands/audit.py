@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from xladiff.cli import console, options
+from xladiff.cli.late_errors import LateErrors
 from xladiff.corpus.shapes import Shapes
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
@@ -44,9 +45,11 @@ def audit(
     has_answer = found.findings is not None or verdict.status.wrong_bits
     if not has_answer:
         console.log(text.describe_error(verdict))
+    late = LateErrors()
     if html is not None:
-        write_file(html, audit_page.render(found, module))
+        with late.logged():
+            write_file(html, audit_page.render(found, module))
     console.answer(
         as_json, {"results": [audits.as_result(found)]}, audits.describe(found, module) if has_answer else []
     )
-    return verdict.exit_status
+    return late.exit_status(verdict.exit_status)

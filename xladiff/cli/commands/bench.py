@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from xladiff.cli import console, options, selection_options, timing_options
+from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.listing import list_cases
 from xladiff.compare.tolerance import Tolerance
 from xladiff.corpus.shapes import Shapes
@@ -12,10 +13,11 @@ from xladiff.errors import counted
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.files import write_file
-from xladiff.frontends.discovery import discover
+from xladiff.frontends.discovery import search
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import BrokenCase, Case
 from xladiff.report import documents, pages, text, timings
+from xladiff.report.sweeps import passed_over
 from xladiff.timing.bench import Bench, Measurement, exit_status
 from xladiff.timing.clock import TimingBudget
 from xladiff.timing.history import compare_with, read_history
@@ -69,7 +71,8 @@ def bench(
     options.refuse_one_file_twice(output, html)
     options.refuse_one_file_twice(compare, html)
     history = None if compare is None else read_history(compare)
-    found, roots = _cases(operands)
+    found, roots = _cases(operands, backends)
+    late = LateErrors()
     with Session(settings, backends) as session:
         cases = choice.among(session, selection_options.all_loosened(found, tolerance, exact), roots)
         if choice.only_list:
@@ -78,17 +81,22 @@ def bench(
         results = [(each, compare_with(history or {}, each)) for each in measurements]
         document = {"results": [timings.as_result(*result) for result in results]}
         if output is not None:
-            write_file(output, documents.to_json(document))
+            with late.logged():
+                write_file(output, documents.to_json(document))
         verdicts = [each.verdict for each in measurements]
         if html is not None:
-            pages.write_bench(html, results, gather_excerpts(session, cases, verdicts, reference, seed))
+            with late.logged():
+                excerpts = gather_excerpts(session, cases, verdicts, reference, seed)
+                pages.write_bench(html, results, excerpts)
     shown = [verdict for verdict in verdicts if verdict.fails_sweep or (verbose and not verdict.passed)]
     lines = [line for verdict in shown for line in text.describe(verdict)]
     console.answer(as_json, document, [*timings.describe_bench(results, history is not None), *lines])
-    return exit_status(measurements)
+    return late.exit_status(exit_status(measurements))
 
 
-def _cases(words: Sequence[str]) -> tuple[list[Case | BrokenCase], list[Path]]:
+def _cases(
+    words: Sequence[str], backends: Sequence[BackendSpec]
+) -> tuple[list[Case | BrokenCase], list[Path]]:
     """A file, and then a word that is no path of a case, are MODULE FN."""
     second = Path(words[1]) if len(words) > 1 else None
     is_function = second is not None and not (
@@ -97,7 +105,10 @@ def _cases(words: Sequence[str]) -> tuple[list[Case | BrokenCase], list[Path]]:
     if options.expected_outputs() or (is_function and not os.path.isdir(words[0])):
         return [options.subject(words)], [Path(words[0])]
     paths = list(map(Path, words))
-    return discover(paths), paths
+    searched = search(paths)
+    for note in passed_over(searched, backends):
+        console.log(f"note: {note}")
+    return searched.cases, paths
 
 
 def _run(

@@ -7,6 +7,7 @@ from xladiff.api import checking
 from xladiff.cli import console, options
 from xladiff.compare.tolerance import Tolerance
 from xladiff.execution.settings import Settings
+from xladiff.model.backend import BackendSpec, lowering_notes
 from xladiff.report import documents, text
 
 
@@ -48,6 +49,8 @@ def check(
         memory_limit=settings.memory_limit,
         **asdict(tolerance),
     )
+    for note in lowering_notes([BackendSpec.parse(backend)]) if verdict.passed else ():
+        console.log(f"note: {note}")
     if verdict.passed or verdict.status.wrong_bits:
         console.answer(as_json, documents.results([verdict]), text.describe(verdict, "next"))
     else:

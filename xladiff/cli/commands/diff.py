@@ -5,6 +5,7 @@ import click
 
 from xladiff.api import checking
 from xladiff.cli import console, options
+from xladiff.cli.late_errors import LateErrors
 from xladiff.compare.tolerance import EXACT, Tolerance
 from xladiff.corpus.shapes import Shapes
 from xladiff.execution.session import Session
@@ -75,8 +76,9 @@ def diff(
         console.log(text.describe_error(outcome.results[0]))
     for note in outcome.notes if as_json else ():
         console.log(f"note: {note}")
+    late = LateErrors()
     if html is not None:
-        with Session(settings, backends) as session:
+        with late.logged(), Session(settings, backends) as session:
             explained = [
                 replace(result, shape_params=None if outcome.seed is None else shapes)
                 for result in outcome.results
@@ -88,4 +90,4 @@ def diff(
                 gather_excerpts(session, [loose], [] if against else explained, None, outcome.seed or 0),
             )
     console.answer(as_json, documents.diff(outcome), [] if unread else text.describe_diff(outcome))
-    return outcome.exit_status
+    return late.exit_status(outcome.exit_status)

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from xladiff.cli import console, options
+from xladiff.cli.late_errors import LateErrors
 from xladiff.compare.tolerance import Tolerance
 from xladiff.corpus.shapes import Shapes
 from xladiff.execution.session import Session
@@ -11,7 +12,7 @@ from xladiff.judge.preparing import Generation
 from xladiff.judge.releases.environments import Release, parse_range
 from xladiff.judge.releases.history import bisect_releases, refuse_backend
 from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import PASS, Status, worst
+from xladiff.model.verdict import PASS, Status
 from xladiff.report import explanations, pages, text
 from xladiff.report.releases import describe_history, history_document
 from xladiff.triage import explain as explaining
@@ -54,13 +55,17 @@ def explain(
     case = options.loosened(options.subject(operands), tolerance, exact)
     if releases is not None:
         refuse_backend(backend)
-    history, generation = None, Generation(seed, shapes)
+    history, generation, late = None, Generation(seed, shapes), LateErrors()
     with Session(settings, [backend]) as session:
         explanation = explaining.explain(session, case, backend, reference, generation, seconds)
         if html is not None:
-            pages.write_explanation(html, explanation.verdict, excerpt(session, case, explanation))
+            with late.logged():
+                pages.write_explanation(html, explanation.verdict, excerpt(session, case, explanation))
         if releases is not None and explanation.verdict.status is not Status.INVALID:
-            history = bisect_releases(session, case, backend, reference, generation, releases, console.log)
+            with late.logged():
+                history = bisect_releases(
+                    session, case, backend, reference, generation, releases, console.log
+                )
     verdict = explanation.verdict
     has_answer = verdict.passed or explanation.diagnosis is not None
     if not has_answer:
@@ -70,4 +75,4 @@ def explain(
     if history is not None:
         lines, document["releases"] = [*lines, *describe_history(history)], history_document(history)
     console.answer(as_json, document, lines)
-    return worst([verdict.exit_status, history.exit_status if history else PASS])
+    return late.exit_status(verdict.exit_status, history.exit_status if history else PASS)

@@ -7,7 +7,7 @@ from xladiff.cli import console, options
 from xladiff.errors import BadInput
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
-from xladiff.files import refuse_overwrite
+from xladiff.files import refuse_overwrite, refuse_unwritable, writing_together
 from xladiff.judge.check import unstable
 from xladiff.judge.preparing import prepare
 from xladiff.model.backend import BackendSpec
@@ -15,8 +15,8 @@ from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.model.verdict import PASS
 from xladiff.report import text
-from xladiff.values.npy import write_npy
-from xladiff.values.types import TensorType
+from xladiff.values.npy import npy_header
+from xladiff.values.types import TensorType, bytes_of
 
 
 @click.command(short_help="Run a function, and save its outputs.")
@@ -46,6 +46,7 @@ def run(
     earlier = sorted(path for path in folder.glob("out*.npy") if re.fullmatch(r"out[0-9]+", path.stem))
     if earlier and not force:
         refuse_overwrite(earlier[0])
+    refuse_unwritable(folder / "out0.npy")
     with Session(settings) as session:
         prepared = prepare(session, Case(str(module), Source.of_file(module, function), inputs), backend)
         done = session.run(prepared.program, backend, prepared.inputs)
@@ -55,8 +56,9 @@ def run(
         console.answer(as_json, document, [f"differs: {verdict.message}", "  so nothing was written"])
         return verdict.exit_status
     files = {folder / f"out{index}.npy": output for index, output in enumerate(done.outputs)}
-    for path, output in files.items():
-        write_npy(path, output)
+    with writing_together() as drafts:
+        for path, output in files.items():
+            drafts.write(path, npy_header(output), bytes_of(output).data)
     for path in set(earlier) - set(files):
         path.unlink()  # it would pass for an output of this run
     rows = [(str(path), str(TensorType.of(output))) for path, output in files.items()]

@@ -7,10 +7,11 @@ from pathlib import Path
 import click
 
 from xladiff.cli import console, options, selection_options
+from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.listing import list_cases
 from xladiff.compare.tolerance import Tolerance
 from xladiff.corpus.shapes import Shapes
-from xladiff.errors import BadInput, InternalError, XladiffError, counted
+from xladiff.errors import BadInput, counted
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.files import write_file
@@ -18,9 +19,9 @@ from xladiff.frontends.discovery import search
 from xladiff.judge.baseline import Baseline, Scope, changes_since, read_baseline
 from xladiff.judge.journal import Journal, default_journal
 from xladiff.judge.sweep import Sweep
-from xladiff.model.backend import BackendSpec
+from xladiff.model.backend import BackendSpec, lowering_notes
 from xladiff.model.case import BrokenCase, Case
-from xladiff.model.verdict import Status, Verdict, worst
+from xladiff.model.verdict import Status, Verdict
 from xladiff.report import pages, text
 from xladiff.report.junit import to_junit
 from xladiff.report.sweeps import SweepOutcome, passed_over
@@ -80,7 +81,7 @@ def sweep(
     found = selection_options.all_loosened(searched.cases, tolerance, exact)
     if reference is not None and not shapes and all(isinstance(c, Case) and not c.is_snapshot for c in found):
         raise BadInput("--reference is for what has no golden: --shapes, and snapshots without a result")
-    for note in passed_over(searched, backends):
+    for note in (*passed_over(searched, backends), *lowering_notes(backends)):
         console.log(f"note: {note}")
     with Session(settings, backends) as session:
         cases = choice.among(session, found, paths)
@@ -98,14 +99,14 @@ def sweep(
             (console.log if as_json else console.say)(line)
         if as_json:
             console.emit(outcome.document())
-        statuses = [outcome.exit_status]
+        late = LateErrors()
         if junit is not None:
-            with _logging_failure(statuses):
+            with late.logged():
                 write_file(junit, to_junit(verdicts, changes.regressions if changes else None))
         if html is not None:
-            with _logging_failure(statuses):
+            with late.logged():
                 pages.write_sweep(html, verdicts, gather_excerpts(session, cases, verdicts, reference))
-    return worst(statuses)
+    return late.exit_status(outcome.exit_status)
 
 
 def _scope(
@@ -120,16 +121,6 @@ def _scope(
         return Scope(paths, names)
     matched = replace(choice.selection, shard=(1, 1)).apply(session, found)
     return Scope(paths, names, names - {case.name for case in matched})
-
-
-@contextmanager
-def _logging_failure(statuses: list[int]) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        named = error if isinstance(error, XladiffError) else InternalError.of(error)
-        console.log(f"error: {named}")
-        statuses.append(Status.of_error(named).exit_status)
 
 
 @contextmanager

@@ -1,0 +1,25 @@
+"""Steps that follow the results, such as writing a report. One that fails must not take the results along."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from xladiff.cli import console
+from xladiff.errors import InternalError, XladiffError
+from xladiff.model.verdict import Status, worst
+
+
+class LateErrors:
+    def __init__(self) -> None:
+        self._statuses: list[int] = []
+
+    @contextmanager
+    def logged(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            named = error if isinstance(error, XladiffError) else InternalError.of(error)
+            console.log(f"error: {named}")
+            self._statuses.append(Status.of_error(named).exit_status)
+
+    def exit_status(self, *of_results: int) -> int:
+        return worst([*of_results, *self._statuses])
