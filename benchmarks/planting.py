@@ -58,6 +58,9 @@ def _suits(op: ir.Operation, fault: str) -> bool:
     if fault in ("beside-its-feeder", "fused-pair"):
         feeders = [each for each in op.operands if getattr(each.owner, "name", "") in _FEEDERS]
         return bool(feeders) and len(list(feeders[0].uses)) == 1
+    if fault == "one-trip":
+        function = op.parent
+        return function.name != "func.func" or "closed_call" in str(function.attributes["sym_name"])
     if fault == "shifted-padding":
         return ("padding" in op.attributes and not op.attributes["padding"].is_splat) or "dense<1>" in str(op)
     return fault != "dropped-summand" or "stablehlo.add" in str(op)

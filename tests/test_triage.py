@@ -21,37 +21,65 @@ from tests.support import (
 )
 
 BUGS = CASES / "bugs"
-# The tag calls it an approximation, but IREE gives NaN for atan2(0, 0).
-CORRECTED_CAUSES = {"atan2": "miscompile"}
+TAGGED_JAXLIBS = ("0.10.2", "0.12.1")
 # Whether these show depends on the CPU.
 NOT_EVERYWHERE = {
     "fused-multiply-add",
     "bf16-sum-error-term",
     "float-to-int-out-of-range",
     "rank-seven-reduce-crashes",
+    "softmax-scaled-large",
 }
+# No option of XLA turns off flushing, or picks another library function or kernel.
+WITHOUT_WORKAROUND = {"subnormal-flush", "approximation", "signed-zero"}
 
 
-def failing_on(compiler):
-    tags = {f"wrong-on:{compiler}", f"crash-on:{compiler}"}
-    return [name for name in cases_in("bugs") if tags & set(table_of(BUGS / name)["tags"])]
+def tags_of(name):
+    return set(table_of(CASES / name)["tags"])
+
+
+def failing_on(*compilers):
+    wanted = {f"{how}-on:{compiler}" for how in ("wrong", "crash") for compiler in compilers}
+    names = [
+        f"{path.parts[-3]}/{path.parts[-2]}"
+        for group in ("bugs", "verdicts")
+        for path in sorted(CASES.glob(f"{group}/*/case.toml"))
+    ]
+    # How a dot's kernel adds its terms depends on the CPU, and asinh's gradient is the formula's fault.
+    untagged = {"verdicts/matmul-rounding", "verdicts/asinh-gradient-large"}
+    return [name for name in names if wanted & tags_of(name) and name not in untagged]
+
+
+SHOWING = [f"xla-{each}" for each in ([JAXLIB] if JAXLIB in TAGGED_JAXLIBS else TAGGED_JAXLIBS)]
 
 
 @pytest.mark.parametrize(
     ("name", "backend"),
-    [(name, "cpu") for name in failing_on(f"xla-{JAXLIB}")]
-    + [pytest.param(name, "iree", marks=needs_iree) for name in failing_on("iree")],
+    [(name, "cpu") for name in failing_on(*SHOWING)]
+    + [
+        pytest.param(name, "iree", marks=needs_iree) for name in failing_on("iree") if name.startswith("bugs")
+    ],
 )
 def test_the_cause_is_the_known_one_and_a_workaround_works(name, backend):
-    result = xladiff("explain", BUGS / name, "-b", backend, "--json").result
-    if result["status"] == "exact" and name in NOT_EVERYWHERE:
-        pytest.skip("this CPU does not show it")
-    assert (
-        f"cause:{result['cause']}" in table_of(BUGS / name)["tags"]
-        or result["cause"] == CORRECTED_CAUSES[name]
-    )
-    if result["workaround"]:
-        assert xladiff("sweep", BUGS / name, "-b", result["workaround"]).status == 0
+    result = xladiff("explain", CASES / name, "-b", backend, "--json").result
+    if result["status"] == "exact" and (
+        name.partition("/")[2] in NOT_EVERYWHERE or JAXLIB not in TAGGED_JAXLIBS
+    ):
+        pytest.skip("this CPU or this jax does not show it")
+    assert f"cause:{result['cause']}" in tags_of(name)
+    if result["workaround"] or (backend == "cpu" and result["cause"] not in WITHOUT_WORKAROUND):
+        assert xladiff("sweep", CASES / name, "-b", result["workaround"]).status == 0
+
+
+def test_a_product_that_only_rounds_is_no_fault():
+    result = xladiff("explain", CASES / "verdicts" / "matmul-rounding", "--json").result
+    assert (result["rounding"], result["op"]["name"]) == ("within", "stablehlo.dot_general")
+    assert result["cause"] in ("fma", "reassociation")
+
+
+def test_a_formula_that_overflows_is_not_the_compilers_fault():
+    result = xladiff("explain", CASES / "verdicts" / "asinh-gradient-large", "--json").result
+    assert (result["golden_suspect"], result["first_nonfinite"]["name"]) == (True, "chlo.square")
 
 
 @pytest.mark.parametrize("with_golden", [True, False])
@@ -110,6 +138,17 @@ def test_a_haystack_reduces_to_its_needle(name, tmp_path):
     assert assert_reduces(case, "cpu", small, 8)["cause"] == "miscompile"
     assert xladiff("sweep", small, "-b", "interpreter").status == 0
     assert xladiff("explain", case, "--json").result["op"]["name"] in (small / "model.mlir").read_text()
+
+
+@needs_old_jax
+def test_a_nan_stays_a_nan(tmp_path):
+    document = xladiff(
+        "reduce", CASES / "verdicts" / "softmax-scaled-large", "-o", tmp_path / "small", "--json"
+    ).json
+    if "nothing to reduce" in str(document):
+        pytest.skip("this CPU has no FMA")
+    (output,) = xladiff("sweep", tmp_path / "small", "--json").result["outputs"]
+    assert (document["cause"], output["first"][0]["actual"]) == ("fma", "nan")
 
 
 @needs_old_jax

@@ -44,6 +44,7 @@ class Explanation(_Findings):
     op: Op | None
     passes: tuple[str, ...]
     workaround: str | None
+    first_nonfinite: Op | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,6 +21,7 @@ from xladiff.reference.precision import flushed, narrow, product_error, sum_erro
 from xladiff.values.types import Array, Element, TensorType, element_named, element_of
 
 _MOST_FUSED_TERMS = 1 << 22
+_LANES = (1, 2, 4, 8, 16)  # of a vector register
 Run = Callable[[Graph, Sequence[Array]], Sequence[Array]]
 
 
@@ -65,8 +66,11 @@ def emulations_for(graph: Graph) -> Iterator[Emulation]:
     for name, digits in (("TF32", TF32_DIGITS), ("bf16", BF16_DIGITS)) if CONTRACTIONS & set(kinds) else ():
         words = f"the factors rounded to {name}"
         yield Emulation("reduced-precision", words, _through(partial(_coarse, digits)))
-    if kinds.count("dot_general") == 1:
-        yield Emulation("fma", "each product of the dot added in with one rounding", _through(_fused_dot))
+    for lanes in _LANES if kinds.count("dot_general") == 1 else ():
+        words = "each product of the dot added in with one rounding" + f", in {lanes} interleaved sums" * (
+            lanes > 1
+        )
+        yield Emulation("fma", words, _through(partial(_fused_dot, lanes)))
 
 
 def _through(intercept: Intercept | None) -> Run:
@@ -146,16 +150,19 @@ class _Regrouping:
         return compute(operands)
 
 
-def _fused_dot(op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+def _fused_dot(lanes: int, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
     if op.kind != "dot_general" or not _is_on_floats(op):
         return compute(operands)
     found, totals = matrices(op, *operands), []
     for lhs, rhs in found.pairs:
         if not 0 < op.result.type.size * lhs.shape[2] <= _MOST_FUSED_TERMS:
             return compute(operands)
-        totals.append(np.zeros((*lhs.shape[:2], rhs.shape[1]), op.result.type.element.dtype))
+        sums = [np.zeros((*lhs.shape[:2], rhs.shape[1]), op.result.type.element.dtype)] * lanes
         for term in range(lhs.shape[2]):
-            totals[-1] = _fused(lhs[:, :, None, term], rhs[:, None, :, term], totals[-1])
+            sums[term % lanes] = _fused(lhs[:, :, None, term], rhs[:, None, :, term], sums[term % lanes])
+        while len(sums) > 1:
+            sums = [one + other for one, other in zip(sums[::2], sums[1::2], strict=True)]
+        totals += sums
     return [found.assemble(totals)] if totals else compute(operands)
 
 

@@ -26,6 +26,7 @@ def as_result(audit: Audit) -> documents.Document:
         "faults": [as_op(each, names) for each in findings.faults],
         "unchecked": [as_op(each, names) for each in findings.unchecked],
         "first_nonfinite": as_nonfinite(findings.first_nonfinite, names),
+        "nan_inputs": audit.nan_inputs,
         "ops": len(findings.ops),
         "allowed": dict(_allowed(findings)),
         "same_bits": findings.same_bits,
@@ -78,6 +79,8 @@ def summary(audit: Audit, module: str) -> Lines:
         if len(listed) > _MOST_SHOWN:
             yield "", f"and {counted(len(listed) - _MOST_SHOWN, 'more op')}, which --json lists"
     yield from nonfinite_lines(findings.first_nonfinite, module, names)
+    if audit.nan_inputs:
+        yield "given NaN", clip(", ".join(audit.nan_inputs), 200)
     if findings.allowed:
         yield (
             "allowed",

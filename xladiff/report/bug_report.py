@@ -66,7 +66,9 @@ def title(reduction: Reduction) -> str:
     cause = reduction.diagnosis.cause
     happens = _WHAT_HAPPENS.get(cause, f"gives other bits ({cause}) for")
     ops = clip(", ".join(dict.fromkeys(op.kind for op in computing_ops(reduction.testcase.graph))), 120)
-    return f"{_compiler(reduction)} {happens} {ops or 'a program with no ops'}."
+    devices = reduction.testcase.graph.devices
+    where = f" on {devices} devices" * (devices > 1)
+    return f"{_compiler(reduction)} {happens} {ops or 'a program with no ops'}{where}."
 
 
 def _compiler(reduction: Reduction) -> str:

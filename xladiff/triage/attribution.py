@@ -74,9 +74,9 @@ class Difference:
                     return replace(found, evidence=(evidence, *found.evidence))
         return Diagnosis(Cause.UNKNOWN, (evidence,))
 
-    def suspects(self, departures: Sequence[Finding]) -> list[Finding]:
-        """Those that are large enough, in the order given."""
-        is_only_cause = len({each.cause for each in departures}) == 1
+    def suspects(self, departures: Sequence[Finding], are_all: bool) -> list[Finding]:
+        """Those that are large enough, in their order. `are_all` if the plain run has no others."""
+        is_only_cause = are_all and len({each.cause for each in departures}) == 1
         is_rounding = self.run.verdict.rounding is Rounding.WITHIN
         gap = self._gap(self.actual, self.golden)
 

@@ -14,10 +14,10 @@ from xladiff.graph.testcase import Testcase
 from xladiff.graph.unsharding import unsharded
 from xladiff.reference import Envelope, Evaluation, FloatModel, Liberty, Rounding, evaluate, meaning
 from xladiff.reference.emulations import emulations_for
+from xladiff.reference.neighbours import Neighbours, computes
 from xladiff.triage.audit.departures import ANY_NAN, ANY_NAN_OR_ZERO, examine
 from xladiff.triage.audit.findings import Finding
 from xladiff.triage.audit.fusion import distance
-from xladiff.triage.audit.neighbours import Neighbours, computes
 from xladiff.triage.audit.segments import producers_in
 from xladiff.triage.causes import LOOSER_IN_XLA, Cause, Diagnosis
 from xladiff.values.types import Array, element_of

@@ -1,16 +1,17 @@
 """From a failing case to the few ops that make it fail, and their cause."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from xladiff.compare.tolerance import EXACT
+from xladiff.errors import counted
 from xladiff.graph.annotations import computing_ops
 from xladiff.graph.testcase import Testcase
 from xladiff.model.verdict import Status
 from xladiff.reference import Rounding
+from xladiff.reference.neighbours import computes
 from xladiff.triage.attribution import Difference
-from xladiff.triage.audit.findings import Finding, Nonfinite, Place
-from xladiff.triage.audit.neighbours import computes
+from xladiff.triage.audit.findings import Finding, Findings, Nonfinite, Place
 from xladiff.triage.audit.nonfinite import is_finite
 from xladiff.triage.audit.program import audit_testcase
 from xladiff.triage.audit.segments import with_weights_as_arguments
@@ -19,7 +20,7 @@ from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.runner import Runner
 from xladiff.triage.shrinking import cuts, regions, shardings
 from xladiff.triage.shrinking.search import Search
-from xladiff.triage.symptoms import REPEATS, Observation, observe
+from xladiff.triage.symptoms import REPEATS, Observation, observe, truth_of
 
 KEEPING_VALUES = (
     shardings.drop_partitioning,
@@ -47,24 +48,21 @@ def locate(run: FailingRun) -> Iterator[Located]:
     if not run.outputs or run.testcase.graph.devices > 1:
         yield from _without_audit(run)
         return
-    detail, failing = (
-        run.verdict.rounding_detail,
-        {each.index for each in run.verdict.outputs if not each.passed},
-    )
+    detail = run.verdict.rounding_detail
+    failing = {each.index for each in run.verdict.outputs if not each.passed} or range(len(run.outputs))
     own = Rounding.BEYOND if detail and detail.far in ("output", "both") else None
     known = Rounding.WITHIN if run.verdict.rounding is Rounding.WITHIN else own
-    findings = audit_testcase(run.runner, run.testcase, run.outputs, keeps_values=True, rounding=known)
+    findings = audit_testcase(run.runner, run.testcase, run.outputs, failing, known)
     is_shown = not all(map(is_finite, (*run.outputs, *(run.prepared.expected or ()))))
-    ops = [
-        each for each in findings.ops if each.cause and (not failing or failing.intersection(each.outputs))
-    ]
-    for located in _with_audit(run, sorted(ops, key=lambda each: each.urgency)):
+    reaching = tuple(each for each in findings.ops if any(at in failing for at in each.outputs))
+    for located in _with_audit(run, replace(findings, ops=reaching)):
         keeps = is_shown or located.golden_suspect or located.diagnosis.cause is Cause.UNKNOWN
         yield replace(located, nonfinite=findings.first_nonfinite if keeps else None)
 
 
-def _with_audit(run: FailingRun, departures: Sequence[Finding]) -> Iterator[Located]:
+def _with_audit(run: FailingRun, findings: Findings) -> Iterator[Located]:
     """A miscompile comes first, also where it lies under a harmless difference."""
+    departures = sorted((each for each in findings.ops if each.cause), key=lambda each: each.urgency)
     fault = next((each for each in departures if each.cause is Cause.MISCOMPILE), None)
     if fault is not None:
         yield from _followed(run.runner, fault, fault.diagnosis)
@@ -72,13 +70,13 @@ def _with_audit(run: FailingRun, departures: Sequence[Finding]) -> Iterator[Loca
     if not run.is_comparable:
         yield from _without_audit(run)
         return
-    yield Located(run.undiagnosed(f"no op is a miscompile; {len(departures):,} are not correctly rounded"))
+    yield Located(run.undiagnosed(_tally(findings)), next(iter(findings.faults), None))
     difference = Difference.of(run)
     if blame := difference.of_the_golden():
         yield Located(blame, golden_suspect=True)
         return
-    for finding in difference.suspects(departures):
-        if finding.excerpt is None or difference.shows_in(finding.excerpt):
+    for finding in difference.suspects(departures, bool(findings.same_bits)):
+        if finding.rounding is Rounding.BEYOND or difference.shows_in(_core(run.runner, finding)):
             yield from _followed(run.runner, finding, difference.diagnosis(finding, departures))
             return
     if difference.proof is not None:
@@ -89,24 +87,50 @@ def _with_audit(run: FailingRun, departures: Sequence[Finding]) -> Iterator[Loca
         )
 
 
+def _tally(findings: Findings) -> str:
+    judged = len(findings.ops) - len(findings.unchecked)
+    parts = [f"of {counted(judged, 'op')} that the audit judged, none is proved a miscompile"]
+    parts += [f"{len(findings.allowed):,} are not correctly rounded"] * bool(findings.allowed)
+    parts += [
+        f"{len(findings.unchecked):,} more could not be judged ({each.evidence})"
+        for each in findings.unchecked[:1]
+    ]
+    return "; ".join([*parts, *(each.evidence for each in findings.faults[:1])])
+
+
+def _core(runner: Runner, finding: Finding) -> Testcase:
+    """The excerpt without the neighbours that compute, unless the finding names them."""
+    excerpt = finding.excerpt
+    assert excerpt is not None
+    ops = [op for op in excerpt.main.ops if not computes(op) or Place.of(op) in finding.places]
+    truth = truth_of(runner, excerpt) if len(ops) < len(excerpt.main.ops) else None
+    return excerpt.rebuilt(ops, excerpt.main.returns, truth.values) if truth else excerpt
+
+
 def _followed(runner: Runner, finding: Finding, diagnosis: Diagnosis) -> Iterator[Located]:
     """The op among its neighbours, cut down to those that it needs."""
     yield Located(diagnosis, finding)
-    seen = observe(replace(runner, tolerance=EXACT), finding.excerpt) if finding.excerpt else None
-    if seen is None:
+    if finding.excerpt is None:
         return
-    others = [op for op in seen.testcase.main.ops if computes(op) and Place.of(op) not in finding.places]
-    seen = (others and observe(replace(runner, tolerance=EXACT), cuts.without(seen, others))) or seen
-    if (
-        finding.rounding is Rounding.BEYOND
-        and seen.symptom.rounding is Rounding.WITHIN
-        and not seen.symptom.proof
-    ):
+    exact = replace(runner, tolerance=EXACT)
+    tries = (observe(exact, each) for each in dict.fromkeys([_core(runner, finding), finding.excerpt]))
+    seen = next((each for each in tries if each is not None and _shows(finding, each)), None)
+    if seen is None:
         return
     small = narrowed(runner, seen)
     needed = _places(small.testcase)
     together = needed if finding.place in needed else finding.together
     yield Located(diagnosis, replace(finding, together=together if len(together) > 1 else ()), small)
+
+
+def _shows(finding: Finding, seen: Observation) -> bool:
+    """A fault must not turn into mere rounding."""
+    symptom = seen.symptom
+    return (
+        finding.rounding is not Rounding.BEYOND
+        or symptom.rounding is not Rounding.WITHIN
+        or finding.cause is symptom.cause
+    )
 
 
 def _without_audit(run: FailingRun) -> Iterator[Located]:

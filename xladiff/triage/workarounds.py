@@ -13,6 +13,8 @@ from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import REPEATS
 
 _MOST_OPS_FOR_EAGER = 100  # each op takes a compile
+# Without these a program runs only if all its arguments are replicated, so they are no way out.
+_PARTITIONING = frozenset({"spmd-partitioning", "shardy-xla", "sharding-propagation"})
 _FOR_CAUSE = {
     Cause.REDUCED_PRECISION: [HIGHEST_PRECISION],
     Cause.EXCESS_PRECISION: [("xla_allow_excess_precision", "false")],
@@ -56,7 +58,7 @@ def _candidates(runner: Runner, cause: Cause, cures: Sequence[Sequence[str]]) ->
     if cause is Cause.NONDETERMINISM and backend.name == "cuda":
         specific = [("xla_gpu_deterministic_ops", "true")]
     general = _FOR_BACKEND.get(backend.name, [])
-    without_passes = [disabling(backend, names) for names in cures]
+    without_passes = [disabling(backend, names) for names in cures if _PARTITIONING.isdisjoint(names)]
     yield from (backend.with_options(option) for option in specific)
     yield from without_passes
     yield from (backend.with_options(option) for option in general)

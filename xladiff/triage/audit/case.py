@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from xladiff.errors import Unsupported, XladiffError, counted
 from xladiff.execution.session import Session
@@ -13,8 +13,10 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.triage.audit.findings import Findings
+from xladiff.triage.audit.nonfinite import is_finite
 from xladiff.triage.audit.program import audit_testcase
 from xladiff.triage.runner import Runner
+from xladiff.values.names import label, name_at
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Audit:
     findings: Findings | None = None  # None if the program did not run
     output_names: tuple[str, ...] = field(default=(), repr=False)
     compiles: int = 0
+    nan_inputs: tuple[str, ...] = ()  # no op makes these, so `first_nonfinite` does not tell of them
 
 
 def audit(
@@ -51,7 +54,12 @@ def audit(
     verdict = Verdict(
         case.name, str(backend), status, message, seconds=time.monotonic() - started, command=command
     )
-    return Audit(replace(verdict), findings, program.output_names, len(runner.compiled) + 1)
+    nan_inputs = tuple(
+        label("input", at, name_at(program.input_names, at))
+        for at, array in enumerate(() if all(map(is_finite, run.outputs)) else prepared.inputs)
+        if (array != array).any()
+    )
+    return Audit(verdict, findings, program.output_names, len(runner.compiled) + 1, nan_inputs)
 
 
 def _outcome(findings: Findings) -> tuple[Status, str]:

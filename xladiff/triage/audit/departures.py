@@ -11,12 +11,12 @@ from xladiff.compare.tolerance import NAN_PAYLOAD, SIGNED_ZERO, Tolerance
 from xladiff.errors import Unsupported
 from xladiff.graph.ir import Op
 from xladiff.graph.ops import COMBINING, CONTRACTIONS, ELEMENTWISE, LIBRARY, TRAITS
-from xladiff.reference import OpJudgement, Rounding, meaning
+from xladiff.reference import Bound, OpJudgement, Rounding, meaning
 from xladiff.reference.emulations import emulations_for, shortened
 from xladiff.reference.float_model import BF16_DIGITS, TF32_DIGITS
+from xladiff.reference.neighbours import Neighbours, computes
 from xladiff.reference.precision import at_least_single, format_of, widen
 from xladiff.triage.audit.findings import Finding, Place, preview
-from xladiff.triage.audit.neighbours import Neighbours, computes
 from xladiff.triage.causes import LOOSER_IN_XLA, Cause
 from xladiff.values.numbers import format_number
 from xladiff.values.types import Array
@@ -143,7 +143,7 @@ def _among_neighbours(
                 fused = [each for each in feeders if cause is not Cause.FMA or each.kind in _PRODUCTS | SUMS]
                 together = tuple(map(Place.of, [*fused, op]))
                 found = replace(found, rounding=Rounding.WITHIN, ratio=min(ratio, 1), together=together)
-                return replace(found, cause=cause, evidence=evidence)
+                return replace(found, cause=cause, evidence=evidence, own_ratio=judged.ratio)
     rounding, cause, evidence = _emulated(op, results, around, left) or _beyond(
         op, results, around, judged, left
     )
@@ -205,11 +205,8 @@ def _beyond(
     count = f"{actual.size:,} of {results[at].size:,} elements"
     if np.isnan(right).all() and computes(op):
         return Rounding.BEYOND, Cause.NAN_HANDLING, f"it gives numbers for {count} where a NaN is due"
-    if (
-        op.results[at].type.element.kind == "float"
-        and computes(op)
-        and (name := _narrower(op, results, around))
-    ):
+    is_on_floats = computes(op) and all(value.type.element.kind == "float" for value in op.results)
+    if is_on_floats and (name := _narrower(op, results, around)):
         return Rounding.BEYOND, Cause.REDUCED_PRECISION, f"it is right only for operands rounded to {name}"
     if (
         kind in LIBRARY
@@ -230,20 +227,21 @@ def _beyond(
 
 def _narrower(op: Op, results: Sequence[Array], around: Neighbours) -> str | None:
     """The type that it was computed in, if that is narrower than its own."""
-    operands, own = (
-        [around.values[value] for value in op.operands],
-        format_of(op.results[0].type.element).digits,
-    )
+    operands = [around.values[value] for value in op.operands]
     is_float = [value.type.element.kind == "float" for value in op.operands]
+    own = format_of(op.results[0].type.element).digits
+
+    def holds(bound: Bound, result: Array, digits: int) -> bool:
+        is_short = identical([shortened(result, digits)], [result])
+        allowed = bound.bound + is_short * 2.0 ** (1 - digits) * np.abs(widen(bound.value))
+        return bool((replace(bound, bound=allowed).ratios(result) <= 1).all())
+
     for name, digits in (each for each in _NARROWER.items() if each[1] < own):
         for cut in (np.rint, np.trunc):
             short = [
                 shortened(x, digits, cut) if can else x for x, can in zip(operands, is_float, strict=True)
             ]
-            bound = around.bounds(op, short)[0]
-            is_short = identical([shortened(results[0], digits)], results[:1])
-            allowed = bound.bound + is_short * 2.0 ** (1 - digits) * np.abs(widen(bound.value))
-            if (replace(bound, bound=allowed).ratios(results[0]) <= 1).all():
+            if all(holds(*pair, digits) for pair in zip(around.bounds(op, short), results, strict=True)):
                 return name
     return None
 

@@ -40,6 +40,7 @@ class Finding:
     operands: tuple[str, ...] = ()
     element: Mismatch | None = None
     together: tuple[Place, ...] = ()  # every op that it takes, if it takes several
+    own_ratio: float = 0.0  # over its own bound, where it passes only thanks to its neighbours
     number: int = 0  # in program order
     trips: tuple[int, ...] = ()  # of the loops around it, counted from 0, the outermost first
     outputs: tuple[int, ...] = ()  # those that depend on it

@@ -8,8 +8,8 @@ import numpy as np
 from xladiff.graph.ir import Block, Value
 from xladiff.graph.ops import CONTROL, TRAITS
 from xladiff.reference import meaning
+from xladiff.reference.neighbours import computes
 from xladiff.reference.precision import widen
-from xladiff.triage.audit.neighbours import computes
 from xladiff.triage.audit.tracer import Tracer
 from xladiff.values.types import Array
 

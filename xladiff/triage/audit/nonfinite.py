@@ -13,9 +13,9 @@ from xladiff.graph.ops import ELEMENTWISE, REARRANGING
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import Rounding, evaluate, meaning
 from xladiff.reference.calculator import Compute
+from xladiff.reference.neighbours import Neighbours
 from xladiff.triage.audit.departures import operands_at
 from xladiff.triage.audit.findings import Finding, Nonfinite, Place
-from xladiff.triage.audit.neighbours import Neighbours
 from xladiff.values.types import Array, element_of
 
 

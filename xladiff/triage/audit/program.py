@@ -1,7 +1,7 @@
 """The audit of a whole program: every value exposed, and then fewer, if the plain run asks for it."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from xladiff.graph.editing import uses
 from xladiff.graph.ir import Op, Value
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import Rounding
+from xladiff.reference.neighbours import is_narrow
 from xladiff.triage.audit import fusion
 from xladiff.triage.audit.exact_inputs import retried
 from xladiff.triage.audit.findings import Finding, Findings, Nonfinite, Place
@@ -22,23 +23,25 @@ from xladiff.triage.causes import Cause
 from xladiff.triage.runner import OutOfTime, Runner
 from xladiff.values.types import Array, TensorType
 
+_FEW_OPS = 64  # for which two more compiles cost little, and tell what the plain run did otherwise
+
 
 def audit_testcase(
     runner: Runner,
     testcase: Testcase,
     plain: Sequence[Array],
-    keeps_values: bool = False,
+    explained: Collection[int] = (),
     rounding: Rounding | None = None,
 ) -> Findings:
     """`plain` is what the program gave as the user has it, and `rounding` its envelope's answer, if known.
 
     When the time runs out, the rest is unchecked.
     """
-    tracer = Tracer(runner, flattened(testcase), keeps_values)
+    tracer = Tracer(runner, flattened(testcase), explained)
     exposed = tracer.trace()
     same_bits = None if exposed is None else identical(exposed, plain)
     notes: list[str] = []
-    if exposed is not None and not same_bits and not _faults(tracer):
+    if exposed is not None and not same_bits and not tracer.faults:
         try:
             notes += _with_fewer_exposed(tracer, plain, exposed, rounding)
         except (OutOfTime, XladiffError) as error:
@@ -47,19 +50,15 @@ def audit_testcase(
     nonfinite = tracer.found.nonfinite
     with contextlib.suppress(OutOfTime, XladiffError):
         nonfinite = nonfinite and _traced_back(tracer, nonfinite, plain)
-        for fault in _faults(tracer):
+        for fault in tracer.faults:
             tracer.found.findings[fault.number] = retried(runner, fault)
     ops = (each for _, each in sorted(tracer.found.findings.items()))
-    reach = _outputs_reached(tracer)
+    reach = tracer.reach
     if nonfinite is not None:
         nonfinite = replace(nonfinite, op=replace(nonfinite.op, outputs=reach[nonfinite.op.number]))
     return Findings(
         tuple(replace(each, outputs=reach[each.number]) for each in ops), nonfinite, same_bits, tuple(notes)
     )
-
-
-def _faults(tracer: Tracer) -> list[Finding]:
-    return [each for each in tracer.found.findings.values() if each.rounding is Rounding.BEYOND]
 
 
 def _with_fewer_exposed(
@@ -70,16 +69,13 @@ def _with_fewer_exposed(
         _blame(tracer, plain, exposed, Rounding.BEYOND, "the outputs do not have the function's types")
         return []
     rounding = rounding or tracer.runner.rounding(tracer.testcase, plain)
-    is_narrow = any(
-        v.type.element.is_inexact and v.type.element.bits < 32 for op in tracer.ops for v in op.results
-    )
     # In a narrow type, the outputs have as much noise as a fault would add.
-    if rounding is Rounding.WITHIN and not is_narrow:
+    if rounding is Rounding.WITHIN and len(tracer.ops) > _FEW_OPS and not any(map(is_narrow, tracer.ops)):
         return ["the plain run is within rounding"]
     for hidden in fusion.alternating(tracer.testcase.main):
         if tracer.trace(hidden) is None:
             raise XladiffError("the program did not run with fewer values exposed")
-        if _faults(tracer):
+        if tracer.faults:
             return ["every op is right when all values are exposed, so the fault needs ops to be fused"]
     if rounding is not Rounding.BEYOND:
         return ["each op is also right when it is fused with the op that feeds it"]
@@ -88,7 +84,7 @@ def _with_fewer_exposed(
         tracer.trace(set(fused))
     readers = [op for op in tracer.ops if not set(fused or ()).isdisjoint(op.operands)]
     found = [tracer.found.findings.get(tracer.numbers[op]) for op in readers]
-    if not _faults(tracer) and not any(each and each.together for each in found):
+    if not tracer.faults and not any(each and each.together for each in found):
         evidence = "the plain run is beyond rounding, though every op is right once its values are exposed"
         _blame(tracer, plain, exposed, Rounding.BEYOND, evidence, fused or ())
     return ["the plain run is beyond rounding, because of what happens when ops are fused"]
@@ -145,18 +141,3 @@ def _feeding(tracer: Tracer, op: Op) -> set[int]:
             live.update(uses(outer))
             numbers.update(tracer.numbers[each] for each in inside)
     return numbers
-
-
-def _outputs_reached(tracer: Tracer) -> list[tuple[int, ...]]:
-    """For each op, by its number, the outputs that depend on it."""
-    main = tracer.testcase.main
-    reach: dict[Value, frozenset[int]] = {}
-    for index, value in enumerate(main.returns):
-        reach[value] = reach.get(value, frozenset()) | {index}
-    by_number = [tuple(range(len(main.returns)))] * (len(tracer.ops) + 1)
-    for op in reversed(main.ops):
-        own = frozenset[int]().union(*(reach.get(value, ()) for value in op.results))
-        reach |= {value: reach.get(value, frozenset()) | own for value in uses(op)}
-        for inner in (op, *(each for region in op.regions for each in region.walk())):
-            by_number[tracer.numbers[inner]] = tuple(sorted(own))
-    return by_number

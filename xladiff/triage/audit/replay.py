@@ -8,13 +8,15 @@ import numpy as np
 
 from xladiff.compare.outputs import Mismatch, identical, mismatch_mask
 from xladiff.errors import Unsupported
+from xladiff.graph.editing import captured
 from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.ops import CONTROL
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import FloatModel, Liberty, Rounding, evaluate, meaning
+from xladiff.reference.neighbours import Neighbours, computes
 from xladiff.triage.audit.departures import ANY_NAN, examine
 from xladiff.triage.audit.findings import Finding, Nonfinite, Place
-from xladiff.triage.audit.neighbours import Neighbours, computes
+from xladiff.triage.audit.isolation import Isolated, isolated
 from xladiff.triage.audit.nonfinite import born_in
 from xladiff.triage.audit.segments import producers_in
 from xladiff.triage.causes import Cause
@@ -36,6 +38,8 @@ class Trace:
     numbers: Mapping[Op, int]  # of the ops that are to be judged
     hidden: Collection[Value]
     first: int  # the first trip of main's loops that was recorded
+    decisive: Collection[int]  # once one of these ops is a miscompile, only NaNs are still looked for
+    is_decided: bool
 
 
 @dataclass
@@ -43,6 +47,7 @@ class Replayed:
     findings: dict[int, Finding] = field(default_factory=dict)
     nonfinite: Nonfinite | None = None
     executions: int = 0
+    excused: Isolated | None = None
 
     def note(self, finding: Finding) -> None:
         known = self.findings.get(finding.number)
@@ -70,6 +75,9 @@ def replay(trace: Trace, model: FloatModel, keeps_values: bool) -> Replayed:
     with np.errstate(all="ignore"):
         player.block(trace.testcase.main, trace.testcase.inputs, _Position())
     player.replayed.drop_excerpts(keeps_values)
+    findings = player.replayed.findings
+    excused = [each for at, each in player.excused.items() if findings[at].rounding is not Rounding.BEYOND]
+    player.replayed.excused = isolated(trace.testcase.graph, excused) if excused else None
     return player.replayed
 
 
@@ -78,6 +86,8 @@ class _Player:
         self._trace, self.replayed = trace, Replayed()
         self._values: dict[Value, Array] = {}
         self._faulty: set[Op] = set()
+        self._is_decided = trace.is_decided
+        self.excused: dict[int, tuple[Op, Sequence[Array], Finding]] = {}
         graph = trace.testcase.graph
         producers = producers_in(graph.main.walk())
         self._around = Neighbours(graph, model, self._values, producers, trace.hidden, self._faulty)
@@ -116,16 +126,25 @@ class _Player:
 
     def _judge(self, op: Op, results: Sequence[Array], at: _Position) -> None:
         self.replayed.executions += 1
-        if meaning(op).kind in CONTROL:
-            self._note(op, self._as_a_whole(op, [op], op.results, results), at)
-        elif not self._trace.hidden or any(value in self._trace.hidden for value in op.operands):
-            self._note(op, examine(op, results, self._around), at)
+        hidden = self._trace.hidden
+        if not self._is_decided and (not hidden or any(value in hidden for value in op.operands)):
+            is_control = meaning(op).kind in CONTROL
+            found = (
+                self._as_a_whole(op, [op], op.results, results)
+                if is_control
+                else examine(op, results, self._around)
+            )
+            self._note(op, found, at)
         if self.replayed.nonfinite is None and (born := born_in(op, results, self._around)):
             placed = replace(born.op, number=self._trace.numbers[op], trips=at.trips)
             self.replayed.nonfinite = replace(born, op=placed)
 
     def _note(self, op: Op, finding: Finding, at: _Position) -> None:
         finding = replace(finding, number=self._trace.numbers[op], trips=at.trips)
+        self._is_decided |= finding.cause is Cause.MISCOMPILE and finding.number in self._trace.decisive
+        worst = self.excused[finding.number][2].own_ratio if finding.number in self.excused else 0
+        if finding.own_ratio > worst and not self._trace.hidden and not captured(op):
+            self.excused[finding.number] = op, [self._values[value] for value in op.operands], finding
         known = self.replayed.findings.get(finding.number)
         if known is None or finding.outranks(known):
             if finding.rounding is Rounding.BEYOND:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from xladiff.errors import Unsupported
 from xladiff.graph.editing import inlined, pruned, rewritten, uses
@@ -23,10 +24,12 @@ class Segment:
     ops: tuple[Op, ...]
     context: tuple[Op, ...]  # of earlier segments. They run again, since a fault may need its neighbours
 
-    @property
+    @cached_property
     def needs(self) -> set[Value]:
+        """What it reads of earlier segments. That includes what it computes again, lest nothing judge it."""
         ops = (*self.context, *self.ops)
-        return {value for op in ops for value in uses(op)} - {value for op in ops for value in op.results}
+        own = (*self.ops, *(op for op in self.context if op.literal is not None))
+        return {value for op in ops for value in uses(op)} - {value for op in own for value in op.results}
 
 
 def flattened(testcase: Testcase) -> Testcase:

@@ -1,18 +1,21 @@
 """One pass over a program: each segment runs with its values exposed, and a worker judges them."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from xladiff.errors import Timeout, XladiffError
-from xladiff.graph.ir import Op, Value
+from xladiff.graph.editing import uses
+from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import Rounding
 from xladiff.triage.audit.exposure import Exposure, Layout, exposed
 from xladiff.triage.audit.findings import Finding, Place
+from xladiff.triage.audit.isolation import faults_alone
 from xladiff.triage.audit.replay import MOST_EXECUTIONS, Replayed, Trace, replay, too_many_trips
 from xladiff.triage.audit.segments import Segment, segment_of, split
+from xladiff.triage.causes import Cause
 from xladiff.triage.runner import OutOfTime, Runner
 from xladiff.values.types import Array, TensorType
 
@@ -25,7 +28,9 @@ _MOST_SPLITS = 16
 class Tracer:
     runner: Runner
     testcase: Testcase  # flattened
-    keeps_values: bool = False  # whether the ops that round differently keep an excerpt, as faults do
+    # The outputs whose difference is to be explained. Then the first miscompile that reaches one is enough,
+    # and the ops that round differently keep an excerpt, as faults do.
+    explained: Collection[int] = ()
     found: Replayed = field(default_factory=Replayed)
 
     def __post_init__(self) -> None:
@@ -35,6 +40,16 @@ class Tracer:
         self._splits = 0
         self.ops = list(self.testcase.main.walk())
         self.numbers = {op: number for number, op in enumerate(self.ops)}
+        self.reach = _outputs_reached(self.testcase.main, self.numbers)
+        self._decisive = {at for at, reached in enumerate(self.reach) if set(reached) & set(self.explained)}
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [each for each in self.found.findings.values() if each.rounding is Rounding.BEYOND]
+
+    @property
+    def _is_decided(self) -> bool:
+        return any(each.cause is Cause.MISCOMPILE and each.number in self._decisive for each in self.faults)
 
     def trace(self, hidden: Collection[Value] = (), judging: bool = True) -> tuple[Array, ...] | None:
         """The program's outputs, or None if it did not get to its end. What it finds goes to `found`."""
@@ -77,27 +92,25 @@ class Tracer:
         hidden: Collection[Value],
         judging: bool,
     ) -> dict[Value, Array]:
-        made = [value for op in segment.ops for value in op.results]
-        returns = [
-            *(v for v in self.testcase.main.returns if v in set(made)),
-            *(v for v in made if v in later),
-        ]
-        part = self.testcase.rebuilt([*segment.context, *segment.ops], list(dict.fromkeys(returns)), live)
+        made = dict.fromkeys(value for op in segment.ops for value in op.results)
+        returns = dict.fromkeys(
+            [*(v for v in self.testcase.main.returns if v in made), *(v for v in made if v in later)]
+        )
+        part = self.testcase.rebuilt([*segment.context, *segment.ops], list(returns), live)
         if not part.main.returns:
             return {}
-        hidden = (
-            frozenset(value for op in part.main.walk() for value in op.results if value in hidden) - later
-        )
+        hidden = {v for op in part.main.walk() for v in op.results if v in hidden and v not in returns}
         context = set(segment.context)
         numbers = {op: self.numbers[op] for op in part.main.walk() if op not in context}
         opened = {op for op in numbers if op in self._layout.depths}
         executions = self.found.executions
         for first, exposure, values in self._windows(part, hidden):
             if judging:
+                loops = exposure.counters, exposure.capacities
                 trace = Trace(
-                    part, values, exposure.counters, exposure.capacities, opened, numbers, hidden, first
+                    part, values, *loops, opened, numbers, hidden, first, self._decisive, self._is_decided
                 )
-                self._merge(self.runner.in_worker(replay, trace, self.runner.model(part), self.keeps_values))
+                self._judge(trace)
             if not judging or self._is_cut_short(exposure, values, first, self.found.executions - executions):
                 break
         return {value: values[value] for value in part.main.returns}
@@ -135,19 +148,42 @@ class Tracer:
         return True
 
     def _run(self, exposure: Exposure, first: int) -> dict[Value, Array]:
-        testcase, runner = exposure.testcase, self.runner
-        inputs = [*testcase.inputs, *[np.asarray(first, np.int32)] * exposure.is_windowed]
-        outputs = runner.run_program(runner.load(testcase), inputs, runner.backend).outputs
-        if list(map(TensorType.of, outputs)) != [value.type for value in testcase.main.returns]:
-            raise XladiffError(f"{runner.backend} did not return the values that it was asked for")
-        return dict(zip(exposure.values, outputs, strict=True))
+        inputs = [*exposure.testcase.inputs, *[np.asarray(first, np.int32)] * exposure.is_windowed]
+        return dict(zip(exposure.values, _outputs(self.runner, exposure.testcase, inputs), strict=True))
 
-    def _merge(self, replayed: Replayed) -> None:
+    def _judge(self, trace: Trace) -> None:
+        runner, model = self.runner, self.runner.model(trace.testcase)
+        replayed = runner.in_worker(replay, trace, model, bool(self.explained))
         for finding in replayed.findings.values():
             self.found.note(finding)
-        self.found.drop_excerpts(self.keeps_values)
         self.found.nonfinite = self.found.nonfinite or replayed.nonfinite
         self.found.executions += replayed.executions
+        if replayed.excused is not None:
+            outputs = _outputs(runner, replayed.excused.testcase, replayed.excused.testcase.inputs)
+            for finding in runner.in_worker(faults_alone, replayed.excused, outputs, model):
+                self.found.note(finding)
+        self.found.drop_excerpts(bool(self.explained))
+
+
+def _outputs(runner: Runner, testcase: Testcase, inputs: Sequence[Array]) -> tuple[Array, ...]:
+    outputs = runner.run_program(runner.load(testcase), inputs, runner.backend).outputs
+    if list(map(TensorType.of, outputs)) != [value.type for value in testcase.main.returns]:
+        raise XladiffError(f"{runner.backend} did not return the values that it was asked for")
+    return outputs
+
+
+def _outputs_reached(main: Block, numbers: Mapping[Op, int]) -> list[tuple[int, ...]]:
+    """For each op, by its number, the outputs that depend on it."""
+    reach: dict[Value, frozenset[int]] = {}
+    for index, value in enumerate(main.returns):
+        reach[value] = reach.get(value, frozenset()) | {index}
+    by_number = [tuple(range(len(main.returns)))] * (len(numbers) + 1)
+    for op in reversed(main.ops):
+        own = frozenset[int]().union(*(reach.get(value, ()) for value in op.results))
+        reach |= {value: reach.get(value, frozenset()) | own for value in uses(op)}
+        for inner in (op, *(each for region in op.regions for each in region.walk())):
+            by_number[numbers[inner]] = tuple(sorted(own))
+    return by_number
 
 
 def _long_loops(testcase: Testcase, exposure: Exposure, values: Mapping[Value, Array]) -> dict[Op, int]:

@@ -12,13 +12,16 @@ import numpy as np
 
 from xladiff.graph.editing import captured
 from xladiff.graph.ir import Block, Graph, Op, Value
-from xladiff.graph.ops import CONTROL, COPYING, ELEMENTWISE
+from xladiff.graph.ops import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE
 from xladiff.graph.testcase import Testcase
-from xladiff.reference import Bound, FloatModel, OpJudgement, judge_op, meaning, op_bounds
+from xladiff.reference.bounds import Bound, OpJudgement, judge_op, op_bounds
+from xladiff.reference.float_model import FloatModel
 from xladiff.reference.precision import spacing, widen
+from xladiff.reference.rules import meaning
 from xladiff.values.types import Array
 
-DEPTHS = (0, 1, 2, 4, 8)
+_DEPTHS = (0, 1, 2, 4, 8)
+_DEPTHS_FOR_A_PRODUCT = (0, 1, 2)  # which reads each operand many times, so that little is fused into it
 _MOST_NEIGHBOURS = 64
 
 
@@ -76,16 +79,15 @@ class Neighbours:
 
     def rejudged(self, op: Op, results: Sequence[Array]) -> Iterator[tuple[int, list[Array], float]]:
         """For ever more of its neighbours: the elements that are still beyond, and the worst ratio."""
-        is_narrow = any(v.type.element.is_inexact and v.type.element.bits < 32 for v in op.operands)
         before: list[Op] | None = None
         tried: list[list[_Estimate]] = []
-        for depth in DEPTHS:
+        for depth in _DEPTHS_FOR_A_PRODUCT if op.kind in CONTRACTIONS else _DEPTHS:
             feeders = self.within(op, depth)
             if feeders == before:
                 return
             before, operands = feeders, self._estimates(op, feeders)
             # Bounds of narrow floats soon add up to as much as a fault, so further on only changes count.
-            if is_narrow and depth > 1:
+            if depth > 1 and any(map(is_narrow, (*feeders, op))):
                 operands = [_spanning(new, old) for new, *old in zip(operands, *tried, strict=True)]
             tried.append(operands)
             arrays, slack = [each.value for each in operands], [each.slack for each in operands]
@@ -125,6 +127,10 @@ class Neighbours:
 
 def computes(op: Op) -> bool:
     return meaning(op).kind not in COPYING
+
+
+def is_narrow(op: Op) -> bool:
+    return any(v.type.element.is_inexact and v.type.element.bits < 32 for v in op.operands + op.results)
 
 
 def _in_order(ops: Collection[Op], producers: Mapping[Value, Op]) -> list[Op]:
