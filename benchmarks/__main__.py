@@ -7,7 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz", "capture")
+NAMES = (
+    *("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz", "capture"),
+    *("audit_faults", "audit_healthy", "audit_cost", "audit_large"),
+)
 
 
 def main() -> int:
