@@ -9,6 +9,8 @@ from xladiff.errors import Unsupported
 from xladiff.graph.attributes import callee, unquote
 from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.ops import ELEMENTWISE
+from xladiff.reference.combiners import rounds
+from xladiff.reference.expansions import expansion
 from xladiff.reference.float_model import FloatModel
 from xladiff.reference.liberties import NONE, Mask, joined, union
 from xladiff.reference.precision import alike
@@ -35,6 +37,9 @@ class Calculator:
 
     def step(self, op: Op, outer: Mapping[Value, Array]) -> Step:
         return Step(self, meaning(op), outer)
+
+    def intercepted(self, intercept: Intercept) -> "Calculator":
+        return replace(self, model=None, intercept=intercept)
 
     def each(self, step: Step, region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]:
         calculator = (
@@ -69,6 +74,11 @@ class Calculator:
 
 def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
     op = step.op
+    if (block := expansion(op)) is not None:
+        if step.model is not None and rounds(block):
+            raise Unsupported(f"the reference has no bound for this {op.name}")
+        assert isinstance(step.calculator, Calculator)
+        return _Region(step.calculator, step, None).run(block, operands, dict(step.outer))
     if op.kind not in RULES:
         target = unquote(op.attributes.get("call_target_name", ""))
         raise Unsupported(f"the reference cannot evaluate {op.name}" + (f" @{target}" if target else ""))

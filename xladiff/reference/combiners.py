@@ -10,7 +10,7 @@ from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.ops import COMBINING, TRAITS
 from xladiff.reference.accumulation import MONOIDS
 from xladiff.reference.conversions import convert
-from xladiff.reference.precision import alike, format_of, spacing, widen
+from xladiff.reference.precision import alike, format_of, widen
 from xladiff.reference.step import Step
 from xladiff.values.types import Array, bits_of
 
@@ -77,15 +77,6 @@ def may_round(op: Op) -> bool:
         or TRAITS[op.kind].rounds
         or (source is not None and source.kind == "complex" and op.kind in ("abs", "sign"))
     )
-
-
-def allow_region_errors(step: Step, body: Block, results: Sequence[Array], count: Array | int) -> None:
-    """For a body that is no plain sum or product: each op of each application may add its error."""
-    if step.model is not None and rounds(body):
-        ulps = sum(TRAITS[op.kind].ulps or 1 if op.kind in TRAITS else 1 for op in body.walk())
-        for at, (result, value) in enumerate(zip(results, body.returns, strict=False)):
-            if value.type.element.is_inexact:
-                step.allow(ulps * np.sqrt(count) * spacing(widen(result), value.type.element), at)
 
 
 def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Laws | None:

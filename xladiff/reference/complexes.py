@@ -42,7 +42,7 @@ def function(compute: floats.Function, condition: floats.Function | None = None)
 
     def rule(step: Step, *operands: Array) -> Array:
         result: Array = floats.library(compute, condition)(step, *operands)
-        step.take(Liberty.OPEN, ~np.isfinite([*operands, result]).all(axis=0))
+        step.take(Liberty.OPEN, np.asarray(~np.isfinite([*operands, result]).all(axis=0)))
         return result
 
     return rule

@@ -8,6 +8,7 @@ import numpy as np
 from xladiff.graph.ops import TRAITS, Role
 from xladiff.reference import windows
 from xladiff.reference.calculator import compute, own_masks
+from xladiff.reference.combiners import keeps_second
 from xladiff.reference.contractions import matrices
 from xladiff.reference.indexing import gathered_from_indices, scatter_targets
 from xladiff.reference.liberties import NONE, Mask, compact, joined, union
@@ -78,6 +79,8 @@ def _of_scatter(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) ->
     count = len(operands) // 2
     result = np.broadcast_to(joined(masks[:count]), operands[0].shape).copy()
     flat, inside = scatter_targets(step, operands[count])
+    if keeps_second(step.op.regions[0]):
+        result.reshape(-1)[flat[inside]] = 0
     np.bitwise_or.at(
         result.reshape(-1), flat[inside], np.broadcast_to(joined(masks[count + 1 :]), flat.shape)[inside]
     )

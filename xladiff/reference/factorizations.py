@@ -1,5 +1,7 @@
 """Dense linear algebra on stacks of matrices, with LAPACK's conventions. NumPy's has no long double."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from xladiff.values.types import Array
@@ -30,6 +32,25 @@ def solve_lower(lower: Array, b: Array) -> Array:
 
 def solve_upper(upper: Array, b: Array) -> Array:
     return solve_lower(np.ascontiguousarray(upper[..., ::-1, ::-1]), b[..., ::-1, :])[..., ::-1, :]
+
+
+def solve_tridiagonal(diagonals: Sequence[Array], b: Array) -> Array:
+    """With row exchanges. The diagonals are equally long, so the outer two have an element that is unused."""
+    below, middle, above = (np.moveaxis(each, -1, 0)[..., np.newaxis] for each in diagonals)
+    sides, zero = np.moveaxis(b, -2, 0), np.zeros_like(middle[0])
+    # A row is its three elements from the diagonal on, and its right sides.
+    row, rows = np.concatenate([middle[0], above[0], zero, sides[0]], -1), []
+    for at in range(1, len(middle)):
+        other = np.concatenate([below[at], middle[at], above[at], sides[at]], -1)
+        swap = pivot_sizes(other[..., :1]) > pivot_sizes(row[..., :1])
+        row, other = np.where(swap, other, row), np.where(swap, row, other)
+        rows.append(row)
+        other = other - other[..., :1] / row[..., :1] * row
+        row = np.concatenate([other[..., 1:3], zero, other[..., 3:]], -1)
+    x = [np.zeros_like(sides[0])] * 2
+    for each in reversed([*rows, row]):
+        x.append((each[..., 3:] - each[..., 1:2] * x[-1] - each[..., 2:3] * x[-2]) / each[..., :1])
+    return np.stack(x[:1:-1], -2)
 
 
 def cholesky(a: Array) -> Array:

@@ -10,10 +10,11 @@ from xladiff.errors import Unsupported
 from xladiff.graph.attributes import fields, flag, integer, integers
 from xladiff.graph.ir import Block
 from xladiff.reference.accumulation import Groups, combine
-from xladiff.reference.combiners import allow_region_errors, differing, keeps_second, monoids, promoted
+from xladiff.reference.combiners import differing, keeps_second, monoids, promoted
 from xladiff.reference.liberties import Liberty, Mask, union
 from xladiff.reference.movement import numbers
 from xladiff.reference.precision import alike
+from xladiff.reference.region_errors import allow_region_errors
 from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array
 
@@ -208,6 +209,15 @@ def _updated(
         step.take(Liberty.OPEN, np.logical_or.reduceat(rivals, first))
         return [update[last] for update in updates]
     step.take(Liberty.OPEN, counts > 1)
+    results = _updated_in_turn(step, body, old, updates, first, counts)
+    allow_region_errors(step, body, results, lambda s: _updated_in_turn(s, body, old, updates, first, counts))
+    return results
+
+
+def _updated_in_turn(
+    step: Step, body: Block, old: list[Array], updates: list[Array], first: Array, counts: Array
+) -> list[Array]:
+    old = [array.copy() for array in old]
     for turn in range(counts.max()):
         now = counts > turn
         combined = step.each(
@@ -216,7 +226,6 @@ def _updated(
         for at, new in enumerate(combined):
             old[at], new = alike([old[at], new])
             old[at][now] = new
-    allow_region_errors(step, body, old, counts)
     return old
 
 

@@ -1,17 +1,27 @@
-"""Values for library calls. What a routine may choose, such as the sign of an eigenvector, is left open."""
+"""Values for library calls. What a routine may choose, such as a pivot near a tie, is left open."""
 
 from typing import Any
 
 import numpy as np
 
 from xladiff.errors import Unsupported
+from xladiff.graph.annotations import call_target
 from xladiff.graph.ir import Op
-from xladiff.reference import factorizations
-from xladiff.reference.factorizations import adjoint, hermitian, identity_like, solve_lower, solve_upper
+from xladiff.reference import factorizations, spectra
+from xladiff.reference.factorizations import adjoint, identity_like, solve_lower, solve_upper
 from xladiff.reference.liberties import Liberty
-from xladiff.reference.library_calls import is_lower, routine_of, setting, spectral_roundoffs, target_of
+from xladiff.reference.library_calls import is_lower, routine_of, setting
+from xladiff.reference.products import multiply
 from xladiff.reference.random_bits import threefry
-from xladiff.reference.solves import Triangular, cholesky_factor, finish_matrices, roundoffs, typical_product
+from xladiff.reference.solves import (
+    Triangular,
+    cholesky_factor,
+    finish_matrices,
+    finish_row,
+    first_failure,
+    roundoffs,
+    typical_product,
+)
 from xladiff.reference.step import Rule, Step, as_double
 from xladiff.values.types import Array
 
@@ -19,16 +29,10 @@ _TRANSPOSES = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}
 
 
 def _custom_call(step: Step, *operands: Array) -> Any:
-    routine = routine_of(step.op)
+    routine = routine_of(step.op) or call_target(step.op)
     if routine not in _ROUTINES or not all(value.type.size for value in step.op.operands[:1]):
-        raise Unsupported(f"the reference cannot evaluate {step.op.name} @{target_of(step.op)}")
+        raise Unsupported(f"the reference cannot evaluate {step.op.name} @{call_target(step.op)}")
     return _ROUTINES[routine](step, *operands)
-
-
-def _first_failure(step: Step, fails: Array, is_unsure: Array, result: int) -> Array:
-    """LAPACK's `info`."""
-    step.take(Liberty.OPEN, is_unsure, result)
-    return np.where(fails.any(-1), fails.argmax(-1) + 1, 0).astype(np.int32)
 
 
 def _is_open(step: Step, shape: tuple[int, ...]) -> Array:
@@ -38,9 +42,9 @@ def _is_open(step: Step, shape: tuple[int, ...]) -> Array:
 
 
 def _potrf(step: Step, a: Array) -> list[Array]:
-    factor = cholesky_factor(step, a, is_lower(step.op))
+    factor = cholesky_factor(step, step.read(a, extended=True), is_lower(step.op))
     fails = np.isnan(factor.diagonal(0, -2, -1))
-    return [factor, _first_failure(step, fails, _is_open(step, a.shape), 1)]
+    return [factor, first_failure(step, fails, _is_open(step, a.shape), 1)]
 
 
 def _trsm(step: Step, a: Array, b: Array, *alpha: Array) -> Array:
@@ -61,10 +65,10 @@ def _getrf(step: Step, a: Array) -> list[Array]:
     limit = _limit_of_lu(step, as_double(packed))
     # A multiplier as large as its pivot means that rounding may choose the other row.
     is_tie = np.tril(np.abs(packed) + limit >= 1, -1)[..., 1:].any((-1, -2)) & (packed.dtype.kind != "c")
-    is_unsure = is_tie | ~np.isfinite(limit).all((-1, -2))
+    is_unsure = np.asarray(is_tie | ~np.isfinite(limit).all((-1, -2)))
     step.take(Liberty.OPEN, np.broadcast_to(is_unsure[..., np.newaxis], pivots.shape), 1)
     step.take(Liberty.OPEN, np.broadcast_to(is_unsure[..., np.newaxis, np.newaxis], a.shape), 0)
-    info = _first_failure(step, packed.diagonal(0, -2, -1) == 0, is_unsure, 2)
+    info = first_failure(step, packed.diagonal(0, -2, -1) == 0, is_unsure, 2)
     return [finish_matrices(step, packed, limit), pivots + 1, info]
 
 
@@ -105,15 +109,8 @@ def _geqrf(step: Step, a: Array) -> list[Array]:
     step.take(Liberty.OPEN, np.broadcast_to(is_unsure, a.shape), 0)
     return [
         finish_matrices(step, packed, limit),
-        _finish_row(step, taus, turned[..., 0, :], is_unsure[..., 0], 1),
+        finish_row(step, taus, turned[..., 0, :], is_unsure[..., 0], 1),
     ]
-
-
-def _finish_row(step: Step, row: Array, limit: Array, is_open: Array, result: int) -> Array:
-    step.take(Liberty.ORDER, result=result)
-    step.take(Liberty.OPEN, np.broadcast_to(is_open, row.shape), result)
-    step.allow(np.broadcast_to(limit, row.shape), result)
-    return step.finish(row, result=result)
 
 
 def _orgqr(step: Step, packed: Array, taus: Array) -> Array:
@@ -122,53 +119,70 @@ def _orgqr(step: Step, packed: Array, taus: Array) -> Array:
     return finish_matrices(step, q, np.full(q.shape, roundoffs(step, packed.shape[-2])))
 
 
-def _finite(a: Array) -> tuple[Array, Array]:
-    is_broken = ~np.isfinite(a).all((-1, -2))
-    return np.where(is_broken[..., np.newaxis, np.newaxis], 0, a), is_broken
+def _ormqr(step: Step, packed: Array, taus: Array, c: Array) -> Array:
+    packed, taus, c = (step.read(each, extended=True) for each in (packed, taus, c))
+    q, is_left = factorizations.householder_product(packed, taus, packed.shape[-2]), setting(step.op, "left")
+    q = adjoint(q) if setting(step.op, "transpose") == "true" else q
+    product, axis = (q @ c, -2) if is_left == "true" else (c @ q, -1)
+    limit = roundoffs(step, packed.shape[-2]) * np.linalg.norm(as_double(c), axis=axis, keepdims=True)
+    return finish_matrices(step, product, np.broadcast_to(limit, c.shape))
 
 
-def _spectrum(step: Step, a: Array, left: Array, right: Array, is_broken: Array) -> Array:
-    """As Rayleigh quotients, which have twice the digits of the vectors."""
-    left, right = left.astype(a.dtype), right.astype(a.dtype)
-    lengths = np.sqrt(np.square(np.abs(left)).sum(-2) * np.square(np.abs(right)).sum(-2))
-    values = (left.conj() * (a @ right)).sum(-2).real / lengths
-    limit = spectral_roundoffs(step.op, max(a.shape[-2:])) * np.abs(values).max(-1, keepdims=True)
-    return _finish_row(step, values, limit, is_broken[..., np.newaxis], 1)
+def _syrk(step: Step, a: Array, c: Array, alpha: Array, beta: Array) -> Array:
+    """It writes the lower triangle."""
+    a = a.swapaxes(-1, -2) if setting(step.op, "transpose") == "true" else a
+    product = multiply(step, *[a.reshape(-1, *a.shape[-2:])] * 2)
+    alpha, beta = step.read(alpha, extended=True), step.read(beta, extended=True)
+    scaled, kept = alpha * product.total.reshape(c.shape), np.where(beta == 0, 0, beta * step.read(c))
+    limit = np.abs(alpha) * np.broadcast_to(product.limit, product.total.shape).reshape(c.shape)
+    step.take(Liberty.OPEN, np.broadcast_to(~np.tri(c.shape[-1], dtype=bool), c.shape), 0)
+    return finish_matrices(step, scaled + kept, limit + roundoffs(step, 0) * (np.abs(scaled) + np.abs(kept)))
 
 
-def _any_valid(step: Step, value: Array, result: int) -> Array:
-    step.take(Liberty.OPEN, result=result)
-    shape = step.op.results[result].type.shape
-    return step.finish(value if value.shape == shape else np.zeros(shape, value.dtype), result=result)
+def _cholesky_update(step: Step, upper: Array, row: Array) -> list[Array]:
+    rows = np.vstack([np.triu(step.read(upper, extended=True)), step.read(row, extended=True)])
+    step.take(Liberty.OPEN, result=1)
+    return [cholesky_factor(step, adjoint(rows) @ rows, lower=False), row]
 
 
-def _syevd(step: Step, a: Array) -> list[Array]:
-    a, is_broken = _finite(hermitian(step.read(a, extended=True), is_lower(step.op)))
-    vectors = np.linalg.eigh(as_double(a))[1]
-    info = _first_failure(step, is_broken[..., np.newaxis], is_broken, 2)
-    return [_any_valid(step, vectors, 0), _spectrum(step, a, vectors, vectors, is_broken), info]
+def _gtsv(step: Step, *operands: Array) -> Array | list[Array]:
+    """LAPACK also gives back what is left of the three diagonals, and `info`; cuSPARSE does not."""
+    *diagonals, b = (step.read(each, extended=True) for each in operands)
+    x, limit, is_bare = factorizations.solve_tridiagonal(diagonals, b), None, len(step.op.results) == 1
+    if step.model is not None:
+        # How much the inverse magnifies a residual, as a few patterns of signs show it.
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (b.shape[-2], 8))
+        signs[:, 0], signs[:, 1] = 1, (-1) ** np.arange(len(signs))
+        probes = factorizations.solve_tridiagonal(diagonals, np.broadcast_to(signs, (*b.shape[:-1], 8)))
+        condition = np.abs(probes).max((-1, -2)) * np.abs(diagonals).max((0, -1))
+        sizes = np.abs(x).max(-2, keepdims=True, initial=0) * condition[..., np.newaxis, np.newaxis]
+        limit = np.broadcast_to(roundoffs(step, 3) * sizes, x.shape)
+    if is_bare:
+        return finish_matrices(step, x, limit)
+    for at in range(3):
+        step.take(Liberty.OPEN, result=at)
+    is_singular = np.asarray(~np.isfinite(x).all((-1, -2)))
+    info = first_failure(step, is_singular[..., np.newaxis], is_singular, 4)
+    return [*operands[:3], finish_matrices(step, x, limit, 3), info]
 
 
-def _gesvd(step: Step, a: Array) -> list[Array]:
-    a, is_broken = _finite(step.read(a, extended=True))
-    rank, sides = min(a.shape[-2:]), [value.type.shape[-2:] for value in step.op.results[2:4]]
-    u, _, vh = np.linalg.svd(as_double(a), full_matrices=all(len(set(side)) == 1 for side in sides))
-    values = _spectrum(step, a, u[..., :rank], adjoint(vh)[..., :rank], is_broken)
-    vectors = [u, adjoint(vh) if routine_of(step.op) == "gesvdj" else vh]
-    vectors = vectors[::-1] if setting(step.op, "transposed") == "true" else vectors
-    info = _first_failure(step, is_broken[..., np.newaxis], is_broken, 4)
-    return [_any_valid(step, a, 0), np.abs(values), *map(_any_valid, [step] * 2, vectors, (2, 3)), info]
+def _allocate(step: Step) -> Array:
+    step.take(Liberty.OPEN)
+    return np.zeros(step.op.result.type.shape, step.op.result.type.element.dtype)
 
 
 _ROUTINES: dict[str, Rule] = {
+    **spectra.ROUTINES,
+    "AllocateBuffer": _allocate,
+    "cholesky_update": _cholesky_update,
     "geqrf": _geqrf,
-    "gesvd": _gesvd,
-    "gesvdj": _gesvd,
     "getrf": _getrf,
+    "gtsv": _gtsv,
     "lu_pivots_to_permutation": lambda step, x: factorizations.permutation(x, step.op.result.type.shape[-1]),
     "orgqr": _orgqr,
+    "ormqr": _ormqr,
     "potrf": _potrf,
-    "syevd": _syevd,
+    "syrk": _syrk,
     "threefry2x32": lambda step, *words: threefry(*words),
     "trsm": _trsm,
 }

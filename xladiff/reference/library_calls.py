@@ -3,7 +3,7 @@
 import math
 import re
 
-from xladiff.graph.attributes import unquote
+from xladiff.graph.annotations import call_target
 from xladiff.graph.ir import Op
 from xladiff.reference.precision import format_of
 
@@ -17,16 +17,13 @@ _SAME_AS = {
     "heevd": "syevd",
     "hetrd": "sytrd",
     "ungqr": "orgqr",
+    "unmqr": "ormqr",
 }
-
-
-def target_of(op: Op) -> str:
-    return unquote(op.attributes.get("call_target_name", ""))
 
 
 def routine_of(op: Op) -> str:
     """LAPACK's name for the real routine, without the letter of its type. Empty for any other op."""
-    found = _TARGET.fullmatch(target_of(op))
+    found = _TARGET.fullmatch(call_target(op))
     return _SAME_AS.get(found[1], found[1]) if found else ""
 
 
@@ -50,6 +47,6 @@ def spectral_roundoffs(op: Op, size: int) -> float:
 
     Schur's form and the GPU's Jacobi methods take many sweeps, and get about what LAPACK's own tests allow.
     """
-    is_direct = target_of(op).startswith("lapack_") and routine_of(op) != "gees"
+    is_direct = call_target(op).startswith("lapack_") and routine_of(op) != "gees"
     count = 16 * (2 + math.sqrt(size)) if is_direct else 30 * (2 + size)
     return count * format_of(op.operands[0].type.element).roundoff

@@ -7,6 +7,7 @@ import numpy as np
 from xladiff.errors import Unsupported
 from xladiff.graph.attributes import enum
 from xladiff.reference.liberties import Liberty
+from xladiff.reference.precision import widen
 from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array
 
@@ -87,4 +88,15 @@ def _rng_bit_generator(step: Step, state: Array) -> list[Array]:
     ]
 
 
-RULES: dict[str, Rule] = {"rng_bit_generator": _rng_bit_generator}
+def _rng(step: Step, a: Array, b: Array, shape: Array) -> Array:
+    """The spec fixes only the distribution."""
+    step.take(Liberty.OPEN)
+    type, chance = step.op.result.type, np.random.default_rng(0)
+    if enum(step.op, "rng_distribution") == "NORMAL":
+        return step.finish(widen(a) + widen(b) * chance.standard_normal(type.shape))
+    drawn = np.asarray(widen(a) + (widen(b) - widen(a)) * chance.random(type.shape))
+    drawn = (drawn if type.element.is_inexact else np.asarray(np.floor(drawn))).astype(type.element.dtype)
+    return np.where(widen(drawn) < widen(b), drawn, a.astype(drawn.dtype))
+
+
+RULES: dict[str, Rule] = {"rng": _rng, "rng_bit_generator": _rng_bit_generator}

@@ -14,7 +14,6 @@ from xladiff.graph.ir import Block, Op
 from xladiff.reference import windows
 from xladiff.reference.accumulation import Groups, combine
 from xladiff.reference.combiners import (
-    allow_region_errors,
     differing,
     laws_of_choice,
     monoids,
@@ -23,6 +22,7 @@ from xladiff.reference.combiners import (
 )
 from xladiff.reference.liberties import Liberty
 from xladiff.reference.precision import alike, widen
+from xladiff.reference.region_errors import allow_region_errors
 from xladiff.reference.step import Rule, Step, as_double
 from xladiff.values.types import Array
 
@@ -119,7 +119,10 @@ def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]
     results = _fold_in_turn(step, body, columns, seeds)
     if step.precise and rounds(body):
         step.take(Liberty.OPEN, _is_far(results, _fold_as_tree(step, body, columns)))
-        allow_region_errors(step, body, results, len(columns[0]))
+        count = len(columns[0])
+        # A long fold is evaluated as a tree, whose errors grow more slowly than those of a fold in turn.
+        gain = max(1, math.sqrt(count) / math.log2(count)) if count > _MOST_TERMS_IN_TURN else 1
+        allow_region_errors(step, body, results, lambda s: _fold_in_turn(s, body, columns, seeds), gain)
     elif len(columns[0]) > _MOST_TERMS_TO_REGROUP:
         step.take(Liberty.OPEN)
     else:
@@ -194,8 +197,9 @@ def _fold_in_turn(step: Step, body: Block, columns: list[Array], state: list[Arr
 
 
 def _map(step: Step, *operands: Array) -> list[Array]:
-    results = step.each(step.op.regions[0], operands)
-    allow_region_errors(step, step.op.regions[0], results, 1)
+    body = step.op.regions[0]
+    results = step.each(body, operands)
+    allow_region_errors(step, body, results, lambda again: again.each(body, operands))
     return results
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from xladiff.graph.annotations import call_target
 from xladiff.graph.attributes import unquote
 from xladiff.graph.ir import Op
 from xladiff.reference import (
@@ -17,6 +18,7 @@ from xladiff.reference import (
     movement,
     random_bits,
     reductions,
+    scans,
     solves,
     sorting,
     windows,
@@ -37,6 +39,7 @@ RULES: dict[str, Rule] = {
         movement,
         random_bits,
         reductions,
+        scans,
         solves,
         sorting,
         windows,
@@ -44,12 +47,16 @@ RULES: dict[str, Rule] = {
     for kind, rule in module.RULES.items()
 }
 _NAMING_KEYS = {"composite": "name", "custom_call": "call_target_name"}
+# They say where or how a value is kept, and give it back.
+_ANNOTATIONS = ("LayoutConstraint", "annotate_device_placement")
 
 
 def meaning(op: Op) -> Op:
     """A composite or a custom call that names a function of CHLO means that function, not its expansion."""
     if op.kind not in _NAMING_KEYS:
         return op
+    if call_target(op) in _ANNOTATIONS:
+        return replace(op, name="stablehlo.optimization_barrier")
     name = re.sub(r"^mhlo\.", "chlo.", unquote(op.attributes.get(_NAMING_KEYS[op.kind], "")))
     name = re.sub(r"^(?:cpu|cu|hip)_(\w+)_ffi$", r"chlo.\1", name)
     name = {"chlo.topk": "chlo.top_k"}.get(name, name)

@@ -43,6 +43,19 @@ def finish_matrices(step: Step, value: Array, limit: Array | None, result: int =
     return step.finish(value, result=result)
 
 
+def finish_row(step: Step, row: Array, limit: Array, is_open: Array, result: int) -> Array:
+    step.take(Liberty.ORDER, result=result)
+    step.take(Liberty.OPEN, np.broadcast_to(is_open, row.shape), result)
+    step.allow(np.broadcast_to(limit, row.shape), result)
+    return step.finish(row, result=result)
+
+
+def first_failure(step: Step, fails: Array, is_unsure: Array, result: int) -> Array:
+    """LAPACK's `info`."""
+    step.take(Liberty.OPEN, is_unsure, result)
+    return np.where(fails.any(-1), fails.argmax(-1) + 1, 0).astype(np.int32)
+
+
 @dataclass(frozen=True)
 class Triangular:
     """A system `matrix @ x = b`, which stands for its transpose if the op has the matrix on the right."""
@@ -89,8 +102,8 @@ def _triangular_solve(step: Step, a: Array, b: Array) -> Array:
 
 
 def cholesky_factor(step: Step, a: Array, lower: bool) -> Array:
-    """The other triangle is left open."""
-    factor, limit = factorizations.cholesky(hermitian(step.read(a, extended=True), lower)), None
+    """Of a matrix that has been read. The other triangle is left open."""
+    factor, limit = factorizations.cholesky(hermitian(a, lower)), None
     if step.model is not None:
         plain = as_double(factor)
         inverse = solve_lower(plain, identity_like(plain))
@@ -105,6 +118,6 @@ def cholesky_factor(step: Step, a: Array, lower: bool) -> Array:
 
 
 RULES: dict[str, Rule] = {
-    "cholesky": lambda step, a: cholesky_factor(step, a, flag(step.op, "lower")),
+    "cholesky": lambda step, a: cholesky_factor(step, step.read(a, extended=True), flag(step.op, "lower")),
     "triangular_solve": _triangular_solve,
 }

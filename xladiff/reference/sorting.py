@@ -40,7 +40,7 @@ def sort_order(step: Step, operands: Sequence[Array]) -> Array:
     else:
         order = _network_order(step, tables)
         sample = _permuted([table[:4] for table in tables], order[:4, :: -(-order.shape[1] // _SAMPLE)])
-        is_erratic = _ranks(step, sample)[1].any(keepdims=True)
+        is_erratic = np.asarray(_ranks(step, sample)[1].any(keepdims=True))
     is_open = is_erratic[:, np.newaxis] | _unsettled(step, _permuted(tables, order))
     step.take(Liberty.OPEN, is_open.reshape(moved[0].shape).swapaxes(axis, -1))
     return order.reshape(moved[0].shape).swapaxes(axis, -1)

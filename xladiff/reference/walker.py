@@ -9,6 +9,7 @@ from xladiff.graph.attributes import callee
 from xladiff.graph.editing import captured, uses
 from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.ops import CONTROL
+from xladiff.reference.expansions import expansion
 from xladiff.reference.rules import meaning
 from xladiff.values.types import Array, TensorType
 
@@ -41,6 +42,7 @@ class Walker(ABC, Generic[Cell]):
     def __init__(self, functions: Mapping[str, Block], budget: Budget) -> None:
         self.functions, self.budget = functions, budget
         self._last_uses: dict[Block, list[list[Value]]] = {}
+        self._expansions: dict[Op, Block] = {}
 
     @abstractmethod
     def apply(self, op: Op, operands: list[Cell], outer: Mapping[Value, Cell]) -> list[Cell]:
@@ -66,6 +68,8 @@ class Walker(ABC, Generic[Cell]):
         return [scope[value] for value in block.returns]
 
     def execute(self, op: Op, operands: list[Cell], scope: dict[Value, Cell]) -> list[Cell]:
+        if block := self._expansions.get(op) or expansion(op):
+            return self.run(self._expansions.setdefault(op, block), operands, scope)
         op = meaning(op)
         if op.kind not in CONTROL:
             return self.apply(

@@ -46,7 +46,7 @@ def table(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
 def groups(op: Op, x: Array, fill: Array) -> Groups:
     sizes, shape = integers(op, "window_dimensions"), op.results[0].type.shape
     if (running := _running(op)) is not None and fill + fill == fill:
-        return _prefixes(x, fill, *running)
+        return prefixes(x, *running)
 
     def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
         view = _view(op, np.asarray(of(x)), np.asarray(of(fill)), shape)
@@ -77,7 +77,7 @@ def _running(op: Op) -> tuple[int, bool] | None:
     return None
 
 
-def _prefixes(x: Array, fill: Array, axis: int, backwards: bool) -> Groups:
+def prefixes(x: Array, axis: int, backwards: bool) -> Groups:
     """The padding is left out: where it is no identity, the result is open anyway."""
 
     def turned(array: Array) -> Array:
