@@ -8,7 +8,20 @@ import tempfile
 from pathlib import Path
 
 NAMES = (
-    *("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz", "capture"),
+    *(
+        "gate",
+        "compare",
+        "sweep",
+        "scaling",
+        "model",
+        "reduce",
+        "fuzz",
+        "capture",
+        "reference",
+        "rounding",
+        "rounding_models",
+        "rounding_cost",
+    ),
     *("audit_faults", "audit_healthy", "audit_cost", "audit_large"),
 )
 
