@@ -70,6 +70,25 @@ def test_static_and_keyword_arguments_and_prints():
     assert verdict.status is xladiff.Status.INVALID
 
 
+def test_a_plain_function_needs_no_list_of_its_static_arguments():
+    def model(layer, a, mode, *, train, times=1):
+        y = layer["activation"](a * layer["w"]).astype(layer["type"])
+        return jnp.tile(-y if train and mode == "negate" else y, times)
+
+    layer = {"activation": jnp.square, "w": X, "type": np.int8}
+    verdict = xladiff.check(model, layer, X, "negate", kwargs={"train": True, "times": 2}, expected=model)
+    assert verdict and verdict.outputs[0].type == "8xi8" and "taken as static" in str(verdict)
+    assert not xladiff.check(model, layer, X, "negate", kwargs={"train": False}, expected=-(X**4))
+    assert "static" not in str(xladiff.check(lambda a, by, _: a * by, X, 3, "unused", expected=3 * X))
+    with pytest.raises(xladiff.BadInput, match="spellings"):
+        xladiff.check(lambda a: a, "4xi32=1", expected=X)
+
+
+def test_a_model_that_is_a_pytree_is_compared_with_its_own_run():
+    model = jax.tree_util.Partial(jnp.add, X)
+    assert xladiff.check(model, X, expected=model)
+
+
 def test_the_report_says_when_64_bit_types_are_not_the_callers():
     def embed(ids):
         return ids * jnp.ones(4)
@@ -108,7 +127,7 @@ def test_results_print_as_reports():
     verdict = xladiff.check(tenth, TENTHS, expected=TENTHS / 10)
     outcome = xladiff.diff(tenth, TENTHS, backends=["cpu", "interpreter"])
     assert str(verdict).startswith("differs: <tenth> on cpu") and "groups of identical bits" in str(outcome)
-    assert isinstance(outcome.results[0], xladiff.Verdict)
+    assert isinstance(outcome.results[0], xladiff.Verdict) and repr(outcome) == str(outcome)
     for result in (verdict, outcome):
         assert result._repr_html_().startswith("<iframe sandbox")
         page = html.unescape(result._repr_html_())
@@ -135,7 +154,7 @@ def test_explain_and_reduce_take_a_function(tmp_path):
 def test_audit_takes_a_function():
     found = xladiff.audit(lambda a: jnp.sqrt(a - 1) * 2, TENTHS)
     assert found and not found.faults and found.first_nonfinite["name"] == "stablehlo.sqrt"
-    assert "first NaN" in str(found) and "stablehlo.sqrt" in found._repr_html_()
+    assert "first NaN" in repr(found) and "stablehlo.sqrt" in found._repr_html_()
 
 
 def test_record_takes_a_function_with_its_options_and_names(tmp_path):

@@ -1,5 +1,6 @@
 """The pytest fixture for goldens."""
 
+import functools
 import sys
 
 import pytest
@@ -17,19 +18,30 @@ def test_twice(xladiff_golden):
     xladiff_golden(lambda x: x + 1, np.int32(1))
     xladiff_golden(lambda x: x + 2, np.int32(1))
 """
+TENTH = """
+import numpy as np
+
+def test_tenth(xladiff_golden):
+    xladiff_golden(lambda x: x / FACTOR, np.arange(64, dtype="f4"), allow=ALLOW)
+"""
 
 
-def test_a_golden_is_recorded_checked_and_updated_only_on_request(tmp_path, capsys, monkeypatch):
+@pytest.fixture
+def run(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setattr("sys.dont_write_bytecode", True)
 
-    def run(*options, factor=2, shift=0):
-        file = write(tmp_path / "test_it.py", f"FACTOR, SHIFT = {factor}, {shift}\n{TESTS}")
+    def run(*options, factor=2, shift=0, allow=(), tests=TESTS):
+        file = write(tmp_path / "test_it.py", f"FACTOR, SHIFT, ALLOW = {factor, shift, allow}\n{tests}")
         plugins = ["-p", "xladiff.pytest_plugin", "-p", "no:cacheprovider", "--import-mode=importlib"]
         pytest.main([str(file), "-q", "-s", "--rootdir", str(tmp_path), *plugins, *options])
-        monkeypatch.delitem(sys.modules, "test_it")
+        del sys.modules["test_it"]
         return capsys.readouterr().out
 
+    return run
+
+
+def test_a_golden_is_recorded_checked_and_updated_only_on_request(run, tmp_path):
     missing = run()
     assert "3 failed" in missing and "--xladiff-record" in missing and not (tmp_path / "goldens").exists()
     assert "3 passed" in run("--xladiff-record") and "3 passed" in run()
@@ -38,3 +50,15 @@ def test_a_golden_is_recorded_checked_and_updated_only_on_request(tmp_path, caps
     assert "2 failed, 1 passed" in changed and "output 0 (y) differs" in changed
     assert "the inputs have changed" in run(shift=1)
     assert "3 passed" in run("--xladiff-update", factor=3, shift=1) and "3 passed" in run(factor=3, shift=1)
+
+
+def test_rounding_is_allowed_only_on_request(run, tmp_path):
+    tenth = functools.partial(run, factor=10, tests=TENTH)
+    assert "1 passed" in tenth("--xladiff-record", "--xladiff-backend", "interpreter")
+    assert "1 failed" in tenth()
+    assert "1 passed" in tenth("--xladiff-allow", "rounding") and "1 passed" in tenth(allow="rounding")
+    # A golden is an ordinary case too.
+    as_case = (str(tmp_path / "goldens"), "--xladiff-backend", "cpu")
+    assert "2 failed" in tenth(*as_case) and "2 passed" in tenth(*as_case, "--xladiff-allow", "rounding")
+    assert "beyond" in tenth("--xladiff-allow", "rounding", factor=10.001)
+    assert "1 failed" in tenth("--xladiff-exact", allow="rounding")

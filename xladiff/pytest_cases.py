@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from xladiff.api.arguments import tolerance_of
 from xladiff.corpus.case_file import case_file_in
 from xladiff.corpus.self_checking import file_of
 from xladiff.errors import BadInput, one_line
@@ -30,6 +31,7 @@ class Collection:
         try:
             self.backends = parse_backends(config.getoption("xladiff_backend"))
             seconds = default_timeout() if timeout is None else parse_seconds(timeout, "--xladiff-timeout")
+            self.allowed = tolerance_of(0, 0, 0, config.getoption("xladiff_allow") or ())
         except BadInput as error:
             raise pytest.UsageError(str(error)) from None
         self.settings = Settings(seconds, jobs=1)
@@ -143,7 +145,10 @@ class CaseItem(pytest.Item):
 
     def _case(self) -> Found:
         case = self.case
-        return replace(case, ignore_tolerances=self.collection.exact) if isinstance(case, Case) else case
+        if not isinstance(case, Case):
+            return case
+        tolerance = case.tolerance | self.collection.allowed
+        return replace(case, tolerance=tolerance, ignore_tolerances=self.collection.exact)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         name = self.path.parent.name if self.path.suffix == ".toml" else self.path.name

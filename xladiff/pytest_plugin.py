@@ -15,6 +15,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--xladiff-record", action="store_true", help="Record the goldens that are missing.")
     group.addoption("--xladiff-update", action="store_true", help="Also replace the goldens that differ.")
+    group.addoption(
+        "--xladiff-allow",
+        metavar="LIST",
+        default="",
+        help="Any of rounding, nan-payload and signed-zero, for every case and golden.",
+    )
     group.addoption("--xladiff-exact", action="store_true", help="Ignore the cases' tolerances.")
     group.addoption(
         "--xladiff-timeout", metavar="SECONDS", help="For each case. Default: XLADIFF_TIMEOUT, or 300."

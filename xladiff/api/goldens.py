@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from xladiff.api.arguments import Words, loosened
+from xladiff.api.arguments import Words, loosened, tolerance_of
 from xladiff.api.checking import check
 from xladiff.api.recording import record
 from xladiff.api.results import Verdict
@@ -28,6 +28,7 @@ class Goldens:
 
     def __init__(self, request: pytest.FixtureRequest) -> None:
         self._option, self._calls = request.config.getoption, 0
+        self._allowed = tolerance_of(0, 0, 0, self._option("xladiff_allow") or ())
         self._test = request.node.nodeid.partition("::")[2]
         self._home = request.path.parent / "goldens" / request.path.stem
 
@@ -80,7 +81,7 @@ class Goldens:
             inputs=case.inputs,
             expected=read_goldens(stored),
             folder=case.folder,
-            tolerance=stored.tolerance | case.tolerance,
+            tolerance=stored.tolerance | case.tolerance | self._allowed,
             provenance={key: value for key, value in stored.provenance.items() if key != "module_sha256"},
             path=None,
             ignore_tolerances=self._option("xladiff_exact"),

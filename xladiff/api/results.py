@@ -10,11 +10,12 @@ from xladiff.report import text
 
 
 class Report:
+    def __init_subclass__(cls) -> None:
+        # A prompt and a failed `assert` show the repr. A dataclass keeps one that is set on the class itself.
+        cls.__repr__ = Report.__str__  # type: ignore[method-assign, assignment]
+
     def __str__(self) -> str:
         return text.printable("\n".join(self._lines()))
-
-    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
-        printer.text(str(self))
 
     def _repr_html_(self) -> str:
         page = self._page()

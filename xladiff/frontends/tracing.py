@@ -11,6 +11,7 @@ import numpy as np
 
 from xladiff.errors import BadInput, clip
 from xladiff.frontends.pytrees import goldens_of, in_order_of, is_function, leaves_of, values_of
+from xladiff.frontends.static_arguments import has_numbers, unmarked, with_static_numbers, with_static_objects
 from xladiff.hook.lowering import Lowering, static_arguments
 from xladiff.model.case import Case
 from xladiff.model.compile_options import as_compile_options
@@ -24,6 +25,7 @@ _WIDENED = (
     "it was traced with 64-bit types, since an input has one, though your jax has them off: "
     "x64=False tests the program that your jax runs"
 )
+_STATIC_NUMBERS = "its Python numbers were taken as static arguments, since it cannot be traced otherwise"
 
 
 def traced_case(
@@ -38,30 +40,53 @@ def traced_case(
     if not callable(program) or isinstance(program, jax.stages.Compiled):
         kinds = "a path, module text, a Lowered, an Exported or a function"
         raise BadInput(f"the program is of type {type(program).__name__}, but must be {kinds}")
-    jitted = _jitted(program)
+    # A model can be called, and is a pytree of arrays too.
+    is_run = expected is program or is_function(expected)
+    trace = functools.partial(_traced, program, expected=expected, is_run=is_run, x64=x64, platform=platform)
+    if _is_jitted(program):
+        return trace(call)
+    call = with_static_objects((call[0], dict(call[1])))
+    try:
+        return trace(call)
+    except (TypeError, ValueError, IndexError):  # jax has many errors for a tracer in place of a value
+        if not has_numbers(call):
+            raise
+    case, notes = trace(with_static_numbers(call))
+    return case, (*notes, _STATIC_NUMBERS)
+
+
+def _traced(
+    program: Any, call: Arguments, *, expected: Any, is_run: bool, x64: bool | None, platform: str
+) -> tuple[Case, tuple[str, ...]]:
+    jitted = program if _is_jitted(program) else _jitted_anew(program)
     call = _mapped(_traceable, jitted, call)
     leaves = _dynamic_leaves(jitted, call)
     own = bool(jax.config.jax_enable_x64)
     is_wide = own or any(str(getattr(leaf, "dtype", "")) in _WIDE for leaf in leaves) if x64 is None else x64
     with jax.enable_x64(is_wide):  # for this block, in this thread
         lowered = jitted.trace(*call[0], **call[1]).lower(lowering_platforms=(platform,))
-        if is_function(expected):
-            expected = _without_jit(expected, _mapped(jax.numpy.asarray, jitted, call))
+        if is_run:
+            expected = _without_jit(expected, unmarked(_mapped(jax.numpy.asarray, jitted, call)))
         leaves = [_narrowed(leaf) for leaf in leaves]
-    case = _case(lowered, getattr(program, "__name__", "function"), leaves, expected)
+    case = _case(lowered, getattr(program, "__name__", type(program).__name__), leaves, expected)
     if is_wide == own:
         return case, ()
     asked = f"it was traced with 64-bit types {'on' if x64 else 'off'}, unlike in your jax"
     return case, (_WIDENED if x64 is None else asked,)
 
 
-def _jitted(function: Any) -> Any:
-    """A function of `jax.jit` keeps its trace, as it does for its caller. Any other is traced anew."""
-    if hasattr(function, "trace") and hasattr(function, "lower"):
-        return function
+def _is_jitted(function: Any) -> bool:
+    """By jax itself. The jit of a library such as Flax has these methods too, with results of its own."""
+    is_of_jax = type(function).__module__.partition(".")[0] in ("jax", "jaxlib", "builtins")
+    return is_of_jax and hasattr(function, "trace") and hasattr(function, "lower")
+
+
+def _jitted_anew(function: Any) -> Any:
+    """Without the trace of an earlier call, which would hide a change of a global."""
 
     @functools.wraps(function, updated=())
     def anew(*arguments: Any, **keywords: Any) -> Any:
+        arguments, keywords = unmarked((arguments, keywords))
         return function(*arguments, **keywords)
 
     return jax.jit(anew)

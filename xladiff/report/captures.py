@@ -121,4 +121,4 @@ def _limits_of_a_pass(results: Sequence[CallResult]) -> Iterator[str]:
         names = text.few(list(dict.fromkeys(alone)))
         yield f"note: {counted(len(alone), 'call')} had no partner to be compared with: {names}"
     if moved := sum(result.equal_inputs is False for result in results):
-        yield f"note: {counted(moved, 'call')} got other inputs, so the recorded ones were used in their place"
+        yield f"note: {counted(moved, 'call')} got other inputs, so the recorded ones were used instead"
