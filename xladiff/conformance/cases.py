@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from xladiff import __version__
-from xladiff.conformance.judging import bounds_of, operands_by_element
+from xladiff.conformance.judging import bounds_of, operands_by_element, right_results
 from xladiff.conformance.probe import Probe, testcase_of
 from xladiff.conformance.probes import probes_for
 from xladiff.conformance.results import Cell
@@ -97,7 +97,7 @@ def _fails_alike(runner: RowRunner, probes: Sequence[Probe], cell: Cell) -> bool
 def _goldens(runner: RowRunner, probes: Sequence[Probe]) -> list[Array] | None:
     try:
         with np.errstate(all="ignore"):
-            return [np.asarray(bound.right) for probe in probes for bound in bounds_of(probe, runner.model)]
+            return [each for probe in probes for each in right_results(probe, bounds_of(probe, runner.model))]
     except Unsupported:
         return None
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from xladiff.conformance.results import Cell
-from xladiff.errors import BadInput
+from xladiff.conformance.results import DECLINED, Cell
+from xladiff.errors import BadInput, clip
 from xladiff.files import read_json
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, Status, worst
 
@@ -21,7 +21,7 @@ class Regression:
     exit_status: int
 
 
-def read_baseline(path: Path) -> Baseline:
+def read_baseline(path: Path, backends: Sequence[str]) -> Baseline:
     document = read_json(path)
     try:
         cells = [
@@ -31,12 +31,17 @@ def read_baseline(path: Path) -> Baseline:
                 str(cell["backend"]),
                 Status(cell["status"]),
                 max_ulp=int(cell["max_ulp"] or 0),
+                notes=tuple(map(str, cell.get("notes", ()))),
                 mismatches=int(cell.get("mismatches", 0)),
             )
             for cell in document["cells"]
         ]
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         raise BadInput(f"{path} is not a conformance table", "save one with xladiff conform --json") from None
+    known = dict.fromkeys(cell.backend for cell in cells)
+    if lacking := [backend for backend in backends if backend not in known]:
+        hint = f"spell the backend as it does: {clip(', '.join(known))}" if known else ""
+        raise BadInput(f"{path} has no cell of {lacking[0]}", hint)
     return {(cell.op, cell.type, cell.backend): cell for cell in cells}
 
 
@@ -53,6 +58,8 @@ def _worsening(earlier: Cell | None, now: Cell) -> str:
     if now.status is not earlier.status:
         is_worse = now.fails or (had_bits and not now.status.passed) or earlier.status is Status.EXACT
         return f"was {earlier.status}, and is {now.status}" if is_worse else ""
+    if declined := [note for note in now.notes if note.startswith(DECLINED) and note not in earlier.notes]:
+        return f"now has a probe that is {declined[0]}"
     if now.mismatches > earlier.mismatches > 0:
         return f"was wrong in {earlier.mismatches:,} elements, and is in {now.mismatches:,}"
     if had_bits and (now.max_ulp or 0) > (earlier.max_ulp or 0):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from xladiff.compare.exact import ulp_distance
 from xladiff.conformance.probe import Probe, testcase_of
 from xladiff.conformance.results import Example
-from xladiff.graph.ops import CONTROL, COPYING, TRAITS, Role
+from xladiff.graph.ops import BROADCASTS, CONTROL, COPYING, TRAITS, Role
 from xladiff.reference import Bound, FloatModel, Liberty, evaluate, judge_op, meaning, op_bounds
 from xladiff.reference.precision import format_of, is_flushable, spacing, widen
 from xladiff.values.numbers import format_bits, format_number
@@ -17,6 +18,8 @@ from xladiff.values.types import Array, bits_of, element_of
 
 # What is noted, and is no fault. They are spelled as the causes of `explain`.
 OPEN, FLUSH, NAN, ZERO = "implementation-defined", "subnormal-flush", "nan-payload", "signed-zero"
+# The spec does not say how a conversion rounds, and GPUs do not round the other two correctly.
+_LOOSELY_ROUNDED = ("convert", "divide", "sqrt")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +34,13 @@ class Judged:
     wrong: Array
     noted: dict[str, Array]
 
-    @property
+    @cached_property
     def measured(self) -> Array:
         """Where a distance means something."""
         excused = np.logical_or.reduce([np.zeros_like(self.wrong), *self.noted.values()])
         return ~excused & np.isfinite(self.actual) & np.isfinite(self.right) & np.isfinite(self.bound.value)
 
-    @property
+    @cached_property
     def errors(self) -> Array:
         """From the true value, in ULP. A complex number's ULP is that of its larger part."""
         with np.errstate(all="ignore"):
@@ -78,11 +81,27 @@ def bounds_of(probe: Probe, model: FloatModel) -> list[Bound]:
     return [Bound(each, np.zeros(()), nowhere, nowhere, element_of(each.dtype)) for each in outputs]
 
 
+def right_results(probe: Probe, bounds: Sequence[Bound]) -> list[Array]:
+    """A bound's value is in long double at best, so rounding it again can miss a tie of f64."""
+    if _is_ieee(probe):
+        testcase = testcase_of([probe])
+        return list(evaluate(testcase.graph, testcase.inputs, noting=False).outputs)
+    return [np.asarray(bound.right) for bound in bounds]
+
+
+def _is_ieee(probe: Probe) -> bool:
+    """Whether it is an operation on real floats for which IEEE 754 has one right result."""
+    traits = TRAITS[probe.op.kind]
+    is_real = all(value.type.element.kind != "complex" for value in probe.op.operands)
+    by_element = traits.role in (Role.ELEMENTWISE, Role.BROADCASTING)
+    return by_element and not traits.ulps and is_real and probe.op.result.type.element.kind == "float"
+
+
 def judge(probe: Probe, outputs: Sequence[Array], model: FloatModel) -> list[Judged]:
     """`outputs` have the op's types."""
     with np.errstate(all="ignore"):
         bounds = bounds_of(probe, model)
-        rights = [np.asarray(bound.right) for bound in bounds]
+        rights = right_results(probe, bounds)
         unequal = [_unequal(*pair) for pair in zip(outputs, rights, strict=True)]
         far = [
             differs & (bound.ratios(actual) > 1) if differs.any() else differs
@@ -120,18 +139,18 @@ def _sorted_out(
         is_open |= unequal & evaluate(testcase.graph, testcase.inputs).taken(at, Liberty.WRAPPING)
         return Judged(probe, bound, actual, right, unequal, unequal & ~is_open, {OPEN: is_open})
     found, wanted = _parts(actual), _parts(right)
+    is_alike = ((found == wanted) | (np.isnan(found) & np.isnan(wanted))).all(axis=0)
     is_tiny = (wanted != 0) & (np.abs(wanted) < format_of(bound.element.part).least_normal)
     lost = (is_tiny & (found == 0)).any(axis=0) & is_flushable(bound.element)
-    is_flushed = unequal & ~is_open & ~beyond & (far | lost)
-    rest = (
-        unequal
-        & ~is_open
-        & ~is_flushed
-        & ((found == wanted) | (np.isnan(found) & np.isnan(wanted))).all(axis=0)
-    )
+    has_subnormal = _has_subnormal(probe)
+    is_flushed = unequal & ~is_open & ~beyond & (far | lost | has_subnormal & _is_ieee(probe) & ~is_alike)
+    rest = unequal & ~is_open & ~is_flushed & is_alike
     is_nan = rest & np.isnan(found).any(axis=0)
     is_zero = rest & ~is_nan
-    wrong = beyond & unequal & ~is_open | is_zero & _fixes_zeros(probe)
+    wrong = beyond & unequal & ~is_open | is_zero & _fixes_zeros(probe) & ~has_subnormal
+    if _is_ieee(probe) and BROADCASTS.get(probe.op.kind, probe.op).kind not in _LOOSELY_ROUNDED:
+        # A bound of half an ULP lets through a tie that went the wrong way.
+        wrong = wrong | unequal & ~is_open & ~is_flushed & ~rest
     noted = {OPEN: is_open, FLUSH: is_flushed, NAN: is_nan, ZERO: is_zero & ~wrong}
     return Judged(probe, bound, actual, right, unequal, wrong, noted)
 
@@ -141,15 +160,16 @@ def _parts(array: Array) -> Array:
     return np.stack([wide.real, wide.imag]) if wide.dtype.kind == "c" else wide[np.newaxis]
 
 
-def _fixes_zeros(probe: Probe) -> Array:
-    """Where the spec fixes the sign of a zero: in a copy, and in IEEE's own operations on normal numbers."""
-    traits = TRAITS[probe.op.kind]
-    if traits.kind in COPYING or traits.kind in CONTROL:
-        return np.ones((), bool)
-    operands = operands_by_element(probe)
-    fixed = np.array(bool(operands) and not traits.ulps and probe.op.results[0].type.element.kind == "float")
-    for operand in operands:
-        if (element := element_of(operand.dtype)).is_inexact:
+def _fixes_zeros(probe: Probe) -> bool:
+    """Whether the spec fixes the sign of a zero: in a copy, and in IEEE's own operations."""
+    return probe.op.kind in COPYING or probe.op.kind in CONTROL or _is_ieee(probe)
+
+
+def _has_subnormal(probe: Probe) -> Array:
+    """The elements of the result that have an operand which a processor may take as zero."""
+    found = np.zeros((), bool)
+    for operand in operands_by_element(probe):
+        if (element := element_of(operand.dtype)).is_inexact and is_flushable(element):
             sizes = np.abs(_parts(operand))
-            fixed = fixed & ~((sizes > 0) & (sizes < format_of(element.part).least_normal)).any(axis=0)
-    return fixed
+            found = found | ((sizes > 0) & (sizes < format_of(element.part).least_normal)).any(axis=0)
+    return found

@@ -7,6 +7,8 @@ from pathlib import Path
 from xladiff.conformance.probe import Probe
 from xladiff.model.verdict import Status
 
+DECLINED = "unsupported: "  # starts the note on a probe that the backend declared a limit for
+
 
 @dataclass(frozen=True)
 class Example:

@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.conformance.accuracy import Profiler
 from xladiff.conformance.judging import Judged, judge
 from xladiff.conformance.probe import Probe
-from xladiff.conformance.results import Cell, Example
+from xladiff.conformance.results import DECLINED, Cell, Example
 from xladiff.errors import Unsupported, XladiffError, counted
 from xladiff.model.verdict import Status
 from xladiff.reference import FloatModel
@@ -86,7 +86,7 @@ class Tally:
             probe.label for status, _, probe in self._faults if status is Status.UNSUPPORTED and has_run
         ]
         faults = [fault for fault in self._faults if fault[0] is not Status.UNSUPPORTED or not has_run]
-        notes = (*self._notes, *(f"unsupported: {label}" for label in declined))
+        notes = (*self._notes, *(DECLINED + label for label in declined))
         cell = replace(cell, max_ulp=self._max_ulp, notes=notes, mismatches=self._mismatches)
         if not faults and not self._is_fixed:
             return replace(

@@ -60,7 +60,7 @@ def conform(
     started = time.monotonic()
     options.refuse_one_file_twice(baseline, markdown, html, folder)
     rows = _selected(split_commas(ops), split_commas(types))
-    earlier = None if baseline is None else gating.read_baseline(baseline)
+    earlier = None if baseline is None else gating.read_baseline(baseline, list(map(str, backends)))
     if folder is not None:
         _check_folder(folder, force)
     with Session(settings, backends) as session:

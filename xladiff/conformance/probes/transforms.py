@@ -14,8 +14,8 @@ _EPSILON = "0.25 : f32"
 
 @generates("batch_norm_inference batch_norm_training batch_norm_grad")
 def batch_norm(make: Maker) -> Iterator[Probe]:
-    shape: Shape
     for label, shape, axis in (("features last", (2, 2, 35), 2), ("features first", (3, 7), 0)):
+        results: list[Shape]
         row = (shape[axis],)
         values, scale, offset, mean = (make.terms(each, 1) for each in (shape, row, row, row))
         variance = make.given(0.75 + make.uniform(*row))

@@ -1,0 +1,61 @@
+"""The reference as a backend, with the fault that `+fault=NAME` says."""
+
+import numpy as np
+
+import xladiff
+from xladiff.model.program import Source
+from xladiff.program.forms import as_graph
+from xladiff.program.loading import load
+from xladiff.reference import evaluate
+
+
+def spoiled(array):
+    """Its last ordinary element is off by a bit for an integer, and by its own size for a float."""
+    flat = array.copy().reshape(-1)
+    if flat.dtype.kind in "biu":
+        flat[-1:] ^= True
+    else:
+        places = np.flatnonzero((np.abs(flat) > 0.01) & (np.abs(flat) < 1e6))
+        flat[places[-1:] if len(places) else slice(-1, None)] += 2 * np.abs(flat[places[-1:]]).sum() + 1
+    return flat.reshape(array.shape)
+
+
+def changed(fault, op, operands, result):
+    if fault == "saturates" and op.kind == "add":
+        return np.clip(operands[0].astype(int) + operands[1], -128, 127).astype(np.int8)
+    if fault == "flushes":
+        return np.where(np.abs(result) < np.finfo(result.dtype).smallest_normal, 0 * result, result)
+    if fault == "ties-away":
+        return ((operands[0].astype(float) + operands[1]) * (1 + 2.0**-50)).astype(result.dtype)
+    if fault == "below-one":
+        return np.where(result == 1, np.nextafter(result, 0), result)
+    if fault == "loses-zero-sign":
+        return result + np.zeros_like(result)
+    if fault == "one-step":
+        return np.where(np.abs(result - 2) < 1, np.nextafter(result, 9), result)
+    if fault == "one-input":
+        return np.where(operands[0] == 1.2343750, result * 2, result)
+    if fault == "bump":  # 200 ULP at its narrow peak, and a few at its foot
+        steps = 200 * np.exp(-np.abs(operands[0] - 0.7) * 2000)
+        return np.where(np.abs(operands[0] - 0.7) < 0.1, result + np.spacing(result) * steps, result)
+    return result
+
+
+class Mutant:
+    def compile(self, module, options):
+        fault, graph = options.get("fault"), as_graph(load(Source.of_text(module), "cpu"))
+        if fault == "no-i16" and "xi16>" in module:
+            raise ValueError("no <b>i16</b> | here")
+        if fault == "no-empty" and "<0x" in module:
+            raise xladiff.Unsupported("no empty tensors")
+        if fault == "in-company" and "xi8>" in module and "xi32>" in module:
+            return lambda inputs: list(map(spoiled, evaluate(graph, inputs).outputs))
+        if fault == "every-op":
+            return lambda inputs: list(map(spoiled, evaluate(graph, inputs).outputs))
+
+        def intercept(op, operands, compute):
+            results = compute(operands)
+            is_leaf = op.kind not in ("constant", "func.call")
+            return [changed(fault, op, operands, each) for each in results] if is_leaf else results
+
+        return lambda inputs: evaluate(graph, inputs, intercept=intercept).outputs
