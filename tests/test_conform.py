@@ -93,6 +93,8 @@ def test_it_finds_irees_boolean_add():
         ("saturates", "add", "i8", "within-tolerance", ["implementation-defined"]),
         ("flushes", "add", "f32", "within-tolerance", ["subnormal-flush"]),
         ("flushes", "add", "f16", "differs", []),
+        ("reads-zero", "compare", "f32", "within-tolerance", ["subnormal-flush"]),
+        ("reads-zero", "compare", "f16", "differs", []),
         ("ties-away", "add", "f32", "differs", []),
         ("below-one", "floor", "f32", "differs", []),
         ("loses-zero-sign", "negate", "f32", "differs", []),
@@ -110,15 +112,21 @@ def test_only_what_the_spec_forbids_differs(fault, op, type, status, notes):
 
 @pytest.mark.parametrize("type", ["f32", "f64"])
 def test_the_search_climbs_to_a_narrow_peak_of_error(type):
-    accuracy = cell("mutant+fault=bump", "sine", type)["accuracy"]
-    assert 195 < accuracy["max_ulp"] < 202 and not accuracy["exhaustive"]
-    assert {each["operands"][0] for each in accuracy["special_values"]} == {
-        "0.0",
-        "-0.0",
-        "inf",
-        "-inf",
-        "nan",
-    }
+    profile = cell("mutant+fault=bump", "sine", type)["accuracy"]
+    assert 195 < profile["max_ulp"] < 202 and not profile["exhaustive"]
+    special = {each["operands"][0] for each in profile["special_values"]}
+    assert special == {"0.0", "-0.0", "inf", "-inf", "nan"}
+
+
+def test_exhaustive_finds_the_one_wrong_input_that_a_search_misses(monkeypatch):
+    """On f16, with the limits lowered, since all of f32 takes minutes."""
+    for name, value in {"_BITS_AT_ONCE": 8, "_CHUNK_BITS": 14, "_FIRST_SAMPLE": 8, "SEARCH_ROUNDS": 0}.items():
+        monkeypatch.setattr(accuracy, name, value)
+    assert cell("mutant+fault=one-input", "tanh", "f16")["status"] == "within-tolerance"
+    (found,) = conform("mutant+fault=one-input", "tanh", "f16", "--exhaustive").json["cells"]
+    assert (found["status"], found["mismatches"]) == ("differs", 1)
+    assert (found["accuracy"]["exhaustive"], found["accuracy"]["inputs"]) == (True, 65536)
+    assert found["accuracy"]["worst"]["operands"] == ["1.234"]
 
 
 def test_a_packed_failure_is_rerun_alone():
@@ -155,8 +163,17 @@ def test_a_baseline_fails_only_what_got_worse(tmp_path):
     assert against(lambda add, exp: add.update(type="f16")) == (1, ["stablehlo.add"])
     assert against(lambda add, exp: exp.update(max_ulp=0)) == (1, ["stablehlo.exponential"])
     assert against(lambda add, exp: exp.update(status=[])) == (2, [])
+    assert against(lambda *cells: None, "reference") == (2, [])
     absent = {"backend": "absent", "status": "unavailable"}
     assert against(lambda *cells: [each.update(absent) for each in cells], "absent")[0] == 3
+
+
+def test_a_baseline_notices_a_probe_that_is_no_longer_supported(tmp_path):
+    saved = conform("mutant+fault=no-empty", "negate", "i8").json
+    for notes, status in ((saved["cells"][0]["notes"], 0), ([], 1)):
+        saved["cells"][0]["notes"] = notes
+        path = write(tmp_path / "before.json", json.dumps(saved))
+        assert conform("mutant+fault=no-empty", "negate", "i8", "--baseline", path).status == status
 
 
 def test_text_and_markdown(tmp_path):

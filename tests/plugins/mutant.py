@@ -20,11 +20,15 @@ def spoiled(array):
     return flat.reshape(array.shape)
 
 
+def flushed(array):
+    return np.where(np.abs(array) < np.finfo(array.dtype).smallest_normal, 0 * array, array)
+
+
 def changed(fault, op, operands, result):
     if fault == "saturates" and op.kind == "add":
         return np.clip(operands[0].astype(int) + operands[1], -128, 127).astype(np.int8)
     if fault == "flushes":
-        return np.where(np.abs(result) < np.finfo(result.dtype).smallest_normal, 0 * result, result)
+        return flushed(result)
     if fault == "ties-away":
         return ((operands[0].astype(float) + operands[1]) * (1 + 2.0**-50)).astype(result.dtype)
     if fault == "below-one":
@@ -54,7 +58,7 @@ class Mutant:
             return lambda inputs: list(map(spoiled, evaluate(graph, inputs).outputs))
 
         def intercept(op, operands, compute):
-            results = compute(operands)
+            results = compute(list(map(flushed, operands)) if fault == "reads-zero" else operands)
             is_leaf = op.kind not in ("constant", "func.call")
             return [changed(fault, op, operands, each) for each in results] if is_leaf else results
 

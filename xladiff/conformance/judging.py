@@ -10,8 +10,8 @@ import numpy as np
 from xladiff.compare.exact import ulp_distance
 from xladiff.conformance.probe import Probe, testcase_of
 from xladiff.conformance.results import Example
-from xladiff.graph.ops import BROADCASTS, CONTROL, COPYING, TRAITS, Role
-from xladiff.reference import Bound, FloatModel, Liberty, evaluate, judge_op, meaning, op_bounds
+from xladiff.graph.ops import BROADCASTS, COLLECTIVES, CONTROL, COPYING, TRAITS, Role
+from xladiff.reference import Bound, Evaluation, FloatModel, Liberty, evaluate, judge_op, meaning, op_bounds
 from xladiff.reference.precision import format_of, is_flushable, spacing, widen
 from xladiff.values.numbers import format_bits, format_number
 from xladiff.values.types import Array, bits_of, element_of
@@ -20,6 +20,8 @@ from xladiff.values.types import Array, bits_of, element_of
 OPEN, FLUSH, NAN, ZERO = "implementation-defined", "subnormal-flush", "nan-payload", "signed-zero"
 # The spec does not say how a conversion rounds, and GPUs do not round the other two correctly.
 _LOOSELY_ROUNDED = ("convert", "divide", "sqrt")
+# Their probes only hand values on.
+_PASSING_ON = CONTROL | COLLECTIVES
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,19 +76,24 @@ def operands_by_element(probe: Probe) -> Sequence[Array]:
 
 def bounds_of(probe: Probe, model: FloatModel) -> list[Bound]:
     """Raises `Unsupported` if the reference lacks the op."""
-    if probe.op.kind not in CONTROL:
+    if probe.op.kind not in _PASSING_ON:
         return op_bounds(meaning(probe.op), probe.operands, model, probe.functions)
-    testcase, nowhere = testcase_of([probe]), np.zeros((), bool)
-    outputs = evaluate(testcase.graph, testcase.inputs).outputs
+    # On one device a collective returns its operand.
+    is_alone = probe.op.kind in COLLECTIVES and probe.operands
+    outputs, nowhere = probe.operands if is_alone else _evaluated(probe).outputs, np.zeros((), bool)
     return [Bound(each, np.zeros(()), nowhere, nowhere, element_of(each.dtype)) for each in outputs]
 
 
 def right_results(probe: Probe, bounds: Sequence[Bound]) -> list[Array]:
     """A bound's value is in long double at best, so rounding it again can miss a tie of f64."""
     if _is_ieee(probe):
-        testcase = testcase_of([probe])
-        return list(evaluate(testcase.graph, testcase.inputs, noting=False).outputs)
+        return list(_evaluated(probe).outputs)
     return [np.asarray(bound.right) for bound in bounds]
+
+
+def _evaluated(probe: Probe) -> Evaluation:
+    testcase = testcase_of([probe])
+    return evaluate(testcase.graph, testcase.inputs)
 
 
 def _is_ieee(probe: Probe) -> bool:
@@ -108,7 +115,7 @@ def judge(probe: Probe, outputs: Sequence[Array], model: FloatModel) -> list[Jud
             for bound, actual, differs in zip(bounds, outputs, unequal, strict=True)
         ]
         beyond: Sequence[Array] = far
-        if any(each.any() for each in far) and probe.op.kind not in CONTROL:
+        if any(each.any() for each in far) and probe.op.kind not in _PASSING_ON:
             beyond = judge_op(probe.op, probe.operands, outputs, model, probe.functions).beyond
         return [
             _sorted_out(probe, at, *each)
@@ -135,9 +142,10 @@ def _sorted_out(
         return Judged(probe, bound, actual, right, unequal, unequal, {})
     is_open = unequal & (bound.open | bound.looser)
     if not bound.element.is_inexact:
-        testcase = testcase_of([probe])
-        is_open |= unequal & evaluate(testcase.graph, testcase.inputs).taken(at, Liberty.WRAPPING)
-        return Judged(probe, bound, actual, right, unequal, unequal & ~is_open, {OPEN: is_open})
+        if probe.op.kind not in _PASSING_ON:
+            is_open |= unequal & _evaluated(probe).taken(at, Liberty.WRAPPING)
+        noted = {OPEN: is_open, FLUSH: unequal & ~is_open & ~beyond}
+        return Judged(probe, bound, actual, right, unequal, unequal & ~is_open & beyond, noted)
     found, wanted = _parts(actual), _parts(right)
     is_alike = ((found == wanted) | (np.isnan(found) & np.isnan(wanted))).all(axis=0)
     is_tiny = (wanted != 0) & (np.abs(wanted) < format_of(bound.element.part).least_normal)
@@ -162,7 +170,7 @@ def _parts(array: Array) -> Array:
 
 def _fixes_zeros(probe: Probe) -> bool:
     """Whether the spec fixes the sign of a zero: in a copy, and in IEEE's own operations."""
-    return probe.op.kind in COPYING or probe.op.kind in CONTROL or _is_ieee(probe)
+    return probe.op.kind in COPYING or probe.op.kind in _PASSING_ON or _is_ieee(probe)
 
 
 def _has_subnormal(probe: Probe) -> Array:

@@ -88,7 +88,7 @@ class Tally:
         faults = [fault for fault in self._faults if fault[0] is not Status.UNSUPPORTED or not has_run]
         notes = (*self._notes, *(DECLINED + label for label in declined))
         cell = replace(cell, max_ulp=self._max_ulp, notes=notes, mismatches=self._mismatches)
-        if not faults and not self._is_fixed:
+        if not faults and not self._is_fixed and not self._is_exact:
             return replace(
                 cell, status=Status.SKIPPED, message="no verdict, since the spec leaves it all open"
             )

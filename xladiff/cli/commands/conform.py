@@ -1,11 +1,12 @@
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import click
 
 from xladiff.cli import console, options
+from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.selection_options import split_commas
 from xladiff.conformance import gating
 from xladiff.conformance.cases import write_case
@@ -63,32 +64,40 @@ def conform(
     earlier = None if baseline is None else gating.read_baseline(baseline, list(map(str, backends)))
     if folder is not None:
         _check_folder(folder, force)
+    late = LateErrors()
     with Session(settings, backends) as session:
         runners = {str(backend): RowRunner(session, backend, exhaustive) for backend in backends}
         cells = _run(session, _known(session, rows, are_named=bool(ops)), list(runners.values()))
         if folder is not None:
-            cells = session.map(lambda cell: _with_case(runners[cell.backend], cell, folder), cells)
+            with late.logged():
+                cells = session.map(lambda cell: _with_case(runners[cell.backend], cell, folder), cells)
     if markdown is not None:
-        write_file(markdown, text.to_markdown(cells))
+        with late.logged():
+            write_file(markdown, text.to_markdown(cells))
     if html is not None:
-        documents.write_page(html, cells)
+        with late.logged():
+            documents.write_page(html, cells)
     worse = None if earlier is None else list(gating.regressions(earlier, cells))
-    lines = [f"worse: {each.op} {each.type} on {each.backend} {each.change}" for each in worse or ()]
-    lines += [
-        *grid.tally(cells),
-        *(f"no cell of {name} was compared" for name in gating.idle_backends(cells)),
-    ]
-    lines += [] if worse is None else [f"{counted(len(worse), 'cell')} worse than in {baseline}"]
-    lines += (
-        [] if folder is None else [f"{counted(sum(bool(c.case) for c in cells), 'case')} written to {folder}"]
-    )
+    lines = [*_summary(cells, worse, baseline, folder)]
     lines += [f"{counted(len(cells), 'cell')} in {time.monotonic() - started:.1f} s"]
     for line in lines if as_json else ():
         console.log(line)
     document = {"cells": list(map(documents.cell_document, cells))}
     document |= {} if worse is None else {"regressions": list(map(asdict, worse))}
     console.answer(as_json, document, [*text.describe(cells, verbose), *lines])
-    return gating.exit_status(cells, worse)
+    return late.exit_status(gating.exit_status(cells, worse))
+
+
+def _summary(
+    cells: Sequence[Cell], worse: Sequence[gating.Regression] | None, baseline: Path | None, folder: Path | None
+) -> Iterator[str]:
+    yield from (f"worse: {each.op} {each.type} on {each.backend} {each.change}" for each in worse or ())
+    yield from grid.tally(cells)
+    yield from (f"no cell of {name} was compared" for name in gating.idle_backends(cells))
+    if worse is not None:
+        yield f"{counted(len(worse), 'cell')} worse than in {baseline}"
+    if folder is not None:
+        yield f"{counted(sum(bool(cell.case) for cell in cells), 'case')} written to {folder}"
 
 
 def _selected(ops: Sequence[str], types: Sequence[str]) -> list[Row]:

@@ -58,7 +58,9 @@ def _result_element(traits: Traits, element: Element) -> Element:
 
 
 def _defined(traits: Traits, element: Element, operands: Sequence[Array]) -> Sequence[Array]:
-    """Without the integer divisions that the spec leaves open, and at which a processor may trap."""
+    """Without the integer divisions at which a processor may trap, or complex numbers that have no order."""
+    if element.kind == "complex" and traits.kind in ("clamp", "maximum", "minimum"):
+        return [np.asarray(np.where(np.isnan(each), 1, each) + 0) for each in operands]
     if traits.kind not in ("divide", "remainder") or not element.is_integer:
         return operands
     (left, right), low = operands, element.limits[0]
