@@ -11,6 +11,7 @@ from xladiff.conformance.probe import testcase_of as as_testcase
 from xladiff.conformance.probes import probes_for
 from xladiff.conformance.table import ops_named, rows_of
 from xladiff.errors import BadInput
+from xladiff.graph.ops import COLLECTIVES
 from xladiff.model.program import Source
 from xladiff.program.loading import load
 
@@ -48,17 +49,38 @@ def test_every_cell_is_a_valid_program():
 
 
 def test_the_manual_names_each_op_that_the_table_lacks():
-    dialects = [getattr(each, "OPERATION_NAME", "") for module in (stablehlo, chlo) for each in vars(module).values()]
+    dialects = [
+        getattr(each, "OPERATION_NAME", "") for module in (stablehlo, chlo) for each in vars(module).values()
+    ]
     lacking = set(dialects) - {"", *(traits.name for traits in ops_named([]))}
     manual = (ROOT / "docs" / "conformance.md").read_text().partition("The table lacks")[2].partition("##")[0]
-    assert lacking and [name for name in lacking if f"`{name.removeprefix('stablehlo.')}`" not in manual] == []
+    assert (
+        lacking and [name for name in lacking if f"`{name.removeprefix('stablehlo.')}`" not in manual] == []
+    )
 
 
-def test_the_reference_passes_every_op_and_one_wrong_element_fails_every_op():
-    words = ("conform", "--type", "ui32,f32", "-b", "reference", "-b", "mutant+fault=every-op", "--json")
-    cells = xladiff(*words).json["cells"]
-    found = {(each["backend"], each["status"]) for each in cells}
-    assert found == {("reference", "exact"), ("mutant+fault=every-op", "differs")} and len(cells) > 400
+def test_one_wrong_element_fails_every_op():
+    cells = xladiff("conform", "--type", "ui32,f32", "-b", "mutant+fault=every-op", "--json").json["cells"]
+    assert len(cells) > 200
+    for each in cells:
+        kind = each["op"].removeprefix("stablehlo.")
+        is_unseen = kind in COLLECTIVES or kind == "rng"
+        other = "within-tolerance" if kind == "rng_bit_generator" else "differs"
+        assert each["status"] == ("unsupported" if is_unseen else other), each
+
+
+def test_the_reference_passes_every_op_that_computes_in_f64():
+    """Its bounds and its own results come from different precisions, which must not disagree."""
+    ops = ",".join(traits.name for traits in ops_named([]) if traits.rounds and not traits.ulps)
+    found = {each["status"] for each in conform("reference", ops, "f64").json["cells"]}
+    assert found == {"exact", "unsupported"}
+
+
+def test_a_collective_is_judged_only_where_the_backend_gets_it():
+    found = [
+        cell(backend, "all_reduce", "i32")["status"] for backend in ("cpu", "cpu+unsharded", "interpreter")
+    ]
+    assert found == ["exact", "unsupported", "unsupported"]
 
 
 def test_xla_is_exact_on_integers_and_its_flushing_is_only_noted():
@@ -120,9 +142,14 @@ def test_the_search_climbs_to_a_narrow_peak_of_error(type):
 
 def test_exhaustive_finds_the_one_wrong_input_that_a_search_misses(monkeypatch):
     """On f16, with the limits lowered, since all of f32 takes minutes."""
-    for name, value in {"_BITS_AT_ONCE": 8, "_CHUNK_BITS": 14, "_FIRST_SAMPLE": 8, "SEARCH_ROUNDS": 0}.items():
+    for name, value in {
+        "_BITS_AT_ONCE": 8,
+        "_CHUNK_BITS": 14,
+        "_FIRST_SAMPLE": 8,
+        "SEARCH_ROUNDS": 0,
+    }.items():
         monkeypatch.setattr(accuracy, name, value)
-    assert cell("mutant+fault=one-input", "tanh", "f16")["status"] == "within-tolerance"
+    assert cell("mutant+fault=one-input", "tanh", "f16")["status"] == "exact"
     (found,) = conform("mutant+fault=one-input", "tanh", "f16", "--exhaustive").json["cells"]
     assert (found["status"], found["mismatches"]) == ("differs", 1)
     assert (found["accuracy"]["exhaustive"], found["accuracy"]["inputs"]) == (True, 65536)

@@ -1,7 +1,7 @@
 """A probe's outputs against the reference, element by element."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from xladiff.compare.exact import ulp_distance
 from xladiff.conformance.probe import Probe, testcase_of
 from xladiff.conformance.results import Example
-from xladiff.graph.ops import BROADCASTS, COLLECTIVES, CONTROL, COPYING, TRAITS, Role
+from xladiff.graph.ops import BROADCASTS, CONTROL, COPYING, TRAITS, Role
 from xladiff.reference import Bound, Evaluation, FloatModel, Liberty, evaluate, judge_op, meaning, op_bounds
 from xladiff.reference.precision import format_of, is_flushable, spacing, widen
 from xladiff.values.numbers import format_bits, format_number
@@ -20,8 +20,6 @@ from xladiff.values.types import Array, bits_of, element_of
 OPEN, FLUSH, NAN, ZERO = "implementation-defined", "subnormal-flush", "nan-payload", "signed-zero"
 # The spec does not say how a conversion rounds, and GPUs do not round the other two correctly.
 _LOOSELY_ROUNDED = ("convert", "divide", "sqrt")
-# Their probes only hand values on.
-_PASSING_ON = CONTROL | COLLECTIVES
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +74,10 @@ def operands_by_element(probe: Probe) -> Sequence[Array]:
 
 def bounds_of(probe: Probe, model: FloatModel) -> list[Bound]:
     """Raises `Unsupported` if the reference lacks the op."""
-    if probe.op.kind not in _PASSING_ON:
-        return op_bounds(meaning(probe.op), probe.operands, model, probe.functions)
-    # On one device a collective returns its operand.
-    is_alone = probe.op.kind in COLLECTIVES and probe.operands
-    outputs, nowhere = probe.operands if is_alone else _evaluated(probe).outputs, np.zeros((), bool)
+    if not _only_hands_on(probe):
+        bounds = op_bounds(meaning(probe.op), probe.operands, model, probe.functions)
+        return [replace(bound, open=bound.open | probe.is_open) for bound in bounds]
+    outputs, nowhere = probe.known or _evaluated(probe).outputs, np.zeros((), bool)
     return [Bound(each, np.zeros(()), nowhere, nowhere, element_of(each.dtype)) for each in outputs]
 
 
@@ -89,6 +86,11 @@ def right_results(probe: Probe, bounds: Sequence[Bound]) -> list[Array]:
     if _is_ieee(probe):
         return list(_evaluated(probe).outputs)
     return [np.asarray(bound.right) for bound in bounds]
+
+
+def _only_hands_on(probe: Probe) -> bool:
+    """Then its results need no bounds."""
+    return probe.known is not None or probe.op.kind in CONTROL
 
 
 def _evaluated(probe: Probe) -> Evaluation:
@@ -115,7 +117,7 @@ def judge(probe: Probe, outputs: Sequence[Array], model: FloatModel) -> list[Jud
             for bound, actual, differs in zip(bounds, outputs, unequal, strict=True)
         ]
         beyond: Sequence[Array] = far
-        if any(each.any() for each in far) and probe.op.kind not in _PASSING_ON:
+        if any(each.any() for each in far) and not _only_hands_on(probe):
             beyond = judge_op(probe.op, probe.operands, outputs, model, probe.functions).beyond
         return [
             _sorted_out(probe, at, *each)
@@ -142,7 +144,7 @@ def _sorted_out(
         return Judged(probe, bound, actual, right, unequal, unequal, {})
     is_open = unequal & (bound.open | bound.looser)
     if not bound.element.is_inexact:
-        if probe.op.kind not in _PASSING_ON:
+        if not _only_hands_on(probe):
             is_open |= unequal & _evaluated(probe).taken(at, Liberty.WRAPPING)
         noted = {OPEN: is_open, FLUSH: unequal & ~is_open & ~beyond}
         return Judged(probe, bound, actual, right, unequal, unequal & ~is_open & beyond, noted)
@@ -170,7 +172,7 @@ def _parts(array: Array) -> Array:
 
 def _fixes_zeros(probe: Probe) -> bool:
     """Whether the spec fixes the sign of a zero: in a copy, and in IEEE's own operations."""
-    return probe.op.kind in COPYING or probe.op.kind in _PASSING_ON or _is_ieee(probe)
+    return probe.op.kind in COPYING or _only_hands_on(probe) or _is_ieee(probe)
 
 
 def _has_subnormal(probe: Probe) -> Array:

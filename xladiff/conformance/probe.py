@@ -19,6 +19,8 @@ class Probe:
     operands: tuple[Array, ...]
     constants: frozenset[int] = frozenset()  # the operands that stand in the module; the others are arguments
     functions: Mapping[str, Block] = field(default_factory=dict)
+    known: tuple[Array, ...] | None = None  # its results, where they follow from how it is built
+    is_open: bool = False  # whether the spec leaves all its results open, though the reference has some
 
     def with_constants(self) -> "Probe":
         label, every = f"{self.label}, as constants", frozenset(range(len(self.operands)))

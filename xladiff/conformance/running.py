@@ -12,11 +12,12 @@ from xladiff.conformance.probes.building import Maker
 from xladiff.conformance.results import Cell
 from xladiff.conformance.table import Row
 from xladiff.conformance.tally import Outcome, Tally
-from xladiff.errors import InternalError, Timeout, Unavailable, XladiffError
+from xladiff.errors import InternalError, Timeout, Unavailable, Unsupported, XladiffError
 from xladiff.execution.pool import Cancelled
 from xladiff.execution.session import Session
+from xladiff.graph.ops import Role
 from xladiff.judge.packing import run_packed
-from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
+from xladiff.model.backend import HIGHEST_PRECISION, XLA, BackendSpec
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
 from xladiff.model.verdict import Status
@@ -51,7 +52,7 @@ class RowRunner:
         """The row is one compile, unless that fails."""
         makers = [Maker(row.traits, element) for element in row.elements]
         try:
-            self.session.identity(self.backend)
+            self._check_backend(row)
             members = [self.load(_probes(make)) for make in makers]
             runs = run_packed(self.session, members, self.backend, 1)
             return [self._cell(*each) for each in zip(makers, members, runs, strict=True)]
@@ -63,6 +64,15 @@ class RowRunner:
                 replace(self._blank(make), status=Status.of_error(known), message=known.message)
                 for make in makers
             ]
+
+    def _check_backend(self, row: Row) -> None:
+        """A verdict on an op that the backend never sees would be one on xladiff's own unsharding."""
+        identity = self.session.identity(self.backend)
+        is_xla = identity.family == XLA and not identity.is_plugin
+        if row.traits.role is Role.COLLECTIVE and (
+            not is_xla or self.backend.eager or self.backend.unsharded
+        ):
+            raise Unsupported("xladiff takes collectives out of a module before this backend gets it")
 
     def load(self, probes: Sequence[Probe]) -> Loaded:
         testcase = testcase_of(probes)

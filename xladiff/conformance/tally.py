@@ -28,7 +28,6 @@ class Tally:
     last: Judged | None = None
     _max_ulp: int | None = None
     _is_exact: bool = True
-    _is_fixed: bool = False  # whether the spec fixes any element so far
     _mismatches: int = 0
     _examples: list[Example] = field(default_factory=list)
     _notes: dict[str, None] = field(default_factory=dict)
@@ -57,7 +56,6 @@ class Tally:
             self.first, self.last = self.first or judged, judged
             self._max_ulp = max(self._max_ulp or 0, judged.max_ulp)
             self._is_exact &= not judged.unequal.any()
-            self._is_fixed |= judged.actual.size > 0 and not np.all(judged.bound.open)
             self._notes |= {note: None for note, mask in judged.noted.items() if mask.any()}
             if self.profiler is not None:
                 self.profiler.see(judged)
@@ -88,10 +86,6 @@ class Tally:
         faults = [fault for fault in self._faults if fault[0] is not Status.UNSUPPORTED or not has_run]
         notes = (*self._notes, *(DECLINED + label for label in declined))
         cell = replace(cell, max_ulp=self._max_ulp, notes=notes, mismatches=self._mismatches)
-        if not faults and not self._is_fixed and not self._is_exact:
-            return replace(
-                cell, status=Status.SKIPPED, message="no verdict, since the spec leaves it all open"
-            )
         if not faults:
             status = Status.EXACT if self._is_exact else Status.WITHIN_TOLERANCE
             facts = [f"up to {self._max_ulp:,} ULP"] if self._max_ulp else []

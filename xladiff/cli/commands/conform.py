@@ -89,7 +89,10 @@ def conform(
 
 
 def _summary(
-    cells: Sequence[Cell], worse: Sequence[gating.Regression] | None, baseline: Path | None, folder: Path | None
+    cells: Sequence[Cell],
+    worse: Sequence[gating.Regression] | None,
+    baseline: Path | None,
+    folder: Path | None,
 ) -> Iterator[str]:
     yield from (f"worse: {each.op} {each.type} on {each.backend} {each.change}" for each in worse or ())
     yield from grid.tally(cells)

@@ -65,10 +65,9 @@ _COLLECTIVES: dict[str, dict[str, Attribute]] = {
 @generates(" ".join(_COLLECTIVES))
 def collective(make: Maker) -> Iterator[Probe]:
     regions = [make.summing()[0]] if "reduce" in make.traits.kind else []
-    attributes = _COLLECTIVES[make.traits.kind]
-    yield make.probe(
-        "one device", [make.numbers(3, LONG)], (3, LONG), regions=regions, constants=(), **attributes
-    )
+    attributes, operand = _COLLECTIVES[make.traits.kind], make.numbers(3, LONG)
+    probe = make.probe("one device", [operand], operand.shape, regions=regions, constants=(), **attributes)
+    yield replace(probe, known=(operand,))
 
 
 @generates("partition_id replica_id")

@@ -96,6 +96,17 @@ def select(make: Maker) -> Iterator[Probe]:
         yield on(make, label, [make.of(BOOL).bits(*chooser), make.mixed(*shape), make.mixed(*shape)])
 
 
+@generates("power chlo.broadcast_power")
+def power(make: Maker) -> Iterator[Probe]:
+    yield from plain(make) if make.traits.kind == "power" else broadcasting(make)
+    if make.element.is_integer:
+        # Nearly all other powers overflow, which the spec leaves open.
+        low, high = make.element.limits
+        bases = [base for base in (-7, -3, -2, -1, 0, 2, 3, 7, 11, 1) if low <= base <= high]
+        columns = [make.given(bases), make.given(range(make.element.bits))]
+        yield on(make, "small numbers", combinations(columns))
+
+
 @generates("clamp")
 def clamp(make: Maker) -> Iterator[Probe]:
     yield from plain(make)

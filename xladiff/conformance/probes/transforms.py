@@ -1,6 +1,7 @@
 """Probes of the numerical algorithms, and of random bits."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -84,7 +85,8 @@ def rng_bit_generator(make: Maker) -> Iterator[Probe]:
     for algorithm, words, shape in (("THREE_FRY", 2, (3, 7)), ("PHILOX", 3, (67,))):
         state = make.noise(words)
         named = f"#stablehlo<rng_algorithm {algorithm}>"
-        yield make.probe(algorithm, [state], TensorType.of(state), shape, rng_algorithm=named)
+        probe = make.probe(algorithm, [state], TensorType.of(state), shape, rng_algorithm=named)
+        yield replace(probe, is_open=True)  # the reference has XLA's variants, and the spec allows any
 
 
 @generates("rng")
@@ -94,4 +96,5 @@ def rng(make: Maker) -> Iterator[Probe]:
     name, bounds = ("NORMAL", (1, 0)) if is_float else ("UNIFORM", (0, 1))
     operands = [*map(make.given, bounds), np.array([3, 7], np.int64)]
     distribution = f"#stablehlo<rng_distribution {name}>"
-    yield make.probe(name, operands, (3, 7), constants=[2], rng_distribution=distribution)
+    probe = make.probe(name, operands, (3, 7), constants=[2], rng_distribution=distribution)
+    yield replace(probe, known=(np.full((3, 7), operands[0]),))
