@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from jax._src import compiler
 
-from tests.support import CASES, ROOT, gate_words, python
+from tests.support import CASES, ROOT, gate_words, identity, python, write
 from xladiff.backends.xla_options import compile_options
 
 SLOW = re.compile(
@@ -35,6 +35,12 @@ def test_the_gate_imports_nothing_slow(case, tmp_path):
     imported = set(ast.literal_eval((tmp_path / "log").read_text()))
     assert {"click", "jaxlib.xla_client"} <= imported
     assert not [name for name in imported - {"jax.core", "jax._src.sharding_impls"} if SLOW.match(name)]
+
+
+def test_ml_dtypes_is_imported_once_for_the_command_and_its_worker(tmp_path):
+    words = "cpu", write(tmp_path / "m.mlir", identity("2xbf16")), "main", "2xbf16=1", "--", "2xbf16=1"
+    assert python("-I", "-c", WATCHED_GATE, tmp_path / "log", ROOT / "xla_run.py", *words).status == 0
+    assert ast.literal_eval((tmp_path / "log").read_text()).count("ml_dtypes._finfo") == 1
 
 
 class Caught(Exception):

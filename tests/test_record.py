@@ -120,7 +120,8 @@ def test_updating_a_copy_leaves_the_originals_golden_alone(copy, add, tmp_path):
     xladiff("record", add, "main", *INPUTS, "-o", original, "--golden-dir", goldens, *BOTH)
     for case in (shutil.copytree(original, tmp_path / copy), original):
         np.int32([len(str(case)) + (case == original)] * 4).tofile(case / "in1.bin")
-        assert xladiff("record", "--update", case, *BOTH).status == 0
+        outcome = xladiff("record", "--update", case, *BOTH)
+        assert (outcome.status, "no longer uses" in outcome.err) == (0, case != original)
         assert xladiff("sweep", original, tmp_path / copy, "--json").statuses == ["exact", "exact"]
     assert table_of(original)["expected"] == ["4xi32=@../../g/a/want0.bin"]
 
@@ -174,9 +175,13 @@ def test_a_fault_that_all_backends_share_is_neither_recorded_nor_passed(tmp_path
     assert trusting.status == 0 and "note: exact arithmetic gives another answer than cpu" in trusting.err
 
 
+def toml_containers(inner):
+    return st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, min_size=1)
+
+
 TOML_VALUES = st.recursive(
     st.text(max_size=5) | st.integers(-9, 9) | st.booleans() | st.floats(allow_nan=False),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, min_size=1),
+    toml_containers,
     max_leaves=5,
 )
 

@@ -2,7 +2,9 @@
 
 import contextlib
 import gc
+import importlib
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,6 +13,8 @@ from typing import NoReturn
 from xladiff.execution.forkserver import close_unused, start_early
 
 _WITH_ONE_WORKER = ("check", "run", "inspect", "rewrite")
+# Values that may have a type of ml_dtypes. A wrong guess only costs a little time.
+_MAY_NEED_ML_DTYPES = r"(?i)(bf16|bfloat16|(f|float)[468]_?e\w+|(i|u|int)[24])=|\.(np[yz]|safetensors)"
 _NO_VERDICT = 3
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -40,7 +44,11 @@ def _run(words: list[str]) -> int:
     try:
         gc.disable()  # a tenth of the time of an import is the collector's
         if len(words) > 1 and words[0] != "capture" and {"--help", "-h", "--scheduler"}.isdisjoint(words):
-            start_early(in_place=words[0] in _WITH_ONE_WORKER)
+            in_place = words[0] in _WITH_ONE_WORKER
+            # It can take longer than all the rest. After the fork, each side would pay for it in turn.
+            if in_place and re.search(_MAY_NEED_ML_DTYPES, " ".join(words)):
+                importlib.import_module("ml_dtypes")
+            start_early(in_place=in_place)
         from xladiff.cli.app import run
 
         gc.freeze()

@@ -1,5 +1,6 @@
 """`record`, for the command and for Python."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -94,11 +95,13 @@ def record_case(session: Session, given: Case | None, request: Request, generati
         source = Source(source.label, session.reader().as_text(prepared.program).encode())
     answer = prepared.inputs, agreement.outputs, agreement.witnesses
     recording = Recording(source, *answer, request.int64, request.golden_root, request.allowed.allow)
+    notes = agreement.notes
     if stored is None:
         write_new_case(request.folder, recording)
-    else:
-        update_case(stored, recording)
-    return Recorded(request.folder, agreement.exit_status, results, "", agreement.notes)
+    elif left := update_case(stored, recording):
+        names = text.few([os.path.normpath(path) for path in left])
+        notes += (f"the case no longer uses {names}, which is left as it was, since others may",)
+    return Recorded(request.folder, agreement.exit_status, results, "", notes)
 
 
 def _stored_and_subject(given: Case | None, folder: Path, update: bool) -> tuple[Case | None, Case]:

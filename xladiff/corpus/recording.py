@@ -58,8 +58,11 @@ def write_new_case(folder: Path, recording: Recording) -> None:
         write_file(draft / CASE_FILE, format_table(table))
 
 
-def update_case(case: Case, recording: Recording) -> None:
-    """The case's own files are replaced, all or none. No other is, and its other keys stay."""
+def update_case(case: Case, recording: Recording) -> list[Path]:
+    """The case's own files are replaced, all or none, and its other keys stay.
+
+    Gives the earlier goldens that it no longer names, which are left as they were.
+    """
     file = case.path if case.path and case.path.is_file() else case_file_in(case.folder)
     assert file is not None
     specs = [str(spec) for spec in case.expected]
@@ -77,6 +80,8 @@ def update_case(case: Case, recording: Recording) -> None:
         if "fault" in case.provenance:  # by which a campaign knows its finding again
             changes["provenance"]["fault"] = case.provenance["fault"]
         drafts.write(file, edit_table(decode_text(file.read_bytes()), changes))
+    earlier = dict.fromkeys(filter(None, (file_of(spec, case.folder) for spec in specs)))
+    return [path for path in earlier if path not in files and path.exists()]
 
 
 def golden_folder(case_folder: Path, root: Path | None) -> Path:
