@@ -8,20 +8,8 @@ import tempfile
 from pathlib import Path
 
 NAMES = (
-    *(
-        "gate",
-        "compare",
-        "sweep",
-        "scaling",
-        "model",
-        "reduce",
-        "fuzz",
-        "capture",
-        "reference",
-        "rounding",
-        "rounding_models",
-        "rounding_cost",
-    ),
+    *("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz", "capture"),
+    *("reference", "rounding", "rounding_models", "rounding_cost"),
     *("audit_faults", "audit_healthy", "audit_cost", "audit_large"),
 )
 
