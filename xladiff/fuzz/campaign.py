@@ -5,14 +5,16 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import count, takewhile
 from pathlib import Path
+from typing import TypeVar
 
 from xladiff.errors import BadInput, InternalError, Unavailable
 from xladiff.execution.pool import Cancelled
 from xladiff.execution.session import Session
+from xladiff.fuzz.backlog import Backlog
 from xladiff.fuzz.compile_options import Variants
 from xladiff.fuzz.findings import Fault, Finding
 from xladiff.fuzz.generator import Mode, Sample
@@ -28,10 +30,11 @@ from xladiff.model.backend import BackendSpec
 from xladiff.triage.reduce import Reduction
 from xladiff.triage.runner import OutOfTime, Runner
 
+Item = TypeVar("Item")
+
 _SECONDS_FOR_A_RUN = 30
 _SECONDS_FOR_A_FINDING = 45
-# The partitioner has so many that they would leave no time for wrong results.
-_SECONDS_FOR_A_SHARDED_CRASH = 6
+_SECONDS_FOR_A_CRASH = 15
 # A finding that is in hand when the time ends gets this much more to be reduced, and again to be confirmed.
 _SECONDS_OF_GRACE = 5
 _MOST_DRAWS = 4
@@ -39,6 +42,13 @@ _MOST_DRAWS = 4
 
 class _CannotSave(Exception):
     pass
+
+
+@dataclass(frozen=True)
+class _Lead:
+    backend: BackendSpec  # as the user named it
+    suspect: Suspect
+    origin: str
 
 
 @dataclass
@@ -51,31 +61,40 @@ class Campaign:
     save: Callable[[Reduction, Fault, str], Path]  # also gets the origin of the program
     findings: list[Finding] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
-    errors: dict[str, str] = field(
-        default_factory=dict
-    )  # each fault of xladiff's own, with where it first was
+    errors: dict[str, str] = field(default_factory=dict)  # xladiff's own, each with where it first was
     answered: set[BackendSpec] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _is_over: bool = False
     _deadline: float = math.inf
     _variants: dict[BackendSpec, Variants] = field(default_factory=dict)
     _pack_sizes: dict[tuple[BackendSpec, Mode], int] = field(default_factory=dict)
+    _crashes: Backlog[_Lead] = field(init=False)
 
     def run(self, seconds: float | None, report: Callable[[], None]) -> None:
         """`report` is called whenever the counts have moved. No finding is written after this has ended."""
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
-        if Mode.EXACT in self.schedule.modes:
-            self._variants = {backend: Variants.of(self.session, backend) for backend in self.backends}
-        batches = takewhile(lambda _: time.monotonic() < self._deadline, self.schedule)
+        self._variants = {
+            backend: Variants.of(self.session, backend, self.schedule.modes) for backend in self.backends
+        }
+        self._crashes = Backlog(self.session.jobs)
         try:
-            with contextlib.closing(self.session.each(self._batch, batches)) as done:
-                for _ in done:
-                    report()
+            self._while_there_is_time(self._batch, self.schedule, report)
+            self._while_there_is_time(self._follow, self._crashes.rest(), report)
         except _CannotSave as error:
             raise error.args[0] from None
         finally:
             with self._lock:  # lets a finding that is being written finish
                 self._is_over = True
+                self.counts["unconfirmed"] += len(self._crashes)
+
+    def _while_there_is_time(
+        self, work: Callable[[Item], None], items: Iterable[Item], report: Callable[[], None]
+    ) -> None:
+        in_time = takewhile(lambda _: time.monotonic() < self._deadline, count())
+        timely = (item for _, item in zip(in_time, items, strict=False))
+        with contextlib.closing(self.session.each(work, timely)) as done:
+            for _ in done:
+                report()
 
     def _count(self, name: str, number: int = 1) -> None:
         with self._lock:
@@ -111,9 +130,23 @@ class Campaign:
             self._count("programs", len(origins))
             self._count("ops", sum(count_ops(sample.graph) for sample in origins))
             for backend, suspect in suspects:
-                with self._going_on(origin := origins.get(suspect.sample, whole)):
-                    self._count(self._pursue(backend, suspect, origin))
+                self._take_up(_Lead(backend, suspect, origins.get(suspect.sample, whole)))
             self.schedule.finish(batch)
+            for lead in self._crashes.due():
+                self._follow(lead)
+
+    def _take_up(self, lead: _Lead) -> None:
+        with self._going_on(lead.origin):
+            if not lead.suspect.screened.failure:
+                self._follow(lead)
+            elif beyond_known(lead.suspect, self.known):
+                self._crashes.add(lead)
+            else:
+                self._count("duplicates")
+
+    def _follow(self, lead: _Lead) -> None:
+        with self._going_on(lead.origin):
+            self._count(self._pursue(lead))
 
     def _draw(self, mode: Mode, index: int) -> tuple[Sample, int]:
         """A program that would most likely show a known fault once more gives way to another."""
@@ -131,7 +164,7 @@ class Campaign:
     ) -> Iterator[Suspect]:
         """A backend that rejects many programs gets smaller packs, since one of them spoils a pack."""
         mode, rng = batch.mode, Rng("options", self.programs.seed, batch.indices[0])
-        runner = self._runner(self._variants[named].draw(rng) if mode is Mode.EXACT else named)
+        runner = self._runner(self._variants[named].draw(rng, mode))
         largest, results = 1 if mode is Mode.SHARDED else self.schedule.pack, list[Screened]()
         while samples:
             size = self._pack_sizes.get((named, mode), largest)
@@ -146,22 +179,19 @@ class Campaign:
                 self.answered.add(named)
         return (Suspect(runner, each, mode) for each in results if each.outcome is Outcome.SUSPECT)
 
-    def _pursue(self, named: BackendSpec, screened: Suspect, origin: str) -> str:
+    def _pursue(self, lead: _Lead) -> str:
         """Gives the name of the count that the suspect goes to."""
         try:
-            suspect = beyond_known(plainest(screened, named), self.known)
+            suspect = beyond_known(plainest(lead.suspect, lead.backend), self.known)
             if suspect is None:
                 return "duplicates"
-            is_minor = suspect.mode is Mode.SHARDED and bool(suspect.screened.failure)
-            deadline = time.monotonic() + (
-                _SECONDS_FOR_A_SHARDED_CRASH if is_minor else _SECONDS_FOR_A_FINDING
-            )
-            reduction = reduced(suspect, min(deadline, self._deadline + _SECONDS_OF_GRACE))
-            others = [backend for backend in self.backends if backend != named]
+            seconds = _SECONDS_FOR_A_CRASH if suspect.screened.failure else _SECONDS_FOR_A_FINDING
+            reduction = reduced(suspect, min(time.monotonic() + seconds, self._deadline + _SECONDS_OF_GRACE))
+            others = [backend for backend in self.backends if backend != lead.backend]
             fault = reduction and confirmed(suspect, reduction, others, self.programs.steering.wrapping)
+            return self._file(reduction, fault, lead.origin) if reduction and fault else "unconfirmed"
         except OutOfTime:
             return "unconfirmed"
-        return self._file(reduction, fault, origin) if reduction and fault else "unconfirmed"
 
     def _file(self, reduction: Reduction, fault: Fault, origin: str) -> str:
         with self._lock:

@@ -1,12 +1,14 @@
 """Options that make XLA compile another way, and that must not change an exact result."""
 
 import contextlib
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from xladiff.errors import XladiffError
 from xladiff.execution.session import Session
+from xladiff.fuzz.generator import Mode
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.graph.ir import Block, Graph, constant
 from xladiff.graph.testcase import Testcase
@@ -49,17 +51,21 @@ class Variants:
     options: tuple[tuple[str, str], ...]
 
     @staticmethod
-    def of(session: Session, backend: BackendSpec) -> "Variants":
+    def of(session: Session, backend: BackendSpec, modes: Collection[Mode]) -> "Variants":
         """With the options that this release takes. A backend that the user gave options is left as it is."""
         taken = []
-        for option in _OPTIONS.get(backend.name, ()) if backend == backend.bare else ():
+        for option in (
+            _OPTIONS.get(backend.name, ()) if backend == backend.bare and Mode.EXACT in modes else ()
+        ):
             with contextlib.suppress(XladiffError):
                 session.run(session.load(Source.of_text(_PROBE), backend), backend.with_options(option), ())
                 taken.append(option)
         return Variants(backend, tuple(taken))
 
-    def draw(self, rng: Rng) -> BackendSpec:
-        if not self.options:
+    def draw(self, rng: Rng, mode: Mode) -> BackendSpec:
+        if mode is Mode.SHARDED and self.backend.name == "cpu" and self.backend == self.backend.bare:
+            return self.backend.with_options(_UNOPTIMIZED)  # it is the partitioner that is under test
+        if mode is not Mode.EXACT or not self.options:
             return self.backend
         chosen = [rng.choice(self.options)] * rng.chance(_SHARE_WITH_AN_OPTION)
         chosen += [_UNOPTIMIZED] * rng.chance(_SHARE_UNOPTIMIZED[self.backend.name])

@@ -12,6 +12,7 @@ from xladiff.corpus.selection import elements_named
 from xladiff.errors import BadInput, Unavailable, counted
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
+from xladiff.files import refuse_unwritable
 from xladiff.fuzz.campaign import Campaign
 from xladiff.fuzz.findings import Fault, known_findings
 from xladiff.fuzz.generator import Mode, Steering, kinds_named
@@ -20,7 +21,7 @@ from xladiff.fuzz.known import KnownFaults
 from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
 from xladiff.fuzz.sources import Programs, read_parents
 from xladiff.judge.journal import default_journal
-from xladiff.model.backend import BackendSpec
+from xladiff.model.backend import XLA, BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
 from xladiff.report.bug_report import file_case, title
 from xladiff.triage.reduce import Reduction
@@ -83,6 +84,7 @@ def fuzz(
     """
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file, not a folder")
+    refuse_unwritable(folder / "case")
     started, seconds = time.monotonic(), seconds or (None if count else _DEFAULT_SECONDS)
     modes = [mode for mode in Mode if mode in (mode_names or [Mode.EXACT])]
     steering = Steering(
@@ -120,9 +122,15 @@ def _check_start(
     session: Session, backends: list[BackendSpec], programs: Programs, modes: list[Mode]
 ) -> None:
     for mode in modes:
-        programs.make(mode, 0)
+        try:
+            programs.make(mode, 0)
+        except BadInput:
+            raise
+        except Exception:  # the campaign meets it again, reports it and goes on
+            continue
     for backend, identity in zip(backends, session.map(session.identity, backends), strict=True):
-        if Mode.SHARDED in modes and backend.name in _ACCELERATORS and identity.devices < MOST_DEVICES:
+        has_real_devices = identity.family == XLA and backend.name != "cpu"
+        if Mode.SHARDED in modes and has_real_devices and identity.devices < MOST_DEVICES:
             raise Unavailable(
                 f"--mode sharded needs {MOST_DEVICES} devices, and {backend} has {identity.devices}",
                 "cpu makes virtual ones",

@@ -9,13 +9,14 @@ from dataclasses import replace
 
 from xladiff.fuzz.generator.builder import Builder, Draft
 from xladiff.fuzz.generator.finishing import finish, unused
+from xladiff.fuzz.generator.makers import movement
 from xladiff.fuzz.generator.makers.collectives import COLLECTIVE_KINDS, shard_map
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Sample, Steering
-from xladiff.fuzz.generator.style import Style, draw_style
+from xladiff.fuzz.generator.style import Row, Style, draw_style
 from xladiff.fuzz.generator.table import OP_KINDS, TABLE
 from xladiff.graph.editing import rewritten, substituted
-from xladiff.graph.ir import Op, Value
+from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.meshes import Mesh
 from xladiff.graph.ops import COMBINING
 from xladiff.graph.shardings import MANUAL, Sharding, constraint, on_mesh
@@ -23,25 +24,26 @@ from xladiff.values.types import element_named
 
 SHARDED_KINDS = OP_KINDS | COLLECTIVE_KINDS | {MANUAL}
 
-_MESHES = ((2,), (2,), (3,), (4,), (4,), (8,), (2, 2), (2, 2), (2, 4), (2, 4), (4, 2), (2, 3), (2, 2, 2))
+_MESHES = ((2,), (3,), (4,), (4,), (8,), (2, 2), (2, 2), (2, 4), (2, 4), (2, 4), (4, 2), (2, 3), (2, 2, 2))
 MOST_DEVICES = max(map(math.prod, _MESHES))
 _ELEMENTS = ("i32",) * 10 + ("f32", "f32", "f32", "i8", "ui8", "ui32", "i64", "i1", "bf16")
-_SHARE_WITH_SHARD_MAP = 0.15
+_SHARE_WITH_SHARD_MAP = 0.08
 # The more an op moves data between shards, the more cases it has in the partitioner.
 _WEIGHTS = {"convolution": 14, "scatter": 10, "gather": 10, "pad": 10, "reduce_window": 9, "slice": 9}
 _WEIGHTS |= {"dynamic_update_slice": 9, "dynamic_slice": 7, "select_and_scatter": 7, "dot_general": 5}
 _WEIGHTS |= {"concatenate": 5, "reshape": 5, "reverse": 4, "sort": 4, "reduce": 3, "while": 2}
 _TABLE = [replace(row, weight=_WEIGHTS.get(row.kind, row.weight / 6), family=row.kind) for row in TABLE]
+_TABLE += [Row("concatenate", movement.rotate, "rotate", 3, least_rank=1)]
 
 
 def draft_sharded(rng: Rng, steering: Steering) -> Sample:
     mesh = draw_mesh(rng)
     wanted = steering.ops - OP_KINDS
     is_manual = bool(wanted) or rng.chance(_SHARE_WITH_SHARD_MAP)
-    b = Builder(Draft(rng, _style(rng, steering, mesh, is_even=is_manual or rng.chance(0.25))))
+    b = Builder(Draft(rng, _style(rng, steering, mesh, is_even=is_manual or rng.chance(0.15))))
     made = list(shard_map(b, mesh, wanted)) if is_manual else []
     b.pool += made
-    for _ in range(rng.choice((0, 0, 1) if is_manual else (1, 1, 1, 2, 2, 3))):
+    for _ in range(rng.choice((0, 0, 1) if is_manual else (1, 1, 1, 1, 2, 2, 3))):
         made += b.grow()
     if not is_manual and rng.chance(0.08):
         mesh = replace(mesh, device_ids=_other_order(rng, mesh.size))
@@ -61,7 +63,7 @@ def _style(rng: Rng, steering: Steering, mesh: Mesh, is_even: bool) -> Style:
     elements = steering.elements or frozenset([element_named(rng.choice(_ELEMENTS))])
     style = draw_style(rng, _TABLE, replace(steering, elements=elements))
     sizes = (mesh.size, mesh.size, 2 * mesh.size, 4, 8) if is_even else (*range(1, 18), 2, 3, 4, 5, 8)
-    shape = tuple(rng.choice(sizes) for _ in range(rng.choice((1, 1, 2, 2, 2, 2, 3, 3, 4))))
+    shape = tuple(rng.choice(sizes) for _ in range(rng.choice((1, 1, 1, 2, 2, 2, 2, 3, 3, 4))))
     while math.prod(shape) > 1500:
         shape = shape[1:]
     return replace(
@@ -71,18 +73,19 @@ def _style(rng: Rng, steering: Steering, mesh: Mesh, is_even: bool) -> Style:
         shape=shape,
         sizes=(*shape, 1, 2, 3, rng.choice(sizes)),
         most_elements=max(4 * math.prod(shape), 600),
-        constants=rng.choice((0, 0.1, 0.3)),
+        constants=rng.choice((0, 0, 0.1, 0.3)),
         chaining=0.9,
-        oddity=rng.choice((0.1, 0.3, 0.5)),
+        oddity=rng.choice((0.15, 0.35, 0.5)),
     )
 
 
 def sharded(rng: Rng, sample: Sample, mesh: Mesh) -> Sample:
     """The same program, with a sharding for most of its values."""
-    main, share = sample.graph.main, rng.choice((0.7, 1, 1))
+    main, share = sample.graph.main, rng.choice((0.7, 1, 1, 1, 1))
     apart = [op for op in main.walk() if op.kind == MANUAL or op.kind in COMBINING]
     untouched = {inner.results for op in apart for region in op.regions for inner in region.walk()}
     drawn: dict[Value, Sharding] = {}
+    resized = _resized_dimensions(main)
 
     def constraints(values: Sequence[Value]) -> dict[Value, Op]:
         for value in values:
@@ -92,7 +95,8 @@ def sharded(rng: Rng, sample: Sample, mesh: Mesh) -> Sample:
                     each for other, each in drawn.items() if len(other.type.shape) == len(value.type.shape)
                 ]
                 is_repeated = alike and rng.chance(0.35)
-                drawn[value] = alike[-1] if is_repeated else _draw_sharding(rng, mesh, len(value.type.shape))
+                weights = [1 + 2 * ((value, at) in resized) for at in range(len(value.type.shape))]
+                drawn[value] = alike[-1] if is_repeated else _draw_sharding(rng, mesh, weights)
         return {value: constraint(value, drawn[value]) for value in values if value in drawn}
 
     def constrain(op: Op) -> tuple[list[Op], list[Value]] | None:
@@ -107,11 +111,24 @@ def sharded(rng: Rng, sample: Sample, mesh: Mesh) -> Sample:
     return replace(sample, graph=on_mesh(replace(sample.graph, main=main), mesh, given))
 
 
-def _draw_sharding(rng: Rng, mesh: Mesh, rank: int) -> Sharding:
-    axes = [name for name, _ in mesh.axes]
+def _resized_dimensions(main: Block) -> set[tuple[Value, int]]:
+    """Along these an op moves data from one shard to another."""
+    pairs = [(x, y) for op in main.walk() for x in op.operands[:1] for y in op.results]
+    return {
+        (value, at)
+        for x, y in pairs
+        for at, (before, after) in enumerate(zip(x.type.shape, y.type.shape, strict=False))
+        for value in (x, y)
+        if before != after
+    }
+
+
+def _draw_sharding(rng: Rng, mesh: Mesh, weights: Sequence[float]) -> Sharding:
+    """`weights` has the odds of each dimension to be split."""
+    axes, rank = [name for name, _ in mesh.axes], len(weights)
     if mesh.axes[-1][1] == 4 and rng.chance(0.1):
         axes[-1] += rng.choice((":(1)2", ":(2)2"))
-    places = {axis: rng.between(0, rank - 1) for axis in rng.shuffled(axes) if rng.chance(0.85)}
+    places = {axis: rng.weighted(range(rank), weights) for axis in rng.shuffled(axes) if rng.chance(0.88)}
     dimensions = tuple(tuple(axis for axis, at in places.items() if at == each) for each in range(rank))
     return Sharding(dimensions, open=tuple(rng.subset(range(rank), 0.03)))
 

@@ -6,6 +6,7 @@ from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.operands import converted, index, padded, partner, sliced, some, stated
 from xladiff.graph.attributes import i64, i64_array
 from xladiff.graph.ir import Value
+from xladiff.reference.regrouping import Rejected
 from xladiff.values.types import TensorType, element_named
 
 
@@ -61,7 +62,7 @@ def overwritten(b: Builder, x: Value, update: Value) -> Value | None:
 
 def pad(b: Builder, kind: str, x: Value) -> Value:
     def edge() -> int:
-        return -b.rng.between(1, 2) if b.odd() else b.rng.choice((0, 0, 1, 1, 2, 3))
+        return b.rng.choice((-1, -2, -b.size(), b.size())) if b.odd() else b.rng.choice((0, 0, 1, 1, 2, 3))
 
     rank = len(x.type.shape)
     padding = [
@@ -82,6 +83,23 @@ def concatenate(b: Builder, kind: str, x: Value) -> Value:
         parts.append(partner(b, x) if b.rng.chance(0.4) else some(b, other))
     shape = (*before, sum(part.type.shape[axis] for part in parts), *after)
     return b.emit(kind, b.rng.shuffled(parts), shape, dimension=i64(axis))
+
+
+def rotate(b: Builder, kind: str, x: Value) -> Value:
+    """`roll`, or padding that wraps around. The partitioner matches both."""
+    shape = x.type.shape
+    axis = b.rng.between(0, len(shape) - 1)
+    if shape[axis] < 2:
+        raise Rejected
+
+    def part(start: int, limit: int) -> Value:
+        starts = [start * (at == axis) for at in range(len(shape))]
+        return sliced(b, x, starts, (*shape[:axis], limit, *shape[axis + 1 :]), [1] * len(shape))
+
+    cut, other = (b.rng.between(1, shape[axis] - 1) for _ in range(2))
+    parts = [part(cut, shape[axis]), *([x, part(0, other)] if b.rng.chance(0.5) else [part(0, cut)])]
+    size = sum(each.type.shape[axis] for each in parts)
+    return b.emit(kind, parts, (*shape[:axis], size, *shape[axis + 1 :]), dimension=i64(axis))
 
 
 def reverse(b: Builder, kind: str, x: Value) -> Value:

@@ -1,0 +1,44 @@
+"""Crashes that wait to be reduced. Each step of that costs a worker, and wrong results matter more."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+_SHARE_OF_TIME = 0.2
+_MOST_WAITING = 500
+
+
+class Backlog(Generic[Item]):
+    """Any thread may use it."""
+
+    def __init__(self, jobs: int) -> None:
+        self._waiting: deque[Item] = deque()
+        self._jobs, self._started, self._spent = jobs, time.monotonic(), 0.0
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def add(self, item: Item) -> None:
+        self._waiting.append(item)
+
+    def due(self) -> Iterator[Item]:
+        """As many as fit in their share of the time so far, with the time that the caller spends on each."""
+        while (item := self._take()) is not None:
+            started = time.monotonic()
+            yield item
+            with self._lock:
+                self._spent += time.monotonic() - started
+
+    def rest(self) -> Iterator[Item]:
+        while self._waiting:
+            yield self._waiting.popleft()
+
+    def _take(self) -> Item | None:
+        with self._lock:
+            has_time = self._spent <= _SHARE_OF_TIME * self._jobs * (time.monotonic() - self._started)
+            return self._waiting.popleft() if len(self) > (0 if has_time else _MOST_WAITING) else None
