@@ -2,17 +2,20 @@
 
 import signal
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support import ROOT, started, table_of, wait_for, xladiff
+from tests.support import ROOT, needs_dask, started, table_of, wait_for, xladiff
 from xladiff.cli.app import invoke
+from xladiff.fuzz import backlog
 from xladiff.fuzz.findings import Fault
 from xladiff.fuzz.generator import Mode, generate
 from xladiff.fuzz.known import KnownFaults
 from xladiff.fuzz.sources import Programs
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
+WRONG_UPDATE = "--mode sharded --op dynamic_update_slice --count 1 --seed 36"
 SLICE = Fault("cpu", "miscompile", frozenset(["slice"]), frozenset(), "", "", Mode.SHARDED)
 
 
@@ -25,17 +28,52 @@ def with_sets(fault, **sets):
 
 
 def test_a_sharded_fault_is_exact_unsharded_and_is_reported_once(tmp_path):
-    options = "--mode sharded --op dynamic_update_slice --count 24 --seed 1"
-    first = fuzz(tmp_path, options)
+    first = fuzz(tmp_path, WRONG_UPDATE)
     (finding,) = [each for each in first.json["findings"] if each["ops"] == ["dynamic_update_slice"]]
-    assert (first.status, first.json["programs"], first.json["invalid"]) == (1, 24, 0)
+    assert (first.status, first.json["programs"], first.json["invalid"]) == (1, 1, 0)
     assert (finding["cause"], finding["mode"]) == ("miscompile", "sharded")
     assert "dynamic_update_slice:out-of-range" in finding["conditions"]
     assert table_of(tmp_path / finding["case"])["tags"] == ["cause:miscompile"]
     swept = xladiff("sweep", finding["case"], "-b", "cpu", "-b", "cpu+unsharded", "--json")
     assert sorted(swept.statuses) == ["differs", "exact"]
-    second = fuzz(tmp_path, options)
+    second = fuzz(tmp_path, WRONG_UPDATE)
     assert (second.status, second.json["findings"]) == (0, []) and second.json["duplicates"]
+
+
+@needs_dask
+def test_a_campaign_runs_on_dask(tmp_path):
+    from distributed import LocalCluster
+
+    private = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "scheduler_port": 0}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **private) as cluster:
+        outcome = fuzz(tmp_path, f"{WRONG_UPDATE} --scheduler {cluster.scheduler_address}")
+    assert (outcome.status, outcome.json["errors"]) == (1, 0)
+    assert [each["ops"] for each in outcome.json["findings"]] == [["dynamic_update_slice"]]
+
+
+def test_crashes_get_a_fifth_of_the_time_and_the_rest_wait(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(backlog, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    crashes, done = backlog.Backlog(jobs=1), []
+    for name in "abc":
+        crashes.add(name)
+    for clock.now in (1.0, 20.0, 60.0):
+        for name in crashes.due():
+            done.append((name, clock.now))
+            clock.now += 10
+    assert done == [("a", 1), ("b", 60)] and list(crashes.rest()) == ["c"]
+
+
+def test_what_a_backend_refuses_is_listed_once_and_is_no_finding(tmp_path):
+    outcome = fuzz(tmp_path, "-b faulty+fault=unsupported --count 3")
+    (refusal,) = outcome.json["refusals"]
+    assert (outcome.status, outcome.json["findings"], refusal["programs"]) == (3, [], 3)
+    assert "it has no adder" in refusal["message"]
+
+
+def test_a_folder_that_cannot_be_made_is_refused_before_any_program_runs(tmp_path):
+    (tmp_path / "file").touch()
+    assert fuzz(tmp_path / "file" / "findings", "-b reference --count 1").status == 2
 
 
 def test_faults_are_told_apart_by_ops_conditions_and_passes():
@@ -77,15 +115,16 @@ def test_a_campaign_goes_on_where_it_stopped(tmp_path):
     assert counts == [4, 7, 0, 4]
 
 
-def test_an_internal_error_costs_one_program_and_is_never_a_pass(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("broken", [0, 2])
+def test_an_internal_error_costs_one_program_and_is_never_a_pass(broken, tmp_path, monkeypatch, capsys):
     make = Programs.make
     monkeypatch.setattr(
-        Programs, "make", lambda self, mode, index, draw=0: [make(self, mode, index)][index == 2]
+        Programs, "make", lambda self, mode, index, draw=0: [make(self, mode, index)][index == broken]
     )
     assert invoke(["fuzz", "-b", "reference", "--count", "6", "-o", str(tmp_path)]) == 3
     printed = capsys.readouterr()
     assert "5 programs" in printed.out and "1 errors" in printed.out
-    assert "IndexError" in printed.err and "exact program 2" in printed.err
+    assert "IndexError" in printed.err and f"exact program {broken}" in printed.err
 
 
 @pytest.mark.parametrize("mode", Mode)
@@ -105,7 +144,7 @@ def test_a_campaign_that_cannot_start(options, status, tmp_path):
 
 
 def test_ctrl_c_keeps_the_findings(tmp_path):
-    words = ("--mode", "sharded", "--op", "dynamic_update_slice", "--seed", 1, "-j", 1, "--seconds", 200)
+    words = (*WRONG_UPDATE.replace("--count", "--pack").split(), "-j", 1, "--seconds", 200)
     with started("fuzz", *words, "-o", tmp_path) as fuzzer:
         wait_for(lambda: list(tmp_path.glob("cpu-*/case.toml")), 200)
         fuzzer.send_signal(signal.SIGINT)

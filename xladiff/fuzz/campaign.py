@@ -29,6 +29,7 @@ from xladiff.graph.editing import count_ops
 from xladiff.model.backend import BackendSpec
 from xladiff.triage.reduce import Reduction
 from xladiff.triage.runner import OutOfTime, Runner
+from xladiff.triage.symptoms import signature_of
 
 Item = TypeVar("Item")
 
@@ -42,6 +43,15 @@ _MOST_DRAWS = 4
 
 class _CannotSave(Exception):
     pass
+
+
+@dataclass
+class Refusal:
+    """Programs that a backend rejected in much the same words."""
+
+    backend: str
+    message: str  # for the first of them
+    programs: int = 0
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,7 @@ class Campaign:
     findings: list[Finding] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     errors: dict[str, str] = field(default_factory=dict)  # xladiff's own, each with where it first was
+    refusals: dict[tuple[BackendSpec, str], Refusal] = field(default_factory=dict)
     answered: set[BackendSpec] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _is_over: bool = False
@@ -177,7 +188,14 @@ class Campaign:
             self._count(each.outcome)
             if each.outcome in (Outcome.PASSED, Outcome.SUSPECT):
                 self.answered.add(named)
+            elif each.outcome is Outcome.REJECTED:
+                self._note_refusal(named, each.failure)
         return (Suspect(runner, each, mode) for each in results if each.outcome is Outcome.SUSPECT)
+
+    def _note_refusal(self, backend: BackendSpec, message: str) -> None:
+        with self._lock:
+            first = Refusal(str(backend), message)
+            self.refusals.setdefault((backend, signature_of(message)), first).programs += 1
 
     def _pursue(self, lead: _Lead) -> str:
         """Gives the name of the count that the suspect goes to."""

@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from xladiff.errors import Unsupported
-from xladiff.fuzz.generator.boundary import LAYOUT
 from xladiff.graph.attributes import fields, integers
-from xladiff.graph.ir import ALIAS, DONOR, Graph, Op
-from xladiff.graph.oddities import INDEX_NUMBERS, oddities_of
+from xladiff.graph.ir import Graph, Op
+from xladiff.graph.oddities import INDEX_NUMBERS, oddities_of, placements_of
 from xladiff.graph.ops import COMBINING, CONTRACTIONS
 from xladiff.graph.shardings import CONSTRAINT, Sharding
 from xladiff.graph.testcase import Testcase
@@ -21,26 +20,24 @@ from xladiff.reference import evaluate
 from xladiff.values.types import Array, Element
 
 _LARGE = 1024
-_PLACEMENTS = {ALIAS: "donated", DONOR: "donated", LAYOUT: "layout"}
 
 
 def conditions_of(testcase: Testcase) -> frozenset[str]:
     """Words such as `unsigned` for the whole program, and such as `pad:cropped` for one kind of op."""
     ops = list(testcase.graph.walk())
     types = {value.type for op in ops if op.literal is None for value in (*op.operands, *op.results)}
+    types |= {value.type for value in testcase.main.returns}
     words = {f"{op.kind}:{word}" for op in ops for word in _of_op(op)}
     words |= {word for type in types for word in _of_element(type.element)}
     words |= {"large" for type in types if type.size >= _LARGE} | {"empty" for type in types if not type.size}
     constants = {op.result for op in ops if op.literal is not None}
-    words |= {f"{op.kind}:folded" for op in ops if op.operands and constants.issuperset(op.operands)}
+    words |= {"folded" for op in ops if op.operands and constants.issuperset(op.operands)}
     words |= {f"{kind}:out-of-range" for kind in _indexing_out_of_range(testcase)}
     return frozenset(words.union(_of_placement(testcase.graph)))
 
 
 def _of_placement(graph: Graph) -> Iterator[str]:
-    signature = graph.signature
-    given = {name for each in signature.argument_attributes + signature.result_attributes for name in each}
-    yield from {word for name, word in _PLACEMENTS.items() if name in given}
+    yield from placements_of(graph)
     for op in (op for op in graph.walk() if op.kind == CONSTRAINT):
         (sharding,) = Sharding.parse_all(op.attributes["sharding"])
         counts = map(sharding.mesh_in(graph).count, sharding.dimensions)

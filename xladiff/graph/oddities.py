@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from xladiff.graph.attributes import fields, integer, integers
-from xladiff.graph.ir import Graph, Op
+from xladiff.graph.ir import ALIAS, DONOR, Graph, Op
 from xladiff.values.types import Element, element_named
 
 
@@ -31,6 +31,9 @@ INDEX_NUMBERS = {
     "gather": ("dimension_numbers", "start_index_map", "operand_batching_dims"),
     "scatter": ("scatter_dimension_numbers", "scatter_dims_to_operand_dims", "input_batching_dims"),
 }
+LAYOUT = "mhlo.layout_mode"
+# The attributes of a signature that say where data lies, and a word for each.
+PLACEMENTS = {ALIAS: "donated", DONOR: "donated", LAYOUT: "layout"}
 _PLAIN = {"int": "i32", "uint": "i32", "float": "f32", "bool": "i1", "complex": "complex<f32>"}
 
 
@@ -57,5 +60,11 @@ def odd_elements(graph: Graph) -> list[Element]:
     return [each for each in dict.fromkeys(v.type.element for v in values) if each is not plain_element(each)]
 
 
+def placements_of(graph: Graph) -> list[str]:
+    given = graph.signature.argument_attributes + graph.signature.result_attributes
+    return [PLACEMENTS[name] for each in given for name in each if name in PLACEMENTS]
+
+
 def count_oddities(graph: Graph) -> int:
-    return len(odd_elements(graph)) + sum(1 for op in graph.walk() for _ in oddities_of(op))
+    of_ops = sum(1 for op in graph.walk() for _ in oddities_of(op))
+    return len(odd_elements(graph)) + len(placements_of(graph)) + of_ops

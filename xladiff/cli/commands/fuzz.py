@@ -1,6 +1,7 @@
 import hashlib
 import re
 import time
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -176,5 +177,6 @@ def _conclude(campaign: Campaign, elapsed: float, as_json: bool) -> None:
     findings = [{"case": str(each.folder), **each.fault.as_table()} for each in campaign.findings]
     counts = {name: campaign.counts[name] for name in ("programs", "ops", *_COUNTS)}
     document = {**counts, "seconds": elapsed, "seed": campaign.programs.seed, "findings": findings}
+    document["refusals"] = [asdict(each) for each in campaign.refusals.values()]
     lines = [f"{each.fault.cause}: {each.folder}" for each in campaign.findings]
     console.answer(as_json, document, [*lines, _state(campaign, elapsed)])

@@ -1,7 +1,7 @@
-"""Plainer ops: without the strides, padding, dilation and batching that the fault does not need."""
+"""Plainer ops: without the strides, padding, dilation, batching and layouts that the fault does not need."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from xladiff.graph.attributes import fields, i64_array, integers
 from xladiff.graph.ir import Op, Value
 from xladiff.graph.literals import format_dense
-from xladiff.graph.oddities import INDEX_NUMBERS, ODDITIES
+from xladiff.graph.oddities import INDEX_NUMBERS, ODDITIES, PLACEMENTS, placements_of
 from xladiff.graph.ops import is_elementwise
 from xladiff.graph.shardings import CONSTRAINT
 from xladiff.graph.testcase import Testcase
@@ -20,17 +20,31 @@ from xladiff.values.types import Array, TensorType
 Shape = tuple[int, ...]
 _MOST_OPS = 12
 _MOST_GROWTH = 16
+_KEYS = {"gather": GATHER_FIELDS.split(), "scatter": SCATTER_FIELDS.split()}
 
 
 def plain_attributes(search: Search) -> None:
     def candidates(search: Search) -> Iterator[Testcase | None]:
+        yield from _plainly_placed(search.testcase)
         ops = search.testcase.main.ops
         for op in ops if len(ops) <= _MOST_OPS else ():
             yield from (_with_op(search, op, plainer) for plainer in _plainer(op))
             if op.kind in INDEX_NUMBERS and all(value in search.best.known for value in op.operands):
                 yield from _unbatched(search, op)
+                yield from _batch_as_index(search, op)
 
     search.exhaust(lambda search: filter(None, candidates(search)))
+
+
+def _plainly_placed(testcase: Testcase) -> Iterator[Testcase]:
+    """Without its donations, or without its layouts."""
+    signature = testcase.graph.signature
+    for word in dict.fromkeys(placements_of(testcase.graph)):
+        arguments, results = (
+            [{name: text for name, text in each.items() if PLACEMENTS.get(name) != word} for each in side]
+            for side in (signature.argument_attributes, signature.result_attributes)
+        )
+        yield replace(testcase, graph=testcase.graph.with_signature(arguments, results))
 
 
 def _plainer(op: Op) -> Iterator[Op]:
@@ -127,8 +141,7 @@ def _convolved(op: Op) -> Shape:
 
 def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
     """The op alone, on one element of its first batching dimension."""
-    name, count = INDEX_NUMBERS[op.kind][0], len(op.results)
-    keys, numbers = (GATHER_FIELDS if op.kind == "gather" else SCATTER_FIELDS).split(), fields(op, name)
+    count, keys, numbers = len(op.results), _KEYS[op.kind], fields(op, INDEX_NUMBERS[op.kind][0])
     window, _, batching, index_batching, _ = (numbers.get(key, ()) for key in keys)
     if not batching:
         return
@@ -139,9 +152,7 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
     of_slices = batch[of_indices - (of_indices > vector)]
     gone = dict(zip(keys, (of_slices, of_operand, of_operand, of_indices, of_operand), strict=True))
     kept = {key: [a - (a > gone[key]) for a in numbers.get(key, ()) if a != gone[key]] for key in keys}
-    listed = [f"{key} = {axes}" for key, axes in kept.items() if axes]
-    listed.append(f"index_vector_dim = {vector - (vector > of_indices)}")
-    attributes = {**op.attributes, name: f"#stablehlo.{op.kind}<{', '.join(listed)}>"}
+    attributes = _with_numbers(op, kept, vector - (vector > of_indices))
     if op.kind == "gather":
         attributes["slice_sizes"] = i64_array(np.delete(integers(op, "slice_sizes"), of_operand))
     axes = [of_operand] * count + [of_indices] + [of_slices] * (len(op.operands) - count - 1)
@@ -155,6 +166,31 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
         known = {Value(TensorType.of(array)): array for array in arrays}
         alone = replace(op, operands=tuple(known), results=results, attributes=attributes)
         yield search.testcase.rebuilt([alone], results, known)
+
+
+def _batch_as_index(search: Search, op: Op) -> Iterator[Testcase]:
+    """The same op, with the places along its batching dimensions spelled out in the indices."""
+    keys, numbers = _KEYS[op.kind], fields(op, INDEX_NUMBERS[op.kind][0])
+    window, collapsed, batching, index_batching, indexed = (numbers.get(key, ()) for key in keys)
+    if not batching:
+        return
+    (vector,), at = numbers.get("index_vector_dim", (0,)), len(op.results)
+    indices = search.best.known[op.operands[at]]
+    indices = indices[..., np.newaxis] if vector == indices.ndim else indices
+    places = np.indices((*indices.shape[:vector], 1, *indices.shape[vector + 1 :])).astype(indices.dtype)
+    longer = np.concatenate([indices, *places[list(index_batching)]], vector)
+    kept = (window, sorted([*collapsed, *batching]), (), (), [*indexed, *batching])
+    attributes = _with_numbers(op, dict(zip(keys, kept, strict=True)), vector)
+    attributes.pop("indices_are_sorted", None)
+    value = Value(TensorType.of(longer))
+    alone = replace(op, operands=(*op.operands[:at], value, *op.operands[at + 1 :]), attributes=attributes)
+    yield search.testcase.rebuilt([alone], op.results, {**search.best.known, value: longer})
+
+
+def _with_numbers(op: Op, numbers: Mapping[str, Sequence[int]], vector: int) -> dict[str, str]:
+    listed = [f"{key} = {list(axes)}" for key, axes in numbers.items() if axes]
+    text = ", ".join([*listed, f"index_vector_dim = {vector}"])
+    return {**op.attributes, INDEX_NUMBERS[op.kind][0]: f"#stablehlo.{op.kind}<{text}>"}
 
 
 def _without_axis(value: Value, axis: int) -> Value:
