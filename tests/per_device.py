@@ -105,3 +105,17 @@ def nested(x):
 
 
 PROGRAMS = [collectives, local_ops, control_flow, nested]
+
+
+def misread_inside(x):
+    """XLA's partitioner gets the slice wrong, in a region that leaves the axis b to it."""
+
+    def body(y):
+        y = lax.with_sharding_constraint((lax.psum(y, "a") + 1)[0, :2], P("b"))
+        return lax.with_sharding_constraint(y[1:2:3], P("b")) * 3
+
+    return mapped(body, P("a"), P("a"), axis_names={"a"})(x + 1) - 2
+
+
+def forgets_a_psum(x):
+    return mapped(lambda y: (y * 2).sum(0), P("b"), P())(x)

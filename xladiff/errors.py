@@ -42,6 +42,10 @@ class Timeout(XladiffError):
     """The process that ran the compiler did not answer in time."""
 
 
+class UnequalDevices(XladiffError):
+    """By the spec itself, devices hold unequal copies of a value that the program declares replicated."""
+
+
 class InternalError(XladiffError):
     """A fault of xladiff, caught so that the other cases go on."""
 

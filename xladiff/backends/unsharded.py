@@ -6,7 +6,6 @@ from xladiff.backends.protocol import Cost, Executable
 from xladiff.graph.printing import to_text
 from xladiff.graph.unsharding import Unsharding, checked_unsharding
 from xladiff.model.program import Program
-from xladiff.model.run import UnequalDevices
 from xladiff.program import mlir
 from xladiff.program.forms import as_graph
 from xladiff.program.loading import to_program
@@ -26,22 +25,13 @@ class UnshardedExecutable(Executable):
         self.donates = self._inner.donates
 
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
-        return self._checked(self._inner.run(inputs))
+        return self._unsharding.checked(self._inner.run(inputs))
 
     def consume(self, inputs: list[Array]) -> Sequence[Array]:
-        return self._checked(self._inner.consume(inputs))
+        return self._unsharding.checked(self._inner.consume(inputs))
 
     def stage(self, inputs: Sequence[Array]) -> Callable[[], object]:
         return self._inner.stage(inputs)
 
     def cost(self) -> Cost:
         return self._inner.cost()
-
-    def _checked(self, outputs: Sequence[Array]) -> Sequence[Array]:
-        if not self._unsharding.claims or len(outputs) != len(self._unsharding.graph.main.returns):
-            return outputs
-        if disagreement := self._unsharding.disagreement(int(outputs[-1].flat[0])):
-            raise UnequalDevices(
-                disagreement, "the program is at fault: a psum or an all_gather may be missing"
-            )
-        return outputs[:-1]

@@ -88,7 +88,7 @@ class XlaExecutable(Executable):
         for index, (placement, parts) in enumerate(pairs):
             for first, other in placement.unequal_copies(parts):
                 numbers = self._devices[first].id, self._devices[other].id
-                others = [*outputs[:index], placement.join(parts, [other]), *outputs[index + 1 :]]
+                others = [each.join(held, [other]) for each, held in pairs]
                 return UnequalCopies(outputs, others, Disagreement(index, placement.describe(other), numbers))
         return outputs
 

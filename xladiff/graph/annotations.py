@@ -1,13 +1,15 @@
 """Which ops and attributes are about partitioning."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 from xladiff.graph import attributes
 from xladiff.graph.ir import Attributes, Graph, Op
 from xladiff.graph.ops import COLLECTIVES
 from xladiff.graph.shardings import MANUAL
 
-_BOUNDARY_CALLS = ("SPMDFullToShardShape", "SPMDShardToFullShape")
+FULL_TO_SHARD, SHARD_TO_FULL = "SPMDFullToShardShape", "SPMDShardToFullShape"
 _ANNOTATION_CALLS = re.compile(r"Sharding|xla\.sdy\.(FuncResultSharding|ShardingGroup|PropagationBarrier)")
 _KEYS = re.compile(r"sdy\.|mhlo\.(sharding|num_|spmd_|is_same_data_across_replicas|use_auto_spmd)")
 
@@ -18,7 +20,7 @@ def call_target(op: Op) -> str:
 
 def is_boundary_call(op: Op) -> bool:
     """Whether it takes values into or out of a manual region that is not an op of its own."""
-    return call_target(op) in _BOUNDARY_CALLS
+    return call_target(op) in (FULL_TO_SHARD, SHARD_TO_FULL)
 
 
 def is_annotation(op: Op) -> bool:
@@ -35,6 +37,21 @@ def computing_ops(graph: Graph) -> list[Op]:
 def is_per_device(op: Op) -> bool:
     """Whether its meaning depends on the devices, its regions and callees aside."""
     return op.name == MANUAL or op.kind in COLLECTIVES or is_boundary_call(op)
+
+
+def communication_in(graph: Graph) -> Callable[[Op], bool]:
+    """Tells whether the meaning of an op depends on the devices, its regions and callees included."""
+
+    @cache
+    def of_function(name: str) -> bool:
+        return any(map(communicates, graph.functions[name].ops))
+
+    def communicates(op: Op) -> bool:
+        if (name := attributes.callee(op)) is not None:
+            return name in graph.functions and of_function(name)
+        return is_per_device(op) or any(communicates(each) for region in op.regions for each in region.ops)
+
+    return communicates
 
 
 def without_shardings(given: Attributes) -> Attributes:

@@ -179,6 +179,11 @@ class Graph:
         return int(self.attributes.get(REPLICAS, "1").partition(":")[0])
 
     @property
+    def replica_axis(self) -> tuple[int, ...]:
+        """What the shape of each input and output has in front."""
+        return (self.replicas,) * (self.replicas > 1)
+
+    @property
     def devices(self) -> int:
         return self.partitions * self.replicas
 

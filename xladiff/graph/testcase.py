@@ -48,6 +48,14 @@ class Testcase:
             sum(map(_intricacy, data)),
         )
 
+    @staticmethod
+    def of_ops(
+        graph: Graph, ops: Sequence[Op], returns: Sequence[Value], known: Mapping[Value, Array]
+    ) -> "Testcase":
+        """Some ops of a graph as a main of their own, as in `rebuilt`."""
+        bare = Testcase(replace(graph, main=Block((), (), ()), signatures={}), ())
+        return bare.rebuilt(ops, returns, known)
+
     def rebuilt(
         self, ops: Sequence[Op], returns: Sequence[Value], known: Mapping[Value, Array]
     ) -> "Testcase":
@@ -64,10 +72,8 @@ class Testcase:
         return Testcase(replace(graph, main=replace(graph.main, arguments=arguments)), inputs)
 
     def _value_of(self, value: Value, known: Mapping[Value, Array]) -> Array:
-        leading = (self.graph.replicas,) * (self.graph.replicas > 1)
-        return (
-            known[value] if value in known else np.zeros(leading + value.type.shape, value.type.element.dtype)
-        )
+        shape = self.graph.replica_axis + value.type.shape
+        return known[value] if value in known else np.zeros(shape, value.type.element.dtype)
 
 
 def _intricacy(array: Array) -> int:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from xladiff.errors import XladiffError
 from xladiff.values.types import Array
 
 
@@ -13,10 +12,6 @@ class Disagreement:
     output: int
     shard: str  # as in [0:4, 8:16]
     devices: tuple[int, int]
-
-
-class UnequalDevices(XladiffError):
-    """By the spec itself, devices hold unequal copies of a value that the program declares replicated."""
 
 
 @dataclass(frozen=True)

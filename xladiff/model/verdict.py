@@ -10,7 +10,6 @@ from xladiff.compare.outputs import OutputComparison
 from xladiff.compare.picture import Picture
 from xladiff.compare.tolerance import Rounding
 from xladiff.model.rounding import RoundingDetail
-from xladiff.model.run import UnequalDevices
 
 PASS, DIFFERS, BAD_INPUT, NO_VERDICT = 0, 1, 2, 3
 
@@ -62,7 +61,7 @@ _ERROR_STATUS = {
     errors.Unsupported: Status.UNSUPPORTED,
     errors.CompileError: Status.COMPILE_ERROR,
     errors.Timeout: Status.TIMEOUT,
-    UnequalDevices: Status.DIFFERS,
+    errors.UnequalDevices: Status.DIFFERS,
 }
 
 
@@ -89,7 +88,7 @@ class Verdict:
 
     @staticmethod
     def of_error(case: str, backend: str, error: errors.XladiffError) -> "Verdict":
-        ours = isinstance(error, errors.InternalError | UnequalDevices)
+        ours = isinstance(error, errors.InternalError | errors.UnequalDevices)
         return Verdict(case, backend, Status.of_error(error), error.message, error.hint, blameless=ours)
 
     def as_error(self) -> errors.XladiffError:

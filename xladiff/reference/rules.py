@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from xladiff.graph.annotations import call_target
+from xladiff.graph.annotations import call_target, is_annotation
 from xladiff.graph.attributes import unquote
 from xladiff.graph.ir import Op
 from xladiff.reference import (
@@ -53,6 +53,8 @@ _ANNOTATIONS = ("LayoutConstraint", "annotate_device_placement")
 
 def meaning(op: Op) -> Op:
     """A composite or a custom call that names a function of CHLO means that function, not its expansion."""
+    if len(op.results) == 1 and is_annotation(op):  # it only says where a value lives
+        return replace(op, name="stablehlo.reshape", attributes={})
     if op.kind not in _NAMING_KEYS:
         return op
     if call_target(op) in _ANNOTATIONS:

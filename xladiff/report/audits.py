@@ -38,6 +38,7 @@ def as_result(audit: Audit) -> documents.Document:
 def as_op(finding: Finding, names: Sequence[str]) -> documents.Document:
     return asdict(finding.place) | {
         "trips": finding.trips,
+        "device": finding.device,
         "cause": finding.cause and str(finding.cause),
         "evidence": finding.evidence or None,
         "ratio": finding.ratio,
@@ -97,7 +98,8 @@ def summary(audit: Audit, module: str) -> Lines:
 def op_lines(
     heading: str, finding: Finding, module: str, names: Sequence[str], with_cause: bool = True
 ) -> Lines:
-    yield heading, where(finding.place, module, finding.trips)
+    on = f", on device {finding.device}" * (finding.device is not None)
+    yield heading, where(finding.place, module, finding.trips) + on
     if finding.evidence and with_cause:
         yield "", f"{finding.cause}: {finding.evidence}" if finding.cause else finding.evidence
     if finding.operands:

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from xladiff.errors import XladiffError
+from xladiff.errors import UnequalDevices, XladiffError
 from xladiff.execution.session import Session
 from xladiff.graph.testcase import Testcase
 from xladiff.judge.backend_outputs import ask_stand_in
@@ -17,6 +17,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.triage.causes import Cause, Diagnosis
+from xladiff.triage.claims import check_claims
 from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import REPEATS
 from xladiff.values.types import Array
@@ -78,7 +79,13 @@ def first_run(
     runner = Runner(session, backend, prepared.tolerance(failing), timeout, deadline, compile_options=options)
     words = ["--reference", str(reference)] * (reference is not None)
     command = command_for("explain", case, [backend], *words, generation=prepared.generation)
-    return FailingRun(prepared, replace(verdict, command="" if verdict.passed else command), runner, outputs)
+    run = FailingRun(prepared, replace(verdict, command="" if verdict.passed else command), runner, outputs)
+    try:
+        if verdict.status is Status.DIFFERS and prepared.program.partitions > 1:
+            check_claims(runner, run.testcase)
+    except UnequalDevices as error:
+        return replace(run, verdict=failed(case.name, backend, error))
+    return run
 
 
 def _run_once(

@@ -15,6 +15,7 @@ from xladiff.graph.unsharding import unsharded
 from xladiff.model.run import Run
 from xladiff.reference import Rounding, evaluate
 from xladiff.triage.causes import Cause, Diagnosis
+from xladiff.triage.claims import check_claims
 from xladiff.triage.diagnose import MOST_STEPS, Symptom, symptom_of
 from xladiff.triage.runner import Runner
 from xladiff.values.types import Array, TensorType
@@ -59,7 +60,9 @@ def observe(
         except (CompileError, Crash, Timeout) as error:
             return Observation(testcase, _of_failure(error), truth)
         symptom, actual = of_run(runner, testcase, truth, run)
-        return None if symptom is None else Observation(testcase, symptom, truth, actual)
+        if symptom is not None:
+            check_claims(runner, testcase)  # a search must not take a psum away, and then blame the compiler
+            return Observation(testcase, symptom, truth, actual)
     return None
 
 

@@ -4,6 +4,6 @@ A value that differs between devices becomes a stack of its different versions a
 Ops then work on whole stacks, and collectives move rows, so the program does not grow with the mesh.
 """
 
-from xladiff.graph.unsharding.programs import Unsharding, checked_unsharding, unsharded
+from xladiff.graph.unsharding.programs import Unsharding, checked_unsharding, on_stacks, unsharded
 
-__all__ = ["Unsharding", "checked_unsharding", "unsharded"]
+__all__ = ["Unsharding", "checked_unsharding", "on_stacks", "unsharded"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from xladiff.errors import Unsupported
-from xladiff.graph.annotations import call_target
+from xladiff.graph.annotations import FULL_TO_SHARD, call_target
 from xladiff.graph.ir import Op
 from xladiff.graph.literals import format_dense
 from xladiff.graph.meshes import parse_axes
@@ -38,7 +38,7 @@ def manual_computation(to: "Translation", op: Op, operands: Sequence[Stack]) -> 
 
 def boundary_call(to: "Translation", op: Op, operands: Sequence[Stack]) -> list[Stack]:
     """GSPMD has no op for a manual region, only one for each value that goes in or out."""
-    if call_target(op) == "SPMDFullToShardShape":
+    if call_target(op) == FULL_TO_SHARD:
         text = to.tilings.get(op.operands[0], "{replicated}")
         return [enter(to, operands[0], of_gspmd(to.graph, text, operands[0].type, op.result.type))]
     text = op.attributes.get(GSPMD_KEY, "{replicated}")

@@ -1,32 +1,39 @@
 """Unsharding a whole program."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from xladiff.errors import UnequalDevices
 from xladiff.graph.annotations import is_annotation, is_per_device, without_shardings
 from xladiff.graph.editing import pruned
 from xladiff.graph.ir import Graph, Value
 from xladiff.graph.shardings import GSPMD_KEY
 from xladiff.graph.unsharding import boundaries, manual
 from xladiff.graph.unsharding.claims import ALL_HOLD, Claim
-from xladiff.graph.unsharding.stacks import Stack, aligned, stand_in
+from xladiff.graph.unsharding.stacks import Stack, aligned, closed, stand_in
 from xladiff.graph.unsharding.translation import Translation
+from xladiff.values.types import Array
 
 
 @dataclass(frozen=True)
 class Unsharding:
     graph: Graph
-    claims: tuple[Claim, ...]  # if they are checked, the graph has one more output, for `disagreement`
+    claims: tuple[Claim, ...]  # if they are checked, the graph has one more output, for `checked`
 
-    def disagreement(self, code: int) -> str | None:
+    def checked(self, outputs: Sequence[Array]) -> Sequence[Array]:
+        """The program's own outputs. Raises `UnequalDevices` if a claim is broken."""
+        if not self.claims or len(outputs) != len(self.graph.main.returns):
+            return outputs
+        code = int(outputs[-1].flat[0])
         if code == ALL_HOLD:
-            return None
+            return outputs[:-1]
         number, device = divmod(code, len(self.claims[0].peers))
-        return (
-            self.claims[number].broken_by(device)
-            if 0 <= number < len(self.claims)
-            else "the devices disagree"
+        is_known = 0 <= number < len(self.claims)
+        raise UnequalDevices(
+            self.claims[number].broken_by(device) if is_known else "the devices disagree",
+            "the program is at fault: a psum or an all_gather may be missing",
         )
 
 
@@ -43,6 +50,19 @@ def checked_unsharding(graph: Graph) -> Unsharding:
     """The program also finds out whether the copies agree, where that is not certain."""
     plain = _translated(Translation(graph), check=False)
     return _translated(Translation(graph), check=True) if plain.claims else plain
+
+
+def on_stacks(graph: Graph, rows: Array, manual_axes: tuple[str, ...]) -> Graph:
+    """For a main that stands inside manual regions. It takes and gives stacks, with a row for each device."""
+    to = Translation(graph)
+    to.manual_axes = manual_axes
+    arguments = [Stack(stand_in(value, rows), rows) for value in graph.main.arguments]
+
+    def fill() -> list[Value]:
+        given = [closed(to.build, stack.value, rows) for stack in arguments]
+        return [aligned(to.build, stack, rows) for stack in to.run(graph.main, given)]
+
+    return pruned(Graph(to.build.block([stack.value for stack in arguments], fill), to.functions))
 
 
 def _translated(to: Translation, check: bool) -> Unsharding:

@@ -9,9 +9,9 @@ from xladiff.errors import Unsupported
 from xladiff.graph import attributes
 from xladiff.graph.annotations import (
     call_target,
+    communication_in,
     is_annotation,
     is_boundary_call,
-    is_per_device,
     without_shardings,
 )
 from xladiff.graph.editing import captured, uses
@@ -38,7 +38,7 @@ class Translation:
         self.manual_axes: tuple[str, ...] = ()
         self.claims: list[Claim] = []
         self.broken: list[Value] = []  # if claims are checked, the one value that tells the first broken one
-        self._communicating: dict[str, bool] = {}
+        self.communicates = communication_in(graph)
 
     def run(self, block: Block, arguments: Sequence[Stack]) -> list[Stack]:
         """Add the block's ops. Their results are reused, so a block that is needed twice must be copied."""
@@ -62,13 +62,6 @@ class Translation:
             )
             for so_far in self.broken
         ]
-
-    def communicates(self, op: Op) -> bool:
-        name = attributes.callee(op)
-        if name is not None and name not in self._communicating:
-            self._communicating[name] = any(map(self.communicates, self.graph.functions[name].ops))
-        inner = (each for region in op.regions for each in region.ops)
-        return self._communicating[name] if name else is_per_device(op) or any(map(self.communicates, inner))
 
     def each_row(self, op: Op) -> list[Stack]:
         used = tuple(dict.fromkeys(uses(op)))

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from xladiff.errors import Unsupported, XladiffError, counted
+from xladiff.errors import XladiffError, counted
 from xladiff.execution.session import Session
 from xladiff.judge.check import failed, unstable
 from xladiff.judge.commands import command_for
@@ -15,6 +15,7 @@ from xladiff.model.verdict import Status, Verdict
 from xladiff.triage.audit.findings import Findings
 from xladiff.triage.audit.nonfinite import is_finite
 from xladiff.triage.audit.program import audit_testcase
+from xladiff.triage.claims import check_claims
 from xladiff.triage.runner import Runner
 from xladiff.values.names import label, name_at
 
@@ -40,15 +41,15 @@ def audit(
     try:
         prepared = prepare(session, case, backend, generation or Generation(), with_lines=True)
         program = prepared.require_outputs().program
-        if program.replicas > 1:
-            raise Unsupported("audit does not take a module with replicas", f"audit {backend.as_unsharded()}")
         run = session.run(program, backend, prepared.inputs)
-        if run.disagreement is not None:
-            return Audit(unstable(prepared, backend, run))
         runner = Runner(session, backend, deadline=started + seconds, compile_options=program.compile_options)
-        findings = audit_testcase(runner, runner.testcase(program, prepared.inputs), run.outputs)
+        testcase = runner.testcase(program, prepared.inputs)
+        check_claims(runner, testcase)
+        findings = audit_testcase(runner, testcase, run.outputs)
     except XladiffError as error:
         return Audit(failed(case.name, backend, error))
+    if run.disagreement is not None and not findings.faults:
+        return Audit(unstable(prepared, backend, run))
     status, message = _outcome(findings)
     command = "" if status.passed else command_for("audit", case, [backend], generation=prepared.generation)
     verdict = Verdict(

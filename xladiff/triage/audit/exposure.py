@@ -2,6 +2,7 @@
 
 Loops stay loops and branches stay branches, since a fault may need them. A loop carries a counter and a
 buffer for each value of its body, so a value inside n loops comes back with n more leading axes.
+A manual region adds one too, for its devices.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -10,7 +11,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from xladiff.graph.attributes import direction, i64_array
-from xladiff.graph.ir import Block, Op, Value, constant
+from xladiff.graph.ir import Block, Graph, Op, Value, constant
+from xladiff.graph.manual_regions import ManualRegion
+from xladiff.graph.shardings import MANUAL
 from xladiff.graph.testcase import Testcase
 from xladiff.values.types import Array, TensorType, element_named
 
@@ -26,21 +29,22 @@ Traced = list[tuple[Value, Value]]  # a value of the user's program, and the one
 class Layout:
     """Which loops and branches are opened, and how many trips of each loop fit into one run."""
 
-    main: Block
+    graph: Graph
     budget: int
     trips: dict[Op, int] = field(default_factory=dict)  # the most that each loop was seen to make
     depths: dict[Op, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        blocks = [self.main, *(region for op in self.main.walk() for region in op.regions)]
+        main = self.graph.main
+        blocks = [main, *(region for op in main.walk() for region in op.regions)]
         self.used = {
             v for block in blocks for v in (*block.returns, *(x for op in block.ops for x in op.operands))
         }
-        scalars = {op.result: op.literal for op in self.main.walk() if op.literal is not None}
-        pending = [(op, 0) for op in self.main.ops]
+        scalars = {op.result: op.literal for op in main.walk() if op.literal is not None}
+        pending = [(op, 0) for op in main.ops]
         while pending:
             op, depth = pending.pop()
-            if op.kind in ("while", "if", "case") and depth < _DEEPEST:
+            if op.kind in ("while", "if", "case", MANUAL) and depth < _DEEPEST:
                 self.depths[op] = depth
                 opened = op.regions[1:] if op.kind == "while" else op.regions
                 pending += [(inner, depth + 1) for region in opened for inner in region.ops]
@@ -55,7 +59,8 @@ class Layout:
             size = self._bytes_for_a_trip(op)
             return own + size * (self._capacity(op, size) + 1)
         inner = (each for region in op.regions for each in region.ops) if op in self.depths else ()
-        return own + sum(map(self.bytes_for, inner))
+        copies = ManualRegion.of(op, self.graph).count if op.name == MANUAL else 1
+        return own + copies * sum(map(self.bytes_for, inner))
 
     def _capacity(self, loop: Op, size: int) -> int:
         room = self.budget >> min(self.depths[loop], 1)
@@ -118,6 +123,8 @@ class _Builder:
         for op in block.ops:
             if op in self._layout.trips:
                 traced += self._loop(op, first, ops)
+            elif op in self._layout.depths and op.name == MANUAL:
+                traced += self._manual(ManualRegion.of(op, self._layout.graph), ops)
             elif op in self._layout.depths:
                 traced += self._branch(op, ops)
             else:
@@ -128,6 +135,13 @@ class _Builder:
             )
             traced += [(value, value) for value in shown if value not in self._hidden]
         return ops, traced
+
+    def _manual(self, region: ManualRegion, ops: list[Op]) -> Traced:
+        inner, traced = self.block(region.body)
+        traced += [(value, value) for value in region.body.arguments]
+        op, stacks = region.returning(inner, [value for _, value in traced])
+        ops.append(op)
+        return [(key, stack) for (key, _), stack in zip(traced, stacks, strict=True)]
 
     def _branch(self, op: Op, ops: list[Op]) -> Traced:
         arms = [self.block(region) for region in op.regions]

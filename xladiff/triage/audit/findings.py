@@ -43,6 +43,7 @@ class Finding:
     own_ratio: float = 0.0  # over its own bound, where it passes only thanks to its neighbours
     number: int = 0  # in program order
     trips: tuple[int, ...] = ()  # of the loops around it, counted from 0, the outermost first
+    device: int | None = None  # in a manual region or with replicas, the first that held these values
     outputs: tuple[int, ...] = ()  # those that depend on it
     excerpt: Testcase | None = field(default=None, repr=False)  # the op and its neighbours, with their values
 

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from xladiff.graph.annotations import is_per_device
 from xladiff.graph.ir import Block, Value
-from xladiff.graph.ops import CONTROL, TRAITS
+from xladiff.graph.ops import COLLECTIVES, CONTROL, TRAITS
+from xladiff.graph.shardings import MANUAL
 from xladiff.reference import meaning
 from xladiff.reference.neighbours import computes
 from xladiff.reference.precision import widen
@@ -30,15 +32,21 @@ def alternating(main: Block) -> Iterator[set[Value]]:
 
 
 def hideable(main: Block) -> list[Value]:
-    """The values that the reference can stand in for, and that no loop or branch takes or hands on."""
+    """The values that the reference can stand in for, and that no loop, branch or collective takes."""
     ops = list(main.walk())
-    control = [op for op in ops if meaning(op).kind in CONTROL]
+    control = [op for op in ops if meaning(op).kind in CONTROL or is_per_device(op)]
     needed = {*main.returns, *(value for op in control for value in op.operands)}
     needed.update(value for op in control for region in op.regions for value in region.returns)
     scalars = {
-        inner for op in ops if op.kind not in CONTROL for region in op.regions for inner in region.walk()
+        inner
+        for op in ops
+        if op.kind not in CONTROL | {MANUAL}
+        for region in op.regions
+        for inner in region.walk()
     }
-    plain = (op for op in ops if meaning(op).kind in TRAITS.keys() - CONTROL and op not in scalars)
+    plain = (
+        op for op in ops if meaning(op).kind in TRAITS.keys() - CONTROL - COLLECTIVES and op not in scalars
+    )
     return [
         op.result for op in plain if len(op.results) == 1 and op.literal is None and op.result not in needed
     ]

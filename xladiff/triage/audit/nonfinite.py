@@ -11,6 +11,7 @@ from xladiff.errors import Unsupported
 from xladiff.graph.ir import Op
 from xladiff.graph.ops import ELEMENTWISE, REARRANGING
 from xladiff.graph.testcase import Testcase
+from xladiff.graph.unsharding import unsharded
 from xladiff.reference import Rounding, evaluate, meaning
 from xladiff.reference.calculator import Compute
 from xladiff.reference.neighbours import Neighbours
@@ -56,15 +57,17 @@ def _is_constant(op: Op | None, around: Neighbours) -> bool:
 
 def is_in_the_program(testcase: Testcase, op: Op) -> bool | None:
     """Whether strict evaluation of the whole program has a NaN or an infinity at that op too."""
+    graph = unsharded(testcase.graph)
 
     def watch(each: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
         results = compute(operands)
-        if each is op and not all(map(is_finite, results)):
+        is_it = each is op or (graph is not testcase.graph and Place.of(each) == Place.of(op))
+        if is_it and not all(map(is_finite, results)):
             raise _Reached
         return results
 
     try:
-        evaluate(testcase.graph, testcase.inputs, intercept=watch, keep_values=False, noting=False)
+        evaluate(graph, testcase.inputs, intercept=watch, keep_values=False, noting=False)
     except _Reached:
         return True
     except Unsupported:

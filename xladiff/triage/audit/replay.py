@@ -3,18 +3,23 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
 from xladiff.compare.outputs import Mismatch, identical, mismatch_mask
 from xladiff.errors import Unsupported
+from xladiff.graph.annotations import communication_in
 from xladiff.graph.editing import captured
-from xladiff.graph.ir import Block, Op, Value
+from xladiff.graph.ir import REPLICAS, Block, Op, Value
+from xladiff.graph.manual_regions import ManualRegion
 from xladiff.graph.ops import CONTROL
+from xladiff.graph.shardings import MANUAL
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import FloatModel, Liberty, Rounding, evaluate, meaning
 from xladiff.reference.neighbours import Neighbours, computes
 from xladiff.triage.audit.departures import ANY_NAN, examine
+from xladiff.triage.audit.devices import Exchange, Seat
 from xladiff.triage.audit.findings import Finding, Nonfinite, Place
 from xladiff.triage.audit.isolation import Isolated, isolated
 from xladiff.triage.audit.nonfinite import born_in
@@ -66,6 +71,7 @@ class Replayed:
 
 @dataclass(frozen=True)
 class _Position:
+    seat: Seat
     trips: tuple[int, ...] = ()
     slots: tuple[int, ...] = ()
 
@@ -73,11 +79,11 @@ class _Position:
 def replay(trace: Trace, model: FloatModel, keeps_values: bool) -> Replayed:
     player = _Player(trace, model)
     with np.errstate(all="ignore"):
-        player.block(trace.testcase.main, trace.testcase.inputs, _Position())
+        player.play()
     player.replayed.drop_excerpts(keeps_values)
     findings = player.replayed.findings
     excused = [each for at, each in player.excused.items() if findings[at].rounding is not Rounding.BEYOND]
-    player.replayed.excused = isolated(trace.testcase.graph, excused) if excused else None
+    player.replayed.excused = isolated(player.graph, excused) if excused else None
     return player.replayed
 
 
@@ -88,9 +94,27 @@ class _Player:
         self._faulty: set[Op] = set()
         self._is_decided = trace.is_decided
         self.excused: dict[int, tuple[Op, Sequence[Array], Finding]] = {}
+        self._exchanges: dict[tuple[object, ...], tuple[Exchange, _Position, int]] = {}
+        self._births: list[tuple[int, Nonfinite]] = []  # each with its step
+        self._step = 0  # counts the executions on one device, so that devices can be compared
         graph = trace.testcase.graph
-        producers = producers_in(graph.main.walk())
-        self._around = Neighbours(graph, model, self._values, producers, trace.hidden, self._faulty)
+        self._communicates = cache(communication_in(graph))
+        self._region = cache(lambda op: ManualRegion.of(op, graph))
+        self.graph = replace(graph, attributes={**graph.attributes, REPLICAS: "1 : i32"})  # for excerpts
+        producers = producers_in(op for op in graph.main.walk() if not self._communicates(op))
+        self._around = Neighbours(self.graph, model, self._values, producers, trace.hidden, self._faulty)
+
+    def play(self) -> None:
+        graph, inputs = self._trace.testcase.graph, self._trace.testcase.inputs
+        for seat in Seat.of_replicas(graph):
+            self._step, slots = 0, (seat.row,) * (graph.replicas > 1)
+            self.block(graph.main, [np.asarray(array[slots]) for array in inputs], _Position(seat, (), slots))
+        for exchange, at, step in self._exchanges.values():
+            found, born = exchange.judge(graph, self._around.model)
+            self.replayed.note(replace(found, number=self._trace.numbers[exchange.op], trips=at.trips))
+            if born is not None:
+                self._note_birth(exchange.op, born, at, step)
+        self.replayed.nonfinite = min(self._births, key=lambda birth: birth[0], default=(0, None))[1]
 
     def block(self, block: Block, arguments: Sequence[Array], at: _Position) -> list[Array]:
         self._values.update(zip(block.arguments, arguments, strict=True))
@@ -99,6 +123,8 @@ class _Player:
             is_due = op in self._trace.numbers and (bool(at.trips) or not self._trace.first)
             if op in self._trace.counters:
                 self._loop(op, at)
+            elif op in self._trace.opened and is_due and op.name == MANUAL:
+                self._manual(self._region(op), results, at)
             elif op in self._trace.opened and is_due:
                 self._branch(op, results, at)
             elif is_due and op.results and op.results[0] not in self._trace.hidden:
@@ -126,6 +152,10 @@ class _Player:
 
     def _judge(self, op: Op, results: Sequence[Array], at: _Position) -> None:
         self.replayed.executions += 1
+        self._step += 1
+        if self._communicates(op):
+            self._exchange(op, "whole", [op], op.results, results, at)
+            return
         hidden = self._trace.hidden
         if not self._is_decided and (not hidden or any(value in hidden for value in op.operands)):
             is_control = meaning(op).kind in CONTROL
@@ -135,12 +165,46 @@ class _Player:
                 else examine(op, results, self._around)
             )
             self._note(op, found, at)
-        if self.replayed.nonfinite is None and (born := born_in(op, results, self._around)):
-            placed = replace(born.op, number=self._trace.numbers[op], trips=at.trips)
-            self.replayed.nonfinite = replace(born, op=placed)
+        is_earliest = all(self._step < step for step, _ in self._births)
+        if is_earliest and (born := born_in(op, results, self._around)):
+            self._note_birth(op, replace(born, op=replace(born.op, device=at.seat.device)), at, self._step)
+
+    def _note_birth(self, op: Op, born: Nonfinite, at: _Position, step: int) -> None:
+        placed = replace(born.op, number=self._trace.numbers[op], trips=at.trips)
+        self._births.append((step, replace(born, op=placed)))
+
+    def _exchange(
+        self,
+        op: Op,
+        part: object,
+        ops: Sequence[Op],
+        returns: Sequence[Value],
+        actual: Sequence[Array],
+        at: _Position,
+    ) -> None:
+        """Keeps what this device had in a part of an op, until the other devices have been followed too."""
+        key = op, part, at.trips
+        if key not in self._exchanges:
+            block = Testcase.of_ops(self.graph, ops, returns, self._values).main
+            self._exchanges[key] = Exchange(op, block, at.seat), at, self._step
+        exchange = self._exchanges[key][0]
+        exchange.operands[at.seat.row] = [self._values[value] for value in exchange.block.arguments]
+        exchange.results[at.seat.row] = actual
+
+    def _manual(self, region: ManualRegion, results: Sequence[Array], at: _Position) -> None:
+        stacks = [self._trace.values[value][at.slots] for value in region.body.arguments]
+        self._exchange(region.op, "entry", [region.entry], region.entry.results, stacks, at)
+        start, returned = self._step, []
+        for row, seat in enumerate(at.seat.within(region, self._trace.testcase.graph)):
+            self._step, inside = start, _Position(seat, at.trips, (*at.slots, row))
+            returned.append(self.block(region.body, [np.asarray(stack[row]) for stack in stacks], inside))
+        self._values.update(
+            zip(region.exit.operands, map(np.stack, zip(*returned, strict=True)), strict=True)
+        )
+        self._exchange(region.op, "exit", [region.exit], region.exit.results, results, at)
 
     def _note(self, op: Op, finding: Finding, at: _Position) -> None:
-        finding = replace(finding, number=self._trace.numbers[op], trips=at.trips)
+        finding = replace(finding, number=self._trace.numbers[op], trips=at.trips, device=at.seat.device)
         self._is_decided |= finding.cause is Cause.MISCOMPILE and finding.number in self._trace.decisive
         worst = self.excused[finding.number][2].own_ratio if finding.number in self.excused else 0
         if finding.own_ratio > worst and not self._trace.hidden and not captured(op):
@@ -149,7 +213,8 @@ class _Player:
         if known is None or finding.outranks(known):
             if finding.rounding is Rounding.BEYOND:
                 self._faulty.add(op)
-            excerpt = None if finding.cause is None else self._around.excerpt(op, _EXCERPT_DEPTH)
+            is_local = finding.cause is not None and not self._communicates(op)
+            excerpt = self._around.excerpt(op, _EXCERPT_DEPTH) if is_local else None
             self.replayed.note(replace(finding, excerpt=excerpt))
 
     def _branch(self, op: Op, results: Sequence[Array], at: _Position) -> None:
@@ -180,7 +245,7 @@ class _Player:
             if self.replayed.executions > MOST_EXECUTIONS:
                 self._note(op, too_many_trips(op, trip, count), at)
                 return
-            inside = _Position((*at.trips, trip), (*at.slots, trip - first))
+            inside = _Position(at.seat, (*at.trips, trip), (*at.slots, trip - first))
             self._test(op, carried, trip, True, at)
             made = self.block(body, carried, inside)
             carried = state(trip + 1, made)
@@ -193,6 +258,9 @@ class _Player:
     def _test(self, loop: Op, state: Sequence[Array], trips: int, went_on: bool, at: _Position) -> None:
         condition = loop.regions[0]
         self._values.update(zip(condition.arguments, state, strict=True))
+        if any(map(self._communicates, condition.ops)):
+            self._exchange(loop, trips, condition.ops, condition.returns, [np.asarray(went_on)], at)
+            return
         found = self._as_a_whole(loop, condition.ops, condition.returns, [np.asarray(went_on)])
         if found.rounding is Rounding.BEYOND:
             did = "goes on, though its condition fails" if went_on else "ends, though its condition holds"

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from xladiff.errors import Unsupported
 from xladiff.graph.editing import inlined, pruned, rewritten, uses
+from xladiff.graph.gspmd_regions import with_regions_as_calls
 from xladiff.graph.ir import Op, Value
 from xladiff.graph.literals import is_splat
 from xladiff.graph.ops import CONTROL
@@ -37,7 +38,7 @@ def flattened(testcase: Testcase) -> Testcase:
     graph = pruned(testcase.graph)
     with contextlib.suppress(Unsupported):
         graph = inlined(graph, keep=lambda op: meaning(op) is not op)
-    return with_weights_as_arguments(Testcase(graph, testcase.inputs))
+    return with_weights_as_arguments(Testcase(with_regions_as_calls(graph), testcase.inputs))
 
 
 def with_weights_as_arguments(testcase: Testcase) -> Testcase:

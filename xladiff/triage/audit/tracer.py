@@ -9,6 +9,7 @@ from xladiff.errors import Timeout, XladiffError
 from xladiff.graph.editing import uses
 from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.testcase import Testcase
+from xladiff.model.run import Run
 from xladiff.reference import Rounding
 from xladiff.triage.audit.exposure import Exposure, Layout, exposed
 from xladiff.triage.audit.findings import Finding, Place
@@ -35,7 +36,7 @@ class Tracer:
 
     def __post_init__(self) -> None:
         self._budget = max(LEAST_SEGMENT_BYTES, sum(array.nbytes for array in self.testcase.inputs) // 2)
-        self._layout = Layout(self.testcase.main, self._budget)
+        self._layout = Layout(self.testcase.graph, self._budget)
         self._segments = split(self.testcase, self._layout.bytes_for, self._budget)
         self._splits = 0
         self.ops = list(self.testcase.main.walk())
@@ -120,19 +121,19 @@ class Tracer:
     ) -> Iterator[tuple[int, Exposure, dict[Value, Array]]]:
         """A loop with more trips than fit runs again for each further window of them."""
         exposure = exposed(part, self._layout, hidden)
-        values = self._run(exposure, 0)
+        *others, values = self._run(exposure, 0)
         counts = {loop: int(values[counter].max(initial=0)) for loop, counter in exposure.counters.items()}
         if any(count > self._layout.trips[loop] for loop, count in counts.items()):
             self._layout.trips |= {
                 loop: max(count, self._layout.trips[loop]) for loop, count in counts.items()
             }
             exposure = exposed(part, self._layout, hidden)
-            values = self._run(exposure, 0)
-        yield 0, exposure, values
+            *others, values = self._run(exposure, 0)
+        yield from ((0, exposure, each) for each in (*others, values))
         long = _long_loops(part, exposure, values)
         step = min((exposure.capacities[loop] for loop in long), default=1)
         for first in range(step, max(long.values(), default=0), step):
-            yield first, exposure, self._run(exposure, first)
+            yield from ((first, exposure, each) for each in self._run(exposure, first))
 
     def _is_cut_short(
         self, exposure: Exposure, values: Mapping[Value, Array], first: int, executions: int
@@ -147,9 +148,14 @@ class Tracer:
             )
         return True
 
-    def _run(self, exposure: Exposure, first: int) -> dict[Value, Array]:
-        inputs = [*exposure.testcase.inputs, *[np.asarray(first, np.int32)] * exposure.is_windowed]
-        return dict(zip(exposure.values, _outputs(self.runner, exposure.testcase, inputs), strict=True))
+    def _run(self, exposure: Exposure, first: int) -> list[dict[Value, Array]]:
+        """Where devices hold unequal copies of a value, those of another device come first."""
+        window = np.full(self.testcase.graph.replica_axis, first, np.int32)
+        run = _checked_run(
+            self.runner, exposure.testcase, [*exposure.testcase.inputs, *[window] * exposure.is_windowed]
+        )
+        copies = filter(None, (run.other_outputs, run.outputs))
+        return [dict(zip(exposure.values, each, strict=True)) for each in copies]
 
     def _judge(self, trace: Trace) -> None:
         runner, model = self.runner, self.runner.model(trace.testcase)
@@ -159,17 +165,20 @@ class Tracer:
         self.found.nonfinite = self.found.nonfinite or replayed.nonfinite
         self.found.executions += replayed.executions
         if replayed.excused is not None:
-            outputs = _outputs(runner, replayed.excused.testcase, replayed.excused.testcase.inputs)
+            outputs = _checked_run(
+                runner, replayed.excused.testcase, replayed.excused.testcase.inputs
+            ).outputs
             for finding in runner.in_worker(faults_alone, replayed.excused, outputs, model):
                 self.found.note(finding)
         self.found.drop_excerpts(bool(self.explained))
 
 
-def _outputs(runner: Runner, testcase: Testcase, inputs: Sequence[Array]) -> tuple[Array, ...]:
-    outputs = runner.run_program(runner.load(testcase), inputs, runner.backend).outputs
-    if list(map(TensorType.of, outputs)) != [value.type for value in testcase.main.returns]:
+def _checked_run(runner: Runner, testcase: Testcase, inputs: Sequence[Array]) -> Run:
+    program = runner.load(testcase)
+    run = runner.run_program(program, inputs, runner.backend)
+    if list(map(TensorType.of, run.outputs)) != list(program.outputs):
         raise XladiffError(f"{runner.backend} did not return the values that it was asked for")
-    return outputs
+    return run
 
 
 def _outputs_reached(main: Block, numbers: Mapping[Op, int]) -> list[tuple[int, ...]]:
@@ -187,5 +196,7 @@ def _outputs_reached(main: Block, numbers: Mapping[Op, int]) -> list[tuple[int, 
 
 
 def _long_loops(testcase: Testcase, exposure: Exposure, values: Mapping[Value, Array]) -> dict[Op, int]:
-    counts = {op: int(values[exposure.counters[op]]) for op in testcase.main.ops if op in exposure.counters}
+    counts = {
+        op: int(values[exposure.counters[op]].max()) for op in testcase.main.ops if op in exposure.counters
+    }
     return {loop: count for loop, count in counts.items() if count > exposure.capacities[loop]}

@@ -1,0 +1,121 @@
+"""Ops whose results depend on what other devices hold. They are judged for all devices at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from xladiff.compare.outputs import Mismatch, identical, mismatch_mask
+from xladiff.compare.tolerance import Tolerance
+from xladiff.errors import Unsupported
+from xladiff.graph.ir import Block, Graph, Op
+from xladiff.graph.manual_regions import ManualRegion
+from xladiff.graph.testcase import Testcase
+from xladiff.graph.unsharding import on_stacks
+from xladiff.reference import Envelope, FloatModel, Rounding, evaluate
+from xladiff.triage.audit.departures import ANY_NAN, ANY_NAN_OR_ZERO
+from xladiff.triage.audit.findings import Finding, Nonfinite, Place
+from xladiff.triage.audit.nonfinite import is_finite
+from xladiff.triage.causes import Cause
+from xladiff.values.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Seat:
+    """The devices that hold one row of each stack: a replica, and a shard of each manual region around."""
+
+    rows: Array  # for each device
+    row: int = 0
+    manual_axes: tuple[str, ...] = ()
+
+    @staticmethod
+    def of_replicas(graph: Graph) -> list["Seat"]:
+        rows = np.arange(graph.devices) // graph.partitions
+        return [Seat(rows, replica) for replica in range(graph.replicas)]
+
+    def within(self, region: ManualRegion, graph: Graph) -> list["Seat"]:
+        rows, axes = self.rows * region.count + region.rows(graph), (*self.manual_axes, *region.axes)
+        return [Seat(rows, self.row * region.count + row, axes) for row in range(region.count)]
+
+    @cached_property
+    def device(self) -> int | None:
+        """The first of them, unless they are all the devices."""
+        return int((self.rows == self.row).argmax()) if self.rows.any() else None
+
+
+@dataclass
+class Exchange:
+    """One execution of some ops, with the operands and the results that each device had."""
+
+    op: Op  # which answers for them
+    block: Block
+    seat: Seat
+    operands: dict[int, Sequence[Array]] = field(default_factory=dict)  # by row
+    results: dict[int, Sequence[Array]] = field(default_factory=dict)
+
+    def judge(self, graph: Graph, model: FloatModel) -> tuple[Finding, Nonfinite | None]:
+        """A device that did not get here counts as holding zeros, and its results are not looked at."""
+        place, seat = Place.of(self.op), self.seat
+        zeros = [np.zeros(value.type.shape, value.type.element.dtype) for value in self.block.arguments]
+        inputs = self._stacked(self.operands, [zeros] * (int(seat.rows.max()) + 1))
+        try:
+            whole = on_stacks(replace(graph, main=self.block, signatures={}), seat.rows, seat.manual_axes)
+            right = evaluate(whole, inputs, keep_values=False, noting=False).outputs
+        except Unsupported as error:
+            return Finding(place, Rounding.UNKNOWN, evidence=error.message), None
+        actual = self._stacked(self.results, list(zip(*right, strict=True)))
+        found = _compared(self.op, Testcase(whole, inputs), actual, right, model)
+        born = _born(place, actual, right) if all(map(is_finite, inputs)) else None
+        return self._on_its_device(found), born and replace(born, op=self._on_its_device(born.op))
+
+    def _on_its_device(self, found: Finding) -> Finding:
+        if found.element is None:
+            return found
+        row, *index = found.element.index
+        element = replace(found.element, index=tuple(index))
+        return replace(found, element=element, device=replace(self.seat, row=row).device)
+
+    @staticmethod
+    def _stacked(held: Mapping[int, Sequence[Array]], others: Sequence[Sequence[Array]]) -> tuple[Array, ...]:
+        rows = (held.get(row, other) for row, other in enumerate(others))
+        return tuple(map(np.stack, zip(*rows, strict=True)))
+
+
+def _compared(
+    op: Op, whole: Testcase, actual: Sequence[Array], right: Sequence[Array], model: FloatModel
+) -> Finding:
+    def differ(tolerance: Tolerance) -> bool:
+        return any(mismatch_mask(x, y, tolerance).any() for x, y in zip(actual, right, strict=True))
+
+    place = Place.of(op)
+    if identical(actual, right):
+        return Finding(place, Rounding.WITHIN)
+    if not differ(ANY_NAN):
+        return Finding(place, Rounding.WITHIN, Cause.NAN_HANDLING, "only the bits of a NaN differ")
+    if not differ(ANY_NAN_OR_ZERO):
+        return Finding(place, Rounding.WITHIN, Cause.SIGNED_ZERO, "only the sign of a zero differs")
+    found = Envelope(whole.graph, whole.inputs).judge(actual, model)
+    if found.rounding is Rounding.UNKNOWN:
+        return Finding(place, Rounding.UNKNOWN, evidence=found.reason)
+    if found.rounding is Rounding.WITHIN:
+        if op.kind in ("all_reduce", "reduce_scatter"):
+            cause, evidence = Cause.REASSOCIATION, "it is within what the order of the devices can change"
+        else:
+            cause, evidence = Cause.UNKNOWN, "as a whole, it is within rounding"
+        return Finding(place, Rounding.WITHIN, cause, evidence, found.ratio)
+    at = found.output
+    element = Mismatch.at(int(found.beyond[at].argmax()), actual[at], right[at])
+    cause = Cause.MISCOMPILE if found.misses_exact or op.kind != "func.call" else Cause.UNKNOWN
+    evidence = (
+        "the spec gives another result for the operands that the devices had, and no rounding explains it"
+    )
+    return Finding(place, Rounding.BEYOND, cause, evidence, found.ratio, np.inf, element=element)
+
+
+def _born(place: Place, actual: Sequence[Array], right: Sequence[Array]) -> Nonfinite | None:
+    for got, wanted in (pair for pair in zip(actual, right, strict=True) if not is_finite(pair[0])):
+        kind, made = ("nan", np.isnan) if np.isnan(got).any() else ("inf", np.isinf)
+        found = Finding(place, Rounding.WITHIN, element=Mismatch.at(int(made(got).argmax()), got, wanted))
+        return Nonfinite(found, kind, "program" if made(wanted[made(got)]).all() else "compiler")
+    return None
