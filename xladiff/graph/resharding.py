@@ -1,5 +1,6 @@
 """Edits of a graph's shardings and meshes."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from xladiff.graph.editing import rewritten, rewritten_graph, with_blocks
 from xladiff.graph.ir import Attributes, Graph, Op, Value
 from xladiff.graph.meshes import Mesh
 from xladiff.graph.shardings import GSPMD_KEY, KEY, SHARDING_TEXT, Sharding, constraint_of
+from xladiff.graph.tilings import counts_in
 
 # The sharding of each value, as the attributes with which an argument would have it.
 Placement = Mapping[Value, Attributes]
@@ -29,14 +31,26 @@ def shardings_in(graph: Graph) -> list[Sharding]:
     return [sharding for text in texts for sharding in Sharding.parse_all(text)]
 
 
+def tilings_in(graph: Graph) -> list[str]:
+    """The text of each attribute with GSPMD's shardings."""
+    return [given[GSPMD_KEY] for given in _all_attributes(graph) if GSPMD_KEY in given]
+
+
+def is_split(given: Attributes) -> bool:
+    shardings = Sharding.parse_all(given.get(KEY, ""))
+    return any(any(each.dimensions) for each in shardings) or bool(counts_in(given.get(GSPMD_KEY, "")))
+
+
 def uses_gspmd(graph: Graph) -> bool:
-    return not graph.meshes and any(GSPMD_KEY in given for given in _all_attributes(graph))
+    return not graph.meshes and bool(tilings_in(graph))
 
 
 def sharding_weight(graph: Graph) -> int:
     """Each sharding counts one, and so does each axis that it or a mesh names."""
     of_meshes = sum(1 + len(mesh.axes) + len(mesh.device_ids) for mesh in graph.meshes.values())
-    of_gspmd = sum(GSPMD_KEY in given for given in _all_attributes(graph))
+    of_gspmd = sum(
+        1 + sum(count > 1 for counts in counts_in(text) for count in counts) for text in tilings_in(graph)
+    )
     return of_meshes + of_gspmd + sum(1 + sum(map(len, each.dimensions)) for each in shardings_in(graph))
 
 
@@ -57,6 +71,20 @@ def resharded(graph: Graph, change: Callable[[int, Sharding], Sharding]) -> Grap
             for name, text in given.items()
         }
 
+    return _with_attributes(graph, changed)
+
+
+def with_tilings(graph: Graph, change: Callable[[int, str], str]) -> Graph:
+    """As `resharded`, for the text of GSPMD's shardings."""
+    numbers = itertools.count()
+
+    def changed(given: Attributes) -> Attributes:
+        return {**given, GSPMD_KEY: change(next(numbers), given[GSPMD_KEY])} if GSPMD_KEY in given else given
+
+    return _with_attributes(graph, changed)
+
+
+def _with_attributes(graph: Graph, changed: Callable[[Attributes], Attributes]) -> Graph:
     def rewrite(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
         given = changed(op.attributes)
         return None if given == op.attributes else ([replace(op, attributes=given)], op.results)

@@ -1,6 +1,8 @@
 """GSPMD's shardings as data: `{devices=[2,1,4]<=[8] last_tile_dim_replicate}`."""
 
+import math
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +15,34 @@ _TILED = re.compile(
     rf"devices=\[{_NUMBERS}\](?:<=\[{_NUMBERS}\](?:T\({_NUMBERS}\))?|{_NUMBERS})"
     r"\s*(?:(last_tile_dim_replicate)|last_tile_dims=\{([\w, ]*)\})?"
 )
+
+
+def counts_in(text: str) -> list[tuple[int, ...]]:
+    """For each tiling in the text of an attribute, the number of shards along each dimension."""
+    return list(map(_counts, _TILED.finditer(text)))
+
+
+def retiled(text: str, partitions: int, change: Callable[[tuple[int, ...]], Sequence[int]]) -> str:
+    """With other counts, and the devices in their plain order. The devices that are left over hold copies."""
+
+    def changed(tiled: re.Match[str]) -> str:
+        counts = list(change(_counts(tiled)))
+        copies = partitions // math.prod(counts)
+        if copies == partitions:
+            return "replicated"
+        shape = ",".join(map(str, counts + [copies] * (copies > 1)))
+        return f"devices=[{shape}]<=[{partitions}]" + " last_tile_dim_replicate" * (copies > 1)
+
+    return _TILED.sub(changed, text)
+
+
+def _counts(tiled: re.Match[str]) -> tuple[int, ...]:
+    shape = tuple(map(int, re.findall(r"\d+", tiled[1])))
+    return shape[: len(shape) - len(_subgroups(tiled))]
+
+
+def _subgroups(tiled: re.Match[str]) -> tuple[str, ...]:
+    return ("replicated",) if tiled[5] else tuple(re.findall(r"\w+", tiled[6] or ""))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +69,7 @@ class Tiling:
             if iota
             else np.array(listed)
         )
-        subgroups = ("replicated",) if tiled[5] else tuple(re.findall(r"\w+", tiled[6] or ""))
+        subgroups = _subgroups(tiled)
         if sorted(grid.flat) != list(range(partitions)) or len(shape) != rank + len(subgroups):
             raise Unsupported(
                 f"the sharding {clip(text)} does not fit rank {rank} on {partitions} partitions"

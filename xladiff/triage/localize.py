@@ -18,7 +18,7 @@ from xladiff.triage.audit.segments import with_weights_as_arguments
 from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.runner import Runner
-from xladiff.triage.shrinking import cuts, regions, shardings
+from xladiff.triage.shrinking import cuts, manual_regions, regions, shardings
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.symptoms import REPEATS, Observation, observe, truth_of
 
@@ -31,6 +31,7 @@ KEEPING_VALUES = (
     cuts.cut_ops,
     cuts.return_operands,
     regions.enter_regions,
+    manual_regions.enter_manual_regions,
 )
 
 

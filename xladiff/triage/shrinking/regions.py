@@ -8,10 +8,12 @@ from xladiff.errors import Unsupported
 from xladiff.graph.editing import expanded, rewritten_graph, substituted, uses
 from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.ops import CONTROL
+from xladiff.graph.resharding import constrained, is_split
 from xladiff.graph.testcase import Testcase
 from xladiff.graph.unsharding import unsharded
 from xladiff.reference import evaluate
 from xladiff.triage.shrinking.search import Search
+from xladiff.triage.shrinking.shardings import placement_of
 from xladiff.values.types import Array
 
 _MOST_TRIPS = 2000
@@ -43,17 +45,22 @@ def _trips(search: Search, loop: Op) -> Iterator[Testcase]:
     given = {value: search.best.known[value] for value in uses(loop)}
     body, states = loop.regions[1], search.runner.in_worker(_states, search.testcase, loop, given)
     step = max(1, len(states) // _TRIPS_TRIED)
+    placement = placement_of(search.runner, search.testcase.graph)
+    carried = zip(body.arguments, loop.operands, strict=True)
+    placed = {**placement, **{argument: placement.get(value, {}) for argument, value in carried}}
+    pins = {value: placed[value] for value in (*body.arguments, *given) if is_split(placed.get(value, {}))}
     for state in [*states[::step], *states[-1:]]:
         known = {**search.best.known, **dict(zip(body.arguments, state, strict=True))}
         constants = [op for op in search.testcase.main.ops if op.literal is not None]
         made = [value for op in body.ops for value in op.results if value in body.returns]
-        yield search.testcase.rebuilt([*constants, *body.ops], made, known)
+        trip = search.testcase.rebuilt([*constants, *body.ops], made, known)
+        yield Testcase(constrained(trip.graph, pins), trip.inputs) if pins else trip
     if len(states) <= _MOST_UNROLLED:
         ops: list[Op] = []
         values: Sequence[Value] = loop.operands
         for _ in states:
-            trip, values = expanded(body, values)
-            ops += trip
+            copy, values = expanded(body, values)
+            ops += copy
         yield _replaced(search.testcase, loop, ops, values)
 
 

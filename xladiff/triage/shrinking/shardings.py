@@ -14,10 +14,13 @@ from xladiff.graph.testcase import Testcase
 from xladiff.graph.unsharding import unsharded
 from xladiff.triage.runner import Runner
 from xladiff.triage.shrinking.search import Search
+from xladiff.triage.shrinking.tilings import simpler_tilings
 from xladiff.triage.symptoms import Observation
 
 
 def placement_of(runner: Runner, graph: Graph) -> Placement:
+    if graph.partitions == 1:
+        return {}
     values = [*graph.main.arguments, *(value for op in graph.main.ops for value in op.results)]
     try:
         return dict(zip(values, runner.session.reader(runner.backend).propagated(graph), strict=True))
@@ -77,7 +80,7 @@ def _section(seen: Observation, kept: Sequence[Op], placement: Placement) -> Tes
 
 def simplify_shardings(search: Search) -> None:
     if search.testcase.graph.partitions > 1:
-        for edit in (_without_annotations, _on_smaller_meshes, _with_fewer_axes):
+        for edit in (_without_annotations, _on_smaller_meshes, _with_fewer_axes, simpler_tilings):
             _exhaust(search, edit)
 
 

@@ -1,0 +1,59 @@
+"""Getting inside a manual region."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from xladiff.graph.annotations import communication_in
+from xladiff.graph.editing import uses
+from xladiff.graph.ir import Graph, Op, Value
+from xladiff.graph.manual_regions import ManualRegion
+from xladiff.graph.resharding import constrained, is_split
+from xladiff.graph.shardings import KEY, MANUAL, Sharding
+from xladiff.graph.testcase import Testcase
+from xladiff.graph.unsharding import unsharded
+from xladiff.reference import evaluate
+from xladiff.triage.shrinking.search import Search
+from xladiff.triage.shrinking.shardings import placement_of
+from xladiff.values.types import Array
+
+_MOST_SHARDS_TRIED = 8
+
+
+def enter_manual_regions(search: Search) -> None:
+    """A region gives way to its body on one shard. What other devices would send becomes an argument."""
+
+    def candidates(search: Search) -> Iterator[Testcase]:
+        for op in search.testcase.main.ops:
+            if op.name == MANUAL and search.best.truth and search.best.known.keys() >= set(op.operands):
+                yield from _bodies(search, ManualRegion.of(op, search.testcase.graph))
+
+    if search.testcase.graph.replicas == 1:
+        search.exhaust(candidates)
+
+
+def _bodies(search: Search, region: ManualRegion) -> Iterator[Testcase]:
+    graph, body = search.testcase.graph, region.body
+    communicates = communication_in(graph)
+    local, exchanges = ([op for op in body.ops if communicates(op) is kind] for kind in (False, True))
+    given = [*body.arguments, *(value for op in exchanges for value in op.results)]
+    operands = [search.best.known[value] for value in region.op.operands]
+    stacks = search.runner.in_worker(_stacks, graph, *region.returning(body.ops, given), operands)
+    wanted = {*body.returns, *(value for op in exchanges for value in uses(op))}
+    returns = [value for op in local for value in op.results if value in wanted]
+    outside = placement_of(search.runner, graph)
+    inside = {
+        argument: {KEY: region.free_part(sharding).attribute}
+        for argument, operand in zip(body.arguments, region.op.operands, strict=True)
+        for sharding in Sharding.parse_all(outside.get(operand, {}).get(KEY, ""))
+    }
+    pins = {value: each for value, each in inside.items() if is_split(each)}
+    for row in range(min(region.count, _MOST_SHARDS_TRIED)):
+        known = {value: np.asarray(stack[row]) for value, stack in zip(given, stacks, strict=True)}
+        part = Testcase.of_ops(graph, local, returns, known)
+        yield Testcase(constrained(part.graph, pins), part.inputs)
+
+
+def _stacks(graph: Graph, op: Op, stacks: Sequence[Value], operands: Sequence[Array]) -> Sequence[Array]:
+    part = Testcase.of_ops(graph, [op], stacks, dict(zip(op.operands, operands, strict=True)))
+    return evaluate(unsharded(part.graph), part.inputs, keep_values=False, noting=False).outputs

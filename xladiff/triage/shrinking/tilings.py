@@ -1,0 +1,46 @@
+"""Fewer devices and simpler shardings, for a program with GSPMD's annotations."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from xladiff.graph.annotations import is_per_device
+from xladiff.graph.ir import PARTITIONS, Graph
+from xladiff.graph.resharding import tilings_in, uses_gspmd, with_tilings
+from xladiff.graph.tilings import counts_in, retiled
+
+
+def simpler_tilings(graph: Graph) -> Iterator[Graph]:
+    """Not under a manual region, whose shapes and groups are those of its devices."""
+    if not uses_gspmd(graph) or any(map(is_per_device, graph.walk())):
+        return
+    count, texts = graph.partitions, tilings_in(graph)
+    for fewer in sorted(each for each in {2, 3, 4, count // 2, count - 1} if 1 < each < count):
+        yield from (_on(graph, fewer, step) for step in (1, -1))
+    rank = max((len(counts) for text in texts for counts in counts_in(text)), default=0)
+    for number in range(len(texts)):
+        yield from (_with_whole(graph, number, dimension) for dimension in range(rank))
+
+
+def _on(graph: Graph, partitions: int, step: int) -> Graph:
+    fitted = partial(_fitted, partitions, step)
+    edited = with_tilings(graph, lambda _, text: retiled(text, partitions, fitted))
+    return replace(edited, attributes={**graph.attributes, PARTITIONS: f"{partitions} : i32"})
+
+
+def _fitted(left: int, step: int, counts: Sequence[int]) -> list[int]:
+    """Each dimension in turn keeps as many of its shards as the devices that are left allow."""
+    fitted = []
+    for count in counts[::step]:
+        fitted.append(max(each for each in range(1, count + 1) if left % each == 0))
+        left //= fitted[-1]
+    return fitted[::step]
+
+
+def _with_whole(graph: Graph, chosen: int, dimension: int) -> Graph:
+    def whole(counts: Sequence[int]) -> list[int]:
+        return [1 if at == dimension else count for at, count in enumerate(counts)]
+
+    return with_tilings(
+        graph, lambda number, text: retiled(text, graph.partitions, whole) if number == chosen else text
+    )
