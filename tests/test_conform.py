@@ -132,6 +132,16 @@ def test_only_what_the_spec_forbids_differs(fault, op, type, status, notes):
     assert (found["status"], [note for note in found["notes"] if note != "nan-payload"]) == (status, notes)
 
 
+def test_a_subnormal_operand_excuses_only_the_result_for_a_zero():
+    found = cell("mutant+fault=spoils-subnormals", "cbrt", "f32")
+    assert found["status"] == "differs" and "each with a subnormal operand" in found["message"]
+
+
+def test_xla_is_not_blamed_for_a_branch_cut_or_for_rounding_a_subnormal_by_its_bits():
+    assert conform("cpu", "atan2,sqrt", "complex<f32>").status == 0
+    assert conform("cpu", "reduce_precision,exponential_minus_one", "f16").status == 0
+
+
 @pytest.mark.parametrize("type", ["f32", "f64"])
 def test_the_search_climbs_to_a_narrow_peak_of_error(type):
     profile = cell("mutant+fault=bump", "sine", type)["accuracy"]

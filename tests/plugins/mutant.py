@@ -29,6 +29,8 @@ def changed(fault, op, operands, result):
         return np.clip(operands[0].astype(int) + operands[1], -128, 127).astype(np.int8)
     if fault == "flushes":
         return flushed(result)
+    if fault == "spoils-subnormals":
+        return np.where(flushed(operands[0]) != operands[0], 7 + 0 * result, result)
     if fault == "ties-away":
         return ((operands[0].astype(float) + operands[1]) * (1 + 2.0**-50)).astype(result.dtype)
     if fault == "below-one":

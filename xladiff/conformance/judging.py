@@ -152,7 +152,7 @@ def _sorted_out(
     is_alike = ((found == wanted) | (np.isnan(found) & np.isnan(wanted))).all(axis=0)
     is_tiny = (wanted != 0) & (np.abs(wanted) < format_of(bound.element.part).least_normal)
     lost = (is_tiny & (found == 0)).any(axis=0) & is_flushable(bound.element)
-    has_subnormal = _has_subnormal(probe)
+    has_subnormal = subnormal_operands(probe)
     is_flushed = unequal & ~is_open & ~beyond & (far | lost | has_subnormal & _is_ieee(probe) & ~is_alike)
     rest = unequal & ~is_open & ~is_flushed & is_alike
     is_nan = rest & np.isnan(found).any(axis=0)
@@ -175,11 +175,12 @@ def _fixes_zeros(probe: Probe) -> bool:
     return probe.op.kind in COPYING or _only_hands_on(probe) or _is_ieee(probe)
 
 
-def _has_subnormal(probe: Probe) -> Array:
+def subnormal_operands(probe: Probe) -> Array:
     """The elements of the result that have an operand which a processor may take as zero."""
     found = np.zeros((), bool)
     for operand in operands_by_element(probe):
         if (element := element_of(operand.dtype)).is_inexact and is_flushable(element):
-            sizes = np.abs(_parts(operand))
+            with np.errstate(invalid="ignore"):  # a signalling NaN
+                sizes = np.abs(_parts(operand))
             found = found | ((sizes > 0) & (sizes < format_of(element.part).least_normal)).any(axis=0)
     return found

@@ -114,6 +114,8 @@ class Samples:
 
     def numbers(self, *shape: int) -> Array:
         """Mixed values that are totally ordered: no NaN, no negative zero and no subnormal."""
+        if self.element.kind == "complex":
+            return self.ordinary(*shape)
         values = self.mixed(*shape)
         if self.element.kind != "float":
             return values

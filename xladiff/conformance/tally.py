@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from xladiff.conformance.accuracy import Profiler
-from xladiff.conformance.judging import Judged, judge
+from xladiff.conformance.judging import Judged, judge, subnormal_operands
 from xladiff.conformance.probe import Probe
 from xladiff.conformance.results import DECLINED, Cell, Example
 from xladiff.errors import Unsupported, XladiffError, counted
@@ -66,10 +66,14 @@ class Tally:
         places = np.flatnonzero(judged.wrong)
         self._mismatches += len(places)
         if len(self._faults) < _MOST_FAILING or not self.differing:
+            # A fault on ordinary numbers matters more, so it is shown first.
+            is_tiny = np.broadcast_to(subnormal_operands(judged.probe), judged.wrong.shape)[judged.wrong]
+            places = places[np.argsort(is_tiny, kind="stable")]
             examples = [judged.example(int(place)) for place in places[:_MOST_EXAMPLES]]
             self._examples = self._examples or examples
-            share = f"{len(places):,} of {counted(judged.wrong.size, 'element')}"
-            self._faults.append((Status.DIFFERS, f"{examples[0]} ({share} wrong)", judged.probe))
+            share = f"{len(places):,} of {counted(judged.wrong.size, 'element')} wrong"
+            share += ", each with a subnormal operand" * bool(is_tiny.all())
+            self._faults.append((Status.DIFFERS, f"{examples[0]} ({share})", judged.probe))
 
     def add_error(self, probe: Probe, error: XladiffError) -> None:
         self._faults.append((Status.of_error(error), error.message, probe))

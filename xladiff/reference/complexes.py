@@ -4,7 +4,7 @@ import numpy as np
 
 from xladiff.reference import floats
 from xladiff.reference.liberties import Liberty
-from xladiff.reference.precision import join, spacing
+from xladiff.reference.precision import format_of, join, spacing, widen
 from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array
 
@@ -38,11 +38,17 @@ def _extreme(pick: np.ufunc) -> Rule:
 
 
 def function(compute: floats.Function, condition: floats.Function | None = None) -> Rule:
-    """IEEE 754 says nothing of complex functions at infinities, NaNs and poles."""
+    """IEEE 754 says nothing of complex functions at infinities, NaNs and poles.
+
+    Nor does the spec say that a negative zero picks the other side of a branch cut, as it does in C.
+    """
 
     def rule(step: Step, *operands: Array) -> Array:
         result: Array = floats.library(compute, condition)(step, *operands)
         step.take(Liberty.OPEN, np.asarray(~np.isfinite([*operands, result]).all(axis=0)))
+        wide = [widen(operand) for operand in operands]
+        if any((np.signbit(part) & (part == 0)).any() for z in wide for part in (z.real, z.imag)):
+            step.take(Liberty.OPEN, np.asarray(compute(*wide) != compute(*(z + 0 for z in wide))))
         return result
 
     return rule
@@ -51,6 +57,25 @@ def function(compute: floats.Function, condition: floats.Function | None = None)
 def _size_of_power(base: Array, exponent: Array, power: Array) -> Array:
     """It is computed as an exponential, which magnifies the rounding of its argument."""
     return np.asarray(np.abs(power) * (1 + np.nan_to_num(np.abs(exponent * np.log(base)), posinf=0)))
+
+
+def _power(step: Step, base: Array, exponent: Array) -> Array:
+    step.take(Liberty.OPEN, (base == 0) & (exponent.imag != 0))  # it has no angle to turn by
+    return np.asarray(function(np.power, _size_of_power)(step, base, exponent))
+
+
+def _atan2(step: Step, y: Array, x: Array) -> Array:
+    """On the branch cut of its root or its logarithm, a rounding or the sign of a zero picks the side."""
+
+    def angle(y: Array, x: Array) -> Array:
+        square = x * x + y * y
+        turn = (x + 1j * y) / np.sqrt(square)
+        for z, size in ((square, np.abs(x) ** 2 + np.abs(y) ** 2), (turn, np.abs(turn))):
+            near = 16 * format_of(step.op.result.type.element).roundoff * size
+            step.take(Liberty.OPEN, (z.real < 0) & (np.abs(z.imag) <= near))
+        return np.asarray(-1j * np.log(turn))
+
+    return np.asarray(function(angle, lambda y, x, result: np.abs(result) + 1)(step, y, x))
 
 
 def _log_plus_one(z: Array) -> Array:
@@ -72,10 +97,7 @@ RULES: dict[str, Rule] = {
     **{kind: function(compute) for kind, compute in floats.LIBRARY.items()},
     "abs": function(np.abs),
     "add": _by_parts("add"),
-    "atan2": function(
-        lambda y, x: -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y)),
-        lambda y, x, angle: np.abs(angle) + 1,
-    ),
+    "atan2": _atan2,
     "divide": function(np.divide),
     "imag": lambda step, z: z.imag,
     "log_plus_one": function(_log_plus_one),
@@ -84,7 +106,7 @@ RULES: dict[str, Rule] = {
     "minimum": _extreme(np.less),
     "multiply": _multiply,
     "negate": _by_parts("negate"),
-    "power": function(np.power, _size_of_power),
+    "power": _power,
     "real": lambda step, z: z.real,
     "sign": function(lambda z: np.where(z == 0, z, z / np.abs(z))),
     "sqrt": function(np.sqrt),

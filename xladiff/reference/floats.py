@@ -28,7 +28,7 @@ from xladiff.values.types import Array
 # Division and the square root are not correctly rounded on every device, nor is a product with a reciprocal.
 _DIVISION_ULPS = 2
 # A narrow type's function is computed in f32 and rounded. Some are built of a few narrow ops.
-_NARROW_ULPS = {"chlo.asinh": 2.5, "chlo.atanh": 2.5, "logistic": 2.5, "power": 2.5}
+_NARROW_ULPS = dict.fromkeys(("chlo.asinh", "chlo.atanh", "exponential_minus_one", "logistic", "power"), 2.5)
 # For a complex function that has no limit of its own, of the larger part.
 _COMPLEX_ULPS = 8
 
@@ -136,7 +136,9 @@ def _round_away(x: Array) -> Array:
 def _reduce_precision(step: Step, x: Array) -> Array:
     element, wide = step.op.result.type.element, step.read(x)
     digits = min(integer(step.op, "mantissa_bits") + 1, format_of(element).digits)
-    fraction, exponent = np.frexp(wide)
+    # It drops the last bits of the mantissa as it is stored, so a subnormal keeps fewer digits.
+    exponent = np.frexp(np.maximum(np.abs(wide), format_of(element).least_normal))[1]
+    fraction = np.ldexp(wide, -exponent)
     result = np.ldexp(np.rint(np.ldexp(fraction, digits)), exponent - digits)
     exponent_bits = integer(step.op, "exponent_bits")
     if exponent_bits < element.finfo.nexp:
