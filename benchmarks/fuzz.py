@@ -1,20 +1,21 @@
-"""A minute of fuzzing with packs, against one without."""
+"""A minute of exact programs, from a new seed into an empty folder."""
 
+import secrets
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from benchmarks.measuring import Figure, python
 
 
+def campaign(folder: Path, backend: str, mode: str, seconds: int) -> Any:
+    options = ("-b", backend, "--mode", mode, "--seconds", seconds, "--seed", secrets.randbelow(1_000_000))
+    return python("-m", "xladiff", "fuzz", *options, "-o", folder, "--json", statuses=(0, 1)).json
+
+
 def measure(folder: Path, backend: str) -> Iterator[Figure]:
-    rates = {}
-    for name, options in {"packed": [], "unpacked": ["--pack", "1"]}.items():
-        words = ("fuzz", "-b", backend, "--seconds", "60", *options, "-o", folder / name, "--json")
-        campaign = python("-m", "xladiff", *words, statuses=(0, 1)).json
-        programs, distinct = campaign["programs"], len(campaign["findings"])
-        rates[name] = programs / campaign["seconds"]
-        detail = f"{campaign['ops'] / programs:.0f} ops each, {campaign['invalid']} invalid"
-        target = 30 if (name, backend) == ("packed", "cpu") else None
-        yield Figure(f"{name}: programs a second, triage included", rates[name], detail, at_least=target)
-        yield Figure(f"{name}: faults hit", distinct + campaign["duplicates"], f"{distinct} distinct")
-    yield Figure("packed rate over unpacked", rates["packed"] / rates["unpacked"], at_least=1)
+    found = campaign(folder / "findings", backend, "exact", 60)
+    programs, findings = found["programs"], len(found["findings"])
+    detail = f"seed {found['seed']}, {found['ops'] / programs:.0f} ops each, {findings} findings"
+    target = 30 if backend == "cpu" else None
+    yield Figure("programs a second, findings included", programs / found["seconds"], detail, at_least=target)

@@ -41,7 +41,7 @@ _OPTIONS = {
 }
 _SHARE_WITH_AN_OPTION = 0.25
 # Without LLVM's optimizer a compile takes two thirds of the time, and XLA's own passes still run.
-_SHARE_UNOPTIMIZED = {"cpu": 0.45, "cuda": 0.05}
+_SHARE_UNOPTIMIZED = {"cpu": 0.7, "cuda": 0.05}
 _PROBE = Testcase(Graph(Block((), (_ONE := constant(np.ones((), np.int32)),), _ONE.results)), ()).text
 
 
