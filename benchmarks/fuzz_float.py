@@ -18,5 +18,7 @@ def measure(folder: Path, backend: str) -> Iterator[Figure]:
         with mock.patch.dict(os.environ, PYTHONPATH=str(ROOT / "tests" / "plugins")):
             found = campaign(folder / planted["function"], spelling, "float", 120)
         hits = [each for each in found["findings"] if set(planted.values()) <= set(each["ops"])]
-        detail = f"seed {found['seed']}, {found['programs']} programs, {len(found['findings'])} findings in all"
+        detail = (
+            f"seed {found['seed']}, {found['programs']} programs, {len(found['findings'])} findings in all"
+        )
         yield Figure(f"findings of {spelling}", len(hits), detail, at_least=1)
