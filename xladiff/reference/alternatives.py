@@ -21,7 +21,9 @@ class Alternatives:
         self._found, self._precise = found[failing], spread.precise[failing]
         self._limit = DEVIATIONS * spread.deviation[failing]
         self._error = distance(self._found, self._precise)
+        self._is_sharp = ~spread.too_wide(spread.deviation)[failing]
         self._matches = np.zeros(self._found.shape, np.bool_)
+        self.hangs_on_overflow = False
         self._doubts = np.broadcast_to(spread.erratic, failing.shape)[failing] | spread.open[failing]
         self._moved: dict[int, Array] = {}
         self._bend = np.zeros(
@@ -40,7 +42,7 @@ class Alternatives:
             return
         is_finite = np.isfinite(widen(self._found))
         is_led = distance(self._found, led) == 0
-        self._matches |= distance(self._found, value) <= self._limit
+        self._matches |= (distance(self._found, value) <= self._limit) & self._is_sharp
         self._matches |= is_led & is_finite & (not leader.gain)
         self._doubts = self._doubts | (is_led & ~is_finite)
         moved = np.nan_to_num(widen(led) - widen(value), posinf=0, neginf=0)
@@ -60,9 +62,10 @@ class Alternatives:
         """Where an overflow decides, the real numbers and the type disagree, and neither is only rounding."""
         value = cell.precise[self._failing]
         if not self._spread.element.is_inexact:
-            self._doubts = self._doubts | mismatch_mask(value, self._precise)
+            moves = mismatch_mask(value, self._precise)
         else:
-            self._doubts = self._doubts | ~(distance(value, self._precise) <= self._limit)
+            moves = ~(distance(value, self._precise) <= self._limit)
+        self._doubts, self.hangs_on_overflow = self._doubts | moves, bool((moves & ~self._matches).any())
 
     def outcome(self) -> tuple[Array, Array, Array]:
         """The elements that are beyond, those that cannot be judged, and the deviations with the jumps."""

@@ -66,6 +66,7 @@ class _Judged:
     is_far: bool = False
     misses_finite: bool = False
     misses_exact: bool = False
+    hangs_on_overflow: bool = False
 
 
 class Envelope:
@@ -215,7 +216,8 @@ class _Runs:
                     alternatives.add(cells[at], leader)
         judged = list(judged)
         for at, (found, alternatives) in failing.items():
-            judged[at] = _judged(self.spreads[at], found, alternatives)
+            each = _judged(self.spreads[at], found, alternatives)
+            judged[at] = replace(each, hangs_on_overflow=alternatives.hangs_on_overflow)
         return judged
 
     def _led_runs(self) -> Iterator[tuple[Run | None, list[Cell]]]:
@@ -289,7 +291,8 @@ def _assessment(judged: Sequence[_Judged], spreads: Sequence[Spread]) -> Assessm
         if spreads[worst].open[unknown].any():
             reason = "it hangs on a result that the spec, or XLA's documentation, leaves open"
         elif (
-            np.broadcast_to(spreads[worst].erratic, unknown.shape)[unknown].any()
+            judged[worst].hangs_on_overflow
+            or np.broadcast_to(spreads[worst].erratic, unknown.shape)[unknown].any()
             or not np.isfinite(spreads[worst].precise[unknown]).all()
         ):
             reason = "it hangs on a value at the edge of its type's range"

@@ -7,7 +7,7 @@ import numpy as np
 from xladiff.compare.outputs import mismatch_mask
 from xladiff.reference.ensemble import Cell
 from xladiff.reference.noise import DEVIATIONS, Run
-from xladiff.reference.precision import spacing, widen
+from xladiff.reference.precision import format_of, spacing, widen
 from xladiff.values.types import Array, Element
 
 # A few runs measure one element badly, so its neighbours' spread can raise its own, by at most this much.
@@ -19,8 +19,9 @@ _NORM_LIMIT = 2.5
 _LEAST_ELEMENTS_FOR_NORM = 32
 # An output says nothing if more than this share of its elements deviate by more than this part of their size.
 _WIDE_SHARE, _WIDE = 0.2, 0.12
-# A value this far below its own deviation is zero in the reals, as the gradient of an unused bias is.
-_RESIDUE = 0.01
+# A value this far below its own deviation is what the wider arithmetic leaves of a zero, such as the gradient
+# of a bias that a norm removes. By the bits of its type.
+_RESIDUES, _NARROW_RESIDUE = {64: 1e-2, 32: 1e-6}, 1e-3
 _SAMPLE = 1 << 14
 
 
@@ -43,6 +44,7 @@ class Spread:
         if element.part.name == "f64":  # its squares need the range
             self.precise = self.precise.astype(np.result_type(self.precise, np.longdouble))
         self.open = np.broadcast_to(cell.mask != 0, self.precise.shape)
+        self._residue = _RESIDUES.get(element.part.bits, _NARROW_RESIDUE)
         self.rounds = False  # whether any op on the way to the output does
         self.strict: list[Array] = []
         self._squares: Array = np.zeros(())
@@ -103,7 +105,8 @@ class Spread:
         if not deviation.any():
             return np.zeros(deviation.shape, np.bool_)
         size = np.abs(widen(self.precise))
-        is_wide = (deviation > _WIDE * np.maximum(size, self._typical_size())) & (size > _RESIDUE * deviation)
+        is_wide = deviation > _WIDE * np.maximum(size, self._typical_size(deviation))
+        is_wide &= size > self._residue * deviation
         return np.asarray(is_wide & (np.count_nonzero(is_wide) > _WIDE_SHARE * np.count_nonzero(deviation)))
 
     def needs_no_envelope(self, found: Array) -> Array:
@@ -111,15 +114,20 @@ class Spread:
         is_near = distance(found, self.precise) <= 2 * spacing(widen(self.precise), self.element)
         return np.asarray(np.any([is_near, *(widen(found) == widen(array) for array in self.strict)], axis=0))
 
-    def _typical_size(self) -> float:
+    def _typical_size(self, deviation: Array) -> float:
+        """Where most elements vanish beside the others, as in a steep softmax, those others set it."""
         sizes = np.abs(widen(_sample(self.precise)))
-        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-        return float(np.median(sizes)) if sizes.size else 0.0
+        counts = np.isfinite(sizes) & (sizes > 0)
+        if not counts.any():
+            return 0.0
+        mean = sizes.sum(where=counts & (_sample(deviation) > 0)) / np.count_nonzero(counts)
+        return float(max(np.median(sizes[counts]), mean * 2.0 ** -format_of(self.element).digits))
 
     def sharpness(self, deviation: Array) -> float:
         """The relative error that a typical element could not have and still pass."""
         sizes, deviations = np.abs(widen(_sample(self.precise))), _sample(deviation)
-        counts = (deviations > 0) & (sizes > _RESIDUE * deviations) & np.isfinite(sizes)
+        least = np.maximum(self._residue * deviations, format_of(self.element).least_normal)
+        counts = (deviations > 0) & (sizes > least) & np.isfinite(sizes)
         return float(np.median(DEVIATIONS * deviations[counts] / sizes[counts])) if counts.any() else 0.0
 
 
