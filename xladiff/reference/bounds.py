@@ -13,7 +13,7 @@ from xladiff.reference.calculator import Calculator, compute, own_masks
 from xladiff.reference.combiners import differing, monoids
 from xladiff.reference.float_model import FloatModel
 from xladiff.reference.liberties import Liberty
-from xladiff.reference.precision import flushed, format_of, is_flushable, narrow, spacing, widen
+from xladiff.reference.precision import flushed, format_of, has_no_value_for, is_flushable, narrow, spacing, widen
 from xladiff.reference.residuals import has_residuals, worst_residual
 from xladiff.reference.rules import meaning
 from xladiff.values.types import Array, Element, TensorType
@@ -102,6 +102,8 @@ def op_bounds(
                 np.broadcast_to(mask & each.bit != 0, value.shape)
                 for each in (Liberty.OPEN, Liberty.LOOSER_IN_XLA)
             ]
+            if element.kind == "float" and element.bits < 16 and step.op.kind not in COPYING:
+                taken[0] = taken[0] | has_no_value_for(widen(value), element)
             bounds.append(Bound(value, bound, taken[0], taken[1], element))
         for at, size in enumerate(slack or ()):
             if size is not None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from xladiff.reference.integers import native, wrap
 from xladiff.reference.liberties import Liberty
-from xladiff.reference.precision import format_of, join, narrow, sum_error, to_odd, widen
+from xladiff.reference.precision import has_no_value_for, join, narrow, sum_error, to_odd, widen
 from xladiff.reference.step import Step
 from xladiff.values.types import Array, Element, bytes_of, element_of
 
@@ -47,11 +47,8 @@ def _from_float(step: Step, wide: Array, target: Element) -> Array:
 
 def _to_float(step: Step, wide: Array, target: Element) -> Array:
     if is_quantizing(target):
-        rounded = widen(narrow(wide, target))
-        # Types that lack an infinity, a NaN or a sign leave it open what stands in for one.
-        is_beyond = np.isinf(wide) | (np.abs(wide) > format_of(target).greatest) | np.isnan(rounded)
-        step.take(Liberty.OPEN, np.where(np.isnan(wide), ~np.isnan(rounded), is_beyond & ~np.isinf(rounded)))
-        wide = rounded if step.precise else wide
+        step.take(Liberty.OPEN, has_no_value_for(wide, target))
+        wide = widen(narrow(wide, target)) if step.precise else wide
     return step.finish(wide, target)
 
 

@@ -61,6 +61,13 @@ def narrow(wide: Array, element: Element) -> Array:
     return to_odd(single, wide - single).astype(element.dtype)
 
 
+def has_no_value_for(wide: Array, element: Element) -> Array:
+    """Types that lack an infinity, a NaN, a zero or a sign leave it open what stands in for one."""
+    rounded = widen(narrow(wide, element))
+    is_beyond = np.isinf(wide) | (np.abs(wide) > format_of(element).greatest) | np.isnan(rounded)
+    return np.where(np.isnan(wide), ~np.isnan(rounded), is_beyond & ~np.isinf(rounded))
+
+
 def to_odd(rounded: Array, error: Array) -> Array:
     """Of the two neighbours of `rounded + error`, the odd one, which cannot be mistaken for a tie."""
     rounded = np.asarray(rounded)
