@@ -11,6 +11,7 @@ from xladiff.errors import Crash
 from xladiff.execution.channel import Request
 from xladiff.execution.forkserver import Forkserver, ForkserverLost, Variables, close_unused, take_forkserver
 from xladiff.execution.worker import NeverTaken, Worker
+from xladiff.model.backend import REFERENCE
 
 _TRIES = 3
 
@@ -53,8 +54,16 @@ class Slot:
         key = request.backend.bare.spelling
         self._end_if_fresh(request)
         if key not in self._workers or not self._workers[key].alive:
+            if request.backend.name == REFERENCE:
+                self._end_worker_in_place()
             self._workers[key] = self._start_worker(request)
         return self._workers[key]
+
+    def _end_worker_in_place(self) -> None:
+        """It has run its command's one program, and the reference can use the memory."""
+        if None in self._forkservers and self._forkservers[None].in_place:
+            for worker in self._workers.values():
+                worker.end()
 
     def _start_worker(self, request: Request) -> Worker:
         python = request.backend.python

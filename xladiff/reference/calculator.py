@@ -10,6 +10,7 @@ from xladiff.graph.attributes import callee, unquote
 from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.ops import ELEMENTWISE
 from xladiff.reference.combiners import rounds
+from xladiff.reference.contractions import contract_together
 from xladiff.reference.expansions import expansion
 from xladiff.reference.float_model import FloatModel
 from xladiff.reference.liberties import NONE, Mask, joined, union
@@ -84,6 +85,13 @@ def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
         raise Unsupported(f"the reference cannot evaluate {op.name}" + (f" @{target}" if target else ""))
     results = RULES[op.kind](step, *operands)
     return [np.asarray(each) for each in results] if isinstance(results, list) else [np.asarray(results)]
+
+
+def compute_each(steps: Sequence[Step], runs: Sequence[Sequence[Array]]) -> list[list[Array]]:
+    """One op for the operands of several runs, where only the values count."""
+    if runs and (products := contract_together(steps[0], runs)) is not None:
+        return [[each] for each in products]
+    return list(map(compute, steps, runs))
 
 
 def own_masks(step: Step) -> list[Mask]:

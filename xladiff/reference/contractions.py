@@ -13,12 +13,13 @@ from xladiff.graph.attributes import fields, integer, integers
 from xladiff.graph.ir import Op
 from xladiff.reference.liberties import NONE, Mask
 from xladiff.reference.movement import numbers, pad
+from xladiff.reference.precision import widen
 from xladiff.reference.products import multiply
 from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array
 
 # An operand is widened a piece at a time, so that a model's weights are never held in f64.
-_PIECE = 1 << 20
+_PIECE = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,25 @@ def _contract(step: Step, *operands: Array) -> Array:
     return step.finish(total if element.kind == "complex" else total.real) if element.is_inexact else total
 
 
+def contract_together(step: Step, runs: Sequence[Sequence[Array]]) -> list[Array] | None:
+    """A float dot for several runs that share its larger operand, which is then read once. Else None."""
+    op = step.op
+    if not op.kind.startswith("dot") or op.result.type.element.kind != "float":
+        return None
+    shared = int(runs[0][1].size > runs[0][0].size)
+    weights = runs[0][shared]
+    if not 0 < op.result.type.size < weights.size or any(each[shared] is not weights for each in runs):
+        return None
+    sides = [_sides(op, *each) for each in runs]
+    stacked = np.concatenate([widen(each[1 - shared]) for each in sides], 1)
+    parts = [
+        np.split(multiply(step, *((stacked, cut) if shared else (cut, stacked))).total, len(runs), 2 - shared)
+        for cut in _cuts(sides[0][shared])
+    ]
+    wholes = (np.concatenate(each, 1 + shared) for each in zip(*parts, strict=True))
+    return [step.finish(each.real.reshape(op.result.type.shape)) for each in wholes]
+
+
 def grouped(x: Array, batch: Sequence[int], contracted: Sequence[int]) -> Array:
     """Three dimensions: batch, free and contracted."""
     free = [dimension for dimension in range(x.ndim) if dimension not in (*batch, *contracted)]
@@ -63,21 +83,28 @@ def _joined(parts: Sequence[Array], axis: int) -> Array:
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
 
 
-def _dot(op: Op, lhs: Array, rhs: Array) -> Matrices:
+def _sides(op: Op, lhs: Array, rhs: Array) -> list[Array]:
     found: dict[str, tuple[int, ...]] = (
         {"lhs_contracting_dimensions": (lhs.ndim - 1,), "rhs_contracting_dimensions": (0,)}
         if op.kind == "dot"
         else fields(op, "dot_dimension_numbers")
     )
-    a, b = (
+    return [
         grouped(x, *(found.get(f"{side}_{role}_dimensions", ()) for role in ("batching", "contracting")))
         for x, side in ((lhs, "lhs"), (rhs, "rhs"))
-    )
+    ]
+
+
+def _cuts(x: Array) -> Iterator[Array]:
+    rows = max(256, _PIECE // max(1, x.shape[0] * x.shape[2]))
+    return (x[:, start : start + rows] for start in range(0, x.shape[1], rows))
+
+
+def _dot(op: Op, lhs: Array, rhs: Array) -> Matrices:
+    a, b = _sides(op, lhs, rhs)
     larger = max(a, b, key=np.size)
-    rows = max(256, _PIECE // max(1, larger.shape[0] * larger.shape[2]))
-    cuts = (larger[:, start : start + rows] for start in range(0, larger.shape[1], rows))
     return Matrices(
-        ((cut, b) if larger is a else (a, cut) for cut in cuts),
+        ((cut, b) if larger is a else (a, cut) for cut in _cuts(larger)),
         lambda parts: _joined(parts, 1 if larger is a else 2).reshape(op.result.type.shape),
     )
 
@@ -111,7 +138,7 @@ def _convolution(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
         weights = np.moveaxis(kernel, 1, -1).reshape(groups, features // groups, terms)
         patches = _patches(op, lhs.transpose(lhs_order), padding, kernel.shape[1:], (batch, *extent))
         lines = patches.shape[3] if rank else 1
-        count = max(1, 4 * _PIECE * lines // max(1, patches[:, :, 0].size))
+        count = max(1, _PIECE * lines // max(1, patches[:, :, 0].size))
         for image in range(batch) if count < lines * batch else [slice(None)]:
             for start in range(0, lines, count):
                 piece = (

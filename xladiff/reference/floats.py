@@ -118,14 +118,24 @@ def _multiply(step: Step, a: Array, b: Array) -> Any:
     return (_multiply_f64 if a.itemsize == 8 else _multiply_narrow)(step, a, b)
 
 
+def _may_be_two_zeros(a: Array, b: Array, chosen: Array) -> bool:
+    return not chosen.all() and bool((a == b).any())
+
+
 def _maximum(a: Array, b: Array) -> Array:
     larger = np.asarray(np.maximum(a, b))
-    return np.where(a == b, np.where(np.signbit(a), b, a), larger) if not larger.all() else larger
+    return (
+        np.where(a == b, np.where(np.signbit(a), b, a), larger) if _may_be_two_zeros(a, b, larger) else larger
+    )
 
 
 def _minimum(a: Array, b: Array) -> Array:
     smaller = np.asarray(np.minimum(a, b))
-    return np.where(a == b, np.where(np.signbit(a), a, b), smaller) if not smaller.all() else smaller
+    return (
+        np.where(a == b, np.where(np.signbit(a), a, b), smaller)
+        if _may_be_two_zeros(a, b, smaller)
+        else smaller
+    )
 
 
 def _round_away(x: Array) -> Array:

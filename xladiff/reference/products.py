@@ -122,8 +122,15 @@ def _is_exact(a: Array, b: Array, element: Element) -> Array:
     """Where every order gives the true sum. A few terms are enough to rule that out for most data."""
     if a.shape[2] > _SAMPLE:
         stride = a.shape[2] // _SAMPLE + 1
-        if not (hopeful := _is_exact(a[:, :, ::stride], b[:, :, ::stride], element)).any():
-            return hopeful
+        hopeful = _sums_exactly(a[:, :, ::stride], b[:, :, ::stride], element)
+        rows, columns = (np.flatnonzero(hopeful.any(axis=axes)) for axes in ((0, 2), (0, 1)))
+        if rows.size:
+            hopeful[:, rows[:, np.newaxis], columns] = _sums_exactly(a[:, rows], b[:, columns], element)
+        return hopeful
+    return _sums_exactly(a, b, element)
+
+
+def _sums_exactly(a: Array, b: Array, element: Element) -> Array:
     rows, columns = (units(x).min(axis=2, initial=math.inf) for x in (a, b))
     unit = rows[:, :, np.newaxis] * columns[:, np.newaxis, :]
     magnitude = _matmul(magnitudes(a), magnitudes(b))

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from xladiff.errors import BadInput, Unsupported
 from xladiff.graph.attributes import callee
 from xladiff.graph.editing import captured, uses
@@ -14,6 +16,10 @@ from xladiff.reference.rules import meaning
 from xladiff.values.types import Array, TensorType
 
 Cell = TypeVar("Cell")
+
+# Once glibc has freed a block of this size, it reuses smaller ones and no longer maps each afresh.
+# That saves a model a quarter of its time, in page faults.
+np.empty(30 << 20, np.uint8)
 
 
 class TooLong(Unsupported):
