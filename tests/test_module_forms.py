@@ -105,8 +105,10 @@ def test_symbolic_dimensions(symbols, shapes, type, tmp_path):
 
 
 def test_a_custom_call_is_not_checked_against_itself(tmp_path):
-    matrix = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, n"), np.float32)
-    outcome = xladiff(
-        "sweep", exported(tmp_path, jnp.linalg.cholesky, matrix), "--shapes", '{"n": 3}', "--json"
-    )
+    def swept(function):
+        matrix = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, n"), np.float32)
+        return xladiff("sweep", exported(tmp_path, function, matrix), "--shapes", '{"n": 3}', "--json")
+
+    assert swept(jnp.linalg.cholesky).result["reference"] == "reference"
+    outcome = swept(jax.lax.linalg.schur)
     assert outcome.status == 3 and "no reference" in outcome.result["message"]

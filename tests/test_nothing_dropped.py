@@ -94,6 +94,13 @@ def test_no_backend_is_compared_with_itself(tmp_path):
     assert xladiff("diff", module, "main", *sized, "-b", "cpu", "-b", "CPU").status == 3
 
 
+def test_a_pass_that_checks_less_than_it_seems_says_so(tmp_path):
+    outcome = xladiff("audit", add_case(tmp_path, wrong=True), "-b", "reference")
+    assert "the golden is not compared" in outcome.err and "its own answers" in outcome.err
+    for words in (["conform", "--op", "not", "--type", "i1"], ["fuzz", "--count", 1, "-o", tmp_path / "f"]):
+        assert "its own answers" in xladiff(*words, "-b", "reference").err
+
+
 def test_the_failing_output_is_shown_before_those_that_pass(tmp_path):
     types = ", ".join(["tensor<f32>"] * 10)
     text = f"func.func @main(%a: tensor<f32>) -> ({types}) {{ return {', '.join(['%a'] * 10)} : {types} }}"

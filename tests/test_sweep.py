@@ -189,7 +189,9 @@ def test_becoming_unsupported_is_worse(tmp_path):
     assert xladiff("sweep", case, other, "-b", "interpreter", "--baseline", baseline).status == 3
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"schema": 2}', json.dumps({"schema": 1, "results": [3]})])
+@pytest.mark.parametrize(
+    "text", ["", "[]", '{"schema": 2}', '{"schema": "1"}', json.dumps({"schema": 1, "results": [3]})]
+)
 def test_a_bad_baseline_is_named(text, tmp_path):
     outcome = xladiff("sweep", add_case(tmp_path), "--baseline", write(tmp_path / "old.json", text))
     assert outcome.status == 2

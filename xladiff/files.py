@@ -63,7 +63,7 @@ def read_json(path: Path) -> dict[str, Any]:
         document = json.loads(decode_text(read_bytes(path, MAX_JSON_BYTES)))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid JSON: {clip(str(error), 200)}") from None
-    if not isinstance(document, dict) or "schema" not in document:
+    if not isinstance(document, dict) or not isinstance(document.get("schema"), int | float):
         raise BadInput(f"{path} is JSON, but not a result of xladiff")
     if document["schema"] != SCHEMA:
         found = clip(str(document["schema"]), 20)

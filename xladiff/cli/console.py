@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 import click
 
-from xladiff.errors import Crash
+from xladiff.errors import Crash, one_line
 from xladiff.report.documents import to_json
 from xladiff.report.text import printable
 
@@ -32,6 +32,11 @@ def say(*lines: str | Iterable[str]) -> None:
 
 def log(line: str) -> None:
     write(sys.stderr, _coloured(printable(line), sys.stderr) + "\n")
+
+
+def note(*notes: str) -> None:
+    for each in notes:
+        log(f"note: {one_line(each)}")
 
 
 def emit(document: Mapping[str, Any]) -> None:

@@ -155,6 +155,15 @@ def lowering_notes(backends: Iterable[BackendSpec]) -> list[str]:
     ]
 
 
+def self_judging_notes(backends: Iterable[BackendSpec]) -> list[str]:
+    """For the commands in which the reference is the judge."""
+    return [
+        f"{backend} is compared with its own answers, so a pass there says nothing of any compiler"
+        for backend in backends
+        if backend.name == REFERENCE
+    ]
+
+
 @dataclass(frozen=True)
 class Identity:
     family: str  # backends of one family are one witness

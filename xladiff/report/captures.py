@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from xladiff.errors import counted
+from xladiff.errors import counted, one_line
 from xladiff.frontends.capture import Captured
 from xladiff.hook.calls import Call
 from xladiff.model.rerun import CallResult, Rerun
@@ -46,7 +46,7 @@ def describe_capture(captured: Captured, loosened: Sequence[Call]) -> Iterator[s
     """`loosened` are the calls whose cases allow rounding."""
     kept = [call for call in captured.calls if call.case]
     functions = Counter(call.function for call in kept if not call.of_jax)
-    yield f"captured {counted(len(kept), 'call')} in {captured.folder}"
+    yield one_line(f"captured {counted(len(kept), 'call')} in {captured.folder}")
     yield from _capped([f"  {name}: {counted(number, 'case')}" for name, number in functions.most_common()])
     if of_jax := Counter(call.function for call in kept if call.of_jax):
         yield f"  jax's own functions: {counted(of_jax.total(), 'case')} ({text.few(list(of_jax))})"
@@ -66,14 +66,14 @@ def describe_capture(captured: Captured, loosened: Sequence[Call]) -> Iterator[s
         yield f"note: the cases of {names} give other bits without their prints, so they allow rounding"
     for call in kept:
         if call.made_nan:
-            yield f"first NaN: step {call.step} of {call.function}"
+            yield f"first NaN: step {call.step} of {one_line(call.function)}"
             words = ["xladiff", "audit", str(captured.folder / call.case), "-b", call.setup.platform]
-            yield f"  next: {shlex.join(words)}"
+            yield f"  next: {text.shell_line(shlex.join(words))}"
 
 
 def _capped(lines: list[str]) -> list[str]:
     more = [f"  and {len(lines) - _MOST_LINES:,} more, which --json lists"] * (len(lines) > _MOST_LINES)
-    return lines[:_MOST_LINES] + more
+    return [*map(one_line, lines[:_MOST_LINES]), *more]
 
 
 def rerun_document(rerun: Rerun) -> documents.Document:
@@ -100,7 +100,7 @@ def describe_rerun(rerun: Rerun) -> Iterator[str]:
     yield from _capped([text.headline(each.verdict) + _rounding(each) for each in others])
     yield from text.tally([each.verdict for each in rerun.results])
     if first is not None:
-        yield f"the first call that differs on equal inputs is step {first.step} of {first.function}:"
+        yield f"the first call that differs on equal inputs is step {first.step} of {one_line(first.function)}:"
         yield from text.describe(replace(first.verdict, command=""))
         yield from (f"  {line}" for line in first.evidence)
         if first.verdict.command:

@@ -10,7 +10,7 @@ from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.files import write_file
 from xladiff.judge.preparing import Generation
-from xladiff.model.backend import BackendSpec
+from xladiff.model.backend import BackendSpec, self_judging_notes
 from xladiff.report import audit_page, audits, text
 from xladiff.triage.audit.case import audit as audit_case
 
@@ -45,6 +45,9 @@ def audit(
     has_answer = found.findings is not None or verdict.status.wrong_bits
     if not has_answer:
         console.log(text.describe_error(verdict))
+    elif case.expected:
+        console.note("the golden is not compared: audit judges each op, and explain judges the outputs")
+    console.note(*self_judging_notes([backend]))
     late = LateErrors()
     if html is not None:
         with late.logged():

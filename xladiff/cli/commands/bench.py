@@ -106,8 +106,7 @@ def _cases(
         return [options.subject(words)], [Path(words[0])]
     paths = list(map(Path, words))
     searched = search(paths)
-    for note in passed_over(searched, backends):
-        console.log(f"note: {note}")
+    console.note(*passed_over(searched, backends))
     return searched.cases, paths
 
 

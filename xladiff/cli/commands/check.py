@@ -49,8 +49,8 @@ def check(
         memory_limit=settings.memory_limit,
         **asdict(tolerance),
     )
-    for note in lowering_notes([BackendSpec.parse(backend)]) if verdict.passed else ():
-        console.log(f"note: {note}")
+    if verdict.passed:
+        console.note(*lowering_notes([BackendSpec.parse(backend)]))
     if verdict.passed or verdict.status.wrong_bits:
         console.answer(as_json, documents.results([verdict]), text.describe(verdict, "next"))
     else:

@@ -18,7 +18,7 @@ from xladiff.errors import BadInput, counted
 from xladiff.execution.session import Session
 from xladiff.execution.settings import Settings
 from xladiff.files import refuse_overwrite, refuse_unwritable, write_file
-from xladiff.model.backend import BackendSpec
+from xladiff.model.backend import BackendSpec, self_judging_notes
 from xladiff.report.conformance import documents, grid, text
 
 
@@ -64,6 +64,7 @@ def conform(
     earlier = None if baseline is None else gating.read_baseline(baseline, list(map(str, backends)))
     if folder is not None:
         _check_folder(folder, force)
+    console.note(*self_judging_notes(backends))
     late = LateErrors()
     with Session(settings, backends) as session:
         runners = {str(backend): RowRunner(session, backend, exhaustive) for backend in backends}

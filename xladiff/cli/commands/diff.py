@@ -74,8 +74,8 @@ def diff(
     unread = not outcome.groups and all(result.status is Status.INVALID for result in outcome.results)
     if unread:
         console.log(text.describe_error(outcome.results[0]))
-    for note in outcome.notes if as_json else ():
-        console.log(f"note: {note}")
+    if as_json:
+        console.note(*outcome.notes)
     late = LateErrors()
     if html is not None:
         with late.logged(), Session(settings, backends) as session:

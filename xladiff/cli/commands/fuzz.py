@@ -22,7 +22,7 @@ from xladiff.fuzz.known import KnownFaults
 from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
 from xladiff.fuzz.sources import Programs, read_parents
 from xladiff.judge.journal import default_journal
-from xladiff.model.backend import XLA, BackendSpec
+from xladiff.model.backend import XLA, BackendSpec, self_judging_notes
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
 from xladiff.report.bug_report import file_case, title
 from xladiff.triage.reduce import Reduction
@@ -99,6 +99,7 @@ def fuzz(
     schedule, stop = Schedule(modes, pack, count, journal), None
     if resume:
         console.log(f"going on after {counted(done := schedule.resume(), 'program')}")
+    console.note(*self_judging_notes(backends))
     with Session(settings, backends) as session, console.progress(seconds or count) as update:
         programs = Programs(seed, steering, read_parents(session, corpora) if corpora else ())
         _check_start(session, backends, programs, modes)

@@ -64,8 +64,7 @@ def record(
     with Session(settings, backends) as session:
         given = options.subject(operands) if operands else None
         recorded = record_case(session, given, request, Generation(seed, shapes))
-    for note in recorded.notes:
-        console.log(f"note: {note}")
+    console.note(*recorded.notes)
     if not recorded:
         console.log(f"error: nothing was recorded: {recorded.message}\n  --trust B takes one backend's word")
     lines = [*text.describe_backends(recorded.results), *[f"recorded {folder}"] * bool(recorded)]

@@ -81,8 +81,7 @@ def sweep(
     found = selection_options.all_loosened(searched.cases, tolerance, exact)
     if reference is not None and not shapes and all(isinstance(c, Case) and not c.is_snapshot for c in found):
         raise BadInput("--reference is for what has no golden: --shapes, and snapshots without a result")
-    for note in (*passed_over(searched, backends), *lowering_notes(backends)):
-        console.log(f"note: {note}")
+    console.note(*passed_over(searched, backends), *lowering_notes(backends))
     with Session(settings, backends) as session:
         cases = choice.among(session, found, paths)
         if choice.only_list:
