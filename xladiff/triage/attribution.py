@@ -23,6 +23,7 @@ from xladiff.triage.symptoms import Observation
 from xladiff.values.types import Array
 
 _MOST_OPS_FOR_EAGER = 3000
+_FAR_NEARER = 1 << 16  # times, in ULP
 
 
 @dataclass(frozen=True)
@@ -47,19 +48,14 @@ class Difference:
 
     def of_the_golden(self) -> Diagnosis | None:
         """A diagnosis, if it is the golden that strays from the spec."""
-        run, detail, other = (
-            self.run,
-            self.run.verdict.rounding_detail,
-            str(self.run.reference or "the golden"),
-        )
+        run, other = self.run, str(self.run.reference or "the golden")
         if not self.right or self._is_golden_right:
             return None
         agrees = not any(
             (mismatch_mask(x, self.right[at]) & mismatch_mask(x, self.golden[at])).any()
             for at, x in self.actual.items()
         )
-        is_farther = self._gap(self.golden, self.right) > self._gap(self.actual, self.right)
-        if not agrees and not (detail and detail.far in ("other", "both") and is_farther):
+        if not agrees and not self._is_golden_farther:
             return None
         how = "agrees with" if agrees else "is far nearer to"
         evidence = f"evaluation by the spec {how} {run.runner.backend}, so it is {other} that deviates"
@@ -121,6 +117,20 @@ class Difference:
         return bool(self.right) and all(
             compare_output(x, self.golden[at], tolerance(at)).passed for at, x in self.right.items()
         )
+
+    @property
+    def _is_golden_farther(self) -> bool:
+        verdict = self.run.verdict
+        if verdict.rounding_detail and verdict.rounding_detail.far in ("other", "both"):
+            return self._gap(self.golden, self.right) > self._gap(self.actual, self.right)
+        # An overflow in the program's own formula leaves the envelope without an answer.
+        ours, theirs = (
+            [compare_output(x, side[at]).max_ulp for at, x in self.right.items()]
+            for side in (self.actual, self.golden)
+        )
+        if verdict.rounding is not Rounding.UNKNOWN or None in ours:
+            return False
+        return max(filter(None, theirs), default=0) > _FAR_NEARER * max(filter(None, ours), default=1)
 
     @cached_property
     def _twin(self) -> BackendSpec | None:
