@@ -114,3 +114,17 @@ def test_ten_thousand_cases(opened, tmp_path):
     assert len(shown(page)) == 10
     page.locator("#matrix tbody tr:not([hidden]) button").last.click()
     assert page.inner_text("#details h2") == "case-09990 on iree"
+
+
+@pytest.mark.usefixtures("_faulty_backend")
+def test_an_audit_shows_its_fault_above_the_bound_and_a_click_shows_an_op(opened, tmp_path):
+    case = shutil.copytree(CASES / "bugs" / "fused-multiply-add", tmp_path / MARKUP)
+    backend = "planted+fault=negated-row+op=multiply"
+    assert xladiff("audit", case, "-b", backend, "--html", tmp_path / "page.html").status == 1
+    page = opened(tmp_path / "page.html")
+    assert (
+        page.locator("#chart i.fault").bounding_box()["y"] < page.locator(".bound").bounding_box()["y"] - 20
+    )
+    assert "stablehlo.multiply" in page.locator("#op h2").inner_text()
+    page.locator("#chart i").last.click()
+    assert f"stablehlo.add at {case}" in page.locator("#op h2").inner_text()

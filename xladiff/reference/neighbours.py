@@ -10,11 +10,14 @@ from functools import reduce
 
 import numpy as np
 
+from xladiff.compare.outputs import identical
+from xladiff.errors import Unsupported
 from xladiff.graph.editing import captured
-from xladiff.graph.ir import Block, Graph, Op, Value
-from xladiff.graph.ops import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE
+from xladiff.graph.ir import Graph, Op, Value
+from xladiff.graph.ops import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE, LIBRARY
 from xladiff.graph.testcase import Testcase
 from xladiff.reference.bounds import Bound, OpJudgement, judge_op, op_bounds
+from xladiff.reference.calculator import Calculator, compute
 from xladiff.reference.float_model import FloatModel
 from xladiff.reference.precision import spacing, widen
 from xladiff.reference.rules import meaning
@@ -47,6 +50,16 @@ class Neighbours:
         given = [self.values[value] for value in op.operands] if operands is None else operands
         return judge_op(op, given, results, self.model, self.graph.functions, outer=self._outer(op))
 
+    def is_plainly_right(self, op: Op, results: Sequence[Array]) -> bool:
+        """Most ops have the very bits of the spec's result, which is far quicker to see than a bound."""
+        if op.kind not in (COPYING | ELEMENTWISE) - LIBRARY - {"divide"}:
+            return False
+        step = Calculator(self.graph.functions).step(op, self._outer(op))
+        try:
+            return identical(results, compute(step, [self.values[value] for value in op.operands]))
+        except Unsupported:
+            return False
+
     def bounds(
         self, op: Op, operands: Sequence[Array] | None = None, slack: Sequence[Array | None] | None = None
     ) -> list[Bound]:
@@ -74,8 +87,7 @@ class Neighbours:
         return self.testcase([*self.within(op, depth), op], op.results)
 
     def testcase(self, ops: Sequence[Op], returns: Sequence[Value]) -> Testcase:
-        bare = Testcase(replace(self.graph, main=Block((), (), ()), signatures={}), ())
-        return bare.rebuilt(ops, returns, self.values)
+        return Testcase.of_ops(self.graph, ops, returns, self.values)
 
     def rejudged(self, op: Op, results: Sequence[Array]) -> Iterator[tuple[int, list[Array], float]]:
         """For ever more of its neighbours: the elements that are still beyond, and the worst ratio."""

@@ -7,7 +7,7 @@ from itertools import groupby
 from xladiff.reference import Rounding
 from xladiff.report import audits, pages, text
 from xladiff.triage.audit.case import Audit
-from xladiff.triage.audit.findings import Finding
+from xladiff.triage.audit.findings import Finding, ratio_in_words
 
 _LOWEST_DECADE = -2
 _HIGHEST_DECADE = 12
@@ -71,9 +71,12 @@ def _tone(finding: Finding) -> str:
 
 def _facts(finding: Finding, audit: Audit, module: str) -> list[tuple[str, str]]:
     size = (
-        [] if finding.rounding is Rounding.UNKNOWN else [("error", f"{finding.ratio:,.3g} times its bound")]
+        f"{ratio_in_words(finding.ratio)} times its bound"
+        if finding.cause or finding.ratio
+        else "none: it is correctly rounded"
     )
-    return [*size, *list(audits.op_lines("", finding, module, audit.output_names))[1:]]
+    sizes = [("error", size)] * (finding.rounding is not Rounding.UNKNOWN)
+    return [*sizes, *list(audits.op_lines("", finding, module, audit.output_names))[1:]]
 
 
 def _scopes(ops: tuple[Finding, ...]) -> list[tuple[float, float, str]]:

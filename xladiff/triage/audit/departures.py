@@ -16,7 +16,7 @@ from xladiff.reference.emulations import emulations_for, shortened
 from xladiff.reference.float_model import BF16_DIGITS, TF32_DIGITS
 from xladiff.reference.neighbours import Neighbours, computes
 from xladiff.reference.precision import at_least_single, format_of, widen
-from xladiff.triage.audit.findings import Finding, Place, preview
+from xladiff.triage.audit.findings import Finding, Place, preview, ratio_in_words
 from xladiff.triage.causes import LOOSER_IN_XLA, Cause
 from xladiff.values.numbers import format_number
 from xladiff.values.types import Array
@@ -42,12 +42,14 @@ Ruling = tuple[Rounding, Cause, str]
 def examine(op: Op, results: Sequence[Array], around: Neighbours) -> Finding:
     """For any op but a loop, a branch or a call."""
     with np.errstate(all="ignore"):
+        if around.is_plainly_right(op, results):
+            return Finding(Place.of(op), Rounding.WITHIN)
         judged = around.judge(op, results)
         if not judged.right:
             cause = Cause.MISCOMPILE if judged.rounding is Rounding.BEYOND else None
             return Finding(Place.of(op), judged.rounding, cause, judged.reason, judged.ratio)
         if identical(results, judged.right):
-            return Finding(Place.of(op), Rounding.WITHIN, ratio=judged.ratio)
+            return Finding(Place.of(op), Rounding.WITHIN)
         found = _described(op, results, around, judged)
         if judged.rounding is Rounding.WITHIN:
             cause, evidence = _within_its_bound(op, results, around, judged)
@@ -201,8 +203,8 @@ def _beyond(
     op: Op, results: Sequence[Array], around: Neighbours, judged: OpJudgement, left: Sequence[Array]
 ) -> Ruling:
     at = next(index for index, mask in enumerate(left) if mask.any())
-    actual, right, kind = widen(results[at][left[at]]), widen(judged.right[at][left[at]]), meaning(op).kind
-    count = f"{actual.size:,} of {results[at].size:,} elements"
+    right, kind = widen(judged.right[at][left[at]]), meaning(op).kind
+    count = f"{np.count_nonzero(judged.beyond[at]):,} of {results[at].size:,} elements"
     if np.isnan(right).all() and computes(op):
         return Rounding.BEYOND, Cause.NAN_HANDLING, f"it gives numbers for {count} where a NaN is due"
     is_on_floats = computes(op) and all(value.type.element.kind == "float" for value in op.results)
@@ -217,7 +219,11 @@ def _beyond(
             f"{kind} is up to {_ulps(results, judged)} off, past its limit of {TRAITS[kind].ulps:g} ULP"
         )
         return Rounding.BEYOND, Cause.APPROXIMATION, evidence
-    how = f", by up to {judged.ratio:,.3g} times what rounding can do" if np.isfinite(judged.ratio) else ""
+    how = (
+        f", by up to {ratio_in_words(judged.ratio)} times what rounding can do"
+        if np.isfinite(judged.ratio)
+        else ""
+    )
     return (
         Rounding.BEYOND,
         Cause.MISCOMPILE,

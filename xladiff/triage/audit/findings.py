@@ -35,7 +35,7 @@ class Finding:
     rounding: Rounding
     cause: Cause | None = None  # None where the result is the correctly rounded one
     evidence: str = ""
-    ratio: float = 0.0  # its largest error over its bound
+    ratio: float = 0.0  # its largest error over its bound; 0 if it is correctly rounded
     error: float = 0.0  # its largest error over its largest element
     operands: tuple[str, ...] = ()
     element: Mismatch | None = None
@@ -104,6 +104,10 @@ class Findings:
     @property
     def rounding(self) -> Rounding:
         return Rounding.BEYOND if self.faults else Rounding.UNKNOWN if self.unchecked else Rounding.WITHIN
+
+
+def ratio_in_words(ratio: float) -> str:
+    return f"{ratio:,.0f}" if 100 <= ratio < 1e9 else f"{ratio:.3g}"
 
 
 def preview(array: Array) -> str:

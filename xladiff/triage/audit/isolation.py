@@ -7,7 +7,7 @@ such excuse.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.graph.ir import Block, Graph, Op, Value
+from xladiff.graph.ir import Graph, Op, Value
 from xladiff.graph.testcase import Testcase
 from xladiff.reference import FloatModel, Rounding
 from xladiff.reference.neighbours import Neighbours
@@ -29,8 +29,7 @@ def isolated(graph: Graph, excused: Sequence[tuple[Op, Sequence[Array], Finding]
     given = dict(
         zip((v for op in ops for v in op.operands), (x for each in excused for x in each[1]), strict=True)
     )
-    bare = Testcase(replace(graph, main=Block((), (), ()), signatures={}), ())
-    testcase = bare.rebuilt(ops, [value for op in ops for value in op.results], given)
+    testcase = Testcase.of_ops(graph, ops, [value for op in ops for value in op.results], given)
     return Isolated(testcase, tuple(finding for _, _, finding in excused))
 
 
