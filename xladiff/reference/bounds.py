@@ -13,7 +13,15 @@ from xladiff.reference.calculator import Calculator, compute, own_masks
 from xladiff.reference.combiners import differing, monoids
 from xladiff.reference.float_model import FloatModel
 from xladiff.reference.liberties import Liberty
-from xladiff.reference.precision import flushed, format_of, has_no_value_for, is_flushable, narrow, spacing, widen
+from xladiff.reference.precision import (
+    flushed,
+    format_of,
+    has_no_value_for,
+    is_flushable,
+    narrow,
+    spacing,
+    widen,
+)
 from xladiff.reference.residuals import has_residuals, worst_residual
 from xladiff.reference.rules import meaning
 from xladiff.values.types import Array, Element, TensorType

@@ -100,7 +100,8 @@ def describe_rerun(rerun: Rerun) -> Iterator[str]:
     yield from _capped([text.headline(each.verdict) + _rounding(each) for each in others])
     yield from text.tally([each.verdict for each in rerun.results])
     if first is not None:
-        yield f"the first call that differs on equal inputs is step {first.step} of {one_line(first.function)}:"
+        function = one_line(first.function)
+        yield f"the first call that differs on equal inputs is step {first.step} of {function}:"
         yield from text.describe(replace(first.verdict, command=""))
         yield from (f"  {line}" for line in first.evidence)
         if first.verdict.command:
