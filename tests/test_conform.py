@@ -64,9 +64,8 @@ def test_one_wrong_element_fails_every_op():
     assert len(cells) > 200
     for each in cells:
         kind = each["op"].removeprefix("stablehlo.")
-        is_unseen = kind in COLLECTIVES or kind == "rng"
         other = "within-tolerance" if kind == "rng_bit_generator" else "differs"
-        assert each["status"] == ("unsupported" if is_unseen else other), each
+        assert each["status"] == ("unsupported" if kind in COLLECTIVES else other), each
 
 
 def test_the_reference_passes_every_op_that_computes_in_f64():

@@ -12,8 +12,7 @@ from tests.support import JAXLIB, ROOT, python, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHOWN_RELEASE = "0.12.1"  # the jax whose output the manual shows
-COMMANDS = """python() { "$PYTHON" "$@"; }
-xladiff() { python -m xladiff "$@"; }
+COMMANDS = """xladiff() { python -m xladiff "$@"; }
 pytest() { PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -p xladiff.pytest_plugin "$@"; }
 """
 
@@ -41,7 +40,8 @@ def test_what_a_page_shows_runs(page, tmp_path):
         shutil.copytree(ROOT / name, tmp_path / name)
     (tmp_path / "xla_run.py").symlink_to(ROOT / "xla_run.py")
     install_plugin(page, tmp_path / "site")
-    environment = os.environ | {"PYTHON": sys.executable, "PYTHONPATH": f"{ROOT}:{tmp_path / 'site'}"}
+    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "PYTHONPATH": f"{ROOT}:{tmp_path / 'site'}"}
     for code in blocks(page, "python"):
         outcome = python("-c", code, cwd=tmp_path, env=environment)
         assert outcome.status == 0, outcome.err

@@ -43,7 +43,7 @@ def test_too_few_devices(tmp_path):
 
 
 def test_the_library_of_the_cuda_plugin(library, tmp_path):
-    backend = f"pjrt+preallocate=false+visible_devices=[0]+xla_gpu_autotune_level=0@{library}"
+    backend = f"pjrt+preallocate=false+visible_devices=[0]+xla_gpu_enable_fast_min_max=false@{library}"
     words = "sweep", *FORMS, "-b", backend, "-j1", "--cache-dir", tmp_path, "--json"
     first, second = xladiff(*words), xladiff(*words)
     assert first.statuses == second.statuses == ["exact"] * len(FORMS), first.err

@@ -104,11 +104,12 @@ def test_symbolic_dimensions(symbols, shapes, type, tmp_path):
     assert xladiff("rewrite", module, "main", "--shapes", '{"arg7": 5}').status == 2
 
 
-def test_a_custom_call_is_not_checked_against_itself(tmp_path):
-    def swept(function):
-        matrix = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, n"), np.float32)
-        return xladiff("sweep", exported(tmp_path, function, matrix), "--shapes", '{"n": 3}', "--json")
-
-    assert swept(jnp.linalg.cholesky).result["reference"] == "reference"
-    outcome = swept(jax.lax.linalg.schur)
-    assert outcome.status == 3 and "no reference" in outcome.result["message"]
+@pytest.mark.parametrize(
+    ("function", "rounding"), [(jnp.linalg.inv, "within"), (jax.lax.linalg.schur, "unknown")]
+)
+def test_a_custom_call_is_not_checked_against_itself(function, rounding, tmp_path):
+    """A matrix has one inverse, but many Schur forms."""
+    matrix = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, n"), np.float32)
+    words = exported(tmp_path, function, matrix), "--shapes", '{"n": 3}', "--allow", "rounding", "--json"
+    result = xladiff("sweep", *words).result
+    assert (result["reference"], result["rounding"]) == ("reference", rounding)

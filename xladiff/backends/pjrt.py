@@ -68,6 +68,13 @@ def register_cpu_custom_calls(with_lapack: bool) -> None:
         _lapack.initialize()
 
 
+def initialize_hybrid_calls() -> None:
+    """These GPU calls run LAPACK on the host. jax sets them up when it lowers one, and else they crash."""
+    from jaxlib import gpu_solver
+
+    gpu_solver.initialize_hybrid_kernels()
+
+
 def options_from_jax(assignment: Array) -> Any:
     """The compile options of `jax.jit`, for device numbers by replica and partition."""
     from jax._src import compiler

@@ -19,7 +19,7 @@ from xladiff.program.forms import at_highest_precision
 
 _PLATFORM_CALLS = {
     "cpu": r"lapack_|blas_",
-    "cuda": r"cu(solver|sparse|blas|dnn|_)|__cu(blas|dnn)",
+    "cuda": r"cu(solver|sparse|hybrid|blas|dnn|_)|__cu(blas|dnn)",
     "tpu": r"tpu_",
 }
 # XLA has these built in. The code of any other custom call is registered when jax is imported.
@@ -70,6 +70,8 @@ class XlaBackend(Backend):
                 raise Unsupported(f"the custom call {target} is a part of jax, and not of a PJRT library")
             if platform == "cpu" and not _BUILT_IN_CALLS.match(target):
                 pjrt.register_cpu_custom_calls(with_lapack=bool(homes))
+            elif re.match("(cu|hip)hybrid_", target):
+                pjrt.initialize_hybrid_calls()
         devices = self._devices.take(program.devices)
         own = [option for option in spec.options if option not in spec.create_options]
         overrides = dict([*program.compile_options, *own])

@@ -1,4 +1,4 @@
-"""A rough count of the scalar steps in a graph, to tell whether the interpreter would take minutes."""
+"""A rough count of the scalar steps in a graph, to tell whether a slow evaluation would take minutes."""
 
 import math
 from collections.abc import Mapping

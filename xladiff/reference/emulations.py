@@ -14,14 +14,12 @@ from xladiff.graph.editing import retyped
 from xladiff.graph.ir import Graph, Op, Value
 from xladiff.graph.ops import CONTRACTIONS, CONTROL, COPYING, REARRANGING
 from xladiff.reference.calculator import Compute, Intercept
-from xladiff.reference.contractions import matrices
 from xladiff.reference.evaluator import evaluate
 from xladiff.reference.float_model import BF16_DIGITS, TF32_DIGITS
-from xladiff.reference.precision import flushed, narrow, product_error, sum_error, to_odd, widen
+from xladiff.reference.orders import is_float_sum, orders
+from xladiff.reference.precision import flushed, fused_multiply_add, narrow, widen
 from xladiff.values.types import Array, Element, TensorType, element_named, element_of
 
-_MOST_FUSED_TERMS = 1 << 22
-_LANES = (1, 2, 4, 8, 16)  # of a vector register
 Run = Callable[[Graph, Sequence[Array]], Sequence[Array]]
 
 
@@ -31,6 +29,11 @@ class Emulation:
     description: str  # completes "evaluation with ..."
     run: Run
 
+    @property
+    def is_rounding(self) -> bool:
+        """Whether every backend may do it."""
+        return self.cause not in ("reduced-precision", "subnormal-flush")
+
     def outputs(self, graph: Graph, inputs: Sequence[Array]) -> Sequence[Array] | None:
         try:
             with np.errstate(all="ignore"):
@@ -39,7 +42,7 @@ class Emulation:
             return None
 
 
-def emulations_for(graph: Graph) -> Iterator[Emulation]:
+def emulations_for(graph: Graph, devices: int = 1) -> Iterator[Emulation]:
     """Those that could bear on the graph, the most specific first."""
     ops = [op for op in graph.walk() if any(v.type.element.is_inexact for v in op.operands + op.results)]
     kinds = [op.kind for op in ops]
@@ -66,11 +69,13 @@ def emulations_for(graph: Graph) -> Iterator[Emulation]:
     for name, digits in (("TF32", TF32_DIGITS), ("bf16", BF16_DIGITS)) if CONTRACTIONS & set(kinds) else ():
         words = f"the factors rounded to {name}"
         yield Emulation("reduced-precision", words, _through(partial(_coarse, digits)))
-    for lanes in _LANES if kinds.count("dot_general") == 1 else ():
-        words = "each product of the dot added in with one rounding" + f", in {lanes} interleaved sums" * (
-            lanes > 1
-        )
-        yield Emulation("fma", words, _through(partial(_fused_dot, lanes)))
+    for order in orders(devices) if any(map(is_float_sum, ops)) else ():
+        how = f", in {order.lanes} interleaved sums" * (order.lanes > 1)
+        how += f", split over {order.parts} devices" * (order.parts > 1)
+        if "dot_general" in kinds and order.parts == 1:
+            yield Emulation("fma", f"each product of a dot added in with one rounding{how}", _through(order))
+        else:
+            yield Emulation("reassociation", f"the terms of each sum added in turn{how}", _through(order))
 
 
 def _through(intercept: Intercept | None) -> Run:
@@ -95,19 +100,6 @@ def _flush(
     return zeroed(compute(zeroed(operands, operands_too)), results_too)
 
 
-def _fused(a: Array, b: Array, c: Array) -> Array:
-    """a * b + c with one rounding, by way of rounding to odd (Boldo and Melquiond)."""
-    element, (x, y, z) = element_of(c.dtype), map(widen, (a, b, c))
-    product = x * y
-    total = product + z
-    if element.bits < 64:
-        return narrow(to_odd(total, sum_error(product, z, total)), element)
-    low, lost = sum_error(product, z, total), product_error(x, y)
-    result = total + to_odd(low + lost, sum_error(low, lost, low + lost))
-    near_overflow = (x.astype(np.longdouble) * y + z).astype(np.float64)
-    return np.where(np.isfinite(result), result, near_overflow)
-
-
 class _Contraction:
     """Remembers the factors of each product. In a sum of two products, `side` is the one fused."""
 
@@ -129,7 +121,7 @@ class _Contraction:
             (a, b), c = self._factors[op.operands[at]], operands[1 - at]
             if op.kind == "subtract":
                 a, c = (a, -c) if at == 0 else (-a, c)
-            return [_fused(a, b, c)]
+            return [fused_multiply_add(a, b, c)]
         return compute(operands)
 
 
@@ -148,22 +140,6 @@ class _Regrouping:
             operands = [first, *compute([second, operands[1]])]
         self._parts[op.result] = operands
         return compute(operands)
-
-
-def _fused_dot(lanes: int, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
-    if op.kind != "dot_general" or not _is_on_floats(op):
-        return compute(operands)
-    found, totals = matrices(op, *operands), []
-    for lhs, rhs in found.pairs:
-        if not 0 < op.result.type.size * lhs.shape[2] <= _MOST_FUSED_TERMS:
-            return compute(operands)
-        sums = [np.zeros((*lhs.shape[:2], rhs.shape[1]), op.result.type.element.dtype)] * lanes
-        for term in range(lhs.shape[2]):
-            sums[term % lanes] = _fused(lhs[:, :, None, term], rhs[:, None, :, term], sums[term % lanes])
-        while len(sums) > 1:
-            sums = [one + other for one, other in zip(sums[::2], sums[1::2], strict=True)]
-        totals += sums
-    return [found.assemble(totals)] if totals else compute(operands)
 
 
 def _reciprocal(op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:

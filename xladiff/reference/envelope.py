@@ -15,14 +15,16 @@ from xladiff.errors import Unsupported
 from xladiff.graph.editing import pruned
 from xladiff.graph.ir import Graph
 from xladiff.graph.ops import CONTRACTIONS, CONTROL, COPYING
+from xladiff.graph.work import estimate_work
 from xladiff.reference.alternatives import Alternatives
 from xladiff.reference.choices import Wishes
+from xladiff.reference.emulations import emulations_for
 from xladiff.reference.ensemble import Cell, Course, Ensemble
 from xladiff.reference.float_model import FloatModel
 from xladiff.reference.noise import FLUSHING, STRICT, Run
 from xladiff.reference.precision import widen
 from xladiff.reference.products import factor_digits
-from xladiff.reference.spread import Spread
+from xladiff.reference.spread import Spread, distance
 from xladiff.reference.walker import Budget, check_inputs
 from xladiff.values.types import Array
 
@@ -36,6 +38,7 @@ _FAR, _MANY = 10, 0.2
 # The limit is measured, so a few elements just past it prove nothing.
 _BORDERLINE = 1.25
 _LEAST_BYTES_FOR_RUNS = 384 << 20
+_MOST_WORK_TO_EMULATE = 2e6
 
 
 @dataclass(frozen=True)
@@ -137,7 +140,24 @@ class Envelope:
             judged = runs.judged(outputs)
         if any(each.ratio > 1 or each.unknown.any() for each in judged) and not is_hopeless:
             judged = runs.with_alternatives(outputs, judged)
+        if any(each.unknown.any() for each in judged) and estimate_work(self.graph) <= _MOST_WORK_TO_EMULATE:
+            judged = self._with_emulations(outputs, judged, runs.spreads, model)
         return _assessment(judged, runs.spreads)
+
+    def _with_emulations(
+        self, outputs: Sequence[Array | None], judged: list[_Judged], spreads: list[Spread], model: FloatModel
+    ) -> list[_Judged]:
+        """However wide the envelope is, an output is explained if a lawful evaluation gives all of it."""
+        for emulation in emulations_for(self.graph, model.partial_sums):
+            doubtful = {
+                at: found
+                for at, (found, each) in enumerate(zip(outputs, judged, strict=True))
+                if found is not None and _is_only_wide(each, spreads[at], found)
+            }
+            if doubtful and emulation.is_rounding and (given := emulation.outputs(self.graph, self.inputs)):
+                for at in (at for at, found in doubtful.items() if not distance(found, given[at]).any()):
+                    judged[at] = replace(judged[at], unknown=np.broadcast_to(False, given[at].shape))
+        return judged
 
 
 class _Runs:
@@ -275,6 +295,17 @@ def _judged(spread: Spread, found: Array | None, alternatives: Alternatives | No
         index = tuple(map(int, np.unravel_index(unknown.argmax(), unknown.shape)))
     return _Judged(
         beyond, unknown, max(float(ratios.max()), together), index, sharpness, bool(is_far), *misses
+    )
+
+
+def _is_only_wide(judged: _Judged, spread: Spread, found: Array) -> bool:
+    """Nothing is beyond, and the doubt comes from no overflow and from nothing that is left open."""
+    unknown = judged.unknown
+    return bool(
+        unknown.any()
+        and judged.ratio <= 1
+        and not judged.hangs_on_overflow
+        and not (unknown & (spread.open | spread.erratic | ~np.isfinite(widen(found)))).any()
     )
 
 

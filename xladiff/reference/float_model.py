@@ -11,6 +11,7 @@ class FloatModel:
     factor_digits: int | None = None  # to which an f32 product below HIGHEST precision rounds its factors
     narrow_accumulator: bool = False  # adds up a product of f16 or bf16 in that type, and not in f32
     truncates_sums: bool = False  # as matrix units do with their accumulators
+    rounds_products: bool = False  # of a dot with a vector, to the result's type, before it adds them
     partial_sums: int = 1  # devices that each round their part of a sum to the result's type
     longest_narrow_chain: int | None = None  # of terms that a reduction under 32 bits adds one after another
 
@@ -32,7 +33,7 @@ class FloatModel:
 
 TF32_DIGITS, BF16_DIGITS = 11, 8
 _BY_PLATFORM = {
-    "cuda": FloatModel(factor_digits=TF32_DIGITS, truncates_sums=True),
+    "cuda": FloatModel(factor_digits=TF32_DIGITS, truncates_sums=True, rounds_products=True),
     "tpu": FloatModel(factor_digits=BF16_DIGITS, truncates_sums=True),
     "interpreter": FloatModel(flushes=False, narrow_accumulator=True),
     "iree": FloatModel(narrow_accumulator=True),

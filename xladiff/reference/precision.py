@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.values.types import Array, Element, bits_of, element_named
+from xladiff.values.types import Array, Element, bits_of, element_named, element_of
 
 _EXPONENT_BITS = np.uint64(0x7FF << 52)
 
@@ -66,6 +66,19 @@ def has_no_value_for(wide: Array, element: Element) -> Array:
     rounded = widen(narrow(wide, element))
     is_beyond = np.isinf(wide) | (np.abs(wide) > format_of(element).greatest) | np.isnan(rounded)
     return np.where(np.isnan(wide), ~np.isnan(rounded), is_beyond & ~np.isinf(rounded))
+
+
+def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
+    """a * b + c with one rounding, by way of rounding to odd (Boldo and Melquiond)."""
+    element, (x, y, z) = element_of(c.dtype), map(widen, (a, b, c))
+    product = x * y
+    total = product + z
+    if element.bits < 64:
+        return narrow(to_odd(total, sum_error(product, z, total)), element)
+    low, lost = sum_error(product, z, total), product_error(x, y)
+    result = total + to_odd(low + lost, sum_error(low, lost, low + lost))
+    near_overflow = (x.astype(np.longdouble) * y + z).astype(np.float64)
+    return np.where(np.isfinite(result), result, near_overflow)
 
 
 def to_odd(rounded: Array, error: Array) -> Array:

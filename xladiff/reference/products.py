@@ -199,12 +199,23 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
     ):
         digits = min(digits or 53, format_of(op.result.type.element).digits)  # factors may be converted first
     limit = np.where(_is_exact(a, b, accumulator), 0, limit) if model.partial_sums == 1 else limit
+    alike = math.sqrt(1 + count * sums.repetition)
+    if model.rounds_products and op.kind.startswith("dot") and 1 in total.shape[1:]:
+        limit = limit + _limit_of_products(a, b, op.result.type.element, alike * sums.norm)
     if digits and any(
         (magnitudes(x) >= units(x) * 2.0**digits).any() for x in (a[:, :, :_SAMPLE], b[:, :, :_SAMPLE], a, b)
     ):
-        alike = math.sqrt(1 + count * sums.repetition)
         limit = limit + 2.0**-digits * (4 * alike * sums.norm + np.abs(total))
     return np.asarray(limit)
+
+
+def _limit_of_products(a: Array, b: Array, element: Element, norm: Array) -> Array | float:
+    """XLA's GPU backend makes such a dot a multiply in the result's type, and a sum in f32."""
+    if element.part.bits >= 32:
+        return 0.0
+    format = format_of(element)
+    limit = format.roundoff * (3 * norm + a.shape[2] * format.least_normal)
+    return np.where(_is_exact(a, b, element), 0, limit)
 
 
 def _norm(a: Array, b: Array, accumulator: Element) -> Array:

@@ -107,6 +107,10 @@ def _within_its_bound(
         strict = replace(around, model=replace(model, factor_digits=None))
         if strict.judge(op, results).rounding is Rounding.BEYOND:
             return Cause.REDUCED_PRECISION, f"it multiplies in {model.factor_format}, as it may below HIGHEST"
+    if kind in CONTRACTIONS and model.rounds_products and op.results[0].type.element.part.bits < 32:
+        strict = replace(around, model=replace(model, rounds_products=False))
+        if strict.judge(op, results).rounding is Rounding.BEYOND:
+            return Cause.REDUCED_PRECISION, "it rounds each product before the sum, as XLA does for a vector"
     if kind in CONTRACTIONS | COMBINING:
         return Cause.REASSOCIATION, "it is within what the order of its terms can change"
     if kind == "convert":

@@ -72,6 +72,11 @@ def _manual(b: Builder, mesh: Mesh, body: Block, x: Value, split: Sharding) -> O
     )
 
 
+def _repeated(b: Builder, x: Value, axis: int, count: int) -> Value:
+    shape = tuple(size * count if at == axis else size for at, size in enumerate(x.type.shape))
+    return b.emit("concatenate", [x] * count, shape, dimension=i64(axis))
+
+
 @dataclass(frozen=True)
 class _Collective:
     b: Builder
@@ -87,7 +92,7 @@ class _Collective:
             return self._add(kind, [x], x.type, {"source_target_pairs": format_dense(self._pairs())})
         if kind in ("all_to_all", "reduce_scatter"):
             if shape[axis] % count:
-                raise Rejected
+                x, shape[axis] = _repeated(self.b, x, axis, count), shape[axis] * count
             shape[axis] //= count
         if kind in ("all_to_all", "all_gather"):
             shape[other] *= count
