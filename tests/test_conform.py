@@ -70,7 +70,8 @@ def test_one_wrong_element_fails_every_op():
 
 def test_the_reference_passes_every_op_that_computes_in_f64():
     """Its bounds and its own results come from different precisions, which must not disagree."""
-    ops = ",".join(traits.name for traits in ops_named([]) if traits.rounds and not traits.ulps)
+    newer = {"fma"}  # than the oldest jaxlib
+    ops = ",".join(op.name for op in ops_named([]) if op.rounds and not op.ulps and op.kind not in newer)
     found = {each["status"] for each in conform("reference", ops, "f64").json["cells"]}
     assert found == {"exact", "unsupported"}
 

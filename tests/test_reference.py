@@ -6,7 +6,7 @@ import pytest
 from xladiff.errors import BadInput, Unsupported
 from xladiff.graph.attributes import direction, i64, i64_array
 from xladiff.graph.ir import Block, Graph, Op, Value, constant
-from xladiff.reference import Liberty, evaluate
+from xladiff.reference import FloatModel, Liberty, evaluate, judge_op
 from xladiff.values.types import ELEMENTS, TensorType, bits_of, element_named
 
 WRAPPING, OPEN, ROUNDING, ORDER, APPROXIMATE, SUBNORMAL, NAN, SIGNED_ZERO, LOOSER = Liberty
@@ -349,3 +349,16 @@ def test_refusals():
         evaluate(graph, [array("i16", 1)])
     with pytest.raises(Unsupported, match="custom_call @kernel"):
         run("custom_call", [array("f32", [[1]])], call_target_name='"kernel"')
+
+
+def test_only_cuda_may_round_the_products_of_a_dot_with_a_vector():
+    def is_within(platform, rows):
+        x, w = (np.random.default_rng(rows).normal(size=(count, 64)).astype(bf16) for count in (rows, 200))
+        numbers = "#stablehlo.dot<lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [1]>"
+        result = (x[:, None] * w).astype(np.float32).sum(2).astype(bf16)
+        values = [Value(TensorType.of(each)) for each in (x, w, result)]
+        op = Op("stablehlo.dot_general", tuple(values[:2]), (values[2],), {"dot_dimension_numbers": numbers})
+        return judge_op(op, [x, w], [result], FloatModel.of(platform)).rounding == "within"
+
+    bf16 = element_named("bf16").dtype
+    assert [is_within("cuda", 1), is_within("cuda", 2), is_within("cpu", 1)] == [True, False, False]
