@@ -76,7 +76,9 @@ def test_chaos_is_unknown_and_points_at_audit():
     assert (verdict.exit_status, verdict.rounding) == (1, "unknown") and "audit" in str(verdict)
 
 
-@pytest.mark.parametrize(("golden", "rounding"), [(3, "within"), (0, "within"), (5, "unknown"), (1e4, "beyond")])
+@pytest.mark.parametrize(
+    ("golden", "rounding"), [(3, "within"), (0, "within"), (5, "unknown"), (1e4, "beyond")]
+)
 def test_a_sum_that_cancels_passes_only_with_a_value_that_some_order_gives(golden, rounding):
     x = np.float32([1e8, 3, -1e8, 0])
     assert judged(jnp.sum, x, expected=np.float32(golden)) == rounding
@@ -104,7 +106,9 @@ def test_an_op_that_the_reference_lacks_is_named_and_does_not_pass(tmp_path):
     script.chmod(0o755)
     call = "stablehlo.custom_call @my_kernel(%a) : (tensor<f32>) -> tensor<f32>"
     module = identity("f32").replace("return %a", f"%0 = {call}\n  return %0")
-    verdict = api.check(module, "f32=2", expected="f32=2.0000002", allow="rounding", backend=f"command@{script}")
+    verdict = api.check(
+        module, "f32=2", expected="f32=2.0000002", allow="rounding", backend=f"command@{script}"
+    )
     assert (verdict.status, verdict.rounding) == ("differs", "unknown") and "my_kernel" in str(verdict)
 
 

@@ -18,7 +18,12 @@ from xladiff.execution.forkserver_main import BECOME, END, FORK, REPLY, REQUEST
 
 Variables = tuple[tuple[str, str], ...]  # of the environment, over those of this process
 
-_ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_CPP_MIN_LOG_LEVEL": "2"}
+_ENVIRONMENT = {
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    "TF_CPP_MIN_LOG_LEVEL": "2",
+    # Idle BLAS threads spin for 2^26 cycles, which makes two workers on two cores three times as slow.
+    "OPENBLAS_THREAD_TIMEOUT": "16",
+}
 _SECONDS_TO_END = 30
 
 

@@ -88,8 +88,8 @@ def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
 
 
 def compute_each(steps: Sequence[Step], runs: Sequence[Sequence[Array]]) -> list[list[Array]]:
-    """One op for the operands of several runs, where only the values count."""
-    if runs and (products := contract_together(steps[0], runs)) is not None:
+    """One op for the operands of each run. Of several runs, only the values count."""
+    if len(runs) > 1 and (products := contract_together(steps[0], runs)) is not None:
         return [[each] for each in products]
     return list(map(compute, steps, runs))
 

@@ -13,7 +13,7 @@ import numpy as np
 from xladiff.graph.ir import Graph, Op, Value
 from xladiff.graph.ops import COPYING, TRAITS
 from xladiff.reference import choices, windows
-from xladiff.reference.calculator import Calculator, compute
+from xladiff.reference.calculator import Calculator, compute, compute_each
 from xladiff.reference.combiners import keeps_second, may_round
 from xladiff.reference.conversions import is_quantizing
 from xladiff.reference.dependence import copied, is_copy, result_masks
@@ -28,6 +28,7 @@ from xladiff.values.types import Array
 
 _UNFIXED = Liberty.OPEN.bit | Liberty.LOOSER_IN_XLA.bit
 _UNLABELLED = np.array(-1)
+_Rule = Callable[[Sequence[Step], Sequence[Sequence[Array]]], list[list[Array]]]
 
 
 class Cell(NamedTuple):
@@ -97,10 +98,10 @@ class Ensemble(Walker[Cell]):
             results = compute(step, self._deciding(operands))
             cells = [Cell(result) for result in results]
         else:
-            rule = self._rule(step, operands) if is_noisy else compute
-            results = rule(step, precise)
+            rule = self._rule(step, operands) if is_noisy else compute_each
+            (results,), runs = rule([step], [precise]), range(len(self._runs))
             others = (
-                [rule(step_of(run), [cell.of(run) for cell in operands]) for run in range(len(self._runs))]
+                rule(list(map(step_of, runs)), [[cell.of(run) for cell in operands] for run in runs])
                 if is_noisy
                 else None
             )
@@ -129,12 +130,15 @@ class Ensemble(Walker[Cell]):
     def _deciding(self, operands: Sequence[Cell]) -> list[Array]:
         return [cell.of(0) if self._course.led else cell.precise for cell in operands]
 
-    def _rule(self, step: Step, operands: Sequence[Cell]) -> Callable[[Step, Sequence[Array]], list[Array]]:
+    def _rule(self, step: Step, operands: Sequence[Cell]) -> _Rule:
         if step.op.kind != "select_and_scatter":
-            return compute
+            return compute_each
         self._course.has_choices |= operands[0].others is not None
         targets = windows.selected_places(step, self._deciding(operands)[0])
-        return lambda step, given: [windows.scatter_selected(step, targets, given[1], given[2])]
+        return lambda steps, runs: [
+            [windows.scatter_selected(each, targets, *given[1:3])]
+            for each, given in zip(steps, runs, strict=True)
+        ]
 
     def _rounded(
         self, step: Step, results: list[Array], others: list[list[Array]] | None, is_rounding: bool

@@ -5,7 +5,8 @@ choices the other way.
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,6 +31,7 @@ from xladiff.values.types import Array
 
 _FIRST_RUNS, _RUNS_FOR_WISHES, _ALL_RUNS = 6, 14, 32
 _LEADING_GAINS = (2.5, 2.5, 3, 3, 4, 4, 5, 6)
+_LOUD_SEEDS = 4  # for a first look at whether choices matter
 _ROUNDS_OF_WISHES = 3
 # XLA adds narrow floats as a tree. A compiler need not, but is first held to that.
 _SHORT_CHAIN = 64
@@ -168,9 +170,20 @@ class _Runs:
         self.spreads: list[Spread] = []
         self._add([STRICT, *(Run(seed=seed) for seed in range(count))], course.wishes is not None)
 
-    @property
+    @functools.cached_property
     def may_jump(self) -> bool:
-        return self._course.has_choices or self._course.overflows
+        """Whether another choice or an overflow can move an output past its limit."""
+        if self._course.overflows or not self._course.has_choices:
+            return self._course.overflows
+        leaders = [STRICT, *_leaders([max(_LEADING_GAINS)] * _LOUD_SEEDS)]
+        return any(
+            cells is None
+            or any(
+                (spread.ratios(cell.precise) > 1).any()
+                for spread, cell in zip(self.spreads, cells, strict=True)
+            )
+            for cells in map(self._led_by, leaders)
+        )
 
     def extend(self) -> None:
         if self._count < _ALL_RUNS:
@@ -228,7 +241,10 @@ class _Runs:
             for at, (found, each) in enumerate(zip(outputs, judged, strict=True))
             if found is not None and (each.ratio > 1 or each.unknown.any())
         }
-        for leader, cells in self._led_runs():
+        noisy, unbounded = _leaders(_LEADING_GAINS), [None] * self._course.overflows
+        for leader in (STRICT, *[FLUSHING] * self._model.flushes, *noisy, *unbounded):
+            if (cells := self._led_by(leader)) is None:
+                continue
             for at, (_, alternatives) in failing.items():
                 if leader is None:
                     alternatives.add_unbounded(cells[at])
@@ -240,30 +256,21 @@ class _Runs:
             judged[at] = replace(each, hangs_on_overflow=alternatives.hangs_on_overflow)
         return judged
 
-    def _led_runs(self) -> Iterator[tuple[Run | None, list[Cell]]]:
-        """Each with its leader. The run in which nothing overflows has none."""
-        noisy = [
-            Run(sign * gain, _ALL_RUNS + seed, rounds=True)
-            for seed, gain in enumerate(_LEADING_GAINS)
-            for sign in (1, -1)
-        ]
-        leaders: list[Run | None] = [
-            STRICT,
-            *[FLUSHING] * self._model.flushes,
-            *noisy,
-            *[None] * self._course.overflows,
-        ]
-        for leader in leaders:
-            course = Course(leader is not None, leader is not None, positions=self._course.settled)
-            # Noise can keep a loop from converging.
-            budget = Budget(4 * self._steps_taken + 1000)
-            with contextlib.suppress(Unsupported):
-                yield (
-                    leader,
-                    Ensemble(self._graph, self._model, [leader or STRICT], course, budget).outputs(
-                        self._inputs
-                    ),
-                )
+    def _led_by(self, leader: Run | None) -> list[Cell] | None:
+        """With no leader, nothing overflows. None if noise keeps a loop from converging."""
+        course = Course(leader is not None, leader is not None, positions=self._course.settled)
+        budget = Budget(4 * self._steps_taken + 1000)
+        with contextlib.suppress(Unsupported):
+            return Ensemble(self._graph, self._model, [leader or STRICT], course, budget).outputs(
+                self._inputs
+            )
+        return None
+
+
+def _leaders(gains: Sequence[float]) -> list[Run]:
+    return [
+        Run(sign * gain, _ALL_RUNS + seed, rounds=True) for seed, gain in enumerate(gains) for sign in (1, -1)
+    ]
 
 
 def _judged(spread: Spread, found: Array | None, alternatives: Alternatives | None = None) -> _Judged:

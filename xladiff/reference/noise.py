@@ -97,7 +97,8 @@ def perturbed(wide: Array, size: Array | None, element: Element, run: Run, site:
         if element.kind == "complex":
             noise = noise + 1j * size * _draws(wide.shape, wide.size, run.seed, 2 * site + 1)
         wide = widen(wide).astype(np.result_type(wide, np.longdouble)) if element.part.bits == 64 else wide
-        wide = np.asarray(wide + (noise if run.gain == 1 else noise * run.gain))
+        noise = np.asarray(noise if run.gain == 1 else noise * run.gain)
+        wide = np.add(wide, noise, out=noise) if noise.dtype == wide.dtype else np.asarray(wide + noise)
     if run.rounds:
         wide = narrow(wide, element) if wide.dtype != element.dtype else wide
     return flushed(wide, element) if run.flushes else wide
