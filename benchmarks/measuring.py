@@ -57,7 +57,7 @@ def python(*words: object, statuses: tuple[int, ...] = (0,), weigh: bool = False
             with contextlib.suppress(psutil.Error):
                 held = [each.memory_full_info().pss for each in (process, *process.children(recursive=True))]
                 peak, child_peak = max(peak, sum(held)), max([child_peak, *held[1:]])
-            time.sleep(0.005)
+            time.sleep(max(0.005, (time.perf_counter() - started) / 500))
         status, seconds = process.wait(), time.perf_counter() - started
         out.seek(0)
         err.seek(0)

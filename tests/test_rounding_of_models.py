@@ -18,11 +18,15 @@ def assert_told_apart(model, folder, bugs):
 
 
 @pytest.mark.parametrize(
-    ("family", "type", "size"),
-    [("convnet", "f32", 1e-4), ("lstm", "bf16", 0.3), ("greedy-decode", "f16", 0.1)],
+    ("family", "type", "sizes", "error"),
+    [
+        ("convnet", "f32", {}, 1e-4),
+        ("lstm", "bf16", {"steps": 8}, 0.3),
+        ("greedy-decode", "f16", {"steps": 4}, 0.1),
+    ],
 )
-def test_a_family(family, type, size, tmp_path):
-    assert_told_apart(FAMILIES[family](TYPES[type]), tmp_path, [Bug("scale", size)])
+def test_a_family(family, type, sizes, error, tmp_path):
+    assert_told_apart(FAMILIES[family](TYPES[type], **sizes), tmp_path, [Bug("scale", error)])
 
 
 def test_minilm_with_its_real_weights(tmp_path):

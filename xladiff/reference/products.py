@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xladiff.graph.attributes import fields
 from xladiff.graph.ir import Op
 from xladiff.reference.accumulation import Sums, integer_overflow, is_exact_sum, magnitudes, repetition
 from xladiff.reference.conversions import convert
@@ -200,8 +201,10 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
         digits = min(digits or 53, format_of(op.result.type.element).digits)  # factors may be converted first
     limit = np.where(_is_exact(a, b, accumulator), 0, limit) if model.partial_sums == 1 else limit
     alike = math.sqrt(1 + count * sums.repetition)
-    if model.rounds_products and op.kind.startswith("dot") and 1 in total.shape[1:]:
-        limit = limit + _limit_of_products(a, b, op.result.type.element, alike * sums.norm)
+    if rounds_products(op, model):
+        format = format_of(op.result.type.element)
+        lost = format.roundoff * (3 * alike * sums.norm + count * format.least_normal)
+        limit = limit + np.where(_is_exact(a, b, op.result.type.element), 0, lost)
     if digits and any(
         (magnitudes(x) >= units(x) * 2.0**digits).any() for x in (a[:, :, :_SAMPLE], b[:, :, :_SAMPLE], a, b)
     ):
@@ -209,13 +212,18 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
     return np.asarray(limit)
 
 
-def _limit_of_products(a: Array, b: Array, element: Element, norm: Array) -> Array | float:
-    """XLA's GPU backend makes such a dot a multiply in the result's type, and a sum in f32."""
-    if element.part.bits >= 32:
-        return 0.0
-    format = format_of(element)
-    limit = format.roundoff * (3 * norm + a.shape[2] * format.least_normal)
-    return np.where(_is_exact(a, b, element), 0, limit)
+def rounds_products(op: Op, model: FloatModel) -> bool:
+    """XLA's GPU backend makes a dot with a vector a multiply in the result's type, and then a sum in f32."""
+    if not model.rounds_products or op.kind != "dot_general" or op.result.type.element.part.bits >= 32:
+        return False
+    numbers = fields(op, "dot_dimension_numbers")
+    for side, value in zip(("lhs", "rhs"), op.operands, strict=True):
+        taken = [
+            at for role in ("batching", "contracting") for at in numbers.get(f"{side}_{role}_dimensions", ())
+        ]
+        if all(size == 1 for at, size in enumerate(value.type.shape) if at not in taken):
+            return True
+    return False
 
 
 def _norm(a: Array, b: Array, accumulator: Element) -> Array:

@@ -16,6 +16,7 @@ from xladiff.reference.emulations import emulations_for, shortened
 from xladiff.reference.float_model import BF16_DIGITS, TF32_DIGITS
 from xladiff.reference.neighbours import Neighbours, computes
 from xladiff.reference.precision import at_least_single, format_of, widen
+from xladiff.reference.products import rounds_products
 from xladiff.triage.audit.findings import Finding, Place, preview, ratio_in_words
 from xladiff.triage.causes import LOOSER_IN_XLA, Cause
 from xladiff.values.numbers import format_number
@@ -107,7 +108,7 @@ def _within_its_bound(
         strict = replace(around, model=replace(model, factor_digits=None))
         if strict.judge(op, results).rounding is Rounding.BEYOND:
             return Cause.REDUCED_PRECISION, f"it multiplies in {model.factor_format}, as it may below HIGHEST"
-    if kind in CONTRACTIONS and model.rounds_products and op.results[0].type.element.part.bits < 32:
+    if rounds_products(op, model):
         strict = replace(around, model=replace(model, rounds_products=False))
         if strict.judge(op, results).rounding is Rounding.BEYOND:
             return Cause.REDUCED_PRECISION, "it rounds each product before the sum, as XLA does for a vector"
