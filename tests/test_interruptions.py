@@ -1,8 +1,11 @@
 """Ctrl-C at the worst moment, while a case is being written, loses nothing and ends the command."""
 
+import json
+import signal
+
 import pytest
 
-from tests.support import ROOT, add_case, python, xladiff
+from tests.support import ROOT, add_case, python, started, xladiff
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
 
@@ -43,3 +46,12 @@ def test_reduce_keeps_its_first_case(tmp_path):
     assert (outcome.status, outcome.json["ops"]) == (0, 1)
     assert list(small.parent.iterdir()) == [small]
     assert xladiff("sweep", small, "-bfaulty+fault=wrong", "--json").statuses == ["differs"]
+
+
+def test_conform_reports_the_cells_that_it_finished():
+    with started("conform", "--type", "f32,i32", "--json") as process:
+        assert "cells" in next(line for line in process.stderr if not line.startswith("left out"))
+        process.send_signal(signal.SIGINT)
+        cells = json.loads(process.stdout.read())["cells"]
+        assert process.wait(60) == 130
+    assert {"exact", "skipped"} <= {cell["status"] for cell in cells}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 from xladiff.conformance import accuracy
@@ -17,7 +18,8 @@ from xladiff.execution.pool import Cancelled
 from xladiff.execution.session import Session
 from xladiff.graph.ops import Role
 from xladiff.judge.packing import run_packed
-from xladiff.model.backend import HIGHEST_PRECISION, XLA, BackendSpec
+from xladiff.judge.rounding import float_model
+from xladiff.model.backend import XLA, BackendSpec
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
 from xladiff.model.verdict import Status
@@ -44,9 +46,9 @@ class RowRunner:
     backend: BackendSpec
     exhaustive: bool = False
 
-    @property
+    @cached_property
     def model(self) -> FloatModel:
-        return FloatModel.of(self.backend.name, HIGHEST_PRECISION in self.backend.options)
+        return float_model(self.session, self.backend)
 
     def run(self, row: Row) -> list[Cell]:
         """The row is one compile, unless that fails."""
@@ -64,6 +66,10 @@ class RowRunner:
                 replace(self._blank(make), status=Status.of_error(known), message=known.message)
                 for make in makers
             ]
+
+    def interrupted(self, row: Row) -> list[Cell]:
+        blanks = (self._blank(Maker(row.traits, element)) for element in row.elements)
+        return [replace(cell, message="the run was interrupted") for cell in blanks]
 
     def _check_backend(self, row: Row) -> None:
         """A verdict on an op that the backend never sees would be one on xladiff's own unsharding."""

@@ -26,14 +26,14 @@ GOLDEN = "the golden"
 WORKER = BackendSpec(REFERENCE, REFERENCE)
 
 
-def float_model(session: Session, backend: BackendSpec, program: Program | Graph) -> FloatModel:
+def float_model(session: Session, backend: BackendSpec, program: Program | Graph | None = None) -> FloatModel:
     identity = session.identity(backend)
     is_nvidia = identity.family == XLA and identity.architecture.startswith("sm_")
     return _model("cuda" if is_nvidia else backend.name, backend, program)
 
 
-def _model(platform: str, backend: BackendSpec, program: Program | Graph) -> FloatModel:
-    devices = 1 if backend.unsharded else program.devices
+def _model(platform: str, backend: BackendSpec, program: Program | Graph | None) -> FloatModel:
+    devices = 1 if backend.unsharded or program is None else program.devices
     return FloatModel.of(platform, HIGHEST_PRECISION in backend.options, devices)
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -68,8 +69,8 @@ def conform(
     late = LateErrors()
     with Session(settings, backends) as session:
         runners = {str(backend): RowRunner(session, backend, exhaustive) for backend in backends}
-        cells = _run(session, _known(session, rows, are_named=bool(ops)), list(runners.values()))
-        if folder is not None:
+        cells, is_whole = _run(session, _known(session, rows, are_named=bool(ops)), list(runners.values()))
+        if folder is not None and is_whole:
             with late.logged():
                 cells = session.map(lambda cell: _with_case(runners[cell.backend], cell, folder), cells)
     if markdown is not None:
@@ -86,6 +87,8 @@ def conform(
     document = {"cells": list(map(documents.cell_document, cells))}
     document |= {} if worse is None else {"regressions": list(map(asdict, worse))}
     console.answer(as_json, document, [*text.describe(cells, verbose), *lines])
+    if not is_whole:
+        raise KeyboardInterrupt
     return late.exit_status(gating.exit_status(cells, worse))
 
 
@@ -129,15 +132,18 @@ def _known(session: Session, rows: Sequence[Row], are_named: bool) -> list[Row]:
     return [row for row, is_there in zip(rows, known, strict=True) if is_there]
 
 
-def _run(session: Session, rows: Sequence[Row], runners: Sequence[RowRunner]) -> list[Cell]:
+def _run(session: Session, rows: Sequence[Row], runners: Sequence[RowRunner]) -> tuple[list[Cell], bool]:
+    """The cells, and whether all of them ran. Ctrl-C leaves the rest without a verdict."""
     jobs = [(pack, runner) for runner in runners for row in rows for pack in row.packs()]
     total, done = sum(len(row.elements) for row, _ in jobs), dict[int, list[Cell]]()
-    with console.progress(total) as update:
+    with console.progress(total) as update, contextlib.suppress(KeyboardInterrupt):
         for index, cells in session.each(lambda at: (at, jobs[at][1].run(jobs[at][0])), range(len(jobs))):
             done[index] = cells
             count = sum(map(len, done.values()))
-            update(count, f"{count:,} of {counted(total, 'cell')}")
-    return [cell for index in sorted(done) for cell in done[index]]
+            oldest = [row.traits.name for at, (row, _) in enumerate(jobs) if at not in done][:1]
+            update(count, ", at ".join([f"{count:,} of {counted(total, 'cell')}", *oldest]))
+    every = (done.get(at) or runner.interrupted(row) for at, (row, runner) in enumerate(jobs))
+    return [cell for cells in every for cell in cells], len(done) == len(jobs)
 
 
 def _with_case(runner: RowRunner, cell: Cell, folder: Path) -> Cell:
