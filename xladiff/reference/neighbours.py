@@ -54,11 +54,14 @@ class Neighbours:
         """Most ops have the very bits of the spec's result, which is far quicker to see than a bound."""
         if op.kind not in (COPYING | ELEMENTWISE) - LIBRARY - {"divide"}:
             return False
-        step = Calculator(self.graph.functions).step(op, self._outer(op))
         try:
-            return identical(results, compute(step, [self.values[value] for value in op.operands]))
+            return identical(results, self.by_spec(op))
         except Unsupported:
             return False
+
+    def by_spec(self, op: Op) -> list[Array]:
+        step = Calculator(self.graph.functions).step(op, self._outer(op))
+        return compute(step, [self.values[value] for value in op.operands])
 
     def bounds(
         self, op: Op, operands: Sequence[Array] | None = None, slack: Sequence[Array | None] | None = None

@@ -147,7 +147,7 @@ class _Player:
         if op.literal is not None:
             return self._exposed(op.results, [op.literal], at.slots)
         if op.results and op.results[0] in self._trace.hidden:
-            return [bound.right for bound in self._around.bounds(op)]
+            return self._around.by_spec(op)
         return [np.asarray(self._trace.values[value][at.slots]) for value in op.results]
 
     def _judge(self, op: Op, results: Sequence[Array], at: _Position) -> None:

@@ -142,7 +142,7 @@ def scatter(b: Builder, kind: str, x: Value) -> Sequence[Value]:
 
 
 def _is_in_range(access: _Access, indices: Array) -> bool:
-    """The oracle checks a promise of uniqueness only for the updates that land."""
+    """The reference checks a promise of uniqueness only for the updates that land."""
     last = [access.whole[axis] - access.sizes[axis] for axis in access.indexed]
     vectors = indices[..., np.newaxis] if access.vector is None else np.moveaxis(indices, access.vector, -1)
     places = vectors.astype(np.float64)
