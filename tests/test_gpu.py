@@ -46,7 +46,9 @@ def test_bits_pass_through(element, tmp_path):
 @pytest.mark.parametrize("options", [(), ("--pack", 16)], ids=["alone", "packed"])
 def test_the_forms_and_the_corpus_pass(options):
     forms = [path for path in (CASES / "forms").iterdir() if path.name != "several-devices"]
-    outcome = xladiff("sweep", *forms, ROOT / "corpora", "-b", "cuda", *options)
+    # A sharded case needs several GPUs.
+    corpus = [path for path in ROOT.glob("corpora/*/*") if not path.name.startswith("sharded-")]
+    outcome = xladiff("sweep", *forms, *corpus, "-b", "cuda", *options)
     assert outcome.status == 0, outcome.out
 
 

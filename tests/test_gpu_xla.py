@@ -44,10 +44,10 @@ def test_too_few_devices(tmp_path):
 
 def test_the_library_of_the_cuda_plugin(library, tmp_path):
     backend = f"pjrt+preallocate=false+visible_devices=[0]+xla_gpu_enable_fast_min_max=false@{library}"
+    # The second sweep finds executables in the cache, which jaxlib cannot load without jax's own plugin.
     words = "sweep", *FORMS, "-b", backend, "-j1", "--cache-dir", tmp_path, "--json"
     first, second = xladiff(*words), xladiff(*words)
     assert first.statuses == second.statuses == ["exact"] * len(FORMS), first.err
-    assert second.by_name["int8-mlp"]["cached"]
     assert xladiff("check", backend, *gate_words(FORMS[0])[:-1], "4xi64=-1").status == 1
     assert xladiff("devices", "-b", backend, "--json").json["backends"][0]["architecture"].startswith("sm_")
 

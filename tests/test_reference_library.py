@@ -98,6 +98,22 @@ def test_a_special_function_has_digits_to_spare(name, dtype):
             assert abs(exact(found) - true) <= abs(true) * float(np.finfo(dtype).eps) / 16, row
 
 
+@pytest.mark.parametrize(
+    ("name", "operands", "true"),
+    [
+        ("zeta", (2, 0.5 - 2**50), np.pi**2),  # a term for each whole number on the way to zero
+        ("zeta", (3, 0.5 - 2**50), 2.0**-101),  # which cancel in pairs
+        ("zeta", (2, -1e-30), 1e60),
+        ("polygamma", (2001, 736), float(mp.polygamma(2001, 736))),
+        ("polygamma", (2000, 2), -np.inf),
+    ],
+)
+def test_zeta_far_from_the_usual_operands(name, operands, true):
+    inputs = [np.array([each], np.float64) for each in operands]
+    (bound,) = op_bounds(op_of(f"chlo.{name}", inputs), inputs, MODEL)
+    assert bound.value.astype(np.float64) == pytest.approx([true], rel=1e-10, abs=0)
+
+
 COMPLEX_FUNCTIONS = {
     "stablehlo.exponential_minus_one": mp.expm1,
     "stablehlo.log_plus_one": mp.log1p,

@@ -1,7 +1,7 @@
 """Special functions of f64 or long double arrays, a good many bits better than the type that they stand for.
 
 SciPy serves f64 arrays, which hold narrower types. Long double ones go to mpmath one element at a time,
-but for the error functions, which models apply to whole layers.
+but for the error functions and zeta, for which that is too slow.
 """
 
 from collections.abc import Callable
@@ -20,43 +20,47 @@ _NEAR_ROOT = 1e-4
 _ROOT_OF_PI = np.sqrt(4 * np.arctan(np.longdouble(1)))
 # The series of erf serves below it, and the continued fraction of erfc above.
 _ERF_SPLIT, _SERIES_TERMS, _FRACTION_TERMS = 1.25, 32, 180
-# Past these orders mpmath takes seconds for an element.
-_HIGHEST_ORDER, _LOWEST_SHIFT = 1000, -1000
+# With these, what zeta's sum leaves out is under 2 ** -64 of it, whatever the operands are.
+_ZETA_TERMS, _BERNOULLI_TERMS = 12, 12
+_HIGHEST_FACTORIAL = 1000
 
 
 def _scipy() -> Any:
     return require("scipy.special", "the reference's special functions")
 
 
+def _mpmath() -> Any:
+    return require("mpmath", "the reference's special functions")
+
+
 def _is_long(x: Array) -> bool:
     return x.dtype.char == "g"
 
 
-def _refined(function: Function, rough: Array, operands: tuple[Array, ...], where: Array) -> Array:
-    """`function` takes mpmath and its numbers. SciPy's value stands at poles and infinities."""
-    result = np.array(rough, np.result_type(*operands))
-    where = where & np.isfinite(rough) & np.isfinite(operands).all(axis=0)
+def _refined(function: Function, rough: Array, x: Array, where: Array) -> Array:
+    """`function` takes mpmath and its number. SciPy's value stands at poles and infinities."""
+    result = np.array(rough, x.dtype)
+    where = where & np.isfinite(rough) & np.isfinite(x)
     if not where.any():
         return result
-    mp = require("mpmath", "the reference's special functions")
+    mp = _mpmath()
 
-    def value(*numbers: Any) -> Any:
-        ratios = (number.as_integer_ratio() for number in numbers)
-        fraction, exponent = mp.frexp(mp.re(function(mp, *(mp.mpf(top) / bottom for top, bottom in ratios))))
+    def value(number: Any) -> Any:
+        top, bottom = number.as_integer_ratio()
+        fraction, exponent = mp.frexp(mp.re(function(mp, mp.mpf(top) / bottom)))
         high = float(fraction)
         return np.ldexp(np.longdouble(high) + float(fraction - high), max(-20_000, min(exponent, 20_000)))
 
-    rows = list(zip(*(each[where] for each in operands), strict=True))
+    numbers, places = np.unique(x[where], return_inverse=True)
     with mp.workprec(_MPMATH_BITS):
-        values = {row: value(*row) for row in set(rows)}
-    result[where] = [values[row] for row in rows]
+        result[where] = np.array(list(map(value, numbers)))[places]
     return result
 
 
 def _unary(name: str, function: Function, has_roots: bool) -> Function:
     def compute(x: Array) -> Array:
         rough = np.asarray(getattr(_scipy(), name)(x.astype(np.float64)))
-        return _refined(function, rough, (x,), _is_long(x) | (has_roots & (np.abs(rough) < _NEAR_ROOT)))
+        return _refined(function, rough, x, _is_long(x) | (has_roots & (np.abs(rough) < _NEAR_ROOT)))
 
     return compute
 
@@ -77,29 +81,52 @@ def digamma(x: Array) -> Array:
 
 
 def zeta(x: Array, q: Array) -> Array:
-    """Hurwitz's, the sum of (q + k) ** -x."""
-    rough = np.asarray(_scipy().zeta(x.astype(np.float64), q.astype(np.float64)))
-    is_affordable = (x < _HIGHEST_ORDER) & (q > _LOWEST_SHIFT)
-    return _refined(_hurwitz, rough, (x, q), is_affordable & (_is_long(x) | (q < 0) | (q > 1e7)))
-
-
-def _hurwitz(mp: Any, x: Any, q: Any) -> Any:
-    """By Euler and Maclaurin. mpmath's own has an absolute tolerance, and loses small results."""
-    count = max(0, int(mp.ceil(x + 30 - q)))
-    end = q + count
-    total, factor = end / (x - 1) + 0.5, x / end
-    for k in range(2, 42, 2):
-        total += mp.bernoulli(k) / mp.factorial(k) * factor
-        factor *= (x + k - 1) * (x + k) / end**2
-    return mp.fsum((q + k) ** -x for k in range(count)) + total * end**-x
+    """Hurwitz's, the sum of (q + k) ** -x. SciPy's takes time in proportion to a negative q."""
+    return _hurwitz(x, q, np.ones_like(x)).astype(x.dtype)
 
 
 def polygamma(order: Array, x: Array) -> Array:
     is_natural = (order >= 0) & (order == np.floor(order))
-    n = np.where(is_natural & (order <= _HIGHEST_ORDER), order, 0).astype(np.intp)
-    factorials = np.cumprod(np.arange(_HIGHEST_ORDER + 1).clip(1), dtype=np.longdouble)
-    higher = np.where(n % 2, 1, -1) * factorials[n] * zeta(np.asarray(order + 1), x)
-    return np.where(is_natural, np.where(order == 0, digamma(x), higher), np.nan).astype(x.dtype)
+    is_listed = is_natural & (order <= _HIGHEST_FACTORIAL)
+    factorials = np.cumprod(np.arange(_HIGHEST_FACTORIAL + 1).clip(1), dtype=np.longdouble)
+    # A larger factorial would overflow, so its root divides the base of each term.
+    root = np.where(is_listed, 1, np.exp(_scipy().gammaln(order.astype(np.float64) + 1) / (order + 1)))
+    size = factorials[np.where(is_listed, order, 0).astype(np.intp)] * _hurwitz(order + 1, x, root)
+    found = np.where(is_natural, np.where(order % 2, size, -size), np.nan)
+    found[order == 0] = digamma(np.broadcast_to(x, found.shape)[order == 0])
+    return found.astype(x.dtype)
+
+
+def _hurwitz(*operands: Array) -> Array:
+    """The sum of ((q + k) / scale) ** -x, in long double."""
+    x, q, scale = np.broadcast_arrays(*(np.asarray(each, np.longdouble) for each in operands))
+    is_pole = (x == 1) | ((x > 1) & (q <= 0) & (q == np.floor(q)))
+    found = np.where(is_pole, np.inf, np.nan).astype(np.longdouble)
+    right = (x > 1) & (q > 0)
+    found[right] = _euler_maclaurin(x[right], q[right], scale[right])
+    left = (x > 1) & (x == np.floor(x)) & (q < 0) & (q != np.floor(q))
+    x, q, scale = x[left], q[left], scale[left]
+    # The negative terms are those from the one next to zero outwards, less those beyond q.
+    above, below, beyond = (
+        _euler_maclaurin(x, each, scale) for each in (q - np.floor(q), np.ceil(q) - q, 1 - q)
+    )
+    difference = np.where(q % 1 == 0.5, 0, above - below)
+    found[left] = np.where(x % 2, difference + beyond, above + below - beyond)
+    return found
+
+
+def _euler_maclaurin(x: Array, q: Array, scale: Array) -> Array:
+    end = q + _ZETA_TERMS
+    last = (end / scale) ** -x
+    total, factor = last * (end / (x - 1) + 0.5), last * x / end / 2
+    for k in range(2, 2 * _BERNOULLI_TERMS + 1, 2):
+        top, bottom = _mpmath().bernfrac(k)
+        total += factor * int(top) / int(bottom)
+        factor *= (x + k - 1) * (x + k) / (end * end * (k + 1) * (k + 2))
+    total = np.where(last == 0, 0, total)
+    for k in reversed(range(_ZETA_TERMS)):
+        total += ((q + k) / scale) ** -x
+    return total
 
 
 def erf(x: Array) -> Array:
