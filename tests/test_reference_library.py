@@ -15,7 +15,8 @@ from xladiff.model.backend import CPU
 from xladiff.model.program import Source
 from xladiff.reference import FloatModel, Rounding, evaluate, judge_op, op_bounds
 from xladiff.reference.library_calls import routine_of
-from xladiff.values.types import TensorType
+from xladiff.reference.precision import widen
+from xladiff.values.types import ELEMENTS, TensorType
 
 MODEL = FloatModel.of("cpu")
 
@@ -112,6 +113,24 @@ def test_zeta_far_from_the_usual_operands(name, operands, true):
     inputs = [np.array([each], np.float64) for each in operands]
     (bound,) = op_bounds(op_of(f"chlo.{name}", inputs), inputs, MODEL)
     assert bound.value.astype(np.float64) == pytest.approx([true], rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ["erfc", "erf_inv"])
+def test_the_tail_of_an_error_function_is_within_its_limit_but_not_a_scaled_one(name, dtype):
+    digits = np.finfo(dtype).nmant
+    steps = np.linspace(0, 1, 50_000)
+    x = (steps * (9 if digits < 24 else 26) if name == "erfc" else 1 - 2 ** (-digits * steps)).astype(dtype)
+    with jax.enable_x64():
+        y = np.asarray(jax.jit(getattr(lax, name))(x))
+    op = op_of(f"chlo.{name}", [x])
+    assert judge_op(op, [x], [y], MODEL).rounding is Rounding.WITHIN
+    assert judge_op(op, [x], [y * (1 + 2.0 ** (8 - digits))], MODEL).rounding is Rounding.BEYOND
+
+
+def test_each_narrow_float_is_widened():
+    for element in (each for each in ELEMENTS if each.kind == "float"):
+        assert widen(np.ones(1, element.dtype)).dtype == np.float64, element.name
 
 
 COMPLEX_FUNCTIONS = {

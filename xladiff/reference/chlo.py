@@ -56,6 +56,16 @@ def _size_of_digamma(x: Array, y: Array) -> Array:
     return np.asarray(np.maximum(np.abs(y), 1 + (x < 0) * np.log1p(np.abs(x))))
 
 
+def _size_of_erfc(x: Array, y: Array) -> Array:
+    """Its tail is the exponential of a square, which magnifies the rounding of that."""
+    return np.asarray(y * np.maximum(1, np.clip(x, 0, 100) ** 2 / 48))
+
+
+def _size_of_erf_inv(x: Array, y: Array) -> Array:
+    """Its tail comes from 1 - x * x, whose rounding is that of a fraction of an ULP of x."""
+    return np.asarray(np.abs(y) + np.abs(x) * np.exp(np.where(np.isfinite(y), y * y, 0)) / 256)
+
+
 def _size_of_zeta(x: Array, q: Array, y: Array) -> Array:
     """Below zero its terms may cancel. A power magnifies the rounding of its base."""
     nearest = np.abs(q - np.rint(q)) ** -x
@@ -146,8 +156,8 @@ RULES: dict[str, Rule] = {
     "chlo.cosh": _real_or_complex(np.cosh),
     "chlo.digamma": _with_poles(special.digamma, _size_of_digamma),
     "chlo.erf": floats.library(special.erf),
-    "chlo.erf_inv": floats.library(special.erf_inv),
-    "chlo.erfc": floats.library(special.erfc),
+    "chlo.erf_inv": floats.library(special.erf_inv, _size_of_erf_inv),
+    "chlo.erfc": floats.library(special.erfc, _size_of_erfc),
     "chlo.is_inf": lambda step, x: np.isinf(widen(x)),
     "chlo.is_neg_inf": lambda step, x: widen(x) == -np.inf,
     "chlo.is_pos_inf": lambda step, x: widen(x) == np.inf,

@@ -10,7 +10,7 @@ from xladiff.graph.ir import Block, Op, Value
 from xladiff.graph.ops import COMBINING, TRAITS
 from xladiff.reference.accumulation import MONOIDS
 from xladiff.reference.conversions import convert
-from xladiff.reference.precision import alike, format_of, widen
+from xladiff.reference.precision import alike, format_of, is_long, widen
 from xladiff.reference.step import Step
 from xladiff.values.types import Array, bits_of
 
@@ -29,7 +29,7 @@ def differing(first: Sequence[Array], second: Sequence[Array]) -> Array:
     """Where two tuples of arrays of one shape do not have the same bits."""
     found = np.zeros(first[0].shape, np.bool_)
     for a, b in map(alike, zip(first, second, strict=True)):
-        if a.dtype.char in "gG":  # it has bytes that hold nothing
+        if is_long(a):  # it has bytes that hold nothing
             found |= (a != b) & ((a == a) | (b == b))
         else:
             unequal = bits_of(a) != bits_of(b)

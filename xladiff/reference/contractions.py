@@ -9,12 +9,12 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from xladiff.errors import Unsupported
-from xladiff.graph.attributes import fields, integer, integers
+from xladiff.graph.attributes import integer, integers
 from xladiff.graph.ir import Op
 from xladiff.reference.liberties import NONE, Mask
 from xladiff.reference.movement import numbers, pad
 from xladiff.reference.precision import widen
-from xladiff.reference.products import multiply
+from xladiff.reference.products import dot_dimensions, multiply
 from xladiff.reference.step import Rule, Step
 from xladiff.values.types import Array
 
@@ -84,11 +84,7 @@ def _joined(parts: Sequence[Array], axis: int) -> Array:
 
 
 def _sides(op: Op, lhs: Array, rhs: Array) -> list[Array]:
-    found: dict[str, tuple[int, ...]] = (
-        {"lhs_contracting_dimensions": (lhs.ndim - 1,), "rhs_contracting_dimensions": (0,)}
-        if op.kind == "dot"
-        else fields(op, "dot_dimension_numbers")
-    )
+    found = dot_dimensions(op)
     return [
         grouped(x, *(found.get(f"{side}_{role}_dimensions", ()) for role in ("batching", "contracting")))
         for x, side in ((lhs, "lhs"), (rhs, "rhs"))

@@ -4,7 +4,7 @@ import numpy as np
 
 from xladiff.reference.integers import native, wrap
 from xladiff.reference.liberties import Liberty
-from xladiff.reference.precision import has_no_value_for, join, narrow, sum_error, to_odd, widen
+from xladiff.reference.precision import has_no_value_for, is_long, join, narrow, sum_error, to_odd, widen
 from xladiff.reference.step import Step
 from xladiff.values.types import Array, Element, bytes_of, element_of
 
@@ -19,7 +19,7 @@ def convert(step: Step, x: Array, target: Element) -> Array:
         if target.kind == "bool":
             step.take(Liberty.OPEN, x.imag != 0)
         return convert(step, x.real, target)
-    if x.dtype.char == "g" or element_of(x.dtype).kind == "float":
+    if is_long(x) or element_of(x.dtype).kind == "float":
         return _from_float(step, step.read(x, zeros=target.kind == "float"), target)
     return _from_integer(step, native(x), target)
 

@@ -30,9 +30,14 @@ def format_of(element: Element) -> Format:
     return Format(int(info.nmant) + 1, float(info.smallest_normal), float(info.max))
 
 
+def is_long(array: Array) -> bool:
+    """Whether it is in long double. A dtype's letter does not tell, since ml_dtypes reuses letters."""
+    return array.dtype.type in (np.longdouble, np.clongdouble)
+
+
 def widen(array: Array) -> Array:
     """At least f64."""
-    if array.dtype.char in "gG":
+    if is_long(array):
         return array
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64, copy=False)
 
@@ -54,7 +59,7 @@ def join(real: Array, imaginary: Array) -> Array:
 def narrow(wide: Array, element: Element) -> Array:
     """Round once, to nearest."""
     wide = np.asarray(wide)
-    if element.is_native and not (element.bits == 16 and wide.dtype.char == "g"):
+    if element.is_native and not (element.bits == 16 and is_long(wide)):
         return wide.astype(element.dtype)
     # These conversions go by way of f32, which would round twice.
     single = wide.astype(np.float32)

@@ -212,11 +212,20 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
     return np.asarray(limit)
 
 
+def dot_dimensions(op: Op) -> dict[str, tuple[int, ...]]:
+    if op.kind == "dot_general":
+        return fields(op, "dot_dimension_numbers")
+    return {
+        "lhs_contracting_dimensions": (len(op.operands[0].type.shape) - 1,),
+        "rhs_contracting_dimensions": (0,),
+    }
+
+
 def rounds_products(op: Op, model: FloatModel) -> bool:
     """XLA's GPU backend makes a dot with a vector a multiply in the result's type, and then a sum in f32."""
-    if not model.rounds_products or op.kind != "dot_general" or op.result.type.element.part.bits >= 32:
+    if not model.rounds_products or not op.kind.startswith("dot") or op.result.type.element.part.bits >= 32:
         return False
-    numbers = fields(op, "dot_dimension_numbers")
+    numbers = dot_dimensions(op)
     for side, value in zip(("lhs", "rhs"), op.operands, strict=True):
         taken = [
             at for role in ("batching", "contracting") for at in numbers.get(f"{side}_{role}_dimensions", ())

@@ -16,6 +16,7 @@ from xladiff.graph.ir import Op
 from xladiff.graph.ops import COMBINING, CONTRACTIONS
 from xladiff.reference.accumulation import magnitudes
 from xladiff.reference.precision import format_of, lowest_bits, quantum, widen
+from xladiff.reference.products import dot_dimensions
 from xladiff.values.types import Array, element_of
 
 _ROUNDING = frozenset({"ceil", "floor", "round_nearest_afz", "round_nearest_even"})
@@ -189,11 +190,8 @@ def _terms(op: Op) -> int:
     if op.kind == "scatter":
         window = fields(op, "scatter_dimension_numbers").get("update_window_dims", ())
         return math.prod(size for at, size in enumerate(op.operands[-1].type.shape) if at not in window)
-    if op.kind == "dot_general":
-        contracted = fields(op, "dot_dimension_numbers").get("lhs_contracting_dimensions", ())
-        return math.prod(shape[dimension] for dimension in contracted)
-    if op.kind == "dot":
-        return shape[-1]
+    if op.kind.startswith("dot"):
+        return math.prod(shape[at] for at in dot_dimensions(op).get("lhs_contracting_dimensions", ()))
     kernel_layout = op.attributes["dimension_numbers"].split("[")[2].partition("]")[0].split(", ")
     return math.prod(
         size for label, size in zip(kernel_layout, op.operands[1].type.shape, strict=True) if label != "o"

@@ -10,7 +10,7 @@ from xladiff.reference.combiners import differing
 from xladiff.reference.elementwise import total_order
 from xladiff.reference.integers import native
 from xladiff.reference.liberties import NONE, Liberty, union
-from xladiff.reference.precision import widen
+from xladiff.reference.precision import is_long, widen
 from xladiff.reference.step import Rule, Step, special_values
 from xladiff.values.types import Array
 
@@ -56,7 +56,7 @@ def top_order(step: Step, x: Array) -> Array:
     if step.op.operands[0].type.element.kind != "float":
         keys = native(x)
     else:
-        keys = total_order(x.astype(np.float64) if x.dtype.char == "g" else x)
+        keys = total_order(x.astype(np.float64) if is_long(x) else x)
         step.take_all(
             union(special_values(widen(x), step.op.operands[0].type.element)) if step.noting else NONE
         )

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from xladiff.errors import require
+from xladiff.reference.precision import is_long
 from xladiff.values.types import Array
 
 Function = Callable[..., Any]
@@ -31,10 +32,6 @@ def _scipy() -> Any:
 
 def _mpmath() -> Any:
     return require("mpmath", "the reference's special functions")
-
-
-def _is_long(x: Array) -> bool:
-    return x.dtype.char == "g"
 
 
 def _refined(function: Function, rough: Array, x: Array, where: Array) -> Array:
@@ -60,7 +57,7 @@ def _refined(function: Function, rough: Array, x: Array, where: Array) -> Array:
 def _unary(name: str, function: Function, has_roots: bool) -> Function:
     def compute(x: Array) -> Array:
         rough = np.asarray(getattr(_scipy(), name)(x.astype(np.float64)))
-        return _refined(function, rough, x, _is_long(x) | (has_roots & (np.abs(rough) < _NEAR_ROOT)))
+        return _refined(function, rough, x, is_long(x) | (has_roots & (np.abs(rough) < _NEAR_ROOT)))
 
     return compute
 
@@ -130,16 +127,16 @@ def _euler_maclaurin(x: Array, q: Array, scale: Array) -> Array:
 
 
 def erf(x: Array) -> Array:
-    return _error_functions(x)[0] if _is_long(x) else np.asarray(_scipy().erf(x))
+    return _error_functions(x)[0] if is_long(x) else np.asarray(_scipy().erf(x))
 
 
 def erfc(x: Array) -> Array:
-    return _error_functions(x)[1] if _is_long(x) else np.asarray(_scipy().erfc(x))
+    return _error_functions(x)[1] if is_long(x) else np.asarray(_scipy().erfc(x))
 
 
 def erf_inv(y: Array) -> Array:
     x = np.asarray(_scipy().erfinv(y.astype(np.float64)), y.dtype)
-    if not _is_long(y):
+    if not is_long(y):
         return x
     # One step of Newton's, on the function that has all its digits there.
     size, (lower, upper) = np.abs(y), _error_functions(np.abs(x))
