@@ -73,6 +73,10 @@ def test_the_readme_lists_every_page():
     assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
 
 
-def test_each_finding_of_the_corpus_is_listed():
-    listed = re.findall(r"^\| `([\w-]+)` \|", (ROOT / "docs" / "findings.md").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted(path.name for path in (ROOT / "corpora" / "fuzz").iterdir())
+def test_each_finding_of_the_corpus_is_listed_once_and_counted():
+    _, wrong, crashes, *_ = (ROOT / "docs" / "findings.md").read_text().split("\n## ")
+    wrong, crashes = (re.findall(r"^\| (`.*?`) \|", each, re.MULTILINE) for each in (wrong, crashes))
+    listed = re.findall(r"[\w-]+", " ".join(wrong + crashes))
+    assert len(set(listed)) == len(listed) and all(any(ROOT.glob(f"corpora/*/{name}")) for name in listed)
+    assert set(listed) >= {path.name for path in (ROOT / "corpora" / "fuzz").iterdir()}
+    assert f"{len(wrong)} distinct wrong-code bugs and {len(crashes)} crashes" in PAGES[0].read_text()
