@@ -166,6 +166,19 @@ def test_exhaustive_finds_the_one_wrong_input_that_a_search_misses(monkeypatch):
     assert found["accuracy"]["worst"]["operands"] == ["1.234"]
 
 
+@pytest.mark.parametrize(
+    ("op", "type"),
+    [
+        ("reduce_precision", "f8E3M4"),
+        ("multiply", "f8E8M0FNU"),
+        ("logistic", "f8E4M3FNUZ"),
+        ("chlo.lgamma", "f8E4M3FNUZ"),
+    ],
+)
+def test_xla_is_not_blamed_for_the_least_values_of_a_narrow_float(op, type):
+    assert cell("cpu", op, type)["status"] in ("exact", "within-tolerance")
+
+
 def test_a_packed_failure_is_rerun_alone():
     outcome = conform("mutant+fault=no-i16", "not", "i8,i16,i32,i64")
     assert [each["status"] for each in outcome.json["cells"]] == ["exact", "compile-error", "exact", "exact"]

@@ -154,15 +154,29 @@ def _sorted_out(
     lost = (is_tiny & (found == 0)).any(axis=0) & is_flushable(bound.element)
     has_subnormal = subnormal_operands(probe)
     is_flushed = unequal & ~is_open & ~beyond & (far | lost | has_subnormal & _is_ieee(probe) & ~is_alike)
+    is_flushed |= unequal & ~is_open & _is_nan_for_zero(probe, actual, right)
     rest = unequal & ~is_open & ~is_flushed & is_alike
     is_nan = rest & np.isnan(found).any(axis=0)
     is_zero = rest & ~is_nan
-    wrong = beyond & unequal & ~is_open | is_zero & _fixes_zeros(probe) & ~has_subnormal
+    wrong = beyond & unequal & ~is_open & ~is_flushed | is_zero & _fixes_zeros(probe) & ~has_subnormal
     if _is_ieee(probe) and BROADCASTS.get(probe.op.kind, probe.op).kind not in _LOOSELY_ROUNDED:
         # A bound of half an ULP lets through a tie that went the wrong way.
         wrong = wrong | unequal & ~is_open & ~is_flushed & ~rest
     noted = {OPEN: is_open, FLUSH: is_flushed, NAN: is_nan, ZERO: is_zero & ~wrong}
     return Judged(probe, bound, actual, right, unequal, wrong, noted)
+
+
+def _is_nan_for_zero(probe: Probe, actual: Array, right: Array) -> Array:
+    """f8E8M0FNU stores a zero as NaN, and its least value is a subnormal of f32, in which it is computed."""
+    if element_of(actual.dtype).name != "f8E8M0FNU" or probe.op.kind in COPYING:
+        return np.zeros((), bool)
+    reads = [
+        bits_of(each) == 0
+        for each in operands_by_element(probe) or probe.operands
+        if each.dtype == actual.dtype
+    ]
+    has_least = np.any(reads, axis=0) if operands_by_element(probe) else any(map(np.any, reads))
+    return np.asarray(np.isnan(widen(actual)) & (has_least | (bits_of(right) == 0)))
 
 
 def _parts(array: Array) -> Array:

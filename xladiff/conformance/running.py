@@ -1,7 +1,7 @@
 """Running the cells of one row on one backend."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -25,6 +25,8 @@ from xladiff.model.run import Run
 from xladiff.model.verdict import Status
 from xladiff.reference import FloatModel
 from xladiff.values.types import Array
+
+_FIRST_TRY_SECONDS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +88,18 @@ class RowRunner:
 
     def attempt(self, loaded: Loaded, tally: Tally) -> XladiffError | None:
         try:
-            run = self.session.run(loaded.program, self.backend, loaded.inputs)
+            run = self._run_with_a_second_try(loaded)
         except XladiffError as error:
             return error
         _count(loaded, run, tally)
         return None
+
+    def _run_with_a_second_try(self, loaded: Loaded) -> Run:
+        """A probe that overwrote a worker's memory can hang it now and then. A real hang hangs the next too."""
+        if self.session.settings.timeout > _FIRST_TRY_SECONDS:
+            with suppress(Timeout):
+                return self.session.run(loaded.program, self.backend, loaded.inputs, 1, _FIRST_TRY_SECONDS)
+        return self.session.run(loaded.program, self.backend, loaded.inputs)
 
     def _blank(self, make: Maker) -> Cell:
         return Cell(make.traits.name, make.element.name, str(self.backend), Status.SKIPPED)

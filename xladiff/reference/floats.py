@@ -155,6 +155,9 @@ def _reduce_precision(step: Step, x: Array) -> Array:
         bias = (1 << (exponent_bits - 1)) - 1
         result = np.where(np.abs(result) >= 2.0 ** (bias + 1), np.copysign(np.inf, wide), result)
         result = np.where(np.abs(result) < 2.0 ** (1 - bias), np.copysign(0.0, wide), result)
+    elif element.bits < 16:
+        # XLA computes these in a wider type, where a subnormal keeps more digits. The spec reads both ways.
+        step.take(Liberty.OPEN, (np.abs(wide) < format_of(element).least_normal) & (wide != 0))
     step.take(Liberty.ROUNDING, np.isfinite(wide) & (result != wide))
     if digits == 1:
         step.take(Liberty.OPEN, np.isnan(wide) | (np.abs(fraction) == 0.75))  # a tie has no even side
