@@ -95,7 +95,7 @@ class RowRunner:
         return None
 
     def _run_with_a_second_try(self, loaded: Loaded) -> Run:
-        """A probe that overwrote a worker's memory can hang it now and then. A real hang hangs the next too."""
+        """A probe that overwrote a worker's memory can hang it now and then. A real hang comes again."""
         if self.session.settings.timeout > _FIRST_TRY_SECONDS:
             with suppress(Timeout):
                 return self.session.run(loaded.program, self.backend, loaded.inputs, 1, _FIRST_TRY_SECONDS)
