@@ -26,7 +26,8 @@ from xladiff.model.verdict import Status
 from xladiff.reference import FloatModel
 from xladiff.values.types import Array
 
-_FIRST_TRY_SECONDS = 30
+# A probe that overwrites its worker's memory can hang a later one, which a new worker then runs in no time.
+_FIRST_TRY_SECONDS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,8 @@ class RowRunner:
         try:
             self._check_backend(row)
             members = [self.load(_probes(make)) for make in makers]
-            runs = run_packed(self.session, members, self.backend, 1)
+            timeout = min(self.session.settings.timeout, _FIRST_TRY_SECONDS)
+            runs = run_packed(self.session, members, self.backend, 1, timeout)
             return [self._cell(*each) for each in zip(makers, members, runs, strict=True)]
         except Cancelled:
             raise
@@ -95,7 +97,6 @@ class RowRunner:
         return None
 
     def _run_with_a_second_try(self, loaded: Loaded) -> Run:
-        """A probe that overwrote a worker's memory can hang it now and then. A real hang comes again."""
         if self.session.settings.timeout > _FIRST_TRY_SECONDS:
             with suppress(Timeout):
                 return self.session.run(loaded.program, self.backend, loaded.inputs, 1, _FIRST_TRY_SECONDS)

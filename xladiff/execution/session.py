@@ -59,8 +59,6 @@ class Session:
             self._runner = cluster = Cluster(self.settings.scheduler, self.settings.timeout)
             self.jobs = self.settings.jobs or 2 * max(1, cluster.threads())
         self._room = threading.Semaphore(self.jobs)
-        # A thread that leaves the room would get straight back in, and one that waits would wait for ever.
-        self._next_in_line = threading.Lock()
         self._identities: dict[BackendSpec, Identity | Unavailable] = {}
         self._closed = False
 
@@ -89,14 +87,10 @@ class Session:
     ) -> _Remote:
         def call(method: str, arguments: tuple[Any, ...]) -> Any:
             request = Request(backend, service, method, arguments, timeout, self.settings.memory_limit, fresh)
-            with self._next_in_line:
-                self._room.acquire()
-            try:
+            with self._room:
                 if self._closed:
                     raise Cancelled
                 return self._runner.call(request, self)
-            finally:
-                self._room.release()
 
         return _Remote(call)
 

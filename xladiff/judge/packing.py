@@ -21,10 +21,16 @@ class Member(Protocol):
 
 
 def run_packed(
-    session: Session, members: Sequence[Member], backend: BackendSpec, repeat: int
+    session: Session,
+    members: Sequence[Member],
+    backend: BackendSpec,
+    repeat: int,
+    timeout: float | None = None,
 ) -> list[Run | None]:
     """None for a member that has to run alone. A pack that fails is halved, to spare the innocent."""
-    runs = iter(_run_together(session, [m for m in members if _can_share(m.program)], backend, repeat))
+    runs = iter(
+        _run_together(session, [m for m in members if _can_share(m.program)], backend, repeat, timeout)
+    )
     return [next(runs) if _can_share(member.program) else None for member in members]
 
 
@@ -34,18 +40,20 @@ def _can_share(program: Program) -> bool:
 
 
 def _run_together(
-    session: Session, members: Sequence[Member], backend: BackendSpec, repeat: int
+    session: Session, members: Sequence[Member], backend: BackendSpec, repeat: int, timeout: float | None
 ) -> list[Run | None]:
     if len(members) < 2:
         return [None] * len(members)
     try:
         program = session.reader(backend).pack([member.program for member in members])
-        run = session.run(program, backend, [array for member in members for array in member.inputs], repeat)
+        run = session.run(
+            program, backend, [array for member in members for array in member.inputs], repeat, timeout
+        )
     except (Timeout, Unavailable):
         return [None] * len(members)
     except XladiffError:
         halves = members[: len(members) // 2], members[len(members) // 2 :]
-        return [run for half in halves for run in _run_together(session, half, backend, repeat)]
+        return [run for half in halves for run in _run_together(session, half, backend, repeat, timeout)]
     if run.other_outputs is not None or len(run.outputs) != len(program.outputs):
         return [None] * len(members)
     outputs = iter(run.outputs)
