@@ -11,5 +11,4 @@ def measure(folder: Path, backend: str) -> Iterator[Figure]:
     cells = table.json["cells"]
     judged = [cell for cell in cells if cell["status"] in ("exact", "within-tolerance", "differs")]
     yield Figure("cells with a verdict on their bits", len(judged), f"of {len(cells):,}", at_least=800)
-    detail = f"{table.seconds:.0f} s for the whole table"
-    yield Figure("seconds for 800 of them", table.seconds * 800 / len(judged), detail, at_most=180)
+    yield Figure("seconds for the whole table", table.seconds, at_most=180)

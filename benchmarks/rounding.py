@@ -38,7 +38,9 @@ def false_alarms(corpus: Path, label: str, backend: str) -> Figure:
     for each in failing:
         print(f"{each['case']} on {each['backend']}: {each['message']}", file=sys.stderr)
     details = [each["rounding_detail"] for each in results if each.get("rounding_detail")]
-    largest = max((float(detail[key] or 0) for detail in details for key in ("ratio", "other_ratio")), default=0)
+    largest = max(
+        (float(detail[key] or 0) for detail in details for key in ("ratio", "other_ratio")), default=0
+    )
     notes = (
         f"of {len(results)}; {sum(each['rounding'] == 'unknown' for each in failing)} unknown, "
         f"{sum(bool(detail['needs']) for detail in details)} needed TF32, "

@@ -8,6 +8,7 @@ from xladiff.execution.session import Session
 from xladiff.fuzz.conditions import conditions_of
 from xladiff.fuzz.generator import OP_KINDS, Mode, Steering, generate
 from xladiff.fuzz.generator.makers.collectives import COLLECTIVE_KINDS
+from xladiff.fuzz.sources import Programs
 from xladiff.graph.editing import count_ops
 from xladiff.graph.printing import to_text
 from xladiff.graph.unsharding import unsharded
@@ -41,6 +42,11 @@ def test_each_op_of_the_table_makes_a_valid_program(kind):
     assert kind in {op.kind for op in sample.graph.walk()}
     with Session() as session:
         assert len(session.load(Source.of_text(to_text(sample.graph))).outputs) == len(sample.expected)
+
+
+def test_a_huge_factor_is_refused_before_its_values_are_drawn():
+    programs = Programs(3, Steering(frozenset(["dot_general"]), frozenset([element_named("ui8")])))
+    assert all(x.size < 10**7 for draw in range(30) for x in programs.make(Mode.EXACT, 20, draw).inputs)
 
 
 def test_nothing_is_rounded_overflows_or_is_left_open(samples):

@@ -18,6 +18,8 @@ _MOST_PRODUCTS = 2_000_000
 
 def _factor(b: Builder, shape: Sequence[int], element: Element, result: Element) -> Value:
     type = TensorType(tuple(shape), element)
+    if type.size > _MOST_PRODUCTS:
+        raise Rejected
     # A wider result has room for every value of the operands' type, and shows how they were extended.
     if element.is_integer and result.bits > 2 * element.bits and b.rng.chance(0.6):
         return b.leaf(data.full_range(b.rng, type))
