@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.auditing import family_case, summary
 from benchmarks.measuring import Figure
 from benchmarks.planting import mark, plugin
-from xladiff.execution.session import Session
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
+from xladiff.runtime.session import Session
 from xladiff.triage.audit.case import audit
 
 SIZES: dict[str, dict[str, int]] = {

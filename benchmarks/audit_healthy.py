@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.auditing import family_case, summary
 from benchmarks.measuring import Figure
 from benchmarks.models import FAMILIES
-from xladiff.execution.session import Session
 from xladiff.model.backend import BackendSpec
+from xladiff.runtime.session import Session
 from xladiff.triage.audit.case import audit
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from xladiff.corpus.writing import format_table, write_values
-from xladiff.values.types import Array, TensorType
+from xladiff.base.values.types import Array, TensorType
+from xladiff.cases.writing import format_table, write_values
 
 OPS = {
     "add": np.add,

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.measuring import Figure
-from xladiff.errors import XladiffError
-from xladiff.execution.session import Session
+from xladiff.base.errors import XladiffError
 from xladiff.fuzz.campaign import Campaign
 from xladiff.fuzz.generator import Mode, Sample, Steering, mutate
 from xladiff.fuzz.known import KnownFaults
 from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
 from xladiff.fuzz.sources import Programs
 from xladiff.model.backend import BackendSpec
+from xladiff.runtime.session import Session
 from xladiff.triage.runner import Runner
 
 _SEEDS, _SECONDS = (11, 12, 13), 90

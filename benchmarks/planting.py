@@ -11,7 +11,7 @@ from jax._src.interpreters.mlir import make_ir_context
 from jaxlib.mlir import ir
 
 from benchmarks.measuring import ROOT
-from xladiff.program.mlir import walk
+from xladiff.mlir.bindings import walk
 
 _FEEDERS = ("stablehlo.dot_general", "stablehlo.multiply")
 

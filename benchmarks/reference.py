@@ -13,12 +13,12 @@ import jax
 from benchmarks.functions import Call, calls
 from benchmarks.measuring import Figure
 from benchmarks.models.model import TYPES
-from xladiff.errors import XladiffError
-from xladiff.execution.session import Session
-from xladiff.judge.rounding import WORKER, assess, float_model
+from xladiff.base.errors import XladiffError
+from xladiff.base.values.types import Array
+from xladiff.checking.rounding import WORKER, assess, float_model
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
-from xladiff.values.types import Array
+from xladiff.runtime.session import Session
 
 Lowered = tuple[str, str, list[Array]]
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.measuring import Figure
 from benchmarks.models.model import GRADED_BUGS, Bug, Model, Tree
-from xladiff.execution.session import Session
+from xladiff.base.values.types import Array
 from xladiff.model.program import Source
-from xladiff.reference import Envelope, FloatModel, Rounding
-from xladiff.values.types import Array
+from xladiff.oracle import Envelope, FloatModel, Rounding
+from xladiff.runtime.session import Session
 
 OURS = "rounding"
 _SIZES = [digit * 10.0**power for power in range(-7, 1) for digit in (1, 3)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from xladiff.frontends.discovery import discover
+from xladiff.cases.discovery import discover
 
 ROOT = Path(__file__).resolve().parents[1]
 TREES = ("corpora", "golden")

@@ -6,7 +6,7 @@ The names in `__all__` are the public interface. Every module of the package is 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from xladiff.errors import BadInput, CompileError, Unsupported, XladiffError
+from xladiff.base.errors import BadInput, CompileError, Unsupported, XladiffError
 
 if TYPE_CHECKING:
     from xladiff.api.capturing import capture

@@ -11,16 +11,16 @@ from typing import Any
 import pytest
 
 from xladiff.api.arguments import tolerance_of
-from xladiff.corpus.case_file import case_file_in
-from xladiff.corpus.self_checking import file_of
-from xladiff.errors import BadInput, one_line
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings, default_timeout, parse_seconds
-from xladiff.frontends.discovery import Found, discover, may_hold_cases
-from xladiff.judge.sweep import Sweep
+from xladiff.base.errors import BadInput, one_line
+from xladiff.cases.case_file import case_file_in
+from xladiff.cases.discovery import Found, discover, may_hold_cases
+from xladiff.cases.self_checking import file_of
+from xladiff.checking.sweeps.sweep import Sweep
 from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.report import text
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings, default_timeout, parse_seconds
 
 _PROPERTY = "xladiff-backend"
 

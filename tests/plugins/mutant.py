@@ -3,10 +3,10 @@
 import numpy as np
 
 import xladiff
+from xladiff.mlir.forms import as_graph
+from xladiff.mlir.loading import load
 from xladiff.model.program import Source
-from xladiff.program.forms import as_graph
-from xladiff.program.loading import load
-from xladiff.reference import evaluate
+from xladiff.oracle import evaluate
 
 
 def spoiled(array):

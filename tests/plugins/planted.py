@@ -10,16 +10,16 @@ from dataclasses import replace
 import numpy as np
 
 from xladiff.backends.registry import open_backend
-from xladiff.graph import attributes
-from xladiff.graph.editing import inlined, rewritten_graph
-from xladiff.graph.ir import Op, Value, constant
-from xladiff.graph.literals import format_dense
-from xladiff.graph.printing import to_text
+from xladiff.base.values.types import TensorType, element_named
+from xladiff.ir import attributes
+from xladiff.ir.editing import inlined, rewritten_graph
+from xladiff.ir.graph import Op, Value, constant
+from xladiff.ir.literals import format_dense
+from xladiff.ir.printing import to_text
+from xladiff.mlir.forms import as_graph
+from xladiff.mlir.loading import load
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
-from xladiff.program.forms import as_graph
-from xladiff.program.loading import load
-from xladiff.values.types import TensorType, element_named
 
 MARK = "test.planted"
 TRIP = 3

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from xladiff.api.arguments import Folder, Words, path_of, positive, settings_of, tolerance_of
 from xladiff.api.results import Report, Verdict, page_of
-from xladiff.errors import BadInput
-from xladiff.frontends.capture import read_capture
+from xladiff.base.errors import BadInput
+from xladiff.cases.capture import read_capture
+from xladiff.checking.reruns.capturing import capturing, choice_of
+from xladiff.checking.reruns.dropped_prints import allow_rounding_where_needed
+from xladiff.checking.reruns.rerun import compare_runs
 from xladiff.hook.plan import Plan
-from xladiff.judge.capturing import capturing, choice_of
-from xladiff.judge.dropped_prints import allow_rounding_where_needed
-from xladiff.judge.rerun import compare_runs
 from xladiff.report import captures
 
 _running: list[Plan] = []

@@ -8,15 +8,15 @@ from typing import Any
 
 from xladiff.api.arguments import Sizes, Words, generation_of, loosened, positive, settings_of
 from xladiff.api.results import Diff, Verdict
-from xladiff.errors import BadInput
-from xladiff.execution.session import Session
-from xladiff.frontends.python import Subject, case_of
-from xladiff.frontends.pytrees import leaves_of, values_of
-from xladiff.judge import check as checking
-from xladiff.judge.commands import command_for
+from xladiff.base.errors import BadInput
+from xladiff.cases.functions.programs import Subject, case_of
+from xladiff.cases.functions.pytrees import leaves_of, values_of
+from xladiff.checking import golden
+from xladiff.checking.commands import command_for
 from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status
+from xladiff.runtime.session import Session
 
 
 def check(
@@ -46,7 +46,7 @@ def check(
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
     case = loosened(case, ulp, atol, rtol, allow)
     with Session(settings_of(timeout, memory_limit, 1)) as session:
-        verdict = checking.check(session, case, spec, positive(repeat, "repeat"))
+        verdict = golden.check(session, case, spec, positive(repeat, "repeat"))
     if verdict.status.backend_failed and not verdict.blameless:
         verdict = replace(verdict, command=command_for("explain", case, [spec]))
     return Verdict.of(verdict, notes)
@@ -79,8 +79,8 @@ def diff(
     `against` is a second program, or a module and the name of its function: each backend, by default cpu,
     then runs both on the same inputs, and the two programs are compared.
     """
-    from xladiff.judge.against import diff_against  # the gate does without the reference
-    from xladiff.judge.diff import diff as compare_backends
+    from xladiff.checking.against import diff_against  # the gate does without the reference
+    from xladiff.checking.diff import diff as compare_backends
 
     specs = parse_backends(backends)
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), specs)

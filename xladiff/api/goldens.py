@@ -13,9 +13,9 @@ from xladiff.api.arguments import Words, loosened, tolerance_of
 from xladiff.api.checking import check
 from xladiff.api.recording import record
 from xladiff.api.results import Verdict
-from xladiff.corpus.case_file import case_file_in, read_case
-from xladiff.corpus.goldens import read_goldens
-from xladiff.frontends.python import Subject, case_of
+from xladiff.cases.case_file import case_file_in, read_case
+from xladiff.cases.functions.programs import Subject, case_of
+from xladiff.cases.goldens import read_goldens
 from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status

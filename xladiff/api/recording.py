@@ -8,19 +8,19 @@ from typing import Any
 
 from xladiff.api.arguments import Folder, Sizes, Words, generation_of, path_of, settings_of, tolerance_of
 from xladiff.api.results import Report, Verdict
-from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.case_file import CASE_FILE, case_file_in, read_case
-from xladiff.corpus.recording import Recording, update_case, write_new_case
-from xladiff.errors import BadInput
-from xladiff.execution.session import Session
-from xladiff.files import refuse_overwrite, refuse_unwritable
-from xladiff.frontends.python import Subject, case_of
-from xladiff.judge.preparing import Generation, prepare
-from xladiff.judge.record import seek_agreement
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.base.errors import BadInput
+from xladiff.base.files import refuse_overwrite, refuse_unwritable
+from xladiff.cases.case_file import CASE_FILE, case_file_in, read_case
+from xladiff.cases.functions.programs import Subject, case_of
+from xladiff.cases.recording import Recording, update_case, write_new_case
+from xladiff.checking.preparing import Generation, prepare
+from xladiff.checking.record import seek_agreement
 from xladiff.model.backend import CPU, BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.report import text
+from xladiff.runtime.session import Session
 
 
 @dataclass(frozen=True)

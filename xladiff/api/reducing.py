@@ -9,16 +9,16 @@ from typing import Any
 
 from xladiff.api.arguments import Folder, Sizes, Words, generation_of, loosened, path_of, settings_of
 from xladiff.api.results import Report
-from xladiff.corpus.case_file import case_file_in
-from xladiff.errors import BadInput, counted
-from xladiff.execution.session import Session
-from xladiff.execution.settings import parse_seconds
-from xladiff.files import refuse_overwrite
-from xladiff.frontends.python import Subject, case_of
-from xladiff.judge.preparing import Generation
+from xladiff.base.errors import BadInput, counted
+from xladiff.base.files import refuse_overwrite
+from xladiff.cases.case_file import case_file_in
+from xladiff.cases.functions.programs import Subject, case_of
+from xladiff.checking.preparing import Generation
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.report.bug_report import file_case, title
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import parse_seconds
 from xladiff.triage import reduce as reducing
 from xladiff.triage.failing_run import first_run
 

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from xladiff.api.arguments import Sizes, Words, generation_of, loosened, settings_of
 from xladiff.api.results import Verdict, fields_of
-from xladiff.execution.session import Session
-from xladiff.execution.settings import parse_seconds
-from xladiff.frontends.python import Subject, case_of
+from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.model.backend import BackendSpec
 from xladiff.report import audit_page, audits, explanations, pages
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import parse_seconds
 from xladiff.triage import explain as explaining
 from xladiff.triage.audit.case import audit as audit_case
 from xladiff.triage.module_excerpts import excerpt

@@ -13,20 +13,20 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import IO
 
+from xladiff.backends.crash_messages import ending, last_words, printed_since
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name
-from xladiff.backends.last_words import ending, last_words, printed_since
 from xladiff.backends.protocol import Backend, Executable, Function
 from xladiff.backends.signature import signature_of
-from xladiff.errors import BadInput, CompileError, Crash, Unavailable, Unsupported, XladiffError
-from xladiff.files import SCHEMA, reading
+from xladiff.base.errors import BadInput, CompileError, Crash, Unavailable, Unsupported, XladiffError
+from xladiff.base.files import SCHEMA, reading
+from xladiff.base.values.given import strip_sign_extension
+from xladiff.base.values.npy import read_npy, write_npy
+from xladiff.base.values.types import MAX_VALUE_BYTES, Array, TensorType
+from xladiff.mlir.forms import as_text
+from xladiff.mlir.jaxlib import stablehlo
 from xladiff.model.backend import COMMAND, BackendSpec, Identity
 from xladiff.model.backend_options import OPTION_PREFIX, command_environment
 from xladiff.model.program import Program
-from xladiff.program.forms import as_text
-from xladiff.program.jaxlib import stablehlo
-from xladiff.values.given import strip_sign_extension
-from xladiff.values.npy import read_npy, write_npy
-from xladiff.values.types import MAX_VALUE_BYTES, Array, TensorType
 
 # "Skipped" of Automake and Meson, and EX_DATAERR of sysexits.h. Few programs give either by chance.
 _STATED_STATUSES = {77: (Unsupported, "does not support it"), 65: (CompileError, "could not compile it")}

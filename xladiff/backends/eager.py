@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from xladiff.backends.protocol import Backend, Executable
-from xladiff.graph import attributes
-from xladiff.graph.editing import alone
-from xladiff.graph.ir import Block, Op, Value
-from xladiff.graph.printing import to_text
+from xladiff.base.values.types import Array
+from xladiff.ir import attributes
+from xladiff.ir.editing import alone
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ir.printing import to_text
+from xladiff.mlir.forms import as_graph
+from xladiff.mlir.loading import load
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program, Source
-from xladiff.program.forms import as_graph
-from xladiff.program.loading import load
-from xladiff.values.types import Array
 
 
 class EagerExecutable(Executable):

@@ -8,15 +8,15 @@ import numpy as np
 
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.protocol import Backend, Executable, Function, refuse_options
-from xladiff.errors import Crash, Unsupported, clip
-from xladiff.graph.literals import parse_dense
-from xladiff.graph.ops import COLLECTIVES
+from xladiff.base.errors import Crash, Unsupported, clip
+from xladiff.base.values.types import Array, TensorType, bytes_of, from_bytes
+from xladiff.ir.literals import parse_dense
+from xladiff.mlir import bindings, entry
+from xladiff.mlir.forms import as_plain_module
+from xladiff.mlir.jaxlib import ir, stablehlo
 from xladiff.model.backend import INTERPRETER, BackendSpec, Identity
 from xladiff.model.program import Program
-from xladiff.program import entry, mlir
-from xladiff.program.forms import as_plain_module
-from xladiff.program.jaxlib import ir, stablehlo
-from xladiff.values.types import Array, TensorType, bytes_of, from_bytes
+from xladiff.ops.traits import COLLECTIVES
 
 _LACKING = """batch_norm_grad batch_norm_inference batch_norm_training cholesky einsum fft real_dynamic_slice
 rng rng_bit_generator set_dimension_size torch_index_select triangular_solve uniform_dequantize
@@ -45,12 +45,12 @@ class InterpreterBackend(Backend):
         with as_plain_module(program) as module:
             if any(type.element.kind == "complex" for type in program.inputs + program.outputs):
                 _take_and_return_parts(module, program.inputs)
-            code = mlir.bytecode(module)
+            code = bindings.bytecode(module)
         return Function(lambda inputs: _evaluate(code, inputs, program.outputs))
 
 
 def _part_types(type: TensorType) -> list[Any]:
-    return [mlir.mlir_type(TensorType(type.shape, type.element.part))] * (
+    return [bindings.mlir_type(TensorType(type.shape, type.element.part))] * (
         2 if type.element.kind == "complex" else 1
     )
 
@@ -61,12 +61,12 @@ def _take_and_return_parts(module: Any, inputs: Sequence[TensorType]) -> None:
     def join(type: TensorType, parts: Iterator[Any]) -> Any:
         if type.element.kind != "complex":
             return next(parts)
-        return mlir.build("stablehlo.complex", [mlir.mlir_type(type)], [next(parts), next(parts)])[0]
+        return bindings.build("stablehlo.complex", [bindings.mlir_type(type)], [next(parts), next(parts)])[0]
 
     def split(value: Any) -> list[Any]:
-        part, *other = _part_types(mlir.tensor_type(value.type))
+        part, *other = _part_types(bindings.tensor_type(value.type))
         return (
-            [mlir.build(f"stablehlo.{op}", [part], [value])[0] for op in ("real", "imag")]
+            [bindings.build(f"stablehlo.{op}", [part], [value])[0] for op in ("real", "imag")]
             if other
             else [value]
         )
@@ -84,11 +84,11 @@ def _evaluate(code: bytes, inputs: Sequence[Array], types: Sequence[TensorType])
         for array in inputs
         for part in ((array.real, array.imag) if array.dtype.kind == "c" else [array])
     ]
-    with mlir.context_for(
+    with bindings.context_for(
         len(code) + sum(array.nbytes for array in inputs) + sum(type.nbytes for type in types)
     ):
         try:
-            results = stablehlo.eval_module(ir.Module.parse(code), list(map(mlir.dense_attribute, parts)))
+            results = stablehlo.eval_module(ir.Module.parse(code), list(map(bindings.dense_attribute, parts)))
         except (ValueError, ir.MLIRError) as error:
             raise Crash(f"the interpreter could not run it: {clip(str(error), 400)}") from None
         if types and not results:

@@ -10,14 +10,14 @@ import numpy as np
 
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.protocol import Backend, Executable
-from xladiff.errors import BadInput, CompileError, Crash, Unsupported, clip, require
-from xladiff.graph.ops import COLLECTIVES
+from xladiff.base.errors import BadInput, CompileError, Crash, Unsupported, clip, require
+from xladiff.base.values.types import Array, Element, TensorType, bytes_of, element_named, from_bytes
+from xladiff.mlir import bindings, entry
+from xladiff.mlir.forms import as_plain_module
+from xladiff.mlir.jaxlib import stablehlo
 from xladiff.model.backend import IREE, IREE_FLAGS, IREE_TYPES, BackendSpec, Identity
 from xladiff.model.program import Program
-from xladiff.program import entry, mlir
-from xladiff.program.forms import as_plain_module
-from xladiff.program.jaxlib import stablehlo
-from xladiff.values.types import Array, Element, TensorType, bytes_of, element_named, from_bytes
+from xladiff.ops.traits import COLLECTIVES
 
 _PACKAGES = "iree-base-compiler iree-base-runtime"
 _COLLECTIVES = frozenset(f"stablehlo.{kind}" for kind in COLLECTIVES)
@@ -96,7 +96,7 @@ def _cross(value: Any, element: Element, target: TensorType) -> Any:
     if element.kind == "float" and element.bits < 8:
         raise Unsupported(f"IREE does not take or return {element.name}")
     op = "stablehlo.convert" if element.is_integer else "stablehlo.bitcast_convert"
-    return mlir.build(op, [mlir.mlir_type(target)], [value])[0]
+    return bindings.build(op, [bindings.mlir_type(target)], [value])[0]
 
 
 def _prepared(program: Program) -> bytes:
@@ -110,7 +110,7 @@ def _prepared(program: Program) -> bytes:
 
     with as_plain_module(program) as module:
         if any(_carrier(type) != type for type in program.inputs + program.outputs):
-            entry.wrap_main(module, [mlir.mlir_type(_carrier(type)) for type in program.inputs], body)
+            entry.wrap_main(module, [bindings.mlir_type(_carrier(type)) for type in program.inputs], body)
         # Text, because IREE's MLIR is of another age than jaxlib's.
         return bytes(module.operation.get_asm(binary=True))
 

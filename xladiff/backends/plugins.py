@@ -11,13 +11,13 @@ import numpy as np
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.protocol import Backend, Executable, Function
 from xladiff.backends.signature import signature_of
-from xladiff.errors import CompileError, Crash, Unavailable, XladiffError, clip
+from xladiff.base.errors import CompileError, Crash, Unavailable, XladiffError, clip
+from xladiff.base.values.given import as_given
+from xladiff.base.values.types import Array
+from xladiff.mlir.forms import as_text
+from xladiff.mlir.jaxlib import stablehlo
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.program import Program
-from xladiff.program.forms import as_text
-from xladiff.program.jaxlib import stablehlo
-from xladiff.values.given import as_given
-from xladiff.values.types import Array
 
 
 def installed_plugins() -> dict[str, EntryPoint]:

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from xladiff.errors import BadInput
+from xladiff.base.errors import BadInput
+from xladiff.base.values.types import Array
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.model.run import Disagreement
-from xladiff.values.types import Array
 
 
 @dataclass(frozen=True)

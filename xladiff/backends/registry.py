@@ -2,9 +2,9 @@
 
 from xladiff.backends.protocol import Backend
 from xladiff.backends.xla import XlaBackend
-from xladiff.errors import Unavailable, did_you_mean
+from xladiff.base.errors import Unavailable, did_you_mean
+from xladiff.mlir.jaxlib import pjrt_platforms
 from xladiff.model.backend import COMMAND, INTERPRETER, IREE, PJRT, REFERENCE, XLA_PLATFORMS, BackendSpec
-from xladiff.program.jaxlib import pjrt_platforms
 
 
 def open_backend(spec: BackendSpec, slot: int) -> Backend:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from xladiff.backends.pjrt import HloSharding, OpSharding
-from xladiff.compare.outputs import identical
-from xladiff.errors import Crash, Unsupported
-from xladiff.values.types import Array, TensorType
+from xladiff.base.compare.outputs import identical
+from xladiff.base.errors import Crash, Unsupported
+from xladiff.base.values.types import Array, TensorType
 
 Corner = tuple[int, ...]
 

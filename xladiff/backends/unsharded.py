@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 
 from xladiff.backends.protocol import Cost, Executable
-from xladiff.graph.printing import to_text
-from xladiff.graph.unsharding import Unsharding, checked_unsharding
+from xladiff.base.values.types import Array
+from xladiff.ir.printing import to_text
+from xladiff.mlir import bindings
+from xladiff.mlir.forms import as_graph
+from xladiff.mlir.loading import to_program
 from xladiff.model.program import Program
-from xladiff.program import mlir
-from xladiff.program.forms import as_graph
-from xladiff.program.loading import to_program
-from xladiff.values.types import Array
+from xladiff.sharding.unsharding import Unsharding, checked_unsharding
 
 
 def unsharded_program(program: Program) -> tuple[Program, Unsharding]:
     unsharding = checked_unsharding(as_graph(program))
-    with mlir.parsed(to_text(unsharding.graph).encode()) as module:
+    with bindings.parsed(to_text(unsharding.graph).encode()) as module:
         return to_program(module, program.label).with_compile_options(program.compile_options), unsharding
 
 

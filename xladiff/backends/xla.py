@@ -12,10 +12,10 @@ from xladiff.backends.xla_devices import open_devices
 from xladiff.backends.xla_errors import translated
 from xladiff.backends.xla_executable import XlaExecutable
 from xladiff.backends.xla_options import compile_options
-from xladiff.errors import CompileError, Unsupported
+from xladiff.base.errors import CompileError, Unsupported
+from xladiff.mlir.forms import at_highest_precision
 from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
 from xladiff.model.program import Program
-from xladiff.program.forms import at_highest_precision
 
 _PLATFORM_CALLS = {
     "cpu": r"lapack_|blas_",

@@ -11,10 +11,10 @@ import jaxlib.version
 
 from xladiff.backends import pjrt
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
-from xladiff.errors import Unavailable, Unsupported, clip, counted
+from xladiff.base.errors import Unavailable, Unsupported, clip, counted
+from xladiff.mlir.jaxlib import has_pjrt_plugins, stablehlo
 from xladiff.model.backend import XLA, BackendSpec, Identity
 from xladiff.model.backend_options import create_value
-from xladiff.program.jaxlib import has_pjrt_plugins, stablehlo
 
 MAX_VIRTUAL_DEVICES = 1024
 

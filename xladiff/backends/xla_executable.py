@@ -8,10 +8,10 @@ from xladiff.backends.protocol import Cost, Executable, UnequalCopies
 from xladiff.backends.shards import Placement
 from xladiff.backends.xla_errors import translated
 from xladiff.backends.xla_options import compile_options
-from xladiff.errors import Crash
+from xladiff.base.errors import Crash
+from xladiff.base.values.types import Array, TensorType
 from xladiff.model.program import Program
 from xladiff.model.run import Disagreement
-from xladiff.values.types import Array, TensorType
 
 
 class XlaExecutable(Executable):

@@ -6,10 +6,10 @@ import os
 import click
 
 from xladiff import __version__
+from xladiff.base.errors import BadInput, InternalError, XladiffError
 from xladiff.cli import console
-from xladiff.errors import BadInput, InternalError, XladiffError
-from xladiff.execution.pool import POOL
 from xladiff.model.verdict import Status
+from xladiff.runtime.pool import POOL
 
 _COMMANDS = (
     *("check", "run", "inspect", "rewrite", "devices", "diff", "sweep", "record", "capture"),

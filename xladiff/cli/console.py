@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 import click
 
-from xladiff.errors import Crash, one_line
+from xladiff.base.errors import Crash, one_line
 from xladiff.report.documents import to_json
 from xladiff.report.text import printable
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from xladiff.base.errors import InternalError, XladiffError
 from xladiff.cli import console
-from xladiff.errors import InternalError, XladiffError
 from xladiff.model.verdict import Status, worst
 
 

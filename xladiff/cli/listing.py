@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from xladiff.base.errors import one_line
 from xladiff.cli import console
-from xladiff.errors import one_line
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.verdict import BAD_INPUT, PASS
 

@@ -10,16 +10,16 @@ from typing import Any
 
 import click
 
-from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.case_file import read_case
-from xladiff.errors import BadInput
-from xladiff.execution.cache import DEFAULT_CACHE_BYTES, ExecutableCache, default_cache_folder
-from xladiff.execution.memory import parse_size
-from xladiff.execution.settings import Settings, default_timeout, parse_seconds
-from xladiff.files import refuse_unwritable
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.base.errors import BadInput
+from xladiff.base.files import refuse_unwritable
+from xladiff.cases.case_file import read_case
 from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.program import Source
+from xladiff.runtime.cache import DEFAULT_CACHE_BYTES, ExecutableCache, default_cache_folder
+from xladiff.runtime.memory import parse_size
+from xladiff.runtime.settings import Settings, default_timeout, parse_seconds
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -124,7 +124,7 @@ def backends(default: str | None) -> Decorator:
 
 def shapes(many: bool = False) -> Decorator:
     def parse(text: str) -> Any:
-        from xladiff.corpus.shapes import parse_shapes
+        from xladiff.cases.shapes import parse_shapes
 
         listed = parse_shapes(text)
         if not many and len(listed) > 1:

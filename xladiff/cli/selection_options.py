@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.base.errors import BadInput, counted
+from xladiff.cases.selection import Role, Selection, elements_named, parse_shard
 from xladiff.cli import options
-from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.selection import Role, Selection, elements_named, parse_shard
-from xladiff.errors import BadInput, counted
-from xladiff.execution.session import Session
 from xladiff.model.case import BrokenCase, Case
+from xladiff.runtime.session import Session
 
 
 @dataclass(frozen=True)

@@ -11,22 +11,22 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import TypeVar
 
-from xladiff.errors import BadInput, InternalError, Unavailable
-from xladiff.execution.pool import Cancelled
-from xladiff.execution.session import Session
+from xladiff.base.errors import BadInput, InternalError, Unavailable
 from xladiff.fuzz.backlog import Backlog
 from xladiff.fuzz.compile_options import Variants
+from xladiff.fuzz.confirm_finding import confirmed, reduced
 from xladiff.fuzz.findings import Fault, Finding
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.known import KnownFaults
-from xladiff.fuzz.pursuit import confirmed, reduced
 from xladiff.fuzz.recognition import Suspect, beyond_known, plainest
 from xladiff.fuzz.schedule import Batch, Schedule
 from xladiff.fuzz.screening import Outcome, Screened, screen
 from xladiff.fuzz.sources import Programs
-from xladiff.graph.editing import count_ops
+from xladiff.ir.editing import count_ops
 from xladiff.model.backend import BackendSpec
+from xladiff.runtime.pool import Cancelled
+from xladiff.runtime.session import Session
 from xladiff.triage.reduce import Reduction
 from xladiff.triage.runner import OutOfTime, Runner
 from xladiff.triage.symptoms import signature_of

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.errors import XladiffError
-from xladiff.execution.session import Session
+from xladiff.base.errors import XladiffError
 from xladiff.fuzz.generator import Mode
 from xladiff.fuzz.generator.rng import Rng
-from xladiff.graph.ir import Block, Graph, constant
-from xladiff.graph.testcase import Testcase
+from xladiff.ir.graph import Block, Graph, constant
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
+from xladiff.model.testcase import Testcase
+from xladiff.runtime.session import Session
 
 _UNOPTIMIZED = ("xla_backend_optimization_level", "0")
 _DISABLED = [("xla_disable_hlo_passes", name) for name in ("algsimp", "cse", "constant_folding")]

@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from xladiff.errors import Unsupported
-from xladiff.graph.attributes import fields, integers
-from xladiff.graph.ir import Graph, Op
-from xladiff.graph.oddities import INDEX_NUMBERS, oddities_of, placements_of
-from xladiff.graph.ops import COMBINING, CONTRACTIONS
-from xladiff.graph.shardings import CONSTRAINT, Sharding
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
-from xladiff.reference import evaluate
-from xladiff.values.types import Array, Element
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, Element
+from xladiff.ir.attributes import fields, integers
+from xladiff.ir.graph import Graph, Op
+from xladiff.ir.shardings import CONSTRAINT, Sharding
+from xladiff.model.oddities import INDEX_NUMBERS, oddities_of, placements_of
+from xladiff.model.testcase import Testcase
+from xladiff.ops.traits import COMBINING, CONTRACTIONS
+from xladiff.oracle import evaluate
+from xladiff.sharding.unsharding import unsharded
 
 _LARGE = 1024
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xladiff.errors import BadInput
-from xladiff.frontends.discovery import discover
+from xladiff.base.errors import BadInput
+from xladiff.cases.discovery import discover
 from xladiff.fuzz.generator import Mode
-from xladiff.graph.ops import COLLECTIVES, REARRANGING
-from xladiff.graph.shardings import CONSTRAINT
-from xladiff.graph.testcase import Testcase
+from xladiff.ir.shardings import CONSTRAINT
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
+from xladiff.model.testcase import Testcase
+from xladiff.ops.traits import COLLECTIVES, REARRANGING
 
 # They are often left over around a fault, as the means to give its operands their form.
 _SCAFFOLDING = REARRANGING - {"reverse", "slice"} | {"convert", "iota", "optimization_barrier"}

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from xladiff.fuzz.conditions import conditions_of
 from xladiff.fuzz.findings import Fault
 from xladiff.fuzz.generator import Mode
-from xladiff.graph.testcase import Testcase
 from xladiff.model.backend import BackendSpec
+from xladiff.model.testcase import Testcase
 
 # A fault is in the way once it was hit so often, by such a share of the programs that have what it needs.
 _LEAST_HITS = 3

@@ -7,11 +7,11 @@ from xladiff.fuzz.findings import Fault
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.fuzz.known import KnownFaults
 from xladiff.fuzz.screening import Outcome, Screened, screen
-from xladiff.graph.ir import Block, Op, Value
-from xladiff.graph.unsharding import unsharded
+from xladiff.ir.graph import Block, Op, Value
 from xladiff.model.backend import BackendSpec
 from xladiff.model.compile_options import is_storable
-from xladiff.reference import evaluate
+from xladiff.oracle import evaluate
+from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import signature_of
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from xladiff.errors import BadInput
-from xladiff.files import SCHEMA, read_json, write_file
+from xladiff.base.errors import BadInput
+from xladiff.base.files import SCHEMA, read_json, write_file
 from xladiff.fuzz.generator import Mode
 
 DEFAULT_PACK = 12

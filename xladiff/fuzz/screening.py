@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import islice
 
-from xladiff.compare.outputs import identical
-from xladiff.compare.tolerance import Rounding
-from xladiff.errors import BadInput, CompileError, Crash, Timeout, Unsupported
+from xladiff.base.compare.outputs import identical
+from xladiff.base.compare.tolerance import Rounding
+from xladiff.base.errors import BadInput, CompileError, Crash, Timeout, Unsupported
+from xladiff.base.values.types import Array, TensorType
+from xladiff.checking.rounding import assess, float_model
 from xladiff.fuzz.generator import Mode, Sample
-from xladiff.graph.editing import inlined
-from xladiff.judge.rounding import assess, float_model
+from xladiff.ir.editing import inlined
 from xladiff.model.program import Program
 from xladiff.triage.runner import Runner
-from xladiff.values.types import Array, TensorType
 
 
 class Outcome(StrEnum):

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from xladiff.errors import BadInput, XladiffError
-from xladiff.execution.session import Session
-from xladiff.frontends.discovery import discover
+from xladiff.base.errors import BadInput, XladiffError
+from xladiff.cases.discovery import discover
+from xladiff.checking.preparing import prepare
 from xladiff.fuzz.generator import Mode, Sample, Steering, generate, mutate
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
-from xladiff.judge.preparing import prepare
 from xladiff.model.case import Case
+from xladiff.model.testcase import Testcase
+from xladiff.runtime.session import Session
+from xladiff.sharding.unsharding import unsharded
 
 _PARENTS_TRIED = 200
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from xladiff.errors import BadInput, clip
+from xladiff.base.errors import BadInput, clip
 
 XLA_PLATFORMS = ("cpu", "cuda", "tpu")
 INTERPRETER = "interpreter"

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from xladiff.compare.tolerance import EXACT, Tolerance
-from xladiff.errors import BadInput, clip
+from xladiff.base.compare.tolerance import EXACT, Tolerance
+from xladiff.base.errors import BadInput, clip
+from xladiff.base.values.types import Array
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
-from xladiff.values.types import Array
 
 _COMPARISONS = {
     "<": operator.lt,

@@ -4,9 +4,9 @@ import codecs
 import re
 from pathlib import Path
 
-from xladiff.files import decode_text, read_bytes
+from xladiff.base.files import decode_text, read_bytes
+from xladiff.base.values.snapshots import is_hlo_proto
 from xladiff.model.program import MAX_MODULE_BYTES, Source
-from xladiff.values.snapshots import is_hlo_proto
 
 TEXT, HLO, BYTECODE, ARTIFACT, EXPORT = "text", "HLO text", "MLIR bytecode", "portable artifact", "jax.export"
 HLO_PROTO = "HLO protobuf"  # a snapshot too

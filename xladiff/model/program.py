@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from xladiff.compare.tolerance import Tolerance
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.base.values.types import Array, TensorType
 from xladiff.model.compile_options import CompileOptions
-from xladiff.values.types import Array, TensorType
 
 MAX_MODULE_BYTES = 4 << 30
 

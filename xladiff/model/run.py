@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from xladiff.values.types import Array
+from xladiff.base.values.types import Array
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from xladiff import errors
-from xladiff.compare.outputs import OutputComparison
-from xladiff.compare.picture import Picture
-from xladiff.compare.tolerance import Rounding
+from xladiff.base import errors
+from xladiff.base.compare.outputs import OutputComparison
+from xladiff.base.compare.picture import Picture
+from xladiff.base.compare.tolerance import Rounding
 from xladiff.model.rounding import RoundingDetail
 
 PASS, DIFFERS, BAD_INPUT, NO_VERDICT = 0, 1, 2, 3

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
-from xladiff.reference import Rounding
+from xladiff.oracle import Rounding
 from xladiff.report import audits, pages, text
 from xladiff.triage.audit.case import Audit
 from xladiff.triage.audit.findings import Finding, ratio_in_words

@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from xladiff import __version__
-from xladiff.corpus.case_file import CASE_FILE, FORMAT
-from xladiff.corpus.writing import format_table, write_values
-from xladiff.errors import clip
-from xladiff.files import write_file, writing_folder
-from xladiff.graph.annotations import computing_ops
+from xladiff.base.errors import clip
+from xladiff.base.files import write_file, writing_folder
+from xladiff.base.values.specs import inline_spec
+from xladiff.base.values.types import Array
+from xladiff.cases.case_file import CASE_FILE, FORMAT
+from xladiff.cases.writing import format_table, write_values
 from xladiff.model.backend import INTERPRETER, XLA
 from xladiff.model.compile_options import is_storable
+from xladiff.ops.annotations import computing_ops
 from xladiff.report import explanations, text
 from xladiff.report.repro import repro_script
 from xladiff.triage.audit.findings import preview
 from xladiff.triage.causes import Cause
 from xladiff.triage.reduce import Reduction
-from xladiff.values.specs import inline_spec
-from xladiff.values.types import Array
 
 _MOST_LISTED = 128
 _MOST_MODULE_CHARACTERS = 30_000

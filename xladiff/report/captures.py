@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from xladiff.errors import counted, one_line
-from xladiff.frontends.capture import Captured
+from xladiff.base.errors import counted, one_line
+from xladiff.cases.capture import Captured
 from xladiff.hook.calls import Call
 from xladiff.model.rerun import CallResult, Rerun
 from xladiff.model.verdict import Status

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from xladiff.compare.outputs import OutputComparison
-from xladiff.files import SCHEMA
+from xladiff.base.compare.outputs import OutputComparison
+from xladiff.base.files import SCHEMA
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Verdict
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from xladiff.judge.baseline import Regression
-from xladiff.judge.sweep import idle_backends
+from xladiff.checking.sweeps.baseline import Regression
+from xladiff.checking.sweeps.sweep import idle_backends
 from xladiff.model.verdict import DIFFERS, Verdict
 from xladiff.report import text
 

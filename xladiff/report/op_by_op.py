@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from xladiff.graph import attributes
-from xladiff.graph.editing import alone
-from xladiff.graph.ir import Block, Graph, Op, Value
-from xladiff.graph.printing import to_text
+from xladiff.ir import attributes
+from xladiff.ir.editing import alone
+from xladiff.ir.graph import Block, Graph, Op, Value
+from xladiff.ir.printing import to_text
 
 
 class OpByOp:

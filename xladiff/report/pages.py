@@ -7,9 +7,9 @@ from itertools import groupby
 from pathlib import Path
 
 from xladiff import __version__
-from xladiff.compare.picture import Picture
-from xladiff.errors import require
-from xladiff.files import write_file
+from xladiff.base.compare.picture import Picture
+from xladiff.base.errors import require
+from xladiff.base.files import write_file
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
 from xladiff.report import explanations, text, timings

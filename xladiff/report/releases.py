@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from xladiff.errors import counted, one_line
-from xladiff.judge.releases.environments import Release, spelled
-from xladiff.judge.releases.history import History
+from xladiff.base.errors import counted, one_line
+from xladiff.checking.releases.environments import Release, spelled
+from xladiff.checking.releases.history import History
 from xladiff.report import documents, text
 
 

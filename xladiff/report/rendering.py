@@ -1,7 +1,7 @@
 """Filling the template of a page."""
 
 from xladiff import __version__
-from xladiff.errors import require
+from xladiff.base.errors import require
 from xladiff.report.text import printable
 
 

@@ -9,14 +9,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from xladiff.errors import require
-from xladiff.graph.attributes import HIGHEST
-from xladiff.graph.editing import rewritten_graph
-from xladiff.graph.ir import Graph, Op, Value
-from xladiff.graph.ops import CONTRACTIONS
-from xladiff.graph.printing import to_text
-from xladiff.graph.resharding import uses_gspmd
-from xladiff.graph.unsharding import unsharded
+from xladiff.base.errors import require
+from xladiff.base.values.types import Array, TensorType, bytes_of
+from xladiff.ir.attributes import HIGHEST
+from xladiff.ir.editing import rewritten_graph
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ir.printing import to_text
 from xladiff.model.backend import (
     COMMAND,
     HIGHEST_PRECISION,
@@ -29,11 +27,13 @@ from xladiff.model.backend import (
     XLA,
 )
 from xladiff.model.backend_options import command_environment, create_value, xla_options
+from xladiff.ops.traits import CONTRACTIONS
 from xladiff.report.op_by_op import OpByOp
+from xladiff.sharding.resharding import uses_gspmd
+from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.audit.findings import preview
 from xladiff.triage.causes import Cause
 from xladiff.triage.reduce import Reduction
-from xladiff.values.types import Array, TensorType, bytes_of
 
 _MOST_INLINE = 1 << 18
 _SECONDS = 60

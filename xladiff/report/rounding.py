@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from xladiff.compare.tolerance import Rounding
+from xladiff.base.compare.tolerance import Rounding
 from xladiff.model.rounding import RoundingDetail
 from xladiff.model.verdict import Verdict
 

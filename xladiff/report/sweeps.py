@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from xladiff.corpus.xfail_names import is_backend
-from xladiff.errors import counted, one_line
-from xladiff.frontends.discovery import Search
-from xladiff.judge.baseline import Changes
-from xladiff.judge.sweep import exit_status, idle_backends
+from xladiff.base.errors import counted, one_line
+from xladiff.cases.discovery import Search
+from xladiff.cases.xfail_names import is_backend
+from xladiff.checking.sweeps.baseline import Changes
+from xladiff.checking.sweeps.sweep import exit_status, idle_backends
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import NO_VERDICT, Verdict, worst

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from xladiff.compare.outputs import OutputComparison
-from xladiff.errors import counted, one_line
+from xladiff.base.compare.outputs import OutputComparison
+from xladiff.base.errors import counted, one_line
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
 from xladiff.report.rounding import describe_rounding
 
 if TYPE_CHECKING:
-    from xladiff.judge.baseline import Regression
+    from xladiff.checking.sweeps.baseline import Regression
 
 _MOST_OUTPUTS = 8
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from xladiff.corpus.shapes import Shapes
-from xladiff.execution.session import Session
-from xladiff.judge.backend_outputs import ask_stand_in
-from xladiff.judge.check import failed, guarded, judge, unstable, with_expectation
-from xladiff.judge.commands import command_for
-from xladiff.judge.preparing import Generation, Prepared, at_shapes, prepare, shapes_for
-from xladiff.judge.sweep import exit_status as sweep_exit_status
+from xladiff.cases.shapes import Shapes
+from xladiff.checking.backend_outputs import ask_stand_in
+from xladiff.checking.commands import command_for
+from xladiff.checking.golden import failed, guarded, judge, unstable, with_expectation
+from xladiff.checking.preparing import Generation, Prepared, at_shapes, prepare, shapes_for
+from xladiff.checking.sweeps.sweep import exit_status as sweep_exit_status
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.program import Program
 from xladiff.model.run import Timing
 from xladiff.model.verdict import Status, Verdict
+from xladiff.runtime.session import Session
 from xladiff.timing.clock import Latency, TimingBudget, time_program
 
 

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from xladiff.compare.outputs import identical
-from xladiff.execution.session import Session
-from xladiff.judge.preparing import Prepared
+from xladiff.base.compare.outputs import identical
+from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import BackendSpec
 from xladiff.model.run import Timing
+from xladiff.runtime.session import Session
 
 Change = Literal["faster", "slower", "noise"]
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xladiff.errors import BadInput
-from xladiff.files import read_json
-from xladiff.judge.baseline import Key, key_of_result
+from xladiff.base.errors import BadInput
+from xladiff.base.files import read_json
+from xladiff.checking.sweeps.baseline import Key, key_of_result
 from xladiff.timing.bench import Measurement
 from xladiff.timing.clock import Change, Latency
 

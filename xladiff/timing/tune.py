@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.errors import BadInput, XladiffError
-from xladiff.execution.session import Session
-from xladiff.judge.check import failed, judge
-from xladiff.judge.preparing import Prepared
+from xladiff.base.errors import BadInput, XladiffError
+from xladiff.checking.golden import failed, judge
+from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import IREE, BackendSpec
 from xladiff.model.verdict import Status, Verdict
+from xladiff.runtime.session import Session
 from xladiff.timing.bench import numerics
 from xladiff.timing.clock import Change, Latency, TimingBudget, time_program
 

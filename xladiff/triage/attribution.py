@@ -8,19 +8,19 @@ from functools import cached_property
 
 import numpy as np
 
-from xladiff.compare.outputs import compare_output, identical, mismatch_mask
-from xladiff.compare.tolerance import EXACT
-from xladiff.errors import Unsupported, XladiffError, counted
-from xladiff.graph.testcase import Testcase
+from xladiff.base.compare.outputs import compare_output, identical, mismatch_mask
+from xladiff.base.compare.tolerance import EXACT
+from xladiff.base.errors import Unsupported, XladiffError, counted
+from xladiff.base.values.types import Array
 from xladiff.model.backend import BackendSpec
-from xladiff.reference import Rounding
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import Rounding
 from xladiff.triage.audit.findings import Finding
 from xladiff.triage.audit.fusion import distance
 from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.diagnose import REMAINDER, symptom_of, whole_proof
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.symptoms import Observation
-from xladiff.values.types import Array
 
 _MOST_OPS_FOR_EAGER = 3000
 _FAR_NEARER = 1 << 16  # times, in ULP

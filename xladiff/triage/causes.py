@@ -47,7 +47,7 @@ class Diagnosis:
 
 
 _NO_ACCURACY = Ruling(True, "the spec describes IEEE 754 ops, but gives no guarantee of numerical accuracy")
-_NOT_IEEE = "the spec asks for IEEE 754's result, though compilers commonly take this liberty"
+_NOT_IEEE = "the spec asks for IEEE 754's result, though compilers commonly take this freedom"
 _RULINGS = {
     Cause.REASSOCIATION: Ruling(True, "the spec leaves a reduction's order open, and guarantees no accuracy"),
     Cause.NAN_HANDLING: Ruling(None, f"a NaN's payload is left open; for a NaN that is lost, {_NOT_IEEE}"),

@@ -2,11 +2,11 @@
 
 import contextlib
 
-from xladiff.errors import Timeout, Unsupported
-from xladiff.graph.annotations import is_per_device
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import checked_unsharding
-from xladiff.reference import evaluate
+from xladiff.base.errors import Timeout, Unsupported
+from xladiff.model.testcase import Testcase
+from xladiff.ops.annotations import is_per_device
+from xladiff.oracle import evaluate
+from xladiff.sharding.unsharding import checked_unsharding
 from xladiff.triage.diagnose import MOST_STEPS
 from xladiff.triage.runner import OutOfTime, Runner
 

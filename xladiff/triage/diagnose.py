@@ -5,29 +5,37 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.compare.outputs import mismatch_mask
-from xladiff.compare.tolerance import EXACT, ROUNDING, Tolerance
-from xladiff.graph.editing import cone
-from xladiff.graph.ir import Graph
-from xladiff.graph.ops import CONTROL, TRAITS
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
-from xladiff.reference import Envelope, Evaluation, FloatModel, Liberty, Rounding, evaluate, meaning
-from xladiff.reference.emulations import emulations_for
-from xladiff.reference.neighbours import Neighbours, computes
-from xladiff.triage.audit.departures import ANY_NAN, ANY_NAN_OR_ZERO, examine
+from xladiff.base.compare.outputs import mismatch_mask
+from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
+from xladiff.base.values.types import Array, element_of
+from xladiff.ir.editing import cone
+from xladiff.ir.graph import Graph
+from xladiff.model.testcase import Testcase
+from xladiff.ops.traits import CONTROL, TRAITS
+from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, evaluate, meaning
+from xladiff.oracle.emulations import emulations_for
+from xladiff.oracle.neighbours import Neighbours, computes
+from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.audit.findings import Finding
 from xladiff.triage.audit.fusion import distance
+from xladiff.triage.audit.op_errors import ANY_NAN, ANY_NAN_OR_ZERO, examine
 from xladiff.triage.audit.segments import producers_in
 from xladiff.triage.causes import LOOSER_IN_XLA, Cause, Diagnosis
-from xladiff.values.types import Array, element_of
 
 MOST_STEPS = 100_000
 # A cause accounts for a difference if it leaves no more than this share of it.
 REMAINDER = 1 / 8
 _MOST_OPS_FOR_BOUNDS = 8  # through more, the bounds of single ops add up to too much
 # A search may drop these, but must not bring them in.
-_PERILS = frozenset({Liberty.OPEN, Liberty.LOOSER_IN_XLA, Liberty.WRAPPING, Liberty.NAN, Liberty.SUBNORMAL})
+_PERILS = frozenset(
+    {
+        SpecFreedom.OPEN,
+        SpecFreedom.LOOSER_IN_XLA,
+        SpecFreedom.WRAPPING,
+        SpecFreedom.NAN,
+        SpecFreedom.SUBNORMAL,
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Symptom:
     output: int = 0
     mask: Array | None = None  # the elements of that output that show it
     signature: str = ""  # of a failure that has no bits
-    perils: frozenset[Liberty] = frozenset()
+    perils: frozenset[SpecFreedom] = frozenset()
     has_nan: bool = False  # where the reference has none
     finding: Finding | None = None  # of the last op, where there are only a few
 
@@ -80,7 +88,7 @@ def symptom_of(
     mask, finding, right = masks[output], findings[output], strict.outputs[output]
     has_nan = element_of(right.dtype).is_inexact and bool((np.isnan(actual[output]) & ~np.isnan(right)).any())
     found = Symptom(
-        rounding, None, output, mask, "", strict.liberties_at(output, mask) & _PERILS, has_nan, finding
+        rounding, None, output, mask, "", strict.freedoms_at(output, mask) & _PERILS, has_nan, finding
     )
     is_fault = finding is not None and finding.rounding is Rounding.BEYOND
     if proof := _harmless(graph, inputs, strict, {output: actual[output]}, {output: mask}, is_fault):
@@ -90,13 +98,13 @@ def symptom_of(
         return replace(found, rounding=Rounding.BEYOND, proof=finding.diagnosis)
     if (
         rounding is Rounding.BEYOND
-        and (mask & strict.contradicted(output, actual[output], Liberty.WRAPPING)).any()
+        and (mask & strict.contradicted(output, actual[output], SpecFreedom.WRAPPING)).any()
     ):
         proof = Diagnosis(
             Cause.MISCOMPILE,
             ("nothing on the way is rounded or open, and exact arithmetic gives another result",),
         )
-        return replace(found, proof=proof, perils=found.perils & {Liberty.WRAPPING})
+        return replace(found, proof=proof, perils=found.perils & {SpecFreedom.WRAPPING})
     return found
 
 
@@ -143,7 +151,7 @@ def _harmless(
     masks: dict[int, Array],
     needs_bits: bool,
 ) -> Diagnosis | None:
-    def is_left(tolerance: Tolerance, *excused: Liberty) -> bool:
+    def is_left(tolerance: Tolerance, *excused: SpecFreedom) -> bool:
         return any(
             (
                 mismatch_mask(array, strict.outputs[at], tolerance)
@@ -159,12 +167,12 @@ def _harmless(
         )
     if not is_left(ANY_NAN_OR_ZERO):
         return Diagnosis(Cause.SIGNED_ZERO, ("it passes once -0 counts as +0",))
-    if not is_left(ANY_NAN_OR_ZERO, Liberty.OPEN):
+    if not is_left(ANY_NAN_OR_ZERO, SpecFreedom.OPEN):
         return Diagnosis(Cause.IMPLEMENTATION_DEFINED, ("the spec leaves the elements that differ open",))
-    if not is_left(ANY_NAN_OR_ZERO, Liberty.OPEN, Liberty.LOOSER_IN_XLA):
+    if not is_left(ANY_NAN_OR_ZERO, SpecFreedom.OPEN, SpecFreedom.LOOSER_IN_XLA):
         return Diagnosis(Cause.IMPLEMENTATION_DEFINED, (LOOSER_IN_XLA,))
     found, right = list(actual.values()), [strict.outputs[at] for at in actual]
-    has_subnormals = any(Liberty.SUBNORMAL in strict.liberties_at(at, mask) for at, mask in masks.items())
+    has_subnormals = any(SpecFreedom.SUBNORMAL in strict.freedoms_at(at, mask) for at, mask in masks.items())
     nearly = None
     for emulation in (
         each for each in emulations_for(graph) if has_subnormals or each.cause != Cause.SUBNORMAL_FLUSH

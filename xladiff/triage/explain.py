@@ -6,15 +6,15 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from xladiff.errors import InternalError, XladiffError
-from xladiff.execution.session import Session
-from xladiff.judge.backend_outputs import ask_stand_in
-from xladiff.judge.check import failed
-from xladiff.judge.preparing import Generation
+from xladiff.base.errors import InternalError, XladiffError
+from xladiff.checking.backend_outputs import ask_stand_in
+from xladiff.checking.golden import failed
+from xladiff.checking.preparing import Generation
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Verdict
-from xladiff.reference import Rounding
+from xladiff.oracle import Rounding
+from xladiff.runtime.session import Session
 from xladiff.triage.audit.findings import Finding, Nonfinite
 from xladiff.triage.audit.nonfinite import is_finite
 from xladiff.triage.audit.program import audit_testcase

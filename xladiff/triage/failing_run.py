@@ -5,22 +5,22 @@ import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from xladiff.errors import UnequalDevices, XladiffError
-from xladiff.execution.session import Session
-from xladiff.graph.testcase import Testcase
-from xladiff.judge.backend_outputs import ask_stand_in
-from xladiff.judge.check import failed, judge
-from xladiff.judge.commands import command_for
-from xladiff.judge.preparing import Generation, Prepared, prepare
-from xladiff.judge.rounding import against_golden, is_comparable
+from xladiff.base.errors import UnequalDevices, XladiffError
+from xladiff.base.values.types import Array
+from xladiff.checking.backend_outputs import ask_stand_in
+from xladiff.checking.commands import command_for
+from xladiff.checking.golden import failed, judge
+from xladiff.checking.preparing import Generation, Prepared, prepare
+from xladiff.checking.rounding import against_golden, is_comparable
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
+from xladiff.model.testcase import Testcase
 from xladiff.model.verdict import Status, Verdict
+from xladiff.runtime.session import Session
 from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.claims import check_claims
 from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import REPEATS
-from xladiff.values.types import Array
 
 _TRIALS = 3
 _LONGEST_WAIT_FOR_A_HANG = 10

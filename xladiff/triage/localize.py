@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from xladiff.compare.tolerance import EXACT
-from xladiff.errors import counted
-from xladiff.graph.annotations import computing_ops
-from xladiff.graph.testcase import Testcase
+from xladiff.base.compare.tolerance import EXACT
+from xladiff.base.errors import counted
+from xladiff.model.testcase import Testcase
 from xladiff.model.verdict import Status
-from xladiff.reference import Rounding
-from xladiff.reference.neighbours import computes
+from xladiff.ops.annotations import computing_ops
+from xladiff.oracle import Rounding
+from xladiff.oracle.neighbours import computes
 from xladiff.triage.attribution import Difference
 from xladiff.triage.audit.findings import Finding, Findings, Nonfinite, Place
 from xladiff.triage.audit.nonfinite import is_finite

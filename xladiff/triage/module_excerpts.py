@@ -4,14 +4,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xladiff.errors import XladiffError
-from xladiff.execution.session import Session
-from xladiff.files import decode_text
-from xladiff.judge.preparing import Generation
+from xladiff.base.errors import XladiffError
+from xladiff.base.files import decode_text
+from xladiff.checking.preparing import Generation
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.forms import HLO, TEXT, form_of, read_source
 from xladiff.model.verdict import Status, Verdict
+from xladiff.runtime.session import Session
 from xladiff.triage.explain import Explanation, explain
 
 _MOST_EXCERPTS = 300

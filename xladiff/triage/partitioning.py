@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.errors import XladiffError, counted
-from xladiff.graph.annotations import computing_ops
-from xladiff.graph.attributes import unquote
-from xladiff.graph.editing import rewritten_graph
-from xladiff.graph.ir import Graph, Op, Value
-from xladiff.graph.ops import is_elementwise
-from xladiff.graph.resharding import Placement, pinned, replicated
-from xladiff.graph.shardings import GSPMD_KEY, KEY, Sharding
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
-from xladiff.judge.check import judge
-from xladiff.judge.preparing import Prepared
+from xladiff.base.errors import XladiffError, counted
+from xladiff.checking.golden import judge
+from xladiff.checking.preparing import Prepared
+from xladiff.ir.attributes import unquote
+from xladiff.ir.editing import rewritten_graph
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
+from xladiff.model.testcase import Testcase
+from xladiff.ops.annotations import computing_ops
+from xladiff.ops.traits import is_elementwise
+from xladiff.sharding.resharding import Placement, pinned, replicated
+from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.audit.findings import Place
 from xladiff.triage.runner import Runner
 from xladiff.triage.shrinking.shardings import placement_of

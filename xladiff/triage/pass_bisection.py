@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xladiff.errors import XladiffError
+from xladiff.base.errors import XladiffError
 from xladiff.model.backend import XLA, BackendSpec
-from xladiff.reference import Rounding
+from xladiff.oracle import Rounding
 from xladiff.triage.causes import Cause
 from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import REPEATS, Observation, of_run

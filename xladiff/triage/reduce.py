@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.compare.tolerance import EXACT, ROUNDING, Tolerance
-from xladiff.errors import BadInput, Unsupported
-from xladiff.graph.annotations import computing_ops
-from xladiff.graph.editing import count_ops
-from xladiff.graph.testcase import Testcase
+from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
+from xladiff.base.errors import BadInput, Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.editing import count_ops
 from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.case import Case
 from xladiff.model.compile_options import CompileOptions
 from xladiff.model.program import Source
-from xladiff.reference import Rounding
+from xladiff.model.testcase import Testcase
+from xladiff.ops.annotations import computing_ops
+from xladiff.oracle import Rounding
 from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.explain import Explanation, explain
 from xladiff.triage.failing_run import FailingRun
@@ -26,7 +27,6 @@ from xladiff.triage.runner import OutOfTime, Runner
 from xladiff.triage.shrinking import attributes, cuts, elements, loops, regions, shapes, shardings, values
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.symptoms import Observation, observe
-from xladiff.values.types import Array
 
 _STRUCTURE = (
     shardings.cut_sections,

@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from xladiff.compare.tolerance import EXACT, Tolerance
-from xladiff.errors import XladiffError
-from xladiff.execution.session import Session
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
-from xladiff.judge.rounding import float_model
+from xladiff.base.compare.tolerance import EXACT, Tolerance
+from xladiff.base.errors import XladiffError
+from xladiff.base.values.types import Array
+from xladiff.checking.rounding import float_model
 from xladiff.model.backend import BackendSpec
 from xladiff.model.compile_options import CompileOptions
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
-from xladiff.reference import Envelope, FloatModel, Rounding
-from xladiff.values.types import Array
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import Envelope, FloatModel, Rounding
+from xladiff.runtime.session import Session
+from xladiff.sharding.unsharding import unsharded
 
 Result = TypeVar("Result")
 

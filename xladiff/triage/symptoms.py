@@ -7,18 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.compare.outputs import identical, mismatch_mask
-from xladiff.errors import CompileError, Crash, Timeout, Unsupported, XladiffError
-from xladiff.graph.ir import Value
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
+from xladiff.base.compare.outputs import identical, mismatch_mask
+from xladiff.base.errors import CompileError, Crash, Timeout, Unsupported, XladiffError
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.graph import Value
 from xladiff.model.run import Run
-from xladiff.reference import Rounding, evaluate
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import Rounding, evaluate
+from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.claims import check_claims
 from xladiff.triage.diagnose import MOST_STEPS, Symptom, symptom_of
 from xladiff.triage.runner import Runner
-from xladiff.values.types import Array, TensorType
 
 REPEATS = 5
 

@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from xladiff.errors import XladiffError
-from xladiff.judge.check import judge
-from xladiff.judge.preparing import Prepared
+from xladiff.base.errors import XladiffError
+from xladiff.checking.golden import judge
+from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import HIGHEST_PRECISION, IREE, XLA, BackendSpec
 from xladiff.triage.causes import Cause
 from xladiff.triage.pass_bisection import disabling

@@ -3,15 +3,15 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.files import write_file
+from xladiff.cases.shapes import Shapes
+from xladiff.checking.preparing import Generation
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.corpus.shapes import Shapes
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.files import write_file
-from xladiff.judge.preparing import Generation
 from xladiff.model.backend import BackendSpec, self_judging_notes
 from xladiff.report import audit_page, audits, text
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 from xladiff.triage.audit.case import audit as audit_case
 
 

@@ -4,20 +4,20 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.base.errors import counted
+from xladiff.base.files import write_file
+from xladiff.cases.discovery import search
+from xladiff.cases.shapes import Shapes
 from xladiff.cli import console, options, selection_options, timing_options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.listing import list_cases
-from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.shapes import Shapes
-from xladiff.errors import counted
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.files import write_file
-from xladiff.frontends.discovery import search
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import BrokenCase, Case
 from xladiff.report import documents, pages, text, timings
 from xladiff.report.sweeps import passed_over
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 from xladiff.timing.bench import Bench, Measurement, exit_status
 from xladiff.timing.clock import TimingBudget
 from xladiff.timing.history import compare_with, read_history

@@ -3,17 +3,17 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.compare.tolerance import EXACT, Tolerance
+from xladiff.cases.capture import read_capture, refuse_missing_program, run_command
+from xladiff.checking.reruns.capturing import capturing, choice_of
+from xladiff.checking.reruns.dropped_prints import allow_rounding_where_needed
+from xladiff.checking.reruns.rerun import compare_runs
 from xladiff.cli import console, options
-from xladiff.compare.tolerance import EXACT, Tolerance
-from xladiff.execution.memory import parse_size
-from xladiff.execution.settings import Settings
-from xladiff.frontends.capture import read_capture, refuse_missing_program, run_command
 from xladiff.hook.plan import DEFAULT_CALLS, DEFAULT_DISK_LIMIT, Choice
-from xladiff.judge.capturing import capturing, choice_of
-from xladiff.judge.dropped_prints import allow_rounding_where_needed
-from xladiff.judge.rerun import compare_runs
 from xladiff.model.verdict import NO_VERDICT
 from xladiff.report import captures
+from xladiff.runtime.memory import parse_size
+from xladiff.runtime.settings import Settings
 
 _SIGNALLED = 128
 _choice = options.grouped(

@@ -4,11 +4,11 @@ from pathlib import Path
 import click
 
 from xladiff.api import checking
+from xladiff.base.compare.tolerance import Tolerance
 from xladiff.cli import console, options
-from xladiff.compare.tolerance import Tolerance
-from xladiff.execution.settings import Settings
 from xladiff.model.backend import BackendSpec, lowering_notes
 from xladiff.report import documents, text
+from xladiff.runtime.settings import Settings
 
 
 @click.command(short_help="Run a function, and compare its outputs with goldens.")

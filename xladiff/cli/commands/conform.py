@@ -6,21 +6,21 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.errors import BadInput, counted
+from xladiff.base.files import refuse_overwrite, refuse_unwritable, write_file
+from xladiff.cases.selection import elements_named
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.selection_options import split_commas
-from xladiff.conformance import gating
-from xladiff.conformance.cases import write_case
-from xladiff.conformance.results import Cell
-from xladiff.conformance.running import RowRunner
-from xladiff.conformance.table import Row, is_known, ops_named, rows_of
-from xladiff.corpus.selection import elements_named
-from xladiff.errors import BadInput, counted
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.files import refuse_overwrite, refuse_unwritable, write_file
+from xladiff.conform import gating
+from xladiff.conform.cases import write_case
+from xladiff.conform.results import Cell
+from xladiff.conform.running import RowRunner
+from xladiff.conform.table import Row, is_known, ops_named, rows_of
 from xladiff.model.backend import BackendSpec, self_judging_notes
-from xladiff.report.conformance import documents, grid, text
+from xladiff.report.conform import documents, grid, text
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 
 
 @click.command(short_help="Tabulate which ops and types a backend gets right.")

@@ -3,14 +3,14 @@ from pathlib import Path
 import click
 
 from xladiff import __version__
+from xladiff.base.files import write_file
+from xladiff.checking.devices import Device, list_devices
 from xladiff.cli import console, options
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.files import write_file
-from xladiff.judge.devices import Device, list_devices
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import NO_VERDICT, PASS
 from xladiff.report import documents, text
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 
 
 @click.command(short_help="List backends, devices, versions and types.")

@@ -4,15 +4,15 @@ from pathlib import Path
 import click
 
 from xladiff.api import checking
+from xladiff.base.compare.tolerance import EXACT, Tolerance
+from xladiff.cases.shapes import Shapes
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.compare.tolerance import EXACT, Tolerance
-from xladiff.corpus.shapes import Shapes
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import Status
 from xladiff.report import documents, pages, text
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 from xladiff.triage.module_excerpts import gather_excerpts
 
 

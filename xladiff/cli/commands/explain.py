@@ -2,19 +2,19 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.cases.shapes import Shapes
+from xladiff.checking.preparing import Generation
+from xladiff.checking.releases.environments import Release, parse_range
+from xladiff.checking.releases.history import bisect_releases, refuse_backend
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.shapes import Shapes
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.judge.preparing import Generation
-from xladiff.judge.releases.environments import Release, parse_range
-from xladiff.judge.releases.history import bisect_releases, refuse_backend
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import PASS, Status
 from xladiff.report import explanations, pages, text
 from xladiff.report.releases import describe_history, history_document
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 from xladiff.triage import explain as explaining
 from xladiff.triage.module_excerpts import excerpt
 

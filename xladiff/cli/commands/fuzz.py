@@ -7,13 +7,12 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.errors import BadInput, Unavailable, counted
+from xladiff.base.files import refuse_unwritable
+from xladiff.cases.selection import elements_named
+from xladiff.checking.sweeps.journal import default_journal
 from xladiff.cli import console, options
 from xladiff.cli.selection_options import split_commas
-from xladiff.corpus.selection import elements_named
-from xladiff.errors import BadInput, Unavailable, counted
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.files import refuse_unwritable
 from xladiff.fuzz.campaign import Campaign
 from xladiff.fuzz.findings import Fault, known_findings
 from xladiff.fuzz.generator import Mode, Steering, kinds_named
@@ -21,10 +20,11 @@ from xladiff.fuzz.generator.sharded import MOST_DEVICES
 from xladiff.fuzz.known import KnownFaults
 from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
 from xladiff.fuzz.sources import Programs, read_parents
-from xladiff.judge.journal import default_journal
 from xladiff.model.backend import XLA, BackendSpec, self_judging_notes
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
 from xladiff.report.bug_report import file_case, title
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 from xladiff.triage.reduce import Reduction
 
 _DEFAULT_SECONDS = 60

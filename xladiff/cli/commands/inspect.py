@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.errors import counted
 from xladiff.cli import console, options
-from xladiff.errors import counted
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
 from xladiff.model.program import FunctionSummary, Source
 from xladiff.model.verdict import PASS
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 
 
 @click.command()

@@ -3,15 +3,15 @@ from pathlib import Path
 import click
 
 from xladiff.api.recording import Request, record_case
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.cases.shapes import Shapes
+from xladiff.checking.preparing import Generation
 from xladiff.cli import console, options
 from xladiff.cli.selection_options import split_commas
-from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.shapes import Shapes
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.judge.preparing import Generation
 from xladiff.model.backend import BackendSpec
 from xladiff.report import documents, text
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 
 
 @click.command(short_help="Make a case with goldens that backends agree on.")

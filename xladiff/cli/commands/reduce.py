@@ -4,15 +4,15 @@ from pathlib import Path
 import click
 
 from xladiff.api.reducing import Target, reduce_case
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.cases.shapes import Shapes
+from xladiff.checking.preparing import Generation
 from xladiff.cli import console, options
-from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.shapes import Shapes
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.judge.preparing import Generation
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import PASS
 from xladiff.report import explanations
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 
 
 @click.command(short_help="Shrink a failing case, and write a bug report.")

@@ -3,20 +3,20 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.errors import BadInput
+from xladiff.base.files import refuse_overwrite, refuse_unwritable, writing_together
+from xladiff.base.values.npy import npy_header
+from xladiff.base.values.types import TensorType, bytes_of
+from xladiff.checking.golden import unstable
+from xladiff.checking.preparing import prepare
 from xladiff.cli import console, options
-from xladiff.errors import BadInput
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.files import refuse_overwrite, refuse_unwritable, writing_together
-from xladiff.judge.check import unstable
-from xladiff.judge.preparing import prepare
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.model.verdict import PASS
 from xladiff.report import text
-from xladiff.values.npy import npy_header
-from xladiff.values.types import TensorType, bytes_of
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 
 
 @click.command(short_help="Run a function, and save its outputs.")

@@ -6,25 +6,25 @@ from pathlib import Path
 
 import click
 
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.base.errors import BadInput, counted
+from xladiff.base.files import write_file
+from xladiff.cases.discovery import search
+from xladiff.cases.shapes import Shapes
+from xladiff.checking.sweeps.baseline import Baseline, Scope, changes_since, read_baseline
+from xladiff.checking.sweeps.journal import Journal, default_journal
+from xladiff.checking.sweeps.sweep import Sweep
 from xladiff.cli import console, options, selection_options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.listing import list_cases
-from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.shapes import Shapes
-from xladiff.errors import BadInput, counted
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.files import write_file
-from xladiff.frontends.discovery import search
-from xladiff.judge.baseline import Baseline, Scope, changes_since, read_baseline
-from xladiff.judge.journal import Journal, default_journal
-from xladiff.judge.sweep import Sweep
 from xladiff.model.backend import BackendSpec, lowering_notes
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.report import pages, text
 from xladiff.report.junit import to_junit
 from xladiff.report.sweeps import SweepOutcome, passed_over
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 from xladiff.triage.module_excerpts import gather_excerpts
 
 

@@ -1,14 +1,14 @@
 import click
 
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.cases.shapes import Shapes
+from xladiff.checking.preparing import Generation, prepare
 from xladiff.cli import console, options, timing_options
-from xladiff.compare.tolerance import Tolerance
-from xladiff.corpus.shapes import Shapes
-from xladiff.execution.session import Session
-from xladiff.execution.settings import Settings
-from xladiff.judge.preparing import Generation, prepare
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import PASS, Status
 from xladiff.report import text, timings
+from xladiff.runtime.session import Session
+from xladiff.runtime.settings import Settings
 from xladiff.timing import tune as tuning
 from xladiff.timing.clock import TimingBudget
 

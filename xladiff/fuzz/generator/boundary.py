@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Sample
-from xladiff.graph.ir import ALIAS, DONOR, Value
-from xladiff.graph.oddities import LAYOUT
+from xladiff.ir.graph import ALIAS, DONOR, Value
+from xladiff.model.oddities import LAYOUT
 
 _SHARE_DONATING = 0.25
 _SHARE_WITH_LAYOUTS = 0.2

@@ -5,20 +5,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xladiff.errors import Unsupported
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.style import Row, Shape, Style, any_element
-from xladiff.graph.attributes import i64_array
-from xladiff.graph.editing import captured, pruned, uses
-from xladiff.graph.ir import Block, Graph, Op, Value, constant
-from xladiff.graph.literals import is_splat
-from xladiff.reference import Intercept, Liberty, evaluate
-from xladiff.reference.regrouping import Ledger, Rejected
-from xladiff.values.types import Array, Element, TensorType
+from xladiff.ir.attributes import i64_array
+from xladiff.ir.editing import captured, pruned, uses
+from xladiff.ir.graph import Block, Graph, Op, Value, constant
+from xladiff.ir.literals import is_splat
+from xladiff.oracle import Intercept, SpecFreedom, evaluate
+from xladiff.oracle.regrouping import ExactnessTracker, Rejected
 
 _MOST_STEPS = 5000
-_OF_ROUNDING = {Liberty.ROUNDING, Liberty.ORDER, Liberty.APPROXIMATE, Liberty.SIGNED_ZERO}
+_OF_ROUNDING = {SpecFreedom.ROUNDING, SpecFreedom.ORDER, SpecFreedom.APPROXIMATE, SpecFreedom.SIGNED_ZERO}
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Draft:
     arrays: dict[Value, Array] = field(default_factory=dict)
     makers: dict[Value, Op] = field(default_factory=dict)
     functions: dict[str, Block] = field(default_factory=dict)
-    ledger: Ledger = field(default_factory=Ledger)
+    ledger: ExactnessTracker = field(default_factory=ExactnessTracker)
 
 
 def free_values(block: Block) -> tuple[Value, ...]:
@@ -76,8 +76,10 @@ class Builder:
             evaluation = evaluate(graph, inputs, intercept=intercept, max_steps=_MOST_STEPS)
         except Unsupported:
             raise Rejected from None
-        allowed = _OF_ROUNDING if self.style.reals else {Liberty.WRAPPING} if self.style.wrapping else set()
-        if any(taken - allowed for taken in evaluation.liberties.values()):
+        allowed = (
+            _OF_ROUNDING if self.style.reals else {SpecFreedom.WRAPPING} if self.style.wrapping else set()
+        )
+        if any(taken - allowed for taken in evaluation.freedoms.values()):
             raise Rejected
         return [evaluation.values[value] for value in graph.main.returns]
 

@@ -9,8 +9,8 @@ from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
-from xladiff.graph.editing import uses
-from xladiff.graph.ir import Op, Value
+from xladiff.ir.editing import uses
+from xladiff.ir.graph import Op, Value
 
 _TRIES = 28
 # A kernel takes as long to compile as a dozen ops within one, so long programs that fuse whole are cheap.

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.errors import BadInput
+from xladiff.base.errors import BadInput
 from xladiff.fuzz.generator.builder import Builder, free_values
 from xladiff.fuzz.generator.operands import compared, filled
 from xladiff.fuzz.generator.sample import Sample, Steering
-from xladiff.graph.editing import pruned, uses
-from xladiff.graph.ir import Block, Graph, Value
-from xladiff.reference.regrouping import Rejected
+from xladiff.ir.editing import pruned, uses
+from xladiff.ir.graph import Block, Graph, Value
+from xladiff.oracle.regrouping import Rejected
 
 _DRAFTS = 200
 

@@ -8,6 +8,7 @@ from itertools import permutations
 
 import numpy as np
 
+from xladiff.base.values.types import Element, TensorType, element_named
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder, Draft
 from xladiff.fuzz.generator.finishing import finish, unused
@@ -16,10 +17,9 @@ from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.style import Row, Style, draw_style
 from xladiff.fuzz.generator.table import TABLE
-from xladiff.graph.ir import Value
-from xladiff.graph.ops import CONTROL, TRAITS
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import Element, TensorType, element_named
+from xladiff.ir.graph import Value
+from xladiff.ops.traits import CONTROL, TRAITS
+from xladiff.oracle.regrouping import Rejected
 
 _F32 = element_named("f32")
 _ELEMENTS = ("f32", "f32", "f32", "f32", "bf16", "bf16", "f16", "f64")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from xladiff.errors import BadInput, did_you_mean
+from xladiff.base.errors import BadInput, did_you_mean
 from xladiff.fuzz.generator.boundary import with_donation_and_layouts
 from xladiff.fuzz.generator.exact import draft_exact
 from xladiff.fuzz.generator.finishing import first_that_obeys

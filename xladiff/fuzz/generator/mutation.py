@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from xladiff.base.values.types import Array
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder, Draft
 from xladiff.fuzz.generator.finishing import finish, obeys, unused
@@ -20,11 +21,10 @@ from xladiff.fuzz.generator.sample import UNSTEERED, Mode, Sample, Steering
 from xladiff.fuzz.generator.sharded import draw_mesh, sharded
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
-from xladiff.graph.editing import expanded, uses
-from xladiff.graph.ir import Block, Graph, Op, Value
-from xladiff.graph.printing import to_text
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import Array
+from xladiff.ir.editing import expanded, uses
+from xladiff.ir.graph import Block, Graph, Op, Value
+from xladiff.ir.printing import to_text
+from xladiff.oracle.regrouping import Rejected
 
 _DRAFTS = 12
 _MOST_ELEMENTS = 1 << 22

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from xladiff.base.values.types import Element, TensorType, element_named
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
-from xladiff.graph.attributes import direction, i64_array
-from xladiff.graph.ir import Value
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import Element, TensorType, element_named
+from xladiff.ir.attributes import direction, i64_array
+from xladiff.ir.graph import Value
+from xladiff.oracle.regrouping import Rejected
 
 BOOL = element_named("i1")
 

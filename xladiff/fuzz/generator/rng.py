@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from xladiff.values.types import Array
+from xladiff.base.values.types import Array
 
 T = TypeVar("T")
 

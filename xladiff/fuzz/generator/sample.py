@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from xladiff.graph.ir import Graph
-from xladiff.graph.testcase import Testcase
-from xladiff.values.types import Array, Element
+from xladiff.base.values.types import Array, Element
+from xladiff.ir.graph import Graph
+from xladiff.model.testcase import Testcase
 
 
 class Mode(StrEnum):

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from xladiff.base.values.types import element_named
 from xladiff.fuzz.generator.builder import Builder, Draft
 from xladiff.fuzz.generator.finishing import finish, unused
 from xladiff.fuzz.generator.makers import movement
@@ -15,12 +16,11 @@ from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.style import Row, Style, draw_style
 from xladiff.fuzz.generator.table import OP_KINDS, TABLE
-from xladiff.graph.editing import rewritten, substituted
-from xladiff.graph.ir import Block, Op, Value
-from xladiff.graph.meshes import Mesh
-from xladiff.graph.ops import COMBINING
-from xladiff.graph.shardings import MANUAL, Sharding, constraint, on_mesh
-from xladiff.values.types import element_named
+from xladiff.ir.editing import rewritten, substituted
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ir.meshes import Mesh
+from xladiff.ir.shardings import MANUAL, Sharding, constraint, on_mesh
+from xladiff.ops.traits import COMBINING
 
 SHARDED_KINDS = OP_KINDS | COLLECTIVE_KINDS | {MANUAL}
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from xladiff.base.values.types import Element, Kind, element_named
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Steering
-from xladiff.graph.ops import TRAITS
-from xladiff.values.types import Element, Kind, element_named
+from xladiff.ops.traits import TRAITS
 
 Shape = tuple[int, ...]
 

@@ -4,20 +4,20 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from xladiff.errors import XladiffError, counted
-from xladiff.execution.session import Session
-from xladiff.judge.check import failed, unstable
-from xladiff.judge.commands import command_for
-from xladiff.judge.preparing import Generation, prepare
+from xladiff.base.errors import XladiffError, counted
+from xladiff.base.values.names import label, name_at
+from xladiff.checking.commands import command_for
+from xladiff.checking.golden import failed, unstable
+from xladiff.checking.preparing import Generation, prepare
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
+from xladiff.runtime.session import Session
 from xladiff.triage.audit.findings import Findings
 from xladiff.triage.audit.nonfinite import is_finite
 from xladiff.triage.audit.program import audit_testcase
 from xladiff.triage.claims import check_claims
 from xladiff.triage.runner import Runner
-from xladiff.values.names import label, name_at
 
 
 @dataclass(frozen=True)

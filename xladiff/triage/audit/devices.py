@@ -6,19 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from xladiff.compare.outputs import Mismatch, identical, mismatch_mask
-from xladiff.compare.tolerance import Tolerance
-from xladiff.errors import Unsupported
-from xladiff.graph.ir import Block, Graph, Op
-from xladiff.graph.manual_regions import ManualRegion
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import on_stacks
-from xladiff.reference import Envelope, FloatModel, Rounding, evaluate
-from xladiff.triage.audit.departures import ANY_NAN, ANY_NAN_OR_ZERO
+from xladiff.base.compare.outputs import Mismatch, identical, mismatch_mask
+from xladiff.base.compare.tolerance import Tolerance
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Block, Graph, Op
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import Envelope, FloatModel, Rounding, evaluate
+from xladiff.sharding.manual_regions import ManualRegion
+from xladiff.sharding.unsharding import on_stacks
 from xladiff.triage.audit.findings import Finding, Nonfinite, Place
 from xladiff.triage.audit.nonfinite import is_finite
+from xladiff.triage.audit.op_errors import ANY_NAN, ANY_NAN_OR_ZERO
 from xladiff.triage.causes import Cause
-from xladiff.values.types import Array
 
 
 @dataclass(frozen=True, eq=False)

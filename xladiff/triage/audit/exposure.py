@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from xladiff.graph.attributes import direction, i64_array
-from xladiff.graph.ir import Block, Graph, Op, Value, constant
-from xladiff.graph.manual_regions import ManualRegion
-from xladiff.graph.shardings import MANUAL
-from xladiff.graph.testcase import Testcase
-from xladiff.values.types import Array, TensorType, element_named
+from xladiff.base.values.types import Array, TensorType, element_named
+from xladiff.ir.attributes import direction, i64_array
+from xladiff.ir.graph import Block, Graph, Op, Value, constant
+from xladiff.ir.shardings import MANUAL
+from xladiff.model.testcase import Testcase
+from xladiff.sharding.manual_regions import ManualRegion
 
 _DEEPEST = 12  # of loops and branches. One that lies deeper is judged as a whole
 _GUESSED_TRIPS = 16

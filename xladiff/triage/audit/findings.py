@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xladiff.compare.outputs import Mismatch
-from xladiff.graph.ir import Op
-from xladiff.graph.testcase import Testcase
-from xladiff.reference import Rounding
+from xladiff.base.compare.outputs import Mismatch
+from xladiff.base.values.numbers import format_number
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.graph import Op
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import Rounding
 from xladiff.triage.causes import Cause, Diagnosis
-from xladiff.values.numbers import format_number
-from xladiff.values.types import Array, TensorType
 
 _SHOWN = 8
 

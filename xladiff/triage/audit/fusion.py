@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from xladiff.graph.annotations import is_per_device
-from xladiff.graph.ir import Block, Value
-from xladiff.graph.ops import COLLECTIVES, CONTROL, TRAITS
-from xladiff.graph.shardings import MANUAL
-from xladiff.reference import meaning
-from xladiff.reference.neighbours import computes
-from xladiff.reference.precision import widen
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Block, Value
+from xladiff.ir.shardings import MANUAL
+from xladiff.ops.annotations import is_per_device
+from xladiff.ops.precision import widen
+from xladiff.ops.traits import COLLECTIVES, CONTROL, TRAITS
+from xladiff.oracle import meaning
+from xladiff.oracle.neighbours import computes
 from xladiff.triage.audit.tracer import Tracer
-from xladiff.values.types import Array
 
 _MOST_TRIED_ALONE = 12
 

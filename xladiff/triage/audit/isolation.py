@@ -7,13 +7,14 @@ such excuse.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.graph.ir import Graph, Op, Value
-from xladiff.graph.testcase import Testcase
-from xladiff.reference import FloatModel, Rounding
-from xladiff.reference.neighbours import Neighbours
-from xladiff.triage.audit.departures import examine
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import FloatModel, Rounding
+from xladiff.oracle.neighbours import Neighbours
+from xladiff.triage.audit.excerpts import excerpt_of
 from xladiff.triage.audit.findings import Finding
-from xladiff.values.types import Array
+from xladiff.triage.audit.op_errors import examine
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,6 @@ def faults_alone(alone: Isolated, outputs: Sequence[Array], model: FloatModel) -
         found = examine(op, [results[value] for value in op.results], around)
         if found.rounding is Rounding.BEYOND:
             faults.append(
-                replace(found, number=before.number, trips=before.trips, excerpt=around.excerpt(op, 0))
+                replace(found, number=before.number, trips=before.trips, excerpt=excerpt_of(op, around, 0))
             )
     return faults

@@ -6,18 +6,18 @@ from functools import reduce
 
 import numpy as np
 
-from xladiff.compare.outputs import Mismatch
-from xladiff.errors import Unsupported
-from xladiff.graph.ir import Op
-from xladiff.graph.ops import ELEMENTWISE, REARRANGING
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
-from xladiff.reference import Rounding, evaluate, meaning
-from xladiff.reference.calculator import Compute
-from xladiff.reference.neighbours import Neighbours
-from xladiff.triage.audit.departures import operands_at
+from xladiff.base.compare.outputs import Mismatch
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, element_of
+from xladiff.ir.graph import Op
+from xladiff.model.testcase import Testcase
+from xladiff.ops.traits import ELEMENTWISE, REARRANGING
+from xladiff.oracle import Rounding, evaluate, meaning
+from xladiff.oracle.evaluation.calculator import Compute
+from xladiff.oracle.neighbours import Neighbours
+from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.audit.findings import Finding, Nonfinite, Place
-from xladiff.values.types import Array, element_of
+from xladiff.triage.audit.op_errors import operands_at
 
 
 class _Reached(Exception):

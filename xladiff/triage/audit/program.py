@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.compare.outputs import identical
-from xladiff.errors import XladiffError
-from xladiff.graph.editing import uses
-from xladiff.graph.ir import Op, Value
-from xladiff.graph.testcase import Testcase
-from xladiff.reference import Rounding
-from xladiff.reference.neighbours import is_narrow
+from xladiff.base.compare.outputs import identical
+from xladiff.base.errors import XladiffError
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.editing import uses
+from xladiff.ir.graph import Op, Value
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import Rounding
+from xladiff.oracle.neighbours import is_narrow
 from xladiff.triage.audit import fusion
 from xladiff.triage.audit.exact_inputs import retried
 from xladiff.triage.audit.findings import Finding, Findings, Nonfinite, Place
@@ -21,7 +22,6 @@ from xladiff.triage.audit.segments import flattened
 from xladiff.triage.audit.tracer import Tracer
 from xladiff.triage.causes import Cause
 from xladiff.triage.runner import OutOfTime, Runner
-from xladiff.values.types import Array, TensorType
 
 _FEW_OPS = 64  # for which two more compiles cost little, and tell what the plain run did otherwise
 

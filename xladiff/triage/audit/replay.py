@@ -7,30 +7,31 @@ from functools import cache
 
 import numpy as np
 
-from xladiff.compare.outputs import Mismatch, identical, mismatch_mask
-from xladiff.errors import Unsupported
-from xladiff.graph.annotations import communication_in
-from xladiff.graph.editing import captured
-from xladiff.graph.ir import REPLICAS, Block, Op, Value
-from xladiff.graph.manual_regions import ManualRegion
-from xladiff.graph.ops import CONTROL
-from xladiff.graph.shardings import MANUAL
-from xladiff.graph.testcase import Testcase
-from xladiff.reference import FloatModel, Liberty, Rounding, evaluate, meaning
-from xladiff.reference.neighbours import Neighbours, computes
-from xladiff.triage.audit.departures import ANY_NAN, examine
+from xladiff.base.compare.outputs import Mismatch, identical, mismatch_mask
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.editing import captured
+from xladiff.ir.graph import REPLICAS, Block, Op, Value
+from xladiff.ir.shardings import MANUAL
+from xladiff.model.testcase import Testcase
+from xladiff.ops.annotations import communication_in
+from xladiff.ops.traits import CONTROL
+from xladiff.oracle import FloatModel, Rounding, SpecFreedom, evaluate, meaning
+from xladiff.oracle.neighbours import Neighbours, computes
+from xladiff.sharding.manual_regions import ManualRegion
 from xladiff.triage.audit.devices import Exchange, Seat
+from xladiff.triage.audit.excerpts import excerpt_of
 from xladiff.triage.audit.findings import Finding, Nonfinite, Place
 from xladiff.triage.audit.isolation import Isolated, isolated
 from xladiff.triage.audit.nonfinite import born_in
+from xladiff.triage.audit.op_errors import ANY_NAN, examine
 from xladiff.triage.audit.segments import producers_in
 from xladiff.triage.causes import Cause
-from xladiff.values.types import Array
 
 MOST_EXECUTIONS = 100_000
 _EXCERPT_DEPTH = 2
 _FAULTS_KEPT, _OTHERS_KEPT = 8, 2
-_INEXACT = [each for each in Liberty if each is not Liberty.WRAPPING]
+_INEXACT = [each for each in SpecFreedom if each is not SpecFreedom.WRAPPING]
 
 
 @dataclass(frozen=True)
@@ -214,7 +215,7 @@ class _Player:
             if finding.rounding is Rounding.BEYOND:
                 self._faulty.add(op)
             is_local = finding.cause is not None and not self._communicates(op)
-            excerpt = self._around.excerpt(op, _EXCERPT_DEPTH) if is_local else None
+            excerpt = excerpt_of(op, self._around, _EXCERPT_DEPTH) if is_local else None
             self.replayed.note(replace(finding, excerpt=excerpt))
 
     def _branch(self, op: Op, results: Sequence[Array], at: _Position) -> None:
@@ -297,7 +298,7 @@ class _Player:
         self, op: Op, ops: Sequence[Op], returns: Sequence[Value], actual: Sequence[Array]
     ) -> Finding:
         """For ops whose intermediate values are not exposed."""
-        part = self._around.testcase(ops, returns)
+        part = Testcase.of_ops(self.graph, ops, returns, self._values)
         try:
             right = evaluate(part.graph, part.inputs, keep_values=False)
         except Unsupported as error:

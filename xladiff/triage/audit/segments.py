@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from xladiff.errors import Unsupported
-from xladiff.graph.editing import inlined, pruned, rewritten, uses
-from xladiff.graph.gspmd_regions import with_regions_as_calls
-from xladiff.graph.ir import Op, Value
-from xladiff.graph.literals import is_splat
-from xladiff.graph.ops import CONTROL
-from xladiff.graph.testcase import Testcase
-from xladiff.reference import meaning
+from xladiff.base.errors import Unsupported
+from xladiff.ir.editing import inlined, pruned, rewritten, uses
+from xladiff.ir.graph import Op, Value
+from xladiff.ir.literals import is_splat
+from xladiff.model.testcase import Testcase
+from xladiff.ops.traits import CONTROL
+from xladiff.oracle import meaning
+from xladiff.sharding.gspmd_regions import with_regions_as_calls
 
 _LEAST_WEIGHT_BYTES = 1 << 12
 _MOST_PRINTED_BYTES = 1 << 18

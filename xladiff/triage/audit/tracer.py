@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from xladiff.errors import Timeout, XladiffError
-from xladiff.graph.editing import uses
-from xladiff.graph.ir import Block, Op, Value
-from xladiff.graph.testcase import Testcase
+from xladiff.base.errors import Timeout, XladiffError
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.editing import uses
+from xladiff.ir.graph import Block, Op, Value
 from xladiff.model.run import Run
-from xladiff.reference import Rounding
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import Rounding
 from xladiff.triage.audit.exposure import Exposure, Layout, exposed
 from xladiff.triage.audit.findings import Finding, Place
 from xladiff.triage.audit.isolation import faults_alone
@@ -18,7 +19,6 @@ from xladiff.triage.audit.replay import MOST_EXECUTIONS, Replayed, Trace, replay
 from xladiff.triage.audit.segments import Segment, segment_of, split
 from xladiff.triage.causes import Cause
 from xladiff.triage.runner import OutOfTime, Runner
-from xladiff.values.types import Array, TensorType
 
 LEAST_SEGMENT_BYTES = 192 << 20
 _MOST_WINDOWS = 64

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.graph.attributes import fields, i64_array, integers
-from xladiff.graph.ir import Op, Value
-from xladiff.graph.literals import format_dense
-from xladiff.graph.oddities import INDEX_NUMBERS, ODDITIES, PLACEMENTS, placements_of
-from xladiff.graph.ops import is_elementwise
-from xladiff.graph.shardings import CONSTRAINT
-from xladiff.graph.testcase import Testcase
-from xladiff.reference.indexing import GATHER_FIELDS, SCATTER_FIELDS
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import fields, i64_array, integers
+from xladiff.ir.graph import Op, Value
+from xladiff.ir.literals import format_dense
+from xladiff.ir.shardings import CONSTRAINT
+from xladiff.model.oddities import INDEX_NUMBERS, ODDITIES, PLACEMENTS, placements_of
+from xladiff.model.testcase import Testcase
+from xladiff.ops.indexing import GATHER_FIELDS, SCATTER_FIELDS
+from xladiff.ops.traits import is_elementwise
 from xladiff.triage.shrinking.search import Search
-from xladiff.values.types import Array, TensorType
 
 Shape = tuple[int, ...]
 _MOST_OPS = 12

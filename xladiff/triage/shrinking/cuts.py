@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
 
-from xladiff.errors import Unsupported
-from xladiff.graph.editing import inlined, uses
-from xladiff.graph.ir import Op, Value
-from xladiff.graph.testcase import Testcase
+from xladiff.base.errors import Unsupported
+from xladiff.ir.editing import inlined, uses
+from xladiff.ir.graph import Op, Value
+from xladiff.model.testcase import Testcase
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.symptoms import Observation
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.graph.editing import retyped
-from xladiff.graph.ir import Op
-from xladiff.graph.oddities import odd_elements, plain_element
-from xladiff.graph.testcase import Testcase
+from xladiff.base.values.types import Array, Element
+from xladiff.ir.editing import retyped
+from xladiff.ir.graph import Op
+from xladiff.model.oddities import odd_elements, plain_element
+from xladiff.model.testcase import Testcase
 from xladiff.triage.causes import Cause
 from xladiff.triage.shrinking.search import Search
-from xladiff.values.types import Array, Element
 
 _MOST_OPS = 12
 _ELEMENTS_TRIED = 6

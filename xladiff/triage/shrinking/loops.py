@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from xladiff.graph.editing import expanded, rewritten_graph
-from xladiff.graph.ir import Op, Value
-from xladiff.graph.ops import CONTROL
-from xladiff.graph.testcase import Testcase
+from xladiff.base.values.types import Array
+from xladiff.ir.editing import expanded, rewritten_graph
+from xladiff.ir.graph import Op, Value
+from xladiff.model.testcase import Testcase
+from xladiff.ops.traits import CONTROL
 from xladiff.triage.shrinking.search import Search
-from xladiff.values.types import Array
 
 _MOST_INNER_OPS = 40
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from xladiff.graph.annotations import communication_in
-from xladiff.graph.editing import uses
-from xladiff.graph.ir import Graph, Op, Value
-from xladiff.graph.manual_regions import ManualRegion
-from xladiff.graph.resharding import constrained, is_split
-from xladiff.graph.shardings import KEY, MANUAL, Sharding
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
-from xladiff.reference import evaluate
+from xladiff.base.values.types import Array
+from xladiff.ir.editing import uses
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ir.shardings import KEY, MANUAL, Sharding
+from xladiff.model.testcase import Testcase
+from xladiff.ops.annotations import communication_in
+from xladiff.oracle import evaluate
+from xladiff.sharding.manual_regions import ManualRegion
+from xladiff.sharding.resharding import constrained, is_split
+from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.shrinking.shardings import placement_of
-from xladiff.values.types import Array
 
 _MOST_SHARDS_TRIED = 8
 

@@ -4,17 +4,17 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from xladiff.errors import Unsupported
-from xladiff.graph.editing import expanded, rewritten_graph, substituted, uses
-from xladiff.graph.ir import Block, Op, Value
-from xladiff.graph.ops import CONTROL
-from xladiff.graph.resharding import constrained, is_split
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
-from xladiff.reference import evaluate
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.editing import expanded, rewritten_graph, substituted, uses
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.model.testcase import Testcase
+from xladiff.ops.traits import CONTROL
+from xladiff.oracle import evaluate
+from xladiff.sharding.resharding import constrained, is_split
+from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.shrinking.shardings import placement_of
-from xladiff.values.types import Array
 
 _MOST_TRIPS = 2000
 _TRIPS_TRIED = 24

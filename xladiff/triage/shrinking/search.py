@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from xladiff.compare.outputs import identical
-from xladiff.graph.testcase import Testcase
+from xladiff.base.compare.outputs import identical
+from xladiff.base.values.types import bytes_of
+from xladiff.model.testcase import Testcase
 from xladiff.triage.causes import Cause
 from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import REPEATS, Observation, observe
-from xladiff.values.types import bytes_of
 
 Pass = Callable[["Search"], None]
 # Wider batches would mostly run candidates that an earlier one makes pointless.

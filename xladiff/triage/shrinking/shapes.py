@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.errors import XladiffError
-from xladiff.graph import attributes
-from xladiff.graph.editing import retyped
-from xladiff.graph.ir import Graph, Op, Value
-from xladiff.graph.ops import is_elementwise
-from xladiff.graph.testcase import Testcase
+from xladiff.base.errors import XladiffError
+from xladiff.base.values.types import DYNAMIC, Array, TensorType
+from xladiff.ir import attributes
+from xladiff.ir.editing import retyped
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.model.testcase import Testcase
+from xladiff.ops.traits import is_elementwise
 from xladiff.triage.shrinking.search import Search
-from xladiff.values.types import DYNAMIC, Array, TensorType
 
 # Their operands do not fix the shape of their results.
 _STATING_SHAPES = ("broadcast_in_dim", "constant", "iota", "reshape", "while", "if", "case", "func.call")

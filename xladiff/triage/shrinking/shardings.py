@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from xladiff.errors import XladiffError
-from xladiff.graph.annotations import computing_ops, is_annotation, is_per_device, without_shardings
-from xladiff.graph.editing import rewritten_graph, uses
-from xladiff.graph.ir import PARTITIONS, Graph, Op, Value
-from xladiff.graph.meshes import Mesh, whole_axis
-from xladiff.graph.resharding import Placement, constrained, replicated, resharded, shardings_in
-from xladiff.graph.shardings import GSPMD_KEY, KEY, Sharding
-from xladiff.graph.testcase import Testcase
-from xladiff.graph.unsharding import unsharded
+from xladiff.base.errors import XladiffError
+from xladiff.ir.editing import rewritten_graph, uses
+from xladiff.ir.graph import PARTITIONS, Graph, Op, Value
+from xladiff.ir.meshes import Mesh, whole_axis
+from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
+from xladiff.model.testcase import Testcase
+from xladiff.ops.annotations import computing_ops, is_annotation, is_per_device, without_shardings
+from xladiff.sharding.resharding import Placement, constrained, replicated, resharded, shardings_in
+from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.runner import Runner
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.shrinking.tilings import simpler_tilings

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from xladiff.graph.annotations import is_per_device
-from xladiff.graph.ir import PARTITIONS, Graph
-from xladiff.graph.resharding import tilings_in, uses_gspmd, with_tilings
-from xladiff.graph.tilings import counts_in, retiled
+from xladiff.ir.graph import PARTITIONS, Graph
+from xladiff.ops.annotations import is_per_device
+from xladiff.sharding.resharding import tilings_in, uses_gspmd, with_tilings
+from xladiff.sharding.tilings import counts_in, retiled
 
 
 def simpler_tilings(graph: Graph) -> Iterator[Graph]:

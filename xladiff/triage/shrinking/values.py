@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.graph.editing import rewritten_graph
-from xladiff.graph.ir import Op
-from xladiff.graph.testcase import Testcase
+from xladiff.base.values.types import Array
+from xladiff.ir.editing import rewritten_graph
+from xladiff.ir.graph import Op
+from xladiff.model.testcase import Testcase
 from xladiff.triage.shrinking.search import Search
-from xladiff.values.types import Array
 
 _MOST_PIECES = 4
 

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.fuzz.generator.builder import Builder, free_values
 from xladiff.fuzz.generator.makers.regions import combiner
 from xladiff.fuzz.generator.operands import fit
-from xladiff.graph.attributes import i64
-from xladiff.graph.editing import expanded
-from xladiff.graph.ir import Block, Graph, Op, Value
-from xladiff.graph.literals import format_dense
-from xladiff.graph.meshes import Mesh
-from xladiff.graph.ops import INTEGER
-from xladiff.graph.shardings import Sharding, manual_computation, on_mesh
-from xladiff.graph.unsharding import unsharded
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import Array, TensorType, element_named
+from xladiff.ir.attributes import i64
+from xladiff.ir.editing import expanded
+from xladiff.ir.graph import Block, Graph, Op, Value
+from xladiff.ir.literals import format_dense
+from xladiff.ir.meshes import Mesh
+from xladiff.ir.shardings import Sharding, manual_computation, on_mesh
+from xladiff.ops.traits import INTEGER
+from xladiff.oracle.regrouping import Rejected
+from xladiff.sharding.unsharding import unsharded
 
 COLLECTIVE_KINDS = frozenset(
     {"all_gather", "all_reduce", "all_to_all", "collective_permute", "partition_id", "reduce_scatter"}

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from xladiff.base.values.types import TensorType, element_named
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder, free_values
 from xladiff.fuzz.generator.makers.movement import overwritten
 from xladiff.fuzz.generator.operands import compared, fit, partner, predicate
-from xladiff.graph.attributes import symbol
-from xladiff.graph.editing import expanded
-from xladiff.graph.ir import Block, Value
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import TensorType, element_named
+from xladiff.ir.attributes import symbol
+from xladiff.ir.editing import expanded
+from xladiff.ir.graph import Block, Value
+from xladiff.oracle.regrouping import Rejected
 
 _DEEPEST = 2
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from xladiff.base.values.types import ELEMENTS, Element, TensorType, element_named
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.operands import (
@@ -15,10 +16,9 @@ from xladiff.fuzz.generator.operands import (
     some,
 )
 from xladiff.fuzz.generator.style import any_element
-from xladiff.graph.attributes import direction
-from xladiff.graph.ir import Value
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import ELEMENTS, Element, TensorType, element_named
+from xladiff.ir.attributes import direction
+from xladiff.ir.graph import Value
+from xladiff.oracle.regrouping import Rejected
 
 _BIT_PATTERNS = [
     element for element in ELEMENTS if element.is_native and element.kind in ("int", "uint", "float")

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xladiff.base.values.types import Array, TensorType
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.makers.reductions import companion
 from xladiff.fuzz.generator.makers.regions import any_monoid, combiner
 from xladiff.fuzz.generator.operands import some, stated
-from xladiff.graph.attributes import i64, i64_array
-from xladiff.graph.ir import Value
-from xladiff.reference.indexing import GATHER_FIELDS, SCATTER_FIELDS
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import Array, TensorType
+from xladiff.ir.attributes import i64, i64_array
+from xladiff.ir.graph import Value
+from xladiff.ops.indexing import GATHER_FIELDS, SCATTER_FIELDS
+from xladiff.oracle.regrouping import Rejected
 
 
 @dataclass(frozen=True)

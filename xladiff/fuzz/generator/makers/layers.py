@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 
+from xladiff.base.values.types import Element, TensorType, element_named
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.makers.regions import combiner, identity
 from xladiff.fuzz.generator.operands import compared, converted, filled
-from xladiff.graph.attributes import i64, i64_array
-from xladiff.graph.ir import Value
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import Element, TensorType, element_named
+from xladiff.ir.attributes import i64, i64_array
+from xladiff.ir.graph import Value
+from xladiff.oracle.regrouping import Rejected
 
 # Whole tiles and vectors, and sizes just beside them that leave a tail.
 SMALL_SIZES = (1, 3, 8, 16, 17, 24, 31, 32, 33, 48, 64, 65, 72, 96)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from xladiff.base.values.types import element_named
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.operands import filled, partner
-from xladiff.graph.ir import Value
-from xladiff.graph.ops import LIBRARY, TRAITS
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import element_named
+from xladiff.ir.graph import Value
+from xladiff.ops.traits import LIBRARY, TRAITS
+from xladiff.oracle.regrouping import Rejected
 
 # Only the newest StableHLO has the first two, and jax no longer emits the third.
 FUNCTIONS = sorted(

@@ -2,12 +2,12 @@
 
 import math
 
+from xladiff.base.values.types import TensorType, element_named
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.operands import converted, index, padded, partner, sliced, some, stated
-from xladiff.graph.attributes import i64, i64_array
-from xladiff.graph.ir import Value
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import TensorType, element_named
+from xladiff.ir.attributes import i64, i64_array
+from xladiff.ir.graph import Value
+from xladiff.oracle.regrouping import Rejected
 
 
 def _extent(b: Builder, size: int) -> int:

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from xladiff.base.values.types import TensorType, element_named
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.makers.regions import ScalarRegion, any_monoid, best_of, combiner, identity
 from xladiff.fuzz.generator.makers.windows import Window, draw_window, padding_of
 from xladiff.fuzz.generator.operands import partner, some
-from xladiff.graph.attributes import i64, i64_array
-from xladiff.graph.ir import Value
-from xladiff.reference.regrouping import Rejected
-from xladiff.values.types import TensorType, element_named
+from xladiff.ir.attributes import i64, i64_array
+from xladiff.ir.graph import Value
+from xladiff.oracle.regrouping import Rejected
 
 _MOST_WINDOW_ELEMENTS = 400_000
 _MOST_SORTED_PAIRS = 300_000

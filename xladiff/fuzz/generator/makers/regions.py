@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
+from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.fuzz.generator import data
 from xladiff.fuzz.generator.builder import Builder
 from xladiff.fuzz.generator.operands import BOOL
-from xladiff.graph.attributes import direction
-from xladiff.graph.ir import Block, Op, Value
-from xladiff.reference.precision import format_of
-from xladiff.values.types import Array, Element, TensorType
+from xladiff.ir.attributes import direction
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.precision import format_of
 
 _INTEGER_MONOIDS = ("add", "add", "add", "maximum", "maximum", "minimum", "multiply", "and", "or", "xor")
 _MONOIDS = {

@@ -1,0 +1,99 @@
+"""The audit of partitioned programs: on whole values, and inside manual regions on what each device held."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from jax.sharding import PartitionSpec as P
+
+from tests import per_device
+from tests.backends.test_several_devices import ADD
+from tests.per_device import X, lowered, mapped
+from tests.support import CASES, write, xladiff
+from xladiff.mlir.forms import as_graph
+from xladiff.mlir.loading import load
+from xladiff.model.program import Source
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import FloatModel
+from xladiff.sharding.manual_regions import ManualRegion
+from xladiff.triage.audit.devices import Exchange, Seat
+
+
+def audited(tmp_path, function, x=X):
+    np.save(tmp_path / "x.npy", x)
+    module = write(
+        tmp_path / "model.mlir", function if isinstance(function, str) else lowered(function, x).as_text()
+    )
+    outcome = xladiff("audit", module, "main", tmp_path / "x.npy", "-b", "cpu", "--json")
+    return outcome.status, outcome.json["results"][0]
+
+
+def test_the_op_that_the_partitioner_gets_wrong(tmp_path):
+    (result,) = xladiff("audit", CASES / "sharded" / "update-past-end", "-b", "cpu", "--json").json["results"]
+    assert ([op["name"] for op in result["faults"]], result["unchecked"]) == (
+        ["stablehlo.dynamic_update_slice"],
+        [],
+    )
+    status, result = audited(tmp_path, per_device.misread_inside)
+    assert (status, [(op["name"], op["device"]) for op in result["faults"]]) == (1, [("stablehlo.slice", 0)])
+
+
+@pytest.mark.parametrize("function", [per_device.collectives, per_device.control_flow, per_device.nested])
+def test_each_op_of_a_manual_region_is_judged(tmp_path, function):
+    status, result = audited(tmp_path, function)
+    assert (status, result["faults"], result["unchecked"]) == (0, [], []) and result["ops"] > 5
+
+
+def test_a_nan_is_born_on_one_device_and_not_where_it_arrives(tmp_path):
+    x = np.ones((8, 16), np.float32)
+    x[5, 9] = -1
+    status, result = audited(tmp_path, mapped(lambda y: lax.psum(jnp.log(y), ("a", "b")), outs=P()), x)
+    assert (status, result["first_nonfinite"]["name"], result["first_nonfinite"]["device"]) == (
+        0,
+        "stablehlo.log",
+        6,
+    )
+
+
+def test_replicas_and_the_regions_of_gspmd(tmp_path):
+    split, manual = '{mhlo.sharding = "{devices=[2]<=[2]}"}', '{mhlo.sharding = "{manual}"}'
+    text = f"""module attributes {{mhlo.num_replicas = 2 : i32, mhlo.num_partitions = 2 : i32}} {{
+  func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {{
+    %n = stablehlo.negate %x : tensor<4xf32>
+    %r = "stablehlo.all_reduce"(%n) <{{replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>}}>
+      {ADD.replace("i32", "f32")} : (tensor<4xf32>) -> tensor<4xf32>
+    %0 = stablehlo.custom_call @Sharding(%r) {split} : (tensor<4xf32>) -> tensor<4xf32>
+    %1 = stablehlo.custom_call @SPMDFullToShardShape(%0) {manual} : (tensor<4xf32>) -> tensor<2xf32>
+    %2 = stablehlo.reverse %1, dims = [0] : tensor<2xf32>
+    %3 = stablehlo.custom_call @Sharding(%2) {manual} : (tensor<2xf32>) -> tensor<2xf32>
+    %4 = stablehlo.custom_call @SPMDShardToFullShape(%3) {split} : (tensor<2xf32>) -> tensor<4xf32>
+    %s = stablehlo.sqrt %4 : tensor<4xf32>
+    return %s : tensor<4xf32>
+  }}
+}}"""
+    status, result = audited(tmp_path, text, np.arange(8, dtype=np.float32).reshape(2, 4) - 4)
+    assert (status, result["ops"], result["unchecked"]) == (0, 4, [])
+    assert (result["first_nonfinite"]["name"], result["first_nonfinite"]["made_by"]) == (
+        "stablehlo.sqrt",
+        "program",
+    )
+
+
+@pytest.mark.parametrize(("off", "rounding"), [(0, "within"), (1e-3, "beyond")])
+def test_a_sum_over_devices_may_be_regrouped_but_not_wrong(off, rounding):
+    x = np.random.default_rng(0).normal(size=(8, 4, 4)).astype(np.float32)
+    text = lowered(mapped(lambda y: lax.psum(y, "b")), X.astype(np.float32)).as_text()
+    graph = as_graph(load(Source.of_text(text), "cpu"))
+    region = ManualRegion.of(graph.main.ops[0], graph)
+    (op,), (outer,) = region.body.ops, Seat.of_replicas(graph)
+    exchange = Exchange(op, Testcase.of_ops(graph, [op], op.results, {}).main, outer.within(region, graph)[0])
+    for device in range(8):
+        exchange.operands[device] = [x[device]]
+        exchange.results[device] = [
+            sum(x.reshape(2, 4, 4, 4)[device // 4, ::-1]) + np.float32(off * (device == 5))
+        ]
+    found, _ = exchange.judge(graph, FloatModel())
+    assert (found.rounding, found.cause, found.device) == (
+        rounding,
+        *(("miscompile", 5) if off else ("reassociation", None)),
+    )

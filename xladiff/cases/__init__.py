@@ -1,0 +1,1 @@
+"""Cases: finding, reading, selecting and writing them, and making them from dumps, functions and captures."""

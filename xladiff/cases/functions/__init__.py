@@ -1,0 +1,1 @@
+"""Python functions and their arguments, as cases."""

@@ -1,0 +1,73 @@
+"""What a Python caller can hand over as a program, turned into a case."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from xladiff.base.errors import BadInput
+from xladiff.base.values.types import Array
+from xladiff.cases.case_file import read_case
+from xladiff.cases.functions.pytrees import goldens_of, is_function, values_of
+from xladiff.cases.self_checking import file_of
+from xladiff.model.backend import XLA_PLATFORMS, BackendSpec
+from xladiff.model.case import Case
+from xladiff.model.program import Source
+
+_MODULE_TEXT = re.compile(r"\n|func\.func|^\s*(HloModule |module\s*[@{]|module attributes)")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A program with its values, as the public functions take them."""
+
+    program: Any
+    inputs: Sequence[Any] = ()
+    expected: Any = None
+    function: str | None = None
+    kwargs: Mapping[str, Any] | None = None
+    x64: bool | None = None
+
+
+def case_of(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tuple[str, ...]]:
+    """With what the report should say of how it was made."""
+    program = subject.program
+    if isinstance(program, Case):
+        return program, ()
+    if isinstance(program, str) and _MODULE_TEXT.search(program) and not os.path.exists(program):
+        program = program.encode()
+    if not isinstance(program, str | os.PathLike | bytes | bytearray):
+        from xladiff.cases.functions.tracing import traced_case  # it imports jax
+
+        if subject.function not in (None, "main"):
+            raise BadInput(f"function={subject.function!r} is for a module, and the program is no module")
+        is_one_xla = len(backends) == 1 and backends[0].name in XLA_PLATFORMS
+        call = subject.inputs, subject.kwargs or {}
+        return traced_case(
+            program, call, subject.expected, subject.x64, backends[0].name if is_one_xla else "cpu"
+        )
+    if subject.kwargs or subject.x64 is not None or is_function(subject.expected):
+        raise BadInput(
+            "kwargs, x64 and a function as expected go with a function, and the program is a module"
+        )
+    inputs, goldens = values_of(subject.inputs, "input"), goldens_of(subject.expected)
+    if isinstance(program, bytes | bytearray):
+        source = Source("<module>", bytes(program), subject.function or "main")
+        return Case(source.label, source, inputs, goldens), ()
+    return _from_path(Path(program), subject.function, inputs, goldens), ()
+
+
+def _from_path(
+    path: Path, function: str | None, inputs: tuple[str | Array, ...], goldens: tuple[str | Array, ...]
+) -> Case:
+    whole = function is None and not inputs and not goldens
+    if not (os.path.isdir(path) or path.suffix.lower() == ".toml"):
+        if whole and file_of(path).is_file():
+            return read_case(path)
+        source = Source.of_file(path, function or "main")
+        return Case(str(path), source, inputs, goldens, path=path if whole else None)
+    if not whole:
+        raise BadInput(f"{path} is a case, which brings its own function, inputs and expected outputs")
+    return read_case(path)

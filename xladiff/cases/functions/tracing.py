@@ -1,0 +1,179 @@
+"""A jax function, `Lowered` or `Exported`, with its arguments, as a case."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import jax
+import numpy as np
+
+from xladiff.base.errors import BadInput, clip
+from xladiff.base.values.given import as_given
+from xladiff.cases.functions.pytrees import goldens_of, in_order_of, is_function, leaves_of, values_of
+from xladiff.cases.functions.static_arguments import (
+    has_numbers,
+    unmarked,
+    with_static_numbers,
+    with_static_objects,
+)
+from xladiff.hook.lowering import Lowering, static_arguments
+from xladiff.model.case import Case
+from xladiff.model.compile_options import as_compile_options
+from xladiff.model.program import Source
+
+Arguments = tuple[Sequence[Any], Mapping[str, Any]]  # by position, and by keyword
+
+_WIDE = ("int64", "uint64", "float64", "complex128")
+_WIDENED = (
+    "it was traced with 64-bit types, since an input has one, though your jax has them off: "
+    "x64=False tests the program that your jax runs"
+)
+_STATIC_NUMBERS = "its Python numbers were taken as static arguments, since it cannot be traced otherwise"
+
+
+def traced_case(
+    program: Any, call: Arguments, expected: Any, x64: bool | None, platform: str
+) -> tuple[Case, tuple[str, ...]]:
+    if not isinstance(call[1], Mapping) or x64 not in (None, False, True):
+        raise BadInput("kwargs takes a dictionary of keyword arguments, and x64 True or False")
+    if isinstance(program, jax.export.Exported | jax.stages.Lowered):
+        if x64 is not None or is_function(expected):
+            raise BadInput("x64 and a function as expected go with a function that is still to be traced")
+        return _case(program, "function", _by_key(program.in_tree, call), expected), ()
+    if not callable(program) or isinstance(program, jax.stages.Compiled):
+        kinds = "a path, module text, a Lowered, an Exported or a function"
+        raise BadInput(f"the program is of type {type(program).__name__}, but must be {kinds}")
+    # A model can be called, and is a pytree of arrays too.
+    is_run = expected is program or is_function(expected)
+    trace = functools.partial(_traced, program, expected=expected, is_run=is_run, x64=x64, platform=platform)
+    if _is_jitted(program):
+        return trace(call)
+    call = with_static_objects((call[0], dict(call[1])))
+    try:
+        return trace(call)
+    except (TypeError, ValueError, IndexError):  # jax has many errors for a tracer in place of a value
+        if not has_numbers(call):
+            raise
+    case, notes = trace(with_static_numbers(call))
+    return case, (*notes, _STATIC_NUMBERS)
+
+
+def _traced(
+    program: Any, call: Arguments, *, expected: Any, is_run: bool, x64: bool | None, platform: str
+) -> tuple[Case, tuple[str, ...]]:
+    jitted = program if _is_jitted(program) else _jitted_anew(program)
+    call = _mapped(_traceable, jitted, call)
+    leaves = _dynamic_leaves(jitted, call)
+    own = bool(jax.config.jax_enable_x64)
+    is_wide = own or any(str(getattr(leaf, "dtype", "")) in _WIDE for leaf in leaves) if x64 is None else x64
+    with jax.enable_x64(is_wide):  # for this block, in this thread
+        lowered = jitted.trace(*call[0], **call[1]).lower(lowering_platforms=(platform,))
+        if is_run:
+            expected = _without_jit(expected, unmarked(_mapped(jax.numpy.asarray, jitted, call)))
+        leaves = [_narrowed(leaf) for leaf in leaves]
+    case = _case(lowered, getattr(program, "__name__", type(program).__name__), leaves, expected)
+    if is_wide == own:
+        return case, ()
+    asked = f"it was traced with 64-bit types {'on' if x64 else 'off'}, unlike in your jax"
+    return case, (_WIDENED if x64 is None else asked,)
+
+
+def _is_jitted(function: Any) -> bool:
+    """By jax itself. The jit of a library such as Flax has these methods too, with results of its own."""
+    is_of_jax = type(function).__module__.partition(".")[0] in ("jax", "jaxlib", "builtins")
+    return is_of_jax and hasattr(function, "trace") and hasattr(function, "lower")
+
+
+def _jitted_anew(function: Any) -> Any:
+    """Without the trace of an earlier call, which would hide a change of a global."""
+
+    @functools.wraps(function, updated=())
+    def anew(*arguments: Any, **keywords: Any) -> Any:
+        arguments, keywords = unmarked((arguments, keywords))
+        return function(*arguments, **keywords)
+
+    return jax.jit(anew)
+
+
+def _mapped(change: Callable[[Any], Any], jitted: Any, call: Arguments) -> Arguments:
+    """With each leaf changed, but for the static arguments."""
+    static = static_arguments(jitted, len(call[0]))
+    positional = [each if at in static else jax.tree.map(change, each) for at, each in enumerate(call[0])]
+    return positional, {
+        key: each if key in static else jax.tree.map(change, each) for key, each in call[1].items()
+    }
+
+
+def _dynamic_leaves(jitted: Any, call: Arguments) -> list[Any]:
+    static = static_arguments(jitted, len(call[0]))
+    positional = [each for at, each in enumerate(call[0]) if at not in static]
+    return leaves_of((positional, {key: each for key, each in call[1].items() if key not in static}))
+
+
+def _traceable(leaf: Any) -> Any:
+    if isinstance(leaf, str | os.PathLike):
+        raise BadInput(
+            f"a function is traced with arrays, not with spellings or paths such as {clip(repr(leaf))}",
+            "for a static argument, pass jax.jit(f, static_argnames=...)",
+        )
+    return as_given(leaf, "an input").array if isinstance(leaf, np.ndarray) else leaf
+
+
+def _narrowed(leaf: Any) -> Any:
+    """As jax does to a 64-bit array while such types are off."""
+    if str(getattr(leaf, "dtype", "")) not in _WIDE or isinstance(leaf, jax.ShapeDtypeStruct):
+        return leaf
+    return np.asarray(leaf).astype(jax.dtypes.canonicalize_dtype(leaf.dtype), copy=False)
+
+
+def _without_jit(function: Any, call: Arguments) -> Any:
+    with jax.disable_jit():
+        outputs = function(*call[0], **call[1])
+    if outputs is None:
+        raise BadInput("the function given as expected returns nothing to compare with")
+    return outputs
+
+
+def _by_key(structure: Any, call: Arguments) -> list[Any]:
+    """Keyword arguments may also follow the others: as one dictionary, or in the order of their names."""
+    by_position, by_keyword = structure.children()
+    inputs, keywords = list(call[0]), dict(call[1])
+    count = len(by_position.children())
+    if by_keyword.num_leaves and not keywords and len(inputs) > count:
+        rest, inputs = inputs[count:], inputs[:count]
+        keywords = rest[0] if len(rest) == 1 else rest  # type: ignore[assignment]
+    return in_order_of(by_position, inputs, "the inputs") + in_order_of(by_keyword, keywords, "kwargs")
+
+
+def _case(staged: Any, name: str, leaves: Sequence[Any], expected: Any) -> Case:
+    signature = jax.tree.leaves(staged.in_avals)
+    if goldens := goldens_of(expected):
+        goldens = goldens_of(in_order_of(staged.out_tree, expected, "expected"))
+    if isinstance(staged, jax.export.Exported):
+        source = Source(f"<{staged.fun_name}>", bytes(staged.serialize()))
+        return Case(source.label, source, values_of(_typed(leaves, signature), "input"), goldens)
+    if leaves and len(leaves) != len(signature):
+        raise BadInput(f"the function takes {len(signature)} arrays, but got {len(leaves)}")
+    lowering = Lowering(staged._lowering)
+    source = Source(f"<{name}>", lowering.bytecode(), compile_options=as_compile_options(lowering.options))
+    numbers = list(range(len(signature)))
+    takes_all = [each for each in lowering.passed(numbers) if type(each) is int] == numbers
+    case = Case(source.label, source, expected=goldens, takes_all_arguments=takes_all)
+    abstract = [isinstance(leaf, jax.ShapeDtypeStruct) for leaf in leaves]
+    if any(abstract) and not all(abstract):
+        raise BadInput("some inputs are arrays and some only shapes", "give all as arrays, or none")
+    if signature and all(abstract):
+        return case
+    return replace(case, inputs=values_of(lowering.passed(_typed(leaves, signature)), "input"))
+
+
+def _typed(leaves: Sequence[Any], signature: Sequence[Any]) -> list[Any]:
+    """A Python number has no type of its own, so it takes the one that jax gave it."""
+    return [
+        np.asarray(leaf, signature[index].dtype)
+        if type(leaf) in (bool, int, float, complex) and index < len(signature)
+        else leaf
+        for index, leaf in enumerate(leaves)
+    ]

@@ -1,0 +1,68 @@
+"""Writing a case: its values as raw files, and its `case.toml`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from xladiff.base.errors import require
+from xladiff.base.files import write_file
+from xladiff.base.values.types import Array, TensorType, bytes_of
+
+_LONGEST_LIST = 90
+
+
+def write_raw(path: Path, array: Array) -> None:
+    write_file(path, bytes_of(array).data)
+
+
+def write_values(arrays: Sequence[Array], folder: Path, stem: str) -> list[str]:
+    """Write `in0.bin`, `in1.bin`, ... and give their spellings for a case file."""
+    for index, array in enumerate(arrays):
+        write_raw(folder / f"{stem}{index}.bin", array)
+    return [f"{TensorType.of(array)}=@{stem}{index}.bin" for index, array in enumerate(arrays)]
+
+
+def format_table(table: Mapping[str, Any]) -> str:
+    """TOML with one level of tables. Anything deeper is written inline, and empty tables are left out."""
+    return edit_table("", dict(sorted(table.items(), key=lambda pair: isinstance(pair[1], Mapping))))
+
+
+def edit_table(text: str, changes: Mapping[str, Any]) -> str:
+    """The TOML `text` with those keys set, or removed where the value is None or an empty table.
+
+    Comments, the order, the line ends and every value that stays the same are kept as they were written.
+    """
+    document = _tomlkit().parse(text.replace("\r\n", "\n").replace("\r", "\n"))
+    for key, value in changes.items():
+        if not isinstance(value, Mapping) or not value:
+            _set(document, key, None if value == {} else value)
+            continue
+        table = document[key] if key in document else _tomlkit().table()
+        for name in [*value, *(name for name in table if name not in value)]:
+            _set(table, name, value.get(name))
+        if key not in document:
+            document[key] = table
+    return str(document.as_string()).replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+
+def _set(table: Any, key: str, value: Any) -> None:
+    if value is None:
+        table.pop(key, None)
+    elif key not in table or table[key] != value:
+        table[key] = _item(value)
+
+
+def _item(value: Any, is_nested: bool = False) -> Any:
+    if isinstance(value, Mapping):
+        inline = _tomlkit().inline_table()
+        inline.update({key: _item(inner, True) for key, inner in value.items()})
+        return inline
+    if isinstance(value, list | tuple):
+        array = _tomlkit().array()
+        array.extend(_item(inner, True) for inner in value)
+        return array.multiline(not is_nested and len(array.as_string()) > _LONGEST_LIST)
+    return value
+
+
+def _tomlkit() -> Any:
+    return require("tomlkit", "writing a case")

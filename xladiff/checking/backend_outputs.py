@@ -1,0 +1,108 @@
+"""Who can be asked about a program, and what each one answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xladiff.base.errors import BadInput, Unavailable, Unsupported, XladiffError
+from xladiff.base.values.types import Array
+from xladiff.checking.golden import failed, unstable
+from xladiff.checking.preparing import Prepared, prepare
+from xladiff.model.backend import CPU, INTERPRETER, IREE, REFERENCE, BackendSpec, Identity
+from xladiff.model.program import Program
+from xladiff.model.verdict import Verdict
+from xladiff.runtime.session import Session
+
+# The interpreter takes about a minute for this much.
+_MOST_INTERPRETER_WORK = 3e7
+
+
+@dataclass(frozen=True)
+class BackendOutput:
+    backend: BackendSpec
+    identity: Identity
+    outputs: tuple[Array, ...]
+
+
+def survey(
+    session: Session, named: Sequence[BackendSpec] = ()
+) -> list[tuple[BackendSpec, Identity | XladiffError]]:
+    """Each backend, by default each that has a name here, with what it is, or why it is absent."""
+
+    def identify(backend: BackendSpec) -> tuple[BackendSpec, Identity | XladiffError]:
+        try:
+            return backend, session.identity(backend)
+        except XladiffError as error:
+            return backend, error
+
+    return session.map(identify, named or map(BackendSpec.parse, session.reader().known_backends()))
+
+
+def default_backends(session: Session, program: Program) -> tuple[list[BackendSpec], list[str]]:
+    """Those that are present, and a line for each that is left out all the same."""
+    present = [
+        backend
+        for backend, identity in survey(session)
+        if not isinstance(identity, Unavailable)
+        and not (isinstance(identity, Identity) and identity.family == REFERENCE)
+    ]
+    if program.devices > 1:
+        present += [backend.as_unsharded() for backend in present if backend == CPU]
+    work = _work(session, program)
+    if work <= _MOST_INTERPRETER_WORK:
+        return present, []
+    note = (
+        f"the interpreter is left out: about {work:.0e} steps would take it minutes (-b interpreter asks it)"
+    )
+    return [backend for backend in present if backend.name != INTERPRETER], [note]
+
+
+def is_quick_to_interpret(session: Session, program: Program) -> bool:
+    return _work(session, program) <= _MOST_INTERPRETER_WORK
+
+
+def _work(session: Session, program: Program) -> float:
+    try:
+        return session.reader().work(program)
+    except Unsupported:
+        return 0
+
+
+def run_on(
+    session: Session, prepared: Prepared, backend: BackendSpec, repeat: int = 1
+) -> BackendOutput | Verdict:
+    """A verdict is what stands in for an answer that the backend did not give."""
+    try:
+        program = prepared.program
+        if backend.name in program.platforms and backend.name != CPU.name:
+            program = prepare(session, prepared.case, backend, prepared.generation).program
+        run = session.run(program, backend, prepared.inputs, repeat)
+        if run.other_outputs is not None:
+            return unstable(prepared, backend, run, pictures=True)
+        return BackendOutput(backend, session.identity(backend), run.outputs)
+    except XladiffError as error:
+        return failed(prepared.case.name, backend, error)
+
+
+def ask_stand_in(
+    session: Session, prepared: Prepared, backend: BackendSpec, named: BackendSpec | None
+) -> BackendOutput:
+    """The answer of the named reference, or else of the most independent backend that has one."""
+    if named is not None and named.meaning == backend.meaning:
+        raise BadInput(f"{backend} cannot be its own reference")
+    refusals = []
+    for reference in [named] if named else references_for(session, prepared.program, backend):
+        if reference.eager and not named and prepared.program.custom_calls:
+            continue  # it would make the very same calls
+        answer = run_on(session, prepared, reference)
+        if isinstance(answer, BackendOutput):
+            return answer
+        refusals.append(f"{reference}: {answer.message}")
+    raise Unavailable(
+        f"no reference has an answer to compare with ({'; '.join(refusals)})", "name one with --reference"
+    )
+
+
+def references_for(session: Session, program: Program, backend: BackendSpec) -> list[BackendSpec]:
+    names = [INTERPRETER] * is_quick_to_interpret(session, program) + [CPU.name, IREE, REFERENCE]
+    others = [BackendSpec.parse(name) for name in names if name != backend.name]
+    return others + ([] if backend.eager else [backend.bare.as_eager()])

@@ -1,0 +1,105 @@
+"""One case on several releases of jaxlib."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from xladiff.base.errors import BadInput, Unavailable
+from xladiff.checking.backend_outputs import ask_stand_in
+from xladiff.checking.golden import check_prepared, failed
+from xladiff.checking.preparing import Generation, Prepared, prepare
+from xladiff.checking.releases.bisection import find_changes
+from xladiff.checking.releases.environments import Environments, Release, published, spelled
+from xladiff.model.backend import CPU, INTERPRETER, XLA_PLATFORMS, BackendSpec
+from xladiff.model.case import Case
+from xladiff.model.verdict import NO_VERDICT, PASS, Verdict
+from xladiff.runtime.cache import default_cache_folder
+from xladiff.runtime.session import Session
+
+_PASSES = "passes"
+# A result that changes from run to run must not be taken for one that changed with a release.
+_REPEAT = 2
+
+
+@dataclass(frozen=True)
+class History:
+    releases: Sequence[Release]
+    verdicts: Mapping[Release, Verdict]  # of those that were tried, in order
+    changes: Sequence[tuple[Release, Release]]  # the last before each change, and the first after it
+    note: str
+
+    @property
+    def could_not_run(self) -> list[Release]:
+        return [release for release, verdict in self.verdicts.items() if _outcome(verdict) is None]
+
+    @property
+    def exit_status(self) -> int:
+        return PASS if len(self.verdicts) - len(self.could_not_run) > 1 else NO_VERDICT
+
+
+def _outcome(verdict: Verdict) -> str | None:
+    if verdict.passed:
+        return _PASSES
+    return verdict.status if verdict.status.backend_failed and not verdict.blameless else None
+
+
+def refuse_backend(backend: BackendSpec) -> None:
+    if backend.name not in (*XLA_PLATFORMS, INTERPRETER) or backend.python:
+        raise BadInput(
+            f"--releases runs a backend of jaxlib in environments of its own, and so not {backend}"
+        )
+
+
+def bisect_releases(
+    session: Session,
+    case: Case,
+    backend: BackendSpec,
+    reference: BackendSpec | None,
+    generation: Generation,
+    ends: tuple[Release, Release],
+    log: Callable[[str], None],
+) -> History:
+    """All releases get the same module and inputs, and are held to the same answer."""
+    prepared = prepare(session, case, backend, generation).require_outputs()
+    if not prepared.expected:
+        prepared = replace(prepared, expected=ask_stand_in(session, prepared, backend, reference).outputs)
+    platform = backend.name if backend.name in XLA_PLATFORMS else CPU.name
+    environments = Environments(default_cache_folder().absolute() / "releases", platform)
+    releases, note = _releases(environments, *ends)
+    verdicts: dict[Release, Verdict] = {}
+
+    def outcome(release: Release) -> str | None:
+        if release not in verdicts:
+            verdicts[release] = _run(session, prepared, backend, environments, release, log)
+        return _outcome(verdicts[release])
+
+    changes = find_changes(releases, outcome)
+    return History(releases, dict(sorted(verdicts.items())), changes, note)
+
+
+def _releases(environments: Environments, oldest: Release, newest: Release) -> tuple[list[Release], str]:
+    """The two ends are among them in any event, so that one which does not exist is reported."""
+    kept = {release for release in environments.kept() if oldest <= release <= newest} | {oldest, newest}
+    try:
+        return sorted(kept.union(published(oldest, newest))), ""
+    except Unavailable as error:
+        return sorted(
+            kept
+        ), f"the releases could not be listed, so there may be others between these: {error}"
+
+
+def _run(
+    session: Session,
+    prepared: Prepared,
+    backend: BackendSpec,
+    environments: Environments,
+    release: Release,
+    log: Callable[[str], None],
+) -> Verdict:
+    there = BackendSpec.parse(f"{backend}@{environments.folder(release)}")
+    try:
+        if not environments.has(release):
+            log(f"installing jaxlib {spelled(release)} in {environments.folder(release)}")
+            environments.make(release)
+    except Unavailable as error:
+        return failed(prepared.case.name, there, error)
+    return check_prepared(session, prepared, there, _REPEAT)

@@ -1,0 +1,1 @@
+"""A capture against another run of its command."""

@@ -1,0 +1,75 @@
+"""What changed between two calls that give other bits: jax's lowering, or the compiler."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from xladiff.base.compare.outputs import identical
+from xladiff.base.errors import XladiffError
+from xladiff.base.values.types import Array
+from xladiff.checking.reruns.replaying import Replayer
+from xladiff.hook.calls import Call, Setup
+from xladiff.model.case import Case
+from xladiff.model.forms import module_bytes
+from xladiff.model.rerun import Changed
+
+_SETUP_WORDS = {
+    "jax": "jax",
+    "jaxlib": "jaxlib",
+    "platform": "platform",
+    "device": "device",
+    "xla_flags": "XLA_FLAGS",
+    "options": "compile options",
+}
+_OP = re.compile(
+    rb'^ *(?:%\S+ = )?"?(?:stablehlo|chlo)\.(?!constant|broadcast_in_dim|return)(\w+)', re.MULTILINE
+)
+_MOST_OPS = 6
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The earlier and the later outputs, on equal inputs."""
+
+    replayer: Replayer
+    before: Sequence[Array]
+    after: Sequence[Array]
+    is_faithful: bool  # whether a replay of the later call gives what the command got
+
+
+def setup_changes(earlier: Setup, later: Setup) -> list[str]:
+    values = ((word, getattr(earlier, key), getattr(later, key)) for key, word in _SETUP_WORDS.items())
+    return [f"{word}: {old or 'none'} -> {new or 'none'}" for word, old, new in values if old != new]
+
+
+def what_changed(earlier: Call, later: Call, experiment: Experiment | None) -> tuple[Changed | None, str]:
+    """With the evidence."""
+    if earlier.module == later.module:
+        return "compiler", "jax made the very same module in both runs"
+    if replace(earlier.setup, jax="", python="") == replace(later.setup, jax="", python=""):
+        return "lowering", "jax made another module, for the same jaxlib, device and flags"
+    if experiment is None:
+        return None, "jax made another module, and XLA changed too; without both cases, nothing tells which"
+    try:
+        crossed = experiment.replayer.earlier_under_later_compiler()
+    except XladiffError as error:
+        return "lowering", f"jax made another module; the earlier one could not be tried: {error.message}"
+    if identical(crossed, experiment.before):
+        return "lowering", "the earlier module still gives the earlier bits, but jax now makes another one"
+    if identical(crossed, experiment.after):
+        return "compiler", "the earlier module now gives the new bits too"
+    if not experiment.is_faithful or earlier.had_prints:
+        return None, "jax made another module, and XLA changed too; replays do not tell which matters"
+    return "both", "jax makes another module, and the earlier one now gives neither the old bits nor the new"
+
+
+def changed_ops(earlier: Case, later: Case) -> list[str]:
+    """A line that counts them, where both modules were small enough to be stored as text."""
+    before, after = (Counter(_OP.findall(module_bytes(case.source))) for case in (earlier, later))
+    names = sorted(name for name in before | after if before[name] != after[name])
+    if not (before and after and names):
+        return []
+    names.sort(key=lambda name: bool(before[name] and after[name]))
+    counts = [f"{name.decode()} {before[name]} -> {after[name]}" for name in names[:_MOST_OPS]]
+    return ["ops: " + ", ".join(counts + ["..."] * (len(names) > _MOST_OPS))]

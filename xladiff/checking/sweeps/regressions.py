@@ -1,0 +1,144 @@
+"""Whether a result is worse than an earlier one, of which only its JSON is left."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from xladiff.base.compare.outputs import Mismatch, OutputComparison
+from xladiff.base.compare.tolerance import Rounding
+from xladiff.base.errors import InternalError
+from xladiff.model.verdict import Status, Verdict
+
+# What a message says of a wrong count, shape or type of outputs, which no output's figures show.
+_MISFIT = re.compile(r"(?:gives \S+ outputs?|is \S+), but [^(,]*+")
+_FROM_BEST_TO_WORST = (Rounding.WITHIN, Rounding.UNKNOWN, Rounding.BEYOND)
+_DISTANCES = {"max_abs_diff": "", "max_ulp": " ULP", "max_rel_diff": " relative"}
+
+
+@dataclass(frozen=True)
+class _EarlierOutput:
+    mismatches: int
+    distances: Mapping[str, float]
+    errors: Mapping[tuple[int, ...], float]  # of the first few elements that failed
+    nonfinite: int | None  # None here and in `places` where the release that wrote it did not tell
+    places: int | None
+
+    @staticmethod
+    def of(output: Mapping[str, Any]) -> "_EarlierOutput":
+        distances = {key: float(output[key]) for key in _DISTANCES if output.get(key) is not None}
+        errors = {
+            tuple(map(int, each["index"])): _error(each["actual"], each["expected"])
+            for each in output.get("first") or ()
+        }
+        nonfinite, places = (
+            None if output.get(key) is None else int(output[key]) for key in ("nonfinite", "places")
+        )
+        return _EarlierOutput(int(output["mismatches"]), distances, errors, nonfinite, places)
+
+
+@dataclass(frozen=True)
+class Earlier:
+    case: str
+    backend: str
+    status: Status
+    xfail: str | None
+    message: str
+    outputs: tuple[_EarlierOutput, ...]
+    rounding: Rounding | None
+
+    @staticmethod
+    def of(result: Mapping[str, Any]) -> "Earlier":
+        return Earlier(
+            result["case"],
+            str(result["backend"]),
+            Status(result["status"]),
+            result.get("xfail"),
+            str(result.get("message") or ""),
+            tuple(map(_EarlierOutput.of, result.get("outputs") or ())),
+            Rounding(result["rounding"]) if result.get("rounding") else None,
+        )
+
+
+def worsening(earlier: Earlier | None, now: Verdict) -> str:
+    """How it changed, in words that follow its name. Empty unless that is for the worse."""
+    state = "an unexpected pass" if now.xfail == "unexpected-pass" else str(now.status)
+    if earlier is None or earlier.status is Status.SKIPPED:
+        return f"is new, and {state}" if now.fails_sweep else ""
+    change = f"was {'an expected failure' if earlier.xfail == 'expected' else earlier.status}, and is {state}"
+    if now.status is Status.UNSUPPORTED:
+        return "" if earlier.status is Status.UNSUPPORTED else change
+    if now.status is Status.WITHIN_TOLERANCE and earlier.status is Status.EXACT:
+        return change
+    if now.fails_sweep and (earlier.status, earlier.xfail) != (now.status, now.xfail):
+        return change
+    # Neither an absent backend nor a fault of xladiff is a known failure, however long it has been so.
+    if now.status is Status.UNAVAILABLE or now.message.startswith(InternalError.PREFIX):
+        return change
+    if now.status is earlier.status and now.status in (Status.DIFFERS, Status.WITHIN_TOLERANCE):
+        return "" if now.xfail == "expected" else next(_worsenings(earlier, now), "")
+    return ""
+
+
+def _worsenings(earlier: Earlier, now: Verdict) -> Iterator[str]:
+    if earlier.rounding is not None and now.rounding is not None:
+        if _FROM_BEST_TO_WORST.index(now.rounding) > _FROM_BEST_TO_WORST.index(earlier.rounding):
+            yield f"has rounding: {now.rounding}, which was {earlier.rounding}"
+        if now.passed and now.rounding is Rounding.WITHIN:
+            return  # such noise has another size with each compiler
+    if _misfit(now.message) not in ("", _misfit(earlier.message)):
+        yield f"differs in another way: {now.message}"
+    for output in now.outputs:
+        before = earlier.outputs[output.index] if output.index < len(earlier.outputs) else None
+        if before is None and not output.passed:
+            yield f"differs in {output.label}, which was not compared before"
+        # In a case that fails, what the tolerance covers is not the failure.
+        elif before is not None and (now.passed or not output.passed):
+            yield from (f"{words} in {output.label}" for words in _of_output(before, output))
+
+
+def _misfit(message: str) -> str:
+    found = _MISFIT.search(message)
+    return found[0].strip() if found else ""
+
+
+def _of_output(before: _EarlierOutput, now: OutputComparison) -> Iterator[str]:
+    if now.mismatches > before.mismatches:
+        yield f"has {now.mismatches:,} wrong elements, up from {before.mismatches:,},"
+    if _has_moved(before, now):
+        yield "differs in other elements than before"
+    nonfinite = before.nonfinite
+    if nonfinite is None:
+        unseen = before.mismatches - len(before.errors)
+        nonfinite = unseen + sum(map(math.isinf, before.errors.values()))
+    if now.nonfinite > nonfinite:
+        yield "has a new NaN or infinity on one side"
+    # The distances leave NaN and infinity out, so they may grow when one of those becomes a number.
+    if now.nonfinite >= (before.nonfinite or 0):
+        for key, distance in before.distances.items():
+            if (grown := float(getattr(now, key) or 0)) > distance:
+                yield f"has an error that grew from {distance:g} to {grown:g}{_DISTANCES[key]}"
+    if now.mismatches == before.mismatches and (worse := [m for m in now.first if _has_grown(before, m)]):
+        yield f"is further off at {list(worse[0].index)}"
+
+
+def _has_moved(before: _EarlierOutput, now: OutputComparison) -> bool:
+    if now.mismatches == before.mismatches and before.places not in (None, now.places):
+        return True
+    # The first few tell of all elements up to the last of them, and of the rest too if there were no more.
+    is_whole = len(before.errors) == before.mismatches
+    known = [m.index for m in now.first if is_whole or m.index <= max(before.errors, default=())]
+    return any(index not in before.errors for index in known)
+
+
+def _has_grown(before: _EarlierOutput, now: Mismatch) -> bool:
+    return _error(now.actual, now.expected) > before.errors.get(now.index, math.inf)
+
+
+def _error(actual: str, expected: str) -> float:
+    try:
+        gap = abs(complex(actual) - complex(expected))
+    except (ValueError, OverflowError):
+        return 1.0  # booleans
+    return gap if math.isfinite(gap) else math.inf

@@ -1,0 +1,65 @@
+"""What became of a cell."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from xladiff.conform.probe import Probe
+from xladiff.model.verdict import Status
+
+DECLINED = "unsupported: "  # starts the note on a probe that the backend declared a limit for
+
+
+@dataclass(frozen=True)
+class Example:
+    """One element of a result, as text."""
+
+    operands: tuple[str, ...]  # of an op that works element by element
+    actual: str
+    expected: str
+    actual_bits: str
+    expected_bits: str
+
+    def __str__(self) -> str:
+        is_told = self.actual != self.expected or self.actual_bits == self.expected_bits
+        actual, expected = (self.actual, self.expected) if is_told else (self.actual_bits, self.expected_bits)
+        given = f"for {', '.join(self.operands)} " if self.operands else ""
+        return f"{given}it gives {actual}, and {expected} is right"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """How accurate a library function is."""
+
+    inputs: int
+    exhaustive: bool
+    max_ulp: float  # from the true value, so that a correctly rounded function has up to 0.5
+    worst: Example | None
+    special_values: tuple[Example, ...]
+    curve: Mapping[int, float] = field(repr=False)  # the largest error in each binade of the first operand
+
+
+@dataclass(frozen=True)
+class Cell:
+    op: str
+    type: str
+    backend: str
+    status: Status
+    message: str = ""
+    max_ulp: int | None = None  # from the correctly rounded result, apart from what the notes excuse
+    notes: tuple[str, ...] = ()
+    mismatches: int = 0
+    packed: bool = False
+    profile: Profile | None = None
+    examples: tuple[Example, ...] = ()  # the first wrong elements
+    failing: tuple[Probe, ...] = field(default=(), repr=False)  # the probes to blame, the plainest first
+    case: Path | None = None  # where it was written
+
+    @property
+    def name(self) -> str:
+        return f"{self.op} {self.type}"
+
+    @property
+    def fails(self) -> bool:
+        """One that the reference cannot judge is `skipped`, and has no verdict."""
+        return not self.status.passed and self.status is not Status.UNSUPPORTED

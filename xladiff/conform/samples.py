@@ -1,0 +1,141 @@
+"""The values that a cell tries. They come from a hash, so they are the same on every machine."""
+
+import hashlib
+import math
+from functools import cache
+
+import numpy as np
+
+from xladiff.base.values.types import Array, Element, bits_of
+
+Shape = tuple[int, ...]
+
+
+def all_values(element: Element) -> Array:
+    return np.arange(1 << element.bits, dtype=f"u{element.dtype.itemsize}").view(element.dtype)
+
+
+@cache
+def edge_values(element: Element) -> Array:
+    if element.bits <= 4:
+        return all_values(element)
+    if element.kind == "complex":
+        info = element.finfo
+        sizes = [0, -0.0, 1, -1, 0.5, -2.5, float(info.eps), 1 / float(info.eps), np.inf, np.nan]
+        return np.stack(combinations([cast(sizes, element.part)] * 2), axis=-1).view(element.dtype)[:, 0]
+    values = cast(_integer_edges(element) if element.is_integer else _float_edges(element), element)
+    return values[np.sort(np.unique(bits_of(values), return_index=True)[1])]
+
+
+def _integer_edges(element: Element) -> list[int]:
+    (low, high), bits = element.limits, element.bits
+    middles = [1 << bits // 2, (1 << bits // 2) - 1, high // 3, high // 2, high // 2 + 1]
+    # The first whole numbers that f32 and f64 lack, and one that goes wrong if it is rounded twice.
+    inexact = [2**24 + 1, 2**53 + 1, 2**62 + 2**38 + 1]
+    edges = [0, 1, 2, 3, 7, -1, -2, -7, bits - 1, bits, bits + 1, *middles, *inexact]
+    return [edge for edge in (*edges, low, low + 1, high - 1, high) if low <= edge <= high]
+
+
+def _float_edges(element: Element) -> list[float]:
+    info = element.finfo
+    step, least, normal, most = map(
+        float, (info.eps, info.smallest_subnormal, info.smallest_normal, info.max)
+    )
+    near_ties = [0.5, 0.5 - step / 4, 1.5, 2.5, 1 / step + 1]
+    sizes = [0, 1, 2, 3, 0.1, 100, *near_ties, 1 + step, step, least, normal - least, normal, most, np.inf]
+    return [*(sign * size for size in sizes for sign in (1.0, -1.0)), np.nan]
+
+
+def cast(values: object, element: Element) -> Array:
+    """The nearest values of the type. One with no sign takes their magnitudes, and for 0 its least value."""
+    if element.is_integer:
+        return np.asarray(values, np.uint64 if element.kind == "uint" else np.int64).astype(element.dtype)
+    if element.kind == "float" and not has_zero(element):
+        values = np.maximum(np.abs(np.asarray(values, float)), float(element.finfo.min))
+    with np.errstate(all="ignore"):
+        return np.asarray(values).astype(element.dtype)
+
+
+def is_narrow(element: Element) -> bool:
+    """Whether compilers tend to emulate it with a wider type."""
+    return element.kind != "bool" and element.bits < (16 if element.is_inexact else 8)
+
+
+def has_zero(element: Element) -> bool:
+    return not element.is_inexact or float(element.finfo.min) < 0
+
+
+def combinations(columns: list[Array]) -> list[Array]:
+    """Flat arrays that hold each choice of one value from every column."""
+    places = np.indices([len(column) for column in columns]).reshape(len(columns), -1)
+    return [column[place] for column, place in zip(columns, places, strict=True)]
+
+
+class Samples:
+    """A stream of arrays of one type."""
+
+    def __init__(self, element: Element, key: str) -> None:
+        self.element, self._key, self._drawn = element, key, 0
+
+    def of(self, element: Element) -> "Samples":
+        self._drawn += 1
+        return Samples(element, f"{self._key}/{self._drawn}")
+
+    def noise(self, *shape: int) -> Array:
+        self._drawn += 1
+        digest = hashlib.shake_128(f"{self._key}/{self.element}/{self._drawn}".encode())
+        return np.frombuffer(digest.digest(8 * math.prod(shape)), "<u8").reshape(shape)
+
+    def uniform(self, *shape: int) -> Array:
+        """In float64, from 0 up to 1."""
+        return np.asarray((self.noise(*shape) >> 11) / 2.0**53)
+
+    def given(self, values: object) -> Array:
+        return cast(values, self.element)
+
+    def bits(self, *shape: int) -> Array:
+        """Any pattern of a real type."""
+        patterns = self.noise(*shape) >> (64 - self.element.bits)
+        return np.asarray(patterns).astype(f"u{self.element.dtype.itemsize}").view(self.element.dtype)
+
+    def ordinary(self, *shape: int) -> Array:
+        """Floats of everyday size, and integers of any number of bits."""
+        if self.element.is_inexact:
+            return self._inexact(4, shape)
+        patterns = self.bits(*shape)
+        if self.element.bits < 8:
+            return patterns
+        return np.asarray(patterns >> (self.noise(*shape) % self.element.bits).astype(patterns.dtype))
+
+    def mixed(self, *shape: int) -> Array:
+        """Edge values among ordinary ones."""
+        edges, noise = edge_values(self.element), self.noise(*shape)
+        return np.where(noise >> 63 == 0, edges[noise % len(edges)], self.ordinary(*shape))
+
+    def numbers(self, *shape: int) -> Array:
+        """Mixed values that are totally ordered: no NaN, no negative zero and no subnormal."""
+        if self.element.kind == "complex":
+            return self.ordinary(*shape)
+        values = self.mixed(*shape)
+        if self.element.kind != "float":
+            return values
+        is_normal = np.abs(values.astype(np.float64)) >= float(self.element.finfo.smallest_normal)
+        return np.where(is_normal, values, self.given(1))
+
+    def terms(self, shape: Shape, count: int, degree: int = 1) -> Array:
+        """Values of which `count` products of `degree` factors seldom overflow, since that is left open."""
+        element = self.element
+        if element.is_inexact and element.bits > 8:
+            return self._inexact(2, shape)
+        # A narrow float adds up small whole numbers without rounding.
+        most = min(2 ** (element.finfo.nmant + 1), float(element.finfo.max)) if element.is_inexact else None
+        room = (most or element.limits[1]) / max(count, 1)
+        size = max(1, int(0.99 * room ** (1 / degree)))
+        values = self.noise(*shape) % size + 1
+        if element.kind in ("int", "float"):
+            values = np.where(self.uniform(*shape) < 0.5, -1, 1) * values.astype(np.int64)
+        return self.given(np.where(self.uniform(*shape) < room ** (1 / degree), values, 0))
+
+    def _inexact(self, size: float, shape: Shape) -> Array:
+        real, imaginary = (size * (2 * self.uniform(*shape) - 1) for _ in range(2))
+        return self.given(real + 1j * imaginary if self.element.kind == "complex" else real)

@@ -1,1 +1,0 @@
-"""Cases on disk: finding, reading, selecting and writing them."""

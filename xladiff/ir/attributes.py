@@ -1,0 +1,83 @@
+"""Reading and writing the text of attributes."""
+
+import re
+from collections.abc import Iterable
+
+from xladiff.ir.graph import Op
+from xladiff.ir.literals import parse_dense
+
+CALLEE_KEYS = {"func.call": "callee", "stablehlo.composite": "decomposition"}
+HIGHEST = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
+
+
+def integer(op: Op, name: str, default: int = 0) -> int:
+    """Read `3 : i64`."""
+    return int(op.attributes[name].partition(":")[0]) if name in op.attributes else default
+
+
+def integers(op: Op, name: str, default: Iterable[int] = ()) -> tuple[int, ...]:
+    """Read `array<i64: 1, 2>`, `array<i1: true>` or a dense tensor, flattened."""
+    text = op.attributes.get(name)
+    if text is None:
+        return tuple(default)
+    if text.startswith("dense<"):
+        return tuple(int(value) for value in parse_dense(text).reshape(-1))
+    words = re.findall(r"-?\d+|true|false", text.partition(":")[2])
+    return tuple(int(word == "true") if word.isalpha() else int(word) for word in words)
+
+
+def flag(op: Op, name: str) -> bool:
+    return op.attributes.get(name) in ("true", "unit")
+
+
+def enum(op: Op, name: str, default: str = "") -> str:
+    """Read the `LT` of `#stablehlo<comparison_direction LT>`."""
+    return re.findall(r"\w+", op.attributes[name])[-1] if name in op.attributes else default
+
+
+def fields(op: Op, name: str) -> dict[str, tuple[int, ...]]:
+    """Read `#stablehlo.gather<offset_dims = [1], index_vector_dim = 1>`. MLIR omits empty fields."""
+    pairs = re.findall(r"(\w+) = (\[[^\]]*\]|-?\d+)", op.attributes[name])
+    return {key: tuple(map(int, re.findall(r"-?\d+", value))) for key, value in pairs}
+
+
+def callee(op: Op) -> str | None:
+    """The function that a call or a composite runs."""
+    return symbols(op, CALLEE_KEYS[op.name])[0] if op.name in CALLEE_KEYS else None
+
+
+def symbols(op: Op, name: str) -> list[str]:
+    """Read `@f` or `[@f, @"g h"]`."""
+    return [
+        unquote(found) for found in re.findall(r'@("(?:[^"\\]|\\.)*"|[\w.$-]+)', op.attributes.get(name, ""))
+    ]
+
+
+def unquote(text: str) -> str:
+    if not text.startswith('"'):
+        return text
+    escape = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+    raw = escape.sub(lambda m: m[1] if m[1] == b"\\" else bytes([int(m[1], 16)]), text[1:-1].encode())
+    return raw.decode(errors="replace")
+
+
+def symbol(name: str) -> str:
+    if re.fullmatch(r"[A-Za-z_][\w.$]*", name, re.ASCII):
+        return f"@{name}"
+    escaped = (
+        chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}" for byte in name.encode()
+    )
+    return f'@"{"".join(escaped)}"'
+
+
+def i64(value: int) -> str:
+    return f"{value} : i64"
+
+
+def i64_array(values: Iterable[int]) -> str:
+    listed = ", ".join(map(str, values))
+    return f"array<i64: {listed}>" if listed else "array<i64>"
+
+
+def direction(name: str) -> str:
+    return f"#stablehlo<comparison_direction {name}>"

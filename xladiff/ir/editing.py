@@ -1,0 +1,208 @@
+"""New graphs from old ones."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import TensorType
+from xladiff.ir import attributes
+from xladiff.ir.graph import Attributes, Block, Graph, Op, Signature, Value
+from xladiff.ir.shardings import constraint_of
+
+MAX_INLINED_OPS = 200_000
+
+# Gives the ops that take an op's place and the values that stand for its results, or None to keep it.
+Rewrite = Callable[[Op], tuple[Sequence[Op], Sequence[Value]] | None]
+
+
+def captured(op: Op) -> list[Value]:
+    """The values from outside that the op's regions use."""
+    found: dict[Value, None] = {}
+    for region in op.regions:
+        inside = {*region.arguments, *(value for inner in region.ops for value in inner.results)}
+        used = [*(value for inner in region.ops for value in uses(inner)), *region.returns]
+        found |= {value: None for value in used if value not in inside}
+    return list(found)
+
+
+def uses(op: Op) -> Sequence[Value]:
+    return (*op.operands, *captured(op)) if op.regions else op.operands
+
+
+def rewritten(block: Block, rewrite: Rewrite, renamed: Mapping[Value, Value] | None = None) -> Block:
+    """Apply `rewrite` to every op, inner ones first. An op that nothing touches stays the same object."""
+    names = dict(renamed or {})
+
+    def visit(block: Block) -> Block:
+        ops: list[Op] = []
+        for op in block.ops:
+            operands = tuple(names.get(value, value) for value in op.operands)
+            regions = tuple(map(visit, op.regions))
+            if (operands, regions) != (op.operands, op.regions):
+                op = replace(op, operands=operands, regions=regions)
+            change = rewrite(op)
+            ops += [op] if change is None else change[0]
+            if change is not None:
+                names.update(zip(op.results, change[1], strict=True))
+        returns = tuple(names.get(value, value) for value in block.returns)
+        same = (tuple(ops), returns) == (block.ops, block.returns)
+        return block if same else Block(block.arguments, tuple(ops), returns)
+
+    return visit(block)
+
+
+def substituted(block: Block, renamed: Mapping[Value, Value]) -> Block:
+    return rewritten(block, lambda _: None, renamed)
+
+
+def with_blocks(graph: Graph, main: Block, functions: Mapping[str, Block]) -> Graph:
+    """For an edit that keeps each argument and result in its place, where their attributes then stay."""
+    blocks = {**functions, "main": main}
+    signatures = {
+        name: replace(old, arguments=blocks[name].arguments, returns=blocks[name].returns)
+        for name, old in graph.signatures.items()
+    }
+    return replace(graph, main=main, functions=functions, signatures=signatures)
+
+
+def rewritten_graph(graph: Graph, rewrite: Rewrite) -> Graph:
+    functions = {name: rewritten(block, rewrite) for name, block in graph.functions.items()}
+    return with_blocks(graph, rewritten(graph.main, rewrite), functions)
+
+
+def expanded(
+    block: Block, arguments: Sequence[Value], call: Op | None = None
+) -> tuple[list[Op], list[Value]]:
+    """A copy of the block's ops, with fresh results, that reads `arguments`; and what it returns."""
+    names = dict(zip(block.arguments, arguments, strict=True))
+
+    def fresh(values: Iterable[Value]) -> tuple[Value, ...]:
+        made = {value: Value(value.type) for value in values}
+        names.update(made)
+        return tuple(made.values())
+
+    def look_up(values: Iterable[Value]) -> tuple[Value, ...]:
+        return tuple(names.get(value, value) for value in values)
+
+    def copy(op: Op) -> Op:
+        regions = tuple(
+            Block(fresh(r.arguments), tuple(map(copy, r.ops)), look_up(r.returns)) for r in op.regions
+        )
+        op = replace(op, operands=look_up(op.operands), regions=regions, results=fresh(op.results))
+        return op if call is None else _called_by(op, call)
+
+    return list(map(copy, block.ops)), list(look_up(block.returns))
+
+
+def _called_by(op: Op, call: Op) -> Op:
+    """In a function, scopes start at the call. The ops of jax's own functions have no place in the source."""
+    has_place = re.search(r":[0-9]+$", op.location or "")
+    location = op.location if has_place else call.location or op.location
+    return replace(op, location=location, scope="/".join(filter(None, (call.scope, op.scope))) or None)
+
+
+def inlined(graph: Graph, keep: Callable[[Op], bool] | None = None) -> Graph:
+    """With every call and composite replaced by its function's ops, but for those to `keep`."""
+    flat: dict[str, Block | None] = {}
+
+    def inline(op: Op) -> tuple[list[Op], list[Value]] | None:
+        name = attributes.callee(op)
+        if name is None or (keep is not None and keep(op)):
+            return None
+        if name not in flat and name in graph.functions:
+            flat[name] = None
+            flat[name] = rewritten(graph.functions[name], inline)
+        body = flat.get(name)
+        if body is None or len(body.ops) > MAX_INLINED_OPS:
+            raise Unsupported(f"@{name} calls itself, or is too large to inline")
+        signature = graph.signatures.get(name) or Signature.plain(body)
+        before, operands = _constrained(op.operands, signature.argument_attributes)
+        ops, results = expanded(body, operands, op)
+        after, results = _constrained(results, signature.result_attributes)
+        return [*before, *ops, *after], results
+
+    return pruned(with_blocks(graph, rewritten(graph.main, inline), graph.functions))
+
+
+def _constrained(values: Sequence[Value], given: Sequence[Attributes]) -> tuple[list[Op], list[Value]]:
+    """The shardings of a function's arguments or results, as ops."""
+    ops = [constraint_of(value, each) for value, each in zip(values, given, strict=True)]
+    return [op for op in ops if op], [
+        op.result if op else value for op, value in zip(ops, values, strict=True)
+    ]
+
+
+def pruned(graph: Graph) -> Graph:
+    """Without the ops and functions that no output needs."""
+    main = _pruned_block(graph.main)
+    functions: dict[str, Block] = {}
+    pending = [main]
+    while pending:
+        for op in pending.pop().walk():
+            for name in _functions_named(op, graph):
+                if name not in functions:
+                    functions[name] = _pruned_block(graph.functions[name])
+                    pending.append(functions[name])
+    return replace(graph, main=main, functions=functions)
+
+
+def _functions_named(op: Op, graph: Graph) -> list[str]:
+    names = [attributes.callee(op), *attributes.symbols(op, "called_computations")]
+    return [name for name in names if name is not None and name in graph.functions]
+
+
+def _pruned_block(block: Block) -> Block:
+    live, kept = set(block.returns), []
+    for op in reversed(block.ops):
+        if not live.isdisjoint(op.results):
+            regions = tuple(map(_pruned_block, op.regions))
+            kept.append(op if regions == op.regions else replace(op, regions=regions))
+            live.update(uses(kept[-1]))
+        elif op.name == "sdy.sharding_group":
+            kept.append(op)
+    # A sharding group has no result. It stays as long as its operand does.
+    ops = tuple(op for op in reversed(kept) if op.results or live.issuperset(op.operands))
+    return block if ops == block.ops else Block(block.arguments, ops, block.returns)
+
+
+def alone(op: Op, graph: Graph, constants: Mapping[Value, Op]) -> tuple[Graph, tuple[Value, ...]]:
+    """A graph of just `op`, and the values that it takes. Constants that its regions use stay constants."""
+    kept = [constants[value] for value in captured(op) if value in constants]
+    outer = [value for value in captured(op) if value not in constants]
+    operands = tuple(Value(value.type) for value in op.operands)
+    main = Block((*operands, *outer), (*kept, replace(op, operands=operands)), op.results)
+    private = {name: signature for name, signature in graph.signatures.items() if name != "main"}
+    return pruned(replace(graph, main=main, signatures=private)), (*op.operands, *outer)
+
+
+def count_ops(graph: Graph) -> int:
+    return sum(1 for _ in graph.walk())
+
+
+def retyped(graph: Graph, change: Callable[[Value], TensorType], fix: Callable[[Op], Op]) -> Graph:
+    """Give every value the type that `change` says. `fix` gets each retyped op, to adjust the rest."""
+    names: dict[Value, Value] = {}
+
+    def renamed(values: Iterable[Value]) -> tuple[Value, ...]:
+        return tuple(names.get(value) or names.setdefault(value, Value(change(value))) for value in values)
+
+    def op_of(op: Op) -> Op:
+        regions = tuple(map(block_of, op.regions))
+        return fix(replace(op, operands=renamed(op.operands), results=renamed(op.results), regions=regions))
+
+    def block_of(block: Block) -> Block:
+        return Block(renamed(block.arguments), tuple(map(op_of, block.ops)), renamed(block.returns))
+
+    functions = {name: block_of(block) for name, block in graph.functions.items()}
+    return with_blocks(graph, block_of(graph.main), functions)
+
+
+def cone(block: Block, value: Value) -> tuple[Op, ...]:
+    """The ops of the block that `value` depends on."""
+    live, found = {value}, []
+    for op in reversed(block.ops):
+        if not live.isdisjoint(op.results):
+            found.append(op)
+            live.update(uses(op))
+    return tuple(reversed(found))

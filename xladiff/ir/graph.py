@@ -1,0 +1,204 @@
+"""Ops, blocks and graphs.
+
+Every value is a tensor of static shape: tuples are their leaves, and tokens are left out. Nothing is
+changed in place. An edit builds new ops and blocks, which may share values with the old ones.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.meshes import Mesh
+
+Attributes = Mapping[str, str]  # as MLIR prints them
+
+PARTITIONS = "mhlo.num_partitions"
+REPLICAS = "mhlo.num_replicas"
+ALIAS = "tf.aliasing_output"
+DONOR = "jax.buffer_donor"
+# Attributes of a module that list main's arguments or results by position.
+_BY_POSITION = re.compile(r"mhlo\.(xla_entry_computation|input_output_alias|spmd_|cross_program)")
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Value:
+    """An SSA value. Two values are the same only if they are one object."""
+
+    type: TensorType
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Op:
+    name: str  # with its dialect, as in "stablehlo.add" or "func.call"
+    operands: tuple[Value, ...]
+    results: tuple[Value, ...]
+    attributes: Attributes = field(default_factory=dict)
+    regions: tuple["Block", ...] = ()
+    literal: Array | None = None  # the value of a constant, which is not among its attributes
+    line: int | None = None  # in the user's file
+    location: str | None = None  # in the source that the user's file was made from
+    scope: str | None = None  # its `jax.named_scope`, as in "layer3/attention"
+
+    @property
+    def kind(self) -> str:
+        """The name without the StableHLO prefix."""
+        return self.name.removeprefix("stablehlo.")
+
+    @property
+    def result(self) -> Value:
+        (only,) = self.results
+        return only
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Block:
+    """A function's body or an op's region. A region may use the values around it."""
+
+    arguments: tuple[Value, ...]
+    ops: tuple[Op, ...]
+    returns: tuple[Value, ...]
+
+    def walk(self) -> Iterator[Op]:
+        for op in self.ops:
+            yield op
+            for region in op.regions:
+                yield from region.walk()
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Signature:
+    """The attributes of a function, and of its arguments and results: shardings, donation, layouts, names."""
+
+    arguments: tuple[Value, ...]
+    returns: tuple[Value, ...]
+    argument_attributes: tuple[Attributes, ...]
+    result_attributes: tuple[Attributes, ...]
+    attributes: Attributes = field(default_factory=dict)
+
+    @staticmethod
+    def plain(block: Block) -> "Signature":
+        return Signature(
+            block.arguments, block.returns, ({},) * len(block.arguments), ({},) * len(block.returns)
+        )
+
+    def following(self, block: Block) -> "Signature":
+        """For an edited function. Attributes go with their values, and a new value has none."""
+        if (block.arguments, block.returns) == (self.arguments, self.returns):
+            return self
+        arguments, results = _origins(self.arguments, block.arguments), _origins(self.returns, block.returns)
+        moved = {old: new for new, old in enumerate(results) if old is not None}
+        argument_attributes = tuple(
+            {} if old is None else _realiased(self.argument_attributes[old], value, moved, block.returns)
+            for old, value in zip(arguments, block.arguments, strict=True)
+        )
+        result_attributes = tuple({} if old is None else self.result_attributes[old] for old in results)
+        return Signature(
+            block.arguments, block.returns, argument_attributes, result_attributes, self.attributes
+        )
+
+
+def _origins(old: Sequence[Value], new: Sequence[Value]) -> list[int | None]:
+    """Where each value stood before. One that took the place of another of its type counts as that one."""
+    places, kept = {value: index for index, value in reversed(list(enumerate(old)))}, set(new)
+
+    def origin(index: int, value: Value) -> int | None:
+        before = old[index] if index < len(old) else None
+        if before is None or before.type != value.type:
+            return places.get(value)
+        is_substitute = len(old) == len(new) and before not in kept and value not in places
+        return index if before is value or is_substitute else places.get(value)
+
+    return [origin(index, value) for index, value in enumerate(new)]
+
+
+def _realiased(
+    given: Attributes, argument: Value, moved: Mapping[int, int], returns: Sequence[Value]
+) -> Attributes:
+    """An argument whose result is gone stays donated."""
+    if ALIAS not in given:
+        return given
+    others = {name: text for name, text in given.items() if name != ALIAS}
+    index = moved.get(int(given[ALIAS].partition(":")[0]))
+    fits = index is not None and returns[index].type == argument.type
+    return others | ({ALIAS: f"{index} : i32"} if fits else {DONOR: "true"})
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Graph:
+    """Edit one with `replace(graph, main=...)`, which keeps what the module has beside its ops."""
+
+    main: Block
+    functions: Mapping[str, Block] = field(default_factory=dict)  # the private ones, by name
+    attributes: Attributes = field(default_factory=dict)  # of the module
+    meshes: Mapping[str, Mesh] = field(default_factory=dict)
+    signatures: Mapping[str, Signature] = field(default_factory=dict)  # of functions with attributes, by name
+
+    def __post_init__(self) -> None:
+        if not self.signatures:
+            return
+        blocks = {**self.functions, "main": self.main}
+        before = self.signatures.get("main")
+        if before and _types(before) != _types(self.main):
+            kept = {name: text for name, text in self.attributes.items() if not _BY_POSITION.match(name)}
+            object.__setattr__(self, "attributes", kept)
+        followed = {
+            name: old.following(blocks[name]) for name, old in self.signatures.items() if name in blocks
+        }
+        object.__setattr__(self, "signatures", followed)
+
+    def __reduce__(self) -> tuple[Callable[..., "Graph"], tuple[object, ...]]:
+        """Inner regions go first, since pickle recurses in C, where Python 3.12 has a low, fixed limit."""
+        regions = [region for op in self.walk() for region in op.regions]
+        return _unpickled, (regions[::-1], *(getattr(self, each.name) for each in fields(self)))
+
+    @property
+    def signature(self) -> Signature:
+        return self.signatures.get("main") or Signature.plain(self.main)
+
+    def with_signature(
+        self, arguments: Sequence[Attributes] | None = None, results: Sequence[Attributes] | None = None
+    ) -> "Graph":
+        """With other attributes on main's arguments, or on its results."""
+        old = self.signature
+        new = replace(
+            old,
+            argument_attributes=old.argument_attributes if arguments is None else tuple(arguments),
+            result_attributes=old.result_attributes if results is None else tuple(results),
+        )
+        return replace(self, signatures={**self.signatures, "main": new})
+
+    @property
+    def partitions(self) -> int:
+        return int(self.attributes.get(PARTITIONS, "1").partition(":")[0])
+
+    @property
+    def replicas(self) -> int:
+        """Main's types are those of one replica."""
+        return int(self.attributes.get(REPLICAS, "1").partition(":")[0])
+
+    @property
+    def replica_axis(self) -> tuple[int, ...]:
+        """What the shape of each input and output has in front."""
+        return (self.replicas,) * (self.replicas > 1)
+
+    @property
+    def devices(self) -> int:
+        return self.partitions * self.replicas
+
+    def walk(self) -> Iterator[Op]:
+        for block in (self.main, *self.functions.values()):
+            yield from block.walk()
+
+
+def _unpickled(_regions: object, *parts: Any) -> Graph:
+    return Graph(*parts)
+
+
+def _types(function: Block | Signature) -> tuple[list[TensorType], list[TensorType]]:
+    return [value.type for value in function.arguments], [value.type for value in function.returns]
+
+
+def constant(literal: Array) -> Op:
+    return Op("stablehlo.constant", (), (Value(TensorType.of(literal)),), literal=literal)

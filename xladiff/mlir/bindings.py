@@ -1,0 +1,131 @@
+"""Small tools over MLIR's Python bindings."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from xladiff.base.errors import BadInput, clip
+from xladiff.base.values.types import Array, TensorType, bits_of, bytes_of
+from xladiff.ir.literals import format_dense
+from xladiff.mlir.jaxlib import ir, new_context, passmanager
+
+# A context takes longer to make than a small module to parse, but never frees what it has held.
+_BYTES_PER_CONTEXT = 4 << 20
+
+
+class _Contexts:
+    def __init__(self) -> None:
+        self._context: Any = None
+        self._held = 0
+
+    @contextmanager
+    def enter(self, size: int) -> Iterator[None]:
+        """The context in which to work on a module of about `size` bytes."""
+        context = self._context or new_context()
+        self._held += size + 4096
+        self._context, self._held = (context, self._held) if self._held < _BYTES_PER_CONTEXT else (None, 0)
+        with context, ir.Location.unknown():
+            yield
+
+
+context_for = _Contexts().enter
+
+
+@contextmanager
+def parsed(code: bytes) -> Iterator[Any]:
+    with context_for(len(code)):
+        yield ir.Module.parse(code)
+
+
+def bytecode(module: Any) -> bytes:
+    buffer = io.BytesIO()
+    module.operation.write_bytecode(buffer)
+    return buffer.getvalue()
+
+
+def run_passes(module: Any, pipeline: str) -> None:
+    passmanager.PassManager.parse(f"builtin.module({pipeline})").run(module.operation)
+
+
+def children(op: Any) -> list[Any]:
+    """The ops of the first block, as a list that stays valid while ops are erased."""
+    blocks = op.operation.regions[0].blocks
+    return [child.operation for child in blocks[0].operations] if len(blocks) else []
+
+
+def walk(root: Any) -> list[Any]:
+    """Every op below `root`, inner ones first."""
+    found = []
+
+    def visit(op: Any) -> Any:
+        found.append(op)
+        return ir.WalkResult.ADVANCE
+
+    root.operation.walk(visit)
+    return found[:-1]
+
+
+def string(op: Any, name: str, default: str = "") -> str:
+    return str(op.attributes[name].value) if name in op.attributes else default
+
+
+def functions(module: Any) -> dict[str, Any]:
+    return {string(op, "sym_name"): op for op in children(module) if op.name == "func.func"}
+
+
+def signature(function: Any) -> tuple[list[Any], list[Any]]:
+    type = ir.FunctionType(ir.TypeAttr(function.attributes["function_type"]).value)
+    return list(type.inputs), list(type.results)
+
+
+def set_signature(function: Any, inputs: Sequence[Any], results: Sequence[Any]) -> None:
+    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(list(inputs), list(results)))
+
+
+def build(name: str, results: Sequence[Any], operands: Sequence[Any] = (), **attributes: Any) -> list[Any]:
+    """Add an op at the current insertion point."""
+    return list(ir.Operation.create(name, list(results), list(operands), attributes).results)
+
+
+def replace(op: Any, values: Sequence[Any]) -> None:
+    for result, value in zip(op.results, values, strict=True):
+        result.replace_all_uses_with(value)
+    op.erase()
+
+
+def drop_attributes(op: Any, pattern: re.Pattern[str]) -> None:
+    for name in [name for name in op.attributes if pattern.match(name)]:
+        del op.attributes[name]
+
+
+def tensor_type(type: Any) -> TensorType:
+    spelled = re.fullmatch(r"tensor<([^,]*)(,.*)?>", str(type))
+    try:
+        if spelled is not None:
+            return TensorType.parse(spelled[1])
+    except BadInput:
+        pass
+    raise BadInput(f"{clip(str(type))} is not a ranked tensor of integers, floats or complex numbers")
+
+
+def mlir_type(type: TensorType) -> Any:
+    return ir.Type.parse(type.mlir)
+
+
+def dense_attribute(array: Array) -> Any:
+    element = TensorType.of(array).element
+    if element.bits < 8 or element.kind == "complex" or array.size <= 1:
+        return ir.Attribute.parse(format_dense(array))
+    bits = bytes_of(array).view(bits_of(array).dtype)
+    return ir.DenseElementsAttr.get(bits, type=ir.Type.parse(element.name), shape=list(array.shape))
+
+
+def first_diagnostic(error: Any) -> tuple[str, str]:
+    """The `:line:column` and the words of an MLIR error."""
+    if not error.error_diagnostics:
+        return "", clip(str(error), 300)
+    diagnostic = error.error_diagnostics[0]
+    place = re.match(r'loc\("-"(:[1-9][0-9]*:[0-9]+)', str(diagnostic.location))
+    return place[1] if place else "", clip(diagnostic.message.partition("\n")[0], 400)

@@ -1,0 +1,69 @@
+"""How many devices a module is for, and with which partitioner's annotations."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from xladiff.base.errors import BadInput
+from xladiff.mlir import bindings
+from xladiff.mlir.jaxlib import ir
+
+DEVICE_COUNTS = PARTITIONS, REPLICAS = "mhlo.num_partitions", "mhlo.num_replicas"
+
+_TILES = re.compile(r"devices=\[([0-9,]{1,200})\]")
+_AXIS_SIZE = re.compile(r'"\s*=\s*([0-9]{1,18})')
+
+
+def device_counts(module: Any) -> tuple[int, int]:
+    """Its partitions and its replicas."""
+    attributes = module.operation.attributes
+    partitions, replicas = (attributes[name].value if name in attributes else 1 for name in DEVICE_COUNTS)
+    return partitions, replicas
+
+
+def set_count(module: Any, name: str, count: int) -> None:
+    module.operation.attributes[name] = ir.IntegerAttr.get(ir.IntegerType.get_signless(32), count)
+
+
+def settle_device_counts(module: Any, label: str) -> tuple[int, int]:
+    """A module that does not state its partitions, as jax's HLO does not, has those of its shardings."""
+    attributes = module.operation.attributes
+    for name in filter(attributes.__contains__, DEVICE_COUNTS):
+        if not isinstance(attributes[name], ir.IntegerAttr) or attributes[name].value < 1:
+            raise BadInput(f"{label} has {name} = {attributes[name]}, which is no number of devices")
+    meshes = {size for size in _mesh_sizes(module) if size > 1}
+    if PARTITIONS not in attributes and (most := max(meshes or _tile_counts(module), default=1)) > 1:
+        set_count(module, PARTITIONS, min(most, 2**31 - 1))
+    partitions, replicas = device_counts(module)
+    if partitions > 1 and meshes - {partitions}:
+        size = min(meshes - {partitions})
+        raise BadInput(f"{label} is for {partitions:,} partitions, but has a mesh of {size:,} devices")
+    return partitions, replicas
+
+
+def uses_gspmd(module: Any) -> bool:
+    return not _mesh_sizes(module) and any(True for _ in _gspmd_shardings(module))
+
+
+def mesh_size(text: str) -> int:
+    return math.prod(map(int, _AXIS_SIZE.findall(text)))
+
+
+def _mesh_sizes(module: Any) -> list[int]:
+    meshes = [str(op.attributes["mesh"]) for op in bindings.children(module) if op.name == "sdy.mesh"]
+    return list(map(mesh_size, meshes))
+
+
+def _tile_counts(module: Any) -> Iterator[int]:
+    for text in _gspmd_shardings(module):
+        yield from (math.prod(map(int, re.findall("[0-9]+", counts))) for counts in _TILES.findall(text))
+
+
+def _gspmd_shardings(module: Any) -> Iterator[str]:
+    for op in bindings.walk(module):
+        attributes = op.attributes
+        if "mhlo.sharding" in attributes:
+            yield str(attributes["mhlo.sharding"])
+        for name in filter(attributes.__contains__, ("arg_attrs", "res_attrs")):
+            yield from (str(each["mhlo.sharding"]) for each in attributes[name] if "mhlo.sharding" in each)

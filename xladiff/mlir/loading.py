@@ -1,0 +1,202 @@
+"""From a user's module to a `Program`."""
+
+import contextlib
+import hashlib
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from xladiff.base.errors import BadInput, Unsupported, clip
+from xladiff.base.values.types import TensorType, find_element
+from xladiff.mlir import bindings, devices, entry, jaxlib
+from xladiff.mlir.boundary import ALIAS, DONOR, LAYOUT, SHARDINGS, Boundary, move_shardings_inside
+from xladiff.mlir.check_dialect import as_custom_calls
+from xladiff.mlir.cleaning import clean
+from xladiff.mlir.jaxlib import ir
+from xladiff.mlir.lines import mark_lines
+from xladiff.mlir.names import names_of_main
+from xladiff.mlir.own_checks import (
+    drop_checks,
+    lift_own_checks,
+    refuse_interpreter_ops,
+    refuse_unlisted_tests,
+)
+from xladiff.mlir.parallel_tests import lift_parallel_test
+from xladiff.mlir.reading import ExportedCall, Parsed, parse
+from xladiff.mlir.shardy_in_hlo import import_shardy
+from xladiff.model.forms import HLO, HLO_PROTO, TEXT, form_of, read_source
+from xladiff.model.program import FunctionSummary, ModuleSummary, OwnChecks, Program, Source
+
+_STRUCTURE = ("func.func", "func.return", "stablehlo.return", "builtin.module")
+_TYPE_WORDS = re.compile(r"complex<\w+>|tuple|token|quant|\?|(?:bf|tf|f|ui|i)[0-9]\w*")
+
+
+def load(source: Source, platform: str, with_lines: bool = False) -> Program:
+    with bindings.context_for(_size_of(source)):
+        parsed = _parse(source, with_lines)
+        if source.checks_itself:
+            refuse_unlisted_tests(parsed.module, source)
+        module = entry.choose_function(parsed.module, source.function, source.label)
+        names = names_of_main(module)
+        parallel = lift_parallel_test(module, source.label) if source.checks_itself else None
+        if source.checks_itself:
+            refuse_interpreter_ops(module, source.label)
+        exported = parsed.exported if source.function == "main" else None
+        source = replace(source, checks_itself=False) if parallel else source
+        own_checks = _rewrite(module, source, exported, platform) or parallel
+        program = to_program(module, source.label, own_checks).named(*names)
+    program = program.with_compile_options(source.compile_options)
+    if exported is not None:
+        program = replace(program, dimensions=exported.dimensions, platforms=exported.platforms)
+    if "?" in program.elements and not program.is_dynamic:
+        try:
+            return specialize(program, program.inputs)
+        except BadInput:
+            pass  # sizes that depend on the data, within a bound, are the compiler's business
+    return program
+
+
+def _rewrite(module: Any, source: Source, exported: ExportedCall | None, platform: str) -> OwnChecks | None:
+    """Give `main` the signature that the user fills, and carry its donation, layouts and shardings over."""
+    partitions, replicas = devices.settle_device_counts(module, source.label)
+    keeps_shardings = partitions * replicas > 1
+    main = bindings.functions(module)["main"]
+    boundary = Boundary.of(main).only((ALIAS, DONOR, LAYOUT, *SHARDINGS * keeps_shardings))
+    Boundary([], []).put_on(main)
+    clean(module, source.label, keeps_shardings)
+    own_checks = lift_own_checks(module, source.label) if source.checks_itself else None
+    if source.checks_itself and source.lines and own_checks is None:
+        raise Unsupported(f"@{source.function} of {source.label} has no check, so nothing can be compared")
+    drop_checks(module, source.label)
+    if own_checks is not None:
+        boundary = Boundary.of(bindings.functions(module)["main"])
+    boundary = boundary.flattened(*entry.count_leaves(module))
+    entry.flatten_main(module)
+    if exported is not None:
+        entry.take_python_arguments(module, exported, platform)
+        boundary = boundary.with_arguments_at(exported.kept, len(exported.arguments))
+    if partitions > 1 and replicas > 1:
+        boundary = move_shardings_inside(module, boundary)
+    boundary.put_on(bindings.functions(module)["main"])
+    return own_checks.on_each_of(replicas) if own_checks and replicas > 1 else own_checks
+
+
+def _size_of(source: Source) -> int:
+    try:
+        return source.content.stat().st_size if isinstance(source.content, Path) else len(source.content)
+    except (OSError, ValueError):
+        return 0
+
+
+def _parse(source: Source, with_lines: bool = False) -> Parsed:
+    data = read_source(source)
+    if form_of(data) == TEXT:
+        data = as_custom_calls(data, source.label)
+    parsed = parse(data, source.label)
+    if parsed.form in (HLO, HLO_PROTO):
+        entry.name_entry_main(parsed.module)
+    if with_lines:
+        mark_lines(parsed, data)
+    import_shardy(parsed.module, source.label)
+    return parsed
+
+
+def specialize(program: Program, inputs: Sequence[TensorType]) -> Program:
+    """The program with its dynamic dimensions fixed by the types of its inputs."""
+    types = ",".join(replace(type, shape=type.shape[program.replicas > 1 :]).mlir for type in inputs)
+    with bindings.parsed(program.code) as module:
+        try:
+            if program.is_dynamic:
+                bindings.run_passes(module, f"stablehlo-refine-arguments{{types='{types}'}}")
+            refined = ir.Module.parse(
+                jaxlib.refine_shapes(bindings.bytecode(module), "sdy.mesh" in program.ops)
+            )
+        except (ValueError, RuntimeError, ir.MLIRError) as error:
+            shapes = clip(", ".join(map(str, inputs)), 300)
+            reason = clip(" ".join(str(error).partition("see current operation")[0].split()), 500)
+            raise BadInput(f"{program.label} does not take inputs of {shapes}: {reason}") from None
+        static = to_program(refined, program.label, program.own_checks).with_compile_options(
+            program.compile_options
+        )
+    return replace(static, platforms=program.platforms).named(program.input_names, program.output_names)
+
+
+def to_program(module: Any, label: str, own_checks: OwnChecks | None = None) -> Program:
+    main = bindings.functions(module)["main"]
+    inputs, outputs = bindings.signature(main)
+    partitions, replicas = devices.device_counts(module)
+    try:
+        signature = _whole_types(inputs, replicas), _whole_types(outputs, replicas)
+    except BadInput as error:
+        raise BadInput(f"{label}: in the function's signature, {error.message}") from None
+    ops = bindings.walk(module)
+    types = {*inputs, *(result.type for op in ops for result in op.results)}
+    words = {word for type in types for word in _TYPE_WORDS.findall(str(type))}
+    elements = frozenset(word for word in words if find_element(word) or not word[-1].isdigit())
+    targets = frozenset(
+        bindings.string(op, "call_target_name") for op in ops if op.name.endswith(".custom_call")
+    )
+    code = bindings.bytecode(module)
+    digest = hashlib.sha256(code).hexdigest()
+    boundary = Boundary.of(main)
+    return Program(
+        code,
+        digest,
+        label,
+        *signature,
+        _count_ops(ops),
+        elements,
+        targets,
+        own_checks,
+        partitions=partitions,
+        replicas=replicas,
+        uses_gspmd=partitions > 1 and devices.uses_gspmd(module),
+        donates=boundary.donates,
+        has_layouts=boundary.has_layouts,
+    )
+
+
+def _whole_types(types: Sequence[Any], replicas: int) -> tuple[TensorType, ...]:
+    leading = (replicas,) * (replicas > 1)
+    return tuple(TensorType(leading + each.shape, each.element) for each in map(bindings.tensor_type, types))
+
+
+def _count_ops(ops: list[Any]) -> dict[str, int]:
+    counts = Counter(op.name for op in ops)
+    return {name: count for name, count in counts.most_common() if name not in _STRUCTURE}
+
+
+def summarize(source: Source) -> ModuleSummary:
+    with bindings.context_for(_size_of(source)):
+        parsed = _parse(source)
+        found = [item for scope in entry.scopes(parsed.module) for item in bindings.functions(scope).items()]
+        if not found:
+            raise BadInput(f"{source.label} has no functions")
+        partitions, replicas = 1, 1
+        with contextlib.suppress(BadInput):
+            counts = (devices.settle_device_counts(s, source.label) for s in entry.scopes(parsed.module))
+            partitions, replicas = max(counts, key=math.prod)
+        functions = tuple(_summarize(name, function, parsed, replicas) for name, function in found)
+        return ModuleSummary(parsed.form, functions, partitions, replicas)
+
+
+def _summarize(name: str, function: Any, parsed: Parsed, replicas: int) -> FunctionSummary:
+    """With the signature that the user has to fill: leaves of tuples, and a Python function's arguments."""
+    leading = f"{replicas}x" * (replicas > 1)
+    inputs, outputs = (
+        [
+            re.sub("^tensor<(.*)>$", rf"{leading}\1", str(leaf))
+            for type in types
+            for leaf in entry.leaves(type)
+        ]
+        for types in bindings.signature(function)
+    )
+    if parsed.exported is not None and name == "main":
+        kept = dict(zip(reversed(parsed.exported.kept), reversed(inputs), strict=False))
+        inputs = [kept.get(index, str(type)) for index, type in enumerate(parsed.exported.arguments)]
+    public = bindings.string(function, "sym_visibility", "public") == "public"
+    return FunctionSummary(name, public, tuple(inputs), tuple(outputs), _count_ops(bindings.walk(function)))

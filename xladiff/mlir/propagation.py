@@ -1,0 +1,70 @@
+"""The shardings that the compiler gives to values which the program leaves open."""
+
+from dataclasses import replace
+
+from xladiff.ir.editing import with_blocks
+from xladiff.ir.graph import Attributes, Graph, Op, Value
+from xladiff.ir.printing import to_text
+from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
+from xladiff.mlir import bindings
+from xladiff.mlir.graphs import to_graph
+from xladiff.ops.annotations import is_annotation
+from xladiff.ops.traits import is_elementwise
+from xladiff.sharding.resharding import replicated
+
+_TAG = "xladiff.op"
+
+
+def propagated(graph: Graph) -> list[Attributes]:
+    """For main's arguments, then for each result of its ops. A value of which nothing is known has none."""
+    return _by_shardy(graph) if graph.meshes else _along_elementwise_ops(graph)
+
+
+def _by_shardy(graph: Graph) -> list[Attributes]:
+    ops = tuple(
+        replace(op, attributes={**op.attributes, _TAG: f'"{at}"'}) for at, op in enumerate(graph.main.ops)
+    )
+    with bindings.parsed(
+        to_text(with_blocks(graph, replace(graph.main, ops=ops), graph.functions)).encode()
+    ) as module:
+        bindings.run_passes(module, "sdy-propagation-pipeline")
+        done = to_graph(module)
+    tagged = {op.attributes[_TAG]: op for op in done.main.ops if _TAG in op.attributes}
+    arguments = zip(graph.main.arguments, done.signature.argument_attributes, strict=True)
+    found = [{KEY: given[KEY]} if KEY in given else replicated(graph, value) for value, given in arguments]
+    for op in ops:
+        found += _of_results(graph, op if is_annotation(op) else tagged.get(op.attributes[_TAG], op))
+    return found
+
+
+def _of_results(graph: Graph, op: Op) -> list[Attributes]:
+    texts = (
+        op.attributes[key]
+        for key in (KEY, "sharding", "out_shardings", "out_sharding")
+        if key in op.attributes
+    )
+    shardings = Sharding.parse_all(next(texts, ""))
+    if len(shardings) != len(op.results):
+        return [replicated(graph, value) for value in op.results]
+    return [{KEY: replace(sharding, open=()).attribute} for sharding in shardings]
+
+
+def _along_elementwise_ops(graph: Graph) -> list[Attributes]:
+    """GSPMD's own propagation runs only inside XLA."""
+    known: dict[Value, Attributes] = {
+        value: {GSPMD_KEY: given[GSPMD_KEY]} if GSPMD_KEY in given else {}
+        for value, given in zip(graph.main.arguments, graph.signature.argument_attributes, strict=True)
+    }
+    for op in graph.main.ops:
+        own = (
+            [{GSPMD_KEY: op.attributes[GSPMD_KEY]}]
+            if GSPMD_KEY in op.attributes and len(op.results) == 1
+            else []
+        )
+        alike = [
+            known[value]
+            for value in op.operands
+            if is_elementwise(op) and value.type.shape == op.result.type.shape
+        ]
+        known |= dict.fromkeys(op.results, next(filter(None, [*own, *alike]), {}))
+    return list(known.values())

@@ -1,0 +1,70 @@
+"""What is unusual about an op. A case is the simpler for having less of it, even where it is no smaller."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from xladiff.base.values.types import Element, element_named
+from xladiff.ir.attributes import fields, integer, integers
+from xladiff.ir.graph import ALIAS, DONOR, Graph, Op
+
+
+@dataclass(frozen=True)
+class Oddity:
+    word: str
+    attributes: tuple[str, ...]
+    plain: int
+    is_odd: Callable[[int], bool]
+
+
+_EDGES = ("padding", "edge_padding_low", "edge_padding_high")
+ODDITIES = (
+    Oddity("strided", ("strides", "window_strides"), 1, lambda stride: stride > 1),
+    Oddity("cropped", _EDGES, 0, lambda edge: edge < 0),
+    Oddity("padded", _EDGES, 0, lambda edge: edge > 0),
+    Oddity("interior", ("interior_padding",), 0, lambda gap: gap > 0),
+    Oddity("base-dilated", ("base_dilations", "lhs_dilation"), 1, lambda dilation: dilation > 1),
+    Oddity("window-dilated", ("window_dilations", "rhs_dilation"), 1, lambda dilation: dilation > 1),
+    Oddity("reversed", ("window_reversal",), 0, bool),
+)
+# The attribute with an op's dimension numbers, and its fields for the operand's indexed and batching axes.
+INDEX_NUMBERS = {
+    "gather": ("dimension_numbers", "start_index_map", "operand_batching_dims"),
+    "scatter": ("scatter_dimension_numbers", "scatter_dims_to_operand_dims", "input_batching_dims"),
+}
+LAYOUT = "mhlo.layout_mode"
+# The attributes of a signature that say where data lies, and a word for each.
+PLACEMENTS = {ALIAS: "donated", DONOR: "donated", LAYOUT: "layout"}
+_PLAIN = {"int": "i32", "uint": "i32", "float": "f32", "bool": "i1", "complex": "complex<f32>"}
+
+
+def oddities_of(op: Op) -> Iterator[str]:
+    """A word for each unusual number in its attributes."""
+    if not op.attributes:
+        return
+    for oddity in ODDITIES:
+        numbers = (number for name in oddity.attributes for number in integers(op, name))
+        yield from (oddity.word for number in numbers if oddity.is_odd(number))
+    yield from (f"{name}-groups" for name in ("feature", "batch") if integer(op, f"{name}_group_count") > 1)
+    if op.kind in INDEX_NUMBERS:
+        attribute, indexed, batching = INDEX_NUMBERS[op.kind]
+        found = fields(op, attribute)
+        yield from ["batched"] * len(found.get(batching, ())) + ["no-index"] * (not found.get(indexed))
+
+
+def plain_element(element: Element) -> Element:
+    return element_named(_PLAIN[element.kind])
+
+
+def odd_elements(graph: Graph) -> list[Element]:
+    values = (*graph.main.arguments, *(value for op in graph.walk() for value in op.results))
+    return [each for each in dict.fromkeys(v.type.element for v in values) if each is not plain_element(each)]
+
+
+def placements_of(graph: Graph) -> list[str]:
+    given = graph.signature.argument_attributes + graph.signature.result_attributes
+    return [PLACEMENTS[name] for each in given for name in each if name in PLACEMENTS]
+
+
+def count_oddities(graph: Graph) -> int:
+    of_ops = sum(1 for op in graph.walk() for _ in oddities_of(op))
+    return len(odd_elements(graph)) + len(placements_of(graph)) + of_ops

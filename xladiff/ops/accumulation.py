@@ -1,0 +1,203 @@
+"""Sums and products of many terms: their value, whether every order gives it, and how far one may be off."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from xladiff.base.values.types import Array, Element
+from xladiff.ops.float_model import FloatModel
+from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked
+from xladiff.ops.integers import native, wrap
+from xladiff.ops.precision import format_of, is_flushable, units, widen
+from xladiff.ops.step import Step, as_double, special_values
+
+# Covers the error of adding up 64-bit integers, or logarithms, in f64.
+_MARGIN = 1 + 2.0**-30
+# The error of a sum in turn has a deviation of about 0.4 roundoffs of its partial sums, added in squares.
+_SUM_LIMIT = 4
+_SAMPLE = 2048
+_UFUNCS: dict[str, np.ufunc] = {
+    "add": np.add,
+    "and": np.bitwise_and,
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+    "multiply": np.multiply,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+}
+MONOIDS = frozenset(_UFUNCS)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Terms, as an op groups them into the elements of its result."""
+
+    totals: Callable[[np.ufunc, Callable[[Array], Array]], Array]  # combines a function of each term
+    count: Array | int
+    samples: Sequence[Array]  # some terms that belong together
+    peak: Callable[[], Array] | None = None  # the largest partial sums in the order of the terms
+
+
+@dataclass(frozen=True)
+class Sums:
+    """What the error of float sums depends on."""
+
+    count: Array | int
+    norm: Array  # the root of the sum of the squares of the terms
+    peak: Array  # the largest partial sum
+    repetition: float  # the chance that two terms are equal, and so are rounded alike
+
+    def limit(self, accumulator: Element, model: FloatModel, chain: int | None = None) -> Array:
+        """Roundings mostly cancel, so this is far below the worst case, yet beyond what chance reaches."""
+        format = format_of(accumulator)
+        count = self.count if chain is None else np.minimum(self.count, chain)
+        random = _SUM_LIMIT * np.sqrt(count) * np.hypot(self.norm * 0.5**0.5, self.peak * 3**-0.5)
+        alike = count * self.repetition**0.5 * self.peak / 2
+        # Once terms fall below the last place of the partial sum, they are lost one after another.
+        stalled = np.minimum(1, (count * format.roundoff) ** 2) * self.peak
+        underflow = format.least_normal * (
+            1 if model.flushes and is_flushable(accumulator) else format.roundoff
+        )
+        return np.asarray(format.roundoff * (random + alike) + stalled + count * underflow * (self.norm > 0))
+
+    def limit_of_parts(self, element: Element, model: FloatModel) -> Array | float:
+        """Each device rounds its part of the sum, and the parts are added in that type."""
+        if model.partial_sums == 1:
+            return 0.0
+        return Sums(model.partial_sums + 1, self.norm, self.peak, 0).limit(element, model)
+
+
+def repetition(samples: Sequence[Array]) -> float:
+    chance = 0.0
+    for terms in samples:
+        picked = widen(terms.flat[:: max(1, terms.size // _SAMPLE) | 1])
+        counts = np.unique(picked[picked != 0], return_counts=True)[1]
+        chance = max(chance, float((counts * (counts - 1)).sum()) / max(picked.size, 1) ** 2)
+    return chance
+
+
+def magnitudes(wide: Array) -> Array:
+    return np.asarray(np.abs(wide.real) + np.abs(wide.imag) if wide.dtype.kind == "c" else np.abs(wide))
+
+
+def integer_overflow(gains: Array, losses: Array, element: Element) -> Mask:
+    """No partial sum is above the sum of the positive terms, or below that of the negative ones."""
+    low, high = element.limits
+    margin = _MARGIN if element.bits == 64 else 1
+    return marked(SpecFreedom.WRAPPING, (gains * margin > high) | (losses * margin > -low))
+
+
+def is_exact_sum(magnitude: Array, unit: Array, element: Element) -> Array:
+    """Every partial sum is a multiple of `unit`, and no greater than the sum of the magnitudes."""
+    format = format_of(element)
+    return np.asarray(
+        (magnitude <= format.greatest) & ((magnitude < unit * 2.0**format.digits) | (magnitude == 0))
+    )
+
+
+def combine(step: Step, kind: str, groups: Groups, element: Element, result: int) -> Array:
+    """Apply an associative and commutative op to each group. A float result is rounded once."""
+    if not element.is_inexact:
+        return _combine_integers(step, kind, groups, element, result)
+    if step.noting:
+        noted = groups.totals(
+            np.bitwise_or, lambda x: np.broadcast_to(special_values(widen(x), element), x.shape)
+        )
+        step.take_all(noted if noted.any() else NONE, result)
+    is_double = element.part.bits == 64
+    total = groups.totals(_UFUNCS[kind], _extended if is_double else widen)
+    if kind == "add":
+        _note_sum(step, groups, element, result)
+    elif kind == "multiply":
+        _note_product(step, groups, total, element, result)
+    elif element.kind == "complex":
+        step.take(SpecFreedom.OPEN, result=result)
+    elif not total.all():
+        is_positive = groups.totals(np.logical_or if kind == "maximum" else np.logical_and, _is_positive)
+        total = np.where(total == 0, np.where(is_positive, 0.0, -0.0), total)
+    return step.finish(total, element, result)
+
+
+def _extended(x: Array) -> Array:
+    return x.astype(np.clongdouble if x.dtype.kind == "c" else np.longdouble, copy=False)
+
+
+def _is_positive(x: Array) -> Array:
+    return np.asarray(~np.signbit(widen(x)))
+
+
+def _combine_integers(step: Step, kind: str, groups: Groups, element: Element, result: int) -> Array:
+    if element.kind == "bool":
+        return groups.totals(_UFUNCS[{"add": "or", "multiply": "and"}.get(kind, kind)], lambda x: x)
+    if step.noting and kind == "add":
+        gains = groups.totals(np.add, lambda x: np.maximum(widen(x), 0))
+        losses = groups.totals(np.add, lambda x: np.maximum(-widen(x), 0))
+        step.take_all(integer_overflow(gains, losses, element), result)
+    elif step.noting and kind == "multiply":
+        exponents = groups.totals(np.add, lambda x: np.log2(_sizes(x))) * _MARGIN
+        step.take(SpecFreedom.WRAPPING, exponents >= np.log2(float(element.limits[1] + 1)), result)
+    return wrap(groups.totals(_UFUNCS[kind], native), element)
+
+
+def _sizes(x: Array) -> Array:
+    """A zero may come last, so it saves no partial product."""
+    sizes = np.abs(as_double(widen(x)))
+    return np.where(sizes == 0, 1.0, sizes)
+
+
+def _note_sum(step: Step, groups: Groups, element: Element, result: int) -> None:
+    if not step.noting and step.model is None:
+        return
+    magnitude = groups.totals(np.add, lambda x: magnitudes(as_double(widen(x))))
+    inexact = ~is_exact_sum(magnitude, groups.totals(np.minimum, lambda x: units(widen(x))), element)
+    step.take(SpecFreedom.ORDER, inexact, result)
+    if step.model is None or not inexact.any():
+        return
+    largest = float(magnitude.max(where=np.isfinite(magnitude), initial=0)) or 1.0
+    squares = groups.totals(np.add, lambda x: np.square(np.abs(as_double(widen(x))) / largest))
+    if groups.peak is None:
+        peak = (magnitude + np.abs(groups.totals(np.add, lambda x: as_double(widen(x))))) / 2
+    else:
+        peak = groups.peak()
+    sums = Sums(groups.count, np.sqrt(squares) * largest, peak, repetition(groups.samples))
+    chain = step.model.longest_narrow_chain if element.bits < 32 else None
+    limit = sums.limit(element, step.model, chain) + sums.limit_of_parts(element, step.model)
+    worst = groups.count * format_of(element).roundoff * magnitude + groups.count * format_of(
+        element
+    ).least_normal * is_flushable(element)
+    step.allow(
+        np.where(inexact, np.minimum(limit + _absorbed(groups, peak, element, chain), worst), 0), result
+    )
+
+
+def _absorbed(groups: Groups, peak: Array, element: Element, chain: int | None) -> Array | float:
+    """Terms too small to move a large partial sum vanish without a trace, all in one direction."""
+    if chain is not None:
+        return 0.0
+    threshold = float(peak.max(where=np.isfinite(peak), initial=0)) * format_of(element).roundoff
+    small = groups.totals(np.add, lambda x: np.where(np.abs(widen(x)) < threshold, as_double(widen(x)), 0))
+    return np.asarray(np.minimum(np.abs(small), groups.count * format_of(element).roundoff * peak))
+
+
+def _note_product(step: Step, groups: Groups, total: Array, element: Element, result: int) -> None:
+    if not step.noting and step.model is None:
+        return
+    format = format_of(element)
+    exponents = groups.totals(np.add, lambda x: np.abs(np.log2(_sizes(x)))) * _MARGIN
+    digits = groups.totals(np.add, lambda x: np.log2(_sizes(x) / units(_sizes(x)))) * _MARGIN
+    inexact = ~((digits < format.digits) & (exponents <= -np.log2(format.least_normal))) | (
+        element.kind == "complex"
+    )
+    step.take(SpecFreedom.ORDER, inexact, result)
+    if step.model is not None:
+        roundings = np.minimum(
+            groups.count,
+            _SUM_LIMIT * np.sqrt(groups.count) + groups.count * repetition(groups.samples) ** 0.5,
+        )
+        step.allow(
+            inexact * roundings * (3 if element.kind == "complex" else 1) * format.roundoff * np.abs(total),
+            result,
+        )
+        rises = groups.totals(np.add, lambda x: np.maximum(np.log2(_sizes(x)), 0))
+        step.take(SpecFreedom.OPEN, np.isfinite(rises) & (rises > np.log2(format.greatest)), result)

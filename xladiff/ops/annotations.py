@@ -1,0 +1,63 @@
+"""Which ops and attributes are about partitioning."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from xladiff.ir import attributes
+from xladiff.ir.graph import Attributes, Graph, Op
+from xladiff.ir.shardings import MANUAL
+from xladiff.ops.traits import COLLECTIVES
+
+FULL_TO_SHARD, SHARD_TO_FULL = "SPMDFullToShardShape", "SPMDShardToFullShape"
+_ANNOTATION_CALLS = re.compile(r"Sharding|xla\.sdy\.(FuncResultSharding|ShardingGroup|PropagationBarrier)")
+_KEYS = re.compile(r"sdy\.|mhlo\.(sharding|num_|spmd_|is_same_data_across_replicas|use_auto_spmd)")
+
+
+def call_target(op: Op) -> str:
+    return attributes.unquote(op.attributes["call_target_name"]) if op.kind == "custom_call" else ""
+
+
+def is_boundary_call(op: Op) -> bool:
+    """Whether it takes values into or out of a manual region that is not an op of its own."""
+    return call_target(op) in (FULL_TO_SHARD, SHARD_TO_FULL)
+
+
+def is_annotation(op: Op) -> bool:
+    """Whether it only says where values live: its results, if it has any, are its operands."""
+    if op.name.startswith("sdy."):
+        return not op.regions and op.literal is None
+    return bool(_ANNOTATION_CALLS.fullmatch(call_target(op)))
+
+
+def computing_ops(graph: Graph) -> list[Op]:
+    return [op for op in graph.main.ops if op.literal is None and not is_annotation(op)]
+
+
+def is_per_device(op: Op) -> bool:
+    """Whether its meaning depends on the devices, its regions and callees aside."""
+    return op.name == MANUAL or op.kind in COLLECTIVES or is_boundary_call(op)
+
+
+def communication_in(graph: Graph) -> Callable[[Op], bool]:
+    """Tells whether the meaning of an op depends on the devices, its regions and callees included."""
+
+    @cache
+    def of_function(name: str) -> bool:
+        return any(map(communicates, graph.functions[name].ops))
+
+    def communicates(op: Op) -> bool:
+        if (name := attributes.callee(op)) is not None:
+            return name in graph.functions and of_function(name)
+        return is_per_device(op) or any(communicates(each) for region in op.regions for each in region.ops)
+
+    return communicates
+
+
+def without_shardings(given: Attributes) -> Attributes:
+    kept = {
+        name: text
+        for name, text in given.items()
+        if not _KEYS.match(name) and not (name == "mhlo.frontend_attributes" and "xla.sdy." in text)
+    }
+    return given if len(kept) == len(given) else kept

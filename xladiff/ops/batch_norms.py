@@ -1,0 +1,106 @@
+"""The three batch norms. Each value goes with how far the roundings on the way to it may have moved it."""
+
+import numpy as np
+
+from xladiff.base.values.types import Array
+from xladiff.ir.attributes import integer
+from xladiff.ops.accumulation import Sums, repetition
+from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.precision import format_of
+from xladiff.ops.step import Rule, Step, as_double
+
+# Roundoffs in the few ops, a root and a division among them, that apply the statistics to an element.
+_ROUNDINGS = 8
+
+
+class _Batch:
+    """Statistics keep the rank of the operand, so that they broadcast."""
+
+    def __init__(self, step: Step, x: Array) -> None:
+        self.step, self.element = step, step.op.operands[0].type.element
+        self.axes = tuple(set(range(x.ndim)) - {integer(step.op, "feature_index")})
+        self.x, self.roundoff = step.read(x, extended=True), format_of(self.element).roundoff
+        self.count = int(np.prod([x.shape[axis] for axis in self.axes]))
+        text = step.op.attributes["epsilon"].partition(":")[0].strip()
+        self.epsilon = float(np.uint32(int(text, 16)).view(np.float32) if "x" in text else np.float32(text))
+
+    def features(self, *operands: Array) -> list[Array]:
+        return [np.expand_dims(self.step.read(each, extended=True), self.axes) for each in operands]
+
+    def total(self, terms: Array) -> Array:
+        return np.asarray(terms.sum(self.axes, keepdims=True))
+
+    def error_of_total(self, terms: Array) -> Array | float:
+        if self.step.model is None:
+            return 0.0
+        terms = as_double(terms)
+        norm, peak = (
+            np.sqrt(self.total(terms**2)),
+            (self.total(np.abs(terms)) + np.abs(self.total(terms))) / 2,
+        )
+        sums = Sums(self.count, norm, peak, repetition([terms]))
+        chain = self.step.model.longest_narrow_chain if self.element.bits < 32 else None
+        return sums.limit(self.element, self.step.model, chain) + _ROUNDINGS * self.roundoff * (norm + peak)
+
+    def normalized(self, scale: Array, offset: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
+        factor = scale / np.sqrt(variance + self.epsilon)
+        sizes = np.abs(factor) * (np.abs(self.x) + np.abs(mean)) + np.abs(offset)
+        return (self.x - mean) * factor + offset, _ROUNDINGS * self.roundoff * sizes
+
+    def finish(self, *results: tuple[Array, Array | float]) -> list[Array]:
+        self.step.take(SpecFreedom.ORDER)
+        finished = []
+        for at, (value, limit) in enumerate(results):
+            shape = self.step.op.results[at].type.shape
+            if self.step.model is not None:
+                self.step.allow(np.broadcast_to(limit, value.shape).reshape(shape), at)
+            finished.append(self.step.finish(value.reshape(shape), result=at))
+        return finished
+
+
+def _inference(step: Step, x: Array, *statistics: Array) -> list[Array]:
+    batch = _Batch(step, x)
+    return batch.finish(batch.normalized(*batch.features(*statistics)))
+
+
+def _training(step: Step, x: Array, scale: Array, offset: Array) -> list[Array]:
+    batch = _Batch(step, x)
+    x, (scale, offset) = batch.x, batch.features(scale, offset)
+    mean, mean_error = batch.total(x) / batch.count, np.divide(batch.error_of_total(x), batch.count)
+    variance = batch.total((x - mean) ** 2) / batch.count
+    # XLA takes the square of the mean from the mean of the squares.
+    variance_error = np.divide(batch.error_of_total(x**2), batch.count) + 2 * np.abs(mean) * mean_error
+    result, error = batch.normalized(scale, offset, mean, variance)
+    spread = variance + batch.epsilon
+    stretch = np.where(variance_error < spread, np.sqrt(spread / (spread - variance_error)) - 1, np.inf)
+    error = error + np.abs(scale) / np.sqrt(spread) * (
+        mean_error * (1 + stretch) + np.abs(x - mean) * stretch
+    )
+    return batch.finish((result, error), (mean, mean_error), (variance, variance_error))
+
+
+def _grad(step: Step, x: Array, scale: Array, mean: Array, variance: Array, gradient: Array) -> list[Array]:
+    batch = _Batch(step, x)
+    (scale, mean, variance), gradient = (
+        batch.features(scale, mean, variance),
+        step.read(gradient, extended=True),
+    )
+    deviation = np.sqrt(variance + batch.epsilon)
+    unit, factor = (batch.x - mean) / deviation, scale / deviation
+    of_offset, offset_error = batch.total(gradient), batch.error_of_total(gradient)
+    of_scale, scale_error = batch.total(gradient * unit), batch.error_of_total(gradient * unit)
+    of_operand = factor * (gradient - (of_offset + unit * of_scale) / batch.count)
+    sizes = np.abs(gradient) + (np.abs(of_offset) + np.abs(unit * of_scale)) / batch.count
+    error = (
+        2 * _ROUNDINGS * batch.roundoff * sizes + (offset_error + np.abs(unit) * scale_error) / batch.count
+    )
+    return batch.finish(
+        (of_operand, np.abs(factor) * error), (of_scale, scale_error), (of_offset, offset_error)
+    )
+
+
+RULES: dict[str, Rule] = {
+    "batch_norm_grad": _grad,
+    "batch_norm_inference": _inference,
+    "batch_norm_training": _training,
+}

@@ -1,0 +1,147 @@
+"""What can be proved of a region that combines two tuples of scalars into one."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from xladiff.base.values.types import Array, bits_of
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.accumulation import MONOIDS
+from xladiff.ops.conversions import convert
+from xladiff.ops.precision import alike, format_of, is_long, widen
+from xladiff.ops.step import Step
+from xladiff.ops.traits import COMBINING, TRAITS
+
+_LOGIC = frozenset({"and", "or", "xor", "not"})
+_MOST_TUPLES_TO_PROBE = 64
+_TRUTH, _CONSTANT = -1, -2
+
+
+@dataclass(frozen=True)
+class Laws:
+    associative: bool
+    commutative: bool
+
+
+def differing(first: Sequence[Array], second: Sequence[Array]) -> Array:
+    """Where two tuples of arrays of one shape do not have the same bits."""
+    found = np.zeros(first[0].shape, np.bool_)
+    for a, b in map(alike, zip(first, second, strict=True)):
+        if is_long(a):  # it has bytes that hold nothing
+            found |= (a != b) & ((a == a) | (b == b))
+        else:
+            unequal = bits_of(a) != bits_of(b)
+            found |= unequal.any(axis=-1) if a.dtype.kind == "c" else unequal
+    return found
+
+
+def promoted(step: Step, body: Block, arrays: Sequence[Array]) -> list[Array]:
+    """A body may compute in wider types than its op's operands have."""
+    pairs = zip(arrays, body.returns, strict=True)
+    return [convert(step, array, value.type.element) for array, value in pairs]
+
+
+def monoids(body: Block) -> list[str] | None:
+    """The op of each result, if each is one associative and commutative op on its own pair of arguments."""
+    count = len(body.returns)
+    makers = {op.results[0]: op for op in body.ops if op.kind in MONOIDS}
+    kinds = []
+    for column, value in enumerate(body.returns):
+        if value not in makers or set(makers[value].operands) != set(body.arguments[column::count]):
+            return None
+        kinds.append(makers[value].kind)
+    return kinds
+
+
+def keeps_second(body: Block) -> bool:
+    return body.returns == body.arguments[len(body.returns) :]
+
+
+def rounds(body: Block) -> bool:
+    return any(map(may_round, body.walk()))
+
+
+def may_round(op: Op) -> bool:
+    if not any(value.type.element.is_inexact for value in op.results):
+        return False
+    source, target = op.operands[0].type.element if op.operands else None, op.results[0].type.element
+    if op.kind == "convert" and source and source.is_inexact:
+        old, new = format_of(source), format_of(target)
+        return old.digits > new.digits or old.greatest > new.greatest
+    if op.kind in COMBINING and TRAITS[op.kind].rounds:
+        return rounds(op.regions[-1])
+    return (
+        op.kind not in TRAITS
+        or TRAITS[op.kind].rounds
+        or (source is not None and source.kind == "complex" and op.kind in ("abs", "sign"))
+    )
+
+
+def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Laws | None:
+    """For a body that chooses by comparisons alone, as an argmax does. None for any other.
+
+    Such a body sees only how its arguments and constants are ordered. Associativity is a law of three
+    variables, so three values from between each two constants show every case.
+    """
+    constants = _constants_of_choice(step, body)
+    if constants is None:
+        return None
+    values = [_representatives(column, constants) for column in columns]
+    if np.prod([len(each) for each in values]) > _MOST_TUPLES_TO_PROBE:
+        return None
+    tuples = np.array(list(itertools.product(*(range(len(each)) for each in values))))
+    a, b, c = (
+        [each[tuples[picks.reshape(-1), at]] for at, each in enumerate(values)]
+        for picks in np.indices((len(tuples),) * 3)
+    )
+    a_b, b_c = step.probe(body, a + b), step.probe(body, b + c)
+    regrouped = differing(step.probe(body, a_b + c), step.probe(body, a + b_c))
+    return Laws(not regrouped.any(), not differing(a_b, step.probe(body, b + a)).any())
+
+
+def _representatives(column: Array, constants: Sequence[Array]) -> Array:
+    flat = column.reshape(-1)
+    if flat.dtype.kind in "biu":
+        keys, classes = flat, np.zeros(flat.shape, np.int8)
+    else:
+        keys = widen(flat)
+        classes = np.isnan(keys) * np.int8(64) + ((keys == 0) & np.signbit(keys)) * np.int8(32)
+    for constant in constants:
+        bound = constant if constant.dtype.kind in "biu" else widen(constant)
+        classes = classes + (keys > bound) + (keys >= bound)
+    places = []
+    for label in np.flatnonzero(np.bincount(classes)):
+        members = classes == label
+        for _ in range(3):
+            if members.any():
+                places.append(members.argmax())
+                members = members & (keys != keys[places[-1]]) & (keys == keys)
+    if flat.dtype.kind not in "biu" and (zeros := keys == 0).any() and (classes >= 32).any():
+        places.append((zeros & ~np.signbit(keys)).argmax())  # +0 is equal to -0, and yet another value
+    return np.asarray(flat[np.unique(places)])
+
+
+def _constants_of_choice(step: Step, body: Block) -> list[Array] | None:
+    """None unless values meet only values of their own column and constants, in comparisons and choices."""
+    count = len(body.returns)
+    columns: dict[Value, int] = {value: at % count for at, value in enumerate(body.arguments)}
+    known = dict(step.outer) | {op.result: op.literal for op in body.ops if op.literal is not None}
+    if any(value.type.element.kind == "complex" for value in body.returns) or len(known) > 8:
+        return None
+    for op in (op for op in body.ops if op.literal is None):
+        sources = [columns.get(operand, _CONSTANT) for operand in op.operands]
+        if op.kind == "select" and sources.pop(0) != _TRUTH:
+            return None
+        variables = set(sources) - {_CONSTANT} if op.kind == "compare" else set(sources)
+        if len(variables) != 1 or _CONSTANT in variables:
+            return None
+        if op.kind == "compare" or (op.kind in _LOGIC and variables == {_TRUTH}):
+            columns[op.result] = _TRUTH
+        elif op.kind in ("select", "maximum", "minimum"):
+            columns[op.result] = sources[0]
+        else:
+            return None
+    is_choice = [columns.get(value) for value in body.returns] == list(range(count))
+    return list(known.values()) if is_choice else None

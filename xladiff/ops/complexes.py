@@ -1,0 +1,114 @@
+"""Elementwise arithmetic on complex numbers."""
+
+import numpy as np
+
+from xladiff.base.values.types import Array
+from xladiff.ops import floats
+from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.precision import format_of, join, spacing, widen
+from xladiff.ops.step import Rule, Step
+
+
+def _by_parts(kind: str) -> Rule:
+    def rule(step: Step, *operands: Array) -> Array:
+        real = floats.RULES[kind](step, *(operand.real for operand in operands))
+        return join(real, floats.RULES[kind](step, *(operand.imag for operand in operands)))
+
+    return rule
+
+
+def _multiply(step: Step, a: Array, b: Array) -> Array:
+    step.take(SpecFreedom.OPEN, ~(np.isfinite(a) & np.isfinite(b)))
+    times, plus, minus = (floats.RULES[kind] for kind in ("multiply", "add", "subtract"))
+    real = minus(step, times(step, a.real, b.real), times(step, a.imag, b.imag))
+    product = join(real, plus(step, times(step, a.real, b.imag), times(step, a.imag, b.real)))
+    if step.model is not None:
+        step.allow(2 * spacing(np.abs(product), step.op.result.type.element))
+    return product
+
+
+def _extreme(pick: np.ufunc) -> Rule:
+    """The spec orders complex numbers by their parts, but marks that order for removal."""
+
+    def rule(step: Step, a: Array, b: Array) -> Array:
+        step.take(SpecFreedom.OPEN)
+        return np.where(pick(step.read(a), step.read(b)), a, b)
+
+    return rule
+
+
+def function(compute: floats.Function, condition: floats.Function | None = None) -> Rule:
+    """IEEE 754 says nothing of complex functions at infinities, NaNs and poles.
+
+    Nor does the spec say that a negative zero picks the other side of a branch cut, as it does in C.
+    """
+
+    def rule(step: Step, *operands: Array) -> Array:
+        result: Array = floats.library(compute, condition)(step, *operands)
+        step.take(SpecFreedom.OPEN, np.asarray(~np.isfinite([*operands, result]).all(axis=0)))
+        wide = [widen(operand) for operand in operands]
+        if any((np.signbit(part) & (part == 0)).any() for z in wide for part in (z.real, z.imag)):
+            step.take(SpecFreedom.OPEN, np.asarray(compute(*wide) != compute(*(z + 0 for z in wide))))
+        return result
+
+    return rule
+
+
+def _size_of_power(base: Array, exponent: Array, power: Array) -> Array:
+    """It is computed as an exponential, which magnifies the rounding of its argument."""
+    return np.asarray(np.abs(power) * (1 + np.nan_to_num(np.abs(exponent * np.log(base)), posinf=0)))
+
+
+def _power(step: Step, base: Array, exponent: Array) -> Array:
+    step.take(SpecFreedom.OPEN, (base == 0) & (exponent.imag != 0))  # it has no angle to turn by
+    return np.asarray(function(np.power, _size_of_power)(step, base, exponent))
+
+
+def _atan2(step: Step, y: Array, x: Array) -> Array:
+    """On the branch cut of its root or its logarithm, a rounding or the sign of a zero picks the side."""
+
+    def angle(y: Array, x: Array) -> Array:
+        square = x * x + y * y
+        turn = (x + 1j * y) / np.sqrt(square)
+        for z, size in ((square, np.abs(x) ** 2 + np.abs(y) ** 2), (turn, np.abs(turn))):
+            near = 16 * format_of(step.op.result.type.element).roundoff * size
+            step.take(SpecFreedom.OPEN, (z.real < 0) & (np.abs(z.imag) <= near))
+        return np.asarray(-1j * np.log(turn))
+
+    return np.asarray(function(angle, lambda y, x, result: np.abs(result) + 1)(step, y, x))
+
+
+def _log_plus_one(z: Array) -> Array:
+    """NumPy's adds the one first."""
+    x, y = z.real, z.imag
+    return np.where(
+        np.abs(z) < 0.5, join(np.log1p(x * (2 + x) + y * y) / 2, np.arctan2(y, 1 + x)), np.log(join(1 + x, y))
+    )
+
+
+def _logistic(z: Array) -> Array:
+    """Without overflow, and without cancellation near its poles."""
+    w = np.where(z.real < 0, z, -z)
+    one_plus_exp = join(np.expm1(w.real) * np.cos(w.imag) + 2 * np.cos(w.imag / 2) ** 2, np.exp(w).imag)
+    return np.asarray(np.where(z.real < 0, np.exp(w), 1) / one_plus_exp)
+
+
+RULES: dict[str, Rule] = {
+    **{kind: function(compute) for kind, compute in floats.LIBRARY.items()},
+    "abs": function(np.abs),
+    "add": _by_parts("add"),
+    "atan2": _atan2,
+    "divide": function(np.divide),
+    "imag": lambda step, z: z.imag,
+    "log_plus_one": function(_log_plus_one),
+    "logistic": function(_logistic, lambda z, y: np.abs(y) * np.maximum(1, np.abs(y))),
+    "maximum": _extreme(np.greater),
+    "minimum": _extreme(np.less),
+    "multiply": _multiply,
+    "negate": _by_parts("negate"),
+    "power": _power,
+    "real": lambda step, z: z.real,
+    "sign": function(lambda z: np.where(z == 0, z, z / np.abs(z))),
+    "sqrt": function(np.sqrt),
+    "subtract": _by_parts("subtract"),
+}

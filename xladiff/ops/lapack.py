@@ -1,0 +1,189 @@
+"""Values for library calls. What a routine may choose, such as a pivot near a tie, is left open."""
+
+from typing import Any
+
+import numpy as np
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Op
+from xladiff.ops import factorizations, spectra
+from xladiff.ops.annotations import call_target
+from xladiff.ops.factorizations import adjoint, identity_like, solve_lower, solve_upper
+from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.library_calls import is_lower, routine_of, setting
+from xladiff.ops.products import multiply
+from xladiff.ops.random_bits import threefry
+from xladiff.ops.solves import (
+    Triangular,
+    cholesky_factor,
+    finish_matrices,
+    finish_row,
+    first_failure,
+    roundoffs,
+    typical_product,
+)
+from xladiff.ops.step import Rule, Step, as_double
+
+_TRANSPOSES = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}
+
+
+def _custom_call(step: Step, *operands: Array) -> Any:
+    routine = routine_of(step.op) or call_target(step.op)
+    if routine not in _ROUTINES or not all(value.type.size for value in step.op.operands[:1]):
+        raise Unsupported(f"the reference cannot evaluate {step.op.name} @{call_target(step.op)}")
+    return _ROUTINES[routine](step, *operands)
+
+
+def _is_open(step: Step, shape: tuple[int, ...]) -> Array:
+    """For each matrix, whether its first result is open as a whole."""
+    mask = np.broadcast_to(step.masks.get(0, np.zeros((), np.uint16)), shape)
+    return np.asarray((mask & SpecFreedom.OPEN.bit != 0).all((-1, -2)))
+
+
+def _potrf(step: Step, a: Array) -> list[Array]:
+    factor = cholesky_factor(step, step.read(a, extended=True), is_lower(step.op))
+    fails = np.isnan(factor.diagonal(0, -2, -1))
+    return [factor, first_failure(step, fails, _is_open(step, a.shape), 1)]
+
+
+def _trsm(step: Step, a: Array, b: Array, *alpha: Array) -> Array:
+    return triangular_system(step.op, *(step.read(each, extended=True) for each in (a, b, *alpha))).solve(
+        step
+    )
+
+
+def triangular_system(op: Op, a: Array, b: Array, alpha: Array | int = 1) -> Triangular:
+    side, unit, transpose = (setting(op, name) for name in ("side", "diag", "trans_x"))
+    return Triangular.of(
+        a, b * alpha, left=side == "L", lower=is_lower(op), unit=unit == "U", transpose=_TRANSPOSES[transpose]
+    )
+
+
+def _getrf(step: Step, a: Array) -> list[Array]:
+    packed, pivots = factorizations.lu(step.read(a, extended=True))
+    limit = _limit_of_lu(step, as_double(packed))
+    # A multiplier as large as its pivot means that rounding may choose the other row.
+    is_tie = np.tril(np.abs(packed) + limit >= 1, -1)[..., 1:].any((-1, -2)) & (packed.dtype.kind != "c")
+    is_unsure = np.asarray(is_tie | ~np.isfinite(limit).all((-1, -2)))
+    step.take(SpecFreedom.OPEN, np.broadcast_to(is_unsure[..., np.newaxis], pivots.shape), 1)
+    step.take(SpecFreedom.OPEN, np.broadcast_to(is_unsure[..., np.newaxis, np.newaxis], a.shape), 0)
+    info = first_failure(step, packed.diagonal(0, -2, -1) == 0, is_unsure, 2)
+    return [finish_matrices(step, packed, limit), pivots + 1, info]
+
+
+def _limit_of_lu(step: Step, packed: Array) -> Array:
+    rank, (lower, upper) = min(packed.shape[-2:]), factorizations.lu_factors(packed)
+    left, right = lower[..., :rank, :], upper[..., :rank]
+    left_inverse, right_inverse = (
+        solve_lower(left, identity_like(left)),
+        solve_upper(right, identity_like(right)),
+    )
+    moved = roundoffs(step, rank) * typical_product(lower, upper)
+    relative = typical_product(left_inverse, moved[..., :rank, :rank], right_inverse)
+    of_left, of_right = (
+        typical_product(left, np.tril(relative, -1)),
+        typical_product(np.triu(relative), right),
+    )
+    below = moved[..., rank:, :rank] + typical_product(lower[..., rank:, :], of_right)
+    beside = moved[..., :rank, rank:] + typical_product(of_left, upper[..., rank:])
+    limit = np.zeros(packed.shape)
+    limit[..., :rank, :rank] = of_left + of_right
+    limit[..., rank:, :rank] = typical_product(below, right_inverse)
+    limit[..., :rank, rank:] = typical_product(left_inverse, beside)
+    return limit
+
+
+def _geqrf(step: Step, a: Array) -> list[Array]:
+    packed, taus = factorizations.householder_qr(step.read(a, extended=True))
+    rank, upper = taus.shape[-1], np.triu(as_double(packed))
+    moved = roundoffs(step, a.shape[-2]) * np.linalg.norm(upper, axis=-2, keepdims=True)
+    inverse = solve_upper(upper[..., :rank, :rank], identity_like(upper[..., :rank, :rank]))
+    # How far each reflector may have turned, with those before it.
+    turned = 2 * np.maximum.accumulate(typical_product(moved[..., :rank], inverse), -1)
+    limit = np.zeros(a.shape)
+    limit[..., :rank] = np.tril(np.broadcast_to(turned, (*a.shape[:-1], rank)), -1)
+    limit[..., :rank, :] += np.triu(moved * (1 + turned.swapaxes(-1, -2) / roundoffs(step, a.shape[-2])))
+    # A column whose first element is about zero may be reflected to either side.
+    is_unsure = ~(np.abs(taus.real - 1) > turned[..., 0, :])[..., 1:].all(-1)[..., np.newaxis, np.newaxis]
+    step.take(SpecFreedom.OPEN, np.broadcast_to(is_unsure, a.shape), 0)
+    return [
+        finish_matrices(step, packed, limit),
+        finish_row(step, taus, turned[..., 0, :], is_unsure[..., 0], 1),
+    ]
+
+
+def _orgqr(step: Step, packed: Array, taus: Array) -> Array:
+    packed, taus = (step.read(each, extended=True) for each in (packed, taus))
+    q = factorizations.householder_product(packed, taus, packed.shape[-1])
+    return finish_matrices(step, q, np.full(q.shape, roundoffs(step, packed.shape[-2])))
+
+
+def _ormqr(step: Step, packed: Array, taus: Array, c: Array) -> Array:
+    packed, taus, c = (step.read(each, extended=True) for each in (packed, taus, c))
+    q, is_left = factorizations.householder_product(packed, taus, packed.shape[-2]), setting(step.op, "left")
+    q = adjoint(q) if setting(step.op, "transpose") == "true" else q
+    product, axis = (q @ c, -2) if is_left == "true" else (c @ q, -1)
+    limit = roundoffs(step, packed.shape[-2]) * np.linalg.norm(as_double(c), axis=axis, keepdims=True)
+    return finish_matrices(step, product, np.broadcast_to(limit, c.shape))
+
+
+def _syrk(step: Step, a: Array, c: Array, alpha: Array, beta: Array) -> Array:
+    """It writes the lower triangle."""
+    a = a.swapaxes(-1, -2) if setting(step.op, "transpose") == "true" else a
+    product = multiply(step, *[a.reshape(-1, *a.shape[-2:])] * 2)
+    alpha, beta = step.read(alpha, extended=True), step.read(beta, extended=True)
+    scaled, kept = alpha * product.total.reshape(c.shape), np.where(beta == 0, 0, beta * step.read(c))
+    limit = np.abs(alpha) * np.broadcast_to(product.limit, product.total.shape).reshape(c.shape)
+    step.take(SpecFreedom.OPEN, np.broadcast_to(~np.tri(c.shape[-1], dtype=bool), c.shape), 0)
+    return finish_matrices(step, scaled + kept, limit + roundoffs(step, 0) * (np.abs(scaled) + np.abs(kept)))
+
+
+def _cholesky_update(step: Step, upper: Array, row: Array) -> list[Array]:
+    rows = np.vstack([np.triu(step.read(upper, extended=True)), step.read(row, extended=True)])
+    step.take(SpecFreedom.OPEN, result=1)
+    return [cholesky_factor(step, adjoint(rows) @ rows, lower=False), row]
+
+
+def _gtsv(step: Step, *operands: Array) -> Array | list[Array]:
+    """LAPACK also gives back what is left of the three diagonals, and `info`; cuSPARSE does not."""
+    *diagonals, b = (step.read(each, extended=True) for each in operands)
+    x, limit, is_bare = factorizations.solve_tridiagonal(diagonals, b), None, len(step.op.results) == 1
+    if step.model is not None:
+        # How much the inverse magnifies a residual, as a few patterns of signs show it.
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (b.shape[-2], 8))
+        signs[:, 0], signs[:, 1] = 1, (-1) ** np.arange(len(signs))
+        probes = factorizations.solve_tridiagonal(diagonals, np.broadcast_to(signs, (*b.shape[:-1], 8)))
+        condition = np.abs(probes).max((-1, -2)) * np.abs(diagonals).max((0, -1))
+        sizes = np.abs(x).max(-2, keepdims=True, initial=0) * condition[..., np.newaxis, np.newaxis]
+        limit = np.broadcast_to(roundoffs(step, 3) * sizes, x.shape)
+    if is_bare:
+        return finish_matrices(step, x, limit)
+    for at in range(3):
+        step.take(SpecFreedom.OPEN, result=at)
+    is_singular = np.asarray(~np.isfinite(x).all((-1, -2)))
+    info = first_failure(step, is_singular[..., np.newaxis], is_singular, 4)
+    return [*operands[:3], finish_matrices(step, x, limit, 3), info]
+
+
+def _allocate(step: Step) -> Array:
+    step.take(SpecFreedom.OPEN)
+    return np.zeros(step.op.result.type.shape, step.op.result.type.element.dtype)
+
+
+_ROUTINES: dict[str, Rule] = {
+    **spectra.ROUTINES,
+    "AllocateBuffer": _allocate,
+    "cholesky_update": _cholesky_update,
+    "geqrf": _geqrf,
+    "getrf": _getrf,
+    "gtsv": _gtsv,
+    "lu_pivots_to_permutation": lambda step, x: factorizations.permutation(x, step.op.result.type.shape[-1]),
+    "orgqr": _orgqr,
+    "ormqr": _ormqr,
+    "potrf": _potrf,
+    "syrk": _syrk,
+    "threefry2x32": lambda step, *words: threefry(*words),
+    "trsm": _trsm,
+}
+RULES: dict[str, Rule] = {"custom_call": _custom_call}

@@ -1,0 +1,52 @@
+"""The custom calls that jax emits for LAPACK, cuSOLVER and its own kernels: their names and settings."""
+
+import math
+import re
+
+from xladiff.ir.graph import Op
+from xladiff.ops.annotations import call_target
+from xladiff.ops.precision import format_of
+
+_TARGET = re.compile(r"(?:lapack_[sdcz]|(?:cu|hip)(?:solver|sparse|hybrid)?_)(\w+?)(?:_ffi)?")
+_SAME_AS = {
+    "eig_comp": "geev",
+    "eig_real": "geev",
+    "gesdd": "gesvd",
+    "gesvdp": "gesvdj",
+    "gtsv2": "gtsv",
+    "heevd": "syevd",
+    "hetrd": "sytrd",
+    "ungqr": "orgqr",
+    "unmqr": "ormqr",
+}
+
+
+def routine_of(op: Op) -> str:
+    """LAPACK's name for the real routine, without the letter of its type. Empty for any other op."""
+    found = _TARGET.fullmatch(call_target(op))
+    return _SAME_AS.get(found[1], found[1]) if found else ""
+
+
+def setting(op: Op, name: str) -> str:
+    """`true`, `false`, or LAPACK's letter."""
+    config = op.attributes.get("mhlo.backend_config", "") + op.attributes.get("backend_config", "")
+    found = re.search(rf"\b{name} = (\w+)( : ui8)?", config)
+    return "" if found is None else chr(int(found[1])) if found[2] else found[1]
+
+
+def is_lower(op: Op) -> bool:
+    return setting(op, "uplo") == "L" or setting(op, "lower") == "true"
+
+
+def has_vectors(op: Op) -> bool:
+    return setting(op, "mode") != "N" and setting(op, "compute_uv") != "false"
+
+
+def spectral_roundoffs(op: Op, size: int) -> float:
+    """How far, relative to its norm, the matrix that a routine really decomposed may be from the given one.
+
+    Schur's form and the GPU's Jacobi methods take many sweeps, and get about what LAPACK's own tests allow.
+    """
+    is_direct = call_target(op).startswith("lapack_") and routine_of(op) != "gees"
+    count = 16 * (2 + math.sqrt(size)) if is_direct else 30 * (2 + size)
+    return count * format_of(op.operands[0].type.element).roundoff

@@ -1,0 +1,174 @@
+"""Moving floats to a wide type and back with one rounding, and telling whether anything was lost."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from xladiff.base.values.types import Array, Element, bits_of, element_named, element_of
+
+_EXPONENT_BITS = np.uint64(0x7FF << 52)
+
+
+@dataclass(frozen=True)
+class Format:
+    digits: int  # of the significand, with the hidden one
+    least_normal: float
+    greatest: float
+
+    @property
+    def roundoff(self) -> float:
+        """The largest relative error of a rounding."""
+        return 2.0**-self.digits
+
+
+@functools.cache
+def format_of(element: Element) -> Format:
+    info = element.finfo
+    return Format(int(info.nmant) + 1, float(info.smallest_normal), float(info.max))
+
+
+def is_long(array: Array) -> bool:
+    """Whether it is in long double. A dtype's letter does not tell, since ml_dtypes reuses letters."""
+    return array.dtype.type in (np.longdouble, np.clongdouble)
+
+
+def widen(array: Array) -> Array:
+    """At least f64."""
+    if is_long(array):
+        return array
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64, copy=False)
+
+
+def alike(arrays: Sequence[Array]) -> Sequence[Array]:
+    """Values of one element type in one dtype. A precise evaluation widens only what it computes."""
+    if all(array.dtype == arrays[0].dtype for array in arrays):
+        return arrays
+    wide = [widen(array) for array in arrays]
+    return [array.astype(np.result_type(*wide), copy=False) for array in wide]
+
+
+def join(real: Array, imaginary: Array) -> Array:
+    result = np.empty(np.shape(real), np.result_type(real, imaginary, np.complex64))
+    result.real, result.imag = real, imaginary
+    return result
+
+
+def narrow(wide: Array, element: Element) -> Array:
+    """Round once, to nearest."""
+    wide = np.asarray(wide)
+    if element.is_native and not (element.bits == 16 and is_long(wide)):
+        return wide.astype(element.dtype)
+    # These conversions go by way of f32, which would round twice.
+    single = wide.astype(np.float32)
+    return to_odd(single, wide - single).astype(element.dtype)
+
+
+def has_no_value_for(wide: Array, element: Element) -> Array:
+    """Types that lack an infinity, a NaN, a zero or a sign leave it open what stands in for one."""
+    rounded = widen(narrow(wide, element))
+    is_beyond = np.isinf(wide) | (np.abs(wide) > format_of(element).greatest) | np.isnan(rounded)
+    return np.where(np.isnan(wide), ~np.isnan(rounded), is_beyond & ~np.isinf(rounded))
+
+
+def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
+    """a * b + c with one rounding, by way of rounding to odd (Boldo and Melquiond)."""
+    element, (x, y, z) = element_of(c.dtype), map(widen, (a, b, c))
+    product = x * y
+    total = product + z
+    if element.bits < 64:
+        return narrow(to_odd(total, sum_error(product, z, total)), element)
+    low, lost = sum_error(product, z, total), product_error(x, y)
+    result = total + to_odd(low + lost, sum_error(low, lost, low + lost))
+    near_overflow = (x.astype(np.longdouble) * y + z).astype(np.float64)
+    return np.where(np.isfinite(result), result, near_overflow)
+
+
+def to_odd(rounded: Array, error: Array) -> Array:
+    """Of the two neighbours of `rounded + error`, the odd one, which cannot be mistaken for a tie."""
+    rounded = np.asarray(rounded)
+    lost = np.abs(error) > 0
+    if not lost.any():
+        return rounded
+    bits = bits_of(rounded)
+    was_rounded_outward = lost & (np.signbit(error) != np.signbit(rounded))
+    return np.asarray((bits - was_rounded_outward) | lost, bits.dtype).view(rounded.dtype)
+
+
+def spacing(wide: Array, element: Element) -> Array:
+    """The ULP of the type at each value, or at its larger part."""
+    format = format_of(element)
+    if np.iscomplexobj(wide):
+        wide = np.maximum(np.abs(wide.real), np.abs(wide.imag))
+    binade = np.asarray(np.asarray(wide, np.float64).view(np.uint64) & _EXPONENT_BITS).view(np.float64)
+    return np.asarray(np.clip(binade, format.least_normal, format.greatest) * 2.0 ** (1 - format.digits))
+
+
+def at_least_single(element: Element) -> Element:
+    """The type in which compilers compute with it."""
+    return element.part if element.part.bits >= 32 else element_named("f32")
+
+
+def is_flushable(element: Element) -> bool:
+    """The subnormals of f16 and narrower types are ordinary numbers in f32, where they are computed."""
+    return format_of(element).least_normal < 2.0**-100
+
+
+def flushed(array: Array, element: Element) -> Array:
+    if array.dtype.kind == "c":
+        return join(flushed(array.real, element.part), flushed(array.imag, element.part))
+    if element.kind != "float" or not is_flushable(element):
+        return array
+    tiny = np.abs(widen(array)) < format_of(element).least_normal
+    return np.where(tiny, (widen(array) * 0).astype(array.dtype), array) if tiny.any() else array
+
+
+def sum_error(a: Array, b: Array, total: Array) -> Array:
+    """What `total = a + b` lost in f64 (Knuth's two-sum)."""
+    from_b = total - a
+    error: Array = (a - (total - from_b)) + (b - from_b)
+    return error
+
+
+def is_product(a: Array, b: Array, product: Array) -> Array:
+    """Where finite `a * b` is exactly `product` (on significands, to avoid overflow)."""
+    (a, a_exponent), (b, b_exponent) = np.frexp(a), np.frexp(b)
+    exact: Array = (product_error(a, b) == 0) & (np.ldexp(product, -a_exponent - b_exponent) == a * b)
+    return exact
+
+
+def product_error(a: Array, b: Array) -> Array:
+    """What `a * b` loses in f64 (Dekker's product)."""
+    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
+    error: Array = a_high * b_high - a * b + a_high * b_low + a_low * b_high + a_low * b_low
+    return error
+
+
+def _halves(x: Array) -> tuple[Array, Array]:
+    scaled = x * (2.0**27 + 1)
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
+def lowest_bits(wide: Array) -> Array:
+    """For each finite f64 other than zero, the greatest power of two that divides it."""
+    fraction, exponent = np.frexp(wide)
+    significand = np.ldexp(fraction, 53).astype(np.int64)
+    lowest: Array = np.ldexp((significand & -significand).astype(np.float64), exponent - 53)
+    return lowest
+
+
+def units(wide: Array) -> Array:
+    """For each element, the greatest power of two that divides it: infinite for a zero, and 0 for a NaN."""
+    if wide.dtype.kind == "c":
+        return np.asarray(np.minimum(units(wide.real), units(wide.imag)))
+    double = np.asarray(wide, np.float64)
+    is_plain = np.isfinite(double) & (double == wide)
+    return np.where(wide == 0, math.inf, np.where(is_plain, lowest_bits(np.where(is_plain, double, 1)), 0))
+
+
+def quantum(wide: Array) -> float:
+    """The greatest power of two that divides every finite element. Zeros alone have an infinite one."""
+    return float(units(wide[np.isfinite(wide)]).min(initial=math.inf))

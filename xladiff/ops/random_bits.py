@@ -1,0 +1,102 @@
+"""The counter-based generators of Salmon and others (2011), laid out over arrays as XLA does it."""
+
+import math
+
+import numpy as np
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.attributes import enum
+from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.precision import widen
+from xladiff.ops.step import Rule, Step
+
+_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
+_PARITY = 0x1BD11BDA
+_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
+_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
+
+
+def threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> list[Array]:
+    """ThreeFry 2x32, of 20 rounds."""
+    keys = (key0, key1, key0 ^ key1 ^ np.uint32(_PARITY))
+    x0, x1 = x0 + key0, x1 + key1
+    for turn in range(1, 6):
+        for distance in _ROTATIONS[1 - turn % 2]:
+            x0 = x0 + x1
+            x1 = (x1 << distance | x1 >> 32 - distance) ^ x0
+        x0, x1 = x0 + keys[turn % 3], x1 + keys[(turn + 1) % 3] + np.uint32(turn)
+    return [x0, x1]
+
+
+def philox(key: list[Array], x: list[Array]) -> list[Array]:
+    """Philox 4x32, of 10 rounds."""
+    for _ in range(10):
+        (low0, high0), (low1, high1) = (_words(x[2 * at] * np.uint64(_MULTIPLIERS[at])) for at in range(2))
+        x = [high1 ^ x[1] ^ key[0], low1, high0 ^ x[3] ^ key[1], low0]
+        key = [each + np.uint32(step) for each, step in zip(key, _KEY_STEPS, strict=True)]
+    return x
+
+
+def _words(x: Array) -> list[Array]:
+    return [x.astype(np.uint32), (x >> 32).astype(np.uint32)]
+
+
+def _joined(low: Array, high: Array) -> Array:
+    return low.astype(np.uint64) | high.astype(np.uint64) << 32
+
+
+def _threefry_bits(state: Array, shape: tuple[int, ...], bits: int) -> tuple[Array, Array]:
+    """Narrow values come in pairs, along the first even dimension, or else the largest."""
+    sizes = list(shape or (1,))
+    axis = next((at for at, size in enumerate(sizes) if size % 2 == 0), int(np.argmax(sizes)))
+    if bits < 64:
+        sizes[axis] = -(-sizes[axis] // 2)
+    counters = state[1] + np.arange(math.prod(sizes), dtype=np.uint64).reshape(sizes)
+    low, high = threefry(*_words(state[0]), *_words(counters))
+    following = state.copy()
+    following[1] += np.uint64(counters.size)
+    if bits == 64:
+        return following, _joined(low, high)
+    sizes[axis] *= 2
+    paired = np.stack([low, high], axis + 1).reshape(sizes)
+    return following, paired[tuple(map(slice, shape or (1,)))]
+
+
+def _philox_bits(state: Array, shape: tuple[int, ...], bits: int) -> tuple[Array, Array]:
+    """A state of two words uses its key as the upper half of the counter."""
+    count = math.prod(shape)
+    blocks = -(-count // (2 if bits == 64 else 4))
+    low = state[1] + np.arange(blocks + 1, dtype=np.uint64)
+    high = state[2 % len(state)] + (low < state[1])
+    words = philox(_words(state[0]), _words(low[:-1]) + _words(high[:-1]))
+    values = [_joined(*words[:2]), _joined(*words[2:])] if bits == 64 else words
+    return np.array([state[0], low[-1], high[-1]])[: len(state)], np.stack(values, 1).reshape(-1)[:count]
+
+
+def _rng_bit_generator(step: Step, state: Array) -> list[Array]:
+    algorithm, type = enum(step.op, "rng_algorithm"), step.op.results[1].type
+    if state.dtype != np.uint64 or state.shape not in ((2,), (3,)) or type.element.bits < 8:
+        raise Unsupported(f"the reference cannot make random bits of {type} from {step.op.operands[0].type}")
+    if algorithm == "DEFAULT":
+        step.take(SpecFreedom.OPEN)  # Philox is what XLA's CPU and GPU choose
+    generate = _threefry_bits if algorithm == "THREE_FRY" else _philox_bits
+    following, values = generate(state, type.shape, type.element.bits)
+    return [
+        following,
+        values.astype(f"u{type.element.bits // 8}").view(type.element.dtype).reshape(type.shape),
+    ]
+
+
+def _rng(step: Step, a: Array, b: Array, shape: Array) -> Array:
+    """The spec fixes only the distribution."""
+    step.take(SpecFreedom.OPEN)
+    type, chance = step.op.result.type, np.random.default_rng(0)
+    if enum(step.op, "rng_distribution") == "NORMAL":
+        return step.finish(widen(a) + widen(b) * chance.standard_normal(type.shape))
+    drawn = np.asarray(widen(a) + (widen(b) - widen(a)) * chance.random(type.shape))
+    drawn = (drawn if type.element.is_inexact else np.asarray(np.floor(drawn))).astype(type.element.dtype)
+    return np.where(widen(drawn) < widen(b), drawn, a.astype(drawn.dtype))
+
+
+RULES: dict[str, Rule] = {"rng": _rng, "rng_bit_generator": _rng_bit_generator}

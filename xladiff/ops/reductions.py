@@ -1,0 +1,200 @@
+"""reduce and reduce_window.
+
+The spec lets a compiler group the terms as it likes and mix in any number of initial values, but keeps
+the terms in order. XLA documents that it may also swap them.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from xladiff.base.values.types import Array
+from xladiff.ir.attributes import integers
+from xladiff.ir.graph import Block, Op
+from xladiff.ops import windows
+from xladiff.ops.accumulation import Groups, combine
+from xladiff.ops.combiners import differing, laws_of_choice, monoids, promoted, rounds
+from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.precision import alike, widen
+from xladiff.ops.region_errors import allow_region_errors
+from xladiff.ops.step import Rule, Step, as_double
+
+_MOST_TERMS_IN_TURN = 256
+_MOST_TERMS_TO_REGROUP = 48
+
+
+def _split(step: Step, operands: Sequence[Array]) -> tuple[list[Array], list[Array]]:
+    """The inputs and the initial values."""
+    body, count = step.op.regions[0], len(operands) // 2
+    pairs = zip(promoted(step, body, operands[:count]), promoted(step, body, operands[count:]), strict=True)
+    inputs, initial = zip(*map(alike, pairs), strict=True)
+    return list(inputs), list(initial)
+
+
+def terms_of(op: Op, x: Array) -> Array:
+    """With the reduced dimensions as the first axis."""
+    gone = sorted(integers(op, "dimensions"))
+    order = gone + [dimension for dimension in range(x.ndim) if dimension not in gone]
+    return x.transpose(order).reshape(
+        math.prod(x.shape[dimension] for dimension in gone), *op.results[0].type.shape
+    )
+
+
+def _reduce(step: Step, *operands: Array) -> list[Array]:
+    inputs, initial = _split(step, operands)
+    columns, kinds = [terms_of(step.op, array) for array in inputs], monoids(step.op.regions[0])
+    if kinds is None or not columns[0].size:
+        return _fold(step, columns, initial)
+    return _combine(step, kinds, list(map(_rows, columns)), initial)
+
+
+def _rows(terms: Array) -> Groups:
+    def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
+        return np.asarray(ufunc.reduce(of(terms), axis=0))
+
+    def peak() -> Array:
+        return np.asarray(np.abs(np.cumsum(as_double(widen(terms)), axis=0)).max(axis=0))
+
+    places = {np.unravel_index(at * (terms[0].size - 1) // 2, terms.shape[1:]) for at in range(3)}
+    return Groups(totals, len(terms), [terms[:, *place] for place in places], peak)
+
+
+def _reduce_window(step: Step, *operands: Array) -> list[Array]:
+    inputs, initial = _split(step, operands)
+    op, kinds = step.op, monoids(step.op.regions[0])
+    if kinds is None or not op.results[0].type.size:
+        return _fold(
+            step,
+            [
+                windows.table(op, *pair, op.results[0].type.shape)
+                for pair in zip(inputs, initial, strict=True)
+            ],
+            initial,
+        )
+    return _combine(
+        step, kinds, [windows.groups(op, *pair) for pair in zip(inputs, initial, strict=True)], initial
+    )
+
+
+def _combine(step: Step, kinds: Sequence[str], groups: Sequence[Groups], initial: list[Array]) -> list[Array]:
+    body = step.op.regions[0]
+    bare = [
+        combine(step, kind, groups[at], body.returns[at].type.element, at) for at, kind in enumerate(kinds)
+    ]
+    seeds = [np.broadcast_to(value, bare[0].shape) for value in initial]
+    results = step.probe(body, seeds + bare)
+    if not any((before != after).any() for before, after in zip(bare, results, strict=True)):
+        return results
+    for at, (before, after) in enumerate(zip(bare, results, strict=True)):
+        step.take(SpecFreedom.OPEN, (before != after) & (before == before), at)
+    return step.each(body, seeds + bare)
+
+
+def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]:
+    """For any body. The first axis of a column holds the terms."""
+    body, shape = step.op.regions[0], columns[0].shape[1:]
+    seeds = [np.broadcast_to(value, shape) for value in initial]
+    if not columns[0].size:
+        step.take(SpecFreedom.OPEN, differing(step.probe(body, seeds + seeds), seeds))
+        return seeds
+    laws = laws_of_choice(
+        step, body, [np.append(c, value) for c, value in zip(columns, initial, strict=True)]
+    )
+    if laws is not None and laws.associative:
+        bare = _fold_as_tree(step, body, columns)
+        results = step.each(body, seeds + bare)
+        if laws.commutative:
+            step.take(SpecFreedom.OPEN, differing(results, bare))
+        else:
+            step.take(SpecFreedom.OPEN, _sees_initial(step, body, columns, initial))
+            step.take(SpecFreedom.LOOSER_IN_XLA, _sees_order(step, body, columns, bare))
+        return results
+    results = _fold_in_turn(step, body, columns, seeds)
+    if step.precise and rounds(body):
+        step.take(SpecFreedom.OPEN, _is_far(results, _fold_as_tree(step, body, columns)))
+        count = len(columns[0])
+        # A long fold is evaluated as a tree, whose errors grow more slowly than those of a fold in turn.
+        gain = max(1, math.sqrt(count) / math.log2(count)) if count > _MOST_TERMS_IN_TURN else 1
+        allow_region_errors(step, body, results, lambda s: _fold_in_turn(s, body, columns, seeds), gain)
+    elif len(columns[0]) > _MOST_TERMS_TO_REGROUP:
+        step.take(SpecFreedom.OPEN)
+    else:
+        is_open = _sees_grouping(step, body, columns, initial)
+        step.take(SpecFreedom.OPEN, is_open)
+        step.take(SpecFreedom.LOOSER_IN_XLA, ~is_open & (len(columns[0]) > 1))
+    return results
+
+
+def _is_far(first: Sequence[Array], second: Sequence[Array]) -> Array:
+    """Two orders in high precision agree if the body is associative in the reals."""
+    near = [
+        np.isclose(widen(a), widen(b), rtol=2.0**-30, atol=0, equal_nan=True)
+        for a, b in zip(first, second, strict=True)
+    ]
+    return np.asarray(~np.all(near, axis=0))
+
+
+def _sees_initial(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
+    seeds = [np.broadcast_to(value, columns[0].shape) for value in initial]
+    sides = step.probe(body, seeds + columns), step.probe(body, columns + seeds)
+    return np.asarray((differing(sides[0], columns) | differing(sides[1], columns)).any(axis=0))
+
+
+def _sees_order(step: Step, body: Block, columns: list[Array], chosen: list[Array]) -> Array:
+    """Whether some term would have been chosen, had it come first or last."""
+    winners = [np.broadcast_to(each, columns[0].shape) for each in chosen]
+    sides = step.probe(body, winners + columns), step.probe(body, columns + winners)
+    return np.asarray((differing(sides[0], winners) | differing(sides[1], winners)).any(axis=0))
+
+
+def _sees_grouping(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
+    """Every stretch of terms must give one value wherever it is split, and an initial value keep that."""
+    count = len(columns[0])
+    stretches, is_open = {1: columns}, _sees_initial(step, body, columns, initial)
+    for length in range(2, count + 1):
+        starts = count - length + 1
+        first, *others = (
+            step.probe(
+                body,
+                [each[:starts] for each in stretches[left]]
+                + [each[left:] for each in stretches[length - left]],
+            )
+            for left in range(1, length)
+        )
+        for other in others:
+            is_open = is_open | differing(first, other).any(axis=0)
+        stretches[length], is_open = first, is_open | _sees_initial(step, body, first, initial)
+        if is_open.all():
+            break
+    return np.asarray(is_open)
+
+
+def _fold_as_tree(step: Step, body: Block, columns: list[Array]) -> list[Array]:
+    while (rows := len(columns[0])) > 1:
+        pairs = [column[: rows - 1 : 2] for column in columns] + [column[1::2] for column in columns]
+        merged = step.each(body, pairs)
+        if rows % 2:
+            merged = [
+                np.concatenate(alike([head, all[-1:]])) for head, all in zip(merged, columns, strict=True)
+            ]
+        columns = merged
+    return [column[0, ...] for column in columns]
+
+
+def _fold_in_turn(step: Step, body: Block, columns: list[Array], state: list[Array]) -> list[Array]:
+    if len(columns[0]) > _MOST_TERMS_IN_TURN:
+        return step.each(body, state + _fold_as_tree(step, body, columns))
+    for row in range(len(columns[0])):
+        state = step.each(body, [*state, *(column[row, ...] for column in columns)])
+    return state
+
+
+def _map(step: Step, *operands: Array) -> list[Array]:
+    body = step.op.regions[0]
+    results = step.each(body, operands)
+    allow_region_errors(step, body, results, lambda again: again.each(body, operands))
+    return results
+
+
+RULES: dict[str, Rule] = {"map": _map, "reduce": _reduce, "reduce_window": _reduce_window}

@@ -1,0 +1,57 @@
+"""How far the result of a region of scalars may be off, where it is no plain sum or product."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from xladiff.base.values.types import Array
+from xladiff.ir.attributes import callee
+from xladiff.ir.graph import Block, Op
+from xladiff.ops.combiners import may_round, rounds
+from xladiff.ops.floats import library_limit
+from xladiff.ops.precision import spacing, widen
+from xladiff.ops.step import Step
+from xladiff.ops.traits import LIBRARY
+
+
+def allow_region_errors(
+    step: Step,
+    body: Block,
+    results: Sequence[Array],
+    again: Callable[[Step], Sequence[Array]],
+    gain: float = 1,
+) -> None:
+    """`again` computes the results. Each op in turn errs by its limit, which cancellation then magnifies."""
+    if step.model is None or not rounds(body):
+        return
+    for erring in filter(may_round, _ops_run(body, step.calculator.functions)):
+        moved = again(Step(step.calculator.intercepted(_erring(step, erring)), step.op, step.outer))
+        for at, (result, other) in enumerate(zip(results, moved, strict=True)):
+            if body.returns[at].type.element.is_inexact:
+                step.allow(gain * np.nan_to_num(np.abs(widen(other) - widen(result)), posinf=0), at)
+
+
+def _ops_run(body: Block, functions: Mapping[str, Block]) -> list[Op]:
+    """With those of the functions that it calls."""
+    ops, seen = list(body.walk()), set()
+    for op in ops:
+        if (name := callee(op) or "") in functions and name not in seen:
+            seen.add(name)
+            ops += functions[name].walk()
+    return ops
+
+
+def _erring(step: Step, chosen: Op) -> Callable[..., Sequence[Array]]:
+    def intercept(
+        op: Op, operands: Sequence[Array], compute: Callable[..., Sequence[Array]]
+    ) -> Sequence[Array]:
+        results = compute(operands)
+        if op is not chosen or len(results) != 1:
+            return results
+        wide, inner = widen(results[0]), step.calculator.step(op, {})
+        error = spacing(wide, op.result.type.element)
+        if inner.op.kind in LIBRARY:
+            error = error / 2 + library_limit(inner, wide)
+        return [wide + np.where(np.isfinite(wide), error, 0)]
+
+    return intercept

@@ -1,0 +1,123 @@
+"""cholesky and triangular_solve, with limits that follow the condition of their matrices.
+
+A stable algorithm gives the exact result for a matrix that is off by the roundings of its sums. The limits
+carry those through the inverse, to first order.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from xladiff.base.values.types import Array
+from xladiff.ir.attributes import enum, flag
+from xladiff.ops import factorizations
+from xladiff.ops.factorizations import adjoint, hermitian, identity_like, solve_lower, solve_upper
+from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.precision import format_of
+from xladiff.ops.step import Rule, Step, as_double
+
+
+def roundoffs(step: Step, terms: int) -> float:
+    """The relative error of a sum of that many products."""
+    return (4 + 2 * math.sqrt(terms)) * format_of(step.op.operands[0].type.element).roundoff
+
+
+def typical_product(*matrices: Array) -> Array:
+    """The size of a product's elements if their terms have random signs."""
+    sizes = [np.abs(as_double(each)) for each in matrices]
+    scales = [each.max((-1, -2), keepdims=True, initial=1e-300) for each in sizes]
+    squares = (np.square(each / scale) for each, scale in zip(sizes, scales, strict=True))
+    return np.asarray(np.sqrt(functools.reduce(np.matmul, squares)) * math.prod(scales))
+
+
+def finish_matrices(step: Step, value: Array, limit: Array | None, result: int = 0) -> Array:
+    """Where a matrix breaks down, libraries spread infinities and NaNs over it each in their own way."""
+    step.take(SpecFreedom.ORDER, result=result)
+    is_broken = ~np.isfinite(value).all((-1, -2), keepdims=True)
+    if limit is not None:
+        step.allow(limit, result)
+        is_broken |= ~np.isfinite(limit).all((-1, -2), keepdims=True)
+    step.take(SpecFreedom.OPEN, np.broadcast_to(is_broken, value.shape), result)
+    return step.finish(value, result=result)
+
+
+def finish_row(step: Step, row: Array, limit: Array, is_open: Array, result: int) -> Array:
+    step.take(SpecFreedom.ORDER, result=result)
+    step.take(SpecFreedom.OPEN, np.broadcast_to(is_open, row.shape), result)
+    step.allow(np.broadcast_to(limit, row.shape), result)
+    return step.finish(row, result=result)
+
+
+def first_failure(step: Step, fails: Array, is_unsure: Array, result: int) -> Array:
+    """LAPACK's `info`."""
+    step.take(SpecFreedom.OPEN, is_unsure, result)
+    return np.where(fails.any(-1), fails.argmax(-1) + 1, 0).astype(np.int32)
+
+
+@dataclass(frozen=True)
+class Triangular:
+    """A system `matrix @ x = b`, which stands for its transpose if the op has the matrix on the right."""
+
+    matrix: Array
+    b: Array
+    is_lower: bool
+    is_left: bool
+
+    @staticmethod
+    def of(a: Array, b: Array, *, left: bool, lower: bool, unit: bool, transpose: str) -> "Triangular":
+        a = np.tril(a, -unit) if lower else np.triu(a, int(unit))
+        a = a + identity_like(a) if unit else a
+        a = a.conj() if transpose == "ADJOINT" else a
+        if (transpose != "NO_TRANSPOSE") == left:
+            a, lower = a.swapaxes(-1, -2), not lower
+        return Triangular(a, b if left else b.swapaxes(-1, -2), lower, left)
+
+    def oriented(self, x: Array) -> Array:
+        return x if self.is_left else x.swapaxes(-1, -2)
+
+    def solve(self, step: Step) -> Array:
+        solve = solve_lower if self.is_lower else solve_upper
+        x, limit = solve(self.matrix, self.b), None
+        if step.model is not None:
+            matrix = as_double(self.matrix)
+            inverse = solve(matrix, identity_like(matrix))
+            # XLA multiplies by the inverses of blocks, whose terms may cancel where substitution's do not.
+            sizes = np.abs(x) + typical_product(inverse, self.b)
+            limit = self.oriented(roundoffs(step, matrix.shape[-1]) * typical_product(inverse, matrix, sizes))
+        return finish_matrices(step, self.oriented(x), limit)
+
+
+def _triangular_solve(step: Step, a: Array, b: Array) -> Array:
+    system = Triangular.of(
+        step.read(a, extended=True),
+        step.read(b, extended=True),
+        left=flag(step.op, "left_side"),
+        lower=flag(step.op, "lower"),
+        unit=flag(step.op, "unit_diagonal"),
+        transpose=enum(step.op, "transpose_a"),
+    )
+    return system.solve(step)
+
+
+def cholesky_factor(step: Step, a: Array, lower: bool) -> Array:
+    """Of a matrix that has been read. The other triangle is left open."""
+    factor, limit = factorizations.cholesky(hermitian(a, lower)), None
+    if step.model is not None:
+        plain = as_double(factor)
+        inverse = solve_lower(plain, identity_like(plain))
+        moved = np.abs(plain) @ adjoint(np.abs(plain)) * roundoffs(step, a.shape[-1])
+        relative = np.tril(typical_product(inverse, moved, adjoint(inverse)))
+        limit = typical_product(plain, np.where(relative < 0.5, relative, np.inf))
+    if not lower:
+        factor, limit = adjoint(factor), None if limit is None else adjoint(limit)
+    other = ~np.tri(a.shape[-1], dtype=bool)
+    step.take(SpecFreedom.OPEN, np.broadcast_to(other if lower else other.T, a.shape), 0)
+    return finish_matrices(step, factor, limit)
+
+
+RULES: dict[str, Rule] = {
+    "cholesky": lambda step, a: cholesky_factor(step, step.read(a, extended=True), flag(step.op, "lower")),
+    "triangular_solve": _triangular_solve,
+}

@@ -1,0 +1,122 @@
+"""One evaluation of one op, as its rule sees it.
+
+A rule computes floats in more precision than their types have. It reads operands with `read`, and hands
+results to `finish`. An operand may already be wider than its type, so types come from `step.op`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from xladiff.base.values.types import Array, Element, element_of
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.float_model import FloatModel
+from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked
+from xladiff.ops.precision import format_of, narrow, widen
+
+
+class Calculator(Protocol):
+    @property
+    def functions(self) -> Mapping[str, Block]: ...
+    @property
+    def precise(self) -> bool: ...
+    @property
+    def noting(self) -> bool: ...
+    @property
+    def model(self) -> FloatModel | None: ...
+    def step(self, op: Op, outer: Mapping[Value, Array]) -> "Step": ...
+    def intercepted(self, intercept: Callable[..., Sequence[Array]]) -> "Calculator": ...
+    def each(self, step: "Step", region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]: ...
+
+
+@dataclass(slots=True)
+class Step:
+    calculator: Calculator
+    op: Op
+    outer: Mapping[Value, Array]  # the values that its regions capture
+    masks: dict[int | None, Mask] = field(default_factory=dict)  # by result; None stands for all
+    limits: dict[int, Array] = field(default_factory=dict)
+
+    @property
+    def precise(self) -> bool:
+        return self.calculator.precise
+
+    @property
+    def noting(self) -> bool:
+        return self.calculator.noting
+
+    @property
+    def model(self) -> FloatModel | None:
+        return self.calculator.model
+
+    def take(self, freedom: SpecFreedom, where: Array | bool = True, result: int | None = None) -> None:
+        """`where` has the shape of the result. Any other shape stands for all its elements."""
+        self.take_all(marked(freedom, where), result)
+
+    def take_all(self, mask: Mask, result: int | None = None) -> None:
+        if mask is not NONE:
+            known = self.masks.get(result, NONE)
+            if mask.ndim and known.ndim and mask.shape != known.shape:
+                mask, known = (np.asarray(np.bitwise_or.reduce(each, axis=None)) for each in (mask, known))
+            self.masks[result] = np.asarray(known | mask)
+
+    def allow(self, limit: Array, result: int = 0) -> None:
+        """How far from the true value a right result may be, before it is rounded to its type."""
+        self.limits[result] = np.asarray(limit + self.limits.get(result, 0), np.float64)
+
+    def read(self, operand: Array, *, zeros: bool = True, extended: bool = False) -> Array:
+        """The operand in f64, or in long double where f64 is the op's own type and will not do."""
+        wide = widen(operand)
+        if self.noting:
+            self.take_all(special_values(wide, element_of(operand.dtype), zeros=zeros))
+        if (extended or self.precise) and self.is_double:
+            return wide.astype(np.result_type(wide, np.longdouble), copy=False)
+        return wide
+
+    @property
+    def is_double(self) -> bool:
+        return any(value.type.element.part.name == "f64" for value in self.op.operands + self.op.results)
+
+    def finish(self, wide: Array, element: Element | None = None, result: int = 0) -> Array:
+        """Round once, by default to the result's type, unless the evaluation is a precise one."""
+        element = element or self.op.results[result].type.element
+        if self.precise:
+            return np.asarray(wide) if element.part.bits == 64 else as_double(wide)
+        rounded = narrow(wide, element)
+        if self.noting:
+            back = widen(rounded)
+            self.take(SpecFreedom.ROUNDING, (back != wide) & (wide == wide), result)
+            self.take_all(special_values(back, element), result)
+        return rounded
+
+    def each(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
+        """Run a region of scalars at every index of arrays of one shape."""
+        return self.calculator.each(self, region, arguments, False)
+
+    def probe(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
+        """Like `each`, for a question about the region: nothing is noted or intercepted."""
+        return self.calculator.each(self, region, arguments, True)
+
+
+def as_double(wide: Array) -> Array:
+    return np.asarray(wide, np.complex128 if np.iscomplexobj(wide) else np.float64)
+
+
+def special_values(wide: Array, element: Element, *, zeros: bool = True) -> Mask:
+    if wide.dtype.kind == "c":
+        real, imaginary = (special_values(part, element.part, zeros=zeros) for part in (wide.real, wide.imag))
+        return NONE if real is imaginary else np.asarray(real | imaginary)
+    sizes = np.abs(wide)
+    odd = ~(sizes >= format_of(element).least_normal)
+    if not np.count_nonzero(odd):
+        return NONE
+    mask = marked(SpecFreedom.NAN, np.isnan(wide)) | marked(SpecFreedom.SUBNORMAL, odd & (sizes > 0))
+    if zeros:
+        mask = mask | marked(SpecFreedom.SIGNED_ZERO, (sizes == 0) & np.signbit(wide))
+    return np.asarray(mask) if np.count_nonzero(mask) else NONE
+
+
+# Called with a step and the operands. Gives an array, a NumPy scalar, or a list of arrays.
+Rule = Callable[..., Any]

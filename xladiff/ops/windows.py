@@ -1,0 +1,141 @@
+"""The windows of reduce_window, and select_and_scatter."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.attributes import integers
+from xladiff.ir.graph import Op
+from xladiff.ops.accumulation import Groups
+from xladiff.ops.combiners import differing, monoids, promoted
+from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.indexing import scatter_flat
+from xladiff.ops.movement import pad
+from xladiff.ops.precision import alike, widen
+from xladiff.ops.step import Rule, Step, as_double
+
+_MOST_WINDOW_ELEMENTS = 1 << 27
+
+
+def _view(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
+    """The axes of the window, and then those of its places, over one padded copy."""
+    sizes, ones = integers(op, "window_dimensions"), [1] * x.ndim
+    padding = integers(op, "padding", [0, 0] * x.ndim)
+    gaps = [dilation - 1 for dilation in integers(op, "base_dilations", ones)]
+    padded = pad(x, fill, padding[::2], padding[1::2], gaps)
+    steps = integers(op, "window_dilations", ones) + integers(op, "window_strides", ones)
+    strides = [step * stride for step, stride in zip(steps, padded.strides * 2, strict=True)]
+    # as_strided cannot describe the types of ml_dtypes.
+    return as_strided(padded.view(f"V{padded.itemsize}"), sizes + shape, strides, writeable=False).view(
+        padded.dtype
+    )
+
+
+def table(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
+    """With the elements of each window along the first axis."""
+    count = math.prod(integers(op, "window_dimensions"))
+    if count * math.prod(shape) > _MOST_WINDOW_ELEMENTS:
+        raise Unsupported(f"the windows of {op.name} hold more elements than the reference takes")
+    return _view(op, x, fill, shape).reshape(count, *shape)
+
+
+def groups(op: Op, x: Array, fill: Array) -> Groups:
+    sizes, shape = integers(op, "window_dimensions"), op.results[0].type.shape
+    if (running := _running(op)) is not None and fill + fill == fill:
+        return prefixes(x, *running)
+
+    def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
+        view = _view(op, np.asarray(of(x)), np.asarray(of(fill)), shape)
+        total = view[(0,) * x.ndim].copy()
+        for place in list(np.ndindex(sizes))[1:] if math.prod(sizes) <= math.prod(shape) else ():
+            total = ufunc(total, view[place])
+        return np.asarray(
+            total if math.prod(sizes) <= math.prod(shape) else ufunc.reduce(view, tuple(range(x.ndim)))
+        )
+
+    return Groups(totals, math.prod(sizes), [x])
+
+
+def _running(op: Op) -> tuple[int, bool] | None:
+    """The axis of a cumulative sum, as jax lowers it, and whether it runs backwards."""
+    shape, sizes = op.operands[0].type.shape, integers(op, "window_dimensions")
+    long = [axis for axis, size in enumerate(sizes) if size > 1]
+    is_dense = all(
+        set(integers(op, name)) <= {1} for name in ("base_dilations", "window_dilations", "window_strides")
+    )
+    if len(long) != 1 or not is_dense or sizes[long[0]] != shape[long[0]]:
+        return None
+    for backwards in (False, True):
+        padding = [0] * 2 * len(shape)
+        padding[2 * long[0] + backwards] = shape[long[0]] - 1
+        if integers(op, "padding") == tuple(padding):
+            return long[0], backwards
+    return None
+
+
+def prefixes(x: Array, axis: int, backwards: bool) -> Groups:
+    """The padding is left out: where it is no identity, the result is open anyway."""
+
+    def turned(array: Array) -> Array:
+        return np.flip(array, axis) if backwards else array
+
+    def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
+        return turned(ufunc.accumulate(turned(of(x)), axis))
+
+    def peak() -> Array:
+        return turned(np.maximum.accumulate(np.abs(np.cumsum(turned(as_double(widen(x))), axis)), axis))
+
+    counts = turned(
+        np.arange(1, x.shape[axis] + 1).reshape([-1 if at == axis else 1 for at in range(x.ndim)])
+    )
+    return Groups(totals, counts, [np.moveaxis(x, axis, -1)[(0,) * (x.ndim - 1)]], peak)
+
+
+def _select_and_scatter(step: Step, x: Array, source: Array, initial: Array) -> Array:
+    return scatter_selected(step, selected_places(step, x), source, initial)
+
+
+def selected_places(step: Step, x: Array) -> Array:
+    """The flat place that each window chooses, in the order of its elements, or -1 if it is all padding."""
+    shape = step.op.operands[1].type.shape
+    places = table(step.op, np.arange(x.size).reshape(x.shape), np.array(-1), shape).reshape(
+        -1, math.prod(shape) or 1
+    )
+    if not x.size or not math.prod(shape):
+        return np.full(math.prod(shape), -1)
+    flat, prefers, chosen = x.reshape(-1), step.op.regions[0], places[0]
+    for rival in places[1:]:
+        (stays,) = step.each(prefers, [flat[chosen], flat[rival]])
+        chosen = np.where((rival < 0) | ((chosen >= 0) & stays), chosen, rival)
+    beaten = (places >= 0) & (places != chosen)
+    winners, losers = flat[np.broadcast_to(chosen, places.shape)], flat[places]
+    wins, loses = step.probe(prefers, [winners, losers])[0], step.probe(prefers, [losers, winners])[0]
+    # A tie goes the same way however the window is grouped. What is neither a win nor a tie need not.
+    is_tied = (wins == loses) & ((winners == losers) | ~differing([winners], [losers]))
+    for freedom, doubtful in (
+        (SpecFreedom.LOOSER_IN_XLA, is_tied),
+        (SpecFreedom.OPEN, ~(is_tied | (wins & ~loses))),
+    ):
+        touched = places[(places >= 0) & (beaten & doubtful).any(axis=0)]
+        step.take(freedom, np.bincount(touched, minlength=x.size).reshape(x.shape) > 0)
+    return np.asarray(chosen)
+
+
+def scatter_selected(step: Step, targets: Array, source: Array, initial: Array) -> Array:
+    body, shape = step.op.regions[1], step.op.result.type.shape
+    source, initial = alike([promoted(step, body, [each])[0] for each in (source, initial)])
+    updates = source.reshape(-1)[targets >= 0]
+    terms = np.append(updates, initial)
+    is_identity = not (step.probe(body, [np.broadcast_to(initial, terms.shape), terms])[0] != terms)[
+        terms == terms
+    ].any()
+    if (targets < 0).any() or not is_identity or monoids(body) is None:
+        step.take(SpecFreedom.OPEN)
+    return scatter_flat(step, body, [np.broadcast_to(initial, shape)], targets[targets >= 0], [updates])[0]
+
+
+RULES: dict[str, Rule] = {"select_and_scatter": _select_and_scatter}

@@ -1,0 +1,29 @@
+"""The one answer to what a program gives, what the spec leaves open, and what rounding can explain."""
+
+from xladiff.base.compare.tolerance import Rounding
+from xladiff.ops.float_model import FloatModel
+from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.rules import meaning
+from xladiff.oracle.bounds import Bound, OpJudgement, judge_op, op_bounds
+from xladiff.oracle.envelope.assessment import Assessment
+from xladiff.oracle.envelope.envelope import Envelope
+from xladiff.oracle.evaluation.calculator import Intercept
+from xladiff.oracle.evaluation.evaluator import Evaluation, evaluate
+from xladiff.oracle.evaluation.walker import TooLong
+
+__all__ = [
+    "Assessment",
+    "Bound",
+    "Envelope",
+    "Evaluation",
+    "FloatModel",
+    "Intercept",
+    "OpJudgement",
+    "Rounding",
+    "SpecFreedom",
+    "TooLong",
+    "evaluate",
+    "judge_op",
+    "meaning",
+    "op_bounds",
+]

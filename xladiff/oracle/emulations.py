@@ -1,0 +1,179 @@
+"""What compilers do to floats, each as an evaluation.
+
+One that gives a backend's very bits, where strict evaluation does not, is the proof of a cause.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, Element, TensorType, element_named, element_of
+from xladiff.ir.editing import retyped
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS
+from xladiff.ops.precision import flushed, fused_multiply_add, narrow, widen
+from xladiff.ops.traits import CONTRACTIONS, CONTROL, COPYING, REARRANGING
+from xladiff.oracle.evaluation.calculator import Compute, Intercept
+from xladiff.oracle.evaluation.evaluator import evaluate
+from xladiff.oracle.orders import is_float_sum, orders
+
+Run = Callable[[Graph, Sequence[Array]], Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class Emulation:
+    cause: str
+    description: str  # completes "evaluation with ..."
+    run: Run
+
+    @property
+    def is_rounding(self) -> bool:
+        """Whether every backend may do it."""
+        return self.cause not in ("reduced-precision", "subnormal-flush")
+
+    def outputs(self, graph: Graph, inputs: Sequence[Array]) -> Sequence[Array] | None:
+        try:
+            with np.errstate(all="ignore"):
+                return self.run(graph, inputs)
+        except (Unsupported, ValueError):  # such as a bitcast of a type that was changed
+            return None
+
+
+def emulations_for(graph: Graph, devices: int = 1) -> Iterator[Emulation]:
+    """Those that could bear on the graph, the most specific first."""
+    ops = [op for op in graph.walk() if any(v.type.element.is_inexact for v in op.operands + op.results)]
+    kinds = [op.kind for op in ops]
+    widths = {v.type.element.bits for op in ops for v in op.results if v.type.element.kind == "float"}
+    for sides in ((True, True), (False, True), (True, False)) if ops else ():
+        yield Emulation("subnormal-flush", "subnormals flushed to zero", _through(partial(_flush, *sides)))
+    if min(widths, default=32) < 32:
+        wider = partial(_recast, lambda element: element.bits < 32, "f32")
+        yield Emulation("excess-precision", "the narrow floats kept in f32 between ops", wider)
+    for side in (0, 1) if "multiply" in kinds and {"add", "subtract"} & set(kinds) else ():
+        yield Emulation("fma", "each multiply and add rounded once", _through(_Contraction(side)))
+    if "divide" in kinds:
+        words = "each division as a product with a rounded reciprocal"
+        yield Emulation("reciprocal", words, _through(_reciprocal))
+    for kind in (kind for kind in ("add", "multiply") if kinds.count(kind) > 1):
+        words = f"the last two operands of each chain of {kind} taken first"
+        yield Emulation("reassociation", words, _through(_Regrouping(kind)))
+    if widths >= {32, 64}:
+        double = partial(_recast, lambda element: element.bits < 64, "f64")
+        yield Emulation("excess-precision", "no rounding to f32 on the way", double)
+    if 64 in widths:
+        single = partial(_recast, lambda element: element.bits == 64, "f32")
+        yield Emulation("reduced-precision", "f64 computed as f32", single)
+    for name, digits in (("TF32", TF32_DIGITS), ("bf16", BF16_DIGITS)) if CONTRACTIONS & set(kinds) else ():
+        words = f"the factors rounded to {name}"
+        yield Emulation("reduced-precision", words, _through(partial(_coarse, digits)))
+    for order in orders(devices) if any(map(is_float_sum, ops)) else ():
+        how = f", in {order.lanes} interleaved sums" * (order.lanes > 1)
+        how += f", split over {order.parts} devices" * (order.parts > 1)
+        if "dot_general" in kinds and order.parts == 1:
+            yield Emulation("fma", f"each product of a dot added in with one rounding{how}", _through(order))
+        else:
+            yield Emulation("reassociation", f"the terms of each sum added in turn{how}", _through(order))
+
+
+def _through(intercept: Intercept | None) -> Run:
+    def run(graph: Graph, inputs: Sequence[Array]) -> Sequence[Array]:
+        return evaluate(graph, inputs, intercept=intercept, keep_values=False, noting=False).outputs
+
+    return run
+
+
+def _is_on_floats(op: Op) -> bool:
+    return len(op.results) == 1 and op.result.type.element.kind == "float"
+
+
+def _flush(
+    operands_too: bool, results_too: bool, op: Op, operands: Sequence[Array], compute: Compute
+) -> Sequence[Array]:
+    def zeroed(arrays: Sequence[Array], is_wanted: bool) -> Sequence[Array]:
+        return [flushed(x, element_of(x.dtype)) for x in arrays] if is_wanted else arrays
+
+    if op.kind in COPYING | CONTROL | {"abs", "negate"}:
+        return compute(operands)
+    return zeroed(compute(zeroed(operands, operands_too)), results_too)
+
+
+class _Contraction:
+    """Remembers the factors of each product. In a sum of two products, `side` is the one fused."""
+
+    def __init__(self, side: int) -> None:
+        self._side = side
+        self._factors: dict[Value, tuple[Array, Array]] = {}
+
+    def __call__(self, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+        if not _is_on_floats(op):
+            return compute(operands)
+        products = [index for index, value in enumerate(op.operands) if value in self._factors]
+        if op.kind == "multiply":
+            self._factors[op.result] = operands[0], operands[1]
+        elif products and op.kind in REARRANGING | {"negate"}:
+            a, b = self._factors[op.operands[0]]
+            self._factors[op.result] = compute([a])[0], b if op.kind == "negate" else compute([b])[0]
+        elif products and op.kind in ("add", "subtract"):
+            at = self._side if self._side in products else products[0]
+            (a, b), c = self._factors[op.operands[at]], operands[1 - at]
+            if op.kind == "subtract":
+                a, c = (a, -c) if at == 0 else (-a, c)
+            return [fused_multiply_add(a, b, c)]
+        return compute(operands)
+
+
+class _Regrouping:
+    """(x + a) + b as x + (a + b), which is how constants are folded."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._parts: dict[Value, Sequence[Array]] = {}
+
+    def __call__(self, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+        if op.kind != self._kind or not _is_on_floats(op):
+            return compute(operands)
+        if op.operands[0] in self._parts:
+            first, second = self._parts[op.operands[0]]
+            operands = [first, *compute([second, operands[1]])]
+        self._parts[op.result] = operands
+        return compute(operands)
+
+
+def _reciprocal(op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+    if op.kind != "divide" or not _is_on_floats(op):
+        return compute(operands)
+    (inverse,) = compute([np.ones_like(operands[1]), operands[1]])
+    return [narrow(widen(operands[0]) * widen(inverse), op.result.type.element)]
+
+
+def shortened(array: Array, digits: int, cut: Callable[[Array], Array] = np.rint) -> Array:
+    """With that many binary digits, in its own type."""
+    fraction, exponent = np.frexp(widen(array))
+    return np.asarray(np.ldexp(cut(np.ldexp(fraction, digits)), exponent - digits)).astype(array.dtype)
+
+
+def _coarse(digits: int, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+    is_coarse = op.kind in CONTRACTIONS and all(array.dtype == np.float32 for array in operands)
+    return compute([shortened(array, digits) for array in operands] if is_coarse else operands)
+
+
+def _recast(
+    which: Callable[[Element], bool], target: str, graph: Graph, inputs: Sequence[Array]
+) -> list[Array]:
+    """The outputs with some float types computed as another, and rounded back only at the end."""
+
+    def element_for(element: Element) -> Element:
+        return element_named(target) if element.kind == "float" and which(element) else element
+
+    def cast(array: Array, element: Element) -> Array:
+        return array if array.dtype == element.dtype else narrow(widen(array), element)
+
+    def fix(op: Op) -> Op:
+        return op if op.literal is None else replace(op, literal=cast(op.literal, op.result.type.element))
+
+    other = retyped(graph, lambda value: TensorType(value.type.shape, element_for(value.type.element)), fix)
+    outputs = _through(None)(other, [cast(array, element_for(element_of(array.dtype))) for array in inputs])
+    return [cast(array, value.type.element) for array, value in zip(outputs, graph.main.returns, strict=True)]

@@ -1,0 +1,120 @@
+"""Ops that choose among the elements of their operands by comparing floats: argmax, sort and top_k.
+
+Such a choice is a position along one axis. Every run can so be made to follow one run's choice, and a
+backend's own choice can be followed where it is too close to call.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Op
+from xladiff.ops.combiners import differing, monoids, rounds
+from xladiff.ops.precision import alike, widen
+from xladiff.ops.reductions import terms_of
+from xladiff.ops.sorting import axis_of, sort_order, top_order
+from xladiff.ops.step import Step
+from xladiff.oracle.envelope.noise import DEVIATIONS
+from xladiff.oracle.evaluation.calculator import compute
+
+
+def is_choice(op: Op) -> bool:
+    if not any(value.type.element.kind == "float" for value in op.operands) or not all(
+        v.type.size for v in op.operands + op.results
+    ):
+        return False
+    if op.kind != "reduce":
+        return op.kind in ("sort", "chlo.top_k")
+    keeps_types = [v.type.element for v in op.operands[: len(op.results)]] == [
+        v.type.element for v in op.results
+    ]
+    return keeps_types and monoids(op.regions[0]) is None and not rounds(op.regions[0])
+
+
+def index_result(op: Op) -> int | None:
+    return next((at for at, value in enumerate(op.results) if value.type.element.is_integer), None)
+
+
+def candidates(op: Op, operands: Sequence[Array]) -> list[Array]:
+    """For each result, what it is chosen from, along the last axis."""
+    if op.kind == "reduce":
+        count = len(op.results)
+        columns = [np.moveaxis(terms_of(op, x), 0, -1) for x in operands[:count]]
+        initial = [np.broadcast_to(x, (*op.results[0].type.shape, 1)) for x in operands[count:]]
+        return [np.concatenate(alike(pair), axis=-1) for pair in zip(columns, initial, strict=True)]
+    if op.kind == "sort":
+        return [np.moveaxis(x, axis_of(op), -1) for x in operands]
+    places = np.arange(operands[0].shape[-1]).astype(op.results[1].type.element.dtype)
+    return [operands[0], np.broadcast_to(places, operands[0].shape)]
+
+
+def as_positions(op: Op, result: Array) -> Array:
+    """An array of a result's shape, with the axis of the choice last."""
+    return result[..., np.newaxis] if op.kind == "reduce" else np.moveaxis(result, axis_of(op), -1)
+
+
+def positions_of(step: Step, operands: Sequence[Array]) -> Array | None:
+    """None for a reduction whose results are not those of one of its terms."""
+    op = step.op
+    if op.kind != "reduce":
+        return as_positions(
+            op, sort_order(step, operands) if op.kind == "sort" else top_order(step, operands[0])
+        )
+    columns = candidates(op, operands)
+    chosen = [np.broadcast_to(as_positions(op, each), columns[0].shape) for each in compute(step, operands)]
+    is_it = ~differing(columns, chosen)
+    return np.asarray(is_it.argmax(axis=-1, keepdims=True)) if is_it.any(axis=-1).all() else None
+
+
+def chosen_at(op: Op, operands: Sequence[Array], positions: Array) -> list[Array]:
+    picked = (np.take_along_axis(column, positions, -1) for column in candidates(op, operands))
+    return [each[..., 0] if op.kind == "reduce" else np.moveaxis(each, -1, axis_of(op)) for each in picked]
+
+
+@dataclass(frozen=True)
+class ForcedChoices:
+    """The indices that a backend chose, by the labels that an evaluation gives to the results of choices."""
+
+    labels: Array  # sorted
+    indices: Array
+
+    def among(self, first: int, shape: tuple[int, ...]) -> Array | None:
+        """For the result whose labels start at `first`; -1 where nothing is known."""
+        wished = np.full(shape, -1, np.int64)
+        start, stop = np.searchsorted(self.labels, [first, first + wished.size])
+        wished.reshape(-1)[self.labels[start:stop] - first] = self.indices[start:stop]
+        return wished if stop > start else None
+
+
+def granted(
+    op: Op, precise: Sequence[Array], noisy: Sequence[Sequence[Array]], positions: Array, wished: Array
+) -> tuple[Array, bool]:
+    """The positions with each wish that is too close to call, and whether that is every wish."""
+    columns, wished, at = candidates(op, precise), as_positions(op, wished), index_result(op)
+    assert at is not None
+    length, indices = columns[0].shape[-1], columns[at].astype(np.int64)
+    is_changed = (wished >= 0) & (wished != np.take_along_axis(indices, positions, -1))
+    if not is_changed.any():
+        return positions, True
+    wanted = np.where(is_changed, np.minimum(wished, length - 1), positions)
+    is_valid = ~is_changed | (np.take_along_axis(indices, wanted, -1) == wished)
+    for row in map(tuple, np.argwhere(is_changed.any(axis=-1))) if wanted.shape[-1] > 1 else ():
+        is_known = wished[row] >= 0
+        rest = positions[row][~np.isin(positions[row], wanted[row][is_known])]
+        wanted[row][~is_known] = rest[: np.count_nonzero(~is_known)]
+        is_valid[row] &= len(np.unique(wanted[row])) == len(wanted[row])
+
+    def gap(operands: Sequence[Array]) -> Array:
+        keys = candidates(op, operands)[key]
+        return np.asarray(
+            widen(np.take_along_axis(keys, wanted, -1)) - widen(np.take_along_axis(keys, positions, -1))
+        )
+
+    key = next(at for at, value in enumerate(op.results) if value.type.element.kind == "float")
+    exact = gap(precise)
+    spread = np.sqrt(np.mean([np.square(gap(operands) - exact) for operands in noisy], axis=0))
+    is_close = (wanted == positions) | ((np.abs(exact) <= DEVIATIONS * spread) & (spread > 0) & (key == 0))
+    rows = (is_valid & is_close).all(axis=-1, keepdims=True)
+    return np.where(rows, wanted, positions), bool(rows.all())

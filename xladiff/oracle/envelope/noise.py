@@ -1,0 +1,104 @@
+"""Runs that round differently: the size of each op's error, and seeded noise of that size."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from xladiff.base.values.types import Array, Element
+from xladiff.ops.precision import flushed, format_of, is_flushable, narrow, spacing, widen
+from xladiff.ops.step import as_double
+
+# An element may be this many deviations from its precise value. An op's limit is as many of its own.
+DEVIATIONS = 6
+_ROUNDING = 12**-0.5  # the deviation of a rounding, in ULP
+_PERIOD = 131_071
+
+
+@dataclass(frozen=True)
+class Run:
+    """How one run treats each float result."""
+
+    gain: float = 1  # of the noise; a run with the opposite gain and the same seed errs the other way
+    seed: int = 0
+    rounds: bool = False  # to the result's type, after the noise
+    flushes: bool = False
+
+
+STRICT, FLUSHING = Run(0, rounds=True), Run(0, rounds=True, flushes=True)
+
+
+@functools.cache
+def _table() -> Array:
+    """With variance 1. No draw is near 0, so a few runs measure a lone op well."""
+    raw = np.random.PCG64(0).random_raw(_PERIOD)
+    table = np.where(raw & 1, 1, -1) * (0.6 + 0.75 * (raw >> 11) / 2.0**53)
+    return np.concatenate([table, table])
+
+
+def _draws(shape: tuple[int, ...], size: int, seed: int, site: int) -> Array:
+    mixed = (site * 0x9E3779B97F4A7C15 + (seed + 1) * 0xD1B54A32D192ED03) % 2**64
+    start = ((mixed ^ mixed >> 29) * 0xBF58476D1CE4E5B9 % 2**64 >> 24) % _PERIOD
+    period = _table()[start : start + _PERIOD]
+    return period[:size].reshape(shape) if size <= _PERIOD else np.resize(period, shape)
+
+
+def deviation(precise: Array, limit: Array | None, element: Element, flushes: bool) -> Array | None:
+    """Of a right result from its precise value, for each element. None if all are exact."""
+    format, size = format_of(element), np.abs(as_double(precise))
+    rounding = spacing(size, element)
+    rounding *= _ROUNDING * ~_is_representable(precise, element)
+    tiny = size < format.least_normal
+    if np.count_nonzero(tiny):
+        # Noise may take such a value to zero, but not past it.
+        is_lost = tiny if flushes and is_flushable(element) else size < spacing(size, element)
+        lost = np.where(
+            is_lost,
+            size / 3,
+            spacing(size, element) * _ROUNDING * (widen(narrow(precise, element)) != precise),
+        )
+        rounding = np.where(tiny, lost, rounding)
+    if limit is not None:
+        rounding = np.maximum(
+            rounding,
+            (limit / DEVIATIONS + rounding / 2) * np.where(tiny, limit > 16 * format.least_normal, 1),
+        )
+    if not np.isfinite(size.sum() + rounding.sum()):
+        rounding = np.where(np.isfinite(size) & np.isfinite(rounding), rounding, 0)
+    return np.asarray(rounding) if np.count_nonzero(rounding) else None
+
+
+def _is_representable(precise: Array, element: Element) -> Array:
+    if precise.dtype.kind == "c":
+        return np.asarray(
+            _is_representable(precise.real, element.part) & _is_representable(precise.imag, element.part)
+        )
+    if element.bits == 64:
+        return np.asarray(precise.astype(np.float64) == precise)
+    return np.asarray(
+        as_double(precise).view(np.uint64) & np.uint64((1 << 53 - format_of(element).digits) - 1) == 0
+    )
+
+
+def overflowed(wide: Array, element: Element) -> Array:
+    """With what the type makes of values past its range, or the same array if there are none."""
+    if wide.dtype == element.dtype or not wide.size:
+        return wide
+    greatest = format_of(element).greatest
+    if wide.dtype.kind != "c" and -greatest <= wide.min() and wide.max() <= greatest:
+        return wide
+    is_past = np.isfinite(wide) & (np.abs(wide) > greatest)
+    return np.where(is_past, widen(narrow(wide, element)), wide) if is_past.any() else wide
+
+
+def perturbed(wide: Array, size: Array | None, element: Element, run: Run, site: int) -> Array:
+    if size is not None and run.gain:
+        noise = size * _draws(wide.shape, wide.size, run.seed, 2 * site)
+        if element.kind == "complex":
+            noise = noise + 1j * size * _draws(wide.shape, wide.size, run.seed, 2 * site + 1)
+        wide = widen(wide).astype(np.result_type(wide, np.longdouble)) if element.part.bits == 64 else wide
+        noise = np.asarray(noise if run.gain == 1 else noise * run.gain)
+        wide = np.add(wide, noise, out=noise) if noise.dtype == wide.dtype else np.asarray(wide + noise)
+    if run.rounds:
+        wide = narrow(wide, element) if wide.dtype != element.dtype else wide
+    return flushed(wide, element) if run.flushes else wide

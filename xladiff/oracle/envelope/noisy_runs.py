@@ -1,0 +1,150 @@
+"""The runs of one program under one float model. More are made only as an output needs them."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Graph
+from xladiff.ops.float_model import FloatModel
+from xladiff.ops.traits import CONTROL, COPYING
+from xladiff.oracle.envelope.alternatives import Alternatives
+from xladiff.oracle.envelope.assessment import JudgedOutput, judge_output
+from xladiff.oracle.envelope.choices import ForcedChoices
+from xladiff.oracle.envelope.ensemble import Cell, Ensemble, EnsembleState
+from xladiff.oracle.envelope.noise import FLUSHING, STRICT, Run
+from xladiff.oracle.envelope.spread import Spread
+from xladiff.oracle.evaluation.walker import Budget
+
+_FIRST_COUNT, _COUNT_FOR_WISHES, _FULL_COUNT = 6, 14, 32
+_LEADING_GAINS = (2.5, 2.5, 3, 3, 4, 4, 5, 6)
+_LOUD_SEEDS = 4  # for a first look at whether choices matter
+_LEAST_BYTES_FOR_RUNS = 384 << 20
+
+
+class NoisyRuns:
+    def __init__(
+        self,
+        graph: Graph,
+        inputs: Sequence[Array],
+        model: FloatModel,
+        max_steps: int | None,
+        wishes: ForcedChoices | None = None,
+    ) -> None:
+        self._graph, self._inputs, self._model = graph, inputs, model
+        self._course, self._steps = EnsembleState(wishes=wishes), max_steps
+        self._count = _FIRST_COUNT if wishes is None else _COUNT_FOR_WISHES
+        self._labels_wished = 0 if wishes is None else wishes.labels[-1] + 1
+        self.spreads: list[Spread] = []
+        self._add([STRICT, *(Run(seed=seed) for seed in range(self._count))], wishes is not None)
+
+    @functools.cached_property
+    def may_jump(self) -> bool:
+        """Whether another choice or an overflow can move an output past its limit."""
+        if self._course.overflows or not self._course.has_choices:
+            return self._course.overflows
+        leaders = [STRICT, *_leaders([max(_LEADING_GAINS)] * _LOUD_SEEDS)]
+        return any(
+            cells is None
+            or any(
+                (spread.ratios(cell.precise) > 1).any()
+                for spread, cell in zip(self.spreads, cells, strict=True)
+            )
+            for cells in map(self._led_by, leaders)
+        )
+
+    def extend(self) -> None:
+        if self._count < _FULL_COUNT:
+            self._add(
+                [FLUSHING] * self._model.flushes
+                + [Run(seed=seed) for seed in range(self._count, _FULL_COUNT)]
+            )
+            self._count = _FULL_COUNT
+
+    def _add(self, runs: list[Run], at_once: bool = False) -> None:
+        size = len(runs) if at_once else self._runs_at_a_time()
+        for start in range(0, len(runs), size):
+            group, budget = runs[start : start + size], Budget(self._steps)
+            cells = Ensemble(self._graph, self._model, group, self._course, budget).outputs(self._inputs)
+            self._course = replace(self._course, wishes=None)
+            self._steps_taken = budget.taken
+            if not self.spreads:
+                self.spreads = [
+                    Spread(cell, v.type.element)
+                    for cell, v in zip(cells, self._graph.main.returns, strict=True)
+                ]
+            for spread in reversed(self.spreads):
+                spread.add(cells.pop(), group)
+
+    def _runs_at_a_time(self) -> int:
+        computed = [
+            v.type.size for op in self._graph.walk() if op.kind not in COPYING | CONTROL for v in op.results
+        ]
+        each = 8 * (max(computed, default=0) + sum(value.type.size for value in self._graph.main.returns))
+        return max(2, max(_LEAST_BYTES_FOR_RUNS, sum(x.nbytes for x in self._inputs)) // max(each, 1))
+
+    def wishes(self, outputs: Sequence[Array | None]) -> ForcedChoices | None:
+        """The indices in these outputs that come straight from a choice, if following them is worth a try."""
+        labels, indices, is_new = [], [], False
+        for spread, found in zip(self.spreads, outputs, strict=True):
+            if spread.labels is not None and found is not None and found.dtype.kind in "iu":
+                known = (spread.labels >= 0) & (found >= 0)
+                labels.append(spread.labels[known])
+                indices.append(found[known].astype(np.int64))
+                differing = spread.labels[known & (found != spread.precise)]
+                is_new |= bool(differing.size and differing.max() >= self._labels_wished)
+        if not is_new:
+            return None
+        unique, first = np.unique(np.concatenate(labels), return_index=True)
+        return ForcedChoices(unique, np.concatenate(indices)[first])
+
+    def judged(self, outputs: Sequence[Array | None]) -> list[JudgedOutput]:
+        return list(map(judge_output, self.spreads, outputs))
+
+    def with_alternatives(
+        self, outputs: Sequence[Array | None], judged: list[JudgedOutput]
+    ) -> list[JudgedOutput]:
+        failing = {
+            at: (
+                found,
+                Alternatives(self.spreads[at], found, (self.spreads[at].ratios(found) > 1) | each.unknown),
+            )
+            for at, (found, each) in enumerate(zip(outputs, judged, strict=True))
+            if found is not None and each.exceeds
+        }
+        noisy, unbounded = _leaders(_LEADING_GAINS), [None] * self._course.overflows
+        for leader in (STRICT, *[FLUSHING] * self._model.flushes, *noisy, *unbounded):
+            if (cells := self._led_by(leader)) is None:
+                continue
+            for at, (_, alternatives) in failing.items():
+                if leader is None:
+                    alternatives.add_unbounded(cells[at])
+                else:
+                    alternatives.add(cells[at], leader)
+        judged = list(judged)
+        for at, (found, alternatives) in failing.items():
+            each = judge_output(self.spreads[at], found, alternatives)
+            judged[at] = replace(each, hangs_on_overflow=alternatives.hangs_on_overflow)
+        return judged
+
+    def _led_by(self, leader: Run | None) -> list[Cell] | None:
+        """With no leader, nothing overflows. None if noise keeps a loop from converging."""
+        course = EnsembleState(leader is not None, leader is not None, positions=self._course.settled)
+        budget = Budget(4 * self._steps_taken + 1000)
+        with contextlib.suppress(Unsupported):
+            return Ensemble(self._graph, self._model, [leader or STRICT], course, budget).outputs(
+                self._inputs
+            )
+        return None
+
+
+def _leaders(gains: Sequence[float]) -> list[Run]:
+    return [
+        Run(sign * gain, _FULL_COUNT + seed, rounds=True)
+        for seed, gain in enumerate(gains)
+        for sign in (1, -1)
+    ]

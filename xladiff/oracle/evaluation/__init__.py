@@ -1,0 +1,1 @@
+"""Running a program in NumPy, by the spec."""

@@ -1,0 +1,136 @@
+"""Applies the rule of one op, and runs the regions of scalars that it asks for."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.attributes import callee, unquote
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.combiners import rounds
+from xladiff.ops.contractions import contract_together
+from xladiff.ops.expansions import expansion
+from xladiff.ops.float_model import FloatModel
+from xladiff.ops.freedoms import NONE, Mask, joined, union
+from xladiff.ops.precision import alike
+from xladiff.ops.rules import RULES, meaning
+from xladiff.ops.step import Step
+from xladiff.ops.traits import ELEMENTWISE
+from xladiff.oracle.evaluation.walker import Budget, Walker
+
+Compute = Callable[[Sequence[Array]], Sequence[Array]]
+Intercept = Callable[[Op, Sequence[Array], Compute], Sequence[Array]]
+
+_COPIES_A_SCALAR = frozenset({"broadcast_in_dim", "reshape", "transpose"})
+_LANEWISE = _COPIES_A_SCALAR | ELEMENTWISE | {"bitcast_convert", "constant", "optimization_barrier"}
+
+
+@dataclass(frozen=True)
+class Calculator:
+    functions: Mapping[str, Block]
+    precise: bool = False  # whether float results stay unrounded
+    noting: bool = False  # whether the freedoms of floats are looked for, which takes time
+    model: FloatModel | None = None  # set where rules are to say how far a right result may be off
+    budget: Budget = field(default_factory=lambda: Budget(None))
+    intercept: Intercept | None = None  # for the ops of scalar regions
+
+    def step(self, op: Op, outer: Mapping[Value, Array]) -> Step:
+        return Step(self, meaning(op), outer)
+
+    def intercepted(self, intercept: Intercept) -> "Calculator":
+        return replace(self, model=None, intercept=intercept)
+
+    def each(self, step: Step, region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]:
+        calculator = (
+            replace(self, model=None, noting=False, intercept=None) if quietly else replace(self, model=None)
+        )
+        shape, owner = arguments[0].shape, None if quietly else step
+        if self._is_lanewise(region):
+            results = _Region(calculator, owner, shape).run(region, arguments, dict(step.outer))
+            return [np.broadcast_to(result, shape) if result.shape != shape else result for result in results]
+        walker = _Region(calculator, owner, None)
+        rows = [
+            walker.run(region, [np.asarray(each[at]) for each in arguments], dict(step.outer))
+            for at in np.ndindex(shape)
+        ]
+        return [
+            np.stack(alike([row[at] for row in rows])).reshape(shape)
+            if rows
+            else np.zeros(shape, value.type.element.dtype)
+            for at, value in enumerate(region.returns)
+        ]
+
+    def _is_lanewise(self, block: Block) -> bool:
+        for op in map(meaning, block.ops):
+            if any(value.type.shape for value in op.operands + op.results):
+                return False
+            if op.kind not in _LANEWISE:
+                name = callee(op) or ""
+                if name not in self.functions or not self._is_lanewise(self.functions[name]):
+                    return False
+        return True
+
+
+def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
+    op = step.op
+    if (block := expansion(op)) is not None:
+        if step.model is not None and rounds(block):
+            raise Unsupported(f"the reference has no bound for this {op.name}")
+        assert isinstance(step.calculator, Calculator)
+        return _Region(step.calculator, step, None).run(block, operands, dict(step.outer))
+    if op.kind not in RULES:
+        target = unquote(op.attributes.get("call_target_name", ""))
+        raise Unsupported(f"the reference cannot evaluate {op.name}" + (f" @{target}" if target else ""))
+    results = RULES[op.kind](step, *operands)
+    return [np.asarray(each) for each in results] if isinstance(results, list) else [np.asarray(results)]
+
+
+def compute_each(steps: Sequence[Step], runs: Sequence[Sequence[Array]]) -> list[list[Array]]:
+    """One op for the operands of each run. Of several runs, only the values count."""
+    if len(runs) > 1 and (products := contract_together(steps[0], runs)) is not None:
+        return [[each] for each in products]
+    return list(map(compute, steps, runs))
+
+
+def own_masks(step: Step) -> list[Mask]:
+    """The freedoms that the op itself took, for each result."""
+    if not step.masks:
+        return [NONE] * len(step.op.results)
+    return [
+        joined(
+            mask if mask.shape == value.type.shape else union(mask)
+            for key, mask in step.masks.items()
+            if key in (None, at)
+        )
+        for at, value in enumerate(step.op.results)
+    ]
+
+
+class _Region(Walker[Array]):
+    """With `lanes`, every scalar stands for an array of that shape. Freedoms go to the region's op."""
+
+    def __init__(self, calculator: Calculator, owner: Step | None, lanes: tuple[int, ...] | None) -> None:
+        super().__init__(calculator.functions, calculator.budget)
+        self._calculator, self._owner, self._lanes = calculator, owner, lanes
+
+    def array(self, cell: Array) -> Array:
+        return cell
+
+    def apply(self, op: Op, operands: list[Array], outer: Mapping[Value, Array]) -> list[Array]:
+        step, lanes = self._calculator.step(op, outer), self._lanes
+        if lanes is not None and op.kind in _COPIES_A_SCALAR:
+            return operands
+        if lanes is not None:
+            operands = [each if each.shape == lanes else np.broadcast_to(each, lanes) for each in operands]
+        intercept = self._calculator.intercept
+        if intercept is None:
+            results = compute(step, operands)
+        else:
+            results = list(map(np.asarray, intercept(op, operands, lambda given: compute(step, given))))
+        for mask in step.masks.values() if self._owner else ():
+            assert self._owner is not None
+            # Only in a map are the lanes the elements of the result.
+            self._owner.take_all(mask if self._owner.op.kind == "map" and lanes else union(mask))
+        return results

@@ -1,0 +1,126 @@
+"""Evaluation by the spec: each op rounded once to its type, with the freedoms of each element."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from xladiff.base.compare.outputs import mismatch_mask
+from xladiff.base.compare.tolerance import NAN_PAYLOAD, Tolerance
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, compact, freedoms_in, joined, union
+from xladiff.oracle.evaluation.calculator import Calculator, Intercept, compute
+from xladiff.oracle.evaluation.dependence import result_masks
+from xladiff.oracle.evaluation.walker import Budget, Walker, check_inputs
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    outputs: tuple[Array, ...]
+    values: Mapping[Value, Array]  # the arguments and top-level results of main, if they were kept
+    freedoms: Mapping[Op, frozenset[SpecFreedom]]  # a top-level op also answers for the ops that it runs
+    masks: tuple[Mask, ...]
+
+    def taken(self, output: int, *freedoms: SpecFreedom) -> Array:
+        """The elements that depend on one of these freedoms, or on any if none is named."""
+        bits = np.uint16(sum(int(freedom.bit) for freedom in freedoms or SpecFreedom))
+        return np.broadcast_to(self.masks[output] & bits != 0, self.outputs[output].shape)
+
+    def freedoms_at(self, output: int, where: Array | None = None) -> frozenset[SpecFreedom]:
+        mask = np.broadcast_to(self.masks[output], self.outputs[output].shape)
+        return freedoms_in(mask if where is None else mask[where])
+
+    def contradicted(self, output: int, actual: Array, *ignored: SpecFreedom) -> Array:
+        """The elements that the spec fixes, and `actual` gets wrong. It never fixes the payload of a NaN."""
+        excused = self.taken(output, *(freedom for freedom in SpecFreedom if freedom not in ignored))
+        return np.asarray(
+            mismatch_mask(actual, self.outputs[output], Tolerance(allow=(NAN_PAYLOAD,))) & ~excused
+        )
+
+
+def evaluate(
+    graph: Graph,
+    inputs: Sequence[Array],
+    *,
+    intercept: Intercept | None = None,
+    max_steps: int | None = 400_000,
+    keep_values: bool = True,
+    noting: bool = True,
+) -> Evaluation:
+    """Run `main`. The arrays that come back may share memory with the inputs and with each other.
+
+    `intercept` stands between every op and its rule. In the scalar region of a reduction, a scatter, a
+    sort or a map it sees whole arrays, one element for each application of the region; a plain sum or
+    maximum does not run its region. Without `noting`, only the values count, and they come sooner.
+    """
+    main = graph.main
+    check_inputs(main, inputs)
+    calculator = Calculator(graph.functions, noting=noting, budget=Budget(max_steps), intercept=intercept)
+    walker = _Strict(calculator, frozenset(main.ops), keep_values)
+    with np.errstate(all="ignore"):
+        results = walker.run(main, [_Cell(array, NONE) for array in inputs], {})
+    values = dict(zip(main.arguments, inputs, strict=True)) | walker.values if keep_values else {}
+    outputs = tuple(np.asarray(cell.array, order="C") for cell in results)
+    return Evaluation(outputs, values, walker.freedoms, tuple(cell.mask for cell in results))
+
+
+class _Cell(NamedTuple):
+    array: Array
+    mask: Mask
+
+
+class _Strict(Walker[_Cell]):
+    _outermost: Op
+
+    def __init__(self, calculator: Calculator, top_level: frozenset[Op], keep_values: bool) -> None:
+        super().__init__(calculator.functions, calculator.budget)
+        self._calculator, self._top_level, self._keep_values = calculator, top_level, keep_values
+        self.values: dict[Value, Array] = {}
+        self.freedoms: dict[Op, frozenset[SpecFreedom]] = {}
+
+    def array(self, cell: _Cell) -> Array:
+        return cell.array
+
+    def decided_by(self, results: list[_Cell], decision: _Cell) -> list[_Cell]:
+        if decision.mask is NONE:
+            return results
+        return [_Cell(cell.array, compact(joined([cell.mask, union(decision.mask)]))) for cell in results]
+
+    def execute(self, op: Op, operands: list[_Cell], scope: dict[Value, _Cell]) -> list[_Cell]:
+        if op in self._top_level:
+            self._outermost = op
+        results = self._intercepted(op, operands, scope)
+        if self._keep_values and op in self._top_level:
+            self.values.update(zip(op.results, (cell.array for cell in results), strict=True))
+        return results
+
+    def _intercepted(self, op: Op, operands: list[_Cell], scope: dict[Value, _Cell]) -> list[_Cell]:
+        execute, masks = super().execute, [joined(union(cell.mask) for cell in operands)] * len(op.results)
+        if self._calculator.intercept is None:
+            return execute(op, operands, scope)
+
+        def run(arrays: Sequence[Array]) -> list[Array]:
+            results = execute(
+                op, [_Cell(array, cell.mask) for array, cell in zip(arrays, operands, strict=True)], scope
+            )
+            masks[:] = [cell.mask for cell in results]
+            return [cell.array for cell in results]
+
+        arrays = self._calculator.intercept(op, [cell.array for cell in operands], run)
+        return [_Cell(np.asarray(array), mask) for array, mask in zip(arrays, masks, strict=True)]
+
+    def apply(self, op: Op, operands: list[_Cell], outer: Mapping[Value, _Cell]) -> list[_Cell]:
+        step = self._calculator.step(op, {value: cell.array for value, cell in outer.items()})
+        arrays = [cell.array for cell in operands]
+        results = compute(step, arrays)
+        if not step.noting:
+            return [_Cell(array, NONE) for array in results]
+        if taken := freedoms_in(joined(map(union, step.masks.values()))):
+            for credited in (op, self._outermost):
+                self.freedoms[credited] = self.freedoms.get(credited, frozenset()) | taken
+        masks = result_masks(
+            step, arrays, [cell.mask for cell in operands], [cell.mask for cell in outer.values()]
+        )
+        return list(map(_Cell, results, masks))

@@ -1,0 +1,121 @@
+"""Loops, branches and calls, over whatever an evaluation keeps for each value."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from xladiff.base.errors import BadInput, Unsupported
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import callee
+from xladiff.ir.editing import captured, uses
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.expansions import expansion
+from xladiff.ops.rules import meaning
+from xladiff.ops.traits import CONTROL
+
+Cell = TypeVar("Cell")
+
+# Once glibc has freed a block of this size, it reuses smaller ones and no longer maps each afresh.
+# That saves a model a quarter of its time, in page faults.
+np.empty(30 << 20, np.uint8)
+
+
+class TooLong(Unsupported):
+    """The program takes more steps than the reference was given."""
+
+
+class Budget:
+    def __init__(self, steps: int | None) -> None:
+        self._most, self.taken = steps, 0
+
+    def spend(self) -> None:
+        self.taken += 1
+        if self._most is not None and self.taken > self._most:
+            raise TooLong(f"the reference stops after {self._most:,} op evaluations")
+
+
+def check_inputs(main: Block, inputs: Sequence[Array]) -> None:
+    if len(inputs) != len(main.arguments):
+        raise BadInput(f"got {len(inputs)} inputs, but main takes {len(main.arguments)}")
+    for index, (argument, array) in enumerate(zip(main.arguments, inputs, strict=True)):
+        if array.shape != argument.type.shape or array.dtype != argument.type.element.dtype:
+            raise BadInput(f"input {index} is {TensorType.of(array)}, but main takes {argument.type}")
+
+
+class Walker(ABC, Generic[Cell]):
+    def __init__(self, functions: Mapping[str, Block], budget: Budget) -> None:
+        self.functions, self.budget = functions, budget
+        self._last_uses: dict[Block, list[list[Value]]] = {}
+        self._expansions: dict[Op, Block] = {}
+
+    @abstractmethod
+    def apply(self, op: Op, operands: list[Cell], outer: Mapping[Value, Cell]) -> list[Cell]:
+        """Any op but a loop, a branch or a call."""
+
+    @abstractmethod
+    def array(self, cell: Cell) -> Array: ...
+
+    def decided_by(self, results: list[Cell], decision: Cell) -> list[Cell]:
+        return results
+
+    def run(self, block: Block, arguments: Sequence[Cell], scope: dict[Value, Cell]) -> list[Cell]:
+        """A value is dropped after its last use."""
+        self.budget.spend()
+        scope.update(zip(block.arguments, arguments, strict=True))
+        for op, dead in zip(block.ops, self._dying(block), strict=True):
+            self.budget.spend()
+            scope.update(
+                zip(op.results, self.execute(op, [scope[v] for v in op.operands], scope), strict=True)
+            )
+            for value in dead:
+                del scope[value]
+        return [scope[value] for value in block.returns]
+
+    def execute(self, op: Op, operands: list[Cell], scope: dict[Value, Cell]) -> list[Cell]:
+        if block := self._expansions.get(op) or expansion(op):
+            return self.run(self._expansions.setdefault(op, block), operands, scope)
+        op = meaning(op)
+        if op.kind not in CONTROL:
+            return self.apply(
+                op, operands, {value: scope[value] for value in captured(op)} if op.regions else {}
+            )
+        if op.kind == "while":
+            return self._loop(op, operands, scope)
+        if op.kind in ("if", "case"):
+            index = int(self.array(operands[0]))
+            index = 1 - index if op.kind == "if" else index if 0 <= index < len(op.regions) else -1
+            return self.decided_by(self.run(op.regions[index], [], scope), operands[0])
+        name = callee(op) or ""
+        if name not in self.functions:
+            raise Unsupported(f"the reference has no body for @{name}")
+        try:
+            return self.run(self.functions[name], operands, {})
+        except RecursionError:
+            raise Unsupported(f"calls of @{name} nest too deeply for the reference") from None
+
+    def _loop(self, op: Op, state: list[Cell], scope: dict[Value, Cell]) -> list[Cell]:
+        condition, body = op.regions
+        while True:
+            (decision,) = self.run(condition, state, scope)
+            state = self.decided_by(state, decision)
+            if not self.array(decision):
+                return state
+            state = self.run(body, state, scope)
+
+    def _dying(self, block: Block) -> list[list[Value]]:
+        if block not in self._last_uses:
+            own = {*block.arguments, *(value for op in block.ops for value in op.results)} - set(
+                block.returns
+            )
+            last = {
+                value: at
+                for at, op in enumerate(block.ops)
+                for value in (*op.results, *uses(op))
+                if value in own
+            }
+            self._last_uses[block] = [[] for _ in block.ops]
+            for value, at in last.items():
+                self._last_uses[block][at].append(value)
+        return self._last_uses[block]

@@ -1,0 +1,169 @@
+"""What a compiler may do across ops.
+
+It may compute an operand anew inside the op that reads it, without its rounding or by another formula.
+The op then does not get the value that was exposed, and yet it is right.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from xladiff.base.compare.outputs import identical
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.editing import captured
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ops.float_model import FloatModel
+from xladiff.ops.precision import spacing, widen
+from xladiff.ops.rules import meaning
+from xladiff.ops.traits import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE, LIBRARY
+from xladiff.oracle.bounds import Bound, OpJudgement, judge_op, op_bounds
+from xladiff.oracle.evaluation.calculator import Calculator, compute
+
+_DEPTHS = (0, 1, 2, 4, 8)
+_DEPTHS_FOR_A_PRODUCT = (0, 1, 2)  # which reads each operand many times, so that little is fused into it
+_MOST_NEIGHBOURS = 64
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    value: Array
+    slack: Array | None = None
+    open: Array | None = None
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The values around an op, and the ops that made them."""
+
+    graph: Graph
+    model: FloatModel
+    values: Mapping[Value, Array]
+    producers: Mapping[Value, Op]
+    hidden: Collection[Value] = ()  # they were not exposed, so their values are the reference's
+    faulty: Collection[Op] = ()  # what they compute is not computed again
+
+    def judge(self, op: Op, results: Sequence[Array], operands: Sequence[Array] | None = None) -> OpJudgement:
+        given = [self.values[value] for value in op.operands] if operands is None else operands
+        return judge_op(op, given, results, self.model, self.graph.functions, outer=self._outer(op))
+
+    def is_plainly_right(self, op: Op, results: Sequence[Array]) -> bool:
+        """Most ops have the very bits of the spec's result, which is far quicker to see than a bound."""
+        if op.kind not in (COPYING | ELEMENTWISE) - LIBRARY - {"divide"}:
+            return False
+        try:
+            return identical(results, self.by_spec(op))
+        except Unsupported:
+            return False
+
+    def by_spec(self, op: Op) -> list[Array]:
+        step = Calculator(self.graph.functions).step(op, self._outer(op))
+        return compute(step, [self.values[value] for value in op.operands])
+
+    def bounds(
+        self, op: Op, operands: Sequence[Array] | None = None, slack: Sequence[Array | None] | None = None
+    ) -> list[Bound]:
+        given = [self.values[value] for value in op.operands] if operands is None else operands
+        return op_bounds(op, given, self.model, self.graph.functions, slack, self._outer(op))
+
+    def within(self, op: Op, depth: int) -> list[Op]:
+        """The ops that feed it through at most that many others that compute, in program order."""
+        reached: dict[Op, int] = {}
+
+        def visit(reader: Op, left: int) -> None:
+            for value in (*reader.operands, *captured(reader)):
+                feeder = self.producers.get(value)
+                if feeder is None or feeder.kind in CONTROL or feeder in self.faulty:
+                    continue
+                rest = left - (value not in self.hidden and computes(feeder))
+                if rest > reached.get(feeder, -1) and len(reached) < _MOST_NEIGHBOURS:
+                    visit(feeder, rest)
+                    reached[feeder] = rest
+
+        visit(op, depth)
+        return _in_order(reached, self.producers)
+
+    def rejudged(self, op: Op, results: Sequence[Array]) -> Iterator[tuple[int, list[Array], float]]:
+        """For ever more of its neighbours: the elements that are still beyond, and the worst ratio."""
+        before: list[Op] | None = None
+        tried: list[list[_Estimate]] = []
+        for depth in _DEPTHS_FOR_A_PRODUCT if op.kind in CONTRACTIONS else _DEPTHS:
+            feeders = self.within(op, depth)
+            if feeders == before:
+                return
+            before, operands = feeders, self._estimates(op, feeders)
+            # Bounds of narrow floats soon add up to as much as a fault, so further on only changes count.
+            if depth > 1 and any(map(is_narrow, (*feeders, op))):
+                operands = [_spanning(new, old) for new, *old in zip(operands, *tried, strict=True)]
+            tried.append(operands)
+            arrays, slack = [each.value for each in operands], [each.slack for each in operands]
+            found = judge_op(op, arrays, results, self.model, self.graph.functions, slack, self._outer(op))
+            unsure = _open_in(op, operands)
+            beyond = [mask if unsure is None else mask & ~unsure for mask in found.beyond]
+            if beyond:
+                yield depth, beyond, found.ratio
+
+    def _estimates(self, op: Op, feeders: Sequence[Op]) -> list[_Estimate]:
+        known: dict[Value, _Estimate] = {}
+
+        def operands_of(reader: Op) -> list[_Estimate]:
+            return [known.get(value) or self._given(value) for value in reader.operands]
+
+        for feeder in (each for each in feeders if each.literal is None):
+            given = operands_of(feeder)
+            unsure = _open_in(feeder, given)
+            bounds = self.bounds(feeder, [each.value for each in given], [each.slack for each in given])
+            for value, bound in zip(feeder.results, bounds, strict=True):
+                slack = bound.bound if bound.element.is_inexact and bound.bound.any() else None
+                known[value] = _Estimate(
+                    bound.value, slack, bound.open if unsure is None else bound.open | unsure
+                )
+        return operands_of(op)
+
+    def _given(self, value: Value) -> _Estimate:
+        """A rewritten formula is right for operands that are off by a rounding."""
+        array, element, producer = self.values[value], value.type.element, self.producers.get(value)
+        if not element.is_inexact or (element.bits < 32 and producer is None):
+            return _Estimate(array)
+        return _Estimate(array, np.where(array == 0, 0, spacing(widen(array), element) / 2))
+
+    def _outer(self, op: Op) -> dict[Value, Array]:
+        return {value: self.values[value] for value in captured(op)}
+
+
+def computes(op: Op) -> bool:
+    return meaning(op).kind not in COPYING
+
+
+def is_narrow(op: Op) -> bool:
+    return any(v.type.element.is_inexact and v.type.element.bits < 32 for v in op.operands + op.results)
+
+
+def _in_order(ops: Collection[Op], producers: Mapping[Value, Op]) -> list[Op]:
+    ordered: dict[Op, None] = {}
+
+    def place(op: Op | None) -> None:
+        if op is not None and op in ops and op not in ordered:
+            for value in (*op.operands, *captured(op)):
+                place(producers.get(value))
+            ordered[op] = None
+
+    for op in ops:
+        place(op)
+    return list(ordered)
+
+
+def _spanning(new: _Estimate, others: Sequence[_Estimate]) -> _Estimate:
+    if new.slack is None:
+        return new
+    moves = (np.abs(widen(new.value) - widen(other.value)) for other in others)
+    least = others[0].slack
+    return replace(new, slack=reduce(np.fmax, moves) + (0 if least is None else least))
+
+
+def _open_in(op: Op, operands: Sequence[_Estimate]) -> Array | None:
+    """The elements that hang on a choice which is too close to call."""
+    masks = [each.open for each in operands if each.open is not None and each.open.any()]
+    return reduce(np.logical_or, masks) if masks and meaning(op).kind in ELEMENTWISE else None

@@ -1,0 +1,198 @@
+"""Keeps floats to values that survive what compilers do across ops.
+
+The reference judges each op alone. A compiler also regroups and distributes across ops, multiplies by
+reciprocals, and applies identities that flip the sign of a zero. The ledger follows every float array
+through an evaluation, and rejects an op whose result could show any of that.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from xladiff.base.values.types import Array, element_of
+from xladiff.ir.attributes import enum, fields, integers
+from xladiff.ir.graph import Op
+from xladiff.ops.accumulation import magnitudes
+from xladiff.ops.precision import format_of, lowest_bits, quantum, widen
+from xladiff.ops.products import dot_dimensions
+from xladiff.ops.traits import COMBINING, CONTRACTIONS
+
+_ROUNDING = frozenset({"ceil", "floor", "round_nearest_afz", "round_nearest_even"})
+_KEEPS_THE_GRID = frozenset({"abs", "negate", "reduce_precision", "remainder", "sign"})
+_CHOOSING = frozenset({"compare", "constant", "maximum", "minimum", "select"})
+
+# The digits of bf16, the narrowest type that a device multiplies matrices in unasked.
+_MATRIX_DIGITS = 8
+
+
+class Rejected(Exception):
+    """The op that was tried does not suit these operands."""
+
+
+class Span(NamedTuple):
+    """However an array's expression is regrouped, each part is a multiple of `unit` within `bound`."""
+
+    bound: float  # at least 1
+    unit: float  # at most 1
+    is_computed: bool = False
+    has_loose_zero: bool = False  # one that a compiler may give either sign
+    has_infinity: bool = False
+
+
+class ExactnessTracker:
+    """An intercept for the reference. It knows arrays by identity, so it sees through loops and calls."""
+
+    def __init__(self) -> None:
+        self._spans: dict[int, tuple[Array, Span]] = {}
+        self._is_combining = False
+
+    def __call__(
+        self, op: Op, operands: Sequence[Array], compute: Callable[[Sequence[Array]], Sequence[Array]]
+    ) -> Sequence[Array]:
+        if self._is_combining or not any(value.type.element.is_inexact for value in op.operands + op.results):
+            return compute(operands)
+        spans = [self.span(operand) for operand in operands if _is_inexact(operand)]
+        if any(span.has_loose_zero for span in spans) and _sees_signs(op):
+            raise Rejected
+        self._is_combining = op.kind in COMBINING - {"map"}
+        try:
+            results = compute(operands)
+        finally:
+            self._is_combining = False
+        for result in results:
+            if _is_inexact(result) and id(result) not in self._spans:
+                self._spans[id(result)] = result, _derive(op, operands, spans, result)
+        return results
+
+    def span(self, array: Array) -> Span:
+        if id(array) not in self._spans:
+            self._spans[id(array)] = array, _measure(array)
+        return self._spans[id(array)][1]
+
+    def has_loose_zero(self, array: Array) -> bool:
+        return _is_inexact(array) and self.span(array).has_loose_zero
+
+
+def _is_inexact(array: Array) -> bool:
+    return element_of(array.dtype).is_inexact
+
+
+def _parts(array: Array) -> Array:
+    wide = widen(array)
+    return np.stack([wide.real, wide.imag]) if wide.dtype.kind == "c" else wide
+
+
+def _measure(array: Array) -> Span:
+    parts = _parts(array)
+    sizes = np.abs(parts)
+    odd = parts[~(sizes >= format_of(element_of(array.dtype)).least_normal)]
+    if np.count_nonzero(odd.view(np.uint64)):
+        raise Rejected
+    finite = np.isfinite(parts)
+    bound = float(sizes.max(initial=1, where=finite)) * (2 if array.dtype.kind == "c" else 1)
+    return Span(bound, min(quantum(parts), 1.0), has_infinity=not finite.all())
+
+
+def _inner_ops(op: Op) -> list[Op]:
+    return (
+        [inner for region in op.regions for inner in region.walk()] if op.kind in COMBINING - {"map"} else []
+    )
+
+
+def _sees_signs(op: Op) -> bool:
+    if op.kind == "bitcast_convert" or enum(op, "compare_type") == "TOTALORDER":
+        return True
+    return any(inner.kind == "func.call" or _sees_signs(inner) for inner in _inner_ops(op))
+
+
+def _derive(op: Op, operands: Sequence[Array], spans: Sequence[Span], result: Array) -> Span:
+    if not spans or op.kind == "bitcast_convert":
+        return _measure(result)
+    grown = _arithmetic(op, operands, spans)
+    if grown is None:
+        return _chosen(op, spans, result)
+    bound, unit = grown
+    format = format_of(element_of(result.dtype))
+    fits = bound <= min(unit * 2.0**format.digits, format.greatest) and unit >= format.least_normal
+    if not fits or any(span.has_infinity for span in spans):
+        raise Rejected
+    return Span(bound, unit, is_computed=True, has_loose_zero=_has_zero(result))
+
+
+def _has_zero(array: Array) -> bool:
+    parts = _parts(array)
+    return bool(np.count_nonzero(parts) < parts.size)
+
+
+def _chosen(op: Op, spans: Sequence[Span], result: Array) -> Span:
+    """The span of a result whose elements all come from the operands."""
+    bounds, units, computed, loose, infinite = zip(*spans, strict=True)
+    return Span(
+        sum(bounds) if op.kind == "complex" else max(bounds),
+        min(units),
+        any(computed),
+        any(loose) and _has_zero(result),
+        any(infinite) and not np.isfinite(widen(result)).all(),
+    )
+
+
+def _arithmetic(op: Op, operands: Sequence[Array], spans: Sequence[Span]) -> tuple[float, float] | None:
+    """The bound and unit of the result, or None if the op computes nothing."""
+    kind, first, last = op.kind, spans[0], spans[-1]
+    if kind in ("add", "subtract"):
+        return first.bound + last.bound, min(first.unit, last.unit)
+    if kind == "multiply":
+        return first.bound * last.bound, first.unit * last.unit
+    if kind == "divide":
+        _require_powers(operands[1], last, of=2)
+        return first.bound / last.unit, first.unit / last.bound
+    if kind == "sqrt":
+        _require_powers(operands[0], first, of=4)
+    if kind in _KEEPS_THE_GRID or kind == "sqrt":
+        return max(first.bound, last.bound), min(first.unit, last.unit)
+    if kind in _ROUNDING:
+        return first.bound + 1, first.unit
+    if kind in CONTRACTIONS:
+        if len(spans) < 2 or any(span.bound > span.unit * 2.0**_MATRIX_DIGITS for span in spans):
+            raise Rejected
+        return first.bound * last.bound * max(_terms(op), 1), first.unit * last.unit
+    return _accumulation(op, spans) if kind in COMBINING - {"map"} else None
+
+
+def _require_powers(array: Array, span: Span, *, of: int) -> None:
+    """Division and square root by approximation are exact only where the significand is 1."""
+    sizes = magnitudes(widen(array))
+    if span.is_computed or span.has_infinity or array.dtype.kind == "c" or not sizes.all():
+        raise Rejected
+    if (lowest_bits(sizes) != sizes).any() or (of == 4 and (np.frexp(sizes)[1] % 2 == 0).any()):
+        raise Rejected
+
+
+def _accumulation(op: Op, spans: Sequence[Span]) -> tuple[float, float] | None:
+    inner = [each for each in _inner_ops(op) if any(value.type.element.is_inexact for value in each.results)]
+    kinds = [each.kind for each in inner if each.kind not in _CHOOSING]
+    if not kinds or op.kind == "sort":
+        return None
+    if len(kinds) > len(op.results) or any(each.kind not in ("add", "subtract") for each in inner):
+        raise Rejected
+    return max(span.bound for span in spans) * (_terms(op) + 1), min(span.unit for span in spans)
+
+
+def _terms(op: Op) -> int:
+    """The most terms that the op adds into one element."""
+    shape = op.operands[0].type.shape
+    if op.kind == "reduce":
+        return math.prod(shape[dimension] for dimension in integers(op, "dimensions"))
+    if op.kind in ("reduce_window", "select_and_scatter"):
+        return math.prod(integers(op, "window_dimensions"))
+    if op.kind == "scatter":
+        window = fields(op, "scatter_dimension_numbers").get("update_window_dims", ())
+        return math.prod(size for at, size in enumerate(op.operands[-1].type.shape) if at not in window)
+    if op.kind.startswith("dot"):
+        return math.prod(shape[at] for at in dot_dimensions(op).get("lhs_contracting_dimensions", ()))
+    kernel_layout = op.attributes["dimension_numbers"].split("[")[2].partition("]")[0].split(", ")
+    return math.prod(
+        size for label, size in zip(kernel_layout, op.operands[1].type.shape, strict=True) if label != "o"
+    )

@@ -1,0 +1,63 @@
+"""The table as JSON, in which every key is a promise, and as a page."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from xladiff.base.files import write_file
+from xladiff.conform.accuracy import BINADES
+from xladiff.conform.results import Cell, Profile
+from xladiff.report.conform import grid
+from xladiff.report.documents import Document
+from xladiff.report.rendering import render
+
+
+def cell_document(cell: Cell) -> Document:
+    return {
+        "op": cell.op,
+        "type": cell.type,
+        "backend": cell.backend,
+        "status": str(cell.status),
+        "max_ulp": cell.max_ulp,
+        "message": cell.message or None,
+        "notes": cell.notes,
+        "mismatches": cell.mismatches,
+        "first": [asdict(example) for example in cell.examples],
+        "packed": cell.packed,
+        "accuracy": cell.profile and _accuracy(cell.profile),
+        "case": cell.case and str(cell.case),
+    }
+
+
+def _accuracy(profile: Profile) -> Document:
+    return {
+        "inputs": profile.inputs,
+        "exhaustive": profile.exhaustive,
+        "max_ulp": profile.max_ulp,
+        "worst": profile.worst and asdict(profile.worst),
+        "special_values": [asdict(example) for example in profile.special_values],
+    }
+
+
+def write_page(path: Path, cells: Sequence[Cell]) -> None:
+    """Its script draws a cell's details when they are asked for, since there are thousands."""
+    rows: dict[str, dict[str, list[Document]]] = {}
+    for cell in cells:
+        rows.setdefault(cell.op, {}).setdefault(cell.type, []).append(_shown(cell))
+    data = {"rows": list(rows.items()), "types": grid.columns(cells), "binades": BINADES}
+    data |= {"backends": list(grid.by_backend(cells))}
+    write_file(
+        path,
+        render("conform.html.jinja", summary=list(grid.tally(cells)), legend=grid.legend(cells), data=data),
+    )
+
+
+def _shown(cell: Cell) -> Document:
+    shown = {key: value for key, value in cell_document(cell).items() if value and key not in ("op", "type")}
+    shown["mark"] = grid.mark(cell)
+    if cell.profile is not None:
+        shown["curve"] = [[binade, float(f"{error:.3g}")] for binade, error in cell.profile.curve.items()]
+        shown["extent"] = grid.extent(cell.profile)
+    if cell.failing:
+        shown["module"] = cell.failing[0].excerpt()
+    return shown

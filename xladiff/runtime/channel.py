@@ -1,0 +1,110 @@
+"""Messages between the parent and a worker.
+
+They are pickles that xladiff made itself. An array goes from its own memory straight to the socket.
+"""
+
+import io
+import pickle
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from xladiff.base.values.types import Array, TensorType, bytes_of, from_bytes
+from xladiff.model.backend import BackendSpec
+
+# A worker prints this before each step, so that its log tells where it died.
+STAGE_MARK = "\0stage:"
+# Both sides walk a program by recursion, with several frames for each of up to 500 nested regions.
+RECURSION_LIMIT = 10_000
+_WATCH_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Request:
+    backend: BackendSpec
+    service: Literal["reader", "compiler"]
+    method: str
+    arguments: tuple[Any, ...]
+    timeout: float
+    memory_limit: int | None = None
+    fresh: bool = False  # whether it gets a worker of its own, which runs nothing before it or after
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return NotImplemented
+        if value.size > 1 and not any(value.strides):
+            return _splat, (value[(0,) * value.ndim + (...,)], value.shape)
+        # Not NumPy's own pickle, which copies the types of ml_dtypes and differs between releases.
+        return from_bytes, (pickle.PickleBuffer(bytes_of(value).data), TensorType.of(value))
+
+
+def _splat(scalar: Array, shape: tuple[int, ...]) -> Array:
+    return np.broadcast_to(scalar, shape)
+
+
+def encode(message: Any) -> bytes:
+    buffer = io.BytesIO()
+    _Pickler(buffer, protocol=5).dump(message)
+    return buffer.getvalue()
+
+
+def decode(data: bytes) -> Any:
+    return pickle.loads(data)
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, connection: socket.socket) -> None:
+        self.connection = connection
+        self.deadline: float | None = None
+        self.watch: Callable[[], None] | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            self._set_timeout(_WATCH_SECONDS if self.watch else None)
+            try:
+                return self.connection.recv_into(buffer)
+            except TimeoutError:
+                if self.watch is not None:
+                    self.watch()
+
+    def write(self, data: Any) -> int:
+        self._set_timeout(None)
+        self.connection.sendall(data)
+        return memoryview(data).nbytes
+
+    def _set_timeout(self, at_most: float | None) -> None:
+        left = None if self.deadline is None else self.deadline - time.monotonic()
+        if left is not None and left <= 0:
+            raise TimeoutError
+        self.connection.settimeout(min(filter(None, (left, at_most)), default=None))
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self._stream = _Stream(connection)
+        self._reader = io.BufferedReader(self._stream, 1 << 16)
+
+    def limit(self, seconds: float, watch: Callable[[], None] | None) -> None:
+        """Raise TimeoutError after `seconds` from now, and call `watch` now and then while waiting."""
+        self._stream.deadline, self._stream.watch = time.monotonic() + seconds, watch
+
+    def send(self, message: Any) -> None:
+        _Pickler(self._stream, protocol=5).dump(message)
+
+    def receive(self) -> Any:
+        try:
+            return pickle.load(self._reader)
+        except pickle.UnpicklingError:
+            raise EOFError from None
+
+    def close(self) -> None:
+        self._stream.connection.close()

@@ -1,0 +1,159 @@
+"""The one way to read a module or run a program: through a worker, within limits."""
+
+import math
+import re
+import sys
+import threading
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
+
+from xladiff.base.errors import Crash, Unavailable, Unsupported
+from xladiff.base.values.types import Array
+from xladiff.model.backend import CPU, INTERPRETER, BackendSpec, Identity
+from xladiff.model.program import Program, Source
+from xladiff.model.run import Run
+from xladiff.runtime.channel import RECURSION_LIMIT, Request
+from xladiff.runtime.pool import POOL, Cancelled
+from xladiff.runtime.settings import Settings, default_jobs
+from xladiff.runtime.spill import spill_code
+
+if TYPE_CHECKING:
+    from xladiff.runtime.services import Compiler, Reader
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# The interpreter declares its limits by dying of them.
+_INTERPRETER_LIMITS = {
+    r"SIGFPE": "the interpreter cannot divide an integer by zero, or the least one by -1",
+    r"Unsupported (?:op|element type|type)[^:]*: .*": r"the interpreter does not implement it: \g<0>",
+}
+
+
+class _Runner(Protocol):
+    def call(self, request: Request, owner: object) -> Any: ...
+    def cancel(self, owner: object) -> None: ...
+
+
+class _Remote:
+    def __init__(self, call: Callable[[str, tuple[Any, ...]], Any]) -> None:
+        self._call = call
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return lambda *arguments: self._call(method, arguments)
+
+
+class Session:
+    def __init__(self, settings: Settings | None = None, backends: Iterable[BackendSpec] = ()) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
+        self.settings = settings or Settings()
+        self.jobs = self.settings.jobs or default_jobs(backends)
+        self._runner: _Runner = POOL
+        if self.settings.scheduler is None:
+            POOL.refresh()
+        else:
+            from xladiff.runtime.cluster import Cluster
+
+            self._runner = cluster = Cluster(self.settings.scheduler, self.settings.timeout)
+            self.jobs = self.settings.jobs or 2 * max(1, cluster.threads())
+        self._room = threading.Semaphore(self.jobs)
+        self._identities: dict[BackendSpec, Identity | Unavailable] = {}
+        self._closed = False
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed = True
+        self._runner.cancel(self)
+
+    def reader(self, backend: BackendSpec = CPU, at_most: float = math.inf) -> "Reader":
+        """In the backend's own worker, so that the gate imports jax once; but always with this jaxlib."""
+        # A short timeout is meant for the program, not for MLIR's first steps on a busy machine.
+        timeout = min(at_most, max(self.settings.timeout, 10))
+        return cast("Reader", self._remote(CPU if backend.python else backend, "reader", timeout))
+
+    def compiler(self, backend: BackendSpec, timeout: float | None = None, fresh: bool = False) -> "Compiler":
+        return cast("Compiler", self._remote(backend, "compiler", timeout or self.settings.timeout, fresh))
+
+    def _remote(
+        self,
+        backend: BackendSpec,
+        service: Literal["reader", "compiler"],
+        timeout: float,
+        fresh: bool = False,
+    ) -> _Remote:
+        def call(method: str, arguments: tuple[Any, ...]) -> Any:
+            request = Request(backend, service, method, arguments, timeout, self.settings.memory_limit, fresh)
+            with self._room:
+                if self._closed:
+                    raise Cancelled
+                return self._runner.call(request, self)
+
+        return _Remote(call)
+
+    def identity(self, backend: BackendSpec) -> Identity:
+        """Raises `Unavailable` for a backend that is absent."""
+        key = backend.bare
+        if key not in self._identities:
+            try:
+                self._identities[key] = self.compiler(key, max(self.settings.timeout, 1)).identity()
+            except Unavailable as error:
+                self._identities[key] = error
+        known = self._identities[key]
+        if isinstance(known, Unavailable):
+            raise Unavailable(known.message, known.hint)
+        return known
+
+    def load(self, source: Source, backend: BackendSpec = CPU, with_lines: bool = False) -> Program:
+        return spill_code(self.reader(backend).load(source, backend.name, with_lines))
+
+    def portable(self, program: Program, backend: BackendSpec) -> Program:
+        """The program as `backend`'s worker can read it."""
+        return (
+            self.reader().as_artifact(program, self.identity(backend).stablehlo)
+            if backend.python
+            else program
+        )
+
+    def run(
+        self,
+        program: Program,
+        backend: BackendSpec,
+        inputs: Sequence[Array],
+        repeat: int = 1,
+        timeout: float | None = None,
+        fresh: bool = False,
+    ) -> Run:
+        self.identity(backend)
+        compiler = self.compiler(backend, timeout, fresh)
+        try:
+            return compiler.run(
+                self.portable(program, backend), backend, list(inputs), repeat, self.settings.cache
+            )
+        except Crash as error:
+            for pattern, message in _INTERPRETER_LIMITS.items() if backend.name == INTERPRETER else ():
+                if found := re.search(pattern, error.message):
+                    raise Unsupported(found.expand(message)) from None
+            raise
+
+    def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
+        """Results in the order in which they finish. Items are drawn only as they are needed."""
+        remaining = iter(items)
+        # One thread more than workers, so that none waits while the parent reads files and compares.
+        width = self.jobs + (self.jobs > 1)
+        threads = ThreadPoolExecutor(width)
+        try:
+            pending = {threads.submit(work, item) for item in islice(remaining, width)}
+            while pending:
+                done, pending = wait(pending, return_when=FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+                pending |= {threads.submit(work, item) for item in islice(remaining, len(done))}
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        results = dict(self.each(lambda pair: (pair[0], work(pair[1])), enumerate(items)))
+        return [results[index] for index in range(len(results))]

@@ -1,0 +1,129 @@
+"""The parent's handle on one worker. Whatever happens to the process comes out as an error of xladiff."""
+
+import re
+import socket
+from dataclasses import replace
+from typing import Any
+
+from xladiff.backends.crash_messages import ending, last_words
+from xladiff.base.errors import Crash, Timeout, Unavailable, XladiffError
+from xladiff.runtime import memory
+from xladiff.runtime.channel import STAGE_MARK, Channel, Request
+from xladiff.runtime.forkserver import Forkserver, Log
+
+# Starting jax or a device is not the case's doing, so it gets this long on top of the timeout.
+START_SECONDS = 20
+_CALLS_BETWEEN_WEIGHINGS = 100
+_MOST_GROWTH = 256 << 20
+# After a minute, XLA's CPU ends its own process over a collective that does not complete.
+_STUCK_COLLECTIVE = re.compile(r"(?:waiting|Termination timeout) for `([a-z -]+)RendezvousKey")
+_GIVEN_UP = "Termination timeout for"
+_MORE_PATIENCE = "XLA_FLAGS=--xla_cpu_collective_call_terminate_timeout_seconds=N gives it longer"
+
+
+class NeverTaken(Exception):
+    """The worker died before it read the request, which is therefore not to blame."""
+
+
+class _OverLimit(Exception):
+    pass
+
+
+class Worker:
+    def __init__(self, forkserver: Forkserver, slot: int, timeout: float) -> None:
+        self._forkserver, self._slot = forkserver, slot
+        self._log = Log()
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        self._opened = False
+        self._calls = self._settled_bytes = 0
+        try:
+            self.pid = forkserver.start_worker(theirs, self._log, timeout + START_SECONDS)
+        except BaseException:
+            self._release()
+            raise
+        finally:
+            theirs.close()
+        self.alive = True
+
+    def call(self, request: Request) -> Any:
+        if request.service == "compiler" and not self._opened:
+            self._open(request)
+        reply = self._exchange(request)
+        self._retire_if_grown()
+        if isinstance(reply, XladiffError):
+            raise reply
+        return reply
+
+    def _open(self, request: Request) -> None:
+        arguments = (request.backend, self._slot)
+        timeout = request.timeout + START_SECONDS
+        try:
+            reply = self._exchange(replace(request, method="open", arguments=arguments, timeout=timeout))
+        except (Crash, Timeout) as error:
+            if "SIGKILL" in error.message or "memory limit" in error.message:
+                raise
+            reply = error
+        if isinstance(reply, XladiffError):
+            raise Unavailable(f"{request.backend.bare} did not start: {reply.message}")
+        self._opened = True
+
+    def _exchange(self, request: Request) -> Any:
+        def watch() -> None:
+            if request.memory_limit and memory.peak_bytes(self.pid) > request.memory_limit:
+                raise _OverLimit
+
+        self._log.clear()
+        self._channel.limit(request.timeout, watch if request.memory_limit else None)
+        try:
+            self._channel.send(request)
+            reply = self._channel.receive()
+            watch()
+        except (_OverLimit, OSError, EOFError) as error:
+            raise self._failure(request, error) from None
+        except BaseException:
+            self.end()  # half a message may be left in the socket
+            raise
+        return reply
+
+    def _failure(self, request: Request, error: Exception) -> Exception:
+        self.alive = False
+        status = self._forkserver.end_worker(self.pid)
+        _, marked, rest = self._log.read().rpartition(STAGE_MARK)
+        self._release()
+        stage, _, printed = rest.partition("\n") if marked else ("starting", "", rest)
+        who = "MLIR" if request.service == "reader" else request.backend.name
+        words = f": {said}" if (said := last_words(printed)) else ""
+        if stuck := _STUCK_COLLECTIVE.search(printed):
+            words = f": not every device reached the {stuck[1].strip()}"
+        if _GIVEN_UP in printed:
+            return Timeout(f"{who} gave up waiting while {stage}{words}", _MORE_PATIENCE)
+        if isinstance(error, TimeoutError):
+            return Timeout(
+                f"{who} was still {stage} after {request.timeout:g} s{words}", "--timeout gives it longer"
+            )
+        if isinstance(error, _OverLimit):
+            return Crash(
+                f"{who} went over the memory limit of {(request.memory_limit or 0) >> 20:,} MiB while {stage}"
+            )
+        crash = Crash(f"{who} {ending(status)} while {stage}{words}")
+        return crash if marked else NeverTaken(crash)
+
+    def _retire_if_grown(self) -> None:
+        """Compilers leak. A new worker is cheap."""
+        self._calls += 1
+        if self._calls % _CALLS_BETWEEN_WEIGHINGS == 0:
+            held = memory.resident_bytes(self.pid)
+            self._settled_bytes = self._settled_bytes or held
+            if held > self._settled_bytes + _MOST_GROWTH:
+                self.end()
+
+    def end(self) -> None:
+        if self.alive:
+            self.alive = False
+            self._forkserver.end_worker(self.pid)
+            self._release()
+
+    def _release(self) -> None:
+        self._channel.close()
+        self._log.file.close()

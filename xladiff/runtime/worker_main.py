@@ -1,0 +1,35 @@
+"""The loop of a worker."""
+
+import socket
+import sys
+from typing import Any
+
+from xladiff.backends.fingerprint import library_stamps
+from xladiff.base.errors import Crash, InternalError, XladiffError
+from xladiff.mlir.jaxlib import use_generic_ops
+from xladiff.runtime.channel import RECURSION_LIMIT, Channel, Request
+from xladiff.runtime.services import Compiler, Reader, announce
+
+# In the forkserver, and so at the time when the libraries were loaded.
+library_stamps("jaxlib")
+use_generic_ops()
+
+
+def serve(connection: socket.socket) -> None:
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    channel = Channel(connection)
+    services = {"reader": Reader(), "compiler": Compiler()}
+    while True:
+        channel.send(_answer(channel.receive(), services))
+
+
+def _answer(request: Request, services: dict[str, Any]) -> Any:
+    announce("reading the module" if request.service == "reader" else "starting")
+    try:
+        return getattr(services[request.service], request.method)(*request.arguments)
+    except XladiffError as error:
+        return error.with_traceback(None)
+    except MemoryError:
+        return Crash(f"{request.backend.name} ran out of memory")
+    except Exception as error:
+        return InternalError.of(error)

@@ -1,0 +1,1 @@
+"""Partitioned programs: editing their shardings, and rewriting them for one device."""

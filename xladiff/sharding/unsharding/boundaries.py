@@ -1,0 +1,67 @@
+"""Where values enter and leave a manual region, as Shardy and GSPMD spell it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.graph import Graph
+from xladiff.ir.meshes import whole_axis
+from xladiff.ir.shardings import Sharding
+from xladiff.sharding.tilings import Tiling
+from xladiff.sharding.unsharding.stacks import classes
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary:
+    counts: tuple[int, ...]  # of shards, along each dimension
+    shards: Array  # for each device, the one that it holds, in row-major order
+    teams: Array  # for each device, a number that it shares with those that hold one whole value with it
+    partial_sums: Array | None = None  # groups of devices whose values add up to a shard
+
+
+def _boundary(
+    graph: Graph, counts: Sequence[int], places: Sequence[Array], apart: Sequence[Array]
+) -> Boundary:
+    """`places` and `apart` are by partition. Partitions that differ in one of `apart` are in other teams."""
+    shards = np.zeros(graph.partitions, int)
+    for count, place in zip(counts, places, strict=True):
+        shards = shards * count + place
+    replica, partition = np.divmod(np.arange(graph.devices), graph.partitions)
+    return Boundary(tuple(counts), shards[partition], classes(replica, *(key[partition] for key in apart)))
+
+
+def of_output(graph: Graph, type: TensorType) -> Boundary:
+    """All partitions of a replica return the same."""
+    rank = len(type.shape)
+    return _boundary(graph, [1] * rank, [np.zeros(1, int)] * rank, [])
+
+
+def of_gspmd(graph: Graph, text: str, whole: TensorType, shard: TensorType) -> Boundary:
+    """In a partly manual region, the sharding may split a dimension further than the region does."""
+    tiling = Tiling.parse(text, len(whole.shape), graph.partitions)
+    counts, places = [], []
+    for count, place, size, part in zip(tiling.counts, tiling.places, whole.shape, shard.shape, strict=False):
+        manual = count if -(-size // count) == part else size // max(part, 1)
+        if not manual or count % manual or -(-size // manual) != part:
+            raise Unsupported(f"the sharding {text} does not cut {whole} into shards of {shard}")
+        counts.append(manual)
+        places.append(place // (count // manual))
+    return _boundary(graph, counts, places, tiling.manual_places)
+
+
+def of_shardy(graph: Graph, sharding: Sharding, manual: Sequence[str], outer: Sequence[str]) -> Boundary:
+    """`outer` are the axes that were manual before."""
+    mesh = sharding.mesh_in(graph)
+    if manual and mesh.size != graph.partitions:
+        raise Unsupported(
+            f"a manual region has a mesh of {mesh.size} devices, in a module for {graph.partitions}"
+        )
+    cuts = [[axis for axis in axes if whole_axis(axis) in manual] for axes in sharding.dimensions]
+    known = [axis for axis in outer if axis in dict(mesh.axes)]
+    apart = [mesh.positions(known)] if known else []
+    boundary = _boundary(graph, list(map(mesh.count, cuts)), list(map(mesh.positions, cuts)), apart)
+    unreduced = [axis for axis in sharding.unreduced if whole_axis(axis) in manual]
+    return replace(boundary, partial_sums=mesh.groups(unreduced)) if unreduced else boundary

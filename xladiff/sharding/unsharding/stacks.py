@@ -1,0 +1,112 @@
+"""What all devices hold for one value, as a single tensor."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.graph import Value
+from xladiff.sharding.unsharding.building import Builder
+
+# For each device, its row of a stack. None where all devices hold the same, and there is no stacking axis.
+Rows = Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Devices that are known to hold the same share a row, so what they repeat is computed once."""
+
+    value: Value
+    rows: Rows = None
+
+    @property
+    def type(self) -> TensorType:
+        """On one device."""
+        type = self.value.type
+        return type if self.rows is None else TensorType(type.shape[1:], type.element)
+
+
+def height(rows: Rows) -> int:
+    return 1 if rows is None else int(rows.max()) + 1
+
+
+def stand_in(value: Value, rows: Rows) -> Value:
+    """The value that holds a stack of these."""
+    return value if rows is None else Value(TensorType((height(rows), *value.type.shape), value.type.element))
+
+
+def classes(*keys: Array) -> Array:
+    """Numbers from 0 that are equal where all the keys are."""
+    return np.unique(np.stack(keys, axis=1), axis=0, return_inverse=True)[1].reshape(-1)
+
+
+def joint(all_rows: Iterable[Rows]) -> Rows:
+    """Rows that tell two devices apart if any of these does. One of these, if it will do."""
+    given = list({id(rows): rows for rows in all_rows if rows is not None}.values())
+    if not given:
+        return None
+    finest = classes(*given)
+    if height(finest) == 1:
+        return None
+    return next((rows for rows in given if len(np.unique(rows)) == height(rows) == height(finest)), finest)
+
+
+def aligned(build: Builder, stack: Stack, rows: Rows) -> Value:
+    """The stack with other rows, which must tell apart all devices that its own do."""
+    shape = stack.type.shape
+    if stack.rows is None:
+        return (
+            stack.value
+            if rows is None
+            else build.broadcast(stack.value, (height(rows), *shape), range(1, len(shape) + 1))
+        )
+    if rows is None:
+        return build.reshape(build.take(stack.value, stack.rows[:1]), shape)
+    sources = np.zeros(height(rows), int)
+    sources[rows] = stack.rows
+    return build.take(stack.value, sources)
+
+
+def opened(build: Builder, stack: Stack, devices: int) -> tuple[Value, Array]:
+    """With a stacking axis in any case."""
+    if stack.rows is None:
+        return build.reshape(stack.value, (1, *stack.type.shape)), np.zeros(devices, int)
+    return stack.value, stack.rows
+
+
+def closed(build: Builder, value: Value, rows: Array) -> Stack:
+    """With no stacking axis if it needs none."""
+    return Stack(value, rows) if (rows != rows[0]).any() else Stack(aligned(build, Stack(value, rows), None))
+
+
+def distinct(build: Builder, value: Value, sources: Array) -> tuple[Value, Array]:
+    """The rows of `value` that each different line of `sources` lists, and for each line, which that is."""
+    lines, which = np.unique(sources, axis=0, return_inverse=True)
+    return build.take(value, lines.reshape(-1)), which.reshape(-1)
+
+
+def split(build: Builder, value: Value, counts: Sequence[int]) -> Value:
+    """Each row cut into shards, which take its place in row-major order. The last ones are padded."""
+    rows, *whole = value.type.shape
+    shard = [-(-size // count) for size, count in zip(whole, counts, strict=True)]
+    value = build.padded(value, (rows, *(size * count for size, count in zip(shard, counts, strict=True))))
+    axes = [(count, size) if count > 1 else (size,) for count, size in zip(counts, shard, strict=True)]
+    is_count = [False, *(len(pair) == 2 and not place for pair in axes for place in range(len(pair)))]
+    value = build.reshape(value, (rows, *(size for pair in axes for size in pair)))
+    order = [0, *sorted(range(1, len(is_count)), key=lambda axis: not is_count[axis])]
+    return build.reshape(build.transpose(value, order), (rows * math.prod(counts), *shard))
+
+
+def joined(build: Builder, value: Value, counts: Sequence[int]) -> Value:
+    """The inverse of `split`, but for its padding."""
+    rows, shard = value.type.shape[0] // math.prod(counts), value.type.shape[1:]
+    cut = [axis for axis, count in enumerate(counts) if count > 1]
+    value = build.reshape(value, (rows, *(counts[axis] for axis in cut), *shard))
+    order = [0]
+    for axis in range(len(shard)):
+        order += [1 + cut.index(axis)] if axis in cut else []
+        order.append(1 + len(cut) + axis)
+    whole = (size * count for size, count in zip(shard, counts, strict=True))
+    return build.reshape(build.transpose(value, order), (rows, *whole))
