@@ -6,8 +6,8 @@ from xladiff.ir.attributes import flag, i64, i64_array, integer, symbol, symbols
 from xladiff.ir.editing import expanded
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.annotations import call_target
-from xladiff.ops.library_calls import setting
-from xladiff.ops.scans import is_cumulative
+from xladiff.ops.combining.scans import is_cumulative
+from xladiff.ops.linalg.library_calls import setting
 
 
 def expansion(op: Op) -> Block | None:

@@ -5,25 +5,12 @@ from dataclasses import replace
 
 from xladiff.ir.attributes import unquote
 from xladiff.ir.graph import Op
-from xladiff.ops import (
-    batch_norms,
-    chlo,
-    contractions,
-    einsums,
-    elementwise,
-    fourier,
-    indexing,
-    lapack,
-    movement,
-    random_bits,
-    reductions,
-    scans,
-    solves,
-    sorting,
-    windows,
-)
 from xladiff.ops.annotations import call_target, is_annotation
+from xladiff.ops.combining import indexing, reductions, scans, sorting, windows
+from xladiff.ops.elementwise import chlo, comparisons
+from xladiff.ops.linalg import batch_norms, contractions, einsums, fourier, lapack, solves
 from xladiff.ops.step import Rule
+from xladiff.ops.structure import movement, random_bits
 
 RULES: dict[str, Rule] = {
     kind: rule
@@ -32,7 +19,7 @@ RULES: dict[str, Rule] = {
         chlo,
         contractions,
         einsums,
-        elementwise,
+        comparisons,
         fourier,
         indexing,
         lapack,

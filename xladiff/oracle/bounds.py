@@ -9,7 +9,7 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.combiners import differing, monoids
+from xladiff.ops.combining.combiners import differing, monoids
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import flushed, format_of, has_no_value_for, is_flushable, narrow, spacing, widen

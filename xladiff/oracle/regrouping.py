@@ -14,9 +14,9 @@ import numpy as np
 from xladiff.base.values.types import Array, element_of
 from xladiff.ir.attributes import enum, fields, integers
 from xladiff.ir.graph import Op
-from xladiff.ops.accumulation import magnitudes
+from xladiff.ops.combining.accumulation import magnitudes
+from xladiff.ops.linalg.products import dot_dimensions
 from xladiff.ops.precision import format_of, lowest_bits, quantum, widen
-from xladiff.ops.products import dot_dimensions
 from xladiff.ops.traits import COMBINING, CONTRACTIONS
 
 _ROUNDING = frozenset({"ceil", "floor", "round_nearest_afz", "round_nearest_even"})

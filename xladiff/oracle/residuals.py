@@ -10,7 +10,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
-from xladiff.ops.factorizations import (
+from xladiff.ops.linalg.factorizations import (
     adjoint,
     hermitian,
     householder_product,
@@ -18,8 +18,8 @@ from xladiff.ops.factorizations import (
     permutation,
     pivot_sizes,
 )
-from xladiff.ops.lapack import triangular_system
-from xladiff.ops.library_calls import has_vectors, is_lower, routine_of, setting, spectral_roundoffs
+from xladiff.ops.linalg.lapack import triangular_system
+from xladiff.ops.linalg.library_calls import has_vectors, is_lower, routine_of, setting, spectral_roundoffs
 from xladiff.ops.precision import format_of, widen
 
 Residuals = Iterator[tuple[Array | float, Array | float]]

@@ -5,7 +5,7 @@ import numpy as np
 from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.style import Shape, Style
-from xladiff.ops.integers import wrap
+from xladiff.ops.elementwise.integers import wrap
 from xladiff.ops.precision import format_of, join
 
 # Small numbers alone would never tell an unsigned value from a signed one of the same bits.

@@ -11,10 +11,10 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
-from xladiff.ops.combiners import differing, monoids, rounds
+from xladiff.ops.combining.combiners import differing, monoids, rounds
+from xladiff.ops.combining.reductions import terms_of
+from xladiff.ops.combining.sorting import axis_of, sort_order, top_order
 from xladiff.ops.precision import alike, widen
-from xladiff.ops.reductions import terms_of
-from xladiff.ops.sorting import axis_of, sort_order, top_order
 from xladiff.ops.step import Step
 from xladiff.oracle.envelope.noise import DEVIATIONS
 from xladiff.oracle.evaluation.calculator import compute

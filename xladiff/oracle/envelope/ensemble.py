@@ -12,12 +12,12 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ops import windows
-from xladiff.ops.combiners import keeps_second, may_round
-from xladiff.ops.conversions import is_quantizing
+from xladiff.ops.combining import windows
+from xladiff.ops.combining.combiners import keeps_second, may_round
+from xladiff.ops.combining.indexing import scatter_targets
+from xladiff.ops.elementwise.conversions import is_quantizing
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, compact, joined, union
-from xladiff.ops.indexing import scatter_targets
 from xladiff.ops.precision import flushed, widen
 from xladiff.ops.step import Step
 from xladiff.ops.traits import COPYING, TRAITS

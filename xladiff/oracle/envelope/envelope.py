@@ -16,7 +16,7 @@ from xladiff.ir.editing import pruned
 from xladiff.ir.graph import Graph
 from xladiff.ops.cost import estimate_work
 from xladiff.ops.float_model import FloatModel
-from xladiff.ops.products import factor_digits
+from xladiff.ops.linalg.products import factor_digits
 from xladiff.ops.traits import CONTRACTIONS
 from xladiff.oracle.emulations import emulations_for
 from xladiff.oracle.envelope.assessment import Assessment, JudgedOutput, assessment_of, is_only_wide

@@ -9,11 +9,11 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import callee, unquote
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.combiners import rounds
-from xladiff.ops.contractions import contract_together
+from xladiff.ops.combining.combiners import rounds
 from xladiff.ops.expansions import expansion
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, joined, union
+from xladiff.ops.linalg.contractions import contract_together
 from xladiff.ops.precision import alike
 from xladiff.ops.rules import RULES, meaning
 from xladiff.ops.step import Step

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from xladiff.base.values.types import Array
-from xladiff.ops import windows
-from xladiff.ops.combiners import keeps_second
-from xladiff.ops.contractions import matrices
+from xladiff.ops.combining import windows
+from xladiff.ops.combining.combiners import keeps_second
+from xladiff.ops.combining.indexing import gathered_from_indices, scatter_targets
+from xladiff.ops.combining.reductions import terms_of
+from xladiff.ops.combining.sorting import axis_of
 from xladiff.ops.freedoms import NONE, Mask, compact, joined, union
-from xladiff.ops.indexing import gathered_from_indices, scatter_targets
-from xladiff.ops.products import either
-from xladiff.ops.reductions import terms_of
-from xladiff.ops.sorting import axis_of
+from xladiff.ops.linalg.contractions import matrices
+from xladiff.ops.linalg.products import either
 from xladiff.ops.step import Step
 from xladiff.ops.traits import TRAITS, Role
 from xladiff.oracle.evaluation.calculator import compute, own_masks

@@ -13,8 +13,8 @@ from xladiff.base.values.numbers import format_number
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS
+from xladiff.ops.linalg.products import rounds_products
 from xladiff.ops.precision import at_least_single, format_of, widen
-from xladiff.ops.products import rounds_products
 from xladiff.ops.traits import COMBINING, CONTRACTIONS, ELEMENTWISE, LIBRARY, TRAITS
 from xladiff.oracle import Bound, OpJudgement, Rounding, meaning
 from xladiff.oracle.emulations import emulations_for, shortened

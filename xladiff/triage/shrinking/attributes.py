@@ -13,7 +13,7 @@ from xladiff.ir.literals import format_dense
 from xladiff.ir.shardings import CONSTRAINT
 from xladiff.model.oddities import INDEX_NUMBERS, ODDITIES, PLACEMENTS, placements_of
 from xladiff.model.testcase import Testcase
-from xladiff.ops.indexing import GATHER_FIELDS, SCATTER_FIELDS
+from xladiff.ops.combining.indexing import GATHER_FIELDS, SCATTER_FIELDS
 from xladiff.ops.traits import is_elementwise
 from xladiff.triage.shrinking.search import Search
 

@@ -14,7 +14,7 @@ from xladiff.fuzz.generator.makers.regions import any_monoid, combiner
 from xladiff.fuzz.generator.operands import some, stated
 from xladiff.ir.attributes import i64, i64_array
 from xladiff.ir.graph import Value
-from xladiff.ops.indexing import GATHER_FIELDS, SCATTER_FIELDS
+from xladiff.ops.combining.indexing import GATHER_FIELDS, SCATTER_FIELDS
 from xladiff.oracle.regrouping import Rejected
 
 

@@ -10,13 +10,13 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import integers
 from xladiff.ir.graph import Op
-from xladiff.ops.accumulation import Groups
-from xladiff.ops.combiners import differing, monoids, promoted
+from xladiff.ops.combining.accumulation import Groups
+from xladiff.ops.combining.combiners import differing, monoids, promoted
+from xladiff.ops.combining.indexing import scatter_flat
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.indexing import scatter_flat
-from xladiff.ops.movement import pad
 from xladiff.ops.precision import alike, widen
 from xladiff.ops.step import Rule, Step, as_double
+from xladiff.ops.structure.movement import pad
 
 _MOST_WINDOW_ELEMENTS = 1 << 27
 

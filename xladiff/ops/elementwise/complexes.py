@@ -3,7 +3,7 @@
 import numpy as np
 
 from xladiff.base.values.types import Array
-from xladiff.ops import floats
+from xladiff.ops.elementwise import floats
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import format_of, join, spacing, widen
 from xladiff.ops.step import Rule, Step

@@ -5,10 +5,10 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import flag, integer
 from xladiff.ir.graph import Op
-from xladiff.ops.accumulation import MONOIDS, Groups, combine
+from xladiff.ops.combining.accumulation import MONOIDS, Groups, combine
+from xladiff.ops.combining.windows import prefixes
 from xladiff.ops.precision import alike
 from xladiff.ops.step import Rule, Step
-from xladiff.ops.windows import prefixes
 
 
 def is_cumulative(op: Op) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 
 from xladiff.base.values.types import Array, bits_of
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.accumulation import MONOIDS
-from xladiff.ops.conversions import convert
+from xladiff.ops.combining.accumulation import MONOIDS
+from xladiff.ops.elementwise.conversions import convert
 from xladiff.ops.precision import alike, format_of, is_long, widen
 from xladiff.ops.step import Step
 from xladiff.ops.traits import COMBINING, TRAITS

@@ -10,13 +10,13 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import fields, flag, integer, integers
 from xladiff.ir.graph import Block
-from xladiff.ops.accumulation import Groups, combine
-from xladiff.ops.combiners import differing, keeps_second, monoids, promoted
+from xladiff.ops.combining.accumulation import Groups, combine
+from xladiff.ops.combining.combiners import differing, keeps_second, monoids, promoted
+from xladiff.ops.combining.region_errors import allow_region_errors
 from xladiff.ops.freedoms import Mask, SpecFreedom, union
-from xladiff.ops.movement import numbers
 from xladiff.ops.precision import alike
-from xladiff.ops.region_errors import allow_region_errors
 from xladiff.ops.step import Rule, Step
+from xladiff.ops.structure.movement import numbers
 
 # Beyond any dimension, yet far from overflowing when an offset is added.
 _FAR = 1 << 48

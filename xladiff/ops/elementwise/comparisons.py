@@ -7,8 +7,8 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, bits_of, element_of
 from xladiff.ir.attributes import enum
-from xladiff.ops import complexes, floats, integers
-from xladiff.ops.conversions import bitcast, convert
+from xladiff.ops.elementwise import complexes, floats, integers
+from xladiff.ops.elementwise.conversions import bitcast, convert
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import alike, join
 from xladiff.ops.step import Rule, Step

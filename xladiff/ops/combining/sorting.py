@@ -7,10 +7,10 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import flag, integer
 from xladiff.ir.graph import Op
-from xladiff.ops.combiners import differing
-from xladiff.ops.elementwise import total_order
+from xladiff.ops.combining.combiners import differing
+from xladiff.ops.elementwise.comparisons import total_order
+from xladiff.ops.elementwise.integers import native
 from xladiff.ops.freedoms import NONE, SpecFreedom, union
-from xladiff.ops.integers import native
 from xladiff.ops.precision import is_long, widen
 from xladiff.ops.step import Rule, Step, special_values
 

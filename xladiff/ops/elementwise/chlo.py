@@ -12,9 +12,9 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
 from xladiff.ir.graph import Value
 from xladiff.ir.literals import parse_dense
-from xladiff.ops import complexes, elementwise, floats, special
+from xladiff.ops.elementwise import comparisons, complexes, floats, special
+from xladiff.ops.elementwise.integers import native, wrap
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.integers import native, wrap
 from xladiff.ops.precision import is_product, join, narrow, sum_error, to_odd, widen
 from xladiff.ops.step import Rule, Step
 from xladiff.ops.traits import BROADCASTS
@@ -137,7 +137,7 @@ def _broadcasting(name: str) -> Rule:
             spread.append(np.broadcast_to(x, shape))
         types = tuple(Value(TensorType(shape, value.type.element)) for value in op.operands)
         plain = replace(op, name=name, operands=types)
-        return (elementwise.RULES | RULES)[plain.kind](replace(step, op=plain), *spread)
+        return (comparisons.RULES | RULES)[plain.kind](replace(step, op=plain), *spread)
 
     return rule
 
@@ -167,7 +167,7 @@ RULES: dict[str, Rule] = {
     "chlo.next_after": _next_after,
     "chlo.polygamma": _with_poles(special.polygamma, _size_of_polygamma),
     "chlo.sinh": _real_or_complex(np.sinh),
-    "chlo.square": lambda step, x: elementwise.RULES["multiply"](step, x, x),
+    "chlo.square": lambda step, x: comparisons.RULES["multiply"](step, x, x),
     "chlo.tan": _real_or_complex(np.tan),
     "chlo.zeta": _with_poles(special.zeta, _size_of_zeta),
     "exp2": _real_or_complex(np.exp2),

@@ -12,9 +12,9 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import enum, flag
-from xladiff.ops import factorizations
-from xladiff.ops.factorizations import adjoint, hermitian, identity_like, solve_lower, solve_upper
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.linalg import factorizations
+from xladiff.ops.linalg.factorizations import adjoint, hermitian, identity_like, solve_lower, solve_upper
 from xladiff.ops.precision import format_of
 from xladiff.ops.step import Rule, Step, as_double
 

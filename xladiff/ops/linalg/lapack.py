@@ -7,14 +7,13 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
-from xladiff.ops import factorizations, spectra
 from xladiff.ops.annotations import call_target
-from xladiff.ops.factorizations import adjoint, identity_like, solve_lower, solve_upper
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.library_calls import is_lower, routine_of, setting
-from xladiff.ops.products import multiply
-from xladiff.ops.random_bits import threefry
-from xladiff.ops.solves import (
+from xladiff.ops.linalg import factorizations, spectra
+from xladiff.ops.linalg.factorizations import adjoint, identity_like, solve_lower, solve_upper
+from xladiff.ops.linalg.library_calls import is_lower, routine_of, setting
+from xladiff.ops.linalg.products import multiply
+from xladiff.ops.linalg.solves import (
     Triangular,
     cholesky_factor,
     finish_matrices,
@@ -24,6 +23,7 @@ from xladiff.ops.solves import (
     typical_product,
 )
 from xladiff.ops.step import Rule, Step, as_double
+from xladiff.ops.structure.random_bits import threefry
 
 _TRANSPOSES = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}
 

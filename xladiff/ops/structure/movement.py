@@ -7,7 +7,7 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import integer, integers
-from xladiff.ops.conversions import convert
+from xladiff.ops.elementwise.conversions import convert
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import alike
 from xladiff.ops.step import Rule, Step

@@ -8,8 +8,8 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import fields, unquote
-from xladiff.ops.contractions import grouped
-from xladiff.ops.products import Product, multiply
+from xladiff.ops.linalg.contractions import grouped
+from xladiff.ops.linalg.products import Product, multiply
 from xladiff.ops.step import Rule, Step
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from xladiff.base.values.types import Array, Element, bytes_of, element_of
+from xladiff.ops.elementwise.integers import native, wrap
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.integers import native, wrap
 from xladiff.ops.precision import has_no_value_for, is_long, join, narrow, sum_error, to_odd, widen
 from xladiff.ops.step import Step
 

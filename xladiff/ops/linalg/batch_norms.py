@@ -4,7 +4,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import integer
-from xladiff.ops.accumulation import Sums, repetition
+from xladiff.ops.combining.accumulation import Sums, repetition
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import format_of
 from xladiff.ops.step import Rule, Step, as_double

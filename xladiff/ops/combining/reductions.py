@@ -12,12 +12,12 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import integers
 from xladiff.ir.graph import Block, Op
-from xladiff.ops import windows
-from xladiff.ops.accumulation import Groups, combine
-from xladiff.ops.combiners import differing, laws_of_choice, monoids, promoted, rounds
+from xladiff.ops.combining import windows
+from xladiff.ops.combining.accumulation import Groups, combine
+from xladiff.ops.combining.combiners import differing, laws_of_choice, monoids, promoted, rounds
+from xladiff.ops.combining.region_errors import allow_region_errors
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import alike, widen
-from xladiff.ops.region_errors import allow_region_errors
 from xladiff.ops.step import Rule, Step, as_double
 
 _MOST_TERMS_IN_TURN = 256

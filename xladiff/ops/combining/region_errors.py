@@ -7,8 +7,8 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import callee
 from xladiff.ir.graph import Block, Op
-from xladiff.ops.combiners import may_round, rounds
-from xladiff.ops.floats import library_limit
+from xladiff.ops.combining.combiners import may_round, rounds
+from xladiff.ops.elementwise.floats import library_limit
 from xladiff.ops.precision import spacing, widen
 from xladiff.ops.step import Step
 from xladiff.ops.traits import LIBRARY

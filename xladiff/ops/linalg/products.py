@@ -11,11 +11,11 @@ import numpy as np
 from xladiff.base.values.types import Array, Element, element_named, find_element
 from xladiff.ir.attributes import fields
 from xladiff.ir.graph import Op
-from xladiff.ops.accumulation import Sums, integer_overflow, is_exact_sum, magnitudes, repetition
-from xladiff.ops.conversions import convert
+from xladiff.ops.combining.accumulation import Sums, integer_overflow, is_exact_sum, magnitudes, repetition
+from xladiff.ops.elementwise.conversions import convert
+from xladiff.ops.elementwise.integers import native, wrap
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked, union
-from xladiff.ops.integers import native, wrap
 from xladiff.ops.precision import at_least_single, format_of, units, widen
 from xladiff.ops.step import Step, as_double, special_values
 

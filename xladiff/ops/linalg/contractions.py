@@ -13,10 +13,10 @@ from xladiff.base.values.types import Array
 from xladiff.ir.attributes import integer, integers
 from xladiff.ir.graph import Op
 from xladiff.ops.freedoms import NONE, Mask
-from xladiff.ops.movement import numbers, pad
+from xladiff.ops.linalg.products import dot_dimensions, multiply
 from xladiff.ops.precision import widen
-from xladiff.ops.products import dot_dimensions, multiply
 from xladiff.ops.step import Rule, Step
+from xladiff.ops.structure.movement import numbers, pad
 
 # An operand is widened a piece at a time, so that a model's weights are never held in f64.
 _PIECE = 1 << 19

@@ -1,0 +1,1 @@
+"""Products, factorizations and the other numerical algorithms over whole rows or matrices."""

@@ -1,0 +1,1 @@
+"""The ops that make, arrange or pass on values, and compute nothing from them."""
