@@ -13,7 +13,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.runtime.session import Session
-from xladiff.triage.audit.case import audit
+from xladiff.triage.audit import audit
 
 SIZES: dict[str, dict[str, int]] = {
     "transformer": {"layers": 1},

@@ -11,7 +11,7 @@ from benchmarks.measuring import Figure
 from benchmarks.models import FAMILIES
 from xladiff.model.backend import BackendSpec
 from xladiff.runtime.session import Session
-from xladiff.triage.audit.case import audit
+from xladiff.triage.audit import audit
 
 
 def measure(folder: Path, backend: str) -> Iterator[Figure]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.measuring import Figure
+from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError
 from xladiff.fuzz.campaign import Campaign
 from xladiff.fuzz.generator import Mode, Sample, Steering, mutate
@@ -18,7 +19,6 @@ from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
 from xladiff.fuzz.sources import Programs
 from xladiff.model.backend import BackendSpec
 from xladiff.runtime.session import Session
-from xladiff.triage.runner import Runner
 
 _SEEDS, _SECONDS = (11, 12, 13), 90
 # A look at the passes costs a compile of its own. The period is odd, so that mutants get it too.

@@ -15,9 +15,10 @@ from benchmarks.measuring import Figure
 from benchmarks.models.model import TYPES
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.rounding import WORKER, assess, float_model
+from xladiff.checking.rounding import WORKER, assess
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
+from xladiff.runtime.float_models import float_model
 from xladiff.runtime.session import Session
 
 Lowered = tuple[str, str, list[Array]]

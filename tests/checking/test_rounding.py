@@ -73,7 +73,7 @@ def test_chaos_is_unknown_and_points_at_audit():
 
     x = np.linspace(0.1, 0.9, 32, dtype=np.float32)
     verdict = api.check(logistic_map, x, expected=np.full_like(x, 0.5), allow="rounding")
-    assert (verdict.exit_status, verdict.rounding) == (1, "unknown") and "audit" in str(verdict)
+    assert (verdict.exit_status, verdict.rounding) == (3, "unknown") and "audit" in str(verdict)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_an_op_that_the_reference_lacks_is_named_and_does_not_pass(tmp_path):
     verdict = api.check(
         module, "f32=2", expected="f32=2.0000002", allow="rounding", backend=f"command@{script}"
     )
-    assert (verdict.status, verdict.rounding) == ("differs", "unknown") and "my_kernel" in str(verdict)
+    assert (verdict.status, verdict.rounding) == ("unknown", "unknown") and "my_kernel" in str(verdict)
 
 
 @needs_old_jax

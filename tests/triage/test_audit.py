@@ -10,7 +10,7 @@ from jax import lax
 
 import xladiff as api
 from tests.support import CASES, binary, needs_old_jax, write, xladiff
-from xladiff.triage.audit import tracer
+from xladiff.auditing import tracer
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
 

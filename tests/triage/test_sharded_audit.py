@@ -10,13 +10,13 @@ from tests import per_device
 from tests.backends.test_several_devices import ADD
 from tests.per_device import X, lowered, mapped
 from tests.support import CASES, write, xladiff
+from xladiff.auditing.devices import Exchange, Seat
 from xladiff.mlir.forms import as_graph
 from xladiff.mlir.loading import load
 from xladiff.model.program import Source
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import FloatModel
 from xladiff.sharding.manual_regions import ManualRegion
-from xladiff.triage.audit.devices import Exchange, Seat
 
 
 def audited(tmp_path, function, x=X):

@@ -13,7 +13,7 @@ from xladiff.report import audit_page, audits, explanations, pages
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import parse_seconds
 from xladiff.triage import explain as explaining
-from xladiff.triage.audit.case import audit as audit_case
+from xladiff.triage.audit import audit as audit_case
 from xladiff.triage.module_excerpts import excerpt
 
 Op = Mapping[str, Any]  # as in the JSON

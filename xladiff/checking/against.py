@@ -9,13 +9,14 @@ from xladiff.checking.assessing_pairs import PairAssessment, assess_pair
 from xladiff.checking.backend_outputs import BackendOutput, run_on
 from xladiff.checking.golden import compare, failed
 from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding import WORKER, float_model, is_comparable, with_rounding
+from xladiff.checking.rounding import WORKER, is_comparable, with_rounding
 from xladiff.checking.trials import command_to_repeat, run_trials
 from xladiff.checking.voting import MOST_STEPS
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import PASS, Status, Verdict, worst
+from xladiff.runtime.float_models import float_model
 from xladiff.runtime.session import Session
 
 

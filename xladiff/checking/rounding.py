@@ -12,12 +12,12 @@ from xladiff.base.errors import BadInput, XladiffError, counted
 from xladiff.base.values.types import Array
 from xladiff.checking.assessing import assess_sides
 from xladiff.checking.preparing import Prepared
-from xladiff.ir.graph import Graph
-from xladiff.model.backend import HIGHEST_PRECISION, REFERENCE, XLA, BackendSpec
+from xladiff.model.backend import REFERENCE, BackendSpec
 from xladiff.model.program import Program
 from xladiff.model.rounding import RoundingDetail
 from xladiff.model.verdict import Status, Verdict
 from xladiff.oracle import Assessment, FloatModel
+from xladiff.runtime.float_models import float_model, model_of
 from xladiff.runtime.session import Session
 
 Side = tuple[Sequence[Array | None], FloatModel]
@@ -26,24 +26,13 @@ GOLDEN = "the golden"
 WORKER = BackendSpec(REFERENCE, REFERENCE)
 
 
-def float_model(session: Session, backend: BackendSpec, program: Program | Graph | None = None) -> FloatModel:
-    identity = session.identity(backend)
-    is_nvidia = identity.family == XLA and identity.architecture.startswith("sm_")
-    return _model("cuda" if is_nvidia else backend.name, backend, program)
-
-
-def _model(platform: str, backend: BackendSpec, program: Program | Graph | None) -> FloatModel:
-    devices = 1 if backend.unsharded or program is None else program.devices
-    return FloatModel.of(platform, HIGHEST_PRECISION in backend.options, devices)
-
-
 def golden_model(prepared: Prepared, otherwise: FloatModel) -> FloatModel:
     """That of the backend that it was recorded from, where the case says which."""
     try:
         backend = BackendSpec.parse(prepared.case.provenance["backends"][0]["backend"])
     except (BadInput, LookupError, TypeError):
         return replace(otherwise, partial_sums=prepared.program.devices)
-    return _model(backend.name, backend, prepared.program)
+    return model_of(backend.name, backend, prepared.program)
 
 
 def assess(
@@ -140,12 +129,10 @@ def with_rounding(
 ) -> Verdict:
     """`verdict` compares the two sides plainly. If rounding is allowed, what it explains passes."""
     verdict = described(verdict, own[1], other[1], name)
-    if (
-        verdict.status is not Status.DIFFERS
-        or not prepared.allows_rounding
-        or not (own[1].beyond and other[1].beyond)
-    ):
+    if verdict.status is not Status.DIFFERS or not prepared.allows_rounding:
         return verdict
+    if not (own[1].beyond and other[1].beyond):
+        return replace(verdict, status=Status.UNKNOWN) if verdict.rounding is Rounding.UNKNOWN else verdict
     outputs = tuple(
         output if output.passed else _with_rounding(output, own, other, prepared.tolerance(output.index))
         for output in verdict.outputs
@@ -183,6 +170,7 @@ def with_rounding(
     hint = "only a NaN's payload or an exact zero's sign differs; --allow takes nan-payload and signed-zero"
     return replace(
         verdict,
+        status=Status.UNKNOWN if verdict.rounding is Rounding.UNKNOWN else Status.DIFFERS,
         message=message,
         outputs=outputs,
         hint=hint if verdict.rounding is Rounding.WITHIN else verdict.hint,

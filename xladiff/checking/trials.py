@@ -43,7 +43,7 @@ def run_trials(prepared: Prepared, trials: int | None, trial: Trial) -> Diff:
         if number and prepared.generation:
             prepared = prepared.reseeded(prepared.generation.seed + 1)
         done.append(trial(prepared, given_up))
-        if any(result.status.wrong_bits for result in done[-1].results):
+        if any(result.status.has_unequal_bits for result in done[-1].results):
             return replace(done[-1], trials=len(done))
         given_up |= {result.backend: result for result in done[-1].results if result.fails_sweep}
     return _merged(done)

@@ -11,9 +11,10 @@ from xladiff.base.values.types import Array
 from xladiff.checking.assessing import BySpec, compare_with_spec
 from xladiff.checking.backend_outputs import BackendOutput
 from xladiff.checking.preparing import Prepared
-from xladiff.checking.rounding import WORKER, assess, float_model, golden_model
+from xladiff.checking.rounding import WORKER, assess, golden_model
 from xladiff.model.backend import IREE, XLA
 from xladiff.oracle import Assessment, SpecFreedom
+from xladiff.runtime.float_models import float_model
 from xladiff.runtime.session import Session
 
 # Both generate code with LLVM, contract multiply-adds and flush subnormals.

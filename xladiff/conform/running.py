@@ -8,7 +8,6 @@ from itertools import islice
 
 from xladiff.base.errors import InternalError, Timeout, Unavailable, Unsupported, XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.rounding import float_model
 from xladiff.checking.sweeps.packing import run_packed
 from xladiff.conform import accuracy
 from xladiff.conform.probe import Probe, testcase_of
@@ -23,6 +22,7 @@ from xladiff.model.run import Run
 from xladiff.model.verdict import Status
 from xladiff.ops.traits import Role
 from xladiff.oracle import FloatModel
+from xladiff.runtime.float_models import float_model
 from xladiff.runtime.pool import Cancelled
 from xladiff.runtime.session import Session
 

@@ -11,6 +11,7 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import TypeVar
 
+from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.base.errors import BadInput, InternalError, Unavailable
 from xladiff.fuzz.backlog import Backlog
 from xladiff.fuzz.compile_options import Variants
@@ -28,7 +29,6 @@ from xladiff.model.backend import BackendSpec
 from xladiff.runtime.pool import Cancelled
 from xladiff.runtime.session import Session
 from xladiff.triage.reduce import Reduction
-from xladiff.triage.runner import OutOfTime, Runner
 from xladiff.triage.symptoms import signature_of
 
 Item = TypeVar("Item")

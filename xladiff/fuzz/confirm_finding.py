@@ -14,7 +14,7 @@ from xladiff.fuzz.screening import Outcome
 from xladiff.model.backend import BackendSpec
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import evaluate
-from xladiff.triage.causes import Cause
+from xladiff.oracle.causes import Cause
 from xladiff.triage.reduce import Reduction, reduce
 from xladiff.triage.symptoms import observe, signature_of
 

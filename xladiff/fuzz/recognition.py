@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from xladiff.auditing.runner import Runner
 from xladiff.fuzz.findings import Fault
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.fuzz.known import KnownFaults
@@ -12,7 +13,6 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.compile_options import is_storable
 from xladiff.oracle import evaluate
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import signature_of
 
 

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import islice
 
+from xladiff.auditing.runner import Runner
 from xladiff.base.compare.outputs import identical
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import BadInput, CompileError, Crash, Timeout, Unsupported
 from xladiff.base.values.types import Array, TensorType
-from xladiff.checking.rounding import assess, float_model
+from xladiff.checking.rounding import assess
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.ir.editing import inlined
 from xladiff.model.program import Program
-from xladiff.triage.runner import Runner
+from xladiff.runtime.float_models import float_model
 
 
 class Outcome(StrEnum):

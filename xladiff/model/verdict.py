@@ -19,6 +19,7 @@ class Status(StrEnum):
     WITHIN_TOLERANCE = "within-tolerance"
     DIFFERS = "differs"
     NONDETERMINISTIC = "nondeterministic"
+    UNKNOWN = "unknown"  # bits differ, and rounding was allowed, but neither it nor a fault is proved
     UNSUPPORTED = "unsupported"
     UNAVAILABLE = "unavailable"
     COMPILE_ERROR = "compile-error"
@@ -42,9 +43,14 @@ class Status(StrEnum):
         return self in (Status.DIFFERS, Status.NONDETERMINISTIC)
 
     @property
+    def has_unequal_bits(self) -> bool:
+        """Whether outputs were compared and did not pass, with or without an accusation."""
+        return self.wrong_bits or self is Status.UNKNOWN
+
+    @property
     def backend_failed(self) -> bool:
         """Whether the backend took the case and let it down, which is what an xfail covers."""
-        return self.wrong_bits or self in (Status.COMPILE_ERROR, Status.CRASH, Status.TIMEOUT)
+        return self.has_unequal_bits or self in (Status.COMPILE_ERROR, Status.CRASH, Status.TIMEOUT)
 
     @property
     def exit_status(self) -> int:

@@ -15,11 +15,9 @@ from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import flushed, format_of, has_no_value_for, is_flushable, narrow, spacing, widen
 from xladiff.ops.rules import meaning
 from xladiff.ops.traits import COPYING, TRAITS, Role
+from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.calculator import Calculator, compute, own_masks
 from xladiff.oracle.residuals import has_residuals, worst_residual
-
-# A conversion may round twice, by way of f32.
-_HALF_ULP = 0.5 + 2.0**-12
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,7 @@ def op_bounds(
             element, bound = op.results[at].type.element, np.zeros(())
             if element.is_inexact and step.op.kind not in COPYING:
                 limit = np.nan_to_num(step.limits.get(at, 0.0), posinf=np.inf)
-                bound = limit + _HALF_ULP * spacing(
+                bound = limit + CALIBRATION.last_rounding * spacing(
                     np.abs(widen(value)) + limit if at in step.limits else widen(value), element
                 )
                 bound = np.maximum(bound, np.finfo(np.float64).smallest_subnormal)

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
+from xladiff.auditing.findings import Finding, ratio_in_words
 from xladiff.oracle import Rounding
 from xladiff.report import audits, pages, text
-from xladiff.triage.audit.case import Audit
-from xladiff.triage.audit.findings import Finding, ratio_in_words
+from xladiff.triage.audit import Audit
 
 _LOWEST_DECADE = -2
 _HIGHEST_DECADE = 12

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from xladiff.auditing.findings import Finding, Findings, Nonfinite, Place
 from xladiff.base.errors import clip, counted
 from xladiff.base.values.names import label, name_at
 from xladiff.report import documents, text
-from xladiff.triage.audit.case import Audit
-from xladiff.triage.audit.findings import Finding, Findings, Nonfinite, Place
+from xladiff.triage.audit import Audit
 
 _MOST_SHOWN = 10
 _MADE_BY = {

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xladiff import __version__
+from xladiff.auditing.findings import preview
 from xladiff.base.errors import clip
 from xladiff.base.files import write_file, writing_folder
 from xladiff.base.values.specs import inline_spec
@@ -16,10 +17,9 @@ from xladiff.cases.writing import format_table, write_values
 from xladiff.model.backend import INTERPRETER, XLA
 from xladiff.model.compile_options import is_storable
 from xladiff.ops.annotations import computing_ops
+from xladiff.oracle.causes import Cause
 from xladiff.report import explanations, text
 from xladiff.report.repro import repro_script
-from xladiff.triage.audit.findings import preview
-from xladiff.triage.causes import Cause
 from xladiff.triage.reduce import Reduction
 
 _MOST_LISTED = 128

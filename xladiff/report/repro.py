@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from xladiff.auditing.findings import preview
 from xladiff.base.errors import require
 from xladiff.base.values.types import Array, TensorType, bytes_of
 from xladiff.ir.attributes import HIGHEST
@@ -28,11 +29,10 @@ from xladiff.model.backend import (
 )
 from xladiff.model.backend_options import command_environment, create_value, xla_options
 from xladiff.ops.traits import CONTRACTIONS
+from xladiff.oracle.causes import Cause
 from xladiff.report.op_by_op import OpByOp
 from xladiff.sharding.resharding import uses_gspmd
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.audit.findings import preview
-from xladiff.triage.causes import Cause
 from xladiff.triage.reduce import Reduction
 
 _MOST_INLINE = 1 << 18

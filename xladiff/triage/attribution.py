@@ -8,6 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from xladiff.auditing.findings import Finding
+from xladiff.auditing.fusion import distance
 from xladiff.base.compare.outputs import compare_output, identical, mismatch_mask
 from xladiff.base.compare.tolerance import EXACT
 from xladiff.base.errors import Unsupported, XladiffError, counted
@@ -15,9 +17,7 @@ from xladiff.base.values.types import Array
 from xladiff.model.backend import BackendSpec
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
-from xladiff.triage.audit.findings import Finding
-from xladiff.triage.audit.fusion import distance
-from xladiff.triage.causes import Cause, Diagnosis
+from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.triage.diagnose import REMAINDER, symptom_of, whole_proof
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.symptoms import Observation

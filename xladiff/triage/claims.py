@@ -2,13 +2,13 @@
 
 import contextlib
 
+from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.base.errors import Timeout, Unsupported
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import is_per_device
 from xladiff.oracle import evaluate
 from xladiff.sharding.unsharding import checked_unsharding
 from xladiff.triage.diagnose import MOST_STEPS
-from xladiff.triage.runner import OutOfTime, Runner
 
 
 def check_claims(runner: Runner, testcase: Testcase) -> None:

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from xladiff.auditing.findings import Finding
+from xladiff.auditing.fusion import distance
+from xladiff.auditing.op_errors import examine
+from xladiff.auditing.segments import producers_in
 from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
+from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, EXACT, ROUNDING, Tolerance
 from xladiff.base.values.types import Array, element_of
 from xladiff.ir.editing import cone
 from xladiff.ir.graph import Graph
 from xladiff.model.testcase import Testcase
 from xladiff.ops.traits import CONTROL, TRAITS
 from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, evaluate, meaning
+from xladiff.oracle.causes import LOOSER_IN_XLA, Cause, Diagnosis
 from xladiff.oracle.emulations import emulations_for
 from xladiff.oracle.neighbours import Neighbours, computes
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.audit.findings import Finding
-from xladiff.triage.audit.fusion import distance
-from xladiff.triage.audit.op_errors import ANY_NAN, ANY_NAN_OR_ZERO, examine
-from xladiff.triage.audit.segments import producers_in
-from xladiff.triage.causes import LOOSER_IN_XLA, Cause, Diagnosis
 
 MOST_STEPS = 100_000
 # A cause accounts for a difference if it leaves no more than this share of it.

@@ -6,6 +6,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from xladiff.auditing.findings import Finding, Nonfinite
+from xladiff.auditing.nonfinite import is_finite
+from xladiff.auditing.program import audit_testcase
+from xladiff.auditing.runner import OutOfTime
 from xladiff.base.errors import InternalError, XladiffError
 from xladiff.checking.backend_outputs import ask_stand_in
 from xladiff.checking.golden import failed
@@ -14,16 +18,12 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Verdict
 from xladiff.oracle import Rounding
+from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.runtime.session import Session
-from xladiff.triage.audit.findings import Finding, Nonfinite
-from xladiff.triage.audit.nonfinite import is_finite
-from xladiff.triage.audit.program import audit_testcase
-from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.failing_run import FailingRun, first_run
 from xladiff.triage.localize import locate
 from xladiff.triage.partitioning import Partitioning, examine_partitioning
 from xladiff.triage.pass_bisection import passes_that_matter
-from xladiff.triage.runner import OutOfTime
 from xladiff.triage.workarounds import as_xla_flags, find_workaround
 
 

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from xladiff.auditing.runner import Runner
 from xladiff.base.errors import UnequalDevices, XladiffError
 from xladiff.base.values.types import Array
 from xladiff.checking.backend_outputs import ask_stand_in
@@ -16,16 +17,16 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.testcase import Testcase
 from xladiff.model.verdict import Status, Verdict
+from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.runtime.session import Session
-from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.claims import check_claims
-from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import REPEATS
 
 _TRIALS = 3
 _LONGEST_WAIT_FOR_A_HANG = 10
 _CAUSES = {
     Status.DIFFERS: Cause.UNKNOWN,
+    Status.UNKNOWN: Cause.UNKNOWN,
     Status.NONDETERMINISTIC: Cause.NONDETERMINISM,
     Status.TIMEOUT: Cause.HANG,
 }

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from xladiff.auditing.findings import Finding, Findings, Nonfinite, Place
+from xladiff.auditing.nonfinite import is_finite
+from xladiff.auditing.program import audit_testcase
+from xladiff.auditing.runner import Runner
+from xladiff.auditing.segments import with_weights_as_arguments
 from xladiff.base.compare.tolerance import EXACT
 from xladiff.base.errors import counted
 from xladiff.model.testcase import Testcase
 from xladiff.model.verdict import Status
 from xladiff.ops.annotations import computing_ops
 from xladiff.oracle import Rounding
+from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.oracle.neighbours import computes
 from xladiff.triage.attribution import Difference
-from xladiff.triage.audit.findings import Finding, Findings, Nonfinite, Place
-from xladiff.triage.audit.nonfinite import is_finite
-from xladiff.triage.audit.program import audit_testcase
-from xladiff.triage.audit.segments import with_weights_as_arguments
-from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.failing_run import FailingRun
-from xladiff.triage.runner import Runner
 from xladiff.triage.shrinking import cuts, manual_regions, regions, shardings
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.symptoms import REPEATS, Observation, observe, truth_of
@@ -164,7 +164,10 @@ def observe_whole(run: FailingRun) -> Observation | None:
     for testcase in dict.fromkeys([with_weights_as_arguments(run.testcase), run.testcase]):
         for tolerance in dict.fromkeys([run.runner.tolerance, EXACT]):
             if seen := observe(
-                replace(run.runner, tolerance=tolerance), testcase, repeat, status is Status.DIFFERS
+                replace(run.runner, tolerance=tolerance),
+                testcase,
+                repeat,
+                status in (Status.DIFFERS, Status.UNKNOWN),
             ):
                 run.runner.tolerance = tolerance
                 return seen

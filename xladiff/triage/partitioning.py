@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from xladiff.auditing.findings import Place
+from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError, counted
 from xladiff.checking.golden import judge
 from xladiff.checking.preparing import Prepared
@@ -15,8 +17,6 @@ from xladiff.ops.annotations import computing_ops
 from xladiff.ops.traits import is_elementwise
 from xladiff.sharding.resharding import Placement, pinned, replicated
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.audit.findings import Place
-from xladiff.triage.runner import Runner
 from xladiff.triage.shrinking.shardings import placement_of
 from xladiff.triage.symptoms import Observation, observe
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError
 from xladiff.model.backend import XLA, BackendSpec
 from xladiff.oracle import Rounding
-from xladiff.triage.causes import Cause
-from xladiff.triage.runner import Runner
+from xladiff.oracle.causes import Cause
 from xladiff.triage.symptoms import REPEATS, Observation, of_run
 
 _DISABLE = "xla_disable_hlo_passes"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
 from xladiff.base.errors import BadInput, Unsupported
 from xladiff.base.values.types import Array
@@ -19,11 +20,10 @@ from xladiff.model.program import Source
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import computing_ops
 from xladiff.oracle import Rounding
-from xladiff.triage.causes import Cause, Diagnosis
+from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.triage.explain import Explanation, explain
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.localize import KEEPING_VALUES, diagnosis_of, locate, observe_whole
-from xladiff.triage.runner import OutOfTime, Runner
 from xladiff.triage.shrinking import attributes, cuts, elements, loops, regions, shapes, shardings, values
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.symptoms import Observation, observe

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xladiff.auditing.runner import Runner
 from xladiff.base.compare.outputs import identical, mismatch_mask
 from xladiff.base.errors import CompileError, Crash, Timeout, Unsupported, XladiffError
 from xladiff.base.values.types import Array, TensorType
@@ -14,11 +15,10 @@ from xladiff.ir.graph import Value
 from xladiff.model.run import Run
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding, evaluate
+from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.causes import Cause, Diagnosis
 from xladiff.triage.claims import check_claims
 from xladiff.triage.diagnose import MOST_STEPS, Symptom, symptom_of
-from xladiff.triage.runner import Runner
 
 REPEATS = 5
 

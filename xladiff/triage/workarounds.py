@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError
 from xladiff.checking.golden import judge
 from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import HIGHEST_PRECISION, IREE, XLA, BackendSpec
-from xladiff.triage.causes import Cause
+from xladiff.oracle.causes import Cause
 from xladiff.triage.pass_bisection import disabling
-from xladiff.triage.runner import Runner
 from xladiff.triage.symptoms import REPEATS
 
 _MOST_OPS_FOR_EAGER = 100  # each op takes a compile

@@ -8,6 +8,7 @@ from xladiff.base.errors import BadInput, clip
 NAN_PAYLOAD = "nan-payload"
 SIGNED_ZERO = "signed-zero"
 ROUNDING = "rounding"
+CALL = "call:"  # before the name of a custom call whose results are taken as given
 
 
 class Rounding(StrEnum):
@@ -32,14 +33,18 @@ class Tolerance:
             if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 2**1023:
                 raise BadInput(f"{name} must be a finite number, zero or more, not {clip(repr(value))}")
         for word in self.allow:
-            if word not in (ROUNDING, NAN_PAYLOAD, SIGNED_ZERO):
-                raise BadInput(
-                    f"allow takes {ROUNDING}, {NAN_PAYLOAD} and {SIGNED_ZERO}, not {clip(repr(word))}"
-                )
+            if word not in (ROUNDING, NAN_PAYLOAD, SIGNED_ZERO) and not str(word).startswith(CALL):
+                words = f"{ROUNDING}, {NAN_PAYLOAD}, {SIGNED_ZERO} and {CALL}NAME"
+                raise BadInput(f"allow takes {words}, not {clip(repr(word))}")
+
+    @property
+    def accepted_calls(self) -> frozenset[str]:
+        """In lower case."""
+        return frozenset(word.removeprefix(CALL).lower() for word in self.allow if word.startswith(CALL))
 
     def __bool__(self) -> bool:
         """Whether an unequal element can pass by its two values alone. Rounding takes the program too."""
-        return bool(self.ulp or self.atol or self.rtol or set(self.allow) - {ROUNDING})
+        return bool(self.ulp or self.atol or self.rtol or {NAN_PAYLOAD, SIGNED_ZERO} & set(self.allow))
 
     def __or__(self, other: "Tolerance") -> "Tolerance":
         """The looser of the two in each field."""
@@ -54,3 +59,5 @@ class Tolerance:
 
 
 EXACT = Tolerance()
+ANY_NAN = Tolerance(allow=(NAN_PAYLOAD,))
+ANY_NAN_OR_ZERO = Tolerance(allow=(NAN_PAYLOAD, SIGNED_ZERO))

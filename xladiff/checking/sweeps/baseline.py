@@ -97,7 +97,7 @@ def changes_since(baseline: Baseline, verdicts: Sequence[Verdict], scope: Scope)
 
 
 def _of_verdicts(baseline: Baseline, verdicts: Sequence[Verdict]) -> Iterator[Regression]:
-    comparing = {verdict.backend for verdict in verdicts if verdict.passed or verdict.status.wrong_bits}
+    comparing = {verdict.backend for verdict in verdicts if verdict.passed or verdict.status.has_unequal_bits}
     for verdict in verdicts:
         if change := baseline.change_of(verdict):
             yield Regression.of(verdict, change)

@@ -75,7 +75,7 @@ class Journal:
 
     def note(self, key: str, verdict: Verdict) -> None:
         """A crash or a timeout may be the doing of whatever killed the sweep, so it is not kept."""
-        if verdict.status.passed or verdict.status.wrong_bits:
+        if verdict.status.passed or verdict.status.has_unequal_bits:
             body = json.dumps([key, asdict(replace(verdict, pictures=()))])
             with contextlib.suppress(OSError, ValueError):
                 self._file.write(f"{_digest(body)} {body}\n".encode())

@@ -125,7 +125,7 @@ class Sweep:
             verdict = (
                 replace(alone, hint="it differed when it was packed with others") if only_packed else alone
             )
-        if trial.reference is not None and verdict.status.wrong_bits:
+        if trial.reference is not None and verdict.status.has_unequal_bits:
             verdict = replace(verdict, message=f"against {trial.reference}, {verdict.message}")
         verdict = replace(verdict, shape_params=trial.shapes, reference=str(trial.reference or ""))
         if self.journal is not None and trial.key is not None:

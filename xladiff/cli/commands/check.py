@@ -51,7 +51,7 @@ def check(
     )
     if verdict.passed:
         console.note(*lowering_notes([BackendSpec.parse(backend)]))
-    if verdict.passed or verdict.status.wrong_bits:
+    if verdict.passed or verdict.status.has_unequal_bits:
         console.answer(as_json, documents.results([verdict]), text.describe(verdict, "next"))
     else:
         console.log(text.describe_error(verdict))

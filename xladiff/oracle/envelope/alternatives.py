@@ -5,21 +5,17 @@ import numpy as np
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.values.types import Array
 from xladiff.ops.precision import widen
+from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.ensemble import Cell
-from xladiff.oracle.envelope.noise import DEVIATIONS, Run
+from xladiff.oracle.envelope.noise import Run
 from xladiff.oracle.envelope.spread import Spread, distance
-
-# With more values than this, an element hangs on too many choices to find the very combination.
-_MOST_VALUES = 4
-# Runs with opposite noise err equally on opposite sides, up to this many deviations, where all is linear.
-_LINEAR = 2.5
 
 
 class Alternatives:
     def __init__(self, spread: Spread, found: Array, failing: Array) -> None:
         self._spread, self._failing = spread, failing
         self._found, self._precise = found[failing], spread.precise[failing]
-        self._limit = DEVIATIONS * spread.deviation[failing]
+        self._limit = CALIBRATION.deviations * spread.deviation[failing]
         self._error = distance(self._found, self._precise)
         self._is_sharp = ~spread.too_wide(spread.deviation)[failing]
         self._matches = np.zeros(self._found.shape, np.bool_)
@@ -47,7 +43,10 @@ class Alternatives:
         self._doubts = self._doubts | (is_led & ~is_finite)
         moved = np.nan_to_num(widen(led) - widen(value), posinf=0, neginf=0)
         if leader.gain < 0 and leader.seed in self._moved:
-            bend = np.abs(moved + self._moved.pop(leader.seed)) / 2 - _LINEAR * self._limit / DEVIATIONS
+            bend = (
+                np.abs(moved + self._moved.pop(leader.seed)) / 2
+                - CALIBRATION.linear_deviations * self._limit / CALIBRATION.deviations
+            )
             self._bend = np.maximum(self._bend, bend)
         elif leader.gain:
             self._moved = {leader.seed: moved}
@@ -74,19 +73,19 @@ class Alternatives:
         )
         largest = np.nan_to_num(jumps, posinf=0).max(axis=0, initial=0)
         distinct = 1 + np.count_nonzero(
-            np.diff(np.sort(jumps, axis=0), axis=0) > self._limit / DEVIATIONS, axis=0
+            np.diff(np.sort(jumps, axis=0), axis=0) > self._limit / CALIBRATION.deviations, axis=0
         )
         deviation, passes = self._spread.deviation, self._matches
         if self._spread.element.is_inexact:
             deviation = np.asarray(np.hypot(deviation, np.sqrt(self._jumps / max(1, self._count))))
             limit = np.where(
-                distinct > _MOST_VALUES,
-                np.maximum(DEVIATIONS * deviation[self._failing], self._limit + largest),
+                distinct > CALIBRATION.most_alternative_values,
+                np.maximum(CALIBRATION.deviations * deviation[self._failing], self._limit + largest),
                 self._limit,
             )
-            is_wide = self._spread.too_wide(np.maximum(deviation, self._spread_out(self._bend) / DEVIATIONS))[
-                self._failing
-            ]
+            is_wide = self._spread.too_wide(
+                np.maximum(deviation, self._spread_out(self._bend) / CALIBRATION.deviations)
+            )[self._failing]
             is_covered = self._error <= limit + 2 * self._bend
             passes = passes | (is_covered & ~is_wide)
             doubts = (

@@ -8,13 +8,9 @@ import numpy as np
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array
 from xladiff.ops.precision import widen
+from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.alternatives import Alternatives
 from xladiff.oracle.envelope.spread import Spread
-
-# So far beyond, in so many elements, that more runs could not change the answer.
-_FAR, _MANY = 10, 0.2
-# The limit is measured, so a few elements just past it prove nothing.
-_BORDERLINE = 1.25
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,11 @@ def judge_output(
     index = tuple(map(int, np.unravel_index(ratios.argmax(), ratios.shape)))
     if together > 1 and not beyond.any():
         beyond = np.asarray(ratios > 1 / 6)
-    is_far = np.count_nonzero(ratios > _FAR) > max(_FAR, _MANY * ratios.size) or together > 100 * _FAR
+    is_far = (
+        np.count_nonzero(ratios > CALIBRATION.far_ratio)
+        > max(CALIBRATION.far_ratio, CALIBRATION.far_share * ratios.size)
+        or together > 100 * CALIBRATION.far_ratio
+    )
     sharpness = spread.sharpness(deviation) if spread.element.is_inexact else 0.0
     finite = (
         beyond & np.isfinite(widen(found)) & np.isfinite(widen(spread.precise)) if beyond.any() else nothing
@@ -96,7 +96,7 @@ def assessment_of(judged: Sequence[JudgedOutput], spreads: Sequence[Spread]) -> 
     worst = max(range(len(judged)), key=lambda at: judged[at].ratio, default=0)
     doubtful = next((at for at, each in enumerate(judged) if each.unknown.any()), None)
     rounding, reason = Rounding.WITHIN, ""
-    if judged and judged[worst].ratio > _BORDERLINE:
+    if judged and judged[worst].ratio > CALIBRATION.borderline_ratio:
         rounding = Rounding.BEYOND
     elif judged and judged[worst].ratio > 1:
         rounding, reason = Rounding.UNKNOWN, "it is just past what rounding allows, which proves nothing"

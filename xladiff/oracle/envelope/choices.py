@@ -16,7 +16,7 @@ from xladiff.ops.combining.reductions import terms_of
 from xladiff.ops.combining.sorting import axis_of, sort_order, top_order
 from xladiff.ops.precision import alike, widen
 from xladiff.ops.step import Step
-from xladiff.oracle.envelope.noise import DEVIATIONS
+from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.calculator import compute
 
 
@@ -115,6 +115,8 @@ def granted(
     key = next(at for at, value in enumerate(op.results) if value.type.element.kind == "float")
     exact = gap(precise)
     spread = np.sqrt(np.mean([np.square(gap(operands) - exact) for operands in noisy], axis=0))
-    is_close = (wanted == positions) | ((np.abs(exact) <= DEVIATIONS * spread) & (spread > 0) & (key == 0))
+    is_close = (wanted == positions) | (
+        (np.abs(exact) <= CALIBRATION.deviations * spread) & (spread > 0) & (key == 0)
+    )
     rows = (is_valid & is_close).all(axis=-1, keepdims=True)
     return np.where(rows, wanted, positions), bool(rows.all())

@@ -18,6 +18,7 @@ from xladiff.ops.cost import estimate_work
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.linalg.products import factor_digits
 from xladiff.ops.traits import CONTRACTIONS
+from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.emulations import emulations_for
 from xladiff.oracle.envelope.assessment import Assessment, JudgedOutput, assessment_of, is_only_wide
 from xladiff.oracle.envelope.noisy_runs import NoisyRuns
@@ -25,8 +26,6 @@ from xladiff.oracle.envelope.spread import Spread, distance
 from xladiff.oracle.evaluation.walker import check_inputs
 
 _ROUNDS_OF_WISHES = 3
-# XLA adds narrow floats as a tree. A compiler need not, but is first held to that.
-_SHORT_CHAIN = 64
 _MOST_WORK_TO_EMULATE = 2e6
 
 
@@ -65,7 +64,7 @@ class Envelope:
     def _models(self, model: FloatModel) -> list[FloatModel]:
         """The strictest reading of the model, and then the model itself if that allows this program more."""
         ops = list(self.graph.walk())
-        sharp = replace(model, factor_digits=None, longest_narrow_chain=_SHORT_CHAIN)
+        sharp = replace(model, factor_digits=None, longest_narrow_chain=CALIBRATION.short_chain)
         coarse = any(
             op.kind in CONTRACTIONS and factor_digits(op, model) != factor_digits(op, sharp) for op in ops
         )

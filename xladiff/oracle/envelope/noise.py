@@ -8,9 +8,8 @@ import numpy as np
 from xladiff.base.values.types import Array, Element
 from xladiff.ops.precision import flushed, format_of, is_flushable, narrow, spacing, widen
 from xladiff.ops.step import as_double
+from xladiff.oracle.calibration import CALIBRATION
 
-# An element may be this many deviations from its precise value. An op's limit is as many of its own.
-DEVIATIONS = 6
 _ROUNDING = 12**-0.5  # the deviation of a rounding, in ULP
 _PERIOD = 131_071
 
@@ -61,7 +60,8 @@ def deviation(precise: Array, limit: Array | None, element: Element, flushes: bo
     if limit is not None:
         rounding = np.maximum(
             rounding,
-            (limit / DEVIATIONS + rounding / 2) * np.where(tiny, limit > 16 * format.least_normal, 1),
+            (limit / CALIBRATION.deviations + rounding / 2)
+            * np.where(tiny, limit > 16 * format.least_normal, 1),
         )
     if not np.isfinite(size.sum() + rounding.sum()):
         rounding = np.where(np.isfinite(size) & np.isfinite(rounding), rounding, 0)

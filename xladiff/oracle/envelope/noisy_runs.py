@@ -12,6 +12,7 @@ from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.traits import CONTROL, COPYING
+from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.alternatives import Alternatives
 from xladiff.oracle.envelope.assessment import JudgedOutput, judge_output
 from xladiff.oracle.envelope.choices import ForcedChoices
@@ -20,9 +21,6 @@ from xladiff.oracle.envelope.noise import FLUSHING, STRICT, Run
 from xladiff.oracle.envelope.spread import Spread
 from xladiff.oracle.evaluation.walker import Budget
 
-_FIRST_COUNT, _COUNT_FOR_WISHES, _FULL_COUNT = 6, 14, 32
-_LEADING_GAINS = (2.5, 2.5, 3, 3, 4, 4, 5, 6)
-_LOUD_SEEDS = 4  # for a first look at whether choices matter
 _LEAST_BYTES_FOR_RUNS = 384 << 20
 
 
@@ -37,7 +35,7 @@ class NoisyRuns:
     ) -> None:
         self._graph, self._inputs, self._model = graph, inputs, model
         self._course, self._steps = EnsembleState(wishes=wishes), max_steps
-        self._count = _FIRST_COUNT if wishes is None else _COUNT_FOR_WISHES
+        self._count = CALIBRATION.first_runs if wishes is None else CALIBRATION.runs_with_forced_choices
         self._labels_wished = 0 if wishes is None else wishes.labels[-1] + 1
         self.spreads: list[Spread] = []
         self._add([STRICT, *(Run(seed=seed) for seed in range(self._count))], wishes is not None)
@@ -47,7 +45,7 @@ class NoisyRuns:
         """Whether another choice or an overflow can move an output past its limit."""
         if self._course.overflows or not self._course.has_choices:
             return self._course.overflows
-        leaders = [STRICT, *_leaders([max(_LEADING_GAINS)] * _LOUD_SEEDS)]
+        leaders = [STRICT, *_leaders([max(CALIBRATION.tipping_gains)] * CALIBRATION.tipping_seeds)]
         return any(
             cells is None
             or any(
@@ -58,12 +56,12 @@ class NoisyRuns:
         )
 
     def extend(self) -> None:
-        if self._count < _FULL_COUNT:
+        if self._count < CALIBRATION.most_runs:
             self._add(
                 [FLUSHING] * self._model.flushes
-                + [Run(seed=seed) for seed in range(self._count, _FULL_COUNT)]
+                + [Run(seed=seed) for seed in range(self._count, CALIBRATION.most_runs)]
             )
-            self._count = _FULL_COUNT
+            self._count = CALIBRATION.most_runs
 
     def _add(self, runs: list[Run], at_once: bool = False) -> None:
         size = len(runs) if at_once else self._runs_at_a_time()
@@ -116,7 +114,7 @@ class NoisyRuns:
             for at, (found, each) in enumerate(zip(outputs, judged, strict=True))
             if found is not None and each.exceeds
         }
-        noisy, unbounded = _leaders(_LEADING_GAINS), [None] * self._course.overflows
+        noisy, unbounded = _leaders(CALIBRATION.tipping_gains), [None] * self._course.overflows
         for leader in (STRICT, *[FLUSHING] * self._model.flushes, *noisy, *unbounded):
             if (cells := self._led_by(leader)) is None:
                 continue
@@ -144,7 +142,7 @@ class NoisyRuns:
 
 def _leaders(gains: Sequence[float]) -> list[Run]:
     return [
-        Run(sign * gain, _FULL_COUNT + seed, rounds=True)
+        Run(sign * gain, CALIBRATION.most_runs + seed, rounds=True)
         for seed, gain in enumerate(gains)
         for sign in (1, -1)
     ]

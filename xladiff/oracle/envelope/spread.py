@@ -7,21 +7,10 @@ import numpy as np
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.values.types import Array, Element
 from xladiff.ops.precision import format_of, spacing, widen
+from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.ensemble import Cell
-from xladiff.oracle.envelope.noise import DEVIATIONS, Run
+from xladiff.oracle.envelope.noise import Run
 
-# A few runs measure one element badly, so its neighbours' spread can raise its own, by at most this much.
-_MOST_POOLING = 8
-_LEAST_ROW = 16
-_HEADROOM = 1.8  # in deviations, past the largest that chance is likely to give
-# An error in all elements at once shows in their sum of squares, where enough elements take part in it.
-_NORM_LIMIT = 2.5
-_LEAST_ELEMENTS_FOR_NORM = 32
-# An output says nothing if more than this share of its elements deviate by more than this part of their size.
-_WIDE_SHARE, _WIDE = 0.2, 0.12
-# A value this far below its own deviation is what the wider arithmetic leaves of a zero, such as the gradient
-# of a bias that a norm removes. By the bits of its type.
-_RESIDUES, _NARROW_RESIDUE = {64: 1e-2, 32: 1e-6}, 1e-3
 _SAMPLE = 1 << 14
 
 
@@ -44,7 +33,7 @@ class Spread:
         if element.part.name == "f64":  # its squares need the range
             self.precise = self.precise.astype(np.result_type(self.precise, np.longdouble))
         self.open = np.broadcast_to(cell.mask != 0, self.precise.shape)
-        self._residue = _RESIDUES.get(element.part.bits, _NARROW_RESIDUE)
+        self._residue = CALIBRATION.zero_below[{64: 0, 32: 1}.get(element.part.bits, 2)]
         self.rounds = False  # whether any op on the way to the output does
         self.strict: list[Array] = []
         self._squares: Array = np.zeros(())
@@ -77,10 +66,12 @@ class Spread:
             found = np.sqrt(np.broadcast_to(self._squares, self.precise.shape) / self._count)
             found = _pooled(np.asarray(found), self._count)
             # Among more elements, chance alone reaches further.
-            found *= max(1, (np.sqrt(2 * np.log(max(found.size, 1))) + _HEADROOM) / DEVIATIONS)
+            found *= max(
+                1, (np.sqrt(2 * np.log(max(found.size, 1))) + CALIBRATION.headroom) / CALIBRATION.deviations
+            )
             # Roundings of equal values all go one way, which noise does not show.
             for array in self.strict:
-                found = np.maximum(found, self._finite_distance(array) * (2 / DEVIATIONS))
+                found = np.maximum(found, self._finite_distance(array) * (2 / CALIBRATION.deviations))
             self._deviation = np.asarray(found)
         return self._deviation
 
@@ -89,25 +80,32 @@ class Spread:
         if not self.element.is_inexact:
             return np.where(mismatch_mask(self.precise, found), np.inf, 0.0)
         gap = distance(found, self.precise)
-        return np.asarray(np.divide(gap, DEVIATIONS * self.deviation, out=gap, where=gap > 0), np.float64)
+        return np.asarray(
+            np.divide(gap, CALIBRATION.deviations * self.deviation, out=gap, where=gap > 0), np.float64
+        )
 
     def norm_ratio(self, found: Array, ignored: Array, jumps: float = 0) -> float:
         """The same for all elements together. `jumps` is how far other choices move them."""
         variances = np.square(self.deviation) if self.rounds else np.zeros(())
-        if not self.rounds or not variances.sum() >= _LEAST_ELEMENTS_FOR_NORM * variances.max(initial=0) > 0:
+        if (
+            not self.rounds
+            or not variances.sum() >= CALIBRATION.least_elements_for_norm * variances.max(initial=0) > 0
+        ):
             return 0.0
         gap = distance(found, self.precise)
         norm = np.sqrt(np.square(gap, out=gap).sum(where=np.isfinite(gap) & ~ignored))
-        return float(norm / (_NORM_LIMIT * np.hypot(self._largest_norm, jumps)))
+        return float(norm / (CALIBRATION.norm_limit * np.hypot(self._largest_norm, jumps)))
 
     def too_wide(self, deviation: Array) -> Array:
         """The elements whose limit is too wide to mean anything, if there are enough of them to matter."""
         if not deviation.any():
             return np.zeros(deviation.shape, np.bool_)
         size = np.abs(widen(self.precise))
-        is_wide = deviation > _WIDE * np.maximum(size, self._typical_size(deviation))
+        is_wide = deviation > CALIBRATION.wide_deviation * np.maximum(size, self._typical_size(deviation))
         is_wide &= size > self._residue * deviation
-        return np.asarray(is_wide & (np.count_nonzero(is_wide) > _WIDE_SHARE * np.count_nonzero(deviation)))
+        return np.asarray(
+            is_wide & (np.count_nonzero(is_wide) > CALIBRATION.wide_share * np.count_nonzero(deviation))
+        )
 
     def needs_no_envelope(self, found: Array) -> Array:
         """Where it is the precise value in its type, or what rounding each op once gives."""
@@ -128,7 +126,11 @@ class Spread:
         sizes, deviations = np.abs(widen(_sample(self.precise))), _sample(deviation)
         least = np.maximum(self._residue * deviations, format_of(self.element).least_normal)
         counts = (deviations > 0) & (sizes > least) & np.isfinite(sizes)
-        return float(np.median(DEVIATIONS * deviations[counts] / sizes[counts])) if counts.any() else 0.0
+        return (
+            float(np.median(CALIBRATION.deviations * deviations[counts] / sizes[counts]))
+            if counts.any()
+            else 0.0
+        )
 
 
 def _sample(array: Array) -> Array:
@@ -137,13 +139,17 @@ def _sample(array: Array) -> Array:
 
 def _pooled(deviation: Array, count: int) -> Array:
     """Each element's own estimate, raised towards its row's as far as the row's elements are alike."""
-    if deviation.size < _LEAST_ROW:
+    if deviation.size < CALIBRATION.least_pooled_row:
         return deviation
-    rows = deviation.reshape(-1, deviation.shape[-1] if deviation.shape[-1] >= _LEAST_ROW else deviation.size)
+    rows = deviation.reshape(
+        -1, deviation.shape[-1] if deviation.shape[-1] >= CALIBRATION.least_pooled_row else deviation.size
+    )
     is_noisy = rows > 0
     logarithms = np.log(rows, out=np.zeros_like(rows), where=is_noisy).astype(np.float32)
     members = np.maximum(is_noisy.sum(axis=1, keepdims=True), 1).astype(np.float32)
     below = (logarithms.sum(axis=1, keepdims=True) / members - logarithms) * is_noisy
     by_chance = np.float32(1 / (2 * (count - 1)))  # the variance of the logarithm of such an estimate
     likeness = by_chance / np.maximum(np.square(below).sum(axis=1, keepdims=True) / members, by_chance)
-    return np.asarray(rows * np.clip(np.exp(likeness * below), 1, _MOST_POOLING)).reshape(deviation.shape)
+    return np.asarray(rows * np.clip(np.exp(likeness * below), 1, CALIBRATION.most_pooling)).reshape(
+        deviation.shape
+    )

@@ -10,7 +10,7 @@ from xladiff.ir.editing import retyped
 from xladiff.ir.graph import Op
 from xladiff.model.oddities import odd_elements, plain_element
 from xladiff.model.testcase import Testcase
-from xladiff.triage.causes import Cause
+from xladiff.oracle.causes import Cause
 from xladiff.triage.shrinking.search import Search
 
 _MOST_OPS = 12

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from xladiff.auditing.runner import Runner
 from xladiff.base.compare.outputs import identical
 from xladiff.base.values.types import bytes_of
 from xladiff.model.testcase import Testcase
-from xladiff.triage.causes import Cause
-from xladiff.triage.runner import Runner
+from xladiff.oracle.causes import Cause
 from xladiff.triage.symptoms import REPEATS, Observation, observe
 
 Pass = Callable[["Search"], None]

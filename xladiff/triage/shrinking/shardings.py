@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError
 from xladiff.ir.editing import rewritten_graph, uses
 from xladiff.ir.graph import PARTITIONS, Graph, Op, Value
@@ -12,7 +13,6 @@ from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import computing_ops, is_annotation, is_per_device, without_shardings
 from xladiff.sharding.resharding import Placement, constrained, replicated, resharded, shardings_in
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.runner import Runner
 from xladiff.triage.shrinking.search import Search
 from xladiff.triage.shrinking.tilings import simpler_tilings
 from xladiff.triage.symptoms import Observation

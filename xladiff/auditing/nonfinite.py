@@ -6,6 +6,8 @@ from functools import reduce
 
 import numpy as np
 
+from xladiff.auditing.findings import Finding, Nonfinite, Place
+from xladiff.auditing.op_errors import operands_at
 from xladiff.base.compare.outputs import Mismatch
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, element_of
@@ -16,8 +18,6 @@ from xladiff.oracle import Rounding, evaluate, meaning
 from xladiff.oracle.evaluation.calculator import Compute
 from xladiff.oracle.neighbours import Neighbours
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.audit.findings import Finding, Nonfinite, Place
-from xladiff.triage.audit.op_errors import operands_at
 
 
 class _Reached(Exception):

@@ -6,6 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from xladiff.auditing import fusion
+from xladiff.auditing.exact_inputs import retried
+from xladiff.auditing.findings import Finding, Findings, Nonfinite, Place
+from xladiff.auditing.nonfinite import is_finite, is_in_the_program
+from xladiff.auditing.runner import OutOfTime, Runner
+from xladiff.auditing.segments import flattened
+from xladiff.auditing.tracer import Tracer
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array, TensorType
@@ -13,15 +20,8 @@ from xladiff.ir.editing import uses
 from xladiff.ir.graph import Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
+from xladiff.oracle.causes import Cause
 from xladiff.oracle.neighbours import is_narrow
-from xladiff.triage.audit import fusion
-from xladiff.triage.audit.exact_inputs import retried
-from xladiff.triage.audit.findings import Finding, Findings, Nonfinite, Place
-from xladiff.triage.audit.nonfinite import is_finite, is_in_the_program
-from xladiff.triage.audit.segments import flattened
-from xladiff.triage.audit.tracer import Tracer
-from xladiff.triage.causes import Cause
-from xladiff.triage.runner import OutOfTime, Runner
 
 _FEW_OPS = 64  # for which two more compiles cost little, and tell what the plain run did otherwise
 

@@ -4,6 +4,10 @@ import math
 import time
 from dataclasses import dataclass, field
 
+from xladiff.auditing.findings import Findings
+from xladiff.auditing.nonfinite import is_finite
+from xladiff.auditing.program import audit_testcase
+from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError, counted
 from xladiff.base.values.names import label, name_at
 from xladiff.checking.commands import command_for
@@ -13,11 +17,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.runtime.session import Session
-from xladiff.triage.audit.findings import Findings
-from xladiff.triage.audit.nonfinite import is_finite
-from xladiff.triage.audit.program import audit_testcase
 from xladiff.triage.claims import check_claims
-from xladiff.triage.runner import Runner
 
 
 @dataclass(frozen=True)

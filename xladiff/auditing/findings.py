@@ -10,7 +10,7 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.graph import Op
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
-from xladiff.triage.causes import Cause, Diagnosis
+from xladiff.oracle.causes import Cause, Diagnosis
 
 _SHOWN = 8
 

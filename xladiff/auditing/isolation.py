@@ -7,14 +7,14 @@ such excuse.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from xladiff.auditing.excerpts import excerpt_of
+from xladiff.auditing.findings import Finding
+from xladiff.auditing.op_errors import examine
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import FloatModel, Rounding
 from xladiff.oracle.neighbours import Neighbours
-from xladiff.triage.audit.excerpts import excerpt_of
-from xladiff.triage.audit.findings import Finding
-from xladiff.triage.audit.op_errors import examine
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
+from xladiff.auditing.findings import Finding, Nonfinite, Place
+from xladiff.auditing.nonfinite import is_finite
 from xladiff.base.compare.outputs import Mismatch, identical, mismatch_mask
-from xladiff.base.compare.tolerance import Tolerance
+from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, Tolerance
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Block, Graph, Op
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Envelope, FloatModel, Rounding, evaluate
+from xladiff.oracle.causes import Cause
 from xladiff.sharding.manual_regions import ManualRegion
 from xladiff.sharding.unsharding import on_stacks
-from xladiff.triage.audit.findings import Finding, Nonfinite, Place
-from xladiff.triage.audit.nonfinite import is_finite
-from xladiff.triage.audit.op_errors import ANY_NAN, ANY_NAN_OR_ZERO
-from xladiff.triage.causes import Cause
 
 
 @dataclass(frozen=True, eq=False)

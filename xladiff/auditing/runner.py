@@ -9,13 +9,13 @@ from typing import TypeVar
 from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.rounding import float_model
 from xladiff.model.backend import BackendSpec
 from xladiff.model.compile_options import CompileOptions
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Envelope, FloatModel, Rounding
+from xladiff.runtime.float_models import float_model
 from xladiff.runtime.session import Session
 from xladiff.sharding.unsharding import unsharded
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from xladiff.auditing.findings import Finding
+from xladiff.auditing.runner import Runner
 from xladiff.base.compare.outputs import mismatch_mask
+from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO
 from xladiff.base.values.types import Array
 from xladiff.model.testcase import Testcase
 from xladiff.ops.float_model import BF16_DIGITS
 from xladiff.ops.precision import widen
 from xladiff.ops.traits import COMBINING, CONTRACTIONS
 from xladiff.oracle import FloatModel, Rounding, evaluate, judge_op
-from xladiff.triage.audit.findings import Finding
-from xladiff.triage.audit.op_errors import ANY_NAN_OR_ZERO
-from xladiff.triage.causes import Cause
-from xladiff.triage.runner import Runner
+from xladiff.oracle.causes import Cause
 
 # A sum of this many random signs stays far below 256, up to which bf16 holds every whole number.
 _MOST_TERMS = 2048

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from xladiff.auditing.tracer import Tracer
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Block, Value
 from xladiff.ir.shardings import MANUAL
@@ -13,7 +14,6 @@ from xladiff.ops.precision import widen
 from xladiff.ops.traits import COLLECTIVES, CONTROL, TRAITS
 from xladiff.oracle import meaning
 from xladiff.oracle.neighbours import computes
-from xladiff.triage.audit.tracer import Tracer
 
 _MOST_TRIED_ALONE = 12
 

@@ -7,7 +7,15 @@ from functools import cache
 
 import numpy as np
 
+from xladiff.auditing.devices import Exchange, Seat
+from xladiff.auditing.excerpts import excerpt_of
+from xladiff.auditing.findings import Finding, Nonfinite, Place
+from xladiff.auditing.isolation import Isolated, isolated
+from xladiff.auditing.nonfinite import born_in
+from xladiff.auditing.op_errors import examine
+from xladiff.auditing.segments import producers_in
 from xladiff.base.compare.outputs import Mismatch, identical, mismatch_mask
+from xladiff.base.compare.tolerance import ANY_NAN
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.editing import captured
@@ -17,16 +25,9 @@ from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import communication_in
 from xladiff.ops.traits import CONTROL
 from xladiff.oracle import FloatModel, Rounding, SpecFreedom, evaluate, meaning
+from xladiff.oracle.causes import Cause
 from xladiff.oracle.neighbours import Neighbours, computes
 from xladiff.sharding.manual_regions import ManualRegion
-from xladiff.triage.audit.devices import Exchange, Seat
-from xladiff.triage.audit.excerpts import excerpt_of
-from xladiff.triage.audit.findings import Finding, Nonfinite, Place
-from xladiff.triage.audit.isolation import Isolated, isolated
-from xladiff.triage.audit.nonfinite import born_in
-from xladiff.triage.audit.op_errors import ANY_NAN, examine
-from xladiff.triage.audit.segments import producers_in
-from xladiff.triage.causes import Cause
 
 MOST_EXECUTIONS = 100_000
 _EXCERPT_DEPTH = 2

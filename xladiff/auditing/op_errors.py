@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from xladiff.auditing.excerpts import excerpt_of
+from xladiff.auditing.findings import Finding, Place, preview, ratio_in_words
 from xladiff.base.compare.outputs import Mismatch, compare_output, identical, mismatch_mask
-from xladiff.base.compare.tolerance import NAN_PAYLOAD, SIGNED_ZERO, Tolerance
+from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, Tolerance
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.numbers import format_number
 from xladiff.base.values.types import Array
@@ -17,18 +19,13 @@ from xladiff.ops.linalg.products import rounds_products
 from xladiff.ops.precision import at_least_single, format_of, widen
 from xladiff.ops.traits import COMBINING, CONTRACTIONS, ELEMENTWISE, LIBRARY, TRAITS
 from xladiff.oracle import Bound, OpJudgement, Rounding, meaning
+from xladiff.oracle.calibration import CALIBRATION
+from xladiff.oracle.causes import LOOSER_IN_XLA, Cause
 from xladiff.oracle.emulations import emulations_for, shortened
 from xladiff.oracle.neighbours import Neighbours, computes
-from xladiff.triage.audit.excerpts import excerpt_of
-from xladiff.triage.audit.findings import Finding, Place, preview, ratio_in_words
-from xladiff.triage.causes import LOOSER_IN_XLA, Cause
 
 SUMS = CONTRACTIONS | COMBINING | {"add", "negate", "subtract"}
 _PRODUCTS = frozenset({"multiply", "chlo.square"})
-ANY_NAN = Tolerance(allow=(NAN_PAYLOAD,))
-ANY_NAN_OR_ZERO = Tolerance(allow=(NAN_PAYLOAD, SIGNED_ZERO))
-# Past its limit a library function is inaccurate. Past this, in its operand and its result, it is wrong.
-_MOST_INACCURATE_ULPS = 512
 _NARROWER = {"f32": 24, "TF32 or f16": TF32_DIGITS, "bf16": BF16_DIGITS}
 _ACROSS_OPS = {
     Cause.EXCESS_PRECISION: "it is right for operands that were not rounded to their type",
@@ -259,7 +256,7 @@ def _narrower(op: Op, results: Sequence[Array], around: Neighbours) -> str | Non
 
 
 def _is_merely_inaccurate(op: Op, result: Array, around: Neighbours) -> bool:
-    step = _MOST_INACCURATE_ULPS * 2 * format_of(at_least_single(op.result.type.element)).roundoff
+    step = CALIBRATION.most_inaccurate_ulps * 2 * format_of(at_least_single(op.result.type.element)).roundoff
     (bound,) = around.bounds(op, slack=[step * np.abs(widen(around.values[value])) for value in op.operands])
     allowed = bound.bound + step * np.abs(widen(bound.value))
     return bool((replace(bound, bound=allowed).ratios(result) <= 1).all())

@@ -5,6 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from xladiff.auditing.exposure import Exposure, Layout, exposed
+from xladiff.auditing.findings import Finding, Place
+from xladiff.auditing.isolation import faults_alone
+from xladiff.auditing.replay import MOST_EXECUTIONS, Replayed, Trace, replay, too_many_trips
+from xladiff.auditing.runner import OutOfTime, Runner
+from xladiff.auditing.segments import Segment, segment_of, split
 from xladiff.base.errors import Timeout, XladiffError
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.editing import uses
@@ -12,13 +18,7 @@ from xladiff.ir.graph import Block, Op, Value
 from xladiff.model.run import Run
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
-from xladiff.triage.audit.exposure import Exposure, Layout, exposed
-from xladiff.triage.audit.findings import Finding, Place
-from xladiff.triage.audit.isolation import faults_alone
-from xladiff.triage.audit.replay import MOST_EXECUTIONS, Replayed, Trace, replay, too_many_trips
-from xladiff.triage.audit.segments import Segment, segment_of, split
-from xladiff.triage.causes import Cause
-from xladiff.triage.runner import OutOfTime, Runner
+from xladiff.oracle.causes import Cause
 
 LEAST_SEGMENT_BYTES = 192 << 20
 _MOST_WINDOWS = 64

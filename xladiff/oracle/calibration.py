@@ -1,0 +1,68 @@
+"""The constants of the oracle that were fitted to measurements, and do not follow from the spec.
+
+Each names the benchmark that sets it, which must still meet its targets after a change.
+"""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+Number = TypeVar("Number", int, float, tuple[float, ...])
+
+
+def _set_by(benchmark: str, value: Number) -> Number:
+    return field(default=value, metadata={"benchmark": benchmark})
+
+
+@dataclass(frozen=True)
+class Calibration:
+    # The envelope's limit for one element, in standard deviations of the noisy runs.
+    deviations: float = _set_by("rounding", 6.0)
+    # In a large output the limit is this many deviations above the largest that chance is likely to give.
+    headroom: float = _set_by("rounding_models", 1.8)
+    # The limit is measured, so an error that is past it by less than this factor proves nothing.
+    borderline_ratio: float = _set_by("rounding", 1.25)
+    # More runs cannot clear an output that is this many times past its limit in this share of its elements.
+    far_ratio: float = _set_by("rounding_cost", 10.0)
+    far_share: float = _set_by("rounding_cost", 0.2)
+
+    # Noisy runs: at first, when a backend's own choices are followed, and before anything is beyond.
+    first_runs: int = _set_by("rounding_cost", 6)
+    runs_with_forced_choices: int = _set_by("rounding", 14)
+    most_runs: int = _set_by("rounding", 32)
+    # How much louder than rounding the noise is in the runs that tip close choices the other way.
+    tipping_gains: tuple[float, ...] = _set_by("rounding", (2.5, 2.5, 3.0, 3.0, 4.0, 4.0, 5.0, 6.0))
+    # How many such runs tell whether choices matter at all.
+    tipping_seeds: int = _set_by("rounding", 4)
+    # An element that takes more values than this in those runs depends on too many choices to find its own.
+    most_alternative_values: int = _set_by("rounding", 4)
+    # Where errors add up linearly, opposite noise gives opposite errors, to within this many deviations.
+    linear_deviations: float = _set_by("rounding", 2.5)
+    # XLA adds narrow floats as a tree. A backend is first held to chains of this many terms.
+    short_chain: int = _set_by("rounding", 64)
+
+    # A few runs measure one element badly, so its row can raise its deviation by up to this factor.
+    most_pooling: float = _set_by("rounding_models", 8.0)
+    least_pooled_row: int = _set_by("rounding_models", 16)
+    # The limit for the error of all elements together, over that of the noisiest run.
+    norm_limit: float = _set_by("rounding", 2.5)
+    least_elements_for_norm: int = _set_by("rounding", 32)
+
+    # An envelope is too wide if this share of the elements deviate by more than this part of their size.
+    wide_share: float = _set_by("rounding", 0.2)
+    wide_deviation: float = _set_by("rounding", 0.12)
+    # An envelope is sharp if this relative error in a typical element would show.
+    sharp_error: float = _set_by("rounding", 0.025)
+    # A value this far below its deviation is a zero that was computed inexactly: in f64, f32 and less.
+    zero_below: tuple[float, ...] = _set_by("rounding", (1e-2, 1e-6, 1e-3))
+
+    # Errors are one-sided if this share of them, among at least this many, have the same direction.
+    one_sided_share: float = _set_by("rounding", 0.98)
+    least_errors_for_bias: int = _set_by("rounding", 48)
+
+    # The last rounding of an op, in ULP. It is a little over a half, since it may go by way of f32.
+    last_rounding: float = _set_by("conform", 0.5 + 2.0**-12)
+    # A library function past its limit is only inaccurate up to this many ULP. Past that it is wrong.
+    most_inaccurate_ulps: float = _set_by("audit_faults", 512.0)
+
+
+CALIBRATION = Calibration()
