@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import pytest
 
+_AFTER_TEST = pytest.StashKey[Callable[[], None]]()
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("xladiff", "cases of xladiff as tests")
@@ -32,7 +34,17 @@ def xladiff_golden(request: pytest.FixtureRequest) -> Callable[..., None]:
     """Call it with a jax function and its inputs. It fails unless the outputs are the recorded ones."""
     from xladiff.api.goldens import Goldens
 
-    return Goldens(request)
+    goldens = Goldens(request)
+    request.node.stash[_AFTER_TEST] = goldens.refuse_unused
+    return goldens
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """It runs only after a test that passed. From the fixture's teardown, a failure would be an error."""
+    __tracebackhide__ = True
+    if _AFTER_TEST in item.stash:
+        item.stash[_AFTER_TEST]()
 
 
 def pytest_configure(config: pytest.Config) -> None:

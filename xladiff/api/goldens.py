@@ -1,26 +1,30 @@
 """The fixture `xladiff_golden`: a function's outputs against those that were recorded for its test."""
 
+import contextlib
 import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from xladiff.api.arguments import Words, loosened, tolerance_of
-from xladiff.api.checking import check
+from xladiff.api.arguments import Words, loosened, settings_of, tolerance_of
 from xladiff.api.recording import record
 from xladiff.api.results import Verdict
+from xladiff.base.errors import counted
 from xladiff.cases.case_file import case_file_in, read_case
 from xladiff.cases.functions.programs import Subject, case_of
-from xladiff.cases.goldens import read_goldens
+from xladiff.checking.against import check_against_recording
 from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status
+from xladiff.runtime.session import Session
 
 _LONGEST_NAME = 100
+_RECORDED = re.compile(r"(in|want)_*[0-9]+\.bin|case\.toml|model_*\.mlir")
 
 
 class Goldens:
@@ -76,18 +80,35 @@ class Goldens:
         """The function is traced anew, so that a change in it, or in jax's lowering, is what gets tested."""
         stored = read_case(folder)
         current = replace(
-            stored,
-            source=case.source,
+            case.without_values(),
+            name=stored.name,
             inputs=case.inputs,
-            expected=read_goldens(stored),
-            folder=case.folder,
             tolerance=stored.tolerance | case.tolerance | self._allowed,
-            provenance={key: value for key, value in stored.provenance.items() if key != "module_sha256"},
-            path=None,
             ignore_tolerances=self._option("xladiff_exact"),
         )
-        verdict = check(current, backend=str(backend), timeout=self._option("xladiff_timeout"))
-        return replace(verdict, hint="", command="") if "record --update" in verdict.hint else verdict
+        with Session(settings_of(self._option("xladiff_timeout"), None, 1)) as session:
+            verdict = check_against_recording(session, current, stored, backend)
+        return Verdict.of(replace(verdict, hint="") if "record --update" in verdict.hint else verdict)
+
+    def refuse_unused(self) -> None:
+        """After the test: a golden that it no longer asks for is an output that went missing."""
+        __tracebackhide__ = True
+        folders = (self._home / _folder_name(self._test, call) for call in count(self._calls + 1))
+        unused = list(takewhile(case_file_in, folders))
+        if unused and not self._option("xladiff_update"):
+            calls = f"the test called xladiff_golden {counted(self._calls, 'time')}"
+            hint = "if that is right now, remove what is left over with --xladiff-update"
+            pytest.fail(f"{calls}, so {unused[0]} was not checked\n  {hint}", pytrace=False)
+        for folder in unused:
+            _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    """Only the files that a recording writes. Any other stays, with its folder."""
+    for file in [file for file in folder.iterdir() if _RECORDED.fullmatch(file.name)]:
+        file.unlink()
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 def _folder_name(test: str, call: int) -> str:

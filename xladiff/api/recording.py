@@ -13,6 +13,7 @@ from xladiff.base.errors import BadInput
 from xladiff.base.files import refuse_overwrite, refuse_unwritable
 from xladiff.cases.case_file import CASE_FILE, case_file_in, read_case
 from xladiff.cases.functions.programs import Subject, case_of
+from xladiff.cases.provenance import CLOSED_OVER
 from xladiff.cases.recording import Recording, update_case, write_new_case
 from xladiff.checking.preparing import Generation, prepare
 from xladiff.checking.record import seek_agreement
@@ -93,7 +94,9 @@ def record_case(session: Session, given: Case | None, request: Request, generati
     source = subject.source
     if prepared.own_tolerances:  # a self-checking function is stored as the one that takes its inputs
         source = Source(source.label, session.reader().as_text(prepared.program).encode())
-    answer = prepared.inputs, agreement.outputs, agreement.witnesses
+    closed_over = subject.provenance.get(CLOSED_OVER, len(subject.closed_over))
+    closure = {CLOSED_OVER: closed_over} if closed_over else {}
+    answer = prepared.inputs, agreement.outputs, agreement.witnesses | closure
     recording = Recording(source, *answer, request.int64, request.golden_root, request.allowed.allow)
     notes = agreement.notes
     if stored is None:

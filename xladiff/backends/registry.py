@@ -11,12 +11,12 @@ def open_backend(spec: BackendSpec, slot: int) -> Backend:
     """Each backend is imported only when asked for, so that the gate starts quickly."""
     if spec.name in XLA_PLATFORMS or (spec.name == PJRT and spec.path):
         return XlaBackend(spec, slot)
+    if spec.name == PJRT:
+        raise Unavailable("pjrt needs the path of a library", "write it as pjrt@/path/to/plugin.so")
     from xladiff.backends.plugins import PluginBackend, installed_plugins
 
     plugins = installed_plugins()
     if spec.name not in (COMMAND, INTERPRETER, IREE, REFERENCE, *plugins):
-        if spec.name == PJRT:
-            raise Unavailable("pjrt needs the path of a library", "write it as pjrt@/path/to/plugin.so")
         if spec.name in pjrt_platforms():
             return XlaBackend(spec, slot)
         names = known_names()
@@ -32,11 +32,11 @@ def open_backend(spec: BackendSpec, slot: int) -> Backend:
         from xladiff.backends.iree import IreeBackend
 
         return IreeBackend()
-    if spec.name == COMMAND and COMMAND not in plugins:
+    if spec.name == COMMAND:
         from xladiff.backends.command import CommandBackend
 
         return CommandBackend(spec)
-    if spec.name == REFERENCE and REFERENCE not in plugins:
+    if spec.name == REFERENCE:
         from xladiff.backends.reference import ReferenceBackend
 
         return ReferenceBackend()

@@ -10,6 +10,9 @@ from xladiff.model.case import Case
 from xladiff.model.forms import module_bytes
 from xladiff.model.program import Source
 
+# The key that says how many of the first inputs a traced function closed over.
+CLOSED_OVER = "closed_over"
+
 
 def hash_module(source: Source) -> str:
     """Text hashes the same with a BOM or CRLF, which a checkout may add."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from xladiff.base.errors import BadInput, XladiffError, clip
-from xladiff.base.values.types import ELEMENTS, Element, element_named
+from xladiff.base.values.types import ALL_ELEMENTS, Element, element_named
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.program import Program
 from xladiff.runtime.session import Session
@@ -19,7 +19,7 @@ def elements_named(name: str) -> frozenset[Element]:
     """One type, or a family such as fp8."""
     family = {"fp8": "f8", "f8": "f8", "float8": "f8", "fp4": "f4", "complex": "complex"}.get(name.lower())
     if family is not None:
-        return frozenset(element for element in ELEMENTS if element.name.startswith(family))
+        return frozenset(element for element in ALL_ELEMENTS if element.name.startswith(family))
     return frozenset([element_named(name)])
 
 

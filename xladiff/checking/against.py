@@ -1,15 +1,18 @@
-"""Two programs against each other, on the same inputs."""
+"""Two programs against each other on the same inputs, or a function against the program that it once was."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from xladiff.base.compare.outputs import identical
 from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import BadInput, XladiffError
-from xladiff.checking.assessing_pairs import PairAssessment, assess_pair
+from xladiff.base.errors import BadInput, XladiffError, counted
+from xladiff.base.values.names import label, name_at
+from xladiff.cases.provenance import CLOSED_OVER, stale
+from xladiff.checking.assessing_pairs import PairAssessment, ProgramRun, assess_pair
 from xladiff.checking.backend_outputs import BackendOutput, run_on
-from xladiff.checking.golden import compare, failed
+from xladiff.checking.golden import check_prepared, compare, failed, guarded, unless_edited
 from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding import WORKER, is_comparable, with_rounding
+from xladiff.checking.rounding import GOLDEN, WORKER, golden_model, is_comparable, with_rounding
 from xladiff.checking.trials import command_to_repeat, run_trials
 from xladiff.checking.voting import MOST_STEPS
 from xladiff.model.backend import CPU, BackendSpec
@@ -38,7 +41,7 @@ def diff_against(
         return Diff(results, results[0].exit_status, reason=error.message)
 
     def trial(prepared: Prepared, given_up: dict[str, Verdict]) -> Diff:
-        pair = prepared, replace(second, inputs=prepared.inputs) if prepared.generation else second
+        pair = prepared, second.with_arguments(prepared.arguments) if prepared.generation else second
         found = session.map(
             lambda b: (given_up[str(b)], "") if str(b) in given_up else _on(session, pair, b, repeat),
             backends,
@@ -62,7 +65,7 @@ def _prepare_other(session: Session, other: Case, first: Prepared) -> Prepared:
     is_own = other.inputs or not other.takes_all_arguments
     try:
         return prepare(
-            session, other if is_own else replace(other, inputs=first.inputs), CPU
+            session, other if is_own else replace(other, inputs=first.arguments), CPU
         ).require_outputs()
     except BadInput as error:
         raise BadInput(f"{_name(other)}, to compare with: {error.message}", error.hint) from None
@@ -77,41 +80,95 @@ def _on(
 ) -> tuple[Verdict, str]:
     """The verdict, and who is to blame for it: "backend", "programs" or nobody."""
     (first, second), name = pair, _name(pair[1].case)
+    if change := _change_of_outputs(first, second, first.case.is_traced and second.case.is_traced):
+        message = f"against {name}, {change}"
+        verdict = Verdict(first.case.name, str(backend), Status.DIFFERS, message, rounding=Rounding.BEYOND)
+        return verdict, "programs"
     own = run_on(session, first, backend, repeat)
     if not isinstance(own, BackendOutput):
         return own, ""
     other = run_on(session, second, backend, repeat)
     if not isinstance(other, BackendOutput):
         return replace(other, case=first.case.name, message=f"for {name}, {other.message}"), ""
-    verdict, blame = compare(first, backend, own.outputs, other.outputs, pictures=True), ""
+    runs = [
+        ProgramRun(each.program, each.inputs, outputs, float_model(session, backend, each.program))
+        for each, outputs in ((first, own.outputs), (second, other.outputs))
+    ]
+    verdict, blame = _compare_runs(session, first, backend, runs, name)
+    return replace(verdict, message=verdict.message and f"against {name}, {verdict.message}"), blame
+
+
+def check_against_recording(session: Session, case: Case, stored: Case, backend: BackendSpec) -> Verdict:
+    """Run `case`, and compare it with the golden of `stored`, which another program may have made."""
+
+    def work() -> Verdict:
+        old, new = prepare(session, stored).require_golden(), prepare(session, case, backend)
+        if not identical(old.inputs[stored.provenance.get(CLOSED_OVER, 0) :], new.arguments):
+            raise stale(stored, "the inputs have")
+        if change := _change_of_outputs(new, old, always_by_name=True):
+            return Verdict(case.name, str(backend), Status.DIFFERS, f"against {GOLDEN}, {change}")
+        assert old.expected is not None
+        recorded = replace(case, provenance=stored.provenance)
+        new = replace(new, case=recorded, expected=old.expected, golden_edited=old.golden_edited)
+        if not new.allows_rounding or _is_same_call(session, new, old):
+            return check_prepared(session, new, backend)
+        own = run_on(session, new, backend)
+        if not isinstance(own, BackendOutput):
+            return own
+        model = float_model(session, backend, new.program)
+        runs = [
+            ProgramRun(new.program, new.inputs, own.outputs, model),
+            ProgramRun(old.program, old.inputs, old.expected, golden_model(old, model)),
+        ]
+        return unless_edited(new, _compare_runs(session, new, backend, runs, GOLDEN)[0])
+
+    return guarded(case.name, backend, work)
+
+
+def _is_same_call(session: Session, first: Prepared, second: Prepared) -> bool:
+    """By the modules' text, since their digests change with the Python lines that they came from."""
+    one, other = (session.reader().as_text(each.program) for each in (first, second))
+    return one == other and identical(first.inputs, second.inputs)
+
+
+def _change_of_outputs(first: Prepared, second: Prepared, always_by_name: bool) -> str:
+    """How the outputs differ in number, key or type. A module that was written by hand has no keys."""
+    types, other_types = first.program.outputs, second.program.outputs
+    if len(types) != len(other_types):
+        return f"it gives {counted(len(types), 'output')}, but {len(other_types):,} were expected"
+    names, other_names = first.program.output_names, second.program.output_names
+    by_name = always_by_name or (any(names) and any(other_names))
+    for index, (type, other_type) in enumerate(zip(types, other_types, strict=True)):
+        name, other_name = name_at(names, index), name_at(other_names, index)
+        if by_name and name != other_name:
+            return f"output {index} has the key {name or '(none)'}, but {other_name or '(none)'} was expected"
+        if type.element != other_type.element:
+            return f"{label('output', index, name)} is {type}, but {other_type} was expected"
+    return ""
+
+
+def _compare_runs(
+    session: Session, first: Prepared, backend: BackendSpec, runs: Sequence[ProgramRun], name: str
+) -> tuple[Verdict, str]:
+    """The verdict on the first of two runs, and who is to blame for it."""
+    own, other = (run.outputs for run in runs)
+    verdict = compare(first, backend, own, other, pictures=True)
     if verdict.status is Status.EXACT:
         return replace(verdict, rounding=Rounding.WITHIN), ""
-    if not is_comparable(first, verdict, own.outputs, other.outputs):
-        verdict, blame = replace(verdict, rounding=Rounding.BEYOND), "programs"
-    else:
-        found = _assess(
-            session, pair, (own, other), [bool(each.mismatches or each.tolerated) for each in verdict.outputs]
-        )
-        verdict = with_rounding(
-            first, verdict, (own.outputs, found.with_gap), (other.outputs, found.second), name
-        )
-        is_far = Rounding.BEYOND in (found.first.rounding, found.second.rounding)
-        blame = "backend" if is_far else "programs" if found.gap.rounding is Rounding.BEYOND else ""
-    return replace(verdict, message=f"against {name}, {verdict.message}"), blame
-
-
-def _assess(
-    session: Session, pair: Sequence[Prepared], answers: Sequence[BackendOutput], unequal: Sequence[bool]
-) -> PairAssessment:
-    sides = [
-        (prepared.program, answer.outputs, float_model(session, answer.backend, prepared.program))
-        for prepared, answer in zip(pair, answers, strict=True)
-    ]
-    steps = None if pair[0].allows_rounding else MOST_STEPS
+    if not is_comparable(first, verdict, own, other):
+        return replace(verdict, rounding=Rounding.BEYOND), "programs"
+    unequal = [bool(each.mismatches or each.tolerated) for each in verdict.outputs]
+    steps = None if first.allows_rounding else MOST_STEPS
     try:
-        return session.reader(WORKER).apply(assess_pair, sides, pair[0].inputs, unequal, steps)
+        found = session.reader(WORKER).apply(assess_pair, runs, unequal, steps)
     except XladiffError as error:
-        return PairAssessment.unknown(error.message)
+        found = PairAssessment.unknown(error.message)
+    verdict = with_rounding(first, verdict, (own, found.with_gap), (other, found.second), name)
+    if found.is_less_precise and not verdict.passed:
+        verdict = replace(verdict, hint="one of the two programs rounds far more coarsely than the other")
+    if Rounding.BEYOND in (found.first.rounding, found.second.rounding):
+        return verdict, "backend"
+    return verdict, "programs" if found.gap.rounding is Rounding.BEYOND else ""
 
 
 def _concluded(found: Sequence[tuple[Verdict, str]], prepared: Prepared) -> Diff:

@@ -2,19 +2,30 @@
 
 Each output must lie near to the precise value of its own program, and the precise value of one program must
 lie as near to that of the other as its rounding allows. Without the last, a missing sum would pass.
+Where one program rounds far more coarsely, as after an edit from f32 to bf16, both are held to the other.
 """
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.values.types import Array
+from xladiff.base.values.types import Array, element_of
 from xladiff.checking.assessing import graph_of
 from xladiff.model.program import Program
 from xladiff.oracle import Assessment, Envelope, FloatModel
 
-Side = tuple[Program, Sequence[Array], FloatModel]
-_GRAVITY = {Rounding.WITHIN: 0, Rounding.UNKNOWN: 1, Rounding.BEYOND: 2}
+# How many times wider the envelope of one program may be than that of the other. f16 to bf16 is 8.
+_MOST_WIDENING = 4
+_SEVERITY = {Rounding.WITHIN: 0, Rounding.UNKNOWN: 1, Rounding.BEYOND: 2}
+
+
+@dataclass(frozen=True)
+class ProgramRun:
+    program: Program
+    inputs: Sequence[Array]
+    outputs: Sequence[Array]
+    model: FloatModel
 
 
 @dataclass(frozen=True)
@@ -22,47 +33,72 @@ class PairAssessment:
     first: Assessment
     second: Assessment
     gap: Assessment  # between the two precise values
+    is_less_precise: bool = False  # whether the coarser program fails the envelope of the other
 
     @staticmethod
     def unknown(reason: str) -> "PairAssessment":
-        return PairAssessment(*[Assessment(Rounding.UNKNOWN, reason=reason)] * 3)
+        unknown = Assessment(Rounding.UNKNOWN, reason=reason)
+        return PairAssessment(unknown, unknown, unknown)
 
     @property
     def with_gap(self) -> Assessment:
         """Of the first outputs, as an answer to the second program."""
-        worst = max(self.first, self.gap, key=lambda each: (_GRAVITY[each.rounding], each.ratio))
-        if not (self.first.beyond and self.gap.beyond):
-            return replace(worst, beyond=(), unknown=())
-        return replace(
-            worst,
-            beyond=tuple(a | b for a, b in zip(self.first.beyond, self.gap.beyond, strict=True)),
-            unknown=tuple(a | b for a, b in zip(self.first.unknown, self.gap.unknown, strict=True)),
-            rounds=tuple(
-                a or b
-                for a, b in zip(self.first.rounds, self.second.rounds or self.first.rounds, strict=True)
-            ),
-        )
+        both = _both(self.first, self.gap)
+        if not (both.beyond and self.second.rounds):
+            return both
+        return replace(both, rounds=tuple(map(operator.or_, self.first.rounds, self.second.rounds)))
 
 
-def assess_pair(
-    sides: Sequence[Side], inputs: Sequence[Array], asked: Sequence[bool], max_steps: int | None
-) -> PairAssessment:
-    envelopes = [Envelope(graph_of(program), inputs, max_steps) for program, _, _ in sides]
+def assess_pair(runs: Sequence[ProgramRun], asked: Sequence[bool], max_steps: int | None) -> PairAssessment:
+    envelopes = [Envelope(graph_of(run.program), run.inputs, max_steps) for run in runs]
+    unequal = {index for index, is_asked in enumerate(asked) if is_asked}
 
-    def judged(side: int, outputs: Sequence[Array]) -> Assessment:
-        chosen = [array if is_asked else None for array, is_asked in zip(outputs, asked, strict=True)]
-        return envelopes[side].judge(chosen, sides[side][2])
+    def judged(side: int, outputs: Sequence[Array], indices: Container[int] = unequal) -> Assessment:
+        chosen = [array if index in indices else None for index, array in enumerate(outputs)]
+        return envelopes[side].judge(chosen, runs[side].model)
 
     def gap_for(side: int) -> Assessment:
-        return judged(side, envelopes[1 - side].precise(sides[1 - side][2]))
+        return judged(side, envelopes[1 - side].precise(runs[1 - side].model))
 
-    first, second, gap = judged(0, sides[0][1]), judged(1, sides[1][1]), gap_for(0)
-    return PairAssessment(first, second, gap if gap.rounding is Rounding.WITHIN else _either(gap, gap_for(1)))
+    def width(side: int, index: int) -> float:
+        """Relative, and never less than one step of the output's type."""
+        element = element_of(runs[side].outputs[index].dtype)
+        if not element.is_inexact:
+            return 0
+        return max(judged(side, runs[side].outputs, [index]).sharpness or 0, float(element.finfo.eps))
+
+    first, second, gap = judged(0, runs[0].outputs), judged(1, runs[1].outputs), gap_for(0)
+    if gap.rounding is not Rounding.WITHIN:
+        gap = _either(gap, gap_for(1))
+    widths = {index: (width(0, index), width(1, index)) for index in unequal}
+    is_less_precise = False
+    for side in (0, 1):
+        if sharper := [at for at, pair in widths.items() if pair[1 - side] > _MOST_WIDENING * pair[side]]:
+            crossed = judged(side, runs[1 - side].outputs, sharper)
+            is_less_precise |= crossed.rounding is Rounding.BEYOND
+            gap = _both(gap, crossed)
+    return PairAssessment(first, second, gap, is_less_precise)
+
+
+def _severity(assessment: Assessment) -> tuple[int, float]:
+    return _SEVERITY[assessment.rounding], assessment.ratio
+
+
+def _both(one: Assessment, other: Assessment) -> Assessment:
+    """An element fails if it fails in one of the two."""
+    worst = max(one, other, key=_severity)
+    if not (one.beyond and other.beyond):
+        return replace(worst, beyond=(), unknown=())
+    beyond, unknown = (
+        map(operator.or_, one.beyond, other.beyond),
+        map(operator.or_, one.unknown, other.unknown),
+    )
+    return replace(worst, beyond=tuple(beyond), unknown=tuple(unknown))
 
 
 def _either(one: Assessment, other: Assessment) -> Assessment:
     """For each output, what the program that rounds it more coarsely says."""
-    best = min(one, other, key=lambda each: (_GRAVITY[each.rounding], each.ratio))
+    best = min(one, other, key=_severity)
     if not (one.beyond and other.beyond):
         return best
     masks = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.generated import generate_inputs
-from xladiff.base.values.types import ELEMENTS, Element, TensorType
+from xladiff.base.values.types import ALL_ELEMENTS, Element, TensorType
 from xladiff.checking.backend_outputs import survey
 from xladiff.ir.graph import Block, Graph, Value
 from xladiff.ir.printing import to_text
@@ -41,14 +41,14 @@ def list_devices(session: Session, named: Sequence[BackendSpec]) -> list[Device]
 def _device(session: Session, backend: BackendSpec, identity: Identity | XladiffError) -> Device:
     if isinstance(identity, XladiffError):
         return Device(backend, None, identity.message)
-    return Device(backend, identity, types=tuple(map(str, _passing(session, backend, ELEMENTS))))
+    return Device(backend, identity, types=tuple(map(str, _passing(session, backend, ALL_ELEMENTS))))
 
 
 def _passing(session: Session, backend: BackendSpec, elements: Sequence[Element]) -> list[Element]:
     """The types whose edge values come back unchanged. All are tried at once, and halved on a failure."""
     types = tuple(TensorType((64,), element) for element in elements)
-    values, inputs = tuple(map(Value, types)), generate_inputs(types, _EDGE_VALUES)
     try:
+        values, inputs = tuple(map(Value, types)), generate_inputs(types, _EDGE_VALUES)
         program = session.load(Source.of_text(to_text(Graph(Block(values, (), values)))))
         outputs = session.run(program, backend, inputs).outputs
     except XladiffError:

@@ -48,10 +48,18 @@ class Prepared:
         own = self.own_tolerances[output] if output < len(self.own_tolerances) else EXACT
         return self.case.tolerance | own
 
+    @property
+    def arguments(self) -> tuple[Array, ...]:
+        """The inputs that come from the caller, and not from the function's closure."""
+        return self.inputs[len(self.case.closed_over) :]
+
+    def with_arguments(self, arguments: Sequence[Array]) -> "Prepared":
+        return replace(self, inputs=(*self.case.closed_over, *arguments))
+
     def reseeded(self, seed: int) -> "Prepared":
         assert self.generation is not None
-        inputs = generate_inputs(self.program.inputs, seed)
-        return replace(self, inputs=inputs, generation=replace(self.generation, seed=seed))
+        arguments = generate_inputs(tuple(map(TensorType.of, self.arguments)), seed)
+        return replace(self.with_arguments(arguments), generation=replace(self.generation, seed=seed))
 
     def require_outputs(self) -> "Prepared":
         if not self.program.outputs and not self.expected:
@@ -75,7 +83,7 @@ def prepare(
     with_lines: bool = False,
 ) -> Prepared:
     """Raises `BadInput` for whatever does not fit, before anything is compiled."""
-    givens = _read(case, case.inputs, "input")
+    givens = _read(case, (*case.closed_over, *case.inputs), "input")
     goldens = _read(case, case.expected, "expected output")
     program = session.load(replace(case.source, checks_itself=not (givens or goldens)), backend, with_lines)
     own, program = program.own_checks, replace(program, own_checks=None)
@@ -84,8 +92,9 @@ def prepare(
         raise refuse_shards(case.name)
     if own is not None:
         return Prepared(case, program, own.inputs, own.expected, own.tolerances)
-    if generation is not None and program.inputs and not (case.inputs or case.expected):
-        inputs = generate_inputs(static_inputs(program, generation.shapes), generation.seed)
+    if generation is not None and len(program.inputs) > len(givens) and not (case.inputs or case.expected):
+        types = static_inputs(program, generation.shapes)[len(case.closed_over) :]
+        inputs = (*case.closed_over, *generate_inputs(types, generation.seed))
         return Prepared(case, _fitted(session, program, inputs, backend), inputs, None, generation=generation)
     inputs = bind_inputs(givens, program.inputs, case.source.function)
     refuse_stale(case, inputs)

@@ -15,9 +15,7 @@ REFERENCE, COMMAND, PJRT = "reference", "command", "pjrt"
 UNSHARDED = ("unsharded", "true")
 PLUGIN_GROUP = "xladiff.backends"
 
-_FIRST_NAMES = (*XLA_PLATFORMS, INTERPRETER, IREE)
-# A plugin could have one of these before xladiff did, and then keeps it.
-_LATER_NAMES = (REFERENCE, COMMAND, PJRT)
+_OWN_NAMES = (*XLA_PLATFORMS, INTERPRETER, IREE, REFERENCE, COMMAND, PJRT)
 
 # The one option of the XLA backends that is xladiff's own: XLA has no flag for it.
 HIGHEST_PRECISION = ("precision", "highest")
@@ -44,7 +42,6 @@ _NAME = re.compile(r"([A-Za-z][\w.-]{0,99})(?::([0-9]{1,4}))?", re.ASCII)
 _OPTION = re.compile(r"(?:--)?([A-Za-z][\w.-]{0,199})(?:=([^\0]*))?", re.ASCII)
 # A plus sign starts an option, unless it is that of an exponent or of a CPU feature list.
 _NEXT_OPTION = re.compile(r"(?<![=,])\+(?![0-9])")
-_PYTHON = re.compile(r"python[0-9.]*")
 _FOR_COMPILE = re.compile(r"xla_|precision$|(exec_time_)?optimization_(level|effort)$|memory_fitting_")
 
 
@@ -76,14 +73,13 @@ class BackendSpec:
             )
         options = [(match[1], "true" if match[2] is None else match[2]) for match in matches if match]
         others = [option for option in options if (option[0].lower(), option[1]) != UNSHARDED]
-        name = named[1].lower()
-        is_own = name in _FIRST_NAMES or (name in _LATER_NAMES and not _is_plugin(named[1], path))
-        takes_path = is_own and name in (COMMAND, PJRT)
+        name = named[1].lower() if named[1].lower() in _OWN_NAMES else named[1]
+        takes_path = name in (COMMAND, PJRT)
         return BackendSpec(
             spelling,
-            name if is_own else named[1],
+            name,
             None if named[2] is None else int(named[2]),
-            tuple(others if is_own else options),  # a plugin may have an option of that name
+            tuple(others),
             eager=len(matches) < len(words),
             python=None if takes_path else path or None,
             unsharded=len(others) < len(options),
@@ -122,19 +118,10 @@ class BackendSpec:
 
     def _respelled(self) -> "BackendSpec":
         words = [self.name if self.index is None else f"{self.name}:{self.index}"]
-        words += ["unsharded"] * (self.unsharded and UNSHARDED not in self.options) + ["eager"] * self.eager
+        words += ["unsharded"] * self.unsharded + ["eager"] * self.eager
         words += [f"{name}={value}" for name, value in self.options]
         path = self.python or self.path
         return replace(self, spelling="+".join(words) + (f"@{path}" if path else ""))
-
-
-def _is_plugin(name: str, path: str) -> bool:
-    """Whether it is installed here, or is meant to be found by the Python that `path` names."""
-    from importlib.metadata import entry_points
-
-    place = os.path.expanduser(path)
-    is_python = _PYTHON.fullmatch(os.path.basename(place)) or os.path.isfile(f"{place}/bin/python")
-    return bool((path and is_python) or entry_points(group=PLUGIN_GROUP, name=name))
 
 
 def parse_backends(spellings: str | Iterable[str]) -> list[BackendSpec]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from xladiff.base.errors import BadInput, clip
-from xladiff.model.backend import HIGHEST_PRECISION, UNSHARDED
+from xladiff.model.backend import HIGHEST_PRECISION
 
 OPTION_PREFIX = "XLADIFF_OPTION_"
 
@@ -29,7 +29,7 @@ def xla_options(
     for name, text in overrides.items():
         if name in _BUILD_OPTIONS and exists(name):
             build[name] = _build_value(name, text)
-        elif (name, text) not in (HIGHEST_PRECISION, UNSHARDED):
+        elif (name, text) != HIGHEST_PRECISION:
             flags[name] = _TRUTH.get(text.lower(), text)
     return build, flags
 

@@ -81,7 +81,10 @@ class Case:
     input_names: tuple[str, ...] = ()  # pytree paths, in place of any that the module has
     output_names: tuple[str, ...] = ()
     is_snapshot: bool = False  # of XLA's, which may lack a result, and is then compared with another backend
+    is_traced: bool = False  # from a Python function, in this process
     takes_all_arguments: bool = True  # False where jax has left out some of a function's
+    # Arrays that a function closes over. jax passes them before `inputs`, and they are never generated.
+    closed_over: tuple[Array, ...] = ()
 
     def without_values(self) -> "Case":
         """For a run on generated inputs, to which neither its golden nor its provenance applies."""

@@ -120,7 +120,7 @@ def _rank(array: Array) -> Array:
     """The position of each float among the values of its type, with both zeros at 0."""
     element = element_of(array.dtype)
     bits = bits_of(array).astype(np.uint64)
-    if float(element.finfo.min) > 0:
+    if float(element.finfo.min) >= 0:
         return bits.view(np.int64)
     sign = 1 << (element.bits - 1)
     magnitude = (bits & (sign - 1)).view(np.int64)

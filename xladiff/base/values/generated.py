@@ -53,7 +53,7 @@ def _ordinary(element: Element, noise: Array) -> Array:
         low, high = max(element.limits[0], -1000), min(element.limits[1], 1000)
         return ((noise % (high - low + 1)).astype(np.int64) + low).astype(element.dtype)
     uniform = (noise >> 11).astype(np.float64) / 2.0**51 - 2
-    return (np.abs(uniform) if float(element.finfo.min) > 0 else uniform).astype(element.dtype)
+    return (np.abs(uniform) if float(element.finfo.min) >= 0 else uniform).astype(element.dtype)
 
 
 def _edges(element: Element) -> Array:

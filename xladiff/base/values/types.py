@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, clip, did_you_mean, require
+from xladiff.base.errors import BadInput, Unavailable, clip, did_you_mean, require
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Kind = Literal["bool", "int", "uint", "float", "complex"]
@@ -35,6 +35,8 @@ class Element:
     def dtype(self) -> np.dtype[Any]:
         # Importing ml_dtypes can take longer than a whole check, so only its own types pay for it.
         home = np if self.is_native else require("ml_dtypes", self.name)
+        if not hasattr(home, self.numpy_name):
+            raise Unavailable(f"this ml_dtypes has no {self.numpy_name}", "upgrade ml_dtypes")
         return np.dtype(getattr(home, self.numpy_name))
 
     @property
@@ -80,8 +82,11 @@ def _table() -> list[Element]:
     return [Element(*row) for row in rows]
 
 
+# Those that every supported jax has, so that xladiff can write programs with them.
 ELEMENTS = tuple(_table())
-_BY_NAME = {name.lower(): element for element in ELEMENTS for name in (element.name, element.numpy_name)}
+# With those that only a user's program brings: this one is new in jax 0.12.2.
+ALL_ELEMENTS = (*ELEMENTS, Element("f8E5M3FNU", "float8_e5m3fnu", "float", 8))
+_BY_NAME = {name.lower(): element for element in ALL_ELEMENTS for name in (element.name, element.numpy_name)}
 _BY_NAME |= {f"si{element.bits}": element for element in ELEMENTS if element.kind == "int"}
 _BY_NAME |= {f"u{element.bits}": element for element in ELEMENTS if element.kind == "uint"}
 _BY_NAME |= {f"fp{bits}": _BY_NAME[f"f{bits}"] for bits in (16, 32, 64)}

@@ -11,7 +11,7 @@ ELEMENTS = {
     15: ("complex<f32>", 12), 18: ("complex<f64>", 18),
     19: ("f8E5M2", 19), 20: ("f8E4M3FN", 20), 23: ("f8E4M3B11FNUZ", 23), 24: ("f8E5M2FNUZ", 24),
     25: ("f8E4M3FNUZ", 25), 28: ("f8E4M3", 28), 29: ("f8E3M4", 29), 33: ("f8E8M0FNU", 33),
-    32: ("f4E2M1FN", 32), 35: ("f6E3M2FN", 35), 36: ("f6E2M3FN", 36),
+    32: ("f4E2M1FN", 32), 35: ("f6E3M2FN", 35), 36: ("f6E2M3FN", 36), 37: ("f8E5M3FNU", 37),
 }  # fmt: skip
 # Other lists are packed at a fixed width, and are taken as bytes: a Python float would change a NaN's bits.
 _VARINTS = {"i32": "int32[]", "i64": "int64[]", "ui32": "uint32[]", "ui64": "uint64[]"}

@@ -39,6 +39,10 @@ def is_function(value: Any) -> bool:
 def _value(leaf: Any, role: str) -> str | Array:
     if isinstance(leaf, str | os.PathLike):
         return leaf if isinstance(leaf, str) else f"@{os.fspath(leaf)}"
+    return array_of(leaf, role)
+
+
+def array_of(leaf: Any, role: str) -> Array:
     jax = sys.modules.get("jax")
     if jax and isinstance(leaf, jax.Array):
         if leaf.is_deleted():

@@ -4,14 +4,23 @@ import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from jax.extend import source_info_util
 
 from xladiff.base.errors import BadInput, clip
 from xladiff.base.values.given import as_given
-from xladiff.cases.functions.pytrees import goldens_of, in_order_of, is_function, leaves_of, values_of
+from xladiff.cases.functions.pytrees import (
+    array_of,
+    goldens_of,
+    in_order_of,
+    is_function,
+    leaves_of,
+    values_of,
+)
 from xladiff.cases.functions.static_arguments import (
     has_numbers,
     unmarked,
@@ -25,12 +34,14 @@ from xladiff.model.program import Source
 
 Arguments = tuple[Sequence[Any], Mapping[str, Any]]  # by position, and by keyword
 
-_WIDE = ("int64", "uint64", "float64", "complex128")
-_WIDENED = (
-    "it was traced with 64-bit types, since an input has one, though your jax has them off: "
-    "x64=False tests the program that your jax runs"
+_NARROWER = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
+_NARROWED = (
+    "its 64-bit inputs were narrowed to 32 bits, as your jax does with 64-bit types off; x64=True keeps them"
 )
 _STATIC_NUMBERS = "its Python numbers were taken as static arguments, since it cannot be traced otherwise"
+
+# So that the source line of an op is the caller's, even for a function such as `jnp.tanh`.
+source_info_util.register_exclusion(f"{Path(__file__).parents[2]}{os.sep}")
 
 
 def traced_case(
@@ -41,7 +52,8 @@ def traced_case(
     if isinstance(program, jax.export.Exported | jax.stages.Lowered):
         if x64 is not None or is_function(expected):
             raise BadInput("x64 and a function as expected go with a function that is still to be traced")
-        return _case(program, "function", _by_key(program.in_tree, call), expected), ()
+        leaves = _by_key(program.in_tree, call)
+        return _case(program, "function", leaves, expected), _narrowing_notes(program, leaves)
     if not callable(program) or isinstance(program, jax.stages.Compiled):
         kinds = "a path, module text, a Lowered, an Exported or a function"
         raise BadInput(f"the program is of type {type(program).__name__}, but must be {kinds}")
@@ -67,17 +79,14 @@ def _traced(
     call = _mapped(_traceable, jitted, call)
     leaves = _dynamic_leaves(jitted, call)
     own = bool(jax.config.jax_enable_x64)
-    is_wide = own or any(str(getattr(leaf, "dtype", "")) in _WIDE for leaf in leaves) if x64 is None else x64
-    with jax.enable_x64(is_wide):  # for this block, in this thread
+    with jax.enable_x64(own if x64 is None else x64):  # for this block, in this thread
         lowered = jitted.trace(*call[0], **call[1]).lower(lowering_platforms=(platform,))
         if is_run:
             expected = _without_jit(expected, unmarked(_mapped(jax.numpy.asarray, jitted, call)))
-        leaves = [_narrowed(leaf) for leaf in leaves]
     case = _case(lowered, getattr(program, "__name__", type(program).__name__), leaves, expected)
-    if is_wide == own:
-        return case, ()
-    asked = f"it was traced with 64-bit types {'on' if x64 else 'off'}, unlike in your jax"
-    return case, (_WIDENED if x64 is None else asked,)
+    if x64 not in (None, own):
+        return case, (f"it was traced with 64-bit types {'on' if x64 else 'off'}, unlike in your jax",)
+    return case, _narrowing_notes(lowered, leaves) if x64 is None else ()
 
 
 def _is_jitted(function: Any) -> bool:
@@ -121,11 +130,18 @@ def _traceable(leaf: Any) -> Any:
     return as_given(leaf, "an input").array if isinstance(leaf, np.ndarray) else leaf
 
 
-def _narrowed(leaf: Any) -> Any:
-    """As jax does to a 64-bit array while such types are off."""
-    if str(getattr(leaf, "dtype", "")) not in _WIDE or isinstance(leaf, jax.ShapeDtypeStruct):
-        return leaf
-    return np.asarray(leaf).astype(jax.dtypes.canonicalize_dtype(leaf.dtype), copy=False)
+def _is_narrowed(leaf: Any, wanted: Any) -> bool:
+    """While 64-bit types are off, jax takes a 64-bit array as one of the same kind with 32 bits."""
+    return _NARROWER.get(str(getattr(leaf, "dtype", ""))) == str(wanted.dtype)
+
+
+def _signature(staged: Any) -> list[Any]:
+    """The type of each argument. A `Lowered` has `in_avals` too, which fails once jax hoists a constant."""
+    return list(staged.in_avals if isinstance(staged, jax.export.Exported) else jax.tree.leaves(staged.args_info))
+
+
+def _narrowing_notes(staged: Any, leaves: Sequence[Any]) -> tuple[str, ...]:
+    return (_NARROWED,) if any(map(_is_narrowed, leaves, _signature(staged))) else ()
 
 
 def _without_jit(function: Any, call: Arguments) -> Any:
@@ -148,32 +164,43 @@ def _by_key(structure: Any, call: Arguments) -> list[Any]:
 
 
 def _case(staged: Any, name: str, leaves: Sequence[Any], expected: Any) -> Case:
-    signature = jax.tree.leaves(staged.in_avals)
+    signature = _signature(staged)
     if goldens := goldens_of(expected):
         goldens = goldens_of(in_order_of(staged.out_tree, expected, "expected"))
     if isinstance(staged, jax.export.Exported):
         source = Source(f"<{staged.fun_name}>", bytes(staged.serialize()))
-        return Case(source.label, source, values_of(_typed(leaves, signature), "input"), goldens)
+        return Case(
+            source.label, source, values_of(_typed(leaves, signature), "input"), goldens, is_traced=True
+        )
     if leaves and len(leaves) != len(signature):
         raise BadInput(f"the function takes {len(signature)} arrays, but got {len(leaves)}")
     lowering = Lowering(staged._lowering)
     source = Source(f"<{name}>", lowering.bytecode(), compile_options=as_compile_options(lowering.options))
-    numbers = list(range(len(signature)))
-    takes_all = [each for each in lowering.passed(numbers) if type(each) is int] == numbers
-    case = Case(source.label, source, expected=goldens, takes_all_arguments=takes_all)
+    positions = [each for each in lowering.passed(range(len(signature))) if type(each) is int]
+    constants = [each for each in lowering.passed(range(len(signature))) if type(each) is not int]
+    case = Case(
+        source.label,
+        source,
+        expected=goldens,
+        is_traced=True,
+        takes_all_arguments=len(positions) == len(signature),
+        closed_over=tuple(array_of(constant, "input") for constant in constants),
+    )
     abstract = [isinstance(leaf, jax.ShapeDtypeStruct) for leaf in leaves]
     if any(abstract) and not all(abstract):
         raise BadInput("some inputs are arrays and some only shapes", "give all as arrays, or none")
     if signature and all(abstract):
         return case
-    return replace(case, inputs=values_of(lowering.passed(_typed(leaves, signature)), "input"))
+    typed = _typed(leaves, signature)
+    return replace(case, inputs=values_of([typed[position] for position in positions], "input"))
 
 
 def _typed(leaves: Sequence[Any], signature: Sequence[Any]) -> list[Any]:
-    """A Python number has no type of its own, so it takes the one that jax gave it."""
-    return [
-        np.asarray(leaf, signature[index].dtype)
-        if type(leaf) in (bool, int, float, complex) and index < len(signature)
-        else leaf
-        for index, leaf in enumerate(leaves)
-    ]
+    """As jax passes them: a Python number takes the type that jax gave it, and an array may be narrowed."""
+
+    def typed(leaf: Any, wanted: Any) -> Any:
+        if type(leaf) in (bool, int, float, complex):
+            return np.asarray(leaf, wanted.dtype)
+        return np.asarray(leaf).astype(wanted.dtype) if _is_narrowed(leaf, wanted) else leaf
+
+    return [*map(typed, leaves, signature), *leaves[len(signature) :]]
