@@ -62,7 +62,7 @@ def test_pytrees_scalars_closures_keys_and_unused_arguments():
 def test_64_bits_are_kept_and_no_setting_changes():
     before = dict(jax.config.values), dict(os.environ)
     wide = np.array([2**53 + 1], np.int64)
-    xladiff.assert_exact(lambda a: a + 1, wide, expected=wide + 1, backends="cpu")
+    xladiff.assert_exact(lambda a: a + 1, wide, expected=wide + 1, backends="cpu", x64=True)
     assert (dict(jax.config.values), dict(os.environ)) == before
 
 

@@ -89,15 +89,50 @@ def test_a_model_that_is_a_pytree_is_compared_with_its_own_run():
     assert xladiff.check(model, X, expected=model)
 
 
-def test_the_report_says_when_64_bit_types_are_not_the_callers():
-    def embed(ids):
-        return ids * jnp.ones(4)
+def test_a_64_bit_input_is_narrowed_as_the_callers_jax_does():
+    def square(ids):
+        return ids * ids // 7
 
-    ids = X.astype(np.int64)
-    wide, narrow = (xladiff.check(embed, ids, expected=X, x64=x64) for x64 in (None, False))
-    assert (wide.outputs[0].type, narrow.outputs[0].type) == ("4xf64", "4xf32")
-    assert wide and narrow and "x64=False" in str(wide) and "64-bit" not in str(narrow)
-    assert "64-bit" in xladiff.diff(embed, X, x64=True, backends=["cpu", "interpreter"]).notes[0]
+    ids = np.array([100_000, 3], np.int64)
+    for program in (square, jax.jit(square).lower(ids)):
+        assert not xladiff.check(program, ids, expected=square(ids))
+        narrow = xladiff.check(program, ids, expected=jax.jit(square)(ids))
+        assert narrow and "x64=True keeps them" in str(narrow)
+    wide = xladiff.check(square, ids, expected=square(ids), x64=True)
+    assert wide and "64-bit types on, unlike in your jax" in str(wide)
+
+
+def test_weights_that_a_function_closes_over_are_kept_and_never_generated(tmp_path):
+    weights, ones = jnp.arange(600, dtype=np.int32), np.ones(600, np.int32)
+
+    def scaled(x, unused=0):
+        return weights * x
+
+    for program in (scaled, jax.jit(scaled).lower(ones), jax.export.export(jax.jit(scaled))(ones)):
+        assert xladiff.check(program, ones, expected=weights)
+    assert xladiff.check(scaled, ones, 7, expected=weights)
+    shape, other = jax.ShapeDtypeStruct(ones.shape, ones.dtype), weights + 1
+    assert xladiff.diff(scaled, shape, against=lambda x: (other - 1) * x)
+    assert not xladiff.diff(scaled, shape, against=lambda x: other * x)
+    assert xladiff.record(scaled, ones, output=tmp_path / "case") and xladiff.check(tmp_path / "case")
+
+
+@pytest.mark.parametrize(
+    ("other", "words"),
+    [
+        (lambda x: {"a": x.astype("i1"), "b": x}, "(a) is 4xi32, but 4xi8 was expected"),
+        (lambda x: {"a": x, "c": x}, "has the key b, but c was expected"),
+        (lambda x: {"a": x}, "gives 2 outputs, and not 1"),
+    ],
+)
+def test_two_functions_differ_in_the_types_keys_and_number_of_their_outputs(other, words):
+    outcome = xladiff.diff(lambda x: {"a": x, "b": x}, X, against=other, allow="rounding")
+    assert outcome.exit_status == 1 and words in str(outcome)
+
+
+def test_no_source_line_is_xladiffs_own():
+    explanation = xladiff.explain(jnp.tanh, TENTHS / 9, reference="reference")
+    assert "tracing.py" not in str(explanation) and "test_api_functions.py" in str(explanation)
 
 
 def test_a_function_against_its_real_run_without_jit():

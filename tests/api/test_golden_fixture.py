@@ -24,6 +24,32 @@ import numpy as np
 def test_tenth(xladiff_golden):
     xladiff_golden(lambda x: x / FACTOR, np.arange(64, dtype="f4"), allow=ALLOW)
 """
+EDITED = """
+import jax.numpy as jnp, numpy as np
+
+X, IS_EDITED = np.linspace(0.1, 2, 600, dtype="f4"), SHIFT
+
+def test_type(xladiff_golden):
+    xladiff_golden(lambda x: jnp.floor(x).astype("i1" if IS_EDITED else "f4"), X)
+
+def test_key(xladiff_golden):
+    xladiff_golden(lambda x: {"new" if IS_EDITED else "old": x}, X)
+
+def test_calls(xladiff_golden):
+    for _ in range(2 - IS_EDITED):
+        xladiff_golden(lambda x: -x, X)
+
+def test_precision(xladiff_golden):
+    type = "bfloat16" if IS_EDITED else "f4"
+    xladiff_golden(lambda x: jnp.tanh(x.astype(type)).astype("f4"), X, allow="rounding")
+
+def test_weights(xladiff_golden):
+    weights = jnp.asarray(X) + IS_EDITED
+    xladiff_golden(lambda x: x * weights, X, allow="rounding")
+
+def test_same_in_other_words(xladiff_golden):
+    xladiff_golden(lambda x: (x + 1) * 3 if IS_EDITED else x * 3 + 3, X, allow="rounding")
+"""
 
 
 @pytest.fixture
@@ -50,6 +76,19 @@ def test_a_golden_is_recorded_checked_and_updated_only_on_request(run, tmp_path)
     assert "2 failed, 1 passed" in changed and "output 0 (y) differs" in changed
     assert "the inputs have changed" in run(shift=1)
     assert "3 passed" in run("--xladiff-update", factor=3, shift=1) and "3 passed" in run(factor=3, shift=1)
+
+
+@pytest.mark.slow
+def test_an_edit_fails_unless_it_only_rounds_otherwise(run):
+    assert "6 passed" in run("--xladiff-record", tests=EDITED)
+    edited = run("-rp", shift=1, tests=EDITED)
+    assert "5 failed, 1 passed" in edited and "::test_same_in_other_words" in edited
+    assert (
+        "is 600xi8, but 600xf32" in edited and "key new, but old" in edited and "~2 was not checked" in edited
+    )
+    assert "6 passed" in run("--xladiff-update", shift=1, tests=EDITED) and "6 passed" in run(
+        shift=1, tests=EDITED
+    )
 
 
 def test_rounding_is_allowed_only_on_request(run, tmp_path):

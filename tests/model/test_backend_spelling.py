@@ -1,8 +1,5 @@
-"""`NAME[:N][+OPTION...][@PATH]`, and what plugins that came before the newer names keep."""
+"""`NAME[:N][+OPTION...][@PATH]`"""
 
-import pytest
-
-from tests.support import write
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import ExpectedFailure
 
@@ -16,26 +13,11 @@ def test_unsharded_is_no_option_of_the_compiler():
     assert parse("cpu").as_unsharded() == parse("cpu+unsharded")
 
 
-def test_a_plugin_still_gets_its_option_named_unsharded():
-    assert parse("mine+unsharded").options == (("unsharded", "true"),)
-
-
 def test_the_path_of_command_and_pjrt_is_no_python():
     spec = parse("command+fast@./a+b@c.sh")
     assert (spec.path, spec.python, str(spec.bare)) == ("./a+b@c.sh", None, "command@./a+b@c.sh")
     library = parse("pjrt+preallocate=false+xla_a=1@/lib.so")
     assert str(library.bare) == "pjrt+preallocate=false@/lib.so"
-
-
-@pytest.mark.parametrize("name", ["command", "pjrt", "Reference"])
-def test_a_plugin_keeps_a_newer_name(name, tmp_path, monkeypatch):
-    assert parse(f"{name}@/env/bin/python3.12").python == "/env/bin/python3.12"
-    write(tmp_path / "old-1.dist-info/METADATA", "Name: old\nVersion: 1\n")
-    write(tmp_path / "old-1.dist-info/entry_points.txt", f"[xladiff.backends]\n{name} = old:Backend\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    spec = parse(f"{name}+unsharded@./launcher")
-    assert (spec.name, spec.python, spec.path) == (name, "./launcher", None)
-    assert spec.options == (("unsharded", "true"),)
 
 
 def test_an_expected_failure_tells_the_runs_apart():

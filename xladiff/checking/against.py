@@ -135,7 +135,7 @@ def _change_of_outputs(first: Prepared, second: Prepared, always_by_name: bool) 
     """How the outputs differ in number, key or type. A module that was written by hand has no keys."""
     types, other_types = first.program.outputs, second.program.outputs
     if len(types) != len(other_types):
-        return f"it gives {counted(len(types), 'output')}, but {len(other_types):,} were expected"
+        return f"it gives {counted(len(types), 'output')}, and not {len(other_types):,}"
     names, other_names = first.program.output_names, second.program.output_names
     by_name = always_by_name or (any(names) and any(other_names))
     for index, (type, other_type) in enumerate(zip(types, other_types, strict=True)):

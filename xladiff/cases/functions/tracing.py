@@ -137,7 +137,9 @@ def _is_narrowed(leaf: Any, wanted: Any) -> bool:
 
 def _signature(staged: Any) -> list[Any]:
     """The type of each argument. A `Lowered` has `in_avals` too, which fails once jax hoists a constant."""
-    return list(staged.in_avals if isinstance(staged, jax.export.Exported) else jax.tree.leaves(staged.args_info))
+    return list(
+        staged.in_avals if isinstance(staged, jax.export.Exported) else jax.tree.leaves(staged.args_info)
+    )
 
 
 def _narrowing_notes(staged: Any, leaves: Sequence[Any]) -> tuple[str, ...]:
