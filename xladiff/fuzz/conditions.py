@@ -10,10 +10,11 @@ import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, Element
-from xladiff.ir.attributes import fields, integers
+from xladiff.ir.attributes import integers
+from xladiff.ir.dimensions import IndexDimensions
 from xladiff.ir.graph import Graph, Op
 from xladiff.ir.shardings import CONSTRAINT, Sharding
-from xladiff.model.oddities import INDEX_NUMBERS, oddities_of, placements_of
+from xladiff.model.oddities import oddities_of, placements_of
 from xladiff.model.testcase import Testcase
 from xladiff.ops.traits import COMBINING, CONTRACTIONS
 from xladiff.oracle import evaluate
@@ -76,7 +77,7 @@ def _indexing_out_of_range(testcase: Testcase) -> set[str]:
             kinds.add(op.kind)
         return compute(operands)
 
-    indexing = {"dynamic_slice", "dynamic_update_slice", *INDEX_NUMBERS}
+    indexing = {"dynamic_slice", "dynamic_update_slice", "gather", "scatter"}
     with contextlib.suppress(Unsupported):
         if any(op.kind in indexing for op in testcase.graph.walk()):
             evaluate(unsharded(testcase.graph), testcase.inputs, intercept=watch)
@@ -90,12 +91,11 @@ def _starts(op: Op, operands: Sequence[Array]) -> Iterator[tuple[Array, int]]:
         part = op.result.type.shape if op.kind == "dynamic_slice" else operands[1].shape
         for start, size, taken in zip(operands[len(operands) - len(whole) :], whole, part, strict=True):
             yield start.astype(np.float64), size - taken
-    elif op.kind in INDEX_NUMBERS:
-        attribute, indexed, _ = INDEX_NUMBERS[op.kind]
-        numbers, indices = fields(op, attribute), operands[len(op.results)].astype(np.float64)
-        (vector,), whole = numbers.get("index_vector_dim", (0,)), operands[0].shape
+    elif op.kind in ("gather", "scatter"):
+        numbers, indices = IndexDimensions.of(op), operands[len(op.results)].astype(np.float64)
+        vector, whole = numbers.vector, operands[0].shape
         sizes = integers(op, "slice_sizes", [1] * len(whole))
-        for component, axis in enumerate(numbers.get(indexed, ())):
+        for component, axis in enumerate(numbers.indexed):
             yield (
                 np.asarray(indices.take(component, vector)) if vector < indices.ndim else indices,
                 whole[axis] - sizes[axis],

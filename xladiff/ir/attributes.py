@@ -1,13 +1,15 @@
-"""Reading and writing the text of attributes."""
+"""Reading and writing the text of attributes. Each text is parsed once."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
-from xladiff.ir.graph import Op
+from xladiff.ir.graph import Op, computed_once
 from xladiff.ir.literals import parse_dense
 
 CALLEE_KEYS = {"func.call": "callee", "stablehlo.composite": "decomposition"}
 HIGHEST = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
+_MOST_TEXTS = 4096
 
 
 def integer(op: Op, name: str, default: int = 0) -> int:
@@ -18,8 +20,11 @@ def integer(op: Op, name: str, default: int = 0) -> int:
 def integers(op: Op, name: str, default: Iterable[int] = ()) -> tuple[int, ...]:
     """Read `array<i64: 1, 2>`, `array<i1: true>` or a dense tensor, flattened."""
     text = op.attributes.get(name)
-    if text is None:
-        return tuple(default)
+    return tuple(default) if text is None else _parse_integers(text)
+
+
+@lru_cache(_MOST_TEXTS)
+def _parse_integers(text: str) -> tuple[int, ...]:
     if text.startswith("dense<"):
         return tuple(int(value) for value in parse_dense(text).reshape(-1))
     words = re.findall(r"-?\d+|true|false", text.partition(":")[2])
@@ -32,7 +37,12 @@ def flag(op: Op, name: str) -> bool:
 
 def enum(op: Op, name: str, default: str = "") -> str:
     """Read the `LT` of `#stablehlo<comparison_direction LT>`."""
-    return re.findall(r"\w+", op.attributes[name])[-1] if name in op.attributes else default
+    return _last_word(op.attributes[name]) if name in op.attributes else default
+
+
+@lru_cache(_MOST_TEXTS)
+def _last_word(text: str) -> str:
+    return str(re.findall(r"\w+", text)[-1])
 
 
 def fields(op: Op, name: str) -> dict[str, tuple[int, ...]]:
@@ -41,6 +51,7 @@ def fields(op: Op, name: str) -> dict[str, tuple[int, ...]]:
     return {key: tuple(map(int, re.findall(r"-?\d+", value))) for key, value in pairs}
 
 
+@computed_once
 def callee(op: Op) -> str | None:
     """The function that a call or a composite runs."""
     return symbols(op, CALLEE_KEYS[op.name])[0] if op.name in CALLEE_KEYS else None
@@ -77,6 +88,12 @@ def i64(value: int) -> str:
 def i64_array(values: Iterable[int]) -> str:
     listed = ", ".join(map(str, values))
     return f"array<i64: {listed}>" if listed else "array<i64>"
+
+
+def structure(name: str, given: Mapping[str, int | Sequence[int]]) -> str:
+    """The text that `fields` reads."""
+    values = {key: value if isinstance(value, int) else list(value) for key, value in given.items()}
+    return f"#{name}<{', '.join(f'{key} = {value}' for key, value in values.items() if value != [])}>"
 
 
 def direction(name: str) -> str:

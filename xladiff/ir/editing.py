@@ -7,7 +7,7 @@ from dataclasses import replace
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import TensorType
 from xladiff.ir import attributes
-from xladiff.ir.graph import Attributes, Block, Graph, Op, Signature, Value
+from xladiff.ir.graph import Attributes, Block, Graph, Op, Signature, Value, computed_once
 from xladiff.ir.shardings import constraint_of
 
 MAX_INLINED_OPS = 200_000
@@ -16,14 +16,15 @@ MAX_INLINED_OPS = 200_000
 Rewrite = Callable[[Op], tuple[Sequence[Op], Sequence[Value]] | None]
 
 
-def captured(op: Op) -> list[Value]:
+@computed_once
+def captured(op: Op) -> tuple[Value, ...]:
     """The values from outside that the op's regions use."""
     found: dict[Value, None] = {}
     for region in op.regions:
         inside = {*region.arguments, *(value for inner in region.ops for value in inner.results)}
         used = [*(value for inner in region.ops for value in uses(inner)), *region.returns]
         found |= {value: None for value in used if value not in inside}
-    return list(found)
+    return tuple(found)
 
 
 def uses(op: Op) -> Sequence[Value]:

@@ -4,10 +4,11 @@ Every value is a tensor of static shape: tuples are their leaves, and tokens are
 changed in place. An edit builds new ops and blocks, which may share values with the old ones.
 """
 
+import functools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.meshes import Mesh
@@ -20,6 +21,13 @@ ALIAS = "tf.aliasing_output"
 DONOR = "jax.buffer_donor"
 # Attributes of a module that list main's arguments or results by position.
 _BY_POSITION = re.compile(r"mhlo\.(xla_entry_computation|input_output_alias|spmd_|cross_program)")
+
+
+class _Derived(dict[object, Any]):
+    """What `computed_once` has kept. It is not sent to other processes, which compute it again."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Derived, ()
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,11 +48,11 @@ class Op:
     line: int | None = None  # in the user's file
     location: str | None = None  # in the source that the user's file was made from
     scope: str | None = None  # its `jax.named_scope`, as in "layer3/attention"
+    kind: str = field(init=False, repr=False)  # the name without the StableHLO prefix
+    _derived: _Derived = field(default_factory=_Derived, init=False, repr=False)
 
-    @property
-    def kind(self) -> str:
-        """The name without the StableHLO prefix."""
-        return self.name.removeprefix("stablehlo.")
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kind", self.name.removeprefix("stablehlo."))
 
     @property
     def result(self) -> Value:
@@ -59,12 +67,30 @@ class Block:
     arguments: tuple[Value, ...]
     ops: tuple[Op, ...]
     returns: tuple[Value, ...]
+    _derived: _Derived = field(default_factory=_Derived, init=False, repr=False)
 
     def walk(self) -> Iterator[Op]:
         for op in self.ops:
             yield op
             for region in op.regions:
                 yield from region.walk()
+
+
+Node = TypeVar("Node", Op, Block)
+Result = TypeVar("Result")
+
+
+def computed_once(function: Callable[[Node], Result]) -> Callable[[Node], Result]:
+    """Keep the function's result with the op or block, so that each trip of a loop finds it ready."""
+
+    @functools.wraps(function)
+    def look_up(node: Node) -> Result:
+        if function not in node._derived:
+            node._derived[function] = function(node)
+        result: Result = node._derived[function]
+        return result
+
+    return look_up
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from xladiff.base.values.types import Element, element_named
-from xladiff.ir.attributes import fields, integer, integers
+from xladiff.ir.attributes import integer, integers
+from xladiff.ir.dimensions import IndexDimensions
 from xladiff.ir.graph import ALIAS, DONOR, Graph, Op
 
 
@@ -26,11 +27,6 @@ ODDITIES = (
     Oddity("window-dilated", ("window_dilations", "rhs_dilation"), 1, lambda dilation: dilation > 1),
     Oddity("reversed", ("window_reversal",), 0, bool),
 )
-# The attribute with an op's dimension numbers, and its fields for the operand's indexed and batching axes.
-INDEX_NUMBERS = {
-    "gather": ("dimension_numbers", "start_index_map", "operand_batching_dims"),
-    "scatter": ("scatter_dimension_numbers", "scatter_dims_to_operand_dims", "input_batching_dims"),
-}
 LAYOUT = "mhlo.layout_mode"
 # The attributes of a signature that say where data lies, and a word for each.
 PLACEMENTS = {ALIAS: "donated", DONOR: "donated", LAYOUT: "layout"}
@@ -45,10 +41,9 @@ def oddities_of(op: Op) -> Iterator[str]:
         numbers = (number for name in oddity.attributes for number in integers(op, name))
         yield from (oddity.word for number in numbers if oddity.is_odd(number))
     yield from (f"{name}-groups" for name in ("feature", "batch") if integer(op, f"{name}_group_count") > 1)
-    if op.kind in INDEX_NUMBERS:
-        attribute, indexed, batching = INDEX_NUMBERS[op.kind]
-        found = fields(op, attribute)
-        yield from ["batched"] * len(found.get(batching, ())) + ["no-index"] * (not found.get(indexed))
+    if op.kind in ("gather", "scatter"):
+        found = IndexDimensions.of(op)
+        yield from ["batched"] * len(found.operand_batching) + ["no-index"] * (not found.indexed)
 
 
 def plain_element(element: Element) -> Element:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from xladiff.ir import attributes
+from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions
 from xladiff.ir.graph import Block, Graph, Op, Value
 
 _UNKNOWN_TRIPS = 100
@@ -53,15 +54,11 @@ class _Estimate:
 
 def _steps(op: Op) -> float:
     sizes = [value.type.size for value in op.results] or [0]
-    if op.kind == "dot_general":
-        contracted = attributes.fields(op, "dot_dimension_numbers").get("lhs_contracting_dimensions", ())
-        return sizes[0] * math.prod(op.operands[0].type.shape[axis] for axis in contracted)
-    if op.kind == "dot":
-        return sizes[0] * op.operands[0].type.shape[-1]
+    if op.kind in ("dot", "dot_general"):
+        shape = op.operands[0].type.shape
+        return sizes[0] * math.prod(shape[axis] for axis in DotDimensions.of(op).lhs.contracting)
     if op.kind == "convolution":
-        kernel = op.operands[1].type
-        features = max((size for size in kernel.shape if size in op.results[0].type.shape[1:]), default=1)
-        return sizes[0] * kernel.size / max(features, 1)
+        return sizes[0] * ConvolutionDimensions.of(op).terms(op.operands[1].type.shape)
     if op.kind in ("reduce_window", "select_and_scatter"):
         return sizes[0] * math.prod(attributes.integers(op, "window_dimensions"))
     if op.kind == "sort":

@@ -4,12 +4,13 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import TensorType, element_named
 from xladiff.ir.attributes import flag, i64, i64_array, integer, symbol, symbols
 from xladiff.ir.editing import expanded
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.ir.graph import Block, Op, Value, computed_once
 from xladiff.ops.annotations import call_target
 from xladiff.ops.combining.scans import is_cumulative
 from xladiff.ops.linalg.library_calls import setting
 
 
+@computed_once
 def expansion(op: Op) -> Block | None:
     """It takes the op's operands, and may use what the op's region captures."""
     if op.kind == "chlo.scan":

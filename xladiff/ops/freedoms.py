@@ -31,7 +31,9 @@ NONE: Mask = np.zeros((), np.uint16)
 
 
 def marked(freedom: SpecFreedom, where: Array | bool = True) -> Mask:
-    return np.asarray(np.asarray(where) * freedom.bit) if np.count_nonzero(where) else NONE
+    if where is True:
+        return np.asarray(freedom.bit)
+    return np.asarray(where * freedom.bit) if np.count_nonzero(where) else NONE
 
 
 def union(mask: Mask) -> Mask:
@@ -54,5 +56,9 @@ def compact(mask: Mask) -> Mask:
 
 
 def freedoms_in(mask: Mask) -> frozenset[SpecFreedom]:
-    bits = union(mask)
-    return frozenset(freedom for freedom in SpecFreedom if bits & freedom.bit) if bits else frozenset()
+    return _freedoms_of(int(union(mask)))
+
+
+@functools.cache
+def _freedoms_of(bits: int) -> frozenset[SpecFreedom]:
+    return frozenset(freedom for freedom in SpecFreedom if bits & freedom.bit)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from xladiff.ir.attributes import unquote
-from xladiff.ir.graph import Op
+from xladiff.ir.graph import Op, computed_once
 from xladiff.ops.annotations import call_target, is_annotation
 from xladiff.ops.combining import indexing, reductions, scans, sorting, windows
 from xladiff.ops.elementwise import chlo, comparisons
@@ -40,13 +40,18 @@ _ANNOTATIONS = ("LayoutConstraint", "annotate_device_placement")
 
 def meaning(op: Op) -> Op:
     """A composite or a custom call that names a function of CHLO means that function, not its expansion."""
+    return _renamed(op) or op
+
+
+@computed_once
+def _renamed(op: Op) -> Op | None:
     if len(op.results) == 1 and is_annotation(op):  # it only says where a value lives
         return replace(op, name="stablehlo.reshape", attributes={})
     if op.kind not in _NAMING_KEYS:
-        return op
+        return None
     if call_target(op) in _ANNOTATIONS:
         return replace(op, name="stablehlo.optimization_barrier")
     name = re.sub(r"^mhlo\.", "chlo.", unquote(op.attributes.get(_NAMING_KEYS[op.kind], "")))
     name = re.sub(r"^(?:cpu|cu|hip)_(\w+)_ffi$", r"chlo.\1", name)
     name = {"chlo.topk": "chlo.top_k"}.get(name, name)
-    return replace(op, name=name) if name.startswith("chlo.") and name in RULES else op
+    return replace(op, name=name) if name.startswith("chlo.") and name in RULES else None

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from xladiff.base.values.types import Array, Element, element_of
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.ir.graph import Block, Op, Value, computed_once
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked
 from xladiff.ops.precision import format_of, narrow, widen
@@ -60,7 +60,7 @@ class Step:
             known = self.masks.get(result, NONE)
             if mask.ndim and known.ndim and mask.shape != known.shape:
                 mask, known = (np.asarray(np.bitwise_or.reduce(each, axis=None)) for each in (mask, known))
-            self.masks[result] = np.asarray(known | mask)
+            self.masks[result] = mask if known is NONE else np.asarray(known | mask)
 
     def allow(self, limit: Array, result: int = 0) -> None:
         """How far from the true value a right result may be, before it is rounded to its type."""
@@ -77,7 +77,7 @@ class Step:
 
     @property
     def is_double(self) -> bool:
-        return any(value.type.element.part.name == "f64" for value in self.op.operands + self.op.results)
+        return _has_doubles(self.op)
 
     def finish(self, wide: Array, element: Element | None = None, result: int = 0) -> Array:
         """Round once, by default to the result's type, unless the evaluation is a precise one."""
@@ -98,6 +98,11 @@ class Step:
     def probe(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
         """Like `each`, for a question about the region: nothing is noted or intercepted."""
         return self.calculator.each(self, region, arguments, True)
+
+
+@computed_once
+def _has_doubles(op: Op) -> bool:
+    return any(value.type.element.part.name == "f64" for value in op.operands + op.results)
 
 
 def as_double(wide: Array) -> Array:

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base.values.types import Array, element_of
-from xladiff.ir.attributes import enum, fields, integers
+from xladiff.ir.attributes import enum, integers
+from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions, IndexDimensions
 from xladiff.ir.graph import Op
 from xladiff.ops.combining.accumulation import magnitudes
-from xladiff.ops.linalg.products import dot_dimensions
 from xladiff.ops.precision import format_of, lowest_bits, quantum, widen
 from xladiff.ops.traits import COMBINING, CONTRACTIONS
 
@@ -188,11 +188,8 @@ def _terms(op: Op) -> int:
     if op.kind in ("reduce_window", "select_and_scatter"):
         return math.prod(integers(op, "window_dimensions"))
     if op.kind == "scatter":
-        window = fields(op, "scatter_dimension_numbers").get("update_window_dims", ())
+        window = IndexDimensions.of(op).window
         return math.prod(size for at, size in enumerate(op.operands[-1].type.shape) if at not in window)
     if op.kind.startswith("dot"):
-        return math.prod(shape[at] for at in dot_dimensions(op).get("lhs_contracting_dimensions", ()))
-    kernel_layout = op.attributes["dimension_numbers"].split("[")[2].partition("]")[0].split(", ")
-    return math.prod(
-        size for label, size in zip(kernel_layout, op.operands[1].type.shape, strict=True) if label != "o"
-    )
+        return math.prod(shape[at] for at in DotDimensions.of(op).lhs.contracting)
+    return ConvolutionDimensions.of(op).terms(op.operands[1].type.shape)

@@ -39,25 +39,25 @@ class Element:
             raise Unavailable(f"this ml_dtypes has no {self.numpy_name}", "upgrade ml_dtypes")
         return np.dtype(getattr(home, self.numpy_name))
 
-    @property
+    @cached_property
     def is_integer(self) -> bool:
         return self.kind in ("int", "uint")
 
-    @property
+    @cached_property
     def is_inexact(self) -> bool:
         return self.kind in ("float", "complex")
 
-    @property
+    @cached_property
     def is_native(self) -> bool:
         """Whether NumPy knows the type without ml_dtypes."""
         return hasattr(np, self.numpy_name)
 
-    @property
+    @cached_property
     def part(self) -> "Element":
         """The type of a complex number's halves. Any other type is its own part."""
         return element_named(f"f{self.bits // 2}") if self.kind == "complex" else self
 
-    @property
+    @cached_property
     def limits(self) -> tuple[int, int]:
         """The least and greatest value of an integer or boolean type."""
         low = -(1 << (self.bits - 1)) if self.kind == "int" else 0

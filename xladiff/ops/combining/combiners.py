@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xladiff.base.values.types import Array, bits_of
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.ir.graph import Block, Op, Value, computed_once
 from xladiff.ops.combining.accumulation import MONOIDS
 from xladiff.ops.elementwise.conversions import convert
 from xladiff.ops.precision import alike, format_of, is_long, widen
@@ -43,6 +43,7 @@ def promoted(step: Step, body: Block, arrays: Sequence[Array]) -> list[Array]:
     return [convert(step, array, value.type.element) for array, value in pairs]
 
 
+@computed_once
 def monoids(body: Block) -> list[str] | None:
     """The op of each result, if each is one associative and commutative op on its own pair of arguments."""
     count = len(body.returns)
@@ -59,10 +60,12 @@ def keeps_second(body: Block) -> bool:
     return body.returns == body.arguments[len(body.returns) :]
 
 
+@computed_once
 def rounds(body: Block) -> bool:
     return any(map(may_round, body.walk()))
 
 
+@computed_once
 def may_round(op: Op) -> bool:
     if not any(value.type.element.is_inexact for value in op.results):
         return False

@@ -1,14 +1,15 @@
 """gather and scatter."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
-from xladiff.ir.attributes import fields, flag, integer, integers
+from xladiff.ir.attributes import flag, integer, integers
+from xladiff.ir.dimensions import IndexDimensions, Shape
 from xladiff.ir.graph import Block
 from xladiff.ops.combining.accumulation import Groups, combine
 from xladiff.ops.combining.combiners import differing, keeps_second, monoids, promoted
@@ -21,51 +22,28 @@ from xladiff.ops.structure.movement import numbers
 # Beyond any dimension, yet far from overflowing when an offset is added.
 _FAR = 1 << 48
 
-GATHER_FIELDS = (
-    "offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims start_index_map"
-)
-SCATTER_FIELDS = (
-    "update_window_dims inserted_window_dims input_batching_dims scatter_indices_batching_dims "
-    "scatter_dims_to_operand_dims"
-)
+
+def _vectors(layout: IndexDimensions, indices: Array) -> Array:
+    """The indices as i64, with the index vector last."""
+    wide = np.clip(indices.astype(np.float64), -_FAR, _FAR).astype(np.int64)
+    return wide[..., np.newaxis] if layout.vector == indices.ndim else np.moveaxis(wide, layout.vector, -1)
 
 
-@dataclass(frozen=True)
-class _Layout:
-    """The dimension numbers that both ops have. The slices are a gather's result or a scatter's updates."""
-
-    window: tuple[int, ...]
-    collapsed: tuple[int, ...]
-    operand_batching: tuple[int, ...]
-    index_batching: tuple[int, ...]
-    indexed: tuple[int, ...]
-    vector: int
-
-    @staticmethod
-    def read(step: Step, attribute: str, names: str) -> "_Layout":
-        found = fields(step.op, attribute)
-        window, collapsed, operand, index, indexed = (found.get(name, ()) for name in names.split())
-        return _Layout(window, collapsed, operand, index, indexed, found.get("index_vector_dim", (0,))[0])
-
-    def vectors(self, indices: Array) -> Array:
-        """The indices as i64, with the index vector last."""
-        wide = np.clip(indices.astype(np.float64), -_FAR, _FAR).astype(np.int64)
-        return wide[..., np.newaxis] if self.vector == indices.ndim else np.moveaxis(wide, self.vector, -1)
-
-    def coordinates(self, vectors: Array, rank: int, slices: Sequence[int]) -> list[tuple[Array, Array]]:
-        """For each dimension of the operand, a start and an offset that broadcast to the slices' shape."""
-        counts = np.indices(slices, sparse=True)
-        batch = [dimension for dimension in range(len(slices)) if dimension not in self.window]
-        aligned = [1 if dimension in self.window else size for dimension, size in enumerate(slices)]
-        starts, offsets = [np.array(0)] * rank, [np.array(0)] * rank
-        for component, dimension in enumerate(self.indexed):
-            starts[dimension] = vectors[..., component].reshape(aligned)
-        for dimension, source in zip(self.operand_batching, self.index_batching, strict=True):
-            offsets[dimension] = counts[batch[source - (source > self.vector)]]
-        spanned = [d for d in range(rank) if d not in self.collapsed + self.operand_batching]
-        for dimension, source in zip(spanned, self.window, strict=True):
-            offsets[dimension] = counts[source]
-        return list(zip(starts, offsets, strict=True))
+def _coordinates(
+    layout: IndexDimensions, vectors: Array, rank: int, slices: Shape
+) -> list[tuple[Array, Array]]:
+    """For each dimension of the operand, a start and an offset that broadcast to the slices' shape."""
+    counts = np.indices(slices, sparse=True)
+    batch = [dimension for dimension in range(len(slices)) if dimension not in layout.window]
+    aligned = [1 if dimension in layout.window else size for dimension, size in enumerate(slices)]
+    starts, offsets = [np.array(0)] * rank, [np.array(0)] * rank
+    for component, dimension in enumerate(layout.indexed):
+        starts[dimension] = vectors[..., component].reshape(aligned)
+    for dimension, source in zip(layout.operand_batching, layout.index_batching, strict=True):
+        offsets[dimension] = counts[batch[source - (source > layout.vector)]]
+    for dimension, source in zip(layout.spanned(rank), layout.window, strict=True):
+        offsets[dimension] = counts[source]
+    return list(zip(starts, offsets, strict=True))
 
 
 def _check_sorted(step: Step, vectors: Array) -> None:
@@ -76,21 +54,20 @@ def _check_sorted(step: Step, vectors: Array) -> None:
 
 
 def _gather(step: Step, x: Array, indices: Array, *stated: Array) -> Array:
-    layout, shape = _Layout.read(step, "dimension_numbers", GATHER_FIELDS), step.op.result.type.shape
+    layout, shape = IndexDimensions.of(step.op), step.op.result.type.shape
     sizes = numbers(stated[0]) if stated else integers(step.op, "slice_sizes")
     if 0 in shape:
         return np.zeros(shape, x.dtype)
     if 0 in sizes:
         step.take(SpecFreedom.OPEN)
         return np.zeros(shape, x.dtype)
-    vectors = layout.vectors(indices)
+    vectors = _vectors(layout, indices)
     _check_sorted(step, vectors)
-    coordinates = layout.coordinates(vectors, x.ndim, shape)
-    spanned = [d for d in range(x.ndim) if d not in layout.collapsed + layout.operand_batching]
+    coordinates = _coordinates(layout, vectors, x.ndim, shape)
     fits = all(size <= whole for size, whole in zip(sizes, x.shape, strict=True))
     if (
         not fits
-        or [sizes[d] for d in spanned] != [shape[d] for d in layout.window]
+        or [sizes[d] for d in layout.spanned(x.ndim)] != [shape[d] for d in layout.window]
         or min(sizes, default=1) < 0
     ):
         raise Unsupported(f"the slice sizes of {step.op.name} do not fit its operand and its result")
@@ -103,7 +80,7 @@ def _gather(step: Step, x: Array, indices: Array, *stated: Array) -> Array:
 
 def gathered_from_indices(step: Step, mask: Mask) -> Mask:
     """What each slice of a gather inherits from its own index vector."""
-    layout, shape = _Layout.read(step, "dimension_numbers", GATHER_FIELDS), step.op.result.type.shape
+    layout, shape = IndexDimensions.of(step.op), step.op.result.type.shape
     by_slice = mask if layout.vector == mask.ndim else np.bitwise_or.reduce(mask, axis=layout.vector)
     aligned = [1 if dimension in layout.window else size for dimension, size in enumerate(shape)]
     return np.broadcast_to(np.reshape(by_slice, aligned), shape)
@@ -132,18 +109,18 @@ def _scatter(step: Step, *operands: Array) -> list[Array]:
 
 def scatter_targets(step: Step, indices: Array) -> tuple[Array, Array]:
     """The flat place that each update goes to, and whether there is such a place."""
-    layout = _Layout.read(step, "scatter_dimension_numbers", SCATTER_FIELDS)
+    layout = IndexDimensions.of(step.op)
     shape, slices = step.op.operands[0].type.shape, step.op.operands[-1].type.shape
-    vectors = layout.vectors(indices)
+    vectors = _vectors(layout, indices)
     _check_sorted(step, vectors)
     flat, inside = np.zeros(slices, np.int64), np.ones(slices, np.bool_)
-    for (start, offset), whole in zip(layout.coordinates(vectors, len(shape), slices), shape, strict=True):
+    for (start, offset), whole in zip(_coordinates(layout, vectors, len(shape), slices), shape, strict=True):
         place = start + offset
         flat, inside = flat * whole + place, inside & (place >= 0) & (place < whole)
     flat, inside = np.asarray(flat), np.asarray(inside)
     # The spec drops the elements that fall outside, where XLA documents dropping their whole window.
     if not inside.all():
-        of_cut_window = inside & ~inside.all(axis=layout.window, keepdims=True)
+        of_cut_window = inside & ~inside.all(axis=tuple(layout.window), keepdims=True)
         step.take(SpecFreedom.LOOSER_IN_XLA, _hits(flat[of_cut_window], shape) > 0)
     return flat, inside
 

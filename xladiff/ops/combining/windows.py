@@ -9,7 +9,8 @@ from numpy.lib.stride_tricks import as_strided
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import integers
-from xladiff.ir.graph import Op
+from xladiff.ir.dimensions import WindowAxis, window_of
+from xladiff.ir.graph import Op, computed_once
 from xladiff.ops.combining.accumulation import Groups
 from xladiff.ops.combining.combiners import differing, monoids, promoted
 from xladiff.ops.combining.indexing import scatter_flat
@@ -23,11 +24,11 @@ _MOST_WINDOW_ELEMENTS = 1 << 27
 
 def _view(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
     """The axes of the window, and then those of its places, over one padded copy."""
-    sizes, ones = integers(op, "window_dimensions"), [1] * x.ndim
-    padding = integers(op, "padding", [0, 0] * x.ndim)
-    gaps = [dilation - 1 for dilation in integers(op, "base_dilations", ones)]
-    padded = pad(x, fill, padding[::2], padding[1::2], gaps)
-    steps = integers(op, "window_dilations", ones) + integers(op, "window_strides", ones)
+    window = window_of(op)
+    low, high = [axis.low for axis in window], [axis.high for axis in window]
+    padded = pad(x, fill, low, high, [axis.base_dilation - 1 for axis in window])
+    sizes = tuple(axis.size for axis in window)
+    steps = [axis.dilation for axis in window] + [axis.stride for axis in window]
     strides = [step * stride for step, stride in zip(steps, padded.strides * 2, strict=True)]
     # as_strided cannot describe the types of ml_dtypes.
     return as_strided(padded.view(f"V{padded.itemsize}"), sizes + shape, strides, writeable=False).view(
@@ -60,21 +61,16 @@ def groups(op: Op, x: Array, fill: Array) -> Groups:
     return Groups(totals, math.prod(sizes), [x])
 
 
+@computed_once
 def _running(op: Op) -> tuple[int, bool] | None:
     """The axis of a cumulative sum, as jax lowers it, and whether it runs backwards."""
-    shape, sizes = op.operands[0].type.shape, integers(op, "window_dimensions")
-    long = [axis for axis, size in enumerate(sizes) if size > 1]
-    is_dense = all(
-        set(integers(op, name)) <= {1} for name in ("base_dilations", "window_dilations", "window_strides")
-    )
-    if len(long) != 1 or not is_dense or sizes[long[0]] != shape[long[0]]:
+    moving = [(at, axis) for at, axis in enumerate(window_of(op)) if axis != WindowAxis()]
+    if len(moving) != 1:
         return None
-    for backwards in (False, True):
-        padding = [0] * 2 * len(shape)
-        padding[2 * long[0] + backwards] = shape[long[0]] - 1
-        if integers(op, "padding") == tuple(padding):
-            return long[0], backwards
-    return None
+    ((at, axis),) = moving
+    length = op.operands[0].type.shape[at]
+    is_cumulative = axis in (WindowAxis(length, low=length - 1), WindowAxis(length, high=length - 1))
+    return (at, axis.high > 0) if is_cumulative and length > 1 else None
 
 
 def prefixes(x: Array, axis: int, backwards: bool) -> Groups:

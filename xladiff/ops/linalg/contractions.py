@@ -1,7 +1,6 @@
 """dot, dot_general and convolution, as batches of matrix products."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,10 +9,11 @@ from numpy.lib.stride_tricks import as_strided
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
-from xladiff.ir.attributes import integer, integers
+from xladiff.ir.attributes import integers
+from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions
 from xladiff.ir.graph import Op
 from xladiff.ops.freedoms import NONE, Mask
-from xladiff.ops.linalg.products import dot_dimensions, multiply
+from xladiff.ops.linalg.products import multiply
 from xladiff.ops.precision import widen
 from xladiff.ops.step import Rule, Step
 from xladiff.ops.structure.movement import numbers, pad
@@ -84,11 +84,7 @@ def _joined(parts: Sequence[Array], axis: int) -> Array:
 
 
 def _sides(op: Op, lhs: Array, rhs: Array) -> list[Array]:
-    found = dot_dimensions(op)
-    return [
-        grouped(x, *(found.get(f"{side}_{role}_dimensions", ()) for role in ("batching", "contracting")))
-        for x, side in ((lhs, "lhs"), (rhs, "rhs"))
-    ]
+    return [grouped(x, *side) for x, side in zip((lhs, rhs), DotDimensions.of(op), strict=True)]
 
 
 def _cuts(x: Array) -> Iterator[Array]:
@@ -105,26 +101,12 @@ def _dot(op: Op, lhs: Array, rhs: Array) -> Matrices:
     )
 
 
-def _convolution_orders(op: Op) -> list[list[int]]:
-    """The dimensions of the input as (b, f, 0, ...), the kernel as (o, i, 0, ...), and the output."""
-    layouts = [
-        re.findall(r"\w+", text) for text in re.findall(r"\[(.*?)\]", op.attributes["dimension_numbers"])
-    ]
-    try:
-        return [
-            [layout.index(label) for label in (*leading, *map(str, range(len(layout) - 2)))]
-            for layout, leading in zip(layouts, ("bf", "oi", "bf"), strict=True)
-        ]
-    except ValueError:
-        raise Unsupported(f"the reference cannot read the dimension numbers of this {op.name}") from None
-
-
 def _convolution(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
     """For each group, a row of the input's patches for each place of the output."""
-    rank = lhs.ndim - 2
-    lhs_order, rhs_order, result_order = _convolution_orders(op)
+    rank, dimensions = lhs.ndim - 2, ConvolutionDimensions.of(op)
+    lhs_order, rhs_order, result_order = dimensions.orders
     batch, features, *extent = (op.result.type.shape[dimension] for dimension in result_order)
-    groups = integer(op, "batch_group_count", 1) * integer(op, "feature_group_count", 1)
+    groups = dimensions.batch_groups * dimensions.feature_groups
     reversed_axes = [2 + at for at, is_reversed in enumerate(integers(op, "window_reversal")) if is_reversed]
     kernel = np.flip(rhs.transpose(rhs_order), tuple(reversed_axes))
     terms = math.prod(kernel.shape[1:])
@@ -160,12 +142,11 @@ def _convolution(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
 
 def _patches(op: Op, x: Array, padding: Sequence[int], window: Sequence[int], places: Sequence[int]) -> Array:
     """A view with the axes batch group, feature group, batch, places, window and depth."""
-    rank, (depth, *sizes), (batch, *extent) = x.ndim - 2, window, places
-    strides, dilations, spread = (
-        integers(op, name, [1] * rank) for name in ("window_strides", "rhs_dilation", "lhs_dilation")
-    )
+    found, (depth, *sizes), (batch, *extent) = ConvolutionDimensions.of(op), window, places
+    strides, dilations = [axis.stride for axis in found.window], [axis.dilation for axis in found.window]
     low, high = [0, *padding[::2], 0], [0, *padding[1::2], 0]
-    x = pad(np.moveaxis(x, 1, -1), np.zeros((), x.dtype), low, high, [0, *(gap - 1 for gap in spread), 0])
+    gaps = [0, *(axis.base_dilation - 1 for axis in found.window), 0]
+    x = pad(np.moveaxis(x, 1, -1), np.zeros((), x.dtype), low, high, gaps)
     reach = [
         (count - 1) * stride + (size - 1) * dilation + 1
         for count, stride, size, dilation in zip(extent, strides, sizes, dilations, strict=True)
@@ -173,13 +154,7 @@ def _patches(op: Op, x: Array, padding: Sequence[int], window: Sequence[int], pl
     if 0 not in sizes and any(needed > size for needed, size in zip(reach, x.shape[1:], strict=False)):
         raise Unsupported(f"the padding of {op.name} gives a shape other than {op.result.type}")
     image, *spatial, feature = x.strides
-    shape = (
-        integer(op, "batch_group_count", 1),
-        integer(op, "feature_group_count", 1),
-        *places,
-        *sizes,
-        depth,
-    )
+    shape = (found.batch_groups, found.feature_groups, *places, *sizes, depth)
     steps = [
         batch * image,
         depth * feature,

@@ -8,6 +8,7 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import fields, unquote
+from xladiff.ir.dimensions import DotDimensions
 from xladiff.ops.linalg.contractions import grouped
 from xladiff.ops.linalg.products import Product, multiply
 from xladiff.ops.step import Rule, Step
@@ -55,10 +56,7 @@ def _einsum(step: Step, lhs: Array, rhs: Array) -> Array:
 
 def _ragged_dot(step: Step, lhs: Array, rhs: Array, group_sizes: Array) -> Array:
     found, type = fields(step.op, "ragged_dot_dimension_numbers"), step.op.result.type
-    left, right = (
-        [found.get(f"{side}_{role}_dimensions", ()) for role in ("batching", "contracting")]
-        for side in ("lhs", "rhs")
-    )
+    left, right = DotDimensions.of(step.op)
     (ragged,), sizes = found["lhs_ragged_dimensions"], group_sizes.astype(np.int64)
     if (
         sizes.ndim > 1
@@ -72,12 +70,12 @@ def _ragged_dot(step: Step, lhs: Array, rhs: Array, group_sizes: Array) -> Array
     groups = np.searchsorted(np.cumsum(sizes), np.arange(lhs.shape[ragged]), "right")
     groups = grouped(np.broadcast_to(groups.reshape(-1, *[1] * (lhs.ndim - ragged - 1)), lhs.shape), *left)
     a = grouped(lhs, *left)
-    if ragged in left[1]:
+    if ragged in left.contracting:
         b = grouped(rhs, *right)
         chosen = (groups[0, 0] == group for group in range(len(sizes)))
         products = [multiply(step, a[:, :, each], b[:, :, each]) for each in chosen]
         return _finish(step, products, lambda parts: np.stack(parts).reshape(type.shape))
-    if ragged in left[0]:
+    if ragged in left.batching:
         return _finish(
             step, [multiply(step, a, grouped(rhs, *right))], lambda parts: parts[0].reshape(type.shape)
         )

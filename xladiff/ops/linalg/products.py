@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base.values.types import Array, Element, element_named, find_element
-from xladiff.ir.attributes import fields
+from xladiff.ir.dimensions import DotDimensions
 from xladiff.ir.graph import Op
 from xladiff.ops.combining.accumulation import Sums, integer_overflow, is_exact_sum, magnitudes, repetition
 from xladiff.ops.elementwise.conversions import convert
@@ -214,27 +214,12 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
     return np.asarray(limit)
 
 
-def dot_dimensions(op: Op) -> dict[str, tuple[int, ...]]:
-    if op.kind == "dot_general":
-        return fields(op, "dot_dimension_numbers")
-    return {
-        "lhs_contracting_dimensions": (len(op.operands[0].type.shape) - 1,),
-        "rhs_contracting_dimensions": (0,),
-    }
-
-
 def rounds_products(op: Op, model: FloatModel) -> bool:
     """XLA's GPU backend makes a dot with a vector a multiply in the result's type, and then a sum in f32."""
     if not model.rounds_products or not op.kind.startswith("dot") or op.result.type.element.part.bits >= 32:
         return False
-    numbers = dot_dimensions(op)
-    for side, value in zip(("lhs", "rhs"), op.operands, strict=True):
-        taken = [
-            at for role in ("batching", "contracting") for at in numbers.get(f"{side}_{role}_dimensions", ())
-        ]
-        if all(size == 1 for at, size in enumerate(value.type.shape) if at not in taken):
-            return True
-    return False
+    sides = zip(DotDimensions.of(op), op.operands, strict=True)
+    return any(math.prod(side.free_sizes(value.type.shape)) == 1 for side, value in sides)
 
 
 def _norm(a: Array, b: Array, accumulator: Element) -> Array:

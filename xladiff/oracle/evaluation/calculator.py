@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,9 +44,7 @@ class Calculator:
         return replace(self, model=None, intercept=intercept)
 
     def each(self, step: Step, region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]:
-        calculator = (
-            replace(self, model=None, noting=False, intercept=None) if quietly else replace(self, model=None)
-        )
+        calculator = self._quiet if quietly else self._unmeasuring
         shape, owner = arguments[0].shape, None if quietly else step
         if self._is_lanewise(region):
             results = _Region(calculator, owner, shape).run(region, arguments, dict(step.outer))
@@ -61,6 +60,14 @@ class Calculator:
             else np.zeros(shape, value.type.element.dtype)
             for at, value in enumerate(region.returns)
         ]
+
+    @cached_property
+    def _unmeasuring(self) -> "Calculator":
+        return replace(self, model=None)
+
+    @cached_property
+    def _quiet(self) -> "Calculator":
+        return replace(self, model=None, noting=False, intercept=None)
 
     def _is_lanewise(self, block: Block) -> bool:
         for op in map(meaning, block.ops):

@@ -91,15 +91,18 @@ class _Strict(Walker[_Cell]):
     def execute(self, op: Op, operands: list[_Cell], scope: dict[Value, _Cell]) -> list[_Cell]:
         if op in self._top_level:
             self._outermost = op
-        results = self._intercepted(op, operands, scope)
+        if self._calculator.intercept is None:
+            results = super().execute(op, operands, scope)
+        else:
+            results = self._intercepted(self._calculator.intercept, op, operands, scope)
         if self._keep_values and op in self._top_level:
             self.values.update(zip(op.results, (cell.array for cell in results), strict=True))
         return results
 
-    def _intercepted(self, op: Op, operands: list[_Cell], scope: dict[Value, _Cell]) -> list[_Cell]:
+    def _intercepted(
+        self, intercept: Intercept, op: Op, operands: list[_Cell], scope: dict[Value, _Cell]
+    ) -> list[_Cell]:
         execute, masks = super().execute, [joined(union(cell.mask) for cell in operands)] * len(op.results)
-        if self._calculator.intercept is None:
-            return execute(op, operands, scope)
 
         def run(arrays: Sequence[Array]) -> list[Array]:
             results = execute(
@@ -108,16 +111,16 @@ class _Strict(Walker[_Cell]):
             masks[:] = [cell.mask for cell in results]
             return [cell.array for cell in results]
 
-        arrays = self._calculator.intercept(op, [cell.array for cell in operands], run)
+        arrays = intercept(op, [cell.array for cell in operands], run)
         return [_Cell(np.asarray(array), mask) for array, mask in zip(arrays, masks, strict=True)]
 
     def apply(self, op: Op, operands: list[_Cell], outer: Mapping[Value, _Cell]) -> list[_Cell]:
         step = self._calculator.step(op, {value: cell.array for value, cell in outer.items()})
         arrays = [cell.array for cell in operands]
         results = compute(step, arrays)
-        if not step.noting:
+        if not self._calculator.noting:
             return [_Cell(array, NONE) for array in results]
-        if taken := freedoms_in(joined(map(union, step.masks.values()))):
+        if step.masks and (taken := freedoms_in(joined(map(union, step.masks.values())))):
             for credited in (op, self._outermost):
                 self.freedoms[credited] = self.freedoms.get(credited, frozenset()) | taken
         masks = result_masks(

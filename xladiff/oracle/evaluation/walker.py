@@ -10,7 +10,7 @@ from xladiff.base.errors import BadInput, Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import callee
 from xladiff.ir.editing import captured, uses
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.ir.graph import Block, Op, Value, computed_once
 from xladiff.ops.expansions import expansion
 from xladiff.ops.rules import meaning
 from xladiff.ops.traits import CONTROL
@@ -30,8 +30,8 @@ class Budget:
     def __init__(self, steps: int | None) -> None:
         self._most, self.taken = steps, 0
 
-    def spend(self) -> None:
-        self.taken += 1
+    def spend(self, steps: int = 1) -> None:
+        self.taken += steps
         if self._most is not None and self.taken > self._most:
             raise TooLong(f"the reference stops after {self._most:,} op evaluations")
 
@@ -47,8 +47,6 @@ def check_inputs(main: Block, inputs: Sequence[Array]) -> None:
 class Walker(ABC, Generic[Cell]):
     def __init__(self, functions: Mapping[str, Block], budget: Budget) -> None:
         self.functions, self.budget = functions, budget
-        self._last_uses: dict[Block, list[list[Value]]] = {}
-        self._expansions: dict[Op, Block] = {}
 
     @abstractmethod
     def apply(self, op: Op, operands: list[Cell], outer: Mapping[Value, Cell]) -> list[Cell]:
@@ -62,20 +60,18 @@ class Walker(ABC, Generic[Cell]):
 
     def run(self, block: Block, arguments: Sequence[Cell], scope: dict[Value, Cell]) -> list[Cell]:
         """A value is dropped after its last use."""
-        self.budget.spend()
+        self.budget.spend(1 + len(block.ops))
         scope.update(zip(block.arguments, arguments, strict=True))
-        for op, dead in zip(block.ops, self._dying(block), strict=True):
-            self.budget.spend()
-            scope.update(
-                zip(op.results, self.execute(op, [scope[v] for v in op.operands], scope), strict=True)
-            )
+        for op, dead in _schedule(block):
+            results = self.execute(op, [scope[value] for value in op.operands], scope)
+            scope.update(zip(op.results, results, strict=True))
             for value in dead:
                 del scope[value]
         return [scope[value] for value in block.returns]
 
     def execute(self, op: Op, operands: list[Cell], scope: dict[Value, Cell]) -> list[Cell]:
-        if block := self._expansions.get(op) or expansion(op):
-            return self.run(self._expansions.setdefault(op, block), operands, scope)
+        if block := expansion(op):
+            return self.run(block, operands, scope)
         op = meaning(op)
         if op.kind not in CONTROL:
             return self.apply(
@@ -104,18 +100,13 @@ class Walker(ABC, Generic[Cell]):
                 return state
             state = self.run(body, state, scope)
 
-    def _dying(self, block: Block) -> list[list[Value]]:
-        if block not in self._last_uses:
-            own = {*block.arguments, *(value for op in block.ops for value in op.results)} - set(
-                block.returns
-            )
-            last = {
-                value: at
-                for at, op in enumerate(block.ops)
-                for value in (*op.results, *uses(op))
-                if value in own
-            }
-            self._last_uses[block] = [[] for _ in block.ops]
-            for value, at in last.items():
-                self._last_uses[block][at].append(value)
-        return self._last_uses[block]
+
+@computed_once
+def _schedule(block: Block) -> list[tuple[Op, list[Value]]]:
+    """Each op, with the values of the block that nothing needs after it."""
+    own = {*block.arguments, *(value for op in block.ops for value in op.results)} - set(block.returns)
+    last_users = {value: op for op in block.ops for value in (*op.results, *uses(op)) if value in own}
+    dead: dict[Op, list[Value]] = {op: [] for op in block.ops}
+    for value, op in last_users.items():
+        dead[op].append(value)
+    return list(dead.items())

@@ -7,6 +7,7 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir import attributes
 from xladiff.ir.attributes import i64, i64_array
+from xladiff.ir.dimensions import DotDimensions, DotSide
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import format_dense
 from xladiff.ops.traits import ELEMENTWISE
@@ -80,24 +81,18 @@ def _attributes(op: Op, rows: int) -> dict[str, str] | None:
 
 def _dot_general(build: Builder, op: Op, operands: Sequence[Stack], rows: Array) -> Value:
     """An operand that all devices share, such as a weight, is not repeated for each."""
-    given = attributes.fields(op, "dot_dimension_numbers")
     is_stacked = [stack.rows is not None for stack in operands]
-    numbers = {
-        f"{side}_{role}_dimensions": [0] * (role == "batching" and all(is_stacked))
-        + [axis + shift for axis in given.get(f"{side}_{role}_dimensions", ())]
-        for role in ("batching", "contracting")
-        for side, shift in zip(("lhs", "rhs"), is_stacked, strict=True)
-    }
-    listed = ", ".join(f"{name} = {axes}" for name, axes in numbers.items() if axes)
+    lhs, rhs = (
+        DotSide([0] * all(is_stacked) + [at + shift for at in batching], [at + shift for at in contracting])
+        for (batching, contracting), shift in zip(DotDimensions.of(op), is_stacked, strict=True)
+    )
     # Where the stacking axis comes out: it is the first batch axis, or the first free one of its operand.
     if is_stacked[0]:
-        place = 0 if is_stacked[1] else len(numbers["lhs_batching_dimensions"])
+        place = 0 if is_stacked[1] else len(lhs.batching)
     else:
-        place = len(operands[0].type.shape) - len(numbers["lhs_contracting_dimensions"])
+        place = len(operands[0].type.shape) - len(lhs.contracting)
     shape = op.result.type.shape
     result = Value(TensorType((*shape[:place], height(rows), *shape[place:]), op.result.type.element))
     values = [stack.value if stack.rows is None else aligned(build, stack, rows) for stack in operands]
-    build.many(
-        op.name, values, [result], {**op.attributes, "dot_dimension_numbers": f"#stablehlo.dot<{listed}>"}
-    )
+    build.many(op.name, values, [result], {**op.attributes, **DotDimensions(lhs, rhs).attributes})
     return build.transpose(result, [place, *(axis for axis in range(len(shape) + 1) if axis != place)])

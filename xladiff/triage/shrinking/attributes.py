@@ -1,26 +1,25 @@
 """Plainer ops: without the strides, padding, dilation, batching and layouts that the fault does not need."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import fields, i64_array, integers
+from xladiff.ir.attributes import i64_array, integers
+from xladiff.ir.dimensions import IndexDimensions
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import format_dense
 from xladiff.ir.shardings import CONSTRAINT
-from xladiff.model.oddities import INDEX_NUMBERS, ODDITIES, PLACEMENTS, placements_of
+from xladiff.model.oddities import ODDITIES, PLACEMENTS, placements_of
 from xladiff.model.testcase import Testcase
-from xladiff.ops.combining.indexing import GATHER_FIELDS, SCATTER_FIELDS
 from xladiff.ops.traits import is_elementwise
 from xladiff.triage.shrinking.search import Search
 
 Shape = tuple[int, ...]
 _MOST_OPS = 12
 _MOST_GROWTH = 16
-_KEYS = {"gather": GATHER_FIELDS.split(), "scatter": SCATTER_FIELDS.split()}
 
 
 def plain_attributes(search: Search) -> None:
@@ -29,7 +28,7 @@ def plain_attributes(search: Search) -> None:
         ops = search.testcase.main.ops
         for op in ops if len(ops) <= _MOST_OPS else ():
             yield from (_with_op(search, op, plainer) for plainer in _plainer(op))
-            if op.kind in INDEX_NUMBERS and all(value in search.best.known for value in op.operands):
+            if op.kind in ("gather", "scatter") and all(value in search.best.known for value in op.operands):
                 yield from _unbatched(search, op)
                 yield from _batch_as_index(search, op)
 
@@ -141,18 +140,27 @@ def _convolved(op: Op) -> Shape:
 
 def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
     """The op alone, on one element of its first batching dimension."""
-    count, keys, numbers = len(op.results), _KEYS[op.kind], fields(op, INDEX_NUMBERS[op.kind][0])
-    window, _, batching, index_batching, _ = (numbers.get(key, ()) for key in keys)
+    count, numbers = len(op.results), IndexDimensions.of(op)
+    window, _, batching, index_batching, _, vector = numbers
     if not batching:
         return
-    (vector,) = numbers.setdefault("index_vector_dim", (0,))
     slices = op.results[0] if op.kind == "gather" else op.operands[-1]
     of_operand, of_indices = batching[0], index_batching[0]
     batch = [axis for axis in range(len(slices.type.shape)) if axis not in window]
     of_slices = batch[of_indices - (of_indices > vector)]
-    gone = dict(zip(keys, (of_slices, of_operand, of_operand, of_indices, of_operand), strict=True))
-    kept = {key: [a - (a > gone[key]) for a in numbers.get(key, ()) if a != gone[key]] for key in keys}
-    attributes = _with_numbers(op, kept, vector - (vector > of_indices))
+
+    def without(axes: Sequence[int], gone: int) -> list[int]:
+        return [axis - (axis > gone) for axis in axes if axis != gone]
+
+    kept = IndexDimensions(
+        without(window, of_slices),
+        without(numbers.collapsed, of_operand),
+        without(batching, of_operand),
+        without(index_batching, of_indices),
+        without(numbers.indexed, of_operand),
+        vector - (vector > of_indices),
+    )
+    attributes = {**op.attributes, **kept.attributes(op.kind)}
     if op.kind == "gather":
         attributes["slice_sizes"] = i64_array(np.delete(integers(op, "slice_sizes"), of_operand))
     axes = [of_operand] * count + [of_indices] + [of_slices] * (len(op.operands) - count - 1)
@@ -170,27 +178,20 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
 
 def _batch_as_index(search: Search, op: Op) -> Iterator[Testcase]:
     """The same op, with the places along its batching dimensions spelled out in the indices."""
-    keys, numbers = _KEYS[op.kind], fields(op, INDEX_NUMBERS[op.kind][0])
-    window, collapsed, batching, index_batching, indexed = (numbers.get(key, ()) for key in keys)
+    window, collapsed, batching, index_batching, indexed, vector = IndexDimensions.of(op)
     if not batching:
         return
-    (vector,), at = numbers.get("index_vector_dim", (0,)), len(op.results)
+    at = len(op.results)
     indices = search.best.known[op.operands[at]]
     indices = indices[..., np.newaxis] if vector == indices.ndim else indices
     places = np.indices((*indices.shape[:vector], 1, *indices.shape[vector + 1 :])).astype(indices.dtype)
     longer = np.concatenate([indices, *places[list(index_batching)]], vector)
-    kept = (window, sorted([*collapsed, *batching]), (), (), [*indexed, *batching])
-    attributes = _with_numbers(op, dict(zip(keys, kept, strict=True)), vector)
+    kept = IndexDimensions(window, sorted([*collapsed, *batching]), (), (), [*indexed, *batching], vector)
+    attributes = {**op.attributes, **kept.attributes(op.kind)}
     attributes.pop("indices_are_sorted", None)
     value = Value(TensorType.of(longer))
     alone = replace(op, operands=(*op.operands[:at], value, *op.operands[at + 1 :]), attributes=attributes)
     yield search.testcase.rebuilt([alone], op.results, {**search.best.known, value: longer})
-
-
-def _with_numbers(op: Op, numbers: Mapping[str, Sequence[int]], vector: int) -> dict[str, str]:
-    listed = [f"{key} = {list(axes)}" for key, axes in numbers.items() if axes]
-    text = ", ".join([*listed, f"index_vector_dim = {vector}"])
-    return {**op.attributes, INDEX_NUMBERS[op.kind][0]: f"#stablehlo.{op.kind}<{text}>"}
 
 
 def _without_axis(value: Value, axis: int) -> Value:

@@ -13,8 +13,8 @@ from xladiff.fuzz.generator.makers.reductions import companion
 from xladiff.fuzz.generator.makers.regions import any_monoid, combiner
 from xladiff.fuzz.generator.operands import some, stated
 from xladiff.ir.attributes import i64, i64_array
+from xladiff.ir.dimensions import IndexDimensions
 from xladiff.ir.graph import Value
-from xladiff.ops.combining.indexing import GATHER_FIELDS, SCATTER_FIELDS
 from xladiff.oracle.regrouping import Rejected
 
 
@@ -28,14 +28,7 @@ class _Access:
     batch: list[int]  # the shape of the indices, less the index vector
     vector: int | None  # where the index vector lies, unless it is implicit
     slices: tuple[int, ...]  # the shape of a gather's result, or of a scatter's updates
-    numbers: tuple[list[int], ...]
-
-    def attribute(self, name: str, fields: str) -> str:
-        listed = [
-            f"{key} = {value}" for key, value in zip(fields.split(), self.numbers, strict=True) if value
-        ]
-        vector = len(self.batch) if self.vector is None else self.vector
-        return f"#stablehlo.{name}<{', '.join([*listed, f'index_vector_dim = {vector}'])}>"
+    numbers: IndexDimensions
 
 
 def _draw_access(b: Builder, whole: tuple[int, ...]) -> _Access:
@@ -59,7 +52,8 @@ def _draw_access(b: Builder, whole: tuple[int, ...]) -> _Access:
     vector = None if len(indexed) == 1 and place == len(batch) and rng.chance(0.3) else place
     spans = [size for axis, size in enumerate(sizes) if axis not in collapsed + batching]
     window, slices = _interleave(b, batch, spans)
-    numbers = window, collapsed, batching, [at + (at >= place) for at in batched_at], indexed
+    batched_at = [at + (at >= place) for at in batched_at]
+    numbers = IndexDimensions(window, collapsed, batching, batched_at, indexed, place)
     return _Access(whole, sizes, indexed, batch, vector, slices, numbers)
 
 
@@ -99,7 +93,7 @@ def _indices(b: Builder, access: _Access, vectors: Array) -> tuple[Value, dict[s
     promises = {}
     if vectors.size and b.rng.chance(0.2):
         vectors = vectors[np.lexsort(vectors.T[::-1])]
-        if len(access.batch) <= 1 and not access.numbers[2] and b.rng.chance(0.7):
+        if len(access.batch) <= 1 and not access.numbers.operand_batching and b.rng.chance(0.7):
             promises["indices_are_sorted"] = "true"
     if access.vector is None:
         array = vectors.reshape(access.batch)
@@ -116,7 +110,7 @@ def _indices(b: Builder, access: _Access, vectors: Array) -> tuple[Value, dict[s
 def gather(b: Builder, kind: str, x: Value) -> Value:
     access = _draw_access(b, x.type.shape)
     indices, attributes = _indices(b, access, _any_vectors(b, access))
-    attributes["dimension_numbers"] = access.attribute("gather", GATHER_FIELDS)
+    attributes |= access.numbers.attributes(kind)
     operands = [x, indices]
     if kind == "gather":
         attributes["slice_sizes"] = i64_array(access.sizes)
@@ -135,7 +129,7 @@ def scatter(b: Builder, kind: str, x: Value) -> Sequence[Value]:
     indices, attributes = _indices(b, access, (_apart_vectors if is_apart else _any_vectors)(b, access))
     if is_apart and b.rng.chance(0.5) and _is_in_range(access, b.array(indices)):
         attributes["unique_indices"] = "true"
-    attributes["scatter_dimension_numbers"] = access.attribute("scatter", SCATTER_FIELDS)
+    attributes |= access.numbers.attributes(kind)
     updates = [some(b, TensorType(access.slices, element)) for element in elements]
     types = [each.type for each in inputs]
     return b.emit_all(kind, [*inputs, indices, *updates], types, attributes, [combiner(b, kinds, elements)])
