@@ -106,10 +106,6 @@ class Findings:
         return Rounding.BEYOND if self.faults else Rounding.UNKNOWN if self.unchecked else Rounding.WITHIN
 
 
-def ratio_in_words(ratio: float) -> str:
-    return f"{ratio:,.0f}" if 100 <= ratio < 1e9 else f"{ratio:.3g}"
-
-
 def preview(array: Array) -> str:
     numbers = " ".join(format_number(np.asarray(number)) for number in array.flat[:_SHOWN])
     return f"{TensorType.of(array)}={numbers}{' ...' * (array.size > _SHOWN)}"

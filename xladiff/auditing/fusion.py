@@ -13,7 +13,7 @@ from xladiff.ops.annotations import is_per_device
 from xladiff.ops.precision import widen
 from xladiff.ops.traits import COLLECTIVES, CONTROL, TRAITS
 from xladiff.oracle import meaning
-from xladiff.oracle.neighbours import computes
+from xladiff.oracle.op_context import computes
 
 _MOST_TRIED_ALONE = 12
 

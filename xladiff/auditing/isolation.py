@@ -7,14 +7,13 @@ such excuse.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.auditing.excerpts import excerpt_of
+from xladiff.auditing.examining import examine
 from xladiff.auditing.findings import Finding
-from xladiff.auditing.op_errors import examine
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import FloatModel, Rounding
-from xladiff.oracle.neighbours import Neighbours
+from xladiff.oracle.op_context import OpContext
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def isolated(graph: Graph, excused: Sequence[tuple[Op, Sequence[Array], Finding]
 
 def faults_alone(alone: Isolated, outputs: Sequence[Array], model: FloatModel) -> list[Finding]:
     main, faults = alone.testcase.main, []
-    around = Neighbours(
+    around = OpContext(
         alone.testcase.graph, model, dict(zip(main.arguments, alone.testcase.inputs, strict=True)), {}
     )
     results = dict(zip(main.returns, outputs, strict=True))
@@ -44,6 +43,8 @@ def faults_alone(alone: Isolated, outputs: Sequence[Array], model: FloatModel) -
         found = examine(op, [results[value] for value in op.results], around)
         if found.rounding is Rounding.BEYOND:
             faults.append(
-                replace(found, number=before.number, trips=before.trips, excerpt=excerpt_of(op, around, 0))
+                replace(
+                    found, number=before.number, trips=before.trips, excerpt=Testcase(*around.excerpt(op, 0))
+                )
             )
     return faults

@@ -6,8 +6,8 @@ from functools import reduce
 
 import numpy as np
 
+from xladiff.auditing.examining import operands_at
 from xladiff.auditing.findings import Finding, Nonfinite, Place
-from xladiff.auditing.op_errors import operands_at
 from xladiff.base.compare.outputs import Mismatch
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, element_of
@@ -16,7 +16,7 @@ from xladiff.model.testcase import Testcase
 from xladiff.ops.traits import ELEMENTWISE, REARRANGING
 from xladiff.oracle import Rounding, evaluate, meaning
 from xladiff.oracle.evaluation.calculator import Compute
-from xladiff.oracle.neighbours import Neighbours
+from xladiff.oracle.op_context import OpContext
 from xladiff.sharding.unsharding import unsharded
 
 
@@ -28,7 +28,7 @@ def is_finite(array: Array) -> bool:
     return not element_of(array.dtype).is_inexact or bool(np.isfinite(array).all())
 
 
-def born_in(op: Op, results: Sequence[Array], around: Neighbours) -> Nonfinite | None:
+def born_in(op: Op, results: Sequence[Array], around: OpContext) -> Nonfinite | None:
     if all(map(is_finite, results)) or _is_constant(op, around):
         return None
     operands = [around.values[value] for value in op.operands if value.type.element.is_inexact]
@@ -49,7 +49,7 @@ def born_in(op: Op, results: Sequence[Array], around: Neighbours) -> Nonfinite |
     return None
 
 
-def _is_constant(op: Op | None, around: Neighbours) -> bool:
+def _is_constant(op: Op | None, around: OpContext) -> bool:
     while op is not None and op.kind in REARRANGING | {"convert"}:
         op = around.producers.get(op.operands[0])
     return op is not None and op.literal is not None

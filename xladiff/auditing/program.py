@@ -21,7 +21,7 @@ from xladiff.ir.graph import Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause
-from xladiff.oracle.neighbours import is_narrow
+from xladiff.oracle.op_context import is_narrow
 
 _FEW_OPS = 64  # for which two more compiles cost little, and tell what the plain run did otherwise
 

@@ -8,11 +8,10 @@ from functools import cache
 import numpy as np
 
 from xladiff.auditing.devices import Exchange, Seat
-from xladiff.auditing.excerpts import excerpt_of
+from xladiff.auditing.examining import examine
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.auditing.isolation import Isolated, isolated
 from xladiff.auditing.nonfinite import born_in
-from xladiff.auditing.op_errors import examine
 from xladiff.auditing.segments import producers_in
 from xladiff.base.compare.outputs import Mismatch, identical, mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN
@@ -26,7 +25,7 @@ from xladiff.ops.annotations import communication_in
 from xladiff.ops.traits import CONTROL
 from xladiff.oracle import FloatModel, Rounding, SpecFreedom, evaluate, meaning
 from xladiff.oracle.causes import Cause
-from xladiff.oracle.neighbours import Neighbours, computes
+from xladiff.oracle.op_context import OpContext, computes
 from xladiff.sharding.manual_regions import ManualRegion
 
 MOST_EXECUTIONS = 100_000
@@ -104,7 +103,7 @@ class _Player:
         self._region = cache(lambda op: ManualRegion.of(op, graph))
         self.graph = replace(graph, attributes={**graph.attributes, REPLICAS: "1 : i32"})  # for excerpts
         producers = producers_in(op for op in graph.main.walk() if not self._communicates(op))
-        self._around = Neighbours(self.graph, model, self._values, producers, trace.hidden, self._faulty)
+        self._around = OpContext(self.graph, model, self._values, producers, trace.hidden, self._faulty)
 
     def play(self) -> None:
         graph, inputs = self._trace.testcase.graph, self._trace.testcase.inputs
@@ -216,7 +215,7 @@ class _Player:
             if finding.rounding is Rounding.BEYOND:
                 self._faulty.add(op)
             is_local = finding.cause is not None and not self._communicates(op)
-            excerpt = excerpt_of(op, self._around, _EXCERPT_DEPTH) if is_local else None
+            excerpt = Testcase(*self._around.excerpt(op, _EXCERPT_DEPTH)) if is_local else None
             self.replayed.note(replace(finding, excerpt=excerpt))
 
     def _branch(self, op: Op, results: Sequence[Array], at: _Position) -> None:

@@ -81,7 +81,7 @@ def next_probe(make: Maker, last: Judged, number: int) -> Probe:
     """Around the inputs that are worst in ULP, and worst for their bounds. Each round looks closer."""
     errors = last.errors.reshape(-1)
     with np.errstate(all="ignore"):
-        ratios = np.where(last.measured, last.bound.ratios(last.actual), 0).reshape(-1)
+        ratios = np.where(last.measured, last.result.bound.ratios(last.result.actual), 0).reshape(-1)
     worst = np.concatenate([np.argsort(-each, kind="stable")[:_PARENTS] for each in (errors, ratios)])
     parents, digits = np.resize(worst, _ROUND), make.element.finfo.nmant
     operands = []

@@ -4,12 +4,13 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.rules import meaning
-from xladiff.oracle.bounds import Bound, OpJudgement, judge_op, op_bounds
+from xladiff.oracle.bounds import Bound, op_bounds
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
 from xladiff.oracle.evaluation.calculator import Intercept
 from xladiff.oracle.evaluation.evaluator import Evaluation, evaluate
 from xladiff.oracle.evaluation.walker import TooLong
+from xladiff.oracle.judgement import OpJudgement, ResultJudgement, judge_op
 
 __all__ = [
     "Assessment",
@@ -19,6 +20,7 @@ __all__ = [
     "FloatModel",
     "Intercept",
     "OpJudgement",
+    "ResultJudgement",
     "Rounding",
     "SpecFreedom",
     "TooLong",

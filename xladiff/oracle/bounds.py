@@ -1,23 +1,19 @@
-"""Is this op's result right for these operands? The op in high precision, with a bound for each element."""
+"""One op in high precision, with a bound on the error of each element of its results."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, Element, TensorType
+from xladiff.base.values.types import Array, Element, element_of
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.combining.combiners import differing, monoids
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.precision import flushed, format_of, has_no_value_for, is_flushable, narrow, spacing, widen
-from xladiff.ops.rules import meaning
+from xladiff.ops.precision import format_of, has_no_value_for, narrow, spacing, widen
 from xladiff.ops.traits import COPYING, TRAITS, Role
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.calculator import Calculator, compute, own_masks
-from xladiff.oracle.residuals import has_residuals, worst_residual
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,12 @@ class Bound:
     open: Array  # the elements that the spec leaves open
     looser: Array  # those that it fixes, and for which XLA documents a looser rule
     element: Element
+
+    @staticmethod
+    def exact(value: Array) -> "Bound":
+        """For a result that is only handed on."""
+        nowhere = np.zeros((), bool)
+        return Bound(value, np.zeros(()), nowhere, nowhere, element_of(value.dtype))
 
     @property
     def right(self) -> Array:
@@ -55,20 +57,6 @@ class Bound:
             right = widen(self.right)
             is_same = (found == right) | (np.isnan(found) & np.isnan(right)) | is_past
             return np.where(np.isfinite(ratios), ratios, np.where(is_same, 0.0, np.inf))
-
-
-@dataclass(frozen=True)
-class OpJudgement:
-    rounding: Rounding
-    ratio: float = 0.0  # the largest error over its bound, among the elements that the spec fixes
-    result: int = 0
-    index: tuple[int, ...] = ()  # of that element
-    right: tuple[Array, ...] = ()  # the correctly rounded results
-    beyond: tuple[Array, ...] = ()  # for each result, the elements that are past their bounds
-    reason: str = ""  # why it is unknown
-    flushed: bool = False  # whether it is within only as subnormals were taken as zero
-    open: bool = False  # whether elements that the spec leaves open differ, which is no fault
-    looser: bool = False  # whether elements differ that the spec fixes and XLA's documentation does not
 
 
 def op_bounds(
@@ -159,100 +147,3 @@ def _covering(widened: Bound, plain: Bound, other: Array) -> Bound:
         bound=np.fmax(widened.bound, plain.bound + np.where(is_lost, 0, move)),
         open=widened.open | is_lost,
     )
-
-
-def judge_op(
-    op: Op,
-    operands: Sequence[Array],
-    results: Sequence[Array],
-    model: FloatModel,
-    functions: Mapping[str, Block] | None = None,
-    slack: Sequence[Array | None] | None = None,
-    outer: Mapping[Value, Array] | None = None,
-) -> OpJudgement:
-    """For any op but a loop, a branch or a call. An integer that overflows must wrap around."""
-    op = meaning(op)
-    if [TensorType.of(result) for result in results] != [value.type for value in op.results]:
-        return OpJudgement(Rounding.BEYOND, np.inf, reason="its results do not have the op's types")
-    if has_residuals(op):
-        return _judge_by_residual(op, operands, results)
-    try:
-        bounds = op_bounds(op, operands, model, functions, slack, outer)
-    except Unsupported as error:
-        return OpJudgement(Rounding.UNKNOWN, reason=error.message)
-    ratios = [bound.ratios(result) for bound, result in zip(bounds, results, strict=True)]
-    was_beyond = sum(np.count_nonzero(each > 1) for each in ratios)
-    if was_beyond and model.flushes:
-        for others in _flushing(op, operands, results, bounds, model, functions, slack, outer):
-            ratios = [
-                np.where(old > 1, np.minimum(old, new), old) for old, new in zip(ratios, others, strict=True)
-            ]
-    is_flushed = bool(sum(np.count_nonzero(each > 1) for each in ratios) < was_beyond)
-    is_open = any((bound.open & (each > 1)).any() for bound, each in zip(bounds, ratios, strict=True))
-    is_looser = any(
-        (bound.looser & ~bound.open & (each > 1)).any() for bound, each in zip(bounds, ratios, strict=True)
-    )
-    fixed = [
-        np.where(b.open | b.looser, 0, each) if is_open or is_looser else each
-        for b, each in zip(bounds, ratios, strict=True)
-    ]
-    worst = max(range(len(fixed)), key=lambda at: fixed[at].max(initial=0), default=0)
-    ratio = float(fixed[worst].max(initial=0)) if fixed else 0.0
-    index = tuple(map(int, np.unravel_index(fixed[worst].argmax(), fixed[worst].shape))) if ratio else ()
-    with np.errstate(all="ignore"):
-        right = tuple(bound.right for bound in bounds)
-    rounding = Rounding.BEYOND if ratio > 1 else Rounding.WITHIN
-    return OpJudgement(
-        rounding,
-        ratio,
-        worst,
-        index,
-        right,
-        tuple(each > 1 for each in fixed),
-        "",
-        is_flushed,
-        is_open,
-        is_looser,
-    )
-
-
-def _judge_by_residual(op: Op, operands: Sequence[Array], results: Sequence[Array]) -> OpJudgement:
-    """There is no one right result, and a residual does not tell which elements are wrong."""
-    with np.errstate(all="ignore"):
-        ratio = worst_residual(op, operands, results)
-    beyond = tuple(np.full(result.shape, ratio > 1) for result in results)
-    rounding = Rounding.BEYOND if ratio > 1 else Rounding.WITHIN
-    return OpJudgement(rounding, ratio, 0, (0,) * results[0].ndim, (), beyond)
-
-
-def _flushing(
-    op: Op,
-    operands: Sequence[Array],
-    results: Sequence[Array],
-    bounds: Sequence[Bound],
-    model: FloatModel,
-    functions: Mapping[str, Block] | None,
-    slack: Sequence[Array | None] | None,
-    outer: Mapping[Value, Array] | None,
-) -> Iterator[list[Array]]:
-    """The ratios if subnormal results may be zero, and then if subnormal operands are."""
-
-    def ratios(bounds: Sequence[Bound]) -> list[Array]:
-        found = []
-        for bound, result in zip(bounds, results, strict=True):
-            if bound.element.is_inexact and is_flushable(bound.element):
-                least = format_of(bound.element).least_normal
-                parts = (
-                    np.abs(part(widen(bound.value)))
-                    for part in (np.real, np.imag)[: 1 + (bound.element.kind == "complex")]
-                )
-                is_tiny = np.minimum.reduce(list(parts)) < least + bound.bound
-                bound = replace(bound, bound=bound.bound + least * is_tiny)
-            found.append(bound.ratios(result))
-        return found
-
-    yield ratios(bounds)
-    with np.errstate(all="ignore"):
-        zeroed = [flushed(x, value.type.element) for x, value in zip(operands, op.operands, strict=True)]
-    if any(new is not old for new, old in zip(zeroed, operands, strict=True)):
-        yield ratios(op_bounds(op, zeroed, model, functions, slack, outer))

@@ -145,8 +145,12 @@ class _Regrouping:
 def _reciprocal(op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
     if op.kind != "divide" or not _is_on_floats(op):
         return compute(operands)
-    (inverse,) = compute([np.ones_like(operands[1]), operands[1]])
-    return [narrow(widen(operands[0]) * widen(inverse), op.result.type.element)]
+    return [with_reciprocal(*operands)]
+
+
+def with_reciprocal(dividend: Array, divisor: Array) -> Array:
+    element = element_of(divisor.dtype)
+    return narrow(widen(dividend) * widen(narrow(1 / widen(divisor), element)), element)
 
 
 def shortened(array: Array, digits: int, cut: Callable[[Array], Array] = np.rint) -> Array:

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
-from xladiff.auditing.findings import Finding, ratio_in_words
+from xladiff.auditing.findings import Finding
 from xladiff.oracle import Rounding
+from xladiff.oracle.classifier import ratio_in_words
 from xladiff.report import audits, pages, text
 from xladiff.triage.audit import Audit
 

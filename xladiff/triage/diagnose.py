@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from xladiff.auditing.examining import examine
 from xladiff.auditing.findings import Finding
 from xladiff.auditing.fusion import distance
-from xladiff.auditing.op_errors import examine
 from xladiff.auditing.segments import producers_in
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, EXACT, ROUNDING, Tolerance
@@ -19,7 +19,7 @@ from xladiff.ops.traits import CONTROL, TRAITS
 from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, evaluate, meaning
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause, Diagnosis
 from xladiff.oracle.emulations import emulations_for
-from xladiff.oracle.neighbours import Neighbours, computes
+from xladiff.oracle.op_context import OpContext, computes
 from xladiff.sharding.unsharding import unsharded
 
 MOST_STEPS = 100_000
@@ -127,7 +127,7 @@ def _last_op(
         return None
     producers = producers_in(ops)
     results = [actual if each is value else strict.values[each] for each in ops[-1].results]
-    found = examine(ops[-1], results, Neighbours(graph, model, strict.values, producers, producers.keys()))
+    found = examine(ops[-1], results, OpContext(graph, model, strict.values, producers, producers.keys()))
     return None if found.rounding is Rounding.UNKNOWN else found
 
 

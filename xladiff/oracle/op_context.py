@@ -13,14 +13,15 @@ import numpy as np
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
-from xladiff.ir.editing import captured
-from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ir.editing import captured, pruned, uses
+from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import spacing, widen
 from xladiff.ops.rules import meaning
 from xladiff.ops.traits import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE, LIBRARY
-from xladiff.oracle.bounds import Bound, OpJudgement, judge_op, op_bounds
+from xladiff.oracle.bounds import Bound, op_bounds
 from xladiff.oracle.evaluation.calculator import Calculator, compute
+from xladiff.oracle.judgement import OpJudgement, judge_op
 
 _DEPTHS = (0, 1, 2, 4, 8)
 _DEPTHS_FOR_A_PRODUCT = (0, 1, 2)  # which reads each operand many times, so that little is fused into it
@@ -35,7 +36,18 @@ class _Estimate:
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class Rejudged:
+    """An op judged on operands that were computed anew by the ops that feed it."""
+
+    depth: int
+    feeders: Sequence[Op]
+    operands: Sequence[Array]  # with none of the feeders' roundings
+    beyond: Sequence[Array] = ()  # for each result, the elements that those roundings do not explain
+    ratio: float = 0.0
+
+
+@dataclass(frozen=True)
+class OpContext:
     """The values around an op, and the ops that made them."""
 
     graph: Graph
@@ -46,8 +58,22 @@ class Neighbours:
     faulty: Collection[Op] = ()  # what they compute is not computed again
 
     def judge(self, op: Op, results: Sequence[Array], operands: Sequence[Array] | None = None) -> OpJudgement:
+        """`operands` are estimates that stand in for its own."""
         given = [self.values[value] for value in op.operands] if operands is None else operands
-        return judge_op(op, given, results, self.model, self.graph.functions, outer=self._outer(op))
+        slack = None if operands is None else [None] * len(operands)
+        return judge_op(op, given, results, self.model, self.graph.functions, slack, self._outer(op))
+
+    def reads_only_arguments(self, op: Op) -> bool:
+        """Then no compiler can have rewritten it with another op, or with a sum over devices."""
+        return self.graph.devices == 1 and all(value in self.graph.main.arguments for value in op.operands)
+
+    def excerpt(self, op: Op, depth: int) -> tuple[Graph, tuple[Array, ...]]:
+        """The op with those that feed it, as a program with its inputs."""
+        ops = (*self.within(op, depth), op)
+        made = {value for each in ops for value in each.results}
+        given = tuple(dict.fromkeys(value for each in ops for value in uses(each) if value not in made))
+        graph = pruned(replace(self.graph, main=Block(given, ops, op.results), signatures={}))
+        return graph, tuple(self.values[value] for value in given)
 
     def is_plainly_right(self, op: Op, results: Sequence[Array]) -> bool:
         """Most ops have the very bits of the spec's result, which is far quicker to see than a bound."""
@@ -85,8 +111,8 @@ class Neighbours:
         visit(op, depth)
         return _in_order(reached, self.producers)
 
-    def rejudged(self, op: Op, results: Sequence[Array]) -> Iterator[tuple[int, list[Array], float]]:
-        """For ever more of its neighbours: the elements that are still beyond, and the worst ratio."""
+    def rejudged(self, op: Op, results: Sequence[Array]) -> Iterator[Rejudged]:
+        """With more and more of the ops that feed it."""
         before: list[Op] | None = None
         tried: list[list[_Estimate]] = []
         for depth in _DEPTHS_FOR_A_PRODUCT if op.kind in CONTRACTIONS else _DEPTHS:
@@ -103,7 +129,17 @@ class Neighbours:
             unsure = _open_in(op, operands)
             beyond = [mask if unsure is None else mask & ~unsure for mask in found.beyond]
             if beyond:
-                yield depth, beyond, found.ratio
+                yield Rejudged(depth, feeders, arrays, beyond, found.ratio)
+
+    def unrounded(self, op: Op, depth: int) -> Rejudged:
+        """Its operands alone, which takes far less time than judging it on them."""
+        feeders = self.within(op, depth)
+        calculator, known = Calculator(self.graph.functions, precise=True), dict[Value, Array]()
+        for feeder in (each for each in feeders if each.literal is None):
+            given = [known.get(value, self.values[value]) for value in feeder.operands]
+            results = compute(calculator.step(feeder, self._outer(feeder)), given)
+            known.update(zip(feeder.results, results, strict=True))
+        return Rejudged(depth, feeders, [known.get(value, self.values[value]) for value in op.operands])
 
     def _estimates(self, op: Op, feeders: Sequence[Op]) -> list[_Estimate]:
         known: dict[Value, _Estimate] = {}

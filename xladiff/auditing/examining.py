@@ -1,0 +1,61 @@
+"""The oracle's answer for one execution of an op, as a finding that shows the element in question."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.auditing.findings import Finding, Place, preview
+from xladiff.base.compare.outputs import Mismatch
+from xladiff.base.compare.tolerance import Rounding
+from xladiff.base.values.numbers import format_number
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Op
+from xladiff.ops.precision import widen
+from xladiff.ops.traits import ELEMENTWISE
+from xladiff.oracle import OpJudgement, meaning
+from xladiff.oracle.classifier import classify
+from xladiff.oracle.op_context import OpContext
+
+
+def examine(op: Op, results: Sequence[Array], context: OpContext) -> Finding:
+    """For any op but a loop, a branch or a call."""
+    found = classify(op, results, context)
+    together = tuple(map(Place.of, [*found.fused, op])) if found.fused else ()
+    finding = Finding(
+        Place.of(op), found.rounding, found.cause, found.evidence, found.ratio, together=together
+    )
+    if found.judged is None or not found.judged.results:
+        return finding
+    is_excused = found.rounding is Rounding.WITHIN and found.judged.rounding is Rounding.BEYOND
+    element, error = _worst_element(found.judged)
+    return replace(
+        finding,
+        error=error,
+        operands=operands_at(op, context, element.index),
+        element=element,
+        own_ratio=found.judged.ratio if is_excused else 0.0,
+    )
+
+
+def operands_at(op: Op, context: OpContext, index: tuple[int, ...]) -> tuple[str, ...]:
+    arrays = [context.values[value] for value in op.operands]
+    if meaning(op).kind not in ELEMENTWISE:
+        return tuple(map(preview, arrays))
+    return tuple(format_number(np.asarray(array[index[: array.ndim]])) for array in arrays)
+
+
+def _worst_element(judged: OpJudgement) -> tuple[Mismatch, float]:
+    """With its error, over the largest element of its result."""
+    result = judged.results[judged.result]
+    if judged.ratio and result.unequal[judged.index]:
+        position = np.ravel_multi_index(judged.index, result.unequal.shape) if judged.index else 0
+    else:
+        result = next(each for each in judged.results if each.unequal.any())
+        position = (result.wrong if result.wrong.any() else result.unequal).argmax()
+    element = Mismatch.at(int(position), result.actual, result.right)
+    with np.errstate(all="ignore"):
+        actual, right = (widen(np.asarray(each[element.index])) for each in (result.actual, result.right))
+        size = np.abs(widen(result.right))
+        error = np.abs(actual - right) / (size.max(where=np.isfinite(size), initial=0) or 1)
+    return element, float(np.nan_to_num(error, nan=np.inf, posinf=np.inf))

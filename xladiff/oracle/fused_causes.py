@@ -1,0 +1,120 @@
+"""Which freedom an op took together with the ops that feed it, by an evaluation that gives its bits."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.base.compare.outputs import mismatch_mask
+from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO, Rounding
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.rules import meaning
+from xladiff.ops.traits import ELEMENTWISE, REARRANGING
+from xladiff.oracle.bounds import op_bounds
+from xladiff.oracle.causes import Cause
+from xladiff.oracle.emulations import emulations_for
+from xladiff.oracle.op_context import OpContext, Rejudged, computes, is_narrow
+
+Proof = tuple[Cause, str]
+PRODUCTS = frozenset({"multiply", "chlo.square"})
+_SAMPLE = 64
+_UNROUNDED = {
+    Cause.EXCESS_PRECISION: "it is right for operands that were not rounded to their type",
+    Cause.FMA: "it is right for a product that was not rounded",
+    Cause.ALGEBRAIC_IDENTITY: "together with the ops that feed it, it is right in real arithmetic",
+}
+_UNPROVED = "it is within what rounding in the ops that feed it can do, but no evaluation gives its bits"
+
+
+def fused_cause(op: Op, result: Array, context: OpContext, beyond: Array, tried: Sequence[Rejudged]) -> Proof:
+    """`beyond` are the elements that the op alone cannot give, and the last of `tried` made them lawful."""
+    if meaning(op).kind not in ELEMENTWISE:
+        proofs = _whole_with_unrounded_operands(op, result, context, tried)
+    else:
+        places = np.flatnonzero(beyond)
+        places = places[:: places.size // _SAMPLE + 1]
+        unrounded = _with_unrounded_operands(op, result, context, places, tried)
+        emulated = _emulated(op, result, context, places, tried[-1].feeders)
+        # A narrow op nearly always took excess precision, and this is the quicker proof of it.
+        proofs = itertools.chain(*((unrounded, emulated) if is_narrow(op) else (emulated, unrounded)))
+    return next(proofs, (Cause.UNKNOWN, _UNPROVED))
+
+
+def _emulated(
+    op: Op, result: Array, context: OpContext, places: Array, feeders: Sequence[Op]
+) -> Iterator[Proof]:
+    """On those elements alone, through the feeders that work element by element."""
+    shape, ops = op.result.type.shape, [op]
+    for feeder in reversed(feeders):
+        is_read = any(value in reader.operands for reader in ops for value in feeder.results)
+        if is_read and feeder.kind in ELEMENTWISE and feeder.result.type.shape == shape:
+            ops.insert(0, feeder)
+    values = dict.fromkeys(value for each in ops for value in (*each.operands, each.result))
+    short = {value: Value(replace(value.type, shape=places.shape)) for value in values}
+    given = [value for value in values if not any(value is each.result for each in ops)]
+    shortened = (
+        replace(each, operands=tuple(short[v] for v in each.operands), results=(short[each.result],))
+        for each in ops
+    )
+    main = Block(tuple(short[value] for value in given), tuple(shortened), (short[op.result],))
+    graph = replace(context.graph, main=main, functions={}, signatures={})
+    inputs = [_at(context.values[value], shape, places) for value in given]
+    for emulation in (each for each in emulations_for(graph) if each.is_rounding):
+        outputs = emulation.outputs(graph, inputs)
+        if outputs is not None and _are_equal(result.flat[places], outputs[0]):
+            yield Cause(emulation.cause), f"evaluation with {emulation.description} gives these very bits"
+
+
+def _with_unrounded_operands(
+    op: Op, result: Array, context: OpContext, places: Array, tried: Sequence[Rejudged]
+) -> Iterator[Proof]:
+    shape = op.result.type.shape
+    short = replace(op, results=(Value(replace(op.result.type, shape=places.shape)),))
+    rounded = [_at(context.values[value], shape, places) for value in op.operands]
+    for each in tried:
+        precise = [_at(array, shape, places) for array in each.operands]
+        for operands in itertools.product(*zip(precise, rounded, strict=True)):
+            (bound,) = op_bounds(short, operands, context.model)
+            is_given = (bound.ratios(result.flat[places]) <= 1).all()
+            if is_given and (cause := _cause_of_unrounded(op, context, each.feeders)):
+                yield cause, _UNROUNDED[cause]
+
+
+def _whole_with_unrounded_operands(
+    op: Op, result: Array, context: OpContext, tried: Sequence[Rejudged]
+) -> Iterator[Proof]:
+    for each in tried if len(op.results) == 1 else ():
+        cause = _cause_of_unrounded(op, context, each.feeders)
+        if cause and context.judge(op, [result], each.operands).rounding is Rounding.WITHIN:
+            yield cause, _UNROUNDED[cause]
+
+
+def _cause_of_unrounded(op: Op, context: OpContext, feeders: Sequence[Op]) -> Cause | None:
+    """What it is called when these ops hand their results on without rounding them."""
+    computing = [meaning(each) for each in (*feeders, op) if computes(each)]
+    types = [v.type.element for each in computing for v in each.operands + each.results]
+    widths = {element.part.bits for element in types if element.is_inexact}
+    if len(computing) < 2:
+        return None
+    if min(widths, default=32) < 32 or len(widths) > 1:
+        return Cause.EXCESS_PRECISION
+    if op.kind in ("add", "subtract", "reduce") and any(_is_product(v, context) for v in op.operands):
+        return Cause.FMA
+    return Cause.ALGEBRAIC_IDENTITY if all(each.kind in ELEMENTWISE for each in computing) else None
+
+
+def _is_product(value: Value, context: OpContext) -> bool:
+    producer = context.producers.get(value)
+    while producer is not None and producer.kind in REARRANGING | {"negate"}:
+        producer = context.producers.get(producer.operands[0])
+    return producer is not None and producer.kind in PRODUCTS
+
+
+def _at(array: Array, shape: tuple[int, ...], places: Array) -> Array:
+    return np.asarray(np.broadcast_to(array, shape).flat[places])
+
+
+def _are_equal(one: Array, other: Array) -> bool:
+    return not mismatch_mask(np.asarray(one), other, ANY_NAN_OR_ZERO).any()
