@@ -12,9 +12,10 @@ import numpy as np
 
 from benchmarks.measuring import Figure
 from benchmarks.models.model import GRADED_BUGS, Bug, Model, Tree
+from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.base.values.types import Array
 from xladiff.model.program import Source
-from xladiff.oracle import Envelope, FloatModel, Rounding
+from xladiff.oracle import Envelope, Rounding
 from xladiff.runtime.session import Session
 
 OURS = "rounding"
@@ -59,7 +60,7 @@ def _rules(model: Model, healthy: Sequence[Array], platform: str) -> dict[str, P
         return np.allclose(a.astype(np.float64), b.astype(np.float64), rtol=1e-3, atol=1e-3)
 
     return {
-        OURS: lambda outputs: envelope.judge(outputs, FloatModel.of(platform)).rounding is Rounding.WITHIN,
+        OURS: lambda outputs: envelope.judge(outputs, parse_arithmetic(platform)).rounding is Rounding.WITHIN,
         "1e-3": lambda outputs: all(map(is_close, outputs, healthy)),
         "PyTorch": lambda outputs: all(
             _rms_error(*pair) <= factor * error

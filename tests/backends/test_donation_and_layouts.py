@@ -8,7 +8,7 @@ import pytest
 
 import xladiff as api
 from tests.support import CASES, IREE, gate_words, write, xladiff
-from xladiff.backends.xla import XlaBackend
+from xladiff.backends.opening import open_backend
 from xladiff.base.values.types import element_named
 from xladiff.mlir.loading import load
 from xladiff.model.backend import CPU
@@ -67,7 +67,7 @@ def test_an_exported_function_donates_the_right_argument(tmp_path):
 
 def test_the_donated_buffer_is_really_written_over():
     program = load(Source.of_file(CASES / "forms/donated-buffers/model.mlir"), "cpu")
-    executable = XlaBackend(CPU, 0).compile(program, CPU)
+    executable = open_backend(CPU, 0).compile(program, CPU)
     inputs = [np.arange(4, dtype=np.int32), np.ones(4, np.int32)]
     buffers = executable._put(list(inputs))
     addresses = [buffer.unsafe_buffer_pointer() for buffer in buffers]

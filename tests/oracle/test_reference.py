@@ -3,11 +3,12 @@ import warnings
 import numpy as np
 import pytest
 
+from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.base.errors import BadInput, Unsupported
 from xladiff.base.values.types import ELEMENTS, TensorType, bits_of, element_named
 from xladiff.ir.attributes import direction, i64, i64_array
 from xladiff.ir.graph import Block, Graph, Op, Value, constant
-from xladiff.oracle import FloatModel, SpecFreedom, evaluate, judge_op
+from xladiff.oracle import SpecFreedom, evaluate, judge_op
 
 WRAPPING, OPEN, ROUNDING, ORDER, APPROXIMATE, SUBNORMAL, NAN, SIGNED_ZERO, LOOSER = SpecFreedom
 INF = float("inf")
@@ -358,7 +359,7 @@ def test_only_cuda_may_round_the_products_of_a_dot_with_a_vector():
         result = (x[:, None] * w).astype(np.float32).sum(2).astype(bf16)
         values = [Value(TensorType.of(each)) for each in (x, w, result)]
         op = Op("stablehlo.dot_general", tuple(values[:2]), (values[2],), {"dot_dimension_numbers": numbers})
-        return judge_op(op, [x, w], [result], FloatModel.of(platform)).rounding == "within"
+        return judge_op(op, [x, w], [result], parse_arithmetic(platform)).rounding == "within"
 
     bf16 = element_named("bf16").dtype
     assert [is_within("cuda", 1), is_within("cuda", 2), is_within("cpu", 1)] == [True, False, False]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from jax import lax
 
+from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.base.values.types import ELEMENTS, TensorType
 from xladiff.ir.editing import alone
 from xladiff.ir.graph import Block, Graph, Op, Value
@@ -15,10 +16,10 @@ from xladiff.model.backend import CPU
 from xladiff.model.program import Source
 from xladiff.ops.linalg.library_calls import routine_of
 from xladiff.ops.precision import widen
-from xladiff.oracle import FloatModel, Rounding, evaluate, judge_op, op_bounds
+from xladiff.oracle import Rounding, evaluate, judge_op, op_bounds
 from xladiff.runtime.session import Session
 
-MODEL = FloatModel.of("cpu")
+MODEL = parse_arithmetic("cpu")
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def on_xla(backend, graph, inputs):
 
 def misjudgements(backend, op, inputs, results, spoiled, error):
     """XLA's results must be within rounding, and no longer so once one of them is off by `error`."""
-    model, name = FloatModel.of(backend.name), f"{routine_of(op) or op.name} of {inputs[0].shape}"
+    model, name = parse_arithmetic(backend.name), f"{routine_of(op) or op.name} of {inputs[0].shape}"
     judgement = judge_op(op, inputs, results, model)
     if judgement.rounding is not Rounding.WITHIN:
         yield f"{name}: result {judgement.result} is at {judgement.ratio:.3g} times its limit"

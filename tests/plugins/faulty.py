@@ -12,6 +12,8 @@ import xladiff
 
 
 class Faulty:
+    arithmetic = "cpu"
+
     def compile(self, module, options):
         fault, runs = options.get("fault"), itertools.count()
         if fault == "reject":

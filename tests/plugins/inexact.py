@@ -29,6 +29,8 @@ def planted(module, function, after):
 
 
 class Inexact:
+    arithmetic = "cpu"
+
     def __init__(self):
         jax.config.update("jax_enable_x64", True)
         self._device = jax.devices("cpu")[0]

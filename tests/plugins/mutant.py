@@ -48,6 +48,8 @@ def changed(fault, op, operands, result):
 
 
 class Mutant:
+    arithmetic = "cpu"
+
     def compile(self, module, options):
         fault, graph = options.get("fault"), as_graph(load(Source.of_text(module), "cpu"))
         if fault == "no-i16" and "xi16>" in module:

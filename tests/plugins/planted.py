@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.backends.registry import open_backend
+from xladiff.backends.opening import open_backend
 from xladiff.base.values.types import TensorType, element_named
 from xladiff.ir import attributes
 from xladiff.ir.editing import inlined, rewritten_graph
@@ -27,6 +27,8 @@ FAULTS = {}  # by name: the kinds of op that it goes into, its cause, and the ed
 
 
 class Planted:
+    arithmetic = "cpu"
+
     def __init__(self):
         self._backends = {}
 

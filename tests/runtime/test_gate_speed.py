@@ -10,7 +10,7 @@ import pytest
 from jax._src import compiler
 
 from tests.support import CASES, ROOT, gate_words, identity, python, write
-from xladiff.backends.xla_options import compile_options
+from xladiff.backends.xla.options import compile_options
 
 SLOW = re.compile(
     r"(jax|rich|jinja2|tomlkit|safetensors|scipy|mpmath|google|distributed|iree|importlib\.metadata)(\.|$)"

@@ -9,23 +9,22 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
 from typing import IO
 
 from xladiff.backends.crash_messages import ending, last_words, printed_since
-from xladiff.backends.fingerprint import cpu_architecture, cpu_name
-from xladiff.backends.protocol import Backend, Executable, Function
-from xladiff.backends.signature import signature_of
+from xladiff.backends.protocol import Backend, Executable, Function, host_identity, signature_of
 from xladiff.base.errors import BadInput, CompileError, Crash, Unavailable, Unsupported, XladiffError
 from xladiff.base.files import SCHEMA, reading
 from xladiff.base.values.given import strip_sign_extension
 from xladiff.base.values.npy import read_npy, write_npy
 from xladiff.base.values.types import MAX_VALUE_BYTES, Array, TensorType
 from xladiff.mlir.forms import as_text
-from xladiff.mlir.jaxlib import stablehlo
-from xladiff.model.backend import COMMAND, BackendSpec, Identity
+from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.backend_options import OPTION_PREFIX, command_environment
+from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 
 # "Skipped" of Automake and Meson, and EX_DATAERR of sysexits.h. Few programs give either by chance.
@@ -35,17 +34,16 @@ _CLEAN_UP = 'read group; read end; [ -z "$group" ] || kill -s KILL -- "-$group";
 
 
 class CommandBackend(Backend):
-    def __init__(self, spec: BackendSpec) -> None:
+    def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
         if spec.path is None:
             raise Unavailable("command needs a program to run", "spell it as in command@./run.sh")
-        self._path = spec.path
+        self._path, self._profile = spec.path, profile
 
     @property
     def identity(self) -> Identity:  # type: ignore[override]
         """Nobody knows which files a program reads, so no fingerprint matches an earlier one."""
-        family = f"{COMMAND}@{os.path.realpath(_locate(self._path))}"
-        stamp, newest = os.urandom(16).hex(), stablehlo.get_current_version()
-        return Identity(family, "unknown", cpu_name(), cpu_architecture(), stamp, newest, is_plugin=True)
+        family = f"{self._profile.family}@{os.path.realpath(_locate(self._path))}"
+        return host_identity(replace(self._profile, family=family), "unknown", os.urandom(16).hex())
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         module = as_text(program)

@@ -6,15 +6,22 @@ from typing import Any
 import jaxlib.version
 import numpy as np
 
-from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
-from xladiff.backends.protocol import Backend, Executable, Function, refuse_options
+from xladiff.backends.fingerprint import fingerprint
+from xladiff.backends.protocol import (
+    Backend,
+    Executable,
+    Function,
+    host_identity,
+    refuse_options,
+)
 from xladiff.base.errors import Crash, Unsupported, clip
 from xladiff.base.values.types import Array, TensorType, bytes_of, from_bytes
 from xladiff.ir.literals import parse_dense
 from xladiff.mlir import bindings, entry
 from xladiff.mlir.forms import as_plain_module
 from xladiff.mlir.jaxlib import ir, stablehlo
-from xladiff.model.backend import INTERPRETER, BackendSpec, Identity
+from xladiff.model.backend import BackendSpec
+from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 from xladiff.ops.traits import COLLECTIVES
 
@@ -25,12 +32,10 @@ _LACKING_OPS = frozenset(f"stablehlo.{name}" for name in (*_LACKING.split(), *CO
 
 
 class InterpreterBackend(Backend):
-    def __init__(self) -> None:
+    def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
         version = jaxlib.version.__version__
         stamp = fingerprint(["jaxlib"], version)
-        self.identity = Identity(
-            INTERPRETER, version, cpu_name(), cpu_architecture(), stamp, stablehlo.get_current_version()
-        )
+        self.identity = host_identity(profile, version, stamp)
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         refuse_options(spec)

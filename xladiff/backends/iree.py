@@ -8,23 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
-from xladiff.backends.protocol import Backend, Executable
+from xladiff.backends.fingerprint import fingerprint
+from xladiff.backends.protocol import Backend, Executable, host_identity
+from xladiff.backends.registry import IREE
 from xladiff.base.errors import BadInput, CompileError, Crash, Unsupported, clip, require
 from xladiff.base.values.types import Array, Element, TensorType, bytes_of, element_named, from_bytes
 from xladiff.mlir import bindings, entry
 from xladiff.mlir.forms import as_plain_module
-from xladiff.mlir.jaxlib import stablehlo
-from xladiff.model.backend import IREE, IREE_FLAGS, IREE_TYPES, BackendSpec, Identity
+from xladiff.model.backend import BackendSpec
+from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 from xladiff.ops.traits import COLLECTIVES
 
+_RUNTIME_TYPES = dict(IREE.boundary_types)
 _PACKAGES = "iree-base-compiler iree-base-runtime"
 _COLLECTIVES = frozenset(f"stablehlo.{kind}" for kind in COLLECTIVES)
 
 
 class IreeBackend(Backend):
-    def __init__(self) -> None:
+    def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
         self._runtime = require("iree.runtime", "the iree backend", _PACKAGES)
         # The compiler runs as a program, so its large library is only looked for, never imported.
         roots = [Path(root, "compiler") for root in require("iree", "the iree backend").__path__]
@@ -38,9 +40,7 @@ class IreeBackend(Backend):
         version = _version(self._compiler)
         libraries = [self._compiler, *self._compiler.parent.glob("*.so*")]
         stamp = fingerprint(["iree._runtime_libs"], version, files=libraries)
-        self.identity = Identity(
-            IREE, version, cpu_name(), cpu_architecture(), stamp, stablehlo.get_current_version()
-        )
+        self.identity = host_identity(profile, version, stamp)
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         if program.custom_calls:
@@ -49,7 +49,7 @@ class IreeBackend(Backend):
             raise Unsupported(f"IREE's CPU runtime has no collectives, such as {min(collectives)}")
         if program.elements & {"quant", "?"}:
             raise Unsupported("IREE takes no quantized types, and no sizes that depend on the data")
-        flags = [f"--{name}={value}" for name, value in (IREE_FLAGS | dict(spec.options)).items()]
+        flags = [f"--{name}={value}" for name, value in dict([*IREE.default_options, *spec.options]).items()]
         done = subprocess.run([self._compiler, "-", *flags], input=_prepared(program), capture_output=True)
         if done.returncode:
             raise _failure(done.returncode, done.stderr.decode(errors="replace"))
@@ -85,13 +85,13 @@ def _failure(status: int, printed: str) -> Exception:
 
 def _carrier(type: TensorType) -> TensorType:
     """The type in which a value crosses IREE's boundary, which packs or lacks the narrow ones."""
-    if type.element.name in IREE_TYPES:
+    if type.element.name in _RUNTIME_TYPES:
         return type
     return TensorType(type.shape, element_named("ui8" if type.element.kind == "uint" else "i8"))
 
 
 def _cross(value: Any, element: Element, target: TensorType) -> Any:
-    if element.name in IREE_TYPES:
+    if element.name in _RUNTIME_TYPES:
         return value
     if element.kind == "float" and element.bits < 8:
         raise Unsupported(f"IREE does not take or return {element.name}")
@@ -162,7 +162,7 @@ class _Module(Executable):
                 allowed_usage=runtime.BufferUsage.DEFAULT | runtime.BufferUsage.MAPPING,
                 device=self._device,
                 buffer=bytes_of(data).view(f"V{array.itemsize}").reshape(array.shape),
-                element_type=getattr(runtime.HalElementType, IREE_TYPES[carrier.name]),
+                element_type=getattr(runtime.HalElementType, _RUNTIME_TYPES[carrier.name]),
             )
             arguments.push_ref(view)
         return arguments

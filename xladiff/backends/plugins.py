@@ -3,45 +3,45 @@
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import EntryPoint, entry_points
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
-from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
-from xladiff.backends.protocol import Backend, Executable, Function
-from xladiff.backends.signature import signature_of
+from xladiff.backends.fingerprint import fingerprint
+from xladiff.backends.names import installed_plugins
+from xladiff.backends.protocol import Backend, Executable, Function, host_identity, signature_of
+from xladiff.backends.registry import BUILT_IN
 from xladiff.base.errors import CompileError, Crash, Unavailable, XladiffError, clip
 from xladiff.base.values.given import as_given
 from xladiff.base.values.types import Array
 from xladiff.mlir.forms import as_text
-from xladiff.mlir.jaxlib import stablehlo
-from xladiff.model.backend import BackendSpec, Identity
+from xladiff.model.backend import BackendSpec
+from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 
 
-def installed_plugins() -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group="xladiff.backends")}
-
-
 class PluginBackend(Backend):
-    def __init__(self, point: EntryPoint) -> None:
+    def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
+        point = installed_plugins()[spec.name]
         self._name = point.name
         with _translated(Unavailable, f"the plugin {point.name} did not start"):
             self._plugin = point.load()()
         version = str(getattr(self._plugin, "version", point.dist.version if point.dist else "unknown"))
-        files = [
-            Path(inspect.getfile(type(self._plugin))),
-            *map(Path, getattr(self._plugin, "libraries", ())),
-        ]
-        self.identity = Identity(
-            str(getattr(self._plugin, "family", point.name)),
-            version,
-            str(getattr(self._plugin, "device", cpu_name())),
-            str(getattr(self._plugin, "architecture", cpu_architecture())),
-            fingerprint([point.module.partition(".")[0]], point.value, version, files=files),
-            stablehlo.get_current_version(),
-            is_plugin=True,
+        stamp = fingerprint([point.module.partition(".")[0]], point.value, version)
+        host = host_identity(self._declared(profile), version, stamp)
+        self.identity = replace(
+            host,
+            device=str(getattr(self._plugin, "device", host.device)),
+            architecture=str(getattr(self._plugin, "architecture", host.architecture)),
+        )
+
+    def _declared(self, profile: BackendProfile) -> BackendProfile:
+        family = str(getattr(self._plugin, "family", profile.family))
+        return replace(
+            profile,
+            family=family,
+            arithmetic=str(getattr(self._plugin, "arithmetic", None) or ""),
+            uses_llvm=any(kin.uses_llvm for kin in BUILT_IN.values() if kin.family == family),
         )
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:

@@ -3,10 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from xladiff.backends.fingerprint import cpu_architecture, cpu_name
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array
+from xladiff.mlir.jaxlib import stablehlo
 from xladiff.model.backend import BackendSpec, Identity
+from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 from xladiff.model.run import Disagreement
 
@@ -51,7 +55,10 @@ class Backend(ABC):
     """One device of one compiler. Options come with each compile."""
 
     identity: Identity
-    is_xla = False  # any other gets a program for one device, with no donation and no layouts
+
+    @abstractmethod
+    def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
+        """Raises `Unavailable` where it is absent. `slot` numbers the workers that run at one time."""
 
     @abstractmethod
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
@@ -71,6 +78,23 @@ class Function(Executable):
 
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
         return self.call(inputs)
+
+
+def host_identity(profile: BackendProfile, version: str, fingerprint: str) -> Identity:
+    """Of a backend that runs on this machine's CPU."""
+    newest = stablehlo.get_current_version()
+    return Identity(profile, version, cpu_name(), cpu_architecture(), fingerprint, newest)
+
+
+def signature_of(program: Program) -> dict[str, list[dict[str, Any]]]:
+    """As plugins and commands are told it. Its keys are documented."""
+    return {
+        side: [
+            {"shape": list(type.shape), "type": type.element.name, "dtype": type.element.numpy_name}
+            for type in types
+        ]
+        for side, types in (("inputs", program.inputs), ("outputs", program.outputs))
+    }
 
 
 def refuse_options(spec: BackendSpec) -> None:

@@ -3,21 +3,25 @@
 from pathlib import Path
 
 from xladiff import __version__, ops, oracle
-from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
-from xladiff.backends.protocol import Backend, Executable, Function, refuse_options
+from xladiff.backends.fingerprint import fingerprint
+from xladiff.backends.protocol import (
+    Backend,
+    Executable,
+    Function,
+    host_identity,
+    refuse_options,
+)
 from xladiff.mlir.forms import as_graph
-from xladiff.mlir.jaxlib import stablehlo
-from xladiff.model.backend import REFERENCE, BackendSpec, Identity
+from xladiff.model.backend import BackendSpec
+from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 
 
 class ReferenceBackend(Backend):
-    def __init__(self) -> None:
+    def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
         source = [file for part in (ops, oracle) for file in Path(part.__path__[0]).rglob("*.py")]
         stamp = fingerprint(["numpy"], __version__, files=source)
-        self.identity = Identity(
-            REFERENCE, __version__, cpu_name(), cpu_architecture(), stamp, stablehlo.get_current_version()
-        )
+        self.identity = host_identity(profile, __version__, stamp)
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         refuse_options(spec)

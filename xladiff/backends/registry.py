@@ -1,52 +1,132 @@
-"""From a name to a backend."""
+"""The profile of each backend. It imports no compiler."""
 
-from xladiff.backends.protocol import Backend
-from xladiff.backends.xla import XlaBackend
-from xladiff.base.errors import Unavailable, did_you_mean
-from xladiff.mlir.jaxlib import pjrt_platforms
-from xladiff.model.backend import COMMAND, INTERPRETER, IREE, PJRT, REFERENCE, XLA_PLATFORMS, BackendSpec
+import glob
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+
+from xladiff.backends.xla import profiles as xla
+from xladiff.model.backend import BackendSpec, options_in
+from xladiff.model.profile import BackendProfile
+
+INTERPRETER = BackendProfile(
+    "interpreter",
+    "xladiff.backends.interpreter:InterpreterBackend",
+    title="The StableHLO interpreter",
+    family="interpreter",
+    arithmetic="narrow-sums",
+    follows_spec=True,
+    most_work=3e7,  # about a minute
+    fatal_limits=(
+        (r"SIGFPE", "the interpreter cannot divide an integer by zero, or the least one by -1"),
+        (r"Unsupported (?:op|element type|type)[^:]*: .*", r"the interpreter does not implement it: \g<0>"),
+    ),
+    package="jaxlib",
+    repro_template="interpreter",
+)
+IREE = BackendProfile(
+    "iree",
+    "xladiff.backends.iree:IreeBackend",
+    title="IREE",
+    family="iree",
+    arithmetic="flush,narrow-sums",
+    uses_llvm=True,
+    boundary_types=(
+        ("i1", "BOOL_8"),
+        ("bf16", "BFLOAT_16"),
+        *((f"f{bits}", f"FLOAT_{bits}") for bits in (16, 32, 64)),
+        *((f"complex<f{bits}>", f"COMPLEX_{2 * bits}") for bits in (32, 64)),
+        *((f"{kind}{bits}", f"INT_{bits}") for kind in ("i", "ui") for bits in (8, 16, 32, 64)),
+    ),
+    corrupts_worker=True,
+    default_options=options_in("""
+        iree-input-type=stablehlo
+        iree-hal-target-device=local
+        iree-hal-local-target-device-backends=llvm-cpu
+        iree-llvmcpu-target-cpu=host
+        iree-input-demote-f64-to-f32=false
+    """),
+    workaround_options=options_in("""
+        iree-llvmcpu-target-cpu=generic
+        iree-llvmcpu-reassociate-fp-reductions=false
+        iree-opt-const-eval=false
+        iree-opt-level=O3
+    """),
+    tuning_options=options_in("""
+        iree-opt-level=O2 iree-opt-level=O3
+        iree-opt-data-tiling=true
+        iree-llvmcpu-enable-ukernels=all
+        iree-llvmcpu-reassociate-fp-reductions=false
+        iree-llvmcpu-disable-distribution=true
+    """),
+    repro_template="iree",
+)
+REFERENCE = BackendProfile(
+    "reference",
+    "xladiff.backends.reference:ReferenceBackend",
+    title="xladiff's reference",
+    family="reference",
+    arithmetic="flush",
+    is_reference=True,
+    follows_spec=True,
+)
+COMMAND = BackendProfile(
+    "command",
+    "xladiff.backends.command:CommandBackend",
+    title="The command",
+    family="command",
+    is_external=True,
+    repro_template="command",
+)
+
+# These are asked where the user names no backend. `command` and `pjrt` need a path.
+STANDALONE = (xla.CPU, xla.CUDA, xla.TPU, INTERPRETER, IREE, REFERENCE)
+BUILT_IN = {profile.name: profile for profile in (*STANDALONE, COMMAND, xla.LIBRARY)}
+# Whose answer stands in for a golden, the most independent first.
+STAND_INS = (INTERPRETER, xla.CPU, IREE, REFERENCE)
 
 
-def open_backend(spec: BackendSpec, slot: int) -> Backend:
-    """Each backend is imported only when asked for, so that the gate starts quickly."""
-    if spec.name in XLA_PLATFORMS or (spec.name == PJRT and spec.path):
-        return XlaBackend(spec, slot)
-    if spec.name == PJRT:
-        raise Unavailable("pjrt needs the path of a library", "write it as pjrt@/path/to/plugin.so")
-    from xladiff.backends.plugins import PluginBackend, installed_plugins
-
-    plugins = installed_plugins()
-    if spec.name not in (COMMAND, INTERPRETER, IREE, REFERENCE, *plugins):
-        if spec.name in pjrt_platforms():
-            return XlaBackend(spec, slot)
-        names = known_names()
-        hint = did_you_mean("cuda" if spec.name.lower() == "gpu" else spec.name, names)
-        raise Unavailable(f"no backend is named {spec.name}; there are: {', '.join(names)}", hint)
-    if spec.index:
-        raise Unavailable(f"{spec.bare} is absent: {spec.name} has one device")
-    if spec.name == INTERPRETER:
-        from xladiff.backends.interpreter import InterpreterBackend
-
-        return InterpreterBackend()
-    if spec.name == IREE:
-        from xladiff.backends.iree import IreeBackend
-
-        return IreeBackend()
-    if spec.name == COMMAND:
-        from xladiff.backends.command import CommandBackend
-
-        return CommandBackend(spec)
-    if spec.name == REFERENCE:
-        from xladiff.backends.reference import ReferenceBackend
-
-        return ReferenceBackend()
-    return PluginBackend(plugins[spec.name])
-
-
-def known_names() -> list[str]:
-    """Every backend that could be asked for here, present or not."""
-    from xladiff.backends.plugins import installed_plugins
-
-    return list(
-        dict.fromkeys([*XLA_PLATFORMS, INTERPRETER, IREE, REFERENCE, *pjrt_platforms(), *installed_plugins()])
+def profile_of(spec: BackendSpec) -> BackendProfile:
+    """As far as the spelling tells. A plugin or a PJRT library says more in `Session.profile`."""
+    plugin = BackendProfile(
+        spec.name,
+        "xladiff.backends.plugins:PluginBackend",
+        title=spec.name,
+        family=spec.name,
+        is_external=True,
+        repro_template="plugin",
     )
+    return as_spelled(BUILT_IN.get(spec.name, plugin), spec)
+
+
+def as_spelled(profile: BackendProfile, spec: BackendSpec) -> BackendProfile:
+    """What the user declares with `+arithmetic=` comes before what a backend says of itself."""
+    return replace(profile, arithmetic=spec.arithmetic) if spec.arithmetic else profile
+
+
+def most_workers(spec: BackendSpec) -> int | None:
+    """How many processes share its devices well, or None where that is one for each core."""
+    per_device = profile_of(spec).workers_per_device
+    if per_device is None or spec.index is not None or spec.name != xla.CUDA.name:
+        return per_device
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return per_device * max(1, len(visible.split(",") if visible else glob.glob("/dev/nvidia[0-9]*")))
+
+
+def lowering_notes(backends: Iterable[BackendSpec]) -> list[str]:
+    """A pass on another environment's jaxlib is easily taken for a safe upgrade of jax."""
+    return [
+        f"{backend} compiles this very module, so how its own jax would lower the function is not compared; "
+        "xladiff capture --against does that"
+        for backend in backends
+        if backend.python and profile_of(backend).jax_platform
+    ]
+
+
+def self_judging_notes(backends: Iterable[BackendSpec]) -> list[str]:
+    """For the commands in which the reference is the judge."""
+    return [
+        f"{backend} is compared with its own answers, so a pass there says nothing of any compiler"
+        for backend in backends
+        if profile_of(backend).is_reference
+    ]

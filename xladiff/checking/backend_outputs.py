@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from xladiff.backends.registry import STAND_INS, profile_of
 from xladiff.base.errors import BadInput, Unavailable, Unsupported, XladiffError
 from xladiff.base.values.types import Array
 from xladiff.checking.golden import failed, unstable
 from xladiff.checking.preparing import Prepared, prepare
-from xladiff.model.backend import CPU, INTERPRETER, IREE, REFERENCE, BackendSpec, Identity
+from xladiff.model.backend import CPU, BackendSpec, Identity
+from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 from xladiff.model.verdict import Verdict
 from xladiff.runtime.session import Session
-
-# The interpreter takes about a minute for this much.
-_MOST_INTERPRETER_WORK = 3e7
 
 
 @dataclass(frozen=True)
@@ -39,25 +38,21 @@ def survey(
 
 def default_backends(session: Session, program: Program) -> tuple[list[BackendSpec], list[str]]:
     """Those that are present, and a line for each that is left out all the same."""
-    present = [
-        backend
-        for backend, identity in survey(session)
-        if not isinstance(identity, Unavailable)
-        and not (isinstance(identity, Identity) and identity.family == REFERENCE)
-    ]
+    found = [backend for backend, identity in survey(session) if not isinstance(identity, Unavailable)]
+    present = [backend for backend in found if not profile_of(backend).is_reference]
     if program.devices > 1:
-        present += [backend.as_unsharded() for backend in present if backend == CPU]
+        present += [backend.as_unsharded() for backend in present if profile_of(backend).has_virtual_devices]
     work = _work(session, program)
-    if work <= _MOST_INTERPRETER_WORK:
-        return present, []
-    note = (
-        f"the interpreter is left out: about {work:.0e} steps would take it minutes (-b interpreter asks it)"
-    )
-    return [backend for backend in present if backend.name != INTERPRETER], [note]
+    slow = [backend for backend in present if _is_too_slow(profile_of(backend), work)]
+    notes = [
+        f"the {backend} is left out: about {work:.0e} steps would take it minutes (-b {backend} asks it)"
+        for backend in slow
+    ]
+    return [backend for backend in present if backend not in slow], notes
 
 
-def is_quick_to_interpret(session: Session, program: Program) -> bool:
-    return _work(session, program) <= _MOST_INTERPRETER_WORK
+def _is_too_slow(profile: BackendProfile, work: float) -> bool:
+    return profile.most_work is not None and work > profile.most_work
 
 
 def _work(session: Session, program: Program) -> float:
@@ -73,7 +68,8 @@ def run_on(
     """A verdict is what stands in for an answer that the backend did not give."""
     try:
         program = prepared.program
-        if backend.name in program.platforms and backend.name != CPU.name:
+        # A module for several platforms was loaded for the default one.
+        if backend.name in set(program.platforms) - {CPU.name}:
             program = prepare(session, prepared.case, backend, prepared.generation).program
         run = session.run(program, backend, prepared.inputs, repeat)
         if run.other_outputs is not None:
@@ -103,6 +99,7 @@ def ask_stand_in(
 
 
 def references_for(session: Session, program: Program, backend: BackendSpec) -> list[BackendSpec]:
-    names = [INTERPRETER] * is_quick_to_interpret(session, program) + [CPU.name, IREE, REFERENCE]
+    work = _work(session, program)
+    names = [profile.name for profile in STAND_INS if not _is_too_slow(profile, work)]
     others = [BackendSpec.parse(name) for name in names if name != backend.name]
     return others + ([] if backend.eager else [backend.bare.as_eager()])

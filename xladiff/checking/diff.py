@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from xladiff.backends.registry import lowering_notes
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import XladiffError, counted
 from xladiff.base.values.types import Array
@@ -12,7 +13,7 @@ from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.rounding import GOLDEN, described, is_comparable, with_rounding
 from xladiff.checking.trials import command_to_repeat, run_trials
 from xladiff.checking.voting import Group, Vote, group, vote
-from xladiff.model.backend import CPU, BackendSpec, lowering_notes
+from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict, worst

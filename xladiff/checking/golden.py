@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from xladiff.backends.registry import profile_of
 from xladiff.base.compare.outputs import OutputComparison, compare_output
 from xladiff.base.compare.picture import draw
 from xladiff.base.compare.tolerance import EXACT, Tolerance
@@ -11,7 +12,7 @@ from xladiff.base.errors import InternalError, XladiffError, counted
 from xladiff.base.values.names import name_at
 from xladiff.base.values.types import Array, TensorType
 from xladiff.checking.preparing import Prepared, prepare
-from xladiff.model.backend import CPU, IREE, BackendSpec
+from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.run import Run
 from xladiff.model.verdict import Status, Verdict
@@ -35,14 +36,18 @@ def check_prepared(
     session: Session, prepared: Prepared, backend: BackendSpec, repeat: int = 1, pictures: bool = False
 ) -> Verdict:
     def work() -> Verdict:
-        # Wrong code on the CPU can corrupt its worker's memory, and an innocent case would die of it.
-        is_risky = backend.name in (CPU.name, IREE) and backend.name in {
-            x.backend.name for x in prepared.case.xfails
-        }
-        run = session.run(prepared.program, backend, prepared.inputs, repeat, fresh=is_risky)
+        run = session.run(
+            prepared.program, backend, prepared.inputs, repeat, fresh=needs_own_worker(prepared.case, backend)
+        )
         return judge(prepared, backend, run, pictures, session)
 
     return guarded(prepared.case.name, backend, work)
+
+
+def needs_own_worker(case: Case, backend: BackendSpec) -> bool:
+    """Wrong code can corrupt its worker's memory, and an innocent case would die of it."""
+    is_known_to_fail = any(xfail.backend.name == backend.name for xfail in case.xfails)
+    return is_known_to_fail and profile_of(backend).corrupts_worker
 
 
 def guarded(case: str, backend: BackendSpec, work: Callable[[], Verdict]) -> Verdict:

@@ -12,8 +12,9 @@ from xladiff.checking.golden import compare
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.rounding import described, is_comparable, with_rounding
 from xladiff.checking.voting import Group, group
-from xladiff.model.backend import INTERPRETER, REFERENCE, BackendSpec
+from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS, Status, Verdict, worst
+from xladiff.runtime.float_models import witness_entry
 from xladiff.runtime.session import Session
 
 _REPEAT = 2
@@ -103,13 +104,13 @@ def _objection(
         return DIFFERS, refutation
     if chosen is not None and prepared.allows_rounding:
         # The precise evaluation is the second opinion.
-        if chosen.is_within and chosen.families != {REFERENCE}:
+        if chosen.is_within and not all(profile.is_reference for profile in chosen.profiles):
             return PASS, ""
         if not chosen.is_within and len(chosen.families) < 2:
             return NO_VERDICT, f"the answer of {chosen} cannot be judged: {chosen.assessment.reason}"
     if chosen is None or len(chosen.families) < 2:
         return NO_VERDICT, "fewer than two independent backends gave an answer"
-    if prepared.program.has_floats and chosen.families.isdisjoint([INTERPRETER, REFERENCE]):
+    if prepared.program.has_floats and not any(profile.follows_spec for profile in chosen.profiles):
         return (
             NO_VERDICT,
             "the program has floats, so the interpreter or the reference must be among those that agree",
@@ -126,10 +127,7 @@ def _refutation(prepared: Prepared, chosen: Group | None) -> str:
 
 
 def _witnesses(chosen: Group, results: Sequence[Verdict], trust: BackendSpec | None) -> dict[str, Any]:
-    backends = [
-        {"backend": str(member.backend), "version": member.identity.version, "device": member.identity.device}
-        for member in chosen.members
-    ]
+    backends = [witness_entry(member.backend, member.identity) for member in chosen.members]
     witnesses: dict[str, Any] = {"xladiff": __version__, "backends": backends}
     if trust is not None:
         witnesses["trusted"] = str(trust)

@@ -6,33 +6,31 @@ from dataclasses import replace
 
 import numpy as np
 
+from xladiff.backends.registry import REFERENCE
 from xladiff.base.compare.outputs import MISMATCHES_SHOWN, Mismatch, OutputComparison, mismatch_mask
 from xladiff.base.compare.tolerance import Rounding, Tolerance
-from xladiff.base.errors import BadInput, XladiffError, counted
+from xladiff.base.errors import XladiffError, counted
 from xladiff.base.values.types import Array
 from xladiff.checking.assessing import assess_sides
 from xladiff.checking.preparing import Prepared
-from xladiff.model.backend import REFERENCE, BackendSpec
+from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program
 from xladiff.model.rounding import RoundingDetail
 from xladiff.model.verdict import Status, Verdict
 from xladiff.oracle import Assessment, FloatModel
-from xladiff.runtime.float_models import float_model, model_of
+from xladiff.runtime.float_models import float_model, recorded_model
 from xladiff.runtime.session import Session
 
 Side = tuple[Sequence[Array | None], FloatModel]
 GOLDEN = "the golden"
 # The reference has a worker of its own, whose memory no miscompiled program has touched.
-WORKER = BackendSpec(REFERENCE, REFERENCE)
+WORKER = BackendSpec.parse(REFERENCE.name)
 
 
 def golden_model(prepared: Prepared, otherwise: FloatModel) -> FloatModel:
     """That of the backend that it was recorded from, where the case says which."""
-    try:
-        backend = BackendSpec.parse(prepared.case.provenance["backends"][0]["backend"])
-    except (BadInput, LookupError, TypeError):
-        return replace(otherwise, partial_sums=prepared.program.devices)
-    return model_of(backend.name, backend, prepared.program)
+    recorded = recorded_model(prepared.case.provenance, prepared.program)
+    return recorded or replace(otherwise, partial_sums=prepared.program.devices)
 
 
 def assess(

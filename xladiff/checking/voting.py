@@ -12,13 +12,11 @@ from xladiff.checking.assessing import BySpec, compare_with_spec
 from xladiff.checking.backend_outputs import BackendOutput
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.rounding import WORKER, assess, golden_model
-from xladiff.model.backend import IREE, XLA
+from xladiff.model.profile import BackendProfile
 from xladiff.oracle import Assessment, SpecFreedom
 from xladiff.runtime.float_models import float_model
 from xladiff.runtime.session import Session
 
-# Both generate code with LLVM, contract multiply-adds and flush subnormals.
-_ALIKE_IN_FLOATS = {XLA, IREE}
 # Where rounding was not asked for, a long loop is not worth the reference's time.
 MOST_STEPS = 200_000
 
@@ -37,6 +35,10 @@ class Group:
     @property
     def families(self) -> set[str]:
         return {member.identity.family for member in self.members}
+
+    @property
+    def profiles(self) -> list[BackendProfile]:
+        return [member.identity.profile for member in self.members]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -143,7 +145,7 @@ def _majority(groups: Sequence[Group], has_floats: bool, by_spec: BySpec | None)
         shared = [found for found in groups if len(found.members) > len(found.families)]
         aside = f" ({shared[0]} are one witness)" if shared and len(shared[0].families) == 1 else ""
         return None, f"there is no majority of independent backends{aside}"
-    if has_floats and first.families <= _ALIKE_IN_FLOATS:
+    if has_floats and all(profile.uses_llvm for profile in first.profiles):
         return None, f"{first} agree, but XLA and IREE share float habits, so they do not outvote {second}"
     for other, agrees in zip(groups[1:], by_spec.agrees[1:] if by_spec else (), strict=False):
         if agrees:

@@ -16,7 +16,7 @@ from xladiff.conform.probes.building import Maker
 from xladiff.conform.results import Cell
 from xladiff.conform.table import Row
 from xladiff.conform.tally import Outcome, Tally
-from xladiff.model.backend import XLA, BackendSpec
+from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
 from xladiff.model.verdict import Status
@@ -77,10 +77,9 @@ class RowRunner:
 
     def _check_backend(self, row: Row) -> None:
         """A verdict on an op that the backend never sees would be one on xladiff's own unsharding."""
-        identity = self.session.identity(self.backend)
-        is_xla = identity.family == XLA and not identity.is_plugin
+        partitions = self.session.profile(self.backend).partitions
         if row.traits.role is Role.COLLECTIVE and (
-            not is_xla or self.backend.eager or self.backend.unsharded
+            not partitions or self.backend.eager or self.backend.unsharded
         ):
             raise Unsupported("xladiff takes collectives out of a module before this backend gets it")
 

@@ -6,37 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from xladiff.base.errors import BadInput, clip
+from xladiff.model.profile import BackendProfile, Option
 
-XLA_PLATFORMS = ("cpu", "cuda", "tpu")
-INTERPRETER = "interpreter"
-IREE = "iree"
-XLA = "xla"
-REFERENCE, COMMAND, PJRT = "reference", "command", "pjrt"
-UNSHARDED = ("unsharded", "true")
-PLUGIN_GROUP = "xladiff.backends"
-
-_OWN_NAMES = (*XLA_PLATFORMS, INTERPRETER, IREE, REFERENCE, COMMAND, PJRT)
+# After the `@` of these stands a program or a library, and after that of any other a Python.
+_COMMAND, _LIBRARY = "command", "pjrt"
+_UNSHARDED, _ARITHMETIC = ("unsharded", "true"), "arithmetic"
 
 # The one option of the XLA backends that is xladiff's own: XLA has no flag for it.
 HIGHEST_PRECISION = ("precision", "highest")
-
-# What the iree backend gives to iree-compile, unless its options say otherwise.
-IREE_FLAGS = {
-    "iree-input-type": "stablehlo",
-    "iree-hal-target-device": "local",
-    "iree-hal-local-target-device-backends": "llvm-cpu",
-    "iree-llvmcpu-target-cpu": "host",
-    "iree-input-demote-f64-to-f32": "false",
-}
-# The types that cross IREE's boundary as they are, with its runtime's names for them.
-IREE_TYPES = {
-    "i1": "BOOL_8",
-    "bf16": "BFLOAT_16",
-    "complex<f32>": "COMPLEX_64",
-    "complex<f64>": "COMPLEX_128",
-}
-IREE_TYPES |= {f"f{bits}": f"FLOAT_{bits}" for bits in (16, 32, 64)}
-IREE_TYPES |= {f"{sign}i{bits}": f"INT_{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 _NAME = re.compile(r"([A-Za-z][\w.-]{0,99})(?::([0-9]{1,4}))?", re.ASCII)
 _OPTION = re.compile(r"(?:--)?([A-Za-z][\w.-]{0,199})(?:=([^\0]*))?", re.ASCII)
@@ -52,11 +29,12 @@ class BackendSpec:
     spelling: str
     name: str
     index: int | None = None
-    options: tuple[tuple[str, str], ...] = ()
+    options: tuple[Option, ...] = ()
     eager: bool = False
     python: str | None = None  # of another environment, in which the backend runs
     unsharded: bool = False
     path: str | None = None  # the program of `command`, or the library of `pjrt`
+    arithmetic: str = ""  # as the user declares it
 
     @staticmethod
     def parse(spelling: str) -> "BackendSpec":
@@ -72,27 +50,28 @@ class BackendSpec:
                 "it is NAME[:N][+OPTION...][@PATH], as in cuda:1 or cpu+xla_disable_hlo_passes=algsimp",
             )
         options = [(match[1], "true" if match[2] is None else match[2]) for match in matches if match]
-        others = [option for option in options if (option[0].lower(), option[1]) != UNSHARDED]
-        name = named[1].lower() if named[1].lower() in _OWN_NAMES else named[1]
-        takes_path = name in (COMMAND, PJRT)
+        own = [each for each in options if (each[0].lower(), each[1]) == _UNSHARDED or each[0] == _ARITHMETIC]
+        name = named[1].lower()
+        takes_path = name in (_COMMAND, _LIBRARY)
         return BackendSpec(
             spelling,
             name,
             None if named[2] is None else int(named[2]),
-            tuple(others),
+            tuple(option for option in options if option not in own),
             eager=len(matches) < len(words),
             python=None if takes_path else path or None,
-            unsharded=len(others) < len(options),
+            unsharded=any(word != _ARITHMETIC for word, _ in own),
             path=path or None if takes_path else None,
+            arithmetic=dict(own).get(_ARITHMETIC, ""),
         )
 
     def __str__(self) -> str:
         return self.spelling
 
     @property
-    def create_options(self) -> tuple[tuple[str, str], ...]:
+    def create_options(self) -> tuple[Option, ...]:
         """Those that a PJRT library gets when its client is made. The others go to each compile."""
-        is_library = self.name == PJRT and self.path is not None
+        is_library = self.name == _LIBRARY and self.path is not None
         return tuple(option for option in self.options if is_library and not _FOR_COMPILE.match(option[0]))
 
     @property
@@ -105,10 +84,14 @@ class BackendSpec:
         """Equal for all spellings of one backend, such as `cpu`, `CPU` and `cpu:0`."""
         options = tuple(sorted(dict(self.options).items()))
         python, path = (place and os.path.abspath(place) for place in (self.python, self.path))
-        return replace(self, spelling="", index=self.index or 0, options=options, python=python, path=path)
+        whole = replace(self, index=self.index or 0, options=options, python=python, path=path)
+        return replace(whole, spelling="", arithmetic="")
 
-    def with_options(self, *options: tuple[str, str]) -> "BackendSpec":
+    def with_options(self, *options: Option) -> "BackendSpec":
         return replace(self, options=tuple((dict(self.options) | dict(options)).items()))._respelled()
+
+    def with_arithmetic(self, declared: str) -> "BackendSpec":
+        return replace(self, arithmetic=declared)._respelled()
 
     def as_eager(self) -> "BackendSpec":
         return replace(self, eager=True)._respelled()
@@ -119,6 +102,7 @@ class BackendSpec:
     def _respelled(self) -> "BackendSpec":
         words = [self.name if self.index is None else f"{self.name}:{self.index}"]
         words += ["unsharded"] * self.unsharded + ["eager"] * self.eager
+        words += [f"{_ARITHMETIC}={self.arithmetic}"] * bool(self.arithmetic)
         words += [f"{name}={value}" for name, value in self.options]
         path = self.python or self.path
         return replace(self, spelling="+".join(words) + (f"@{path}" if path else ""))
@@ -132,28 +116,16 @@ def parse_backends(spellings: str | Iterable[str]) -> list[BackendSpec]:
     return list(specs.values())
 
 
-def lowering_notes(backends: Iterable[BackendSpec]) -> list[str]:
-    """A pass on another environment's jaxlib is easily taken for a safe upgrade of jax."""
-    return [
-        f"{backend} compiles this very module, so how its own jax would lower the function is not compared; "
-        "xladiff capture --against does that"
-        for backend in backends
-        if backend.python and backend.name in XLA_PLATFORMS
-    ]
-
-
-def self_judging_notes(backends: Iterable[BackendSpec]) -> list[str]:
-    """For the commands in which the reference is the judge."""
-    return [
-        f"{backend} is compared with its own answers, so a pass there says nothing of any compiler"
-        for backend in backends
-        if backend.name == REFERENCE
-    ]
+def options_in(text: str) -> tuple[Option, ...]:
+    """From words such as `NAME=VALUE`, with spaces or line breaks between them."""
+    return tuple((name, value) for name, _, value in (word.partition("=") for word in text.split()))
 
 
 @dataclass(frozen=True)
 class Identity:
-    family: str  # backends of one family are one witness
+    """What a started backend says about itself."""
+
+    profile: BackendProfile
     version: str
     device: str
     architecture: str
@@ -161,7 +133,10 @@ class Identity:
     stablehlo: str  # the newest version that it reads
     devices: int = 1
     ordinal: int = 0  # which of them
-    is_plugin: bool = False
+
+    @property
+    def family(self) -> str:
+        return self.profile.family
 
 
 CPU = BackendSpec.parse("cpu")

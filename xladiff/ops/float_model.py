@@ -1,6 +1,6 @@
 """What a backend is documented to do with floats, beyond rounding each op to its type."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -14,12 +14,7 @@ class FloatModel:
     rounds_products: bool = False  # of a dot with a vector, to the result's type, before it adds them
     partial_sums: int = 1  # devices that each round their part of a sum to the result's type
     longest_narrow_chain: int | None = None  # of terms that a reduction under 32 bits adds one after another
-
-    @staticmethod
-    def of(platform: str, highest: bool = False, devices: int = 1) -> "FloatModel":
-        """`platform` is a backend's name. Any other than those here is held to what XLA's CPU does."""
-        model = replace(_BY_PLATFORM.get(platform, FloatModel()), partial_sums=devices)
-        return replace(model, factor_digits=None) if highest else model
+    is_declared: bool = True  # False where the backend says nothing, and the fields above are a guess
 
     @property
     def laxity(self) -> tuple[int, ...]:
@@ -32,9 +27,3 @@ class FloatModel:
 
 
 TF32_DIGITS, BF16_DIGITS = 11, 8
-_BY_PLATFORM = {
-    "cuda": FloatModel(factor_digits=TF32_DIGITS, truncates_sums=True, rounds_products=True),
-    "tpu": FloatModel(factor_digits=BF16_DIGITS, truncates_sums=True),
-    "interpreter": FloatModel(flushes=False, narrow_accumulator=True),
-    "iree": FloatModel(narrow_accumulator=True),
-}

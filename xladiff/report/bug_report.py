@@ -14,7 +14,6 @@ from xladiff.base.values.specs import inline_spec
 from xladiff.base.values.types import Array
 from xladiff.cases.case_file import CASE_FILE, FORMAT
 from xladiff.cases.writing import format_table, write_values
-from xladiff.model.backend import INTERPRETER, XLA
 from xladiff.model.compile_options import is_storable
 from xladiff.ops.annotations import computing_ops
 from xladiff.oracle.causes import Cause
@@ -68,19 +67,12 @@ def title(reduction: Reduction) -> str:
     ops = clip(", ".join(dict.fromkeys(op.kind for op in computing_ops(reduction.testcase.graph))), 120)
     devices = reduction.testcase.graph.devices
     where = f" on {devices} devices" * (devices > 1)
-    return f"{_compiler(reduction)} {happens} {ops or 'a program with no ops'}{where}."
-
-
-def _compiler(reduction: Reduction) -> str:
-    name = reduction.backend.name
-    return {XLA: f"XLA:{name.upper()}", INTERPRETER: "The StableHLO interpreter", "iree": "IREE"}.get(
-        reduction.identity.family, name
-    )
+    return f"{reduction.identity.profile.title} {happens} {ops or 'a program with no ops'}{where}."
 
 
 def _report(reduction: Reduction) -> Iterator[str]:
     identity, explanation = reduction.identity, reduction.explanation
-    package = "jaxlib" if identity.family in (XLA, INTERPRETER) else identity.family
+    package = identity.profile.package or identity.family
     yield f"# {re.sub(r'[^-0-9A-Za-z_ :,.()]', ' ', title(reduction)).removesuffix('.')}\n"
     versions = [f"{package} {identity.version}", f"{identity.device} ({identity.architecture})"]
     yield from _section(

@@ -10,24 +10,16 @@ from dataclasses import replace
 from typing import Any
 
 from xladiff.auditing.findings import preview
+from xladiff.backends.names import PLUGIN_GROUP
 from xladiff.base.errors import require
 from xladiff.base.values.types import Array, TensorType, bytes_of
 from xladiff.ir.attributes import HIGHEST
 from xladiff.ir.editing import rewritten_graph
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ir.printing import to_text
-from xladiff.model.backend import (
-    COMMAND,
-    HIGHEST_PRECISION,
-    INTERPRETER,
-    IREE,
-    IREE_FLAGS,
-    IREE_TYPES,
-    PLUGIN_GROUP,
-    REFERENCE,
-    XLA,
-)
+from xladiff.model.backend import HIGHEST_PRECISION
 from xladiff.model.backend_options import command_environment, create_value, xla_options
+from xladiff.model.profile import BackendProfile
 from xladiff.ops.traits import CONTRACTIONS
 from xladiff.oracle.causes import Cause
 from xladiff.report.op_by_op import OpByOp
@@ -39,44 +31,46 @@ _MOST_INLINE = 1 << 18
 _SECONDS = 60
 _SECONDS_FOR_A_HANG = 15
 _RUNS_FOR_NONDETERMINISM = 20
-_NEEDS = {XLA: "jax", INTERPRETER: "jax", IREE: "IREE", COMMAND: "the command", REFERENCE: "xladiff"}
+# What a script of each template needs, where that is not what the template is named after.
+_NEEDS = {
+    "xla": "jax",
+    "interpreter": "jax",
+    "iree": "IREE",
+    "command": "the command",
+    "plugin": "the plugin",
+}
 
 
 def repro_script(reduction: Reduction) -> str:
-    backend, cause, family = reduction.backend, reduction.diagnosis.cause, _family(reduction)
-    graph, notes = _as_compiled(reduction, family)
+    backend, cause, profile = reduction.backend, reduction.diagnosis.cause, reduction.identity.profile
+    graph, notes = _as_compiled(reduction, profile)
     arrays = reduction.testcase.inputs
     values = [*graph.main.arguments, *(value for op in graph.walk() for value in op.results)]
     # Every piece of the user's goes in as a Python literal.
     pieces = {
-        "family": family,
-        "needs": _NEEDS.get(family, "the plugin"),
+        "template": profile.repro_template,
+        "needs": _NEEDS.get(profile.repro_template, profile.repro_template),
         "notes": notes,
         "name": repr(backend.name),
         "path": backend.path and repr(_found(backend.path)),
         "index": backend.index or 0,
         "plugin_group": repr(PLUGIN_GROUP),
         "module": _literal(reduction.module if graph is reduction.testcase.graph else to_text(graph)),
-        "eager": _op_by_op(graph, family) if backend.eager else None,
-        "inputs": _values(arrays, "in", family),
-        "outputs": _types(map(TensorType.of, reduction.expected), family),
-        "expected": _values(reduction.expected, "want", family) if reduction.has_golden else None,
+        "eager": _op_by_op(graph, profile) if backend.eager else None,
+        "inputs": _values(arrays, "in", profile),
+        "outputs": _types(map(TensorType.of, reduction.expected), profile),
+        "expected": _values(reduction.expected, "want", profile) if reduction.has_golden else None,
         "mlir_names": repr({value.type.element.numpy_name: value.type.element.name for value in values}),
         "runs": _RUNS_FOR_NONDETERMINISM if cause is Cause.NONDETERMINISM else 1,
         "seconds": _SECONDS_FOR_A_HANG if cause is Cause.HANG else _SECONDS,
     }
-    own = _for_xla(reduction, graph) if family == XLA else {"options": repr(_options(reduction, family))}
+    own = (
+        _for_xla(reduction, graph) if profile.partitions else {"options": repr(_options(reduction, profile))}
+    )
     jinja2 = require("jinja2", "writing repro.py")
     loader = jinja2.PackageLoader("xladiff.report", "templates/repro")
     templates = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
     return str(templates.get_template("script.py.jinja").render(pieces | own))
-
-
-def _family(reduction: Reduction) -> str:
-    name = reduction.backend.name
-    if reduction.identity.is_plugin:
-        return COMMAND if reduction.backend.path else "plugin"
-    return XLA if reduction.identity.family == XLA else name
 
 
 def _found(path: str) -> str:
@@ -84,15 +78,15 @@ def _found(path: str) -> str:
     return os.path.abspath(path) if os.path.exists(path) else shutil.which(path) or path
 
 
-def _as_compiled(reduction: Reduction, family: str) -> tuple[Graph, list[str]]:
+def _as_compiled(reduction: Reduction, profile: BackendProfile) -> tuple[Graph, list[str]]:
     """The program with what the backend's spelling does to it, and a sentence for each such change."""
     backend, graph, notes = reduction.backend, reduction.testcase.graph, []
-    is_bare = backend.eager or family != XLA
+    is_bare = backend.eager or not profile.partitions
     if (is_bare or backend.unsharded) and (whole := unsharded(graph)) is not graph:
         graph, notes = whole, ["The program is unsharded, so that it runs on one device."]
     if is_bare and any(graph.signature.argument_attributes + graph.signature.result_attributes):
         graph = replace(graph, signatures={})
-    if family == XLA and HIGHEST_PRECISION in (*reduction.compile_options, *backend.options):
+    if profile.partitions and HIGHEST_PRECISION in (*reduction.compile_options, *backend.options):
         graph = rewritten_graph(graph, _at_highest_precision)
         notes.append("Its products are at the highest precision.")
     return graph, notes + ["Each op is compiled alone."] * backend.eager
@@ -124,17 +118,15 @@ def _for_xla(reduction: Reduction, graph: Graph) -> dict[str, Any]:
     }
 
 
-def _options(reduction: Reduction, family: str) -> dict[str, Any]:
-    options = dict(reduction.backend.options)
-    if family == COMMAND:
-        return command_environment(options)
-    return IREE_FLAGS | options if family == IREE else options
+def _options(reduction: Reduction, profile: BackendProfile) -> dict[str, Any]:
+    options = dict([*profile.default_options, *reduction.backend.options])
+    return command_environment(options) if profile.repro_template == "command" else options
 
 
-def _op_by_op(graph: Graph, family: str) -> dict[str, Any]:
+def _op_by_op(graph: Graph, profile: BackendProfile) -> dict[str, Any]:
     program = OpByOp(graph)
     modules = [
-        (_literal(text), _types((value.type for value in results), family))
+        (_literal(text), _types((value.type for value in results), profile))
         for text, results in program.modules.items()
     ]
     return {"modules": modules, "lines": program.lines}
@@ -145,20 +137,21 @@ def _literal(text: str) -> str:
     return f"'''\n{text.strip()}\n'''" if is_plain else repr(text)
 
 
-def _type_name(type: TensorType, family: str) -> str:
-    return IREE_TYPES.get(type.element.name, "INT_8") if family == IREE else type.element.numpy_name
+def _type_name(type: TensorType, profile: BackendProfile) -> str:
+    own_names = dict(profile.boundary_types)
+    return own_names.get(type.element.name, own_names["i8"]) if own_names else type.element.numpy_name
 
 
-def _types(types: Iterable[TensorType], family: str) -> str:
-    return repr([(_type_name(type, family), type.shape) for type in types])
+def _types(types: Iterable[TensorType], profile: BackendProfile) -> str:
+    return repr([(_type_name(type, profile), type.shape) for type in types])
 
 
-def _values(arrays: Sequence[Array], stem: str, family: str) -> list[dict[str, str]]:
+def _values(arrays: Sequence[Array], stem: str, profile: BackendProfile) -> list[dict[str, str]]:
     def entry(index: int, array: Array) -> dict[str, str]:
         data = base64.b64encode(zlib.compress(bytes_of(array).data)).decode()
         pieces = textwrap.wrap(data, 100) if len(data) <= _MOST_INLINE else [f"{stem}{index}.bin"]
         return {
-            "type": repr(_type_name(TensorType.of(array), family)),
+            "type": repr(_type_name(TensorType.of(array), profile)),
             "shape": repr(array.shape),
             "data": "\n     ".join(map(repr, pieces)),
             "comment": preview(array),

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from xladiff.backends.names import is_backend
 from xladiff.base.errors import counted, one_line
 from xladiff.cases.discovery import Search
-from xladiff.cases.xfail_names import is_backend
 from xladiff.checking.sweeps.baseline import Changes
 from xladiff.checking.sweeps.sweep import exit_status, idle_backends
 from xladiff.model.backend import BackendSpec

@@ -7,8 +7,8 @@ import threading
 from itertools import count
 from typing import Any
 
+from xladiff.backends.registry import profile_of
 from xladiff.base.errors import Crash
-from xladiff.model.backend import REFERENCE
 from xladiff.runtime.channel import Request
 from xladiff.runtime.forkserver import Forkserver, ForkserverLost, Variables, close_unused, take_forkserver
 from xladiff.runtime.worker import NeverTaken, Worker
@@ -54,7 +54,7 @@ class Slot:
         key = request.backend.bare.spelling
         self._end_if_fresh(request)
         if key not in self._workers or not self._workers[key].alive:
-            if request.backend.name == REFERENCE:
+            if profile_of(request.backend).is_reference:
                 self._end_worker_in_place()
             self._workers[key] = self._start_worker(request)
         return self._workers[key]

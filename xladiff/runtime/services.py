@@ -10,8 +10,8 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from xladiff.backends.fingerprint import option_stamps
+from xladiff.backends.opening import known_names, open_backend
 from xladiff.backends.protocol import Backend, Executable, UnequalCopies
-from xladiff.backends.registry import known_names, open_backend
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import Unavailable
 from xladiff.base.values.types import Array
@@ -140,9 +140,10 @@ class Compiler:
     def _compile(self, program: Program, spec: BackendSpec) -> Executable:
         announce("compiling")
         program = _readable(program, spec)
-        if spec.eager or not self._backend.is_xla:
+        is_plain = spec.eager or not self._backend.identity.profile.partitions
+        if is_plain:
             program = boundary.without_donation_and_layouts(program)
-        is_for_one = spec.eager or spec.unsharded or not self._backend.is_xla
+        is_for_one = is_plain or spec.unsharded
         if is_for_one and (program.devices > 1 or not _COLLECTIVES.isdisjoint(program.ops)):
             from xladiff.backends.unsharded import UnshardedExecutable
 

@@ -6,12 +6,15 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
+from xladiff.backends.registry import as_spelled
 from xladiff.base.errors import Crash, Unavailable, Unsupported
 from xladiff.base.values.types import Array
-from xladiff.model.backend import CPU, INTERPRETER, BackendSpec, Identity
+from xladiff.model.backend import CPU, BackendSpec, Identity
+from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
 from xladiff.runtime.channel import RECURSION_LIMIT, Request
@@ -24,12 +27,6 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-# The interpreter declares its limits by dying of them.
-_INTERPRETER_LIMITS = {
-    r"SIGFPE": "the interpreter cannot divide an integer by zero, or the least one by -1",
-    r"Unsupported (?:op|element type|type)[^:]*: .*": r"the interpreter does not implement it: \g<0>",
-}
 
 
 class _Runner(Protocol):
@@ -99,13 +96,26 @@ class Session:
         key = backend.bare
         if key not in self._identities:
             try:
-                self._identities[key] = self.compiler(key, max(self.settings.timeout, 1)).identity()
+                self._identities[key] = self._identify(key)
             except Unavailable as error:
                 self._identities[key] = error
         known = self._identities[key]
         if isinstance(known, Unavailable):
             raise Unavailable(known.message, known.hint)
         return known
+
+    def _identify(self, backend: BackendSpec) -> Identity:
+        identity = self.compiler(backend, max(self.settings.timeout, 1)).identity()
+        profile = as_spelled(identity.profile, backend)
+        if profile.is_external or backend.arithmetic:
+            from xladiff.backends.arithmetic import parse_arithmetic
+
+            parse_arithmetic(profile.arithmetic)  # a wrong word is refused before anything runs
+        return replace(identity, profile=profile)
+
+    def profile(self, backend: BackendSpec) -> BackendProfile:
+        """With what a plugin or a PJRT library says once it has started."""
+        return self.identity(backend).profile
 
     def load(self, source: Source, backend: BackendSpec = CPU, with_lines: bool = False) -> Program:
         return spill_code(self.reader(backend).load(source, backend.name, with_lines))
@@ -127,14 +137,14 @@ class Session:
         timeout: float | None = None,
         fresh: bool = False,
     ) -> Run:
-        self.identity(backend)
+        profile = self.profile(backend)
         compiler = self.compiler(backend, timeout, fresh)
         try:
             return compiler.run(
                 self.portable(program, backend), backend, list(inputs), repeat, self.settings.cache
             )
         except Crash as error:
-            for pattern, message in _INTERPRETER_LIMITS.items() if backend.name == INTERPRETER else ():
+            for pattern, message in profile.fatal_limits:
                 if found := re.search(pattern, error.message):
                     raise Unsupported(found.expand(message)) from None
             raise

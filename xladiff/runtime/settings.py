@@ -1,16 +1,15 @@
 """How programs are run: limits, the number at a time, and where."""
 
-import glob
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from xladiff.backends.registry import most_workers
 from xladiff.base.errors import BadInput, clip
 from xladiff.model.backend import BackendSpec
 from xladiff.runtime.cache import ExecutableCache
 
 MAX_SECONDS = 1e6
-_WORKERS_PER_GPU = 8
 
 
 def parse_seconds(text: str | float, name: str) -> float:
@@ -40,14 +39,4 @@ class Settings:
 def default_jobs(backends: Iterable[BackendSpec]) -> int:
     """One for each core, but no more than the accelerators share well."""
     jobs = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for backend in backends:
-        if backend.name == "tpu":
-            return 1  # a TPU admits one process
-        if backend.name == "cuda":
-            jobs = min(jobs, _WORKERS_PER_GPU * (_count_gpus() if backend.index is None else 1))
-    return jobs
-
-
-def _count_gpus() -> int:
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return max(1, len(visible.split(",") if visible else glob.glob("/dev/nvidia[0-9]*")))
+    return min([jobs, *filter(None, map(most_workers, backends))])

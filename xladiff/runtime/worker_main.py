@@ -4,6 +4,7 @@ import socket
 import sys
 from typing import Any
 
+import xladiff.backends.xla.backend  # noqa: F401  once in the forkserver, and not in each worker
 from xladiff.backends.fingerprint import library_stamps
 from xladiff.base.errors import Crash, InternalError, XladiffError
 from xladiff.mlir.jaxlib import use_generic_ops

@@ -3,30 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from xladiff.backends.registry import profile_of
 from xladiff.base.errors import BadInput, XladiffError
 from xladiff.checking.golden import failed, judge
 from xladiff.checking.preparing import Prepared
-from xladiff.model.backend import IREE, BackendSpec
+from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import Status, Verdict
 from xladiff.runtime.session import Session
 from xladiff.timing.bench import numerics
 from xladiff.timing.clock import Change, Latency, TimingBudget, time_program
 
 Options = tuple[tuple[str, str], ...]
-
-_BUILT_IN = {
-    "cpu": """xla_cpu_prefer_vector_width=128 xla_cpu_prefer_vector_width=512 xla_backend_optimization_level=1
-        xla_cpu_multi_thread_eigen=false xla_cpu_enable_concurrency_optimized_scheduler=true
-        xla_cpu_use_fusion_emitters=false xla_cpu_use_xnnpack=false xla_cpu_enable_fast_min_max=true
-        xla_cpu_enable_fast_math=true""",
-    "cuda": """xla_gpu_enable_triton_gemm=false xla_gpu_enable_cublaslt=true xla_gpu_autotune_level=0
-        xla_gpu_graph_min_graph_size=1 xla_gpu_enable_latency_hiding_scheduler=true
-        xla_gpu_enable_fast_min_max=true xla_gpu_ftz=true""",
-    "tpu": """xla_tpu_scoped_vmem_limit_kib=65536 xla_tpu_enable_latency_hiding_scheduler=true
-        xla_allow_excess_precision=false""",
-    IREE: """iree-opt-level=O2 iree-opt-level=O3 iree-opt-data-tiling=true iree-llvmcpu-enable-ukernels=all
-        iree-llvmcpu-reassociate-fp-reductions=false iree-llvmcpu-disable-distribution=true""",
-}
 
 
 @dataclass(frozen=True)
@@ -64,9 +51,10 @@ class Tuning:
 
 
 def built_in_options(backend: BackendSpec) -> list[Options]:
-    if backend.name not in _BUILT_IN:
+    options = profile_of(backend).tuning_options
+    if not options:
         raise BadInput(f"there is no built-in set of options for {backend.name}", "give some with --option")
-    return [parse_options(words) for words in _BUILT_IN[backend.name].split()]
+    return [(option,) for option in options]
 
 
 def parse_options(words: str) -> Options:

@@ -10,7 +10,7 @@ from xladiff.base.errors import UnequalDevices, XladiffError
 from xladiff.base.values.types import Array
 from xladiff.checking.backend_outputs import ask_stand_in
 from xladiff.checking.commands import command_for
-from xladiff.checking.golden import failed, judge
+from xladiff.checking.golden import failed, judge, needs_own_worker
 from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.rounding import against_golden, is_comparable
 from xladiff.model.backend import BackendSpec
@@ -94,8 +94,7 @@ def _run_once(
 ) -> tuple[Prepared, Verdict, tuple[Array, ...]]:
     started = time.perf_counter()
     needs_stand_in = named is not None or (not prepared.case.expected and not prepared.own_tolerances)
-    # Wrong code on the CPU can corrupt its worker's memory.
-    is_risky = any(xfail.backend.name == backend.name for xfail in prepared.case.xfails)
+    is_risky = needs_own_worker(prepared.case, backend)
     try:
         run = session.run(prepared.program, backend, prepared.inputs, REPEATS, fresh=is_risky)
     except XladiffError as error:

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError
-from xladiff.model.backend import XLA, BackendSpec
+from xladiff.model.backend import BackendSpec
 from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause
 from xladiff.triage.symptoms import REPEATS, Observation, of_run
 
-_DISABLE = "xla_disable_hlo_passes"
 # For a compiler that dies before it can say which passes it runs.
 _USUAL_PASSES = ("algsimp", "constant_folding", "cse", "fusion", "reshape-mover", "simplify-while-loops")
 _LEAST_PATIENCE_SECONDS = 1.5
@@ -20,7 +19,7 @@ _LEAST_PATIENCE_SECONDS = 1.5
 def passes_that_matter(runner: Runner, seen: Observation) -> list[tuple[str, ...]]:
     """Sets of XLA passes of which each, when it is disabled, cures the testcase."""
     may_never_end = seen.truth is None and seen.symptom.cause is Cause.HANG
-    if runner.session.identity(runner.backend).family != XLA or may_never_end:
+    if runner.session.profile(runner.backend).disable_passes_option is None or may_never_end:
         return []
     started = time.monotonic()
     names = _pipeline(runner, seen)
@@ -55,7 +54,7 @@ def _cures(runner: Runner, seen: Observation, names: Sequence[str]) -> bool | No
     """None if the compiler cannot do without them."""
     repeat = REPEATS if seen.symptom.cause is Cause.NONDETERMINISM else 1
     try:
-        run = runner.run(seen.testcase, disabling(runner.backend, names), repeat)
+        run = runner.run(seen.testcase, disabling(runner, names), repeat)
     except XladiffError:
         return None
     if seen.symptom.signature or seen.truth is None:
@@ -64,6 +63,8 @@ def _cures(runner: Runner, seen: Observation, names: Sequence[str]) -> bool | No
     return left is None or (seen.symptom.rounding is Rounding.BEYOND and left.rounding is Rounding.WITHIN)
 
 
-def disabling(backend: BackendSpec, names: Sequence[str]) -> BackendSpec:
-    already = [value for name, value in backend.options if name == _DISABLE]
-    return backend.with_options((_DISABLE, ",".join([*already, *names])))
+def disabling(runner: Runner, names: Sequence[str]) -> BackendSpec:
+    backend, option = runner.backend, runner.session.profile(runner.backend).disable_passes_option
+    assert option is not None
+    already = [value for name, value in backend.options if name == option]
+    return backend.with_options((option, ",".join([*already, *names])))

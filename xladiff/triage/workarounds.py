@@ -7,7 +7,7 @@ from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError
 from xladiff.checking.golden import judge
 from xladiff.checking.preparing import Prepared
-from xladiff.model.backend import HIGHEST_PRECISION, IREE, XLA, BackendSpec
+from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
 from xladiff.oracle.causes import Cause
 from xladiff.triage.pass_bisection import disabling
 from xladiff.triage.symptoms import REPEATS
@@ -15,22 +15,9 @@ from xladiff.triage.symptoms import REPEATS
 _MOST_OPS_FOR_EAGER = 100  # each op takes a compile
 # Without these a program runs only if all its arguments are replicated, so they are no way out.
 _PARTITIONING = frozenset({"spmd-partitioning", "shardy-xla", "sharding-propagation"})
-_FOR_CAUSE = {
+_XLA_OPTIONS_FOR_CAUSE = {
     Cause.REDUCED_PRECISION: [HIGHEST_PRECISION],
     Cause.EXCESS_PRECISION: [("xla_allow_excess_precision", "false")],
-}
-_FOR_BACKEND = {
-    "cpu": [
-        ("xla_backend_optimization_level", "0"),
-        ("xla_cpu_use_fusion_emitters", "false"),
-    ],
-    "cuda": [("xla_gpu_enable_triton_gemm", "false"), ("xla_backend_optimization_level", "0")],
-    IREE: [
-        ("iree-llvmcpu-target-cpu", "generic"),
-        ("iree-llvmcpu-reassociate-fp-reductions", "false"),
-        ("iree-opt-const-eval", "false"),
-        ("iree-opt-level", "O3"),
-    ],
 }
 
 
@@ -53,19 +40,21 @@ def find_workaround(
 
 
 def _candidates(runner: Runner, cause: Cause, cures: Sequence[Sequence[str]]) -> Iterator[BackendSpec]:
-    backend = runner.backend
-    specific = _FOR_CAUSE.get(cause, []) if runner.session.identity(backend).family == XLA else []
-    if cause is Cause.NONDETERMINISM and backend.name == "cuda":
-        specific = [("xla_gpu_deterministic_ops", "true")]
-    general = _FOR_BACKEND.get(backend.name, [])
-    without_passes = [disabling(backend, names) for names in cures if _PARTITIONING.isdisjoint(names)]
+    backend, profile = runner.backend, runner.session.profile(runner.backend)
+    specific: Sequence[tuple[str, str]] = (
+        _XLA_OPTIONS_FOR_CAUSE.get(cause, ()) if profile.disable_passes_option else ()
+    )
+    if cause is Cause.NONDETERMINISM:
+        specific = profile.deterministic_options
+    general = profile.workaround_options
+    without_passes = [disabling(runner, names) for names in cures if _PARTITIONING.isdisjoint(names)]
     yield from (backend.with_options(option) for option in specific)
     yield from without_passes
     yield from (backend.with_options(option) for option in general)
-    if backend.name == "cpu":
+    if general and profile.disable_passes_option:
         # The case may hold a harmless difference too, beside the one that was found.
         yield from (each.with_options(general[0]) for each in without_passes[:2])
-        yield disabling(backend, ["algsimp"]).with_options(general[0])
+        yield disabling(runner, ["algsimp"]).with_options(general[0])
 
 
 def as_xla_flags(backend: BackendSpec) -> str | None:

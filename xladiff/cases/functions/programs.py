@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from xladiff.backends.registry import profile_of
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array
 from xladiff.cases.case_file import read_case
 from xladiff.cases.functions.pytrees import goldens_of, is_function, values_of
 from xladiff.cases.self_checking import file_of
-from xladiff.model.backend import XLA_PLATFORMS, BackendSpec
+from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 
@@ -43,11 +44,9 @@ def case_of(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tu
 
         if subject.function not in (None, "main"):
             raise BadInput(f"function={subject.function!r} is for a module, and the program is no module")
-        is_one_xla = len(backends) == 1 and backends[0].name in XLA_PLATFORMS
+        platform = profile_of(backends[0]).jax_platform if len(backends) == 1 else None
         call = subject.inputs, subject.kwargs or {}
-        return traced_case(
-            program, call, subject.expected, subject.x64, backends[0].name if is_one_xla else "cpu"
-        )
+        return traced_case(program, call, subject.expected, subject.x64, platform or CPU.name)
     if subject.kwargs or subject.x64 is not None or is_function(subject.expected):
         raise BadInput(
             "kwargs, x64 and a function as expected go with a function, and the program is a module"

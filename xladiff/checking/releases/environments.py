@@ -39,7 +39,7 @@ def parse_range(text: str) -> tuple[Release, Release]:
 @dataclass(frozen=True)
 class Environments:
     root: Path
-    platform: str  # cpu, cuda or tpu
+    platform: str  # of jax, which has an extra for each but the CPU
 
     def folder(self, release: Release) -> Path:
         return self.root / f"jaxlib-{spelled(release)}-{self.platform}"

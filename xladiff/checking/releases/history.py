@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from xladiff.backends.registry import profile_of
 from xladiff.base.errors import BadInput, Unavailable
 from xladiff.checking.backend_outputs import ask_stand_in
 from xladiff.checking.golden import check_prepared, failed
 from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.releases.bisection import find_changes
 from xladiff.checking.releases.environments import Environments, Release, published, spelled
-from xladiff.model.backend import CPU, INTERPRETER, XLA_PLATFORMS, BackendSpec
+from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import NO_VERDICT, PASS, Verdict
 from xladiff.runtime.cache import default_cache_folder
@@ -43,7 +44,7 @@ def _outcome(verdict: Verdict) -> str | None:
 
 
 def refuse_backend(backend: BackendSpec) -> None:
-    if backend.name not in (*XLA_PLATFORMS, INTERPRETER) or backend.python:
+    if profile_of(backend).package != "jaxlib" or backend.python or backend.path:
         raise BadInput(
             f"--releases runs a backend of jaxlib in environments of its own, and so not {backend}"
         )
@@ -62,7 +63,7 @@ def bisect_releases(
     prepared = prepare(session, case, backend, generation).require_outputs()
     if not prepared.expected:
         prepared = replace(prepared, expected=ask_stand_in(session, prepared, backend, reference).outputs)
-    platform = backend.name if backend.name in XLA_PLATFORMS else CPU.name
+    platform = profile_of(backend).jax_platform or CPU.name
     environments = Environments(default_cache_folder().absolute() / "releases", platform)
     releases, note = _releases(environments, *ends)
     verdicts: dict[Release, Verdict] = {}

@@ -39,7 +39,7 @@ def key_of(prepared: Prepared, backend: BackendSpec, identity: Identity, *settin
 
     A plugin or a command may load any file or start any program, so an unchanged one cannot be told.
     """
-    if identity.is_plugin:
+    if identity.profile.is_external:
         return None
     program, expected = prepared.program, prepared.expected or ()
     files = (own_stamps(), option_stamps(backend.options))

@@ -3,12 +3,13 @@ from pathlib import Path
 
 import click
 
+from xladiff.backends.registry import self_judging_notes
 from xladiff.base.files import write_file
 from xladiff.cases.shapes import Shapes
 from xladiff.checking.preparing import Generation
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.model.backend import BackendSpec, self_judging_notes
+from xladiff.model.backend import BackendSpec
 from xladiff.report import audit_page, audits, text
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings

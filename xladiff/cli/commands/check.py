@@ -4,9 +4,10 @@ from pathlib import Path
 import click
 
 from xladiff.api import checking
+from xladiff.backends.registry import lowering_notes
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.cli import console, options
-from xladiff.model.backend import BackendSpec, lowering_notes
+from xladiff.model.backend import BackendSpec
 from xladiff.report import documents, text
 from xladiff.runtime.settings import Settings
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from xladiff.backends.registry import self_judging_notes
 from xladiff.base.errors import BadInput, counted
 from xladiff.base.files import refuse_overwrite, refuse_unwritable, write_file
 from xladiff.cases.selection import elements_named
@@ -17,7 +18,7 @@ from xladiff.conform.cases import write_case
 from xladiff.conform.results import Cell
 from xladiff.conform.running import RowRunner
 from xladiff.conform.table import Row, is_known, ops_named, rows_of
-from xladiff.model.backend import BackendSpec, self_judging_notes
+from xladiff.model.backend import BackendSpec
 from xladiff.report.conform import documents, grid, text
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from xladiff.backends.registry import profile_of, self_judging_notes
 from xladiff.base.errors import BadInput, Unavailable, counted
 from xladiff.base.files import refuse_unwritable
 from xladiff.cases.selection import elements_named
@@ -20,7 +21,7 @@ from xladiff.fuzz.generator.sharded import MOST_DEVICES
 from xladiff.fuzz.known import KnownFaults
 from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
 from xladiff.fuzz.sources import Programs, read_parents
-from xladiff.model.backend import XLA, BackendSpec, self_judging_notes
+from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
 from xladiff.report.bug_report import file_case, title
 from xladiff.runtime.session import Session
@@ -29,7 +30,6 @@ from xladiff.triage.reduce import Reduction
 
 _DEFAULT_SECONDS = 60
 _COUNTS = ("duplicates", "unconfirmed", "rejected", "invalid", "unjudged", "avoided", "errors")
-_ACCELERATORS = ("cuda", "tpu")
 
 
 @click.command(short_help="Find compiler bugs with generated programs.")
@@ -92,7 +92,7 @@ def fuzz(
         kinds_named(split_commas(ops), modes),
         frozenset(element for name in split_commas(dtypes) for element in elements_named(name)),
         wrapping,
-        large=any(backend.name in _ACCELERATORS for backend in backends),
+        large=any(profile_of(backend).is_accelerator for backend in backends),
     )
     chosen = (sorted(steering.ops), sorted(map(str, steering.elements)), wrapping, corpora)
     journal = default_journal("fuzz", folder.resolve(), backends, modes, seed, pack, chosen)
@@ -131,7 +131,7 @@ def _check_start(
         except Exception:  # the campaign meets it again, reports it and goes on
             continue
     for backend, identity in zip(backends, session.map(session.identity, backends), strict=True):
-        has_real_devices = identity.family == XLA and backend.name != "cpu"
+        has_real_devices = identity.profile.partitions and not identity.profile.has_virtual_devices
         if Mode.SHARDED in modes and has_real_devices and identity.devices < MOST_DEVICES:
             raise Unavailable(
                 f"--mode sharded needs {MOST_DEVICES} devices, and {backend} has {identity.devices}",

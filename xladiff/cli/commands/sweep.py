@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from xladiff.backends.registry import lowering_notes
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.base.errors import BadInput, counted
 from xladiff.base.files import write_file
@@ -17,7 +18,7 @@ from xladiff.checking.sweeps.sweep import Sweep
 from xladiff.cli import console, options, selection_options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.listing import list_cases
-from xladiff.model.backend import BackendSpec, lowering_notes
+from xladiff.model.backend import BackendSpec
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.report import pages, text

@@ -9,12 +9,13 @@ from typing import Any
 
 import jaxlib.version
 
-from xladiff.backends import pjrt
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
+from xladiff.backends.xla import pjrt, profiles
 from xladiff.base.errors import Unavailable, Unsupported, clip, counted
 from xladiff.mlir.jaxlib import has_pjrt_plugins, stablehlo
-from xladiff.model.backend import XLA, BackendSpec, Identity
+from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.backend_options import create_value
+from xladiff.model.profile import BackendProfile
 
 MAX_VIRTUAL_DEVICES = 1024
 
@@ -23,8 +24,9 @@ _virtual_devices = lru_cache(maxsize=4)(pjrt.cpu_devices)
 
 
 class Devices:
-    def __init__(self, spec: BackendSpec, slot: int, present: Sequence[Any]) -> None:
+    def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
         """`slot` spreads the workers of a backend with no device number over like devices."""
+        present = _present_devices(spec, profile)
         self._spec, self._present = spec, present
         if (spec.index or 0) >= len(present):
             raise Unavailable(f"{spec.bare} is absent: {self._inventory()}")
@@ -32,12 +34,12 @@ class Devices:
         self._alike = [each for each in present[spec.index or 0 :] if each.device_kind == first.device_kind]
         self._one = self._alike[slot % len(self._alike)] if spec.index is None else first
         self.platform: str = first.client._raw_platform if spec.path else spec.name
-        self.identity = self._identify()
+        self.identity = self._identify(profiles.of_library(self.platform) if spec.path else profile)
 
     def take(self, count: int) -> Sequence[Any]:
         if count == 1:
             return [self._one]
-        if self._spec.name == "cpu":
+        if self.identity.profile.has_virtual_devices:
             if count > MAX_VIRTUAL_DEVICES:
                 limit = f"the limit is {MAX_VIRTUAL_DEVICES:,}"
                 raise Unsupported(f"the program needs {count:,} virtual devices, and {limit}")
@@ -52,7 +54,7 @@ class Devices:
     def _inventory(self) -> str:
         return f"this machine has {counted(len(self._present), f'{self._spec.name} device')}"
 
-    def _identify(self) -> Identity:
+    def _identify(self, profile: BackendProfile) -> Identity:
         device, spec = self._one, self._spec
         name, architecture = device.device_kind, device.device_kind
         if self.platform == "cpu":
@@ -64,14 +66,18 @@ class Devices:
         facts = (version, device.client.platform_version, name, architecture, repr(spec.create_options))
         stamp = fingerprint(packages, *facts, files=[_library(spec.path)] if spec.path else [])
         newest = stablehlo.get_current_version()
-        return Identity(XLA, version, name, architecture, stamp, newest, len(self._present), device.id)
+        return Identity(profile, version, name, architecture, stamp, newest, len(self._present), device.id)
 
 
-def open_devices(spec: BackendSpec, slot: int) -> Devices:
-    if spec.name == "cpu":
+def _present_devices(spec: BackendSpec, profile: BackendProfile) -> list[Any]:
+    if profile.has_virtual_devices:
         count = os.environ.get("JAX_NUM_CPU_DEVICES", "")
-        return Devices(spec, slot, pjrt.cpu_devices(int(count) if count.isdecimal() else None))
-    return Devices(spec, slot, _of_library(spec, spec.path) if spec.path else _of_platform(spec.name))
+        return pjrt.cpu_devices(int(count) if count.isdecimal() else None)
+    if profile.jax_platform:
+        return _of_platform(profile.jax_platform)
+    if spec.path is None:
+        raise Unavailable("pjrt needs the path of a library", "write it as pjrt@/path/to/plugin.so")
+    return _of_library(spec, spec.path)
 
 
 def _of_platform(platform: str) -> list[Any]:

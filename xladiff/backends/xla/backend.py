@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from xladiff.backends import pjrt
 from xladiff.backends.protocol import Backend, Executable
-from xladiff.backends.xla_devices import open_devices
-from xladiff.backends.xla_errors import translated
-from xladiff.backends.xla_executable import XlaExecutable
-from xladiff.backends.xla_options import compile_options
+from xladiff.backends.xla import pjrt
+from xladiff.backends.xla.devices import Devices
+from xladiff.backends.xla.errors import translated
+from xladiff.backends.xla.executable import XlaExecutable
+from xladiff.backends.xla.options import compile_options
 from xladiff.base.errors import CompileError, Unsupported
 from xladiff.mlir.forms import at_highest_precision
 from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
+from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 
 _PLATFORM_CALLS = {
@@ -28,10 +29,8 @@ _DUMP_NAME = re.compile(r"\.([0-9]{4})\..*?\.after_(.+)\.before_.*\.txt")
 
 
 class XlaBackend(Backend):
-    is_xla = True
-
-    def __init__(self, spec: BackendSpec, slot: int) -> None:
-        self._devices = open_devices(spec, slot)
+    def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
+        self._devices = Devices(spec, profile, slot)
         self.identity = self._devices.identity
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from xladiff.backends import pjrt
 from xladiff.backends.protocol import Cost, Executable, UnequalCopies
-from xladiff.backends.shards import Placement
-from xladiff.backends.xla_errors import translated
-from xladiff.backends.xla_options import compile_options
+from xladiff.backends.xla import pjrt
+from xladiff.backends.xla.errors import translated
+from xladiff.backends.xla.options import compile_options
+from xladiff.backends.xla.shards import Placement
 from xladiff.base.errors import Crash
 from xladiff.base.values.types import Array, TensorType
 from xladiff.model.program import Program

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.backends import pjrt
+from xladiff.backends.xla import pjrt
 from xladiff.model.backend_options import xla_options
 
 # Any other variable of jax may bear on its compile options, and only jax knows how.

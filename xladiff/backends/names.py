@@ -1,0 +1,40 @@
+"""Which names are those of backends, and what a misspelled one meant."""
+
+import difflib
+import re
+from typing import TYPE_CHECKING
+
+from xladiff.backends.registry import BUILT_IN
+from xladiff.base.errors import BadInput, clip
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+PLUGIN_GROUP = "xladiff.backends"
+_SYNONYMS = {"gpu": "cuda", "nvidia": "cuda", "xla": "cpu", "stablehlo": "interpreter"}
+_LEAST_SIMILARITY = 0.75
+
+
+def installed_plugins() -> "dict[str, EntryPoint]":
+    from importlib.metadata import entry_points  # slow to import
+
+    return {point.name.lower(): point for point in entry_points(group=PLUGIN_GROUP)}
+
+
+def is_backend(name: str) -> bool:
+    return name in BUILT_IN or name in installed_plugins()
+
+
+def meant_by(name: str) -> str | None:
+    """The backend that `name` misspells. One such as `cpu2` may be a plugin that another machine has."""
+    known = [*BUILT_IN, *installed_plugins()]
+    near = [each for each in known if sorted(each) == sorted(name)]
+    near += difflib.get_close_matches(name, known, n=1, cutoff=_LEAST_SIMILARITY)
+    misspelled = (each for each in near if not re.fullmatch(rf"{re.escape(each)}[-_.0-9].*", name))
+    return _SYNONYMS.get(name) or next(misspelled, None)
+
+
+def refuse_misspelled(name: str) -> None:
+    """A misspelled key of `[xfail]` would cover nothing, and say nothing."""
+    if not is_backend(name) and (meant := meant_by(name)):
+        raise BadInput(f"[xfail] names {clip(name)}, which is no backend; did you mean {meant}?")

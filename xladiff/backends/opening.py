@@ -1,0 +1,32 @@
+"""From a spelling to a started backend, in a worker."""
+
+import pkgutil
+
+from xladiff.backends.names import installed_plugins, meant_by
+from xladiff.backends.protocol import Backend
+from xladiff.backends.registry import BUILT_IN, STANDALONE, profile_of
+from xladiff.backends.xla import profiles as xla
+from xladiff.base.errors import Unavailable, did_you_mean
+from xladiff.mlir.jaxlib import pjrt_platforms
+from xladiff.model.backend import BackendSpec
+
+
+def open_backend(spec: BackendSpec, slot: int) -> Backend:
+    """Each runner is imported only when asked for, so that the gate starts quickly."""
+    profile = profile_of(spec)
+    if spec.name not in BUILT_IN and spec.name not in installed_plugins():
+        if spec.name not in pjrt_platforms():
+            names = known_names()
+            hint = did_you_mean(meant_by(spec.name) or spec.name, names)
+            raise Unavailable(f"no backend is named {spec.name}; there are: {', '.join(names)}", hint)
+        profile = xla.of_platform(spec.name)
+    if spec.index and not profile.partitions:
+        raise Unavailable(f"{spec.bare} is absent: {spec.name} has one device")
+    backend: Backend = pkgutil.resolve_name(profile.runner)(spec, profile, slot)
+    return backend
+
+
+def known_names() -> list[str]:
+    """Every backend that could be asked for here by its name alone, present or not."""
+    plugins = [name for name in installed_plugins() if name not in BUILT_IN]
+    return list(dict.fromkeys([*(profile.name for profile in STANDALONE), *pjrt_platforms(), *plugins]))
