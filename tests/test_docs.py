@@ -11,7 +11,7 @@ import pytest
 from tests.support import JAXLIB, ROOT, python, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SHOWN_RELEASE = "0.12.1"  # the jax whose output the manual shows
+SHOWN_RELEASE = "0.12.2"  # the jax whose output the manual shows
 COMMANDS = """xladiff() { python -m xladiff "$@"; }
 pytest() { PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -p xladiff.pytest_plugin "$@"; }
 """

@@ -24,7 +24,7 @@ def saved(corpus, *options, as_released=False):
     if as_released:
         del document["filters"]
         for output in (output for result in document["results"] for output in result["outputs"]):
-            del output["nonfinite"], output["places"]
+            del output["nonfinite"], output["places"], output["wrong_runs"]
     return write(corpus.parent / "baseline.json", json.dumps(document))
 
 
@@ -34,7 +34,7 @@ def saved(corpus, *options, as_released=False):
     [
         ("1 2 3 5 5 6 7 8", "1 2 3 5 5 6 7 8", None),
         ("1 2 3 9 5 6 7 8", "1 2 3 5 5 6 7 8", None),
-        ("0 0 0 0 0 0 0 8", "0 2 3 4 5 6 0 8", None),
+        ("0 0 0 0 0 0 0 8", "0 2 3 4 0 6 7 8", None),
         ("1 2 3 nan 5 6 7 8", "1 2 3 nan 5 6 7 8", None),
         ("1 2 3 nan 5 6 7 8", "1 2 3 99 5 6 7 8", None),
         ("1 2 3 5 5 6 7 8", "1 2 3 1e6 5 6 7 8", "grew from 1 to 999996"),
@@ -57,6 +57,20 @@ def test_a_move_past_the_first_few_is_seen(tmp_path):
     assert (
         xladiff("sweep", case_giving(tmp_path / "c", "0 0 0 0 0 6 8 8"), "--baseline", baseline).status == 1
     )
+
+
+@pytest.mark.parametrize(
+    ("after", "as_released", "words"),
+    [
+        ("0 2 3 4 5 6 0 8", False, "0 results worse"),
+        ("0 2 3 4 5 6 7 7", False, "other elements"),
+        ("0 2 3 4 5 6 7 7", True, "too many to tell"),
+    ],
+)
+def test_fewer_wrong_elements_must_be_among_the_earlier_ones(after, as_released, words, tmp_path):
+    baseline = saved(case_giving(tmp_path / "c", "0 0 0 0 0 0 0 8"), as_released=as_released)
+    outcome = xladiff("sweep", case_giving(tmp_path / "c", after), "--baseline", baseline)
+    assert words in outcome.out and outcome.status == ("worse:" in outcome.out) == after.endswith("7")
 
 
 KINDS = {"count": (RIGHT, RIGHT), "shape": ("2x4xf32=1",), "values": ("0",)}

@@ -17,7 +17,7 @@ def normal(*shape, dtype=np.float32, seed=0):
 
 
 def judged(function, *inputs, expected, backend="cpu"):
-    verdict = api.check(function, *inputs, expected=expected, allow="rounding", backend=backend)
+    verdict = api.check(function, *inputs, expected=expected, allow="rounding", backend=backend, x64=True)
     assert verdict.passed == (verdict.rounding == "within"), str(verdict)
     return verdict.rounding
 
@@ -34,7 +34,7 @@ def precisely(function, *inputs):
 def test_a_true_golden_passes_and_one_that_is_slightly_off_does_not(dtype):
     inputs = np.abs(normal(16, 64, dtype=dtype)), normal(64, 32, dtype=dtype, seed=1)
     true = precisely(layer, *inputs)
-    assert api.check(layer, *inputs, expected=true.astype(dtype)).status == "differs"
+    assert api.check(layer, *inputs, expected=true.astype(dtype), x64=True).status == "differs"
     assert judged(layer, *inputs, expected=true.astype(dtype)) == "within"
     assert judged(layer, *inputs, expected=(true * (1 + 64 * EPSILON[dtype])).astype(dtype)) == "beyond"
 

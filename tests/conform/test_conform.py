@@ -1,6 +1,8 @@
 """The conformance table: what it finds, what it only notes, and what it writes."""
 
 import json
+import re
+import shlex
 
 import pytest
 from jaxlib.mlir.dialects import chlo, stablehlo
@@ -66,6 +68,19 @@ def test_one_wrong_element_fails_every_op():
         kind = each["op"].removeprefix("stablehlo.")
         other = "within-tolerance" if kind == "rng_bit_generator" else "differs"
         assert each["status"] == ("unsupported" if kind in COLLECTIVES else other), each
+
+
+def test_the_page_shows_distinct_operands_and_a_module_that_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (found,) = conform("mutant+fault=every-op", "add", "i1", "--html", "page.html").json["cells"]
+    operands = [tuple(each["operands"]) for each in found["first"]]
+    assert len(set(operands)) == len(operands) > 0
+    data = re.search(r'id="data"[^>]*>(.*?)</script>', (tmp_path / "page.html").read_text(), re.DOTALL)
+    module = json.loads(data[1])["rows"][0][1]["i1"][0]["module"]
+    write(tmp_path / "model.mlir", module)
+    words = shlex.split(module.splitlines()[-1].removeprefix("// xladiff "))
+    assert xladiff(*words).status == 1
+    assert xladiff(*(word.replace("mutant+fault=every-op", "cpu") for word in words)).status == 0
 
 
 def test_the_reference_passes_every_op_that_computes_in_f64():

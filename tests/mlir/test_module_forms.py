@@ -19,6 +19,14 @@ def check(folder, text, *values):
     return xladiff("check", "--json", "cpu", write(folder / "module", text), "main", *values)
 
 
+def test_mlir_bytecode(tmp_path):
+    """It is written here, since one release of jaxlib need not read another's."""
+    with (tmp_path / "m.mlirbc").open("wb") as file:
+        jax.jit(jnp.negative).lower(np.int32(0)).compiler_ir().operation.write_bytecode(file)
+    words = "check", "cpu", tmp_path / "m.mlirbc", "main", "i32=1", "--"
+    assert [xladiff(*words, golden).status for golden in ("i32=-1", "i32=1")] == [0, 1]
+
+
 def test_main_is_the_entry_of_hlo_even_if_a_helper_has_that_name(tmp_path):
     text = """HloModule m
     main { a = s32[] parameter(0) ROOT r = s32[] negate(a) }

@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 import xladiff
+from xladiff.base.progress import report_progress
 
 
 class Faulty:
@@ -29,6 +30,7 @@ class Faulty:
             if fault == "exit":
                 os._exit(0)
             if fault == "hang":
+                report_progress("step 1 of 2")
                 time.sleep(1000)
             if fault == "hog":
                 held = np.ones(1 << 30, np.uint8)

@@ -8,13 +8,14 @@ import jax
 import numpy as np
 import pytest
 from jax._src import compiler
+from jaxlib.xla_client import CompileOptions
 
 from tests.support import CASES, ROOT, gate_words, identity, python, write
 from xladiff.backends.xla.options import compile_options
 
 SLOW = re.compile(
     r"(jax|rich|jinja2|tomlkit|safetensors|scipy|mpmath|google|distributed|iree|importlib\.metadata)(\.|$)"
-    r"|xladiff\.(reference|triage|fuzz|timing|graph\.unsharding|judge\.(diff|sweep|record|rounding))(\.|$)"
+    r"|xladiff\.(oracle|auditing|triage|fuzz|timing|sharding\.unsharding|checking\.(diff|sweeps|record|rounding))(\.|$)"
     r"|xladiff\.(report\.(pages|junit|explanations)|backends\.(eager|plugins|iree|interpreter|command))$"
     r"|jaxlib\.mlir\.dialects\._stablehlo"
 )
@@ -48,8 +49,8 @@ class Caught(Exception):
 
 
 def options_of_jit(monkeypatch, overrides):
-    def catch(backend, computation, devices, options, *_, **__):
-        raise Caught(options)
+    def catch(*arguments, **keywords):
+        raise Caught(*(each for each in (*arguments, *keywords.values()) if isinstance(each, CompileOptions)))
 
     monkeypatch.setattr(compiler, "compile_or_get_cached", catch)
     with pytest.raises(Caught) as caught:

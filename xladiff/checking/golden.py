@@ -9,6 +9,7 @@ from xladiff.base.compare.outputs import OutputComparison, compare_output
 from xladiff.base.compare.picture import draw
 from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.base.errors import InternalError, XladiffError, counted
+from xladiff.base.progress import working_on
 from xladiff.base.values.names import name_at
 from xladiff.base.values.types import Array, TensorType
 from xladiff.checking.preparing import Prepared, prepare
@@ -54,7 +55,8 @@ def guarded(case: str, backend: BackendSpec, work: Callable[[], Verdict]) -> Ver
     """Whatever goes wrong becomes the verdict, so that one case never stops the rest."""
     started = time.perf_counter()
     try:
-        verdict = work()
+        with working_on(case):
+            verdict = work()
     except Cancelled:
         raise
     except Exception as error:

@@ -95,8 +95,12 @@ def _objection(
 ) -> tuple[int, str]:
     if dissenters := [result.backend for result in results if result.status.wrong_bits]:
         return DIFFERS, f"there is dissent from {' and '.join(dissenters)}"
-    stopping = (Status.INVALID, Status.UNAVAILABLE) if named else ()
-    if missing := [result for result in results if result.status in stopping]:
+    if unjudged := [result.backend for result in results if result.status is Status.UNKNOWN]:
+        return (
+            NO_VERDICT,
+            f"{' and '.join(unjudged)} gave other bits, and rounding is not proved to explain them",
+        )
+    if missing := [result for result in results if named and result.fails_sweep]:
         return worst(result.exit_status for result in missing), missing[0].message
     if chosen is None and (invalid := [result for result in results if result.status is Status.INVALID]):
         return invalid[0].exit_status, invalid[0].message
@@ -131,5 +135,5 @@ def _witnesses(chosen: Group, results: Sequence[Verdict], trust: BackendSpec | N
     witnesses: dict[str, Any] = {"xladiff": __version__, "backends": backends}
     if trust is not None:
         witnesses["trusted"] = str(trust)
-        witnesses["dissent"] = [result.backend for result in results if result.status.wrong_bits]
+        witnesses["dissent"] = [result.backend for result in results if result.status.has_unequal_bits]
     return witnesses

@@ -58,7 +58,8 @@ def invoke(words: list[str]) -> int:
     if words and words[0] in _TAKING_EXPECTED and "--" in words:
         words, expected = words[: words.index("--")], tuple(words[words.index("--") + 1 :])
     try:
-        return int(xladiff.main(words, "xladiff", standalone_mode=False, obj=expected))
+        with console.progress_within_cases():
+            return int(xladiff.main(words, "xladiff", standalone_mode=False, obj=expected))
     except click.exceptions.Abort:
         raise KeyboardInterrupt from None
     except click.exceptions.NoArgsIsHelpError as error:

@@ -11,13 +11,14 @@ from typing import Any, TextIO
 import click
 
 from xladiff.base.errors import Crash, one_line
+from xladiff.base.progress import listening
 from xladiff.report.documents import to_json
 from xladiff.report.text import printable
 
 _COLOURS = {
     "green": "exact|within-tolerance",
     "red": "differs|nondeterministic|unexpected-pass|invalid|error|suspects|worse",
-    "yellow": "unavailable|compile-error|crash|timeout|unsupported|xfail|skipped",
+    "yellow": "unknown|unavailable|compile-error|crash|timeout|unsupported|xfail|skipped",
 }
 _SECONDS_BETWEEN_LINES = 10
 
@@ -76,9 +77,27 @@ def _coloured(line: str, stream: TextIO | None) -> str:
 @contextmanager
 def progress(total: float | None) -> Iterator[Callable[[float, str], None]]:
     """A bar on a terminal, and elsewhere a line now and then. Yields what to call with the state so far."""
-    if sys.stderr is None or not sys.stderr.isatty():
-        yield _occasional_lines()
-        return
+    with _bar(total) if sys.stderr is not None and sys.stderr.isatty() else _lines() as show:
+        overall: tuple[float, str] = (0, "")
+
+        def update(done: float, state: str) -> None:
+            nonlocal overall
+            overall = done, state
+            show(done, state)
+
+        with listening(lambda within: show(overall[0], "; ".join(filter(None, [overall[1], within])))):
+            yield update
+
+
+@contextmanager
+def progress_within_cases() -> Iterator[None]:
+    """For a command that has no count of its own to show."""
+    with _lines() as show, listening(lambda within: show(0, within)):
+        yield
+
+
+@contextmanager
+def _bar(total: float | None) -> Iterator[Callable[[float, str], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -88,16 +107,17 @@ def progress(total: float | None) -> Iterator[Callable[[float, str], None]]:
         *columns, console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=shared
     ) as bar:
         task = bar.add_task("", total=total)
-        yield lambda done, state: bar.update(task, completed=done, description=printable(state))
+        yield lambda done, state: bar.update(task, completed=done, description=printable(one_line(state)))
 
 
-def _occasional_lines() -> Callable[[float, str], None]:
+@contextmanager
+def _lines() -> Iterator[Callable[[float, str], None]]:
     last = time.monotonic()
 
-    def update(_: float, state: str) -> None:
+    def show(_: float, state: str) -> None:
         nonlocal last
         if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            log(state)
+            log(one_line(state))
 
-    return update
+    yield show

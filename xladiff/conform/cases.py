@@ -2,14 +2,18 @@
 
 import hashlib
 import re
+import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from xladiff import __version__
+from xladiff.base.compare.tolerance import Tolerance
 from xladiff.base.errors import Unsupported, XladiffError
 from xladiff.base.files import write_file, writing_folder
+from xladiff.base.values.specs import inline_spec
 from xladiff.base.values.types import Array, element_named
 from xladiff.cases.case_file import CASE_FILE, FORMAT
 from xladiff.cases.writing import format_table, write_values
@@ -25,15 +29,38 @@ from xladiff.ops.traits import ELEMENTWISE, TRAITS
 from xladiff.oracle import SpecFreedom, evaluate
 
 _MOST_ELEMENTS = 8
+_MOST_INLINE, _LONGEST_SHOWN_MODULE = 1000, 20_000  # elements, and characters
 _NEEDED_FOR = {
     "nan-payload": {SpecFreedom.NAN},
     "rounding": {SpecFreedom.ROUNDING, SpecFreedom.ORDER, SpecFreedom.APPROXIMATE, SpecFreedom.SUBNORMAL},
 }
 
 
-def write_case(runner: RowRunner, cell: Cell, corpus: Path) -> Path:
+def with_reproducer(runner: RowRunner, cell: Cell) -> Cell:
+    """With a module that fails as the cell does, and in its last line the command that runs it."""
+    # Without wrong bits, a smaller program is not worth another compile, which may take long to fail.
+    probes = _smallest_failing(runner, cell) if cell.status is Status.DIFFERS else cell.failing[:1]
+    testcase, expected = testcase_of(probes), _goldens(runner, probes)
+    words = ["conform", "-b", cell.backend, "--op", cell.op, "--type", cell.type, "-o", "cases"]
+    module = testcase.text.rstrip() + "\n" if len(testcase.text) <= _LONGEST_SHOWN_MODULE else ""
+    if (
+        module
+        and expected is not None
+        and sum(each.size for each in (*testcase.inputs, *expected)) <= _MOST_INLINE
+    ):
+        allowed = Tolerance(allow=tuple(_allowed(testcase))).as_arguments()
+        values = [*map(inline_spec, testcase.inputs), "--", *map(inline_spec, expected)]
+        words = ["check", *allowed, cell.backend, "model.mlir", "main", *values]
+    return replace(cell, reproducer=f"{module}// {shlex.join(['xladiff', *words])}")
+
+
+def _smallest_failing(runner: RowRunner, cell: Cell) -> Sequence[Probe]:
     failing = (each for each in _candidates(runner, cell) if _fails_alike(runner, each, cell))
-    probes = next(failing, None) or probes_for(TRAITS[cell.failing[0].op.kind], element_named(cell.type))
+    return next(failing, None) or probes_for(TRAITS[cell.failing[0].op.kind], element_named(cell.type))
+
+
+def write_case(runner: RowRunner, cell: Cell, corpus: Path) -> Path:
+    probes = _smallest_failing(runner, cell)
     testcase, folder = testcase_of(probes), corpus / _folder_name(cell)
     expected, description = _goldens(runner, probes), f"{cell.name} on {cell.backend}: {cell.message}"
     if expected is None:

@@ -3,13 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from xladiff.base.errors import clip
-from xladiff.base.values.numbers import format_number
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.graph import Block, Graph, Op, Value, constant
 from xladiff.model.testcase import Testcase
-
-_LONGEST_LINE = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +29,6 @@ class Probe:
         ]
         op = replace(self.op, operands=values_for(operands), results=tuple(map(Value, types)))
         return replace(self, op=op, operands=tuple(operands))
-
-    def excerpt(self) -> str:
-        """Its module, and its inputs as a command line spells them, with long lines cut short."""
-        testcase = testcase_of([self])
-        lines = testcase.text.splitlines()
-        for array in testcase.inputs:
-            flat = array.reshape(-1)
-            numbers = (format_number(flat[at, ...]) for at in range(min(flat.size, _LONGEST_LINE // 2)))
-            lines.append(f"// input {TensorType.of(array)}={' '.join(numbers)}")
-        return "\n".join(clip(line, _LONGEST_LINE) for line in lines)
 
 
 def values_for(arrays: Iterable[Array]) -> tuple[Value, ...]:

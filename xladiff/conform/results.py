@@ -54,6 +54,7 @@ class Cell:
     examples: tuple[Example, ...] = ()  # the first wrong elements
     failing: tuple[Probe, ...] = field(default=(), repr=False)  # the probes to blame, the plainest first
     case: Path | None = None  # where it was written
+    reproducer: str = field(default="", repr=False)  # for a page
 
     @property
     def name(self) -> str:

@@ -16,7 +16,7 @@ from xladiff.oracle import FloatModel
 
 Outcome = list[Judged] | tuple[Status, str]  # the results of a probe, or why they cannot be compared
 
-_MOST_EXAMPLES, _MOST_FAILING = 8, 8
+_MOST_EXAMPLES, _MOST_SCANNED, _MOST_FAILING = 8, 128, 8
 _WORST_FIRST = (Status.DIFFERS, Status.INVALID, Status.CRASH, Status.TIMEOUT, Status.COMPILE_ERROR)
 
 
@@ -69,7 +69,9 @@ class Tally:
             # A fault on ordinary numbers matters more, so it is shown first.
             is_tiny = np.broadcast_to(subnormal_operands(judged.probe), judged.wrong.shape)[judged.wrong]
             places = places[np.argsort(is_tiny, kind="stable")]
-            examples = [judged.example(int(place)) for place in places[:_MOST_EXAMPLES]]
+            # A probe repeats its operands, so that each meets every lane of a vector.
+            distinct = dict.fromkeys(judged.example(int(place)) for place in places[:_MOST_SCANNED])
+            examples = list(distinct)[:_MOST_EXAMPLES]
             self._examples = self._examples or examples
             share = f"{len(places):,} of {counted(judged.wrong.size, 'element')} wrong"
             share += ", each with a subnormal operand" * bool(is_tiny.all())

@@ -146,7 +146,7 @@ def _parse_bytecode(data: bytes, label: str) -> Any:
     try:
         return ir.Module.parse(data)
     except ir.MLIRError as error:
-        problem = "is MLIR bytecode that is truncated, corrupt or from a newer jaxlib"
+        problem = "is MLIR bytecode that is truncated, corrupt or from another release of jaxlib"
         raise _parse_error(error, label, problem) from None
     except UnicodeDecodeError:
         raise BadInput(f"{label} is MLIR bytecode that is truncated or corrupt") from None

@@ -78,5 +78,6 @@ def _output(output: OutputComparison) -> Document:
         "max_rel_diff": output.max_rel_diff,
         "nonfinite": output.nonfinite,
         "places": output.places,
+        "wrong_runs": output.wrong_runs,
         "first": [asdict(mismatch) for mismatch in output.first],
     }

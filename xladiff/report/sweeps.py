@@ -8,10 +8,10 @@ from xladiff.backends.names import is_backend
 from xladiff.base.errors import counted, one_line
 from xladiff.cases.discovery import Search
 from xladiff.checking.sweeps.baseline import Changes
-from xladiff.checking.sweeps.sweep import exit_status, idle_backends
+from xladiff.checking.sweeps.sweep import DIFFERED_IN_PACK, exit_status, idle_backends
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
-from xladiff.model.verdict import NO_VERDICT, Verdict, worst
+from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
 from xladiff.report import documents, text
 
 
@@ -20,6 +20,7 @@ class SweepOutcome:
     verdicts: Sequence[Verdict]
     filters: Mapping[str, Sequence[str]]
     changes: Changes | None  # since the baseline, if there is one
+    is_interrupted: bool = False
 
     @property
     def exit_status(self) -> int:
@@ -40,6 +41,7 @@ class SweepOutcome:
     def summary(self, baseline: Path | None, cases: int, seconds: float) -> Iterator[str]:
         for each in self.changes.regressions if self.changes else ():
             yield one_line(f"worse: {text.subject(each)} on {each.backend} {each.change}")
+        yield from self._notes()
         yield from text.tally(self.verdicts)
         yield from (f"{backend} ran no case" for backend in idle_backends(self.verdicts))
         if self.changes is not None:
@@ -48,6 +50,17 @@ class SweepOutcome:
                 yield f"note: {results} not selected, and so not compared: {text.few(left_out)}"
             yield f"{counted(len(self.changes.regressions), 'result')} worse than in {baseline}"
         yield f"{counted(cases, 'case')} in {seconds:.1f} s"
+
+    def _notes(self) -> Iterator[str]:
+        """Names what does not fail the sweep, and should not go unseen."""
+        for what, verdicts in (
+            ("unsupported, and so not checked", [v for v in self.verdicts if v.status is Status.UNSUPPORTED]),
+            ("right alone, but not in a pack", [v for v in self.verdicts if v.hint == DIFFERED_IN_PACK]),
+        ):
+            if verdicts:
+                yield f"note: {what}: {text.few([f'{text.subject(v)} on {v.backend}' for v in verdicts])}"
+        if self.is_interrupted:
+            yield "note: the sweep was interrupted; --resume goes on from here"
 
 
 def passed_over(found: Search, backends: Sequence[BackendSpec]) -> Iterator[str]:

@@ -129,7 +129,7 @@ def _loss(candidate: Candidate) -> str:
     verdict, distances = candidate.verdict, _distances(candidate.verdict)
     if candidate.keeps_bits:
         return "same"
-    if verdict.status is not Status.DIFFERS:
+    if verdict.status not in (Status.DIFFERS, Status.UNKNOWN):
         return f"{verdict.status}: {verdict.message}"
     if distances["max_ulp"]:
         return f"{verdict.message}, by up to {distances['max_ulp']:,} ULP"

@@ -18,9 +18,10 @@ from xladiff.model.backend import BackendSpec
 
 # A worker prints this before each step, so that its log tells where it died.
 STAGE_MARK = "\0stage:"
+# And this before what long work reports of its progress, which the parent reads while it waits.
+PROGRESS_MARK = "\0progress:"
 # Both sides walk a program by recursion, with several frames for each of up to 500 nested regions.
 RECURSION_LIMIT = 10_000
-_WATCH_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -62,19 +63,19 @@ class _Stream(io.RawIOBase):
     def __init__(self, connection: socket.socket) -> None:
         self.connection = connection
         self.deadline: float | None = None
-        self.watch: Callable[[], None] | None = None
+        self.watch: Callable[[], None] = lambda: None
+        self.interval: float | None = None
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         while True:
-            self._set_timeout(_WATCH_SECONDS if self.watch else None)
+            self._set_timeout(self.interval)
             try:
                 return self.connection.recv_into(buffer)
             except TimeoutError:
-                if self.watch is not None:
-                    self.watch()
+                self.watch()
 
     def write(self, data: Any) -> int:
         self._set_timeout(None)
@@ -93,9 +94,10 @@ class Channel:
         self._stream = _Stream(connection)
         self._reader = io.BufferedReader(self._stream, 1 << 16)
 
-    def limit(self, seconds: float, watch: Callable[[], None] | None) -> None:
-        """Raise TimeoutError after `seconds` from now, and call `watch` now and then while waiting."""
-        self._stream.deadline, self._stream.watch = time.monotonic() + seconds, watch
+    def limit(self, seconds: float, watch: Callable[[], None], interval: float) -> None:
+        """Raise TimeoutError after `seconds` from now, and call `watch` each `interval` while waiting."""
+        self._stream.deadline = time.monotonic() + seconds
+        self._stream.watch, self._stream.interval = watch, interval
 
     def send(self, message: Any) -> None:
         _Pickler(self._stream, protocol=5).dump(message)

@@ -2,21 +2,25 @@
 
 import re
 import socket
-from dataclasses import replace
+import time
+from dataclasses import dataclass, replace
 from typing import Any
 
 from xladiff.backends.crash_messages import ending, last_words
 from xladiff.base.errors import Crash, Timeout, Unavailable, XladiffError
+from xladiff.base.progress import report_progress
 from xladiff.runtime import memory
-from xladiff.runtime.channel import STAGE_MARK, Channel, Request
+from xladiff.runtime.channel import PROGRESS_MARK, STAGE_MARK, Channel, Request
 from xladiff.runtime.forkserver import Forkserver, Log
 
 # Starting jax or a device is not the case's doing, so it gets this long on top of the timeout.
 START_SECONDS = 20
-_CALLS_BETWEEN_WEIGHINGS = 100
+_SECONDS_BETWEEN_MEMORY_CHECKS, _SECONDS_BETWEEN_REPORTS = 0.02, 1.0
+_CALLS_BETWEEN_GROWTH_CHECKS = 100
 _MOST_GROWTH = 256 << 20
 # After a minute, XLA's CPU ends its own process over a collective that does not complete.
 _STUCK_COLLECTIVE = re.compile(r"(?:waiting|Termination timeout) for `([a-z -]+)RendezvousKey")
+_PROGRESS_LINE = re.compile(f"\n?{PROGRESS_MARK}(.*)\n")
 _GIVEN_UP = "Termination timeout for"
 _MORE_PATIENCE = "XLA_FLAGS=--xla_cpu_collective_call_terminate_timeout_seconds=N gives it longer"
 
@@ -27,6 +31,22 @@ class NeverTaken(Exception):
 
 class _OverLimit(Exception):
     pass
+
+
+@dataclass(frozen=True)
+class _LastStage:
+    """What a worker's log says of the step that it is in."""
+
+    stage: str  # empty if it has not begun on the request
+    progress: str
+    printed: str  # by the compiler
+
+    @staticmethod
+    def of(log: str) -> "_LastStage":
+        _, marked, rest = log.rpartition(STAGE_MARK)
+        stage, _, printed = rest.partition("\n") if marked else ("", "", rest)
+        reports = _PROGRESS_LINE.findall(printed)
+        return _LastStage(stage, reports[-1] if reports else "", _PROGRESS_LINE.sub("", printed))
 
 
 class Worker:
@@ -69,12 +89,20 @@ class Worker:
         self._opened = True
 
     def _exchange(self, request: Request) -> Any:
+        next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+
         def watch() -> None:
+            nonlocal next_report
             if request.memory_limit and memory.peak_bytes(self.pid) > request.memory_limit:
                 raise _OverLimit
+            if time.monotonic() >= next_report:
+                next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+                log = _LastStage.of(self._log.read())
+                report_progress(log.progress or f"{log.stage or 'starting'} on {request.backend.name}")
 
         self._log.clear()
-        self._channel.limit(request.timeout, watch if request.memory_limit else None)
+        interval = _SECONDS_BETWEEN_MEMORY_CHECKS if request.memory_limit else _SECONDS_BETWEEN_REPORTS
+        self._channel.limit(request.timeout, watch, interval)
         try:
             self._channel.send(request)
             reply = self._channel.receive()
@@ -89,9 +117,9 @@ class Worker:
     def _failure(self, request: Request, error: Exception) -> Exception:
         self.alive = False
         status = self._forkserver.end_worker(self.pid)
-        _, marked, rest = self._log.read().rpartition(STAGE_MARK)
+        log = _LastStage.of(self._log.read())
         self._release()
-        stage, _, printed = rest.partition("\n") if marked else ("starting", "", rest)
+        stage, printed = log.stage or "starting", log.printed
         who = "MLIR" if request.service == "reader" else request.backend.name
         words = f": {said}" if (said := last_words(printed)) else ""
         if stuck := _STUCK_COLLECTIVE.search(printed):
@@ -107,12 +135,12 @@ class Worker:
                 f"{who} went over the memory limit of {(request.memory_limit or 0) >> 20:,} MiB while {stage}"
             )
         crash = Crash(f"{who} {ending(status)} while {stage}{words}")
-        return crash if marked else NeverTaken(crash)
+        return crash if log.stage else NeverTaken(crash)
 
     def _retire_if_grown(self) -> None:
         """Compilers leak. A new worker is cheap."""
         self._calls += 1
-        if self._calls % _CALLS_BETWEEN_WEIGHINGS == 0:
+        if self._calls % _CALLS_BETWEEN_GROWTH_CHECKS == 0:
             held = memory.resident_bytes(self.pid)
             self._settled_bytes = self._settled_bytes or held
             if held > self._settled_bytes + _MOST_GROWTH:

@@ -1,15 +1,20 @@
 """The loop of a worker."""
 
+import os
 import socket
 import sys
+import time
 from typing import Any
 
 import xladiff.backends.xla.backend  # noqa: F401  once in the forkserver, and not in each worker
 from xladiff.backends.fingerprint import library_stamps
-from xladiff.base.errors import Crash, InternalError, XladiffError
+from xladiff.base.errors import Crash, InternalError, XladiffError, one_line
+from xladiff.base.progress import listening
 from xladiff.mlir.jaxlib import use_generic_ops
-from xladiff.runtime.channel import RECURSION_LIMIT, Channel, Request
+from xladiff.runtime.channel import PROGRESS_MARK, RECURSION_LIMIT, Channel, Request
 from xladiff.runtime.services import Compiler, Reader, announce
+
+_SECONDS_BETWEEN_REPORTS = 0.5
 
 # In the forkserver, and so at the time when the libraries were loaded.
 library_stamps("jaxlib")
@@ -20,8 +25,19 @@ def serve(connection: socket.socket) -> None:
     sys.setrecursionlimit(RECURSION_LIMIT)
     channel = Channel(connection)
     services = {"reader": Reader(), "compiler": Compiler()}
-    while True:
-        channel.send(_answer(channel.receive(), services))
+    with listening(_ProgressLog().write):
+        while True:
+            channel.send(_answer(channel.receive(), services))
+
+
+class _ProgressLog:
+    def __init__(self) -> None:
+        self._next = 0.0
+
+    def write(self, state: str) -> None:
+        if time.monotonic() >= self._next:
+            self._next = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+            os.write(2, f"\n{PROGRESS_MARK}{one_line(state)}\n".encode(errors="replace"))
 
 
 def _answer(request: Request, services: dict[str, Any]) -> Any:

@@ -86,7 +86,7 @@ def tune(
         return Tuning(Candidate(failed(prepared.case.name, backend, error)))
     before = Latency.of(timing.latencies)
     baseline = Candidate(numerics(session, prepared, backend, timing), before, 1.0)
-    is_missed = prepared.expected and baseline.verdict.status.wrong_bits
+    is_missed = prepared.expected and baseline.verdict.status.has_unequal_bits
     kept = replace(
         prepared,
         case=replace(prepared.case, ignore_tolerances=True),

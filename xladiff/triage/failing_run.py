@@ -110,6 +110,6 @@ def _run_once(
         return prepared, verdict, ()
     if verdict.rounding is None and verdict.status is not Status.INVALID:
         verdict = against_golden(session, prepared, backend, run.outputs, verdict)
-    if needs_stand_in and verdict.status is Status.DIFFERS:
+    if needs_stand_in and verdict.status.has_unequal_bits:
         verdict = replace(verdict, message=f"against {prepared.golden_from}, {verdict.message}")
     return prepared, verdict, run.outputs

@@ -52,7 +52,7 @@ def gather_excerpts(
         verdict, explanation = verdicts[index], None
         case, seconds = by_name[verdict.case], deadline - time.monotonic()
         if (
-            verdict.status is Status.DIFFERS
+            verdict.status in (Status.DIFFERS, Status.UNKNOWN)
             and verdict.fails_sweep
             and len(excerpts) < _MOST_EXPLAINED
             and seconds > 0

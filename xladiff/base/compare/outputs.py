@@ -8,6 +8,7 @@ import numpy as np
 
 from xladiff.base.compare.distances import Distances, largest_distances
 from xladiff.base.compare.exact import tolerated, unequal
+from xladiff.base.compare.runs import RunCollector
 from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.base.values.names import label
 from xladiff.base.values.numbers import format_bits, format_number
@@ -51,6 +52,7 @@ class OutputComparison:
     name: str = ""  # its path in the pytree that the function returns
     nonfinite: int = 0  # values that the distances leave out: a NaN or an infinity against something else
     places: int = 0  # a checksum of which elements fail
+    wrong_runs: str | None = ""  # the same in full, or None where they are too scattered
 
     @property
     def label(self) -> str:
@@ -68,7 +70,7 @@ def compare_output(
     if actual.shape != expected.shape:
         return OutputComparison(*heading, actual.size, 0, None, None, None, shape_differs=True)
     mismatches = unequal_count = places = 0
-    largest = Distances()
+    largest, runs = Distances(), RunCollector()
     positions: list[int] = []
     with np.errstate(all="ignore"):
         for start, parts in _unequal_pieces(actual, expected):
@@ -77,6 +79,7 @@ def compare_output(
             unequal_count += int(np.count_nonzero(_either(differs)))
             if failing := int(np.count_nonzero(fails)):
                 mismatches += failing
+                runs.add(start, fails)
                 places = zlib.crc32(np.packbits(fails).data, zlib.crc32(start.to_bytes(8), places))
             if len(positions) < MISMATCHES_SHOWN:
                 positions += (start + np.flatnonzero(fails)[: MISMATCHES_SHOWN - len(positions)]).tolist()
@@ -87,7 +90,7 @@ def compare_output(
     first = tuple(Mismatch.at(position, actual, expected) for position in positions)
     counts = (mismatches, unequal_count - mismatches)
     measured = OutputComparison(*heading, *counts, largest.ulp, largest.absolute, largest.relative, first)
-    return replace(measured, nonfinite=largest.nonfinite, places=places)
+    return replace(measured, nonfinite=largest.nonfinite, places=places, wrong_runs=runs.spelled())
 
 
 def mismatch_mask(actual: Array, expected: Array, tolerance: Tolerance = EXACT) -> Array:

@@ -12,7 +12,7 @@ from xladiff.checking.releases.bisection import find_changes
 from xladiff.checking.releases.environments import Environments, Release, published, spelled
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
-from xladiff.model.verdict import NO_VERDICT, PASS, Verdict
+from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict
 from xladiff.runtime.cache import default_cache_folder
 from xladiff.runtime.session import Session
 
@@ -40,7 +40,8 @@ class History:
 def _outcome(verdict: Verdict) -> str | None:
     if verdict.passed:
         return _PASSES
-    return verdict.status if verdict.status.backend_failed and not verdict.blameless else None
+    is_proved = verdict.status.backend_failed and verdict.status is not Status.UNKNOWN
+    return verdict.status if is_proved and not verdict.blameless else None
 
 
 def refuse_backend(backend: BackendSpec) -> None:

@@ -74,8 +74,8 @@ class Journal:
         return _verdict(self._earlier[key]) if key in self._earlier else None
 
     def note(self, key: str, verdict: Verdict) -> None:
-        """A crash or a timeout may be the doing of whatever killed the sweep, so it is not kept."""
-        if verdict.status.passed or verdict.status.has_unequal_bits:
+        """A crash, a timeout or an `unknown` may come of what killed the sweep, so it is not kept."""
+        if verdict.status.passed or verdict.status.wrong_bits:
             body = json.dumps([key, asdict(replace(verdict, pictures=()))])
             with contextlib.suppress(OSError, ValueError):
                 self._file.write(f"{_digest(body)} {body}\n".encode())

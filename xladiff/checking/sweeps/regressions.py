@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from xladiff.base.compare.outputs import Mismatch, OutputComparison
+from xladiff.base.compare.runs import all_within, parse_runs
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import InternalError
 from xladiff.model.verdict import Status, Verdict
@@ -24,6 +25,7 @@ class _EarlierOutput:
     errors: Mapping[tuple[int, ...], float]  # of the first few elements that failed
     nonfinite: int | None  # None here and in `places` where the release that wrote it did not tell
     places: int | None
+    wrong_runs: Sequence[range] | None
 
     @staticmethod
     def of(output: Mapping[str, Any]) -> "_EarlierOutput":
@@ -35,7 +37,8 @@ class _EarlierOutput:
         nonfinite, places = (
             None if output.get(key) is None else int(output[key]) for key in ("nonfinite", "places")
         )
-        return _EarlierOutput(int(output["mismatches"]), distances, errors, nonfinite, places)
+        runs = parse_runs(output.get("wrong_runs"))
+        return _EarlierOutput(int(output["mismatches"]), distances, errors, nonfinite, places, runs)
 
 
 @dataclass(frozen=True)
@@ -50,14 +53,17 @@ class Earlier:
 
     @staticmethod
     def of(result: Mapping[str, Any]) -> "Earlier":
+        status, rounding = Status(result["status"]), result.get("rounding")
+        if (status, rounding) == (Status.DIFFERS, Rounding.UNKNOWN):  # as release 0.1 wrote it
+            status = Status.UNKNOWN
         return Earlier(
             result["case"],
             str(result["backend"]),
-            Status(result["status"]),
+            status,
             result.get("xfail"),
             str(result.get("message") or ""),
             tuple(map(_EarlierOutput.of, result.get("outputs") or ())),
-            Rounding(result["rounding"]) if result.get("rounding") else None,
+            Rounding(rounding) if rounding else None,
         )
 
 
@@ -76,7 +82,11 @@ def worsening(earlier: Earlier | None, now: Verdict) -> str:
     # Neither an absent backend nor a fault of xladiff is a known failure, however long it has been so.
     if now.status is Status.UNAVAILABLE or now.message.startswith(InternalError.PREFIX):
         return change
-    if now.status is earlier.status and now.status in (Status.DIFFERS, Status.WITHIN_TOLERANCE):
+    if now.status is earlier.status and now.status in (
+        Status.DIFFERS,
+        Status.UNKNOWN,
+        Status.WITHIN_TOLERANCE,
+    ):
         return "" if now.xfail == "expected" else next(_worsenings(earlier, now), "")
     return ""
 
@@ -108,6 +118,8 @@ def _of_output(before: _EarlierOutput, now: OutputComparison) -> Iterator[str]:
         yield f"has {now.mismatches:,} wrong elements, up from {before.mismatches:,},"
     if _has_moved(before, now):
         yield "differs in other elements than before"
+    elif 0 < now.mismatches < before.mismatches and not _can_compare_places(before, now):
+        yield "has fewer wrong elements, but too many to tell whether some are new,"
     nonfinite = before.nonfinite
     if nonfinite is None:
         unseen = before.mismatches - len(before.errors)
@@ -123,9 +135,17 @@ def _of_output(before: _EarlierOutput, now: OutputComparison) -> Iterator[str]:
         yield f"is further off at {list(worse[0].index)}"
 
 
+def _can_compare_places(before: _EarlierOutput, now: OutputComparison) -> bool:
+    if before.wrong_runs is not None and now.wrong_runs is not None:
+        return True
+    return len(now.first) == now.mismatches and all(each.index in before.errors for each in now.first)
+
+
 def _has_moved(before: _EarlierOutput, now: OutputComparison) -> bool:
     if now.mismatches == before.mismatches and before.places not in (None, now.places):
         return True
+    if before.wrong_runs is not None and (runs := parse_runs(now.wrong_runs)) is not None:
+        return not all_within(runs, before.wrong_runs)
     # The first few tell of all elements up to the last of them, and of the rest too if there were no more.
     is_whole = len(before.errors) == before.mismatches
     known = [m.index for m in now.first if is_whole or m.index <= max(before.errors, default=())]

@@ -21,6 +21,12 @@ from xladiff.runtime.pool import Cancelled
 from xladiff.runtime.session import Session
 
 Found = Case | BrokenCase
+DIFFERED_IN_PACK = "it differed when it was packed with others"
+
+
+class SweepInterrupted(KeyboardInterrupt):
+    def __init__(self, verdicts: list[Verdict]) -> None:
+        self.verdicts = verdicts  # `skipped` for the cases that had not finished
 
 
 @dataclass(frozen=True)
@@ -39,20 +45,25 @@ class Sweep:
         done: dict[tuple[str, BackendSpec], list[Verdict]] = {}
         size = min(self.pack, max(2, -(-len(cases) // self.session.jobs)))
         batches = [(cases[at : at + size], b) for at in range(0, len(cases), size) for b in self.backends]
-        with closing(self.session.each(lambda batch: (batch, self._batch(*batch)), batches)) as finished:
-            for (members, backend), results in finished:
-                done |= {
-                    (case.name, backend): verdicts for case, verdicts in zip(members, results, strict=True)
-                }
-                if False in [report(verdicts) for verdicts in results]:
-                    break
-        return [
-            verdict
-            for case in cases
-            for backend in self.backends
-            for verdict in done.get((case.name, backend))
-            or [Verdict(case.name, str(backend), Status.SKIPPED, "the sweep stopped at the first failure")]
-        ]
+
+        def verdicts(why_not_run: str) -> list[Verdict]:
+            return [
+                verdict
+                for case in cases
+                for backend in self.backends
+                for verdict in done.get((case.name, backend))
+                or [Verdict(case.name, str(backend), Status.SKIPPED, why_not_run)]
+            ]
+
+        try:
+            with closing(self.session.each(lambda batch: (batch, self._batch(*batch)), batches)) as finished:
+                for (members, backend), results in finished:
+                    done |= {(case.name, backend): own for case, own in zip(members, results, strict=True)}
+                    if False in [report(own) for own in results]:
+                        break
+        except KeyboardInterrupt:
+            raise SweepInterrupted(verdicts("the sweep was interrupted")) from None
+        return verdicts("the sweep stopped at the first failure")
 
     def _batch(self, cases: Sequence[Found], backend: BackendSpec) -> list[list[Verdict]]:
         trials = [list(self._trials(case, backend)) for case in cases]
@@ -122,9 +133,7 @@ class Sweep:
         if verdict is None or not verdict.passed:
             alone = check_prepared(self.session, trial.prepared, backend, self.repeat, self.pictures)
             only_packed = verdict is not None and alone.passed
-            verdict = (
-                replace(alone, hint="it differed when it was packed with others") if only_packed else alone
-            )
+            verdict = replace(alone, hint=DIFFERED_IN_PACK) if only_packed else alone
         if trial.reference is not None and verdict.status.has_unequal_bits:
             verdict = replace(verdict, message=f"against {trial.reference}, {verdict.message}")
         verdict = replace(verdict, shape_params=trial.shapes, reference=str(trial.reference or ""))

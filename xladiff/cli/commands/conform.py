@@ -14,7 +14,7 @@ from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.selection_options import split_commas
 from xladiff.conform import gating
-from xladiff.conform.cases import write_case
+from xladiff.conform.cases import with_reproducer, write_case
 from xladiff.conform.results import Cell
 from xladiff.conform.running import RowRunner
 from xladiff.conform.table import Row, is_known, ops_named, rows_of
@@ -74,6 +74,11 @@ def conform(
         if folder is not None and is_whole:
             with late.logged():
                 cells = session.map(lambda cell: _with_case(runners[cell.backend], cell, folder), cells)
+        if html is not None and is_whole:
+            with late.logged():
+                cells = session.map(
+                    lambda cell: with_reproducer(runners[cell.backend], cell) if cell.failing else cell, cells
+                )
     if markdown is not None:
         with late.logged():
             write_file(markdown, text.to_markdown(cells))

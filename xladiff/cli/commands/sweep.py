@@ -14,7 +14,7 @@ from xladiff.cases.discovery import search
 from xladiff.cases.shapes import Shapes
 from xladiff.checking.sweeps.baseline import Baseline, Scope, changes_since, read_baseline
 from xladiff.checking.sweeps.journal import Journal, default_journal
-from xladiff.checking.sweeps.sweep import Sweep
+from xladiff.checking.sweeps.sweep import Sweep, SweepInterrupted
 from xladiff.cli import console, options, selection_options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.listing import list_cases
@@ -89,16 +89,21 @@ def sweep(
             return list_cases(cases, as_json, verbose)
         with _journal(journal, resume, paths, backends, choice.selection.shard) as kept:
             plan = Sweep(session, backends, repeat, pack, shapes or (), reference, kept, html is not None)
-            verdicts = _run(plan, cases, fail_fast, earlier, verbose, as_json)
+            try:
+                verdicts, is_interrupted = _run(plan, cases, fail_fast, earlier, verbose, as_json), False
+            except SweepInterrupted as interruption:
+                verdicts, is_interrupted = interruption.verdicts, True
         changes = None
         if earlier is not None:
             changes = changes_since(earlier, verdicts, _scope(session, earlier, choice, found, paths))
-        outcome = SweepOutcome(verdicts, choice.selection.filters, changes)
+        outcome = SweepOutcome(verdicts, choice.selection.filters, changes, is_interrupted)
         # The results go out first, so that a report which cannot be written does not take them along.
         for line in outcome.summary(baseline, len(cases), time.monotonic() - started):
             (console.log if as_json else console.say)(line)
         if as_json:
             console.emit(outcome.document())
+        if is_interrupted:
+            raise KeyboardInterrupt  # with no JUnit, in which the cases that were skipped would look fine
         late = LateErrors()
         if junit is not None:
             with late.logged():

@@ -58,6 +58,6 @@ def _shown(cell: Cell) -> Document:
     if cell.profile is not None:
         shown["curve"] = [[binade, float(f"{error:.3g}")] for binade, error in cell.profile.curve.items()]
         shown["extent"] = grid.extent(cell.profile)
-    if cell.failing:
-        shown["module"] = cell.failing[0].excerpt()
+    if cell.reproducer:
+        shown["module"] = cell.reproducer
     return shown

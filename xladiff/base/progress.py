@@ -1,0 +1,34 @@
+"""How far the work within one case has come. Any code may say so, and the command line shows it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_listeners: list[Callable[[str], None]] = []
+_case: ContextVar[str] = ContextVar("case", default="")
+
+
+def report_progress(state: str) -> None:
+    """Say where the work is, as in "op 120 of 3,000". In a worker too, and as often as once for each op."""
+    if _listeners:
+        _listeners[-1](f"{_case.get()}: {state}" if _case.get() else state)
+
+
+@contextmanager
+def listening(listener: Callable[[str], None]) -> Iterator[None]:
+    """Only the innermost listener is called, from any thread. It must be quick."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
+@contextmanager
+def working_on(case: str) -> Iterator[None]:
+    """What this thread reports meanwhile is about that case."""
+    token = _case.set(case)
+    try:
+        yield
+    finally:
+        _case.reset(token)
