@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from xladiff.base.values.types import Element
+
 
 @dataclass(frozen=True)
 class FloatModel:
@@ -15,6 +17,9 @@ class FloatModel:
     partial_sums: int = 1  # devices that each round their part of a sum to the result's type
     longest_narrow_chain: int | None = None  # of terms that a reduction under 32 bits adds one after another
     is_declared: bool = True  # False where the backend says nothing, and the fields above are a guess
+    accumulator: Element | None = None  # in which any sum may be kept, whatever type the program gives it
+    factor_bits: int | None = None  # of the narrowest input, which a product may take without widening it
+    ignores_precision: bool = False  # rounds factors to `factor_digits` even at HIGHEST precision
 
     @property
     def laxity(self) -> tuple[int, ...]:

@@ -58,6 +58,14 @@ class Calibration:
     # Errors are one-sided if this share of them, among at least this many, have the same direction.
     one_sided_share: float = _set_by("rounding", 0.98)
     least_errors_for_bias: int = _set_by("rounding", 48)
+    # A kernel's mean signed error may be this many ULP, beside what chance and inner roundings give.
+    least_mean_bias: float = _set_by("kernels", 0.08)
+    # The roundings before the last may all err one way, by this many of their deviations.
+    shared_deviations: float = _set_by("kernels", 3.0)
+    # Only elements that deviate by less than this many ULP tell of such a bias.
+    sharp_element_ulps: float = _set_by("kernels", 0.6)
+    # A freedom is named as the likely cause of a kernel's error only if the error uses this much of it.
+    least_ratio_of_cause: float = _set_by("kernels", 0.01)
 
     # The last rounding of an op, in ULP. It is a little over a half, since it may go by way of f32.
     last_rounding: float = _set_by("conform", 0.5 + 2.0**-12)

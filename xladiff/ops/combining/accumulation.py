@@ -149,6 +149,7 @@ def _sizes(x: Array) -> Array:
 def _note_sum(step: Step, groups: Groups, element: Element, result: int) -> None:
     if not step.noting and step.model is None:
         return
+    element = (step.model and step.model.accumulator) or element
     magnitude = groups.totals(np.add, lambda x: magnitudes(as_double(widen(x))))
     inexact = ~is_exact_sum(magnitude, groups.totals(np.minimum, lambda x: units(widen(x))), element)
     step.take(SpecFreedom.ORDER, inexact, result)

@@ -159,7 +159,7 @@ def factor_digits(op: Op, model: FloatModel) -> int | None:
         )
         passes = int(re.findall(r"num_primitive_operations = (\d+)", algorithm)[0])
         return digits * (1 if passes < 3 else 2 if passes < 6 else 3) - (passes > 1)
-    precisions = op.attributes.get("precision_config", "")
+    precisions = "" if model.ignores_precision else op.attributes.get("precision_config", "")
     if precisions.count("HIGHEST") == 2 or not any(
         v.type.element.part.name == "f32" for v in op.operands[:2]
     ):
@@ -170,6 +170,8 @@ def factor_digits(op: Op, model: FloatModel) -> int | None:
 
 def _accumulator(op: Op, model: FloatModel) -> Element:
     element = op.result.type.element.part
+    if model.accumulator is not None:
+        return model.accumulator
     if named := re.search(r"accumulation_type = (\w+)", op.attributes.get("algorithm", "")):
         return find_element(named[1]) or element
     if element.bits == 64 and all(
@@ -192,10 +194,11 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
     limit = sums.limit(accumulator, model) + sums.limit_of_parts(op.result.type.element, model)
     digits = factor_digits(op, model)
     widths = [value.type.element.part.bits for value in op.operands[:2]]
-    if model.truncates_sums and (digits or min(widths) < 32):
+    taken = [min(width, model.factor_bits or width) for width in widths]
+    if model.truncates_sums and (digits or min(taken) < 32):
         # A matrix unit cuts off its sum after every few terms, always towards zero; for f8, at 14 bits.
         limit = limit + (
-            count / 4 * format_of(accumulator).roundoff + (max(widths) <= 8) * 2.0**-9
+            count / 4 * format_of(accumulator).roundoff + (max(taken) <= 8) * 2.0**-9
         ) * np.maximum(peak, sums.norm)
     if max(widths) > op.result.type.element.part.bits and all(
         v.type.element.is_inexact for v in op.operands[:2]

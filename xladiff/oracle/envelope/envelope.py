@@ -39,7 +39,11 @@ class Envelope:
 
     def precise(self, model: FloatModel | None = None) -> list[Array]:
         """The outputs in high precision. Raises `Unsupported` for an op that the reference lacks."""
-        return [spread.precise for spread in self._runs(self._models(model or FloatModel())[0]).spreads]
+        return [spread.precise for spread in self.spreads(model or FloatModel())]
+
+    def spreads(self, model: FloatModel) -> list[Spread]:
+        """Under the strictest reading of the model."""
+        return self._runs(self._models(model)[0]).spreads
 
     def judge(self, outputs: Sequence[Array | None], model: FloatModel) -> Assessment:
         """An output that is None is not judged. The others may be of another element type."""

@@ -61,10 +61,14 @@ class Spread:
         return gap
 
     @property
+    def variance(self) -> Array:
+        """As the noisy runs measured it, with no margin."""
+        return np.asarray(np.broadcast_to(self._squares, self.precise.shape) / self._count)
+
+    @property
     def deviation(self) -> Array:
         if self._deviation is None:
-            found = np.sqrt(np.broadcast_to(self._squares, self.precise.shape) / self._count)
-            found = _pooled(np.asarray(found), self._count)
+            found = _pooled(np.asarray(np.sqrt(self.variance)), self._count)
             # Among more elements, chance alone reaches further.
             found *= max(
                 1, (np.sqrt(2 * np.log(max(found.size, 1))) + CALIBRATION.headroom) / CALIBRATION.deviations

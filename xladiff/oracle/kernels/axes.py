@@ -1,0 +1,79 @@
+"""The axes that an op treats index by index, so that a part of its result needs only a part of an operand."""
+
+from xladiff.ir.attributes import integer, integers
+from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions, IndexDimensions, WindowAxis, window_of
+from xladiff.ir.graph import Op
+from xladiff.ops.traits import ELEMENTWISE
+
+# For an axis of the results, the operands that it runs through, each with its own number for that axis.
+Parallel = dict[int, list[tuple[int, int]]]
+
+
+def parallel_axes(op: Op) -> Parallel:
+    """The op stays valid, with the same attributes, if such an axis is shortened everywhere."""
+    if not op.results:
+        return {}
+    rank, kind = len(op.results[0].type.shape), op.kind
+    if kind in ELEMENTWISE:
+        return _alike(op, rank)
+    if kind == "transpose":
+        return {axis: [(0, source)] for axis, source in enumerate(integers(op, "permutation"))}
+    if kind == "broadcast_in_dim":
+        shape, places = op.operands[0].type.shape, integers(op, "broadcast_dimensions")
+        kept = {axis: [(0, source)] for source, axis in enumerate(places) if shape[source] != 1}
+        return {axis: kept.get(axis, []) for axis in range(rank)}
+    if kind == "reduce":
+        gone = integers(op, "dimensions")
+        sources = [axis for axis in range(len(op.operands[0].type.shape)) if axis not in gone]
+        return {axis: [(at, source) for at in range(len(op.results))] for axis, source in enumerate(sources)}
+    if kind in ("dot", "dot_general"):
+        return _of_dot(op)
+    if kind == "gather":
+        return _of_gather(op, rank)
+    if kind == "convolution" and (dimensions := ConvolutionDimensions.of(op)).batch_groups == 1:
+        return {dimensions.orders[2][0]: [(0, dimensions.orders[0][0])]}
+    mixed = _mixed_axes(op, rank)
+    return {} if mixed is None else {axis: at for axis, at in _alike(op, rank).items() if axis not in mixed}
+
+
+def _alike(op: Op, rank: int) -> Parallel:
+    operands = [at for at, value in enumerate(op.operands) if len(value.type.shape) == rank]
+    return {axis: [(at, axis) for at in operands] for axis in range(rank)}
+
+
+def _mixed_axes(op: Op, rank: int) -> set[int] | None:
+    """For an op that keeps each axis in its place, those along which it moves or combines elements."""
+    if op.kind in ("concatenate", "sort"):
+        return {integer(op, "dimension", -1) % rank}
+    if op.kind == "chlo.top_k":
+        return {rank - 1}
+    if op.kind == "reverse":
+        return set(integers(op, "dimensions"))
+    if op.kind == "reduce_window":
+        return {axis for axis, window in enumerate(window_of(op)) if window != WindowAxis()}
+    if op.kind == "pad":
+        names = ("edge_padding_low", "edge_padding_high", "interior_padding")
+        return {axis for name in names for axis, amount in enumerate(integers(op, name)) if amount}
+    if op.kind == "bitcast_convert" and op.operands[0].type.shape == op.result.type.shape:
+        return set()
+    return None
+
+
+def _of_dot(op: Op) -> Parallel:
+    sides = DotDimensions.of(op)
+    found = [[(0, lhs), (1, rhs)] for lhs, rhs in zip(sides.lhs.batching, sides.rhs.batching, strict=True)]
+    for at, side in enumerate(sides):
+        rank = len(op.operands[at].type.shape)
+        found += [[(at, axis)] for axis in range(rank) if axis not in (*side.batching, *side.contracting)]
+    return dict(enumerate(found))
+
+
+def _of_gather(op: Op, rank: int) -> Parallel:
+    dimensions = IndexDimensions.of(op)
+    of_indices = [axis for axis in range(len(op.operands[1].type.shape)) if axis != dimensions.vector]
+    of_result = [axis for axis in range(rank) if axis not in dimensions.window]
+    batching = dict(zip(dimensions.index_batching, dimensions.operand_batching, strict=True))
+    return {
+        axis: [(1, source), *([(0, batching[source])] if source in batching else [])]
+        for axis, source in zip(of_result, of_indices, strict=True)
+    }

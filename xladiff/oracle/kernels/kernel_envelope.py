@@ -1,0 +1,142 @@
+"""Does rounding explain a kernel's outputs, with the freedoms that it is given?"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xladiff.base.compare.tolerance import Rounding
+from xladiff.base.values.types import Array, Element, bits_of, element_named, element_of
+from xladiff.ir.graph import Graph
+from xladiff.ops.float_model import TF32_DIGITS, FloatModel
+from xladiff.ops.precision import widen
+from xladiff.ops.traits import CONTRACTIONS
+from xladiff.oracle.envelope.assessment import Assessment
+from xladiff.oracle.envelope.envelope import Envelope
+from xladiff.oracle.kernels.freedoms import KernelFreedom, narrow_type, with_roundings
+from xladiff.oracle.kernels.mean_bias import mean_bias
+from xladiff.oracle.kernels.sampling import Selection, picked, sampled
+
+_SUMS = frozenset({"reduce", "reduce_window", "scatter", "chlo.scan", "chlo.ragged_dot"})
+_MOST_STEPS = 400_000
+
+
+@dataclass(frozen=True)
+class KernelAssessment:
+    assessment: Assessment
+    found: list[Array]  # the sample of the kernel's outputs that was judged
+    precise: list[Array]
+    bias: str = ""  # which way the errors lean, if that is all that is wrong
+
+    @property
+    def rounding(self) -> Rounding:
+        return self.assessment.rounding
+
+
+class KernelEnvelope:
+    """For a graph without calls. Only the selected elements of each output are computed and judged."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        inputs: Sequence[Array],
+        model: FloatModel,
+        sample: Sequence[Selection],
+        forward_outputs: int,
+    ) -> None:
+        self._graph, self._inputs, self._sample = graph, inputs, sample
+        self._forward_outputs, self._narrow = forward_outputs, narrow_type(graph)
+        widths = [value.type.element.bits for value in graph.main.arguments if value.type.shape]
+        # A reference spells a product of narrow inputs in f32, but the kernel gives it to a matrix unit.
+        self._model = replace(model, factor_bits=min((bits for bits in widths if bits > 1), default=None))
+        self._envelopes: dict[frozenset[KernelFreedom], Envelope] = {}
+        self._applies: dict[KernelFreedom, bool] = {}
+
+    def applicable(self, freedoms: Collection[KernelFreedom]) -> frozenset[KernelFreedom]:
+        """Those that make a difference to this reference."""
+        for freedom in set(freedoms) - self._applies.keys():
+            self._applies[freedom] = self._makes_a_difference(freedom)
+        return frozenset(freedom for freedom in freedoms if self._applies[freedom])
+
+    def _makes_a_difference(self, freedom: KernelFreedom) -> bool:
+        ops = list(self._graph.walk())
+        if freedom is KernelFreedom.TRUNCATION:
+            return any(_is_narrow(value.type.element) for value in self._graph.main.returns)
+        if freedom is KernelFreedom.TF32:
+            return any(op.kind in CONTRACTIONS and op.operands[0].type.element.bits == 32 for op in ops)
+        if freedom is KernelFreedom.NARROW_ACCUMULATOR:
+            sums = [op for op in ops if op.kind in CONTRACTIONS | _SUMS]
+            return any(value.type.element.is_inexact for op in sums for value in op.results)
+        return with_roundings(self._graph, [freedom], self._narrow, self._forward_outputs) is not self._graph
+
+    def precise(self) -> list[Array]:
+        """The sample of the reference's outputs, in high precision."""
+        return self._envelope(frozenset()).precise(self._model)
+
+    def judge(
+        self, outputs: Sequence[Array], freedoms: Collection[KernelFreedom], *, is_generic: bool
+    ) -> KernelAssessment:
+        """Where the reference gives a NaN, the inputs are outside its domain, and any answer will do.
+
+        `is_generic` says that the inputs are independent random numbers, whose roundings cancel on average.
+        """
+        freedoms = self.applicable(freedoms)
+        envelope, model = self._envelope(freedoms), self._model_with(freedoms)
+        found = list(map(picked, outputs, self._sample))
+        with np.errstate(all="ignore"):
+            precise = envelope.precise(model)
+            judged = list(map(_without_undefined, found, precise))
+            if KernelFreedom.TRUNCATION in freedoms:
+                judged = list(map(_untruncated, judged, precise))
+            assessment = envelope.judge(judged, model)
+            result = KernelAssessment(assessment, found, precise)
+            if assessment.rounding is not Rounding.WITHIN or not is_generic:
+                return result
+            for at, (each, spread) in enumerate(zip(judged, envelope.spreads(model), strict=True)):
+                if _is_narrow(spread.element) and (bias := mean_bias(each, spread)) and bias.ratio > 1:
+                    beyond = [np.zeros(x.shape, np.bool_) for x in found]
+                    beyond[at] = bias.leaning
+                    index = tuple(map(int, np.unravel_index(bias.leaning.argmax(), each.shape)))
+                    leaning = Assessment(Rounding.BEYOND, bias.ratio, at, index, beyond=tuple(beyond))
+                    return replace(result, assessment=leaning, bias=str(bias))
+        return result
+
+    def _envelope(self, freedoms: frozenset[KernelFreedom]) -> Envelope:
+        edits = freedoms - {KernelFreedom.TRUNCATION, KernelFreedom.TF32, KernelFreedom.NARROW_ACCUMULATOR}
+        if edits not in self._envelopes:
+            graph = with_roundings(self._graph, edits, self._narrow, self._forward_outputs)
+            inputs = self._inputs
+            if any(map(any, self._sample)):
+                part = sampled(graph, self._sample)
+                graph, inputs = part.graph, part.inputs(inputs)
+            self._envelopes[edits] = Envelope(graph, inputs, _MOST_STEPS)
+        return self._envelopes[edits]
+
+    def _model_with(self, freedoms: frozenset[KernelFreedom]) -> FloatModel:
+        model = self._model
+        if KernelFreedom.TF32 in freedoms:
+            # A matrix unit that is given f32 cuts the factors off, which costs a digit more than rounding.
+            model = replace(model, factor_digits=TF32_DIGITS - 1, ignores_precision=True)
+        if KernelFreedom.NARROW_ACCUMULATOR in freedoms:
+            model = replace(model, accumulator=self._narrow or element_named("bf16"))
+        return model
+
+
+def _is_narrow(element: Element) -> bool:
+    return element.kind == "float" and element.bits == 16
+
+
+def _without_undefined(found: Array, precise: Array) -> Array:
+    if precise.dtype.kind in "biu" or not (is_undefined := np.isnan(widen(precise))).any():
+        return found
+    return np.where(is_undefined, np.nan, widen(found))
+
+
+def _untruncated(found: Array, precise: Array) -> Array:
+    """Each element or its outer neighbour, whichever is nearer to the precise value."""
+    if not _is_narrow(element_of(found.dtype)):
+        return found
+    outer = np.asarray(bits_of(found) + np.uint16(1)).view(found.dtype)
+    return np.where(
+        np.abs(widen(outer) - widen(precise)) < np.abs(widen(found) - widen(precise)), outer, found
+    )
