@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from xladiff.api.reducing import reduce
     from xladiff.api.results import Diff, Verdict
     from xladiff.api.triage import audit, explain
+    from xladiff.api.verifying import Verification, verify
+    from xladiff.kernels.registry import kernel
     from xladiff.model.verdict import Status
 
 __version__ = "0.1.0"
@@ -25,6 +27,7 @@ __all__ = [
     "Status",
     "Unsupported",
     "Verdict",
+    "Verification",
     "XladiffError",
     "assert_exact",
     "audit",
@@ -32,8 +35,10 @@ __all__ = [
     "check",
     "diff",
     "explain",
+    "kernel",
     "record",
     "reduce",
+    "verify",
 ]
 _HOMES = {
     "model.verdict": ("Status",),
@@ -43,6 +48,8 @@ _HOMES = {
     "api.triage": ("audit", "explain"),
     "api.recording": ("record",),
     "api.reducing": ("reduce",),
+    "api.verifying": ("Verification", "verify"),
+    "kernels.registry": ("kernel",),
 }
 
 

@@ -1,0 +1,74 @@
+"""A jax function as the reference of a kernel."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from xladiff.base.errors import BadInput, XladiffError
+from xladiff.kernels.reference import LoweredReference, ReferenceCall
+from xladiff.kernels.trees import error_line, named_leaves
+from xladiff.mlir import bindings
+from xladiff.mlir.graphs import to_graph
+from xladiff.mlir.jaxlib import unpack_lowered
+from xladiff.ops.float_model import FloatModel
+
+
+class JaxReference:
+    library = "jax"
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def float_model(self, device: FloatModel) -> FloatModel:
+        return device
+
+    def lower(self, call: ReferenceCall) -> LoweredReference:
+        # Wide integers alone do not turn on 64-bit types, which would make f64 of the reference's constants.
+        is_wide = any(type.element.part.name == "f64" for type in call.types)
+        names: list[str] = []
+
+        def forward(*arrays: Any) -> list[Any]:
+            leaves = named_leaves(self._function(*call.arguments(arrays)))
+            names[:] = leaves
+            return list(map(jnp.asarray, leaves.values()))
+
+        try:
+            with jax.enable_x64(is_wide or bool(jax.config.jax_enable_x64)):
+                shapes = [
+                    jax.ShapeDtypeStruct(type.shape, jax.dtypes.canonicalize_dtype(type.element.dtype))
+                    for type in call.types
+                ]
+                function: Callable[..., list[Any]] = forward
+                if call.differentiated:
+                    function = _with_gradients(forward, len(shapes), call.differentiated)
+                    outputs = jax.eval_shape(forward, *shapes)
+                    shapes += [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in outputs if _is_float(x)]
+                traced = jax.jit(function, keep_unused=True).trace(*shapes)
+                code, _, _ = unpack_lowered(traced.lower(lowering_platforms=("cpu",)))
+        except XladiffError:
+            raise
+        except Exception as error:
+            raise BadInput(f"the reference raised {error_line(error)}") from error
+        with bindings.parsed(code) as module:
+            return LoweredReference(to_graph(module), tuple(names))
+
+
+def _is_float(array: Any) -> bool:
+    return bool(jnp.issubdtype(array.dtype, jnp.inexact))
+
+
+def _with_gradients(
+    forward: Callable[..., list[Any]], count: int, differentiated: tuple[int, ...]
+) -> Callable[..., list[Any]]:
+    def both(*arrays: Any) -> list[Any]:
+        def of_floats(*floats: Any) -> tuple[list[Any], list[Any]]:
+            given = dict(zip(differentiated, floats, strict=True))
+            outputs = forward(*(given.get(at, array) for at, array in enumerate(arrays[:count])))
+            return list(filter(_is_float, outputs)), outputs
+
+        _, pull_back, outputs = jax.vjp(of_floats, *(arrays[at] for at in differentiated), has_aux=True)
+        return [*outputs, *pull_back(list(arrays[count:]))]
+
+    return both

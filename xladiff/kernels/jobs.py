@@ -1,0 +1,59 @@
+"""One kernel in one choice of types, with all that was asked for: trials, timings and kept cases."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from xladiff.base.errors import Unavailable
+from xladiff.kernels.attempts import Watcher
+from xladiff.kernels.benchmarking import with_timings
+from xladiff.kernels.keeping import with_kept_cases
+from xladiff.kernels.registry import Registration
+from xladiff.kernels.results import KernelRun
+from xladiff.kernels.specification import KernelSpec, SizeDomain, Types, specify
+from xladiff.kernels.trial import KernelTrial
+from xladiff.kernels.verification import KernelVerifier
+from xladiff.model.verdict import Status
+from xladiff.timing.clock import TimingBudget
+
+
+@dataclass(frozen=True)
+class KernelJob:
+    spec: KernelSpec
+    types: Types
+    shape: Mapping[str, int] = field(default_factory=dict)  # sizes that are fixed for this job
+    trial: KernelTrial | None = None  # to repeat, in place of the plan
+
+    @property
+    def empty_run(self) -> KernelRun:
+        return KernelRun(self.spec.name, self.types, self.spec.op, self.shape)
+
+    def run(
+        self, watcher: Watcher, folder: Path | None = None, bench: TimingBudget | None = None
+    ) -> KernelRun:
+        fixed = {name: SizeDomain([size], is_stated=True) for name, size in self.shape.items()}
+        spec = replace(self.spec, sizes={**self.spec.sizes, **fixed})
+        if spec.library != "jax":
+            # Tracing the reference may start jax on the GPU, where it would take most of the memory.
+            os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        try:
+            verifier = KernelVerifier(spec, self.types, watcher)
+            run = replace(verifier.run(self.trial), shape=self.shape)
+        except Unavailable as error:
+            return replace(self.empty_run, obstacle=(Status.UNAVAILABLE, error.message, error.hint))
+        run = run if bench is None else with_timings(run, verifier, bench)
+        return run if folder is None else with_kept_cases(run, verifier.runner, folder)
+
+
+def spec_of(registration: Registration, **overrides: Any) -> KernelSpec:
+    given = registration.function, registration.reference, registration.inputs
+    return replace(specify(*given, **{**registration.options, **overrides}), name=registration.name)
+
+
+def jobs_of(spec: KernelSpec, trial: str | None = None) -> list[KernelJob]:
+    if trial is None:
+        return [KernelJob(spec, types) for types in spec.type_choices()]
+    parsed = KernelTrial.parse(trial, spec)
+    return [KernelJob(spec, parsed.types, trial=parsed)]

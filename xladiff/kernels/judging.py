@@ -1,0 +1,122 @@
+"""A kernel's outputs against the oracle: the fewest freedoms that explain them, or what is wrong."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.base.compare.tolerance import Rounding
+from xladiff.base.values.types import Array, bits_of, element_of
+from xladiff.kernels.places import describe_sample, wrong_elements
+from xladiff.kernels.preparing import NoTrial, PreparedTrial
+from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.values import FAMILIES
+from xladiff.ops.float_model import FloatModel
+from xladiff.ops.precision import narrow, widen
+from xladiff.oracle.calibration import CALIBRATION
+from xladiff.oracle.kernels.freedoms import ON_REQUEST, KernelFreedom
+from xladiff.oracle.kernels.kernel_envelope import KernelAssessment, KernelEnvelope
+from xladiff.oracle.kernels.sampling import Selection, choose_sample, cost_of, sampled
+
+Freedoms = frozenset[KernelFreedom]
+
+# What the reference may cost in one trial, in elements. A million take about a fifth of a second.
+_BUDGET, _BUDGET_AT_REAL_SIZE, _MOST_COST = 1.2e6, 1.2e7, 1.5e8
+_REAL_SIZE = 1 << 22
+_LEAST_FINITE_SHARE = 0.1
+_PIECE = 1 << 24
+
+
+class TrialJudge:
+    def __init__(self, trial: KernelTrial, prepared: PreparedTrial, model: FloatModel) -> None:
+        self._prepared, self._model = prepared, model
+        self._is_generic = FAMILIES[trial.values].is_generic
+        graph = prepared.lowered.graph
+        is_large = max(value.type.size for value in graph.main.arguments) > _REAL_SIZE
+        budget = _BUDGET_AT_REAL_SIZE if is_large else _BUDGET
+        self.sample = choose_sample(graph, budget, np.random.default_rng(trial.seed))
+        self.cost = cost_of(sampled(graph, self.sample).graph) if prepared.cost > budget else prepared.cost
+        if self.cost > _MOST_COST:
+            raise NoTrial(OutcomeKind.NOT_TRIED, "the reference is too large, and cannot be cut into rows")
+        self._envelope = self._envelope_for(self.sample)
+
+    def _envelope_for(self, sample: Sequence[Selection]) -> KernelEnvelope:
+        lowered = self._prepared.lowered
+        inputs = self._prepared.reference_inputs
+        return KernelEnvelope(lowered.graph, inputs, self._model, sample, len(lowered.outputs))
+
+    def judge(self, outputs: Sequence[Array], needed: Freedoms, permitted: Freedoms) -> TrialOutcome:
+        """It starts with the freedoms that earlier trials needed, which saves finding them again."""
+        sample = list(map(_with_first_nonfinite, outputs, self.sample))
+        envelope = self._envelope if sample == self.sample else self._envelope_for(sample)
+
+        def under(freedoms: Collection[KernelFreedom]) -> KernelAssessment:
+            return envelope.judge(outputs, freedoms, is_generic=self._is_generic)
+
+        needed, permitted = envelope.applicable(needed), envelope.applicable(permitted)
+        found = under(needed)
+        if found.rounding is not Rounding.WITHIN and found.assessment.ratio > 1 and permitted - needed:
+            found = under(permitted)
+            if found.rounding is not Rounding.BEYOND:
+                single = (needed | {each} for each in KernelFreedom if each in permitted - needed)
+                needed = next((each for each in single if under(each).rounding is Rounding.WITHIN), permitted)
+                for each in reversed(KernelFreedom) if needed is permitted else ():
+                    if each in needed and under(needed - {each}).rounding is Rounding.WITHIN:
+                        needed -= {each}
+                found = under(needed)
+        outcome = TrialOutcome(OutcomeKind.PASSED, sampled=describe_sample(outputs, sample))
+        if found.rounding is Rounding.BEYOND:
+            wrong = wrong_elements(found, sample, self._prepared.output_names)
+            candidates = [each for each in ON_REQUEST if each in envelope.applicable(ON_REQUEST) - permitted]
+            return replace(
+                outcome,
+                kind=OutcomeKind.WRONG,
+                message=f"{wrong.output} is biased: {found.bias}"
+                if found.bias
+                else f"{wrong.output} is wrong",
+                wrong=wrong,
+                explained_by=tuple(
+                    each for each in candidates if _explains(under(permitted | {each}), found)
+                ),
+            )
+        if reason := found.assessment.reason or _why_empty(found.precise):
+            return replace(outcome, kind=OutcomeKind.UNPROVEN, message=reason)
+        is_exact = all(map(_is_rounded, found.found, found.precise))
+        return replace(outcome, needs=needed, is_exact=is_exact, sharpness=found.assessment.sharpness)
+
+
+def _explains(freed: KernelAssessment, strict: KernelAssessment) -> bool:
+    """A freedom that allows far more than the error is no likely cause of it, nor one of a NaN."""
+    if freed.rounding is Rounding.BEYOND or not np.isfinite(strict.assessment.ratio):
+        return False
+    return bool(strict.bias) or freed.assessment.ratio >= CALIBRATION.least_ratio_of_cause
+
+
+def _why_empty(precise: Sequence[Array]) -> str:
+    if not sum(each.size for each in precise):
+        return "the outputs are empty"
+    shares = [np.isfinite(widen(each)).mean() for each in precise if each.size]
+    return "the reference overflows, or gives NaN" if min(shares) < _LEAST_FINITE_SHARE else ""
+
+
+def _is_rounded(found: Array, precise: Array) -> bool:
+    element = element_of(found.dtype)
+    with np.errstate(all="ignore"):
+        rounded = narrow(widen(precise), element) if element.is_inexact else precise
+        return np.array_equal(widen(found), widen(rounded), equal_nan=True)
+
+
+def _with_first_nonfinite(output: Array, selection: Selection) -> Selection:
+    """An element that was never written is a NaN, and must not slip between the sampled rows."""
+    element = element_of(output.dtype)
+    if not any(selection) or element.kind != "float" or element.bits < 16:
+        return selection
+    bits = bits_of(np.ascontiguousarray(output)).reshape(-1)
+    infinity = bits_of(np.asarray(np.inf, output.dtype))
+    for start in range(0, bits.size, _PIECE):
+        if (found := bits[start : start + _PIECE] & infinity == infinity).any():
+            index = np.unravel_index(start + int(found.argmax()), output.shape)
+            return tuple(
+                kept and tuple(sorted({*kept, int(at)})) for kept, at in zip(selection, index, strict=True)
+            )
+    return selection

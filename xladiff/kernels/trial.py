@@ -1,0 +1,114 @@
+"""One call of a kernel, as a line that repeats it; and what came of it."""
+
+from dataclasses import dataclass, field, fields, replace
+from enum import StrEnum
+from typing import Any
+
+from xladiff.base.compare.picture import Picture
+from xladiff.base.errors import BadInput, clip
+from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS
+from xladiff.kernels.specification import KernelSpec, Sizes, Types, as_element
+from xladiff.kernels.values import FAMILIES, NORMAL
+from xladiff.oracle.kernels.freedoms import KernelFreedom
+
+_CHOICES = {
+    "values": tuple(FAMILIES),
+    "layout": tuple(LAYOUTS),
+    "allocated": ("nan", "zeros"),
+    "around": ("nan", "zeros"),
+    "upstream": ("random", "ones"),
+}
+
+
+@dataclass(frozen=True)
+class KernelTrial:
+    sizes: Sizes = field(hash=False)
+    types: Types = field(hash=False)
+    values: str = NORMAL
+    only: str = ""  # the one input that has those values, while the others have normal ones
+    seed: int = 0
+    upstream: str = "random"  # the gradients of the outputs
+    layout: str = CONTIGUOUS
+    allocated: str = "nan"  # what the memory holds that the kernel allocates
+    around: str = "nan"  # and the memory around its inputs
+    repeats: int = 1
+    config: int = 0
+
+    def __str__(self) -> str:
+        settings = {each.name: getattr(self, each.name) for each in fields(self)[2:]}
+        changed = {name: value for name, value in settings.items() if value != getattr(KernelTrial, name)}
+        pairs = {**self.sizes, **self.types, "values": self.values, **changed}
+        return ",".join(f"{name}={value}" for name, value in pairs.items())
+
+    @property
+    def data(self) -> str:
+        """What its inputs and the reference's answer depend on."""
+        return str(KernelTrial(self.sizes, self.types, self.values, self.only, self.seed, self.upstream))
+
+    def at(self, name: str, size: int) -> "KernelTrial":
+        return replace(self, sizes=self.sizes | {name: size})
+
+    @staticmethod
+    def parse(text: str, spec: KernelSpec) -> "KernelTrial":
+        given = {
+            name.strip(): value.strip() for name, _, value in (w.partition("=") for w in text.split(","))
+        }
+        hint = "copy the trial from the line that starts with repeat"
+        if missing := [name for name in (*spec.sizes, *spec.types) if name not in given]:
+            raise BadInput(f"the trial {clip(text)!r} does not give {missing[0]}", hint)
+        types = {name: as_element(given.pop(name)) for name in spec.types}
+        choices = {**_CHOICES, "only": tuple(each.name for each in spec.inputs)}
+        settings: dict[str, Any] = {}
+        for name, value in given.items():
+            is_number = name in (*spec.sizes, "seed", "repeats", "config")
+            if not (value.isdecimal() and len(value) < 20 if is_number else value in choices.get(name, ())):
+                raise BadInput(f"the trial has {clip(f'{name}={value}')}, which this kernel lacks", hint)
+            settings[name] = int(value) if is_number else value
+        trial = KernelTrial({name: settings.pop(name) for name in spec.sizes}, types, **settings)
+        if not spec.admits(trial.sizes) or trial.config >= len(spec.configs) or not trial.repeats:
+            raise BadInput(f"the trial {clip(text)!r} has sizes or a config that this kernel lacks", hint)
+        return trial
+
+
+class OutcomeKind(StrEnum):
+    PASSED = "passed"
+    UNPROVEN = "unproven"  # the kernel ran, but a bug could have hidden
+    REFUSED = "refused"  # a layout that the kernel does not take
+    NOT_TRIED = "not-tried"
+    POINTLESS = "pointless"  # this kind of trial does not apply to this reference
+    WRONG = "wrong"
+    WRONG_FORM = "wrong-form"  # of the outputs: their tree, shapes or types
+    WRITES_INPUT = "writes-input"
+    OUT_OF_BOUNDS = "out-of-bounds"
+    RAISES = "raises"
+    CRASH = "crash"
+    HANG = "hang"
+
+    @property
+    def is_failure(self) -> bool:
+        return self not in tuple(OutcomeKind)[:5]
+
+
+@dataclass(frozen=True)
+class WrongElements:
+    output: str
+    count: int
+    judged: int
+    place: str  # as in "the last 3 rows"
+    example: str
+    picture: Picture
+
+
+@dataclass(frozen=True)
+class TrialOutcome:
+    kind: OutcomeKind
+    message: str = ""
+    needs: frozenset[KernelFreedom] = frozenset()  # for a pass
+    explained_by: tuple[KernelFreedom, ...] = ()  # for a wrong result: each would be enough
+    is_exact: bool = False  # whether every element is the reference's value, correctly rounded
+    sharpness: float | None = None
+    sampled: str = ""  # which part of the outputs was judged, if not all
+    digests: tuple[int, ...] = ()  # of the outputs' bits, one for each distinct answer
+    is_intermittent: bool = False  # whether the kernel was also right on the same inputs
+    wrong: WrongElements | None = None
+    seconds: float = 0.0  # beside the kernel's compiles

@@ -1,0 +1,81 @@
+"""The families of values that the inputs of a trial are drawn from."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from xladiff.base.values.types import Array, Element, TensorType
+from xladiff.ops.precision import format_of
+
+NORMAL, POSITIVE, GIVEN, MASKED, UNUSED = "normal", "positive", "given", "masked", "unused"
+ONES, INTEGERS = "ones", "integers"
+# A large array repeats itself after this many elements. It is a prime, so no two rows are alike.
+_PERIOD = 4_194_301
+_WIDEST_INTEGER = 1000
+
+
+@dataclass(frozen=True)
+class Family:
+    description: str
+    # From standard normal draws, a generator, and the input's place among the float inputs.
+    make: Callable[[Array, np.random.Generator, int], Array] = lambda x, rng, at: x
+    is_generic: bool = False  # independent values of ordinary size, whose roundings cancel on average
+
+
+FAMILIES = {
+    NORMAL: Family("normal values", is_generic=True),
+    GIVEN: Family("the examples' own values"),
+    POSITIVE: Family("positive values", lambda x, rng, at: 0.25 + 1.5 * rng.random(len(x)), is_generic=True),
+    ONES: Family("all ones", lambda x, rng, at: np.ones_like(x)),
+    "zeros": Family("all zeros", lambda x, rng, at: np.zeros_like(x)),
+    INTEGERS: Family("the values -1, 0 and 1", lambda x, rng, at: np.clip(np.rint(x), -1, 1) + 0.0),
+    "short": Family("values of few digits", lambda x, rng, at: np.rint(32 * x) / 32 + 0.0),
+    "large": Family("large values (about 30)", lambda x, rng, at: 30 * x),
+    "huge": Family("large values (about 1,000)", lambda x, rng, at: 1000 * x),
+    "tiny": Family("tiny values (about 0.001)", lambda x, rng, at: x / 1000),
+    "minute": Family("tiny values (about 1e-6)", lambda x, rng, at: x / 1e6),
+    "mixed": Family("values of mixed magnitudes", lambda x, rng, at: x * 2 ** rng.uniform(-10, 4, x.shape)),
+    "offset": Family("values with an offset of 1,000", lambda x, rng, at: x + 1000),
+    "negative": Family("values with an offset of -1,000", lambda x, rng, at: x - 1000),
+    "opposed": Family("offsets of 12 and -12, by turns", lambda x, rng, at: x / 4 + 12 * (-1) ** at),
+    MASKED: Family("values that are masked with -inf"),
+    UNUSED: Family("NaN in unused slots"),
+}
+
+
+def draw(type: TensorType, family: str, place: int, rng: np.random.Generator) -> Array:
+    count, element = min(type.size, _PERIOD), type.element
+
+    def floats() -> Array:
+        return FAMILIES[family].make(rng.standard_normal(count), rng, place)
+
+    if element.kind == "complex":
+        flat = (floats() + 1j * floats()).astype(element.dtype)
+    elif element.kind == "float":
+        flat = _within_range(floats(), element).astype(element.dtype)
+    elif family in (ONES, "zeros", INTEGERS):
+        flat = (
+            (floats() if element.kind == "int" else np.abs(floats())).astype(np.int64).astype(element.dtype)
+        )
+    else:
+        low, high = element.limits
+        low = max(low, 0 if family == POSITIVE else -_WIDEST_INTEGER)
+        flat = rng.integers(low, min(high, _WIDEST_INTEGER), count, endpoint=True).astype(element.dtype)
+    return np.resize(flat, type.shape) if type.size > count else flat.reshape(type.shape)
+
+
+def _within_range(values: Array, element: Element) -> Array:
+    if element.name == "f8E8M0FNU":  # a block scale: a power of two, which has no sign and no zero
+        return np.clip(np.abs(values), 2.0**-20, 2.0**20)
+    return np.clip(values, -format_of(element).greatest, format_of(element).greatest)
+
+
+def with_masked(values: Array, rng: np.random.Generator) -> Array:
+    """Each row keeps some values. By turns, it loses scattered ones, its first three quarters or its last."""
+    length, rows = values.shape[-1], math.prod(values.shape[:-1])
+    columns, turn = np.arange(length), (np.arange(rows) % 3)[:, np.newaxis]
+    scattered = (rng.random((rows, length), np.float32) < 0.3) & (columns > 0) & (columns < length - 1)
+    mask = np.choose(turn, [columns < 3 * length // 4, scattered, columns > length // 4])
+    return np.where(mask.reshape(values.shape), np.asarray(-np.inf, values.dtype), values)

@@ -1,0 +1,185 @@
+"""What `verify` found, as text."""
+
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from xladiff.base.errors import counted, one_line
+from xladiff.kernels.libraries.layouts import CONTIGUOUS
+from xladiff.kernels.results import ConfigRun, KernelFailure, KernelRun
+from xladiff.kernels.specification import CONTIGUOUS_ONLY, IN_PLACE
+from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.values import FAMILIES
+from xladiff.model.verdict import Status
+from xladiff.report import text
+from xladiff.report.timings import duration
+
+Facts = Iterator[tuple[str, str]]
+Repeat = Callable[[KernelRun, KernelTrial], str]  # the line that repeats a trial
+
+_LABEL_WIDTH = 10
+
+
+def pairs(settings: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def subject(run: KernelRun, config: ConfigRun | None = None) -> str:
+    settings = pairs({**run.types, **run.shape, **(config.config if config else {})})
+    return one_line(run.kernel + (f" [{settings}]" if settings else ""))
+
+
+def summary(run: KernelRun, config: ConfigRun | None = None) -> str:
+    """Of one config, or of the first that does not pass."""
+    if run.obstacle is not None:
+        return run.obstacle[1]
+    configs = [config] if config else run.configs
+    if failures := [failure for each in configs for failure in each.failures]:
+        return failures[0].message
+    doubts = [each.doubt for each in configs if each.doubt]
+    return doubts[0] if doubts else f"right in {counted(sum(each.trials for each in configs), 'trial')}"
+
+
+def describe_run(run: KernelRun, repeat: Repeat, verbose: bool = False) -> Iterator[str]:
+    if run.obstacle is not None:
+        yield one_line(f"{run.status}: {subject(run)}: {run.obstacle[1]}")
+        yield from (f"  {one_line(hint)}" for hint in run.obstacle[2:] if hint)
+    for config in run.configs:
+        headline = f"{subject(run, config)} on {run.platform}"
+        for failure in config.failures:
+            yield one_line(f"{failure.status}: {headline}: {failure.message}")
+            yield from _labelled(failure_facts(run, failure, repeat))
+        if not config.failures:
+            yield one_line(f"{config.status}: {headline}: {summary(run, config)}")
+            yield from _labelled(coverage_facts(run, config))
+        yield from (f"    {_trial_line(*pair)}" for pair in config.outcomes if verbose)
+    yield from _describe_configs(run)
+
+
+def _labelled(facts: Facts) -> Iterator[str]:
+    for label, words in facts:
+        # A line to copy must stay one line.
+        lines = [words] if label in ("repeat", "case") else text.wrapped(words, " " * (_LABEL_WIDTH + 2))
+        yield f"  {label + ':':<{_LABEL_WIDTH}}{one_line(lines[0].lstrip())}"
+        yield from lines[1:]
+
+
+def _trial_line(trial: KernelTrial, outcome: TrialOutcome) -> str:
+    return one_line(f"{outcome.kind:<10} {trial}" + (f": {outcome.message}" if outcome.message else ""))
+
+
+def _setting(trial: KernelTrial) -> str:
+    only = f" in {trial.only}" if trial.only else ""
+    parts = [pairs(trial.sizes), FAMILIES[trial.values].description + only]
+    return ", ".join(filter(None, [*parts, trial.layout * (trial.layout != CONTIGUOUS)]))
+
+
+def _where(outcome: TrialOutcome) -> str:
+    if (wrong := outcome.wrong) is None:
+        return ""
+    count = f"{wrong.count:,} of {counted(wrong.judged, 'sampled element' if outcome.sampled else 'element')}"
+    return f"{wrong.place} of {wrong.output} ({count})" if wrong.place else f"{count} of {wrong.output}"
+
+
+def failure_facts(run: KernelRun, failure: KernelFailure, repeat: Repeat) -> Facts:
+    if failure.conditions:
+        yield "when", "; ".join(failure.conditions)
+    yield "smallest", _setting(failure.trial)
+    if failure.outcome.wrong is not None:
+        yield "where", f"{_where(failure.outcome)}; {failure.outcome.wrong.example}"
+    if failure.freedom is not None and "biased" in failure.outcome.message:
+        yield "bias", failure.outcome.message
+    if failure.first_trial.data != failure.trial.data:
+        yield "first", ": ".join(filter(None, [_setting(failure.first_trial), _where(failure.first_outcome)]))
+    if advice := hint(failure):
+        yield "hint", advice
+    yield "repeat", repeat(run, failure.trial)
+    if failure.case:
+        yield "case", failure.case
+
+
+def hint(failure: KernelFailure) -> str:
+    if failure.freedom is not None:
+        return f'if that is meant, say allow="{failure.freedom}"'
+    if failure.outcome.kind is OutcomeKind.WRITES_INPUT:
+        return f'if that is meant, say allow="{IN_PLACE}"'
+    if failure.trial.layout != CONTIGUOUS:
+        return f'use the strides, or refuse such inputs; if no caller has them, say allow="{CONTIGUOUS_ONLY}"'
+    if failure.outcome.kind is OutcomeKind.RAISES and failure.trial.sizes:
+        return "if it is not meant for these sizes, list those that it supports in sizes"
+    return ""
+
+
+def sharpness(config: ConfigRun) -> float | None:
+    """The relative error that would have shown in a typical element and trial, with ordinary values."""
+    found = [each.sharpness or 0.0 for trial, each in config.passes if FAMILIES[trial.values].is_generic]
+    return statistics.median_low([each for each in found if each] or [0.0]) if found else None
+
+
+def coverage_facts(run: KernelRun, config: ConfigRun) -> Facts:
+    """What was tried, what the kernel needed, and what was not looked at."""
+    trials = [trial for trial, _ in config.passes]
+    if trials:
+        yield "tried", _tried(trials)
+    if config.status is Status.WITHIN_TOLERANCE:
+        needs = [f"{each.meaning} ({each})" for each in config.needs]
+        yield "needs", "; ".join(["rounding, and any order of summing", *needs])
+    if (least := sharpness(config)) is not None and not config.doubt:
+        error = f"a relative error of {least:.2g} in a typical element" if least else "any wrong bit"
+        yield "sharp", f"{error} would have shown"
+    if samples := [each.sampled for _, each in config.passes if each.sampled]:
+        where = f"such as {samples[-1]}, with the edges among them"
+        yield "sampled", f"{counted(len(samples), 'large trial')} judged sampled rows, {where}"
+    if any(len(each.digests) > 1 for _, each in config.passes):
+        yield "note", "its bits change from call to call, within rounding"
+    uncounted = Counter((each.kind, each.message) for _, each in config.outcomes if each.kind in _UNCOUNTED)
+    for (kind, reason), count in uncounted.most_common(4):
+        yield "note", f"{counted(count, 'trial')} {_UNCOUNTED[kind]}: {reason}"
+    if run.left_out:
+        yield "note", f"the time ran out before {counted(run.left_out, 'further trial')}; give more seconds"
+
+
+_UNCOUNTED = {
+    OutcomeKind.UNPROVEN: "proved nothing",
+    OutcomeKind.REFUSED: "with strides refused by the kernel",
+    OutcomeKind.NOT_TRIED: "left out",
+}
+
+
+def _tried(trials: Sequence[KernelTrial]) -> str:
+    ranges = []
+    for name in trials[0].sizes:
+        sizes = sorted({trial.sizes[name] for trial in trials})
+        listed = ", ".join(map(str, sizes)) if len(sizes) < 4 else f"{sizes[0]} to {sizes[-1]}"
+        ranges.append(f"{name} {listed}")
+    shapes = counted(len({str(trial.sizes) for trial in trials}), "shape")
+    values, layouts = (
+        ", ".join(dict.fromkeys(getattr(t, key) for t in trials)) for key in ("values", "layout")
+    )
+    parts = [shapes + f" ({'; '.join(ranges)})" * bool(ranges), f"values: {values}", f"layouts: {layouts}"]
+    return "; ".join([*parts, *["repeated calls"] * any(trial.repeats > 1 for trial in trials)])
+
+
+def config_name(config: ConfigRun) -> str:
+    return pairs(config.config) or "the default"
+
+
+def _describe_configs(run: KernelRun) -> Iterator[str]:
+    if timed := [(each, each.timing) for each in run.configs if each.timing]:
+        rows = [["config", "sizes", "numerics", "compile", "median", "p90", "p99", "TFLOP/s", "GB/s"]]
+        for config, timing in timed:
+            latency = timing.latency
+            times = map(duration, (1e6 * timing.compile_seconds, latency.median, latency.p90, latency.p99))
+            rates = timing.flops / latency.median / 1e6, timing.bytes_accessed / latency.median / 1e3
+            spelled = [f"{rate:.3g}" if rate else "-" for rate in rates]
+            rows.append(
+                [config_name(config), pairs(timing.sizes) or "-", str(config.status), *times, *spelled]
+            )
+        yield from text.table(rows, "  ")
+        if len(run.configs) > 1:
+            yield one_line(f"  fastest: {config_name(run.fastest) if run.fastest else 'none passes'}")
+    if sum(map(len, run.same_bits)) > 1:
+        names = {each.number: config_name(each) for each in run.configs}
+        groups = [" and ".join(names[at] for at in group) for group in run.same_bits if len(group) > 1]
+        yield one_line(f"  same bits: {'; '.join(groups) or 'no two configs'}")
