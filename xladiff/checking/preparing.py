@@ -83,6 +83,8 @@ def prepare(
     with_lines: bool = False,
 ) -> Prepared:
     """Raises `BadInput` for whatever does not fit, before anything is compiled."""
+    if case.refusal is not None:
+        raise case.refusal
     givens = _read(case, (*case.closed_over, *case.inputs), "input")
     goldens = _read(case, case.expected, "expected output")
     program = session.load(replace(case.source, checks_itself=not (givens or goldens)), backend, with_lines)

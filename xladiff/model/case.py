@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.base.errors import BadInput, clip
+from xladiff.base.errors import BadInput, XladiffError, clip
 from xladiff.base.values.types import Array
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
@@ -85,6 +85,7 @@ class Case:
     takes_all_arguments: bool = True  # False where jax has left out some of a function's
     # Arrays that a function closes over. jax passes them before `inputs`, and they are never generated.
     closed_over: tuple[Array, ...] = ()
+    refusal: XladiffError | None = None  # why a traced program has no module, which is then its verdict
 
     def without_values(self) -> "Case":
         """For a run on generated inputs, to which neither its golden nor its provenance applies."""

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array
 from xladiff.cases.case_file import read_case
 from xladiff.cases.functions.pytrees import goldens_of, is_function, values_of
+from xladiff.cases.pytorch.recognition import holds_tensors, is_pytorch_program, require_lowering
 from xladiff.cases.self_checking import file_of
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
@@ -34,19 +35,18 @@ class Subject:
 
 def case_of(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tuple[str, ...]]:
     """With what the report should say of how it was made."""
+    if isinstance(subject.program, Case):
+        return subject.program, ()
+    case, notes = _new_case(subject, backends)
+    return case if case.provenance else _with_origin(case, subject), notes
+
+
+def _new_case(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tuple[str, ...]]:
     program = subject.program
-    if isinstance(program, Case):
-        return program, ()
     if isinstance(program, str) and _MODULE_TEXT.search(program) and not os.path.exists(program):
         program = program.encode()
     if not isinstance(program, str | os.PathLike | bytes | bytearray):
-        from xladiff.cases.functions.tracing import traced_case  # it imports jax
-
-        if subject.function not in (None, "main"):
-            raise BadInput(f"function={subject.function!r} is for a module, and the program is no module")
-        platform = profile_of(backends[0]).jax_platform if len(backends) == 1 else None
-        call = subject.inputs, subject.kwargs or {}
-        return traced_case(program, call, subject.expected, subject.x64, platform or CPU.name)
+        return _traced(subject, backends)
     if subject.kwargs or subject.x64 is not None or is_function(subject.expected):
         raise BadInput(
             "kwargs, x64 and a function as expected go with a function, and the program is a module"
@@ -56,6 +56,36 @@ def case_of(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tu
         source = Source("<module>", bytes(program), subject.function or "main")
         return Case(source.label, source, inputs, goldens), ()
     return _from_path(Path(program), subject.function, inputs, goldens), ()
+
+
+def _traced(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tuple[str, ...]]:
+    if subject.function not in (None, "main"):
+        raise BadInput(f"function={subject.function!r} is for a module, and the program is no module")
+    program, expected, call = subject.program, subject.expected, (subject.inputs, subject.kwargs or {})
+    if not isinstance(call[1], Mapping) or subject.x64 not in (None, False, True):
+        raise BadInput("kwargs takes a dictionary of keyword arguments, and x64 True or False")
+    if is_pytorch_program(program, call):
+        require_lowering()
+        from xladiff.cases.pytorch.programs import torch_case
+
+        return torch_case(program, *call, expected), ()
+    from xladiff.cases.functions.tracing import traced_case  # it imports jax
+
+    if expected is not program and is_pytorch_program(expected, ()):
+        from xladiff.cases.pytorch.eager import eager_arrays
+
+        expected = eager_arrays(expected, *call)
+    platform = profile_of(backends[0]).jax_platform if len(backends) == 1 else None
+    return traced_case(program, call, expected, subject.x64, platform or "cpu")
+
+
+def _with_origin(case: Case, subject: Subject) -> Case:
+    """A golden that PyTorch made is held to what PyTorch's kernels may do."""
+    if not case.expected or not (holds_tensors(subject.expected) or is_pytorch_program(subject.expected, ())):
+        return case
+    from xladiff.cases.pytorch.eager import provenance_of
+
+    return replace(case, provenance=provenance_of((subject.inputs, subject.kwargs, subject.expected)))
 
 
 def _from_path(

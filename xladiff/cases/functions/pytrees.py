@@ -7,6 +7,8 @@ from typing import Any
 from xladiff.base.errors import BadInput, clip
 from xladiff.base.values.given import as_given
 from xladiff.base.values.types import Array
+from xladiff.cases.pytorch.recognition import is_tensor
+from xladiff.cases.pytorch.tensors import as_array
 
 
 def values_of(tree: Any, role: str) -> tuple[str | Array, ...]:
@@ -44,7 +46,9 @@ def _value(leaf: Any, role: str) -> str | Array:
 
 def array_of(leaf: Any, role: str) -> Array:
     jax = sys.modules.get("jax")
-    if jax and isinstance(leaf, jax.Array):
+    if is_tensor(leaf):
+        leaf = as_array(leaf)
+    elif jax and isinstance(leaf, jax.Array):
         if leaf.is_deleted():
             raise BadInput(f"an {role} was donated to an earlier call, and its values are gone")
         if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):

@@ -27,6 +27,7 @@ from xladiff.cases.functions.static_arguments import (
     with_static_numbers,
     with_static_objects,
 )
+from xladiff.cases.pytorch.recognition import holds_tensors, is_tensor
 from xladiff.hook.lowering import Lowering, static_arguments
 from xladiff.model.case import Case
 from xladiff.model.compile_options import as_compile_options
@@ -47,15 +48,15 @@ source_info_util.register_exclusion(f"{Path(__file__).parents[2]}{os.sep}")
 def traced_case(
     program: Any, call: Arguments, expected: Any, x64: bool | None, platform: str
 ) -> tuple[Case, tuple[str, ...]]:
-    if not isinstance(call[1], Mapping) or x64 not in (None, False, True):
-        raise BadInput("kwargs takes a dictionary of keyword arguments, and x64 True or False")
+    if holds_tensors(call):
+        call = jax.tree.map(lambda leaf: array_of(leaf, "input") if is_tensor(leaf) else leaf, call)
     if isinstance(program, jax.export.Exported | jax.stages.Lowered):
         if x64 is not None or is_function(expected):
             raise BadInput("x64 and a function as expected go with a function that is still to be traced")
         leaves = _by_key(program.in_tree, call)
         return _case(program, "function", leaves, expected), _narrowing_notes(program, leaves)
     if not callable(program) or isinstance(program, jax.stages.Compiled):
-        kinds = "a path, module text, a Lowered, an Exported or a function"
+        kinds = "a path, module text, a Lowered, an Exported, a function or a PyTorch module"
         raise BadInput(f"the program is of type {type(program).__name__}, but must be {kinds}")
     # A model can be called, and is a pytree of arrays too.
     is_run = expected is program or is_function(expected)

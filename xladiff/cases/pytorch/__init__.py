@@ -1,0 +1,1 @@
+"""PyTorch programs as StableHLO. Only `recognition` and `tensors` can be imported without PyTorch."""

@@ -1,0 +1,115 @@
+"""From simple ATen ops to a StableHLO module, by torch-mlir."""
+
+import re
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch_mlir._mlir_libs
+from torch import fx
+from torch_mlir import ir as torch_ir
+from torch_mlir.dialects import torch as torch_dialect
+from torch_mlir.extras.fx_importer import ContextCache, FxImporter
+
+from xladiff.base.errors import Unsupported, clip
+from xladiff.cases.pytorch.places import PLACE, Place, op_name
+from xladiff.cases.pytorch.tracing import first_line
+from xladiff.ir.attributes import HIGHEST
+from xladiff.mlir import bindings
+from xladiff.mlir.jaxlib import ir
+
+# The passes run in a process of their own, since some of them abort on what they do not expect.
+_TOOL = Path(torch_mlir._mlir_libs.__file__).with_name("torch-mlir-opt")
+_PASSES = "torchdynamo-export-to-torch-backend-pipeline,torch-backend-to-stablehlo-backend-pipeline"
+_NODE_FILE = "node"
+_ERROR = re.compile(rf"^(?:{_NODE_FILE}:([0-9]+):[0-9]+|\S+): error: (.*)", re.MULTILINE)
+_NODE_LOCATION = re.compile(rf'"{_NODE_FILE}":([0-9]+):')
+
+
+class NoLowering(Unsupported):
+    """torch-mlir failed at this node, or at an unknown one."""
+
+    node: fx.Node | None = None
+
+
+def to_stablehlo(graph: fx.Graph, input_names: Sequence[str], output_names: Sequence[str]) -> bytes:
+    nodes = list(graph.nodes)
+    command = [_TOOL, f"--pass-pipeline=builtin.module({_PASSES})", "--mlir-print-debuginfo"]
+    command += ["--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false"]
+    done = subprocess.run(command, input=_imported(graph, nodes), capture_output=True, text=True, check=False)
+    if done.returncode:
+        found = _ERROR.search(done.stderr)
+        reason = found[2] if found else f"it crashed with status {done.returncode}"
+        raise _no_lowering(nodes[int(found[1])] if found and found[1] else None, reason)
+    text = done.stdout.replace("= arith.constant dense", "= stablehlo.constant dense")
+    foreign = re.search(r'= "?(?!stablehlo\.|chlo\.)([a-z_]+\.[\w.]+).* loc\((#\w+)\)$', text, re.MULTILINE)
+    if foreign:
+        found = re.search(rf"^{foreign[2]} = loc\({_NODE_LOCATION.pattern}", text, re.MULTILINE)
+        raise _no_lowering(nodes[int(found[1])] if found else None, f"it leaves the op {foreign[1]}")
+    try:
+        with bindings.parsed(text.encode()) as module:
+            _describe_ops(module, nodes)
+            _name_signature(bindings.functions(module)["main"], input_names, output_names)
+            return bindings.bytecode(module)
+    except ir.MLIRError as error:
+        raise _no_lowering(None, f"this jaxlib cannot read it: {bindings.first_diagnostic(error)[1]}") from None
+
+
+def _no_lowering(node: fx.Node | None, reason: str) -> NoLowering:
+    place = Place("the program") if node is None else node.meta.get(PLACE, Place(op_name(node.target)))
+    error = NoLowering(f"{place.op}{place} cannot be lowered by torch-mlir: {clip(reason, 200)}")
+    error.node = node
+    return error
+
+
+def _imported(graph: fx.Graph, nodes: Sequence[fx.Node]) -> str:
+    """In torch-mlir's own dialect. An op's line is the number of its node."""
+    numbers, latest = {node: number for number, node in enumerate(nodes)}, [nodes[0]]
+
+    class NumberedNodes(ContextCache):
+        def get_node_location(self, node: fx.Node) -> Any:
+            latest[0] = node
+            return torch_ir.Location.file(_NODE_FILE, numbers.get(node, 0), 1, context=context)
+
+    context = torch_ir.Context()
+    torch_dialect.register_dialect(context)
+    importer = FxImporter(context=context)
+    importer._cc = NumberedNodes(context, py_attr_tracker=importer._py_attr_tracker)
+    try:
+        importer.import_stateless_graph(graph)
+    except Exception as error:
+        raise _no_lowering(latest[0], first_line(error)) from error
+    return str(importer.module.operation.get_asm(enable_debug_info=True))
+
+
+def _describe_ops(module: Any, nodes: Sequence[fx.Node]) -> None:
+    """Each gets its place as jax writes one, and a product the precision that PyTorch's settings ask for."""
+    for op in bindings.walk(module):
+        found = _NODE_LOCATION.search(str(op.location))
+        node = nodes[int(found[1])] if found else nodes[-1]
+        place = node.meta.get(PLACE, Place())
+        line = ir.Location.file(place.file, place.line, 0) if place.file else ir.Location.unknown()
+        op.location = ir.Location.name(f"{place.module}/{place.op}".lstrip("/"), line) if place.op else line
+        for block in (block for region in op.regions for block in region.blocks):
+            for argument in block.arguments:
+                argument.set_location(ir.Location.unknown())
+        is_product = op.name in ("stablehlo.dot", "stablehlo.dot_general", "stablehlo.convolution")
+        if is_product and not _may_round_factors(op.name, node):
+            op.attributes["precision_config"] = ir.Attribute.parse(HIGHEST)
+
+
+def _may_round_factors(op: str, node: fx.Node) -> bool:
+    """To TF32, which PyTorch by default allows cuDNN's convolutions and no matrix product."""
+    if not getattr(node.meta.get("val"), "is_cuda", False):
+        return False
+    is_convolution = op == "stablehlo.convolution"
+    return bool((torch.backends.cudnn.conv if is_convolution else torch.backends.cuda.matmul).fp32_precision == "tf32")
+
+
+def _name_signature(main: Any, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    for argument, name in zip(main.regions[0].blocks[0].arguments, inputs, strict=True):
+        argument.set_location(ir.Location.name(name) if name else ir.Location.unknown())
+    paths = [ir.StringAttr.get(f"result{name}") for name in outputs]
+    main.attributes["res_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get({"jax.result_info": x}) for x in paths])

@@ -1,0 +1,46 @@
+"""PyTorch's own run of a program, as a golden, and the arithmetic that such a golden is held to."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.utils import _pytree as pytree
+
+from xladiff.base.errors import BadInput
+from xladiff.base.values.types import Array
+from xladiff.cases.pytorch.calls import TorchCall, named_tensors
+from xladiff.cases.pytorch.recognition import is_exported
+from xladiff.cases.pytorch.tensors import as_array
+
+
+def callable_of(program: Any) -> Any:
+    return program.module() if is_exported(program) else program
+
+
+def eager_run(program: Any, call: TorchCall, closed_over: Sequence[torch.Tensor] = ()) -> dict[str, Array]:
+    """The outputs by their paths."""
+    with call.running(callable_of(program), closed_over) as result:
+        outputs = {path: as_array(tensor).copy() for path, tensor in named_tensors(result).items()}
+    if not outputs:
+        raise BadInput("the function given as expected returns no tensor to compare with")
+    return outputs
+
+
+def eager_arrays(program: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    """The outputs in their own containers, for a jax function that was ported from the program."""
+    with TorchCall(arguments, keywords).running(callable_of(program)) as result:
+        plain = dict(result) if isinstance(result, Mapping) else result
+        return pytree.tree_map_only(torch.Tensor, lambda tensor: as_array(tensor).copy(), plain)
+
+
+def provenance_of(values: Any) -> dict[str, Any]:
+    """For a golden from the device that holds these tensors."""
+    devices = {leaf.device.type for leaf in pytree.tree_leaves(values) if torch.is_tensor(leaf)}
+    device = max(devices, key=lambda each: each != "cpu", default="cpu")
+    entry = {"backend": "pytorch", "version": str(torch.__version__), "device": device}
+    return {"backends": [entry | {"arithmetic": arithmetic_on(device)}]}
+
+
+def arithmetic_on(device: str) -> str:
+    """As a backend declares it. Which products may take TF32 is written in the module, on each of them."""
+    return "flush" if device == "cpu" else "flush,tf32,truncated-sums"

@@ -1,0 +1,40 @@
+"""A traced PyTorch program as StableHLO, and whether that can be trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.cases.pytorch.conversion import to_stablehlo
+from xladiff.cases.pytorch.decomposing import decomposed
+from xladiff.cases.pytorch.tensors import as_array
+from xladiff.cases.pytorch.tracing import Tensors, Trace
+from xladiff.cases.pytorch.validation import first_disagreement
+from xladiff.ir.graph import Graph
+from xladiff.mlir import bindings
+from xladiff.mlir.graphs import to_graph
+
+
+@dataclass(frozen=True)
+class LoweredTrace:
+    trace: Trace
+    code: bytes  # MLIR bytecode, whose main takes `closed_over` and then the inputs
+    graph: Graph
+    closed_over: tuple[Array, ...]
+
+    def validate(self, inputs: Sequence[Array]) -> None:
+        """Raises `Unsupported` unless it computes on these inputs what PyTorch's kernels do."""
+        output = first_disagreement(self.trace.graph, self.graph, [*self.closed_over, *inputs])
+        if output is not None:
+            raise Unsupported(
+                f"the lowering to StableHLO differs from PyTorch's float64 run in output {output}, "
+                "so nothing is judged by it"
+            )
+
+
+def lower(trace: Trace, inputs: Tensors, input_names: Sequence[str], output_names: Sequence[str]) -> LoweredTrace:
+    simple = decomposed(trace.graph, [tensor.detach() for tensor in (*trace.closed_over, *inputs)])
+    code = to_stablehlo(simple, [*trace.closed_over_names, *input_names], output_names)
+    with bindings.parsed(code) as module:
+        graph = to_graph(module)
+    return LoweredTrace(trace, code, graph, tuple(as_array(tensor).copy() for tensor in trace.closed_over))

@@ -1,0 +1,87 @@
+"""Telling PyTorch's objects from others. A caller who has one has imported PyTorch, so this never does."""
+
+import contextlib
+import functools
+import importlib.util
+import inspect
+import sys
+from typing import Any
+
+from xladiff.base.errors import Unavailable
+
+_JAX = {"jax", "jaxlib", "flax", "equinox"}
+
+
+def is_tensor(value: Any) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def is_exported(value: Any) -> bool:
+    return "torch.export" in sys.modules and isinstance(value, sys.modules["torch.export"].ExportedProgram)
+
+
+def is_model(value: Any) -> bool:
+    """A module, one of its methods, an exported program, or one of PyTorch's own functions."""
+    if "torch" not in sys.modules:
+        return False
+    if isinstance(value, functools.partial):
+        return is_model(value.func)
+    is_own = callable(value) and str(getattr(value, "__module__", "")).partition(".")[0] == "torch"
+    owner = getattr(value, "__self__", value)
+    return is_own or is_exported(value) or isinstance(owner, sys.modules["torch"].nn.Module)
+
+
+def is_compiled(value: Any) -> bool:
+    """By `torch.compile`."""
+    return "torch" in sys.modules and (
+        hasattr(value, "_torchdynamo_orig_callable") or getattr(value, "_compiled_call_impl", None) is not None
+    )
+
+
+def holds_tensors(tree: Any) -> bool:
+    if "torch" not in sys.modules:
+        return False
+    return any(map(is_tensor, sys.modules["torch"].utils._pytree.tree_leaves(tree)))
+
+
+def is_pytorch_program(program: Any, arguments: Any) -> bool:
+    """A plain function is one if it gets tensors or names PyTorch, unless it names jax and not PyTorch."""
+    if "torch" not in sys.modules or is_model(program):
+        return "torch" in sys.modules
+    if not callable(program):
+        return False
+    libraries = {_library_of(each) for each in (program, *variables_of(program).values())}
+    if holds_tensors(arguments):
+        return "torch" in libraries or not libraries & _JAX
+    return "torch" in libraries and not libraries & _JAX
+
+
+def _library_of(value: Any) -> str:
+    if is_model(value):
+        return "torch"
+    if is_tensor(value):  # a jax function may well read its weights from one
+        return ""
+    name = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
+    names = {str(each).partition(".")[0] for each in (name, type(value).__module__)}
+    return next(iter(names & {*_JAX, "torch"}), "")
+
+
+def variables_of(function: Any) -> dict[str, Any]:
+    """The globals that a Python function names, and its closure."""
+    if not inspect.isfunction(function):
+        return {}
+    found = {key: function.__globals__[key] for key in _names_in(function.__code__) if key in function.__globals__}
+    for key, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # the variable has no value yet
+            found[key] = cell.cell_contents
+    return found
+
+
+def _names_in(code: Any) -> list[str]:
+    inner = [name for each in code.co_consts if inspect.iscode(each) for name in _names_in(each)]
+    return [*code.co_names, *inner]
+
+
+def require_lowering() -> None:
+    if importlib.util.find_spec("torch_mlir") is None:
+        raise Unavailable("a PyTorch program needs the package torch-mlir", "pip install 'xladiff[torch]'")

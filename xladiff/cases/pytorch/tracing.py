@@ -1,0 +1,188 @@
+"""A PyTorch program as the list of kernels that its eager run would launch."""
+
+import contextlib
+import logging
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import fx, nn
+from torch._export.utils import _compiling_state_context
+from torch._subclasses import fake_tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode, make_fx
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, free_unbacked_symbols
+
+from xladiff.base.errors import Unsupported, XladiffError, clip
+from xladiff.cases.pytorch.places import PLACE, Place, current_place, op_name, place_of_error
+from xladiff.cases.pytorch.user_state import attributes_kept, tensor_names
+
+Tensors = Sequence[torch.Tensor]
+FlatFunction = Callable[..., Tensors]
+
+_DATA_DEPENDENT = (
+    GuardOnDataDependentSymNode,
+    fake_tensor.DataDependentOutputException,
+    fake_tensor.DynamicOutputShapeException,
+)
+_ON_DATA = "a traced program has fixed sizes and no Python branch on a tensor; masks and torch.where work"
+
+
+@dataclass(frozen=True)
+class Trace:
+    graph: fx.Graph  # it takes `closed_over`, then the inputs, and returns a list of tensors
+    closed_over: tuple[torch.Tensor, ...]  # the user's own parameters, buffers and constants
+    closed_over_names: tuple[str, ...]
+
+
+def trace(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> Trace:
+    """It runs on tensors without data. Raises `Unsupported` for whatever keeps it from a graph."""
+    try:
+        traced = _traced(function, inputs, modules)
+    except Unsupported:
+        # Libraries skip their checks of a tensor's values when they are told that this is an export.
+        with _compiling_state_context():
+            traced = _traced(function, inputs, modules)
+    graph = traced.graph
+    graph.eliminate_dead_code(lambda node: node.is_impure(impure_random=False) and not _is_assertion(node))
+    for node in graph.nodes:
+        _refuse_untraceable(node, modules)
+    closed_over = _lift_constants(traced)
+    names = tensor_names(modules)
+    return Trace(graph, closed_over, tuple(names.get(id(tensor), "") for tensor in closed_over))
+
+
+def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> fx.GraphModule:
+    forward_places: dict[int, Place] = {}
+
+    def with_places(*tensors: torch.Tensor) -> Tensors:
+        outermost = sys._getframe()
+
+        def locate(target: Any) -> Place:
+            # A backward op stands at the line of its forward op, with which it shares a sequence number.
+            backward = torch._C._current_autograd_node()
+            if backward is not None and (forward := forward_places.get(backward._sequence_nr())):
+                return replace(forward, op=op_name(target))
+            place = current_place(target, modules, outermost)
+            forward_places.setdefault(torch.autograd._get_sequence_nr() - 1, place)
+            return place
+
+        mark_new_nodes(locate)
+        return list(function(*tensors))
+
+    try:
+        # oneDNN's recurrent layers have neither a lowering nor a kernel for float64.
+        with attributes_kept(modules), quietly(), torch.backends.mkldnn.flags(False, None, None, None):
+            with torch.compiler.set_stance("force_eager"):
+                return make_fx(with_places, tracing_mode="fake", _allow_non_fake_inputs=True)(*inputs)
+    except XladiffError:
+        raise
+    except Exception as error:
+        place = place_of_error(error.__traceback__, modules)
+        if isinstance(error, _DATA_DEPENDENT):
+            op = op_name(error.func) if hasattr(error, "func") else "a branch or a size"
+            raise Unsupported(f"{op}{place} depends on a tensor's values", _ON_DATA) from error
+        raise Unsupported(f"PyTorch cannot trace the call{place}: {first_line(error)}") from error
+
+
+def mark_new_nodes(locate: Callable[[Any], Place]) -> None:
+    """From inside a function that is being traced. PyTorch's own stack traces keep only `forward` frames."""
+    tracer = get_proxy_mode().tracer
+    create = tracer.create_node
+
+    def create_marked(*arguments: Any, **keywords: Any) -> fx.Node:
+        node = create(*arguments, **keywords)
+        node.meta[PLACE] = locate(node.target)
+        return node
+
+    tracer.create_node = create_marked
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """PyTorch logs a traceback for each error of a trace, and warns of its own internals."""
+    logger = logging.getLogger(fake_tensor.__name__)
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logger.disabled = was_disabled
+
+
+def first_line(error: BaseException) -> str:
+    words = str(error).strip().partition("\n")[0]
+    return clip(f"{type(error).__name__}: {words}", 240)
+
+
+def _is_assertion(node: fx.Node) -> bool:
+    return op_name(node.target).startswith(("aten._assert", "aten.sym_constrain", "profiler."))
+
+
+def _refuse_untraceable(node: fx.Node, modules: Mapping[nn.Module, str]) -> None:
+    if node.op != "call_function":
+        return
+    place = node.meta[PLACE]
+    if free_unbacked_symbols([x for x in torch.utils._pytree.tree_leaves(node.meta.get("val")) if x is not None]):
+        raise Unsupported(f"{place.op}{place} gives a size or a number that depends on the data", _ON_DATA)
+    if isinstance(node.target, torch._ops.HigherOrderOperator):
+        raise Unsupported(f"the higher-order op {place.op}{place} cannot be lowered")
+    if getattr(node.target, "namespace", "aten") not in ("aten", "prims"):
+        hint = "only its own kernel knows what it computes; xladiff.verify checks a kernel against a reference"
+        raise Unsupported(f"the custom op {place.op}{place} cannot be lowered", hint)
+    if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and _draws(node):
+        is_training = any(module.training and path == place.module for module, path in modules.items())
+        is_dropout = any(word in place.op for word in ("bernoulli", "dropout", "attention"))
+        raise Unsupported(
+            f"{'dropout in training mode' if is_dropout else place.op}{place} draws random numbers, "
+            "so no two runs agree",
+            "call model.eval() first, or set the dropout to 0"
+            if is_dropout or is_training
+            else "draw them outside the program, and pass them as an input",
+        )
+
+
+def _draws(node: fx.Node) -> bool:
+    given = named_arguments(node.target, node.args, node.kwargs)
+    return bool(given.get("dropout_p", 1) and given.get("train", True) and given.get("training", True))
+
+
+def named_arguments(op: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """All of them, with the defaults."""
+    schema = op._schema.arguments
+    defaults = {each.name: each.default_value for each in schema if each.has_default_value()}
+    return defaults | dict(zip((each.name for each in schema), arguments, strict=False)) | dict(keywords)
+
+
+def _lift_constants(traced: fx.GraphModule) -> tuple[torch.Tensor, ...]:
+    """They become the first arguments, so that the weights stay out of the module's text."""
+    graph, lifted = traced.graph, {}
+    first = next(iter(graph.nodes))
+    with graph.inserting_before(first):
+        anchor = graph.placeholder("anchor")
+    for node in graph.find_nodes(op="get_attr"):
+        tensor = getattr(traced, node.target)
+        if id(tensor) not in lifted:
+            with graph.inserting_before(anchor):
+                lifted[id(tensor)] = tensor, graph.placeholder(f"constant{len(lifted)}")
+        node.replace_all_uses_with(lifted[id(tensor)][1])
+        graph.erase_node(node)
+    graph.erase_node(anchor)
+    return tuple(tensor for tensor, _ in lifted.values())
+
+
+def replay(graph: fx.Graph, inputs: Sequence[Any], run: Callable[[fx.Node, Any, Any], Any]) -> list[Any]:
+    """Run the graph, with `run` in place of each op. It gets the node, its arguments and its keywords."""
+
+    class Replay(fx.Interpreter):
+        def run_node(self, node: fx.Node) -> Any:
+            if node.op != "call_function":
+                return super().run_node(node)
+            return run(node, *self.fetch_args_kwargs_from_env(node))
+
+    interpreter = Replay(nn.Module(), graph=graph)
+    interpreter.extra_traceback = False
+    return list(interpreter.run(*inputs, enable_io_processing=False))
