@@ -14,7 +14,7 @@ from xladiff.cases.case_file import read_case
 from xladiff.cases.functions.pytrees import goldens_of, is_function, values_of
 from xladiff.cases.pytorch.recognition import holds_tensors, is_pytorch_program, require_lowering
 from xladiff.cases.self_checking import file_of
-from xladiff.model.backend import CPU, BackendSpec
+from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 

@@ -21,9 +21,13 @@ class TorchCall:
     """Its tensors are the program's inputs. All else is static, as for `torch.export`."""
 
     def __init__(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> None:
-        found, self._structure = pytree.tree_flatten_with_path((tuple(arguments), dict(sorted(keywords.items()))))
+        found, self._structure = pytree.tree_flatten_with_path(
+            (tuple(arguments), dict(sorted(keywords.items())))
+        )
         self._leaves = [_as_argument(leaf) for _, leaf in found]
-        self._paths = [path[1:] for (path, _), x in zip(found, self._leaves, strict=True) if torch.is_tensor(x)]
+        self._paths = [
+            path[1:] for (path, _), x in zip(found, self._leaves, strict=True) if torch.is_tensor(x)
+        ]
         self.tensors = [leaf for leaf in self._leaves if torch.is_tensor(leaf)]
         self.arrays = tuple(as_array(tensor).copy() for tensor in self.tensors)
         self.static = [leaf for leaf in self._leaves if not torch.is_tensor(leaf)]
@@ -53,7 +57,9 @@ class TorchCall:
             positional = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
         heads = dict(enumerate(positional))
         return [
-            f"{head}{pytree.keystr(rest)}" if (head := getattr(first, "key", None) or heads.get(first.idx)) else ""
+            f"{head}{pytree.keystr(rest)}"
+            if (head := getattr(first, "key", None) or heads.get(first.idx))
+            else ""
             for first, *rest in self._paths
         ]
 
@@ -61,7 +67,9 @@ class TorchCall:
 def _as_argument(leaf: Any) -> Any:
     if isinstance(leaf, os.PathLike):
         raise BadInput(f"a PyTorch program is traced with tensors, not with paths such as {clip(repr(leaf))}")
-    is_array = hasattr(leaf, "__array__") and not (torch.is_tensor(leaf) or isinstance(leaf, np.generic | type))
+    is_array = hasattr(leaf, "__array__") and not (
+        torch.is_tensor(leaf) or isinstance(leaf, np.generic | type)
+    )
     return as_tensor(array_of(leaf, "input")) if is_array else leaf
 
 
@@ -88,5 +96,7 @@ def named_tensors(result: Any, path: str = "", around: tuple[int, ...] = ()) -> 
         members = [(f".{name}", getattr(result, name, None)) for name in names]
     inside = (*around, id(result))
     return {
-        key: tensor for step, each in members for key, tensor in named_tensors(each, path + step, inside).items()
+        key: tensor
+        for step, each in members
+        for key, tensor in named_tensors(each, path + step, inside).items()
     }

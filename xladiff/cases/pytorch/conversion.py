@@ -36,7 +36,7 @@ class NoLowering(Unsupported):
 
 def to_stablehlo(graph: fx.Graph, input_names: Sequence[str], output_names: Sequence[str]) -> bytes:
     nodes = list(graph.nodes)
-    command = [_TOOL, f"--pass-pipeline=builtin.module({_PASSES})", "--mlir-print-debuginfo"]
+    command = [str(_TOOL), f"--pass-pipeline=builtin.module({_PASSES})", "--mlir-print-debuginfo"]
     command += ["--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false"]
     done = subprocess.run(command, input=_imported(graph, nodes), capture_output=True, text=True, check=False)
     if done.returncode:
@@ -54,7 +54,9 @@ def to_stablehlo(graph: fx.Graph, input_names: Sequence[str], output_names: Sequ
             _name_signature(bindings.functions(module)["main"], input_names, output_names)
             return bindings.bytecode(module)
     except ir.MLIRError as error:
-        raise _no_lowering(None, f"this jaxlib cannot read it: {bindings.first_diagnostic(error)[1]}") from None
+        raise _no_lowering(
+            None, f"this jaxlib cannot read it: {bindings.first_diagnostic(error)[1]}"
+        ) from None
 
 
 def _no_lowering(node: fx.Node | None, reason: str) -> NoLowering:
@@ -105,7 +107,9 @@ def _may_round_factors(op: str, node: fx.Node) -> bool:
     if not getattr(node.meta.get("val"), "is_cuda", False):
         return False
     is_convolution = op == "stablehlo.convolution"
-    return bool((torch.backends.cudnn.conv if is_convolution else torch.backends.cuda.matmul).fp32_precision == "tf32")
+    return bool(
+        (torch.backends.cudnn.conv if is_convolution else torch.backends.cuda.matmul).fp32_precision == "tf32"
+    )
 
 
 def _name_signature(main: Any, inputs: Sequence[str], outputs: Sequence[str]) -> None:

@@ -14,7 +14,14 @@ from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 from xladiff.base.errors import Unsupported
 from xladiff.cases.pytorch.attention import fused_attention, is_fused_attention
 from xladiff.cases.pytorch.places import PLACE, Place, op_name
-from xladiff.cases.pytorch.tracing import Tensors, first_line, mark_new_nodes, named_arguments, quietly, replay
+from xladiff.cases.pytorch.tracing import (
+    Tensors,
+    first_line,
+    mark_new_nodes,
+    named_arguments,
+    quietly,
+    replay,
+)
 
 aten = torch.ops.aten
 Run = Callable[[fx.Node, Any, Any], Any]
@@ -22,9 +29,25 @@ Run = Callable[[fx.Node, Any, Any], Any]
 _NARROW = (torch.bfloat16, torch.float16)
 # They only move or choose values. Computing them in f32 would add a rounding that is never made.
 _MOVING = {
-    *(aten._to_copy, aten._unsafe_view, aten.cat, aten.clone, aten.constant_pad_nd, aten.copy, aten.embedding),
+    *(
+        aten._to_copy,
+        aten._unsafe_view,
+        aten.cat,
+        aten.clone,
+        aten.constant_pad_nd,
+        aten.copy,
+        aten.embedding,
+    ),
     *(aten.flip, aten.gather, aten.index, aten.index_select, aten.masked_fill, aten.repeat, aten.roll),
-    *(aten.select_scatter, aten.slice_scatter, aten.stack, aten.tril, aten.triu, aten.unsafe_split, aten.where),
+    *(
+        aten.select_scatter,
+        aten.slice_scatter,
+        aten.stack,
+        aten.tril,
+        aten.triu,
+        aten.unsafe_split,
+        aten.where,
+    ),
     *(aten.abs, aten.amax, aten.amin, aten.max, aten.maximum, aten.min, aten.minimum, aten.neg, aten.relu),
 }
 _ALSO_DECOMPOSED = [aten.native_batch_norm]
@@ -33,7 +56,9 @@ _ALSO_DECOMPOSED = [aten.native_batch_norm]
 def decomposed(graph: fx.Graph, inputs: Tensors) -> fx.Graph:
     """Every node of the result keeps the place of the op that it stands for."""
     graph = _without_mutation(graph, inputs)
-    graph = _retraced(graph, inputs, _as_kernel_computes, get_decomposition_table() | get_decompositions(_ALSO_DECOMPOSED))
+    graph = _retraced(
+        graph, inputs, _as_kernel_computes, get_decomposition_table() | get_decompositions(_ALSO_DECOMPOSED)
+    )
     return _without_mutation(graph, inputs)
 
 
@@ -43,7 +68,9 @@ def _without_mutation(graph: fx.Graph, inputs: Tensors) -> fx.Graph:
     return _retraced(graph, inputs, lambda node, args, kwargs: node.target(*args, **kwargs), None)
 
 
-def _retraced(graph: fx.Graph, inputs: Tensors, run: Run, decompositions: Mapping[Any, Any] | None) -> fx.Graph:
+def _retraced(
+    graph: fx.Graph, inputs: Tensors, run: Run, decompositions: Mapping[Any, Any] | None
+) -> fx.Graph:
     """Without decompositions, it takes out the ops that write in place."""
     place = Place()
 
@@ -60,11 +87,15 @@ def _retraced(graph: fx.Graph, inputs: Tensors, run: Run, decompositions: Mappin
 
     try:
         with quietly(), torch.no_grad(), torch._C._DisableAutocast():
-            result = make_fx(flat, decompositions, "fake", _disable_torch_fn_metadata_mode=True)(*inputs).graph
+            result = make_fx(flat, decompositions, "fake", _disable_torch_fn_metadata_mode=True)(
+                *inputs
+            ).graph
     except Exception as error:
         raise Unsupported(f"{place.op}{place} cannot be lowered: {first_line(error)}") from error
     # What is left of a write to an input or to a buffer is a copy into it, which no output needs.
-    for node in result.find_nodes(op="call_function", target=aten.copy_.default) if decompositions is None else ():
+    for node in (
+        result.find_nodes(op="call_function", target=aten.copy_.default) if decompositions is None else ()
+    ):
         if not node.users:
             result.erase_node(node)
     result.eliminate_dead_code()

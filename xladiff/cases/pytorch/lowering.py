@@ -32,7 +32,9 @@ class LoweredTrace:
             )
 
 
-def lower(trace: Trace, inputs: Tensors, input_names: Sequence[str], output_names: Sequence[str]) -> LoweredTrace:
+def lower(
+    trace: Trace, inputs: Tensors, input_names: Sequence[str], output_names: Sequence[str]
+) -> LoweredTrace:
     simple = decomposed(trace.graph, [tensor.detach() for tensor in (*trace.closed_over, *inputs)])
     code = to_stablehlo(simple, [*trace.closed_over_names, *input_names], output_names)
     with bindings.parsed(code) as module:

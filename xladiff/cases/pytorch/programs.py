@@ -25,7 +25,7 @@ def torch_case(program: Any, inputs: Sequence[Any], keywords: Mapping[str, Any],
     """What cannot be lowered gives a case that holds its refusal."""
     if is_compiled(program):
         raise BadInput(
-            "the program is compiled by torch.compile, but this would lower it to StableHLO and never run that",
+            "the program comes from torch.compile, whose code this function would never run",
             "pass the plain model; xladiff.verify(compiled, model, x) checks what torch.compile made",
         )
     label = f"<{getattr(program, '__name__', type(program).__name__)}>"
@@ -53,12 +53,18 @@ def torch_case(program: Any, inputs: Sequence[Any], keywords: Mapping[str, Any],
         lowered.validate(call.arrays)
     except Unsupported as error:
         return Case(label, Source(label, b""), refusal=error)
-    case = Case(label, Source(label, lowered.code), call.arrays, is_traced=True, closed_over=lowered.closed_over)
+    case = Case(
+        label, Source(label, lowered.code), call.arrays, is_traced=True, closed_over=lowered.closed_over
+    )
     if is_model(expected) or is_function(expected):
         goldens = _in_order(names, eager_run(expected, call, traced.closed_over))
     else:
         goldens = _given_goldens(names, expected)
-    return replace(case, expected=goldens, provenance=provenance_of((call.tensors, traced.closed_over)) if goldens else {})
+    return replace(
+        case,
+        expected=goldens,
+        provenance=provenance_of((call.tensors, traced.closed_over)) if goldens else {},
+    )
 
 
 def _given_goldens(names: Sequence[str], expected: Any) -> tuple[str | Array, ...]:

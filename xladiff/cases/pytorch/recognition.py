@@ -34,7 +34,8 @@ def is_model(value: Any) -> bool:
 def is_compiled(value: Any) -> bool:
     """By `torch.compile`."""
     return "torch" in sys.modules and (
-        hasattr(value, "_torchdynamo_orig_callable") or getattr(value, "_compiled_call_impl", None) is not None
+        hasattr(value, "_torchdynamo_orig_callable")
+        or getattr(value, "_compiled_call_impl", None) is not None
     )
 
 
@@ -70,7 +71,9 @@ def variables_of(function: Any) -> dict[str, Any]:
     """The globals that a Python function names, and its closure."""
     if not inspect.isfunction(function):
         return {}
-    found = {key: function.__globals__[key] for key in _names_in(function.__code__) if key in function.__globals__}
+    found = {
+        key: function.__globals__[key] for key in _names_in(function.__code__) if key in function.__globals__
+    }
     for key, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # the variable has no value yet
             found[key] = cell.cell_contents

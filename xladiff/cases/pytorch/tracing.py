@@ -73,10 +73,14 @@ def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module,
         return list(function(*tensors))
 
     try:
-        # oneDNN's recurrent layers have neither a lowering nor a kernel for float64.
-        with attributes_kept(modules), quietly(), torch.backends.mkldnn.flags(False, None, None, None):
-            with torch.compiler.set_stance("force_eager"):
-                return make_fx(with_places, tracing_mode="fake", _allow_non_fake_inputs=True)(*inputs)
+        with (
+            attributes_kept(modules),
+            quietly(),
+            torch.compiler.set_stance("force_eager"),
+            # oneDNN's recurrent layers have neither a lowering nor a kernel for float64.
+            torch.backends.mkldnn.flags(False, None, None, None),
+        ):
+            return make_fx(with_places, tracing_mode="fake", _allow_non_fake_inputs=True)(*inputs)
     except XladiffError:
         raise
     except Exception as error:
@@ -126,12 +130,16 @@ def _refuse_untraceable(node: fx.Node, modules: Mapping[nn.Module, str]) -> None
     if node.op != "call_function":
         return
     place = node.meta[PLACE]
-    if free_unbacked_symbols([x for x in torch.utils._pytree.tree_leaves(node.meta.get("val")) if x is not None]):
+    if free_unbacked_symbols(
+        [x for x in torch.utils._pytree.tree_leaves(node.meta.get("val")) if x is not None]
+    ):
         raise Unsupported(f"{place.op}{place} gives a size or a number that depends on the data", _ON_DATA)
     if isinstance(node.target, torch._ops.HigherOrderOperator):
         raise Unsupported(f"the higher-order op {place.op}{place} cannot be lowered")
     if getattr(node.target, "namespace", "aten") not in ("aten", "prims"):
-        hint = "only its own kernel knows what it computes; xladiff.verify checks a kernel against a reference"
+        hint = (
+            "only its own kernel knows what it computes; xladiff.verify checks a kernel against a reference"
+        )
         raise Unsupported(f"the custom op {place.op}{place} cannot be lowered", hint)
     if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and _draws(node):
         is_training = any(module.training and path == place.module for module, path in modules.items())
@@ -159,7 +167,8 @@ def named_arguments(op: Any, arguments: Sequence[Any], keywords: Mapping[str, An
 
 def _lift_constants(traced: fx.GraphModule) -> tuple[torch.Tensor, ...]:
     """They become the first arguments, so that the weights stay out of the module's text."""
-    graph, lifted = traced.graph, {}
+    graph = traced.graph
+    lifted: dict[int, tuple[torch.Tensor, fx.Node]] = {}
     first = next(iter(graph.nodes))
     with graph.inserting_before(first):
         anchor = graph.placeholder("anchor")

@@ -49,7 +49,9 @@ def _is_close(found: Array, wanted: Array, type: TensorType) -> bool:
     if found.shape != wanted.shape or not type.element.is_inexact or not wanted.size:
         return bool(np.array_equal(found, wanted))
     sizes = np.abs(wanted[np.isfinite(wanted)])
-    tolerance = max(format_of(type.element).roundoff / 16, 2.0**-23 if type.element.part.bits < 64 else 2.0**-51)
+    tolerance = max(
+        format_of(type.element).roundoff / 16, 2.0**-23 if type.element.part.bits < 64 else 2.0**-51
+    )
     floor = tolerance * float(np.median(sizes)) if sizes.size else 0.0
     return bool(np.allclose(found, wanted, tolerance, floor, equal_nan=True))
 
