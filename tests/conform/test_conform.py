@@ -15,7 +15,7 @@ from xladiff.conform.probes import probes_for
 from xladiff.conform.table import ops_named, rows_of
 from xladiff.mlir.loading import load
 from xladiff.model.program import Source
-from xladiff.ops.traits import COLLECTIVES
+from xladiff.ops.registry import collective_names
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -43,10 +43,10 @@ def test_every_cell_is_a_valid_program():
     for row in rows:
         for element in row.elements:
             try:
-                load(Source.of_text(as_testcase(probes_for(row.traits, element)).text), "cpu")
+                load(Source.of_text(as_testcase(probes_for(row.definition, element)).text), "cpu")
             except BadInput as error:
-                assert "unregistered operation" in error.message, (row.traits.name, element)
-                lacking.add(row.traits.kind)
+                assert "unregistered operation" in error.message, (row.definition.name, element)
+                lacking.add(row.definition.kind)
     assert sum(len(row.elements) for row in rows) > 3000 and len(lacking) < 5
 
 
@@ -54,7 +54,7 @@ def test_the_manual_names_each_op_that_the_table_lacks():
     dialects = [
         getattr(each, "OPERATION_NAME", "") for module in (stablehlo, chlo) for each in vars(module).values()
     ]
-    lacking = set(dialects) - {"", *(traits.name for traits in ops_named([]))}
+    lacking = set(dialects) - {"", *(definition.name for definition in ops_named([]))}
     manual = (ROOT / "docs" / "conformance.md").read_text().partition("The table lacks")[2].partition("##")[0]
     assert (
         lacking and [name for name in lacking if f"`{name.removeprefix('stablehlo.')}`" not in manual] == []
@@ -65,9 +65,8 @@ def test_one_wrong_element_fails_every_op():
     cells = xladiff("conform", "--type", "ui32,f32", "-b", "mutant+fault=every-op", "--json").json["cells"]
     assert len(cells) > 200
     for each in cells:
-        kind = each["op"].removeprefix("stablehlo.")
-        other = "within-tolerance" if kind == "rng_bit_generator" else "differs"
-        assert each["status"] == ("unsupported" if kind in COLLECTIVES else other), each
+        other = "within-tolerance" if each["op"] == "stablehlo.rng_bit_generator" else "differs"
+        assert each["status"] == ("unsupported" if each["op"] in collective_names() else other), each
 
 
 def test_the_page_shows_distinct_operands_and_a_module_that_runs(tmp_path, monkeypatch):

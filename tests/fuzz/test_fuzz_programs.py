@@ -7,7 +7,7 @@ from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import element_named
 from xladiff.fuzz.conditions import conditions_of
 from xladiff.fuzz.generator import OP_KINDS, Mode, Steering, generate
-from xladiff.fuzz.generator.makers.collectives import COLLECTIVE_KINDS
+from xladiff.fuzz.generator.collectives import COLLECTIVE_KINDS
 from xladiff.fuzz.sources import Programs
 from xladiff.ir.editing import count_ops
 from xladiff.ir.printing import to_text

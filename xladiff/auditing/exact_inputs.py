@@ -10,9 +10,10 @@ from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO
 from xladiff.base.values.types import Array
 from xladiff.model.testcase import Testcase
+from xladiff.ops.definition import Role
 from xladiff.ops.float_model import BF16_DIGITS
 from xladiff.ops.precision import widen
-from xladiff.ops.traits import COMBINING, CONTRACTIONS
+from xladiff.ops.registry import definition
 from xladiff.oracle import FloatModel, Rounding, evaluate, judge_op
 from xladiff.oracle.causes import Cause
 
@@ -25,7 +26,10 @@ def retried(runner: Runner, fault: Finding) -> Finding:
     if fault.cause is not Cause.MISCOMPILE or fault.excerpt is None or not np.isfinite(fault.error):
         return fault
     op = fault.excerpt.main.ops[-1]
-    if op.kind not in CONTRACTIONS | COMBINING or op.results[0].type.element.kind != "float":
+    if (
+        definition(op).role not in (Role.CONTRACTION, Role.COMBINING)
+        or op.results[0].type.element.kind != "float"
+    ):
         return fault
     alone, tame, right, terms = runner.in_worker(_variants, fault.excerpt)
     outputs = runner.outputs(tame)

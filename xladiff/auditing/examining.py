@@ -12,7 +12,7 @@ from xladiff.base.values.numbers import format_number
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.precision import widen
-from xladiff.ops.traits import ELEMENTWISE
+from xladiff.ops.registry import definition
 from xladiff.oracle import OpJudgement, meaning
 from xladiff.oracle.classifier import classify
 from xladiff.oracle.op_context import OpContext
@@ -40,7 +40,7 @@ def examine(op: Op, results: Sequence[Array], context: OpContext) -> Finding:
 
 def operands_at(op: Op, context: OpContext, index: tuple[int, ...]) -> tuple[str, ...]:
     arrays = [context.values[value] for value in op.operands]
-    if meaning(op).kind not in ELEMENTWISE:
+    if not definition(meaning(op)).is_elementwise:
         return tuple(map(preview, arrays))
     return tuple(format_number(np.asarray(array[index[: array.ndim]])) for array in arrays)
 

@@ -5,22 +5,23 @@ buffer for each value of its body, so a value inside n loops comes back with n m
 A manual region adds one too, for its devices.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType, element_named
-from xladiff.ir.attributes import direction, i64_array
-from xladiff.ir.graph import Block, Graph, Op, Value, constant
+from xladiff.base.values.types import TensorType, element_named
+from xladiff.ir.control import counted_trips
+from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.model.testcase import Testcase
+from xladiff.ops.builder import Builder
 from xladiff.sharding.manual_regions import ManualRegion
 
 _DEEPEST = 12  # of loops and branches. One that lies deeper is judged as a whole
-_GUESSED_TRIPS = 16
+_GUESSED_TRIPS = 16  # a wrong guess costs one more compile
 _LARGEST_EXPOSED_CONSTANT = 1 << 12
-_INDEX, _FLAG = TensorType((), element_named("i32")), TensorType((), element_named("i1"))
+_INDEX = TensorType((), element_named("i32"))
 
 Traced = list[tuple[Value, Value]]  # a value of the user's program, and the one that holds it here
 
@@ -40,7 +41,7 @@ class Layout:
         self.used = {
             v for block in blocks for v in (*block.returns, *(x for op in block.ops for x in op.operands))
         }
-        scalars = {op.result: op.literal for op in main.walk() if op.literal is not None}
+        constants = {op.result: op.literal for op in main.walk() if op.literal is not None}
         pending = [(op, 0) for op in main.ops]
         while pending:
             op, depth = pending.pop()
@@ -48,7 +49,9 @@ class Layout:
                 self.depths[op] = depth
                 opened = op.regions[1:] if op.kind == "while" else op.regions
                 pending += [(inner, depth + 1) for region in opened for inner in region.ops]
-                self.trips |= {op: _guessed_trips(op, scalars)} if op.kind == "while" else {}
+                self.trips |= (
+                    {op: counted_trips(op, constants) or _GUESSED_TRIPS} if op.kind == "while" else {}
+                )
 
     def capacity(self, loop: Op) -> int:
         return self._capacity(loop, self._bytes_for_a_trip(loop))
@@ -69,15 +72,6 @@ class Layout:
     def _bytes_for_a_trip(self, loop: Op) -> int:
         body = loop.regions[1]
         return sum(map(self.bytes_for, body.ops)) + sum(v.type.nbytes for v in changing_results(loop))
-
-
-def _guessed_trips(loop: Op, scalars: Mapping[Value, Array]) -> int:
-    """A counted loop compares its counter with a constant. A wrong guess costs one more compile."""
-    condition = loop.regions[0]
-    initial = dict(zip(condition.arguments, loop.operands, strict=True))
-    compared = (initial.get(v, v) for op in condition.ops if op.kind == "compare" for v in op.operands)
-    bounds = [scalars[v] for v in compared if v in scalars and v.type.element.is_integer and not v.type.shape]
-    return max((abs(int(bound)) for bound in bounds), default=0) or _GUESSED_TRIPS
 
 
 def changing_results(op: Op) -> list[Value]:
@@ -102,48 +96,48 @@ def exposed(testcase: Testcase, layout: Layout, hidden: Collection[Value]) -> Ex
     is_windowed = any(
         layout.trips[op] > layout.capacity(op) for op in testcase.main.ops if op in layout.trips
     )
-    builder, first = _Builder(layout, hidden), [Value(_INDEX)] * is_windowed
-    ops, traced = builder.block(testcase.main, *first)
+    exposer, first = _Exposer(layout, hidden), [Value(_INDEX)] * is_windowed
+    build, traced = exposer.block(testcase.main, *first)
     # The program's own outputs come first, in their order, as a compiler that aliases buffers expects.
     held = {value: value for value in testcase.main.returns} | dict(traced)
-    main = Block((*testcase.main.arguments, *first), tuple(ops), tuple(held.values()))
+    main = Block((*testcase.main.arguments, *first), tuple(build.ops), tuple(held.values()))
     whole = Testcase(replace(testcase.graph, main=main), testcase.inputs)
-    capacities = {loop: layout.capacity(loop) for loop in builder.counters}
-    return Exposure(whole, tuple(held), builder.counters, capacities, is_windowed)
+    capacities = {loop: layout.capacity(loop) for loop in exposer.counters}
+    return Exposure(whole, tuple(held), exposer.counters, capacities, is_windowed)
 
 
-class _Builder:
+class _Exposer:
     def __init__(self, layout: Layout, hidden: Collection[Value]) -> None:
         self._layout, self._hidden = layout, hidden
         self.counters: dict[Op, Value] = {}
 
-    def block(self, block: Block, first: Value | None = None) -> tuple[list[Op], Traced]:
-        ops: list[Op] = []
+    def block(self, block: Block, first: Value | None = None) -> tuple[Builder, Traced]:
+        build = Builder()
         traced: Traced = []
         for op in block.ops:
             if op in self._layout.trips:
-                traced += self._loop(op, first, ops)
+                traced += self._loop(op, first, build)
             elif op in self._layout.depths and op.name == MANUAL:
-                traced += self._manual(ManualRegion.of(op, self._layout.graph), ops)
+                traced += self._manual(ManualRegion.of(op, self._layout.graph), build)
             elif op in self._layout.depths:
-                traced += self._branch(op, ops)
+                traced += self._branch(op, build)
             else:
-                ops.append(op)
+                build.add(op)
             # What a loop leaves in a counter that nothing reads is no part of the user's program.
             shown = (
                 v for v in changing_results(op) if op not in self._layout.trips or v in self._layout.used
             )
             traced += [(value, value) for value in shown if value not in self._hidden]
-        return ops, traced
+        return build, traced
 
-    def _manual(self, region: ManualRegion, ops: list[Op]) -> Traced:
+    def _manual(self, region: ManualRegion, build: Builder) -> Traced:
         inner, traced = self.block(region.body)
         traced += [(value, value) for value in region.body.arguments]
-        op, stacks = region.returning(inner, [value for _, value in traced])
-        ops.append(op)
+        op, stacks = region.returning(inner.ops, [value for _, value in traced])
+        build.add(op)
         return [(key, stack) for (key, _), stack in zip(traced, stacks, strict=True)]
 
-    def _branch(self, op: Op, ops: list[Op]) -> Traced:
+    def _branch(self, op: Op, build: Builder) -> Traced:
         arms = [self.block(region) for region in op.regions]
         every = [pair for _, traced in arms for pair in traced]
         regions = []
@@ -153,68 +147,47 @@ class _Builder:
                 type: _zeros(inner, type) for type in dict.fromkeys(v.type for k, v in every if k not in own)
             }
             returns = (own.get(key) or zeros[value.type] for key, value in every)
-            regions.append(Block(region.arguments, tuple(inner), (*region.returns, *returns)))
+            regions.append(Block(region.arguments, tuple(inner.ops), (*region.returns, *returns)))
         results = [Value(value.type) for _, value in every]
-        ops.append(replace(op, results=(*op.results, *results), regions=tuple(regions)))
+        build.add(replace(op, results=(*op.results, *results), regions=tuple(regions)))
         return [(key, result) for (key, _), result in zip(every, results, strict=True)]
 
-    def _loop(self, op: Op, first: Value | None, ops: list[Op]) -> Traced:
+    def _loop(self, op: Op, first: Value | None, build: Builder) -> Traced:
         (condition, body), capacity = op.regions, self._layout.capacity(op)
         inner, traced = self.block(body)
         counter = Value(_INDEX)
-        position = counter if first is None else _made(inner, "subtract", [counter, first], _INDEX)
+        position = counter if first is None else inner.emit("subtract", [counter, first])
         # One state more than trips, so that what the last trip hands on is seen too.
         state = [(old, old) for old, new in zip(body.arguments, body.returns, strict=True) if old is not new]
-        buffers, written = [counter], [_made(inner, "add", [counter, _index(inner, 1)], _INDEX)]
+        buffers, written = [counter], [inner.emit("add", [counter, inner.index(1)])]
         for pairs, size in ((traced, capacity), (state, capacity + 1)):
-            slot, zero = _slot(inner, position, size), _index(inner, 0)
+            slot, zero = _slot(inner, position, size), inner.index(0)
             for _, value in pairs:
                 shape, element = value.type.shape, value.type.element
-                axes = {"broadcast_dimensions": i64_array(range(1, len(shape) + 1))}
-                row = _made(inner, "broadcast_in_dim", [value], TensorType((1, *shape), element), axes)
+                row = inner.broadcast(value, (1, *shape), range(1, len(shape) + 1))
                 buffers.append(Value(TensorType((size + 1, *shape), element)))
                 operands = [buffers[-1], row, slot, *[zero] * len(shape)]
-                written.append(_made(inner, "dynamic_update_slice", operands, buffers[-1].type))
+                written.append(inner.emit("dynamic_update_slice", operands))
         regions = (
             replace(condition, arguments=(*condition.arguments, *(Value(each.type) for each in buffers))),
-            Block((*body.arguments, *buffers), tuple(inner), (*body.returns, *written)),
+            Block((*body.arguments, *buffers), tuple(inner.ops), (*body.returns, *written)),
         )
         initial, results = (
-            [_zeros(ops, each.type) for each in buffers],
+            [_zeros(build, each.type) for each in buffers],
             [Value(each.type) for each in buffers],
         )
-        ops.append(
+        build.add(
             replace(op, operands=(*op.operands, *initial), results=(*op.results, *results), regions=regions)
         )
         self.counters[op] = Value(_INDEX)
         return list(zip([self.counters[op], *(key for key, _ in traced + state)], results, strict=True))
 
 
-def _slot(ops: list[Op], position: Value, size: int) -> Value:
+def _slot(build: Builder, position: Value, size: int) -> Value:
     """Trips outside the window all write to one more slot, at the end."""
-    spare = _index(ops, size)
-    is_early = _made(
-        ops, "compare", [position, _index(ops, 0)], _FLAG, {"comparison_direction": direction("LT")}
-    )
-    return _made(ops, "select", [is_early, spare, _made(ops, "minimum", [position, spare], _INDEX)], _INDEX)
+    spare, is_early = build.index(size), build.compare("LT", position, build.index(0))
+    return build.emit("select", [is_early, spare, build.emit("minimum", [position, spare])])
 
 
-def _made(
-    ops: list[Op],
-    kind: str,
-    operands: Sequence[Value],
-    type: TensorType,
-    attributes: Mapping[str, str] | None = None,
-) -> Value:
-    ops.append(Op(f"stablehlo.{kind}", tuple(operands), (Value(type),), attributes or {}))
-    return ops[-1].result
-
-
-def _index(ops: list[Op], number: int) -> Value:
-    ops.append(constant(np.asarray(number, np.int32)))
-    return ops[-1].result
-
-
-def _zeros(ops: list[Op], type: TensorType) -> Value:
-    ops.append(constant(np.broadcast_to(np.zeros((), type.element.dtype), type.shape)))
-    return ops[-1].result
+def _zeros(build: Builder, type: TensorType) -> Value:
+    return build.constant(np.broadcast_to(np.zeros((), type.element.dtype), type.shape))

@@ -10,8 +10,9 @@ from xladiff.base.values.types import Array
 from xladiff.ir.graph import Block, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.ops.annotations import is_per_device
+from xladiff.ops.definition import Role
 from xladiff.ops.precision import widen
-from xladiff.ops.traits import COLLECTIVES, CONTROL, TRAITS
+from xladiff.ops.registry import definition
 from xladiff.oracle import meaning
 from xladiff.oracle.op_context import computes
 
@@ -34,18 +35,21 @@ def alternating(main: Block) -> Iterator[set[Value]]:
 def hideable(main: Block) -> list[Value]:
     """The values that the reference can stand in for, and that no loop, branch or collective takes."""
     ops = list(main.walk())
-    control = [op for op in ops if meaning(op).kind in CONTROL or is_per_device(op)]
+    control = [op for op in ops if definition(meaning(op)).is_control or is_per_device(op)]
     needed = {*main.returns, *(value for op in control for value in op.operands)}
     needed.update(value for op in control for region in op.regions for value in region.returns)
     scalars = {
         inner
         for op in ops
-        if op.kind not in CONTROL | {MANUAL}
+        if not definition(op).is_control and op.kind != MANUAL
         for region in op.regions
         for inner in region.walk()
     }
     plain = (
-        op for op in ops if meaning(op).kind in TRAITS.keys() - CONTROL - COLLECTIVES and op not in scalars
+        op
+        for op in ops
+        if definition(meaning(op)).role not in (Role.CONTROL, Role.COLLECTIVE, Role.OTHER)
+        and op not in scalars
     )
     return [
         op.result for op in plain if len(op.results) == 1 and op.literal is None and op.result not in needed

@@ -13,7 +13,7 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, element_of
 from xladiff.ir.graph import Op
 from xladiff.model.testcase import Testcase
-from xladiff.ops.traits import ELEMENTWISE, REARRANGING
+from xladiff.ops.registry import definition
 from xladiff.oracle import Rounding, evaluate, meaning
 from xladiff.oracle.evaluation.calculator import Compute
 from xladiff.oracle.op_context import OpContext
@@ -34,7 +34,7 @@ def born_in(op: Op, results: Sequence[Array], around: OpContext) -> Nonfinite | 
     operands = [around.values[value] for value in op.operands if value.type.element.is_inexact]
     for at, result in (each for each in enumerate(results) if not is_finite(each[1])):
         for kind, made, given in (("nan", np.isnan, np.isnan), ("inf", np.isinf, lambda x: ~np.isfinite(x))):
-            masks = [given(x) if meaning(op).kind in ELEMENTWISE else given(x).any() for x in operands]
+            masks = [given(x) if definition(meaning(op)).is_elementwise else given(x).any() for x in operands]
             born = made(result) & ~reduce(np.logical_or, masks, np.zeros((), bool))
             if born.any():
                 right, made_by = result, "unknown"
@@ -50,7 +50,7 @@ def born_in(op: Op, results: Sequence[Array], around: OpContext) -> Nonfinite | 
 
 
 def _is_constant(op: Op | None, around: OpContext) -> bool:
-    while op is not None and op.kind in REARRANGING | {"convert"}:
+    while op is not None and (definition(op).is_rearranging or op.kind == "convert"):
         op = around.producers.get(op.operands[0])
     return op is not None and op.literal is not None
 

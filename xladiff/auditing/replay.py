@@ -17,12 +17,13 @@ from xladiff.base.compare.outputs import Mismatch, identical, mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
+from xladiff.ir.control import taken_branch
 from xladiff.ir.editing import captured
 from xladiff.ir.graph import REPLICAS, Block, Op, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import communication_in
-from xladiff.ops.traits import CONTROL
+from xladiff.ops.registry import definition
 from xladiff.oracle import FloatModel, Rounding, SpecFreedom, evaluate, meaning
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.op_context import OpContext, computes
@@ -159,7 +160,7 @@ class _Player:
             return
         hidden = self._trace.hidden
         if not self._is_decided and (not hidden or any(value in hidden for value in op.operands)):
-            is_control = meaning(op).kind in CONTROL
+            is_control = definition(meaning(op)).is_control
             found = (
                 self._as_a_whole(op, [op], op.results, results)
                 if is_control
@@ -219,8 +220,7 @@ class _Player:
             self.replayed.note(replace(finding, excerpt=excerpt))
 
     def _branch(self, op: Op, results: Sequence[Array], at: _Position) -> None:
-        index = int(self._values[op.operands[0]])
-        arm = op.regions[1 - index if op.kind == "if" else index if 0 <= index < len(op.regions) else -1]
+        arm = taken_branch(op, self._values[op.operands[0]])
         self._handed_on(op, arm, self.block(arm, [], at), results, at)
 
     def _loop(self, op: Op, at: _Position) -> None:
@@ -277,7 +277,9 @@ class _Player:
             if given is got or identical([given], [got]) or not mismatch_mask(got, given, ANY_NAN).any():
                 continue
             maker = self._around.producers.get(block.returns[index]) if block else None
-            is_plain = maker and len(maker.results) == 1 and maker.kind not in CONTROL and computes(maker)
+            is_plain = (
+                maker and len(maker.results) == 1 and not definition(maker).is_control and computes(maker)
+            )
             if (
                 maker
                 and is_plain

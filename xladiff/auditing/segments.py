@@ -10,7 +10,7 @@ from xladiff.ir.editing import inlined, pruned, rewritten, uses
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import is_splat
 from xladiff.model.testcase import Testcase
-from xladiff.ops.traits import CONTROL
+from xladiff.ops.registry import definition
 from xladiff.oracle import meaning
 from xladiff.sharding.gspmd_regions import with_regions_as_calls
 
@@ -70,7 +70,7 @@ def split(testcase: Testcase, bytes_for: Callable[[Op], int], budget: int) -> li
 
 
 def segment_of(testcase: Testcase, ops: Sequence[Op], budget: int) -> Segment:
-    producers = producers_in(op for op in testcase.main.ops if op.kind not in CONTROL)
+    producers = producers_in(op for op in testcase.main.ops if not definition(op).is_control)
     inside, frontier, room = set(ops), list(ops), budget // 2
     for depth in range(_CONTEXT_DEPTH + 1):
         earlier = dict.fromkeys(producers[v] for op in frontier for v in uses(op) if v in producers)

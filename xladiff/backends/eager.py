@@ -6,6 +6,7 @@ from dataclasses import replace
 from xladiff.backends.protocol import Backend, Executable
 from xladiff.base.values.types import Array
 from xladiff.ir import attributes
+from xladiff.ir.control import taken_branch
 from xladiff.ir.editing import alone
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ir.printing import to_text
@@ -46,8 +47,7 @@ class EagerExecutable(Executable):
                 operands = self._block(body, operands, values)
             return operands
         if op.kind in ("if", "case"):
-            index = int(not operands[0]) if op.kind == "if" else int(operands[0])
-            return self._block(op.regions[index if 0 <= index < len(op.regions) else -1], [], values)
+            return self._block(taken_branch(op, operands[0]), [], values)
         if not op.results:
             return []
         executable, used = self._compiled(op)

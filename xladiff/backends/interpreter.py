@@ -23,12 +23,12 @@ from xladiff.mlir.jaxlib import ir, stablehlo
 from xladiff.model.backend import BackendSpec
 from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
-from xladiff.ops.traits import COLLECTIVES
+from xladiff.ops.registry import collective_names
 
 _LACKING = """batch_norm_grad batch_norm_inference batch_norm_training cholesky einsum fft real_dynamic_slice
 rng rng_bit_generator set_dimension_size torch_index_select triangular_solve uniform_dequantize
 uniform_quantize"""
-_LACKING_OPS = frozenset(f"stablehlo.{name}" for name in (*_LACKING.split(), *COLLECTIVES))
+_LACKING_OPS = frozenset(f"stablehlo.{name}" for name in _LACKING.split())
 
 
 class InterpreterBackend(Backend):
@@ -41,7 +41,7 @@ class InterpreterBackend(Backend):
         refuse_options(spec)
         if program.custom_calls:
             raise Unsupported(f"the interpreter runs no custom calls, such as {min(program.custom_calls)}")
-        if lacking := _LACKING_OPS & program.ops.keys():
+        if lacking := (_LACKING_OPS | collective_names()) & program.ops.keys():
             raise Unsupported(f"the interpreter does not implement {min(lacking)}")
         if program.elements & {"quant", "?"}:
             raise Unsupported(

@@ -18,11 +18,10 @@ from xladiff.mlir.forms import as_plain_module
 from xladiff.model.backend import BackendSpec
 from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
-from xladiff.ops.traits import COLLECTIVES
+from xladiff.ops.registry import collective_names
 
 _RUNTIME_TYPES = dict(IREE.boundary_types)
 _PACKAGES = "iree-base-compiler iree-base-runtime"
-_COLLECTIVES = frozenset(f"stablehlo.{kind}" for kind in COLLECTIVES)
 
 
 class IreeBackend(Backend):
@@ -45,7 +44,7 @@ class IreeBackend(Backend):
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         if program.custom_calls:
             raise Unsupported(f"IREE runs no custom calls of XLA, such as {min(program.custom_calls)}")
-        if collectives := _COLLECTIVES & program.ops.keys():
+        if collectives := collective_names() & program.ops.keys():
             raise Unsupported(f"IREE's CPU runtime has no collectives, such as {min(collectives)}")
         if program.elements & {"quant", "?"}:
             raise Unsupported("IREE takes no quantized types, and no sizes that depend on the data")

@@ -8,10 +8,10 @@ import numpy as np
 from xladiff.base.values.types import Array, Element, bits_of
 from xladiff.conform.judging import Judged, operands_by_element
 from xladiff.conform.probe import Probe
-from xladiff.conform.probes.building import Maker
+from xladiff.conform.probes.building import ProbeFactory
 from xladiff.conform.probes.elementwise import on
 from xladiff.conform.results import Example, Profile
-from xladiff.ops.traits import Role, Traits
+from xladiff.ops.definition import OpDef, Role
 
 # The curve has a point for each binade up to 2 to this power, and down to its inverse, on either side of 0.
 BINADES = 24
@@ -20,23 +20,23 @@ _FIRST_SAMPLE, _ROUND, _PARENTS = 1 << 14, 1 << 12, 32
 _BITS_AT_ONCE, _MOST_BITS, _CHUNK_BITS = 16, 32, 19
 
 
-def has_profile(traits: Traits, element: Element) -> bool:
-    return bool(traits.ulps) and traits.role is Role.ELEMENTWISE and element.kind == "float"
+def has_profile(definition: OpDef, element: Element) -> bool:
+    return bool(definition.ulps) and definition.role is Role.ELEMENTWISE and element.kind == "float"
 
 
-def _input_bits(make: Maker) -> int:
-    return make.element.bits * (make.traits.operands or 1)
+def _input_bits(make: ProbeFactory) -> int:
+    return make.element.bits * (make.definition.operands or 1)
 
 
-def is_searched(make: Maker) -> bool:
+def is_searched(make: ProbeFactory) -> bool:
     return _input_bits(make) > _BITS_AT_ONCE
 
 
-def can_be_exhausted(make: Maker) -> bool:
+def can_be_exhausted(make: ProbeFactory) -> bool:
     return _input_bits(make) <= _MOST_BITS
 
 
-def extended(make: Maker, edges: Probe) -> Probe:
+def extended(make: ProbeFactory, edges: Probe) -> Probe:
     """The probe of the edge values, followed by every input, or else by a sample of them."""
     if is_searched(make):
         label, more = "edge values and samples", tuple(_spread(make) for _ in edges.operands)
@@ -45,13 +45,13 @@ def extended(make: Maker, edges: Probe) -> Probe:
     return on(make, label, [np.concatenate(pair) for pair in zip(edges.operands, more, strict=True)])
 
 
-def every_input(make: Maker) -> Iterator[Probe]:
+def every_input(make: ProbeFactory) -> Iterator[Probe]:
     """In pieces of one size, so that one compile serves all."""
     starts = range(0, 1 << _input_bits(make), 1 << _CHUNK_BITS)
     return (_numbered(make, start, 1 << _CHUNK_BITS) for start in starts)
 
 
-def _numbered(make: Maker, start: int, count: int) -> Probe:
+def _numbered(make: ProbeFactory, start: int, count: int) -> Probe:
     element, numbers = make.element, np.arange(start, start + count, dtype=np.uint32)
     columns = (
         numbers >> shift & (1 << element.bits) - 1 for shift in range(0, _input_bits(make), element.bits)
@@ -63,7 +63,7 @@ def _numbered(make: Maker, start: int, count: int) -> Probe:
     )
 
 
-def _spread(make: Maker) -> Array:
+def _spread(make: ProbeFactory) -> Array:
     """Any bits, moderate sizes, everyday values, and those near whole numbers, where roots and poles lie."""
     count = _FIRST_SAMPLE // 4
     signs = np.where(make.uniform(count) < 0.5, -1, 1)
@@ -77,7 +77,7 @@ def _spread(make: Maker) -> Array:
     return np.concatenate(parts)[np.argsort(make.noise(_FIRST_SAMPLE))]
 
 
-def next_probe(make: Maker, last: Judged, number: int) -> Probe:
+def next_probe(make: ProbeFactory, last: Judged, number: int) -> Probe:
     """Around the inputs that are worst in ULP, and worst for their bounds. Each round looks closer."""
     errors = last.errors.reshape(-1)
     with np.errstate(all="ignore"):
@@ -118,7 +118,7 @@ class Profiler:
         counted = judged.measured.reshape(-1) & np.isfinite(operands[0])
         np.maximum.at(self._curve, _binades(operands[0][counted]) + 2 * BINADES + 1, errors[counted])
 
-    def profile(self, make: Maker) -> Profile:
+    def profile(self, make: ProbeFactory) -> Profile:
         curve = {at - 2 * BINADES - 1: float(error) for at, error in enumerate(self._curve) if error >= 0}
         profile = Profile(self._inputs, self.exhaustive, self._max_ulp, self._worst, self._special, curve)
         return replace(profile, inputs=1 << _input_bits(make)) if self.exhaustive else profile

@@ -25,7 +25,7 @@ from xladiff.conform.running import RowRunner
 from xladiff.conform.tally import Tally
 from xladiff.model.testcase import Testcase
 from xladiff.model.verdict import Status
-from xladiff.ops.traits import ELEMENTWISE, TRAITS
+from xladiff.ops.registry import definition
 from xladiff.oracle import SpecFreedom, evaluate
 
 _MOST_ELEMENTS = 8
@@ -56,7 +56,7 @@ def with_reproducer(runner: RowRunner, cell: Cell) -> Cell:
 
 def _smallest_failing(runner: RowRunner, cell: Cell) -> Sequence[Probe]:
     failing = (each for each in _candidates(runner, cell) if _fails_alike(runner, each, cell))
-    return next(failing, None) or probes_for(TRAITS[cell.failing[0].op.kind], element_named(cell.type))
+    return next(failing, None) or probes_for(definition(cell.failing[0].op), element_named(cell.type))
 
 
 def write_case(runner: RowRunner, cell: Cell, corpus: Path) -> Path:
@@ -94,7 +94,7 @@ def _candidates(runner: RowRunner, cell: Cell) -> Iterator[Sequence[Probe]]:
         return
     for probe in cell.failing:
         places = _wrong_places(runner, probe) if cell.status is Status.DIFFERS else []
-        if places and probe.op.kind in ELEMENTWISE:
+        if places and definition(probe.op).is_elementwise:
             operands, shape = (
                 [each.reshape(-1) for each in operands_by_element(probe)],
                 probe.op.result.type.shape,

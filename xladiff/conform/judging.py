@@ -14,7 +14,7 @@ from xladiff.base.values.types import Array
 from xladiff.conform.probe import Probe, testcase_of
 from xladiff.conform.results import Example
 from xladiff.ops.precision import spacing, widen
-from xladiff.ops.traits import CONTROL
+from xladiff.ops.registry import definition
 from xladiff.oracle import (
     Bound,
     Evaluation,
@@ -129,7 +129,7 @@ def _is_open(probe: Probe, at: int, result: ResultJudgement) -> Array | bool:
 
 def _handed_on(probe: Probe) -> Sequence[Array] | None:
     """The results of a probe that computes nothing, and so needs no bounds."""
-    if probe.known is not None or probe.op.kind not in CONTROL:
+    if probe.known is not None or not definition(probe.op).is_control:
         return probe.known
     return _evaluated(probe).outputs
 

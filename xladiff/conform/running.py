@@ -12,15 +12,15 @@ from xladiff.checking.sweeps.packing import run_packed
 from xladiff.conform import accuracy
 from xladiff.conform.probe import Probe, testcase_of
 from xladiff.conform.probes import probes_for
-from xladiff.conform.probes.building import Maker
+from xladiff.conform.probes.building import ProbeFactory
 from xladiff.conform.results import Cell
-from xladiff.conform.table import Row
+from xladiff.conform.table import TableRow
 from xladiff.conform.tally import Outcome, Tally
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
 from xladiff.model.verdict import Status
-from xladiff.ops.traits import Role
+from xladiff.ops.definition import Role
 from xladiff.oracle import FloatModel
 from xladiff.runtime.float_models import float_model
 from xladiff.runtime.pool import Cancelled
@@ -53,32 +53,32 @@ class RowRunner:
     def model(self) -> FloatModel:
         return float_model(self.session, self.backend)
 
-    def run(self, row: Row) -> list[Cell]:
+    def run(self, row: TableRow) -> list[Cell]:
         """The row is one compile, unless that fails."""
-        makers = [Maker(row.traits, element) for element in row.elements]
+        factories = [ProbeFactory(row.definition, element) for element in row.elements]
         try:
             self._check_backend(row)
-            members = [self.load(_probes(make)) for make in makers]
+            members = [self.load(_probes(make)) for make in factories]
             timeout = min(self.session.settings.timeout, _FIRST_TRY_SECONDS)
             runs = run_packed(self.session, members, self.backend, 1, timeout)
-            return [self._cell(*each) for each in zip(makers, members, runs, strict=True)]
+            return [self._cell(*each) for each in zip(factories, members, runs, strict=True)]
         except Cancelled:
             raise
         except Exception as error:
             known = error if isinstance(error, XladiffError) else InternalError.of(error)
             return [
                 replace(self._blank(make), status=Status.of_error(known), message=known.message)
-                for make in makers
+                for make in factories
             ]
 
-    def interrupted(self, row: Row) -> list[Cell]:
-        blanks = (self._blank(Maker(row.traits, element)) for element in row.elements)
+    def interrupted(self, row: TableRow) -> list[Cell]:
+        blanks = (self._blank(ProbeFactory(row.definition, element)) for element in row.elements)
         return [replace(cell, message="the run was interrupted") for cell in blanks]
 
-    def _check_backend(self, row: Row) -> None:
+    def _check_backend(self, row: TableRow) -> None:
         """A verdict on an op that the backend never sees would be one on xladiff's own unsharding."""
         partitions = self.session.profile(self.backend).partitions
-        if row.traits.role is Role.COLLECTIVE and (
+        if row.definition.role is Role.COLLECTIVE and (
             not partitions or self.backend.eager or self.backend.unsharded
         ):
             raise Unsupported("xladiff takes collectives out of a module before this backend gets it")
@@ -101,14 +101,14 @@ class RowRunner:
                 return self.session.run(loaded.program, self.backend, loaded.inputs, 1, _FIRST_TRY_SECONDS)
         return self.session.run(loaded.program, self.backend, loaded.inputs)
 
-    def _blank(self, make: Maker) -> Cell:
-        return Cell(make.traits.name, make.element.name, str(self.backend), Status.SKIPPED)
+    def _blank(self, make: ProbeFactory) -> Cell:
+        return Cell(make.definition.name, make.element.name, str(self.backend), Status.SKIPPED)
 
-    def _tally(self, make: Maker) -> Tally:
-        has_profile = accuracy.has_profile(make.traits, make.element)
+    def _tally(self, make: ProbeFactory) -> Tally:
+        has_profile = accuracy.has_profile(make.definition, make.element)
         return Tally(self.model, accuracy.Profiler(not accuracy.is_searched(make)) if has_profile else None)
 
-    def _cell(self, make: Maker, loaded: Loaded, run: Run | None) -> Cell:
+    def _cell(self, make: ProbeFactory, loaded: Loaded, run: Run | None) -> Cell:
         tally = self._tally(make)
         if run is not None:
             _count(loaded, run, tally)
@@ -153,7 +153,7 @@ class RowRunner:
             tally.add_error(probe, error)
         return bool(errors)
 
-    def _search(self, make: Maker, tally: Tally) -> None:
+    def _search(self, make: ProbeFactory, tally: Tally) -> None:
         loaded = None
         for number in range(accuracy.SEARCH_ROUNDS):
             parent = tally.last if number else tally.first
@@ -164,7 +164,7 @@ class RowRunner:
                 return tally.add_error(probe, error)
         return None
 
-    def _try_every_input(self, make: Maker, tally: Tally) -> bool:
+    def _try_every_input(self, make: ProbeFactory, tally: Tally) -> bool:
         """Whether it got through."""
         first = next(accuracy.every_input(make))
         program = self.load([first]).program
@@ -182,10 +182,10 @@ class RowRunner:
         return True
 
 
-def _probes(make: Maker) -> list[Probe]:
-    first, *others = probes_for(make.traits, make.element)
+def _probes(make: ProbeFactory) -> list[Probe]:
+    first, *others = probes_for(make.definition, make.element)
     return [
-        accuracy.extended(make, first) if accuracy.has_profile(make.traits, make.element) else first,
+        accuracy.extended(make, first) if accuracy.has_profile(make.definition, make.element) else first,
         *others,
     ]
 

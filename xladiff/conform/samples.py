@@ -7,8 +7,7 @@ from functools import cache
 import numpy as np
 
 from xladiff.base.values.types import Array, Element, bits_of
-
-Shape = tuple[int, ...]
+from xladiff.ir.dimensions import Shape
 
 
 def all_values(element: Element) -> Array:

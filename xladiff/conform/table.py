@@ -7,10 +7,11 @@ from itertools import groupby
 from xladiff.base.errors import BadInput, clip, did_you_mean
 from xladiff.base.values.types import ELEMENTS, Element
 from xladiff.conform.probe import testcase_of
-from xladiff.conform.probes import probes_for
+from xladiff.conform.probes import has_probes, probes_for
 from xladiff.conform.samples import is_narrow
 from xladiff.model.program import Source
-from xladiff.ops.traits import TRAITS, Traits
+from xladiff.ops.definition import OpDef
+from xladiff.ops.registry import definitions
 from xladiff.runtime.session import Session
 
 _KINDS = ("bool", "int", "uint", "float", "complex")
@@ -25,35 +26,43 @@ COLUMNS = tuple(sorted(ELEMENTS, key=lambda each: (_pack_of(each), _KINDS.index(
 
 
 @dataclass(frozen=True)
-class Row:
-    traits: Traits
+class TableRow:
+    definition: OpDef
     elements: tuple[Element, ...]
 
-    def packs(self) -> list["Row"]:
-        return [Row(self.traits, tuple(elements)) for _, elements in groupby(self.elements, _pack_of)]
+    def packs(self) -> list["TableRow"]:
+        return [
+            TableRow(self.definition, tuple(elements)) for _, elements in groupby(self.elements, _pack_of)
+        ]
 
 
-def ops_named(words: Sequence[str]) -> list[Traits]:
+def ops_named(words: Sequence[str]) -> list[OpDef]:
     """`add` is `stablehlo.add`, and `tan` both `stablehlo.tan` and `chlo.tan`. No words name every op."""
-    spellings = {traits: (traits.name, traits.name.partition(".")[2]) for traits in TRAITS.values()}
+    spellings = {
+        definition: (definition.name, definition.name.partition(".")[2])
+        for definition in definitions().values()
+        if has_probes(definition)
+    }
     known = {spelling for each in spellings.values() for spelling in each}
     for word in words:
         if word.lower() not in known:
             raise BadInput(f"the table has no op named {clip(word)!r}", did_you_mean(word, known))
     wanted = {word.lower() for word in words} or known
-    chosen = [traits for traits, each in spellings.items() if not wanted.isdisjoint(each)]
-    return sorted(chosen, key=lambda traits: (not traits.name.startswith("stablehlo."), traits.name))
+    chosen = [definition for definition, each in spellings.items() if not wanted.isdisjoint(each)]
+    return sorted(
+        chosen, key=lambda definition: (not definition.name.startswith("stablehlo."), definition.name)
+    )
 
 
-def rows_of(ops: Sequence[Traits], elements: Collection[Element]) -> list[Row]:
+def rows_of(ops: Sequence[OpDef], elements: Collection[Element]) -> list[TableRow]:
     columns = [element for element in COLUMNS if not elements or element in elements]
-    rows = [Row(traits, tuple(filter(traits.accepts, columns))) for traits in ops]
+    rows = [TableRow(definition, tuple(filter(definition.accepts, columns))) for definition in ops]
     return [row for row in rows if row.elements]
 
 
-def is_known(session: Session, row: Row) -> bool:
+def is_known(session: Session, row: TableRow) -> bool:
     """Whether this jaxlib has the op. StableHLO gains some with each release, and drops others."""
-    text = testcase_of(probes_for(row.traits, row.elements[0])[:1]).text
+    text = testcase_of(probes_for(row.definition, row.elements[0])[:1]).text
     try:
         session.load(Source.of_text(text))
     except BadInput as error:

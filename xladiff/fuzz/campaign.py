@@ -18,7 +18,6 @@ from xladiff.fuzz.compile_options import Variants
 from xladiff.fuzz.confirm_finding import confirmed, reduced
 from xladiff.fuzz.findings import Fault, Finding
 from xladiff.fuzz.generator import Mode, Sample
-from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.known import KnownFaults
 from xladiff.fuzz.recognition import Suspect, beyond_known, plainest
 from xladiff.fuzz.schedule import Batch, Schedule
@@ -26,6 +25,7 @@ from xladiff.fuzz.screening import Outcome, Screened, screen
 from xladiff.fuzz.sources import Programs
 from xladiff.ir.editing import count_ops
 from xladiff.model.backend import BackendSpec
+from xladiff.ops.sampling.rng import Rng
 from xladiff.runtime.pool import Cancelled
 from xladiff.runtime.session import Session
 from xladiff.triage.reduce import Reduction

@@ -9,11 +9,11 @@ import numpy as np
 from xladiff.backends.registry import profile_of
 from xladiff.base.errors import XladiffError
 from xladiff.fuzz.generator import Mode
-from xladiff.fuzz.generator.rng import Rng
 from xladiff.ir.graph import Block, Graph, constant
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
 from xladiff.model.testcase import Testcase
+from xladiff.ops.sampling.rng import Rng
 from xladiff.runtime.session import Session
 
 _UNOPTIMIZED = ("xla_backend_optimization_level", "0")

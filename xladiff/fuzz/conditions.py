@@ -16,7 +16,7 @@ from xladiff.ir.graph import Graph, Op
 from xladiff.ir.shardings import CONSTRAINT, Sharding
 from xladiff.model.oddities import oddities_of, placements_of
 from xladiff.model.testcase import Testcase
-from xladiff.ops.traits import COMBINING, CONTRACTIONS
+from xladiff.ops.registry import definition
 from xladiff.oracle import evaluate
 from xladiff.sharding.unsharding import unsharded
 
@@ -28,7 +28,7 @@ def conditions_of(testcase: Testcase) -> frozenset[str]:
     ops = list(testcase.graph.walk())
     types = {value.type for op in ops if op.literal is None for value in (*op.operands, *op.results)}
     types |= {value.type for value in testcase.main.returns}
-    words = {f"{op.kind}:{word}" for op in ops for word in _of_op(op)}
+    words = {f"{op.kind}:{word}" for op in ops for word in words_for_op(op)}
     words |= {word for type in types for word in _of_element(type.element)}
     words |= {"large" for type in types if type.size >= _LARGE} | {"empty" for type in types if not type.size}
     constants = {op.result for op in ops if op.literal is not None}
@@ -57,11 +57,11 @@ def _of_element(element: Element) -> Iterator[str]:
         yield {64: "f64", 16: "half"}.get(element.bits, "f8")
 
 
-def _of_op(op: Op) -> Iterator[str]:
+def words_for_op(op: Op) -> Iterator[str]:
     yield from oddities_of(op)
-    if op.kind in CONTRACTIONS and op.result.type.element is not op.operands[0].type.element:
+    if definition(op).is_contraction and op.result.type.element is not op.operands[0].type.element:
         yield "widening"
-    if op.kind in COMBINING and len(op.results) > 1:
+    if definition(op).is_combining and len(op.results) > 1:
         yield "variadic"
     if op.kind in ("add", "clamp", "multiply") and op.result.type.element.kind == "bool":
         yield "boolean"
@@ -73,7 +73,7 @@ def _indexing_out_of_range(testcase: Testcase) -> set[str]:
     def watch(
         op: Op, operands: Sequence[Array], compute: Callable[[Sequence[Array]], Sequence[Array]]
     ) -> Sequence[Array]:
-        if any(((start < 0) | (start > last)).any() for start, last in _starts(op, operands)):
+        if indexes_out_of_range(op, operands):
             kinds.add(op.kind)
         return compute(operands)
 
@@ -82,6 +82,10 @@ def _indexing_out_of_range(testcase: Testcase) -> set[str]:
         if any(op.kind in indexing for op in testcase.graph.walk()):
             evaluate(unsharded(testcase.graph), testcase.inputs, intercept=watch)
     return kinds
+
+
+def indexes_out_of_range(op: Op, operands: Sequence[Array]) -> bool:
+    return any(((start < 0) | (start > last)).any() for start, last in _starts(op, operands))
 
 
 def _starts(op: Op, operands: Sequence[Array]) -> Iterator[tuple[Array, int]]:

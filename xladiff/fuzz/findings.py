@@ -13,10 +13,18 @@ from xladiff.ir.shardings import CONSTRAINT
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.testcase import Testcase
-from xladiff.ops.traits import COLLECTIVES, REARRANGING
+from xladiff.ops.registry import definition
 
 # They are often left over around a fault, as the means to give its operands their form.
-_SCAFFOLDING = REARRANGING - {"reverse", "slice"} | {"convert", "iota", "optimization_barrier"}
+_SCAFFOLDING = {
+    "broadcast",
+    "broadcast_in_dim",
+    "convert",
+    "iota",
+    "optimization_barrier",
+    "reshape",
+    "transpose",
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ class Fault:
         }
 
     @property
-    def has_last_words(self) -> bool:
+    def has_crash_site(self) -> bool:
         """A failed check names its place in the compiler. The verifier, or a bare signal, tells only that
         something went wrong before."""
         return bool(re.search(r" at (?!hlo_verifier)\w+\.\w+:[0-9]", self.signature))
@@ -66,7 +74,7 @@ class Fault:
         """One fault shows in many programs, but needs the same few ops, conditions and passes in each."""
         if (self.cause, self.signature) != (other.cause, other.signature):
             return False
-        if self.has_last_words:
+        if self.has_crash_site:
             return True
         if self.mode is not other.mode or not self._has_like_conditions(other):
             return False
@@ -86,7 +94,7 @@ class Fault:
 
 def telling_ops(testcase: Testcase) -> frozenset[str]:
     kinds = {op.kind for op in testcase.main.ops if op.literal is None} - {CONSTRAINT}
-    kinds |= {op.kind for op in testcase.graph.walk()} & COLLECTIVES
+    kinds |= {op.kind for op in testcase.graph.walk() if definition(op).is_collective}
     return frozenset(kinds - _SCAFFOLDING or kinds)
 
 

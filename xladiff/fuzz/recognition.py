@@ -60,7 +60,7 @@ def beyond_known(suspect: Suspect, known: KnownFaults) -> Suspect | None:
         if fault in faults and fault.signature == signature
     ]
     if signature:
-        is_known = bool(possible) or any(f.has_last_words and f.signature == signature for f in faults)
+        is_known = bool(possible) or any(f.has_crash_site and f.signature == signature for f in faults)
         known.note_hit(possible)
         return None if is_known else suspect
     for fault in possible:

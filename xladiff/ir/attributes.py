@@ -4,11 +4,17 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
+import numpy as np
+
+from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op, computed_once
-from xladiff.ir.literals import parse_dense
+from xladiff.ir.literals import format_dense, parse_dense
+
+Attribute = bool | int | str | Sequence[int] | Array
 
 CALLEE_KEYS = {"func.call": "callee", "stablehlo.composite": "decomposition"}
 HIGHEST = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
+TOTAL_ORDER = "#stablehlo<comparison_type TOTALORDER>"
 _MOST_TEXTS = 4096
 
 
@@ -29,6 +35,12 @@ def _parse_integers(text: str) -> tuple[int, ...]:
         return tuple(int(value) for value in parse_dense(text).reshape(-1))
     words = re.findall(r"-?\d+|true|false", text.partition(":")[2])
     return tuple(int(word == "true") if word.isalpha() else int(word) for word in words)
+
+
+def real(text: str, bits: int) -> float:
+    """Read `0.25 : f32`, or the float's bits in hexadecimal."""
+    number = text.partition(":")[0].strip()
+    return float(parse_dense(f"dense<{number}> : tensor<f{bits}>"))
 
 
 def flag(op: Op, name: str) -> bool:
@@ -55,6 +67,11 @@ def fields(op: Op, name: str) -> dict[str, tuple[int, ...]]:
 def callee(op: Op) -> str | None:
     """The function that a call or a composite runs."""
     return symbols(op, CALLEE_KEYS[op.name])[0] if op.name in CALLEE_KEYS else None
+
+
+def call_target(op: Op) -> str:
+    """Empty for any op but a custom call."""
+    return unquote(op.attributes["call_target_name"]) if op.kind == "custom_call" else ""
 
 
 def symbols(op: Op, name: str) -> list[str]:
@@ -90,6 +107,10 @@ def i64_array(values: Iterable[int]) -> str:
     return f"array<i64: {listed}>" if listed else "array<i64>"
 
 
+def i1_array(values: Sequence[int]) -> str:
+    return f"array<i1: {', '.join(str(bool(value)).lower() for value in values)}>"
+
+
 def structure(name: str, given: Mapping[str, int | Sequence[int]]) -> str:
     """The text that `fields` reads."""
     values = {key: value if isinstance(value, int) else list(value) for key, value in given.items()}
@@ -98,3 +119,14 @@ def structure(name: str, given: Mapping[str, int | Sequence[int]]) -> str:
 
 def direction(name: str) -> str:
     return f"#stablehlo<comparison_direction {name}>"
+
+
+def spelled(value: Attribute) -> str:
+    """Text stays as it is. Numbers are i64, and an array is a dense tensor."""
+    if isinstance(value, np.ndarray):
+        return format_dense(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | np.integer):
+        return i64(value)
+    return value if isinstance(value, str) else i64_array(value)

@@ -3,7 +3,6 @@
 Each record is read from an op once, and can spell itself as attributes again.
 """
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +14,16 @@ from xladiff.ir.graph import Op, computed_once
 
 Axes = Sequence[int]
 Shape = tuple[int, ...]
+
+
+def padded_shape(shape: Shape, low: Axes, high: Axes, interior: Axes) -> Shape:
+    amounts = zip(shape, low, high, interior, strict=True)
+    return tuple(before + size + max(size - 1, 0) * gap + after for size, before, after, gap in amounts)
+
+
+def with_sizes(shape: Shape, axis: int, *sizes: int) -> Shape:
+    """With these sizes, or none, in the place of one axis."""
+    return (*shape[:axis], *sizes, *shape[axis + 1 :])
 
 
 class DotSide(NamedTuple):
@@ -78,6 +87,10 @@ class WindowAxis:
 Window = Sequence[WindowAxis]
 
 
+def places_of(window: Window, shape: Sequence[int]) -> Shape:
+    return tuple(axis.places(extent) for axis, extent in zip(window, shape, strict=True))
+
+
 @computed_once
 def window_of(op: Op) -> Window:
     """Of a `reduce_window` or a `select_and_scatter`."""
@@ -138,10 +151,6 @@ class ConvolutionDimensions:
             for layout, letters in zip(self.layouts, ("bf", "oi", "bf"), strict=True)
         ]
 
-    def terms(self, kernel: Shape) -> int:
-        """How many products each element of the result adds up."""
-        return math.prod(size for label, size in zip(self.layouts[1], kernel, strict=True) if label != "o")
-
     @property
     def attributes(self) -> dict[str, str]:
         lhs, rhs, result = (", ".join(layout) for layout in self.layouts)
@@ -192,6 +201,11 @@ class IndexDimensions(NamedTuple):
                 f"stablehlo.{kind}", {**listed, "index_vector_dim": self.vector}
             )
         }
+
+    def slices_shape(self, batch: Axes, spans: Axes) -> Shape:
+        """From the sizes of the indices' batch axes, and those of one slice."""
+        outer, inner = iter(batch), iter(spans)
+        return tuple(next(inner if axis in self.window else outer) for axis in range(len(batch) + len(spans)))
 
     def spanned(self, rank: int) -> list[int]:
         """The axes of the operand that `window` stands for."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from xladiff.base.values.types import TensorType
-from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions
 from xladiff.ir.graph import Op
 from xladiff.kernels.attempts import TrialRunner
 from xladiff.kernels.calling import run_kernel
@@ -14,6 +13,7 @@ from xladiff.kernels.libraries.layouts import CONTIGUOUS
 from xladiff.kernels.results import ConfigRun, KernelRun, KernelTiming
 from xladiff.kernels.trial import KernelTrial, OutcomeKind
 from xladiff.kernels.verification import KernelVerifier
+from xladiff.ops.registry import definition
 from xladiff.timing.clock import Latency, TimingBudget
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 10_000
@@ -78,9 +78,5 @@ def _timed(run: ConfigRun, runner: TrialRunner, trial: KernelTrial, budget: Timi
 
 
 def _flops(op: Op) -> int:
-    if op.kind == "convolution":
-        return 2 * op.result.type.size * ConvolutionDimensions.of(op).terms(op.operands[1].type.shape)
-    if op.kind not in ("dot", "dot_general"):
-        return 0
-    shape = op.operands[0].type.shape
-    return 2 * op.result.type.size * math.prod(shape[axis] for axis in DotDimensions.of(op).lhs.contracting)
+    found = definition(op)
+    return 2 * op.result.type.size * found.terms(op) if found.is_contraction and found.terms else 0

@@ -14,7 +14,7 @@ from xladiff.mlir import bindings, jaxlib
 from xladiff.mlir.graphs import to_graph
 from xladiff.mlir.jaxlib import ir, stablehlo
 from xladiff.model.program import Program
-from xladiff.ops.traits import CONTRACTIONS
+from xladiff.ops.registry import definitions
 
 _VERSIONED_OP = re.compile(r"vhlo\.(\w+)_v[0-9]+['\"]")
 
@@ -61,10 +61,11 @@ def _without_mhlo(program: Program) -> bytes:
 
 def at_highest_precision(program: Program) -> bytes:
     """As `jax.default_matmul_precision("highest")` would have lowered it."""
+    contractions = {each.name for each in definitions().values() if each.is_contraction}
     with bindings.parsed(program.code) as module:
         highest = ir.Attribute.parse(HIGHEST)
         for op in bindings.walk(module):
-            if op.name.removeprefix("stablehlo.") in CONTRACTIONS and "algorithm" not in op.attributes:
+            if op.name in contractions and "algorithm" not in op.attributes:
                 op.attributes["precision_config"] = highest
         return bindings.bytecode(module)
 

@@ -9,7 +9,7 @@ from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
 from xladiff.mlir import bindings
 from xladiff.mlir.graphs import to_graph
 from xladiff.ops.annotations import is_annotation
-from xladiff.ops.traits import is_elementwise
+from xladiff.ops.registry import definition
 from xladiff.sharding.resharding import replicated
 
 _TAG = "xladiff.op"
@@ -64,7 +64,7 @@ def _along_elementwise_ops(graph: Graph) -> list[Attributes]:
         alike = [
             known[value]
             for value in op.operands
-            if is_elementwise(op) and value.type.shape == op.result.type.shape
+            if definition(op).is_elementwise and value.type.shape == op.result.type.shape
         ]
         known |= dict.fromkeys(op.results, next(filter(None, [*own, *alike]), {}))
     return list(known.values())

@@ -1,1 +1,1 @@
-"""What each op means: its traits, its value, and how far a right result may be from that value."""
+"""What each op means. Each has one `OpDef`, in the `OPS` of a module in one of the folders here."""

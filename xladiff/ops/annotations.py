@@ -5,17 +5,14 @@ from collections.abc import Callable
 from functools import cache
 
 from xladiff.ir import attributes
+from xladiff.ir.attributes import call_target
 from xladiff.ir.graph import Attributes, Graph, Op
 from xladiff.ir.shardings import MANUAL
-from xladiff.ops.traits import COLLECTIVES
+from xladiff.ops.registry import definition
 
 FULL_TO_SHARD, SHARD_TO_FULL = "SPMDFullToShardShape", "SPMDShardToFullShape"
 _ANNOTATION_CALLS = re.compile(r"Sharding|xla\.sdy\.(FuncResultSharding|ShardingGroup|PropagationBarrier)")
 _KEYS = re.compile(r"sdy\.|mhlo\.(sharding|num_|spmd_|is_same_data_across_replicas|use_auto_spmd)")
-
-
-def call_target(op: Op) -> str:
-    return attributes.unquote(op.attributes["call_target_name"]) if op.kind == "custom_call" else ""
 
 
 def is_boundary_call(op: Op) -> bool:
@@ -36,7 +33,7 @@ def computing_ops(graph: Graph) -> list[Op]:
 
 def is_per_device(op: Op) -> bool:
     """Whether its meaning depends on the devices, its regions and callees aside."""
-    return op.name == MANUAL or op.kind in COLLECTIVES or is_boundary_call(op)
+    return op.name == MANUAL or definition(op).is_collective or is_boundary_call(op)
 
 
 def communication_in(graph: Graph) -> Callable[[Op], bool]:

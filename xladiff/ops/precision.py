@@ -13,7 +13,7 @@ _EXPONENT_BITS = np.uint64(0x7FF << 52)
 
 
 @dataclass(frozen=True)
-class Format:
+class FloatFormat:
     digits: int  # of the significand, with the hidden one
     least_normal: float
     greatest: float
@@ -25,9 +25,9 @@ class Format:
 
 
 @functools.cache
-def format_of(element: Element) -> Format:
+def format_of(element: Element) -> FloatFormat:
     info = element.finfo
-    return Format(int(info.nmant) + 1, float(info.smallest_normal), float(info.max))
+    return FloatFormat(int(info.nmant) + 1, float(info.smallest_normal), float(info.max))
 
 
 def is_long(array: Array) -> bool:

@@ -3,7 +3,7 @@
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.rules import meaning
+from xladiff.ops.meaning import meaning
 from xladiff.oracle.bounds import Bound, op_bounds
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope

@@ -11,7 +11,7 @@ from xladiff.ops.combining.combiners import differing, monoids
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import format_of, has_no_value_for, narrow, spacing, widen
-from xladiff.ops.traits import COPYING, TRAITS, Role
+from xladiff.ops.registry import definition
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.calculator import Calculator, compute, own_masks
 
@@ -78,7 +78,7 @@ def op_bounds(
         bounds = []
         for at, (value, mask) in enumerate(zip(values, own_masks(step), strict=True)):
             element, bound = op.results[at].type.element, np.zeros(())
-            if element.is_inexact and step.op.kind not in COPYING:
+            if element.is_inexact and not definition(step.op).only_copies:
                 limit = np.nan_to_num(step.limits.get(at, 0.0), posinf=np.inf)
                 bound = limit + CALIBRATION.last_rounding * spacing(
                     np.abs(widen(value)) + limit if at in step.limits else widen(value), element
@@ -88,7 +88,7 @@ def op_bounds(
                 np.broadcast_to(mask & each.bit != 0, value.shape)
                 for each in (SpecFreedom.OPEN, SpecFreedom.LOOSER_IN_XLA)
             ]
-            if element.kind == "float" and element.bits < 16 and step.op.kind not in COPYING:
+            if element.kind == "float" and element.bits < 16 and not definition(step.op).only_copies:
                 taken[0] = taken[0] | has_no_value_for(widen(value), element)
             bounds.append(Bound(value, bound, taken[0], taken[1], element))
         for at, size in enumerate(slack or ()):
@@ -132,7 +132,7 @@ def _slackened(
 
 
 def _is_sum(op: Op) -> bool:
-    is_contraction = op.kind in TRAITS and TRAITS[op.kind].role is Role.CONTRACTION
+    is_contraction = definition(op).is_contraction
     adds = op.kind in ("reduce", "reduce_window", "scatter") and monoids(op.regions[0]) == ["add"]
     return (is_contraction or adds) and op.results[0].type.element.is_inexact
 

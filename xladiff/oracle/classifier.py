@@ -13,9 +13,9 @@ from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS
 from xladiff.ops.linalg.products import rounds_products
+from xladiff.ops.meaning import meaning
 from xladiff.ops.precision import at_least_single, format_of, widen
-from xladiff.ops.rules import meaning
-from xladiff.ops.traits import COMBINING, CONTRACTIONS, ELEMENTWISE, LIBRARY, TRAITS
+from xladiff.ops.registry import definition
 from xladiff.oracle.bounds import Bound
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause
@@ -24,7 +24,6 @@ from xladiff.oracle.fused_causes import PRODUCTS, fused_cause
 from xladiff.oracle.judgement import OpJudgement
 from xladiff.oracle.op_context import OpContext, Rejudged, computes
 
-_FUSED_INTO_A_SUM = PRODUCTS | CONTRACTIONS | COMBINING | {"add", "negate", "subtract"}
 _NARROWER = {"f32": 24, "TF32 or f16": TF32_DIGITS, "bf16": BF16_DIGITS}
 _NOTED = {
     Cause.IMPLEMENTATION_DEFINED: "the spec leaves the elements that differ open",
@@ -92,12 +91,12 @@ def _rounding_freedom(
         strict = replace(context, model=replace(model, **stricter))  # type: ignore[arg-type]
         return strict.judge(op, results).rounding is Rounding.BEYOND
 
-    is_single = kind in CONTRACTIONS and op.operands[0].type.element.part.name == "f32"
+    is_single = definition(op).is_contraction and op.operands[0].type.element.part.name == "f32"
     if is_single and model.factor_digits and needs(factor_digits=None):
         return Cause.REDUCED_PRECISION, f"it multiplies in {model.factor_format}, as it may below HIGHEST"
     if rounds_products(op, model) and needs(rounds_products=False):
         return Cause.REDUCED_PRECISION, "it rounds each product before the sum, as XLA does for a vector"
-    if kind in CONTRACTIONS | COMBINING:
+    if definition(meaning(op)).is_contraction or definition(meaning(op)).is_combining:
         return Cause.REASSOCIATION, "it is within what the order of its terms can change"
     if kind == "convert":
         return Cause.IMPLEMENTATION_DEFINED, "the spec does not say how a conversion rounds"
@@ -130,7 +129,7 @@ def _with_its_feeders(
                 at = judged.result
                 cause, evidence = fused_cause(op, results[at], context, judged.beyond[at], tried)
                 feeders = _feeders(op, context, max(each.depth, 1))
-                fused = (each for each in feeders if cause is not Cause.FMA or each.kind in _FUSED_INTO_A_SUM)
+                fused = (each for each in feeders if cause is not Cause.FMA or _fuses_into_a_sum(each))
                 return Classification(Rounding.WITHIN, cause, evidence, judged, min(ratio, 1), tuple(fused))
     found = _emulated(op, results, context, left) or _beyond(op, results, context, judged, left)
     hidden = (x for x in context.within(op, 0) if x.literal is None and x.results[0] in context.hidden)
@@ -147,7 +146,7 @@ def _emulated(
     op: Op, results: Sequence[Array], context: OpContext, left: Sequence[Array]
 ) -> Classification | None:
     """Regrouping can overflow, which no bound covers."""
-    if meaning(op).kind not in ELEMENTWISE:
+    if not definition(meaning(op)).is_elementwise:
         return None
     graph, inputs = context.excerpt(op, 2)
     for emulation in emulations_for(graph):
@@ -175,14 +174,15 @@ def _beyond(
     right, kind = widen(judged.right[at][left[at]]), meaning(op).kind
     count = f"{np.count_nonzero(judged.beyond[at]):,} of {results[at].size:,} elements"
     is_on_floats = computes(op) and all(value.type.element.kind == "float" for value in op.results)
-    is_library = kind in LIBRARY and op.result.type.element.is_inexact
+    ulps = definition(meaning(op)).ulps
+    is_library = ulps and op.result.type.element.is_inexact
     if np.isnan(right).all() and computes(op):
         cause, evidence = Cause.NAN_HANDLING, f"it gives numbers for {count} where a NaN is due"
     elif is_on_floats and (name := _narrower(op, results, context)):
         cause, evidence = Cause.REDUCED_PRECISION, f"it is right only for operands rounded to {name}"
     elif is_library and _is_merely_inaccurate(op, results[0], context):
         cause = Cause.APPROXIMATION
-        evidence = f"{kind} is up to {_ulps(judged)} off, past its limit of {TRAITS[kind].ulps:g} ULP"
+        evidence = f"{kind} is up to {_ulps(judged)} off, past its limit of {ulps:g} ULP"
     else:
         cause, evidence = (
             Cause.MISCOMPILE,
@@ -221,3 +221,8 @@ def _is_merely_inaccurate(op: Op, result: Array, context: OpContext) -> bool:
     )
     allowed = bound.bound + step * np.abs(widen(bound.value))
     return bool((replace(bound, bound=allowed).ratios(result) <= 1).all())
+
+
+def _fuses_into_a_sum(op: Op) -> bool:
+    found = definition(op)
+    return found.is_contraction or found.is_combining or op.kind in (*PRODUCTS, "add", "negate", "subtract")

@@ -15,7 +15,7 @@ from xladiff.ir.editing import retyped
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS
 from xladiff.ops.precision import flushed, fused_multiply_add, narrow, widen
-from xladiff.ops.traits import CONTRACTIONS, CONTROL, COPYING, REARRANGING
+from xladiff.ops.registry import definition, definitions
 from xladiff.oracle.evaluation.calculator import Compute, Intercept
 from xladiff.oracle.evaluation.evaluator import evaluate
 from xladiff.oracle.orders import is_float_sum, orders
@@ -66,7 +66,8 @@ def emulations_for(graph: Graph, devices: int = 1) -> Iterator[Emulation]:
     if 64 in widths:
         single = partial(_recast, lambda element: element.bits == 64, "f32")
         yield Emulation("reduced-precision", "f64 computed as f32", single)
-    for name, digits in (("TF32", TF32_DIGITS), ("bf16", BF16_DIGITS)) if CONTRACTIONS & set(kinds) else ():
+    has_products = any(each.is_contraction and each.kind in kinds for each in definitions().values())
+    for name, digits in (("TF32", TF32_DIGITS), ("bf16", BF16_DIGITS)) if has_products else ():
         words = f"the factors rounded to {name}"
         yield Emulation("reduced-precision", words, _through(partial(_coarse, digits)))
     for order in orders(devices) if any(map(is_float_sum, ops)) else ():
@@ -95,7 +96,7 @@ def _flush(
     def zeroed(arrays: Sequence[Array], is_wanted: bool) -> Sequence[Array]:
         return [flushed(x, element_of(x.dtype)) for x in arrays] if is_wanted else arrays
 
-    if op.kind in COPYING | CONTROL | {"abs", "negate"}:
+    if definition(op).only_copies or definition(op).is_control or op.kind in ("abs", "negate"):
         return compute(operands)
     return zeroed(compute(zeroed(operands, operands_too)), results_too)
 
@@ -113,7 +114,7 @@ class _Contraction:
         products = [index for index, value in enumerate(op.operands) if value in self._factors]
         if op.kind == "multiply":
             self._factors[op.result] = operands[0], operands[1]
-        elif products and op.kind in REARRANGING | {"negate"}:
+        elif products and (definition(op).is_rearranging or op.kind == "negate"):
             a, b = self._factors[op.operands[0]]
             self._factors[op.result] = compute([a])[0], b if op.kind == "negate" else compute([b])[0]
         elif products and op.kind in ("add", "subtract"):
@@ -160,7 +161,7 @@ def shortened(array: Array, digits: int, cut: Callable[[Array], Array] = np.rint
 
 
 def _coarse(digits: int, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
-    is_coarse = op.kind in CONTRACTIONS and all(array.dtype == np.float32 for array in operands)
+    is_coarse = definition(op).is_contraction and all(array.dtype == np.float32 for array in operands)
     return compute([shortened(array, digits) for array in operands] if is_coarse else operands)
 
 

@@ -10,8 +10,8 @@ from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO, Rounding
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.rules import meaning
-from xladiff.ops.traits import ELEMENTWISE, REARRANGING
+from xladiff.ops.meaning import meaning
+from xladiff.ops.registry import definition
 from xladiff.oracle.bounds import op_bounds
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.emulations import emulations_for
@@ -30,7 +30,7 @@ _UNPROVED = "it is within what rounding in the ops that feed it can do, but no e
 
 def fused_cause(op: Op, result: Array, context: OpContext, beyond: Array, tried: Sequence[Rejudged]) -> Proof:
     """`beyond` are the elements that the op alone cannot give, and the last of `tried` made them lawful."""
-    if meaning(op).kind not in ELEMENTWISE:
+    if not definition(meaning(op)).is_elementwise:
         proofs = _whole_with_unrounded_operands(op, result, context, tried)
     else:
         places = np.flatnonzero(beyond)
@@ -49,7 +49,7 @@ def _emulated(
     shape, ops = op.result.type.shape, [op]
     for feeder in reversed(feeders):
         is_read = any(value in reader.operands for reader in ops for value in feeder.results)
-        if is_read and feeder.kind in ELEMENTWISE and feeder.result.type.shape == shape:
+        if is_read and definition(feeder).is_elementwise and feeder.result.type.shape == shape:
             ops.insert(0, feeder)
     values = dict.fromkeys(value for each in ops for value in (*each.operands, each.result))
     short = {value: Value(replace(value.type, shape=places.shape)) for value in values}
@@ -102,12 +102,12 @@ def _cause_of_unrounded(op: Op, context: OpContext, feeders: Sequence[Op]) -> Ca
         return Cause.EXCESS_PRECISION
     if op.kind in ("add", "subtract", "reduce") and any(_is_product(v, context) for v in op.operands):
         return Cause.FMA
-    return Cause.ALGEBRAIC_IDENTITY if all(each.kind in ELEMENTWISE for each in computing) else None
+    return Cause.ALGEBRAIC_IDENTITY if all(definition(each).is_elementwise for each in computing) else None
 
 
 def _is_product(value: Value, context: OpContext) -> bool:
     producer = context.producers.get(value)
-    while producer is not None and producer.kind in REARRANGING | {"negate"}:
+    while producer is not None and (definition(producer).is_rearranging or producer.kind == "negate"):
         producer = context.producers.get(producer.operands[0])
     return producer is not None and producer.kind in PRODUCTS
 

@@ -10,10 +10,11 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType, bits_of, element_of
 from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.definition import Role
 from xladiff.ops.float_model import FloatModel
+from xladiff.ops.meaning import meaning
 from xladiff.ops.precision import flushed, format_of, is_flushable, widen
-from xladiff.ops.rules import meaning
-from xladiff.ops.traits import BROADCASTS, COPYING, TRAITS, Role
+from xladiff.ops.registry import definition
 from xladiff.oracle.bounds import Bound, op_bounds
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.evaluation.calculator import Calculator, compute
@@ -181,7 +182,7 @@ def is_ieee(op: Op) -> bool:
     """Whether it is an operation on real floats for which IEEE 754 has one right result."""
     return (
         _is_by_element(op)
-        and not TRAITS[op.kind].ulps
+        and not definition(op).ulps
         and all(value.type.element.kind != "complex" for value in op.operands)
         and op.result.type.element.kind == "float"
     )
@@ -203,7 +204,7 @@ def subnormal_operands(op: Op, operands: Sequence[Array]) -> Array:
 
 
 def _is_by_element(op: Op) -> bool:
-    return op.kind in TRAITS and TRAITS[op.kind].role in (Role.ELEMENTWISE, Role.BROADCASTING)
+    return definition(op).role in (Role.ELEMENTWISE, Role.BROADCASTING)
 
 
 def _with_flushing(judged: ResultJudgement, bound: Bound) -> ResultJudgement:
@@ -230,7 +231,7 @@ def _down_to_zero(bound: Bound) -> Bound:
 
 def _by_ieee(op: Op, operands: Sequence[Array], judged: ResultJudgement, is_exact: bool) -> ResultJudgement:
     """What a bound cannot say: which way a tie goes, and the sign of a zero."""
-    if not (is_exact and judged.bound.element.is_inexact and op.kind not in COPYING):
+    if not (is_exact and judged.bound.element.is_inexact and not definition(op).only_copies):
         return replace(judged, fixes_zeros=is_exact)
     if judged.bound.element.name == "f8E8M0FNU":
         excused = _is_nan_for_zero(op, operands, judged)
@@ -241,7 +242,7 @@ def _by_ieee(op: Op, operands: Sequence[Array], judged: ResultJudgement, is_exac
         return replace(judged, fixes_zeros=False)
     is_tiny, differs = subnormal_operands(op, operands), _values_differ(judged.actual, judged.right)
     judged = replace(judged, needs_flush=judged.needs_flush | (is_tiny & differs), fixes_zeros=~is_tiny)
-    if BROADCASTS.get(op.kind, op).kind in _LOOSELY_ROUNDED:
+    if (definition(op).applies or op).kind in _LOOSELY_ROUNDED:
         return judged
     return replace(judged, ratios=np.where(judged.rounded, _JUST_BEYOND, judged.ratios))
 

@@ -16,9 +16,9 @@ from xladiff.base.values.types import Array
 from xladiff.ir.editing import captured, pruned, uses
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ops.float_model import FloatModel
+from xladiff.ops.meaning import meaning
 from xladiff.ops.precision import spacing, widen
-from xladiff.ops.rules import meaning
-from xladiff.ops.traits import CONTRACTIONS, CONTROL, COPYING, ELEMENTWISE, LIBRARY
+from xladiff.ops.registry import definition
 from xladiff.oracle.bounds import Bound, op_bounds
 from xladiff.oracle.evaluation.calculator import Calculator, compute
 from xladiff.oracle.judgement import OpJudgement, judge_op
@@ -77,7 +77,8 @@ class OpContext:
 
     def is_plainly_right(self, op: Op, results: Sequence[Array]) -> bool:
         """Most ops have the very bits of the spec's result, which is far quicker to see than a bound."""
-        if op.kind not in (COPYING | ELEMENTWISE) - LIBRARY - {"divide"}:
+        found = definition(op)
+        if not (found.only_copies or found.is_elementwise) or found.ulps or op.kind == "divide":
             return False
         try:
             return identical(results, self.by_spec(op))
@@ -101,7 +102,7 @@ class OpContext:
         def visit(reader: Op, left: int) -> None:
             for value in (*reader.operands, *captured(reader)):
                 feeder = self.producers.get(value)
-                if feeder is None or feeder.kind in CONTROL or feeder in self.faulty:
+                if feeder is None or definition(feeder).is_control or feeder in self.faulty:
                     continue
                 rest = left - (value not in self.hidden and computes(feeder))
                 if rest > reached.get(feeder, -1) and len(reached) < _MOST_NEIGHBOURS:
@@ -115,7 +116,7 @@ class OpContext:
         """With more and more of the ops that feed it."""
         before: list[Op] | None = None
         tried: list[list[_Estimate]] = []
-        for depth in _DEPTHS_FOR_A_PRODUCT if op.kind in CONTRACTIONS else _DEPTHS:
+        for depth in _DEPTHS_FOR_A_PRODUCT if definition(op).is_contraction else _DEPTHS:
             feeders = self.within(op, depth)
             if feeders == before:
                 return
@@ -170,7 +171,7 @@ class OpContext:
 
 
 def computes(op: Op) -> bool:
-    return meaning(op).kind not in COPYING
+    return not definition(meaning(op)).only_copies
 
 
 def is_narrow(op: Op) -> bool:
@@ -202,4 +203,4 @@ def _spanning(new: _Estimate, others: Sequence[_Estimate]) -> _Estimate:
 def _open_in(op: Op, operands: Sequence[_Estimate]) -> Array | None:
     """The elements that hang on a choice which is too close to call."""
     masks = [each.open for each in operands if each.open is not None and each.open.any()]
-    return reduce(np.logical_or, masks) if masks and meaning(op).kind in ELEMENTWISE else None
+    return reduce(np.logical_or, masks) if masks and definition(meaning(op)).is_elementwise else None

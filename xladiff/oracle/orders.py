@@ -10,7 +10,8 @@ from xladiff.base.values.types import Array, Element
 from xladiff.ir.attributes import integers
 from xladiff.ir.graph import Op
 from xladiff.ops.combining.combiners import monoids
-from xladiff.ops.linalg.contractions import grouped, matrices
+from xladiff.ops.linalg.contractions import grouped
+from xladiff.ops.linalg.dots import matrices
 from xladiff.ops.precision import at_least_single, fused_multiply_add, narrow, widen
 from xladiff.oracle.evaluation.calculator import Compute
 

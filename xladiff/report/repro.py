@@ -20,7 +20,7 @@ from xladiff.ir.printing import to_text
 from xladiff.model.backend import HIGHEST_PRECISION
 from xladiff.model.backend_options import command_environment, create_value, xla_options
 from xladiff.model.profile import BackendProfile
-from xladiff.ops.traits import CONTRACTIONS
+from xladiff.ops.registry import definition
 from xladiff.oracle.causes import Cause
 from xladiff.report.op_by_op import OpByOp
 from xladiff.sharding.resharding import uses_gspmd
@@ -93,7 +93,7 @@ def _as_compiled(reduction: Reduction, profile: BackendProfile) -> tuple[Graph, 
 
 
 def _at_highest_precision(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
-    if op.kind not in CONTRACTIONS or "algorithm" in op.attributes:
+    if not definition(op).is_contraction or "algorithm" in op.attributes:
         return None
     return [replace(op, attributes={**op.attributes, "precision_config": HIGHEST})], op.results
 

@@ -21,13 +21,11 @@ from xladiff.model.backend import BackendSpec, Identity
 from xladiff.model.program import Program
 from xladiff.model.run import Run, Timing
 from xladiff.ops.cost import estimate_work
-from xladiff.ops.traits import COLLECTIVES
+from xladiff.ops.registry import collective_names
 from xladiff.runtime.cache import ExecutableCache
 from xladiff.runtime.channel import STAGE_MARK
 
 Result = TypeVar("Result")
-
-_COLLECTIVES = frozenset(f"stablehlo.{kind}" for kind in COLLECTIVES)
 
 
 def announce(stage: str) -> None:
@@ -144,7 +142,7 @@ class Compiler:
         if is_plain:
             program = boundary.without_donation_and_layouts(program)
         is_for_one = is_plain or spec.unsharded
-        if is_for_one and (program.devices > 1 or not _COLLECTIVES.isdisjoint(program.ops)):
+        if is_for_one and (program.devices > 1 or not collective_names().isdisjoint(program.ops)):
             from xladiff.backends.unsharded import UnshardedExecutable
 
             return UnshardedExecutable(program, lambda whole: self._compile_whole(whole, spec))

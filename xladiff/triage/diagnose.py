@@ -15,7 +15,8 @@ from xladiff.base.values.types import Array, element_of
 from xladiff.ir.editing import cone
 from xladiff.ir.graph import Graph
 from xladiff.model.testcase import Testcase
-from xladiff.ops.traits import CONTROL, TRAITS
+from xladiff.ops.definition import Role
+from xladiff.ops.registry import definition
 from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, evaluate, meaning
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause, Diagnosis
 from xladiff.oracle.emulations import emulations_for
@@ -116,13 +117,13 @@ def _last_op(
     ops = cone(graph.main, value)
     computing = [meaning(op) for op in ops if computes(op)]
     is_smooth = len(computing) < 2 or not any(
-        op.kind not in TRAITS or TRAITS[op.kind].jumps or len(op.results) > 1 for op in computing
+        definition(op).role is Role.OTHER or definition(op).jumps or len(op.results) > 1 for op in computing
     )
     if (
         not ops
         or not is_smooth
         or len(computing) > _MOST_OPS_FOR_BOUNDS
-        or any(op.kind in CONTROL for op in computing)
+        or any(definition(op).is_control for op in computing)
     ):
         return None
     producers = producers_in(ops)

@@ -14,7 +14,7 @@ from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import computing_ops
-from xladiff.ops.traits import is_elementwise
+from xladiff.ops.registry import definition
 from xladiff.sharding.resharding import Placement, pinned, replicated
 from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.shrinking.shardings import placement_of
@@ -80,7 +80,7 @@ def examine_partitioning(
 def suspect_ops(graph: Graph) -> list[Op]:
     """The last first, and those that move data between shards before those that do not."""
     latest = computing_ops(graph)[::-1]
-    return sorted(latest, key=is_elementwise)
+    return sorted(latest, key=lambda op: definition(op).is_elementwise)
 
 
 def _needs_partitioning(runner: Runner, small: Observation) -> bool:

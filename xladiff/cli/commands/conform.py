@@ -17,7 +17,7 @@ from xladiff.conform import gating
 from xladiff.conform.cases import with_reproducer, write_case
 from xladiff.conform.results import Cell
 from xladiff.conform.running import RowRunner
-from xladiff.conform.table import Row, is_known, ops_named, rows_of
+from xladiff.conform.table import TableRow, is_known, ops_named, rows_of
 from xladiff.model.backend import BackendSpec
 from xladiff.report.conform import documents, grid, text
 from xladiff.runtime.session import Session
@@ -113,7 +113,7 @@ def _summary(
         yield f"{counted(sum(bool(cell.case) for cell in cells), 'case')} written to {folder}"
 
 
-def _selected(ops: Sequence[str], types: Sequence[str]) -> list[Row]:
+def _selected(ops: Sequence[str], types: Sequence[str]) -> list[TableRow]:
     rows = rows_of(ops_named(ops), {element for name in types for element in elements_named(name)})
     if not rows:
         raise BadInput(f"no cell is selected: {', '.join(ops)} does not take {', '.join(types)}")
@@ -128,9 +128,11 @@ def _check_folder(folder: Path, force: bool) -> None:
     refuse_unwritable(folder / "case")
 
 
-def _known(session: Session, rows: Sequence[Row], are_named: bool) -> list[Row]:
+def _known(session: Session, rows: Sequence[TableRow], are_named: bool) -> list[TableRow]:
     known = session.map(lambda row: is_known(session, row), rows)
-    lacking = ", ".join(row.traits.name for row, is_there in zip(rows, known, strict=True) if not is_there)
+    lacking = ", ".join(
+        row.definition.name for row, is_there in zip(rows, known, strict=True) if not is_there
+    )
     if lacking and are_named:
         raise BadInput(f"the StableHLO of this jaxlib has no {lacking}")
     if lacking:
@@ -138,7 +140,7 @@ def _known(session: Session, rows: Sequence[Row], are_named: bool) -> list[Row]:
     return [row for row, is_there in zip(rows, known, strict=True) if is_there]
 
 
-def _run(session: Session, rows: Sequence[Row], runners: Sequence[RowRunner]) -> tuple[list[Cell], bool]:
+def _run(session: Session, rows: Sequence[TableRow], runners: Sequence[RowRunner]) -> tuple[list[Cell], bool]:
     """The cells, and whether all of them ran. Ctrl-C leaves the rest without a verdict."""
     jobs = [(pack, runner) for runner in runners for row in rows for pack in row.packs()]
     total, done = sum(len(row.elements) for row, _ in jobs), dict[int, list[Cell]]()
@@ -146,7 +148,7 @@ def _run(session: Session, rows: Sequence[Row], runners: Sequence[RowRunner]) ->
         for index, cells in session.each(lambda at: (at, jobs[at][1].run(jobs[at][0])), range(len(jobs))):
             done[index] = cells
             count = sum(map(len, done.values()))
-            oldest = [row.traits.name for at, (row, _) in enumerate(jobs) if at not in done][:1]
+            oldest = [row.definition.name for at, (row, _) in enumerate(jobs) if at not in done][:1]
             update(count, ", at ".join([f"{count:,} of {counted(total, 'cell')}", *oldest]))
     every = (done.get(at) or runner.interrupted(row) for at, (row, runner) in enumerate(jobs))
     return [cell for cells in every for cell in cells], len(done) == len(jobs)

@@ -1,4 +1,4 @@
-"""Probes of control flow and calls, and of the collectives on one device."""
+"""Probes of the ops that no sampler can make alone: control flow, collectives and random numbers."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,69 +7,96 @@ import numpy as np
 
 from xladiff.base.values.types import TensorType
 from xladiff.conform.probe import Probe, values_for
-from xladiff.conform.probes.building import BOOL, LONG, Attribute, Maker, apply, generates, indices, sizes
-from xladiff.ir.attributes import direction
-from xladiff.ir.graph import Block, Value, constant
+from xladiff.conform.probes.building import BOOL, LONG, ProbeFactory
+from xladiff.conform.samples import has_zero
+from xladiff.ir.attributes import Attribute
+from xladiff.ir.graph import Block
+from xladiff.ops.builder import Builder, scalars
 
-_SHAPE = (LONG,)
 
-
-@generates("if case")
-def branches(make: Maker) -> Iterator[Probe]:
-    if make.traits.kind == "if":
-        choices = {"true": np.array(True), "false": np.array(False)}
+def _branches(make: ProbeFactory) -> Iterator[Probe]:
+    if make.definition.kind == "if":
+        count, choices = 2, {"true": np.array(True), "false": np.array(False)}
     else:
-        choices = {"the second branch": indices(1), "out of range": indices(-1)}
+        count, choices = (
+            3,
+            {"the second branch": np.array(1, np.int32), "out of range": np.array(-1, np.int32)},
+        )
+    build = Builder()
     for label, choice in choices.items():
-        ops = [constant(make.mixed(*_SHAPE)) for _ in range(2 if make.traits.kind == "if" else 3)]
-        yield make.probe(label, [choice], _SHAPE, regions=[Block((), (op,), op.results) for op in ops])
+        regions = [build.region((), lambda: [build.constant(make.mixed(LONG))]) for _ in range(count)]
+        yield make.probe(label, [choice], regions=regions)
 
 
-@generates("while")
-def while_(make: Maker) -> Iterator[Probe]:
-    """The loop counts down, and swaps two tensors on each trip."""
+def _loop(make: ProbeFactory) -> Iterator[Probe]:
+    """It counts down, and swaps two tensors on each trip."""
     for label, trips in (("three trips", 3), ("no trip", 0)):
-        operands = [indices(trips), make.mixed(*_SHAPE), make.mixed(*_SHAPE)]
-        zero, one = constant(indices(0)), constant(indices(1))
-        tested, (left, first, second) = values_for(operands), values_for(operands)
-        test = apply("compare", [tested[0], zero.result], BOOL, comparison_direction=direction("GT"))
-        step = apply("subtract", [left, one.result])
-        condition = Block(tested, (zero, test), test.results)
-        body = Block((left, first, second), (one, step), (step.result, second, first))
-        yield make.probe(label, operands, *map(TensorType.of, operands), regions=[condition, body])
+        operands = [np.array(trips, np.int32), make.mixed(LONG), make.mixed(LONG)]
+        test, step, tested, (left, first, second) = Builder(), Builder(), *map(values_for, [operands] * 2)
+        condition = test.block(tested, [test.compare("GT", tested[0], test.index(0))])
+        body = step.block(
+            (left, first, second), (step.emit("subtract", [left, step.index(1)]), second, first)
+        )
+        yield make.probe(label, operands, regions=[condition, body])
 
 
-@generates("func.call composite")
-def call(make: Maker) -> Iterator[Probe]:
-    shapes = [_SHAPE, (), (0,)]
-    arguments = tuple(Value(TensorType(shape, make.element)) for shape in shapes)
-    named = {"callee": "@reversed"}
-    if make.traits.kind == "composite":
+def _call(make: ProbeFactory) -> Iterator[Probe]:
+    operands, named = [make.mixed(LONG), make.mixed(), make.mixed(0)], {"callee": "@reversed"}
+    if make.definition.kind == "composite":
         named = {"name": '"xladiff.reversed"', "decomposition": "@reversed"}
-    probe = make.probe("three shapes", [make.mixed(*shape) for shape in shapes], *shapes[::-1], **named)  # type: ignore[arg-type]
+    arguments = values_for(operands)
+    probe = make.probe("three shapes", operands, named, types=[value.type for value in arguments[::-1]])
     yield replace(probe, functions={"reversed": Block(arguments, (), arguments[::-1])})
 
 
-_ALONE: dict[str, Attribute] = {"replica_groups": sizes([[0]])}
+_ALONE: dict[str, Attribute] = {"replica_groups": np.zeros((1, 1), np.int64)}
 _COLLECTIVES: dict[str, dict[str, Attribute]] = {
     "all_gather": {**_ALONE, "all_gather_dim": 1},
     "all_reduce": _ALONE,
     "all_to_all": {**_ALONE, "split_dimension": 0, "concat_dimension": 1, "split_count": 1},
     "collective_broadcast": _ALONE,
-    "collective_permute": {"source_target_pairs": sizes([[0, 0]])},
+    "collective_permute": {"source_target_pairs": np.zeros((1, 2), np.int64)},
     "cross-replica-sum": _ALONE,
     "reduce_scatter": {**_ALONE, "scatter_dimension": 0},
 }
 
 
-@generates(" ".join(_COLLECTIVES))
-def collective(make: Maker) -> Iterator[Probe]:
-    regions = [make.summing()[0]] if "reduce" in make.traits.kind else []
-    attributes, operand = _COLLECTIVES[make.traits.kind], make.numbers(3, LONG)
-    probe = make.probe("one device", [operand], operand.shape, regions=regions, constants=(), **attributes)
-    yield replace(probe, known=(operand,))
+def _collective(make: ProbeFactory) -> Iterator[Probe]:
+    kind, build, pair = make.definition.kind, Builder(), scalars([make.element] * 2)
+    monoid = "or" if make.element is BOOL else "add" if has_zero(make.element) else "maximum"
+    regions = [build.block(pair, [build.emit(monoid, pair)])] if "reduce" in kind else []
+    operands = (make.numbers(3, LONG),)
+    yield replace(make.probe("one device", operands, _COLLECTIVES[kind], regions), known=operands)
 
 
-@generates("partition_id replica_id")
-def device_number(make: Maker) -> Iterator[Probe]:
-    yield make.probe("one device", [], ())
+def _device_number(make: ProbeFactory) -> Iterator[Probe]:
+    yield make.probe("one device", [], types=[TensorType((), make.element)])
+
+
+def _random_bits(make: ProbeFactory) -> Iterator[Probe]:
+    for algorithm, words, shape in (("THREE_FRY", 2, (3, 7)), ("PHILOX", 3, (67,))):
+        state, named = make.noise(words), {"rng_algorithm": f"#stablehlo<rng_algorithm {algorithm}>"}
+        probe = make.probe(
+            algorithm, [state], named, types=[TensorType.of(state), TensorType(shape, make.element)]
+        )
+        yield replace(probe, is_open=True)  # the reference has XLA's variants, and the spec allows any
+
+
+def _random_numbers(make: ProbeFactory) -> Iterator[Probe]:
+    """Distributions with one value, which is all that can be judged."""
+    name, bounds = ("NORMAL", (1, 0)) if make.element.kind == "float" else ("UNIFORM", (0, 1))
+    operands = [*map(make.given, bounds), np.array([3, 7], np.int64)]
+    named = {"rng_distribution": f"#stablehlo<rng_distribution {name}>"}
+    probe = make.probe(name, operands, named, types=[TensorType((3, 7), make.element)])
+    yield replace(probe, constants=frozenset([2]), known=(np.full((3, 7), operands[0]),))
+
+
+PROBES = {
+    **dict.fromkeys(("if", "case"), _branches),
+    **dict.fromkeys(("func.call", "composite"), _call),
+    **dict.fromkeys(_COLLECTIVES, _collective),
+    **dict.fromkeys(("partition_id", "replica_id"), _device_number),
+    "while": _loop,
+    "rng_bit_generator": _random_bits,
+    "rng": _random_numbers,
+}

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Sample
 from xladiff.ir.graph import ALIAS, DONOR, Value
 from xladiff.model.oddities import LAYOUT
+from xladiff.ops.sampling.rng import Rng
 
 _SHARE_DONATING = 0.25
 _SHARE_WITH_LAYOUTS = 0.2

@@ -3,14 +3,14 @@
 import math
 from functools import partial
 
-from xladiff.fuzz.generator.builder import Builder, Draft
+from xladiff.fuzz.generator.builder import Draft, ProgramBuilder
 from xladiff.fuzz.generator.finishing import finish, unused
-from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
 from xladiff.ir.editing import uses
 from xladiff.ir.graph import Op, Value
+from xladiff.ops.sampling.rng import Rng
 
 _TRIES = 28
 # A kernel takes as long to compile as a dozen ops within one, so long programs that fuse whole are cheap.
@@ -20,10 +20,10 @@ _COSTS = {row.kind: row.cost for row in TABLE}
 
 def draft_exact(rng: Rng, steering: Steering) -> Sample:
     if rng.chance(_SHARE_OF_ONE_KERNEL):
-        b = Builder(Draft(rng, draw_style(rng, TABLE, steering, fusing=True)))
+        b = ProgramBuilder(Draft(rng, draw_style(rng, TABLE, steering, fusing=True)))
         made, chosen = _grow(b, budget=rng.between(20, 34), most_outputs=1)
         return finish(b, [_with_loose_ends(b, x, [y for y in unused(b, made) if y is not x]) for x in chosen])
-    b = Builder(Draft(rng, draw_style(rng, TABLE, steering)))
+    b = ProgramBuilder(Draft(rng, draw_style(rng, TABLE, steering)))
     made, chosen = _grow(b, budget=rng.between(12, 22), most_outputs=rng.choice((1, 1, 1, 1, 1, 2, 2)))
     loose_ends = [value for value in unused(b, made) if value not in chosen]
     outputs = [_with_loose_ends(b, value, loose_ends) for value in chosen[:1]] + chosen[1:]
@@ -34,7 +34,7 @@ def draft_exact(rng: Rng, steering: Steering) -> Sample:
     return finish(b, outputs)
 
 
-def _grow(b: Builder, budget: float, most_outputs: int) -> tuple[list[Value], list[Value]]:
+def _grow(b: ProgramBuilder, budget: float, most_outputs: int) -> tuple[list[Value], list[Value]]:
     """All results, and the few that depend on the most ops. Each output is one more kernel to compile."""
     made: list[Value] = []
     chosen: list[Value] = []
@@ -53,10 +53,10 @@ def _grow(b: Builder, budget: float, most_outputs: int) -> tuple[list[Value], li
 
 def _cost(op: Op) -> float:
     inner = math.fsum(_cost(each) for region in op.regions for each in region.ops)
-    return inner + _COSTS[op.kind] * (1.5 if op.results[0].type.size > 1000 else 1)
+    return inner + _COSTS.get(op.kind, 1) * (1.5 if op.results[0].type.size > 1000 else 1)
 
 
-def _with_loose_ends(b: Builder, output: Value, loose_ends: list[Value]) -> Value:
+def _with_loose_ends(b: ProgramBuilder, output: Value, loose_ends: list[Value]) -> Value:
     """Fold in other results of the same type, which then cost no output of their own."""
     kind = "add" if output.type.element.is_inexact or b.rng.chance(0.4) else "xor"
     for value in [value for value in loose_ends if value.type == output.type and _is_cheap(b, value)][-2:]:
@@ -64,5 +64,5 @@ def _with_loose_ends(b: Builder, output: Value, loose_ends: list[Value]) -> Valu
     return output
 
 
-def _is_cheap(b: Builder, value: Value) -> bool:
-    return value not in b.draft.makers or _cost(b.draft.makers[value]) <= 3
+def _is_cheap(b: ProgramBuilder, value: Value) -> bool:
+    return value not in b.producers or _cost(b.producers[value]) <= 3

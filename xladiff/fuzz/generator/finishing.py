@@ -7,12 +7,11 @@ from functools import partial
 import numpy as np
 
 from xladiff.base.errors import BadInput
-from xladiff.fuzz.generator.builder import Builder, free_values
-from xladiff.fuzz.generator.operands import compared, filled
+from xladiff.fuzz.generator.builder import ProgramBuilder, free_values
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.ir.editing import pruned, uses
 from xladiff.ir.graph import Block, Graph, Value
-from xladiff.oracle.regrouping import Rejected
+from xladiff.ops.sampling.sampler import Rejected
 
 _DRAFTS = 200
 
@@ -33,12 +32,12 @@ def obeys(sample: Sample, steering: Steering) -> bool:
     return bool(ops) and has_op and (not steering.elements or not steering.elements.isdisjoint(elements))
 
 
-def unused(b: Builder, values: Sequence[Value]) -> list[Value]:
+def unused(b: ProgramBuilder, values: Sequence[Value]) -> list[Value]:
     used = {value for op in b.ops for value in uses(op)}
     return [value for value in values if value not in used]
 
 
-def finish(b: Builder, outputs: Sequence[Value]) -> Sample:
+def finish(b: ProgramBuilder, outputs: Sequence[Value]) -> Sample:
     returns = [shown for value in outputs for shown in b.attempt(partial(_observable, b, value))]
     if not returns:
         raise Rejected
@@ -51,17 +50,17 @@ def finish(b: Builder, outputs: Sequence[Value]) -> Sample:
     return Sample(graph, inputs, expected)
 
 
-def _observable(b: Builder, x: Value) -> Sequence[Value]:
+def _observable(b: ProgramBuilder, x: Value) -> Sequence[Value]:
     """What to return for a value, so that the sign of a computed zero does not show."""
-    if b.style.reals or not b.draft.ledger.has_loose_zero(b.array(x)):
+    if b.style.reals or not b.draft.exactness.has_loose_zero(b.array(x)):
         return [x]
     element = x.type.element
     if element.kind == "complex":
-        parts = [b.emit(kind, [x], element=element.part) for kind in ("real", "imag")]
+        parts = [b.emit(kind, [x]) for kind in ("real", "imag")]
         return [shown for part in parts for shown in _observable(b, part)]
     if b.rng.chance(0.5):
-        for shifted in b.attempt(lambda: b.emit("add", [x, filled(b, 0.125, x)])):
-            if not b.draft.ledger.has_loose_zero(b.array(shifted)):
+        for shifted in b.attempt(lambda: b.emit("add", [x, b.filled(0.125, x)])):
+            if not b.draft.exactness.has_loose_zero(b.array(shifted)):
                 return [shifted]
-    is_zero = compared(b, "EQ", x, filled(b, 0, x))
-    return [b.emit("select", [is_zero, filled(b, 1.5, x), x], element=element)]
+    is_zero = b.compare("EQ", x, b.filled(0, x))
+    return [b.emit("select", [is_zero, b.filled(1.5, x), x])]

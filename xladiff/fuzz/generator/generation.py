@@ -7,10 +7,10 @@ from xladiff.fuzz.generator.boundary import with_donation_and_layouts
 from xladiff.fuzz.generator.exact import draft_exact
 from xladiff.fuzz.generator.finishing import first_that_obeys
 from xladiff.fuzz.generator.floats import FLOAT_KINDS, draft_float
-from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import UNSTEERED, Mode, Sample, Steering
 from xladiff.fuzz.generator.sharded import SHARDED_KINDS, draft_sharded
 from xladiff.fuzz.generator.table import OP_KINDS
+from xladiff.ops.sampling.rng import Rng
 
 _KINDS = {Mode.EXACT: OP_KINDS, Mode.FLOAT: FLOAT_KINDS, Mode.SHARDED: SHARDED_KINDS}
 

@@ -12,11 +12,8 @@ from functools import partial
 import numpy as np
 
 from xladiff.base.values.types import Array
-from xladiff.fuzz.generator import data
-from xladiff.fuzz.generator.builder import Builder, Draft
+from xladiff.fuzz.generator.builder import Draft, ProgramBuilder
 from xladiff.fuzz.generator.finishing import finish, obeys, unused
-from xladiff.fuzz.generator.operands import fit, partner
-from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import UNSTEERED, Mode, Sample, Steering
 from xladiff.fuzz.generator.sharded import draw_mesh, sharded
 from xladiff.fuzz.generator.style import draw_style
@@ -24,7 +21,10 @@ from xladiff.fuzz.generator.table import TABLE
 from xladiff.ir.editing import expanded, uses
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.printing import to_text
-from xladiff.oracle.regrouping import Rejected
+from xladiff.ops.registry import definition
+from xladiff.ops.sampling.operands import fit, partner
+from xladiff.ops.sampling.rng import Rng
+from xladiff.ops.sampling.sampler import Rejected
 
 _DRAFTS = 12
 _MOST_ELEMENTS = 1 << 22
@@ -61,7 +61,7 @@ def _draft(rng: Rng, graph: Graph, inputs: Sequence[Array], steering: Steering, 
     largest = max((result.type.size for op in main.ops for result in op.results), default=0)
     reals = (-2, 2) if mode is Mode.FLOAT else None
     style = dataclasses.replace(style, most_elements=max(style.most_elements, 2 * largest), reals=reals)
-    b = Builder(Draft(rng, style, functions=dict(graph.functions)))
+    b = ProgramBuilder(Draft(rng, style, functions=dict(graph.functions)))
     renewal = rng.choice((0, 0.3, 1))
     renamed = {
         value: _input(b, value, None if rng.chance(renewal) else array)
@@ -69,30 +69,29 @@ def _draft(rng: Rng, graph: Graph, inputs: Sequence[Array], steering: Steering, 
     }
     changed = {rng.choice(main.ops) for _ in range(rng.between(1, 3))}
     kept = [result for op in main.ops for result in _replay(b, op, renamed, is_changed=op in changed)]
-    if all(b.draft.makers[result].kind == "constant" for result in kept):
+    if all(b.producers[result].kind == "constant" for result in kept):
         raise Rejected
     grafts = [value for _ in range(rng.between(0, 3)) for value in b.grow()]
     returns = [renamed[value] for value in main.returns]
     loose_ends = [value for value in unused(b, kept + grafts) if value not in returns]
     return finish(
         b,
-        returns
-        + [value for value in loose_ends if value not in b.draft.makers or b.draft.makers[value].operands],
+        returns + [value for value in loose_ends if value not in b.producers or b.producers[value].operands],
     )
 
 
-def _input(b: Builder, like: Value, array: Array | None) -> Value:
+def _input(b: ProgramBuilder, like: Value, array: Array | None) -> Value:
     """An argument that holds the array if it is fit to compute with, and else fresh data."""
     if array is not None:
         with suppress(Rejected):
-            b.draft.ledger.has_loose_zero(array)
+            b.draft.exactness.has_loose_zero(array)
             b.pool.append(b.argument(array))
             return b.pool[-1]
-    b.pool.append(b.argument(data.varied(b.rng, b.style, like.type)))
+    b.pool.append(b.argument(b.varied(like.type)))
     return b.pool[-1]
 
 
-def _replay(b: Builder, original: Op, renamed: dict[Value, Value], *, is_changed: bool) -> list[Value]:
+def _replay(b: ProgramBuilder, original: Op, renamed: dict[Value, Value], *, is_changed: bool) -> list[Value]:
     """The results of the op, or none if fresh data took their place."""
     used = tuple(dict.fromkeys(uses(original)))
     (op,), _ = expanded(Block(used, (original,), ()), [renamed[value] for value in used])
@@ -101,13 +100,13 @@ def _replay(b: Builder, original: Op, renamed: dict[Value, Value], *, is_changed
     b.pool += results
     standing = results or [_input(b, value, None) for value in original.results]
     renamed.update(zip(original.results, standing, strict=True))
-    return [result for result in results if result in b.draft.makers]
+    return [result for result in results if result in b.producers]
 
 
-def _rewire(b: Builder, op: Op) -> Sequence[Value]:
+def _rewire(b: ProgramBuilder, op: Op) -> Sequence[Value]:
     """Swap two operands, or replace one. The operands of a dynamic form state shapes, and must stay."""
     operands = list(op.operands)
-    if not operands or op.kind in _STATES_SHAPES:
+    if not operands or definition(op).static_form:
         raise Rejected
     at, other = (b.rng.between(0, len(operands) - 1) for _ in range(2))
     if at != other and operands[at].type == operands[other].type:
@@ -117,9 +116,9 @@ def _rewire(b: Builder, op: Op) -> Sequence[Value]:
     return b.add(dataclasses.replace(op, operands=tuple(operands)))
 
 
-def _replace(b: Builder, op: Op) -> Sequence[Value]:
+def _replace(b: ProgramBuilder, op: Op) -> Sequence[Value]:
     """Put another op of the same family in its place."""
-    families = [row.family for row in TABLE if row.kind == op.kind]
+    families = [row.family for row in TABLE if row.kind == op.kind and row.weight]
     if not families or not op.operands:
         raise Rejected
     made = b.grow(b.rng.choice([row for row in TABLE if row.family in families]), op.operands[0])
@@ -128,7 +127,7 @@ def _replace(b: Builder, op: Op) -> Sequence[Value]:
     return [fit(b, new, old.type) for new, old in zip(made, op.results, strict=False)]
 
 
-def _graft(b: Builder, op: Op) -> Sequence[Value]:
+def _graft(b: ProgramBuilder, op: Op) -> Sequence[Value]:
     """Put new ops between the op and its readers."""
     if op.kind == "constant":
         raise Rejected
@@ -140,7 +139,3 @@ def _graft(b: Builder, op: Op) -> Sequence[Value]:
 
 
 _CHANGES = (_rewire, _replace, _graft)
-_STATES_SHAPES = frozenset(
-    {"dynamic_broadcast_in_dim", "dynamic_conv", "dynamic_gather", "dynamic_iota", "dynamic_pad"}
-    | {"dynamic_reshape", "real_dynamic_slice"}
-)

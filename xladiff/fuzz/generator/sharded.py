@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from xladiff.base.values.types import element_named
-from xladiff.fuzz.generator.builder import Builder, Draft
+from xladiff.fuzz.generator.builder import Draft, ProgramBuilder
+from xladiff.fuzz.generator.collectives import COLLECTIVE_KINDS, shard_map
 from xladiff.fuzz.generator.finishing import finish, unused
-from xladiff.fuzz.generator.makers import movement
-from xladiff.fuzz.generator.makers.collectives import COLLECTIVE_KINDS, shard_map
-from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Sample, Steering
-from xladiff.fuzz.generator.style import Row, Style, draw_style
+from xladiff.fuzz.generator.style import ProgramStyle, Row, draw_style
 from xladiff.fuzz.generator.table import OP_KINDS, TABLE
 from xladiff.ir.editing import rewritten, substituted
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ir.meshes import Mesh
 from xladiff.ir.shardings import MANUAL, Sharding, constraint, on_mesh
-from xladiff.ops.traits import COMBINING
+from xladiff.ops.registry import definition
+from xladiff.ops.sampling.rng import Rng
+from xladiff.ops.sampling.sampler import Rejected
 
 SHARDED_KINDS = OP_KINDS | COLLECTIVE_KINDS | {MANUAL}
 
@@ -28,19 +28,36 @@ _MESHES = ((2,), (3,), (4,), (4,), (8,), (2, 2), (2, 2), (2, 4), (2, 4), (2, 4),
 MOST_DEVICES = max(map(math.prod, _MESHES))
 _ELEMENTS = ("i32",) * 10 + ("f32", "f32", "f32", "i8", "ui8", "ui32", "i64", "i1", "bf16")
 _SHARE_WITH_SHARD_MAP = 0.08
+
+
+def _rotate(b: ProgramBuilder, kind: str, x: Value) -> Value:
+    """`roll`, or padding that wraps around. The partitioner matches both."""
+    shape = x.type.shape
+    axis = b.rng.between(0, len(shape) - 1)
+    if shape[axis] < 2:
+        raise Rejected
+
+    def part(start: int, limit: int) -> Value:
+        return b.slice(x, *map(range, shape[:axis]), range(start, limit))
+
+    cut, other = (b.rng.between(1, shape[axis] - 1) for _ in range(2))
+    parts = [part(cut, shape[axis]), *([x, part(0, other)] if b.rng.chance(0.5) else [part(0, cut)])]
+    return b.concatenate(parts, axis)
+
+
 # The more an op moves data between shards, the more cases it has in the partitioner.
 _WEIGHTS = {"convolution": 14, "scatter": 10, "gather": 10, "pad": 10, "reduce_window": 9, "slice": 9}
 _WEIGHTS |= {"dynamic_update_slice": 9, "dynamic_slice": 7, "select_and_scatter": 7, "dot_general": 5}
 _WEIGHTS |= {"concatenate": 5, "reshape": 5, "reverse": 4, "sort": 4, "reduce": 3, "while": 2}
 _TABLE = [replace(row, weight=_WEIGHTS.get(row.kind, row.weight / 6), family=row.kind) for row in TABLE]
-_TABLE += [Row("concatenate", movement.rotate, "rotate", 3, least_rank=1)]
+_TABLE += [Row("concatenate", "rotate", 3, make=_rotate)]
 
 
 def draft_sharded(rng: Rng, steering: Steering) -> Sample:
     mesh = draw_mesh(rng)
     wanted = steering.ops - OP_KINDS
     is_manual = bool(wanted) or rng.chance(_SHARE_WITH_SHARD_MAP)
-    b = Builder(Draft(rng, _style(rng, steering, mesh, is_even=is_manual or rng.chance(0.15))))
+    b = ProgramBuilder(Draft(rng, _style(rng, steering, mesh, is_even=is_manual or rng.chance(0.15))))
     made = list(shard_map(b, mesh, wanted)) if is_manual else []
     b.pool += made
     for _ in range(rng.choice((0, 0, 1) if is_manual else (1, 1, 1, 1, 2, 2, 3))):
@@ -59,7 +76,7 @@ def _other_order(rng: Rng, count: int) -> tuple[int, ...]:
     return order[::-1] if order == tuple(range(count)) else order
 
 
-def _style(rng: Rng, steering: Steering, mesh: Mesh, is_even: bool) -> Style:
+def _style(rng: Rng, steering: Steering, mesh: Mesh, is_even: bool) -> ProgramStyle:
     elements = steering.elements or frozenset([element_named(rng.choice(_ELEMENTS))])
     style = draw_style(rng, _TABLE, replace(steering, elements=elements))
     sizes = (mesh.size, mesh.size, 2 * mesh.size, 4, 8) if is_even else (*range(1, 18), 2, 3, 4, 5, 8)
@@ -75,14 +92,14 @@ def _style(rng: Rng, steering: Steering, mesh: Mesh, is_even: bool) -> Style:
         most_elements=max(4 * math.prod(shape), 600),
         constants=rng.choice((0, 0, 0.1, 0.3)),
         chaining=0.9,
-        oddity=rng.choice((0.15, 0.35, 0.5)),
+        unusual=rng.choice((0.15, 0.35, 0.5)),
     )
 
 
 def sharded(rng: Rng, sample: Sample, mesh: Mesh) -> Sample:
     """The same program, with a sharding for most of its values."""
     main, share = sample.graph.main, rng.choice((0.7, 1, 1, 1, 1))
-    apart = [op for op in main.walk() if op.kind == MANUAL or op.kind in COMBINING]
+    apart = [op for op in main.walk() if op.kind == MANUAL or definition(op).is_combining]
     untouched = {inner.results for op in apart for region in op.regions for inner in region.walk()}
     drawn: dict[Value, Sharding] = {}
     resized = _resized_dimensions(main)

@@ -11,52 +11,37 @@ from functools import cached_property
 from typing import Any
 
 from xladiff.base.values.types import Element, Kind, element_named
-from xladiff.fuzz.generator.rng import Rng
 from xladiff.fuzz.generator.sample import Steering
-from xladiff.ops.traits import TRAITS
-
-Shape = tuple[int, ...]
+from xladiff.ir.dimensions import Shape
+from xladiff.ops.registry import definitions
+from xladiff.ops.sampling.rng import Rng
+from xladiff.ops.sampling.style import Style, any_element
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
+    """How an op goes into programs."""
+
     kind: str
-    make: Callable[..., Any]  # given the builder, the kind and the main operand
     family: str
     weight: float = 1.0
-    least_rank: int = 0
     cost: float = 1.0  # the time that XLA takes to compile it, against an op that fuses
     avoids: tuple[Kind, ...] = ()  # kinds of element that the op takes, but for which it is seldom exact
+    make: Callable[..., Any] | None = None  # in the place of the op's own sampler
 
     @cached_property
     def accepts(self) -> tuple[Kind, ...]:
         """The kinds of element that the main operand may have."""
-        return tuple(kind for kind in TRAITS[self.kind].takes if kind not in self.avoids)
+        return tuple(kind for kind in definitions()[self.kind].takes if kind not in self.avoids)
 
 
-@dataclass(frozen=True)
-class Style:
+@dataclass(frozen=True, kw_only=True)
+class ProgramStyle(Style):
     rows: tuple[Row, ...]
-    elements: tuple[Element, ...]
-    index_element: Element
-    shape: Shape
-    sizes: tuple[int, ...]  # for new dimensions
-    most_elements: int
-    constants: float  # the chance that a new leaf is a constant
-    chaining: float  # that an op takes the latest result
-    oddity: float  # of each unusual attribute or index
-    extremes: float  # that integer data reaches the limits of its type
-    is_signed: bool  # whether data may be negative
-    wrapping: bool
-    reals: tuple[float, float] | None = None  # the range of float data, in a program that may round
+    shape: Shape  # of new arguments
+    chaining: float  # the chance that an op takes the latest result
 
 
-_ELEMENT_WEIGHTS = (
-    {"i1": 5, "i2": 0.1, "i4": 0.5, "i8": 6, "i16": 3, "i32": 22, "i64": 5}
-    | {"ui2": 0.1, "ui4": 0.4, "ui8": 6, "ui16": 3, "ui32": 5, "ui64": 3}
-    | {"f8E4M3FN": 0.4, "f8E5M2": 0.3, "bf16": 4, "f16": 3, "f32": 20, "f64": 4}
-    | {"complex<f32>": 1, "complex<f64>": 0.3}
-)
 _INDEX_WEIGHTS = {"i32": 12, "i64": 3, "ui32": 2, "i8": 1, "ui8": 1, "i16": 0.5, "ui64": 0.5}
 
 # The weight of each scale, its ranks, its sizes, and the least and most elements of its main shape.
@@ -74,20 +59,7 @@ _SCALES: list[Scale] = [
 ]
 
 
-def any_element(rng: Rng, kinds: Sequence[str] = ()) -> Element:
-    names = [name for name in _ELEMENT_WEIGHTS if not kinds or element_named(name).kind in kinds]
-    return element_named(rng.weighted(names, (_ELEMENT_WEIGHTS[name] for name in names)))
-
-
-def wider(rng: Rng, element: Element) -> Element:
-    """A type that holds every value of this one, or this one if there is none."""
-    kinds = ("uint", "int") if element.kind == "uint" else (element.kind,)
-    options = [e for e in map(element_named, _ELEMENT_WEIGHTS) if e.kind in kinds and e.bits > element.bits]
-    usual = [each for each in options if each.bits == 32]
-    return rng.choice(options + 3 * usual or [element])
-
-
-def draw_style(rng: Rng, table: Sequence[Row], steering: Steering, fusing: bool = False) -> Style:
+def draw_style(rng: Rng, table: Sequence[Row], steering: Steering, fusing: bool = False) -> ProgramStyle:
     """With `fusing`, only small tensors and ops that XLA fuses into one kernel."""
     table = [row for row in table if not fusing or row.cost <= 2 or row.kind in steering.ops]
     elements = [any_element(rng) for _ in range(rng.choice((1, 1, 1, 2, 2, 3)))]
@@ -95,7 +67,7 @@ def draw_style(rng: Rng, table: Sequence[Row], steering: Steering, fusing: bool 
         elements[0] = rng.choice(sorted(steering.elements, key=str))
         elements += elements[:1] * (len(elements) - 1)
     shape, sizes = _draw_shape(rng, _SCALES[:3] if fusing else _SCALES)
-    return Style(
+    return ProgramStyle(
         rows=draw_rows(rng, table, elements, steering),
         elements=tuple(elements),
         index_element=element_named(rng.weighted(list(_INDEX_WEIGHTS), _INDEX_WEIGHTS.values())),
@@ -104,7 +76,7 @@ def draw_style(rng: Rng, table: Sequence[Row], steering: Steering, fusing: bool 
         most_elements=max(4 * math.prod(shape), 600),
         constants=rng.choice((0.1, 0.3, 0.5, 0.7)),
         chaining=rng.choice((0.7, 0.9) if fusing else (0.5, 0.7, 0.9)),
-        oddity=rng.choice((0.05, 0.2, 0.4)),
+        unusual=rng.choice((0.05, 0.2, 0.4)),
         extremes=rng.choice((0, 0, 0.1, 0.5)) + 0.3 * steering.wrapping,
         is_signed=rng.chance(0.75),
         wrapping=steering.wrapping,

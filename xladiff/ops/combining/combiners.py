@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, bits_of
+from xladiff.base.values.types import Array, TensorType, bits_of
 from xladiff.ir.graph import Block, Op, Value, computed_once
 from xladiff.ops.combining.accumulation import MONOIDS
+from xladiff.ops.definition import require
 from xladiff.ops.elementwise.conversions import convert
 from xladiff.ops.precision import alike, format_of, is_long, widen
+from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
-from xladiff.ops.traits import COMBINING, TRAITS
 
 _LOGIC = frozenset({"and", "or", "xor", "not"})
 _MOST_TUPLES_TO_PROBE = 64
@@ -20,7 +21,7 @@ _TRUTH, _CONSTANT = -1, -2
 
 
 @dataclass(frozen=True)
-class Laws:
+class CombinerLaws:
     associative: bool
     commutative: bool
 
@@ -35,6 +36,13 @@ def differing(first: Sequence[Array], second: Sequence[Array]) -> Array:
             unequal = bits_of(a) != bits_of(b)
             found |= unequal.any(axis=-1) if a.dtype.kind == "c" else unequal
     return found
+
+
+def combined_types(op: Op, shape: Sequence[int]) -> list[TensorType]:
+    """Results of one shape, with the element types that the op's last region returns."""
+    inputs = op.operands[: len(op.regions[-1].returns)]
+    require(op, len({value.type.shape for value in inputs}) == 1, "inputs of one shape")
+    return [TensorType(tuple(shape), value.type.element) for value in op.regions[-1].returns]
 
 
 def promoted(step: Step, body: Block, arrays: Sequence[Array]) -> list[Array]:
@@ -73,16 +81,13 @@ def may_round(op: Op) -> bool:
     if op.kind == "convert" and source and source.is_inexact:
         old, new = format_of(source), format_of(target)
         return old.digits > new.digits or old.greatest > new.greatest
-    if op.kind in COMBINING and TRAITS[op.kind].rounds:
+    found = definition(op)
+    if found.is_combining and found.rounds:
         return rounds(op.regions[-1])
-    return (
-        op.kind not in TRAITS
-        or TRAITS[op.kind].rounds
-        or (source is not None and source.kind == "complex" and op.kind in ("abs", "sign"))
-    )
+    return found.rounds or (source is not None and source.kind == "complex" and op.kind in ("abs", "sign"))
 
 
-def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Laws | None:
+def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> CombinerLaws | None:
     """For a body that chooses by comparisons alone, as an argmax does. None for any other.
 
     Such a body sees only how its arguments and constants are ordered. Associativity is a law of three
@@ -101,7 +106,7 @@ def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Laws | 
     )
     a_b, b_c = step.probe(body, a + b), step.probe(body, b + c)
     regrouped = differing(step.probe(body, a_b + c), step.probe(body, a + b_c))
-    return Laws(not regrouped.any(), not differing(a_b, step.probe(body, b + a)).any())
+    return CombinerLaws(not regrouped.any(), not differing(a_b, step.probe(body, b + a)).any())
 
 
 def _representatives(column: Array, constants: Sequence[Array]) -> Array:

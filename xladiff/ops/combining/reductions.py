@@ -1,4 +1,4 @@
-"""reduce and reduce_window.
+"""reduce, reduce_window and map.
 
 The spec lets a compiler group the terms as it likes and mix in any number of initial values, but keeps
 the terms in order. XLA documents that it may also swap them.
@@ -6,19 +6,34 @@ the terms in order. XLA documents that it may also swap them.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
-from xladiff.ir.graph import Block, Op
+from xladiff.ir.dimensions import places_of, window_attributes, window_of
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.builder import Builder, Given, scalars
 from xladiff.ops.combining import windows
 from xladiff.ops.combining.accumulation import Groups, combine
-from xladiff.ops.combining.combiners import differing, laws_of_choice, monoids, promoted, rounds
+from xladiff.ops.combining.combiners import (
+    combined_types,
+    differing,
+    laws_of_choice,
+    monoids,
+    promoted,
+    rounds,
+)
 from xladiff.ops.combining.region_errors import allow_region_errors
-from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.definition import ANY, OpDef, Role
+from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, joined
 from xladiff.ops.precision import alike, widen
-from xladiff.ops.step import Rule, Step, as_double
+from xladiff.ops.sampling.operands import companion, partner, positions
+from xladiff.ops.sampling.regions import any_monoid, best_of, combiner, identity
+from xladiff.ops.sampling.sampler import Sampler
+from xladiff.ops.sampling.windows import draw_windows
+from xladiff.ops.step import Step, as_double
 
 _MOST_TERMS_IN_TURN = 256
 _MOST_TERMS_TO_REGROUP = 48
@@ -197,4 +212,87 @@ def _map(step: Step, *operands: Array) -> list[Array]:
     return results
 
 
-RULES: dict[str, Rule] = {"map": _map, "reduce": _reduce, "reduce_window": _reduce_window}
+def _reduced_types(op: Op) -> list[TensorType]:
+    gone = integers(op, "dimensions")
+    return combined_types(
+        op, [size for axis, size in enumerate(op.operands[0].type.shape) if axis not in gone]
+    )
+
+
+def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+    of_terms, of_initial = joined(masks[: len(masks) // 2]), joined(masks[len(masks) // 2 :])
+    if of_terms.ndim and step.op.kind == "reduce":
+        of_terms = np.asarray(np.bitwise_or.reduce(terms_of(step.op, of_terms), axis=0))
+    elif of_terms.ndim:
+        of_terms = windows.groups(step.op, of_terms, NONE).totals(np.bitwise_or, np.asarray)
+    return joined([of_terms, of_initial])
+
+
+def _sample_fold(s: Sampler, kind: str, x: Value, axis: int, attributes: Given) -> Sequence[Value]:
+    """With a monoid for each input, or else as an argmax along the axis."""
+    if x.type.element.kind != "complex" and s.rng.chance(0.1):
+        inputs, way = [x, positions(s, x, axis)], s.rng.choice(("GT", "LT"))
+        kinds = ["maximum" if way == "GT" else "minimum", "minimum"]
+        body = best_of([way, "LT"], [each.type.element for each in inputs])
+    else:
+        inputs = [x, companion(s, x)] if s.rng.chance(0.12) else [x]
+        kinds = [any_monoid(s, each.type.element) for each in inputs]
+        body = combiner(s, kinds, [each.type.element for each in inputs])
+    place = s.argument if s.rng.chance(0.08) else s.constant
+    initial = [place(identity(monoid, each.type.element)) for monoid, each in zip(kinds, inputs, strict=True)]
+    return s.emit_all(kind, inputs + initial, attributes, [body])
+
+
+def _sample_reduce(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
+    axes = s.rng.shuffled(range(len(x.type.shape)))
+    gone = axes[: s.rng.choice((1, 1, 1, 1, 1, 2, 2, len(axes), 0 if s.unusual() else 1))]
+    return _sample_fold(s, kind, x, axes[0], {"dimensions": gone if s.unusual() else sorted(gone)})
+
+
+def _sample_reduce_window(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
+    return _sample_fold(s, kind, x, 0, window_attributes(draw_windows(s, x, may_dilate=True)))
+
+
+def _sample_map(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
+    inputs = [x, *(partner(s, x) for _ in range(s.rng.between(1, 2)))]
+    region, arguments = Builder(), scalars([x.type.element] * len(inputs))
+    result, *others = s.rng.shuffled(arguments)
+    for other in others:
+        is_signed = x.type.element.kind in ("int", "float")
+        step = "subtract" if is_signed and s.rng.chance(0.4) else any_monoid(s, x.type.element)
+        result = region.emit(step, [result, other])
+    return s.emit_all(
+        kind, inputs, {"dimensions": range(len(x.type.shape))}, [region.block(arguments, [result])]
+    )
+
+
+_combining = partial(OpDef, role=Role.COMBINING, least_rank=1)
+
+OPS = [
+    _combining(
+        "reduce",
+        ANY,
+        _reduce,
+        types=_reduced_types,
+        sample=_sample_reduce,
+        inherits=_inherits,
+        terms=lambda op: math.prod(op.operands[0].type.shape[axis] for axis in integers(op, "dimensions")),
+    ),
+    _combining(
+        "reduce_window",
+        ANY,
+        _reduce_window,
+        types=lambda op: combined_types(op, places_of(window_of(op), op.operands[0].type.shape)),
+        sample=_sample_reduce_window,
+        inherits=_inherits,
+        terms=windows.window_size,
+    ),
+    _combining(
+        "map",
+        ANY,
+        _map,
+        types=lambda op: combined_types(op, op.operands[0].type.shape),
+        sample=_sample_map,
+        inherits=lambda step, operands, masks: joined(masks),
+    ),
+]

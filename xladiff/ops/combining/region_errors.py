@@ -10,8 +10,8 @@ from xladiff.ir.graph import Block, Op
 from xladiff.ops.combining.combiners import may_round, rounds
 from xladiff.ops.elementwise.floats import library_limit
 from xladiff.ops.precision import spacing, widen
+from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
-from xladiff.ops.traits import LIBRARY
 
 
 def allow_region_errors(
@@ -24,8 +24,8 @@ def allow_region_errors(
     """`again` computes the results. Each op in turn errs by its limit, which cancellation then magnifies."""
     if step.model is None or not rounds(body):
         return
-    for erring in filter(may_round, _ops_run(body, step.calculator.functions)):
-        moved = again(Step(step.calculator.intercepted(_erring(step, erring)), step.op, step.outer))
+    for chosen in filter(may_round, _ops_run(body, step.calculator.functions)):
+        moved = again(Step(step.calculator.intercepted(_with_error(step, chosen)), step.op, step.outer))
         for at, (result, other) in enumerate(zip(results, moved, strict=True)):
             if body.returns[at].type.element.is_inexact:
                 step.allow(gain * np.nan_to_num(np.abs(widen(other) - widen(result)), posinf=0), at)
@@ -41,7 +41,7 @@ def _ops_run(body: Block, functions: Mapping[str, Block]) -> list[Op]:
     return ops
 
 
-def _erring(step: Step, chosen: Op) -> Callable[..., Sequence[Array]]:
+def _with_error(step: Step, chosen: Op) -> Callable[..., Sequence[Array]]:
     def intercept(
         op: Op, operands: Sequence[Array], compute: Callable[..., Sequence[Array]]
     ) -> Sequence[Array]:
@@ -50,7 +50,7 @@ def _erring(step: Step, chosen: Op) -> Callable[..., Sequence[Array]]:
             return results
         wide, inner = widen(results[0]), step.calculator.step(op, {})
         error = spacing(wide, op.result.type.element)
-        if inner.op.kind in LIBRARY:
+        if definition(inner.op).ulps:
             error = error / 2 + library_limit(inner, wide)
         return [wide + np.where(np.isfinite(wide), error, 0)]
 

@@ -1,17 +1,22 @@
-"""`chlo.scan` as jax emits it for a GPU: a cumulative sum, whose terms may be grouped in any way."""
+"""`chlo.scan`. jax emits it for a cumulative sum on a GPU, whose terms may be grouped in any way."""
 
 import numpy as np
 
+from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import flag, integer
-from xladiff.ir.graph import Op
+from xladiff.ir.dimensions import with_sizes
+from xladiff.ir.editing import expanded
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.builder import Builder
 from xladiff.ops.combining.accumulation import MONOIDS, Groups, combine
 from xladiff.ops.combining.windows import prefixes
+from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.precision import alike
-from xladiff.ops.step import Rule, Step
+from xladiff.ops.step import Step
 
 
-def is_cumulative(op: Op) -> bool:
+def _is_cumulative(op: Op) -> bool:
     body = op.regions[0]
     return (
         flag(op, "is_associative")
@@ -43,4 +48,30 @@ def _cumulative(step: Step, x: Array, initial: Array) -> list[Array]:
     return [combine(step, kind, part(each), element, at) for at, each in enumerate(places)]
 
 
-RULES: dict[str, Rule] = {"chlo.scan": _cumulative}
+def _unrolled(op: Op) -> Block | None:
+    if _is_cumulative(op):
+        return None
+    body, axis = op.regions[0], integer(op, "dimension")
+    count = sum(value.type != inner.type for value, inner in zip(op.operands, body.arguments, strict=True))
+    if not count or not op.operands[0].type.shape[axis]:
+        raise Unsupported(f"the reference cannot evaluate a {op.name} over no elements")
+    build, arguments = Builder(), [Value(value.type) for value in op.operands]
+
+    def element(x: Value, at: int) -> Value:
+        row = build.slice(x, *map(range, x.type.shape[:axis]), range(at, at + 1))
+        return build.reshape(row, with_sizes(x.type.shape, axis))
+
+    carried, rows = arguments[count:], {}
+    for at in range(op.operands[0].type.shape[axis])[:: -1 if flag(op, "is_reverse") else 1]:
+        ops, returns = expanded(body, [element(x, at) for x in arguments[:count]] + carried)
+        build.ops += ops
+        outputs = len(returns) - len(carried)
+        rows[at] = [
+            build.reshape(x, (*x.type.shape[:axis], 1, *x.type.shape[axis:])) for x in returns[:outputs]
+        ]
+        carried = returns[outputs:]
+    columns = zip(*(rows[at] for at in sorted(rows)), strict=True)
+    return build.block(arguments, [*(build.concatenate(parts, axis) for parts in columns), *carried])
+
+
+OPS = [OpDef("chlo.scan", ANY, _cumulative, role=Role.OTHER, expansion=_unrolled)]

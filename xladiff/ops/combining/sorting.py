@@ -1,20 +1,30 @@
 """sort, under any comparator, and top_k."""
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import flag, integer
-from xladiff.ir.graph import Op
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, Element, TensorType, bits_of, element_named
+from xladiff.ir.attributes import TOTAL_ORDER, direction, flag, integer, symbol, symbols
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.combiners import differing
-from xladiff.ops.elementwise.comparisons import total_order
+from xladiff.ops.definition import ANY, REAL, OpDef, Role, require
+from xladiff.ops.elementwise.comparisons import has_unsigned_nan, total_order
 from xladiff.ops.elementwise.integers import native
-from xladiff.ops.freedoms import NONE, SpecFreedom, union
-from xladiff.ops.precision import is_long, widen
-from xladiff.ops.step import Rule, Step, special_values
+from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
+from xladiff.ops.linalg.library_calls import setting
+from xladiff.ops.precision import flushed, is_long, widen
+from xladiff.ops.sampling.operands import BOOL, companion, positions
+from xladiff.ops.sampling.regions import precedes
+from xladiff.ops.sampling.sampler import Rejected, Sampler
+from xladiff.ops.step import Step, special_values
 
 _MOST_PAIRS = 1 << 20
+_MOST_PAIRS_TO_DRAW = 300_000
 _SAMPLE = 256
 
 
@@ -35,13 +45,13 @@ def sort_order(step: Step, operands: Sequence[Array]) -> Array:
     moved = [operand.swapaxes(axis, -1) for operand in operands]
     tables = [array.reshape(-1, array.shape[-1]) for array in moved]
     if tables[0].size * tables[0].shape[1] <= _MOST_PAIRS:
-        ranks, is_erratic = _ranks(step, tables)
+        ranks, is_inconsistent = _ranks(step, tables)
         order = np.argsort(ranks, axis=1, kind="stable")
     else:
         order = _network_order(step, tables)
         sample = _permuted([table[:4] for table in tables], order[:4, :: -(-order.shape[1] // _SAMPLE)])
-        is_erratic = np.asarray(_ranks(step, sample)[1].any(keepdims=True))
-    is_open = is_erratic[:, np.newaxis] | _unsettled(step, _permuted(tables, order))
+        is_inconsistent = np.asarray(_ranks(step, sample)[1].any(keepdims=True))
+    is_open = is_inconsistent[:, np.newaxis] | _unsettled(step, _permuted(tables, order))
     step.take(SpecFreedom.OPEN, is_open.reshape(moved[0].shape).swapaxes(axis, -1))
     return order.reshape(moved[0].shape).swapaxes(axis, -1)
 
@@ -52,16 +62,37 @@ def _top_k(step: Step, x: Array) -> list[Array]:
 
 
 def top_order(step: Step, x: Array) -> Array:
-    """Of equal elements the first comes first."""
-    if step.op.operands[0].type.element.kind != "float":
-        keys = native(x)
-    else:
-        keys = total_order(x.astype(np.float64) if is_long(x) else x)
-        step.take_all(
-            union(special_values(widen(x), step.op.operands[0].type.element)) if step.noting else NONE
-        )
-    descending = x.shape[-1] - 1 - np.argsort(keys[..., ::-1], axis=-1, kind="stable")[..., ::-1]
-    return np.asarray(descending[..., : step.op.results[0].type.shape[-1]])
+    """Of equal elements the first comes first, unless the op says that it need not be stable."""
+    element, count = step.op.operands[0].type.element, step.op.results[0].type.shape[-1]
+    keys = native(x) if element.kind != "float" else total_order(x.astype(np.float64) if is_long(x) else x)
+    if element.kind == "float" and step.noting:
+        step.take_all(union(special_values(widen(x), element)))
+    if _is_off(step.op, "largest"):
+        keys = ~keys
+    order = x.shape[-1] - 1 - np.argsort(keys[..., ::-1], axis=-1, kind="stable")[..., ::-1]
+    if element.kind == "float" and element.bits < 32:
+        is_open = _has_unordered_nans(x, element)[..., np.newaxis]
+        step.take(SpecFreedom.OPEN, np.broadcast_to(is_open, step.op.results[0].type.shape))
+    if _is_off(step.op, "is_stable") and x.size:
+        (ranked,) = _as_compared(step, [np.take_along_axis(x, order, -1)])
+        tied = ranked[..., :-1] == ranked[..., 1:]
+        tied |= ~differing([ranked[..., :-1]], [ranked[..., 1:]])
+        step.take(SpecFreedom.OPEN, _in_mixed_runs(tied, tied)[..., :count], 1)
+    return np.asarray(order[..., :count])
+
+
+def _is_off(op: Op, name: str) -> bool:
+    """A composite or a custom call keeps the attributes of a top_k in a dictionary."""
+    return op.attributes.get(name) == "false" or f"{name} = false" in "".join(op.attributes.values())
+
+
+def _has_unordered_nans(x: Array, element: Element) -> Array:
+    """The rows with a NaN that has no place in the order, or with two that a wider type makes the same."""
+    is_nan = np.isnan(widen(x))
+    if has_unsigned_nan(element) or x.dtype != element.dtype:
+        return np.asarray(is_nan.any(-1) & has_unsigned_nan(element))
+    payloads = np.where(is_nan, bits_of(x) & ((1 << element.bits - 1) - 1), 0)
+    return np.asarray((is_nan & (payloads != payloads.max(-1, keepdims=True, initial=0))).any(-1))
 
 
 def _permuted(tables: Sequence[Array], order: Array) -> list[Array]:
@@ -112,9 +143,88 @@ def _unsettled(step: Step, tables: Sequence[Array]) -> Array:
     is_open = np.broadcast_to(_precedes(step, later, earlier).any(axis=1, keepdims=True), tables[0].shape)
     if flag(step.op, "is_stable"):
         return is_open
-    tied = ~_precedes(step, earlier, later)
-    runs = np.cumsum(np.pad(~tied, ((0, 0), (1, 0)), constant_values=True)).reshape(tables[0].shape)
-    return np.asarray(is_open | np.isin(runs, runs[:, 1:][tied & differing(earlier, later)]))
+    keys = _as_compared(step, tables)
+    tied = ~_precedes(step, [key[:, :-1] for key in keys], [key[:, 1:] for key in keys])
+    return np.asarray(is_open | _in_mixed_runs(tied, differing(earlier, later)))
 
 
-RULES: dict[str, Rule] = {"chlo.top_k": _top_k, "sort": _sort}
+def _as_compared(step: Step, tables: Sequence[Array]) -> Sequence[Array]:
+    """A backend that flushes takes subnormal keys for zeros, so that they tie."""
+    if not step.precise or (step.model is not None and not step.model.flushes):
+        return tables
+    return [flushed(table, value.type.element) for table, value in zip(tables, step.op.operands, strict=True)]
+
+
+def _in_mixed_runs(tied: Array, differs: Array) -> Array:
+    """From two facts of each element and the next, the elements in runs of ties that are not all the same."""
+    starts = np.concatenate([np.ones((*tied.shape[:-1], 1), bool), ~tied], -1)
+    runs = np.cumsum(starts).reshape(starts.shape)
+    return np.isin(runs, runs[..., 1:][tied & differs])
+
+
+def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+    mask = joined(masks)
+    if not mask.ndim:
+        return mask
+    by_row = np.bitwise_or.reduce(mask, axis=axis_of(step.op), keepdims=True)
+    return np.broadcast_to(by_row, step.op.results[0].type.shape)
+
+
+def _top_k_types(op: Op) -> list[TensorType]:
+    type, count = op.operands[0].type, integer(op, "k")
+    require(op, count <= type.shape[-1], f"{count} elements in a row")
+    return [TensorType((*type.shape[:-1], count), each) for each in (type.element, element_named("i32"))]
+
+
+def _approximate_top(op: Op) -> Block:
+    """Anywhere but on a TPU, it is the first elements of an unstable sort."""
+    if setting(op, "is_fallback") != "true":
+        raise Unsupported("the reference cannot evaluate ApproxTopK, whose result on a TPU is not defined")
+    arguments = [Value(value.type) for value in op.operands]
+    build, comparator, columns = Builder(), Builder(), arguments[: len(op.results)]
+    pairs = scalars(column.type.element for column in columns for _ in range(2))
+    callee = {"callee": symbol(symbols(op, "called_computations")[0])}
+    region = comparator.block(pairs, [comparator.emit("func.call", pairs, callee, element=BOOL)])
+    ordered = build.emit_all("sort", columns, {"dimension": int(setting(op, "reduction_dim"))}, [region])
+    return build.block(arguments, [build.slice(x, *map(range, op.results[0].type.shape)) for x in ordered])
+
+
+def _sample_sort(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
+    axis, inputs = s.axis(x), [x]
+    if x.type.size * x.type.shape[axis] > _MOST_PAIRS_TO_DRAW:
+        raise Rejected
+    for _ in range(s.rng.choice((0, 0, 1, 1, 2))):
+        inputs.append(positions(s, x, axis) if s.rng.chance(0.4) else companion(s, x))
+    region, arguments = Builder(), scalars(each.type.element for each in inputs for _ in range(2))
+    keys = 2 if len(inputs) > 1 and inputs[1].type.element.kind != "complex" and s.rng.chance(0.3) else 1
+    ways = [s.rng.choice(("LT", "GT")) for _ in range(keys)]
+    first, second = [arguments[::2], arguments[1::2]][:: -1 if s.unusual() else 1]
+    if keys == 1 and x.type.element.kind == "float" and s.rng.chance(0.5):
+        order = {"comparison_direction": direction(ways[0]), "compare_type": TOTAL_ORDER}
+        comes_first = region.emit("compare", [first[0], second[0]], order)
+    else:
+        comes_first = precedes(region, ways, first, second)
+    is_stable = len(inputs) > keys or s.rng.chance(0.5)
+    attributes = {"dimension": axis - len(x.type.shape) * s.rng.chance(0.005), "is_stable": is_stable}
+    return s.emit_all(kind, inputs, attributes, [region.block(arguments, [comes_first])])
+
+
+def _sample_top_k(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
+    length = x.type.shape[-1]
+    return s.emit_all(kind, [x], {"k": length if s.unusual() else min(s.size(), length)})[::-1]
+
+
+_ordering = partial(OpDef, role=Role.COMBINING, inherits=_inherits, least_rank=1, jumps=True, rounds=False)
+
+OPS = [
+    _ordering(
+        "sort",
+        ANY,
+        _sort,
+        types=lambda op: [value.type for value in op.operands],
+        sample=_sample_sort,
+        cost=lambda op: (size := op.results[0].type.size) * math.log2(size + 1),
+    ),
+    _ordering("chlo.top_k", REAL, _top_k, types=_top_k_types, sample=_sample_top_k, operands=1),
+    OpDef("@ApproxTopK", role=Role.OTHER, expansion=_approximate_top),
+]

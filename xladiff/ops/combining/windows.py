@@ -1,25 +1,36 @@
 """The windows of reduce_window, and select_and_scatter."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
+from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import WindowAxis, window_of
-from xladiff.ir.graph import Op, computed_once
+from xladiff.ir.dimensions import WindowAxis, places_of, window_attributes, window_of
+from xladiff.ir.graph import Op, Value, computed_once
+from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.accumulation import Groups
-from xladiff.ops.combining.combiners import differing, monoids, promoted
-from xladiff.ops.combining.indexing import scatter_flat
+from xladiff.ops.combining.combiners import combined_types, differing, monoids, promoted
+from xladiff.ops.combining.scatter import scatter_flat
+from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import alike, widen
-from xladiff.ops.step import Rule, Step, as_double
-from xladiff.ops.structure.movement import pad
+from xladiff.ops.sampling import data
+from xladiff.ops.sampling.operands import some
+from xladiff.ops.sampling.regions import any_monoid, combiner, identity, precedes
+from xladiff.ops.sampling.sampler import Rejected, Sampler
+from xladiff.ops.sampling.windows import draw_windows
+from xladiff.ops.step import Step, as_double
+from xladiff.ops.structure.slicing import pad
 
 _MOST_WINDOW_ELEMENTS = 1 << 27
+
+
+def window_size(op: Op) -> int:
+    return math.prod(axis.size for axis in window_of(op))
 
 
 def _view(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
@@ -38,7 +49,7 @@ def _view(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
 
 def table(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
     """With the elements of each window along the first axis."""
-    count = math.prod(integers(op, "window_dimensions"))
+    count = window_size(op)
     if count * math.prod(shape) > _MOST_WINDOW_ELEMENTS:
         raise Unsupported(f"the windows of {op.name} hold more elements than the reference takes")
     return _view(op, x, fill, shape).reshape(count, *shape)
@@ -134,4 +145,32 @@ def scatter_selected(step: Step, targets: Array, source: Array, initial: Array) 
     return scatter_flat(step, body, [np.broadcast_to(initial, shape)], targets[targets >= 0], [updates])[0]
 
 
-RULES: dict[str, Rule] = {"select_and_scatter": _select_and_scatter}
+def _sample(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
+    element, window = x.type.element, draw_windows(s, x, may_dilate=False)
+    if math.prod(axis.size for axis in window) > 32:
+        raise Rejected
+    source = some(s, TensorType(places_of(window, x.type.shape), element))
+    chooser, pair, monoid = Builder(), scalars([element] * 2), any_monoid(s, element)
+    stays = precedes(chooser, [s.rng.choice(("GE", "GE", "LE", "GT", "LT"))], pair[:1], pair[1:])
+    regions = chooser.block(pair, [stays]), combiner(s, [monoid], [element])
+    rest = source, s.constant(identity(monoid, element))
+
+    def over(operand: Value) -> Sequence[Value]:
+        return s.emit_all(kind, [operand, *rest], window_attributes(window, dilated=False), regions)
+
+    return s.attempt(lambda: over(x)) or over(s.leaf(data.distinct(s.rng, x.type.shape, element)))
+
+
+OPS = [
+    OpDef(
+        "select_and_scatter",
+        ANY,
+        _select_and_scatter,
+        role=Role.COMBINING,
+        types=lambda op: combined_types(op, op.operands[0].type.shape),
+        sample=_sample,
+        terms=window_size,
+        least_rank=1,
+        jumps=True,
+    )
+]

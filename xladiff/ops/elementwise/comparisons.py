@@ -1,19 +1,24 @@
-"""The ops whose result at an index depends only on their operands at that index."""
+"""The elementwise ops that test, compare and choose."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, bits_of, element_of
-from xladiff.ir.attributes import enum
+from xladiff.base.values.types import Array, Element, TensorType, bits_of, element_of
+from xladiff.ir.attributes import TOTAL_ORDER, direction, enum
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import ANY, FLOAT, require
 from xladiff.ops.elementwise import complexes, floats, integers
-from xladiff.ops.elementwise.conversions import bitcast, convert
-from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.precision import alike, join
-from xladiff.ops.step import Rule, Step
+from xladiff.ops.elementwise.integers import exact
+from xladiff.ops.elementwise.shared import binary, by_element, giving, ternary, unary
+from xladiff.ops.freedoms import Mask, SpecFreedom, joined
+from xladiff.ops.precision import alike, widen
+from xladiff.ops.sampling.operands import BOOL, any_direction, partner, predicate, some
+from xladiff.ops.sampling.sampler import Sampler
+from xladiff.ops.step import Step
 
-_BY_KIND = {"float": floats.RULES, "complex": complexes.RULES}
 _DIRECTIONS = {
     "EQ": np.equal,
     "NE": np.not_equal,
@@ -24,15 +29,8 @@ _DIRECTIONS = {
 }
 
 
-def _by_element(kind: str) -> Rule:
-    def rule(step: Step, *operands: Array) -> Any:
-        element = step.op.operands[0].type.element
-        rules = _BY_KIND.get(element.kind, integers.RULES)
-        if kind not in rules:
-            raise Unsupported(f"the reference cannot evaluate {kind} on {element.name}")
-        return rules[kind](step, *operands)
-
-    return rule
+_maximum = by_element(integer=exact(np.maximum), real=floats.maximum, complex=complexes.extreme(np.greater))
+_minimum = by_element(integer=exact(np.minimum), real=floats.minimum, complex=complexes.extreme(np.less))
 
 
 def _compare(step: Step, a: Array, b: Array) -> Any:
@@ -46,39 +44,110 @@ def _compare(step: Step, a: Array, b: Array) -> Any:
     wide = step.read(a, zeros=total), step.read(b, zeros=total)
     if not total:
         return holds(*wide)
-    if step.precise:
-        return np.where(
-            wide[0] < wide[1],
-            holds(0, 1),
-            np.where(
-                wide[0] > wide[1], holds(1, 0), holds(*(total_order(x.astype(np.float64)) for x in wide))
-            ),
-        )
-    return holds(total_order(a), total_order(b))
+    step.take(SpecFreedom.OPEN, _has_open_order(a, b, element))
+    if a.dtype == b.dtype == element.dtype:
+        return holds(total_order(a), total_order(b))
+    # A precise evaluation may have operands in long double, whose bits have no such order.
+    keys = (total_order(x.astype(np.float64)) for x in wide)
+    return np.where((wide[0] < wide[1]) | (wide[0] > wide[1]), holds(*wide), holds(*keys))
 
 
 def total_order(x: Array) -> Array:
     """Integers that are ordered as IEEE 754's totalOrder orders the floats."""
     element, bits = element_of(x.dtype), bits_of(x).astype(np.int64)
-    if element.finfo.min > 0:
+    if float(element.finfo.min) > 0:  # it has no sign bit
         return bits
     magnitude = bits & ((1 << (element.bits - 1)) - 1)
-    return np.where(bits == magnitude, magnitude, ~magnitude)
+    keys = np.where(bits == magnitude, magnitude, ~magnitude)
+    return np.where(keys == -1, -(1 << element.bits), keys) if has_unsigned_nan(element) else keys
+
+
+def has_unsigned_nan(element: Element) -> bool:
+    """Such a type has one NaN, where others have -0. Nothing says at which end of the order it lies."""
+    return element.name.endswith("FNUZ")
+
+
+def _has_open_order(a: Array, b: Array, element: Element) -> Array | bool:
+    """Compilers compare narrow floats in a wider type, in which NaNs of one sign may all be the same."""
+    if element.bits >= 32:
+        return False
+    x, y = widen(a), widen(b)
+    if has_unsigned_nan(element):
+        return np.asarray(np.isnan(x) != np.isnan(y))
+    is_same = a.dtype == b.dtype == element.dtype and bits_of(a) == bits_of(b)
+    return np.asarray(np.isnan(x) & np.isnan(y) & (np.signbit(x) == np.signbit(y)) & np.logical_not(is_same))
 
 
 def _clamp(step: Step, low: Array, x: Array, high: Array) -> Any:
     low, high = (
         bound if bound.shape == x.shape else np.broadcast_to(bound, x.shape) for bound in (low, high)
     )
-    return RULES["minimum"](step, RULES["maximum"](step, x, low), high)
+    return _minimum(step, _maximum(step, x, low), high)
 
 
-RULES: dict[str, Rule] = {
-    **{kind: _by_element(kind) for kind in (*integers.RULES, *floats.RULES)},
-    "bitcast_convert": bitcast,
-    "clamp": _clamp,
-    "compare": _compare,
-    "complex": lambda step, real, imaginary: join(*alike([real, imaginary])),
-    "convert": lambda step, x: convert(step, x, step.op.result.type.element),
-    "select": lambda step, predicate, *choices: np.where(predicate, *alike(choices)),
-}
+def _clamp_types(op: Op) -> list[TensorType]:
+    low, type, high = (value.type for value in op.operands)
+    require(op, {low, high} <= {type, TensorType((), type.element)}, "bounds that are scalars, or like x")
+    return [type]
+
+
+def _select_types(op: Op) -> list[TensorType]:
+    which, type, other = (value.type for value in op.operands)
+    require(op, type == other, "choices of one type")
+    require(op, which.element is BOOL and which.shape in ((), type.shape), "booleans to choose by")
+    return [type]
+
+
+def _select_inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+    return joined([masks[0], np.where(operands[0], masks[1], masks[2])])
+
+
+def _is_finite(step: Step, x: Array) -> Any:
+    step.take(SpecFreedom.NAN, np.isnan(widen(x)))
+    return np.isfinite(widen(x))
+
+
+def _sample_compare(s: Sampler, kind: str, x: Value) -> Value:
+    attributes = {"comparison_direction": direction(any_direction(s, x.type.element))}
+    if x.type.element.kind == "float" and s.unusual():
+        attributes["compare_type"] = TOTAL_ORDER
+    return s.emit(kind, s.rng.shuffled([x, partner(s, x)]), attributes)
+
+
+def _sample_select(s: Sampler, kind: str, x: Value) -> Value:
+    choices = s.rng.shuffled([x, partner(s, x)])
+    return s.emit(kind, [predicate(s, () if s.rng.chance(0.1) else x.type.shape), *choices])
+
+
+def _sample_clamp(s: Sampler, kind: str, x: Value) -> Value:
+    scalar = TensorType((), x.type.element)
+    low, high = (some(s, scalar) if s.rng.chance(0.15) else partner(s, x) for _ in range(2))
+    return s.emit(kind, [low, x, high])
+
+
+def _sample_with_infinities(s: Sampler, kind: str, x: Value) -> Value:
+    infinite = s.filled(np.inf, x)
+    return s.emit(kind, [s.emit("select", [predicate(s, x.type.shape), x, infinite])])
+
+
+_test = partial(unary, types=giving(lambda _: BOOL), sample=_sample_with_infinities, jumps=True)
+
+OPS = [
+    binary("maximum", ANY, _maximum, rounds=False),
+    binary("minimum", ANY, _minimum, rounds=False),
+    ternary("clamp", ANY, _clamp, types=_clamp_types, sample=_sample_clamp, rounds=False),
+    ternary(
+        "select",
+        ANY,
+        lambda step, which, *choices: np.where(which, *alike(choices)),
+        types=_select_types,
+        sample=_sample_select,
+        inherits=_select_inherits,
+        rounds=False,
+    ),
+    _test("compare", ANY, _compare, sample=_sample_compare, operands=2),
+    _test("is_finite", FLOAT, _is_finite),
+    _test("chlo.is_inf", FLOAT, lambda step, x: np.isinf(widen(x))),
+    _test("chlo.is_neg_inf", FLOAT, lambda step, x: widen(x) == -np.inf),
+    _test("chlo.is_pos_inf", FLOAT, lambda step, x: widen(x) == np.inf),
+]

@@ -1,4 +1,4 @@
-"""Elementwise arithmetic on complex numbers."""
+"""The values of arithmetic and of functions on complex numbers."""
 
 import numpy as np
 
@@ -9,17 +9,17 @@ from xladiff.ops.precision import format_of, join, spacing, widen
 from xladiff.ops.step import Rule, Step
 
 
-def _by_parts(kind: str) -> Rule:
+def _by_parts(of_reals: Rule) -> Rule:
     def rule(step: Step, *operands: Array) -> Array:
-        real = floats.RULES[kind](step, *(operand.real for operand in operands))
-        return join(real, floats.RULES[kind](step, *(operand.imag for operand in operands)))
+        real = of_reals(step, *(operand.real for operand in operands))
+        return join(real, of_reals(step, *(operand.imag for operand in operands)))
 
     return rule
 
 
-def _multiply(step: Step, a: Array, b: Array) -> Array:
+def multiply(step: Step, a: Array, b: Array) -> Array:
     step.take(SpecFreedom.OPEN, ~(np.isfinite(a) & np.isfinite(b)))
-    times, plus, minus = (floats.RULES[kind] for kind in ("multiply", "add", "subtract"))
+    times, plus, minus = floats.multiply, floats.add, floats.subtract
     real = minus(step, times(step, a.real, b.real), times(step, a.imag, b.imag))
     product = join(real, plus(step, times(step, a.real, b.imag), times(step, a.imag, b.real)))
     if step.model is not None:
@@ -27,7 +27,7 @@ def _multiply(step: Step, a: Array, b: Array) -> Array:
     return product
 
 
-def _extreme(pick: np.ufunc) -> Rule:
+def extreme(pick: np.ufunc) -> Rule:
     """The spec orders complex numbers by their parts, but marks that order for removal."""
 
     def rule(step: Step, a: Array, b: Array) -> Array:
@@ -59,12 +59,12 @@ def _size_of_power(base: Array, exponent: Array, power: Array) -> Array:
     return np.asarray(np.abs(power) * (1 + np.nan_to_num(np.abs(exponent * np.log(base)), posinf=0)))
 
 
-def _power(step: Step, base: Array, exponent: Array) -> Array:
+def power(step: Step, base: Array, exponent: Array) -> Array:
     step.take(SpecFreedom.OPEN, (base == 0) & (exponent.imag != 0))  # it has no angle to turn by
     return np.asarray(function(np.power, _size_of_power)(step, base, exponent))
 
 
-def _atan2(step: Step, y: Array, x: Array) -> Array:
+def atan2(step: Step, y: Array, x: Array) -> Array:
     """On the branch cut of its root or its logarithm, a rounding or the sign of a zero picks the side."""
 
     def angle(y: Array, x: Array) -> Array:
@@ -78,7 +78,7 @@ def _atan2(step: Step, y: Array, x: Array) -> Array:
     return np.asarray(function(angle, lambda y, x, result: np.abs(result) + 1)(step, y, x))
 
 
-def _log_plus_one(z: Array) -> Array:
+def log_plus_one(z: Array) -> Array:
     """NumPy's adds the one first."""
     x, y = z.real, z.imag
     return np.where(
@@ -86,29 +86,11 @@ def _log_plus_one(z: Array) -> Array:
     )
 
 
-def _logistic(z: Array) -> Array:
+def logistic(z: Array) -> Array:
     """Without overflow, and without cancellation near its poles."""
     w = np.where(z.real < 0, z, -z)
     one_plus_exp = join(np.expm1(w.real) * np.cos(w.imag) + 2 * np.cos(w.imag / 2) ** 2, np.exp(w).imag)
     return np.asarray(np.where(z.real < 0, np.exp(w), 1) / one_plus_exp)
 
 
-RULES: dict[str, Rule] = {
-    **{kind: function(compute) for kind, compute in floats.LIBRARY.items()},
-    "abs": function(np.abs),
-    "add": _by_parts("add"),
-    "atan2": _atan2,
-    "divide": function(np.divide),
-    "imag": lambda step, z: z.imag,
-    "log_plus_one": function(_log_plus_one),
-    "logistic": function(_logistic, lambda z, y: np.abs(y) * np.maximum(1, np.abs(y))),
-    "maximum": _extreme(np.greater),
-    "minimum": _extreme(np.less),
-    "multiply": _multiply,
-    "negate": _by_parts("negate"),
-    "power": _power,
-    "real": lambda step, z: z.real,
-    "sign": function(lambda z: np.where(z == 0, z, z / np.abs(z))),
-    "sqrt": function(np.sqrt),
-    "subtract": _by_parts("subtract"),
-}
+add, subtract, negate = map(_by_parts, (floats.add, floats.subtract, floats.negate))

@@ -1,12 +1,42 @@
-"""Changing the element type, by value and by bits."""
+"""Changing the element type or the precision, and taking complex numbers apart."""
+
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, bytes_of, element_of
+from xladiff.base.values.types import (
+    ELEMENTS,
+    Array,
+    Element,
+    TensorType,
+    bytes_of,
+    element_named,
+    element_of,
+)
+from xladiff.ir.attributes import integer
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import ANY, FLOAT, INEXACT, REAL, Role, require
 from xladiff.ops.elementwise.integers import native, wrap
-from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.precision import has_no_value_for, is_long, join, narrow, sum_error, to_odd, widen
+from xladiff.ops.elementwise.shared import binary, giving, same_types, unary
+from xladiff.ops.freedoms import Mask, SpecFreedom, union
+from xladiff.ops.precision import (
+    alike,
+    format_of,
+    has_no_value_for,
+    is_long,
+    join,
+    narrow,
+    sum_error,
+    to_odd,
+    widen,
+)
+from xladiff.ops.sampling.operands import partner
+from xladiff.ops.sampling.sampler import Rejected, Sampler
+from xladiff.ops.sampling.style import any_element
 from xladiff.ops.step import Step
+
+_BIT_PATTERNS = [element for element in ELEMENTS if element.is_native and element.kind in REAL]
 
 
 def convert(step: Step, x: Array, target: Element) -> Array:
@@ -75,7 +105,7 @@ def _as_f64(step: Step, x: Array, target: Element) -> Array:
     return np.asarray(total) if target.bits == 64 else to_odd(total, error)
 
 
-def bitcast(step: Step, x: Array) -> Array:
+def _bitcast(step: Step, x: Array) -> Array:
     """Parts of a wider element are laid out lowest first, as on every device that XLA runs on."""
     source, target = step.op.operands[0].type.element, step.op.result.type.element
     if source.is_inexact:
@@ -91,3 +121,125 @@ def bitcast(step: Step, x: Array) -> Array:
     bits = np.unpackbits(bytes_of(x).reshape(-1, x.itemsize), axis=1, count=source.bits, bitorder="little")
     packed = np.packbits(bits.reshape(-1, target.bits), axis=1, bitorder="little")
     return packed.view(target.dtype).reshape(shape)
+
+
+def _bitcast_types(op: Op) -> list[TensorType]:
+    """A wide element is a last axis of narrow ones."""
+    shape, bits, target = op.operands[0].type.shape, op.operands[0].type.element.bits, op.result.type.element
+    if target.bits > bits:
+        require(op, shape[-1:] == (target.bits // bits,), f"a last axis that fills one {target}")
+        return [TensorType(shape[:-1], target)]
+    return [TensorType(shape if target.bits == bits else (*shape, bits // target.bits), target)]
+
+
+def _bitcast_inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+    return masks[0] if operands[0].shape == step.op.result.type.shape else union(masks[0])
+
+
+def _reduce_precision(step: Step, x: Array) -> Array:
+    element, wide = step.op.result.type.element, step.read(x)
+    digits = min(integer(step.op, "mantissa_bits") + 1, format_of(element).digits)
+    # It drops the last bits of the mantissa as it is stored, so a subnormal keeps fewer digits.
+    exponent = np.frexp(np.maximum(np.abs(wide), format_of(element).least_normal))[1]
+    fraction = np.ldexp(wide, -exponent)
+    result = np.ldexp(np.rint(np.ldexp(fraction, digits)), exponent - digits)
+    exponent_bits = integer(step.op, "exponent_bits")
+    if exponent_bits < element.finfo.nexp:
+        bias = (1 << (exponent_bits - 1)) - 1
+        result = np.where(np.abs(result) >= 2.0 ** (bias + 1), np.copysign(np.inf, wide), result)
+        result = np.where(np.abs(result) < 2.0 ** (1 - bias), np.copysign(0.0, wide), result)
+    elif element.bits < 16:
+        # XLA computes these in a wider type, where a subnormal keeps more digits. The spec reads both ways.
+        step.take(SpecFreedom.OPEN, (np.abs(wide) < format_of(element).least_normal) & (wide != 0))
+    is_past = np.abs(result) > format_of(element).greatest
+    if is_past.any():
+        result = np.where(is_past, np.copysign(np.inf, wide), result)
+        step.take(SpecFreedom.OPEN, is_past & has_no_value_for(result, element))
+    step.take(SpecFreedom.ROUNDING, np.isfinite(wide) & (result != wide))
+    if digits == 1:
+        step.take(SpecFreedom.OPEN, np.isnan(wide) | (np.abs(fraction) == 0.75))  # a tie has no even side
+        result = np.where(np.isnan(wide), np.inf, result)  # no bit is left to tell a NaN by
+    return step.finish(result)
+
+
+def _sample_convert(s: Sampler, kind: str, x: Value) -> Value:
+    others = [element for element in s.style.elements if element is not x.type.element]
+    target = s.rng.choice(others) if others and s.rng.chance(0.7) else any_element(s.rng)
+    for value in s.attempt(lambda: s.convert(x, target)):
+        if value is not x:
+            return value
+    return s.emit(kind, [_clamped(s, x, target)], element=target)
+
+
+def _clamped(s: Sampler, x: Value, target: Element) -> Value:
+    """To values that the target type holds."""
+    source = x.type.element
+    if not source.is_integer and source.kind != "float":
+        raise Rejected
+    low, high = target.limits if target.is_integer else (-8, 8)
+    least, most = source.limits if source.is_integer else (-64, 64)
+    bounds = s.filled(max(low, least), x), s.filled(min(high, most), x)
+    return s.emit("clamp", [bounds[0], x, bounds[1]])
+
+
+def _sample_bitcast(s: Sampler, kind: str, x: Value) -> Value:
+    bits, shape = x.type.element.bits, x.type.shape
+    if bits < 8:
+        raise Rejected
+    same_width = s.rng.chance(0.6)
+    of_row = bits * shape[-1] if shape else bits
+    fitting = [
+        e for e in _BIT_PATTERNS if e.bits == bits or (not same_width and (e.bits < bits or e.bits == of_row))
+    ]
+    return s.emit(kind, [x], element=s.rng.choice(fitting))
+
+
+def _sample_reduce_precision(s: Sampler, kind: str, x: Value) -> Value:
+    exponent, mantissa = s.rng.choice(((8, 7), (5, 10), (8, 23), (11, 52), (4, 3), (8, 10)))
+    return s.emit(kind, [x], {"exponent_bits": f"{exponent} : i32", "mantissa_bits": f"{mantissa} : i32"})
+
+
+def _sample_complex(s: Sampler, kind: str, x: Value) -> Value:
+    x = x if x.type.element.bits >= 32 else s.convert(x, element_named("f32"))
+    return s.emit(kind, [x, partner(s, x)])
+
+
+def _sample_on_complex(s: Sampler, kind: str, x: Value) -> Value:
+    return s.emit(kind, [x if x.type.element.kind == "complex" else _sample_complex(s, "complex", x)])
+
+
+_part = partial(unary, types=giving(lambda element: element.part), sample=_sample_on_complex, rounds=False)
+
+OPS = [
+    unary(
+        "convert",
+        ANY,
+        lambda step, x: convert(step, x, step.op.result.type.element),
+        types=lambda op: [TensorType(op.operands[0].type.shape, op.result.type.element)],
+        sample=_sample_convert,
+    ),
+    unary(
+        "bitcast_convert",
+        ANY,
+        _bitcast,
+        role=Role.COPYING,
+        types=_bitcast_types,
+        sample=_sample_bitcast,
+        inherits=_bitcast_inherits,
+        jumps=True,
+        rounds=False,
+    ),
+    unary("reduce_precision", FLOAT, _reduce_precision, sample=_sample_reduce_precision, rounds=False),
+    binary(
+        "complex",
+        FLOAT,
+        lambda step, *parts: join(*alike(parts)),
+        types=giving(lambda part: element_named(f"complex<{part}>")),
+        sample=_sample_complex,
+        only=("f32", "f64"),
+        rounds=False,
+    ),
+    _part("real", INEXACT, lambda step, z: z.real if z.dtype.kind == "c" else z),
+    _part("imag", INEXACT, lambda step, z: z.imag if z.dtype.kind == "c" else np.zeros_like(z)),
+    _part("chlo.conj", INEXACT, lambda step, z: z.conj() if z.dtype.kind == "c" else z, types=same_types),
+]

@@ -1,16 +1,17 @@
-"""Elementwise arithmetic on real floats.
+"""The values of arithmetic on real floats.
 
 f64 has more than twice the digits of f32, so a basic operation done in f64 and rounded again to a
 narrower type is still correctly rounded.
 """
 
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from xladiff.base.values.types import Array
-from xladiff.ir.attributes import integer
+from xladiff.ir.accuracy import ResultAccuracy
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import (
     at_least_single,
@@ -19,35 +20,19 @@ from xladiff.ops.precision import (
     narrow,
     spacing,
     sum_error,
+    to_odd,
     units,
     widen,
 )
+from xladiff.ops.registry import definition
 from xladiff.ops.step import Rule, Step
-from xladiff.ops.traits import TRAITS
 
 # Division and the square root are not correctly rounded on every device, nor is a product with a reciprocal.
 _DIVISION_ULPS = 2
-# A narrow type's function is computed in f32 and rounded. Some are built of a few narrow ops.
-_NARROW_ULPS = dict.fromkeys(("chlo.asinh", "chlo.atanh", "exponential_minus_one", "logistic", "power"), 2.5)
 # For a complex function that has no limit of its own, of the larger part.
 _COMPLEX_ULPS = 8
 
 Function = Callable[..., Any]
-
-LIBRARY: dict[str, Function] = {
-    "cbrt": lambda x: x ** (x.real.dtype.type(1) / 3) if x.dtype.kind == "c" else np.cbrt(x),
-    "cosine": np.cos,
-    "exponential": np.exp,
-    "exponential_minus_one": np.expm1,
-    "log": np.log,
-    "log_plus_one": np.log1p,
-    "logistic": lambda x: 1 / (1 + np.exp(-x)),
-    "power": np.power,
-    "rsqrt": lambda x: 1 / np.sqrt(x),
-    "sine": np.sin,
-    "tan": np.tan,
-    "tanh": np.tanh,
-}
 
 
 def library(function: Function, condition: Function | None = None) -> Rule:
@@ -68,15 +53,18 @@ def library(function: Function, condition: Function | None = None) -> Rule:
 
 
 def library_limit(step: Step, size: Array) -> Array:
-    kind, element = step.op.kind, step.op.results[0].type.element
-    ulps = TRAITS[kind].ulps
+    found, element = definition(step.op), step.op.results[0].type.element
+    if (asked := ResultAccuracy.of(step.op)) is not None:
+        relative = np.maximum(asked.rtol * np.abs(size), asked.ulps * spacing(size, element))
+        return np.asarray(np.maximum(asked.atol, relative))
+    ulps = found.ulps
     if any(value.type.element.kind == "complex" for value in step.op.operands):
         ulps = max(2 * ulps, _COMPLEX_ULPS)
     limit: Array = (ulps - 0.5) * spacing(size, at_least_single(element))
-    return limit + _NARROW_ULPS.get(kind, 0.5) * spacing(size, element) if element.bits < 32 else limit
+    return limit + found.narrow_ulps * spacing(size, element) if element.bits < 32 else limit
 
 
-def _basic(function: Function, is_exact: Function | None = None) -> Rule:
+def basic(function: Function, is_exact: Function | None = None) -> Rule:
     """`is_exact` takes the operands and the result, and says where f64 lost nothing."""
 
     def rule(step: Step, *operands: Array) -> Array:
@@ -91,8 +79,8 @@ def _basic(function: Function, is_exact: Function | None = None) -> Rule:
     return rule
 
 
-def _divide(step: Step, a: Array, b: Array) -> Array:
-    quotient: Array = _basic(np.divide, lambda a, b, ratio: (b == 0) | is_product(ratio, b, a))(step, a, b)
+def divide(step: Step, a: Array, b: Array) -> Array:
+    quotient: Array = basic(np.divide, lambda a, b, ratio: (b == 0) | is_product(ratio, b, a))(step, a, b)
     if step.model is not None:
         divisor, element = np.abs(widen(b)), step.op.result.type.element
         # The reciprocal of a divisor near the top of the range is a subnormal.
@@ -102,19 +90,21 @@ def _divide(step: Step, a: Array, b: Array) -> Array:
     return quotient
 
 
-def _sqrt(step: Step, x: Array) -> Array:
-    root: Array = _basic(np.sqrt, lambda x, root: (x < 0) | is_product(root, root, x))(step, x)
+def sqrt(step: Step, x: Array) -> Any:
+    if ResultAccuracy.of(step.op) is not None:
+        return library(np.sqrt)(step, x)
+    root: Array = basic(np.sqrt, lambda x, root: (x < 0) | is_product(root, root, x))(step, x)
     if step.model is not None:
         single = at_least_single(step.op.result.type.element)
         step.allow(_DIVISION_ULPS * spacing(root, single) * (widen(narrow(root, single)) != root))
     return root
 
 
-_multiply_f64 = _basic(np.multiply, is_product)
-_multiply_narrow = _basic(np.multiply)
+_multiply_f64 = basic(np.multiply, is_product)
+_multiply_narrow = basic(np.multiply)
 
 
-def _multiply(step: Step, a: Array, b: Array) -> Any:
+def multiply(step: Step, a: Array, b: Array) -> Any:
     return (_multiply_f64 if a.itemsize == 8 else _multiply_narrow)(step, a, b)
 
 
@@ -138,58 +128,41 @@ def _minimum(a: Array, b: Array) -> Array:
     )
 
 
-def _round_away(x: Array) -> Array:
+def round_away(x: Array) -> Array:
     whole = np.trunc(x)
     return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
 
 
-def _reduce_precision(step: Step, x: Array) -> Array:
-    element, wide = step.op.result.type.element, step.read(x)
-    digits = min(integer(step.op, "mantissa_bits") + 1, format_of(element).digits)
-    # It drops the last bits of the mantissa as it is stored, so a subnormal keeps fewer digits.
-    exponent = np.frexp(np.maximum(np.abs(wide), format_of(element).least_normal))[1]
-    fraction = np.ldexp(wide, -exponent)
-    result = np.ldexp(np.rint(np.ldexp(fraction, digits)), exponent - digits)
-    exponent_bits = integer(step.op, "exponent_bits")
-    if exponent_bits < element.finfo.nexp:
-        bias = (1 << (exponent_bits - 1)) - 1
-        result = np.where(np.abs(result) >= 2.0 ** (bias + 1), np.copysign(np.inf, wide), result)
-        result = np.where(np.abs(result) < 2.0 ** (1 - bias), np.copysign(0.0, wide), result)
-    elif element.bits < 16:
-        # XLA computes these in a wider type, where a subnormal keeps more digits. The spec reads both ways.
-        step.take(SpecFreedom.OPEN, (np.abs(wide) < format_of(element).least_normal) & (wide != 0))
-    step.take(SpecFreedom.ROUNDING, np.isfinite(wide) & (result != wide))
-    if digits == 1:
-        step.take(SpecFreedom.OPEN, np.isnan(wide) | (np.abs(fraction) == 0.75))  # a tie has no even side
-        result = np.where(np.isnan(wide), np.inf, result)  # no bit is left to tell a NaN by
-    return step.finish(result)
+def next_after(step: Step, x: Array, towards: Array) -> Array:
+    element = step.op.result.type.element
+    start, end = (narrow(step.read(each), element) for each in (x, towards))
+    return step.finish(widen(np.asarray(np.nextafter(start, end))))
 
 
-def _is_finite(step: Step, x: Array) -> Any:
-    step.take(SpecFreedom.NAN, np.isnan(widen(x)))
-    return np.isfinite(widen(x))
+def fma(step: Step, a: Array, b: Array, c: Array) -> Array:
+    a, b, c = map(step.read, (a, b, c))
+    total = np.array(a * b + c)
+    if not step.is_double:
+        return step.finish(total if step.precise else to_odd(total, sum_error(a * b, c, total)))
+    finite = np.isfinite([a, b, c]).all(axis=0)
+    total = np.array(a.astype(np.longdouble) * b + c)
+    is_hard = (
+        finite & (a != 0) & (b != 0) & ~(is_product(a, b, a * b) & (sum_error(a * b, c, a * b + c) == 0))
+    )
+    total[is_hard] = [_fused(*each) for each in zip(a[is_hard], b[is_hard], c[is_hard], strict=True)]
+    return step.finish(total)
 
 
-RULES: dict[str, Rule] = {
-    **{kind: library(function) for kind, function in LIBRARY.items()},
-    "abs": _basic(np.abs),
-    "add": _basic(np.add, lambda a, b, total: sum_error(a, b, total) == 0),
-    "atan2": library(np.arctan2),
-    "ceil": _basic(np.ceil),
-    "divide": _divide,
-    "floor": _basic(np.floor),
-    "imag": lambda step, x: np.zeros_like(x),
-    "is_finite": _is_finite,
-    "maximum": _basic(_maximum),
-    "minimum": _basic(_minimum),
-    "multiply": _multiply,
-    "negate": _basic(np.negative),
-    "real": lambda step, x: x,
-    "reduce_precision": _reduce_precision,
-    "remainder": _basic(np.fmod),
-    "round_nearest_afz": _basic(_round_away),
-    "round_nearest_even": _basic(np.rint),
-    "sign": _basic(lambda x: np.copysign(np.sign(x), x)),
-    "sqrt": _sqrt,
-    "subtract": _basic(np.subtract, lambda a, b, total: sum_error(a, -b, total) == 0),
-}
+def _fused(*numbers: Any) -> Any:
+    """In long double, with the last bit set if any was lost, so that rounding it again is right."""
+    a, b, c = (Fraction(*number.as_integer_ratio()) for number in numbers)
+    exact = a * b + c
+    dropped = max(0, abs(exact.numerator).bit_length() - 62)
+    kept = exact.numerator >> dropped
+    kept |= kept << dropped != exact.numerator
+    return np.ldexp(np.longdouble(np.int64(kept)), dropped + 1 - exact.denominator.bit_length())
+
+
+add = basic(np.add, lambda a, b, total: sum_error(a, b, total) == 0)
+subtract = basic(np.subtract, lambda a, b, total: sum_error(a, -b, total) == 0)
+negate, maximum, minimum = basic(np.negative), basic(_maximum), basic(_minimum)

@@ -1,4 +1,4 @@
-"""Elementwise arithmetic on integers and booleans."""
+"""The values of arithmetic on integers and booleans."""
 
 from collections.abc import Callable
 from typing import Any
@@ -28,7 +28,9 @@ def wrap(array: Array, element: Element) -> Array:
     return np.asarray(array.astype(np.uint8) & ((1 << element.bits) - 1)).view(element.dtype)
 
 
-def _checked(function: Callable[..., Any]) -> Rule:
+def wrapping(function: Callable[..., Any]) -> Rule:
+    """For a function that may overflow."""
+
     def rule(step: Step, *operands: Array) -> Array:
         element = element_of(operands[0].dtype)
         result = wrap(function(*map(native, operands)), element)
@@ -41,21 +43,21 @@ def _checked(function: Callable[..., Any]) -> Rule:
     return rule
 
 
-def _total(function: Callable[..., Any]) -> Rule:
+def exact(function: Callable[..., Any]) -> Rule:
     def rule(step: Step, *operands: Array) -> Array:
         return wrap(function(*map(native, operands)), element_of(operands[0].dtype))
 
     return rule
 
 
-def _negate(step: Step, x: Array) -> Array:
+def negate(step: Step, x: Array) -> Array:
     """The spec negates an unsigned number as the signed one of the same bits."""
     element = element_of(x.dtype)
     step.take(SpecFreedom.WRAPPING, pattern(x) == 1 << (element.bits - 1))
     return wrap(np.negative(native(x)), element)
 
 
-def _division(step: Step, lhs: Array, rhs: Array) -> tuple[Array, Array]:
+def division(step: Step, lhs: Array, rhs: Array) -> tuple[Array, Array]:
     """Where the spec leaves them open, the quotient and remainder are XLA's."""
     element = element_of(lhs.dtype)
     a, b = native(lhs), native(rhs)
@@ -69,64 +71,19 @@ def _division(step: Step, lhs: Array, rhs: Array) -> tuple[Array, Array]:
     return wrap(quotient, element), wrap(np.where(by_zero, a, remainder), element)
 
 
-def _power(step: Step, base: Array, exponent: Array) -> Array:
+def power(step: Step, base: Array, exponent: Array) -> Array:
     negative = native(exponent) < 0
     if not negative.any():
-        result: Array = _checked(np.power)(step, base, exponent)
+        result: Array = wrapping(np.power)(step, base, exponent)
         return result
     step.take(SpecFreedom.OPEN, negative)
     a, b = native(base), native(exponent)
-    powers = _power(step, base, np.where(negative, b & 1, b).astype(base.dtype))
+    powers = power(step, base, np.where(negative, b & 1, b).astype(base.dtype))
     return np.where(negative & (a != 1) & (a != -1), np.zeros_like(base), powers)
 
 
-def _logical_shift(function: Callable[..., Any]) -> Rule:
-    def rule(step: Step, x: Array, amount: Array) -> Array:
-        element, count = element_of(x.dtype), pattern(amount)
-        return wrap(np.where(count < element.bits, function(pattern(x), count), np.uint64(0)), element)
-
-    return rule
-
-
-def _shift_right_arithmetic(step: Step, x: Array, amount: Array) -> Array:
-    element = element_of(x.dtype)
-    spare = 64 - element.bits
-    signed = (pattern(x) << np.uint64(spare)).astype(np.int64) >> spare
-    return wrap(signed >> np.minimum(pattern(amount), element.bits - 1).astype(np.int64), element)
-
-
-def _count_leading_zeros(step: Step, x: Array) -> Array:
-    element, smeared = element_of(x.dtype), pattern(x)
-    for distance in (1, 2, 4, 8, 16, 32):
-        smeared = smeared | smeared >> np.uint64(distance)
-    return _count(step, element.bits - np.bitwise_count(smeared), element)
-
-
-def _count(step: Step, count: Array, element: Element) -> Array:
-    if element.bits > element.limits[1]:
-        step.take(SpecFreedom.WRAPPING, count > element.limits[1])
-    return wrap(count, element)
-
-
-RULES: dict[str, Rule] = {
-    "abs": _checked(np.abs),
-    "add": _checked(np.add),
-    "and": _total(np.bitwise_and),
-    "count_leading_zeros": _count_leading_zeros,
-    "divide": lambda step, a, b: _division(step, a, b)[0],
-    "maximum": _total(np.maximum),
-    "minimum": _total(np.minimum),
-    "multiply": _checked(np.multiply),
-    "negate": _negate,
-    "not": _total(np.invert),
-    "or": _total(np.bitwise_or),
-    "popcnt": lambda step, x: _count(step, np.bitwise_count(pattern(x)), element_of(x.dtype)),
-    "power": _power,
-    "remainder": lambda step, a, b: _division(step, a, b)[1],
-    "shift_left": _logical_shift(np.left_shift),
-    "shift_right_arithmetic": _shift_right_arithmetic,
-    "shift_right_logical": _logical_shift(np.right_shift),
-    "sign": _total(np.sign),
-    "subtract": _checked(np.subtract),
-    "xor": _total(np.bitwise_xor),
-}
+def multiply_high(step: Step, a: Array, b: Array) -> Array:
+    element = step.op.result.type.element
+    wide = object if element.bits > 32 else np.int64 if element.kind == "int" else np.uint64
+    high = (native(a).astype(wide) * native(b).astype(wide)) >> element.bits
+    return wrap(np.asarray(high, native(a).dtype), element)

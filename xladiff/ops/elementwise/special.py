@@ -63,7 +63,7 @@ def _unary(name: str, function: Function, has_roots: bool) -> Function:
 
 
 _gammaln = _unary("gammaln", lambda mp, x: mp.loggamma(x), has_roots=True)
-_psi = _unary("psi", lambda mp, x: mp.digamma(x), has_roots=True)
+digamma = _unary("psi", lambda mp, x: mp.digamma(x), has_roots=True)
 bessel_i1e = _unary("i1e", lambda mp, x: mp.besseli(1, x) * mp.exp(-abs(x)), has_roots=False)
 
 
@@ -71,10 +71,6 @@ def lgamma(x: Array) -> Array:
     """SciPy overflows for subnormals, where it is the logarithm."""
     is_tiny = np.abs(x) < 1e-300
     return np.where(np.isinf(x), np.inf, np.where(is_tiny, -np.log(np.abs(x)), _gammaln(x)))
-
-
-def digamma(x: Array) -> Array:
-    return _psi(x)
 
 
 def zeta(x: Array, q: Array) -> Array:

@@ -1,13 +1,21 @@
 """The three batch norms. Each value goes with how far the roundings on the way to it may have moved it."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import integer
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import integer, real
+from xladiff.ir.graph import Op, Value
 from xladiff.ops.combining.accumulation import Sums, repetition
+from xladiff.ops.definition import FLOAT, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import format_of
-from xladiff.ops.step import Rule, Step, as_double
+from xladiff.ops.sampling import data
+from xladiff.ops.sampling.operands import partner, some
+from xladiff.ops.sampling.sampler import Rejected, Sampler
+from xladiff.ops.step import Step, as_double
 
 # Roundoffs in the few ops, a root and a division among them, that apply the statistics to an element.
 _ROUNDINGS = 8
@@ -21,8 +29,7 @@ class _Batch:
         self.axes = tuple(set(range(x.ndim)) - {integer(step.op, "feature_index")})
         self.x, self.roundoff = step.read(x, extended=True), format_of(self.element).roundoff
         self.count = int(np.prod([x.shape[axis] for axis in self.axes]))
-        text = step.op.attributes["epsilon"].partition(":")[0].strip()
-        self.epsilon = float(np.uint32(int(text, 16)).view(np.float32) if "x" in text else np.float32(text))
+        self.epsilon = real(step.op.attributes["epsilon"], 32)
 
     def features(self, *operands: Array) -> list[Array]:
         return [np.expand_dims(self.step.read(each, extended=True), self.axes) for each in operands]
@@ -99,8 +106,29 @@ def _grad(step: Step, x: Array, scale: Array, mean: Array, variance: Array, grad
     )
 
 
-RULES: dict[str, Rule] = {
-    "batch_norm_grad": _grad,
-    "batch_norm_inference": _inference,
-    "batch_norm_training": _training,
-}
+def _with_statistics(op: Op) -> list[TensorType]:
+    return [op.operands[0].type, op.operands[1].type, op.operands[1].type]
+
+
+def _sample(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
+    if not x.type.size:
+        raise Rejected
+    axis = s.axis(x)
+    row = TensorType((x.type.shape[axis],), x.type.element)
+    scale, offset, mean = (some(s, row) for _ in range(3))
+    variance = s.leaf(data.uniform(s.rng, row.size, 0.75, 1.75).astype(row.element.dtype))
+    others = {
+        "batch_norm_inference": [offset, mean, variance],
+        "batch_norm_training": [offset],
+        "batch_norm_grad": [mean, variance, partner(s, x)],
+    }
+    return s.emit_all(kind, [x, scale, *others[kind]], {"epsilon": "0.25 : f32", "feature_index": axis})
+
+
+_batch_norm = partial(OpDef, role=Role.TRANSFORM, sample=_sample, least_rank=1)
+
+OPS = [
+    _batch_norm("batch_norm_inference", FLOAT, _inference),
+    _batch_norm("batch_norm_training", FLOAT, _training, types=_with_statistics),
+    _batch_norm("batch_norm_grad", FLOAT, _grad, types=_with_statistics),
+]

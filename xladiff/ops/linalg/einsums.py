@@ -1,17 +1,25 @@
 """The contractions that are several products, or a product with its axes named by letters."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
+from string import ascii_lowercase
 
 import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
-from xladiff.ir.attributes import fields, unquote
-from xladiff.ir.dimensions import DotDimensions
+from xladiff.ir.attributes import fields, structure, unquote
+from xladiff.ir.dimensions import DotDimensions, DotSide
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import NUMBER, OpDef, Role
 from xladiff.ops.linalg.contractions import grouped
+from xladiff.ops.linalg.dots import dot_terms
 from xladiff.ops.linalg.products import Product, multiply
-from xladiff.ops.step import Rule, Step
+from xladiff.ops.sampling.factors import factor
+from xladiff.ops.sampling.sampler import Rejected, Sampler
+from xladiff.ops.step import Step
 
 
 def _finish(step: Step, products: Sequence[Product], assemble: Callable[[list[Array]], Array]) -> Array:
@@ -94,4 +102,41 @@ def _ragged_dot(step: Step, lhs: Array, rhs: Array, group_sizes: Array) -> Array
     return _finish(step, products, by_rows) if used else np.zeros(type.shape, type.element.dtype)
 
 
-RULES: dict[str, Rule] = {"chlo.ragged_dot": _ragged_dot, "einsum": _einsum}
+def _einsum_terms(op: Op) -> int:
+    given, _, result = op.attributes["einsum_config"].partition("->")
+    axes = op.operands[0].type.shape + op.operands[1].type.shape
+    sizes = dict(zip(filter(str.isalpha, given), axes, strict=False))
+    return math.prod(size for label, size in sizes.items() if label not in result)
+
+
+def _sample_einsum(s: Sampler, kind: str, x: Value) -> Value:
+    element, left = x.type.element, ascii_lowercase[: len(x.type.shape)]
+    sizes, summed = dict(zip(left, x.type.shape, strict=True), z=s.size()), s.rng.choice(left)
+    batch = s.rng.subset(left.replace(summed, ""), s.style.unusual)
+    right, result = s.rng.shuffled([*batch, summed, "z"]), s.rng.shuffled(left.replace(summed, "") + "z")
+    operands = [x, factor(s, [sizes[label] for label in right], element, element)]
+    config = f'"{left},{"".join(right)}->{"".join(result)}"'
+    return s.emit(kind, operands, {"einsum_config": config}, shape=[sizes[label] for label in result])
+
+
+def _sample_ragged_dot(s: Sampler, kind: str, x: Value) -> Value:
+    """Groups of rows, each with a matrix of its own. A group may be empty."""
+    element, depth, columns = x.type.element, x.type.shape[-1], s.size()
+    x = s.reshape(x, (rows := math.prod(x.type.shape[:-1]), depth))
+    if not x.type.size * columns:
+        raise Rejected
+    ends = sorted(s.rng.between(0, rows) for _ in range(s.rng.between(1, 3)))
+    groups = np.diff([0, *ends, rows]).astype(np.int32)
+    numbers = DotDimensions(DotSide((), [1]), DotSide((), [1])).fields
+    numbers |= {"lhs_ragged_dimensions": [0], "rhs_group_dimensions": [0]}
+    operands = [x, factor(s, (len(groups), depth, columns), element, element), s.leaf(groups)]
+    attributes = {"ragged_dot_dimension_numbers": structure("chlo.ragged_dot", numbers)}
+    return s.emit(kind, operands, attributes, shape=(rows, columns))
+
+
+_products = partial(OpDef, role=Role.TRANSFORM, operands=2, least_rank=1)
+
+OPS = [
+    _products("einsum", NUMBER, _einsum, sample=_sample_einsum, terms=_einsum_terms),
+    _products("chlo.ragged_dot", NUMBER, _ragged_dot, sample=_sample_ragged_dot, terms=dot_terms),
+]

@@ -4,11 +4,16 @@ import math
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.ir.attributes import enum, integers
+from xladiff.ir.graph import Value
+from xladiff.ops.builder import Given
+from xladiff.ops.definition import INEXACT, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import format_of
-from xladiff.ops.step import Rule, Step, as_double
+from xladiff.ops.sampling import data
+from xladiff.ops.sampling.sampler import Rejected, Sampler
+from xladiff.ops.step import Step, as_double
 
 _TRANSFORMS = {"FFT": "fftn", "IFFT": "ifftn", "RFFT": "rfftn", "IRFFT": "irfftn"}
 # Roundoffs of a typical element for each pass, added in squares. Bluestein's algorithm needs that many.
@@ -37,4 +42,22 @@ def _fft(step: Step, x: Array) -> Array:
     return step.finish(result)
 
 
-RULES: dict[str, Rule] = {"fft": _fft}
+def _sample(s: Sampler, kind: str, x: Value) -> Value:
+    """The main operand has the type of the signal, which for an inverse real transform is the result's."""
+    shape, element = x.type.shape, x.type.element
+    lengths, is_inverse = shape[-s.rng.between(1, min(len(shape), 3)) :], s.unusual()
+    if not x.type.size or element.part.bits < 32:
+        raise Rejected
+    name, type = "I" * is_inverse + ("FFT" if element.kind == "complex" else "RFFT"), x.type
+    if name == "RFFT":
+        type = TensorType((*shape[:-1], shape[-1] // 2 + 1), element_named(f"complex<{element}>"))
+    elif name == "IRFFT":
+        signal = data.uniform(s.rng, type.size, -4, 4).reshape(shape).astype(element.dtype)
+        x = s.leaf(np.fft.rfftn(signal, axes=range(-len(lengths), 0)))
+    attributes: Given = {"fft_type": f"#stablehlo<fft_type {name}>", "fft_length": lengths}
+    return s.emit(kind, [x], attributes, shape=type.shape, element=type.element)
+
+
+_TYPES = ("f32", "f64", "complex<f32>", "complex<f64>")
+
+OPS = [OpDef("fft", INEXACT, _fft, role=Role.TRANSFORM, sample=_sample, least_rank=1, only=_TYPES)]

@@ -1,17 +1,14 @@
 """Values for library calls. What a routine may choose, such as a pivot near a tie, is left open."""
 
-from typing import Any
-
 import numpy as np
 
-from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
-from xladiff.ops.annotations import call_target
+from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.linalg import factorizations, spectra
+from xladiff.ops.linalg import factorizations
 from xladiff.ops.linalg.factorizations import adjoint, identity_like, solve_lower, solve_upper
-from xladiff.ops.linalg.library_calls import is_lower, routine_of, setting
+from xladiff.ops.linalg.library_calls import is_lower, library_call, setting
 from xladiff.ops.linalg.products import multiply
 from xladiff.ops.linalg.solves import (
     Triangular,
@@ -22,17 +19,9 @@ from xladiff.ops.linalg.solves import (
     roundoffs,
     typical_product,
 )
-from xladiff.ops.step import Rule, Step, as_double
-from xladiff.ops.structure.random_bits import threefry
+from xladiff.ops.step import Step, as_double
 
 _TRANSPOSES = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}
-
-
-def _custom_call(step: Step, *operands: Array) -> Any:
-    routine = routine_of(step.op) or call_target(step.op)
-    if routine not in _ROUTINES or not all(value.type.size for value in step.op.operands[:1]):
-        raise Unsupported(f"the reference cannot evaluate {step.op.name} @{call_target(step.op)}")
-    return _ROUTINES[routine](step, *operands)
 
 
 def _is_open(step: Step, shape: tuple[int, ...]) -> Array:
@@ -171,19 +160,20 @@ def _allocate(step: Step) -> Array:
     return np.zeros(step.op.result.type.shape, step.op.result.type.element.dtype)
 
 
-_ROUTINES: dict[str, Rule] = {
-    **spectra.ROUTINES,
-    "AllocateBuffer": _allocate,
-    "cholesky_update": _cholesky_update,
-    "geqrf": _geqrf,
-    "getrf": _getrf,
-    "gtsv": _gtsv,
-    "lu_pivots_to_permutation": lambda step, x: factorizations.permutation(x, step.op.result.type.shape[-1]),
-    "orgqr": _orgqr,
-    "ormqr": _ormqr,
-    "potrf": _potrf,
-    "syrk": _syrk,
-    "threefry2x32": lambda step, *words: threefry(*words),
-    "trsm": _trsm,
-}
-RULES: dict[str, Rule] = {"custom_call": _custom_call}
+def _permutation(step: Step, pivots: Array) -> Array:
+    return factorizations.permutation(pivots, step.op.result.type.shape[-1])
+
+
+OPS = [
+    OpDef("@AllocateBuffer", ANY, _allocate, role=Role.OTHER),
+    library_call("cholesky_update", _cholesky_update),
+    library_call("geqrf", _geqrf),
+    library_call("getrf", _getrf),
+    library_call("gtsv", _gtsv),
+    library_call("lu_pivots_to_permutation", _permutation),
+    library_call("orgqr", _orgqr),
+    library_call("ormqr", _ormqr),
+    library_call("potrf", _potrf),
+    library_call("syrk", _syrk),
+    library_call("trsm", _trsm),
+]

@@ -2,10 +2,15 @@
 
 import math
 import re
+from typing import Any
 
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.attributes import call_target
 from xladiff.ir.graph import Op
-from xladiff.ops.annotations import call_target
+from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.precision import format_of
+from xladiff.ops.step import Rule, Step
 
 _TARGET = re.compile(r"(?:lapack_[sdcz]|(?:cu|hip)(?:solver|sparse|hybrid)?_)(\w+?)(?:_ffi)?")
 _SAME_AS = {
@@ -50,3 +55,14 @@ def spectral_roundoffs(op: Op, size: int) -> float:
     is_direct = call_target(op).startswith("lapack_") and routine_of(op) != "gees"
     count = 16 * (2 + math.sqrt(size)) if is_direct else 30 * (2 + size)
     return count * format_of(op.operands[0].type.element).roundoff
+
+
+def library_call(routine: str, rule: Rule) -> OpDef:
+    """`routine` is what `routine_of` gives."""
+
+    def value(step: Step, *operands: Array) -> Any:
+        if not operands[0].size:
+            raise Unsupported(f"the reference cannot evaluate {step.op.name} @{call_target(step.op)}")
+        return rule(step, *operands)
+
+    return OpDef(f"@{routine}", ANY, value, role=Role.OTHER)

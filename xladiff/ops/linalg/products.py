@@ -1,7 +1,6 @@
 """A batch of matrix products through BLAS, with the freedoms and the error limit of each element."""
 
 import math
-import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base.values.types import Array, Element, element_named, find_element
+from xladiff.ir.accuracy import DotAlgorithm
 from xladiff.ir.dimensions import DotDimensions
 from xladiff.ir.graph import Op
 from xladiff.ops.combining.accumulation import Sums, integer_overflow, is_exact_sum, magnitudes, repetition
@@ -16,7 +16,7 @@ from xladiff.ops.elementwise.conversions import convert
 from xladiff.ops.elementwise.integers import native, wrap
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked, union
-from xladiff.ops.precision import at_least_single, format_of, units, widen
+from xladiff.ops.precision import FloatFormat, at_least_single, format_of, units, widen
 from xladiff.ops.step import Step, as_double, special_values
 
 _SAMPLE = 32
@@ -77,14 +77,17 @@ def _of_floats(step: Step, lhs: Array, rhs: Array, element: Element) -> Product:
     if not step.noting and step.model is None:
         return Product(total)
     a, b = as_double(a), as_double(b)
+    overflows, underflow = _out_of_range(step.op, a, b)
+    mask = marked(SpecFreedom.OPEN, overflows)
     if step.model is not None:
-        return Product(total, limit=_limit(step.op, step.model, a, b, as_double(total)))
-    is_exact = _is_exact(a, b, element)
+        return Product(total, mask, _limit(step.op, step.model, a, b, as_double(total)) + underflow)
+    is_exact = _is_exact(a, b, element) & (underflow == 0)
+    if DotAlgorithm.of(step.op):
+        is_exact &= _is_exact(a, b, _accumulator(step.op, FloatModel()))
     if is_exact.any() and (digits := factor_digits(step.op, FloatModel(factor_digits=TF32_DIGITS))):
         is_exact &= ~either(*(magnitudes(x) >= units(x) * 2.0**digits for x in (a, b)))
-    mask = marked(SpecFreedom.ORDER, ~is_exact) | marked(
-        SpecFreedom.SIGNED_ZERO, _is_negative_zero(a, b, total)
-    )
+    mask = mask | marked(SpecFreedom.ORDER, ~is_exact)
+    mask = mask | marked(SpecFreedom.SIGNED_ZERO, _is_negative_zero(a, b, total))
     special = [
         special_values(x, value.type.element) if value.type.element.is_inexact else NONE
         for x, value in zip((a, b), step.op.operands, strict=False)
@@ -150,14 +153,35 @@ def _is_negative_zero(a: Array, b: Array, total: Array) -> Array:
     return np.asarray((total == 0) & (_matmul(np.copysign(1.0, a), np.copysign(1.0, b)) == -a.shape[2]))
 
 
+def _factor_format(name: str) -> FloatFormat:
+    if element := find_element(name):
+        return format_of(element)
+    return replace(format_of(element_named("f32")), digits=TF32_DIGITS)
+
+
+def _out_of_range(op: Op, a: Array, b: Array) -> tuple[Array, Array]:
+    """Where the types of the op's algorithm may overflow, and how much their underflow may lose."""
+    overflows, lost = np.zeros((), np.bool_), np.zeros(())
+    if (algorithm := DotAlgorithm.of(op)) is None:
+        return overflows, lost
+    sizes, formats = [magnitudes(a), magnitudes(b)], list(map(_factor_format, algorithm.factor_types))
+    pairs = list(zip(sizes, formats, strict=True))
+    overflows = either(*(np.isfinite(x) & (x > format.greatest) for x, format in pairs))
+    sums = format_of(_accumulator(op, FloatModel()))
+    if sums.greatest < format_of(op.result.type.element).greatest:
+        overflows |= _matmul(*sizes) > sums.greatest
+    # Below the least normal number, a factor is rounded to a fixed step, and not to its own size.
+    steps = [np.minimum(x, f.least_normal * f.roundoff) * (x < f.least_normal) for x, f in pairs]
+    if any(step.any() for step in steps):
+        lost = _matmul(steps[0], sizes[1] + steps[1]) + _matmul(sizes[0], steps[1])
+    return overflows, lost
+
+
 def factor_digits(op: Op, model: FloatModel) -> int | None:
     """The digits to which the op's algorithm, or else the backend, may round the factors."""
-    if algorithm := op.attributes.get("algorithm"):
-        names = re.findall(r"[lr]hs_precision_type = (\w+)", algorithm)
-        digits = min(
-            format_of(found).digits if (found := find_element(name)) else TF32_DIGITS for name in names
-        )
-        passes = int(re.findall(r"num_primitive_operations = (\d+)", algorithm)[0])
+    if algorithm := DotAlgorithm.of(op):
+        digits = min(_factor_format(name).digits for name in algorithm.factor_types)
+        passes = algorithm.passes
         return digits * (1 if passes < 3 else 2 if passes < 6 else 3) - (passes > 1)
     precisions = "" if model.ignores_precision else op.attributes.get("precision_config", "")
     if precisions.count("HIGHEST") == 2 or not any(
@@ -172,8 +196,8 @@ def _accumulator(op: Op, model: FloatModel) -> Element:
     element = op.result.type.element.part
     if model.accumulator is not None:
         return model.accumulator
-    if named := re.search(r"accumulation_type = (\w+)", op.attributes.get("algorithm", "")):
-        return find_element(named[1]) or element
+    if algorithm := DotAlgorithm.of(op):
+        return find_element(algorithm.accumulation_type) or element
     if element.bits == 64 and all(
         value.type.element.part.bits < 64 and value.type.element.is_inexact for value in op.operands[:2]
     ):
@@ -195,7 +219,8 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
     digits = factor_digits(op, model)
     widths = [value.type.element.part.bits for value in op.operands[:2]]
     taken = [min(width, model.factor_bits or width) for width in widths]
-    if model.truncates_sums and (digits or min(taken) < 32):
+    is_imprecise = (algorithm := DotAlgorithm.of(op)) is not None and algorithm.is_imprecise
+    if (model.truncates_sums or is_imprecise) and (digits or min(taken) < 32):
         # A matrix unit cuts off its sum after every few terms, always towards zero; for f8, at 14 bits.
         limit = limit + (
             count / 4 * format_of(accumulator).roundoff + (max(taken) <= 8) * 2.0**-9

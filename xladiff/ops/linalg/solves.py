@@ -7,16 +7,23 @@ carry those through the inverse, to first order.
 import functools
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import enum, flag
+from xladiff.ir.dimensions import with_sizes
+from xladiff.ir.graph import Value
+from xladiff.ops.definition import INEXACT, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.linalg import factorizations
 from xladiff.ops.linalg.factorizations import adjoint, hermitian, identity_like, solve_lower, solve_upper
 from xladiff.ops.precision import format_of
-from xladiff.ops.step import Rule, Step, as_double
+from xladiff.ops.sampling.factors import triangle
+from xladiff.ops.sampling.operands import some
+from xladiff.ops.sampling.sampler import Sampler
+from xladiff.ops.step import Step, as_double
 
 
 def roundoffs(step: Step, terms: int) -> float:
@@ -117,7 +124,29 @@ def cholesky_factor(step: Step, a: Array, lower: bool) -> Array:
     return finish_matrices(step, factor, limit)
 
 
-RULES: dict[str, Rule] = {
-    "cholesky": lambda step, a: cholesky_factor(step, step.read(a, extended=True), flag(step.op, "lower")),
-    "triangular_solve": _triangular_solve,
-}
+def _cholesky(step: Step, a: Array) -> Array:
+    return cholesky_factor(step, step.read(a, extended=True), flag(step.op, "lower"))
+
+
+def _sample_cholesky(s: Sampler, kind: str, x: Value) -> Value:
+    root = triangle(s, x)
+    square = hermitian(root @ adjoint(root), lower=True)
+    return s.emit(kind, [s.leaf(square.astype(x.type.element.dtype))], {"lower": not s.unusual()})
+
+
+def _sample_triangular_solve(s: Sampler, kind: str, x: Value) -> Value:
+    matrix, element = triangle(s, x), x.type.element
+    is_right, is_upper, has_unit_diagonal = (s.unusual() for _ in range(3))
+    transpose = s.rng.choice(("TRANSPOSE", "ADJOINT")) if s.unusual() else "NO_TRANSPOSE"
+    a = s.leaf((matrix.swapaxes(-1, -2) if is_upper else matrix).astype(element.dtype))
+    b = some(s, TensorType(with_sizes(matrix.shape, matrix.ndim - 1 - is_right, s.size()), element))
+    flags = {"left_side": not is_right, "lower": not is_upper, "unit_diagonal": has_unit_diagonal}
+    return s.emit(kind, [a, b], {**flags, "transpose_a": f"#stablehlo<transpose {transpose}>"})
+
+
+_solving = partial(OpDef, role=Role.TRANSFORM, types=lambda op: [op.operands[-1].type], least_rank=2)
+
+OPS = [
+    _solving("cholesky", INEXACT, _cholesky, sample=_sample_cholesky),
+    _solving("triangular_solve", INEXACT, _triangular_solve, sample=_sample_triangular_solve),
+]

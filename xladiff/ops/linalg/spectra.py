@@ -13,7 +13,7 @@ from xladiff.base.errors import require
 from xladiff.base.values.types import Array
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.linalg.factorizations import adjoint, hermitian
-from xladiff.ops.linalg.library_calls import is_lower, routine_of, setting, spectral_roundoffs
+from xladiff.ops.linalg.library_calls import is_lower, library_call, routine_of, setting, spectral_roundoffs
 from xladiff.ops.linalg.solves import finish_row, first_failure
 from xladiff.ops.step import Rule, Step, as_double
 
@@ -105,13 +105,15 @@ def _sytrd(step: Step, a: Array) -> Any:
     return _lapack("hetrd" if a.dtype.kind == "c" else "sytrd", a, lower=is_lower(step.op))[:4]
 
 
-ROUTINES: dict[str, Rule] = {
-    "gees": _by_matrix(_gees),
-    "geev": _by_matrix(_geev),
-    "gehrd": _by_matrix(lambda step, a: _lapack("gehrd", a)[:2] if len(a) > 1 else (a, np.zeros(0))),
-    "geqp3": _by_matrix(lambda step, a: _lapack("geqp3", a)[:3], has_info=False),
-    "gesvd": _gesvd,
-    "gesvdj": _gesvd,
-    "syevd": _syevd,
-    "sytrd": _by_matrix(_sytrd),
-}
+OPS = [
+    library_call("gees", _by_matrix(_gees)),
+    library_call("geev", _by_matrix(_geev)),
+    library_call(
+        "gehrd", _by_matrix(lambda step, a: _lapack("gehrd", a)[:2] if len(a) > 1 else (a, np.zeros(0)))
+    ),
+    library_call("geqp3", _by_matrix(lambda step, a: _lapack("geqp3", a)[:3], has_info=False)),
+    library_call("gesvd", _gesvd),
+    library_call("gesvdj", _gesvd),
+    library_call("syevd", _syevd),
+    library_call("sytrd", _by_matrix(_sytrd)),
+]

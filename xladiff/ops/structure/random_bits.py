@@ -7,9 +7,10 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import enum
+from xladiff.ops.definition import ANY, ORDERED, REAL, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import widen
-from xladiff.ops.step import Rule, Step
+from xladiff.ops.step import Step
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _PARITY = 0x1BD11BDA
@@ -99,4 +100,8 @@ def _rng(step: Step, a: Array, b: Array, shape: Array) -> Array:
     return np.where(widen(drawn) < widen(b), drawn, a.astype(drawn.dtype))
 
 
-RULES: dict[str, Rule] = {"rng": _rng, "rng_bit_generator": _rng_bit_generator}
+OPS = [
+    OpDef("rng", ORDERED, _rng, role=Role.RANDOM),
+    OpDef("rng_bit_generator", REAL, _rng_bit_generator, role=Role.RANDOM),
+    OpDef("@threefry2x32", ANY, lambda step, *words: threefry(*words), role=Role.OTHER),
+]

@@ -14,13 +14,13 @@ from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ops.combining import windows
 from xladiff.ops.combining.combiners import keeps_second, may_round
-from xladiff.ops.combining.indexing import scatter_targets
+from xladiff.ops.combining.scatter import scatter_targets
 from xladiff.ops.elementwise.conversions import is_quantizing
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, compact, joined, union
 from xladiff.ops.precision import flushed, widen
+from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
-from xladiff.ops.traits import COPYING, TRAITS
 from xladiff.oracle.envelope import choices
 from xladiff.oracle.envelope.noise import Run, deviation, overflowed, perturbed
 from xladiff.oracle.evaluation.calculator import Calculator, compute, compute_each
@@ -84,7 +84,7 @@ class Ensemble(Walker[Cell]):
         step = (self._measuring if is_rounding else self._plain).step(
             op, {v: cell.precise for v, cell in outer.items()}
         )
-        if op.kind not in COPYING and any(run.flushes for run in self._runs):
+        if not definition(op).only_copies and any(run.flushes for run in self._runs):
             operands = list(map(self._with_flushing, operands, op.operands))
         precise = [cell.precise for cell in operands]
         is_noisy = any(cell.others is not None for cell in (*operands, *outer.values()))
@@ -207,7 +207,7 @@ def _jumps(op: Op) -> bool:
     return (
         not has_floats
         or op.kind == "reduce_precision"
-        or (op.kind in TRAITS and TRAITS[op.kind].jumps and op.operands[0].type.element.kind != "complex")
+        or (definition(op).jumps and op.operands[0].type.element.kind != "complex")
     )
 
 

@@ -17,7 +17,7 @@ from xladiff.ir.graph import Graph
 from xladiff.ops.cost import estimate_work
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.linalg.products import factor_digits
-from xladiff.ops.traits import CONTRACTIONS
+from xladiff.ops.registry import definition
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.emulations import emulations_for
 from xladiff.oracle.envelope.assessment import Assessment, JudgedOutput, assessment_of, is_only_wide
@@ -70,7 +70,8 @@ class Envelope:
         ops = list(self.graph.walk())
         sharp = replace(model, factor_digits=None, longest_narrow_chain=CALIBRATION.short_chain)
         coarse = any(
-            op.kind in CONTRACTIONS and factor_digits(op, model) != factor_digits(op, sharp) for op in ops
+            definition(op).is_contraction and factor_digits(op, model) != factor_digits(op, sharp)
+            for op in ops
         )
         chains = any(
             op.kind in ("reduce", "reduce_window", "scatter")

@@ -11,7 +11,7 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph
 from xladiff.ops.float_model import FloatModel
-from xladiff.ops.traits import CONTROL, COPYING
+from xladiff.ops.registry import definition
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.alternatives import Alternatives
 from xladiff.oracle.envelope.assessment import JudgedOutput, judge_output
@@ -80,7 +80,10 @@ class NoisyRuns:
 
     def _runs_at_a_time(self) -> int:
         computed = [
-            v.type.size for op in self._graph.walk() if op.kind not in COPYING | CONTROL for v in op.results
+            v.type.size
+            for op in self._graph.walk()
+            if not (definition(op).only_copies or definition(op).is_control)
+            for v in op.results
         ]
         each = 8 * (max(computed, default=0) + sum(value.type.size for value in self._graph.main.returns))
         return max(2, max(_LEAST_BYTES_FOR_RUNS, sum(x.nbytes for x in self._inputs)) // max(each, 1))

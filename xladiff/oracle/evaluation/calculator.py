@@ -8,24 +8,23 @@ import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
-from xladiff.ir.attributes import callee, unquote
+from xladiff.ir.attributes import call_target, callee
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.combining.combiners import rounds
-from xladiff.ops.expansions import expansion
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, joined, union
-from xladiff.ops.linalg.contractions import contract_together
+from xladiff.ops.linalg.dots import contract_together
+from xladiff.ops.meaning import expansion, meaning
 from xladiff.ops.precision import alike
-from xladiff.ops.rules import RULES, meaning
+from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
-from xladiff.ops.traits import ELEMENTWISE
 from xladiff.oracle.evaluation.walker import Budget, Walker
 
 Compute = Callable[[Sequence[Array]], Sequence[Array]]
 Intercept = Callable[[Op, Sequence[Array], Compute], Sequence[Array]]
 
-_COPIES_A_SCALAR = frozenset({"broadcast_in_dim", "reshape", "transpose"})
-_LANEWISE = _COPIES_A_SCALAR | ELEMENTWISE | {"bitcast_convert", "constant", "optimization_barrier"}
+# On scalars, these work on each lane apart, as elementwise ops do.
+_LANEWISE = ("bitcast_convert", "constant", "optimization_barrier")
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class Calculator:
         for op in map(meaning, block.ops):
             if any(value.type.shape for value in op.operands + op.results):
                 return False
-            if op.kind not in _LANEWISE:
+            if not (definition(op).is_elementwise or definition(op).is_rearranging or op.kind in _LANEWISE):
                 name = callee(op) or ""
                 if name not in self.functions or not self._is_lanewise(self.functions[name]):
                     return False
@@ -87,10 +86,10 @@ def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
             raise Unsupported(f"the reference has no bound for this {op.name}")
         assert isinstance(step.calculator, Calculator)
         return _Region(step.calculator, step, None).run(block, operands, dict(step.outer))
-    if op.kind not in RULES:
-        target = unquote(op.attributes.get("call_target_name", ""))
+    if (rule := definition(op).value) is None:
+        target = call_target(op)
         raise Unsupported(f"the reference cannot evaluate {op.name}" + (f" @{target}" if target else ""))
-    results = RULES[op.kind](step, *operands)
+    results = rule(step, *operands)
     return [np.asarray(each) for each in results] if isinstance(results, list) else [np.asarray(results)]
 
 
@@ -127,7 +126,7 @@ class _Region(Walker[Array]):
 
     def apply(self, op: Op, operands: list[Array], outer: Mapping[Value, Array]) -> list[Array]:
         step, lanes = self._calculator.step(op, outer), self._lanes
-        if lanes is not None and op.kind in _COPIES_A_SCALAR:
+        if lanes is not None and definition(op).is_rearranging:
             return operands
         if lanes is not None:
             operands = [each if each.shape == lanes else np.broadcast_to(each, lanes) for each in operands]

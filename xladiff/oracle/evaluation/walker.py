@@ -9,11 +9,11 @@ import numpy as np
 from xladiff.base.errors import BadInput, Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import callee
+from xladiff.ir.control import taken_branch
 from xladiff.ir.editing import captured, uses
 from xladiff.ir.graph import Block, Op, Value, computed_once
-from xladiff.ops.expansions import expansion
-from xladiff.ops.rules import meaning
-from xladiff.ops.traits import CONTROL
+from xladiff.ops.meaning import expansion, meaning
+from xladiff.ops.registry import definition
 
 Cell = TypeVar("Cell")
 
@@ -73,16 +73,15 @@ class Walker(ABC, Generic[Cell]):
         if block := expansion(op):
             return self.run(block, operands, scope)
         op = meaning(op)
-        if op.kind not in CONTROL:
+        if not definition(op).is_control:
             return self.apply(
                 op, operands, {value: scope[value] for value in captured(op)} if op.regions else {}
             )
         if op.kind == "while":
             return self._loop(op, operands, scope)
         if op.kind in ("if", "case"):
-            index = int(self.array(operands[0]))
-            index = 1 - index if op.kind == "if" else index if 0 <= index < len(op.regions) else -1
-            return self.decided_by(self.run(op.regions[index], [], scope), operands[0])
+            branch = taken_branch(op, self.array(operands[0]))
+            return self.decided_by(self.run(branch, [], scope), operands[0])
         name = callee(op) or ""
         if name not in self.functions:
             raise Unsupported(f"the reference has no body for @{name}")

@@ -3,7 +3,7 @@
 from xladiff.ir.attributes import integer, integers
 from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions, IndexDimensions, WindowAxis, window_of
 from xladiff.ir.graph import Op
-from xladiff.ops.traits import ELEMENTWISE
+from xladiff.ops.registry import definition
 
 # For an axis of the results, the operands that it runs through, each with its own number for that axis.
 Parallel = dict[int, list[tuple[int, int]]]
@@ -14,7 +14,7 @@ def parallel_axes(op: Op) -> Parallel:
     if not op.results:
         return {}
     rank, kind = len(op.results[0].type.shape), op.kind
-    if kind in ELEMENTWISE:
+    if definition(op).is_elementwise:
         return _alike(op, rank)
     if kind == "transpose":
         return {axis: [(0, source)] for axis, source in enumerate(integers(op, "permutation"))}

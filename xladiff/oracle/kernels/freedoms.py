@@ -15,7 +15,7 @@ from xladiff.ir.editing import cone, rewritten_graph
 from xladiff.ir.graph import Graph, Op, Value, constant
 from xladiff.ops.combining.combiners import may_round
 from xladiff.ops.precision import format_of
-from xladiff.ops.traits import CONTRACTIONS
+from xladiff.ops.registry import definition
 
 
 class KernelFreedom(StrEnum):
@@ -112,7 +112,7 @@ class _Editor:
     def is_product(self, op: Op) -> bool:
         """A contraction, or a product with a vector that is spelled as a multiply and a sum."""
         if op.kind != "multiply":
-            return op.kind in CONTRACTIONS or op.kind == "chlo.ragged_dot"
+            return definition(op).is_contraction or op.kind == "chlo.ragged_dot"
         spread = [self._sources.get(value) for value in op.operands]
         return any(map(_is_sum, self.readers(op.result))) and any(
             each is not None and each.kind == "broadcast_in_dim" and each.operands[0].type.size > 1
@@ -196,9 +196,11 @@ def _scaled_factors(editor: _Editor, op: Op) -> Value | None:
 
     def is_scale(value: Value) -> bool:
         source = editor.source(value)
-        return source is not None and source.results[0].type.size == 1 and source.kind not in CONTRACTIONS
+        return (
+            source is not None and source.results[0].type.size == 1 and not definition(source).is_contraction
+        )
 
-    readers = editor.readers(op.result) if op.kind in CONTRACTIONS and editor.narrow else ()
+    readers = editor.readers(op.result) if definition(op).is_contraction and editor.narrow else ()
     if not any(each.kind in ("multiply", "divide") and any(map(is_scale, each.operands)) for each in readers):
         return None
     return editor.redone(op, [_rounded_anyway(editor, value) for value in op.operands[:2]])
@@ -224,7 +226,7 @@ def _with_narrow_product(editor: _Editor, value: Value, depth: int = 8) -> Value
     op = editor.source(value, ())
     if op is None or not depth or op.results[0] not in editor.backward:
         return None
-    if op.kind in CONTRACTIONS:
+    if definition(op).is_contraction:
         operands = tuple(_rounded_anyway(editor, each) for each in op.operands[:2]) + op.operands[2:]
         return editor.emit(replace(op, operands=operands, results=(Value(value.type),)))
     for at, operand in enumerate(op.operands if op.kind in ("multiply", "negate", *_PASSING_ON) else ()):

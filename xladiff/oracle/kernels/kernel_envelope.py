@@ -10,7 +10,7 @@ from xladiff.base.values.types import Array, Element, bits_of, element_named, el
 from xladiff.ir.graph import Graph
 from xladiff.ops.float_model import TF32_DIGITS, FloatModel
 from xladiff.ops.precision import widen
-from xladiff.ops.traits import CONTRACTIONS
+from xladiff.ops.registry import definition
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
 from xladiff.oracle.kernels.freedoms import KernelFreedom, narrow_type, with_roundings
@@ -63,9 +63,9 @@ class KernelEnvelope:
         if freedom is KernelFreedom.TRUNCATION:
             return any(_is_narrow(value.type.element) for value in self._graph.main.returns)
         if freedom is KernelFreedom.TF32:
-            return any(op.kind in CONTRACTIONS and op.operands[0].type.element.bits == 32 for op in ops)
+            return any(definition(op).is_contraction and op.operands[0].type.element.bits == 32 for op in ops)
         if freedom is KernelFreedom.NARROW_ACCUMULATOR:
-            sums = [op for op in ops if op.kind in CONTRACTIONS | _SUMS]
+            sums = [op for op in ops if definition(op).is_contraction or op.kind in _SUMS]
             return any(value.type.element.is_inexact for op in sums for value in op.results)
         return with_roundings(self._graph, [freedom], self._narrow, self._forward_outputs) is not self._graph
 

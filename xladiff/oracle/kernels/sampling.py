@@ -12,7 +12,7 @@ from xladiff.ir.dimensions import DotDimensions, IndexDimensions
 from xladiff.ir.editing import captured
 from xladiff.ir.graph import Block, Graph, Op, Value, constant
 from xladiff.ops.cost import estimate_work
-from xladiff.ops.traits import CONTRACTIONS, CONTROL, COPYING
+from xladiff.ops.registry import definition
 from xladiff.oracle.kernels.axes import parallel_axes
 
 Selection = tuple[tuple[int, ...] | None, ...]  # for each axis the indices that are kept, or None for all
@@ -50,13 +50,15 @@ def cost_of(graph: Graph) -> float:
             )
             cost += op.result.type.size * (3 + terms / _PRODUCTS_PER_ELEMENT)
             cost += sum(value.type.size for value in op.operands)
-        elif op.kind in CONTRACTIONS or op.kind in CONTROL:
+        elif definition(op).is_contraction or definition(op).is_control:
             alone = replace(graph, main=replace(graph.main, ops=(*_constants(graph), op), returns=()))
-            cost += estimate_work(alone) / (10 if op.kind in CONTRACTIONS else 1) + _steps(alone, op)
+            cost += estimate_work(alone) / (10 if definition(op).is_contraction else 1) + _steps(alone, op)
         elif op.kind in ("reduce", "reduce_window", "sort", "scatter"):
             cost += 2 * size
         else:
-            cost += op.results[0].type.size / 4 if op.kind in COPYING or op.kind == "convert" else size
+            cost += (
+                op.results[0].type.size / 4 if definition(op).only_copies or op.kind == "convert" else size
+            )
     return cost + sum(value.type.size for value in graph.main.returns)
 
 

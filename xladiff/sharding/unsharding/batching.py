@@ -10,11 +10,12 @@ from xladiff.ir.attributes import i64, i64_array
 from xladiff.ir.dimensions import DotDimensions, DotSide
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import format_dense
-from xladiff.ops.traits import ELEMENTWISE
-from xladiff.sharding.unsharding.building import Builder
+from xladiff.ops.registry import definition
+from xladiff.sharding.unsharding.building import StackBuilder
 from xladiff.sharding.unsharding.stacks import Stack, aligned, height, stand_in
 
-_AS_THEY_ARE = ELEMENTWISE | {"bitcast_convert", "reshape", "chlo.top_k"}
+# Like elementwise ops, these need no other attributes for one more axis in front.
+_AS_THEY_ARE = ("bitcast_convert", "reshape", "chlo.top_k")
 # How many operands are stacked, of the ops whose others must be the same on all devices.
 _STACKED: dict[str, Callable[[Op], int]] = {
     "pad": lambda _: 1,
@@ -25,7 +26,7 @@ _STACKED: dict[str, Callable[[Op], int]] = {
 }
 
 
-def batched(build: Builder, op: Op, operands: Sequence[Stack], rows: Array) -> Sequence[Value] | None:
+def batched(build: StackBuilder, op: Op, operands: Sequence[Stack], rows: Array) -> Sequence[Value] | None:
     """The results with these rows, or None for an op that has to run row by row."""
     if op.kind == "dot_general":
         return [_dot_general(build, op, operands, rows)]
@@ -40,7 +41,7 @@ def batched(build: Builder, op: Op, operands: Sequence[Stack], rows: Array) -> S
     if op.kind.startswith("dynamic_"):
         values.append(build.zeros((), operands[-1].type.element) if operands[count:] else build.index(0))
     values += [stack.value for stack in operands[count:]]
-    return build.many(op.name, values, results, {**op.attributes, **changed}, op.regions)
+    return build.like(op, values, results, changed)
 
 
 def _attributes(op: Op, rows: int) -> dict[str, str] | None:
@@ -76,10 +77,10 @@ def _attributes(op: Op, rows: int) -> dict[str, str] | None:
             padding = attributes.integers(op, "padding", [0, 0] * len(op.results[0].type.shape))
             windows = led_by(1, "window_dimensions", "window_strides", "base_dilations", "window_dilations")
             return windows | {"padding": format_dense(np.array([0, 0, *padding], np.int64).reshape(-1, 2))}
-    return {} if op.kind in _AS_THEY_ARE else None
+    return {} if definition(op).is_elementwise or op.kind in _AS_THEY_ARE else None
 
 
-def _dot_general(build: Builder, op: Op, operands: Sequence[Stack], rows: Array) -> Value:
+def _dot_general(build: StackBuilder, op: Op, operands: Sequence[Stack], rows: Array) -> Value:
     """An operand that all devices share, such as a weight, is not repeated for each."""
     is_stacked = [stack.rows is not None for stack in operands]
     lhs, rhs = (
@@ -94,5 +95,5 @@ def _dot_general(build: Builder, op: Op, operands: Sequence[Stack], rows: Array)
     shape = op.result.type.shape
     result = Value(TensorType((*shape[:place], height(rows), *shape[place:]), op.result.type.element))
     values = [stack.value if stack.rows is None else aligned(build, stack, rows) for stack in operands]
-    build.many(op.name, values, [result], {**op.attributes, **DotDimensions(lhs, rhs).attributes})
+    build.like(op, values, [result], DotDimensions(lhs, rhs).attributes)
     return build.transpose(result, [place, *(axis for axis in range(len(shape) + 1) if axis != place)])

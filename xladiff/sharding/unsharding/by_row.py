@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import i64_array
 from xladiff.ir.graph import Value
-from xladiff.sharding.unsharding.building import Builder
+from xladiff.sharding.unsharding.building import StackBuilder
 from xladiff.sharding.unsharding.stacks import Stack, aligned, height
 
 # More rows go through a loop, which keeps the program small.
@@ -15,7 +14,11 @@ Computation = Callable[[Sequence[Value]], Sequence[Value]]
 
 
 def by_row(
-    build: Builder, compute: Computation, operands: Sequence[Stack], types: Sequence[TensorType], rows: Array
+    build: StackBuilder,
+    compute: Computation,
+    operands: Sequence[Stack],
+    types: Sequence[TensorType],
+    rows: Array,
 ) -> Sequence[Value]:
     stacked = {stack: aligned(build, stack, rows) for stack in operands if stack.rows is not None}
 
@@ -34,29 +37,28 @@ def by_row(
 
 
 def _in_a_loop(
-    build: Builder,
+    build: StackBuilder,
     results_of: Callable[[Callable[[Value], Value]], Sequence[Value]],
     types: Sequence[TensorType],
     count: int,
 ) -> Sequence[Value]:
     initial = [build.index(0), *(build.zeros((count, *type.shape), type.element) for type in types)]
-    tested, (index, *carried), results = ([Value(value.type) for value in initial] for _ in range(3))
+    tested, (index, *carried) = ([Value(value.type) for value in initial] for _ in range(2))
 
     def start(value: Value) -> list[Value]:
         return [index, *[build.index(0)] * (len(value.type.shape) - 1)]
 
     def row_of(value: Value) -> Value:
-        shape = (1, *value.type.shape[1:])
-        return build.like("dynamic_slice", [value, *start(value)], shape, slice_sizes=i64_array(shape))
+        return build.emit(
+            "dynamic_slice", [value, *start(value)], {"slice_sizes": (1, *value.type.shape[1:])}
+        )
 
     def step() -> list[Value]:
         updated = [
-            build.like("dynamic_update_slice", [stack, row, *start(stack)], stack.type.shape)
+            build.emit("dynamic_update_slice", [stack, row, *start(stack)])
             for stack, row in zip(carried, results_of(row_of), strict=True)
         ]
-        return [build.like("add", [index, build.index(1)], ()), *updated]
+        return [build.emit("add", [index, build.index(1)]), *updated]
 
-    condition = build.block(tested, lambda: [build.compare("LT", tested[0], build.index(count))])
-    return build.many("while", initial, results, regions=[condition, build.block([index, *carried], step)])[
-        1:
-    ]
+    condition = build.region(tested, lambda: [build.compare("LT", tested[0], build.index(count))])
+    return build.emit_all("while", initial, regions=[condition, build.region([index, *carried], step)])[1:]

@@ -6,7 +6,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, element_named
 from xladiff.ir.graph import Op, Value
-from xladiff.sharding.unsharding.building import Builder
+from xladiff.sharding.unsharding.building import StackBuilder
 
 ALL_HOLD = np.iinfo(np.int32).max
 
@@ -27,7 +27,7 @@ class Claim:
         return f"{what} is declared replicated, but {differs}"
 
 
-def first_broken(build: Builder, number: int, claim: Claim, value: Value, rows: Array) -> Value:
+def first_broken(build: StackBuilder, number: int, claim: Claim, value: Value, rows: Array) -> Value:
     """`number * devices + device` for the first device that differs from its peer, or else `ALL_HOLD`."""
     pairs, devices = np.unique(np.stack([rows, rows[claim.peers]], axis=1), axis=0, return_index=True)
     is_open = pairs[:, 0] != pairs[:, 1]
@@ -39,15 +39,13 @@ def first_broken(build: Builder, number: int, claim: Claim, value: Value, rows: 
     return build.reduce("minimum", build.select(anywhere, codes, holds), ALL_HOLD, [0])
 
 
-def _bits(build: Builder, value: Value) -> Value:
+def _bits(build: StackBuilder, value: Value) -> Value:
     element = value.type.element
     value = build.reshape(value, (value.type.shape[0], value.type.size // value.type.shape[0]))
     if element.kind == "complex":
-        value = build.concatenate(
-            [build.elementwise(part, element.part, value) for part in ("real", "imag")], 1
-        )
+        value = build.concatenate([build.emit(part, [value]) for part in ("real", "imag")], 1)
     if not element.is_inexact:
         return value
     width = max(32, element.part.bits)
     wide = build.convert(value, element_named(f"f{width}"))
-    return build.elementwise("bitcast_convert", element_named(f"i{width}"), wide)
+    return build.emit("bitcast_convert", [wide], element=element_named(f"i{width}"))

@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.base.values.types import Array, Element
 from xladiff.ir import attributes
 from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.sharding.unsharding.building import Builder
+from xladiff.sharding.unsharding.building import StackBuilder
 from xladiff.sharding.unsharding.groups import process_groups
 from xladiff.sharding.unsharding.stacks import Stack, closed, distinct, joined, opened, split
 
@@ -20,7 +20,7 @@ _IDENTITIES = {"add": -0.0, "multiply": 1.0}
 
 
 def collective(
-    build: Builder, graph: Graph, op: Op, operands: Sequence[Stack], combine: Combine
+    build: StackBuilder, graph: Graph, op: Op, operands: Sequence[Stack], combine: Combine
 ) -> list[Stack]:
     if op.kind in ("partition_id", "replica_id"):
         ids = np.divmod(np.arange(graph.devices), graph.partitions)[op.kind == "partition_id"]
@@ -32,7 +32,7 @@ def collective(
 
 @dataclass(frozen=True)
 class _Collective:
-    build: Builder
+    build: StackBuilder
     op: Op
     groups: Sequence[Array]
     devices: int

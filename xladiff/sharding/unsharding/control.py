@@ -40,9 +40,8 @@ def _condition(to: "Translation", region: Block, rows: Sequence[Rows]) -> tuple[
         value = aligned(to.build, answer, found[0])
         return [value if found[0] is None else to.build.reduce("or", value, 0, [0])]
 
-    return _region(to, [stack.value for stack in arguments], fill, carries=True, returns_checks=False), found[
-        0
-    ]
+    block = _region(to, [stack.value for stack in arguments], fill, carries=True, returns_checks=False)
+    return block, found[0]
 
 
 def _body(to: "Translation", op: Op, rows: Sequence[Rows], goes_on: Rows) -> tuple[Block, list[Rows]]:
@@ -81,7 +80,7 @@ def branch(to: "Translation", op: Op, index: Stack) -> list[Stack]:
     rows = [joint(stack.rows for stack in column) for column in zip(*outcomes, strict=True)]
 
     def finished(block: Block, stacks: Sequence[Stack]) -> Block:
-        end = to.build.block(
+        end = to.build.region(
             [], lambda: [aligned(to.build, *pair) for pair in zip(stacks, rows, strict=True)]
         )
         return Block((), block.ops + end.ops, end.returns + block.returns)
@@ -114,7 +113,9 @@ def _region(
     """The outcome of the checks so far goes into and out of a region as one more value."""
     outer = to.broken
     to.broken = [Value(value.type) for value in outer] if carries else outer
-    block = to.build.block([*arguments, *to.broken * carries], lambda: [*fill(), *to.broken * returns_checks])
+    block = to.build.region(
+        [*arguments, *to.broken * carries], lambda: [*fill(), *to.broken * returns_checks]
+    )
     to.broken = outer
     return block
 
@@ -124,7 +125,7 @@ def _results(
 ) -> list[Stack]:
     results = _arguments(op.results, rows)
     to.broken = [Value(value.type) for value in to.broken]
-    to.build.many(op.name, operands, [*(stack.value for stack in results), *to.broken], regions=regions)
+    to.build.like(op, operands, [*(stack.value for stack in results), *to.broken], regions=regions)
     return results
 
 

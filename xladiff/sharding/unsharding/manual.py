@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import TensorType
+from xladiff.ir.attributes import call_target
 from xladiff.ir.graph import Op
 from xladiff.ir.literals import format_dense
 from xladiff.ir.meshes import parse_axes
 from xladiff.ir.shardings import GSPMD_KEY, Sharding
-from xladiff.ops.annotations import FULL_TO_SHARD, call_target
+from xladiff.ops.annotations import FULL_TO_SHARD
 from xladiff.sharding.unsharding.boundaries import Boundary, of_gspmd, of_shardy
 from xladiff.sharding.unsharding.claims import Claim
 from xladiff.sharding.unsharding.collectives import collective
@@ -92,5 +92,5 @@ def _summed(to: "Translation", stack: Stack, boundary: Boundary) -> Stack:
         [boundary.partial_sums + first for first in range(0, to.graph.devices, to.graph.partitions)]
     )
     given = {"replica_groups": format_dense(groups), "channel_id": "1 : i64", "use_global_device_ids": "unit"}
-    total = replace(to.build.origin, name="stablehlo.cross-replica-sum", attributes=given, regions=())
+    total = Op("stablehlo.cross-replica-sum", (), (), given)
     return collective(to.build, to.graph, total, [stack], to.combine)[0]

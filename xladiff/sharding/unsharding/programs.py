@@ -62,7 +62,7 @@ def on_stacks(graph: Graph, rows: Array, manual_axes: tuple[str, ...]) -> Graph:
         given = [closed(to.build, stack.value, rows) for stack in arguments]
         return [aligned(to.build, stack, rows) for stack in to.run(graph.main, given)]
 
-    return pruned(Graph(to.build.block([stack.value for stack in arguments], fill), to.functions))
+    return pruned(Graph(to.build.region([stack.value for stack in arguments], fill), to.functions))
 
 
 def _translated(to: Translation, check: bool) -> Unsharding:
@@ -80,7 +80,7 @@ def _translated(to: Translation, check: bool) -> Unsharding:
         ]
         return [*(aligned(to.build, stack, rows) for stack in outputs), *to.broken]
 
-    main = to.build.block([stack.value for stack in arguments], fill)
+    main = to.build.region([stack.value for stack in arguments], fill)
     whole = Graph(main, to.functions)
     if rows is None:
         results = [*map(without_shardings, signature.result_attributes), *[{}] * check]

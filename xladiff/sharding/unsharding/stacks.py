@@ -8,7 +8,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.graph import Value
-from xladiff.sharding.unsharding.building import Builder
+from xladiff.sharding.unsharding.building import StackBuilder
 
 # For each device, its row of a stack. None where all devices hold the same, and there is no stacking axis.
 Rows = Array | None
@@ -53,7 +53,7 @@ def joint(all_rows: Iterable[Rows]) -> Rows:
     return next((rows for rows in given if len(np.unique(rows)) == height(rows) == height(finest)), finest)
 
 
-def aligned(build: Builder, stack: Stack, rows: Rows) -> Value:
+def aligned(build: StackBuilder, stack: Stack, rows: Rows) -> Value:
     """The stack with other rows, which must tell apart all devices that its own do."""
     shape = stack.type.shape
     if stack.rows is None:
@@ -69,25 +69,25 @@ def aligned(build: Builder, stack: Stack, rows: Rows) -> Value:
     return build.take(stack.value, sources)
 
 
-def opened(build: Builder, stack: Stack, devices: int) -> tuple[Value, Array]:
+def opened(build: StackBuilder, stack: Stack, devices: int) -> tuple[Value, Array]:
     """With a stacking axis in any case."""
     if stack.rows is None:
         return build.reshape(stack.value, (1, *stack.type.shape)), np.zeros(devices, int)
     return stack.value, stack.rows
 
 
-def closed(build: Builder, value: Value, rows: Array) -> Stack:
+def closed(build: StackBuilder, value: Value, rows: Array) -> Stack:
     """With no stacking axis if it needs none."""
     return Stack(value, rows) if (rows != rows[0]).any() else Stack(aligned(build, Stack(value, rows), None))
 
 
-def distinct(build: Builder, value: Value, sources: Array) -> tuple[Value, Array]:
+def distinct(build: StackBuilder, value: Value, sources: Array) -> tuple[Value, Array]:
     """The rows of `value` that each different line of `sources` lists, and for each line, which that is."""
     lines, which = np.unique(sources, axis=0, return_inverse=True)
     return build.take(value, lines.reshape(-1)), which.reshape(-1)
 
 
-def split(build: Builder, value: Value, counts: Sequence[int]) -> Value:
+def split(build: StackBuilder, value: Value, counts: Sequence[int]) -> Value:
     """Each row cut into shards, which take its place in row-major order. The last ones are padded."""
     rows, *whole = value.type.shape
     shard = [-(-size // count) for size, count in zip(whole, counts, strict=True)]
@@ -99,7 +99,7 @@ def split(build: Builder, value: Value, counts: Sequence[int]) -> Value:
     return build.reshape(build.transpose(value, order), (rows * math.prod(counts), *shard))
 
 
-def joined(build: Builder, value: Value, counts: Sequence[int]) -> Value:
+def joined(build: StackBuilder, value: Value, counts: Sequence[int]) -> Value:
     """The inverse of `split`, but for its padding."""
     rows, shard = value.type.shape[0] // math.prod(counts), value.type.shape[1:]
     cut = [axis for axis, count in enumerate(counts) if count > 1]

@@ -8,20 +8,20 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir import attributes
+from xladiff.ir.attributes import call_target
 from xladiff.ir.editing import captured, uses
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.shardings import GSPMD_KEY, MANUAL
 from xladiff.ops.annotations import (
-    call_target,
     communication_in,
     is_annotation,
     is_boundary_call,
     without_shardings,
 )
-from xladiff.ops.traits import COLLECTIVES
+from xladiff.ops.registry import definition
 from xladiff.sharding.unsharding import control, manual
 from xladiff.sharding.unsharding.batching import batched
-from xladiff.sharding.unsharding.building import Builder
+from xladiff.sharding.unsharding.building import StackBuilder
 from xladiff.sharding.unsharding.by_row import by_row
 from xladiff.sharding.unsharding.claims import Claim, first_broken
 from xladiff.sharding.unsharding.collectives import collective
@@ -31,7 +31,7 @@ from xladiff.sharding.unsharding.stacks import Stack, aligned, joint, stand_in
 class Translation:
     def __init__(self, graph: Graph, keeps_values: bool = False) -> None:
         self.graph, self._keeps_values = graph, keeps_values
-        self.build = Builder()
+        self.build = StackBuilder()
         self.stacks: dict[Value, Stack] = {}
         self.functions: dict[str, Block] = {}
         self.tilings: dict[Value, str] = {}  # GSPMD's sharding of a value, where it has one
@@ -57,8 +57,8 @@ class Translation:
     def claim(self, claim: Claim, value: Value, rows: Array) -> None:
         self.claims.append(claim)
         self.broken = [
-            self.build.like(
-                "minimum", [so_far, first_broken(self.build, len(self.claims) - 1, claim, value, rows)], ()
+            self.build.emit(
+                "minimum", [so_far, first_broken(self.build, len(self.claims) - 1, claim, value, rows)]
             )
             for so_far in self.broken
         ]
@@ -78,10 +78,10 @@ class Translation:
 
     def combine(self, region: Block, left: Value, right: Value) -> Value:
         """A region of scalars on each pair of elements, which are here as if each were a device's."""
-        if any(stack.rows is not None for stack in self._look_up(captured(self.build.origin))):
-            raise Unsupported(
-                f"the region of {self.build.origin.name} uses a value that differs between devices"
-            )
+        op = self.build.origin
+        assert op is not None
+        if any(stack.rows is not None for stack in self._look_up(captured(op))):
+            raise Unsupported(f"the region of {op.name} uses a value that differs between devices")
         if not left.type.size:
             return left
         rows = np.arange(left.type.size)
@@ -92,7 +92,7 @@ class Translation:
     def _keep(self, value: Value) -> None:
         stack = self.stacks[value]
         if stack.rows is None and stack.value is not value:
-            self.stacks[value] = Stack(self.build.many("reshape", [stack.value], [value])[0])
+            self.stacks[value] = Stack(self.build.add(Op("stablehlo.reshape", (stack.value,), (value,)))[0])
 
     def _look_up(self, values: Sequence[Value]) -> list[Stack]:
         return [self.stacks[value] for value in values]
@@ -108,7 +108,7 @@ class Translation:
             return manual.boundary_call(self, op, operands)
         if "has_dynamic_root" in op.attributes:
             raise Unsupported(f"{op.name} with has_dynamic_root cannot be unsharded")
-        if op.kind in COLLECTIVES:
+        if definition(op).is_collective:
             return collective(self.build, self.graph, op, operands, self.combine)
         if any("replica_groups" in name + text for name, text in op.attributes.items()):
             raise Unsupported(f"{call_target(op) or op.name} is a collective that the spec does not define")
@@ -124,7 +124,7 @@ class Translation:
             return control.branch(self, op, operands[0])
         if op.kind == "optimization_barrier":
             results = [Stack(Value(stack.value.type), stack.rows) for stack in operands]
-            self.build.many(op.name, [stack.value for stack in operands], [stack.value for stack in results])
+            self.build.like(op, [stack.value for stack in operands], [stack.value for stack in results])
             return results
         if name := attributes.callee(op):
             return self._call(op, control.copied(self.graph.functions[name]), operands)
@@ -150,14 +150,14 @@ class Translation:
         name = f"{attributes.callee(op)}.stacked.{len(self.functions)}"
         self.functions[name] = body  # which holds the name while the body is translated
         outer, self.broken = self.broken, []
-        self.functions[name] = build.block(
+        self.functions[name] = build.region(
             [stack.value for stack in inner],
             lambda: [aligned(build, stack, rows) for stack in self.run(body, inner)],
         )
         self.broken = outer
-        given = {**without_shardings(op.attributes), "decomposition": attributes.symbol(name)}
+        given = {"decomposition": attributes.symbol(name)}
         values = [aligned(build, stack, rows) for stack in operands]
-        results = build.many(op.name, values, [stand_in(result, rows) for result in op.results], given)
+        results = build.like(op, values, [stand_in(result, rows) for result in op.results], given)
         return [Stack(result, rows) for result in results]
 
     def _plain(self, op: Op, operands: Sequence[Value]) -> Op:
@@ -178,5 +178,7 @@ class Translation:
 
     def _plain_block(self, block: Block) -> Block:
         arguments = list(map(Stack, block.arguments))
-        new = self.build.block(block.arguments, lambda: [stack.value for stack in self.run(block, arguments)])
+        new = self.build.region(
+            block.arguments, lambda: [stack.value for stack in self.run(block, arguments)]
+        )
         return block if (new.ops, new.returns) == (block.ops, block.returns) else new

@@ -1,23 +1,22 @@
 """Plainer ops: without the strides, padding, dilation, batching and layouts that the fault does not need."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import i64_array, integers
-from xladiff.ir.dimensions import IndexDimensions
+from xladiff.ir.attributes import i1_array, i64_array, integers
+from xladiff.ir.dimensions import IndexDimensions, Shape, places_of, window_of
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import format_dense
 from xladiff.ir.shardings import CONSTRAINT
 from xladiff.model.oddities import ODDITIES, PLACEMENTS, placements_of
 from xladiff.model.testcase import Testcase
-from xladiff.ops.traits import is_elementwise
+from xladiff.ops.definition import IllTyped, as_stated
+from xladiff.ops.registry import definition
 from xladiff.triage.shrinking.search import Search
 
-Shape = tuple[int, ...]
 _MOST_OPS = 12
 _MOST_GROWTH = 16
 
@@ -58,7 +57,7 @@ def _plainer(op: Op) -> Iterator[Op]:
 
 def _spelled(name: str, numbers: Sequence[int]) -> str:
     if name == "window_reversal":
-        return f"array<i1: {', '.join(str(bool(number)).lower() for number in numbers)}>"
+        return i1_array(numbers)
     return (
         format_dense(np.array(numbers, np.int64).reshape(-1, 2)) if name == "padding" else i64_array(numbers)
     )
@@ -95,47 +94,15 @@ def _with_source(op: Op, shape: Shape, known: dict[Value, Array]) -> Op:
 
 def _result_shape(op: Op) -> Shape | None:
     """For select_and_scatter, that of its source."""
-    shape = op.operands[0].type.shape
-    if op.kind in ("reduce_window", "select_and_scatter"):
-        return _slid(op, shape, integers(op, "window_dimensions"), "base_dilations", "window_dilations")
-    if op.kind == "convolution":
-        return _convolved(op)
-    if op.kind == "slice":
-        bounds = (integers(op, name) for name in ("start_indices", "limit_indices", "strides"))
-        return tuple(len(range(*each)) for each in zip(*bounds, strict=True))
-    if op.kind == "pad":
-        low, high, gaps = (
-            integers(op, n) for n in ("edge_padding_low", "edge_padding_high", "interior_padding")
-        )
-        sizes = zip(shape, low, high, gaps, strict=True)
-        return tuple(
-            max(0, before + size + max(size - 1, 0) * gap + after) for size, before, after, gap in sizes
-        )
-    is_alike = all(value.type.shape == shape for value in op.operands)
-    return shape if is_alike and (is_elementwise(op) or op.kind in (CONSTRAINT, "reverse", "sort")) else None
-
-
-def _slid(op: Op, extents: Sequence[int], windows: Sequence[int], base: str, dilation: str) -> Shape:
-    ones, edges = [1] * len(extents), integers(op, "padding", [0, 0] * len(extents))
-    spreads, gaps, strides = (
-        np.array(integers(op, name, ones)) for name in (base, dilation, "window_strides")
-    )
-    room = (np.array(extents) - 1) * spreads + 1 + np.array(edges[::2]) + np.array(edges[1::2])
-    return tuple(max(0, int(count)) for count in (room - (np.array(windows) - 1) * gaps - 1) // strides + 1)
-
-
-def _convolved(op: Op) -> Shape:
-    layouts = [
-        re.findall(r"\w+", text) for text in re.findall(r"\[(.*?)\]", op.attributes["dimension_numbers"])
-    ]
-    given, kernel, result = (
-        dict(zip(layout, value.type.shape, strict=True))
-        for layout, value in zip(layouts, (*op.operands, op.result), strict=True)
-    )
-    spatial = sorted(filter(str.isdigit, given))
-    extents, windows = ([sizes[label] for label in spatial] for sizes in (given, kernel))
-    result |= zip(spatial, _slid(op, extents, windows, "lhs_dilation", "rhs_dilation"), strict=True)
-    return tuple(result.values())
+    found, shape = definition(op), op.operands[0].type.shape
+    if op.kind == "select_and_scatter":
+        return places_of(window_of(op), shape)
+    if found.types is as_stated:
+        return shape if op.kind == CONSTRAINT else None
+    try:
+        return found.types(op)[0].shape
+    except IllTyped:
+        return None
 
 
 def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:

@@ -8,7 +8,7 @@ from xladiff.base.values.types import Array
 from xladiff.ir.editing import expanded, rewritten_graph
 from xladiff.ir.graph import Op, Value
 from xladiff.model.testcase import Testcase
-from xladiff.ops.traits import CONTROL
+from xladiff.ops.registry import definition
 from xladiff.triage.shrinking.search import Search
 
 _MOST_INNER_OPS = 40
@@ -19,7 +19,9 @@ def simplify_bodies(search: Search) -> None:
 
     def candidates(search: Search) -> Iterator[Testcase]:
         testcase = search.testcase
-        bodies = [region for op in testcase.main.walk() if op.kind in CONTROL for region in op.regions[-2:]]
+        bodies = [
+            region for op in testcase.main.walk() if definition(op).is_control for region in op.regions[-2:]
+        ]
         inner = [op for body in bodies for op in body.ops if op.literal is None]
         for op in inner[::-1] if len(inner) <= _MOST_INNER_OPS else ():
             if op.kind in ("if", "case"):

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
+from xladiff.ir.control import taken_branch
 from xladiff.ir.editing import expanded, rewritten_graph, substituted, uses
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.model.testcase import Testcase
-from xladiff.ops.traits import CONTROL
+from xladiff.ops.registry import definition
 from xladiff.oracle import evaluate
 from xladiff.sharding.resharding import constrained, is_split
 from xladiff.sharding.unsharding import unsharded
@@ -28,13 +29,8 @@ def enter_regions(search: Search) -> None:
     def candidates(search: Search) -> Iterator[Testcase]:
         for op in search.testcase.main.ops:
             if op.kind in ("if", "case") and op.operands[0] in search.best.known:
-                chosen = search.best.known[op.operands[0]]
-                index = int(not chosen) if op.kind == "if" else int(chosen)
-                yield _replaced(
-                    search.testcase,
-                    op,
-                    *expanded(op.regions[index if 0 <= index < len(op.regions) else -1], []),
-                )
+                branch = taken_branch(op, search.best.known[op.operands[0]])
+                yield _replaced(search.testcase, op, *expanded(branch, []))
             elif op.kind == "while" and search.best.truth and search.best.known.keys() >= set(uses(op)):
                 yield from _trips(search, op)
 
@@ -112,7 +108,10 @@ def bypass_ops(search: Search) -> None:
     def candidates(search: Search) -> Iterator[Testcase]:
         ops = [op for op in search.testcase.graph.walk() if len(op.results) == 1]
         fixed = {
-            last for op in search.testcase.graph.walk() if op.kind not in CONTROL for last in _last_ops(op)
+            last
+            for op in search.testcase.graph.walk()
+            if not definition(op).is_control
+            for last in _last_ops(op)
         }
         for op in (op for op in ops[-_MOST_OPS_TO_BYPASS:] if op not in fixed):
             for operand in (value for value in dict.fromkeys(op.operands) if value.type == op.result.type):

@@ -11,7 +11,7 @@ from xladiff.ir import attributes
 from xladiff.ir.editing import retyped
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.model.testcase import Testcase
-from xladiff.ops.traits import is_elementwise
+from xladiff.ops.registry import definition
 from xladiff.triage.shrinking.search import Search
 
 # Their operands do not fix the shape of their results.
@@ -79,7 +79,7 @@ def _cropped(search: Search, crop: _Crop) -> Testcase | None:
         return retyped(testcase.graph, change, crop.op)
 
     plain = Testcase(graph_with(set()), inputs)
-    if all(map(is_elementwise, testcase.main.ops)):
+    if all(definition(op).is_elementwise for op in testcase.main.ops):
         return plain
     try:
         runner.load(plain)

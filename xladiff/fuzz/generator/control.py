@@ -3,30 +3,31 @@
 from collections.abc import Sequence
 
 from xladiff.base.values.types import TensorType, element_named
-from xladiff.fuzz.generator import data
-from xladiff.fuzz.generator.builder import Builder, free_values
-from xladiff.fuzz.generator.makers.movement import overwritten
-from xladiff.fuzz.generator.operands import compared, fit, partner, predicate
+from xladiff.fuzz.generator.builder import ProgramBuilder, free_values
 from xladiff.ir.attributes import symbol
 from xladiff.ir.editing import expanded
 from xladiff.ir.graph import Block, Value
-from xladiff.oracle.regrouping import Rejected
+from xladiff.ops.sampling import data
+from xladiff.ops.sampling.operands import fit, predicate
+from xladiff.ops.sampling.sampler import Rejected
+from xladiff.ops.structure.control import carried_along
+from xladiff.ops.structure.slicing import is_part_of, updated
 
 _DEEPEST = 2
 
 
-def _enter(b: Builder) -> Builder:
+def _enter(b: ProgramBuilder) -> ProgramBuilder:
     if b.depth >= _DEEPEST or (b.depth and b.rng.chance(0.6)):
         raise Rejected
     return b.inner()
 
 
-def _grow(inner: Builder, seeds: Sequence[Value], tries: int) -> list[Value]:
+def _grow(inner: ProgramBuilder, seeds: Sequence[Value], tries: int) -> list[Value]:
     inner.pool += seeds
     return [value for _ in range(tries) for value in inner.grow()]
 
 
-def _successors(inner: Builder, olds: Sequence[Value], made: Sequence[Value]) -> list[Value]:
+def _successors(inner: ProgramBuilder, olds: Sequence[Value], made: Sequence[Value]) -> list[Value]:
     """For each old value a new one of its type, taken from the latest that were made."""
     unused, news = list(made), []
     for old in olds:
@@ -36,34 +37,26 @@ def _successors(inner: Builder, olds: Sequence[Value], made: Sequence[Value]) ->
             continue
         new = alike[-1] if alike and inner.rng.chance(0.7) else unused[-1]
         unused.remove(new)
-        news.append(overwritten(inner, old, new) or fit(inner, new, old.type))
+        news.append(updated(inner, old, new) if is_part_of(new.type, old.type) else fit(inner, new, old.type))
     return news
 
 
-def _state(b: Builder, x: Value) -> list[Value]:
-    others = [
-        partner(b, x) if b.rng.chance(0.6) else b.rng.choice(b.pool)
-        for _ in range(b.rng.choice((0, 0, 1, 2)))
-    ]
-    return [x, *others]
-
-
-def while_(b: Builder, kind: str, x: Value) -> Sequence[Value]:
-    state = _state(b, x)
+def while_(b: ProgramBuilder, kind: str, x: Value) -> Sequence[Value]:
+    state = carried_along(b, x)
     start, stride, way, limit = _schedule(b)
     element = b.style.index_element
     first, last = (
-        b.leaf(data.scalar(n, element)) if b.odd() else b.constant(data.scalar(n, element))
+        b.leaf(data.scalar(n, element)) if b.unusual() else b.constant(data.scalar(n, element))
         for n in (start, limit)
     )
     initial = [first, *state]
 
     test = _enter(b)
-    tested = [test.bound(b.array(value)) for value in initial]
-    condition = test.block(tested, [compared(test, way, tested[0], last)])
+    tested = [test.argument(b.array(value)) for value in initial]
+    condition = test.block(tested, [test.compare(way, tested[0], last)])
 
     body = b.inner()
-    counter, *carried = (body.bound(b.array(value)) for value in initial)
+    counter, *carried = (body.argument(b.array(value)) for value in initial)
     body.indices = [*body.indices[-1:], counter]
     body.pool = [counter, *body.pool[-2:]] if b.rng.chance(0.4) else body.pool[-2:]
     news = _successors(body, carried, _grow(body, carried[::-1], b.rng.between(1, 4)))
@@ -71,11 +64,11 @@ def while_(b: Builder, kind: str, x: Value) -> Sequence[Value]:
     following = body.emit("add" if stride > 0 else "subtract", [counter, step])
 
     regions = condition, body.block([counter, *carried], [following, *news])
-    results = b.emit_all(kind, initial, [value.type for value in initial], {}, regions)
+    results = b.emit_all(kind, initial, regions=regions)
     return results[::-1] if b.rng.chance(0.3) else results[:0:-1]
 
 
-def _schedule(b: Builder) -> tuple[int, int, str, int]:
+def _schedule(b: ProgramBuilder) -> tuple[int, int, str, int]:
     """The counter's start and stride, and the comparison and limit that keep the loop going."""
     trips, stride, start = b.rng.choice((0, 1, 1, 2, 2, 3, 3, 4, 5)), 1, 0
     if b.rng.chance(0.6):
@@ -90,8 +83,8 @@ def _schedule(b: Builder) -> tuple[int, int, str, int]:
     return start, stride, way, max(start + trips * stride + limit, 0)
 
 
-def branch(b: Builder, kind: str, x: Value) -> Sequence[Value]:
-    state, count = _state(b, x), 2 if kind == "if" else b.rng.between(1, 3)
+def branch(b: ProgramBuilder, kind: str, x: Value) -> Sequence[Value]:
+    state, count = carried_along(b, x), 2 if kind == "if" else b.rng.between(1, 3)
     if kind == "if":
         selector = predicate(b, ())
     else:
@@ -101,10 +94,10 @@ def branch(b: Builder, kind: str, x: Value) -> Sequence[Value]:
         inner = _enter(b)
         made = _grow(inner, state[::-1], b.rng.between(0, 2))
         regions.append(inner.block((), _successors(inner, state, made)))
-    return b.emit_all(kind, [selector], [value.type for value in state], {}, regions)[::-1]
+    return b.emit_all(kind, [selector], regions=regions)[::-1]
 
 
-def call(b: Builder, kind: str, x: Value) -> Sequence[Value]:
+def call(b: ProgramBuilder, kind: str, x: Value) -> Sequence[Value]:
     inner = _enter(b)
     made = _grow(inner, [x], b.rng.between(1, 3)) or [x]
     body = inner.block((), made[-b.rng.between(1, 2) :])
@@ -117,18 +110,13 @@ def call(b: Builder, kind: str, x: Value) -> Sequence[Value]:
     if kind == "composite":
         attributes = {"name": f'"fuzz.{name}"', "decomposition": symbol(name)}
     types = [value.type for value in body.returns]
-    results = b.emit_all(kind, operands, types, attributes)
+    results = b.emit_all(kind, operands, attributes, types=types)
     if operands and b.rng.chance(0.4):
         return results + b.emit_all(
-            kind, [_stand_in(b, value, results) for value in operands], types, attributes
+            kind, [_stand_in(b, value, results) for value in operands], attributes, types=types
         )
     return results
 
 
-def _stand_in(b: Builder, value: Value, options: Sequence[Value]) -> Value:
+def _stand_in(b: ProgramBuilder, value: Value, options: Sequence[Value]) -> Value:
     return b.rng.choice([option for option in options if option.type == value.type] or [value])
-
-
-def barrier(b: Builder, kind: str, x: Value) -> Sequence[Value]:
-    state = _state(b, x)
-    return b.emit_all(kind, state, [value.type for value in state])[::-1]

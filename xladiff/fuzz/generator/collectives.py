@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType, element_named
-from xladiff.fuzz.generator.builder import Builder, free_values
-from xladiff.fuzz.generator.makers.regions import combiner
-from xladiff.fuzz.generator.operands import fit
-from xladiff.ir.attributes import i64
+from xladiff.fuzz.generator.builder import ProgramBuilder, free_values
+from xladiff.ir.attributes import Attribute
 from xladiff.ir.editing import expanded
 from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.literals import format_dense
 from xladiff.ir.meshes import Mesh
 from xladiff.ir.shardings import Sharding, manual_computation, on_mesh
-from xladiff.ops.traits import INTEGER
-from xladiff.oracle.regrouping import Rejected
+from xladiff.ops.builder import make_op
+from xladiff.ops.definition import INTEGER
+from xladiff.ops.sampling.operands import fit
+from xladiff.ops.sampling.regions import combiner
+from xladiff.ops.sampling.sampler import Rejected
 from xladiff.sharding.unsharding import unsharded
 
 COLLECTIVE_KINDS = frozenset(
@@ -24,20 +24,20 @@ COLLECTIVE_KINDS = frozenset(
 )
 
 
-def shard_map(b: Builder, mesh: Mesh, wanted: Set[str]) -> Sequence[Value]:
+def shard_map(b: ProgramBuilder, mesh: Mesh, wanted: Set[str]) -> Sequence[Value]:
     """The body is grown on the first device's block. Only then is the whole evaluated, for all devices."""
     x, axes = b.pick(INTEGER, least_rank=1), [name for name, _ in mesh.axes]
     split = _split(b, mesh, x.type.shape, b.rng.subset(axes, 0.9))
     block = tuple(
         slice(size // mesh.count(on)) for size, on in zip(x.type.shape, split.dimensions, strict=True)
     )
-    inner = Builder(b.draft, b.depth + 1)
-    latest = local = inner.bound(b.array(x)[block])
+    inner = ProgramBuilder(b.draft, b.depth + 1)
+    latest = local = inner.argument(b.array(x)[block])
     inner.pool.append(local)
     for _ in range(b.rng.between(1, 3)):
         kind = b.rng.choice(sorted(wanted & COLLECTIVE_KINDS or COLLECTIVE_KINDS))
         groups = mesh.groups(b.rng.shuffled(axes)[: b.rng.between(1, len(axes))])
-        inner.pool.append(latest := _Collective(inner, groups).make(kind, latest))
+        inner.pool.append(latest := _CollectiveSampler(inner, groups).make(kind, latest))
         if b.rng.chance(0.6):
             latest = (inner.grow(operand=latest) or [latest])[-1]
         if not latest.type.shape or not latest.type.size or not latest.type.element.is_integer:
@@ -47,7 +47,7 @@ def shard_map(b: Builder, mesh: Mesh, wanted: Set[str]) -> Sequence[Value]:
     return b.assume(op, b.evaluated(unsharded(on_mesh(graph, mesh))))
 
 
-def _split(b: Builder, mesh: Mesh, shape: Sequence[int], axes: Sequence[str]) -> Sharding:
+def _split(b: ProgramBuilder, mesh: Mesh, shape: Sequence[int], axes: Sequence[str]) -> Sharding:
     dimensions: list[tuple[str, ...]] = [()] * len(shape)
     for axis in b.rng.shuffled(axes):
         roomy = [at for at, size in enumerate(shape) if size % mesh.count((*dimensions[at], axis)) == 0]
@@ -56,7 +56,7 @@ def _split(b: Builder, mesh: Mesh, shape: Sequence[int], axes: Sequence[str]) ->
     return Sharding(tuple(dimensions))
 
 
-def _manual(b: Builder, mesh: Mesh, body: Block, x: Value, split: Sharding) -> Op:
+def _manual(b: ProgramBuilder, mesh: Mesh, body: Block, x: Value, split: Sharding) -> Op:
     """What else the body uses goes in whole. The blocks that come out are joined along every axis."""
     others, axes = free_values(body), [name for name, _ in mesh.axes]
     parameters = tuple(Value(value.type) for value in (*body.arguments, *others))
@@ -72,14 +72,9 @@ def _manual(b: Builder, mesh: Mesh, body: Block, x: Value, split: Sharding) -> O
     )
 
 
-def _repeated(b: Builder, x: Value, axis: int, count: int) -> Value:
-    shape = tuple(size * count if at == axis else size for at, size in enumerate(x.type.shape))
-    return b.emit("concatenate", [x] * count, shape, dimension=i64(axis))
-
-
 @dataclass(frozen=True)
-class _Collective:
-    b: Builder
+class _CollectiveSampler:
+    b: ProgramBuilder
     groups: Array
 
     def make(self, kind: str, x: Value) -> Value:
@@ -89,23 +84,19 @@ class _Collective:
             place = self._add(kind, [], TensorType((), element_named("ui32")), {})
             return self.b.emit(rng.choice(("add", "xor")), [x, fit(self.b, place, x.type)])
         if kind == "collective_permute":
-            return self._add(kind, [x], x.type, {"source_target_pairs": format_dense(self._pairs())})
+            return self._add(kind, [x], x.type, {"source_target_pairs": self._pairs()})
         if kind in ("all_to_all", "reduce_scatter"):
             if shape[axis] % count:
-                x, shape[axis] = _repeated(self.b, x, axis, count), shape[axis] * count
+                x, shape[axis] = self.b.concatenate([x] * count, axis), shape[axis] * count
             shape[axis] //= count
         if kind in ("all_to_all", "all_gather"):
             shape[other] *= count
-        attributes = {
-            "all_gather": {"all_gather_dim": i64(other)},
-            "all_reduce": {},
-            "all_to_all": {
-                "split_dimension": i64(axis),
-                "concat_dimension": i64(other),
-                "split_count": i64(count),
-            },
-            "reduce_scatter": {"scatter_dimension": i64(axis)},
-        }[kind] | {"replica_groups": format_dense(self.groups.astype(np.int64))}
+        by_kind: dict[str, dict[str, Attribute]] = {
+            "all_gather": {"all_gather_dim": other},
+            "all_to_all": {"split_dimension": axis, "concat_dimension": other, "split_count": count},
+            "reduce_scatter": {"scatter_dimension": axis},
+        }
+        attributes = by_kind.get(kind, {}) | {"replica_groups": self.groups.astype(np.int64)}
         if kind != "all_to_all":
             attributes["use_global_device_ids"] = "unit"
         return self._add(kind, [x], TensorType(tuple(shape), x.type.element), attributes)
@@ -117,13 +108,13 @@ class _Collective:
         return pairs[:, int(is_partial) :].reshape(-1, 2).astype(np.int64)
 
     def _add(
-        self, kind: str, operands: Sequence[Value], type: TensorType, attributes: dict[str, str]
+        self, kind: str, operands: Sequence[Value], type: TensorType, attributes: dict[str, Attribute]
     ) -> Value:
         b, monoid = self.b, self.b.rng.choice(("add", "add", "maximum", "minimum"))
         regions = (combiner(b, [monoid], [type.element]),) if "reduce" in kind else ()
         if operands:
             attributes["channel_handle"] = f"#stablehlo.channel_handle<handle = {len(b.ops) + 1}, type = 1>"
-        op = Op(f"stablehlo.{kind}", tuple(operands), (Value(type),), attributes, regions)
+        op = make_op(kind, operands, attributes, regions, [type])
         # The ops that follow need only values of the right kind to be chosen by.
         like = b.array(operands[0]) if operands else np.zeros((), type.element.dtype)
         return b.assume(op, [np.resize(like, type.shape)])[0]

@@ -1,23 +1,23 @@
 """Keeps floats to values that survive what compilers do across ops.
 
 The reference judges each op alone. A compiler also regroups and distributes across ops, multiplies by
-reciprocals, and applies identities that flip the sign of a zero. The ledger follows every float array
+reciprocals, and applies identities that flip the sign of a zero. The tracker follows every float array
 through an evaluation, and rejects an op whose result could show any of that.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from xladiff.base.values.types import Array, element_of
-from xladiff.ir.attributes import enum, integers
-from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions, IndexDimensions
+from xladiff.ir.attributes import enum
 from xladiff.ir.graph import Op
 from xladiff.ops.combining.accumulation import magnitudes
+from xladiff.ops.definition import Role
 from xladiff.ops.precision import format_of, lowest_bits, quantum, widen
-from xladiff.ops.traits import COMBINING, CONTRACTIONS
+from xladiff.ops.registry import definition
+from xladiff.ops.sampling.sampler import Rejected
 
 _ROUNDING = frozenset({"ceil", "floor", "round_nearest_afz", "round_nearest_even"})
 _KEEPS_THE_GRID = frozenset({"abs", "negate", "reduce_precision", "remainder", "sign"})
@@ -25,10 +25,6 @@ _CHOOSING = frozenset({"compare", "constant", "maximum", "minimum", "select"})
 
 # The digits of bf16, the narrowest type that a device multiplies matrices in unasked.
 _MATRIX_DIGITS = 8
-
-
-class Rejected(Exception):
-    """The op that was tried does not suit these operands."""
 
 
 class Span(NamedTuple):
@@ -56,7 +52,7 @@ class ExactnessTracker:
         spans = [self.span(operand) for operand in operands if _is_inexact(operand)]
         if any(span.has_loose_zero for span in spans) and _sees_signs(op):
             raise Rejected
-        self._is_combining = op.kind in COMBINING - {"map"}
+        self._is_combining = _combines(op)
         try:
             results = compute(operands)
         finally:
@@ -95,10 +91,13 @@ def _measure(array: Array) -> Span:
     return Span(bound, min(quantum(parts), 1.0), has_infinity=not finite.all())
 
 
+def _combines(op: Op) -> bool:
+    """The region of a map is followed op by op."""
+    return definition(op).is_combining and op.kind != "map"
+
+
 def _inner_ops(op: Op) -> list[Op]:
-    return (
-        [inner for region in op.regions for inner in region.walk()] if op.kind in COMBINING - {"map"} else []
-    )
+    return [inner for region in op.regions for inner in region.walk()] if _combines(op) else []
 
 
 def _sees_signs(op: Op) -> bool:
@@ -154,11 +153,17 @@ def _arithmetic(op: Op, operands: Sequence[Array], spans: Sequence[Span]) -> tup
         return max(first.bound, last.bound), min(first.unit, last.unit)
     if kind in _ROUNDING:
         return first.bound + 1, first.unit
-    if kind in CONTRACTIONS:
+    if definition(op).is_contraction:
         if len(spans) < 2 or any(span.bound > span.unit * 2.0**_MATRIX_DIGITS for span in spans):
             raise Rejected
         return first.bound * last.bound * max(_terms(op), 1), first.unit * last.unit
-    return _accumulation(op, spans) if kind in COMBINING - {"map"} else None
+    if _combines(op):
+        return _accumulation(op, spans)
+    found = definition(op)
+    computes = found.rounds and found.role in (Role.ELEMENTWISE, Role.BROADCASTING, Role.TRANSFORM)
+    if (computes and kind != "convert") or kind == "chlo.next_after":
+        raise Rejected  # nothing is known of its span
+    return None
 
 
 def _require_powers(array: Array, span: Span, *, of: int) -> None:
@@ -181,15 +186,5 @@ def _accumulation(op: Op, spans: Sequence[Span]) -> tuple[float, float] | None:
 
 
 def _terms(op: Op) -> int:
-    """The most terms that the op adds into one element."""
-    shape = op.operands[0].type.shape
-    if op.kind == "reduce":
-        return math.prod(shape[dimension] for dimension in integers(op, "dimensions"))
-    if op.kind in ("reduce_window", "select_and_scatter"):
-        return math.prod(integers(op, "window_dimensions"))
-    if op.kind == "scatter":
-        window = IndexDimensions.of(op).window
-        return math.prod(size for at, size in enumerate(op.operands[-1].type.shape) if at not in window)
-    if op.kind.startswith("dot"):
-        return math.prod(shape[at] for at in DotDimensions.of(op).lhs.contracting)
-    return ConvolutionDimensions.of(op).terms(op.operands[1].type.shape)
+    count = definition(op).terms
+    return count(op) if count else 1

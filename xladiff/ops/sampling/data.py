@@ -3,10 +3,11 @@
 import numpy as np
 
 from xladiff.base.values.types import Array, Element, TensorType
-from xladiff.fuzz.generator.rng import Rng
-from xladiff.fuzz.generator.style import Shape, Style
+from xladiff.ir.dimensions import Shape
 from xladiff.ops.elementwise.integers import wrap
 from xladiff.ops.precision import format_of, join
+from xladiff.ops.sampling.rng import Rng
+from xladiff.ops.sampling.style import Style
 
 # Small numbers alone would never tell an unsigned value from a signed one of the same bits.
 _SHARE_WITH_TOP_BIT = 0.3
@@ -95,7 +96,7 @@ def distinct(rng: Rng, shape: Shape, element: Element) -> Array:
 
 def starts(rng: Rng, style: Style, type: TensorType, last: int) -> Array:
     """Start indices, of which `last` is the greatest that is in range."""
-    if not rng.chance(2 * style.oddity):
+    if not rng.chance(2 * style.unusual):
         return drawn(rng, type, 0, last)
     if rng.chance(0.15):
         return _extremes(rng, type.element, type.size).reshape(type.shape)

@@ -1,1 +1,0 @@
-"""For each family of ops, how to add one to a program, given its main operand."""

@@ -1,0 +1,129 @@
+"""Writing ops. Each op's definition gives the types of its results, and checks those of its operands."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.base.values.types import Array, Element, TensorType
+from xladiff.ir.attributes import Attribute, direction, spelled
+from xladiff.ir.graph import Block, Op, Value, constant
+from xladiff.ops.definition import require
+from xladiff.ops.registry import definition
+
+Given = Mapping[str, Attribute]
+
+
+def make_op(
+    kind: str,
+    operands: Sequence[Value],
+    attributes: Given | None = None,
+    regions: Iterable[Block] = (),
+    types: Iterable[TensorType] | None = None,
+) -> Op:
+    """`types` tell what the operands leave open, such as the shape of a reshape. Raises `IllTyped`."""
+    name = kind if "." in kind else f"stablehlo.{kind}"
+    texts = {key: spelled(value) for key, value in (attributes or {}).items()}
+    stated = [value.type for value in operands[:1]] if types is None else list(types)
+    op = Op(name, tuple(operands), tuple(map(Value, stated)), texts, tuple(regions))
+    found = list(definition(op).types(op))
+    return op if found == stated else replace(op, results=tuple(map(Value, found)))
+
+
+def scalars(elements: Iterable[Element]) -> tuple[Value, ...]:
+    return tuple(Value(TensorType((), element)) for element in elements)
+
+
+class Builder:
+    """The methods that are named after an op add nothing where the op would change nothing."""
+
+    def __init__(self) -> None:
+        self.ops: list[Op] = []
+        self.origin: Op | None = None  # new ops take its place in the source
+
+    def add(self, op: Op) -> tuple[Value, ...]:
+        if self.origin is not None:
+            op = replace(op, line=self.origin.line, location=self.origin.location, scope=self.origin.scope)
+        self.ops.append(op)
+        return op.results
+
+    def emit_all(
+        self,
+        kind: str,
+        operands: Sequence[Value],
+        attributes: Given | None = None,
+        regions: Iterable[Block] = (),
+        types: Iterable[TensorType] | None = None,
+    ) -> tuple[Value, ...]:
+        return self.add(make_op(kind, operands, attributes, regions, types))
+
+    def emit(
+        self,
+        kind: str,
+        operands: Sequence[Value],
+        attributes: Given | None = None,
+        *,
+        shape: Iterable[int] | None = None,
+        element: Element | None = None,
+    ) -> Value:
+        """An op with one result. `shape` and `element` are needed only where the operands leave them open."""
+        sizes = operands[0].type.shape if shape is None else tuple(shape)
+        stated = TensorType(sizes, element or operands[0].type.element)
+        (result,) = self.emit_all(kind, operands, attributes, types=[stated])
+        fits = (shape is None or sizes == result.type.shape) and element in (None, result.type.element)
+        require(self.ops[-1], fits, f"a result of {result.type}")
+        return result
+
+    def block(self, arguments: Iterable[Value], returns: Iterable[Value]) -> Block:
+        """Of all the ops so far."""
+        returns = tuple(returns)
+        return Block(tuple(arguments), tuple(self.ops), returns)
+
+    def region(self, arguments: Iterable[Value], fill: Callable[[], Iterable[Value]]) -> Block:
+        """Of the ops that `fill` adds. It returns what `fill` does."""
+        outer, origin, self.ops = self.ops, self.origin, []
+        block = self.block(arguments, fill())
+        self.ops, self.origin = outer, origin
+        return block
+
+    def constant(self, literal: Array) -> Value:
+        return self.add(constant(literal))[0]
+
+    def index(self, number: int) -> Value:
+        return self.constant(np.array(number, np.int32))
+
+    def zeros(self, shape: Sequence[int], element: Element) -> Value:
+        return self.broadcast(self.constant(np.zeros((), element.dtype)), shape, ())
+
+    def compare(self, way: str, lhs: Value, rhs: Value) -> Value:
+        return self.emit("compare", [lhs, rhs], {"comparison_direction": direction(way)})
+
+    def convert(self, x: Value, element: Element) -> Value:
+        """Of a complex number, a real type takes the real part."""
+        if x.type.element.kind == "complex" and element.kind != "complex":
+            x = self.emit("real", [x])
+        return x if x.type.element is element else self.emit("convert", [x], element=element)
+
+    def reshape(self, x: Value, shape: Sequence[int]) -> Value:
+        return x if x.type.shape == tuple(shape) else self.emit("reshape", [x], shape=shape)
+
+    def broadcast(self, x: Value, shape: Sequence[int], axes: Sequence[int]) -> Value:
+        if x.type.shape == tuple(shape):
+            return x
+        return self.emit("broadcast_in_dim", [x], {"broadcast_dimensions": axes}, shape=shape)
+
+    def slice(self, x: Value, *cuts: range) -> Value:
+        """Cuts the first axes."""
+        cuts = (*cuts, *map(range, x.type.shape[len(cuts) :]))
+        return x if tuple(map(len, cuts)) == x.type.shape else self.emit("slice", [x], slice_bounds(cuts))
+
+    def concatenate(self, parts: Sequence[Value], axis: int = 0) -> Value:
+        return parts[0] if len(parts) == 1 else self.emit("concatenate", parts, {"dimension": axis})
+
+
+def slice_bounds(cuts: Sequence[range]) -> dict[str, list[int]]:
+    return {
+        "start_indices": [cut.start for cut in cuts],
+        "limit_indices": [cut.stop for cut in cuts],
+        "strides": [cut.step for cut in cuts],
+    }

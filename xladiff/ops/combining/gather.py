@@ -1,0 +1,102 @@
+"""gather, and its older relative torch_index_select."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import integer, integers
+from xladiff.ir.dimensions import IndexDimensions, Shape, with_sizes
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.combining.indexing import check_sorted, coordinates_of, index_vectors
+from xladiff.ops.definition import ANY, OpDef, Role, shaped
+from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
+from xladiff.ops.sampling.accesses import draw_access
+from xladiff.ops.sampling.sampler import Rejected, Sampler
+from xladiff.ops.step import Step
+from xladiff.ops.structure.slicing import numbers
+
+
+def _gather(step: Step, x: Array, indices: Array, *stated: Array) -> Array:
+    layout, shape = IndexDimensions.of(step.op), step.op.result.type.shape
+    sizes = numbers(stated[0]) if stated else integers(step.op, "slice_sizes")
+    if 0 in shape:
+        return np.zeros(shape, x.dtype)
+    if 0 in sizes:
+        step.take(SpecFreedom.OPEN)
+        return np.zeros(shape, x.dtype)
+    vectors = index_vectors(layout, indices)
+    check_sorted(step, vectors)
+    coordinates = coordinates_of(layout, vectors, x.ndim, shape)
+    fits = all(size <= whole for size, whole in zip(sizes, x.shape, strict=True))
+    if (
+        not fits
+        or [sizes[d] for d in layout.spanned(x.ndim)] != [shape[d] for d in layout.window]
+        or min(sizes, default=1) < 0
+    ):
+        raise Unsupported(f"the slice sizes of {step.op.name} do not fit its operand and its result")
+    places = (
+        np.clip(start, 0, whole - size) + offset
+        for (start, offset), whole, size in zip(coordinates, x.shape, sizes, strict=True)
+    )
+    return np.broadcast_to(x[tuple(places)], shape)
+
+
+def _gather_inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+    """Each slice takes the mask of its elements, and that of its own index vector."""
+    layout, shape = IndexDimensions.of(step.op), step.op.result.type.shape
+    of_data, of_indices, *others = masks
+    if of_data.ndim:
+        of_data = _gather(step, of_data, *operands[1:])
+    if of_indices.ndim:
+        if layout.vector < of_indices.ndim:
+            of_indices = np.bitwise_or.reduce(of_indices, axis=layout.vector)
+        aligned = [1 if dimension in layout.window else size for dimension, size in enumerate(shape)]
+        of_indices = np.broadcast_to(np.reshape(of_indices, aligned), shape)
+    return joined([of_data, of_indices, *map(union, others)])
+
+
+def _gathered_shape(op: Op) -> Shape:
+    layout, sizes = IndexDimensions.of(op), integers(op, "slice_sizes")
+    batch = with_sizes(op.operands[1].type.shape, layout.vector)
+    return layout.slices_shape(batch, [sizes[axis] for axis in layout.spanned(len(sizes))])
+
+
+def _torch_index_select(step: Step, x: Array, indices: Array) -> Array:
+    dimension, batch = integer(step.op, "dim") % x.ndim, integer(step.op, "batch_dims")
+    places, size = indices.astype(np.float64), x.shape[dimension]
+    if ((places < 0) | (places >= size)).any():
+        step.take(SpecFreedom.OPEN)
+    result = np.zeros(step.op.result.type.shape, x.dtype)
+    for at in np.ndindex(x.shape[:batch]) if size else ():
+        result[at] = np.take(x[at], np.clip(places[at], 0, size - 1).astype(np.int64), dimension - batch)
+    return result
+
+
+def _sample_gather(s: Sampler, kind: str, x: Value) -> Value:
+    access = draw_access(s, x.type.shape)
+    indices, promises = access.indices(s, access.any_vectors(s))
+    return s.emit_sized(
+        kind, [x, indices], {"slice_sizes": access.sizes}, promises | access.layout.attributes(kind)
+    )
+
+
+def _sample_index_select(s: Sampler, kind: str, x: Value) -> Value:
+    shape, axis = x.type.shape, s.axis(x)
+    if 0 in shape:
+        raise Rejected
+    count = s.size()
+    indices = s.between(TensorType((count,), s.style.index_element), 0, shape[axis] - 1)
+    return s.emit(kind, [x, indices], {"dim": axis, "batch_dims": 0}, shape=with_sizes(shape, axis, count))
+
+
+_lookup = partial(OpDef, role=Role.COPYING, operands=1, least_rank=1, rounds=False)
+_gathering = partial(_lookup, sample=_sample_gather, inherits=_gather_inherits)
+
+OPS = [
+    _gathering("gather", ANY, _gather, types=shaped(_gathered_shape)),
+    _gathering("dynamic_gather", ANY, _gather, static_form="gather"),
+    _lookup("torch_index_select", ANY, _torch_index_select, sample=_sample_index_select),
+]

@@ -1,0 +1,183 @@
+"""scatter."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import flag
+from xladiff.ir.dimensions import IndexDimensions
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.ops.combining.accumulation import Groups, combine
+from xladiff.ops.combining.combiners import combined_types, differing, keeps_second, monoids, promoted
+from xladiff.ops.combining.indexing import check_sorted, coordinates_of, index_vectors
+from xladiff.ops.combining.region_errors import allow_region_errors
+from xladiff.ops.definition import ANY, OpDef, Role
+from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
+from xladiff.ops.precision import alike
+from xladiff.ops.sampling.accesses import draw_access
+from xladiff.ops.sampling.operands import companion, some
+from xladiff.ops.sampling.regions import any_monoid, combiner
+from xladiff.ops.sampling.sampler import Sampler
+from xladiff.ops.step import Step
+
+
+def _scatter(step: Step, *operands: Array) -> list[Array]:
+    body, count = step.op.regions[0], len(operands) // 2
+    inputs, updates = promoted(step, body, operands[:count]), promoted(step, body, operands[count + 1 :])
+    flat, inside = scatter_targets(step, operands[count])
+    targets = flat[inside]
+    if flag(step.op, "unique_indices"):
+        step.take(SpecFreedom.OPEN, _hits(targets, inputs[0].shape) > 1)
+    return scatter_flat(step, body, inputs, targets, [update[inside] for update in updates])
+
+
+def scatter_targets(step: Step, indices: Array) -> tuple[Array, Array]:
+    """The flat place that each update goes to, and whether there is such a place."""
+    layout = IndexDimensions.of(step.op)
+    shape, slices = step.op.operands[0].type.shape, step.op.operands[-1].type.shape
+    vectors = index_vectors(layout, indices)
+    check_sorted(step, vectors)
+    flat, inside = np.zeros(slices, np.int64), np.ones(slices, np.bool_)
+    for (start, offset), whole in zip(
+        coordinates_of(layout, vectors, len(shape), slices), shape, strict=True
+    ):
+        place = start + offset
+        flat, inside = flat * whole + place, inside & (place >= 0) & (place < whole)
+    flat, inside = np.asarray(flat), np.asarray(inside)
+    # The spec drops the elements that fall outside, where XLA documents dropping their whole window.
+    if not inside.all():
+        of_cut_window = inside & ~inside.all(axis=tuple(layout.window), keepdims=True)
+        step.take(SpecFreedom.LOOSER_IN_XLA, _hits(flat[of_cut_window], shape) > 0)
+    return flat, inside
+
+
+def _hits(targets: Array, shape: tuple[int, ...]) -> Array:
+    return np.bincount(targets, minlength=math.prod(shape)).reshape(shape)
+
+
+def scatter_flat(
+    step: Step, body: Block, inputs: list[Array], targets: Array, updates: list[Array]
+) -> list[Array]:
+    """`targets` are flat places in the inputs."""
+    shape = inputs[0].shape
+    inputs, updates = map(list, zip(*map(alike, zip(inputs, updates, strict=True)), strict=True))
+    results = [array.flatten() for array in inputs]
+    order = np.argsort(targets, kind="stable")
+    targets, updates = targets[order], [update[order] for update in updates]
+    touched, first, counts = np.unique(targets, return_index=True, return_counts=True)
+    inner = replace(step, masks={}, limits={})
+    columns = _updated(inner, body, [result[touched] for result in results], updates, first, counts)
+
+    def spread(into: Array, values: Array) -> Array:
+        into, values = alike([into, values])
+        into[touched] = values
+        return into.reshape(shape)
+
+    for at, mask in inner.masks.items():
+        step.take_all(
+            spread(
+                np.zeros(results[0].size, mask.dtype), mask if mask.shape == touched.shape else union(mask)
+            ),
+            at,
+        )
+    for at, limit in inner.limits.items():
+        step.allow(spread(np.zeros(results[0].size), limit), at)
+    return list(map(spread, results, columns))
+
+
+def _updated(
+    step: Step, body: Block, old: list[Array], updates: list[Array], first: Array, counts: Array
+) -> list[Array]:
+    """For each touched place, its old value combined with its `counts` updates from `first` on."""
+    if not len(first):
+        return old
+    if (kinds := monoids(body)) is not None:
+        starts = first + np.arange(len(first))
+
+        def groups(array: Array, update: Array) -> Groups:
+            terms = np.insert(update, first, array)
+
+            def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
+                return np.asarray(ufunc.reduceat(of(terms), starts))
+
+            return Groups(totals, counts + 1, [terms])
+
+        return [
+            combine(step, kind, groups(old[at], updates[at]), body.returns[at].type.element, at)
+            for at, kind in enumerate(kinds)
+        ]
+    last = first + counts - 1
+    if keeps_second(body):
+        rivals = differing(updates, [np.repeat(update[last], counts) for update in updates])
+        step.take(SpecFreedom.OPEN, np.logical_or.reduceat(rivals, first))
+        return [update[last] for update in updates]
+    step.take(SpecFreedom.OPEN, counts > 1)
+    results = _updated_in_turn(step, body, old, updates, first, counts)
+    allow_region_errors(step, body, results, lambda s: _updated_in_turn(s, body, old, updates, first, counts))
+    return results
+
+
+def _updated_in_turn(
+    step: Step, body: Block, old: list[Array], updates: list[Array], first: Array, counts: Array
+) -> list[Array]:
+    old = [array.copy() for array in old]
+    for turn in range(counts.max()):
+        now = counts > turn
+        combined = step.each(
+            body, [array[now] for array in old] + [each[first[now] + turn] for each in updates]
+        )
+        for at, new in enumerate(combined):
+            old[at], new = alike([old[at], new])
+            old[at][now] = new
+    return old
+
+
+def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+    count = len(operands) // 2
+    result = np.broadcast_to(joined(masks[:count]), operands[0].shape).copy()
+    flat, inside = scatter_targets(step, operands[count])
+    if keeps_second(step.op.regions[0]):
+        result.reshape(-1)[flat[inside]] = 0
+    of_updates = np.broadcast_to(joined(masks[count + 1 :]), flat.shape)[inside]
+    np.bitwise_or.at(result.reshape(-1), flat[inside], of_updates)
+    return joined([result, union(masks[count])])
+
+
+def _terms(op: Op) -> int:
+    window = IndexDimensions.of(op).window
+    return math.prod(size for at, size in enumerate(op.operands[-1].type.shape) if at not in window)
+
+
+def _sample(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
+    access = draw_access(s, x.type.shape)
+    inputs = [x, companion(s, x)] if s.rng.chance(0.25) else [x]
+    elements = [each.type.element for each in inputs]
+    overwrites = s.rng.chance(0.45)
+    kinds = ["second" if overwrites and not s.unusual() else any_monoid(s, element) for element in elements]
+    is_apart = overwrites or s.rng.chance(0.2)
+    indices, attributes = access.indices(s, access.apart_vectors(s) if is_apart else access.any_vectors(s))
+    # The reference checks a promise of uniqueness only for the updates that land.
+    if is_apart and s.rng.chance(0.5) and access.is_in_range(s.array(indices)):
+        attributes["unique_indices"] = "true"
+    attributes |= access.layout.attributes(kind)
+    updates = [some(s, TensorType(access.slices, element)) for element in elements]
+    return s.emit_all(kind, [*inputs, indices, *updates], attributes, [combiner(s, kinds, elements)])
+
+
+OPS = [
+    OpDef(
+        "scatter",
+        ANY,
+        _scatter,
+        role=Role.COMBINING,
+        types=lambda op: combined_types(op, op.operands[0].type.shape),
+        sample=_sample,
+        inherits=_inherits,
+        terms=_terms,
+        cost=lambda op: max(value.type.size for value in op.operands),
+        least_rank=1,
+    )
+]

@@ -1,0 +1,68 @@
+"""CHLO's broadcasting ops. Each brings its operands to one shape, and applies an elementwise op."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import integers
+from xladiff.ir.dimensions import Shape
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import Role
+from xladiff.ops.elementwise import arithmetic, bitwise, comparisons, conversions, functions
+from xladiff.ops.registry import definition
+from xladiff.ops.step import Step
+
+_APPLIED = """add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power
+remainder select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta"""
+
+
+def _applied(op: Op, shape: Shape) -> Op:
+    """The elementwise op, on operands of that shape."""
+    applies = definition(op).applies
+    assert applies is not None
+    operands = tuple(Value(TensorType(shape, value.type.element)) for value in op.operands)
+    return replace(op, name=applies.name, operands=operands)
+
+
+def _spread(op: Op, x: Array, rank: int) -> Array:
+    """With its axes where `broadcast_dimensions` puts them, or else last."""
+    places = integers(op, "broadcast_dimensions") if x.ndim < rank else ()
+    if not places:
+        return x
+    return np.expand_dims(x.transpose(np.argsort(places)), tuple(set(range(rank)) - set(places)))
+
+
+def _value(step: Step, *operands: Array) -> Any:
+    shape = step.op.result.type.shape
+    plain = _applied(step.op, shape)
+    rule = definition(plain).value
+    assert rule is not None
+    spread = (np.broadcast_to(_spread(step.op, x, len(shape)), shape) for x in operands)
+    return rule(replace(step, op=plain), *spread)
+
+
+def _types(op: Op) -> Sequence[TensorType]:
+    shapes = [value.type.shape for value in op.operands]
+    spread = (_spread(op, np.broadcast_to(0, shape), max(map(len, shapes))).shape for shape in shapes)
+    plain = _applied(op, np.broadcast_shapes(*spread))
+    return definition(plain).types(plain)
+
+
+OPS = [
+    replace(
+        plain,
+        kind=f"chlo.broadcast_{name}",
+        role=Role.BROADCASTING,
+        value=_value,
+        types=_types,
+        sample=None,
+        inherits=None,
+        applies=plain,
+    )
+    for module in (arithmetic, bitwise, comparisons, conversions, functions)
+    for plain in module.OPS
+    if (name := plain.kind.removeprefix("chlo.")) in _APPLIED.split()
+]

@@ -1,0 +1,58 @@
+"""What the definitions of elementwise ops have in common."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, Element, TensorType
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import OpDef, Role, require
+from xladiff.ops.registry import definition, definitions
+from xladiff.ops.sampling import data
+from xladiff.ops.sampling.operands import partner
+from xladiff.ops.sampling.sampler import Sampler
+from xladiff.ops.step import Rule, Step
+
+
+def same_types(op: Op) -> list[TensorType]:
+    type = op.operands[0].type
+    require(op, all(value.type == type for value in op.operands), "operands of one type")
+    require(op, len(op.operands) == definition(op).operands, "another number of operands")
+    require(op, definition(op).accepts(type.element), "another element type")
+    return [type]
+
+
+def giving(element: Callable[[Element], Element]) -> Callable[[Op], list[TensorType]]:
+    """The type rule of an op whose result has another element type than its operands."""
+    return lambda op: [TensorType(type.shape, element(type.element)) for type in same_types(op)]
+
+
+def by_element(*, integer: Rule | None = None, real: Rule | None = None, complex: Rule | None = None) -> Rule:
+    """A rule for each kind of element. Booleans count as integers."""
+    rules = {"bool": integer, "int": integer, "uint": integer, "float": real, "complex": complex}
+
+    def rule(step: Step, *operands: Array) -> Any:
+        element = step.op.operands[0].type.element
+        if (chosen := rules[element.kind]) is None:
+            raise Unsupported(f"the reference cannot evaluate {step.op.kind} on {element.name}")
+        return chosen(step, *operands)
+
+    return rule
+
+
+def sample_any(s: Sampler, kind: str, x: Value) -> Value:
+    """For an op that takes any operands, and no attributes."""
+    others = [partner(s, x) for _ in range((definitions()[kind].operands or 1) - 1)]
+    return s.emit(kind, s.rng.shuffled([x, *others]) if others else [x])
+
+
+def small_numbers(s: Sampler, like: Value, low: int, high: int) -> Value:
+    if s.rng.chance(0.65):
+        return s.splat(data.drawn(s.rng, TensorType((), like.type.element), low, high), like.type.shape)
+    return s.between(like.type, low, high)
+
+
+unary = partial(OpDef, role=Role.ELEMENTWISE, types=same_types, sample=sample_any, operands=1)
+binary = partial(unary, operands=2)
+ternary = partial(unary, operands=3)

@@ -1,0 +1,107 @@
+"""dot and dot_general."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.dimensions import DotDimensions, DotSide
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import require
+from xladiff.ops.linalg.contractions import PIECE, Matrices, concatenated, contraction, grouped
+from xladiff.ops.linalg.products import multiply
+from xladiff.ops.precision import widen
+from xladiff.ops.registry import definition
+from xladiff.ops.sampling.factors import accumulator, factor
+from xladiff.ops.sampling.operands import fit
+from xladiff.ops.sampling.sampler import Rejected, Sampler
+from xladiff.ops.step import Step
+
+_MOST_AXES = 8
+
+
+def _sides(op: Op, lhs: Array, rhs: Array) -> list[Array]:
+    return [grouped(x, *side) for x, side in zip((lhs, rhs), DotDimensions.of(op), strict=True)]
+
+
+def _cuts(x: Array) -> Iterator[Array]:
+    rows = max(256, PIECE // max(1, x.shape[0] * x.shape[2]))
+    return (x[:, start : start + rows] for start in range(0, x.shape[1], rows))
+
+
+def matrices(op: Op, lhs: Array, rhs: Array) -> Matrices:
+    a, b = _sides(op, lhs, rhs)
+    larger = max(a, b, key=np.size)
+    return Matrices(
+        ((cut, b) if larger is a else (a, cut) for cut in _cuts(larger)),
+        lambda parts: concatenated(parts, 1 if larger is a else 2).reshape(op.result.type.shape),
+    )
+
+
+def contract_together(step: Step, runs: Sequence[Sequence[Array]]) -> list[Array] | None:
+    """A float dot for several runs that share its larger operand, which is then read once. Else None."""
+    op = step.op
+    if definition(op) not in OPS or op.result.type.element.kind != "float":
+        return None
+    shared = int(runs[0][1].size > runs[0][0].size)
+    weights = runs[0][shared]
+    if not 0 < op.result.type.size < weights.size or any(each[shared] is not weights for each in runs):
+        return None
+    sides = [_sides(op, *each) for each in runs]
+    stacked = np.concatenate([widen(each[1 - shared]) for each in sides], 1)
+    parts = [
+        np.split(multiply(step, *((stacked, cut) if shared else (cut, stacked))).total, len(runs), 2 - shared)
+        for cut in _cuts(sides[0][shared])
+    ]
+    wholes = (np.concatenate(each, 1 + shared) for each in zip(*parts, strict=True))
+    return [step.finish(each.real.reshape(op.result.type.shape)) for each in wholes]
+
+
+def _types(op: Op) -> list[TensorType]:
+    (lhs, rhs), (left, right) = DotDimensions.of(op), (value.type.shape for value in op.operands)
+    for ours, theirs in zip(lhs, rhs, strict=True):
+        require(op, [left[at] for at in ours] == [right[at] for at in theirs], "paired axes of equal sizes")
+    shape = (*(left[axis] for axis in lhs.batching), *lhs.free_sizes(left), *rhs.free_sizes(right))
+    return [TensorType(shape, op.result.type.element)]
+
+
+def dot_terms(op: Op) -> int:
+    return math.prod(op.operands[0].type.shape[axis] for axis in DotDimensions.of(op).lhs.contracting)
+
+
+def _sample_dot(s: Sampler, kind: str, x: Value) -> Value:
+    *rows, depth = x.type.shape
+    if len(rows) > 1:
+        rows = [math.prod(rows)]
+        x = fit(s, x, TensorType((*rows, depth), x.type.element))
+    columns = [s.size()] if s.rng.chance(0.7) else []
+    total = accumulator(s, x.type.element)
+    return s.emit(kind, [x, factor(s, [depth, *columns], x.type.element, total)], element=total)
+
+
+def _sample_dot_general(s: Sampler, kind: str, x: Value) -> Value:
+    rng, shape, total = s.rng, x.type.shape, accumulator(s, x.type.element)
+    axes = rng.shuffled(range(len(shape)))
+    contracted = axes[: rng.choice((1, 1, 1, 1, 2, 2, 0))]
+    batch = rng.subset(axes[len(contracted) :], 0.3)
+    if rng.chance(0.1):
+        y, places = x, batch + contracted
+    else:
+        sizes = [shape[axis] for axis in batch + contracted] + [
+            s.size() for _ in range(rng.choice((0, 1, 1, 1, 2)))
+        ]
+        places = rng.shuffled(range(len(sizes))) if rng.chance(0.6) else list(range(len(sizes)))
+        y = factor(s, [sizes[places.index(at)] for at in range(len(sizes))], x.type.element, total)
+    of_y = DotSide(places[: len(batch)], places[len(batch) : len(batch) + len(contracted)])
+    order = -1 if rng.chance(0.4) else 1
+    dimensions = DotDimensions(*[DotSide(batch, contracted), of_y][::order])
+    if len(shape) - len(contracted) + len(of_y.free_sizes(y.type.shape)) > _MOST_AXES:
+        raise Rejected
+    return s.emit(kind, [x, y][::order], dimensions.attributes, element=total)
+
+
+OPS = [
+    contraction("dot", matrices, types=_types, sample=_sample_dot, terms=dot_terms, least_rank=1),
+    contraction("dot_general", matrices, types=_types, sample=_sample_dot_general, terms=dot_terms),
+]

@@ -1,0 +1,38 @@
+"""Finding the `OpDef` of an op."""
+
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from xladiff.ir.attributes import call_target
+from xladiff.ir.graph import Op, computed_once
+from xladiff.ops.definition import OpDef, Role
+from xladiff.ops.linalg.library_calls import routine_of
+
+_FAMILIES = ("elementwise", "structure", "combining", "linalg")
+_UNDEFINED = OpDef("", role=Role.OTHER)
+
+
+@cache
+def definitions() -> Mapping[str, OpDef]:
+    """By kind. They are loaded when first asked for, since most checks need none."""
+    modules = (
+        importlib.import_module(f"{__package__}.{family}.{found.name}")
+        for family in _FAMILIES
+        for found in pkgutil.iter_modules([str(Path(__file__).with_name(family))])
+    )
+    return {each.kind: each for module in modules for each in getattr(module, "OPS", ())}
+
+
+@computed_once
+def definition(op: Op) -> OpDef:
+    """An op that xladiff does not know has one with no value."""
+    kind = f"@{routine_of(op) or call_target(op)}" if op.kind == "custom_call" else op.kind
+    return definitions().get(kind, _UNDEFINED)
+
+
+@cache
+def collective_names() -> frozenset[str]:
+    return frozenset(each.name for each in definitions().values() if each.is_collective)

@@ -1,0 +1,1 @@
+"""What the samplers of ops draw on: random choices, data, operands and regions."""

@@ -1,0 +1,63 @@
+"""The scalar regions of reductions, scatters, sorts and maps."""
+
+import math
+from collections.abc import Sequence
+
+from xladiff.base.values.types import Array, Element
+from xladiff.ir.graph import Block, Value
+from xladiff.ops.builder import Builder, scalars
+from xladiff.ops.sampling import data
+from xladiff.ops.sampling.sampler import Sampler
+
+_INTEGER_MONOIDS = ("add", "add", "add", "maximum", "maximum", "minimum", "multiply", "and", "or", "xor")
+_MONOIDS = {
+    "bool": ("and", "or", "or", "xor", "maximum", "minimum"),
+    "int": _INTEGER_MONOIDS,
+    "uint": _INTEGER_MONOIDS,
+    "float": ("add", "add", "add", "maximum", "minimum"),
+    "complex": ("add",),
+}
+
+
+def any_monoid(s: Sampler, element: Element) -> str:
+    has_zero = element.kind != "float" or float(element.finfo.min) < 0
+    return s.rng.choice(_MONOIDS[element.kind] if has_zero else ("maximum", "minimum"))
+
+
+def identity(kind: str, element: Element) -> Array:
+    if kind in ("add", "or", "xor", "multiply"):
+        return data.scalar(kind == "multiply", element)
+    if element.kind == "float":
+        if math.isinf(data.scalar(math.inf, element)):
+            return data.scalar(-math.inf if kind == "maximum" else math.inf, element)
+        return data.scalar(element.finfo.min if kind == "maximum" else element.finfo.max, element)
+    low, high = element.limits
+    return data.scalar({"maximum": low, "minimum": high, "and": -1 if low else high}[kind], element)
+
+
+def combiner(s: Sampler, kinds: Sequence[str], elements: Sequence[Element]) -> Block:
+    """One op for each column. The kind `second` returns that argument."""
+    region, arguments, returns = Builder(), scalars([*elements, *elements]), []
+    for column, kind in enumerate(kinds):
+        pair = arguments[column :: len(kinds)]
+        returns.append(pair[1] if kind == "second" else region.emit(kind, pair[:: -1 if s.unusual() else 1]))
+    return region.block(arguments, returns)
+
+
+def precedes(region: Builder, ways: Sequence[str], first: Sequence[Value], second: Sequence[Value]) -> Value:
+    """By the first pair, with ties broken by those that follow. Complex numbers go by their real parts."""
+    pair = [region.convert(each[0], each[0].type.element.part) for each in (first, second)]
+    strictly = region.compare(ways[0], *pair)
+    if len(ways) == 1:
+        return strictly
+    tied = region.compare("EQ", *pair)
+    later = precedes(region, ways[1:], first[1:], second[1:])
+    return region.emit("or", [strictly, region.emit("and", [tied, later])])
+
+
+def best_of(ways: Sequence[str], elements: Sequence[Element]) -> Block:
+    """Keeps the tuple that comes first in a lexicographic order, as an argmax does."""
+    region, first, second = Builder(), scalars(elements), scalars(elements)
+    wins = precedes(region, ways, first, second)
+    chosen = [region.emit("select", [wins, *pair]) for pair in zip(first, second, strict=True)]
+    return region.block(first + second, chosen)

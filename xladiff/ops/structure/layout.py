@@ -1,0 +1,152 @@
+"""The ops that put all the elements of one operand in other places."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import integers
+from xladiff.ir.dimensions import Shape
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import ANY, OpDef, Role, require, shaped
+from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.sampling.sampler import Sampler
+from xladiff.ops.step import Step
+from xladiff.ops.structure.slicing import numbers
+
+
+def stated_shape(step: Step, stated: Sequence[Array]) -> tuple[int, ...]:
+    """The shape of the result. The dynamic form of an op also states it in an operand."""
+    shape = step.op.result.type.shape
+    if stated and numbers(stated[0]) != shape:
+        step.take(SpecFreedom.OPEN)
+    return shape
+
+
+def _splat(scalar: Array, shape: tuple[int, ...]) -> Array:
+    """`np.broadcast_to` for a scalar, in a fifth of its time."""
+    view: Array = np.ndarray(shape, scalar.dtype, scalar, strides=(0,) * len(shape))
+    view.flags.writeable = False
+    return view
+
+
+def _broadcast_in_dim(step: Step, x: Array, *stated: Array) -> Array:
+    shape, dimensions = stated_shape(step, stated), integers(step.op, "broadcast_dimensions")
+    if not x.ndim:
+        return _splat(x, shape)
+    aligned = [1] * len(shape)
+    for dimension, size in zip(dimensions, x.shape, strict=True):
+        aligned[dimension] = size
+    order = sorted(range(x.ndim), key=dimensions.__getitem__)
+    return np.broadcast_to(x.transpose(order).reshape(aligned), shape)
+
+
+def _reshape(step: Step, x: Array, *stated: Array) -> Array:
+    return x.reshape(stated_shape(step, stated))
+
+
+def _reshaped(op: Op) -> Shape:
+    require(op, op.result.type.size == op.operands[0].type.size, f"as many elements as {op.result.type}")
+    return op.result.type.shape
+
+
+def _broadcast_shape(op: Op) -> Shape:
+    shape, axes = op.result.type.shape, integers(op, "broadcast_dimensions")
+    pairs = zip(op.operands[0].type.shape, axes, strict=True)
+    require(op, all(size in (1, shape[axis]) for size, axis in pairs), f"sizes that spread to {shape}")
+    return shape
+
+
+def _sample_reverse(s: Sampler, kind: str, x: Value) -> Value:
+    axes = s.rng.shuffled(range(len(x.type.shape)))
+    return s.emit(kind, [x], {"dimensions": axes[: s.rng.between(1, len(axes))]})
+
+
+def _sample_transpose(s: Sampler, kind: str, x: Value) -> Value:
+    order = s.rng.shuffled(range(len(x.type.shape)))
+    if order == sorted(order) and not s.unusual():
+        order.reverse()
+    return s.emit(kind, [x], {"permutation": order})
+
+
+def _sample_reshape(s: Sampler, kind: str, x: Value) -> Value:
+    shape = list(x.type.shape)
+    for _ in range(s.rng.between(1, 2)):
+        shape = _regrouped(s, shape)
+    return s.emit_sized(kind, [x], {}, type=TensorType(tuple(shape), x.type.element))
+
+
+def _regrouped(s: Sampler, shape: list[int]) -> list[int]:
+    way, at = (
+        s.rng.choice(("merge", "split", "split", "squeeze", "shuffle")),
+        s.rng.between(0, max(len(shape) - 1, 0)),
+    )
+    if way == "merge" or len(shape) > 7:
+        return [*shape[:at], math.prod(shape[at : at + 2]), *shape[at + 2 :]]
+    if way == "squeeze" and 1 in shape:
+        return [size for size in shape if size != 1]
+    if way == "shuffle" or not shape:
+        return s.rng.shuffled(shape or [1])
+    factor = s.rng.choice([divisor for divisor in range(1, 17) if shape[at] % divisor == 0])
+    return [*shape[:at], *s.rng.shuffled([factor, shape[at] // factor]), *shape[at + 1 :]]
+
+
+def _sample_broadcast_in_dim(s: Sampler, kind: str, x: Value) -> Value:
+    rank = len(x.type.shape)
+    shape = [s.size() for _ in range(min(rank + s.rng.choice((0, 1, 1, 1, 2)), max(rank, 5)))]
+    axes = s.rng.shuffled(range(len(shape)))[:rank]
+    if not s.unusual():
+        axes.sort()
+    for axis, size in zip(axes, x.type.shape, strict=True):
+        if size != 1 or s.rng.chance(0.4):
+            shape[axis] = size
+    type = TensorType(tuple(shape), x.type.element)
+    return s.emit_sized(kind, [x], {}, {"broadcast_dimensions": axes}, type)
+
+
+_rearranging = partial(OpDef, role=Role.REARRANGING, operands=1, rounds=False)
+_dynamic = partial(_rearranging, role=Role.COPYING)
+
+OPS = [
+    _rearranging("reshape", ANY, _reshape, types=shaped(_reshaped), sample=_sample_reshape),
+    _dynamic("dynamic_reshape", ANY, _reshape, sample=_sample_reshape, static_form="reshape"),
+    _rearranging(
+        "broadcast_in_dim",
+        ANY,
+        _broadcast_in_dim,
+        types=shaped(_broadcast_shape),
+        sample=_sample_broadcast_in_dim,
+    ),
+    _dynamic(
+        "dynamic_broadcast_in_dim",
+        ANY,
+        _broadcast_in_dim,
+        sample=_sample_broadcast_in_dim,
+        static_form="broadcast_in_dim",
+    ),
+    _rearranging(
+        "broadcast",
+        ANY,
+        lambda step, x: np.broadcast_to(x, step.op.result.type.shape),
+        types=shaped(lambda op: integers(op, "broadcast_sizes") + op.operands[0].type.shape),
+        sample=lambda s, kind, x: s.emit(kind, [x], {"broadcast_sizes": [s.size()]}),
+    ),
+    _rearranging(
+        "transpose",
+        ANY,
+        lambda step, x: x.transpose(integers(step.op, "permutation")),
+        types=shaped(lambda op: [op.operands[0].type.shape[axis] for axis in integers(op, "permutation")]),
+        sample=_sample_transpose,
+        least_rank=2,
+    ),
+    _rearranging(
+        "reverse",
+        ANY,
+        lambda step, x: np.flip(x, integers(step.op, "dimensions")),
+        types=lambda op: [op.operands[0].type],
+        sample=_sample_reverse,
+        least_rank=1,
+    ),
+]

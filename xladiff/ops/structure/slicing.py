@@ -1,0 +1,225 @@
+"""The ops that cut, pad, join and overwrite tensors."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import integer, integers
+from xladiff.ir.dimensions import Shape, padded_shape, with_sizes
+from xladiff.ir.graph import Op, Value, computed_once
+from xladiff.ops.builder import slice_bounds
+from xladiff.ops.definition import ANY, OpDef, Role, require, shaped
+from xladiff.ops.precision import alike
+from xladiff.ops.sampling.operands import padded, partner, some, start_index
+from xladiff.ops.sampling.sampler import Sampler
+from xladiff.ops.step import Step
+
+
+def numbers(array: Array) -> tuple[int, ...]:
+    return tuple(int(number) for number in array.reshape(-1))
+
+
+def pad(x: Array, fill: Array, low: Sequence[int], high: Sequence[int], interior: Sequence[int]) -> Array:
+    if not any((*low, *high, *interior)):
+        return x
+    x, fill = alike([x, fill])
+    shape, sources, targets = [], [], []
+    for size, before, after, gap in zip(x.shape, low, high, interior, strict=True):
+        stride = gap + 1
+        length = max(0, before + size + max(size - 1, 0) * gap + after)
+        first = max(0, -(before // stride))
+        count = max(0, min(size, -((before - length) // stride)) - first)
+        start = before + first * stride
+        shape.append(length)
+        sources.append(slice(first, first + count))
+        targets.append(slice(start, start + count * stride, stride))
+    result = np.empty(shape, x.dtype)
+    result[...] = fill
+    result[tuple(targets)] = x[tuple(sources)]
+    return result
+
+
+@computed_once
+def _amounts(op: Op) -> list[tuple[int, ...]]:
+    return [integers(op, name) for name in ("edge_padding_low", "edge_padding_high", "interior_padding")]
+
+
+@computed_once
+def _bounds(op: Op) -> list[tuple[int, ...]]:
+    return [integers(op, name) for name in ("start_indices", "limit_indices", "strides")]
+
+
+def _pad(step: Step, x: Array, fill: Array, *amounts: Array) -> Array:
+    listed = [numbers(amount) for amount in amounts] or _amounts(step.op)
+    return _as_declared(step, pad(x, fill, *listed))
+
+
+def _slice(step: Step, x: Array, *bounds: Array) -> Array:
+    listed = [numbers(bound) for bound in bounds] or _bounds(step.op)
+    return _as_declared(step, np.asarray(x[tuple(map(slice, *listed))]))
+
+
+def _as_declared(step: Step, result: Array) -> Array:
+    if result.shape != step.op.result.type.shape:
+        raise Unsupported(f"the operands of {step.op.name} give a shape other than {step.op.result.type}")
+    return result
+
+
+def _window(shape: Sequence[int], sizes: Sequence[int], starts: Sequence[Array]) -> tuple[slice, ...]:
+    clamped = (
+        min(max(int(at), 0), whole - size) for at, whole, size in zip(starts, shape, sizes, strict=True)
+    )
+    return tuple(slice(start, start + size) for start, size in zip(clamped, sizes, strict=True))
+
+
+def _dynamic_update_slice(step: Step, x: Array, update: Array, *starts: Array) -> Array:
+    x, update = alike([x, update])
+    result = x.copy()
+    result[_window(x.shape, update.shape, starts)] = update
+    return result
+
+
+def _pad_shape(op: Op) -> Shape:
+    x, fill = (value.type for value in op.operands)
+    shape = padded_shape(x.shape, *_amounts(op))
+    require(op, fill == TensorType((), x.element), "a scalar of its element type to pad with")
+    require(op, min(shape, default=0) >= 0, "to crop no more than there is")
+    return shape
+
+
+def _slice_shape(op: Op) -> list[int]:
+    cuts = list(zip(map(range, *_bounds(op)), op.operands[0].type.shape, strict=True))
+    require(op, all(0 <= cut.start <= cut.stop <= size for cut, size in cuts), "bounds within its operand")
+    return [len(cut) for cut, _ in cuts]
+
+
+def _concatenated_shape(op: Op) -> Shape:
+    axis, types = integer(op, "dimension"), [value.type for value in op.operands]
+    others = {(with_sizes(type.shape, axis), type.element) for type in types}
+    require(op, len(others) == 1, "operands that differ only along its dimension")
+    return with_sizes(types[0].shape, axis, sum(type.shape[axis] for type in types))
+
+
+def _updated_shape(op: Op) -> Shape:
+    x, update, *starts = (value.type for value in op.operands)
+    require(op, update == x or is_part_of(update, x), "an update that fits in its operand")
+    require(op, len(starts) == len(x.shape), "a start index for each axis")
+    return x.shape
+
+
+def is_part_of(part: TensorType, whole: TensorType) -> bool:
+    is_alike = part.element is whole.element and len(part.shape) == len(whole.shape)
+    return is_alike and part != whole and all(a <= b for a, b in zip(part.shape, whole.shape, strict=True))
+
+
+def _extent(s: Sampler, size: int) -> int:
+    """How much of a dimension to take: often all, or nearly all, so that chains do not dwindle at once."""
+    if size == 0 or s.rng.chance(0.03 * s.style.unusual):
+        return 0
+    return s.rng.choice(
+        (size, size, max(size - 1, 1), (size + 1) // 2, s.rng.between(1, size), s.rng.between(1, size))
+    )
+
+
+def _sample_slice(s: Sampler, kind: str, x: Value) -> Value:
+    spans = []
+    for size in x.type.shape:
+        extent = _extent(s, size)
+        start = s.rng.choice((0, size - extent, s.rng.between(0, size - extent)))
+        spans.append((start, start + extent))
+    cuts = [range(*span, s.rng.between(2, 3) if s.unusual() else 1) for span in spans]
+    return s.emit_sized(kind, [x], slice_bounds(cuts))
+
+
+def _sample_dynamic_slice(s: Sampler, kind: str, x: Value) -> Value:
+    sizes = [_extent(s, size) for size in x.type.shape]
+    starts = [start_index(s, whole - size) for whole, size in zip(x.type.shape, sizes, strict=True)]
+    return s.emit(kind, [x, *starts], {"slice_sizes": sizes})
+
+
+def _sample_dynamic_update_slice(s: Sampler, kind: str, x: Value) -> Value:
+    larger = [value for value in s.pool if is_part_of(x.type, value.type)]
+    smaller = [value for value in s.pool if is_part_of(value.type, x.type)]
+    if larger and s.rng.chance(0.6):
+        x, update = s.rng.choice(larger), x
+    elif smaller and s.rng.chance(0.4):
+        update = s.rng.choice(smaller)
+    else:
+        update = some(s, TensorType(tuple(_extent(s, size) for size in x.type.shape), x.type.element))
+    return updated(s, x, update)
+
+
+def updated(s: Sampler, x: Value, update: Value) -> Value:
+    starts = [
+        start_index(s, whole - size) for whole, size in zip(x.type.shape, update.type.shape, strict=True)
+    ]
+    return s.emit("dynamic_update_slice", [x, update, *starts])
+
+
+def _sample_pad(s: Sampler, kind: str, x: Value) -> Value:
+    def edge() -> int:
+        return (
+            s.rng.choice((-1, -2, -s.size(), s.size())) if s.unusual() else s.rng.choice((0, 0, 1, 1, 2, 3))
+        )
+
+    rank = len(x.type.shape)
+    padding = [
+        (edge(), edge(), s.rng.between(1, 2) if s.unusual() else 0) if s.rng.chance(1.5 / rank) else (0, 0, 0)
+        for _ in range(rank)
+    ]
+    low, high, interior = zip(*padding, strict=True)
+    return padded(s, x, low, high, interior, kind)
+
+
+def _sample_concatenate(s: Sampler, kind: str, x: Value) -> Value:
+    axis = s.axis(x)
+    parts = [x]
+    for _ in range(s.rng.choice((1, 1, 1, 2, 3))):
+        size = s.rng.choice((1, s.size(), _extent(s, x.type.shape[axis])))
+        other = TensorType(with_sizes(x.type.shape, axis, size), x.type.element)
+        parts.append(partner(s, x) if s.rng.chance(0.4) else some(s, other))
+    return s.emit(kind, s.rng.shuffled(parts), {"dimension": axis})
+
+
+_copying = partial(OpDef, role=Role.COPYING, least_rank=1, rounds=False)
+
+OPS = [
+    _copying(
+        "slice",
+        ANY,
+        _slice,
+        role=Role.REARRANGING,
+        types=shaped(_slice_shape),
+        sample=_sample_slice,
+        operands=1,
+    ),
+    _copying("real_dynamic_slice", ANY, _slice, sample=_sample_slice, operands=1, static_form="slice"),
+    _copying("pad", ANY, _pad, types=shaped(_pad_shape), sample=_sample_pad, operands=2),
+    _copying("dynamic_pad", ANY, _pad, sample=_sample_pad, operands=2, static_form="pad"),
+    _copying(
+        "dynamic_slice",
+        ANY,
+        lambda step, x, *starts: x[_window(x.shape, step.op.result.type.shape, starts)],
+        types=shaped(lambda op: integers(op, "slice_sizes")),
+        sample=_sample_dynamic_slice,
+        operands=1,
+    ),
+    _copying(
+        "dynamic_update_slice",
+        ANY,
+        _dynamic_update_slice,
+        types=shaped(_updated_shape),
+        sample=_sample_dynamic_update_slice,
+        operands=2,
+    ),
+    _copying(
+        "concatenate",
+        ANY,
+        lambda step, *parts: np.concatenate(alike(parts), axis=integer(step.op, "dimension")),
+        types=shaped(_concatenated_shape),
+        sample=_sample_concatenate,
+    ),
+]
