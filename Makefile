@@ -4,13 +4,16 @@ VENV ?= .venv
 JAX ?=
 INSTALL = $(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV) $(if $(JAX),jax==$(JAX))
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-fast lint benchmarks
 
 demo: $(VENV)/.base$(JAX)
 	$(VENV)/bin/xladiff sweep corpora
 
 test: $(VENV)/.dev$(JAX)
 	$(VENV)/bin/python -m pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+test-fast:
+	$(MAKE) test ARGS='-m "not slow" $(ARGS)'
 
 lint: $(VENV)/.dev$(JAX)
 	$(VENV)/bin/ruff check .

@@ -62,7 +62,7 @@ def _run(words: list[str]) -> int:
         close_unused()
 
 
-def _leave_at_once(status: int, last_words: str = "") -> NoReturn:
+def _leave_at_once(status: int, message: str = "") -> NoReturn:
     """A normal exit would wait for the threads that are still comparing or searching."""
     for number in _STOPPING:
         signal.signal(number, signal.SIG_IGN)
@@ -70,7 +70,7 @@ def _leave_at_once(status: int, last_words: str = "") -> NoReturn:
         pool.close()
     with contextlib.suppress(AttributeError, OSError, ValueError):  # a closed stream is None
         sys.stdout.flush()
-        sys.stderr.write(last_words)
+        sys.stderr.write(message)
     os._exit(status)
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("_faulty_backend")
 INTERRUPTED_WRITER = """
 import os, signal, sys, threading, time
 from xladiff.__main__ import main
-from xladiff.report import bug_report
+from xladiff.report.bug_reports import folder as bug_report
 
 def interrupt_once(reduction, write=bug_report.repro_script):
     bug_report.repro_script = write

@@ -16,7 +16,7 @@ from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.checking.preparing import Generation
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
-from xladiff.report.bug_report import file_case, title
+from xladiff.report.bug_reports.folder import file_case, title
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import parse_seconds
 from xladiff.triage import reduce as reducing

@@ -14,7 +14,7 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import IO
 
-from xladiff.backends.crash_messages import ending, last_words, printed_since
+from xladiff.backends.crash_messages import crash_message, describe_exit, printed_since
 from xladiff.backends.protocol import Backend, Executable, Function, host_identity, signature_of
 from xladiff.base.errors import BadInput, CompileError, Crash, Unavailable, Unsupported, XladiffError
 from xladiff.base.files import SCHEMA, reading
@@ -56,7 +56,7 @@ class CommandBackend(Backend):
             arguments = _write_request(folder, program, module, inputs)
             start = os.fstat(2).st_size
             status = self._call(arguments, _environment(options, folder / "tmp"), cleaner)
-            words = last_words(printed_since(2, start))
+            words = crash_message(printed_since(2, start))
             last = f": {words}" if words else ""
             if status:
                 raise _failure(self._path, status, last)
@@ -67,7 +67,7 @@ class CommandBackend(Backend):
                 raise Crash(f"{self._path} exited with status 0, but {error.message}{said}") from None
 
     def _call(self, arguments: Sequence[Path], environment: Mapping[str, str], cleaner: IO[bytes]) -> int:
-        """It prints to the worker's log, where the parent finds its last words after a timeout too."""
+        """It prints to the worker's log, where the parent finds its last lines after a timeout too."""
         path = _locate(self._path)
         try:
             process = subprocess.Popen(
@@ -129,8 +129,8 @@ def _failure(path: str, status: int, last: str) -> XladiffError:
         kind, what = _STATED_STATUSES[status]
         return kind(f"{path} {what}{last}")
     # That is how a shell says that a program of its own died.
-    inner = f" (what it ran {ending(128 - status)})" if 128 < status < 128 + signal.SIGRTMIN else ""
-    return Crash(f"{path} {ending(status)}{inner}{last}")
+    inner = f" (what it ran {describe_exit(128 - status)})" if 128 < status < 128 + signal.SIGRTMIN else ""
+    return Crash(f"{path} {describe_exit(status)}{inner}{last}")
 
 
 def _read_outputs(folder: Path, types: Sequence[TensorType]) -> list[Array]:

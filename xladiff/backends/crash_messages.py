@@ -20,7 +20,7 @@ def printed_since(descriptor: int, offset: int) -> str:
     return b"".join(os.pread(descriptor, _TAIL_BYTES, offset + at) for at in starts).decode(errors="replace")
 
 
-def last_words(printed: str) -> str:
+def crash_message(printed: str) -> str:
     lines = [line.strip() for line in printed.splitlines() if not _NOISE.match(line)]
     fatal = [
         line for line in lines if re.search(r"^F\d{4} |Check failed|LLVM ERROR|Assertion|terminate", line)
@@ -30,7 +30,7 @@ def last_words(printed: str) -> str:
     )
 
 
-def ending(status: int) -> str:
+def describe_exit(status: int) -> str:
     if status >= 0:
         return f"exited with status {status}"
     with contextlib.suppress(ValueError):

@@ -105,7 +105,6 @@ def _case_of(table: dict[str, Any], path: Path, folder: Path) -> Case:
         folder=folder,
         tolerance=Tolerance(**tolerance | {"allow": tuple(tolerance.get("allow", ()))}),
         description=table.get("description", ""),
-        origin=table.get("source", ""),
         tags=tuple(table.get("tags", ())),
         xfails=tuple(_expected_failure(key, value) for key, value in table.get("xfail", {}).items()),
         provenance=table.get("provenance", {}),

@@ -23,7 +23,7 @@ _TRACES_OF_CHECKS = re.compile(rb'@"?check\.|check\.expect|call_target_name = "c
 
 
 @dataclass
-class Search:
+class Discovery:
     cases: list[Found] = field(default_factory=list)  # each once, in the order of the paths and then by name
     unchecked: list[Path] = field(default_factory=list)  # modules with neither checks nor a case
     not_called: list[Path] = field(default_factory=list)  # modules of a dump that it has no snapshot of
@@ -41,11 +41,11 @@ def discover(paths: Sequence[Path]) -> list[Found]:
     return search(paths).cases
 
 
-def search(paths: Sequence[Path]) -> Search:
+def search(paths: Sequence[Path]) -> Discovery:
     for path in paths:
         if not os.path.exists(file_of(path)):
             raise BadInput(f"{path}: no such file or folder")
-    found, seen = Search(), set[str]()
+    found, seen = Discovery(), set[str]()
     met = [each for path in paths for each in (_walk(path, seen) if path.is_dir() else _one(path, seen))]
     cases = [case for case in met if isinstance(case, Case)]
     used = {os.path.realpath(case.source.content) for case in cases if isinstance(case.source.content, Path)}

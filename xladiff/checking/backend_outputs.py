@@ -1,7 +1,7 @@
 """Who can be asked about a program, and what each one answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xladiff.backends.registry import STAND_INS, profile_of
 from xladiff.base.errors import BadInput, Unavailable, Unsupported, XladiffError
@@ -79,10 +79,10 @@ def run_on(
         return failed(prepared.case.name, backend, error)
 
 
-def ask_stand_in(
+def with_stand_in(
     session: Session, prepared: Prepared, backend: BackendSpec, named: BackendSpec | None
-) -> BackendOutput:
-    """The answer of the named reference, or else of the most independent backend that has one."""
+) -> Prepared:
+    """With the answer of `named` as its golden, or else that of the most independent backend that has one."""
     if named is not None and named.meaning == backend.meaning:
         raise BadInput(f"{backend} cannot be its own reference")
     refusals = []
@@ -91,7 +91,7 @@ def ask_stand_in(
             continue  # it would make the very same calls
         answer = run_on(session, prepared, reference)
         if isinstance(answer, BackendOutput):
-            return answer
+            return replace(prepared, expected=answer.outputs, golden_edited=False, golden_from=reference)
         refusals.append(f"{reference}: {answer.message}")
     raise Unavailable(
         f"no reference has an answer to compare with ({'; '.join(refusals)})", "name one with --reference"

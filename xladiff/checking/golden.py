@@ -46,7 +46,7 @@ def check_prepared(
 
 
 def needs_own_worker(case: Case, backend: BackendSpec) -> bool:
-    """Wrong code can corrupt its worker's memory, and an innocent case would die of it."""
+    """Wrong code can corrupt its worker's memory, and the next case would crash for no fault of its own."""
     is_known_to_fail = any(xfail.backend.name == backend.name for xfail in case.xfails)
     return is_known_to_fail and profile_of(backend).corrupts_worker
 

@@ -52,13 +52,11 @@ def run_trials(prepared: Prepared, trials: int | None, trial: Trial) -> Diff:
 def _merged(trials: Sequence[Diff]) -> Diff:
     """Trials of which none differs, as one."""
 
-    def weight(result: Verdict) -> tuple[bool, bool, bool, int]:
-        doubt = (
-            [Rounding.UNKNOWN, Rounding.BEYOND].index(result.rounding) + 1
-            if result.rounding in (Rounding.UNKNOWN, Rounding.BEYOND)
-            else 0
-        )
-        return result.fails_sweep, result.status.passed, result.status is Status.WITHIN_TOLERANCE, doubt
+    def weight(result: Verdict) -> tuple[bool, ...]:
+        """A backend's worst result speaks for it, and a pass comes before a trial that it sat out."""
+        passes = result.status.passed, result.status is Status.WITHIN_TOLERANCE
+        doubts = result.rounding is Rounding.BEYOND, result.rounding is Rounding.UNKNOWN
+        return result.fails_sweep, *passes, *doubts
 
     by_backend = list(zip(*(trial.results for trial in trials), strict=True))
     results = tuple(max(results, key=weight) for results in by_backend)

@@ -1,4 +1,4 @@
-"""The options that choose among the cases of a corpus."""
+"""The options that choose among the cases of a corpus, and `--list`, which names the chosen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,15 +7,16 @@ from pathlib import Path
 import click
 
 from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import BadInput, counted
+from xladiff.base.errors import BadInput, counted, one_line
 from xladiff.cases.selection import Role, Selection, elements_named, parse_shard
-from xladiff.cli import options
+from xladiff.cli import console, options
 from xladiff.model.case import BrokenCase, Case
+from xladiff.model.verdict import BAD_INPUT, PASS
 from xladiff.runtime.session import Session
 
 
 @dataclass(frozen=True)
-class Choice:
+class CaseChoice:
     selection: Selection
     allow_empty: bool
     only_list: bool
@@ -48,10 +49,10 @@ def _choice(
     shard: str,
     allow_empty: bool,
     only_list: bool,
-) -> Choice:
+) -> CaseChoice:
     elements = frozenset(element for name in split_commas(dtypes) for element in elements_named(name))
     selection = Selection(names, tags, split_commas(ops), elements, dtype_role, parse_shard(shard))
-    return Choice(selection, allow_empty, only_list)
+    return CaseChoice(selection, allow_empty, only_list)
 
 
 choice = options.grouped(
@@ -81,3 +82,23 @@ def all_loosened(
     found: Sequence[Case | BrokenCase], tolerance: Tolerance, exact: bool
 ) -> list[Case | BrokenCase]:
     return [options.loosened(case, tolerance, exact) if isinstance(case, Case) else case for case in found]
+
+
+def list_cases(cases: Sequence[Case | BrokenCase], as_json: bool, verbose: bool) -> int:
+    broken = [case for case in cases if isinstance(case, BrokenCase)]
+    for case in broken:
+        console.log(f"invalid: {case.error}")
+    entries = [
+        {"case": case.name, "description": case.description, "tags": case.tags}
+        if isinstance(case, Case)
+        else {"case": case.name, "description": case.error.message, "tags": ()}
+        for case in cases
+    ]
+    lines = (
+        f"{entry['case']}  [{', '.join(entry['tags'])}]  {entry['description']}"
+        if verbose
+        else str(entry["case"])
+        for entry in entries
+    )
+    console.answer(as_json, {"cases": entries, "results": []}, map(one_line, lines))
+    return BAD_INPUT if broken else PASS

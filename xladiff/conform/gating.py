@@ -13,7 +13,7 @@ Baseline = Mapping[tuple[str, str, str], Cell]
 
 
 @dataclass(frozen=True)
-class Regression:
+class CellRegression:
     op: str
     type: str
     backend: str
@@ -45,10 +45,10 @@ def read_baseline(path: Path, backends: Sequence[str]) -> Baseline:
     return {(cell.op, cell.type, cell.backend): cell for cell in cells}
 
 
-def regressions(baseline: Baseline, cells: Sequence[Cell]) -> Iterator[Regression]:
+def regressions(baseline: Baseline, cells: Sequence[Cell]) -> Iterator[CellRegression]:
     for cell in cells:
         if change := _worsening(baseline.get((cell.op, cell.type, cell.backend)), cell):
-            yield Regression(cell.op, cell.type, cell.backend, change, cell.status.exit_status or DIFFERS)
+            yield CellRegression(cell.op, cell.type, cell.backend, change, cell.status.exit_status or DIFFERS)
 
 
 def _worsening(earlier: Cell | None, now: Cell) -> str:
@@ -73,7 +73,7 @@ def idle_backends(cells: Sequence[Cell]) -> list[str]:
     return [backend for backend in dict.fromkeys(cell.backend for cell in cells) if backend not in compared]
 
 
-def exit_status(cells: Sequence[Cell], worse: Sequence[Regression] | None) -> int:
+def exit_status(cells: Sequence[Cell], worse: Sequence[CellRegression] | None) -> int:
     failing = [cell.status.exit_status for cell in cells if cell.fails]
     statuses = failing if worse is None else [each.exit_status for each in worse]
     return worst(statuses + [NO_VERDICT] * len(idle_backends(cells)))

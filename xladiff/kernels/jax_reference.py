@@ -11,7 +11,7 @@ from xladiff.kernels.reference import LoweredReference, ReferenceCall
 from xladiff.kernels.trees import error_line, named_leaves
 from xladiff.mlir import bindings
 from xladiff.mlir.graphs import to_graph
-from xladiff.mlir.jaxlib import unpack_lowered
+from xladiff.mlir.jaxlib import bytecode_of
 from xladiff.ops.float_model import FloatModel
 
 
@@ -46,7 +46,7 @@ class JaxReference:
                     outputs = jax.eval_shape(forward, *shapes)
                     shapes += [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in outputs if _is_float(x)]
                 traced = jax.jit(function, keep_unused=True).trace(*shapes)
-                code, _, _ = unpack_lowered(traced.lower(lowering_platforms=("cpu",)))
+                code = bytecode_of(traced.lower(lowering_platforms=("cpu",)))
         except XladiffError:
             raise
         except Exception as error:

@@ -16,26 +16,28 @@ Attributes = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Boundary:
-    """It is taken off `main` while that is rewritten, and then put on the new one."""
+class BufferAttributes:
+    """They are taken off `main` while that is rewritten, and then put on the new one."""
 
     arguments: Sequence[Attributes]
     results: Sequence[Attributes]
 
     @staticmethod
-    def of(function: Any) -> "Boundary":
+    def of(function: Any) -> "BufferAttributes":
         inputs, results = bindings.signature(function)
-        return Boundary(_read(function, "arg_attrs", len(inputs)), _read(function, "res_attrs", len(results)))
+        return BufferAttributes(
+            _read(function, "arg_attrs", len(inputs)), _read(function, "res_attrs", len(results))
+        )
 
     @staticmethod
-    def joined(parts: Sequence["Boundary"]) -> "Boundary":
+    def joined(parts: Sequence["BufferAttributes"]) -> "BufferAttributes":
         """For a function that takes the arguments of several, and returns all their results."""
         arguments, results = list[Attributes](), list[Attributes]()
         for part in parts:
             positions = {index: len(results) + index for index in range(len(part.results))}
             arguments += [_renumbered(each, positions) for each in part.arguments]
             results += part.results
-        return Boundary(arguments, results)
+        return BufferAttributes(arguments, results)
 
     def put_on(self, function: Any) -> None:
         for name, listed in (("arg_attrs", self.arguments), ("res_attrs", self.results)):
@@ -44,20 +46,20 @@ class Boundary:
             elif name in function.attributes:
                 del function.attributes[name]
 
-    def only(self, names: Iterable[str]) -> "Boundary":
+    def only(self, names: Iterable[str]) -> "BufferAttributes":
         def kept(listed: Sequence[Attributes]) -> list[Attributes]:
             return [{name: each[name] for name in names if name in each} for each in listed]
 
-        return Boundary(kept(self.arguments), kept(self.results))
+        return BufferAttributes(kept(self.arguments), kept(self.results))
 
-    def flattened(self, arguments: Sequence[int | None], results: Sequence[int | None]) -> "Boundary":
+    def flattened(self, arguments: Sequence[int | None], results: Sequence[int | None]) -> "BufferAttributes":
         """Each number is that of the tensors in a tuple or token. None stands for a tensor."""
         starts = list(accumulate((1 if count is None else count for count in results), initial=0))
         positions = {index: starts[index] for index, count in enumerate(results) if count is None}
         renumbered = [_renumbered(each, positions) for each in self.arguments]
-        return Boundary(_spread(renumbered, arguments), _spread(self.results, results))
+        return BufferAttributes(_spread(renumbered, arguments), _spread(self.results, results))
 
-    def with_arguments_at(self, positions: Sequence[int], count: int) -> "Boundary":
+    def with_arguments_at(self, positions: Sequence[int], count: int) -> "BufferAttributes":
         """For a `main` of `count` arguments, in which the last of these are at `positions`."""
         placed = dict(zip(reversed(positions), reversed(self.arguments), strict=False))
         return replace(self, arguments=[placed.get(position, {}) for position in range(count)])
@@ -106,7 +108,7 @@ def _of_leaves(attributes: Attributes, count: int) -> list[Attributes]:
     return [{"mhlo.sharding": ir.StringAttr.get(part)} for part in parts]
 
 
-def move_shardings_inside(module: Any, boundary: Boundary) -> Boundary:
+def move_shardings_inside(module: Any, boundary: BufferAttributes) -> BufferAttributes:
     """With replicas, jaxlib aborts on a sharded argument or result. So a new `main` takes them whole."""
     main, sharded = bindings.functions(module)["main"], boundary.only(SHARDINGS)
     if any(sharded.arguments) or any(sharded.results):
@@ -121,5 +123,5 @@ def without_donation_and_layouts(program: Program) -> Program:
         return program
     with bindings.parsed(program.code) as module:
         main = bindings.functions(module)["main"]
-        Boundary.of(main).only(SHARDINGS).put_on(main)
+        BufferAttributes.of(main).only(SHARDINGS).put_on(main)
         return replace(program, code=bindings.bytecode(module), donates=False, has_layouts=False)

@@ -39,7 +39,7 @@ def clean(module: Any, label: str, keeps_shardings: bool) -> None:
 
 
 def _refuse_recursion(module: Any, label: str) -> None:
-    """Compilers inline calls, and die of it."""
+    """A compiler inlines calls, so a recursive one would overflow its stack."""
     callees = {
         name: {bindings.string(op, "callee") for op in bindings.walk(function) if op.name == "func.call"}
         for name, function in bindings.functions(module).items()

@@ -117,13 +117,7 @@ def as_stored(abstract_value: Any) -> Any:
     return core.physical_aval(abstract_value)
 
 
-def unpack_lowered(lowered: Any) -> tuple[bytes, list[Any], list[int]]:
-    """The module, the constants that jax passes before the arguments, and the arguments that it kept."""
+def bytecode_of(lowered: Any) -> bytes:
     from jax._src.interpreters import mlir
 
-    lowering = lowered._lowering
-    constants = list(getattr(lowering, "const_args", ()))
-    kept = sorted(lowering.compile_args["kept_var_idx"])
-    code = bytes(mlir.module_to_bytecode(lowered.compiler_ir("stablehlo")))
-    used = [constants[index] for index in kept if index < len(constants)]
-    return code, used, [index - len(constants) for index in kept if index >= len(constants)]
+    return bytes(mlir.module_to_bytecode(lowered.compiler_ir("stablehlo")))

@@ -12,22 +12,22 @@ from typing import Any
 
 from xladiff.base.errors import BadInput, Unsupported, clip
 from xladiff.base.values.types import TensorType, find_element
+from xladiff.hook.signature import inputs_of, outputs_of
 from xladiff.mlir import bindings, devices, entry, jaxlib
-from xladiff.mlir.boundary import ALIAS, DONOR, LAYOUT, SHARDINGS, Boundary, move_shardings_inside
-from xladiff.mlir.check_dialect import as_custom_calls
+from xladiff.mlir.boundary import ALIAS, DONOR, LAYOUT, SHARDINGS, BufferAttributes, move_shardings_inside
 from xladiff.mlir.cleaning import clean
+from xladiff.mlir.hlo.shardy import import_shardy
 from xladiff.mlir.jaxlib import ir
 from xladiff.mlir.lines import mark_lines
-from xladiff.mlir.names import names_of_main
-from xladiff.mlir.own_checks import (
+from xladiff.mlir.reading import ExportedCall, Parsed, parse
+from xladiff.mlir.self_checks.check_dialect import as_custom_calls
+from xladiff.mlir.self_checks.own_checks import (
     drop_checks,
     lift_own_checks,
     refuse_interpreter_ops,
     refuse_unlisted_tests,
 )
-from xladiff.mlir.parallel_tests import lift_parallel_test
-from xladiff.mlir.reading import ExportedCall, Parsed, parse
-from xladiff.mlir.shardy_in_hlo import import_shardy
+from xladiff.mlir.self_checks.parallel_tests import lift_parallel_test
 from xladiff.model.forms import HLO, HLO_PROTO, TEXT, form_of, read_source
 from xladiff.model.program import FunctionSummary, ModuleSummary, OwnChecks, Program, Source
 
@@ -41,7 +41,7 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
         if source.checks_itself:
             refuse_unlisted_tests(parsed.module, source)
         module = entry.choose_function(parsed.module, source.function, source.label)
-        names = names_of_main(module)
+        names = _names_of_main(module)
         parallel = lift_parallel_test(module, source.label) if source.checks_itself else None
         if source.checks_itself:
             refuse_interpreter_ops(module, source.label)
@@ -56,8 +56,14 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
         try:
             return specialize(program, program.inputs)
         except BadInput:
-            pass  # sizes that depend on the data, within a bound, are the compiler's business
+            pass  # sizes that depend on the data, within a bound, are left to the compiler
     return program
+
+
+def _names_of_main(module: Any) -> tuple[list[str], list[str]]:
+    """Those that jax leaves on its arguments and results."""
+    main = bindings.functions(module)["main"]
+    return [slot.name for slot in inputs_of(main)], [slot.name for slot in outputs_of(main)]
 
 
 def _rewrite(module: Any, source: Source, exported: ExportedCall | None, platform: str) -> OwnChecks | None:
@@ -65,15 +71,15 @@ def _rewrite(module: Any, source: Source, exported: ExportedCall | None, platfor
     partitions, replicas = devices.settle_device_counts(module, source.label)
     keeps_shardings = partitions * replicas > 1
     main = bindings.functions(module)["main"]
-    boundary = Boundary.of(main).only((ALIAS, DONOR, LAYOUT, *SHARDINGS * keeps_shardings))
-    Boundary([], []).put_on(main)
+    boundary = BufferAttributes.of(main).only((ALIAS, DONOR, LAYOUT, *SHARDINGS * keeps_shardings))
+    BufferAttributes([], []).put_on(main)
     clean(module, source.label, keeps_shardings)
     own_checks = lift_own_checks(module, source.label) if source.checks_itself else None
     if source.checks_itself and source.lines and own_checks is None:
         raise Unsupported(f"@{source.function} of {source.label} has no check, so nothing can be compared")
     drop_checks(module, source.label)
     if own_checks is not None:
-        boundary = Boundary.of(bindings.functions(module)["main"])
+        boundary = BufferAttributes.of(bindings.functions(module)["main"])
     boundary = boundary.flattened(*entry.count_leaves(module))
     entry.flatten_main(module)
     if exported is not None:
@@ -142,7 +148,7 @@ def to_program(module: Any, label: str, own_checks: OwnChecks | None = None) -> 
     )
     code = bindings.bytecode(module)
     digest = hashlib.sha256(code).hexdigest()
-    boundary = Boundary.of(main)
+    boundary = BufferAttributes.of(main)
     return Program(
         code,
         digest,

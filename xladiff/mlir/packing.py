@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from xladiff.mlir import bindings, entry
-from xladiff.mlir.boundary import Boundary
+from xladiff.mlir.boundary import BufferAttributes
 from xladiff.mlir.jaxlib import ir
 from xladiff.mlir.loading import to_program
 from xladiff.model.program import Program
@@ -15,7 +15,9 @@ def pack(programs: Sequence[Program]) -> Program:
     with bindings.context_for(sum(len(program.code) for program in programs)):
         packed = ir.Module.create()
         modules = [ir.Module.parse(program.code) for program in programs]
-        boundary = Boundary.joined([Boundary.of(bindings.functions(module)["main"]) for module in modules])
+        boundary = BufferAttributes.joined(
+            [BufferAttributes.of(bindings.functions(module)["main"]) for module in modules]
+        )
         members = [_add(packed, module, index) for index, module in enumerate(modules)]
 
         def body(arguments: Sequence[Any]) -> list[Any]:
@@ -30,7 +32,7 @@ def pack(programs: Sequence[Program]) -> Program:
 
 def _add(packed: Any, module: Any, index: int) -> tuple[str, list[Any], list[Any]]:
     functions = bindings.functions(module)
-    Boundary([], []).put_on(functions["main"])
+    BufferAttributes([], []).put_on(functions["main"])
     # Longer than any name in the module, so that no renaming meets a name that is still in use.
     padding = "_" * max(map(len, functions))
     for number, function in enumerate(functions.values()):

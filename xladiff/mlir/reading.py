@@ -12,7 +12,7 @@ from xladiff.base.values.snapshots import module_in
 from xladiff.base.values.types import DYNAMIC, TensorType, element_named, find_element
 from xladiff.mlir import jaxlib
 from xladiff.mlir.bindings import first_diagnostic
-from xladiff.mlir.hlo_header import restore_header
+from xladiff.mlir.hlo.header import restore_header
 from xladiff.mlir.jaxlib import ir, stablehlo
 from xladiff.model.forms import ARTIFACT, BYTECODE, BYTECODE_MAGIC, EXPORT, HLO, HLO_PROTO, TEXT, form_of
 

@@ -72,7 +72,6 @@ class Case:
     folder: Path = Path()  # what the spellings are relative to
     tolerance: Tolerance = EXACT
     description: str = ""
-    origin: str = ""
     tags: tuple[str, ...] = ()
     xfails: tuple[ExpectedFailure, ...] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)

@@ -28,8 +28,8 @@ class Source:
         return Source(str(path), path.absolute(), function.removeprefix("@"))
 
     @staticmethod
-    def of_text(text: str, function: str = "main") -> "Source":
-        return Source("<module>", text.encode(), function)
+    def of_text(text: str) -> "Source":
+        return Source("<module>", text.encode())
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Testcase:
             sharding_weight(self.graph),
             count_oddities(self.graph),
             sum(value.type.size for value in values),
-            sum(map(_intricacy, data)),
+            sum(map(_complexity, data)),
         )
 
     @staticmethod
@@ -76,7 +76,7 @@ class Testcase:
         return known[value] if value in known else np.zeros(shape, value.type.element.dtype)
 
 
-def _intricacy(array: Array) -> int:
+def _complexity(array: Array) -> int:
     """0 for a zero, 1 for a one, 2 for a small whole number and 4 for anything else, summed."""
     sample = array.flat[: 1 << 16]
     sample = sample[:1] if is_splat(sample) else sample  # one number, however often

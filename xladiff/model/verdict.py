@@ -49,7 +49,7 @@ class Status(StrEnum):
 
     @property
     def backend_failed(self) -> bool:
-        """Whether the backend took the case and let it down, which is what an xfail covers."""
+        """Whether the backend got the case and failed on it, which is what an xfail covers."""
         return self.has_unequal_bits or self in (Status.COMPILE_ERROR, Status.CRASH, Status.TIMEOUT)
 
     @property

@@ -7,7 +7,7 @@ from itertools import groupby
 from xladiff.auditing.findings import Finding
 from xladiff.oracle import Rounding
 from xladiff.oracle.classifier import ratio_in_words
-from xladiff.report import audits, pages, text
+from xladiff.report import audits, rendering, text
 from xladiff.triage.audit import Audit
 
 _LOWEST_DECADE = -2
@@ -47,7 +47,7 @@ def render(audit: Audit, module: str) -> str:
         )
         for index, each in enumerate(ops)
     ]
-    return pages.filled(
+    return rendering.render(
         "audit.html.jinja",
         headline=text.headline(audit.verdict),
         summary=list(audits.summary(audit, module)),

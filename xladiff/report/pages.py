@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from xladiff import __version__
 from xladiff.base.compare.picture import Picture
-from xladiff.base.errors import require
 from xladiff.base.files import write_file
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
-from xladiff.report import explanations, text, timings
+from xladiff.report import explanations, rendering, text, timings
 from xladiff.timing.bench import Figures, Measurement
 from xladiff.timing.history import Comparison
 from xladiff.triage.module_excerpts import Excerpt
@@ -21,7 +19,7 @@ _SHADES = (1, 25, 50, 100)  # the least percent of failing elements for each
 
 
 @dataclass(frozen=True)
-class _Cell:
+class _ResultCell:
     verdict: Verdict
     label: str
     excerpt: Excerpt | None = None
@@ -72,7 +70,9 @@ def write_bench(
         speed += [timings.describe_change(comparison)] if comparison else []
         facts = list(_figures(figures)) if figures else []
         cells.append(
-            _Cell(verdict, timings.numerics_label(verdict), excerpts.get(index), ", ".join(speed), facts)
+            _ResultCell(
+                verdict, timings.numerics_label(verdict), excerpts.get(index), ", ".join(speed), facts
+            )
         )
     _write(path, "bench", [], cells)
 
@@ -90,9 +90,10 @@ def _figures(figures: Figures) -> Iterator[tuple[str, str]]:
             yield name, f"{rate:.3g}"
 
 
-def _cells(verdicts: Sequence[Verdict], excerpts: Mapping[int, Excerpt]) -> list[_Cell]:
+def _cells(verdicts: Sequence[Verdict], excerpts: Mapping[int, Excerpt]) -> list[_ResultCell]:
     return [
-        _Cell(verdict, text.label(verdict), excerpts.get(index)) for index, verdict in enumerate(verdicts)
+        _ResultCell(verdict, text.label(verdict), excerpts.get(index))
+        for index, verdict in enumerate(verdicts)
     ]
 
 
@@ -106,18 +107,20 @@ def render(
     return _page(verb, summary, _cells(verdicts, excerpts or {}), command)
 
 
-def _write(path: Path, verb: str, summary: Sequence[str], cells: Sequence[_Cell], command: str = "") -> None:
+def _write(
+    path: Path, verb: str, summary: Sequence[str], cells: Sequence[_ResultCell], command: str = ""
+) -> None:
     write_file(path, _page(verb, summary, cells, command))
 
 
-def _page(verb: str, summary: Sequence[str], cells: Sequence[_Cell], command: str) -> str:
-    rows: dict[str, dict[str, _Cell]] = {}
+def _page(verb: str, summary: Sequence[str], cells: Sequence[_ResultCell], command: str) -> str:
+    rows: dict[str, dict[str, _ResultCell]] = {}
     for cell in cells:
         rows.setdefault(text.subject(cell.verdict), {})[cell.verdict.backend] = cell
     failures_first = sorted(
         rows.items(), key=lambda row: not any(c.verdict.fails_sweep for c in row[1].values())
     )
-    return filled(
+    return rendering.render(
         "page.html.jinja",
         verb=verb,
         summary=summary,
@@ -128,18 +131,6 @@ def _page(verb: str, summary: Sequence[str], cells: Sequence[_Cell], command: st
         details=text.details,
         outlines=_outlines,
     )
-
-
-def filled(template: str, **values: object) -> str:
-    jinja2 = require("jinja2", "--html")
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("xladiff.report"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: text.printable(value) if type(value) is str else value,
-    )
-    return str(environment.get_template(template).render(version=__version__, **values))
 
 
 def _outlines(picture: Picture) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from xladiff.backends.names import is_backend
 from xladiff.base.errors import counted, one_line
-from xladiff.cases.discovery import Search
+from xladiff.cases.discovery import Discovery
 from xladiff.checking.sweeps.baseline import Changes
 from xladiff.checking.sweeps.sweep import DIFFERED_IN_PACK, exit_status, idle_backends
 from xladiff.model.backend import BackendSpec
@@ -63,7 +63,7 @@ class SweepOutcome:
             yield "note: the sweep was interrupted; --resume goes on from here"
 
 
-def passed_over(found: Search, backends: Sequence[BackendSpec]) -> Iterator[str]:
+def passed_over(found: Discovery, backends: Sequence[BackendSpec]) -> Iterator[str]:
     """What a search came across that will have no part in any verdict."""
     for paths, lack in (
         (found.unchecked, "neither checks nor a case.toml"),

@@ -69,7 +69,7 @@ class ExecutableCache:
 
 
 def _seal(key: str, data: bytes) -> bytes:
-    """It covers the key too, so that an entry under another's name is corrupt."""
+    """The checksum covers the key too, so that an entry which was copied to another name is refused."""
     digest = hashlib.sha256(key.encode())
     digest.update(data)
     return digest.digest()

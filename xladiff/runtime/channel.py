@@ -25,7 +25,7 @@ RECURSION_LIMIT = 10_000
 
 
 @dataclass(frozen=True)
-class Request:
+class WorkerRequest:
     backend: BackendSpec
     service: Literal["reader", "compiler"]
     method: str

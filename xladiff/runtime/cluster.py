@@ -14,7 +14,7 @@ from xladiff.backends.fingerprint import compiler_settings
 from xladiff.base.errors import BadInput, Crash, Unavailable, XladiffError, clip, require
 from xladiff.model.forms import module_bytes
 from xladiff.model.program import Source
-from xladiff.runtime.channel import Request, decode, encode
+from xladiff.runtime.channel import WorkerRequest, decode, encode
 from xladiff.runtime.forkserver import Variables
 from xladiff.runtime.pool import POOL, Cancelled
 
@@ -55,7 +55,7 @@ class Cluster:
     def threads(self) -> int:
         return sum(self._client.nthreads().values())
 
-    def call(self, request: Request, owner: object) -> Any:
+    def call(self, request: WorkerRequest, owner: object) -> Any:
         if self._failure is not None:
             raise Unavailable(self._failure.message)
         message = encode(replace(request, arguments=tuple(map(_with_content, request.arguments))))
@@ -82,13 +82,13 @@ class Cluster:
 
     def _wait(self, future: Any) -> bytes:
         """Dask hands a dead worker's tasks to another, and would wait for ever when there is none."""
-        last_staffed = time.monotonic()
-        while time.monotonic() - last_staffed < self._patience:
+        last_with_a_worker = time.monotonic()
+        while time.monotonic() - last_with_a_worker < self._patience:
             try:
                 return bytes(future.result(timeout=2))
             except TimeoutError:
                 if self.threads():
-                    last_staffed = time.monotonic()
+                    last_with_a_worker = time.monotonic()
         raise Unavailable(f"the cluster at {self._address} has had no worker for {self._patience:g} s")
 
     def cancel(self, owner: object) -> None:

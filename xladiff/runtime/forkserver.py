@@ -10,7 +10,7 @@ import sys
 import tempfile
 from typing import IO
 
-from xladiff.backends.crash_messages import ending, last_words, printed_since
+from xladiff.backends.crash_messages import crash_message, describe_exit, printed_since
 from xladiff.base.errors import Unavailable
 from xladiff.runtime import forkserver_main
 from xladiff.runtime.early_fork import EarlyFork
@@ -102,7 +102,7 @@ class Forkserver:
             status = self.stop()
             if self._ready or -status in (signal.SIGKILL, signal.SIGTERM):
                 raise ForkserverLost from None
-            words = last_words(self._log.read()) or f"it {ending(status)}"
+            words = crash_message(self._log.read()) or f"it {describe_exit(status)}"
             raise Unavailable(f"a worker cannot start in {self.python}: {words}") from None
         self._ready = True
         return pid

@@ -9,7 +9,7 @@ from typing import Any
 
 from xladiff.backends.registry import profile_of
 from xladiff.base.errors import Crash
-from xladiff.runtime.channel import Request
+from xladiff.runtime.channel import WorkerRequest
 from xladiff.runtime.forkserver import Forkserver, ForkserverLost, Variables, close_unused, take_forkserver
 from xladiff.runtime.worker import NeverTaken, Worker
 
@@ -20,7 +20,7 @@ class Cancelled(Exception):
     """The call was given up from another thread."""
 
 
-class Slot:
+class WorkerSlot:
     """Does one thing at a time. Each backend has its own worker, so none can corrupt another's memory."""
 
     def __init__(self, number: int, variables: Variables = ()) -> None:
@@ -31,7 +31,7 @@ class Slot:
         self._lock = threading.Lock()
         self.aborted = False
 
-    def call(self, request: Request) -> Any:
+    def call(self, request: WorkerRequest) -> Any:
         failure = Crash(f"a worker for {request.backend.name} was killed while starting")
         for _ in range(_TRIES):
             try:
@@ -46,11 +46,11 @@ class Slot:
                 self._end_if_fresh(request)
         raise failure
 
-    def _end_if_fresh(self, request: Request) -> None:
+    def _end_if_fresh(self, request: WorkerRequest) -> None:
         if request.fresh and (worker := self._workers.get(request.backend.bare.spelling)):
             worker.end()
 
-    def _worker(self, request: Request) -> Worker:
+    def _worker(self, request: WorkerRequest) -> Worker:
         key = request.backend.bare.spelling
         self._end_if_fresh(request)
         if key not in self._workers or not self._workers[key].alive:
@@ -65,7 +65,7 @@ class Slot:
             for worker in self._workers.values():
                 worker.end()
 
-    def _start_worker(self, request: Request) -> Worker:
+    def _start_worker(self, request: WorkerRequest) -> Worker:
         python = request.backend.python
         with self._lock:
             if self.aborted:
@@ -109,16 +109,16 @@ class Pool:
 
     def _forget(self) -> None:
         self._lock = threading.Lock()
-        self._idle: list[Slot] = []
-        self._busy: dict[Slot, object] = {}
+        self._idle: list[WorkerSlot] = []
+        self._busy: dict[WorkerSlot, object] = {}
         self._surroundings: object = None
 
-    def call(self, request: Request, owner: object, variables: Variables = ()) -> Any:
+    def call(self, request: WorkerRequest, owner: object, variables: Variables = ()) -> Any:
         with self._lock:
             taken = {slot.number for slot in (*self._idle, *self._busy)}
-            slot = self._idle.pop() if self._idle else Slot(next(n for n in count() if n not in taken))
+            slot = self._idle.pop() if self._idle else WorkerSlot(next(n for n in count() if n not in taken))
             stale = None if slot.variables == variables else slot
-            slot = slot if stale is None else Slot(slot.number, variables)
+            slot = slot if stale is None else WorkerSlot(slot.number, variables)
             self._busy[slot] = owner
         try:
             if stale is not None:

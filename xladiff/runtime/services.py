@@ -32,7 +32,7 @@ def announce(stage: str) -> None:
     os.write(2, f"\n{STAGE_MARK}{stage}\n".encode())
 
 
-class Reader:
+class ReaderService:
     """Work on modules, which needs no device."""
 
     load = staticmethod(loading.load)
@@ -63,7 +63,7 @@ class Reader:
         return estimate_work(unsharded(forms.as_graph(program)))
 
 
-class Compiler:
+class CompilerService:
     """One backend's device."""
 
     def __init__(self) -> None:

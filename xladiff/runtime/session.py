@@ -17,20 +17,20 @@ from xladiff.model.backend import CPU, BackendSpec, Identity
 from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
-from xladiff.runtime.channel import RECURSION_LIMIT, Request
+from xladiff.runtime.channel import RECURSION_LIMIT, WorkerRequest
 from xladiff.runtime.pool import POOL, Cancelled
 from xladiff.runtime.settings import Settings, default_jobs
 from xladiff.runtime.spill import spill_code
 
 if TYPE_CHECKING:
-    from xladiff.runtime.services import Compiler, Reader
+    from xladiff.runtime.services import CompilerService, ReaderService
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class _Runner(Protocol):
-    def call(self, request: Request, owner: object) -> Any: ...
+class _Dispatcher(Protocol):
+    def call(self, request: WorkerRequest, owner: object) -> Any: ...
     def cancel(self, owner: object) -> None: ...
 
 
@@ -47,13 +47,13 @@ class Session:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         self.settings = settings or Settings()
         self.jobs = self.settings.jobs or default_jobs(backends)
-        self._runner: _Runner = POOL
+        self._dispatcher: _Dispatcher = POOL
         if self.settings.scheduler is None:
             POOL.refresh()
         else:
             from xladiff.runtime.cluster import Cluster
 
-            self._runner = cluster = Cluster(self.settings.scheduler, self.settings.timeout)
+            self._dispatcher = cluster = Cluster(self.settings.scheduler, self.settings.timeout)
             self.jobs = self.settings.jobs or 2 * max(1, cluster.threads())
         self._room = threading.Semaphore(self.jobs)
         self._identities: dict[BackendSpec, Identity | Unavailable] = {}
@@ -64,16 +64,20 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self._closed = True
-        self._runner.cancel(self)
+        self._dispatcher.cancel(self)
 
-    def reader(self, backend: BackendSpec = CPU, at_most: float = math.inf) -> "Reader":
+    def reader(self, backend: BackendSpec = CPU, at_most: float = math.inf) -> "ReaderService":
         """In the backend's own worker, so that the gate imports jax once; but always with this jaxlib."""
         # A short timeout is meant for the program, not for MLIR's first steps on a busy machine.
         timeout = min(at_most, max(self.settings.timeout, 10))
-        return cast("Reader", self._remote(CPU if backend.python else backend, "reader", timeout))
+        return cast("ReaderService", self._remote(CPU if backend.python else backend, "reader", timeout))
 
-    def compiler(self, backend: BackendSpec, timeout: float | None = None, fresh: bool = False) -> "Compiler":
-        return cast("Compiler", self._remote(backend, "compiler", timeout or self.settings.timeout, fresh))
+    def compiler(
+        self, backend: BackendSpec, timeout: float | None = None, fresh: bool = False
+    ) -> "CompilerService":
+        return cast(
+            "CompilerService", self._remote(backend, "compiler", timeout or self.settings.timeout, fresh)
+        )
 
     def _remote(
         self,
@@ -83,11 +87,13 @@ class Session:
         fresh: bool = False,
     ) -> _Remote:
         def call(method: str, arguments: tuple[Any, ...]) -> Any:
-            request = Request(backend, service, method, arguments, timeout, self.settings.memory_limit, fresh)
+            request = WorkerRequest(
+                backend, service, method, arguments, timeout, self.settings.memory_limit, fresh
+            )
             with self._room:
                 if self._closed:
                     raise Cancelled
-                return self._runner.call(request, self)
+                return self._dispatcher.call(request, self)
 
         return _Remote(call)
 

@@ -11,7 +11,7 @@ from typing import Any, cast
 from xladiff.base.values.types import Array, TensorType, bytes_of, from_bytes
 from xladiff.model.program import Program
 
-# Less is not worth a file. With more, jax's own memory no longer counts, and the disk's time would.
+# The sizes for which a file pays. Less saves too little memory, and more takes too long to write.
 _WORTHWHILE_BYTES = range(32 << 20, 1 << 30)
 _LEAST_ARRAY_BYTES = 1 << 20
 

@@ -6,11 +6,11 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from xladiff.backends.crash_messages import ending, last_words
+from xladiff.backends.crash_messages import crash_message, describe_exit
 from xladiff.base.errors import Crash, Timeout, Unavailable, XladiffError
 from xladiff.base.progress import report_progress
 from xladiff.runtime import memory
-from xladiff.runtime.channel import PROGRESS_MARK, STAGE_MARK, Channel, Request
+from xladiff.runtime.channel import PROGRESS_MARK, STAGE_MARK, Channel, WorkerRequest
 from xladiff.runtime.forkserver import Forkserver, Log
 
 # Starting jax or a device is not the case's doing, so it gets this long on top of the timeout.
@@ -66,7 +66,7 @@ class Worker:
             theirs.close()
         self.alive = True
 
-    def call(self, request: Request) -> Any:
+    def call(self, request: WorkerRequest) -> Any:
         if request.service == "compiler" and not self._opened:
             self._open(request)
         reply = self._exchange(request)
@@ -75,7 +75,7 @@ class Worker:
             raise reply
         return reply
 
-    def _open(self, request: Request) -> None:
+    def _open(self, request: WorkerRequest) -> None:
         arguments = (request.backend, self._slot)
         timeout = request.timeout + START_SECONDS
         try:
@@ -88,7 +88,7 @@ class Worker:
             raise Unavailable(f"{request.backend.bare} did not start: {reply.message}")
         self._opened = True
 
-    def _exchange(self, request: Request) -> Any:
+    def _exchange(self, request: WorkerRequest) -> Any:
         next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
 
         def watch() -> None:
@@ -114,14 +114,14 @@ class Worker:
             raise
         return reply
 
-    def _failure(self, request: Request, error: Exception) -> Exception:
+    def _failure(self, request: WorkerRequest, error: Exception) -> Exception:
         self.alive = False
         status = self._forkserver.end_worker(self.pid)
         log = _LastStage.of(self._log.read())
         self._release()
         stage, printed = log.stage or "starting", log.printed
         who = "MLIR" if request.service == "reader" else request.backend.name
-        words = f": {said}" if (said := last_words(printed)) else ""
+        words = f": {said}" if (said := crash_message(printed)) else ""
         if stuck := _STUCK_COLLECTIVE.search(printed):
             words = f": not every device reached the {stuck[1].strip()}"
         if _GIVEN_UP in printed:
@@ -134,7 +134,7 @@ class Worker:
             return Crash(
                 f"{who} went over the memory limit of {(request.memory_limit or 0) >> 20:,} MiB while {stage}"
             )
-        crash = Crash(f"{who} {ending(status)} while {stage}{words}")
+        crash = Crash(f"{who} {describe_exit(status)} while {stage}{words}")
         return crash if log.stage else NeverTaken(crash)
 
     def _retire_if_grown(self) -> None:

@@ -11,8 +11,8 @@ from xladiff.backends.fingerprint import library_stamps
 from xladiff.base.errors import Crash, InternalError, XladiffError, one_line
 from xladiff.base.progress import listening
 from xladiff.mlir.jaxlib import use_generic_ops
-from xladiff.runtime.channel import PROGRESS_MARK, RECURSION_LIMIT, Channel, Request
-from xladiff.runtime.services import Compiler, Reader, announce
+from xladiff.runtime.channel import PROGRESS_MARK, RECURSION_LIMIT, Channel, WorkerRequest
+from xladiff.runtime.services import CompilerService, ReaderService, announce
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 
@@ -24,7 +24,7 @@ use_generic_ops()
 def serve(connection: socket.socket) -> None:
     sys.setrecursionlimit(RECURSION_LIMIT)
     channel = Channel(connection)
-    services = {"reader": Reader(), "compiler": Compiler()}
+    services = {"reader": ReaderService(), "compiler": CompilerService()}
     with listening(_ProgressLog().write):
         while True:
             channel.send(_answer(channel.receive(), services))
@@ -40,7 +40,7 @@ class _ProgressLog:
             os.write(2, f"\n{PROGRESS_MARK}{one_line(state)}\n".encode(errors="replace"))
 
 
-def _answer(request: Request, services: dict[str, Any]) -> Any:
+def _answer(request: WorkerRequest, services: dict[str, Any]) -> Any:
     announce("reading the module" if request.service == "reader" else "starting")
     try:
         return getattr(services[request.service], request.method)(*request.arguments)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from xladiff.cases.shapes import Shapes
-from xladiff.checking.backend_outputs import ask_stand_in
+from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.commands import command_for
 from xladiff.checking.golden import failed, guarded, judge, unstable, with_expectation
 from xladiff.checking.preparing import Generation, Prepared, at_shapes, prepare, shapes_for
@@ -81,10 +81,11 @@ class Bench:
 
         def work() -> Verdict:
             nonlocal figures
-            prepared, reference = self._prepare(case, backend, shapes)
+            prepared = self._prepare(case, backend, shapes)
             timing = time_program(self.session, prepared, backend, self.budget)
             figures = Figures.of(timing, prepared.program, self.session.identity(backend))
-            return replace(numerics(self.session, prepared, backend, timing), reference=reference)
+            verdict = numerics(self.session, prepared, backend, timing)
+            return replace(verdict, reference=str(prepared.golden_from or ""))
 
         verdict = replace(guarded(case.name, backend, work), shape_params=shapes)
         verdict = with_expectation(self.session, case, backend, verdict)
@@ -95,16 +96,14 @@ class Bench:
             verdict = replace(verdict, command=command)
         return Measurement(verdict, figures, _now())
 
-    def _prepare(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> tuple[Prepared, str]:
-        """With the reference that gave its golden, if one did."""
+    def _prepare(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> Prepared:
         if shapes is None:
             prepared = prepare(self.session, case, backend, Generation(self.seed)).require_outputs()
         else:
             prepared = at_shapes(self.session, case, backend, shapes, self.seed).require_outputs()
         if prepared.expected or (shapes is None and self.reference is None):
-            return prepared, ""
-        answer = ask_stand_in(self.session, prepared, backend, self.reference)
-        return replace(prepared, expected=answer.outputs, golden_from=answer.backend), str(answer.backend)
+            return prepared
+        return with_stand_in(self.session, prepared, backend, self.reference)
 
 
 def numerics(session: Session, prepared: Prepared, backend: BackendSpec, timing: Timing) -> Verdict:

@@ -17,7 +17,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.runtime.session import Session
-from xladiff.triage.claims import check_claims
+from xladiff.triage.replication_check import check_replication
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def audit(
         run = session.run(program, backend, prepared.inputs)
         runner = Runner(session, backend, deadline=started + seconds, compile_options=program.compile_options)
         testcase = runner.testcase(program, prepared.inputs)
-        check_claims(runner, testcase)
+        check_replication(runner, testcase)
         findings = audit_testcase(runner, testcase, run.outputs)
     except XladiffError as error:
         return Audit(failed(case.name, backend, error))

@@ -11,7 +11,7 @@ from xladiff.auditing.nonfinite import is_finite
 from xladiff.auditing.program import audit_testcase
 from xladiff.auditing.runner import OutOfTime
 from xladiff.base.errors import InternalError, XladiffError
-from xladiff.checking.backend_outputs import ask_stand_in
+from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.golden import failed
 from xladiff.checking.preparing import Generation
 from xladiff.model.backend import BackendSpec
@@ -93,9 +93,7 @@ def _stages(run: FailingRun, found: Explanation) -> Iterator[Explanation]:
     cause = found.diagnosis.cause
     if not prepared.expected and cause is not Cause.HANG:
         with contextlib.suppress(XladiffError):
-            prepared = replace(
-                prepared, expected=ask_stand_in(runner.session, prepared, runner.backend, None).outputs
-            )
+            prepared = with_stand_in(runner.session, prepared, runner.backend, None)
     if seen is not None and prepared.program.devices > 1:
         for partitioning in examine_partitioning(runner, prepared, run.testcase.graph, seen):
             yield (found := replace(found, partitioning=partitioning))

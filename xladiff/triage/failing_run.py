@@ -8,7 +8,7 @@ from functools import cached_property
 from xladiff.auditing.runner import Runner
 from xladiff.base.errors import UnequalDevices, XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.backend_outputs import ask_stand_in
+from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.commands import command_for
 from xladiff.checking.golden import failed, judge, needs_own_worker
 from xladiff.checking.preparing import Generation, Prepared, prepare
@@ -19,7 +19,7 @@ from xladiff.model.testcase import Testcase
 from xladiff.model.verdict import Status, Verdict
 from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.runtime.session import Session
-from xladiff.triage.claims import check_claims
+from xladiff.triage.replication_check import check_replication
 from xladiff.triage.symptoms import REPEATS
 
 _TRIALS = 3
@@ -83,7 +83,7 @@ def first_run(
     run = FailingRun(prepared, replace(verdict, command="" if verdict.passed else command), runner, outputs)
     try:
         if verdict.status is Status.DIFFERS and prepared.program.partitions > 1:
-            check_claims(runner, run.testcase)
+            check_replication(runner, run.testcase)
     except UnequalDevices as error:
         return replace(run, verdict=failed(case.name, backend, error))
     return run
@@ -103,8 +103,7 @@ def _run_once(
         return replace(prepared, expected=None) if needs_stand_in else prepared, verdict, ()
     seconds = time.perf_counter() - started
     if needs_stand_in:
-        answer = ask_stand_in(session, prepared, backend, named)
-        prepared = replace(prepared, expected=answer.outputs, golden_edited=False, golden_from=answer.backend)
+        prepared = with_stand_in(session, prepared, backend, named)
     verdict = replace(judge(prepared, backend, run, pictures=True, session=session), seconds=seconds)
     if run.other_outputs is not None:
         return prepared, verdict, ()

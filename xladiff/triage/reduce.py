@@ -18,7 +18,6 @@ from xladiff.model.case import Case
 from xladiff.model.compile_options import CompileOptions
 from xladiff.model.program import Source
 from xladiff.model.testcase import Testcase
-from xladiff.ops.annotations import computing_ops
 from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.triage.explain import Explanation, explain
@@ -72,10 +71,6 @@ class Reduction:
     @property
     def ops(self) -> int:
         return count_ops(self.testcase.graph)
-
-    @property
-    def kinds(self) -> frozenset[str]:
-        return frozenset(op.kind for op in computing_ops(self.testcase.graph))
 
 
 def failure_of(failing_run: FailingRun) -> Observation:

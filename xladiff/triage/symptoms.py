@@ -17,8 +17,8 @@ from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding, evaluate
 from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.claims import check_claims
 from xladiff.triage.diagnose import MOST_STEPS, Symptom, symptom_of
+from xladiff.triage.replication_check import check_replication
 
 REPEATS = 5
 
@@ -61,7 +61,9 @@ def observe(
             return Observation(testcase, _of_failure(error), truth)
         symptom, actual = of_run(runner, testcase, truth, run)
         if symptom is not None:
-            check_claims(runner, testcase)  # a search must not take a psum away, and then blame the compiler
+            check_replication(
+                runner, testcase
+            )  # a search must not take a psum away, and then blame the compiler
             return Observation(testcase, symptom, truth, actual)
     return None
 
@@ -120,7 +122,7 @@ def _of_failure(error: XladiffError) -> Symptom:
 
 
 def signature_of(message: str) -> str:
-    """What stays of a compiler's last words when shapes, types and names change."""
+    """What stays of a compiler's crash message when shapes, types and names change."""
     places = list(re.finditer(r"\w+\.(?:cc|cpp|h):[0-9]+[\])]?", message))[:2]
     head = f"{message.partition(':')[0]} at {places[-1][0].rstrip('])')}: " if places else ""
     rest = (

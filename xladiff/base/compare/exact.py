@@ -43,7 +43,12 @@ def unequal(actual: Array, expected: Array) -> Array:
         differs = actual != expected
     else:
         left, right = Exact.of(actual), Exact.of(expected)
-        differs = (left.high != right.high) | (left.low != right.low) | _stray(actual) | _stray(expected)
+        differs = (
+            (left.high != right.high)
+            | (left.low != right.low)
+            | _has_stray_bits(actual)
+            | _has_stray_bits(expected)
+        )
         if element_of(actual.dtype).kind == element_of(expected.dtype).kind == "float":
             differs |= np.signbit(left.high) != np.signbit(right.high)
     return differs
@@ -62,11 +67,11 @@ def tolerated(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
         passes |= finite & (ulp_distance(actual, expected) <= tolerance.ulp)
     if tolerance.atol or tolerance.rtol:
         passes |= _within_bound(left, right, tolerance, finite & ~passes)
-    passes &= ~(_stray(actual) | _stray(expected))
+    passes &= ~(_has_stray_bits(actual) | _has_stray_bits(expected))
     return passes
 
 
-def _stray(array: Array) -> Array:
+def _has_stray_bits(array: Array) -> Array:
     """Bytes of a narrow type with bits set outside it, which hold no value at all."""
     bits = element_of(array.dtype).bits
     return np.asarray(bits_of(array) >> bits != 0) if bits < 8 else np.zeros((), bool)

@@ -1,11 +1,11 @@
 """One case on several releases of jaxlib."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from xladiff.backends.registry import profile_of
 from xladiff.base.errors import BadInput, Unavailable
-from xladiff.checking.backend_outputs import ask_stand_in
+from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.golden import check_prepared, failed
 from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.releases.bisection import find_changes
@@ -63,7 +63,7 @@ def bisect_releases(
     """All releases get the same module and inputs, and are held to the same answer."""
     prepared = prepare(session, case, backend, generation).require_outputs()
     if not prepared.expected:
-        prepared = replace(prepared, expected=ask_stand_in(session, prepared, backend, reference).outputs)
+        prepared = with_stand_in(session, prepared, backend, reference)
     platform = profile_of(backend).jax_platform or CPU.name
     environments = Environments(default_cache_folder().absolute() / "releases", platform)
     releases, note = _releases(environments, *ends)
@@ -84,9 +84,8 @@ def _releases(environments: Environments, oldest: Release, newest: Release) -> t
     try:
         return sorted(kept.union(published(oldest, newest))), ""
     except Unavailable as error:
-        return sorted(
-            kept
-        ), f"the releases could not be listed, so there may be others between these: {error}"
+        note = f"the releases could not be listed, so there may be others between these: {error}"
+        return sorted(kept), note
 
 
 def _run(

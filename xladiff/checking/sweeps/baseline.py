@@ -9,7 +9,7 @@ from typing import Any
 
 from xladiff.base.errors import BadInput
 from xladiff.base.files import read_json
-from xladiff.checking.sweeps.regressions import Earlier, worsening
+from xladiff.checking.sweeps.regressions import EarlierResult, change_for_the_worse
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, Verdict
 
 Key = tuple[str, str, str]
@@ -17,12 +17,12 @@ Key = tuple[str, str, str]
 
 @dataclass(frozen=True)
 class Baseline:
-    results: Mapping[Key, Earlier]
+    results: Mapping[Key, EarlierResult]
     filters: object  # those that its sweep selected with, if it tells
 
     def change_of(self, now: Verdict) -> str:
         """Empty unless it is for the worse."""
-        return worsening(self.results.get(_key_of(now)), now)
+        return change_for_the_worse(self.results.get(_key_of(now)), now)
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,18 @@ class Scope:
 @dataclass(frozen=True)
 class Changes:
     regressions: Sequence[Regression]
-    not_compared: Sequence[Earlier]  # left out by this sweep's paths, filters, shard, shapes or backends
+    not_compared: Sequence[
+        EarlierResult
+    ]  # left out by this sweep's paths, filters, shard, shapes or backends
 
 
 def read_baseline(path: Path) -> Baseline:
     document = read_json(path)
     try:
         results = {
-            key_of_result(result["case"], result["backend"], result.get("shape_params")): Earlier.of(result)
+            key_of_result(result["case"], result["backend"], result.get("shape_params")): EarlierResult.of(
+                result
+            )
             for result in document["results"]
         }
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):

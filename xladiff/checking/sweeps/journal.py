@@ -89,8 +89,8 @@ def _digest(text: str) -> str:
 
 
 def _entry(line: bytes) -> tuple[str, dict[str, Any]] | None:
-    seal, _, body = line.decode(errors="replace").partition(" ")
-    return tuple(json.loads(body)) if seal == _digest(body) else None
+    checksum, _, body = line.decode(errors="replace").partition(" ")
+    return tuple(json.loads(body)) if checksum == _digest(body) else None
 
 
 def _verdict(fields: dict[str, Any]) -> Verdict:

@@ -27,7 +27,7 @@ def run_packed(
     repeat: int,
     timeout: float | None = None,
 ) -> list[Run | None]:
-    """None for a member that has to run alone. A pack that fails is halved, to spare the innocent."""
+    """None for a member that has to run alone. A pack that fails is halved, so that the rest still share."""
     runs = iter(
         _run_together(session, [m for m in members if _can_share(m.program)], backend, repeat, timeout)
     )

@@ -13,7 +13,7 @@ from xladiff.base.errors import InternalError
 from xladiff.model.verdict import Status, Verdict
 
 # What a message says of a wrong count, shape or type of outputs, which no output's figures show.
-_MISFIT = re.compile(r"(?:gives \S+ outputs?|is \S+), but [^(,]*+")
+_WRONG_SIGNATURE = re.compile(r"(?:gives \S+ outputs?|is \S+), but [^(,]*+")
 _FROM_BEST_TO_WORST = (Rounding.WITHIN, Rounding.UNKNOWN, Rounding.BEYOND)
 _DISTANCES = {"max_abs_diff": "", "max_ulp": " ULP", "max_rel_diff": " relative"}
 
@@ -42,7 +42,7 @@ class _EarlierOutput:
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierResult:
     case: str
     backend: str
     status: Status
@@ -52,11 +52,11 @@ class Earlier:
     rounding: Rounding | None
 
     @staticmethod
-    def of(result: Mapping[str, Any]) -> "Earlier":
+    def of(result: Mapping[str, Any]) -> "EarlierResult":
         status, rounding = Status(result["status"]), result.get("rounding")
         if (status, rounding) == (Status.DIFFERS, Rounding.UNKNOWN):  # as release 0.1 wrote it
             status = Status.UNKNOWN
-        return Earlier(
+        return EarlierResult(
             result["case"],
             str(result["backend"]),
             status,
@@ -67,7 +67,7 @@ class Earlier:
         )
 
 
-def worsening(earlier: Earlier | None, now: Verdict) -> str:
+def change_for_the_worse(earlier: EarlierResult | None, now: Verdict) -> str:
     """How it changed, in words that follow its name. Empty unless that is for the worse."""
     state = "an unexpected pass" if now.xfail == "unexpected-pass" else str(now.status)
     if earlier is None or earlier.status is Status.SKIPPED:
@@ -87,17 +87,17 @@ def worsening(earlier: Earlier | None, now: Verdict) -> str:
         Status.UNKNOWN,
         Status.WITHIN_TOLERANCE,
     ):
-        return "" if now.xfail == "expected" else next(_worsenings(earlier, now), "")
+        return "" if now.xfail == "expected" else next(_regressions(earlier, now), "")
     return ""
 
 
-def _worsenings(earlier: Earlier, now: Verdict) -> Iterator[str]:
+def _regressions(earlier: EarlierResult, now: Verdict) -> Iterator[str]:
     if earlier.rounding is not None and now.rounding is not None:
         if _FROM_BEST_TO_WORST.index(now.rounding) > _FROM_BEST_TO_WORST.index(earlier.rounding):
             yield f"has rounding: {now.rounding}, which was {earlier.rounding}"
         if now.passed and now.rounding is Rounding.WITHIN:
             return  # such noise has another size with each compiler
-    if _misfit(now.message) not in ("", _misfit(earlier.message)):
+    if _wrong_signature(now.message) not in ("", _wrong_signature(earlier.message)):
         yield f"differs in another way: {now.message}"
     for output in now.outputs:
         before = earlier.outputs[output.index] if output.index < len(earlier.outputs) else None
@@ -108,8 +108,8 @@ def _worsenings(earlier: Earlier, now: Verdict) -> Iterator[str]:
             yield from (f"{words} in {output.label}" for words in _of_output(before, output))
 
 
-def _misfit(message: str) -> str:
-    found = _MISFIT.search(message)
+def _wrong_signature(message: str) -> str:
+    found = _WRONG_SIGNATURE.search(message)
     return found[0].strip() if found else ""
 
 

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from xladiff.cases.shapes import Shapes
-from xladiff.checking.backend_outputs import ask_stand_in
+from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.commands import command_for
 from xladiff.checking.golden import check_prepared, failed, judge, with_expectation
 from xladiff.checking.preparing import Prepared, at_shapes, prepare, shapes_for
@@ -72,7 +72,10 @@ class Sweep:
         ]
         packed = self._packed(packable, backend)
         return [
-            [self._finished(case, backend, self._settle(trial, backend, packed)) for trial in each]
+            [
+                self._with_xfail_and_command(case, backend, self._verdict_of(trial, backend, packed))
+                for trial in each
+            ]
             for case, each in zip(cases, trials, strict=True)
         ]
 
@@ -93,8 +96,7 @@ class Sweep:
         given = (self.session, case, backend)
         prepared = (prepare(*given) if shapes is None else at_shapes(*given, shapes)).require_outputs()
         if shapes is not None or (case.is_snapshot and not prepared.expected):
-            answer = ask_stand_in(self.session, prepared, backend, self.reference)
-            prepared = replace(prepared, expected=answer.outputs, golden_from=answer.backend)
+            prepared = with_stand_in(self.session, prepared, backend, self.reference)
         reference = prepared.require_golden().golden_from
         if self.journal is None:
             return _Trial(prepared, None, shapes, reference)
@@ -124,7 +126,7 @@ class Sweep:
             if run is not None
         }
 
-    def _settle(
+    def _verdict_of(
         self, trial: "_Trial | Verdict", backend: BackendSpec, packed: dict["_Trial", Verdict]
     ) -> Verdict:
         if isinstance(trial, Verdict):
@@ -141,7 +143,7 @@ class Sweep:
             self.journal.note(trial.key, verdict)
         return verdict
 
-    def _finished(self, case: Found, backend: BackendSpec, verdict: Verdict) -> Verdict:
+    def _with_xfail_and_command(self, case: Found, backend: BackendSpec, verdict: Verdict) -> Verdict:
         if isinstance(case, BrokenCase):
             return verdict
         verdict = with_expectation(self.session, case, backend, verdict)

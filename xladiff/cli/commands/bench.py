@@ -11,7 +11,6 @@ from xladiff.cases.discovery import search
 from xladiff.cases.shapes import Shapes
 from xladiff.cli import console, options, selection_options, timing_options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.cli.listing import list_cases
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import BrokenCase, Case
 from xladiff.report import documents, pages, text, timings
@@ -50,7 +49,7 @@ from xladiff.triage.module_excerpts import gather_excerpts
 def bench(
     operands: tuple[str, ...],
     backends: list[BackendSpec],
-    choice: selection_options.Choice,
+    choice: selection_options.CaseChoice,
     shapes: list[Shapes] | None,
     reference: BackendSpec | None,
     seed: int,
@@ -76,7 +75,7 @@ def bench(
     with Session(settings, backends) as session:
         cases = choice.among(session, selection_options.all_loosened(found, tolerance, exact), roots)
         if choice.only_list:
-            return list_cases(cases, as_json, verbose)
+            return selection_options.list_cases(cases, as_json, verbose)
         measurements = _run(Bench(session, budget, shapes or (), reference, seed), cases, backends)
         results = [(each, compare_with(history or {}, each)) for each in measurements]
         document = {"results": [timings.as_result(*result) for result in results]}

@@ -100,7 +100,7 @@ def conform(
 
 def _summary(
     cells: Sequence[Cell],
-    worse: Sequence[gating.Regression] | None,
+    worse: Sequence[gating.CellRegression] | None,
     baseline: Path | None,
     folder: Path | None,
 ) -> Iterator[str]:

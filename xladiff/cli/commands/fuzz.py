@@ -23,7 +23,7 @@ from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
 from xladiff.fuzz.sources import Programs, read_parents
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
-from xladiff.report.bug_report import file_case, title
+from xladiff.report.bug_reports.folder import file_case, title
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings
 from xladiff.triage.reduce import Reduction

@@ -17,7 +17,6 @@ from xladiff.checking.sweeps.journal import Journal, default_journal
 from xladiff.checking.sweeps.sweep import Sweep, SweepInterrupted
 from xladiff.cli import console, options, selection_options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.cli.listing import list_cases
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.verdict import Status, Verdict
@@ -55,7 +54,7 @@ from xladiff.triage.module_excerpts import gather_excerpts
 def sweep(
     paths: tuple[Path, ...],
     backends: list[BackendSpec],
-    choice: selection_options.Choice,
+    choice: selection_options.CaseChoice,
     shapes: list[Shapes] | None,
     reference: BackendSpec | None,
     tolerance: Tolerance,
@@ -86,7 +85,7 @@ def sweep(
     with Session(settings, backends) as session:
         cases = choice.among(session, found, paths)
         if choice.only_list:
-            return list_cases(cases, as_json, verbose)
+            return selection_options.list_cases(cases, as_json, verbose)
         with _journal(journal, resume, paths, backends, choice.selection.shard) as kept:
             plan = Sweep(session, backends, repeat, pack, shapes or (), reference, kept, html is not None)
             try:
@@ -117,7 +116,7 @@ def sweep(
 def _scope(
     session: Session,
     earlier: Baseline,
-    choice: selection_options.Choice,
+    choice: selection_options.CaseChoice,
     found: Sequence[Case | BrokenCase],
     paths: Sequence[Path],
 ) -> Scope:

@@ -35,7 +35,7 @@ func.func @mean(%a: tensor<16xf32>, %b: tensor<16xf32>, %c: tensor<16xf32>) -> t
 
 
 @dataclass(frozen=True)
-class _Step:
+class _TourStep:
     title: str
     command: str
     exit_status: int = PASS
@@ -43,18 +43,18 @@ class _Step:
 
 _MEAN = "model.mlir mean a.npy a.npy 16xf32=1"
 _STEPS = (
-    _Step("What this machine can run", "devices"),
-    _Step("All 65,536 bf16 patterns come back unchanged", "check cpu model.mlir same all.npy -- all.npy"),
-    _Step("The gate passes an int8 product", "check cpu model.mlir dense x.npy w.npy -- xw.npy"),
-    _Step("It catches a float that is one bit off", f"check cpu {_MEAN} -- mean.npy", DIFFERS),
-    _Step("Why, and where", f"explain {_MEAN} -- mean.npy", DIFFERS),
-    _Step("The smallest case that shows it", f"reduce {_MEAN} -o small -- mean.npy"),
-    _Step(
+    _TourStep("What this machine can run", "devices"),
+    _TourStep("All 65,536 bf16 patterns come back unchanged", "check cpu model.mlir same all.npy -- all.npy"),
+    _TourStep("The gate passes an int8 product", "check cpu model.mlir dense x.npy w.npy -- xw.npy"),
+    _TourStep("It catches a float that is one bit off", f"check cpu {_MEAN} -- mean.npy", DIFFERS),
+    _TourStep("Why, and where", f"explain {_MEAN} -- mean.npy", DIFFERS),
+    _TourStep("The smallest case that shows it", f"reduce {_MEAN} -o small -- mean.npy"),
+    _TourStep(
         "Is any option faster, with the same bits?",
         "tune model.mlir dense x.npy w.npy --seconds 0.1 -- xw.npy",
     ),
-    _Step("A bad input", "check cpu model.mlir dense x.npy xw.npy -- xw.npy", BAD_INPUT),
-    _Step("An absent device", "check cuda:99 model.mlir dense x.npy w.npy -- xw.npy", NO_VERDICT),
+    _TourStep("A bad input", "check cpu model.mlir dense x.npy xw.npy -- xw.npy", BAD_INPUT),
+    _TourStep("An absent device", "check cuda:99 model.mlir dense x.npy w.npy -- xw.npy", NO_VERDICT),
 )
 
 
@@ -66,11 +66,11 @@ def tour(timeout: float | None, as_json: bool) -> int:
     with tempfile.TemporaryDirectory(prefix="xladiff-tour-") as folder, contextlib.chdir(folder):
         _write_files()
         steps = [_take(step, timeout, as_json) for step in _STEPS]
-    strays = [step["command"] for step in steps if not step["as_expected"]]
-    for command in strays:
+    unexpected = [step["command"] for step in steps if not step["as_expected"]]
+    for command in unexpected:
         console.log(f"error: this step did not end as it should: {command}")
-    console.answer(as_json, {"steps": steps}, [] if strays else ["Every step ended as it should."])
-    return NO_VERDICT if strays else PASS
+    console.answer(as_json, {"steps": steps}, [] if unexpected else ["Every step ended as it should."])
+    return NO_VERDICT if unexpected else PASS
 
 
 def _write_files() -> None:
@@ -89,7 +89,7 @@ def _write_files() -> None:
         write_npy(Path(f"{name}.npy"), array)
 
 
-def _take(step: _Step, timeout: float | None, quietly: bool) -> dict[str, object]:
+def _take(step: _TourStep, timeout: float | None, quietly: bool) -> dict[str, object]:
     verb, *words = shlex.split(step.command)
     command, printed, started = f"xladiff {step.command}", io.StringIO(), time.monotonic()
     with contextlib.ExitStack() as redirections:

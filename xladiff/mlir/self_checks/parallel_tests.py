@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.mlir import bindings, devices, entry
-from xladiff.mlir.own_checks import call_target, lift_own_checks
+from xladiff.mlir.self_checks.own_checks import call_target, lift_own_checks
 from xladiff.model.program import OwnChecks
 
 _RUN_PARALLEL = "interpreter.run_parallel"

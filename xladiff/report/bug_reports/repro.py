@@ -22,7 +22,7 @@ from xladiff.model.backend_options import command_environment, create_value, xla
 from xladiff.model.profile import BackendProfile
 from xladiff.ops.registry import definition
 from xladiff.oracle.causes import Cause
-from xladiff.report.op_by_op import OpByOp
+from xladiff.report.bug_reports.op_by_op import OpByOp
 from xladiff.sharding.resharding import uses_gspmd
 from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.reduce import Reduction

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from xladiff.mlir import bindings, jaxlib
-from xladiff.mlir.boundary import ALIAS, DONOR, LAYOUT, Attributes, Boundary
+from xladiff.mlir.boundary import ALIAS, DONOR, LAYOUT, Attributes, BufferAttributes
 from xladiff.mlir.devices import PARTITIONS, REPLICAS, set_count
 from xladiff.mlir.jaxlib import ir
 
@@ -25,7 +25,7 @@ def restore_header(module: Any, text: str, code: bytes) -> None:
     (entry,) = (
         f for f in bindings.functions(module).values() if bindings.string(f, "sym_visibility") != "private"
     )
-    boundary = Boundary.of(entry)
+    boundary = BufferAttributes.of(entry)
     _add_layouts(module, _PARAMETER_LAYOUTS, boundary.arguments)
     _add_layouts(module, _RESULT_LAYOUTS, boundary.results)
     if buffers := [found for listed in _BUFFERS.findall(code) for found in _BUFFER.finditer(listed)]:
@@ -42,7 +42,7 @@ def _add_layouts(module: Any, name: str, values: Sequence[Attributes]) -> None:
 
 
 def _add_donation(
-    boundary: Boundary, buffers: Sequence[re.Match[bytes]], parameters: Sequence[Any], result: Any
+    boundary: BufferAttributes, buffers: Sequence[re.Match[bytes]], parameters: Sequence[Any], result: Any
 ) -> None:
     """The importer has taken the tuples apart, so each leaf is an argument or a result."""
     arguments = [path for number, shape in enumerate(parameters) for path in _leaves(shape, (number,))]

@@ -12,7 +12,7 @@ from xladiff.mlir import bindings
 from xladiff.mlir.entry import scopes
 from xladiff.mlir.graphs import literal_of
 from xladiff.mlir.jaxlib import ir
-from xladiff.mlir.own_inputs import callee, constant_behind, is_used, lift_inputs
+from xladiff.mlir.self_checks.own_inputs import callee, constant_behind, is_used, lift_inputs
 from xladiff.model.forms import TEXT, form_of, read_source
 from xladiff.model.program import OwnChecks, Source
 from xladiff.model.self_checking import own_tests

@@ -11,7 +11,7 @@ from xladiff.sharding.unsharding import checked_unsharding
 from xladiff.triage.diagnose import MOST_STEPS
 
 
-def check_claims(runner: Runner, testcase: Testcase) -> None:
+def check_replication(runner: Runner, testcase: Testcase) -> None:
     """Raises `UnequalDevices` if, by the spec, devices disagree on a value that is declared replicated."""
     if testcase.graph.partitions > 1 and any(map(is_per_device, testcase.graph.walk())):
         with contextlib.suppress(Unsupported, Timeout, OutOfTime):

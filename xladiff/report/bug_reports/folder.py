@@ -18,7 +18,7 @@ from xladiff.model.compile_options import is_storable
 from xladiff.ops.annotations import computing_ops
 from xladiff.oracle.causes import Cause
 from xladiff.report import explanations, text
-from xladiff.report.repro import repro_script
+from xladiff.report.bug_reports.repro import repro_script
 from xladiff.triage.reduce import Reduction
 
 _MOST_LISTED = 128

@@ -1,0 +1,1 @@
+"""What the importer of HLO loses, put back."""

@@ -1,0 +1,1 @@
+"""Files that hold their own inputs and checks, as the tests of StableHLO do."""

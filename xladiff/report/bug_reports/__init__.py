@@ -1,0 +1,1 @@
+"""What `reduce` and `fuzz` write for a fault."""
