@@ -3,13 +3,12 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tests.support import ROOT, table_of
 from xladiff.cases.discovery import discover
 
-ROOT = Path(__file__).resolve().parents[1]
 TREES = ("corpora", "golden")
 GROUPS = ("ops", "programs", "dynamic", "regressions")
 COVERAGE = (ROOT / "docs" / "coverage.md").read_text(encoding="utf-8")
@@ -47,16 +46,13 @@ def regenerated(tmp_path_factory):
 def test_script_reproduces_the_committed_files(regenerated):
     committed, fresh = generated_files(ROOT), generated_files(regenerated)
     differing = sorted(name for name in committed | fresh if committed.get(name) != fresh.get(name))
+    assert len(committed) > 1000
     assert not differing, "run: python -m scripts.make_corpus"
 
 
 def test_script_replaces_only_its_own_folders(regenerated):
     assert (regenerated / FOREIGN_FILE).read_text() == "there before"
     assert not (regenerated / STALE_FILE).exists()
-
-
-def test_corpus_has_at_least_300_cases():
-    assert len(list(ROOT.glob("corpora/*/*/case.toml"))) >= 300
 
 
 def test_corpus_holds_under_5_mb_of_bytes():
@@ -71,21 +67,17 @@ def test_documented_count_is_right(group):
 
 
 def test_every_op_is_used_or_listed_as_not_covered():
-    import jaxlib
     from jaxlib.mlir.dialects import stablehlo
 
     names = (getattr(member, "OPERATION_NAME", "") for member in vars(stablehlo).values())
     dialect = {name.removeprefix("stablehlo.") for name in names if name}
     used, uncovered = used_ops(), uncovered_ops()
     assert not used & uncovered
-    assert used <= dialect
-    if jaxlib.__version__ == "0.10.2":
-        assert dialect <= used | uncovered
-    elif newer := dialect - used - uncovered:
-        pytest.skip(f"jaxlib {jaxlib.__version__} adds {', '.join(sorted(newer))}")
+    assert used <= dialect <= used | uncovered
 
 
 def test_a_later_release_that_fixes_a_known_fault_fails_no_case():
     marks = [xfail for case in discover([ROOT / "corpora"]) for xfail in case.xfails]
-    assert len(marks) > 100
+    tables = [table_of(file.parent) for file in ROOT.glob("corpora/**/case.toml")]
+    assert len(marks) == sum(len(table.get("xfail", ())) for table in tables) > 0
     assert not [xfail for xfail in marks if xfail.strict and xfail.covers(xfail.backend, "99")]

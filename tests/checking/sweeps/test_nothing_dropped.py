@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from tests.checking.test_sweep import self_checking
+from tests.checking.sweeps.test_sweep import self_checking
 from tests.support import ROOT, add_case, binary, identity, python, write, xladiff
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 128\n"

@@ -3,11 +3,13 @@
 import json
 import shlex
 import shutil
+from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.support import CASES, JAXLIB, ROOT, add_case, binary, write, xladiff
+from tests.support import CASES, JAXLIB, ROOT, add_case, binary, table_of, write, xladiff
 
 SELF_CHECKING = """func.func public @main() -> tensor<2xf32> {
   %0 = call @inputs() : () -> tensor<2xf32>
@@ -30,15 +32,28 @@ def self_checking(path, check, golden):
     return write(path, SELF_CHECKING.replace("CHECK", check).replace("GOLDEN", golden))
 
 
+def sweep_of_the_corpus(*options):
+    """Every case must get a verdict, and only one with a mark may fail."""
+    outcome = xladiff("sweep", ROOT / "corpora", *options, "--json")
+    assert outcome.status == 0, outcome.err
+    assert len(outcome.statuses) == len(list(ROOT.glob("corpora/**/case.toml")))
+    return [result for result in outcome.json["results"] if not result["xfail"]]
+
+
+@pytest.mark.slow
 def test_the_projects_corpus_passes():
-    outcome = xladiff("sweep", ROOT / "corpora", "--pack", 16, "--json")
-    assert outcome.status == 0, outcome.err
-    assert outcome.statuses.count("exact") >= 300
+    results = sweep_of_the_corpus("--pack", 16)
+    assert {result["status"] for result in results} <= {"exact", "within-tolerance"}
+    loose = [result["case"] for result in results if result["status"] != "exact"]
+    assert all("tolerance" in table_of(Path(case)) for case in loose)
+    assert sum(result["packed"] for result in results) > len(results) / 2
 
 
+@pytest.mark.slow
 def test_the_interpreter_agrees_with_the_projects_goldens():
-    outcome = xladiff("sweep", ROOT / "corpora", "-b", "interpreter", "--json")
-    assert outcome.status == 0, outcome.err
+    """A backend that declined nearly everything would exit 0 too."""
+    statuses = Counter(result["status"] for result in sweep_of_the_corpus("-b", "interpreter"))
+    assert statuses["exact"] > 0.9 * statuses.total()
 
 
 @pytest.mark.parametrize(
@@ -105,9 +120,11 @@ def test_expected_failures(wrong, xfail, exit_status, mark, tmp_path):
 
 def test_an_expected_failure_covers_neither_invalid_nor_unavailable(tmp_path):
     add_case(tmp_path, extra='[xfail]\ncpu = "why"\n"cuda:99" = "why"')
-    assert xladiff("sweep", tmp_path, "-b", "cuda:99").status == 3
+    absent = xladiff("sweep", tmp_path, "-b", "cuda:99", "--json")
+    assert (absent.status, absent.statuses, absent.result["xfail"]) == (3, ["unavailable"], None)
     write(tmp_path / "model.mlir", "nonsense")
-    assert xladiff("sweep", tmp_path).status == 2
+    broken = xladiff("sweep", tmp_path, "--json")
+    assert (broken.status, broken.statuses, broken.result["xfail"]) == (2, ["invalid"], None)
 
 
 @pytest.mark.parametrize(
@@ -130,10 +147,18 @@ def test_selection(options, names):
 
 
 @pytest.mark.parametrize(
-    "options", ["-k nothing", "--shard 0/2", "--shard 3/2", "--dtype f33", "--shapes [1]"]
+    ("options", "words"),
+    [
+        ("-k nothing", "nothing is selected"),
+        ("--shard 0/2", "--shard takes I/N"),
+        ("--shard 3/2", "--shard takes I/N"),
+        ("--dtype f33", "f33"),
+        ("--shapes [1]", "--shapes takes an object"),
+    ],
 )
-def test_a_bad_or_empty_selection(options, tmp_path):
-    assert xladiff("sweep", add_case(tmp_path), *options.split()).status == 2
+def test_a_bad_or_empty_selection(options, words, tmp_path):
+    outcome = xladiff("sweep", add_case(tmp_path), *options.split())
+    assert (outcome.status, outcome.out) == (2, "") and words in outcome.err
 
 
 def test_shapes_run_a_dynamic_case_at_each_size(tmp_path):
@@ -159,7 +184,7 @@ def test_junit_and_the_repeating_command_keep_a_name_as_text(tmp_path):
     assert [suites[0].get(key) for key in ("tests", "failures", "errors", "skipped")] == ["3", "1", "0", "1"]
     assert set(suites.attrib) == {"name", "time", "tests", "failures", "errors"}  # all that Jenkins admits
     assert "<b>&'$(true)" in suites.find(".//testcase[failure]").get("name")
-    assert "\x1b" not in outcome.err
+    assert "\x1b" not in outcome.err and "$(true)\\x1b[31m" in outcome.err
     again = xladiff(*shlex.split(outcome.by_name[hostile.name]["command"])[1:], "--json")
     assert (again.result["case"], again.statuses) == (str(hostile), ["differs"])
 
@@ -185,6 +210,7 @@ def test_becoming_unsupported_is_worse(tmp_path):
     case, other = CASES / "forms" / "lapack-cholesky", add_case(tmp_path / "other")
     document = xladiff("sweep", case, other, "-b", "interpreter", "--json")
     assert (document.status, document.statuses) == (0, ["unsupported", "exact"])
+    assert f"unsupported, and so not checked: {case} on interpreter" in document.err
     baseline = write(tmp_path / "b.json", document.out.replace('"unsupported"', '"exact"'))
     assert xladiff("sweep", case, other, "-b", "interpreter", "--baseline", baseline).status == 3
 
