@@ -79,7 +79,8 @@ def test_a_product_that_only_rounds_is_no_fault():
 
 def test_a_formula_that_overflows_is_not_the_compilers_fault():
     result = xladiff("explain", CASES / "verdicts" / "asinh-gradient-large", "--json").result
-    assert (result["golden_suspect"], result["first_nonfinite"]["name"]) == (True, "chlo.square")
+    assert (result["cause"], result["golden_suspect"]) == ("instability", False)
+    assert (result["op"]["name"], result["first_nonfinite"]["name"]) == ("chlo.square",) * 2
 
 
 @pytest.mark.parametrize("with_golden", [True, False])

@@ -44,6 +44,7 @@ class Explanation(_Findings):
     op: Op | None
     passes: tuple[str, ...]
     workaround: str | None
+    unstable: list[Op]
     first_nonfinite: Op | None
 
 
@@ -51,6 +52,8 @@ class Explanation(_Findings):
 class Audit(_Findings):
     faults: list[Op]
     unchecked: list[Op]
+    unstable: list[Op]
+    stability_unknown: str | None
     first_nonfinite: Op | None
 
 

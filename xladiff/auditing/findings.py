@@ -26,6 +26,11 @@ class Place:
     def of(op: Op) -> "Place":
         return Place(op.name, op.line, op.location, op.scope)
 
+    @property
+    def is_backward(self) -> bool:
+        """jax makes the backward pass by transposing the derivative, and says so in each op's name."""
+        return "transpose(" in (self.scope or "")
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -70,20 +75,24 @@ class Finding:
 
 @dataclass(frozen=True)
 class Nonfinite:
-    """The first NaN from operands that hold none, or the first infinity from finite ones."""
+    """A NaN from operands that hold none, or an infinity from finite ones."""
 
     op: Finding
     kind: str  # "nan" or "inf"
     made_by: str  # "program", "compiler" or "unknown"
     after: Finding | None = None  # the earlier op whose error leads to it
+    leak: Finding | None = None  # the op that multiplies it by a zero, as if that masked it
+    is_derivative: bool = False  # whether the op belongs to a gradient
+    is_harmless: bool = False  # whether it reaches no output
 
 
 @dataclass(frozen=True)
 class Findings:
     ops: tuple[Finding, ...] = ()  # one for each op that ran, in program order
-    first_nonfinite: Nonfinite | None = None
+    births: tuple[Nonfinite, ...] = ()  # on the backend: each op's first, in the order of the run
     same_bits: bool | None = None  # whether the exposed run gave the outputs of the plain run
     notes: tuple[str, ...] = ()
+    first_nonfinite: Nonfinite | None = None  # the one that matters, which `triage.stability` finds
 
     def having(self, rounding: Rounding) -> tuple[Finding, ...]:
         return tuple(each for each in self.ops if each.rounding is rounding)

@@ -1,4 +1,4 @@
-"""Where a NaN or an infinity is born, and who made it."""
+"""Whether an op gave a NaN or an infinity of its own on the backend, and whether its operands call for it."""
 
 import contextlib
 from collections.abc import Sequence
@@ -12,16 +12,9 @@ from xladiff.base.compare.outputs import Mismatch
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, element_of
 from xladiff.ir.graph import Op
-from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
-from xladiff.oracle import Rounding, evaluate, meaning
-from xladiff.oracle.evaluation.calculator import Compute
+from xladiff.oracle import Rounding, meaning
 from xladiff.oracle.op_context import OpContext
-from xladiff.sharding.unsharding import unsharded
-
-
-class _Reached(Exception):
-    """The evaluation has come to the op in question."""
 
 
 def is_finite(array: Array) -> bool:
@@ -53,23 +46,3 @@ def _is_constant(op: Op | None, around: OpContext) -> bool:
     while op is not None and (definition(op).is_rearranging or op.kind == "convert"):
         op = around.producers.get(op.operands[0])
     return op is not None and op.literal is not None
-
-
-def is_in_the_program(testcase: Testcase, op: Op) -> bool | None:
-    """Whether strict evaluation of the whole program has a NaN or an infinity at that op too."""
-    graph = unsharded(testcase.graph)
-
-    def watch(each: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
-        results = compute(operands)
-        is_it = each is op or (graph is not testcase.graph and Place.of(each) == Place.of(op))
-        if is_it and not all(map(is_finite, results)):
-            raise _Reached
-        return results
-
-    try:
-        evaluate(graph, testcase.inputs, intercept=watch, keep_values=False, noting=False)
-    except _Reached:
-        return True
-    except Unsupported:
-        return None
-    return False

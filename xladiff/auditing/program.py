@@ -8,16 +8,14 @@ import numpy as np
 
 from xladiff.auditing import fusion
 from xladiff.auditing.exact_inputs import retried
-from xladiff.auditing.findings import Finding, Findings, Nonfinite, Place
-from xladiff.auditing.nonfinite import is_finite, is_in_the_program
+from xladiff.auditing.findings import Finding, Findings, Place
 from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.auditing.segments import flattened
 from xladiff.auditing.tracer import Tracer
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.editing import uses
-from xladiff.ir.graph import Op, Value
+from xladiff.ir.graph import Value
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause
@@ -47,17 +45,14 @@ def audit_testcase(
         except (OutOfTime, XladiffError) as error:
             why = error.message if isinstance(error, XladiffError) else "the time ran out"
             _blame(tracer, plain, exposed, Rounding.UNKNOWN, f"the plain run gives other bits, and {why}")
-    nonfinite = tracer.found.nonfinite
     with contextlib.suppress(OutOfTime, XladiffError):
-        nonfinite = nonfinite and _traced_back(tracer, nonfinite, plain)
         for fault in tracer.faults:
             tracer.found.findings[fault.number] = retried(runner, fault)
     ops = (each for _, each in sorted(tracer.found.findings.items()))
     reach = tracer.reach
-    if nonfinite is not None:
-        nonfinite = replace(nonfinite, op=replace(nonfinite.op, outputs=reach[nonfinite.op.number]))
+    births = tuple(replace(x, op=replace(x.op, outputs=reach[at])) for at, x in tracer.found.births.items())
     return Findings(
-        tuple(replace(each, outputs=reach[each.number]) for each in ops), nonfinite, same_bits, tuple(notes)
+        tuple(replace(each, outputs=reach[each.number]) for each in ops), births, same_bits, tuple(notes)
     )
 
 
@@ -112,32 +107,3 @@ def _blame(
     tracer.found.note(
         Finding(place, rounding, Cause.UNKNOWN, evidence, np.inf, np.inf, together=together, number=number)
     )
-
-
-def _traced_back(tracer: Tracer, born: Nonfinite, plain: Sequence[Array]) -> Nonfinite:
-    """An op may rightly overflow on operands that the compiler got wrong before."""
-    op = tracer.ops[born.op.number]
-    if born.made_by != "program":
-        return born
-    is_called_for = tracer.runner.in_worker(is_in_the_program, tracer.testcase, op)
-    if is_called_for is not False:
-        return born if is_called_for else replace(born, made_by="unknown")
-    feeding = _feeding(tracer, op)
-    earlier = [each for each in tracer.found.findings.values() if each.cause and each.number in feeding]
-    after = min(earlier, key=lambda each: each.urgency, default=None)
-    if after is not None and after.rounding is Rounding.WITHIN and not all(map(is_finite, plain)):
-        evidence = f"{after.evidence}, but that leads to a NaN or an infinity which the program does not have"
-        after = replace(after, rounding=Rounding.BEYOND, evidence=evidence)
-        tracer.found.note(after)
-    return replace(born, made_by="compiler", after=after)
-
-
-def _feeding(tracer: Tracer, op: Op) -> set[int]:
-    """The ops that it depends on, and all of a loop or a branch that it depends on or lies in."""
-    live, numbers = set(op.operands), set[int]()
-    for outer in reversed(tracer.testcase.main.ops):
-        inside = [outer, *(each for region in outer.regions for each in region.walk())]
-        if not live.isdisjoint(outer.results) or op in inside:
-            live.update(uses(outer))
-            numbers.update(tracer.numbers[each] for each in inside)
-    return numbers

@@ -52,7 +52,7 @@ class Trace:
 @dataclass
 class Replayed:
     findings: dict[int, Finding] = field(default_factory=dict)
-    nonfinite: Nonfinite | None = None
+    births: dict[int, Nonfinite] = field(default_factory=dict)  # by op, in the order of the run
     executions: int = 0
     excused: Isolated | None = None
 
@@ -97,7 +97,7 @@ class _Player:
         self._is_decided = trace.is_decided
         self.excused: dict[int, tuple[Op, Sequence[Array], Finding]] = {}
         self._exchanges: dict[tuple[object, ...], tuple[Exchange, _Position, int]] = {}
-        self._births: list[tuple[int, Nonfinite]] = []  # each with its step
+        self._births: dict[Op, tuple[int, Nonfinite]] = {}  # each with its step
         self._step = 0  # counts the executions on one device, so that devices can be compared
         graph = trace.testcase.graph
         self._communicates = cache(communication_in(graph))
@@ -116,7 +116,8 @@ class _Player:
             self.replayed.note(replace(found, number=self._trace.numbers[exchange.op], trips=at.trips))
             if born is not None:
                 self._note_birth(exchange.op, born, at, step)
-        self.replayed.nonfinite = min(self._births, key=lambda birth: birth[0], default=(0, None))[1]
+        births = sorted(self._births.values(), key=lambda birth: birth[0])
+        self.replayed.births = {born.op.number: born for _, born in births}
 
     def block(self, block: Block, arguments: Sequence[Array], at: _Position) -> list[Array]:
         self._values.update(zip(block.arguments, arguments, strict=True))
@@ -167,13 +168,12 @@ class _Player:
                 else examine(op, results, self._around)
             )
             self._note(op, found, at)
-        is_earliest = all(self._step < step for step, _ in self._births)
-        if is_earliest and (born := born_in(op, results, self._around)):
+        if op not in self._births and (born := born_in(op, results, self._around)):
             self._note_birth(op, replace(born, op=replace(born.op, device=at.seat.device)), at, self._step)
 
     def _note_birth(self, op: Op, born: Nonfinite, at: _Position, step: int) -> None:
         placed = replace(born.op, number=self._trace.numbers[op], trips=at.trips)
-        self._births.append((step, replace(born, op=placed)))
+        self._births.setdefault(op, (step, replace(born, op=placed)))
 
     def _exchange(
         self,

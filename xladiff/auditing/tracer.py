@@ -162,7 +162,8 @@ class Tracer:
         replayed = runner.in_worker(replay, trace, model, bool(self.explained))
         for finding in replayed.findings.values():
             self.found.note(finding)
-        self.found.nonfinite = self.found.nonfinite or replayed.nonfinite
+        for number, born in replayed.births.items():
+            self.found.births.setdefault(number, born)
         self.found.executions += replayed.executions
         if replayed.excused is not None:
             outputs = _checked_run(

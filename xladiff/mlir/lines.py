@@ -45,7 +45,10 @@ def line_and_location(op: Any) -> tuple[int | None, str | None, str | None]:
 
 def _scope_in(name: str) -> str | None:
     """jax names an op as in `jit(f)/layer3/while/body/attention/dot_general`."""
-    return "/".join(step for step in name.split("/")[:-1] if not _OWN_STEP.fullmatch(step)) or None
+    *steps, last = name.split("/")
+    # A call's name ends with the function, as in `transpose(jvp(jit(cumsum)))`. Only that tells a gradient.
+    steps += [last] * last.startswith("transpose(")
+    return "/".join(step for step in steps if not _OWN_STEP.fullmatch(step)) or None
 
 
 def _without_locations(data: bytes) -> bytes:

@@ -72,5 +72,20 @@ class Calibration:
     # A library function past its limit is only inaccurate up to this many ULP. Past that it is wrong.
     most_inaccurate_ulps: float = _set_by("audit_faults", 512.0)
 
+    # A value has lost its digits if its relative error is past this many times the root of its roundoff.
+    lost_digits_factor: float = _set_by("stability", 2.0)
+    # The share of an output's elements that must have, and the same if they are far off beside a typical one.
+    lost_share: float = _set_by("stability", 0.1)
+    far_off_share: float = _set_by("stability", 0.001)
+    # They must be this many times as many as lie near zero by chance, and a lone one this much rarer still.
+    chance_factor: float = _set_by("stability_models", 5.0)
+    lone_chance_factor: float = _set_by("stability_models", 40.0)
+    # A value counts as a zero that was computed inexactly if it is within this factor of its own error.
+    zero_margin: float = _set_by("stability", 16.0)
+    # An op is named only if it multiplies the relative error by this much.
+    least_magnification: float = _set_by("stability_models", 8.0)
+    # A remedy must bring the relative error down to this power of the one at which digits count as lost.
+    remedy_power: float = _set_by("stability", 4 / 3)
+
 
 CALIBRATION = Calibration()

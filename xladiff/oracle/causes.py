@@ -19,6 +19,7 @@ class Cause(StrEnum):
     SIGNED_ZERO = "signed-zero"
     IMPLEMENTATION_DEFINED = "implementation-defined"
     NONDETERMINISM = "nondeterminism"
+    INSTABILITY = "instability"
     MISCOMPILE = "miscompile"
     CRASH = "crash"
     HANG = "hang"
@@ -56,6 +57,7 @@ _RULINGS = {
     Cause.NONDETERMINISM: Ruling(
         None, "the spec leaves the order of reductions and scatters open, and no more"
     ),
+    Cause.INSTABILITY: Ruling(True, "the program itself loses these digits, however it is compiled"),
     Cause.MISCOMPILE: Ruling(False, "the spec fixes this result"),
     Cause.CRASH: Ruling(False, "the program is valid, so it has a result"),
     Cause.HANG: Ruling(None, "a program that is merely long, or never ends, looks the same"),

@@ -7,7 +7,7 @@ from itertools import groupby
 from xladiff.auditing.findings import Finding
 from xladiff.oracle import Rounding
 from xladiff.oracle.classifier import ratio_in_words
-from xladiff.report import audits, rendering, text
+from xladiff.report import audits, op_lines, rendering, text
 from xladiff.triage.audit import Audit
 
 _LOWEST_DECADE = -2
@@ -42,7 +42,7 @@ def render(audit: Audit, module: str) -> str:
             across(index),
             down(each.ratio),
             _tone(each),
-            audits.where(each.place, module, each.trips),
+            op_lines.where(each.place, module, each.trips),
             _facts(each, audit, module),
         )
         for index, each in enumerate(ops)
@@ -77,7 +77,7 @@ def _facts(finding: Finding, audit: Audit, module: str) -> list[tuple[str, str]]
         else "none: it is correctly rounded"
     )
     sizes = [("error", size)] * (finding.rounding is not Rounding.UNKNOWN)
-    return [*sizes, *list(audits.op_lines("", finding, module, audit.output_names))[1:]]
+    return [*sizes, *list(op_lines.op_lines("", finding, module, audit.output_names))[1:]]
 
 
 def _scopes(ops: tuple[Finding, ...]) -> list[tuple[float, float, str]]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from xladiff.model.backend import HIGHEST_PRECISION
-from xladiff.report import audits, documents, partitioning, text
+from xladiff.oracle.causes import Cause
+from xladiff.report import audits, documents, instability, op_lines, partitioning, text
 from xladiff.triage.explain import Explanation
 
 
@@ -18,9 +19,10 @@ def as_result(explanation: Explanation) -> documents.Document:
         "spec_allows": diagnosis and diagnosis.ruling.allowed,
         "golden_suspect": explanation.golden_suspect,
         "reference": explanation.reference and str(explanation.reference),
-        "op": culprit and audits.as_op(culprit, names),
+        "op": culprit and op_lines.as_op(culprit, names),
         "ops": [asdict(place) for place in culprit.places] if culprit else [],
-        "first_nonfinite": audits.as_nonfinite(explanation.first_nonfinite, names),
+        "first_nonfinite": instability.as_nonfinite(explanation.first_nonfinite, names),
+        **instability.as_keys(explanation.stability, names),
         "partitioning": explanation.partitioning and partitioning.as_document(explanation.partitioning),
         "passes": explanation.passes,
         "workaround": explanation.workaround and str(explanation.workaround),
@@ -39,7 +41,10 @@ def describe(explanation: Explanation, module: str) -> Iterator[str]:
 def findings(explanation: Explanation, module: str) -> Iterator[tuple[str, str]]:
     """Lines, each with its heading if it starts a new one."""
     diagnosis, names = explanation.diagnosis, explanation.output_names
-    nonfinite = audits.nonfinite_lines(explanation.first_nonfinite, module, names)
+    nonfinite = [
+        *instability.unstable_lines(explanation.stability, module, names),
+        *instability.nonfinite_lines(explanation.first_nonfinite, module, names),
+    ]
     if diagnosis is None:
         yield from nonfinite
         return
@@ -51,8 +56,8 @@ def findings(explanation: Explanation, module: str) -> Iterator[tuple[str, str]]
     yield from (("evidence" * (index == 0), line) for index, line in enumerate(diagnosis.evidence))
     verdict = {True: "yes: ", False: "no: ", None: "it depends: "}[diagnosis.ruling.allowed]
     yield "allowed", verdict + diagnosis.ruling.sentence
-    if explanation.culprit is not None:
-        yield from audits.op_lines("op", explanation.culprit, module, names, with_cause=False)
+    if explanation.culprit is not None and diagnosis.cause is not Cause.INSTABILITY:
+        yield from op_lines.op_lines("op", explanation.culprit, module, names, with_cause=False)
     yield from nonfinite
     if explanation.partitioning is not None:
         yield from partitioning.findings(explanation.partitioning, module)
@@ -63,7 +68,7 @@ def findings(explanation: Explanation, module: str) -> Iterator[tuple[str, str]]
         yield from (("", line) for line in _elsewhere(explanation))
     elif explanation.is_cut_short:
         yield "stopped", "the time ran out, and this is what was known by then; --seconds gives it longer"
-    elif not explanation.golden_suspect:
+    elif not explanation.golden_suspect and diagnosis.cause is not Cause.INSTABILITY:
         yield "workaround", "none found"
 
 

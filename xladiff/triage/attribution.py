@@ -20,6 +20,7 @@ from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.triage.diagnose import REMAINDER, symptom_of, whole_proof
 from xladiff.triage.failing_run import FailingRun
+from xladiff.triage.stability.findings import Stability
 from xladiff.triage.symptoms import Observation
 
 _MOST_OPS_FOR_EAGER = 3000
@@ -45,6 +46,26 @@ class Difference:
             proof, right = run.runner.in_worker(whole_proof, run.testcase, actual, golden)
             return Difference(run, actual, golden, dict(zip(actual, right, strict=True)), proof)
         return Difference(run, actual, golden, {}, None)
+
+    def of_instability(self, stability: Stability) -> Diagnosis | None:
+        """A diagnosis, if the program loses the digits in which the two sides differ.
+
+        Where the golden is what the spec's evaluation gives, the backend's departure from that says more.
+        """
+        if not stability.unstable or self._is_golden_right:
+            return None
+        worst, other = stability.unstable[0], str(self.run.reference or "the golden")
+        evidence = f"the program loses its digits to {worst.kind} in {worst.op.place.name}"
+        if all(stability.is_true_value(at, golden) for at, golden in self.golden.items()):
+            return Diagnosis(Cause.INSTABILITY, (evidence, f"{other} is the true value"))
+        if (
+            self.run.verdict.rounding is Rounding.BEYOND
+            or not self.golden.keys() <= stability.output_digits.keys()
+        ):
+            return None
+        return Diagnosis(
+            Cause.INSTABILITY, (evidence, "so a last bit that falls otherwise changes the result")
+        )
 
     def of_the_golden(self) -> Diagnosis | None:
         """A diagnosis, if it is the golden that strays from the spec."""

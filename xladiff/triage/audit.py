@@ -18,6 +18,8 @@ from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.runtime.session import Session
 from xladiff.triage.replication_check import check_replication
+from xladiff.triage.stability.accounting import with_stability
+from xladiff.triage.stability.findings import Stability
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Audit:
     output_names: tuple[str, ...] = field(default=(), repr=False)
     compiles: int = 0
     nan_inputs: tuple[str, ...] = ()  # no op makes these, so `first_nonfinite` does not tell of them
+    stability: Stability = field(default_factory=Stability)
 
 
 def audit(
@@ -46,11 +49,13 @@ def audit(
         testcase = runner.testcase(program, prepared.inputs)
         check_replication(runner, testcase)
         findings = audit_testcase(runner, testcase, run.outputs)
+        findings, stability = with_stability(runner, testcase, run.outputs, findings)
     except XladiffError as error:
         return Audit(failed(case.name, backend, error))
     if run.disagreement is not None and not findings.faults:
         return Audit(unstable(prepared, backend, run))
     status, message = _outcome(findings)
+    message += ", but the program loses its own digits" * bool(stability.unstable and status.passed)
     command = "" if status.passed else command_for("audit", case, [backend], generation=prepared.generation)
     verdict = Verdict(
         case.name, str(backend), status, message, seconds=time.monotonic() - started, command=command
@@ -60,7 +65,7 @@ def audit(
         for at, array in enumerate(() if all(map(is_finite, run.outputs)) else prepared.inputs)
         if (array != array).any()
     )
-    return Audit(verdict, findings, program.output_names, len(runner.compiled) + 1, nan_inputs)
+    return Audit(verdict, findings, program.output_names, len(runner.compiled) + 1, nan_inputs, stability)
 
 
 def _outcome(findings: Findings) -> tuple[Status, str]:

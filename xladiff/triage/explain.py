@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from xladiff.auditing.findings import Finding, Nonfinite
 from xladiff.auditing.nonfinite import is_finite
@@ -24,6 +24,8 @@ from xladiff.triage.failing_run import FailingRun, first_run
 from xladiff.triage.localize import locate
 from xladiff.triage.partitioning import Partitioning, examine_partitioning
 from xladiff.triage.pass_bisection import passes_that_matter
+from xladiff.triage.stability.accounting import with_stability
+from xladiff.triage.stability.findings import Stability
 from xladiff.triage.workarounds import as_xla_flags, find_workaround
 
 
@@ -42,6 +44,7 @@ class Explanation:
     output_names: tuple[str, ...] = ()
     is_cut_short: bool = False
     compiles: int = 0
+    stability: Stability = field(default_factory=Stability)
 
 
 def explain(
@@ -61,9 +64,9 @@ def explain(
     found = Explanation(run.verdict, reference=run.reference, output_names=run.prepared.program.output_names)
     if run.verdict.passed and not all(map(is_finite, run.outputs)):
         with contextlib.suppress(XladiffError):
-            found = replace(
-                found, first_nonfinite=audit_testcase(run.runner, run.testcase, run.outputs).first_nonfinite
-            )
+            audited = audit_testcase(run.runner, run.testcase, run.outputs)
+            audited, stability = with_stability(run.runner, run.testcase, run.outputs, audited)
+            found = replace(found, first_nonfinite=audited.first_nonfinite, stability=stability)
     if not run.verdict.status.backend_failed or run.verdict.blameless:
         return found
     try:
@@ -88,9 +91,10 @@ def _stages(run: FailingRun, found: Explanation) -> Iterator[Explanation]:
             verdict = replace(verdict, rounding=Rounding.BEYOND, rounding_detail=None)
         found = replace(found, verdict=verdict, diagnosis=located.diagnosis, culprit=located.culprit)
         found = replace(found, first_nonfinite=located.nonfinite, golden_suspect=located.golden_suspect)
-        yield found
+        yield (found := replace(found, stability=located.stability))
     assert found.diagnosis is not None
-    cause = found.diagnosis.cause
+    if (cause := found.diagnosis.cause) is Cause.INSTABILITY:
+        return
     if not prepared.expected and cause is not Cause.HANG:
         with contextlib.suppress(XladiffError):
             prepared = with_stand_in(runner.session, prepared, runner.backend, None)

@@ -1,7 +1,7 @@
 """From a failing case to the few ops that make it fail, and their cause."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from xladiff.auditing.findings import Finding, Findings, Nonfinite, Place
 from xladiff.auditing.nonfinite import is_finite
@@ -20,6 +20,8 @@ from xladiff.triage.attribution import Difference
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.shrinking import cuts, manual_regions, regions, shardings
 from xladiff.triage.shrinking.search import Search
+from xladiff.triage.stability.accounting import with_stability
+from xladiff.triage.stability.findings import Stability
 from xladiff.triage.symptoms import REPEATS, Observation, observe, truth_of
 
 KEEPING_VALUES = (
@@ -33,6 +35,7 @@ KEEPING_VALUES = (
     regions.enter_regions,
     manual_regions.enter_manual_regions,
 )
+_WITH_NONFINITE = Cause.UNKNOWN, Cause.INSTABILITY
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Located:
     seen: Observation | None = None  # a small testcase that shows it, with the user's own values
     nonfinite: Nonfinite | None = None
     golden_suspect: bool = False
+    stability: Stability = field(default_factory=Stability)
 
 
 def locate(run: FailingRun) -> Iterator[Located]:
@@ -54,14 +58,16 @@ def locate(run: FailingRun) -> Iterator[Located]:
     own = Rounding.BEYOND if detail and detail.far in ("output", "both") else None
     known = Rounding.WITHIN if run.verdict.rounding is Rounding.WITHIN else own
     findings = audit_testcase(run.runner, run.testcase, run.outputs, failing, known)
+    findings, stability = with_stability(run.runner, run.testcase, run.outputs, findings)
+    stability = stability.of_outputs(failing)
     is_shown = not all(map(is_finite, (*run.outputs, *(run.prepared.expected or ()))))
     reaching = tuple(each for each in findings.ops if any(at in failing for at in each.outputs))
-    for located in _with_audit(run, replace(findings, ops=reaching)):
-        keeps = is_shown or located.golden_suspect or located.diagnosis.cause is Cause.UNKNOWN
-        yield replace(located, nonfinite=findings.first_nonfinite if keeps else None)
+    for located in _with_audit(run, replace(findings, ops=reaching), stability):
+        keeps = is_shown or located.golden_suspect or located.diagnosis.cause in _WITH_NONFINITE
+        yield replace(located, nonfinite=findings.first_nonfinite if keeps else None, stability=stability)
 
 
-def _with_audit(run: FailingRun, findings: Findings) -> Iterator[Located]:
+def _with_audit(run: FailingRun, findings: Findings, stability: Stability) -> Iterator[Located]:
     """A miscompile comes first, also where it lies under a harmless difference."""
     departures = sorted((each for each in findings.ops if each.cause), key=lambda each: each.urgency)
     fault = next((each for each in departures if each.cause is Cause.MISCOMPILE), None)
@@ -73,6 +79,9 @@ def _with_audit(run: FailingRun, findings: Findings) -> Iterator[Located]:
         return
     yield Located(run.undiagnosed(_tally(findings)), next(iter(findings.faults), None))
     difference = Difference.of(run)
+    if not findings.faults and (unstable := difference.of_instability(stability)):
+        yield Located(unstable, stability.unstable[0].op)
+        return
     if blame := difference.of_the_golden():
         yield Located(blame, golden_suspect=True)
         return

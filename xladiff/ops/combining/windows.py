@@ -55,6 +55,12 @@ def table(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
     return _view(op, x, fill, shape).reshape(count, *shape)
 
 
+def window_at(op: Op, x: Array, fill: Array, place: tuple[int, ...]) -> Array:
+    """The elements of one window."""
+    places = (slice(None),) * x.ndim + tuple(slice(at, at + 1) for at in place)
+    return _view(op, x, fill, op.results[0].type.shape)[places].reshape(-1)
+
+
 def groups(op: Op, x: Array, fill: Array) -> Groups:
     sizes, shape = integers(op, "window_dimensions"), op.results[0].type.shape
     if (running := _running(op)) is not None and fill + fill == fill:

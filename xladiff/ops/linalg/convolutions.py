@@ -24,7 +24,7 @@ from xladiff.ops.structure.slicing import numbers, pad
 _MOST_PRODUCTS = 2_000_000
 
 
-def _matrices(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
+def matrices(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
     """For each group, a row of the input's patches for each place of the output."""
     rank, dimensions = lhs.ndim - 2, ConvolutionDimensions.of(op)
     lhs_order, rhs_order, result_order = dimensions.orders
@@ -143,8 +143,6 @@ def _sample_convolution(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit_sized(kind, operands, padding, attributes, TensorType((), total))
 
 
-_either_form = partial(
-    contraction, matrices=_matrices, sample=_sample_convolution, terms=_terms, least_rank=1
-)
+_either_form = partial(contraction, matrices=matrices, sample=_sample_convolution, terms=_terms, least_rank=1)
 
 OPS = [_either_form("convolution", types=_types), _either_form("dynamic_conv", static_form="convolution")]

@@ -1,0 +1,56 @@
+"""One op of a program, as text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from xladiff.auditing.findings import Finding, Place
+from xladiff.base.errors import clip
+from xladiff.base.values.names import label, name_at
+from xladiff.report import documents
+
+_MOST_SHOWN = 10
+Lines = Iterator[tuple[str, str]]  # each with its heading, if it starts a new one
+
+
+def as_op(finding: Finding, names: Sequence[str]) -> documents.Document:
+    return asdict(finding.place) | {
+        "trips": finding.trips,
+        "device": finding.device,
+        "cause": finding.cause and str(finding.cause),
+        "evidence": finding.evidence or None,
+        "ratio": finding.ratio,
+        "operands": finding.operands,
+        "element": finding.element and asdict(finding.element),
+        "together": [asdict(place) for place in finding.together],
+        "outputs": [{"index": index, "name": name_at(names, index) or None} for index in finding.outputs],
+    }
+
+
+def op_lines(
+    heading: str, finding: Finding, module: str, names: Sequence[str], with_cause: bool = True
+) -> Lines:
+    on = f", on device {finding.device}" * (finding.device is not None)
+    yield heading, where(finding.place, module, finding.trips) + on
+    if finding.evidence and with_cause:
+        yield "", f"{finding.cause}: {finding.evidence}" if finding.cause else finding.evidence
+    if finding.operands:
+        yield "", f"operands: {', '.join(finding.operands)}"
+    if (at := finding.element) is not None:
+        right = f" for {at.expected} ({at.expected_bits})" * (
+            at.actual != at.expected or at.actual_bits != at.expected_bits
+        )
+        yield "", f"at {list(at.index)} it gives {at.actual} ({at.actual_bits}){right}"
+    if len(names) > 1 and finding.outputs:
+        reached = ", ".join(label("output", index, name_at(names, index)) for index in finding.outputs)
+        yield "", f"it reaches {clip(reached, 200)}"
+    if finding.together:
+        yield "together", f"it takes {len(finding.together)} ops"
+        yield from (("", where(place, module)) for place in finding.together[:_MOST_SHOWN])
+
+
+def where(place: Place, module: str, trips: Sequence[int] = ()) -> str:
+    parts = [place.name + (f" at {module}:{place.line}" if place.line else "")]
+    parts += [f"in {place.scope}"] * bool(place.scope)
+    parts += [f"trip {' of trip '.join(map(str, reversed(trips)))} (from 0)"] * bool(trips)
+    parts += [f"from {place.location}"] * bool(place.location)
+    return ", ".join(parts)

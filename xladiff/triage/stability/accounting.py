@@ -1,0 +1,116 @@
+"""Joins the analysis to an audit: which NaN matters, and whether the program or the compiler made it."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xladiff.auditing.findings import Finding, Findings, Nonfinite
+from xladiff.auditing.nonfinite import is_finite
+from xladiff.auditing.runner import OutOfTime, Runner
+from xladiff.auditing.segments import flattened
+from xladiff.base.errors import InternalError, XladiffError
+from xladiff.base.values.types import Array
+from xladiff.ir.editing import uses
+from xladiff.ir.graph import Block
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import Rounding
+from xladiff.triage.stability.analysis import analyse
+from xladiff.triage.stability.findings import Stability
+
+
+def with_stability(
+    runner: Runner, testcase: Testcase, plain: Sequence[Array], findings: Findings
+) -> tuple[Findings, Stability]:
+    """The findings gain `first_nonfinite`, and a fault if a compiler's liberty leads to a NaN of its own."""
+    try:
+        stability = runner.in_worker(analyse, testcase, plain, bool(findings.births))
+    except InternalError:
+        raise
+    except (OutOfTime, XladiffError) as error:
+        stability = Stability(
+            unknown=error.message if isinstance(error, XladiffError) else "the time ran out"
+        )
+    born = _the_one_that_matters(runner, testcase, plain, findings, stability)
+    ops = findings.ops
+    if born is not None and not born.is_derivative:
+        born = replace(
+            born, is_derivative=stability.nonfinite_ops.get(born.op.number, born.op.place.is_backward)
+        )
+    if born is not None and (after := born.after) is not None:
+        ops = tuple(after if each.number == after.number else each for each in ops)
+    return replace(findings, ops=ops, first_nonfinite=born), stability
+
+
+def _the_one_that_matters(
+    runner: Runner, testcase: Testcase, plain: Sequence[Array], findings: Findings, stability: Stability
+) -> Nonfinite | None:
+    broken = {at for at, array in enumerate(plain) if not is_finite(array)}
+    faulty = {each.number for each in findings.faults}
+    births = [each for each in findings.births if not broken or broken.intersection(each.op.outputs)]
+    if wrong := next((x for x in births if x.made_by == "compiler" and x.op.number in faulty), None):
+        return wrong
+    if stability.unknown:
+        first = next(iter(births), None)
+        return first and replace(first, made_by="unknown")
+    only_here = [each for each in births if each.op.number not in stability.nonfinite_ops]
+    for born in only_here:
+        outputs = set(stability.unexplained).intersection(born.op.outputs) - stability.output_digits.keys()
+        if outputs and (blamed := _blamed(runner, testcase, plain, findings, born)).made_by == "compiler":
+            return blamed
+    if (traced := stability.birth) is not None:
+        device = next((each.op.device for each in births if each.op.number == traced.op.number), None)
+        return replace(traced, op=replace(traced.op, device=device))
+    if broken:
+        return _by_rounding([*only_here, *births], stability)
+    return _in_finite_outputs(births, stability)
+
+
+def _by_rounding(births: Sequence[Nonfinite], stability: Stability) -> Nonfinite | None:
+    """For a NaN that the backend has and the reference lacks, since a last bit fell the other way."""
+    unexplained, evidence = set(stability.unexplained), "whether it is born depends on how the last bit falls"
+    for born in (each for each in births if unexplained.intersection(each.op.outputs)):
+        outputs = tuple(sorted(unexplained.intersection(born.op.outputs)))
+        return replace(born, op=replace(born.op, evidence=evidence, outputs=outputs), made_by="program")
+    for each in (each for each in stability.unstable if unexplained.intersection(each.op.outputs)):
+        return Nonfinite(replace(each.op, evidence=evidence, element=None), "nan", "program")
+    return None
+
+
+def _in_finite_outputs(births: Sequence[Nonfinite], stability: Stability) -> Nonfinite | None:
+    """An overflow can also do harm by turning into a finite number, as in 1 / inf."""
+    harmful = {each.op.number: each.op.outputs for each in stability.unstable}
+    born = next((each for each in births if each.op.number in harmful), next(iter(births), None))
+    if born is None:
+        return None
+    op = replace(born.op, outputs=harmful.get(born.op.number, ()))
+    return replace(born, op=op, made_by="program", is_harmless=not op.outputs)
+
+
+def _blamed(
+    runner: Runner, testcase: Testcase, plain: Sequence[Array], findings: Findings, born: Nonfinite
+) -> Nonfinite:
+    """The op is right for its operands. They are the compiler's doing only if no rounding could give them."""
+    feeding = _feeding(flattened(testcase).main, born.op.number)
+    earlier = [each for each in findings.ops if each.cause and each.number in feeding]
+    after: Finding | None = min(earlier, key=lambda each: each.urgency, default=None)
+    if after is not None and after.rounding is Rounding.BEYOND:
+        return replace(born, made_by="compiler", after=after)
+    with contextlib.suppress(OutOfTime, XladiffError):
+        if runner.rounding(testcase, plain) is Rounding.BEYOND:
+            leads = "but that leads to a NaN or an infinity which the program does not have"
+            after = after and replace(after, rounding=Rounding.BEYOND, evidence=f"{after.evidence}, {leads}")
+            return replace(born, made_by="compiler", after=after)
+    return born
+
+
+def _feeding(main: Block, number: int) -> set[int]:
+    """The ops that it depends on, and all of a loop or a branch that it depends on or lies in."""
+    ops = list(main.walk())
+    numbers, op = {each: at for at, each in enumerate(ops)}, ops[number]
+    live, found = set(op.operands), set[int]()
+    for outer in reversed(main.ops):
+        inside = [outer, *(each for region in outer.regions for each in region.walk())]
+        if not live.isdisjoint(outer.results) or op in inside:
+            live.update(uses(outer))
+            found.update(numbers[each] for each in inside)
+    return found

@@ -1,0 +1,153 @@
+"""The analysis of one program on its inputs. It runs in a worker.
+
+One paired run clears a sound program. Only if an output has lost its digits or is not finite is there more.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.auditing.findings import Place
+from xladiff.auditing.nonfinite import is_finite
+from xladiff.auditing.segments import flattened
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Graph, Op
+from xladiff.model.testcase import Testcase
+from xladiff.ops.precision import is_long
+from xladiff.ops.step import as_double
+from xladiff.oracle.evaluation.walker import Budget
+from xladiff.sharding.unsharding import unsharded
+from xladiff.triage.stability.arithmetic import Arithmetic
+from xladiff.triage.stability.birth_reasons import ProgramFacts
+from xladiff.triage.stability.births import swallowed_birth, traced_birth
+from xladiff.triage.stability.digits import Pair, lost_elements, right_digits
+from xladiff.triage.stability.findings import Remedy, Stability, UnstableOp
+from xladiff.triage.stability.kinds import described
+from xladiff.triage.stability.losses import culprits
+from xladiff.triage.stability.paired_run import PairedRun, SingleRun, is_extended
+from xladiff.triage.stability.remedies import RemedySearch, Widening
+from xladiff.triage.stability.samples import Numbering
+from xladiff.triage.stability.tracing_back import Recording
+
+_FIRST_RECORD_BYTES, _RECORD_BYTES = 32 << 20, 256 << 20
+
+
+def analyse(testcase: Testcase, given: Sequence[Array] | None = None, has_births: bool = True) -> Stability:
+    """`given` are a backend's outputs, and `has_births` says whether it met a NaN or an infinity on the way.
+
+    They only say which of those to account for. What is unstable does not depend on them.
+    """
+    try:
+        with np.errstate(all="ignore"):
+            return _analysed(flattened(testcase), given, has_births)
+    except Unsupported as error:
+        return Stability(unknown=error.message)
+
+
+def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -> Stability:
+    graph, inputs, number = unsharded(flat.graph), flat.inputs, _numbering(flat.graph)
+    recording = _recorded(graph, inputs, False, has_births)
+    if recording.run.is_coarse and any(
+        not is_finite(x.precise) or len(lost_elements(x)) for x in recording.outputs
+    ):
+        recording = _recorded(graph, inputs, True, has_births)
+    outputs = recording.outputs
+    digits = {number(op): right_digits(x, lost_elements(x)) for op, x in recording.run.latest.items()}
+    lost = _lost(graph, inputs, recording)
+    unstable = _unstable(graph, inputs, recording, lost, number) if lost else ()
+    ours = [each.rounded for each in outputs]
+    if given is None or [x.shape for x in given] != [x.shape for x in ours]:
+        given = ours
+    broken = [at for at, array in enumerate(given) if not is_finite(array)]
+    shared = _shared_nonfinite(broken, given, ours)
+    facts = ProgramFacts(graph)
+    birth = (
+        traced_birth(facts, recording, shared, number)
+        if broken
+        else swallowed_birth(facts, recording, number)
+    )
+    return Stability(
+        unstable,
+        {at: right_digits(outputs[at], lost[at]) for each in unstable for at in each.op.outputs},
+        digits,
+        birth,
+        tuple(at for at in broken if (~np.isfinite(given[at]) & np.isfinite(ours[at])).any()),
+        {number(op): facts.is_derivative(op) for op in recording.run.nonfinite_ops},
+        outputs=tuple(map(_in_double, outputs)) if unstable else (),
+    )
+
+
+def _in_double(pair: Pair) -> Pair:
+    """A long double cannot leave the worker."""
+    return pair._replace(precise=as_double(pair.precise)) if is_long(pair.precise) else pair
+
+
+def _numbering(graph: Graph) -> Numbering:
+    """An op that was rewritten for one device is known by its place."""
+    ops = list(enumerate(graph.main.walk()))
+    numbers, places = {op: at for at, op in ops}, {Place.of(op): at for at, op in reversed(ops)}
+    return lambda op: numbers[op] if op in numbers else places.get(Place.of(op), len(ops))
+
+
+def _recorded(graph: Graph, inputs: Sequence[Array], is_thorough: bool, watches: bool) -> Recording:
+    run = PairedRun(
+        graph, inputs, is_thorough, _RECORD_BYTES if is_thorough else _FIRST_RECORD_BYTES, watches
+    )
+    return Recording(run, run.outputs(), lambda: PairedRun(graph, inputs, is_thorough, _RECORD_BYTES))
+
+
+def _lost(graph: Graph, inputs: Sequence[Array], recording: Recording) -> dict[int, Array]:
+    """A precise run that was held to the other's choices may go astray, so a free one must agree."""
+    lost = {at: found for at, each in enumerate(recording.outputs) if len(found := lost_elements(each))}
+    if not lost or not recording.run.has_other_choices:
+        return lost
+    budget = Budget(4 * recording.run.budget.taken)
+    arithmetic = Arithmetic(graph, budget)
+    free = SingleRun(
+        graph, budget, lambda _, op, xs, outer: arithmetic.precise(op, xs, outer, is_extended(op, True))
+    )
+    try:
+        true = free.run(graph.main, inputs, {})
+    except Unsupported:
+        return lost
+    agreed = (at for at in lost if len(lost_elements(recording.outputs[at]._replace(precise=true[at]))))
+    return {at: lost[at] for at in agreed}
+
+
+def _unstable(
+    graph: Graph, inputs: Sequence[Array], recording: Recording, lost: Mapping[int, Array], number: Numbering
+) -> tuple[UnstableOp, ...]:
+    found = culprits(recording, lost)
+    if not found:
+        return ()
+    suffering: dict[int, Pair] = {at: recording.outputs[at] for each in found for at in each.outputs}
+    suspects = [each.typical.link.execution.owner for each in found]
+    widening = RemedySearch(graph, inputs, recording.run, suffering, lost).fewest(suspects)
+    ops: dict[int, UnstableOp] = {}
+    facts = ProgramFacts(graph)
+    for each in (
+        op for culprit in found for op in described(culprit, widening.ops if widening else (), facts, number)
+    ):
+        ops.setdefault(each.op.number, replace(each, remedy=_remedy(widening, each, number)))
+    return tuple(ops.values())
+
+
+def _remedy(widening: Widening | None, unstable: UnstableOp, number: Numbering) -> Remedy:
+    if widening is None or not widening.digits.keys() >= set(unstable.op.outputs):
+        return Remedy()
+    ops: list[Op] = sorted(widening.ops, key=number)
+    digits = min(widening.digits[at] for at in unstable.op.outputs)
+    return Remedy(widening.type.name, tuple(map(Place.of, ops)), digits, widening.is_minimal)
+
+
+def _shared_nonfinite(
+    broken: Sequence[int], given: Sequence[Array], ours: Sequence[Array]
+) -> dict[int, Array]:
+    """An infinity in an output may be meant, so NaNs come first."""
+    for test in (np.isnan, np.isinf):
+        found = {at: np.flatnonzero(test(given[at]) & ~np.isfinite(ours[at])) for at in broken}
+        if any(map(len, found.values())):
+            return {at: indices for at, indices in found.items() if len(indices)}
+    return {}

@@ -1,0 +1,142 @@
+"""How many digits of a value are right, and whether more are lost than chance explains."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from xladiff.base.values.types import Array, Element
+from xladiff.ops.precision import format_of, is_flushable, widen
+from xladiff.oracle.calibration import CALIBRATION
+
+DOUBLE_BITS, EXTENDED_BITS = 53, int(np.finfo(np.longdouble).nmant) + 1
+_SINGLE_BITS = 24
+_SAMPLE = 1 << 16
+
+
+class Pair(NamedTuple):
+    """One value of the program, as its types round it and as it truly is."""
+
+    rounded: Array
+    precise: Array  # the same object where nothing was rounded on the way
+    element: Element
+    bits: int = EXTENDED_BITS  # of the significand of the narrowest type on the way
+    precise_bits: int = EXTENDED_BITS  # the same for the precise value
+    origin: tuple[int, int] = (-1, 0)  # the execution that made it and which result it is; -1 for an input
+
+    @property
+    def is_exact(self) -> bool:
+        return self.rounded is self.precise
+
+    def at(self, indices: Array | slice) -> "Pair":
+        """These elements, by their flat index."""
+        rounded = np.asarray(self.rounded.flat[indices])
+        precise = rounded if self.is_exact else np.asarray(self.precise.flat[indices])
+        return Pair(rounded, precise, *self[2:])
+
+    def sample(self, size: int) -> "Pair":
+        return (
+            self if self.rounded.size <= size else self.at(slice(None, None, self.rounded.size // size | 1))
+        )
+
+    @property
+    def roundoff(self) -> float:
+        return 2.0**-self.bits
+
+    @property
+    def most_error(self) -> float:
+        """The relative error past which it has lost its digits: about half of them are gone."""
+        return float(CALIBRATION.lost_digits_factor * self.roundoff**0.5)
+
+
+def gaps(pair: Pair) -> Array:
+    """The error of each element. It is infinite where only one of the two is a NaN or an infinity."""
+    rounded, precise = widen(pair.rounded), widen(pair.precise)
+    gap = np.asarray(np.abs(rounded - precise))
+    if not np.isfinite(gap).all():
+        is_same = (rounded == precise) | (np.isnan(rounded) & np.isnan(precise))
+        gap = np.where(np.isfinite(gap), gap, np.where(is_same, 0, np.inf))
+    return gap
+
+
+def relative_errors(pair: Pair) -> Array:
+    """At most 1, which means that no digit is right."""
+    gap = gaps(pair)
+    if not pair.element.is_inexact:
+        return np.asarray(gap > 0, np.float64)
+    return np.asarray(np.where(gap > 0, np.fmin(gap / np.abs(widen(pair.precise)), 1), 0), np.float64)
+
+
+def as_digits(error: float, bits: int) -> float:
+    return round(max(0.0, -math.log10(max(error, 2.0**-bits))), 1)
+
+
+def right_digits(pair: Pair, lost: Array | None = None) -> float:
+    """Of a typical element, or of a typical one among those that are `lost`."""
+    pair = pair if lost is None or not lost.size else pair.at(lost)
+    return as_digits(_median(relative_errors(pair)[(pair.precise != 0) | (pair.rounded != 0)]), pair.bits)
+
+
+def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool = False) -> Array:
+    """The flat indices of the elements that have lost their digits, if they matter, the worst first.
+
+    Elements that happen to lie near zero have large relative errors in any program. So there must be
+    more such elements than chance gives, and a fair share of the whole unless their errors are also
+    large beside a typical element.
+    """
+    none = np.zeros(0, np.intp)
+    if pair.is_exact or not pair.rounded.size:
+        return none
+    if not pair.element.is_inexact:
+        wrong = np.flatnonzero(pair.rounded != pair.precise)
+        return wrong if any_share or len(wrong) >= CALIBRATION.lost_share * pair.rounded.size else none
+    limit, format = most_error or pair.most_error, format_of(pair.element)
+    gap, size = gaps(pair).reshape(-1), np.abs(widen(pair.precise)).reshape(-1)
+    # A true value that the type cannot hold is not the fault of any op on the way.
+    fits = (size <= format.greatest) & ((size >= format.least_normal) | (gap > format.least_normal))
+    if len(broken := np.flatnonzero(fits & np.isinf(gap))):
+        return broken
+    if is_flushable(pair.element):
+        fits &= (gap == 0) | (gap > format.least_normal)
+    suspects = np.flatnonzero(fits & (gap > limit * size))
+    errors = gap[suspects] / size[suspects]
+    is_zero = _is_inexact_zero(errors, pair)
+    fits[suspects[is_zero]] = False
+    order = np.argsort(-errors[~is_zero], kind="stable")
+    suspects, errors = suspects[~is_zero][order], np.asarray(errors[~is_zero][order], np.float64)
+    if not len(suspects):
+        return none
+    counted = np.flatnonzero(fits)
+    sample = counted[:: len(counted) // _SAMPLE | 1]
+    typical_error = max(_median(gap[sample] / size[sample]), pair.roundoff / 4)
+    if typical_error > limit:
+        return suspects
+    is_large = gap[suspects] > limit * _median(size[sample])
+    for chosen, share in ((..., CALIBRATION.lost_share), (is_large, CALIBRATION.far_off_share)):
+        least = 0 if any_share else share * len(counted)
+        if count := _beyond_chance(errors[chosen], len(counted) * typical_error, least):
+            return np.asarray(suspects[chosen][:count])
+    return none
+
+
+def _is_inexact_zero(errors: Array, pair: Pair) -> Array:
+    """Where the true value is 0, the precise one is only its own rounding error, and no digit can be right.
+
+    The two errors then stand in about the ratio of the two precisions.
+    """
+    ratio = 2.0 ** (pair.precise_bits - max(pair.bits, _SINGLE_BITS))
+    is_mostly_zero = _median(errors[errors > 2]) > ratio / CALIBRATION.zero_margin
+    return np.asarray(errors > (max(2, ratio / CALIBRATION.zero_margin**4) if is_mostly_zero else ratio / 4))
+
+
+def _beyond_chance(errors: Array, scale: float, least: float) -> int:
+    """How many of these errors, which are in falling order, are too many. Chance gives `scale / e` past e."""
+    counts = np.arange(1, len(errors) + 1)
+    needed = CALIBRATION.chance_factor * CALIBRATION.lone_chance_factor ** (1 / counts)
+    is_beyond = (counts * errors >= needed * scale) & (counts >= least)
+    return int(counts[is_beyond].max(initial=0))
+
+
+def _median(values: Array) -> float:
+    """The upper one, since the mean of two may lie between the lost and the right."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else 0.0

@@ -1,0 +1,214 @@
+"""The ops that lose an output's digits.
+
+From an element that has lost them, the trail goes back to the operand whose error counts most. The relative
+error falls along it, and each op is charged with the fall across it. An error that shrinks again later, as
+that of a value which passes near zero, is charged to no one.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from xladiff.auditing.findings import Place
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Op
+from xladiff.ops.definition import Role
+from xladiff.ops.precision import format_of, widen
+from xladiff.oracle.calibration import CALIBRATION
+from xladiff.triage.stability.arithmetic import Arithmetic, role_of
+from xladiff.triage.stability.digits import Pair, gaps, lost_elements, relative_errors
+from xladiff.triage.stability.paired_run import Execution
+from xladiff.triage.stability.sources import Source
+from xladiff.triage.stability.tracing_back import Recording, Trail, spread_over
+
+_MOST_TRAILS = 16
+_MOST_TRAIL_STEPS = 40_000  # of all trails together, if there is a choice
+_STEPS_PAST_THE_LOSS = 48  # to find the rounding that it began with
+SIGNS = {"add": 1, "subtract": -1}
+
+
+@dataclass(frozen=True)
+class Link:
+    """One element of one execution's result, on a trail."""
+
+    execution: Execution
+    result: int
+    index: int
+    sources: Sequence[Source]
+    error_before: float  # relative, of the operand that the trail goes on with
+    error_after: float
+
+    @property
+    def value(self) -> Pair:
+        return self.execution.results[self.result].at(np.array([self.index]))
+
+    @property
+    def operands(self) -> list[Pair]:
+        return [self.execution.operands[each.operand].at(each.indices) for each in self.sources]
+
+
+@dataclass
+class Loss:
+    """What one op, or its copies in an unrolled loop, does to one element."""
+
+    link: Link  # the execution that loses most
+    first: Link  # that loses any
+    last: Link
+    bits: float = 0.0
+    most_bits: float = 0.0  # in one execution
+    own_rounding: float = 0.0  # the relative errors of its own roundings, added up, for an add or a subtract
+    feeder: Link | None = None  # what made the operand of `link`
+
+    @property
+    def error_before(self) -> float:
+        return self.first.error_before
+
+    @property
+    def error_after(self) -> float:
+        return self.last.error_after
+
+    @property
+    def is_gradual(self) -> bool:
+        return self.most_bits < self.bits / 2
+
+
+@dataclass
+class _ErrorFollower:
+    arithmetic: Arithmetic
+    level: float  # the least relative error between here and the output
+    floor: float  # what the output's own type costs
+    losses: dict[Hashable, Loss] = field(default_factory=dict)
+    casts: dict[Op, Link] = field(default_factory=dict)  # those that narrow a value for the first time
+    _steps_left: int = _STEPS_PAST_THE_LOSS
+    _fed: Loss | None = None
+
+    def step_back(
+        self, execution: Execution, result: int, index: int, sources: Sequence[Source]
+    ) -> tuple[int, int] | None:
+        to, error = _worst_source(self.arithmetic, execution, result, index, sources), 0.0
+        if to is not None:
+            error = float(relative_errors(execution.operands[to[0]].at(np.array([to[1]])))[0])
+        link = Link(execution, result, index, sources, error, self.level)
+        if self._fed is not None and self.arithmetic.rounds(execution.op):
+            self._fed.feeder, self._fed = link, None
+        if execution.op.kind == "convert" and execution.operands[0].bits > execution.results[0].bits:
+            self.casts[execution.owner] = link
+        if (level := max(error, self.floor)) < self.level:
+            self._charge(link, math.log2(self.level / level))
+            self.level = level
+        self._steps_left -= self.level <= self.floor
+        return to if self._steps_left > 0 else None
+
+    def _charge(self, link: Link, bits: float) -> None:
+        loss = self.losses.setdefault(source_of(link.execution.owner), Loss(link, link, link))
+        loss.bits, loss.first = loss.bits + bits, link
+        if bits > loss.most_bits:
+            loss.link, loss.most_bits, loss.feeder, self._fed = link, bits, None, loss
+        if (sign := SIGNS.get(link.execution.op.kind)) is not None:
+            (left, right), value = link.operands, link.value
+            exact = widen(left.rounded).astype(value.precise.dtype) + sign * widen(right.rounded)
+            loss.own_rounding += float(relative_errors(value._replace(precise=exact))[0])
+
+
+def source_of(op: Op) -> Hashable:
+    """The same for the copies of an op that a Python loop made."""
+    return (op.name, op.location, Place.of(op).is_backward) if op.location else op
+
+
+def _worst_source(
+    arithmetic: Arithmetic, execution: Execution, result: int, index: int, sources: Sequence[Source]
+) -> tuple[int, int] | None:
+    op, operands = execution.op, execution.operands
+    for at, operand in enumerate(operands):
+        if role_of(op) is not Role.ELEMENTWISE and not operand.element.is_inexact and not operand.is_exact:
+            return at, int(gaps(operand).argmax())  # an index that was chosen wrongly
+    inexact = [each for each in sources if len(each.indices) and not operands[each.operand].is_exact]
+    if len(inexact) == 1 and len(inexact[0].indices) == 1:
+        return inexact[0].operand, int(inexact[0].indices[0])
+    values = {each.operand: operands[each.operand].at(each.indices) for each in sources}
+    value = execution.results[result].at(np.array([index]))
+    effects = [(each, _effects(arithmetic, op, values, each.operand, value)) for each in inexact]
+    source, effect = max(effects, key=lambda pair: pair[1].max(), default=(None, np.zeros(1)))
+    return (source.operand, int(source.indices[effect.argmax()])) if source and effect.max() > 0 else None
+
+
+def _effects(arithmetic: Arithmetic, op: Op, values: Mapping[int, Pair], at: int, result: Pair) -> Array:
+    """How much the error of each element of one operand moves the result, or a measure that orders so."""
+    role, own = role_of(op), values[at]
+    if role is Role.ELEMENTWISE and op.kind not in SIGNS:
+        mixed = [each.rounded if other == at else each.precise for other, each in values.items()]
+        return gaps(result._replace(rounded=arithmetic.precise(op, mixed, {}, True)[0]))
+    gap = gaps(own)
+    if role is Role.CONTRACTION:
+        return np.where(np.isinf(gap), gap, np.nan_to_num(gap * np.abs(widen(values[1 - at].precise))))
+    if role is Role.TRANSFORM:
+        return np.asarray(gap / (np.nan_to_num(np.abs(widen(own.precise))).max() or 1))
+    if not arithmetic.rounds(op) and own.element == result.element:  # a maximum or a sort picks one element
+        is_picked = (own.rounded == result.rounded) | (own.precise == result.precise)
+        return np.where(is_picked | np.isinf(gap), gap, 0)
+    return gap
+
+
+@dataclass
+class Culprit:
+    """An op's losses on all the trails on which it matters."""
+
+    losses: list[Loss] = field(default_factory=list)
+    outputs: set[int] = field(default_factory=set)
+    casts: dict[Op, Link] = field(default_factory=dict)
+
+    @property
+    def bits(self) -> float:
+        return sum(each.bits for each in self.losses)
+
+    @property
+    def typical(self) -> Loss:
+        return sorted(self.losses, key=lambda each: each.bits)[len(self.losses) // 2]
+
+
+def culprits(recording: Recording, lost: Mapping[int, Array]) -> list[Culprit]:
+    """`lost` has the elements of each output that have lost their digits. The worst op comes first."""
+    count = min(_MOST_TRAILS, _MOST_TRAIL_STEPS // max(recording.run.executions, 1))
+    trails = [
+        Trail(output, recording.outputs[output].origin, index, _follower(recording, output, index))
+        for output, indices in lost.items()
+        for index in spread_over(indices, max(1, count // len(lost)))
+    ]
+    recording.trace_back(trails)
+    found: dict[Hashable, Culprit] = defaultdict(Culprit)
+    for trail in trails:
+        losses, limit = trail.follower.losses, recording.outputs[trail.output].most_error
+        worst = max(losses.values(), key=lambda each: each.bits, default=None)
+        if worst is None or _is_chance(worst, limit):
+            continue
+        for key, loss in losses.items():
+            if loss.bits >= max(worst.bits / 2, math.log2(CALIBRATION.least_magnification)):
+                found[key].losses.append(loss)
+                found[key].outputs.add(trail.output)
+                found[key].casts |= trail.follower.casts
+    kept: list[Culprit] = []
+    for each in sorted(found.values(), key=lambda each: -each.bits):
+        covered = {output for other in kept if other.bits > 4 * each.bits for output in other.outputs}
+        kept += [each] * (not each.outputs <= covered)
+    return kept
+
+
+def _follower(recording: Recording, output: int, index: int) -> _ErrorFollower:
+    value = recording.outputs[output].at(np.array([index]))
+    return _ErrorFollower(recording.run.arithmetic, float(relative_errors(value)[0]), value.roundoff)
+
+
+def _is_chance(loss: Loss, limit: float) -> bool:
+    """Whether the op only had an element near zero, as some must be, which later ops then magnified."""
+    link = loss.link
+    result = link.execution.results[link.result]
+    if loss.is_gradual or not result.element.is_inexact or role_of(link.execution.op) is Role.TRANSFORM:
+        return False
+    value = link.value
+    size = np.abs(widen(value.precise))[0]
+    if not np.isfinite(value.rounded[0]) or size < format_of(value.element).least_normal:
+        return False
+    return not len(lost_elements(result, min(limit, link.error_after / 2), any_share=True))

@@ -1,0 +1,172 @@
+"""The fewest ops that give the outputs their digits back when they are computed in a wider type."""
+
+import contextlib
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import Array, Element
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ops.precision import narrow
+from xladiff.oracle import meaning
+from xladiff.oracle.calibration import CALIBRATION
+from xladiff.oracle.evaluation.walker import Budget
+from xladiff.triage.stability.arithmetic import F32, F64, Arithmetic
+from xladiff.triage.stability.digits import Pair, lost_elements, right_digits
+from xladiff.triage.stability.paired_run import PairedRun, SingleRun
+
+# A run costs about as much for each op as for this many elements.
+_ELEMENTS_OF_A_STEP = 2000
+_WORK = 1e8  # for all runs together, in elements
+_MOST_LEFT = 1 / 4  # of the lost elements, if a wider type is to count as a help
+_LEAST_RUNS, _MOST_RUNS = 10, 200
+
+
+class Widening(NamedTuple):
+    type: Element
+    ops: tuple[Op, ...]
+    digits: Mapping[int, float]  # of the outputs that it mends
+    is_minimal: bool
+
+
+class _OutOfRuns(Exception):
+    pass
+
+
+@dataclass
+class RemedySearch:
+    graph: Graph
+    inputs: Sequence[Array]
+    run: PairedRun
+    outputs: Mapping[int, Pair]  # those that suffer
+    lost: Mapping[int, Array]
+    # For each output, the elements that can be mended, and the relative error that they must get under.
+    _goals: dict[int, tuple[Array, float]] = field(default_factory=dict)
+
+    def fewest(self, suspects: Sequence[Op]) -> Widening | None:
+        """None if no wider type helps. The search begins around the `suspects`."""
+        work = self.run.executions * _ELEMENTS_OF_A_STEP + self.run.elements
+        self._runs_left = max(_LEAST_RUNS, min(_MOST_RUNS, int(_WORK / work)))
+        self._arithmetic = Arithmetic(self.graph, Budget(None))
+        for wide in (F32, F64):
+            ops = [op for op in self.run.latest if self._is_narrower(op, wide)]
+            if ops and (found := self._outputs_with(set(ops), wide)) and self._set_goals(found):
+                self._best = Widening(wide, tuple(ops), self._digits(found), False)
+                with contextlib.suppress(_OutOfRuns):
+                    self._shrink(_by_line(self.graph, ops, suspects))
+                    self._best = self._best._replace(is_minimal=True)
+                return self._best
+        return None
+
+    def _is_narrower(self, op: Op, wide: Element) -> bool:
+        op = meaning(op)
+        is_narrow = any(
+            v.type.element.is_inexact and v.type.element.part.bits < wide.bits for v in op.results
+        )
+        return is_narrow and self._arithmetic.rounds(op) and self._arithmetic.widened(op, wide) is not op
+
+    def _set_goals(self, widest: Mapping[int, Pair]) -> bool:
+        """For the outputs that widening every op mends: nearly as good as that makes them."""
+        for at, pair in widest.items():
+            limit, hopeless = pair.most_error, lost_elements(pair)
+            if len(hopeless) <= _MOST_LEFT * len(self.lost[at]):
+                kept = np.setdiff1d(np.arange(pair.rounded.size), hopeless)
+                goals = limit**CALIBRATION.remedy_power, limit / 2
+                reached = (goal for goal in goals if not len(lost_elements(pair.at(kept), goal / 2)))
+                self._goals[at] = kept, next(reached, limit)
+        return bool(self._goals)
+
+    def _digits(self, found: Mapping[int, Pair]) -> dict[int, float]:
+        return {at: right_digits(found[at], self.lost[at]) for at in self._goals}
+
+    def _shrink(self, lines: Sequence[Sequence[Op]]) -> None:
+        """First whole lines of the source, the nearest first, and then the ops of the lines that are left."""
+
+        def works(groups: Sequence[Sequence[Op]]) -> bool:
+            return self._works([op for group in groups for op in group])
+
+        count = 1
+        while count < len(lines) and not works(lines[:count]):
+            count *= 2
+        needed = _least(lines[:count], works)
+        _least([[op] for line in needed for op in line], works)
+
+    def _works(self, ops: Sequence[Op]) -> bool:
+        if not self._runs_left:
+            raise _OutOfRuns
+        self._runs_left -= 1
+        found = self._outputs_with(set(ops), self._best.type)
+        if found is None or any(
+            len(lost_elements(found[at].at(kept), goal)) for at, (kept, goal) in self._goals.items()
+        ):
+            return False
+        if len(ops) < len(self._best.ops):
+            self._best = self._best._replace(ops=tuple(ops), digits=self._digits(found))
+        return True
+
+    def _outputs_with(self, widened: Collection[Op], wide: Element) -> dict[int, Pair] | None:
+        """A wide value stays wide until an op that rounds in its own type reads it."""
+        arithmetic = self._arithmetic
+
+        def compute(
+            owner: Op, op: Op, operands: Sequence[Array], outer: Mapping[Value, Array]
+        ) -> list[Array]:
+            is_wide = any(x.dtype != v.type.element.dtype for x, v in zip(operands, op.operands, strict=True))
+            if owner in widened or (is_wide and not arithmetic.rounds(op)):
+                op = arithmetic.widened(op, wide)
+            typed = [_in_type(x, v.type.element) for x, v in zip(operands, op.operands, strict=True)]
+            return arithmetic.rounded(op, typed, {v: _in_type(x, v.type.element) for v, x in outer.items()})
+
+        try:
+            # With more digits, a loop may take longer to converge.
+            run = SingleRun(self.graph, Budget(4 * self.run.budget.taken), compute)
+            results = run.run(self.graph.main, self.inputs, {})
+        except Unsupported:
+            return None
+        return {
+            at: pair._replace(rounded=_in_type(results[at], pair.element))
+            for at, pair in self.outputs.items()
+        }
+
+
+def _in_type(array: Array, element: Element) -> Array:
+    if array.dtype == element.dtype:
+        return array
+    return array.astype(element.dtype) if array.itemsize < element.dtype.itemsize else narrow(array, element)
+
+
+def _by_line(graph: Graph, ops: Sequence[Op], suspects: Sequence[Op]) -> list[list[Op]]:
+    """The ops of each line of the source. Lines near a suspect come first, and those before it sooner."""
+    numbers = {op: number for number, op in enumerate(graph.walk())}
+
+    def distance(op: Op) -> int:
+        gaps = (numbers[suspect] - numbers[op] for suspect in suspects)
+        return min(gap if gap >= 0 else -2 * gap for gap in gaps)
+
+    lines: dict[Hashable, list[Op]] = {}
+    for op in sorted(ops, key=distance):
+        lines.setdefault(op.location.rsplit(":", 1)[0] if op.location else op, []).append(op)
+    return list(lines.values())
+
+
+def _least(
+    groups: Sequence[Sequence[Op]], works: Callable[[Sequence[Sequence[Op]]], bool]
+) -> list[Sequence[Op]]:
+    """Of groups that work together, some of which none can be spared, the earlier ones preferred.
+
+    This is Junker's QuickXplain, which takes a few runs for each group that stays.
+    """
+
+    def search(kept: list[Sequence[Op]], rest: Sequence[Sequence[Op]], is_new: bool) -> list[Sequence[Op]]:
+        if is_new and works(kept):
+            return []
+        if len(rest) == 1:
+            return list(rest)
+        first, second = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+        of_second = search([*kept, *first], second, True)
+        return [*search([*kept, *of_second], first, bool(of_second)), *of_second]
+
+    return search([], groups, False)

@@ -1,0 +1,56 @@
+"""One element of one execution, as a report shows it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from xladiff.auditing.findings import Finding, Place, preview
+from xladiff.base.compare.outputs import Mismatch
+from xladiff.base.values.numbers import format_number
+from xladiff.base.values.types import Array, Element
+from xladiff.ir.graph import Op
+from xladiff.ops.definition import Role
+from xladiff.ops.precision import format_of, narrow
+from xladiff.oracle import Rounding
+from xladiff.triage.stability.arithmetic import role_of
+from xladiff.triage.stability.paired_run import Execution
+
+Numbering = Callable[[Op], int]  # an op's number in the audit
+
+
+def sample_finding(
+    execution: Execution, result: int, index: int, evidence: str, number: Numbering
+) -> Finding:
+    """Its element has the rounded result, and the true value in the same type."""
+    value, operands = execution.results[result], [each.rounded for each in execution.operands]
+    if role_of(execution.op) is Role.ELEMENTWISE:
+        shown = tuple(format_number(np.asarray(each.flat[index * bool(each.ndim)])) for each in operands)
+    else:
+        shown = tuple(map(preview, operands))
+    true = narrow(value.precise, value.element) if value.element.is_inexact else value.precise
+    true = np.where(
+        (true != true) & (value.rounded != value.rounded), value.rounded, true
+    )  # one NaN is as good as another
+    return Finding(
+        Place.of(execution.owner),
+        Rounding.WITHIN,
+        evidence=evidence,
+        operands=shown,
+        element=Mismatch.at(index, value.rounded, true),
+        number=number(execution.owner),
+        trips=execution.trips,
+    )
+
+
+def short(number: Array | float) -> str:
+    """With three digits. It may be a long double past the range of a Python float."""
+    number = np.asarray(number).reshape(-1)[0]
+    if np.iscomplexobj(number):
+        return f"({short(number.real)}, {short(number.imag)})"
+    if isinstance(number, np.longdouble) and number and not 1e-300 < abs(number) < 1e300:
+        return np.format_float_scientific(number, precision=2, trim="-")
+    return f"{float(number):.3g}"
+
+
+def overflow_in_words(true: Array, element: Element) -> str:
+    return f"the true value is {short(true)}, and {element} ends at {short(format_of(element).greatest)}"

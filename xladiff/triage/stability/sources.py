@@ -1,0 +1,111 @@
+"""The elements of an op's operands that one element of its result is made from."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from xladiff.base.values.types import Array
+from xladiff.ir.attributes import integer
+from xladiff.ops.combining import windows
+from xladiff.ops.combining.combiners import keeps_second
+from xladiff.ops.combining.reductions import terms_of
+from xladiff.ops.combining.scatter import scatter_targets
+from xladiff.ops.definition import Role
+from xladiff.ops.registry import definition
+from xladiff.ops.step import Step
+from xladiff.oracle.evaluation.dependence import copied
+from xladiff.triage.stability.arithmetic import matrices, role_of
+from xladiff.triage.stability.paired_run import Execution
+
+
+class Source(NamedTuple):
+    operand: int
+    indices: Array  # flat. Those of a contraction's two operands pair up as the factors of its terms
+
+
+class Sources:
+    def __init__(self) -> None:
+        self._numbers = np.arange(0)
+
+    def _numbered(self, shapes: Sequence[tuple[int, ...]]) -> tuple[list[Array], Array]:
+        """Arrays whose elements count on from one to the next, and where each starts. They cost no copy."""
+        starts = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)])
+        if len(self._numbers) < starts[-1]:
+            self._numbers = np.arange(starts[-1], dtype=np.int32 if starts[-1] < 2**31 else np.int64)
+        parts = zip(starts, starts[1:], shapes, strict=False)
+        return [self._numbers[start:stop].reshape(shape) for start, stop, shape in parts], starts
+
+    def of_copy(self, step: Step, execution: Execution, result: int, indices: Array) -> list[tuple[int, int]]:
+        """For each of these elements, the operand and the flat index that it was copied from."""
+        count = definition(step.op).operands or len(execution.operands)
+        labels, starts = self._numbered([value.type.shape for value in step.op.operands[:count]])
+        others = [each.rounded for each in execution.operands[count:]]
+        found = copied(step, [*labels, *others], labels)[result].flat[indices]
+        operands = np.searchsorted(starts, found, "right") - 1
+        return list(zip(operands.tolist(), (found - starts[operands]).tolist(), strict=True))
+
+    def of(self, step: Step, execution: Execution) -> Callable[[int, int], list[Source]]:
+        """For an op that computes. It takes a result and a flat index there."""
+        op, shapes = step.op, [each.rounded.shape for each in execution.operands]
+        if role_of(op) is Role.ELEMENTWISE or op.kind == "map":
+            return lambda _, index: [Source(at, np.array([index * bool(s)])) for at, s in enumerate(shapes)]
+        if role_of(op) is Role.CONTRACTION:
+            return self._of_contraction(step, execution)
+        numbers = [self._numbered([shape])[0][0] for shape in shapes]
+        if op.kind == "scatter":
+            return _of_scatter(step, execution)
+
+        def sources(result: int, index: int) -> list[Source]:
+            shape = op.results[result].type.shape
+            place = tuple(map(int, np.unravel_index(index, shape)))
+            if op.kind == "reduce":
+                return [Source(result, np.moveaxis(terms_of(op, numbers[0]), 0, -1)[place])]
+            if op.kind == "reduce_window":
+                window = windows.window_at(op, numbers[0], np.array(-1, numbers[0].dtype), place)
+                return [Source(result, window[window >= 0])]
+            if op.kind == "sort":
+                axis = integer(op, "dimension", -1) % len(shape)
+                row = np.moveaxis(numbers[0], axis, -1)[place[:axis] + place[axis + 1 :]]
+                return [Source(at, row) for at in range(len(shapes))]
+            return [Source(at, _same_batch(each, shape, place)) for at, each in enumerate(numbers)]
+
+        return sources
+
+    def _of_contraction(self, step: Step, execution: Execution) -> Callable[[int, int], list[Source]]:
+        # A convolution pads with zeros, so the elements count from 1.
+        (_, lhs, rhs), starts = self._numbered([(1,), *(x.rounded.shape for x in execution.operands[:2])])
+        found = matrices(step.op, lhs, rhs, *(each.rounded for each in execution.operands[2:]))
+        pairs = list(found.pairs)
+        places, firsts = self._numbered([(*a.shape[:2], b.shape[1]) for a, b in pairs])
+        assembled = found.assemble(places)
+
+        def sources(_: int, index: int) -> list[Source]:
+            place = int(assembled.flat[index])
+            piece = int(np.searchsorted(firsts, place, "right")) - 1
+            batch, row, column = np.unravel_index(place - firsts[piece], places[piece].shape)
+            a, b = pairs[piece][0][batch, row], pairs[piece][1][batch, column]
+            return [Source(0, a[a > 0] - starts[1]), Source(1, b[a > 0] - starts[2])]
+
+        return sources
+
+
+def _of_scatter(step: Step, execution: Execution) -> Callable[[int, int], list[Source]]:
+    count = len(execution.operands) // 2
+    targets, inside = scatter_targets(step, execution.operands[count].rounded)
+
+    def sources(result: int, index: int) -> list[Source]:
+        old = Source(result, np.array([index]))
+        updates = Source(count + 1 + result, np.flatnonzero((targets == index) & inside))
+        if not len(updates.indices):
+            return [old]
+        return [updates] if keeps_second(step.op.regions[0]) else [old, updates]
+
+    return sources
+
+
+def _same_batch(numbers: Array, shape: tuple[int, ...], place: Sequence[int]) -> Array:
+    """A factorization or a solve keeps to one matrix of a batch."""
+    batch = max(numbers.ndim - 2, 0)
+    is_batched = numbers.shape[:batch] == shape[:batch]
+    return np.asarray(numbers[tuple(place[:batch])] if is_batched else numbers).reshape(-1)
