@@ -50,7 +50,7 @@ def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -
     graph, inputs, number = unsharded(flat.graph), flat.inputs, _numbering(flat.graph)
     recording = _recorded(graph, inputs, False, has_births)
     if recording.run.is_coarse and any(
-        not is_finite(x.precise) or len(lost_elements(x)) for x in recording.outputs
+        not is_finite(x.rounded) or len(lost_elements(x)) for x in recording.outputs
     ):
         recording = _recorded(graph, inputs, True, has_births)
     outputs = recording.outputs
