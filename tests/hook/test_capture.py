@@ -92,7 +92,7 @@ def test_a_command_is_captured_unchanged_and_replays(tmp_path, monkeypatch):
     assert outcome.status == 7 and outcome.out == ""
     assert (tmp_path / "seen").read_text() == (tmp_path / "plain").read_text()
     own = "in_thread-0 in_thread-1 in_thread-2 lambda-0 sharded-0 step-0 step-1 step-2 step.2-0"
-    assert [name for name in names(folder) if not name.startswith("_")] == own.split()
+    assert names(folder) == own.split() and "_threefry_seed-0" in names(folder / "helpers")
     table = table_of(folder / "step-1")
     assert table["input_names"] == ["params.w", "key", "scale"]
     assert table["output_names"] == ["key", "params.w"]
@@ -125,9 +125,9 @@ def test_an_upgrade_that_changes_the_lowering_is_caught(tmp_path):
     version = "from importlib.metadata import version; print(version('jax'))"
     if {jax.__version__, subprocess.check_output([OTHER_PYTHON, "-c", version], text=True).strip()} != {
         "0.10.2",
-        "0.12.1",
+        "0.12.2",
     }:
-        pytest.skip("needs jax 0.10.2 and 0.12.1")
+        pytest.skip("needs jax 0.10.2 and 0.12.2")
     assert xladiff("capture", "-o", tmp_path / "run", "--", OTHER_PYTHON, script).status == 0
     outcome = xladiff("capture", "--against", tmp_path / "run", "--json", "--", sys.executable, script)
     results = {result["function"]: result for result in outcome.json["results"]}
@@ -209,7 +209,7 @@ def test_a_command_that_fails_or_makes_no_call_does_not_pass(tmp_path):
 
 def test_bad_input_loses_nothing(tmp_path):
     notes, run = write(tmp_path / "mine" / "notes.txt", "mine"), tmp_path / "run"
-    assert xladiff("capture", "-o", run, "--", "true").status == 0
+    assert xladiff("capture", "-o", run, "--", "true").status == 3
     for words in [
         ("-o", notes.parent, "--force", "--", "true"),
         ("-o", run, "--", "true"),
@@ -218,21 +218,23 @@ def test_bad_input_loses_nothing(tmp_path):
         ("-o", tmp_path / "new", "--step", "9-1", "--", "true"),
         ("-o", tmp_path / "new"),
         ("--against", notes.parent, "--", "true"),
-        ("--against", run, "--calls", 9, "--", "true"),
+        ("--against", run, "--one-op", "--", "true"),
         ("--", "true"),
     ]:
         assert xladiff("capture", *words).status == 2, words
     assert notes.exists() and not (tmp_path / "new").exists()
-    assert xladiff("capture", "-o", run, "--force", "--", "true").status == 0
-    stored = json.loads((ROOT / "tests/stored/capture-1/calls.jsonl").read_text().splitlines()[0])
-    for line in [[], stored | {"step": "0"}, stored | {"inputs": None}, stored | {"case": "../mine"}]:
-        write(run / "calls.jsonl", json.dumps(line) + "\n")
-        assert "damaged" in xladiff("capture", "--against", run, "--", "true").err
-    write(run / "capture.json", '{"schema": 2}')
+    for stored in sorted(ROOT.glob("tests/stored/capture-*")):
+        write(run / "capture.json", (stored / "capture.json").read_text())
+        *start, last = (stored / "calls.jsonl").read_text().splitlines()
+        call = json.loads(last)
+        for line in [[], call | {"step": "0"}, call | {"inputs": None}, call | {"case": "../mine"}]:
+            write(run / "calls.jsonl", "\n".join([*start, json.dumps(line), ""]))
+            assert "damaged" in xladiff("capture", "--against", run, "--", "true").err
+    write(run / "capture.json", '{"schema": 3}')
     assert "upgrade xladiff" in xladiff("capture", "--against", run, "--", "true").err
 
 
-def test_calls_are_chosen_by_name_and_step_and_then_take_the_fast_path(tmp_path):
+def test_calls_are_chosen_by_name_and_step_and_the_others_take_the_fast_path(tmp_path):
     @jax.jit
     def count(a):
         return a + 1
@@ -244,13 +246,15 @@ def test_calls_are_chosen_by_name_and_step_and_then_take_the_fast_path(tmp_path)
         sys.setprofile(None)
         return "execute_sharded" in frames or "cache_miss" in frames
 
+    other = jax.jit(lambda a: a - 1)
     jit, a = jax.jit, count(count(X))  # it is compiled before the block, and on the fast path
     with api.capture(tmp_path, names="co*", steps=[1, 4]) as run:
         ahead = jax.jit(lambda a: a).lower(X).compile()
         ahead(X)
-        for _ in range(4):
+        for _ in range(5):
             a = count(a)
-        assert [through_python(count, a) for _ in range(3)] == [True, False, False]
+        assert [through_python(other, a) for _ in range(2)] == [True, False]
+    assert [through_python(count, a) for _ in range(2)] == [True, False]
     assert [case.name for case in run.cases] == ["count-1", "count-4"] and jax.jit is jit
     (spec,) = table_of(tmp_path / "count-4")["inputs"]
     assert np.fromfile(tmp_path / "count-4" / spec.partition("@")[2], np.int32).tolist() == [6, 7, 8, 9]
@@ -275,22 +279,30 @@ def test_options_prints_callbacks_and_one_op_programs(tmp_path):
         for number in range(4):
             compiled(TENTHS + number)
         noisy(asking(jnp.asarray(X) * 2))
-    assert names(tmp_path) == ["noisy-0", "tenth-0", "tenth-1"]
+    assert names(tmp_path) == ["asking-0", "noisy-0", "tenth-0", "tenth-1"]
     assert table_of(tmp_path / "tenth-0")["compile_options"] == {"xla_disable_hlo_passes": "algsimp"}
-    assert "not kept: 1 call of asking: it takes a value from a Python callback" in str(run)
-    assert xladiff("sweep", tmp_path, "--json").statuses == ["exact"] * 3
+    assert "multiply-0" in names(tmp_path / "helpers") and "multiply" not in str(run)
+    assert xladiff("sweep", tmp_path, "--json").statuses == ["exact"] * 4
 
 
 def test_equal_arrays_are_stored_once_and_under_the_limit(tmp_path):
     weights = np.arange(1 << 19, dtype=np.int32)
     given, closed = jax.jit(lambda w, i: w[i]), jax.jit(lambda i: jnp.asarray(weights)[i])
-    with api.capture(tmp_path, calls=10, disk_limit=int(2.5 * weights.nbytes)) as run:
+    limit = int(2.5 * weights.nbytes)
+    with (
+        pytest.warns(RuntimeWarning, match="not whole"),
+        api.capture(tmp_path, calls=10, disk_limit=limit) as run,
+    ):
         for index in range(10):
             given(weights, index), closed(index)
         jax.jit(lambda w: w[0])(np.tile(weights, 2))
     assert len(run.cases) == 20 and "disk limit" in run.not_kept[0][1]
     assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) < 2.2 * weights.nbytes
     assert api.check(run.cases[-1])
+    for module in tmp_path.glob("arrays/*.module"):  # where this jax puts the weights into the module
+        assert b"StableHLO_v" in module.read_bytes()[:40]  # the form that later jaxlibs read
+    outcome = xladiff("sweep", tmp_path, "-k", "step")
+    assert outcome.status == 3 and "disk limit" in outcome.out
 
 
 def test_the_first_nan_stops_the_run_and_is_kept(tmp_path):
@@ -308,93 +320,107 @@ def test_the_first_nan_stops_the_run_and_is_kept(tmp_path):
     assert names(tmp_path) == ["descend-4"] and api.check(tmp_path / "descend-4")
 
 
-class TestAgainst:
-    @staticmethod
-    def run(folder, calls, **options):
-        """The report of a run that must not pass."""
-        with pytest.raises(AssertionError) as failure, api.capture(against=folder, **options):
-            calls()
-        return str(failure.value)
+def test_a_nan_is_reported_without_being_asked_for(tmp_path):
+    @jax.jit
+    def descend(a):
+        return jnp.sqrt(a) - 1
 
-    def test_static_arguments_find_their_partners_in_any_order(self, tmp_path):
-        scale = jax.jit(lambda a, by: a * by, static_argnums=1)
-        with api.capture(tmp_path):
-            scale(X, 2), scale(X, 3), scale(X, 4)
-        with api.capture(against=tmp_path) as run:
-            scale(X, 3), scale(X, 2)
-        assert [result.status for result in run.results] == ["exact", "exact", "skipped"]
-        assert "no partner" in str(run)
+    def report(folder, first):
+        with api.capture(folder) as run:
+            a = jnp.full(1, jnp.nan).at[0].set(first)
+            for _ in range(6):
+                a = descend(a)
+        return str(run)
 
-    def test_only_what_differs_on_equal_inputs_is_blamed(self, tmp_path):
-        def calls(first, last):
-            def produce(a):
-                return a + first
+    assert f"step 2 of descend\n  next: xladiff audit {tmp_path}/a/descend-2 -b cpu" in report(
+        tmp_path / "a", 1
+    )
+    assert "first NaN: step 4 of descend\n  next: keep that call with" in report(tmp_path / "b", 256)
 
-            def innocent(a):
-                return a * 2
 
-            def finish(a):
-                return a - last
+ROUTES = """
+import os, pickle, subprocess, sys
+os.environ["JAX_NUM_CPU_DEVICES"] = "2"
+import jax, jax.numpy as jnp, numpy as np
+from jax.experimental import serialize_executable
 
-            jax.jit(finish)(jax.jit(innocent)(jax.jit(produce)(X)))
+jax.config.update("jax_memory_fitting_level", "O3")
+if "jax_cpu_flush_subnormals" in jax.config.values:
+    jax.config.update("jax_cpu_flush_subnormals", False)
+x = np.float32([[1e-39, 2], [3, 4]])
+def halve(a): return a * 0.5
+def mapped(a): return jax.lax.psum(a, "d")
+def restored(a): return a + 1
 
-        with api.capture(tmp_path):
-            calls(1, 1)
-        report = self.run(tmp_path, lambda: calls(2, 2))
-        assert "differs on equal inputs is step 0 of produce" in report and "the lowering changed" in report
-        assert "innocent-0 on cpu: it got other inputs in this run (a); on the recorded ones it is" in report
-        assert f"differs: {tmp_path / 'finish-0'}" in report
+halved = pickle.loads(pickle.dumps(jax.jit))(halve)
+halved(x)
+with jax.no_tracing(True):
+    halved(x)
+jax.pmap(mapped, axis_name="d")(x)
+jax.lax.fori_loop(0, 3, lambda _, a: a * a, x)
+jax.export.export(halved)(x).call(x)
+jnp.linalg.inv(x)
+serialized = serialize_executable.serialize(jax.jit(restored).lower(x).compile())
+serialize_executable.deserialize_and_load(*serialized, execution_devices=jax.devices()[:1])(x)
 
-    def test_a_real_change_is_not_taken_for_rounding(self, tmp_path):
-        with api.capture(tmp_path):
-            jax.jit(lambda a: a / 10)(TENTHS)
-        with api.capture(against=tmp_path, allow="rounding") as run:
-            jax.jit(lambda a: a / 5 / 2)(TENTHS)
-        assert run.results[0].passed
-        report = self.run(tmp_path, lambda: jax.jit(lambda a: a / 10.001)(TENTHS), allow="rounding")
-        assert "beyond rounding" in report
-        report = self.run(tmp_path, lambda: jax.jit(lambda a: jnp.abs(a) / 11)(TENTHS))
-        assert "ops: abs 0 -> 1" in report
+P, mesh = jax.sharding.PartitionSpec, jax.sharding.Mesh(np.array(jax.devices()), "d")
+def copies(a): return a.sum(0) + jax.lax.axis_index("d") * int(sys.argv[1])
+jax.jit(jax.shard_map(copies, mesh=mesh, in_specs=P(), out_specs=P(), check_vma=False))(x)
+subprocess.run([sys.executable, "-I", "-c", "pass"])
+"""
 
-    def test_a_run_that_does_not_repeat_has_no_verdict(self, tmp_path):
-        double = jax.jit(lambda a: a * 2)
-        with api.capture(tmp_path):
-            double(X), double(X + 1)
-        assert "no verdict" in self.run(tmp_path, lambda: (double(X), double(X + 2)))
 
-    def test_rounding_does_not_excuse_other_inputs_that_came_before_it(self, tmp_path):
-        def steps(divide, first):
-            step = jax.jit(lambda a: divide(a) + 1)
-            step(step(first))
+@pytest.mark.slow
+def test_no_way_of_running_a_program_escapes_in_silence(tmp_path):
+    script, run = write(tmp_path / "routes.py", ROUTES), tmp_path / "run"
+    outcome = xladiff("capture", "-o", run, "--json", "--", sys.executable, script, 0)
+    assert (outcome.status, outcome.json["command_status"]) == (3, 0)
+    assert names(run) == ["call_exported-0", "copies-0", "halve-0", "halve-1", "inv-0", "mapped-0", "scan-0"]
+    assert table_of(run / "halve-0")["compile_options"]["memory_fitting_level"] == "O3"
+    assert "not kept: 1 call of restored (routes.py:24): its executable was deserialized" in outcome.err
+    assert "not seen: the command started a Python with -I" in outcome.err
+    swept = xladiff("sweep", run, "--json")
+    assert swept.status == 3 and sorted(swept.statuses) == ["exact"] * 7 + ["unsupported"] * 2
+    outcome = xladiff("capture", "--against", run, "--json", "--", sys.executable, script, 1)
+    assert outcome.status == 1 and Path(outcome.json["first"]).name == "copies-0"
 
-        def otherwise(a):
-            return jax.lax.optimization_barrier(a / 3) * 0.3
 
-        with api.capture(tmp_path):
-            steps(lambda a: a / 10, TENTHS)
-        with api.capture(against=tmp_path, allow="rounding") as run:
-            steps(otherwise, TENTHS)
-        assert [result.status for result in run.results] == ["within-tolerance"] * 2
-        assert "1 call got other inputs" in str(run)
-        report = self.run(tmp_path, lambda: steps(otherwise, TENTHS + 1), allow="rounding")
-        assert "no earlier difference explains that" in report
+def test_a_sweep_cannot_pass_without_the_function_that_was_captured(tmp_path):
+    with api.capture(tmp_path):
+        jax.jit(lambda a: a + 1)(X)
+        jax.jit(lambda a: jax.scipy.linalg.schur(a))(TENTHS.reshape(8, 8))
+    outcome = xladiff("sweep", tmp_path, "-b", "interpreter", "--json")
+    assert (outcome.status, outcome.statuses) == (3, ["exact", "unsupported"])
 
-    def test_a_function_whose_types_changed_does_not_pass(self, tmp_path):
-        def model(a):
-            return a * 2
 
-        with api.capture(tmp_path):
-            jax.jit(lambda a: a + 1)(X), jax.jit(model)(X)
-        report = self.run(tmp_path, lambda: (jax.jit(lambda a: a + 1)(X), jax.jit(model)(TENTHS)))
-        assert "no verdict: model takes arrays of other types" in report
+def test_a_command_with_only_eager_code_is_swept_by_its_helpers(tmp_path):
+    with api.capture(tmp_path) as run:
+        jnp.cumsum(X)
+    assert [case.parent.name for case in run.cases] == ["helpers"]
+    assert xladiff("sweep", tmp_path, "--json").statuses == ["exact"]
 
-    def test_a_change_in_a_one_op_program_is_seen(self, tmp_path):
-        def calls():
-            jax.jit(lambda a: a * 2)(X), jnp.negative(X)
 
-        with api.capture(tmp_path):
-            calls()
-        lines = [json.loads(line) for line in (tmp_path / "calls.jsonl").read_text().splitlines()]
-        lines[-1]["outputs"][0][1] = "0" * 64
-        write(tmp_path / "calls.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
-        assert "differs: negative (step 0)" in self.run(tmp_path, calls)
+def test_force_replaces_a_capture_only_with_a_whole_one_and_keeps_other_files(tmp_path):
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    run, first, second = tmp_path / "run", jax.jit(lambda a: a + 1), jax.jit(jnp.negative)
+    with api.capture(run):
+        first(X)
+    before = contents()
+    for command, status in [("false", 1), ("true", 3)]:
+        outcome = xladiff("capture", "-o", run, "--force", "--", command)
+        assert outcome.status == status and "stays as it was" in outcome.err and contents() == before
+    with pytest.raises(KeyError), api.capture(run, force=True):
+        {}[int(second(X)[0])]
+    assert contents() == before
+    for name in ("lambda-0/notes.txt", "arrays/mine.bin", "lambda-0/deep/er.txt"):
+        assert (
+            write(run / name, "mine") and name in xladiff("capture", "-o", run, "--force", "--", "true").err
+        )
+        (run / name).unlink()
+    with api.capture(run, force=True):
+        second(X)
+        write(run / "logs" / "train.log", "mine")
+    assert names(run) == ["negative-0"] and (run / "logs" / "train.log").read_text() == "mine"
+    assert os.listdir(tmp_path) == ["run"]

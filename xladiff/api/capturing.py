@@ -1,16 +1,14 @@
 """`capture`, for the calls of this process."""
 
 import contextlib
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from xladiff.api.arguments import Folder, Words, path_of, positive, settings_of, tolerance_of
 from xladiff.api.results import Report, Verdict, page_of
 from xladiff.base.errors import BadInput
-from xladiff.cases.capture import read_capture
-from xladiff.checking.reruns.capturing import capturing, choice_of
-from xladiff.checking.reruns.dropped_prints import allow_rounding_where_needed
-from xladiff.checking.reruns.rerun import compare_runs
+from xladiff.checking.reruns.capturing import CaptureRequest, capturing, choice_of
 from xladiff.hook.plan import Plan
 from xladiff.report import captures
 
@@ -68,25 +66,31 @@ def capture(
     if _running:
         raise BadInput(f"the calls of this process are being captured already, in {_running[0].folder}")
     outcome = Capture()
-    with capturing(next(folders), next(folders), choice, limit, force) as run:
+    with capturing(
+        CaptureRequest(next(folders), next(folders), choice, limit, force, tolerance, settings)
+    ) as run:
+        status = 1  # unless the block ends without an exception
         try:
             with _intercepting(run.plan):
                 yield outcome
+            status = 0
         finally:
-            captured = read_capture(run.folder)
+            finished = run.finish(status)
+            captured = finished.captured
             if output is not None:
-                outcome.cases = tuple(run.folder / call.case for call in captured.calls if call.case)
+                outcome.cases = tuple(captured.folder / call.case for call in captures.cases_of(finished))
                 outcome.not_kept = tuple(
-                    (call.function, call.reason) for call in captured.calls if call.reason
+                    (call.function, call.reason) for call in captured.calls if call.is_lost
                 )
-                loosened = allow_rounding_where_needed(captured, settings)
-                outcome._report += captures.describe_capture(captured, loosened)
+                outcome._report += captures.describe_capture(finished)
         if run.earlier is not None:
-            rerun = compare_runs(run.earlier, captured, tolerance, settings)
+            rerun = run.compare(captured)
             outcome.results = tuple(Verdict.of(result.verdict) for result in rerun.results)
             outcome._report += captures.describe_rerun(rerun)
             if rerun.exit_status:
                 raise AssertionError(f"the calls are not those of {against}\n{outcome}")
+        if output is not None and not captured.is_whole:
+            warnings.warn(f"the capture is not whole\n{outcome}", RuntimeWarning, stacklevel=3)
 
 
 @contextlib.contextmanager
@@ -101,4 +105,5 @@ def _intercepting(plan: Plan) -> Iterator[None]:
     finally:
         recorder.is_stopped = True
         recorder.interceptor.remove()
+        recorder.log.finish()
         _running.pop()

@@ -1,6 +1,5 @@
 """`reduce`, for the command and for Python."""
 
-import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -10,13 +9,12 @@ from typing import Any
 from xladiff.api.arguments import Folder, Sizes, Words, generation_of, loosened, path_of, settings_of
 from xladiff.api.results import Report
 from xladiff.base.errors import BadInput, counted
-from xladiff.base.files import refuse_overwrite
-from xladiff.cases.case_file import case_file_in
+from xladiff.base.files import files_below, refuse_overwrite
 from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.checking.preparing import Generation
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
-from xladiff.report.bug_reports.folder import file_case, title
+from xladiff.report.bug_reports.folder import file_case, files_of_report, title
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import parse_seconds
 from xladiff.triage import reduce as reducing
@@ -124,9 +122,7 @@ def _check_target(folder: Path, case: Case, force: bool) -> None:
     source = case.source.content
     if isinstance(source, Path) and source.resolve().is_relative_to(folder.resolve()):
         raise BadInput(f"{folder} holds the case that is to be reduced", "choose a new folder")
-    written = re.compile(r"(in|want)[0-9]+\.bin|case\.toml|model\.mlir|repro\.py|report\.md")
-    is_ours = case_file_in(folder) is not None and all(
-        written.fullmatch(path.name) for path in folder.iterdir()
-    )
+    written = files_of_report(folder)
+    is_ours = bool(written) and written.issuperset(files_below(folder))
     if not (force and is_ours):
         refuse_overwrite(folder, "pass --force to replace it" if is_ours else "choose a new folder")

@@ -1,10 +1,11 @@
 """Reading with a size limit, and writing so that nothing is lost or left half done."""
 
+import itertools
 import json
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -57,7 +58,7 @@ def decode_text(data: bytes) -> str:
         return data.decode("cp1252", errors="replace")
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, schemas: Sequence[int] = (SCHEMA,)) -> dict[str, Any]:
     """A document that xladiff wrote."""
     try:
         document = json.loads(decode_text(read_bytes(path, MAX_JSON_BYTES)))
@@ -65,10 +66,10 @@ def read_json(path: Path) -> dict[str, Any]:
         raise BadInput(f"{path} is not valid JSON: {clip(str(error), 200)}") from None
     if not isinstance(document, dict) or not isinstance(document.get("schema"), int | float):
         raise BadInput(f"{path} is JSON, but not a result of xladiff")
-    if document["schema"] != SCHEMA:
+    if document["schema"] not in schemas:
         found = clip(str(document["schema"]), 20)
         raise BadInput(
-            f"{path} has schema {found}, and this xladiff reads schema {SCHEMA}", "upgrade xladiff"
+            f"{path} has schema {found}, and this xladiff reads schema {max(schemas)}", "upgrade xladiff"
         )
     return document
 
@@ -150,15 +151,32 @@ def writing_together() -> Iterator[Drafts]:
 
 
 @contextmanager
-def writing_folder(path: Path) -> Iterator[Path]:
-    """A folder to fill, which then takes the place of `path` as a whole."""
+def writing_folder(path: Path, is_own: Callable[[str], object] = lambda _: True) -> Iterator[Path]:
+    """A folder to fill, which then takes the place of `path` as a whole.
+
+    `is_own` says which of the files that are there xladiff wrote. The others stay, at any depth.
+    """
     with writing_together() as drafts, _naming(path):
-        yield drafts.folder(path)
+        draft = drafts.folder(path)
+        yield draft
+        for name in itertools.filterfalse(is_own, files_below(path)):
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            if os.path.lexists(draft / name):
+                raise BadInput(f"cannot write {path}: it holds a {name} that xladiff did not write")
+            shutil.copy2(path / name, draft / name, follow_symlinks=False)
 
 
 def refuse_overwrite(path: Path, hint: str = "pass --force to replace it") -> None:
     if path.is_file() or (path.is_dir() and any(path.iterdir())):
         raise BadInput(f"{path} exists already", hint)
+
+
+def files_below(folder: Path) -> list[str]:
+    """At any depth, relative to the folder. A link counts as a file, and is not followed."""
+    paths = [Path(root, name) for root, folders, files in os.walk(folder) for name in (*folders, *files)]
+    return sorted(
+        path.relative_to(folder).as_posix() for path in paths if path.is_symlink() or not path.is_dir()
+    )
 
 
 def refuse_unwritable(path: Path) -> None:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from xladiff.base.errors import BadInput
 from xladiff.cases import dumps
+from xladiff.cases.captures.reading import is_capture, survey_capture
 from xladiff.cases.case_file import CASE_FILE, read_case
 from xladiff.cases.self_checking import file_of, read_cases
+from xladiff.hook.calls import HELPERS_FOLDER
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.forms import TEXT, form_of, read_source
 from xladiff.model.program import Source
@@ -98,6 +100,10 @@ def _walk(folder: Path, seen: set[str], inside_case: bool = False) -> Iterator[F
     yield from own
     yield from _dump(folder, paths, seen)
     inside_case = inside_case or bool(case_files)
+    if is_capture(folder):
+        lost, has_own_calls = survey_capture(folder)
+        yield from lost
+        paths = [path for path in paths if not (has_own_calls and path.name == HELPERS_FOLDER)]
     for path in paths:
         if dumps.module_named_by(path) or path in case_files:
             continue

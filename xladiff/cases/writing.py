@@ -1,14 +1,17 @@
 """Writing a case: its values as raw files, and its `case.toml`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from xladiff.base.errors import require
+from xladiff.base.errors import BadInput, require
 from xladiff.base.files import write_file
 from xladiff.base.values.types import Array, TensorType, bytes_of
+from xladiff.cases.case_file import CASE_FILE, read_table
 
 _LONGEST_LIST = 90
+_VALUE_FILE = re.compile(r"(in|want)[0-9]+\.bin")
 
 
 def write_raw(path: Path, array: Array) -> None:
@@ -20,6 +23,18 @@ def write_values(arrays: Sequence[Array], folder: Path, stem: str) -> list[str]:
     for index, array in enumerate(arrays):
         write_raw(folder / f"{stem}{index}.bin", array)
     return [f"{TensorType.of(array)}=@{stem}{index}.bin" for index, array in enumerate(arrays)]
+
+
+def files_of_case(folder: Path, tag: str) -> set[str]:
+    """Those that a command wrote for the case in a folder: none, unless the case has a tag that starts so."""
+    try:
+        table = read_table(folder / CASE_FILE)
+        if "xladiff" not in table["provenance"] or not any(each.startswith(tag) for each in table["tags"]):
+            return set()
+        values = {spec.partition("=@")[2] for spec in (*table["inputs"], *table["expected"])}
+    except (BadInput, LookupError, TypeError, AttributeError):
+        return set()
+    return {CASE_FILE, "model.mlir", *filter(_VALUE_FILE.fullmatch, values)}
 
 
 def format_table(table: Mapping[str, Any]) -> str:

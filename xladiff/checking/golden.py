@@ -13,6 +13,7 @@ from xladiff.base.progress import working_on
 from xladiff.base.values.names import name_at
 from xladiff.base.values.types import Array, TensorType
 from xladiff.checking.preparing import Prepared, prepare
+from xladiff.checking.variation import allowing_rounding, is_free_to_vary, with_variation
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.run import Run
@@ -78,6 +79,15 @@ def judge(
     if run.other_outputs is not None:
         return unstable(prepared, backend, run, pictures)
     verdict = compare(prepared, backend, run.outputs, prepared.expected, pictures)
+    if (
+        session is not None
+        and verdict.status is Status.DIFFERS
+        and is_free_to_vary(session, prepared, backend)
+    ):
+        verdict = with_variation(session, prepared, backend, run.outputs, verdict)
+        if verdict.passed:
+            return replace(unless_edited(prepared, verdict), cached=run.cached)
+        prepared = allowing_rounding(prepared)
     if prepared.allows_rounding and session is not None:
         from xladiff.checking.rounding import against_golden  # the plain gate does without the reference
 

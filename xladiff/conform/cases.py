@@ -16,7 +16,7 @@ from xladiff.base.files import write_file, writing_folder
 from xladiff.base.values.specs import inline_spec
 from xladiff.base.values.types import Array, element_named
 from xladiff.cases.case_file import CASE_FILE, FORMAT
-from xladiff.cases.writing import format_table, write_values
+from xladiff.cases.writing import files_of_case, format_table, write_values
 from xladiff.conform.judging import bounds_of, operands_by_element, right_results
 from xladiff.conform.probe import Probe, testcase_of
 from xladiff.conform.probes import probes_for
@@ -67,7 +67,7 @@ def write_case(runner: RowRunner, cell: Cell, corpus: Path) -> Path:
         expected = [np.zeros(value.type.shape, value.type.element.dtype) for value in testcase.main.returns]
         description += " The goldens are only zeros."
     identity = runner.session.identity(runner.backend)
-    with writing_folder(folder) as draft:
+    with writing_folder(folder, files_of_case(folder, "conform").__contains__) as draft:
         table = {
             "format": FORMAT,
             "description": description,

@@ -1,21 +1,16 @@
 """What is noted of each call, whether or not it became a case."""
 
-import json
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
 CALLS_FILE = "calls.jsonl"
 ARRAYS_FOLDER = "arrays"
-
-
-class Value(NamedTuple):
-    type: str
-    sha256: str
+HELPERS_FOLDER = "helpers"
+MOST_LOG_BYTES = 1 << 29
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What compiled a call."""
+    """What traced and compiled a program."""
 
     jax: str
     jaxlib: str
@@ -24,43 +19,65 @@ class Setup:
     xla_flags: str
     options: str
     python: str
+    system: str = ""  # the processor, or the GPU's driver and libraries
+    settings: str = ""  # jax's, as a JSON object
+
+    @property
+    def compiler(self) -> str:
+        """All that decides which machine code a module becomes."""
+        return "\n".join([self.jaxlib, self.platform, self.device, self.system, self.xla_flags, self.options])
 
 
 @dataclass(frozen=True)
-class Call:
+class CapturedProgram:
+    """One compiled function."""
+
     function: str
-    step: int
     source: str  # where the function is defined, as in train.py:12
-    of_jax: bool  # whether the function is jax's own, as in an eager jnp.mean
-    is_left_out: bool  # whether it is one of jax's one-op programs, and those were not asked for
-    module: str  # a hash that leaves out locations
+    is_helper: bool  # whether it is one of jax's small functions, as in an eager jnp.mean
+    module: str  # a hash that leaves out locations; empty if the module was never seen
     setup: Setup
-    process: int
-    on_main_thread: bool
-    inputs: tuple[Value, ...] = ()
-    outputs: tuple[Value, ...] | None = None  # None where they could not be read
-    case: str = ""  # the name of its folder
+    input_types: str  # as in "2x3xf32 i32"
+    output_types: str
+    has_callbacks: bool = False  # which its cases lack
+    other_flags: str = ""  # those of XLA_FLAGS that its cases cannot hold
+    may_vary: bool = False  # whether the compiler is free to give other bits on the next run
+
+    @property
+    def machine_code(self) -> str:
+        """Programs for which this is equal compute the same function."""
+        return f"{self.module}\n{self.setup.compiler}"
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    program: CapturedProgram
+    step: int
+    thread: str  # with its process
+    time: int  # when it was made, in nanoseconds
+    inputs: str = ""  # a checksum for each, with spaces between
+    outputs: str | None = None  # None where they could not be read
+    case: str = ""  # its folder, within the capture
     reason: str = ""  # why it has none, if it was to have one
-    made_nan: bool = False
-    had_prints: bool = False  # which its case lacks
-    other_flags: str = ""  # those of XLA_FLAGS that its case cannot hold
+    error: str = ""  # what it raised in place of results
+    has_nan: bool = False  # in its results, and not just passed on by a helper
+    took_answers: bool = False  # whether a Python callback may have given it values
+    is_unrepeatable: bool = False  # whether its program was seen to give other bits on equal inputs
+    hashes: str = ""  # of the inputs and then the outputs, for a comparison with format 1
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
+    @property
+    def function(self) -> str:
+        return self.program.function
 
-    @staticmethod
-    def from_json(text: str | bytes) -> "Call":
-        fields = json.loads(text)
-        fields["inputs"] = tuple(Value(*value) for value in fields["inputs"])
-        if fields["outputs"] is not None:
-            fields["outputs"] = tuple(Value(*value) for value in fields["outputs"])
-        call = Call(**fields | {"setup": Setup(**fields["setup"])})
-        for record in (call, call.setup, *call.inputs, *(call.outputs or ())):
-            _check_types(record)
-        return call
+    @property
+    def setup(self) -> Setup:
+        return self.program.setup
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether it is the command's own, was chosen, and could not be kept."""
+        return bool(self.reason) and not self.program.is_helper
 
-def _check_types(record: Any) -> None:
-    for name, wanted in type(record).__annotations__.items():
-        if wanted in (str, int, bool) and type(getattr(record, name)) is not wanted:
-            raise ValueError(f"a call's {name} is of the wrong type")
+    @property
+    def title(self) -> str:
+        return f"{self.function} (step {self.step})"

@@ -9,6 +9,13 @@ _REACHES_OUT = re.compile(
     r"(^|_)(dump[a-z]*|upload|saver|path|file|filename|dir|directory|extra|fdo)(_|$)|_load_\w+_from$"
 )
 _PLAIN_VALUE = re.compile(r"[\w ,.:=+{}-]{0,4000}", re.ASCII)
+_LEVELS = {0: "UNKNOWN", 9: "O0", 19: "O1", 29: "O2", 39: "O3"}
+
+
+def named_level(name: str, value: object) -> object:
+    """jax also takes the number that XLA has for an effort level."""
+    is_level = name in ("optimization_level", "memory_fitting_level")
+    return _LEVELS.get(value, value) if is_level and isinstance(value, int) else value
 
 
 def as_text(value: object) -> str:

@@ -1,199 +1,236 @@
-"""From a call that jax makes to a case. No fault of this code may reach the command."""
+"""From jax's executables to the log of their calls. No fault of this code may reach the command."""
 
-import hashlib
+import atexit
+import functools
 import itertools
+import json
 import os
-import sys
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import jax
-import jaxlib.version
 import numpy as np
 
-from .calls import Call, Setup, Value
-from .flags import Flags, split_flags
-from .intercept import Interceptor, OnOutputs
+from .call_log import CallLog, PendingCall
+from .callbacks import Answers, CallbackWatcher
+from .calls import CALLS_FILE, Call
+from .checksums import Checksums, Summer, has_unequal_copies, on_host
+from .compiled import CompiledProgram
+from .intercept import Interceptor, Watcher
+from .keeping import Keeper, trouble
 from .lowering import Lowering
-from .options import as_text, is_storable
-from .plan import DEFAULT_CALLS, Plan
-from .signature import Slot
-from .store import Full, Store
+from .plan import EARLIER_PROGRAMS, MOST_JUDGED_CALLS, SCRATCH_FOLDER, Plan
+from .store import Store
+
+# An attribute on jax's arrays, so that one call's output is not summed again as the next one's input.
+_CHECKSUM = "_xladiff_checksum"
+_CALLBACKS = "_xladiff_callbacks"  # and one on jax's computations
 
 
 def start(plan: str) -> None:
-    Recorder(Plan.from_json(plan)).interceptor.install()
+    """For the rest of the process."""
+    recorder = Recorder(Plan.from_json(plan))
+    recorder.interceptor.install()
+    atexit.register(recorder.log.finish)
+    os.register_at_fork(after_in_child=recorder.log.start_afresh)
+    leave = os._exit
+
+    @functools.wraps(leave)
+    def finish_and_leave(status: int) -> Any:
+        recorder.log.finish()
+        leave(status)
+
+    finish_and_leave.__module__ = "os"  # where pickle looks for it
+    os._exit = finish_and_leave
 
 
 class Recorder:
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.store = plan, Store(plan)
-        self.interceptor = Interceptor(self._watcher_for)
+        self.plan, self.store, self.log = plan, Store(plan), CallLog(Path(plan.folder, CALLS_FILE))
+        self.interceptor = Interceptor(self)
         self.is_stopped = False
-        self._steps: dict[object, _Steps] = {}
+        self._steps: dict[object, Iterator[int]] = {}
+        earlier = Path(plan.folder, SCRATCH_FOLDER, EARLIER_PROGRAMS)
+        self._earlier = json.loads(earlier.read_text(encoding="utf-8")) if earlier.exists() else None
 
-    def steps_of(self, lowering: Lowering) -> "_Steps":
-        """A function that is jitted anew for each call is still one program."""
-        key = (lowering.function, lowering.digest, repr(lowering.options), lowering.platform)
-        return self._steps.setdefault(key, _Steps())
-
-    def _watcher_for(self, computation: Any, options: Mapping[str, Any] | None) -> "_Program | None":
-        try:
-            lowering = Lowering(computation, options)
-            is_chosen = self.plan.choice.has_name(lowering.function)
-            return _Program(self, lowering, computation._device_list) if is_chosen else None
-        except Exception as error:
-            sys.stderr.write(f"xladiff: cannot capture a program of jax {jax.__version__}: {error!r}\n")
-            return None
-
-
-class _Steps:
-    def __init__(self) -> None:
-        self._counter = itertools.count()
-        self.taken = 0
-
-    def take(self) -> int:
-        step = next(self._counter)
-        self.taken = step + 1
-        return step
-
-
-class _Program:
-    def __init__(self, recorder: Recorder, lowering: Lowering, devices: Any) -> None:
-        self._recorder, self._lowering, self._devices = recorder, lowering, devices
-        self._choice = choice = recorder.plan.choice
-        self._steps = recorder.steps_of(lowering)
-        self._of_jax = lowering.is_of_jax and lowering.function not in recorder.interceptor.jitted_by_user
-        self._is_left_out = self._of_jax and not (choice.one_op or choice.names) and lowering.has_one_op
-        # The first calls of what is left out are still hashed, so that a change in them can be seen.
-        self._last_step = min(choice.last_step, DEFAULT_CALLS - 1) if self._is_left_out else choice.last_step
-
-    def wants_more(self) -> bool:
-        is_wanted = self._steps.taken <= self._last_step or self._choice.stop_at_nan
-        return is_wanted and not self._recorder.is_stopped
-
-    def before(self, inputs: Sequence[Any]) -> OnOutputs | None:
-        step = self._steps.take()
-        is_chosen = step <= self._last_step and self._choice.has_step(step)
-        if self._recorder.is_stopped or not (is_chosen or self._choice.stop_at_nan):
-            return None
-        try:
-            kept = [
-                np.array(_on_host(inputs[slot.position])) if slot.is_donated else inputs[slot.position]
-                for slot in self._lowering.inputs
-            ]
-        except Exception as error:
-            self._note(replace(self._call(step), reason=_trouble(error)))
-            return None
-        return lambda outputs: self._after(step, is_chosen, kept, outputs)
-
-    def _after(self, step: int, is_chosen: bool, inputs: Sequence[Any], results: Sequence[Any]) -> None:
-        call = self._call(step)
-        try:
-            outputs = [_on_host(results[slot.position]) for slot in self._lowering.outputs]
-            call = replace(call, made_nan=self._choice.stop_at_nan and self._made_nan(inputs, outputs))
-            if not (is_chosen or call.made_nan):
+    def compiling(self, computation: Any) -> None:
+        arguments = computation.compile_args
+        if (
+            arguments["host_callbacks"]
+            and computation._executable is None
+            and not hasattr(computation, _CALLBACKS)
+        ):
+            try:
+                watcher = CallbackWatcher(Lowering(computation).module, arguments["host_callbacks"])
+            except Exception:  # then its calls are not kept, and say why
                 return
-            call = self._keep(call, list(map(_on_host, inputs)), outputs)
+            arguments["host_callbacks"] = type(arguments["host_callbacks"])(watcher.callbacks)
+            setattr(computation, _CALLBACKS, watcher)
+
+    def watcher_for(self, call: Any, computation: Any, options: Mapping[str, Any] | None) -> Watcher | None:
+        try:
+            compiled = CompiledProgram(
+                call, computation, options, self.plan.choice, self.interceptor.jitted_by_user
+            )
+            if not self.plan.choice.has_name(compiled.origin.function):
+                return None
+            # A function that is jitted anew for each call is still one program.
+            steps = self._steps.setdefault(compiled.identity, itertools.count())
+            return _WatchedProgram(self, compiled, steps, getattr(computation, _CALLBACKS, None)).before
         except Exception as error:
-            call = replace(call, reason=_trouble(error))
-        self._note(call)
-        if call.made_nan:
-            self._recorder.is_stopped = True
-            raise FloatingPointError(f"xladiff capture: step {step} of {call.function} gave the first NaN")
+            self.log.note_gap(
+                f"the calls of {call.name} could not be watched in jax {jax.__version__}: {error!r}"
+            )
+            return None
 
-    def _made_nan(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> bool:
-        """jax's own functions also pass on NaNs that were asked for, as in `jnp.full(3, jnp.nan)`."""
-        if not any(map(_has_nan, outputs)):
+    def is_chosen(self, call: Call) -> bool:
+        if self.plan.choice.has_step(call.step):
+            return True
+        if self._earlier is None or call.program.machine_code in self._earlier["unchanged"]:
             return False
-        return not (self._of_jax and any(map(_has_nan, map(_on_host, inputs))))
+        return call.step < MOST_JUDGED_CALLS or call.step in self._earlier["last_steps"].get(
+            call.function, ()
+        )
 
-    def _keep(self, call: Call, inputs: Sequence[Any], outputs: Sequence[Any]) -> Call:
-        lowering = self._lowering
-        buffers = [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in (*inputs, *outputs)]
-        values = tuple(map(_value, [*lowering.inputs, *lowering.outputs], buffers))
-        call = replace(call, inputs=values[: len(inputs)], outputs=values[len(inputs) :])
-        # In a run that is only compared, it may be the partner of a program that had more ops then.
-        if call.is_left_out and not (call.made_nan or self._recorder.plan.earlier):
-            return call
-        if lowering.obstacle:
-            return replace(call, reason=lowering.obstacle)
+
+class _WatchedProgram:
+    def __init__(
+        self,
+        recorder: Recorder,
+        compiled: CompiledProgram,
+        steps: Iterator[int],
+        callbacks: CallbackWatcher | None,
+    ) -> None:
+        self.recorder, self.compiled, self._steps = recorder, compiled, steps
+        self.keeper = Keeper(recorder.plan, recorder.store, compiled)
+        self.callbacks = callbacks if callbacks and callbacks.gives_values else None
+        self.running: list[_WatchedCall] = []
+        self._summers: dict[object, Summer] = {}
+
+    def before(self, buffers: Sequence[Any]) -> "_WatchedCall | None":
+        if self.recorder.is_stopped or self.recorder.log.is_closed:
+            return None
+        thread = f"{os.getpid()}.{threading.get_native_id()}"
         try:
-            case = self._recorder.store.write_case(call, lowering.code(), self._table(call), buffers)
-        except (Full, OSError) as error:
-            return replace(call, reason=_trouble(error))
-        return replace(call, case=case, had_prints=lowering.has_callbacks, other_flags=self._flags.rest)
+            inputs = list(map(_plain, buffers[self.compiled.tokens :]))
+            return _WatchedCall(
+                self, Call(self.compiled.described(inputs), next(self._steps), thread, 0), inputs
+            )
+        except Exception as error:
+            self.recorder.log.note_gap(
+                f"a call of {self.compiled.origin.function} was missed: {trouble(error)}"
+            )
+            return None
 
-    def _table(self, call: Call) -> dict[str, Any]:
-        setup, lowering = call.setup, self._lowering
-        return {
-            "input_names": [slot.name for slot in lowering.inputs],
-            "output_names": [slot.name for slot in lowering.outputs],
-            "description": f"step {call.step} of {call.function}" + f", at {call.source}" * bool(call.source),
-            "tags": ["captured", f"function:{call.function}", *["first-nan"] * call.made_nan],
-            "compile_options": self._flags.options | self._options,
-            "provenance": {
-                "xladiff": self._recorder.plan.version,
-                "backends": [{"backend": setup.platform, "version": setup.jaxlib, "device": setup.device}],
-                "trusted": setup.platform,
-                "captured": {"jax": setup.jax, "xla_flags": setup.xla_flags},
-                "function": "main",
-            },
-        }
+    def checksums(self, arrays: Sequence[Any], key: object) -> Checksums:
+        """Lists of arrays with the same key have the same types and shardings."""
+        if key not in self._summers:
+            self._summers[key] = Summer(arrays)
+        checksums = self._summers[key].start(arrays)
+        for index, array in enumerate(arrays):
+            if not isinstance(array, np.ndarray):
+                setattr(array, _CHECKSUM, (checksums, index))
+        return checksums
 
-    @cached_property
-    def _options(self) -> dict[str, str]:
-        texts = {name: as_text(value) for name, value in sorted(self._lowering.options.items())}
-        return {name: text for name, text in texts.items() if is_storable(name, text)}
 
-    @cached_property
-    def _flags(self) -> Flags:
-        return split_flags(self._setup.xla_flags, jax.local_devices(backend=self._lowering.platform)[0])
+class _WatchedCall:
+    def __init__(self, program: _WatchedProgram, call: Call, inputs: Sequence[Any]) -> None:
+        self._program, self._call = program, call
+        recorder, donated = program.recorder, program.compiled.donated
+        self._input_sums: list[Any] = [getattr(array, _CHECKSUM, None) for array in inputs]
+        if new := tuple(index for index, known in enumerate(self._input_sums) if known is None):
+            checksums = program.checksums([inputs[index] for index in new], new)
+            for place, index in enumerate(new):
+                self._input_sums[index] = checksums, place
+        if program.compiled.has_references:  # jax puts their new values into the same objects
+            for array in inputs:
+                vars(array).pop(_CHECKSUM, None)
+        self._is_chosen = recorder.is_chosen(call) and program.keeper.takes(inputs)
+        self._inputs: list[Any] | None = None
+        self._is_alone = True
+        if self._is_chosen or recorder.plan.choice.stop_at_nan:
+            try:
+                self._inputs = [np.array(on_host(x)) if at in donated else x for at, x in enumerate(inputs)]
+            except Exception as error:
+                self._call = replace(call, reason=trouble(error))
+        if program.callbacks:
+            program.running.append(self)
+            for each in program.running if len(program.running) > 1 else ():
+                each._is_alone = False
+            if self._inputs is not None:
+                recorder.log.catch_up()  # or an earlier call's answers would be taken for this one's
+                program.callbacks.start()
+        self._started = time.perf_counter()
 
-    @cached_property
-    def _setup(self) -> Setup:
-        device = self._devices[0].device_kind if self._devices else ""
-        flags = os.environ.get("XLA_FLAGS", "")
-        versions = jax.__version__, jaxlib.version.__version__
-        options = " ".join(f"{name}={text}" for name, text in self._options.items())
-        return Setup(*versions, self._lowering.platform, device, flags, options, sys.executable)
+    def raised(self, error: Exception) -> None:
+        self._answers()
+        self._log(replace(self._call, error=type(error).__name__), None)
 
-    def _call(self, step: int) -> Call:
-        lowering, is_main = self._lowering, threading.current_thread() is threading.main_thread()
-        program = lowering.source, self._of_jax, self._is_left_out, lowering.digest, self._setup
-        return Call(lowering.function, step, *program, os.getpid(), is_main)
-
-    def _note(self, call: Call) -> None:
+    def returned(self, results: Sequence[Any]) -> None:
+        program, recorder = self._program, self._program.recorder
+        outputs = list(map(_plain, results))
+        call = replace(self._call, program=program.compiled.with_outputs(outputs))
         try:
-            self._recorder.store.note(call)
-        except OSError as error:
-            self._recorder.is_stopped = True
-            sys.stderr.write(f"xladiff: the capture ends here: {error}\n")
+            if self._inputs is not None:
+                jax.block_until_ready(outputs)
+            seconds = time.perf_counter() - self._started
+            checksums = program.checksums(outputs, "outputs")
+        except Exception as error:
+            self._call = call
+            return self.raised(error)
+        answers = self._answers()
+        stops = recorder.plan.choice.stop_at_nan and self._made_nan(checksums)
+        if self._inputs is not None and (self._is_chosen or stops):
+            if any(has_unequal_copies(known.texts[index]) for known, index in self._input_sums):
+                call = replace(call, reason="its devices hold unequal copies of an input")
+            else:
+                call = program.keeper.keep(call, self._inputs, outputs, answers, seconds, stops)
+        self._log(call, checksums)
+        if stops:
+            recorder.is_stopped = True
+            raise FloatingPointError(
+                f"xladiff capture: step {call.step} of {call.function} gave the first NaN"
+            )
+        return None
+
+    def _answers(self) -> Answers | None:
+        callbacks = self._program.callbacks
+        if callbacks is None:
+            return None
+        self._program.running.remove(self)
+        answers = callbacks.stop() if self._inputs is not None else None
+        return answers if self._is_alone else None
+
+    def _made_nan(self, outputs: Checksums) -> bool:
+        """jax's helpers also pass on NaNs that were asked for, as in `jnp.full(3, jnp.nan)`."""
+        if not outputs.has_nan:
+            return False
+        return not (
+            self._call.program.is_helper and any(known.has_nan_in(at) for known, at in self._input_sums)
+        )
+
+    def _log(self, call: Call, outputs: Checksums | None) -> None:
+        self._inputs, now = None, time.time_ns()
+        is_ready = (lambda: True) if outputs is None else outputs.is_ready
+        self._program.recorder.log.add(PendingCall(is_ready, lambda: self._finished(call, outputs, now)))
+
+    def _finished(self, call: Call, outputs: Checksums | None, now: int) -> Call:
+        try:
+            call = replace(
+                call, time=now, inputs=" ".join([known.texts[at] for known, at in self._input_sums])
+            )
+            if outputs is not None:
+                call = replace(call, outputs=" ".join(outputs.texts), has_nan=self._made_nan(outputs))
+        except Exception as error:  # of the call itself, which the command will meet too
+            call = replace(call, time=now, error=type(error).__name__)
+        callbacks = self._program.callbacks
+        took_answers = callbacks.has_answered if callbacks else self._program.compiled.may_take_answers
+        return replace(call, took_answers=True) if took_answers else call
 
 
-def _on_host(array: Any) -> Any:
-    if array.dtype == jax.dtypes.float0:  # the gradient of an integer, which XLA has as booleans
-        return np.zeros(array.shape, bool)
-    with jax.transfer_guard("allow"):
-        return np.asarray(getattr(array, "_base_array", array))  # a PRNG key wraps its integers
-
-
-def _has_nan(array: Any) -> bool:
-    return array.dtype.kind not in "biu" and bool((array != array).any())
-
-
-def _value(slot: Slot, buffer: Any) -> Value:
-    """The hash that a case's provenance has for it."""
-    digest = hashlib.sha256(f"{slot.type}\n".encode())
-    digest.update(buffer)
-    return Value(slot.type, digest.hexdigest())
-
-
-def _trouble(error: Exception) -> str:
-    words = " ".join(str(error).split())[:200]
-    if isinstance(error, Full):
-        return words
-    return f"it could not be {'written' if isinstance(error, OSError) else 'read'}: {words}"
+def _plain(array: Any) -> Any:
+    return getattr(array, "_base_array", array)  # a PRNG key wraps its integers

@@ -11,28 +11,33 @@ _NAME_LOCATION = re.compile(r'loc\("([^"]*)"\)')
 _DONATION = ("tf.aliasing_output", "jax.buffer_donor")
 
 
-class Slot(NamedTuple):
+class SignatureSlot(NamedTuple):
     position: int  # among tensors and tokens
     type: str  # as in 2x3xf32
     name: str
     is_donated: bool = False
 
 
-def inputs_of(main: Any) -> list[Slot]:
+def inputs_of(main: Any) -> list[SignatureSlot]:
     slots = []
     for position, argument in enumerate(main.regions[0].blocks[0].arguments):
         if str(argument.type) != TOKEN:
             path = _NAME_LOCATION.fullmatch(str(argument.location))
             is_donated = any(name in _attributes(main, "arg_attrs", position) for name in _DONATION)
-            slots.append(Slot(position, _bare(argument.type), dotted(path[1]) if path else "", is_donated))
+            slots.append(
+                SignatureSlot(position, _bare(argument.type), dotted(path[1]) if path else "", is_donated)
+            )
     return slots
 
 
-def outputs_of(main: Any) -> list[Slot]:
+def outputs_of(main: Any) -> list[SignatureSlot]:
     types = main.attributes["function_type"].value.results
     tensors = [(position, type) for position, type in enumerate(types) if str(type) != TOKEN]
     names = output_names(_result_path(_attributes(main, "res_attrs", position)) for position, _ in tensors)
-    return [Slot(position, _bare(type), name) for (position, type), name in zip(tensors, names, strict=True)]
+    return [
+        SignatureSlot(position, _bare(type), name)
+        for (position, type), name in zip(tensors, names, strict=True)
+    ]
 
 
 def dotted(path: str) -> str:

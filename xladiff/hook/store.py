@@ -1,4 +1,4 @@
-"""The folder of a capture, which several threads and processes fill at once."""
+"""The cases of a capture's folder, which several threads and processes fill at once."""
 
 import contextlib
 import fcntl
@@ -10,50 +10,79 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from .calls import ARRAYS_FOLDER, CALLS_FILE, Call, Value
-from .plan import Plan
+import numpy as np
 
-SCRATCH_FOLDER = ".unfinished"
+from .calls import ARRAYS_FOLDER, HELPERS_FOLDER, Call
+from .checksum_module import type_of
+from .plan import SCRATCH_FOLDER, Plan
+
 _MOST_BYTES_IN_A_CASE = 1 << 18
+_SHARE_OF_HELPERS = 1 / 8
 
 
 class Full(Exception):
     """The call does not fit under the disk limit."""
 
 
+class StoredArray(NamedTuple):
+    type: str
+    sha256: str  # as a case's provenance has it
+    buffer: Any
+
+    @staticmethod
+    def of(array: Any) -> "StoredArray":
+        buffer = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        digest = hashlib.sha256(f"{type_of(array)}\n".encode())
+        digest.update(buffer.data)
+        return StoredArray(type_of(array), digest.hexdigest(), buffer)
+
+    @property
+    def file(self) -> str:
+        return f"{ARRAYS_FOLDER}/{self.sha256[:24]}.bin"
+
+
 class Store:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._folder = plan, Path(plan.folder)
         self._variants: dict[str, int] = {}
+        self._helper_bytes = 0
 
-    def note(self, call: Call) -> None:
-        with _locked(self._folder / CALLS_FILE) as file:
-            file.write(call.to_json() + "\n")
+    def has_room_for_helper(self, size: int) -> bool:
+        """The initializers of a large model must not take the room of its steps."""
+        return self._helper_bytes + size <= self._plan.disk_limit * _SHARE_OF_HELPERS
 
-    def write_case(self, call: Call, code: bytes, table: Mapping[str, Any], buffers: Sequence[Any]) -> str:
-        """Gives the name of the case, which appears only when it is whole, and after all that it needs."""
-        assert call.outputs is not None
-        values = (*call.inputs, *call.outputs)
-        shared = {_file_of(value): buffer for value, buffer in zip(values, buffers, strict=True)}
+    def write_case(
+        self,
+        call: Call,
+        code: bytes,
+        table: Mapping[str, Any],
+        inputs: Sequence[StoredArray],
+        outputs: Sequence[StoredArray],
+    ) -> str:
+        """Gives the case's folder, which appears only when it is whole, and after all that it needs."""
+        shared = {value.file: value.buffer for value in (*inputs, *outputs)}
         digest, own = hashlib.sha256(code).hexdigest(), {}
+        root = "../../" if call.program.is_helper else "../"
         if len(code) > _MOST_BYTES_IN_A_CASE:
             module = f"{ARRAYS_FOLDER}/{digest[:24]}.module"
-            shared[module], module = code, f"../{module}"
+            shared[module], module = code, root + module
         else:
             module = "model.mlir"
             own[module] = code
         hashes = {
             "module_sha256": digest,
-            "inputs_sha256": [value.sha256 for value in call.inputs],
-            "outputs_sha256": [value.sha256 for value in call.outputs],
+            "inputs_sha256": [value.sha256 for value in inputs],
+            "outputs_sha256": [value.sha256 for value in outputs],
         }
-        files = {"module": module, "inputs": _spelled(call.inputs), "expected": _spelled(call.outputs)}
+        files = {"module": module, "inputs": _spelled(inputs, root), "expected": _spelled(outputs, root)}
         own["case.toml"] = _toml({"format": 1, **files, **table, "provenance": table["provenance"] | hashes})
-        self._link_earlier([_file_of(value) for value in call.inputs if value not in call.outputs])
+        self._link_earlier({value.file for value in inputs} - {value.file for value in outputs})
         missing = {name: data for name, data in shared.items() if not (self._folder / name).exists()}
-        self._reserve(sum(map(len, [*missing.values(), *own.values()])))
+        size = sum(map(len, [*missing.values(), *own.values()]))
+        self._reserve(size)
+        self._helper_bytes += size * call.program.is_helper
         with self._draft() as draft:
             for name, data in missing.items():
                 (draft / "part").write_bytes(data)
@@ -62,7 +91,7 @@ class Store:
                 (draft / name).write_bytes(data)
             return self._publish(draft, call)
 
-    def _link_earlier(self, names: Sequence[str]) -> None:
+    def _link_earlier(self, names: set[str]) -> None:
         for name in names if self._plan.earlier else ():
             if (earlier := Path(self._plan.earlier, name)).exists():
                 with contextlib.suppress(OSError):
@@ -70,7 +99,7 @@ class Store:
 
     def _reserve(self, size: int) -> None:
         (self._folder / SCRATCH_FOLDER).mkdir(exist_ok=True)
-        with _locked(self._folder / SCRATCH_FOLDER / "bytes") as file:
+        with locked(self._folder / SCRATCH_FOLDER / "bytes") as file:
             file.seek(0)
             used = int(file.read() or 0) + size
             if used > self._plan.disk_limit:
@@ -90,7 +119,10 @@ class Store:
     def _publish(self, draft: Path, call: Call) -> str:
         """`f-0`, `f-1`, and `f.2-0` for another program of that name."""
         stem = re.sub(r"[^\w-]+", "", call.function)[:60].lstrip("-") or "function"
-        program = f"{stem} {call.module}"
+        if call.program.is_helper:
+            (self._folder / HELPERS_FOLDER).mkdir(exist_ok=True)
+            stem = f"{HELPERS_FOLDER}/{stem}"
+        program = f"{stem} {call.program.module}"
         for variant in itertools.count(self._variants.get(program, self._variants.get(stem, 0) + 1)):
             name = f"{stem}.{variant}-{call.step}" if variant > 1 else f"{stem}-{call.step}"
             try:
@@ -105,7 +137,7 @@ class Store:
 
 
 @contextlib.contextmanager
-def _locked(path: Path) -> Iterator[Any]:
+def locked(path: Path) -> Iterator[Any]:
     with path.open("a+", encoding="utf-8") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         try:
@@ -115,12 +147,8 @@ def _locked(path: Path) -> Iterator[Any]:
             fcntl.flock(file, fcntl.LOCK_UN)  # a child that was forked meanwhile has the file too
 
 
-def _file_of(value: Value) -> str:
-    return f"{ARRAYS_FOLDER}/{value.sha256[:24]}.bin"
-
-
-def _spelled(values: Sequence[Value]) -> list[str]:
-    return [f"{value.type}=@../{_file_of(value)}" for value in values]
+def _spelled(values: Sequence[StoredArray], root: str) -> list[str]:
+    return [f"{value.type}=@{root}{value.file}" for value in values]
 
 
 def _toml(table: Mapping[str, Any]) -> bytes:

@@ -93,7 +93,7 @@ class Case:
 
 @dataclass(frozen=True)
 class BrokenCase:
-    """What may have been a case, and cannot be read."""
+    """What may have been a case and cannot be read, or a call that a capture could not keep."""
 
     name: str
-    error: BadInput
+    error: XladiffError

@@ -23,7 +23,10 @@ class Rerun:
     results: tuple[CallResult, ...]
     exit_status: int
     reason: str = ""  # why there is no verdict, if there is none
-    changes: tuple[str, ...] = ()  # in versions, devices and flags
+    changes: tuple[str, ...] = ()  # in versions, devices, flags and settings
+    calls: int = 0  # that had a partner
+    by_checksums: int = 0  # those of them that were compared by nothing else
+    notes: tuple[str, ...] = ()
 
     @property
     def first_difference(self) -> CallResult | None:

@@ -89,6 +89,7 @@ class Verdict:
     shape_params: Mapping[str, Any] | None = None
     reference: str = ""  # the backend whose answer stood in for a golden
     blameless: bool = False  # whether it failed before the backend got the case, or by a fault of xladiff
+    required: bool = False  # whether a sweep has no verdict without it, as without a captured call
     rounding: Rounding | None = None  # None where it was not asked
     rounding_detail: RoundingDetail | None = None
 
@@ -117,7 +118,10 @@ class Verdict:
 
     @property
     def fails_sweep(self) -> bool:
-        return self.exit_status != PASS and self.status not in (Status.UNSUPPORTED, Status.SKIPPED)
+        may_be_passed_over = self.status is Status.SKIPPED or (
+            self.status is Status.UNSUPPORTED and not self.required
+        )
+        return self.exit_status != PASS and not may_be_passed_over
 
 
 def worst(exit_statuses: Iterable[int]) -> int:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from xladiff.base.errors import counted, one_line
-from xladiff.cases.capture import Captured
-from xladiff.hook.calls import Call
+from xladiff.cases.captures.reading import Captured
+from xladiff.checking.reruns.capturing import CaptureOutcome
+from xladiff.hook.calls import HELPERS_FOLDER, Call
 from xladiff.model.rerun import CallResult, Rerun
 from xladiff.model.verdict import Status
 from xladiff.report import documents, text
@@ -23,52 +24,95 @@ def _size_of(captured: Captured) -> int:
     return sum(path.lstat().st_size for path in captured.folder.rglob("*") if path.is_file())
 
 
-def capture_document(captured: Captured) -> documents.Document:
+def cases_of(outcome: CaptureOutcome) -> list[Call]:
+    """Those that a sweep runs: jax's helpers count only for a command that has no function of its own."""
+    calls = () if outcome.is_discarded else outcome.captured.calls
+    own = [call for call in calls if (call.case or call.reason) and not call.program.is_helper]
+    return [call for call in own or calls if call.case]
+
+
+def _first_nan(captured: Captured) -> Call | None:
+    return next((call for call in captured.calls if call.has_nan), None)
+
+
+def capture_document(outcome: CaptureOutcome) -> documents.Document:
+    captured, nan = outcome.captured, _first_nan(outcome.captured)
     return {
         "cases": [
             {"case": str(captured.folder / call.case), "function": call.function, "step": call.step}
-            for call in captured.calls
-            if call.case
+            for call in cases_of(outcome)
         ],
         "not_kept": [
             {"function": call.function, "step": call.step, "reason": call.reason}
             for call in captured.calls
-            if call.reason
+            if call.is_lost
         ],
-        "first_nan": next(
-            (str(captured.folder / c.case) for c in captured.calls if c.made_nan and c.case), None
-        ),
-        "bytes": _size_of(captured),
+        "not_seen": captured.gaps,
+        "first_nan": str(captured.folder / nan.case)
+        if nan and nan.case and not outcome.is_discarded
+        else None,
+        "bytes": 0 if outcome.is_discarded else _size_of(captured),
     }
 
 
-def describe_capture(captured: Captured, loosened: Sequence[Call]) -> Iterator[str]:
-    """`loosened` are the calls whose cases allow rounding."""
-    kept = [call for call in captured.calls if call.case]
-    functions = Counter(call.function for call in kept if not call.of_jax)
-    yield one_line(f"captured {counted(len(kept), 'call')} in {captured.folder}")
-    yield from _capped([f"  {name}: {counted(number, 'case')}" for name, number in functions.most_common()])
-    if of_jax := Counter(call.function for call in kept if call.of_jax):
-        yield f"  jax's own functions: {counted(of_jax.total(), 'case')} ({text.few(list(of_jax))})"
-    lost = Counter((call.function, call.reason) for call in captured.calls if call.reason)
+def describe_capture(outcome: CaptureOutcome) -> Iterator[str]:
+    captured = outcome.captured
+    if outcome.is_discarded:
+        why = "the command failed" if captured.command_status else "the new one is not whole"
+        yield f"the earlier capture stays as it was, since {why}"
+    else:
+        yield from _kept(outcome)
     yield from _capped(
-        [f"not kept: {counted(number, 'call')} of {name}: {why}" for (name, why), number in lost.items()]
+        [
+            f"not kept: {counted(len(calls), 'call')} of {program.function} ({program.source}): {why}"
+            for (program, why), calls in captured.lost.items()
+        ]
     )
-    if not kept and not lost:
-        has_small = any(call.is_left_out for call in captured.calls)
-        yield "note: " + (
-            "it ran only jax's one-op programs, which --one-op keeps" if has_small else _NO_CALLS
-        )
-    for flags in dict.fromkeys(call.other_flags for call in kept if call.other_flags):
+    yield from _capped([f"not seen: {gap}" for gap in captured.gaps])
+    if not captured.calls:
+        yield f"note: {_NO_CALLS}"
+    if not outcome.is_discarded:
+        yield from _notes(outcome)
+        yield from _nan(captured)
+
+
+def _kept(outcome: CaptureOutcome) -> Iterator[str]:
+    captured, kept = outcome.captured, cases_of(outcome)
+    yield one_line(f"captured {counted(len(kept), 'call')} in {captured.folder}")
+    functions = Counter(call.function for call in kept if not call.program.is_helper)
+    yield from _capped([f"  {name}: {counted(number, 'case')}" for name, number in functions.most_common()])
+    if helpers := Counter(call.function for call in kept if call.program.is_helper):
+        cases = counted(helpers.total(), "case")
+        yield f"  jax's helpers, in {HELPERS_FOLDER}/: {cases} ({text.few(list(helpers))})"
+
+
+def _notes(outcome: CaptureOutcome) -> Iterator[str]:
+    kept = cases_of(outcome)
+    for flags in dict.fromkeys(call.program.other_flags for call in kept if call.program.other_flags):
         yield f"note: a case cannot hold these XLA_FLAGS, so set them again for a replay: {flags}"
-    if loosened:
-        names = text.few(list(dict.fromkeys(call.function for call in loosened)))
-        yield f"note: the cases of {names} give other bits without their prints, so they allow rounding"
-    for call in kept:
-        if call.made_nan:
-            yield f"first NaN: step {call.step} of {one_line(call.function)}"
+    if outcome.loosened:
+        names = _names(outcome.loosened)
+        yield f"note: the cases of {names} give other bits without their callbacks, so they allow rounding"
+    if varying := [call for call in kept if call.is_unrepeatable]:
+        yield f"note: {_names(varying)} gave other bits when repeated, so the cases allow rounding"
+        if any(call.setup.platform != "cpu" for call in varying):
+            yield "  for exact comparisons, run the command with XLA_FLAGS=--xla_gpu_deterministic_ops=true"
+
+
+def _names(calls: Sequence[Call]) -> str:
+    return text.few(list(dict.fromkeys(call.function for call in calls)))
+
+
+def _nan(captured: Captured) -> Iterator[str]:
+    """A helper's NaN is often discarded at once, so the first of the command's own functions is named too."""
+    own = next((call for call in captured.calls if call.has_nan and not call.program.is_helper), None)
+    for number, call in enumerate(dict.fromkeys(filter(None, [_first_nan(captured), own]))):
+        yield f"{'a later' if number else 'first'} NaN: step {call.step} of {one_line(call.function)}"
+        if call.case:
             words = ["xladiff", "audit", str(captured.folder / call.case), "-b", call.setup.platform]
             yield f"  next: {text.shell_line(shlex.join(words))}"
+        elif not call.reason:
+            yield "  next: keep that call with capture --stop-at-nan, and give its case to xladiff audit"
 
 
 def _capped(lines: list[str]) -> list[str]:
@@ -83,6 +127,8 @@ def rerun_document(rerun: Rerun) -> documents.Document:
         "first": first and first.verdict.case,
         "reason": rerun.reason or None,
         "changes": rerun.changes,
+        "calls": rerun.calls,
+        "by_checksums": rerun.by_checksums,
     }
 
 
@@ -93,12 +139,15 @@ def _result(result: CallResult) -> documents.Document:
 
 def describe_rerun(rerun: Rerun) -> Iterator[str]:
     """The first difference comes last, where the eye is."""
-    yield from (f"changed: {change}" for change in rerun.changes)
+    yield from (one_line(f"changed: {change}") for change in rerun.changes)
     first = rerun.first_difference
     others = [each for each in rerun.results if each is not first and each.verdict.status is not Status.EXACT]
     others.sort(key=lambda each: not each.verdict.fails_sweep)
     yield from _capped([text.headline(each.verdict) + _rounding(each) for each in others])
     yield from text.tally([each.verdict for each in rerun.results])
+    if rerun.by_checksums:
+        yield f"compared only by checksums: {rerun.by_checksums:,} of {counted(rerun.calls, 'call')}"
+    yield from (one_line(f"note: {note}") for note in rerun.notes)
     if first is not None:
         function = one_line(first.function)
         yield f"the first call that differs on equal inputs is step {first.step} of {function}:"
@@ -107,19 +156,9 @@ def describe_rerun(rerun: Rerun) -> Iterator[str]:
         if first.verdict.command:
             yield f"  next: {text.shell_line(first.verdict.command)}"
     if rerun.reason:
-        yield f"no verdict: {rerun.reason}"
-    elif not rerun.exit_status:
-        yield from _limits_of_a_pass(rerun.results)
+        yield one_line(f"no verdict: {rerun.reason}")
 
 
 def _rounding(result: CallResult) -> str:
     verdict = result.verdict
     return f" (rounding: {verdict.rounding})" if verdict.rounding and not verdict.passed else ""
-
-
-def _limits_of_a_pass(results: Sequence[CallResult]) -> Iterator[str]:
-    if alone := [result.function for result in results if result.equal_inputs is None]:
-        names = text.few(list(dict.fromkeys(alone)))
-        yield f"note: {counted(len(alone), 'call')} had no partner to be compared with: {names}"
-    if moved := sum(result.equal_inputs is False for result in results):
-        yield f"note: {counted(moved, 'call')} got other inputs, so the recorded ones were used instead"

@@ -1,9 +1,10 @@
 """What changed between two calls that give other bits: jax's lowering, or the compiler."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError
@@ -19,6 +20,7 @@ _SETUP_WORDS = {
     "jaxlib": "jaxlib",
     "platform": "platform",
     "device": "device",
+    "system": "system",
     "xla_flags": "XLA_FLAGS",
     "options": "compile options",
 }
@@ -40,14 +42,26 @@ class Experiment:
 
 def setup_changes(earlier: Setup, later: Setup) -> list[str]:
     values = ((word, getattr(earlier, key), getattr(later, key)) for key, word in _SETUP_WORDS.items())
-    return [f"{word}: {old or 'none'} -> {new or 'none'}" for word, old, new in values if old != new]
+    lines = [f"{word}: {old or 'none'} -> {new or 'none'}" for word, old, new in values if old != new]
+    before, now = (json.loads(setup.settings or "{}") for setup in (earlier, later))
+    return lines + [
+        f"{name}: {old} -> {now[name]}" for name, old in before.items() if now.get(name, old) != old
+    ]
 
 
 def what_changed(earlier: Call, later: Call, experiment: Experiment | None) -> tuple[Changed | None, str]:
     """With the evidence."""
-    if earlier.module == later.module:
+    is_same_compiler = earlier.setup.compiler == later.setup.compiler
+    if not (earlier.program.module and later.program.module):
+        return None, "its module was not seen"
+    if earlier.program.module == later.program.module:
+        if later.took_answers and is_same_compiler:
+            return (
+                None,
+                "the module and the compiler are the same, but it takes values from a Python callback",
+            )
         return "compiler", "jax made the very same module in both runs"
-    if replace(earlier.setup, jax="", python="") == replace(later.setup, jax="", python=""):
+    if is_same_compiler:
         return "lowering", "jax made another module, for the same jaxlib, device and flags"
     if experiment is None:
         return None, "jax made another module, and XLA changed too; without both cases, nothing tells which"
@@ -59,7 +73,7 @@ def what_changed(earlier: Call, later: Call, experiment: Experiment | None) -> t
         return "lowering", "the earlier module still gives the earlier bits, but jax now makes another one"
     if identical(crossed, experiment.after):
         return "compiler", "the earlier module now gives the new bits too"
-    if not experiment.is_faithful or earlier.had_prints:
+    if not experiment.is_faithful or earlier.program.has_callbacks:
         return None, "jax made another module, and XLA changed too; replays do not tell which matters"
     return "both", "jax makes another module, and the earlier one now gives neither the old bits nor the new"
 

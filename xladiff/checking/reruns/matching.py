@@ -3,28 +3,26 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 
-from xladiff.hook.calls import Call, Value
+from xladiff.hook.calls import Call
 
-
-def _types(values: Sequence[Value] | None) -> tuple[str, ...]:
-    return tuple(value.type for value in values or ())
-
+Sign = Callable[[Call], Hashable]  # None where it does not apply
 
 # From the surest sign to the weakest. Static arguments show only in the module, which an upgrade may change.
-_SIGNS: tuple[Callable[[Call], Hashable], ...] = (
-    lambda call: (call.inputs, call.module, call.setup.options, call.step),
-    lambda call: (call.inputs, call.module, call.setup.options),
+_SIGNS: tuple[Sign, ...] = (
+    lambda call: (call.inputs, call.program.module, call.setup.options, call.step),
+    lambda call: (call.inputs, call.program.module, call.setup.options),
+    lambda call: (call.inputs, call.outputs, call.step),
     lambda call: (call.inputs, call.outputs),
-    lambda call: (call.inputs, call.module),
-    lambda call: (call.module, call.step),
-    lambda call: call.module,
-    lambda call: (call.inputs, call.source, call.step, _types(call.outputs)),
-    lambda call: (call.source, call.step, _types(call.outputs)),
-    lambda call: (call.inputs, _types(call.outputs)),
-    lambda call: (call.step, _types(call.outputs)),
-    # jax's own functions share a name and inputs among many shapes of result.
-    lambda call: id(call) if call.of_jax else call.inputs,
-    lambda call: id(call) if call.of_jax else call.step,
+    lambda call: (call.inputs, call.program.module),
+    lambda call: (call.program.module, call.step),
+    lambda call: call.program.module,
+    lambda call: (call.inputs, call.program.source, call.step, call.program.output_types),
+    lambda call: (call.program.source, call.step, call.program.output_types),
+    lambda call: (call.inputs, call.program.output_types),
+    lambda call: (call.step, call.program.output_types),
+    # jax's helpers share a name and inputs among many shapes of result.
+    lambda call: None if call.program.is_helper else call.inputs,
+    lambda call: None if call.program.is_helper else call.step,
 )
 
 
@@ -34,13 +32,47 @@ def match(earlier: Sequence[Call], later: Sequence[Call]) -> dict[int, int]:
     Partners have the same function, and inputs of the same types.
     """
     partners: dict[int, int] = {}
-    for sign in _SIGNS:
+    old, new = dict(enumerate(earlier)), dict(enumerate(later))
+    for sign in (*_in_order(earlier, later), *_SIGNS):
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        taken = set(partners.values())
-        for index, call in enumerate(earlier):
-            if index not in taken:
-                waiting[call.function, _types(call.inputs), sign(call)].append(index)
-        for index, call in enumerate(later):
-            if index not in partners and (alike := waiting[call.function, _types(call.inputs), sign(call)]):
+        for index, call in old.items():
+            if (key := sign(call)) is not None:
+                waiting[_name(call), key].append(index)
+        for index, call in list(new.items()):
+            if alike := waiting.get((_name(call), sign(call))):
                 partners[index] = alike.popleft()
+                del new[index], old[partners[index]]
     return dict(sorted(partners.items()))
+
+
+def _name(call: Call) -> tuple[str, str]:
+    return call.function, call.program.input_types
+
+
+def _in_order(earlier: Sequence[Call], later: Sequence[Call]) -> list[Sign]:
+    """One thread makes a function's calls in a fixed order, and data in another order is other data.
+
+    Another jax may call its helpers more or less often, which shifts their steps.
+    """
+    is_same_jax = len({call.setup.jax for call in (*earlier, *later)}) == 1
+    unordered = set()
+    for calls in (earlier, later):
+        threads: dict[Hashable, str] = {}
+        for call in calls:
+            is_shifted = call.program.is_helper and not is_same_jax
+            if threads.setdefault(_name(call), call.thread) != call.thread or is_shifted:
+                unordered.add(_name(call))
+    # A name and types can stand for several programs, which an upgrade makes hard to tell apart.
+    programs: dict[Hashable, set[object]] = defaultdict(set)
+    for run, calls in enumerate((earlier, later)):
+        for call in calls:
+            programs[_name(call), run].add(call.program.machine_code)
+
+    def by_module(call: Call) -> Hashable:
+        return None if _name(call) in unordered else (call.program.module, call.setup.options, call.step)
+
+    def by_name(call: Call) -> Hashable:
+        is_only = all(len(programs[_name(call), run]) == 1 for run in (0, 1))
+        return call.step if is_only and _name(call) not in unordered and not call.program.is_helper else None
+
+    return [by_module, by_name]

@@ -13,11 +13,12 @@ from xladiff.base.values.types import Array
 from xladiff.checking.commands import command_for
 from xladiff.checking.preparing import prepare
 from xladiff.checking.rounding import against_golden, described
+from xladiff.checking.variation import allowing_rounding, with_variation
 from xladiff.hook.calls import Call
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.run import Run
-from xladiff.model.verdict import Verdict
+from xladiff.model.verdict import Status, Verdict
 from xladiff.oracle import Assessment, Rounding
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings
@@ -30,7 +31,7 @@ class Unstable(Unsupported):
 
 
 @dataclass(frozen=True)
-class Compiler:
+class CommandCompiler:
     """That of a call of this very run. A stored call is data, and may not name a Python to start."""
 
     settings: Settings
@@ -43,25 +44,27 @@ class Compiler:
 
     @contextlib.contextmanager
     def session(self) -> Iterator[Session]:
-        with _xla_flags(self.call.other_flags), Session(self.settings) as session:
+        with _xla_flags(self.call.program.other_flags), Session(self.settings) as session:
             yield session
 
-    def run(self, case: Case, repeat: int = 1) -> Run:
+    def run(self, case: Case, repeat: int = 1, instead: BackendSpec | None = None) -> Run:
         with self.session() as session:
-            prepared = prepare(session, case, self.backend)
-            return session.run(prepared.program, self.backend, prepared.inputs, repeat)
+            backend = instead or self.backend
+            prepared = prepare(session, case, backend)
+            return session.run(prepared.program, backend, prepared.inputs, repeat)
 
 
 @dataclass(frozen=True)
 class Replayer:
     """For one pair of calls, with the compiler of the later one."""
 
-    compiler: Compiler
+    compiler: CommandCompiler
     earlier: Case
     later: Case
 
     def later_on_earlier_inputs(self, later_outputs: Sequence[Array]) -> tuple[Array, ...]:
-        self.confirm(later_outputs)
+        if not self.compiler.call.program.may_vary:
+            self.confirm(later_outputs)
         case = replace(self.earlier, source=self.later.source, expected=(), provenance={})
         return self.compiler.run(case).outputs
 
@@ -87,13 +90,27 @@ class Replayer:
         except XladiffError as error:
             return described(verdict, Assessment(Rounding.UNKNOWN, reason=error.message))
 
+    def with_variation(self, verdict: Verdict, outputs: Sequence[Array]) -> Verdict:
+        """For two runs of the same machine code."""
+        backend = self.compiler.backend
+        try:
+            with self.compiler.session() as session:
+                prepared = prepare(session, self.earlier, backend)
+                verdict = with_variation(session, prepared, backend, outputs, verdict)
+                if verdict.passed:
+                    return verdict
+                return against_golden(session, allowing_rounding(prepared), backend, outputs, verdict)
+        except XladiffError as error:
+            message = f"{verdict.message}; it need not repeat, and could not be replayed: {error.message}"
+            return replace(verdict, status=Status.UNKNOWN, message=message)
+
     def explain_command(self) -> str:
         """Empty if the earlier case sets an option that no spelling of the later compiler takes back."""
         before, now = self.earlier.source.compile_options, self.later.source.compile_options
         if not dict(before).keys() <= dict(now).keys():
             return ""
         backend = self.compiler.backend.with_options(*(option for option in now if option not in before))
-        flags = self.compiler.call.other_flags
+        flags = self.compiler.call.program.other_flags
         return f"XLA_FLAGS={shlex.quote(flags)} " * bool(flags) + command_for(
             "explain", self.earlier, [backend]
         )

@@ -1,221 +1,258 @@
-"""A capture against another run of its command, call by call."""
+"""A capture against another run of its command. It passes only if every call of both is accounted for."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import replace
 
-from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
-from xladiff.base.errors import BadInput, XladiffError
-from xladiff.base.values.types import Array, TensorType
-from xladiff.cases.capture import Captured
-from xladiff.cases.case_file import read_case
-from xladiff.cases.goldens import read_goldens
-from xladiff.cases.provenance import golden_was_edited
-from xladiff.checking.golden import judge
-from xladiff.checking.preparing import Prepared
-from xladiff.checking.reruns.changes import Experiment, changed_ops, setup_changes, what_changed
+from xladiff.base.compare.tolerance import EXACT, Tolerance
+from xladiff.base.errors import XladiffError, counted
+from xladiff.cases.captures.reading import Captured
+from xladiff.checking.reruns.changes import setup_changes
 from xladiff.checking.reruns.matching import match
-from xladiff.checking.reruns.replaying import Compiler, Replayer, Unstable
-from xladiff.hook.calls import Call
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.program import Program
-from xladiff.model.rerun import CallResult, Changed, Rerun
-from xladiff.model.run import Run
-from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
+from xladiff.checking.reruns.pairs import CallPair
+from xladiff.checking.reruns.unpartnered import describe_unpartnered, without_partner
+from xladiff.hook.calls import Call, CapturedProgram
+from xladiff.hook.plan import DEFAULT_CALLS, MOST_JUDGED_CALLS, CallChoice
+from xladiff.model.rerun import CallResult, Rerun
+from xladiff.model.verdict import NO_VERDICT, Status, worst
 from xladiff.runtime.settings import Settings
 
-_CHANGED = {
-    "lowering": "the lowering changed",
-    "compiler": "the compiler changed",
-    "both": "the lowering and the compiler both changed",
-}
+_FORMAT_1 = (
+    "has format 1, which holds only the chosen calls: it cannot tell what the later ones gave, "
+    "how many there were, how its command ended, or what jax's settings were"
+)
 
 
-def compare_runs(earlier: Captured, later: Captured, tolerance: Tolerance, settings: Settings) -> Rerun:
+def compare_runs(
+    earlier: Captured, later: Captured, tolerance: Tolerance, asked: CallChoice, settings: Settings
+) -> Rerun:
+    """If `asked` has steps, only those need be judged where checksums cannot settle a call."""
+    doubts, notes = _flaws(earlier, later), []
+    if earlier.format == 1:
+        later, unknown = _as_format_1(later, earlier)
+        notes.append(f"{earlier.folder} {_FORMAT_1}")
+        if unknown and not asked.steps:
+            doubts.append(
+                f"{earlier.folder} cannot tell whether all calls of {unknown} are the same; "
+                f"capture that run again, or add --calls {DEFAULT_CALLS} to ask only about the first ones"
+            )
     partners = match(earlier.calls, later.calls)
+    examples = {call.program: call for call in reversed(earlier.calls) if call.case}
+    olds = [earlier.calls[old] for old in partners.values()]
     pairs = [
-        _Pair(earlier, later, earlier.calls[old], later.calls[new], tolerance, settings)
-        for new, old in partners.items()
+        CallPair(
+            earlier,
+            later,
+            old,
+            later.calls[new],
+            old if old.case else examples.get(old.program),
+            tolerance,
+            settings,
+        )
+        for new, old in zip(partners, olds, strict=True)
     ]
-    judged: list[tuple[_Pair, CallResult]] = []
-    failing: set[str] = set()
+    comparison = _RunComparison(pairs, asked)
     for pair in pairs:
-        result = pair.result(is_known_to_differ=pair.old.module in failing)
-        if result.verdict.status.wrong_bits:
-            failing.add(pair.old.module)
-        if not pair.old.is_left_out or result.verdict.fails_sweep:
-            judged.append((pair, result))
-    results = [result for _, result in judged]
-    gone, added = _alone(earlier, set(partners.values())), _alone(later, set(partners))
-    results += [_unmatched(call, "this run made no such call") for call in gone]
-    results += [_unmatched(call, "the capture has no such call") for call in added]
-    reason = _doubt(earlier, judged) or _retyped(gone, added, pairs)
-    statuses = [result.verdict.exit_status for result in results if result.verdict.fails_sweep]
-    changes = dict.fromkeys(line for pair in pairs for line in setup_changes(pair.old.setup, pair.new.setup))
-    return Rerun(tuple(results), worst([*statuses, NO_VERDICT * bool(reason)]), reason, tuple(changes))
-
-
-def _alone(run: Captured, matched: set[int]) -> list[Call]:
-    return [call for index, call in enumerate(run.calls) if index not in matched and not call.is_left_out]
-
-
-def _unmatched(call: Call, why: str) -> CallResult:
-    verdict = Verdict(_title(call), call.setup.platform, Status.SKIPPED, f"it has no partner: {why}")
-    return CallResult(call.function, call.step, verdict)
-
-
-def _retyped(gone: Sequence[Call], added: Sequence[Call], pairs: Sequence["_Pair"]) -> str:
-    """A function that both runs call has results that matter, so it must not slip through unseen."""
-    unmatched = {call.function for call in added} - {pair.old.function for pair in pairs}
-    return next(
-        (
-            f"{call.function} takes arrays of other types or shapes in this run, so it was not compared"
-            for call in gone
-            if call.function in unmatched and not call.of_jax
+        comparison.add(pair)
+    alone = [
+        *describe_unpartnered(
+            without_partner(earlier.calls, set(partners.values()), later.calls), later.calls, True
         ),
-        "",
+        *describe_unpartnered(without_partner(later.calls, partners, earlier.calls), earlier.calls, False),
+    ]
+    results = [*comparison.results, *(result for result, _ in alone)]
+    if not comparison.has_failed:
+        doubts = [*comparison.other_data[:1], *doubts, *(why for _, why in alone[:1]), *comparison.doubts]
+    statuses = [result.verdict.exit_status for result in results if result.verdict.fails_sweep]
+    setups = dict.fromkeys((pair.old.setup, pair.new.setup) for pair in pairs)
+    if earlier.calls and later.calls and not setups:
+        setups[earlier.calls[0].setup, later.calls[0].setup] = None
+    return Rerun(
+        tuple(results),
+        worst([*statuses, NO_VERDICT * bool(doubts)]),
+        next(iter(doubts), ""),
+        tuple(dict.fromkeys(line for each in setups for line in setup_changes(*each))),
+        len(pairs),
+        comparison.by_checksums,
+        (*notes, *comparison.notes()),
     )
 
 
-def _title(call: Call) -> str:
-    return f"{call.function} (step {call.step})"
+def _flaws(earlier: Captured, later: Captured) -> list[str]:
+    """Of the two runs as wholes."""
+    flaws = [f"this run was not seen whole: {gap}" for gap in later.gaps]
+    if earlier.command_status is None:
+        flaws.append(f"the capture {earlier.folder} was cut short")
+    elif earlier.command_status:
+        flaws.append(f"the command of {earlier.folder} exited with status {earlier.command_status}")
+    flaws += [f"{earlier.folder} is not whole: {gap}" for gap in earlier.gaps]
+    return flaws if earlier.calls else [*flaws, f"{earlier.folder} holds no call to compare with"]
 
 
-def _doubt(earlier: Captured, judged: Sequence[tuple["_Pair", CallResult]]) -> str:
-    """Why the run cannot pass, even if no call differs."""
-    compared = [pair.old for pair, result in judged if result.verdict.status is not Status.SKIPPED]
-    has_own = any(not call.of_jax for call in earlier.calls)
-    if not compared and all(call.is_left_out for call in earlier.calls):
-        return f"{earlier.folder} holds no case to compare with; jax's one-op programs need --one-op"
-    if all(has_own and call.of_jax for call in compared):
-        whose = "none of the command's own functions" if compared else "no call"
-        return f"{whose} had a partner with equal inputs, so nothing was compared"
-    if any(result.verdict.status.wrong_bits for _, result in judged):
-        return ""
-    has_drifted = False
-    for pair, result in judged:
-        is_tolerated = result.verdict.status is Status.WITHIN_TOLERANCE
-        # Steps that were not kept may have drifted as this one does.
-        is_expected = has_drifted or pair.is_concurrent or (is_tolerated and pair.follows_unkept_steps)
-        if result.verdict.status is Status.SKIPPED and not (result.evidence and is_expected):
-            return f"{_title(pair.old)} was not compared: {result.verdict.message}"
-        if not (result.equal_inputs or is_expected):
-            return f"{_title(pair.old)} got other inputs in this run, and no earlier difference explains that"
-        has_drifted |= is_tolerated
-    return ""
+def _as_format_1(later: Captured, earlier: Captured) -> tuple[Captured, str]:
+    """With the name of a function that may have had calls which that format leaves out."""
+    calls, unknown = [], []
+    limits = {last for _, last in earlier.choice.steps}
+    for call in later.calls:
+        is_held = earlier.choice.has_step(call.step) and not (
+            call.program.is_helper and call.step >= DEFAULT_CALLS
+        )
+        if not is_held or call.step in limits:
+            unknown.append(call)
+        if is_held:
+            hashes, count = call.hashes.split(), len(call.inputs.split())
+            program = replace(call.program, setup=replace(call.setup, system="", settings=""))
+            outputs = " ".join(hashes[count:]) if hashes or not call.inputs + (call.outputs or "") else None
+            calls.append(replace(call, program=program, inputs=" ".join(hashes[:count]), outputs=outputs))
+    unknown.sort(key=lambda call: call.program.is_helper)
+    return replace(later, calls=tuple(calls)), unknown[0].function if unknown else ""
 
 
-@dataclass(frozen=True)
-class _Pair:
-    earlier: Captured
-    later: Captured
-    old: Call
-    new: Call
-    tolerance: Tolerance
-    settings: Settings
+class _RunComparison:
+    """It takes the pairs in the later run's order, and follows each difference into the calls it feeds."""
+
+    def __init__(self, pairs: list[CallPair], asked: CallChoice) -> None:
+        self.results: list[CallResult] = []
+        self.other_data: list[str] = []  # about inputs that no call's results explain
+        self.by_checksums = 0
+        self._asked = asked
+        self._doubts: list[str] = []
+        self._drift: set[tuple[str, str]] = (
+            set()
+        )  # the earlier and later checksum of each result that differs
+        self._failing: set[CapturedProgram] = set()
+        self._unfaithful: set[CapturedProgram] = (
+            set()
+        )  # that gave other bits, though nothing seems to have changed
+        self._unjudged: Counter[str] = Counter()
+        self._counts: Counter[str] = Counter()
+        self._last_steps = {pair.old.program: pair.old.step for pair in pairs}
 
     @property
-    def is_concurrent(self) -> bool:
-        """Then chance decides which calls come first."""
-        processes = {call.process for call in self.earlier.calls if call.module == self.old.module}
-        return len(processes) > 1 or not self.old.on_main_thread
+    def has_failed(self) -> bool:
+        return bool(self._failing)
 
     @property
-    def follows_unkept_steps(self) -> bool:
-        return self.old.step > 0 and not self.earlier.choice.has_step(self.old.step - 1)
+    def doubts(self) -> list[str]:
+        unjudged = [
+            f"{counted(count, 'call')} of {function} gave other results, and could not be judged "
+            f"by their values; to ask only about the first ones, add --calls {DEFAULT_CALLS}"
+            for function, count in self._unjudged.most_common(1)
+        ]
+        return self._doubts + unjudged
 
-    def result(self, is_known_to_differ: bool) -> CallResult:
+    def notes(self) -> list[str]:
+        words = {
+            "varied": "need not give the same bits twice, and ran the same code as before on equal inputs",
+            "carried": "got the results of calls that differ, and ran the same code as before",
+            "waived": "gave other results, and were not among the steps to judge",
+            "replayed": "got other inputs, so the recorded ones were used instead",
+            "after": "got other inputs after the first difference",
+        }
+        return [
+            f"{counted(self._counts[key], 'call')} {each}" for key, each in words.items() if self._counts[key]
+        ]
+
+    def add(self, pair: CallPair) -> None:
+        old, new = pair.old, pair.new
         try:
-            if self.old.outputs is None or self.new.outputs is None:
-                return self._plain(Status.SKIPPED, self.old.reason or self.new.reason)
-            if self.old.inputs != self.new.inputs:
-                return self._on_recorded_inputs(is_known_to_differ)
-            if not (self.old.case and self.new.case):
-                return self._by_hashes()
-            return self._judged(read_goldens(self._case(self.later, self.new)))
+            result = self._result(pair)
         except XladiffError as error:
-            return self._result(Verdict.of_error(self._name, self.new.setup.platform, error))
+            result = pair.failed(error)
+        if old.outputs != new.outputs and old.outputs and new.outputs:
+            self._drift.update(zip(old.outputs.split(), new.outputs.split(), strict=False))
+        if result is None:
+            return
+        if result.verdict.status.wrong_bits:
+            self._failing.add(old.program)
+        is_listed = bool(old.case) and not old.program.is_helper
+        if (
+            is_listed
+            or not result.verdict.passed
+            or (result.equal_inputs and result.verdict.status is not Status.EXACT)
+        ):
+            self.results.append(result)
 
-    @property
-    def _name(self) -> str:
-        return str(self.earlier.folder / self.old.case) if self.old.case else _title(self.old)
+    def _result(self, pair: CallPair) -> CallResult | None:
+        """None for a call that is only counted."""
+        old, new = pair.old, pair.new
+        if old.outputs is None or new.outputs is None:
+            if (old.error, old.inputs) == (new.error, new.inputs) and old.error:
+                return None
+            return self._doubted(pair, _why_no_outputs(old, new))
+        if old.inputs != new.inputs:
+            return self._on_other_inputs(pair)
+        if old.outputs == new.outputs:
+            if pair.has_values and not old.program.is_helper:
+                return pair.by_values()
+            self.by_checksums += 1
+            return pair.plain(Status.EXACT, "") if old.case else None
+        if pair.is_same_code and not old.program.may_vary:
+            self._unfaithful.add(old.program)
+        if pair.has_values:
+            return pair.by_values()
+        if pair.is_same_code and old.program.may_vary:
+            return self._counted("varied")
+        if old.program in self._failing:
+            self.by_checksums += 1
+            return None
+        if pair.tolerance == EXACT:
+            self.by_checksums += 1
+            return pair.by_checksums()
+        return self._judged_late(pair)
 
-    def _case(self, run: Captured, call: Call) -> Case:
-        case = read_case(run.folder / call.case)
-        # That tolerance is for a replay without the prints, and both of these runs had them.
-        is_for_replay = call.had_prints and case.tolerance == Tolerance(allow=(ROUNDING,))
-        return replace(case, tolerance=(EXACT if is_for_replay else case.tolerance) | self.tolerance)
+    def _on_other_inputs(self, pair: CallPair) -> CallResult | None:
+        old, new = pair.old, pair.new
+        values = enumerate(zip(old.inputs.split(), new.inputs.split(), strict=False))
+        outside = [at for at, each in values if each[0] != each[1] and each not in self._drift]
+        is_first_outside = bool(outside) and not (self.has_failed or self.other_data)
+        if is_first_outside:
+            message = pair.other_inputs(outside).removeprefix("it ")
+            self.other_data.append(f"{old.title} {message}, and no earlier difference explains that")
+        is_unchanged = pair.is_same_code and old.program not in self._unfaithful
+        if self.has_failed or self.other_data:
+            # The run cannot pass. But a changed program can still be shown to differ, or not to be at fault.
+            is_own = pair.has_values and not old.program.is_helper
+            if is_own and old.program not in self._failing and not (is_unchanged and old.program.may_vary):
+                return pair.on_recorded_inputs()
+            return (
+                pair.plain(Status.SKIPPED, pair.other_inputs())
+                if is_own or is_first_outside
+                else self._counted("after")
+            )
+        if is_unchanged:
+            return self._counted("carried")
+        if old.took_answers or new.took_answers:
+            return self._doubted(pair, f"{pair.other_inputs()}, and takes values from a Python callback")
+        if not pair.has_values:
+            return self._judged_late(pair)
+        result = pair.on_recorded_inputs()
+        if not result.evidence:
+            return self._doubted(pair, result.verdict.message)
+        self._counted("replayed")
+        return None if old.program.is_helper and not result.verdict.fails_sweep else result
 
-    def _result(self, verdict: Verdict) -> CallResult:
-        return CallResult(self.old.function, self.old.step, verdict, self.old.inputs == self.new.inputs)
+    def _judged_late(self, pair: CallPair) -> CallResult | None:
+        """A call of a changed program, of which the earlier run left no values."""
+        old, last = pair.old, self._last_steps[pair.old.program]
+        if self._asked.steps and not self._asked.has_step(old.step):
+            return self._counted("waived")
+        # Where there are too many to pass, the last one can still show a fault.
+        is_in_vain = not self._asked.steps and last > MOST_JUDGED_CALLS and old.step != last
+        if pair.can_be_run_anew and not is_in_vain:
+            return pair.on_new_inputs()
+        self._unjudged[old.function] += 1
+        return None
 
-    def _plain(self, status: Status, message: str, hint: str = "") -> CallResult:
-        return self._result(Verdict(self._name, self.new.setup.platform, status, message, hint))
+    def _counted(self, kind: str) -> CallResult | None:
+        self._counts[kind] += 1
+        return None
 
-    def _replayer(self) -> Replayer:
-        cases = self._case(self.earlier, self.old), self._case(self.later, self.new)
-        return Replayer(Compiler(self.settings, self.new), *cases)
-
-    def _by_hashes(self) -> CallResult:
-        if self.old.outputs == self.new.outputs:
-            return self._plain(Status.EXACT, "")
-        reason = self.old.reason or self.new.reason
-        hint = f"only their hashes were kept, since {reason or 'it has one op; --one-op keeps the values'}"
-        result = self._plain(Status.DIFFERS, "its outputs differ", hint)
-        return _blamed(result, *what_changed(self.old, self.new, None))
-
-    def _on_recorded_inputs(self, is_known_to_differ: bool) -> CallResult:
-        """After one difference all else has other inputs. So the new module gets the recorded ones."""
-        message = f"it got other inputs in this run{self._other_inputs()}"
-        if is_known_to_differ or not (self.old.case and self.new.case):
-            return self._plain(Status.SKIPPED, message)
-        replayer = self._replayer()
-        try:
-            outputs = replayer.later_on_earlier_inputs(read_goldens(replayer.later))
-        except XladiffError as error:
-            return self._plain(Status.SKIPPED, f"{message}, and cannot be replayed: {error.message}")
-        result = self._judged(outputs)
-        if result.verdict.status is Status.EXACT:
-            result = self._plain(Status.SKIPPED, f"{message}; on the recorded ones it is exact")
-        return replace(result, evidence=(*result.evidence, f"{message}, and was run on the recorded ones"))
-
-    def _other_inputs(self) -> str:
-        names = self._case(self.earlier, self.old).input_names if self.old.case else ()
-        pairs = zip(names, self.old.inputs, self.new.inputs, strict=False)
-        other = [name for name, old, new in pairs if name and old != new]
-        return f" ({', '.join(other[:3])}{', ...' * (len(other) > 3)})" * bool(other)
-
-    def _judged(self, outputs: Sequence[Array]) -> CallResult:
-        replayer = self._replayer()
-        case, goldens = replayer.earlier, read_goldens(replayer.earlier)
-        if not goldens:
-            raise BadInput(f"{case.name} has no expected outputs to compare with")
-        # The comparison needs no module, and this jaxlib may not read that of a newer one.
-        types = tuple(map(TensorType.of, outputs))
-        program = Program(b"", "", case.name, (), types, {}, frozenset(), frozenset())
-        prepared = Prepared(case, program.named((), case.output_names), (), goldens)
-        prepared = replace(prepared, golden_edited=golden_was_edited(case, goldens))
-        verdict = judge(prepared, BackendSpec.parse(self.new.setup.platform), Run(tuple(outputs)))
-        if prepared.golden_edited or verdict.status is Status.EXACT:
-            return self._result(verdict)
-        verdict = replayer.with_rounding(verdict, outputs)
-        try:
-            replayer.confirm(read_goldens(replayer.later))
-            is_faithful = True
-        except Unstable as error:
-            status = verdict.status if verdict.passed else Status.NONDETERMINISTIC
-            return _blamed(self._result(replace(verdict, status=status)), None, error.message)
-        except XladiffError:
-            is_faithful = False
-        experiment = Experiment(replayer, goldens, outputs, is_faithful)
-        changed, evidence = what_changed(self.old, self.new, experiment)
-        if changed == "compiler":
-            command = replayer.explain_command() if is_faithful and not verdict.passed else ""
-            return _blamed(self._result(replace(verdict, command=command)), changed, evidence)
-        return _blamed(self._result(verdict), changed, evidence, *changed_ops(case, replayer.later))
+    def _doubted(self, pair: CallPair, message: str) -> CallResult | None:
+        self._doubts.append(f"{pair.old.title} was not compared: {message}")
+        return pair.plain(Status.SKIPPED, message) if pair.old.case or len(self._doubts) == 1 else None
 
 
-def _blamed(result: CallResult, changed: Changed | None, *evidence: str) -> CallResult:
-    message = result.verdict.message + (f"; {_CHANGED[changed]}" if changed else "")
-    verdict = replace(result.verdict, message=message)
-    return replace(result, verdict=verdict, changed=changed, evidence=evidence)
+def _why_no_outputs(old: Call, new: Call) -> str:
+    if old.error or new.error:
+        return f"it raised {new.error} in this run" if new.error else f"it raised {old.error} in the capture"
+    return old.reason or new.reason or "its outputs could not be read"

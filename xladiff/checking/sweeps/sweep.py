@@ -144,6 +144,8 @@ class Sweep:
         return verdict
 
     def _with_xfail_and_command(self, case: Found, backend: BackendSpec, verdict: Verdict) -> Verdict:
+        # A corpus may hold what a backend cannot run. A capture is one program, of which every part counts.
+        verdict = replace(verdict, required=isinstance(case, BrokenCase) or "captured" in case.provenance)
         if isinstance(case, BrokenCase):
             return verdict
         verdict = with_expectation(self.session, case, backend, verdict)

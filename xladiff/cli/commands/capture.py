@@ -4,18 +4,15 @@ from pathlib import Path
 import click
 
 from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.cases.capture import read_capture, refuse_missing_program, run_command
-from xladiff.checking.reruns.capturing import capturing, choice_of
-from xladiff.checking.reruns.dropped_prints import allow_rounding_where_needed
-from xladiff.checking.reruns.rerun import compare_runs
+from xladiff.cases.captures.command import refuse_missing_program, run_command
+from xladiff.checking.reruns.capturing import CaptureRequest, capturing, choice_of
 from xladiff.cli import console, options
-from xladiff.hook.plan import DEFAULT_CALLS, DEFAULT_DISK_LIMIT, Choice
+from xladiff.hook.plan import DEFAULT_CALLS, DEFAULT_DISK_LIMIT, CallChoice
 from xladiff.model.verdict import NO_VERDICT
 from xladiff.report import captures
 from xladiff.runtime.memory import parse_size
 from xladiff.runtime.settings import Settings
 
-_SIGNALLED = 128
 _choice = options.grouped(
     "choice",
     choice_of,
@@ -31,7 +28,7 @@ _choice = options.grouped(
     click.option(
         "--step", "steps", metavar="N", multiple=True, help="Keep this call, from 0, or a range: 100-109."
     ),
-    click.option("--one-op", is_flag=True, help="Also keep jax's one-op programs, such as an eager x + 1."),
+    click.option("--one-op", is_flag=True, help="Treat jax's helpers, such as an eager x + 1, as your own."),
     click.option("--stop-at-nan", is_flag=True, help="Stop the command at the first NaN; keep that call."),
 )
 
@@ -57,7 +54,7 @@ _choice = options.grouped(
 def capture(
     folder: Path | None,
     against: Path | None,
-    choice: Choice,
+    choice: CallChoice,
     disk_limit: int | None,
     force: bool,
     tolerance: Tolerance,
@@ -67,27 +64,27 @@ def capture(
 ) -> int:
     """Run any command that uses jax, and keep its compiled calls as cases, with their real values.
 
-    With -o it exits with the command's status. With --against it runs the command again, under another
-    jax, device or flags, and names the first call that differs. Tolerances and limits are for that.
+    With -o it exits with the command's status, or 3 if a call was lost. With --against it runs the
+    command again, under another jax, device or flags, and names the first call that differs. Tolerances and
+    limits are for that.
     """
     if tolerance != EXACT and against is None:
         raise click.UsageError("a tolerance goes with --against")
     refuse_missing_program(command)
-    with capturing(folder, against, choice, disk_limit, force) as run:
+    with capturing(CaptureRequest(folder, against, choice, disk_limit, force, tolerance, settings)) as run:
         status = run_command(command, run.plan, keep_stdout_free=as_json)
-        captured = read_capture(run.folder)
+        outcome = run.finish(status)
         document: dict[str, object] = {"command_status": status}
         if folder is not None:
-            document |= captures.capture_document(captured)
-            was_stopped = status > _SIGNALLED  # then the user is waiting for the end
-            loosened = [] if was_stopped else allow_rounding_where_needed(captured, settings)
-            for line in captures.describe_capture(captured, loosened):
+            document |= captures.capture_document(outcome)
+            for line in captures.describe_capture(outcome):
                 console.log(line)
+        is_lacking = folder is not None and not outcome.captured.is_whole
         if run.earlier is None:
             console.answer(as_json, document, [])
-            return status
-        rerun = compare_runs(run.earlier, captured, tolerance, settings)
+            return status or NO_VERDICT * is_lacking
+        rerun = run.compare(outcome.captured)
     if status:
         rerun = replace(rerun, exit_status=NO_VERDICT, reason=f"the command exited with status {status}")
     console.answer(as_json, document | captures.rerun_document(rerun), captures.describe_rerun(rerun))
-    return rerun.exit_status
+    return rerun.exit_status or NO_VERDICT * is_lacking

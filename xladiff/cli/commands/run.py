@@ -1,3 +1,4 @@
+import itertools
 import re
 from pathlib import Path
 
@@ -59,8 +60,11 @@ def run(
     with writing_together() as drafts:
         for path, output in files.items():
             drafts.write(path, npy_header(output), bytes_of(output).data)
-    for path in set(earlier) - set(files):
-        path.unlink()  # it would pass for an output of this run
+    # An earlier run's further outputs would pass for this run's. A file with any other number is the user's.
+    for index in itertools.count(len(files)):
+        if not (path := folder / f"out{index}.npy").is_file():
+            break
+        path.unlink()
     rows = [(str(path), str(TensorType.of(output))) for path, output in files.items()]
     entries = [{"index": index, "file": file, "type": type} for index, (file, type) in enumerate(rows)]
     console.answer(as_json, {"backend": str(backend), "outputs": entries}, text.table(rows))

@@ -2,13 +2,16 @@
 
 import importlib
 import importlib.util
+import json
 import os
+import re
 import sys
 from typing import Any
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _PACKAGE = "_xladiff_hook"
-_PLAN = os.environ.get("XLADIFF_CAPTURE")
+_PLAN = os.environ.get("XLADIFF_CAPTURE", "")
+_PYTHON = re.compile(r"python[0-9.t]*")
 
 
 class _AfterJax:
@@ -39,7 +42,40 @@ def _start_hook() -> None:
         importlib.import_module(_PACKAGE + ".recorder").start(_PLAN)
     except Exception as error:  # the command goes on without us
         version = getattr(sys.modules["jax"], "__version__", "")
-        sys.stderr.write(f"xladiff: cannot capture the calls of jax {version}: {error!r}\n")
+        _note_gap(f"the calls of jax {version} could not be watched: {error!r}")
+
+
+def _watch_children(event: str, arguments: Any) -> None:
+    if event != "subprocess.Popen":
+        return
+    try:
+        _, command, _, environment = arguments
+        words = [os.fsdecode(word) for word in ([command] if isinstance(command, (str, bytes)) else command)]
+        environment = os.environ if environment is None else environment
+        if _PYTHON.fullmatch(os.path.basename(words[0])) and (cause := _why_unseen(words[1:], environment)):
+            _note_gap(
+                f"the command started a Python {cause}, whose calls cannot be seen: {' '.join(words)[:100]}"
+            )
+    except Exception:  # subprocess says better what is wrong with its arguments
+        return
+
+
+def _why_unseen(words: "list[str]", environment: Any) -> str:
+    for word in words:
+        if not word.startswith("-") or word.startswith(("-c", "-m")):
+            break
+        if re.fullmatch("-[bBdiOPqsuvx]*[IES][a-zA-Z]*", word):
+            return f"with {word}"
+    has_path = _HERE in map(os.path.abspath, environment.get("PYTHONPATH", "").split(os.pathsep))
+    return "" if has_path and environment.get("XLADIFF_CAPTURE") else "with an environment of its own"
+
+
+def _note_gap(what: str) -> None:
+    try:
+        with open(os.path.join(json.loads(_PLAN)["folder"], "calls.jsonl"), "a", encoding="utf-8") as log:
+            log.write(json.dumps({"gap": what}) + "\n")
+    except OSError:
+        sys.stderr.write(f"xladiff: {what}\n")
 
 
 def _run_the_displaced_one() -> None:
@@ -55,4 +91,5 @@ def _run_the_displaced_one() -> None:
 
 if _PLAN:
     sys.meta_path.insert(0, _AfterJax())
+    sys.addaudithook(_watch_children)
 _run_the_displaced_one()

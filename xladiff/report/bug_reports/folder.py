@@ -13,7 +13,7 @@ from xladiff.base.files import write_file, writing_folder
 from xladiff.base.values.specs import inline_spec
 from xladiff.base.values.types import Array
 from xladiff.cases.case_file import CASE_FILE, FORMAT
-from xladiff.cases.writing import format_table, write_values
+from xladiff.cases.writing import files_of_case, format_table, write_values
 from xladiff.model.compile_options import is_storable
 from xladiff.ops.annotations import computing_ops
 from xladiff.oracle.causes import Cause
@@ -31,10 +31,16 @@ _WHAT_HAPPENS = {
 }
 
 
+def files_of_report(folder: Path) -> set[str]:
+    """Those that `file_case` wrote there."""
+    files = files_of_case(folder, "cause:")
+    return files and files | {"repro.py", "report.md"}
+
+
 def file_case(folder: Path, reduction: Reduction, provenance: Mapping[str, Any]) -> None:
-    """It takes the place of whatever is at `folder`, all at once."""
+    """It takes the place of an earlier one at `folder`, all at once."""
     identity = reduction.identity
-    with writing_folder(folder) as draft:
+    with writing_folder(folder, files_of_report(folder).__contains__) as draft:
         table = {
             "format": FORMAT,
             "module": "model.mlir",

@@ -1,19 +1,19 @@
-"""A print keeps its operand from being fused, so a case without it can round otherwise than its golden."""
+"""A callback keeps its operands from being fused, so a case without it may round otherwise."""
 
 from collections import defaultdict
 
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError
 from xladiff.base.files import write_file
-from xladiff.cases.capture import Captured
+from xladiff.cases.captures.reading import Captured
 from xladiff.cases.case_file import CASE_FILE, read_case
 from xladiff.cases.goldens import read_goldens
-from xladiff.checking.reruns.replaying import Compiler
+from xladiff.checking.reruns.replaying import CommandCompiler
 from xladiff.hook.calls import Call
 from xladiff.runtime.settings import Settings
 
 _TOLERANCE = """
-# The goldens are those of a program with prints. This one has none, and was seen to give other bits.
+# The goldens are those of a program with callbacks. This one has none, and was seen to give other bits.
 [tolerance]
 allow = ["rounding"]
 """
@@ -23,8 +23,8 @@ def allow_rounding_where_needed(captured: Captured, settings: Settings) -> list[
     """Gives the calls whose cases got that tolerance. Without it, a sweep would accuse a sound compiler."""
     programs: dict[object, list[Call]] = defaultdict(list)
     for call in captured.calls:
-        if call.case and call.had_prints:
-            programs[call.module, call.setup].append(call)
+        if call.case and call.program.has_callbacks and not call.program.may_vary:
+            programs[call.program].append(call)
     loosened = []
     for calls in programs.values():
         # Each replay is a compile, so the two ends stand for all.
@@ -39,6 +39,6 @@ def allow_rounding_where_needed(captured: Captured, settings: Settings) -> list[
 def _gives_other_bits(captured: Captured, call: Call, settings: Settings) -> bool:
     try:
         case = read_case(captured.folder / call.case)
-        return not identical(Compiler(settings, call).run(case).outputs, read_goldens(case))
+        return not identical(CommandCompiler(settings, call).run(case).outputs, read_goldens(case))
     except XladiffError:
         return False  # a sweep will say what is wrong

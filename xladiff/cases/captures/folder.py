@@ -1,0 +1,84 @@
+"""Making the folder of a capture, and replacing an earlier one without losing anything."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from xladiff.base.errors import BadInput
+from xladiff.base.files import files_below, refuse_overwrite, write_file, writing_folder
+from xladiff.cases.captures.reading import CAPTURE_FILE, FORMAT, read_capture
+from xladiff.hook.calls import ARRAYS_FOLDER, CALLS_FILE, HELPERS_FOLDER
+from xladiff.hook.plan import LOG_IS_WHOLE, SCRATCH_FOLDER, Plan
+
+_OWN_FILE = re.compile(
+    rf"{CAPTURE_FILE}|{CALLS_FILE}|{ARRAYS_FOLDER}/[0-9a-f]{{24}}\.(bin|module)"
+    rf"|{SCRATCH_FOLDER}/(bytes|whole|earlier\.json|[0-9a-f]{{16}}/(part|case\.toml|model\.mlir))"
+)
+
+
+def begin(plan: Plan) -> None:
+    """Cases go straight to their places, so that whatever ends the run leaves those that are whole."""
+    folder = Path(plan.folder)
+    _describe(plan, None, [])
+    write_file(folder / CALLS_FILE, "")
+    write_file(folder / SCRATCH_FOLDER / LOG_IS_WHOLE, "")
+    (folder / ARRAYS_FOLDER).mkdir()
+
+
+def finish(plan: Plan, command_status: int) -> None:
+    scratch = Path(plan.folder, SCRATCH_FOLDER)
+    gaps = [] if (scratch / LOG_IS_WHOLE).exists() else ["its log could not be written to the end"]
+    shutil.rmtree(scratch, ignore_errors=True)
+    _describe(plan, command_status, gaps)
+
+
+def _describe(plan: Plan, command_status: int | None, gaps: list[str]) -> None:
+    document = {"schema": FORMAT, "xladiff": plan.version, "choice": asdict(plan.choice)}
+    document |= {"command_status": command_status, "gaps": gaps}
+    write_file(Path(plan.folder, CAPTURE_FILE), json.dumps(document) + "\n")
+
+
+def check_room(folder: Path, force: bool) -> bool:
+    """Gives whether there is a capture to replace."""
+    is_capture = (folder / CAPTURE_FILE).is_file()
+    if not (force and is_capture):
+        refuse_overwrite(folder, "pass --force to replace it" if is_capture else "choose a new folder")
+        return False
+    if others := _foreign_files(folder):
+        raise BadInput(f"{folder} holds {others[0]}, which is no part of its capture", "choose a new folder")
+    return True
+
+
+@contextlib.contextmanager
+def replacement_for(folder: Path) -> Iterator[Path]:
+    """An empty folder beside it, which is removed unless it has taken the other's place by then."""
+    if Path.cwd().is_relative_to(folder.resolve()):
+        raise BadInput(f"cannot replace {folder}: it holds the working directory", "choose a new folder")
+    draft = folder.resolve().with_name(f".{folder.resolve().name[:100]}.{os.urandom(6).hex()}.draft")
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def replace_capture(folder: Path, replacement: Path) -> None:
+    """What else has appeared in the folder meanwhile, such as the command's own output, stays."""
+    foreign = set(_foreign_files(folder))
+    with writing_folder(folder, lambda name: name not in foreign) as draft:
+        replacement.replace(draft)
+
+
+def _foreign_files(folder: Path) -> list[str]:
+    cases = {call.case for call in read_capture(folder, only_chosen=True).calls if call.case}
+    own = {f"{case}/{name}" for case in cases for name in ("case.toml", "model.mlir")}
+    # A process that was killed can leave a case that its log lacks.
+    for file in (*folder.glob("*/case.toml"), *folder.glob(f"{HELPERS_FOLDER}/*/case.toml")):
+        case = file.parent.relative_to(folder).as_posix()
+        if case not in cases and re.fullmatch(r".*-[0-9]+", case) and b"\ncaptured = {" in file.read_bytes():
+            own |= {f"{case}/case.toml", f"{case}/model.mlir"}
+    return [name for name in files_below(folder) if name not in own and not _OWN_FILE.fullmatch(name)]

@@ -1,0 +1,217 @@
+"""One call of a capture against its partner in another run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
+from xladiff.base.errors import BadInput, XladiffError
+from xladiff.base.values.types import Array, TensorType
+from xladiff.cases.captures.reading import Captured
+from xladiff.cases.case_file import read_case
+from xladiff.cases.goldens import read_goldens
+from xladiff.cases.provenance import golden_was_edited
+from xladiff.checking.golden import judge
+from xladiff.checking.preparing import Prepared
+from xladiff.checking.reruns.changes import Experiment, changed_ops, what_changed
+from xladiff.checking.reruns.replaying import CommandCompiler, Replayer, Unstable
+from xladiff.checking.rounding import WORKER
+from xladiff.hook.calls import Call
+from xladiff.model.backend import BackendSpec
+from xladiff.model.case import Case
+from xladiff.model.program import Program
+from xladiff.model.rerun import CallResult, Changed
+from xladiff.model.run import Run
+from xladiff.model.verdict import Status, Verdict
+from xladiff.oracle import Rounding
+from xladiff.runtime.settings import Settings
+
+_CHANGED = {
+    "lowering": "the lowering changed",
+    "compiler": "the compiler changed",
+    "both": "the lowering and the compiler both changed",
+}
+
+
+def own_tolerance(captured: Captured, call: Call) -> Tolerance:
+    """That of its case, unless it is meant for a replay without the callbacks: both runs have those."""
+    try:
+        tolerance = read_case(captured.folder / call.case).tolerance
+    except BadInput:
+        return EXACT  # its comparison will say what is wrong
+    is_for_replay = call.program.has_callbacks and tolerance == Tolerance(allow=(ROUNDING,))
+    return EXACT if is_for_replay else tolerance
+
+
+@dataclass(frozen=True)
+class CallPair:
+    earlier: Captured
+    later: Captured
+    old: Call
+    new: Call
+    example: Call | None  # a kept call of the earlier program: `old` itself, if that was kept
+    asked_tolerance: Tolerance
+    settings: Settings
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self.old.case and self.new.case)
+
+    @property
+    def is_same_code(self) -> bool:
+        """Whether both runs compute the same function, whatever their inputs."""
+        old, new = self.old.program, self.new.program
+        takes_answers = self.old.took_answers or self.new.took_answers
+        return bool(old.module) and old.machine_code == new.machine_code and not takes_answers
+
+    @property
+    def tolerance(self) -> Tolerance:
+        return self.asked_tolerance | (own_tolerance(self.earlier, self.example) if self.example else EXACT)
+
+    def plain(self, status: Status, message: str, hint: str = "") -> CallResult:
+        return self._result(Verdict(self._name, self.new.setup.platform, status, message, hint))
+
+    def failed(self, error: XladiffError) -> CallResult:
+        return self._result(Verdict.of_error(self._name, self.new.setup.platform, error))
+
+    def by_values(self) -> CallResult:
+        """For equal inputs."""
+        replayer = self._replayer()
+        return self._judged(replayer, read_goldens(replayer.later))
+
+    def by_checksums(self) -> CallResult:
+        """For equal inputs and unequal outputs."""
+        names = self._names("output_names", self.old.outputs or "", self.new.outputs or "")
+        reason = self.old.reason or self.new.reason
+        keep = f"--step {self.old.step}" + " --one-op" * self.old.program.is_helper
+        hint = (
+            f"its values were not kept: {reason}"
+            if reason
+            else f"to see its values, capture both runs with {keep}"
+        )
+        result = self.plain(Status.DIFFERS, f"its outputs have other checksums{names}", hint)
+        return _blamed(result, *what_changed(self.old, self.new, None))
+
+    def on_recorded_inputs(self) -> CallResult:
+        """After one difference all else has other inputs. So the new module gets the recorded ones."""
+        message, replayer = self.other_inputs(), self._replayer()
+        try:
+            outputs = replayer.later_on_earlier_inputs(read_goldens(replayer.later))
+        except XladiffError as error:
+            return self.plain(Status.SKIPPED, f"{message}, and cannot be replayed: {error.message}")
+        result = self._judged(replayer, outputs)
+        if result.verdict.status is Status.EXACT:
+            result = self.plain(Status.SKIPPED, f"{message}; on the recorded ones it is exact")
+        return replace(result, evidence=(*result.evidence, f"{message}, and was run on the recorded ones"))
+
+    @property
+    def can_be_run_anew(self) -> bool:
+        has_module = self.example is not None or self.old.program.module == self.new.program.module
+        return bool(self.new.case) and has_module and not (self.old.took_answers or self.new.took_answers)
+
+    def on_new_inputs(self) -> CallResult:
+        """Where the earlier run left no values, its module gets this run's inputs.
+
+        If its compiler is gone, the reference takes that one's place. Then only rounding can prove a fault.
+        """
+        compiler, later = (
+            CommandCompiler(self.settings, self.new),
+            read_case(self.later.folder / self.new.case),
+        )
+        source = read_case(self.earlier.folder / self.example.case).source if self.example else later.source
+        case = replace(later, name=self._name, source=source, expected=(), provenance={}, path=None)
+        is_gone = self.old.setup.compiler != self.new.setup.compiler
+        expected = compiler.run(case, instead=WORKER if is_gone else None).outputs
+        replayer = Replayer(
+            compiler, replace(case, expected=tuple(expected), tolerance=self.tolerance), later
+        )
+        outputs = read_goldens(later)
+        verdict = self._compared(replayer.earlier, expected, outputs)
+        if not verdict.passed:
+            verdict = replayer.with_rounding(verdict, outputs)
+        if is_gone and verdict.status.wrong_bits and verdict.rounding is not Rounding.BEYOND:
+            verdict = replace(verdict, status=Status.UNKNOWN)
+        by = "the reference ran the earlier module" if is_gone else "the earlier module was run"
+        changed: Changed | None = None if is_gone else "lowering"
+        return _blamed(
+            self._result(verdict), None if verdict.passed else changed, f"{by} on this run's inputs"
+        )
+
+    def other_inputs(self, only: Sequence[int] | None = None) -> str:
+        return "it got other inputs in this run" + self._names(
+            "input_names", self.old.inputs, self.new.inputs, only
+        )
+
+    def _names(self, kind: str, old: str, new: str, only: Sequence[int] | None = None) -> str:
+        """Of the values whose checksums differ."""
+        try:
+            names = getattr(read_case(self.earlier.folder / self.example.case), kind) if self.example else ()
+        except BadInput:
+            names = ()
+        rows = enumerate(zip(names, old.split(), new.split(), strict=False))
+        other = [
+            name for at, (name, one, two) in rows if name and one != two and (only is None or at in only)
+        ]
+        return f" ({', '.join(other[:3])}{', ...' * (len(other) > 3)})" * bool(other)
+
+    @property
+    def _name(self) -> str:
+        return str(self.earlier.folder / self.old.case) if self.old.case else self.old.title
+
+    def _result(self, verdict: Verdict) -> CallResult:
+        return CallResult(self.old.function, self.old.step, verdict, self.old.inputs == self.new.inputs)
+
+    def _replayer(self) -> Replayer:
+        earlier = replace(read_case(self.earlier.folder / self.old.case), tolerance=self.tolerance)
+        return Replayer(
+            CommandCompiler(self.settings, self.new), earlier, read_case(self.later.folder / self.new.case)
+        )
+
+    def _compared(self, case: Case, goldens: Sequence[Array], outputs: Sequence[Array]) -> Verdict:
+        # The comparison needs no module, and this jaxlib may not read that of a newer one.
+        program = Program(
+            b"", "", case.name, (), tuple(map(TensorType.of, outputs)), {}, frozenset(), frozenset()
+        )
+        prepared = Prepared(case, program.named((), case.output_names), (), tuple(goldens))
+        prepared = replace(prepared, golden_edited=golden_was_edited(case, goldens))
+        return judge(prepared, BackendSpec.parse(self.new.setup.platform), Run(tuple(outputs)))
+
+    def _judged(self, replayer: Replayer, outputs: Sequence[Array]) -> CallResult:
+        case, goldens = replayer.earlier, read_goldens(replayer.earlier)
+        if not goldens:
+            raise BadInput(f"{case.name} has no expected outputs to compare with")
+        verdict = self._compared(case, goldens, outputs)
+        if (
+            verdict.status is Status.EXACT
+            and self.old.inputs == self.new.inputs
+            and self.old.outputs != self.new.outputs
+        ):
+            verdict = replace(verdict, status=Status.DIFFERS, message="a device's copy of an output differs")
+            return _blamed(self._result(verdict), *what_changed(self.old, self.new, None))
+        if verdict.status is Status.EXACT or golden_was_edited(case, goldens):
+            return self._result(verdict)
+        if self.is_same_code and self.old.program.may_vary:
+            return self._result(replayer.with_variation(verdict, outputs))
+        verdict = replayer.with_rounding(verdict, outputs)
+        try:
+            replayer.confirm(read_goldens(replayer.later))
+            is_faithful = True
+        except Unstable as error:
+            if not self.new.program.may_vary:
+                status = verdict.status if verdict.passed else Status.NONDETERMINISTIC
+                return _blamed(self._result(replace(verdict, status=status)), None, error.message)
+            is_faithful = False
+        except XladiffError:
+            is_faithful = False
+        changed, evidence = what_changed(
+            self.old, self.new, Experiment(replayer, goldens, outputs, is_faithful)
+        )
+        if changed == "compiler":
+            command = replayer.explain_command() if is_faithful and not verdict.passed else ""
+            return _blamed(self._result(replace(verdict, command=command)), changed, evidence)
+        return _blamed(self._result(verdict), changed, evidence, *changed_ops(case, replayer.later))
+
+
+def _blamed(result: CallResult, changed: Changed | None, *evidence: str) -> CallResult:
+    message = result.verdict.message + (f"; {_CHANGED[changed]}" if changed else "")
+    verdict = replace(result.verdict, message=message)
+    return replace(result, verdict=verdict, changed=changed, evidence=evidence)

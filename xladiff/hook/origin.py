@@ -1,0 +1,88 @@
+"""Whose function a program is: the command's own, or one of jax's helpers."""
+
+import inspect
+import os
+import re
+import traceback
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+import jax
+
+from .mlir_ops import ops_of, target_of
+
+_JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
+_HOOK_FOLDER = os.path.dirname(__file__) + os.sep
+_PMAP, _EAGER_PRIMITIVE = (os.path.join(_JAX_FOLDER, "_src", name) for name in ("pmap.py", "dispatch.py"))
+_UNNAMED = "<unnamed function>"  # each op of an eager shard_map
+_RANDOM = re.compile("random|prng|threefry")
+# What jax puts around the one op of `x + 1`.
+_GLUE = re.compile(r"(builtin|func|sdy)\..*|stablehlo\.(constant|convert|broadcast_in_dim|reshape|return)")
+_ALGORITHM = re.compile(r"stablehlo\.(while|fft|cholesky|triangular_solve)")
+_PRODUCT = re.compile(r"stablehlo\.(dot_general|convolution)")
+# Primitives that hold a function of the caller's.
+_HIGHER_ORDER = re.compile(r"while|scan|cond|shard_map|.*call.*|custom_.*|remat.*|checkpoint|composite")
+
+
+class Origin(NamedTuple):
+    function: str
+    source: str  # as in train.py:12
+    is_helper: bool
+
+
+def origin_of(computation: Any, module: Any, jitted_by_user: Container[str]) -> Origin:
+    """It is asked while the caller's frames are on the stack."""
+    function = plain_name(computation._name)
+    arguments = computation.compile_args["all_args_info"]
+    place = ((arguments and arguments.debug_info.func_src_info) or "").partition(" at ")[2]
+    if place.startswith(_PMAP):
+        return _mapped_function() or Origin("pmap", calling_line(), False)
+    if function in jitted_by_user or not (place.startswith(_JAX_FOLDER) or function == _UNNAMED):
+        return Origin(function, os.path.basename(place) or calling_line(), False)
+    is_random = _RANDOM.search(function + place.removeprefix(_JAX_FOLDER))
+    holds_a_function = place.startswith(_EAGER_PRIMITIVE) and _HIGHER_ORDER.fullmatch(function)
+    if holds_a_function or (not is_random and _is_substantial(module)):
+        return Origin(function, calling_line(), False)
+    return Origin(function, os.path.basename(place), True)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"^p?jit\((.*)\)$", r"\1", name)
+
+
+def calling_line() -> str:
+    for frame, line in traceback.walk_stack(None):
+        if not frame.f_code.co_filename.startswith((_JAX_FOLDER, _HOOK_FOLDER)):
+            return f"{os.path.basename(frame.f_code.co_filename)}:{line}"
+    return ""
+
+
+def is_in_jax(frame: Any) -> bool:
+    return bool(frame.f_code.co_filename.startswith(_JAX_FOLDER))
+
+
+def has_one_op(module: Any) -> bool:
+    outer = (op for op in ops_of(module) if op.parent is not None and op.parent.name == "func.func")
+    return sum(not _GLUE.fullmatch(op.name) for op in outer) <= 1
+
+
+def _is_substantial(module: Any) -> bool:
+    """As an eager `jnp.linalg.solve` is: its results are what the program is run for."""
+    ops = [op for op in ops_of(module) if not _GLUE.fullmatch(op.name)]
+    if any(_ALGORITHM.fullmatch(op.name) or re.search("_ffi|callback", target_of(op)) for op in ops):
+        return True
+    others = [op for op in ops if op.name != "stablehlo.transpose"]
+    return len(others) > 1 and any(_PRODUCT.fullmatch(op.name) for op in ops)
+
+
+def _mapped_function() -> Origin | None:
+    """pmap compiles a wrapper, and only its frames know of what."""
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code.co_filename == _PMAP and (prepare := frame.f_locals.get("infer_params")):
+            function: Any = inspect.getclosurevars(prepare).nonlocals.get("fun")
+            function = inspect.unwrap(getattr(function, "func", function))
+            if code := getattr(function, "__code__", None):
+                return Origin(
+                    function.__name__, f"{os.path.basename(code.co_filename)}:{code.co_firstlineno}", False
+                )
+    return None
