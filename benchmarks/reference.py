@@ -15,7 +15,7 @@ from benchmarks.measuring import Figure
 from benchmarks.models.model import TYPES
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.rounding import WORKER, assess
+from xladiff.checking.assessing import WORKER, Effort, assess
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
 from xladiff.runtime.float_models import float_model
@@ -68,7 +68,9 @@ def outcome(session: Session, backend: BackendSpec, program: Lowered) -> tuple[s
         session.run(loaded, WORKER, inputs)
     except XladiffError as error:
         return name, "lacking", error.message
-    (found,) = assess(session, loaded, inputs, [(outputs, float_model(session, backend, loaded))])
+    (found,) = assess(
+        session, loaded, inputs, [(outputs, float_model(session, backend, loaded))], Effort.FULL
+    )
     return (
         name,
         found.rounding.value,

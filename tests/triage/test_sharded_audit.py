@@ -10,7 +10,7 @@ from tests import per_device
 from tests.backends.test_several_devices import ADD
 from tests.per_device import X, lowered, mapped
 from tests.support import CASES, write, xladiff
-from xladiff.auditing.devices import Exchange, Seat
+from xladiff.auditing.devices import DeviceGroup, Exchange
 from xladiff.mlir.forms import as_graph
 from xladiff.mlir.loading import load
 from xladiff.model.program import Source
@@ -85,7 +85,7 @@ def test_a_sum_over_devices_may_be_regrouped_but_not_wrong(off, rounding):
     text = lowered(mapped(lambda y: lax.psum(y, "b")), X.astype(np.float32)).as_text()
     graph = as_graph(load(Source.of_text(text), "cpu"))
     region = ManualRegion.of(graph.main.ops[0], graph)
-    (op,), (outer,) = region.body.ops, Seat.of_replicas(graph)
+    (op,), (outer,) = region.body.ops, DeviceGroup.of_replicas(graph)
     exchange = Exchange(op, Testcase.of_ops(graph, [op], op.results, {}).main, outer.within(region, graph)[0])
     for device in range(8):
         exchange.operands[device] = [x[device]]

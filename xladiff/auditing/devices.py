@@ -21,7 +21,7 @@ from xladiff.sharding.unsharding import on_stacks
 
 
 @dataclass(frozen=True, eq=False)
-class Seat:
+class DeviceGroup:
     """The devices that hold one row of each stack: a replica, and a shard of each manual region around."""
 
     rows: Array  # for each device
@@ -29,13 +29,13 @@ class Seat:
     manual_axes: tuple[str, ...] = ()
 
     @staticmethod
-    def of_replicas(graph: Graph) -> list["Seat"]:
+    def of_replicas(graph: Graph) -> list["DeviceGroup"]:
         rows = np.arange(graph.devices) // graph.partitions
-        return [Seat(rows, replica) for replica in range(graph.replicas)]
+        return [DeviceGroup(rows, replica) for replica in range(graph.replicas)]
 
-    def within(self, region: ManualRegion, graph: Graph) -> list["Seat"]:
+    def within(self, region: ManualRegion, graph: Graph) -> list["DeviceGroup"]:
         rows, axes = self.rows * region.count + region.rows(graph), (*self.manual_axes, *region.axes)
-        return [Seat(rows, self.row * region.count + row, axes) for row in range(region.count)]
+        return [DeviceGroup(rows, self.row * region.count + row, axes) for row in range(region.count)]
 
     @cached_property
     def device(self) -> int | None:
@@ -49,17 +49,19 @@ class Exchange:
 
     op: Op  # which answers for them
     block: Block
-    seat: Seat
+    devices: DeviceGroup
     operands: dict[int, Sequence[Array]] = field(default_factory=dict)  # by row
     results: dict[int, Sequence[Array]] = field(default_factory=dict)
 
     def judge(self, graph: Graph, model: FloatModel) -> tuple[Finding, Nonfinite | None]:
         """A device that did not get here counts as holding zeros, and its results are not looked at."""
-        place, seat = Place.of(self.op), self.seat
+        place, devices = Place.of(self.op), self.devices
         zeros = [np.zeros(value.type.shape, value.type.element.dtype) for value in self.block.arguments]
-        inputs = self._stacked(self.operands, [zeros] * (int(seat.rows.max()) + 1))
+        inputs = self._stacked(self.operands, [zeros] * (int(devices.rows.max()) + 1))
         try:
-            whole = on_stacks(replace(graph, main=self.block, signatures={}), seat.rows, seat.manual_axes)
+            whole = on_stacks(
+                replace(graph, main=self.block, signatures={}), devices.rows, devices.manual_axes
+            )
             right = evaluate(whole, inputs, keep_values=False, noting=False).outputs
         except Unsupported as error:
             return Finding(place, Rounding.UNKNOWN, evidence=error.message), None
@@ -73,7 +75,7 @@ class Exchange:
             return found
         row, *index = found.element.index
         element = replace(found.element, index=tuple(index))
-        return replace(found, element=element, device=replace(self.seat, row=row).device)
+        return replace(found, element=element, device=replace(self.devices, row=row).device)
 
     @staticmethod
     def _stacked(held: Mapping[int, Sequence[Array]], others: Sequence[Sequence[Array]]) -> tuple[Array, ...]:

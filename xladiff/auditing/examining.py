@@ -6,16 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from xladiff.auditing.findings import Finding, Place, preview
-from xladiff.base.compare.outputs import Mismatch
-from xladiff.base.compare.tolerance import Rounding
+from xladiff.base.compare.outputs import Mismatch, mismatch_mask
+from xladiff.base.compare.tolerance import ANY_NAN, Rounding
+from xladiff.base.errors import Unsupported
 from xladiff.base.values.numbers import format_number
 from xladiff.base.values.types import Array
-from xladiff.ir.graph import Op
+from xladiff.ir.attributes import call_target
+from xladiff.ir.graph import Op, Value
+from xladiff.model.testcase import Testcase
 from xladiff.ops.precision import widen
 from xladiff.ops.registry import definition
-from xladiff.oracle import OpJudgement, meaning
+from xladiff.oracle import OpJudgement, SpecFreedom, evaluate, meaning
 from xladiff.oracle.classifier import classify
 from xladiff.oracle.op_context import OpContext
+
+_INEXACT = [each for each in SpecFreedom if each is not SpecFreedom.WRAPPING]
 
 
 def examine(op: Op, results: Sequence[Array], context: OpContext) -> Finding:
@@ -26,7 +31,7 @@ def examine(op: Op, results: Sequence[Array], context: OpContext) -> Finding:
         Place.of(op), found.rounding, found.cause, found.evidence, found.ratio, together=together
     )
     if found.judged is None or not found.judged.results:
-        return finding
+        return replace(finding, call=call_target(op) or None if found.rounding is Rounding.UNKNOWN else None)
     is_excused = found.rounding is Rounding.WITHIN and found.judged.rounding is Rounding.BEYOND
     element, error = _worst_element(found.judged)
     return replace(
@@ -36,6 +41,27 @@ def examine(op: Op, results: Sequence[Array], context: OpContext) -> Finding:
         element=element,
         own_ratio=found.judged.ratio if is_excused else 0.0,
     )
+
+
+def examine_as_a_whole(
+    op: Op, ops: Sequence[Op], returns: Sequence[Value], actual: Sequence[Array], context: OpContext
+) -> Finding:
+    """For ops whose intermediate values are not exposed. `op` answers for them."""
+    part = Testcase.of_ops(context.graph, ops, returns, context.values)
+    try:
+        right = evaluate(part.graph, part.inputs, keep_values=False)
+    except Unsupported as error:
+        return Finding(Place.of(op), Rounding.UNKNOWN, evidence=error.message)
+    masks = [mismatch_mask(*pair, ANY_NAN) for pair in zip(actual, right.outputs, strict=True)]
+    for index, mask in enumerate(masks):
+        if (wrong := mask & ~right.taken(index, *_INEXACT)).any():
+            element = Mismatch.at(int(wrong.argmax()), actual[index], right.outputs[index])
+            return Finding.miscompile(
+                op, "exact arithmetic on its own operands gives another result", element
+            )
+    if any(mask.any() for mask in masks):
+        return Finding(Place.of(op), Rounding.UNKNOWN, evidence="it rounds in ops that are not exposed")
+    return Finding(Place.of(op), Rounding.WITHIN)
 
 
 def operands_at(op: Op, context: OpContext, index: tuple[int, ...]) -> tuple[str, ...]:

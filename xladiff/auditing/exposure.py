@@ -16,10 +16,12 @@ from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.model.testcase import Testcase
 from xladiff.ops.builder import Builder
+from xladiff.ops.registry import definition
 from xladiff.sharding.manual_regions import ManualRegion
 
 _DEEPEST = 12  # of loops and branches. One that lies deeper is judged as a whole
 _GUESSED_TRIPS = 16  # a wrong guess costs one more compile
+_LONGEST_CHAIN = 24
 _LARGEST_EXPOSED_CONSTANT = 1 << 12
 _INDEX = TensorType((), element_named("i32"))
 
@@ -41,6 +43,7 @@ class Layout:
         self.used = {
             v for block in blocks for v in (*block.returns, *(x for op in block.ops for x in op.operands))
         }
+        self.deep = _deep_in_chains(main)
         constants = {op.result: op.literal for op in main.walk() if op.literal is not None}
         pending = [(op, 0) for op in main.ops]
         while pending:
@@ -72,6 +75,18 @@ class Layout:
     def _bytes_for_a_trip(self, loop: Op) -> int:
         body = loop.regions[1]
         return sum(map(self.bytes_for, body.ops)) + sum(v.type.nbytes for v in changing_results(loop))
+
+
+def _deep_in_chains(main: Block) -> set[Op]:
+    """XLA computes each exposed value of an elementwise chain anew from its start, so compiling a chain takes
+    time in the square of its length. Barriers behind these ops stop that.
+    """
+    depths: dict[Value, int] = {}
+    for op in (op for op in main.walk() if definition(op).is_elementwise or definition(op).is_rearranging):
+        depths[op.result] = max(depths.get(value, 0) for value in op.operands) + (
+            definition(op).is_elementwise
+        )
+    return {op for op in main.walk() if definition(op).is_elementwise and depths[op.result] > _LONGEST_CHAIN}
 
 
 def changing_results(op: Op) -> list[Value]:
@@ -121,6 +136,9 @@ class _Exposer:
                 traced += self._manual(ManualRegion.of(op, self._layout.graph), build)
             elif op in self._layout.depths:
                 traced += self._branch(op, build)
+            elif op in self._layout.deep and op.result not in self._hidden:
+                made = build.add(replace(op, results=(Value(op.result.type),)))
+                build.add(Op("stablehlo.optimization_barrier", made, op.results))
             else:
                 build.add(op)
             # What a loop leaves in a counter that nothing reads is no part of the user's program.

@@ -1,9 +1,11 @@
 """What an audit finds, as data."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from xladiff.base.compare.evidence import Evidence
 from xladiff.base.compare.outputs import Mismatch
 from xladiff.base.values.numbers import format_number
 from xladiff.base.values.types import Array, TensorType
@@ -45,12 +47,20 @@ class Finding:
     operands: tuple[str, ...] = ()
     element: Mismatch | None = None
     together: tuple[Place, ...] = ()  # every op that it takes, if it takes several
+    call: str | None = None  # the target of a custom call that the reference does not know
     own_ratio: float = 0.0  # over its own bound, where it passes only thanks to its neighbours
     number: int = 0  # in program order
     trips: tuple[int, ...] = ()  # of the loops around it, counted from 0, the outermost first
     device: int | None = None  # in a manual region or with replicas, the first that held these values
     outputs: tuple[int, ...] = ()  # those that depend on it
     excerpt: Testcase | None = field(default=None, repr=False)  # the op and its neighbours, with their values
+
+    @staticmethod
+    def miscompile(op: Op, evidence: str, element: Mismatch) -> "Finding":
+        """Where nothing is rounded, so that no distance is small."""
+        return Finding(
+            Place.of(op), Rounding.BEYOND, Cause.MISCOMPILE, evidence, np.inf, np.inf, element=element
+        )
 
     @property
     def places(self) -> tuple[Place, ...]:
@@ -92,6 +102,7 @@ class Findings:
     births: tuple[Nonfinite, ...] = ()  # on the backend: each op's first, in the order of the run
     same_bits: bool | None = None  # whether the exposed run gave the outputs of the plain run
     notes: tuple[str, ...] = ()
+    evidence: Evidence | None = None  # that clears the plain run, if anything does
     first_nonfinite: Nonfinite | None = None  # the one that matters, which `triage.stability` finds
 
     def having(self, rounding: Rounding) -> tuple[Finding, ...]:
@@ -104,6 +115,13 @@ class Findings:
     @property
     def unchecked(self) -> tuple[Finding, ...]:
         return self.having(Rounding.UNKNOWN)
+
+    def unchecked_but(self, accepted_calls: Collection[str]) -> tuple[Finding, ...]:
+        return tuple(
+            each
+            for each in self.unchecked
+            if (each.call or "").lower() not in accepted_calls or not each.call
+        )
 
     @property
     def allowed(self) -> tuple[Finding, ...]:

@@ -8,10 +8,12 @@ import numpy as np
 from xladiff.auditing.exposure import Exposure, Layout, exposed
 from xladiff.auditing.findings import Finding, Place
 from xladiff.auditing.isolation import faults_alone
-from xladiff.auditing.replay import MOST_EXECUTIONS, Replayed, Trace, replay, too_many_trips
+from xladiff.auditing.replaying.player import replay
+from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
 from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.auditing.segments import Segment, segment_of, split
 from xladiff.base.errors import Timeout, XladiffError
+from xladiff.base.progress import report_progress
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.editing import uses
 from xladiff.ir.graph import Block, Op, Value
@@ -22,6 +24,7 @@ from xladiff.oracle.causes import Cause
 
 LEAST_SEGMENT_BYTES = 192 << 20
 _MOST_WINDOWS = 64
+_MOST_CALLS = 500_000  # of the oracle for one segment, after which no more windows of trips are judged
 _MOST_SPLITS = 16
 
 
@@ -52,18 +55,21 @@ class Tracer:
     def _is_decided(self) -> bool:
         return any(each.cause is Cause.MISCOMPILE and each.number in self._decisive for each in self.faults)
 
-    def trace(self, hidden: Collection[Value] = (), judging: bool = True) -> tuple[Array, ...] | None:
+    def trace(
+        self, hidden: Collection[Value] = (), judging: bool = True, inputs: Sequence[Array] | None = None
+    ) -> tuple[Array, ...] | None:
         """The program's outputs, or None if it did not get to its end. What it finds goes to `found`."""
         main, done = self.testcase.main, 0
-        live = dict(zip(main.arguments, self.testcase.inputs, strict=True))
+        live = dict(zip(main.arguments, inputs or self.testcase.inputs, strict=True))
         while done < len(self._segments):
             later = {value for segment in self._segments[done + 1 :] for value in segment.needs}
             later.update(main.returns)
+            report_progress(f"auditing part {done + 1} of {len(self._segments)}" + ", fused" * bool(hidden))
             try:
                 live |= self._segment(self._segments[done], live, later, hidden, judging)
             except (OutOfTime, XladiffError) as error:
                 if self._is_halved(done, error):
-                    return self.trace(hidden, judging)
+                    return self.trace(hidden, judging, inputs)
                 if judging and not hidden:
                     self._give_up(self._segments[done:], error)
                 return None
@@ -98,21 +104,23 @@ class Tracer:
             [*(v for v in self.testcase.main.returns if v in made), *(v for v in made if v in later)]
         )
         part = self.testcase.rebuilt([*segment.context, *segment.ops], list(returns), live)
+        part = replace(part, inputs=tuple(live[value] for value in part.main.arguments))
         if not part.main.returns:
             return {}
         hidden = {v for op in part.main.walk() for v in op.results if v in hidden and v not in returns}
         context = set(segment.context)
         numbers = {op: self.numbers[op] for op in part.main.walk() if op not in context}
         opened = {op for op in numbers if op in self._layout.depths}
-        executions = self.found.executions
+        if not judging:
+            values = self._run(exposed(part, self._layout, hidden), 0)[-1]
+            return {value: values[value] for value in part.main.returns}
+        calls = self.found.calls
         for first, exposure, values in self._windows(part, hidden):
-            if judging:
-                loops = exposure.counters, exposure.capacities
-                trace = Trace(
-                    part, values, *loops, opened, numbers, hidden, first, self._decisive, self._is_decided
-                )
-                self._judge(trace)
-            if not judging or self._is_cut_short(exposure, values, first, self.found.executions - executions):
+            loops = exposure.counters, exposure.capacities
+            self._judge(
+                Trace(part, values, *loops, opened, numbers, hidden, first, self._decisive, self._is_decided)
+            )
+            if self._is_cut_short(exposure, values, first, self.found.calls - calls):
                 break
         return {value: values[value] for value in part.main.returns}
 
@@ -136,11 +144,11 @@ class Tracer:
             yield from ((first, exposure, each) for each in self._run(exposure, first))
 
     def _is_cut_short(
-        self, exposure: Exposure, values: Mapping[Value, Array], first: int, executions: int
+        self, exposure: Exposure, values: Mapping[Value, Array], first: int, calls: int
     ) -> bool:
         long = _long_loops(self.testcase, exposure, values)
         step = min((exposure.capacities[loop] for loop in long), default=1)
-        if executions <= MOST_EXECUTIONS and first < step * _MOST_WINDOWS:
+        if calls <= _MOST_CALLS and first < step * _MOST_WINDOWS:
             return False
         for loop in (loop for loop, count in long.items() if count > first + step):
             self.found.note(
@@ -164,7 +172,7 @@ class Tracer:
             self.found.note(finding)
         for number, born in replayed.births.items():
             self.found.births.setdefault(number, born)
-        self.found.executions += replayed.executions
+        self.found.calls += replayed.calls
         if replayed.excused is not None:
             outputs = _checked_run(
                 runner, replayed.excused.testcase, replayed.excused.testcase.inputs

@@ -8,13 +8,13 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import BadInput, XladiffError, counted
 from xladiff.base.values.names import label, name_at
 from xladiff.cases.provenance import CLOSED_OVER, stale
+from xladiff.checking.assessing import WORKER, Effort
 from xladiff.checking.assessing_pairs import PairAssessment, ProgramRun, assess_pair
 from xladiff.checking.backend_outputs import BackendOutput, run_on
 from xladiff.checking.golden import check_prepared, compare, failed, guarded, unless_edited
 from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding import GOLDEN, WORKER, golden_model, is_comparable, with_rounding
+from xladiff.checking.rounding import GOLDEN, golden_model, is_comparable, with_rounding
 from xladiff.checking.trials import command_to_repeat, run_trials
-from xladiff.checking.voting import MOST_STEPS
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
@@ -158,7 +158,7 @@ def _compare_runs(
     if not is_comparable(first, verdict, own, other):
         return replace(verdict, rounding=Rounding.BEYOND), "programs"
     unequal = [bool(each.mismatches or each.tolerated) for each in verdict.outputs]
-    steps = None if first.allows_rounding else MOST_STEPS
+    steps = (Effort.FULL if first.allows_rounding else Effort.UNASKED).value
     try:
         found = session.reader(WORKER).apply(assess_pair, runs, unequal, steps)
     except XladiffError as error:

@@ -2,18 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 
+from xladiff.backends.registry import REFERENCE
 from xladiff.base.compare.outputs import identical, mismatch_mask
-from xladiff.base.compare.tolerance import NAN_PAYLOAD, SIGNED_ZERO, Tolerance
+from xladiff.base.compare.tolerance import NAN_PAYLOAD, SIGNED_ZERO, Rounding, Tolerance
+from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.graph import Graph
+from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program
 from xladiff.oracle import Assessment, Envelope, FloatModel, SpecFreedom, evaluate
+from xladiff.runtime.session import Session
 from xladiff.sharding.unsharding import unsharded
 
 Outputs = Sequence[Array]
+# The reference has a worker of its own, whose memory no miscompiled program has touched.
+WORKER = BackendSpec.parse(REFERENCE.name)
+
+
+class Effort(Enum):
+    """With the most steps that one walk of the reference may take."""
+
+    UNASKED = 200_000  # nobody asked about rounding, so a long loop is not worth the time
+    FIRST_LOOK = 20_000  # for a longer program, or a wide envelope, judging the ops is quicker
+    FULL = None
 
 
 @dataclass(frozen=True)
@@ -31,14 +46,31 @@ def graph_of(program: Program) -> Graph:
     return unsharded(as_graph(program))
 
 
-def assess_sides(
+def assess(
+    session: Session,
     program: Program,
     inputs: Outputs,
     sides: Sequence[tuple[Sequence[Array | None], FloatModel]],
-    max_steps: int | None,
+    effort: Effort,
 ) -> list[Assessment]:
-    envelope = Envelope(graph_of(program), inputs, max_steps)
-    return [envelope.judge(outputs, model) for outputs, model in sides]
+    """One for each side. Whatever keeps the reference from an answer makes them all unknown."""
+    try:
+        return session.reader(WORKER).apply(_assess, program, inputs, sides, effort)
+    except XladiffError as error:
+        reason = error.message.replace("MLIR ", "the reference ", 1)
+        return [Assessment(Rounding.UNKNOWN, reason=reason)] * len(sides)
+
+
+def _assess(
+    program: Program,
+    inputs: Outputs,
+    sides: Sequence[tuple[Sequence[Array | None], FloatModel]],
+    effort: Effort,
+) -> list[Assessment]:
+    envelope = Envelope(graph_of(program), inputs, effort.value)
+    if effort is Effort.UNASKED:
+        return [envelope.judge(outputs, model) for outputs, model in sides]
+    return [envelope.weigh(outputs, model, effort is Effort.FIRST_LOOK) for outputs, model in sides]
 
 
 def compare_with_spec(

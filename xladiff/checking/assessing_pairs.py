@@ -43,10 +43,7 @@ class PairAssessment:
     @property
     def with_gap(self) -> Assessment:
         """Of the first outputs, as an answer to the second program."""
-        both = _both(self.first, self.gap)
-        if not (both.beyond and self.second.rounds):
-            return both
-        return replace(both, rounds=tuple(map(operator.or_, self.first.rounds, self.second.rounds)))
+        return replace(_both(self.first, self.gap), standings=self.first.standings)
 
 
 def assess_pair(runs: Sequence[ProgramRun], asked: Sequence[bool], max_steps: int | None) -> PairAssessment:
@@ -55,7 +52,7 @@ def assess_pair(runs: Sequence[ProgramRun], asked: Sequence[bool], max_steps: in
 
     def judged(side: int, outputs: Sequence[Array], indices: Container[int] = unequal) -> Assessment:
         chosen = [array if index in indices else None for index, array in enumerate(outputs)]
-        return envelopes[side].judge(chosen, runs[side].model)
+        return envelopes[side].weigh(chosen, runs[side].model)
 
     def gap_for(side: int) -> Assessment:
         return judged(side, envelopes[1 - side].precise(runs[1 - side].model))
@@ -68,6 +65,7 @@ def assess_pair(runs: Sequence[ProgramRun], asked: Sequence[bool], max_steps: in
         return max(judged(side, runs[side].outputs, [index]).sharpness or 0, float(element.finfo.eps))
 
     first, second, gap = judged(0, runs[0].outputs), judged(1, runs[1].outputs), gap_for(0)
+    first, second = (_if_alike(each, gap) for each in (first, second))
     if gap.rounding is not Rounding.WITHIN:
         gap = _either(gap, gap_for(1))
     widths = {index: (width(0, index), width(1, index)) for index in unequal}
@@ -78,6 +76,13 @@ def assess_pair(runs: Sequence[ProgramRun], asked: Sequence[bool], max_steps: in
             is_less_precise |= crossed.rounding is Rounding.BEYOND
             gap = _both(gap, crossed)
     return PairAssessment(first, second, gap, is_less_precise)
+
+
+def _if_alike(own: Assessment, gap: Assessment) -> Assessment:
+    """A blunt envelope proves nothing of two programs, unless their precise values are the same."""
+    standings = zip(own.standings, gap.standings, strict=False)
+    alike = (replace(mine, is_reproduced=both.is_precise, is_close=False) for mine, both in standings)
+    return replace(own, standings=tuple(alike))
 
 
 def _severity(assessment: Assessment) -> tuple[int, float]:

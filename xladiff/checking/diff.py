@@ -20,6 +20,8 @@ from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict, worst
 from xladiff.oracle import Assessment
 from xladiff.runtime.session import Session
 
+_SHARED_ANSWERS = (Status.WITHIN_TOLERANCE, Status.UNKNOWN)
+
 
 def diff(
     session: Session,
@@ -144,7 +146,7 @@ def _verdict(
         if not verdict.passed:
             break
     # With no golden, each backend answers for its own distance from the precise evaluation.
-    return verdict if verdict.status is Status.WITHIN_TOLERANCE else described(verdict, mine.assessment)
+    return verdict if verdict.status in _SHARED_ANSWERS else described(verdict, mine.assessment)
 
 
 def _compared(

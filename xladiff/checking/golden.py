@@ -8,7 +8,7 @@ from xladiff.backends.registry import profile_of
 from xladiff.base.compare.outputs import OutputComparison, compare_output
 from xladiff.base.compare.picture import draw
 from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.base.errors import InternalError, XladiffError, counted
+from xladiff.base.errors import InternalError, Unsupported, XladiffError, counted
 from xladiff.base.progress import working_on
 from xladiff.base.values.names import name_at
 from xladiff.base.values.types import Array, TensorType
@@ -38,9 +38,15 @@ def check_prepared(
     session: Session, prepared: Prepared, backend: BackendSpec, repeat: int = 1, pictures: bool = False
 ) -> Verdict:
     def work() -> Verdict:
-        run = session.run(
-            prepared.program, backend, prepared.inputs, repeat, fresh=needs_own_worker(prepared.case, backend)
-        )
+        is_alone = needs_own_worker(prepared.case, backend)
+        try:
+            run = session.run(prepared.program, backend, prepared.inputs, repeat, fresh=is_alone)
+        except Unsupported as error:
+            if not (prepared.allows_rounding and profile_of(backend).is_reference):
+                raise
+            from xladiff.checking.rounding import without_the_reference
+
+            return unless_edited(prepared, without_the_reference(session, prepared, backend, error))
         return judge(prepared, backend, run, pictures, session)
 
     return guarded(prepared.case.name, backend, work)
@@ -91,7 +97,7 @@ def judge(
     if prepared.allows_rounding and session is not None:
         from xladiff.checking.rounding import against_golden  # the plain gate does without the reference
 
-        verdict = against_golden(session, prepared, backend, run.outputs, verdict)
+        verdict = against_golden(session, prepared, backend, run.outputs, verdict, is_own_run=True)
     return replace(unless_edited(prepared, verdict), cached=run.cached)
 
 

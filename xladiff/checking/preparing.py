@@ -110,6 +110,14 @@ def prepare(
     return Prepared(case, program, inputs, expected, golden_edited=is_edited)
 
 
+def with_lines(session: Session, prepared: Prepared, backend: BackendSpec) -> Program:
+    """Its program, in which each op knows its line of the module."""
+    source = replace(prepared.case.source, checks_itself=bool(prepared.own_tolerances))
+    program = _fitted(session, session.load(source, backend, with_lines=True), prepared.inputs, backend)
+    is_same = (program.inputs, program.outputs) == (prepared.program.inputs, prepared.program.outputs)
+    return program if is_same and program.ops == prepared.program.ops else prepared.program
+
+
 def shapes_for(session: Session, case: Case, shapes: Sequence[Shapes]) -> Sequence[Shapes | None]:
     """The sizes to run a case at. None stands for its own inputs, which is all that a static case has."""
     with contextlib.suppress(XladiffError):

@@ -3,22 +3,22 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from xladiff.base.compare.outputs import identical
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.assessing import BySpec, compare_with_spec
+from xladiff.checking.assessing import WORKER, BySpec, Effort, assess, compare_with_spec
 from xladiff.checking.backend_outputs import BackendOutput
 from xladiff.checking.preparing import Prepared
-from xladiff.checking.rounding import WORKER, assess, golden_model
+from xladiff.checking.rounding import golden_side
+from xladiff.checking.settling import Side, settle
+from xladiff.model.backend import BackendSpec
 from xladiff.model.profile import BackendProfile
 from xladiff.oracle import Assessment, SpecFreedom
 from xladiff.runtime.float_models import float_model
 from xladiff.runtime.session import Session
-
-# Where rounding was not asked for, a long loop is not worth the reference's time.
-MOST_STEPS = 200_000
 
 
 @dataclass(frozen=True)
@@ -79,16 +79,27 @@ def group(
         max((float_model(session, m.backend, prepared.program) for m in each), key=lambda model: model.laxity)
         for each in alike
     ]
-    sides = [(each[0].outputs, model) for each, model in zip(alike, models, strict=True)]
+    sides = [
+        Side(each[0].outputs, model, partial(_maker_among, each))
+        for each, model in zip(alike, models, strict=True)
+    ]
     if prepared.expected:
-        sides.append((prepared.expected, golden_model(prepared, max(models, key=lambda model: model.laxity))))
-    assessments = assess(
-        session, prepared.program, prepared.inputs, sides, None if prepared.allows_rounding else MOST_STEPS
-    )
+        golden = golden_side(session, prepared, max(models, key=lambda model: model.laxity))
+        sides.append(next((side for side in sides if identical(side.outputs, golden.outputs)), golden))
+    if prepared.allows_rounding:
+        assessments = settle(session, prepared, sides, range(len(prepared.program.outputs)))
+    else:
+        pairs = [(side.outputs, side.model) for side in sides]
+        assessments = assess(session, prepared.program, prepared.inputs, pairs, Effort.UNASKED)
     groups = [Group(tuple(each), assessment) for each, assessment in zip(alike, assessments, strict=False)]
     return sorted(groups, key=lambda found: -len(found.families)), assessments[
         -1
     ] if prepared.expected else None
+
+
+def _maker_among(members: Sequence[BackendOutput]) -> BackendSpec:
+    """The reference needs no audit."""
+    return min(members, key=lambda member: not member.identity.profile.is_reference).backend
 
 
 @dataclass(frozen=True)
@@ -127,7 +138,7 @@ def _by_spec(session: Session, prepared: Prepared, groups: Sequence[Group]) -> B
     with contextlib.suppress(XladiffError):
         answers = [found.outputs for found in groups]
         return session.reader(WORKER).apply(
-            compare_with_spec, prepared.program, prepared.inputs, answers, MOST_STEPS
+            compare_with_spec, prepared.program, prepared.inputs, answers, Effort.UNASKED.value
         )
     return None
 

@@ -11,7 +11,7 @@ from xladiff.base.compare.outputs import identical
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import BadInput, CompileError, Crash, Timeout, Unsupported
 from xladiff.base.values.types import Array, TensorType
-from xladiff.checking.rounding import assess
+from xladiff.checking.assessing import Effort, assess
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.ir.editing import inlined
 from xladiff.model.program import Program
@@ -85,7 +85,7 @@ def _judged(
             Outcome.SUSPECT, sample, outputs=tuple(i for i, (a, b) in pairs if not identical([a], [b]))
         )
     model = float_model(runner.session, runner.backend, program)
-    (assessment,) = assess(runner.session, program, sample.inputs, [(outputs, model)])
+    (assessment,) = assess(runner.session, program, sample.inputs, [(outputs, model)], Effort.UNASKED)
     if assessment.rounding is not Rounding.BEYOND:
         return Screened(
             Outcome.PASSED if assessment.rounding is Rounding.WITHIN else Outcome.UNJUDGED, sample

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from xladiff.base.compare.evidence import Evidence, NamedOp
+
 
 @dataclass(frozen=True)
 class RoundingDetail:
@@ -16,3 +18,5 @@ class RoundingDetail:
     sharpness: float | None = None  # the relative error that would have shown in the bluntest output
     needs: str | None = None  # "TF32", if it is within only as products round their factors to that
     reason: str | None = None  # why it is unknown
+    evidence: Evidence | None = None  # the weakest that a side rests on
+    ops: tuple[NamedOp, ...] = ()  # those that are beyond, or else those that were not judged

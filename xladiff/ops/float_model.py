@@ -1,6 +1,6 @@
 """What a backend is documented to do with floats, beyond rounding each op to its type."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xladiff.base.values.types import Element
 
@@ -25,6 +25,17 @@ class FloatModel:
     def laxity(self) -> tuple[int, ...]:
         """Orders models by how much they allow."""
         return -(self.factor_digits or 99), self.narrow_accumulator, self.partial_sums, self.flushes
+
+    def with_coarser_factors(self) -> list["FloatModel"]:
+        """What a backend that declares nothing may turn out to do, the finer first."""
+        return [
+            replace(self, factor_digits=digits, truncates_sums=True, is_declared=True)
+            for digits in (TF32_DIGITS, BF16_DIGITS)
+        ]
+
+    @property
+    def undeclared_reason(self) -> str:
+        return f"it needs factors rounded to {self.factor_format}, which the backend does not declare"
 
     @property
     def factor_format(self) -> str:

@@ -52,11 +52,20 @@ class Calibration:
     wide_deviation: float = _set_by("rounding", 0.12)
     # An envelope is sharp if this relative error in a typical element would show.
     sharp_error: float = _set_by("rounding", 0.025)
+    # Even then it says too little of an element in which this many times that error would not show.
+    blunt_element: float = _set_by("rounding", 4.0)
+    # Where this error would show, a backend needs no audit to pass against another.
+    sharp_between_compilers: float = _set_by("audit_faults", 1e-3)
+    # How much further from lawful runs than they are from each other a result may lie: in the norm of
+    # its errors, in the largest one, and in the norm once the values are sorted.
+    lawful_run_margins: tuple[float, ...] = _set_by("audit_healthy", (1.5, 3.0, 3.0))
     # A value this far below its deviation is a zero that was computed inexactly: in f64, f32 and less.
     zero_below: tuple[float, ...] = _set_by("rounding", (1e-2, 1e-6, 1e-3))
 
     # Errors are one-sided if this share of them, among at least this many, have the same direction.
     one_sided_share: float = _set_by("rounding", 0.98)
+    # That means nothing if this share goes one way in a noisy run, as when all share a denominator.
+    one_sided_by_chance: float = _set_by("rounding", 0.8)
     least_errors_for_bias: int = _set_by("rounding", 48)
     # A kernel's mean signed error may be this many ULP, beside what chance and inner roundings give.
     least_mean_bias: float = _set_by("kernels", 0.08)

@@ -11,7 +11,7 @@ from xladiff.base.compare.tolerance import ANY_NAN, Rounding
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
-from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS
+from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
 from xladiff.ops.linalg.products import rounds_products
 from xladiff.ops.meaning import meaning
 from xladiff.ops.precision import at_least_single, format_of, widen
@@ -179,6 +179,8 @@ def _beyond(
     if np.isnan(right).all() and computes(op):
         cause, evidence = Cause.NAN_HANDLING, f"it gives numbers for {count} where a NaN is due"
     elif is_on_floats and (name := _narrower(op, results, context)):
+        if (coarse := _undeclared_factors(op, results, context)) is not None:
+            return Classification(Rounding.UNKNOWN, Cause.REDUCED_PRECISION, coarse.undeclared_reason)
         cause, evidence = Cause.REDUCED_PRECISION, f"it is right only for operands rounded to {name}"
     elif is_library and _is_merely_inaccurate(op, results[0], context):
         cause = Cause.APPROXIMATION
@@ -193,6 +195,13 @@ def _beyond(
     return Classification(Rounding.BEYOND, cause, evidence)
 
 
+def _undeclared_factors(op: Op, results: Sequence[Array], context: OpContext) -> FloatModel | None:
+    """The model of an accelerator under which it is lawful, for a backend that has not said what it is."""
+    models = context.model.with_coarser_factors() if not context.model.is_declared else []
+    lawful = (x for x in models if replace(context, model=x).judge(op, results).rounding is Rounding.WITHIN)
+    return next(lawful, None)
+
+
 def _narrower(op: Op, results: Sequence[Array], context: OpContext) -> str | None:
     """The type that it was computed in, if that is narrower than its own."""
     operands = [context.values[value] for value in op.operands]
@@ -205,13 +214,18 @@ def _narrower(op: Op, results: Sequence[Array], context: OpContext) -> str | Non
         return bool((replace(bound, bound=allowed).ratios(result) <= 1).all())
 
     for name, digits in (each for each in _NARROWER.items() if each[1] < own):
-        for cut in (np.rint, np.trunc):
+        for cut in (np.rint, np.trunc, _half_away):
             short = [
                 shortened(x, digits, cut) if can else x for x, can in zip(operands, is_float, strict=True)
             ]
             if all(holds(*pair, digits) for pair in zip(context.bounds(op, short), results, strict=True)):
                 return name
     return None
+
+
+def _half_away(array: Array) -> Array:
+    """How NVIDIA's GPUs round to TF32."""
+    return np.trunc(array + np.copysign(0.5, array))
 
 
 def _is_merely_inaccurate(op: Op, result: Array, context: OpContext) -> bool:

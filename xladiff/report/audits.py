@@ -24,6 +24,7 @@ def as_result(audit: Audit) -> documents.Document:
         "ops": len(findings.ops),
         "allowed": dict(_allowed(findings)),
         "same_bits": findings.same_bits,
+        "evidence": findings.evidence and str(findings.evidence),
         "notes": findings.notes,
         "compiles": audit.compiles,
     }

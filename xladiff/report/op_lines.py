@@ -18,6 +18,7 @@ def as_op(finding: Finding, names: Sequence[str]) -> documents.Document:
         "device": finding.device,
         "cause": finding.cause and str(finding.cause),
         "evidence": finding.evidence or None,
+        "call": finding.call,
         "ratio": finding.ratio,
         "operands": finding.operands,
         "element": finding.element and asdict(finding.element),

@@ -2,30 +2,69 @@
 
 from collections.abc import Iterator
 
+from xladiff.base.compare.evidence import TOO_WIDE, Evidence, NamedOp
 from xladiff.base.compare.tolerance import Rounding
+from xladiff.base.errors import clip, counted
 from xladiff.model.rounding import RoundingDetail
-from xladiff.model.verdict import Verdict
+from xladiff.model.verdict import Status, Verdict
+
+_BY_OPS = {
+    Evidence.OP_BY_OP: "proved op by op: every op is lawful in a run that gives these very outputs",
+    Evidence.LAWFUL_RUNS: "every op is lawful alone and fused, and the outputs lie among lawful runs",
+}
+
+
+def describe_clearance(verdict: Verdict) -> Iterator[str]:
+    """Which outputs pass, where rounding was allowed for and only some do."""
+    is_sorted_out = verdict.status is Status.UNKNOWN or any(output.tolerated for output in verdict.outputs)
+    if verdict.rounding_detail is None or verdict.passed or not is_sorted_out or len(verdict.outputs) < 2:
+        return
+    for heading, has_passed in (("not cleared", False), ("cleared", True)):
+        if labels := [
+            output.name or str(output.index) for output in verdict.outputs if output.passed == has_passed
+        ]:
+            yield f"{heading}: {counted(len(labels), 'output')} ({clip(', '.join(labels), 160)})"
 
 
 def describe_rounding(verdict: Verdict) -> Iterator[str]:
     detail = verdict.rounding_detail
-    if detail is None or (
-        verdict.rounding is Rounding.WITHIN and not detail.ratio and not detail.other_ratio
-    ):
-        return
-    if verdict.rounding is Rounding.UNKNOWN:
-        yield ": ".join(filter(None, ["rounding: unknown", _output(verdict, detail), detail.reason]))
-        yield "  xladiff audit judges each op on its own operands, and so needs no envelope"
+    if detail is None:
         return
     sides = [(verdict.backend, detail.ratio), (detail.other, detail.other_ratio)]
     distances = " and ".join(f"{name} {_distance(ratio)}" for name, ratio in sides if ratio is not None)
-    yield f"rounding: {verdict.rounding}: {distances or detail.reason}"
-    if detail.far is not None and detail.element is not None:
-        yield f"  the worst is {_output(verdict, detail)} at {list(detail.element)}"
-    if detail.sharpness:
+    if verdict.rounding is Rounding.UNKNOWN:
+        yield ": ".join(filter(None, ["rounding: unknown", _output(verdict, detail), detail.reason]))
+    elif verdict.rounding is Rounding.BEYOND:
+        yield f"rounding: beyond: {distances or detail.reason or 'judged op by op'}"
+        if detail.element is not None:
+            yield f"  the worst is {_output(verdict, detail)} at {list(detail.element)}"
+    elif detail.evidence in _BY_OPS:
+        yield f"rounding: within: {_BY_OPS[detail.evidence]}"
+    elif detail.ratio or detail.other_ratio:
+        yield f"rounding: within: {distances}"
+    else:
+        return
+    for op in detail.ops:
+        yield from _op_lines(op, verdict.rounding)
+    if detail.sharpness and detail.reason == TOO_WIDE:
+        yield f"  a relative error of up to {detail.sharpness:.2g} in a typical element would not have shown"
+    elif detail.sharpness and detail.evidence not in _BY_OPS and verdict.rounding is not Rounding.UNKNOWN:
         yield f"  a relative error of {detail.sharpness:.2g} in a typical element would have shown"
-    if detail.needs:
+    if detail.needs and verdict.rounding is Rounding.WITHIN:
         yield f"  this needed {detail.needs} for the factors of products; +precision=highest is sharper"
+    if verdict.rounding is Rounding.UNKNOWN and not detail.ops:
+        yield "  xladiff audit judges each op on its own operands, and says where the program loses digits"
+
+
+def _op_lines(op: NamedOp, rounding: Rounding | None) -> Iterator[str]:
+    heading = {Rounding.BEYOND: "fault", Rounding.WITHIN: "accepted"}.get(
+        rounding or Rounding.UNKNOWN, "unchecked"
+    )
+    parts = [op.name + f" @{op.call}" * bool(op.call) + f" at line {op.line}" * bool(op.line)]
+    parts += [f"in {op.scope}"] * bool(op.scope) + [f"from {op.location}"] * bool(op.location)
+    yield f"  {heading} on {op.backend}: {', '.join(parts)}"
+    if not op.call:
+        yield f"    {op.cause}: {op.evidence}" if op.cause else f"    {op.evidence}"
 
 
 def _output(verdict: Verdict, detail: RoundingDetail) -> str:

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from xladiff.base.compare.outputs import OutputComparison
+from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import counted, one_line
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
-from xladiff.report.rounding import describe_rounding
+from xladiff.report.rounding import describe_clearance, describe_rounding
 
 if TYPE_CHECKING:
     from xladiff.checking.sweeps.baseline import Regression
@@ -69,11 +70,12 @@ def summary(verdict: Verdict) -> str:
 
 
 def details(verdict: Verdict) -> Iterator[str]:
+    yield from (f"  {one_line(line)}" for line in describe_clearance(verdict))
     # What rounding explains is said once, for all outputs.
-    is_listed = verdict.rounding_detail is None or not verdict.passed
+    is_listed = verdict.rounding_detail is None
     unequal = [output for output in verdict.outputs if (output.tolerated and is_listed) or not output.passed]
     for output in sorted(unequal, key=lambda output: output.passed)[:_MOST_OUTPUTS]:
-        yield from map(one_line, _output(output))
+        yield from map(one_line, _output(output, verdict.rounding not in (None, Rounding.BEYOND)))
     if len(unequal) > _MOST_OUTPUTS:
         yield f"  and {counted(len(unequal) - _MOST_OUTPUTS, 'more output')}, which --json lists"
     yield from (f"  {one_line(line)}" for line in describe_rounding(verdict))
@@ -81,7 +83,7 @@ def details(verdict: Verdict) -> Iterator[str]:
         yield f"  {one_line(verdict.hint)}"
 
 
-def _output(output: OutputComparison) -> Iterator[str]:
+def _output(output: OutputComparison, may_be_noise: bool) -> Iterator[str]:
     if output.shape_differs:
         yield f"  {output.label} is {output.type}, but {output.expected_type} was expected"
         return
@@ -103,7 +105,9 @@ def _output(output: OutputComparison) -> Iterator[str]:
     if output.nonfinite:
         yield f"    largest distance: unbounded, from NaN or infinity in {counted(output.nonfinite, 'value')}"
     if output.max_abs_diff is not None:
-        distances = [f"{output.max_ulp:,} ULP"] if output.max_ulp is not None and "f" in output.type else []
+        # Among noise, a distance in ULP only says that signs differ, or that one value is near zero.
+        has_ulp = output.max_ulp is not None and not (may_be_noise and (output.max_rel_diff or 1) >= 1)
+        distances = [f"{output.max_ulp:,} ULP"] if has_ulp and "f" in output.type else []
         distances += [f"{output.max_abs_diff:.6g} absolute"]
         distances += [f"{output.max_rel_diff:.6g} relative"] if output.max_rel_diff is not None else []
         yield f"    {'among the finite' if output.nonfinite else 'largest distance'}: {', '.join(distances)}"

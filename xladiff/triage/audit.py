@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from xladiff.auditing.findings import Findings
@@ -10,6 +11,7 @@ from xladiff.auditing.program import audit_testcase
 from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError, counted
 from xladiff.base.values.names import label, name_at
+from xladiff.checking.by_ops import hint_for
 from xladiff.checking.commands import command_for
 from xladiff.checking.golden import failed, unstable
 from xladiff.checking.preparing import Generation, prepare
@@ -54,11 +56,14 @@ def audit(
         return Audit(failed(case.name, backend, error))
     if run.disagreement is not None and not findings.faults:
         return Audit(unstable(prepared, backend, run))
-    status, message = _outcome(findings)
+    status, message = _outcome(findings, prepared.tolerance(0).accepted_calls)
     message += ", but the program loses its own digits" * bool(stability.unstable and status.passed)
     command = "" if status.passed else command_for("audit", case, [backend], generation=prepared.generation)
+    hint = hint_for(findings.unchecked, runner, testcase, "list {} under allow in its case.toml") * (
+        not status.passed
+    )
     verdict = Verdict(
-        case.name, str(backend), status, message, seconds=time.monotonic() - started, command=command
+        case.name, str(backend), status, message, hint, seconds=time.monotonic() - started, command=command
     )
     nan_inputs = tuple(
         label("input", at, name_at(program.input_names, at))
@@ -68,12 +73,14 @@ def audit(
     return Audit(verdict, findings, program.output_names, len(runner.compiled) + 1, nan_inputs, stability)
 
 
-def _outcome(findings: Findings) -> tuple[Status, str]:
+def _outcome(findings: Findings, accepted_calls: Collection[str]) -> tuple[Status, str]:
     judged = counted(len(findings.ops), "op")
     if faults := len(findings.faults):
         return Status.DIFFERS, f"{faults:,} of {judged} {'is' if faults == 1 else 'are'} beyond rounding"
-    if findings.unchecked:
-        return Status.UNSUPPORTED, f"{len(findings.unchecked):,} of {judged} could not be judged"
-    if findings.allowed or not findings.same_bits:
+    if unchecked := findings.unchecked_but(accepted_calls):
+        is_in_doubt = any(each.cause is not None for each in unchecked)
+        status = Status.UNKNOWN if is_in_doubt else Status.UNSUPPORTED
+        return status, f"{len(unchecked):,} of {judged} could not be judged"
+    if findings.allowed or findings.unchecked or not findings.same_bits:
         return Status.WITHIN_TOLERANCE, f"none of {judged} is beyond rounding"
     return Status.EXACT, f"each of {judged} gives the right bits"

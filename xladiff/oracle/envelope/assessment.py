@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xladiff.base.compare.evidence import AT_THE_EDGE, LEFT_OPEN, TOO_WIDE, Evidence, NamedOp
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array
 from xladiff.ops.precision import widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.alternatives import Alternatives
 from xladiff.oracle.envelope.spread import Spread
+from xladiff.oracle.envelope.standing import Standing
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,16 @@ class Assessment:
     rounds: tuple[bool, ...] = ()  # for each output, whether anything on the way to it is rounded
     misses_finite: bool = False  # whether a number is beyond, and not only a NaN or an infinity
     misses_exact: bool = False  # whether a number is beyond that no rounding bears on
+    standings: tuple[Standing, ...] = ()  # for each output, where they were asked for
+    is_cut_short: bool = False  # whether it is unknown only as no more runs were made
+    evidence: Evidence = Evidence.ENVELOPE
+    ops: tuple[NamedOp, ...] = ()  # that make it beyond or unknown, where ops were judged
+    hint: str = ""
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether its ratio is that of an envelope."""
+        return self.sharpness is not None
 
 
 @dataclass(frozen=True)
@@ -36,8 +48,8 @@ class JudgedOutput:
     ratio: float
     index: tuple[int, ...]
     sharpness: float
-    exceeds: bool = False  # its limit anywhere, which a wider limit or another choice may mend
-    is_far: bool = False
+    exceeds: bool = False  # whether any element is past its limit, even one that is not held against it
+    is_far: bool = False  # whether it is so far past its limit that more runs cannot clear it
     misses_finite: bool = False
     misses_exact: bool = False
     hangs_on_overflow: bool = False
@@ -103,15 +115,15 @@ def assessment_of(judged: Sequence[JudgedOutput], spreads: Sequence[Spread]) -> 
     elif doubtful is not None:
         rounding, worst, unknown = Rounding.UNKNOWN, doubtful, judged[doubtful].unknown
         if spreads[worst].open[unknown].any():
-            reason = "it hangs on a result that the spec, or XLA's documentation, leaves open"
+            reason = LEFT_OPEN
         elif (
             judged[worst].hangs_on_overflow
             or np.broadcast_to(spreads[worst].erratic, unknown.shape)[unknown].any()
             or not np.isfinite(spreads[worst].precise[unknown]).all()
         ):
-            reason = "it hangs on a value at the edge of its type's range"
+            reason = AT_THE_EDGE
         else:
-            reason = "rounding alone moves it so far that a bug could hide there"
+            reason = TOO_WIDE
     return Assessment(
         rounding,
         judged[worst].ratio if judged else 0.0,

@@ -82,26 +82,26 @@ class ForcedChoices:
 
     def among(self, first: int, shape: tuple[int, ...]) -> Array | None:
         """For the result whose labels start at `first`; -1 where nothing is known."""
-        wished = np.full(shape, -1, np.int64)
-        start, stop = np.searchsorted(self.labels, [first, first + wished.size])
-        wished.reshape(-1)[self.labels[start:stop] - first] = self.indices[start:stop]
-        return wished if stop > start else None
+        forced = np.full(shape, -1, np.int64)
+        start, stop = np.searchsorted(self.labels, [first, first + forced.size])
+        forced.reshape(-1)[self.labels[start:stop] - first] = self.indices[start:stop]
+        return forced if stop > start else None
 
 
 def granted(
-    op: Op, precise: Sequence[Array], noisy: Sequence[Sequence[Array]], positions: Array, wished: Array
+    op: Op, precise: Sequence[Array], noisy: Sequence[Sequence[Array]], positions: Array, forced: Array
 ) -> tuple[Array, bool]:
-    """The positions with each wish that is too close to call, and whether that is every wish."""
-    columns, wished, at = candidates(op, precise), as_positions(op, wished), index_result(op)
+    """The positions with each forced choice that is too close to call, and whether all of them are."""
+    columns, forced, at = candidates(op, precise), as_positions(op, forced), index_result(op)
     assert at is not None
     length, indices = columns[0].shape[-1], columns[at].astype(np.int64)
-    is_changed = (wished >= 0) & (wished != np.take_along_axis(indices, positions, -1))
+    is_changed = (forced >= 0) & (forced != np.take_along_axis(indices, positions, -1))
     if not is_changed.any():
         return positions, True
-    wanted = np.where(is_changed, np.minimum(wished, length - 1), positions)
-    is_valid = ~is_changed | (np.take_along_axis(indices, wanted, -1) == wished)
+    wanted = np.where(is_changed, np.minimum(forced, length - 1), positions)
+    is_valid = ~is_changed | (np.take_along_axis(indices, wanted, -1) == forced)
     for row in map(tuple, np.argwhere(is_changed.any(axis=-1))) if wanted.shape[-1] > 1 else ():
-        is_known = wished[row] >= 0
+        is_known = forced[row] >= 0
         rest = positions[row][~np.isin(positions[row], wanted[row][is_known])]
         wanted[row][~is_known] = rest[: np.count_nonzero(~is_known)]
         is_valid[row] &= len(np.unique(wanted[row])) == len(wanted[row])

@@ -48,20 +48,20 @@ class EnsembleState:
 
     led: bool = False
     has_range: bool = True  # whether values overflow as their types do
-    wishes: choices.ForcedChoices | None = None
-    # By its first label, the positions of each choice that there were wishes for.
+    forced: choices.ForcedChoices | None = None
+    # The positions that each op with forced choices chose, by the label of its first result element.
     positions: dict[int, Array] = field(default_factory=dict)
-    settled: dict[int, Array] = field(default_factory=dict)  # of those, the ones that granted every wish
+    settled: dict[int, Array] = field(default_factory=dict)  # the ops whose choices all went as forced
     has_choices: bool = False  # whether anything jumps with a value that was rounded
     overflows: bool = False
 
 
 class Ensemble(Walker[Cell]):
     def __init__(
-        self, graph: Graph, model: FloatModel, runs: Sequence[Run], course: EnsembleState, budget: Budget
+        self, graph: Graph, model: FloatModel, runs: Sequence[Run], state: EnsembleState, budget: Budget
     ) -> None:
         super().__init__(graph.functions, budget)
-        self._main, self._model, self._runs, self._course = graph.main, model, runs, course
+        self._main, self._model, self._runs, self._state = graph.main, model, runs, state
         self._plain = Calculator(graph.functions, precise=True, budget=budget)
         self._measuring = replace(self._plain, model=model)
         self._site = self._next_label = 0
@@ -95,7 +95,7 @@ class Ensemble(Walker[Cell]):
         if is_noisy and choices.is_choice(op) and (chosen := self._chosen(step, operands)) is not None:
             cells = chosen
         elif is_noisy and _jumps(op):
-            self._course.has_choices = True
+            self._state.has_choices = True
             results = compute(step, self._deciding(operands))
             cells = [Cell(result) for result in results]
         else:
@@ -129,12 +129,12 @@ class Ensemble(Walker[Cell]):
         return cell._replace(others=tuple(zeroed if run.flushes else cell.precise for run in self._runs))
 
     def _deciding(self, operands: Sequence[Cell]) -> list[Array]:
-        return [cell.of(0) if self._course.led else cell.precise for cell in operands]
+        return [cell.of(0) if self._state.led else cell.precise for cell in operands]
 
     def _rule(self, step: Step, operands: Sequence[Cell]) -> _Rule:
         if step.op.kind != "select_and_scatter":
             return compute_each
-        self._course.has_choices |= operands[0].others is not None
+        self._state.has_choices |= operands[0].others is not None
         targets = windows.selected_places(step, self._deciding(operands)[0])
         return lambda steps, runs: [
             [windows.scatter_selected(each, targets, *given[1:3])]
@@ -153,8 +153,8 @@ class Ensemble(Walker[Cell]):
             runs = [each[at] for each in others or ()]
             if is_rounding:
                 size = deviation(widen(result), step.limits.get(at), element, self._model.flushes)
-                if self._course.has_range and (bounded := overflowed(result, element)) is not result:
-                    self._course.overflows, result = True, bounded
+                if self._state.has_range and (bounded := overflowed(result, element)) is not result:
+                    self._state.overflows, result = True, bounded
                     runs = [overflowed(each, element) for each in runs]
             if is_rounding and (runs or size is not None):
                 runs = runs or [result] * len(self._runs)
@@ -166,26 +166,26 @@ class Ensemble(Walker[Cell]):
         return cells
 
     def _chosen(self, step: Step, operands: Sequence[Cell]) -> list[Cell] | None:
-        op, course, first = step.op, self._course, self._next_label
+        op, state, first = step.op, self._state, self._next_label
         positions = choices.positions_of(step, self._deciding(operands))
         if positions is None:
             return None
-        course.has_choices = True
+        state.has_choices = True
         precise = [cell.precise for cell in operands]
         noisy = [[cell.of(run) for cell in operands] for run in range(len(self._runs))]
         at, shape = choices.index_result(op), op.results[0].type.shape
         self._next_label += op.results[0].type.size
         if (
             at is not None
-            and course.wishes is not None
-            and (wished := course.wishes.among(first, shape)) is not None
+            and state.forced is not None
+            and (wanted := state.forced.among(first, shape)) is not None
         ):
-            positions, is_settled = choices.granted(op, precise, noisy, positions, wished)
-            course.positions[first] = positions
+            positions, is_settled = choices.granted(op, precise, noisy, positions, wanted)
+            state.positions[first] = positions
             if is_settled:
-                course.settled[first] = positions
-        elif first in course.positions and course.positions[first].shape == positions.shape:
-            positions = course.positions[first]
+                state.settled[first] = positions
+        elif first in state.positions and state.positions[first].shape == positions.shape:
+            positions = state.positions[first]
         others = [choices.chosen_at(op, each, positions) for each in noisy]
         return [
             Cell(result, tuple(each[index] for each in others))

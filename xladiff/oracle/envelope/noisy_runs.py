@@ -31,20 +31,20 @@ class NoisyRuns:
         inputs: Sequence[Array],
         model: FloatModel,
         max_steps: int | None,
-        wishes: ForcedChoices | None = None,
+        forced: ForcedChoices | None = None,
     ) -> None:
         self._graph, self._inputs, self._model = graph, inputs, model
-        self._course, self._steps = EnsembleState(wishes=wishes), max_steps
-        self._count = CALIBRATION.first_runs if wishes is None else CALIBRATION.runs_with_forced_choices
-        self._labels_wished = 0 if wishes is None else wishes.labels[-1] + 1
+        self._state, self._steps = EnsembleState(forced=forced), max_steps
+        self._count = CALIBRATION.first_runs if forced is None else CALIBRATION.runs_with_forced_choices
+        self._labels_forced = 0 if forced is None else forced.labels[-1] + 1
         self.spreads: list[Spread] = []
-        self._add([STRICT, *(Run(seed=seed) for seed in range(self._count))], wishes is not None)
+        self._add([STRICT, *(Run(seed=seed) for seed in range(self._count))], forced is not None)
 
     @functools.cached_property
     def may_jump(self) -> bool:
         """Whether another choice or an overflow can move an output past its limit."""
-        if self._course.overflows or not self._course.has_choices:
-            return self._course.overflows
+        if self._state.overflows or not self._state.has_choices:
+            return self._state.overflows
         leaders = [STRICT, *_leaders([max(CALIBRATION.tipping_gains)] * CALIBRATION.tipping_seeds)]
         return any(
             cells is None
@@ -67,8 +67,8 @@ class NoisyRuns:
         size = len(runs) if at_once else self._runs_at_a_time()
         for start in range(0, len(runs), size):
             group, budget = runs[start : start + size], Budget(self._steps)
-            cells = Ensemble(self._graph, self._model, group, self._course, budget).outputs(self._inputs)
-            self._course = replace(self._course, wishes=None)
+            cells = Ensemble(self._graph, self._model, group, self._state, budget).outputs(self._inputs)
+            self._state = replace(self._state, forced=None)
             self._steps_taken = budget.taken
             if not self.spreads:
                 self.spreads = [
@@ -88,7 +88,7 @@ class NoisyRuns:
         each = 8 * (max(computed, default=0) + sum(value.type.size for value in self._graph.main.returns))
         return max(2, max(_LEAST_BYTES_FOR_RUNS, sum(x.nbytes for x in self._inputs)) // max(each, 1))
 
-    def wishes(self, outputs: Sequence[Array | None]) -> ForcedChoices | None:
+    def forced_choices(self, outputs: Sequence[Array | None]) -> ForcedChoices | None:
         """The indices in these outputs that come straight from a choice, if following them is worth a try."""
         labels, indices, is_new = [], [], False
         for spread, found in zip(self.spreads, outputs, strict=True):
@@ -97,7 +97,7 @@ class NoisyRuns:
                 labels.append(spread.labels[known])
                 indices.append(found[known].astype(np.int64))
                 differing = spread.labels[known & (found != spread.precise)]
-                is_new |= bool(differing.size and differing.max() >= self._labels_wished)
+                is_new |= bool(differing.size and differing.max() >= self._labels_forced)
         if not is_new:
             return None
         unique, first = np.unique(np.concatenate(labels), return_index=True)
@@ -117,7 +117,7 @@ class NoisyRuns:
             for at, (found, each) in enumerate(zip(outputs, judged, strict=True))
             if found is not None and each.exceeds
         }
-        noisy, unbounded = _leaders(CALIBRATION.tipping_gains), [None] * self._course.overflows
+        noisy, unbounded = _leaders(CALIBRATION.tipping_gains), [None] * self._state.overflows
         for leader in (STRICT, *[FLUSHING] * self._model.flushes, *noisy, *unbounded):
             if (cells := self._led_by(leader)) is None:
                 continue
@@ -134,13 +134,18 @@ class NoisyRuns:
 
     def _led_by(self, leader: Run | None) -> list[Cell] | None:
         """With no leader, nothing overflows. None if noise keeps a loop from converging."""
-        course = EnsembleState(leader is not None, leader is not None, positions=self._course.settled)
+        state = EnsembleState(leader is not None, leader is not None, positions=self._state.settled)
         budget = Budget(4 * self._steps_taken + 1000)
         with contextlib.suppress(Unsupported):
-            return Ensemble(self._graph, self._model, [leader or STRICT], course, budget).outputs(
-                self._inputs
-            )
+            return Ensemble(self._graph, self._model, [leader or STRICT], state, budget).outputs(self._inputs)
         return None
+
+
+def independent_run(graph: Graph, inputs: Sequence[Array], model: FloatModel, seed: int) -> list[Array]:
+    """A noisy run that makes its own choices, and so may take another path than the precise run."""
+    run = Run(1, CALIBRATION.most_runs + seed, rounds=True)
+    cells = Ensemble(graph, model, [run], EnsembleState(led=True), Budget(None)).outputs(inputs)
+    return [cell.of(0) for cell in cells]
 
 
 def _leaders(gains: Sequence[float]) -> list[Run]:

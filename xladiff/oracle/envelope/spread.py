@@ -10,6 +10,7 @@ from xladiff.ops.precision import format_of, spacing, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.ensemble import Cell
 from xladiff.oracle.envelope.noise import Run
+from xladiff.oracle.lawful_runs import sampled
 
 _SAMPLE = 1 << 14
 
@@ -36,6 +37,7 @@ class Spread:
         self._residue = CALIBRATION.zero_below[{64: 0, 32: 1}.get(element.part.bits, 2)]
         self.rounds = False  # whether any op on the way to the output does
         self.strict: list[Array] = []
+        self.samples: list[Array] = []  # of each run
         self._squares: Array = np.zeros(())
         self._count, self._largest_norm = 0, 0.0
         self._deviation: Array | None = None
@@ -46,6 +48,7 @@ class Spread:
         self._deviation = None
         for run, array in zip(runs, cell.others, strict=True) if cell.others else ():
             self.rounds, gap = True, self._finite_distance(array)
+            self.samples.append(sampled(array))
             np.square(gap, out=gap)
             self._largest_norm = max(self._largest_norm, np.sqrt(gap.sum()))
             if run.gain:
@@ -110,6 +113,22 @@ class Spread:
         return np.asarray(
             is_wide & (np.count_nonzero(is_wide) > CALIBRATION.wide_share * np.count_nonzero(deviation))
         )
+
+    def blunt(self, sharpness: float) -> Array | None:
+        """The elements in which an error that matters would not show, if there are any."""
+        deviation = self.deviation
+        is_blunt = deviation > 0
+        if sharpness <= CALIBRATION.sharp_error:
+            is_blunt = CALIBRATION.deviations * deviation > self.tolerable_errors()
+        if is_blunt.any():
+            is_blunt &= np.abs(widen(self.precise)) > self._residue * deviation
+        return np.asarray(is_blunt) if is_blunt.any() else None
+
+    def tolerable_errors(self) -> Array:
+        """For each element, the most that could hide in it with its output still counting as sharp."""
+        least = max(self._typical_size(self.deviation), format_of(self.element).least_normal)
+        size = np.maximum(np.abs(widen(self.precise)), least)
+        return np.asarray(CALIBRATION.blunt_element * CALIBRATION.sharp_error * size)
 
     def needs_no_envelope(self, found: Array) -> Array:
         """Where it is the precise value in its type, or what rounding each op once gives."""

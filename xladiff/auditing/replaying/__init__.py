@@ -1,0 +1,1 @@
+"""Following a segment through the values that a backend exposed, op by op. This runs in a worker."""

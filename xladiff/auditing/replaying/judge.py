@@ -1,0 +1,232 @@
+"""Asks the oracle about the executions of ops, and keeps the worst answer for each op."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from xladiff.auditing.devices import Exchange
+from xladiff.auditing.examining import examine, examine_as_a_whole
+from xladiff.auditing.findings import Finding, Nonfinite, Place
+from xladiff.auditing.isolation import isolated
+from xladiff.auditing.nonfinite import born_in, is_finite
+from xladiff.auditing.replaying.executions import Column, Executions
+from xladiff.auditing.replaying.stacking import StackedBlock
+from xladiff.auditing.replaying.trace import Replayed, Trace
+from xladiff.auditing.segments import producers_in
+from xladiff.base.values.types import Array
+from xladiff.ir.editing import captured, uses
+from xladiff.ir.graph import REPLICAS, Op, Value
+from xladiff.model.testcase import Testcase
+from xladiff.ops.annotations import communication_in
+from xladiff.ops.registry import definition
+from xladiff.oracle import FloatModel, Rounding, meaning
+from xladiff.oracle.causes import Cause
+from xladiff.oracle.op_context import OpContext
+
+_EXCERPT_DEPTH = 2
+_LEAST_FOR_A_THREAD = 1 << 15  # elements. With fewer, NumPy holds Python's lock for most of the time
+_ELEMENTS_FOR_A_PATTERN = 1 << 20
+
+
+class Judge:
+    def __init__(self, trace: Trace, model: FloatModel) -> None:
+        self._trace, self._replayed = trace, Replayed()
+        self._is_decided = trace.is_decided
+        self._excused: dict[int, tuple[Op, Sequence[Array], Finding]] = {}
+        self._exchanges: dict[tuple[object, ...], tuple[Exchange, Executions, int]] = {}
+        self._births: dict[Op, tuple[tuple[int, ...], Nonfinite]] = {}
+        self._threads = ThreadPoolExecutor(os.cpu_count())
+        self.faulty: set[Op] = set()
+        graph = trace.testcase.graph
+        self.communicates = cache(communication_in(graph))
+        producers = producers_in(op for op in graph.main.walk() if not self.communicates(op))
+        on_one_replica = replace(graph, attributes={**graph.attributes, REPLICAS: "1 : i32"})
+        self.context = OpContext(on_one_replica, model, {}, producers, trace.hidden, self.faulty)
+
+    def context_at(self, executions: Executions, at: int) -> OpContext:
+        return replace(self.context, values=executions.values_at(at))
+
+    def start_large(self, ops: Sequence[Op], executions: Executions) -> dict[Op, list[Future[Finding]]]:
+        """Begins on all cores with the ops that take long."""
+        return {
+            op: [self._threads.submit(self._examine, op, executions, at) for at in range(len(executions))]
+            for op in ops
+            if self._is_asked(op)
+            and not self.communicates(op)
+            and any(v.type.size >= _LEAST_FOR_A_THREAD for v in op.operands + op.results)
+            and (len(executions) == 1 or not _is_invariant(op, executions))
+        }
+
+    def judge(
+        self,
+        op: Op,
+        executions: Executions,
+        stacked: Sequence[StackedBlock],
+        started: Sequence[Future[Finding]] = (),
+    ) -> None:
+        if self.communicates(op):
+            for at in range(len(executions)):
+                results = [executions.column(value).at(at) for value in op.results]
+                self.exchange(op, "whole", [op], op.results, results, executions, at)
+            return
+        if self._is_asked(op):
+            answers = (
+                self._collected(op, executions, started) if started else self._asked(op, executions, stacked)
+            )
+            for at, found in answers:
+                self.note(op, found, executions, at)
+                if found.rounding is Rounding.BEYOND:
+                    break
+        for future in started:
+            future.cancel()
+        if not self._trace.hidden or self._is_asked(op):
+            self._look_for_a_birth(op, executions)
+
+    def _is_asked(self, op: Op) -> bool:
+        """With some values hidden, only the ops that read them can show anything new."""
+        hidden = self._trace.hidden
+        return not self._is_decided and (not hidden or any(value in hidden for value in op.operands))
+
+    def _examine(self, op: Op, executions: Executions, at: int) -> Finding:
+        self._replayed.calls += 1
+        context = self.context_at(executions, at)
+        results = [context.values[value] for value in op.results]
+        if definition(meaning(op)).is_control:
+            return examine_as_a_whole(op, [op], op.results, results, context)
+        return examine(op, results, context)
+
+    def _collected(
+        self, op: Op, executions: Executions, started: Sequence[Future[Finding]]
+    ) -> Iterator[tuple[int, Finding]]:
+        for at, future in enumerate(started):
+            found = future.result()
+            # Its thread may not have known yet that an op which feeds it is faulty.
+            is_stale = self.faulty and (found.together or found.rounding is not Rounding.WITHIN)
+            yield at, self._examine(op, executions, at) if is_stale else found
+
+    def _asked(
+        self, op: Op, executions: Executions, stacked: Sequence[StackedBlock]
+    ) -> Iterator[tuple[int, Finding]]:
+        """A stack can clear its executions. Only an execution on its own can show a fault."""
+        singly: list[int] = []
+        if len(executions) > 1 and _is_invariant(op, executions):
+            columns = map(executions.column, op.results)
+            singly = sorted({0, *(at for x in columns for at in executions.differing(x, Column(x.at(0))))})
+        elif not stacked:
+            singly = list(range(len(executions)))
+        yield from ((at, self._examine(op, executions, at)) for at in singly)
+        for block in () if singly else stacked:
+            whole = self._examine_stack(op, block)
+            if whole is None or whole.rounding is not Rounding.WITHIN:
+                yield from ((at, self._examine(op, executions, at)) for at in block.part)
+            elif whole.element is None:
+                yield block.part[0], Finding(Place.of(op), Rounding.WITHIN)
+            else:
+                at = block.part[whole.element.index[0]]
+                worst = self._examine(op, executions, at)
+                is_unproved = whole.cause is Cause.UNKNOWN and worst.rounding is Rounding.WITHIN
+                yield at, replace(worst, cause=whole.cause, evidence=whole.evidence) if is_unproved else worst
+
+    def _examine_stack(self, op: Op, block: StackedBlock) -> Finding | None:
+        if op not in block.ops:
+            return None
+        self._replayed.calls += 1
+        stacked = block.ops[op]
+        return examine(stacked, [block.context.values[value] for value in stacked.results], block.context)
+
+    def note(self, op: Op, finding: Finding, executions: Executions, at: int) -> None:
+        number, trips = self._trace.numbers[op], executions.trips_at(at)
+        finding = replace(finding, number=number, trips=trips, device=executions.device_at(at).device)
+        self._is_decided |= finding.cause is Cause.MISCOMPILE and number in self._trace.decisive
+        worst = self._excused[number][2].own_ratio if number in self._excused else 0
+        if finding.own_ratio > worst and not self._trace.hidden and not captured(op):
+            self._excused[number] = op, [executions.column(value).at(at) for value in op.operands], finding
+        known = self._replayed.findings.get(number)
+        if known is None or finding.outranks(known):
+            if finding.rounding is Rounding.BEYOND:
+                self.faulty.add(op)
+            if finding.cause is not None and not self.communicates(op):
+                excerpt = self.context_at(executions, at).excerpt(op, _EXCERPT_DEPTH)
+                finding = replace(finding, excerpt=Testcase(*excerpt))
+            self._replayed.note(finding)
+
+    def exchange(
+        self,
+        op: Op,
+        part: object,
+        ops: Sequence[Op],
+        returns: Sequence[Value],
+        actual: Sequence[Array],
+        executions: Executions,
+        at: int,
+    ) -> None:
+        """Keeps what one device had in a part of an op, until the other devices have been followed too."""
+        key, values = (op, part, executions.trips_at(at)), executions.values_at(at)
+        devices = executions.device_at(at)
+        if key not in self._exchanges:
+            block = Testcase.of_ops(self.context.graph, ops, returns, values).main
+            self._exchanges[key] = Exchange(op, block, devices), executions, at
+        exchange = self._exchanges[key][0]
+        exchange.operands[devices.row] = [values[value] for value in exchange.block.arguments]
+        exchange.results[devices.row] = actual
+
+    def _look_for_a_birth(self, op: Op, executions: Executions) -> None:
+        for at in _with_new_nonfinite_patterns(op, executions):
+            context = self.context_at(executions, at)
+            if born := born_in(op, [context.values[value] for value in op.results], context):
+                placed = replace(born.op, device=executions.device_at(at).device)
+                self._note_birth(op, replace(born, op=placed), executions, at)
+                return
+
+    def _note_birth(self, op: Op, born: Nonfinite, executions: Executions, at: int) -> None:
+        number = self._trace.numbers[op]
+        placed = replace(born.op, number=number, trips=executions.trips_at(at))
+        self._births.setdefault(op, (executions.order_of(number, at), replace(born, op=placed)))
+
+    def finish(self, keeps_values: bool) -> Replayed:
+        self._threads.shutdown(cancel_futures=True)
+        replayed = self._replayed
+        for exchange, executions, at in self._exchanges.values():
+            found, born = exchange.judge(self._trace.testcase.graph, self.context.model)
+            number = self._trace.numbers[exchange.op]
+            replayed.note(replace(found, number=number, trips=executions.trips_at(at)))
+            if born is not None:
+                self._note_birth(exchange.op, born, executions, at)
+        births = sorted(self._births.values(), key=lambda birth: birth[0])
+        replayed.births = {born.op.number: born for _, born in births}
+        replayed.drop_excerpts(keeps_values)
+        excused = [
+            each
+            for at, each in self._excused.items()
+            if replayed.findings[at].rounding is not Rounding.BEYOND
+        ]
+        replayed.excused = isolated(self.context.graph, excused) if excused else None
+        return replayed
+
+
+def _is_invariant(op: Op, executions: Executions) -> bool:
+    return all(executions.column(value).is_invariant for value in uses(op))
+
+
+def _with_new_nonfinite_patterns(op: Op, executions: Executions) -> Iterator[int]:
+    """Whether a NaN or an infinity is born depends only on where the operands and results have them."""
+    floats = [value for value in op.results if value.type.element.is_inexact]
+    if not floats or len(executions) == 1:
+        yield from range(bool(floats))
+        return
+    floats += [value for value in op.operands if value.type.element.is_inexact]
+    columns = [column for column in map(executions.column, floats) if not column.is_invariant]
+    seen: set[bytes] = set()
+    for part in executions.in_parts(_ELEMENTS_FOR_A_PATTERN // max(1, *(v.type.size for v in floats))):
+        if all(is_finite(executions.column(value).rows(part)) for value in op.results):
+            continue
+        rows = [column.rows(part).reshape(len(part), -1) for column in columns] or [np.zeros((len(part), 1))]
+        patterns = np.packbits(np.hstack([test(x) for x in rows for test in (np.isnan, np.isinf)]), axis=1)
+        for at, pattern in zip(part, map(bytes, patterns), strict=True):
+            if pattern not in seen:
+                seen.add(pattern)
+                yield at

@@ -1,0 +1,56 @@
+"""What a worker gets of one exposed run, and what it finds in it."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from xladiff.auditing.findings import Finding, Nonfinite, Place
+from xladiff.auditing.isolation import Isolated
+from xladiff.base.compare.tolerance import Rounding
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Op, Value
+from xladiff.model.testcase import Testcase
+from xladiff.oracle.causes import Cause
+
+_FAULTS_KEPT, _OTHERS_KEPT = 8, 2
+
+
+@dataclass(frozen=True)
+class Trace:
+    testcase: Testcase  # the segment, as the user's program has it
+    values: Mapping[Value, Array]
+    counters: Mapping[Op, Value]
+    capacities: Mapping[Op, int]
+    opened: Collection[Op]
+    numbers: Mapping[Op, int]  # of the ops that are to be judged
+    hidden: Collection[Value]
+    first: int  # the first trip of main's loops that was recorded
+    decisive: Collection[int]  # once one of these ops is a miscompile, only NaNs are still looked for
+    is_decided: bool
+
+
+@dataclass
+class Replayed:
+    findings: dict[int, Finding] = field(default_factory=dict)
+    births: dict[int, Nonfinite] = field(default_factory=dict)  # by op, in the order of the run
+    calls: int = 0  # of the oracle, which is what takes the time
+    excused: Isolated | None = None
+
+    def note(self, finding: Finding) -> None:
+        known = self.findings.get(finding.number)
+        if known is None or finding.outranks(known):
+            self.findings[finding.number] = finding
+
+    def drop_excerpts(self, keeps_values: bool) -> None:
+        """For each cause, only the first faults and the largest errors keep their values."""
+        counts = Counter[tuple[Cause | None, Rounding]]()
+        for each in sorted(self.findings.values(), key=lambda each: each.urgency):
+            counts[each.cause, each.rounding] += each.excerpt is not None
+            most = _FAULTS_KEPT if each.rounding is Rounding.BEYOND else _OTHERS_KEPT * keeps_values
+            if counts[each.cause, each.rounding] > most:
+                self.findings[each.number] = replace(each, excerpt=None)
+
+
+def too_many_trips(loop: Op, judged: int, count: int) -> Finding:
+    evidence = f"only the first {judged:,} of its {count:,} trips were judged"
+    return Finding(Place.of(loop), Rounding.UNKNOWN, evidence=evidence)

@@ -1,0 +1,106 @@
+"""The audit of a backend's run, as an answer to whether rounding explains its outputs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xladiff.auditing.findings import Finding, Findings
+from xladiff.auditing.program import audit_testcase
+from xladiff.auditing.runner import Runner
+from xladiff.backends.arithmetic import declaration_hint
+from xladiff.base.compare.evidence import LEFT_OPEN, Evidence, NamedOp
+from xladiff.base.compare.tolerance import CALL, Rounding
+from xladiff.base.errors import XladiffError, counted
+from xladiff.base.values.types import Array
+from xladiff.checking.preparing import Prepared, with_lines
+from xladiff.model.backend import BackendSpec
+from xladiff.model.testcase import Testcase
+from xladiff.oracle import Assessment, SpecFreedom, evaluate
+from xladiff.oracle.causes import Cause
+from xladiff.runtime.session import Session
+from xladiff.sharding.unsharding import unsharded
+
+_MOST_NAMED = 10
+
+
+def assess_by_ops(
+    session: Session, prepared: Prepared, backend: BackendSpec, outputs: Sequence[Array]
+) -> Assessment:
+    """`outputs` are what the backend gave for the program as the user has it."""
+    nowhere = _covering((), outputs)
+    lawful = Assessment(Rounding.WITHIN, beyond=nowhere, unknown=nowhere, rounds=(False,) * len(outputs))
+    if session.profile(backend).is_reference:
+        return replace(lawful, evidence=Evidence.OP_BY_OP)
+    runner = Runner(session, backend, compile_options=prepared.program.compile_options)
+    try:
+        testcase = runner.testcase(with_lines(session, prepared, backend), prepared.inputs)
+        findings = audit_testcase(runner, testcase, outputs)
+        left_open = _left_open(runner, testcase, findings, outputs)
+    except XladiffError as error:
+        return Assessment(Rounding.UNKNOWN, reason=error.message)
+    found = replace(
+        lawful, evidence=findings.evidence or Evidence.OP_BY_OP, rounds=_rounds(findings, outputs)
+    )
+    if findings.faults:
+        ops = _named(findings.faults, backend)
+        return replace(found, rounding=Rounding.BEYOND, beyond=_covering(findings.faults, outputs), ops=ops)
+    if unchecked := findings.unchecked_but(prepared.tolerance(0).accepted_calls):
+        return replace(
+            found,
+            rounding=Rounding.UNKNOWN,
+            reason=f"{counted(len(unchecked), 'op')} of {len(findings.ops):,} on {backend} cannot be judged",
+            unknown=_covering(unchecked, outputs),
+            ops=_named(unchecked, backend),
+            hint=hint_for(unchecked, runner, testcase, "say --allow rounding,{}"),
+        )
+    found = replace(found, ops=_named(findings.unchecked, backend))
+    if any(mask.any() for mask in left_open):
+        return replace(found, rounding=Rounding.UNKNOWN, reason=LEFT_OPEN, unknown=left_open)
+    return found
+
+
+def hint_for(unchecked: Sequence[Finding], runner: Runner, testcase: Testcase, how: str) -> str:
+    """What the user can do about these ops. `how` says how to accept the calls that stand in its braces."""
+    for coarse in runner.model(testcase).with_coarser_factors():
+        if any(each.evidence == coarse.undeclared_reason for each in unchecked):
+            return declaration_hint(runner.backend, coarse)
+    calls = ",".join(dict.fromkeys(f"{CALL}{each.call}" for each in unchecked if each.call))
+    return calls and f"to take the results of these calls as given, {how.format(calls)}"
+
+
+def _covering(findings: Iterable[Finding], outputs: Sequence[Array]) -> tuple[Array, ...]:
+    """All elements of each output that one of these ops reaches."""
+    reached = {at for each in findings for at in each.outputs}
+    return tuple(np.broadcast_to(at in reached, array.shape) for at, array in enumerate(outputs))
+
+
+def _rounds(findings: Findings, outputs: Sequence[Array]) -> tuple[bool, ...]:
+    exact = (None, Cause.SIGNED_ZERO, Cause.NAN_HANDLING)
+    reached = {at for each in findings.ops if each.cause not in exact or each.call for at in each.outputs}
+    return tuple(at in reached or not findings.same_bits for at in range(len(outputs)))
+
+
+def _named(findings: Sequence[Finding], backend: BackendSpec) -> tuple[NamedOp, ...]:
+    return tuple(
+        NamedOp(
+            str(backend), **vars(x.place), cause=x.cause and str(x.cause), evidence=x.evidence, call=x.call
+        )
+        for x in findings[:_MOST_NAMED]
+    )
+
+
+def _left_open(
+    runner: Runner, testcase: Testcase, findings: Findings, outputs: Sequence[Array]
+) -> tuple[Array, ...]:
+    """Where the spec leaves a result open, any value is lawful, but the difference is not rounding."""
+    chose = [each for each in findings.allowed if each.cause is Cause.IMPLEMENTATION_DEFINED]
+    reached = _covering(chose, outputs)
+    if not chose or findings.faults or findings.unchecked:
+        return reached
+    return tuple(map(np.logical_and, reached, runner.in_worker(_open_elements, testcase)))
+
+
+def _open_elements(testcase: Testcase) -> list[Array]:
+    found = evaluate(unsharded(testcase.graph), testcase.inputs, max_steps=None, keep_values=False)
+    return [found.taken(at, SpecFreedom.OPEN, SpecFreedom.LOOSER_IN_XLA) for at in range(len(found.outputs))]

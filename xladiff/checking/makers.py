@@ -1,0 +1,54 @@
+"""Which backend at hand gives these outputs? If one does, they can be judged op by op."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from xladiff.backends.registry import REFERENCE
+from xladiff.base.compare.outputs import identical
+from xladiff.base.errors import XladiffError
+from xladiff.base.values.types import Array, TensorType
+from xladiff.checking.preparing import Prepared
+from xladiff.model.backend import CPU, HIGHEST_PRECISION, BackendSpec
+from xladiff.runtime.session import Session
+
+_MOST_OPS_FOR_EAGER = 3000
+
+
+def gives(session: Session, prepared: Prepared, backend: BackendSpec, outputs: Sequence[Array]) -> bool:
+    with contextlib.suppress(XladiffError):
+        return identical(session.run(prepared.program, backend, prepared.inputs).outputs, outputs)
+    return False
+
+
+def maker_of_golden(session: Session, prepared: Prepared, checked: BackendSpec | None) -> BackendSpec | None:
+    """`checked` is the backend that is being compared with it."""
+    golden = prepared.expected or ()
+    if prepared.golden_from or list(map(TensorType.of, golden)) != list(prepared.program.outputs):
+        return prepared.golden_from
+    recorded = dict(_recorded(prepared))
+    is_intact = "outputs_sha256" in prepared.case.provenance and not prepared.golden_edited
+    others = [*([checked.bare] if checked else []), CPU, BackendSpec.parse(REFERENCE.name)]
+    others += [CPU.as_eager()] * (sum(prepared.program.ops.values()) <= _MOST_OPS_FOR_EAGER)
+    for backend in dict.fromkeys([*recorded, *others]):
+        if is_intact and backend in recorded and _varies_as(session, backend, recorded[backend]):
+            return backend
+        if backend != checked and gives(session, prepared, backend, golden):
+            return backend
+    return None
+
+
+def _recorded(prepared: Prepared) -> Iterator[tuple[BackendSpec, tuple[str, str]]]:
+    """With its version and device. A case is data: it may start no program, and set no compiler's flag."""
+    with contextlib.suppress(XladiffError, LookupError, TypeError):
+        for witness in prepared.case.provenance["backends"]:
+            named = BackendSpec.parse(witness["backend"])
+            if not (named.python or named.path) and set(named.options) <= {HIGHEST_PRECISION}:
+                yield named, (witness["version"], witness["device"])
+
+
+def _varies_as(session: Session, backend: BackendSpec, recorded: tuple[str, str]) -> bool:
+    """A golden of this very compiler is one of its runs, even if it never gives those bits again."""
+    with contextlib.suppress(XladiffError):
+        identity = session.identity(backend)
+        return not identity.profile.repeats and (identity.version, identity.device) == recorded
+    return False

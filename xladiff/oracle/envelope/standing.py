@@ -1,0 +1,66 @@
+"""How much the envelope proves of one output that lies within it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from xladiff.base.values.types import Array
+from xladiff.ops.precision import spacing, widen
+from xladiff.oracle.bias import is_one_sided, one_sided_share
+from xladiff.oracle.calibration import CALIBRATION
+from xladiff.oracle.envelope.spread import Spread, distance
+from xladiff.oracle.lawful_runs import sampled
+
+
+@dataclass(frozen=True)
+class Standing:
+    ratio: float = 0.0  # its largest error over its limit
+    sharpness: float = 0.0  # the relative error that would have shown in a typical element
+    blunt: Array | None = field(default=None, repr=False)  # the elements in which a bug could hide, if any
+    is_precise: bool = False  # whether it is the precise value, as near as its type allows
+    is_close: bool = False  # whether its own error is as small as a sharp envelope would demand
+    is_reproduced: bool = False  # whether an evaluation that is known to be lawful gives this very output
+    is_one_sided: bool = False  # whether nearly all its errors go one way, as those of no noisy run do
+    samples: tuple[Array, ...] = field(default=(), repr=False)  # of the noisy runs
+
+    @property
+    def is_sharp(self) -> bool:
+        return self.blunt is None and not self.is_one_sided
+
+    def unproved(self, other: "Standing") -> Array | bool:
+        """The elements for which lying within the envelope is not enough, against that other answer."""
+        if self.is_reproduced and other.is_reproduced:
+            return False
+        if any(each.is_one_sided and not each.is_reproduced for each in (self, other)):
+            return True
+        if (self.is_precise and other.is_close) or (other.is_precise and self.is_close):
+            return False
+        masks = [each.blunt for each in (self, other) if each.blunt is not None]
+        return np.logical_or.reduce(masks) if masks else False
+
+
+def standing_of(spread: Spread, found: Array, ratio: float, sharpness: float) -> Standing:
+    samples = tuple(spread.samples)
+    if not spread.element.is_inexact or not spread.rounds:
+        return Standing(ratio, sharpness, samples=samples)
+    precise, blunt = spread.precise, spread.blunt(sharpness)
+    is_biased = is_one_sided(found, precise) and not any(
+        one_sided_share(each, sampled(precise)) >= CALIBRATION.one_sided_by_chance for each in samples
+    )
+    if blunt is None and not is_biased:
+        return Standing(ratio, sharpness, samples=samples)
+    errors, sizes = distance(found, precise), np.abs(widen(precise))
+    is_finite = np.isfinite(sizes)
+    return Standing(
+        ratio,
+        sharpness,
+        blunt,
+        is_precise=bool((errors <= spacing(widen(precise), spread.element)).all()),
+        is_close=bool(
+            np.linalg.norm(errors) <= CALIBRATION.sharp_error * np.linalg.norm(sizes[is_finite])
+            and not (errors > spread.tolerable_errors()).any()
+        ),
+        is_reproduced=any(not distance(found, each).any() for each in spread.strict),
+        is_one_sided=is_biased,
+        samples=samples,
+    )
