@@ -8,6 +8,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, Element, bits_of
 from xladiff.ir.dimensions import Shape
+from xladiff.ops.sampling.data import cast
 
 
 def all_values(element: Element) -> Array:
@@ -45,23 +46,9 @@ def _float_edges(element: Element) -> list[float]:
     return [*(sign * size for size in sizes for sign in (1.0, -1.0)), np.nan]
 
 
-def cast(values: object, element: Element) -> Array:
-    """The nearest values of the type. One with no sign takes their magnitudes, and for 0 its least value."""
-    if element.is_integer:
-        return np.asarray(values, np.uint64 if element.kind == "uint" else np.int64).astype(element.dtype)
-    if element.kind == "float" and not has_zero(element):
-        values = np.maximum(np.abs(np.asarray(values, float)), float(element.finfo.min))
-    with np.errstate(all="ignore"):
-        return np.asarray(values).astype(element.dtype)
-
-
 def is_narrow(element: Element) -> bool:
     """Whether compilers tend to emulate it with a wider type."""
     return element.kind != "bool" and element.bits < (16 if element.is_inexact else 8)
-
-
-def has_zero(element: Element) -> bool:
-    return not element.is_inexact or float(element.finfo.min) < 0
 
 
 def combinations(columns: list[Array]) -> list[Array]:

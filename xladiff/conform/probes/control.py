@@ -8,10 +8,10 @@ import numpy as np
 from xladiff.base.values.types import TensorType
 from xladiff.conform.probe import Probe, values_for
 from xladiff.conform.probes.building import BOOL, LONG, ProbeFactory
-from xladiff.conform.samples import has_zero
 from xladiff.ir.attributes import Attribute
 from xladiff.ir.graph import Block
 from xladiff.ops.builder import Builder, scalars
+from xladiff.ops.sampling.data import has_zero
 
 
 def _branches(make: ProbeFactory) -> Iterator[Probe]:

@@ -9,9 +9,10 @@ from xladiff.base.values.types import Array, Element, TensorType, element_named
 from xladiff.conform.probe import Probe
 from xladiff.conform.probes.building import BOOL, F32, I32, LONG, ProbeFactory
 from xladiff.conform.probes.sampled import required_attributes
-from xladiff.conform.samples import Samples, all_values, cast, combinations, edge_values, is_narrow
+from xladiff.conform.samples import Samples, all_values, combinations, edge_values, is_narrow
 from xladiff.ir.attributes import TOTAL_ORDER, direction
 from xladiff.ops.builder import Given
+from xladiff.ops.sampling.data import cast
 
 _MOST_COMBINATIONS = 1500
 _CONVERSION_TARGETS = tuple(map(element_named, ("f32", "i32", "i1", "ui8", "i64", "bf16", "f64")))

@@ -9,10 +9,13 @@ import numpy as np
 from xladiff.base.values.types import ELEMENTS, Array, Element, TensorType
 from xladiff.conform.probe import Probe
 from xladiff.conform.probes.building import F32, I32, LONG, ProbeFactory
+from xladiff.conform.samples import is_narrow
 from xladiff.fuzz.conditions import indexes_out_of_range, words_for_op
+from xladiff.ir.attributes import HIGHEST, fields, integers
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Attributes, Block, Graph, Op, Value
 from xladiff.ops.definition import OpDef, Role
+from xladiff.ops.registry import definitions
 from xladiff.ops.sampling.rng import Rng
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.sampling.style import Style
@@ -20,7 +23,6 @@ from xladiff.oracle import evaluate
 
 _SEEDS = range(40)
 _MOST_UNUSUAL = 3
-_EMPTY = "no elements"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class _Draw:
 
     seed: int
     shape: Shape  # of the main operand
+    sizes: Shape = (5, 7, 35)  # for new dimensions
     unusual: float = 0
 
 
@@ -36,11 +39,15 @@ class _ProbeSampler(Sampler):
     """Every operand is new data, and the op is evaluated only later, by the judge."""
 
     def __init__(self, make: ProbeFactory, draw: _Draw) -> None:
-        sizes, elements = (3, 5, 7) if draw.unusual else (5, 7, 35), (make.element,)
         style = Style(
-            elements=elements, index_element=I32, sizes=sizes, most_elements=5000, unusual=draw.unusual
+            elements=(make.element,),
+            index_element=I32,
+            sizes=draw.sizes,
+            most_elements=5000,
+            unusual=draw.unusual,
+            widens=False,
         )
-        super().__init__(Rng(make.definition.kind, draw.seed), style)
+        super().__init__(Rng(make.definition.static_form or make.definition.kind, draw.seed), style)
         self._make = make
         self._free: set[Value] = set()  # the values that may hold anything
 
@@ -66,10 +73,7 @@ class _ProbeSampler(Sampler):
             operands = [self._operand(op, at) for at in range(len(op.operands))]
         literals = {each.result for each in self.ops if each.literal is not None}
         constants = frozenset(at for at, value in enumerate(op.operands) if value in literals)
-        probe = Probe("", op, (), constants).retyped(operands)
-        shapes = " and ".join(dict.fromkeys("x".join(map(str, x.shape)) for x in operands[:2] if x.ndim))
-        label = ", ".join(filter(None, [shapes or "x".join(map(str, shape)), *sorted(_features(probe))]))
-        return replace(probe, label=_EMPTY if 0 in shape else label)
+        return Probe(_label(op, operands), op, (), constants).retyped(operands)
 
     def _operand(self, op: Op, at: int) -> Array:
         """Sums get terms that seldom overflow, and orders get values that have one."""
@@ -80,7 +84,7 @@ class _ProbeSampler(Sampler):
         inner = {each.kind for region in op.regions for each in region.ops}
         is_key = found.jumps and (at == 0 or found.terms is None)
         if not inner and found.terms:
-            return samples.terms(shape, 1 if _widens(op) else found.terms(op), 2)
+            return samples.terms(shape, found.terms(op), 2)
         if found.role is Role.TRANSFORM:
             return samples.terms(shape, 1)
         if inner & {"add", "subtract", "multiply"} and not is_key:
@@ -88,17 +92,33 @@ class _ProbeSampler(Sampler):
         return samples.numbers(*shape) if is_key or "compare" in inner else samples.mixed(*shape)
 
 
-def _widens(op: Op) -> bool:
-    return op.results[0].type.element.bits > 2 * op.operands[0].type.element.bits
+def _label(op: Op, operands: Sequence[Array]) -> str:
+    """Such as `3x5 to 2x9, cropped, padded`."""
+    if not op.results[0].type.size:
+        return "no elements"
+    shapes = dict.fromkeys(value.type.shape for value in (*op.operands[:1], op.results[0]))
+    words = {*words_for_op(op), *["out of range"] * indexes_out_of_range(op, operands)}
+    return ", ".join([" to ".join("x".join(map(str, each)) or "a scalar" for each in shapes), *sorted(words)])
 
 
 def _features(probe: Probe) -> set[str]:
-    """What sets it apart from other uses of its op."""
-    op = probe.op
-    words = set(words_for_op(op)) | {name for name, text in op.attributes.items() if text == "true"}
-    words |= {text[1:-1].split()[-1] for text in op.attributes.values() if text.startswith("#stablehlo<")}
-    words |= {each.kind for region in op.regions for each in region.ops} & {"add", "maximum", "select"}
-    return words | {"out-of-range"} if indexes_out_of_range(op, probe.operands) else words
+    """What sets it apart from other uses of its op, its sizes aside."""
+    found = {*probe.label.split(", ")[1:], *(each.kind for region in probe.op.regions for each in region.ops)}
+    for name, text in probe.op.attributes.items():
+        if text.startswith("#stablehlo<") or text.isalpha():
+            found.add(f"{name} = {text}")
+        elif text.startswith("#"):
+            found |= {f"{min(len(axes), 2)} {key}" for key, axes in fields(probe.op, name).items()}
+        elif name.endswith("dimensions"):
+            axes = list(integers(probe.op, name))
+            found.add(f"{min(len(axes), 2)} {name}, {'in' if axes == sorted(axes) else 'out of'} order")
+    return found
+
+
+def _weakness(probe: Probe) -> tuple[bool, bool]:
+    """Whether the op may well change nothing, and whether it is too small to fill a vector."""
+    types = {value.type for value in (*probe.op.operands, probe.op.results[0]) if value.type.shape}
+    return len(types) == 1, min(each.type.size for each in (*probe.op.operands[:1], *probe.op.results)) < 64
 
 
 def _probe(make: ProbeFactory, draw: _Draw) -> Probe | None:
@@ -110,32 +130,35 @@ def _probe(make: ProbeFactory, draw: _Draw) -> Probe | None:
 
 @cache
 def _draws(definition: OpDef, element: Element) -> Sequence[_Draw]:
-    """A plain use of the op, the few that add the most features to it, and one with no elements."""
+    """A plain use of the op, the few that add the most features to it, and ones with no elements."""
 
-    def tried(unusual: float, *shapes: Shape) -> dict[_Draw, Probe]:
-        draws = (_Draw(seed, shapes[seed % len(shapes)], unusual) for seed in _SEEDS)
+    def tried(shapes: Sequence[Shape], sizes: Shape, unusual: float) -> dict[_Draw, Probe]:
+        draws = (_Draw(seed, shapes[seed % len(shapes)], sizes, unusual) for seed in _SEEDS)
         return {draw: probe for draw in draws if (probe := _probe(ProbeFactory(definition, element), draw))}
 
-    def filled(probes: dict[_Draw, Probe]) -> dict[_Draw, set[str]]:
-        return {draw: _features(each) for draw, each in probes.items() if _size(each)}
-
-    plain, unusual = tried(0, (5, LONG), (3, 5, 67)), filled(tried(0.5, (3, 5, 7), (4, 6, 9), (2, 4, 5, 6)))
-    features = filled(plain)
-    chosen = [min(features, key=lambda draw: (len(features[draw] - {"add"}), -_size(plain[draw])))]
+    plain = tried([(5, LONG), (3, 5, 67)], (5, 7, 35), 0)
+    unusual = tried([(3, 5, 7), (4, 6, 9), (2, 4, 5, 6)], (3, 5, 7), 0.5)
+    features = {draw: _features(probe) for draw, probe in (plain | unusual).items() if not _is_empty(probe)}
+    simple = sorted(filter(features.__contains__, plain), key=lambda draw: "add" not in features[draw])
+    chosen = [min(simple, key=lambda draw: (_weakness(plain[draw]), plain[draw].label.count(",")))]
     seen = set(features[chosen[0]])
+    others = sorted(filter(features.__contains__, unusual), key=lambda draw: _weakness(unusual[draw]))
     for turn in range(_MOST_UNUSUAL):
-        best = max(unusual, key=lambda draw: len(unusual[draw] - seen))
-        if turn and unusual[best] <= seen:
+        best = max(others, key=lambda draw: len(features[draw] - seen))
+        if turn and features[best] <= seen:
             break
         chosen.append(best)
-        seen |= unusual[best]
-    return [*chosen, *list(tried(0, (0, 3)))[:1]]
+        seen |= features[best]
+    # One whose result is empty, and one whose result is made of nothing, such as a sum of no terms.
+    empty = tried([(0, 3), (3, 0), (5, 3)], (0,), 0)
+    by_result = {not each.op.results[0].type.size: draw for draw, each in empty.items() if _is_empty(each)}
+    return [*chosen, *by_result.values()]
 
 
-def _size(probe: Probe) -> int:
-    """The fewer of the elements that it takes and that it gives, or 0 if it changes nothing."""
-    sizes = [value.type.size for value in (*probe.op.operands[:1], *probe.op.results[:1])]
-    return min(sizes)
+def _is_empty(probe: Probe) -> bool:
+    return not all(
+        value.type.size for value in (*probe.op.operands[:1], *probe.op.results, *probe.op.operands[-1:])
+    )
 
 
 def _like(definition: OpDef, element: Element) -> Element:
@@ -145,9 +168,25 @@ def _like(definition: OpDef, element: Element) -> Element:
 
 
 def sampled(make: ProbeFactory) -> Iterator[Probe]:
-    return filter(
-        None, (_probe(make, draw) for draw in _draws(make.definition, _like(make.definition, make.element)))
-    )
+    like = definitions().get(make.definition.static_form, make.definition)
+    probes = [probe for draw in _draws(like, _like(like, make.element)) if (probe := _probe(make, draw))]
+    yield from probes
+    if make.definition.is_contraction:
+        yield from _other_precisions(make, probes[0])
+
+
+def _other_precisions(make: ProbeFactory, plain: Probe) -> Iterator[Probe]:
+    if make.element.is_inexact and not is_narrow(make.element):
+        op = replace(plain.op, attributes={**plain.op.attributes, "precision_config": HIGHEST})
+        yield replace(plain, label="at the highest precision", op=op).retyped(plain.operands)
+    if 1 < make.element.bits <= 16:
+        wide = TensorType(plain.op.result.type.shape, I32 if make.element.is_integer else F32)
+        factors = [
+            make.terms(x.shape, 1, 2) if x.itemsize == 2 else make.ordinary(*x.shape)
+            for x in plain.operands[:2]
+        ]
+        probe = replace(plain, label=f"to {wide.element}", op=replace(plain.op, results=(Value(wide),)))
+        yield probe.retyped([*factors, *plain.operands[2:]])
 
 
 @cache

@@ -74,7 +74,7 @@ def _of_integers(step: Step, lhs: Array, rhs: Array, element: Element) -> Produc
 def _of_floats(step: Step, lhs: Array, rhs: Array, element: Element) -> Product:
     a, b = widen(lhs), widen(rhs)
     total = (_extended_matmul(a, b) if step.is_double else _matmul(a, b)) + 0.0
-    if not step.noting and step.model is None:
+    if not total.size or (not step.noting and step.model is None):
         return Product(total)
     a, b = as_double(a), as_double(b)
     overflows, underflow = _out_of_range(step.op, a, b)

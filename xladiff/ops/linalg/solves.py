@@ -20,6 +20,7 @@ from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.linalg import factorizations
 from xladiff.ops.linalg.factorizations import adjoint, hermitian, identity_like, solve_lower, solve_upper
 from xladiff.ops.precision import format_of
+from xladiff.ops.sampling import data
 from xladiff.ops.sampling.factors import triangle
 from xladiff.ops.sampling.operands import some
 from xladiff.ops.sampling.sampler import Sampler
@@ -131,14 +132,14 @@ def _cholesky(step: Step, a: Array) -> Array:
 def _sample_cholesky(s: Sampler, kind: str, x: Value) -> Value:
     root = triangle(s, x)
     square = hermitian(root @ adjoint(root), lower=True)
-    return s.emit(kind, [s.leaf(square.astype(x.type.element.dtype))], {"lower": not s.unusual()})
+    return s.emit(kind, [s.leaf(data.cast(square, x.type.element))], {"lower": not s.unusual()})
 
 
 def _sample_triangular_solve(s: Sampler, kind: str, x: Value) -> Value:
     matrix, element = triangle(s, x), x.type.element
     is_right, is_upper, has_unit_diagonal = (s.unusual() for _ in range(3))
     transpose = s.rng.choice(("TRANSPOSE", "ADJOINT")) if s.unusual() else "NO_TRANSPOSE"
-    a = s.leaf((matrix.swapaxes(-1, -2) if is_upper else matrix).astype(element.dtype))
+    a = s.leaf(data.cast(matrix.swapaxes(-1, -2) if is_upper else matrix, element))
     b = some(s, TensorType(with_sizes(matrix.shape, matrix.ndim - 1 - is_right, s.size()), element))
     flags = {"left_side": not is_right, "lower": not is_upper, "unit_diagonal": has_unit_diagonal}
     return s.emit(kind, [a, b], {**flags, "transpose_a": f"#stablehlo<transpose {transpose}>"})

@@ -101,3 +101,17 @@ def starts(rng: Rng, style: Style, type: TensorType, last: int) -> Array:
     if rng.chance(0.15):
         return _extremes(rng, type.element, type.size).reshape(type.shape)
     return drawn(rng, type, -3, last + 4)
+
+
+def cast(values: object, element: Element) -> Array:
+    """The nearest values of the type. One with no sign takes their magnitudes, and for 0 its least value."""
+    if element.is_integer:
+        return np.asarray(values, np.uint64 if element.kind == "uint" else np.int64).astype(element.dtype)
+    if element.kind == "float" and not has_zero(element):
+        values = np.maximum(np.abs(np.asarray(values, float)), float(element.finfo.min))
+    with np.errstate(all="ignore"):
+        return np.asarray(values).astype(element.dtype)
+
+
+def has_zero(element: Element) -> bool:
+    return not element.is_inexact or float(element.finfo.min) < 0

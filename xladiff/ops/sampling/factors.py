@@ -24,7 +24,8 @@ def factor(s: Sampler, shape: Sequence[int], element: Element, result: Element) 
 
 
 def accumulator(s: Sampler, element: Element) -> Element:
-    return wider(s.rng, element) if s.rng.chance(0.7 if element.bits < 32 else 0.15) else element
+    is_wider = s.style.widens and s.rng.chance(0.7 if element.bits < 32 else 0.15)
+    return wider(s.rng, element) if is_wider else element
 
 
 def triangle(s: Sampler, x: Value) -> Array:

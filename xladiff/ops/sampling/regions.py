@@ -20,8 +20,7 @@ _MONOIDS = {
 
 
 def any_monoid(s: Sampler, element: Element) -> str:
-    has_zero = element.kind != "float" or float(element.finfo.min) < 0
-    return s.rng.choice(_MONOIDS[element.kind] if has_zero else ("maximum", "minimum"))
+    return s.rng.choice(_MONOIDS[element.kind] if data.has_zero(element) else ("maximum", "minimum"))
 
 
 def identity(kind: str, element: Element) -> Array:

@@ -24,6 +24,7 @@ class Style:
     constants: float = 0  # the chance that new data is a constant, and not an argument
     extremes: float = 0  # the chance that integer data reaches the limits of its type
     is_signed: bool = True  # whether data may be negative
+    widens: bool = True  # whether a sum of products may have a wider type than its factors
     wrapping: bool = False  # whether integers may overflow
     reals: tuple[float, float] | None = None  # the range of float data, in a program that may round
 
