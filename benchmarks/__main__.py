@@ -9,7 +9,7 @@ from pathlib import Path
 
 NAMES = (
     *("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz", "capture"),
-    *("fuzz_sharded", "fuzz_float", "fuzz_feedback", "conform"),
+    *("fuzz_sharded", "fuzz_float", "conform"),
     *("reference", "rounding", "rounding_models", "rounding_cost"),
     *("audit_faults", "audit_healthy", "audit_cost", "audit_large"),
 )

@@ -95,11 +95,11 @@ def test_only_a_fault_that_is_often_hit_is_avoided():
         has_slice = any(op.kind == "slice" for op in sample.graph.walk())
         assert known.possible_in(sample.testcase, Mode.SHARDED) == [SLICE] * has_slice
     known.note_run([SLICE] * 10)
-    assert not known.is_in_the_way(SLICE)
+    assert not known.is_hit_too_often(SLICE)
     known.note_hit([SLICE] * 3)
-    assert known.is_in_the_way(SLICE)
+    assert known.is_hit_too_often(SLICE)
     known.note_run([SLICE] * 100)
-    assert not known.is_in_the_way(SLICE)
+    assert not known.is_hit_too_often(SLICE)
 
 
 def test_a_campaign_goes_on_where_it_stopped(tmp_path):

@@ -14,7 +14,7 @@ from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.printing import to_text
 from xladiff.model.backend import CPU
 from xladiff.model.program import Source
-from xladiff.ops.linalg.library_calls import routine_of
+from xladiff.ops.library_calls import routine_of
 from xladiff.ops.precision import widen
 from xladiff.oracle import Rounding, evaluate, judge_op, op_bounds
 from xladiff.runtime.session import Session

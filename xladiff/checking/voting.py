@@ -76,7 +76,10 @@ def group(
         return [], None
     # Bits that one member may give are right for all of them.
     models = [
-        max((float_model(session, m.backend, prepared.program) for m in each), key=lambda model: model.laxity)
+        max(
+            (float_model(session, m.backend, prepared.program) for m in each),
+            key=lambda model: model.leniency,
+        )
         for each in alike
     ]
     sides = [
@@ -84,7 +87,7 @@ def group(
         for each, model in zip(alike, models, strict=True)
     ]
     if prepared.expected:
-        golden = golden_side(session, prepared, max(models, key=lambda model: model.laxity))
+        golden = golden_side(session, prepared, max(models, key=lambda model: model.leniency))
         sides.append(next((side for side in sides if identical(side.outputs, golden.outputs)), golden))
     if prepared.allows_rounding:
         assessments = settle(session, prepared, sides, range(len(prepared.program.outputs)))

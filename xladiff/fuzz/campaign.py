@@ -16,7 +16,7 @@ from xladiff.base.errors import BadInput, InternalError, Unavailable
 from xladiff.fuzz.backlog import Backlog
 from xladiff.fuzz.compile_options import Variants
 from xladiff.fuzz.confirm_finding import confirmed, reduced
-from xladiff.fuzz.findings import Fault, Finding
+from xladiff.fuzz.findings import Fault, SavedFault
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.fuzz.known import KnownFaults
 from xladiff.fuzz.recognition import Suspect, beyond_known, plainest
@@ -55,7 +55,7 @@ class Refusal:
 
 
 @dataclass(frozen=True)
-class _Lead:
+class _Candidate:
     backend: BackendSpec  # as the user named it
     suspect: Suspect
     origin: str
@@ -69,7 +69,7 @@ class Campaign:
     schedule: Schedule
     known: KnownFaults
     save: Callable[[Reduction, Fault, str], Path]  # also gets the origin of the program
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[SavedFault] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     errors: dict[str, str] = field(default_factory=dict)  # xladiff's own, each with where it first was
     refusals: dict[tuple[BackendSpec, str], Refusal] = field(default_factory=dict)
@@ -79,7 +79,7 @@ class Campaign:
     _deadline: float = math.inf
     _variants: dict[BackendSpec, Variants] = field(default_factory=dict)
     _pack_sizes: dict[tuple[BackendSpec, Mode], int] = field(default_factory=dict)
-    _crashes: Backlog[_Lead] = field(init=False)
+    _crashes: Backlog[_Candidate] = field(init=False)
 
     def run(self, seconds: float | None, report: Callable[[], None]) -> None:
         """`report` is called whenever the counts have moved. No finding is written after this has ended."""
@@ -90,7 +90,7 @@ class Campaign:
         self._crashes = Backlog(self.session.jobs)
         try:
             self._while_there_is_time(self._batch, self.schedule, report)
-            self._while_there_is_time(self._follow, self._crashes.rest(), report)
+            self._while_there_is_time(self._reduce_and_count, self._crashes.rest(), report)
         except _CannotSave as error:
             raise error.args[0] from None
         finally:
@@ -112,7 +112,7 @@ class Campaign:
             self.counts[name] += number
 
     @contextlib.contextmanager
-    def _going_on(self, origin: str) -> Iterator[None]:
+    def _surviving_errors(self, origin: str) -> Iterator[None]:
         """No one program ends a campaign."""
         try:
             yield
@@ -130,7 +130,7 @@ class Campaign:
     def _batch(self, batch: Batch) -> None:
         origins: dict[Sample, str] = {}
         for index in batch.indices:
-            with self._going_on(origin := f"seed {self.programs.seed}, {batch.mode} program {index}"):
+            with self._surviving_errors(origin := f"seed {self.programs.seed}, {batch.mode} program {index}"):
                 sample, draw = self._draw(batch.mode, index)
                 origins[sample] = origin + f", draw {draw}" * bool(draw)
         whole = f"seed {self.programs.seed}, {batch.mode} programs {batch.indices[0]} to {batch.indices[-1]}"
@@ -141,30 +141,30 @@ class Campaign:
             self._count("programs", len(origins))
             self._count("ops", sum(count_ops(sample.graph) for sample in origins))
             for backend, suspect in suspects:
-                self._take_up(_Lead(backend, suspect, origins.get(suspect.sample, whole)))
+                self._confirm_or_postpone(_Candidate(backend, suspect, origins.get(suspect.sample, whole)))
             self.schedule.finish(batch)
-            for lead in self._crashes.due():
-                self._follow(lead)
+            for candidate in self._crashes.due():
+                self._reduce_and_count(candidate)
 
-    def _take_up(self, lead: _Lead) -> None:
-        with self._going_on(lead.origin):
-            if not lead.suspect.screened.failure:
-                self._follow(lead)
-            elif beyond_known(lead.suspect, self.known):
-                self._crashes.add(lead)
+    def _confirm_or_postpone(self, candidate: _Candidate) -> None:
+        with self._surviving_errors(candidate.origin):
+            if not candidate.suspect.screened.failure:
+                self._reduce_and_count(candidate)
+            elif beyond_known(candidate.suspect, self.known):
+                self._crashes.add(candidate)
             else:
                 self._count("duplicates")
 
-    def _follow(self, lead: _Lead) -> None:
-        with self._going_on(lead.origin):
-            self._count(self._pursue(lead))
+    def _reduce_and_count(self, candidate: _Candidate) -> None:
+        with self._surviving_errors(candidate.origin):
+            self._count(self._confirm(candidate))
 
     def _draw(self, mode: Mode, index: int) -> tuple[Sample, int]:
         """A program that would most likely show a known fault once more gives way to another."""
         for draw in range(_MOST_DRAWS):
             sample = self.programs.make(mode, index, draw)
             possible = self.known.possible_in(sample.testcase, mode)
-            if draw + 1 == _MOST_DRAWS or not any(map(self.known.is_in_the_way, possible)):
+            if draw + 1 == _MOST_DRAWS or not any(map(self.known.is_hit_too_often, possible)):
                 break
             self._count("avoided")
         self.known.note_run(possible)
@@ -180,7 +180,7 @@ class Campaign:
         while samples:
             size = self._pack_sizes.get((named, mode), largest)
             pack, samples = samples[:size], samples[size:]
-            with self._going_on(origin):
+            with self._surviving_errors(origin):
                 results += (screened := screen(runner, pack, mode))
                 spoilt = any(each.failure for each in screened)
                 self._pack_sizes[named, mode] = max(1, size * 2 // 3) if spoilt else min(largest, size + 1)
@@ -197,17 +197,17 @@ class Campaign:
             first = Refusal(str(backend), message)
             self.refusals.setdefault((backend, signature_of(message)), first).programs += 1
 
-    def _pursue(self, lead: _Lead) -> str:
+    def _confirm(self, candidate: _Candidate) -> str:
         """Gives the name of the count that the suspect goes to."""
         try:
-            suspect = beyond_known(plainest(lead.suspect, lead.backend), self.known)
+            suspect = beyond_known(plainest(candidate.suspect, candidate.backend), self.known)
             if suspect is None:
                 return "duplicates"
             seconds = _SECONDS_FOR_A_CRASH if suspect.screened.failure else _SECONDS_FOR_A_FINDING
             reduction = reduced(suspect, min(time.monotonic() + seconds, self._deadline + _SECONDS_OF_GRACE))
-            others = [backend for backend in self.backends if backend != lead.backend]
+            others = [backend for backend in self.backends if backend != candidate.backend]
             fault = reduction and confirmed(suspect, reduction, others, self.programs.steering.wrapping)
-            return self._file(reduction, fault, lead.origin) if reduction and fault else "unconfirmed"
+            return self._file(reduction, fault, candidate.origin) if reduction and fault else "unconfirmed"
         except OutOfTime:
             return "unconfirmed"
 
@@ -218,7 +218,7 @@ class Campaign:
             if not self.known.learn(fault):
                 return "duplicates"
             try:
-                self.findings.append(Finding(self.save(reduction, fault, origin), fault))
+                self.findings.append(SavedFault(self.save(reduction, fault, origin), fault))
             except BadInput as error:
                 raise _CannotSave(error) from None
         return "findings"

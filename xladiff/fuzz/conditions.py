@@ -61,7 +61,7 @@ def words_for_op(op: Op) -> Iterator[str]:
     yield from oddities_of(op)
     if definition(op).is_contraction and op.result.type.element is not op.operands[0].type.element:
         yield "widening"
-    if definition(op).is_combining and len(op.results) > 1:
+    if definition(op).is_combining and op.regions and len(op.results) > 1:
         yield "variadic"
     if op.kind in ("add", "clamp", "multiply") and op.result.type.element.kind == "bool":
         yield "boolean"

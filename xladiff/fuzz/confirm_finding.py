@@ -7,7 +7,7 @@ from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.base.errors import Unavailable
 from xladiff.checking.backend_outputs import references_for
 from xladiff.fuzz.conditions import conditions_of
-from xladiff.fuzz.findings import Fault, telling_ops
+from xladiff.fuzz.findings import Fault, identifying_ops
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.fuzz.recognition import Suspect
 from xladiff.fuzz.screening import Outcome
@@ -48,7 +48,7 @@ def confirmed(
     return Fault(
         str(reduction.backend),
         str(reduction.diagnosis.cause),
-        telling_ops(testcase),
+        identifying_ops(testcase),
         frozenset(explanation.passes if explanation else ()),
         signature,
         str(explanation.workaround or "") if explanation else "",

@@ -63,7 +63,7 @@ class Fault:
         return bool(re.search(r" at (?!hlo_verifier)\w+\.\w+:[0-9]", self.signature))
 
     @property
-    def telling_passes(self) -> frozenset[str]:
+    def identifying_passes(self) -> frozenset[str]:
         """Every fault of a sharded program is the partitioner's, whichever other passes lead up to it."""
         return frozenset() if self.mode is Mode.SHARDED else self.passes
 
@@ -78,7 +78,7 @@ class Fault:
             return True
         if self.mode is not other.mode or not self._has_like_conditions(other):
             return False
-        ours, theirs, shared = self.telling_passes, other.telling_passes, len(self.ops & other.ops)
+        ours, theirs, shared = self.identifying_passes, other.identifying_passes, len(self.ops & other.ops)
         if ours and theirs and ours.isdisjoint(theirs):
             return False
         nested = shared == min(len(self.ops), len(other.ops))
@@ -92,25 +92,25 @@ class Fault:
         return self.conditions <= other.conditions or other.conditions <= self.conditions
 
 
-def telling_ops(testcase: Testcase) -> frozenset[str]:
+def identifying_ops(testcase: Testcase) -> frozenset[str]:
     kinds = {op.kind for op in testcase.main.ops if op.literal is None} - {CONSTRAINT}
     kinds |= {op.kind for op in testcase.graph.walk() if definition(op).is_collective}
     return frozenset(kinds - _SCAFFOLDING or kinds)
 
 
 @dataclass(frozen=True)
-class Finding:
+class SavedFault:
     folder: Path
     fault: Fault
 
 
-def known_findings(folder: Path) -> list[Finding]:
+def known_findings(folder: Path) -> list[SavedFault]:
     """Those that earlier campaigns left in the folder."""
     findings = []
     for case in discover([folder]) if folder.is_dir() else ():
         try:
             if isinstance(case, Case):
-                findings.append(Finding(case.folder, Fault.of_table(case.provenance["fault"])))
+                findings.append(SavedFault(case.folder, Fault.of_table(case.provenance["fault"])))
         except (KeyError, TypeError, ValueError, BadInput):
             continue  # a case that no campaign wrote
     return findings

@@ -10,7 +10,7 @@ from xladiff.fuzz.generator import Mode
 from xladiff.model.backend import BackendSpec
 from xladiff.model.testcase import Testcase
 
-# A fault is in the way once it was hit so often, by such a share of the programs that have what it needs.
+# Programs that could hit a fault are avoided once so many of them, and such a share, have hit it.
 _LEAST_HITS = 3
 _LEAST_SHARE = 0.12
 
@@ -51,5 +51,5 @@ class KnownFaults:
         with self._lock:
             self._hit.update(faults)
 
-    def is_in_the_way(self, fault: Fault) -> bool:
+    def is_hit_too_often(self, fault: Fault) -> bool:
         return self._hit[fault] >= max(_LEAST_HITS, _LEAST_SHARE * self._exposed[fault])

@@ -64,23 +64,25 @@ def beyond_known(suspect: Suspect, known: KnownFaults) -> Suspect | None:
         known.note_hit(possible)
         return None if is_known else suspect
     for fault in possible:
-        if _is_cured(suspect, fault):
+        if _passes_with_workaround(suspect, fault):
             known.note_hit([fault])
             return None
-    if incurable := [fault for fault in possible if not (fault.telling_passes and fault.workaround)]:
-        rest = _without(suspect.sample, {kind for fault in incurable for kind in fault.ops})
+    if without_workaround := [
+        fault for fault in possible if not (fault.identifying_passes and fault.workaround)
+    ]:
+        rest = _without(suspect.sample, {kind for fault in without_workaround for kind in fault.ops})
         if rest is None or not (suspect := suspect.again(rest)):
-            known.note_hit(incurable)
+            known.note_hit(without_workaround)
             return None
     return suspect
 
 
-def _is_cured(suspect: Suspect, fault: Fault) -> bool:
+def _passes_with_workaround(suspect: Suspect, fault: Fault) -> bool:
     """Only the options of a workaround are used: a case folder must not name a program to run."""
-    if not (fault.telling_passes and fault.workaround):
+    if not (fault.identifying_passes and fault.workaround):
         return False
-    cure = suspect.runner.backend.with_options(*_harmless_options(BackendSpec.parse(fault.workaround)))
-    return suspect.again(backend=cure).screened.outcome is Outcome.PASSED
+    spec = suspect.runner.backend.with_options(*_harmless_options(BackendSpec.parse(fault.workaround)))
+    return suspect.again(backend=spec).screened.outcome is Outcome.PASSED
 
 
 def _harmless_options(backend: BackendSpec) -> list[tuple[str, str]]:

@@ -72,6 +72,11 @@ def rewritten_graph(graph: Graph, rewrite: Rewrite) -> Graph:
     return with_blocks(graph, rewritten(graph.main, rewrite), functions)
 
 
+def with_op_replaced(graph: Graph, old: Op, ops: Sequence[Op], results: Sequence[Value]) -> Graph:
+    """`old` is known by its results, since an edit of its operands makes it another object."""
+    return rewritten_graph(graph, lambda op: (ops, results) if op.results == old.results else None)
+
+
 def expanded(
     block: Block, arguments: Sequence[Value], call: Op | None = None
 ) -> tuple[list[Op], list[Value]]:
@@ -94,6 +99,13 @@ def expanded(
         return op if call is None else _called_by(op, call)
 
     return list(map(copy, block.ops)), list(look_up(block.returns))
+
+
+def copied(block: Block) -> Block:
+    """With fresh arguments and results."""
+    arguments = tuple(Value(value.type) for value in block.arguments)
+    ops, returns = expanded(block, arguments)
+    return Block(arguments, tuple(ops), tuple(returns))
 
 
 def _called_by(op: Op, call: Op) -> Op:

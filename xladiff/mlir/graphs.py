@@ -22,7 +22,7 @@ _STRUCTURE = re.compile(r"sym_name$|sym_visibility$|function_type$|(arg|res)_att
 
 
 def to_graph(module: Any) -> Graph:
-    reader = _Reader()
+    reader = _GraphReader()
     functions = bindings.functions(module)
     blocks = {name: reader.block(function.regions[0]) for name, function in functions.items()}
     signatures = {name: _signature(function, blocks[name]) for name, function in functions.items()}
@@ -70,7 +70,7 @@ def literal_of(constant: Any) -> Array:
     return parse_dense(str(value))
 
 
-class _Reader:
+class _GraphReader:
     def __init__(self) -> None:
         self._leaves: dict[Any, tuple[Value, ...]] = {}
         self._types: dict[Any, tuple[TensorType, ...]] = {}

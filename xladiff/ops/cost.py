@@ -11,10 +11,10 @@ _REGION_STEPS = 4
 
 
 def estimate_work(graph: Graph) -> float:
-    return _Estimate(graph).block(graph.main)
+    return _WorkCounter(graph).block(graph.main)
 
 
-class _Estimate:
+class _WorkCounter:
     def __init__(self, graph: Graph) -> None:
         self._functions = graph.functions
         self._known: dict[str, float] = {}

@@ -22,7 +22,7 @@ class FloatModel:
     ignores_precision: bool = False  # rounds factors to `factor_digits` even at HIGHEST precision
 
     @property
-    def laxity(self) -> tuple[int, ...]:
+    def leniency(self) -> tuple[int, ...]:
         """Orders models by how much they allow."""
         return -(self.factor_digits or 99), self.narrow_accumulator, self.partial_sums, self.flushes
 

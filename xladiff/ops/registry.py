@@ -9,7 +9,7 @@ from pathlib import Path
 from xladiff.ir.attributes import call_target
 from xladiff.ir.graph import Op, computed_once
 from xladiff.ops.definition import OpDef, Role
-from xladiff.ops.linalg.library_calls import routine_of
+from xladiff.ops.library_calls import routine_of
 
 _FAMILIES = ("elementwise", "structure", "combining", "linalg")
 _UNDEFINED = OpDef("", role=Role.OTHER)

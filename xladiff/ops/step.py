@@ -17,7 +17,9 @@ from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked
 from xladiff.ops.precision import format_of, narrow, widen
 
 
-class Calculator(Protocol):
+class StepContext(Protocol):
+    """What a rule may ask of the evaluation that it is part of."""
+
     @property
     def functions(self) -> Mapping[str, Block]: ...
     @property
@@ -27,13 +29,13 @@ class Calculator(Protocol):
     @property
     def model(self) -> FloatModel | None: ...
     def step(self, op: Op, outer: Mapping[Value, Array]) -> "Step": ...
-    def intercepted(self, intercept: Callable[..., Sequence[Array]]) -> "Calculator": ...
+    def intercepted(self, intercept: Callable[..., Sequence[Array]]) -> "StepContext": ...
     def each(self, step: "Step", region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]: ...
 
 
 @dataclass(slots=True)
 class Step:
-    calculator: Calculator
+    calculator: StepContext
     op: Op
     outer: Mapping[Value, Array]  # the values that its regions capture
     masks: dict[int | None, Mask] = field(default_factory=dict)  # by result; None stands for all

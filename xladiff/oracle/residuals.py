@@ -10,6 +10,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
+from xladiff.ops.library_calls import has_vectors, is_lower, routine_of, setting, spectral_roundoffs
 from xladiff.ops.linalg.factorizations import (
     adjoint,
     hermitian,
@@ -19,7 +20,6 @@ from xladiff.ops.linalg.factorizations import (
     pivot_sizes,
 )
 from xladiff.ops.linalg.lapack import triangular_system
-from xladiff.ops.linalg.library_calls import has_vectors, is_lower, routine_of, setting, spectral_roundoffs
 from xladiff.ops.precision import format_of, widen
 
 Residuals = Iterator[tuple[Array | float, Array | float]]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from xladiff.ir import attributes
 from xladiff.ir.attributes import call_target
-from xladiff.ir.editing import expanded, uses, with_blocks
+from xladiff.ir.editing import copied, uses, with_blocks
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.shardings import GSPMD_KEY
 from xladiff.ops.annotations import FULL_TO_SHARD, SHARD_TO_FULL
@@ -25,9 +25,7 @@ def with_regions_as_calls(graph: Graph) -> Graph:
             later = {*block.returns, *(value for op in ops[span.stop :] for value in uses(op))}
             operands = tuple(dict.fromkeys(v for op in inside for v in uses(op) if v not in made))
             results = tuple(value for value in made if value in later)
-            arguments = tuple(Value(value.type) for value in operands)
-            body, returns = expanded(Block(operands, tuple(inside), results), arguments)
-            functions[name] = Block(arguments, tuple(body), tuple(returns))
+            functions[name] = copied(Block(operands, tuple(inside), results))
             call = Op("func.call", operands, results, {"callee": attributes.symbol(name)})
             ops[span] = [replace(call, line=inside[0].line, location=inside[0].location)]
         return replace(block, ops=tuple(ops))

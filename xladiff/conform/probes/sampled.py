@@ -115,10 +115,11 @@ def _features(probe: Probe) -> set[str]:
     return found
 
 
-def _weakness(probe: Probe) -> tuple[bool, bool]:
-    """Whether the op may well change nothing, and whether it is too small to fill a vector."""
+def _weakness(probe: Probe) -> tuple[bool, bool, bool]:
+    """Whether the op may well change nothing, is too small to fill a vector, and has axes of length 1."""
     types = {value.type for value in (*probe.op.operands, probe.op.results[0]) if value.type.shape}
-    return len(types) == 1, min(each.type.size for each in (*probe.op.operands[:1], *probe.op.results)) < 64
+    main = [value.type for value in (*probe.op.operands[:1], *probe.op.results)]
+    return len(types) == 1, min(type.size for type in main) < 64, any(1 in type.shape for type in main)
 
 
 def _probe(make: ProbeFactory, draw: _Draw) -> Probe | None:

@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.fuzz.generator.builder import ProgramBuilder, free_values
 from xladiff.ir.attributes import Attribute
-from xladiff.ir.editing import expanded
+from xladiff.ir.editing import copied
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.meshes import Mesh
 from xladiff.ir.shardings import Sharding, manual_computation, on_mesh
@@ -59,14 +59,14 @@ def _split(b: ProgramBuilder, mesh: Mesh, shape: Sequence[int], axes: Sequence[s
 def _manual(b: ProgramBuilder, mesh: Mesh, body: Block, x: Value, split: Sharding) -> Op:
     """What else the body uses goes in whole. The blocks that come out are joined along every axis."""
     others, axes = free_values(body), [name for name, _ in mesh.axes]
-    parameters = tuple(Value(value.type) for value in (*body.arguments, *others))
-    ops, (returned,) = expanded(Block((*body.arguments, *others), body.ops, body.returns), parameters)
+    body = copied(Block((*body.arguments, *others), body.ops, body.returns))
+    (returned,) = body.returns
     joined = _split(b, mesh, [0] * len(returned.type.shape), axes)
     shape = (size * mesh.count(on) for size, on in zip(returned.type.shape, joined.dimensions, strict=True))
     return manual_computation(
         [x, *others],
         [Value(TensorType(tuple(shape), returned.type.element))],
-        Block(parameters, tuple(ops), (returned,)),
+        body,
         ([split, *(Sharding.whole(len(value.type.shape)) for value in others)], [joined]),
         axes,
     )

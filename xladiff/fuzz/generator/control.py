@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xladiff.base.values.types import TensorType, element_named
 from xladiff.fuzz.generator.builder import ProgramBuilder, free_values
 from xladiff.ir.attributes import symbol
-from xladiff.ir.editing import expanded
+from xladiff.ir.editing import copied
 from xladiff.ir.graph import Block, Value
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import fit, predicate
@@ -103,9 +103,7 @@ def call(b: ProgramBuilder, kind: str, x: Value) -> Sequence[Value]:
     body = inner.block((), made[-b.rng.between(1, 2) :])
     operands, functions = free_values(body), b.draft.functions
     name = next(name for number in range(len(functions) + 1) if (name := f"f{number}") not in functions)
-    parameters = tuple(Value(value.type) for value in operands)
-    ops, returns = expanded(Block(operands, body.ops, body.returns), parameters)
-    functions[name] = Block(parameters, tuple(ops), tuple(returns))
+    functions[name] = copied(Block(operands, body.ops, body.returns))
     attributes = {"callee": symbol(name)}
     if kind == "composite":
         attributes = {"name": f'"fuzz.{name}"', "decomposition": symbol(name)}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from xladiff.base.values.types import Array, Element
-from xladiff.ops.elementwise.integers import native, wrap
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked
+from xladiff.ops.integer_types import native, wrap
 from xladiff.ops.precision import format_of, is_flushable, units, widen
 from xladiff.ops.step import Step, as_double, special_values
 

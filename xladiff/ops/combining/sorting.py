@@ -14,9 +14,9 @@ from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.combiners import differing
 from xladiff.ops.definition import ANY, REAL, OpDef, Role, require
 from xladiff.ops.elementwise.comparisons import has_unsigned_nan, total_order
-from xladiff.ops.elementwise.integers import native
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
-from xladiff.ops.linalg.library_calls import setting
+from xladiff.ops.integer_types import native
+from xladiff.ops.library_calls import setting
 from xladiff.ops.precision import flushed, is_long, widen
 from xladiff.ops.sampling.operands import BOOL, companion, positions
 from xladiff.ops.sampling.regions import precedes

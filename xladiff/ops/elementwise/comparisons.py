@@ -10,10 +10,11 @@ from xladiff.base.values.types import Array, Element, TensorType, bits_of, eleme
 from xladiff.ir.attributes import TOTAL_ORDER, direction, enum
 from xladiff.ir.graph import Op, Value
 from xladiff.ops.definition import ANY, FLOAT, require
-from xladiff.ops.elementwise import complexes, floats, integers
+from xladiff.ops.elementwise import complexes, floats
 from xladiff.ops.elementwise.integers import exact
 from xladiff.ops.elementwise.shared import binary, by_element, giving, ternary, unary
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined
+from xladiff.ops.integer_types import native
 from xladiff.ops.precision import alike, widen
 from xladiff.ops.sampling.operands import BOOL, any_direction, partner, predicate, some
 from xladiff.ops.sampling.sampler import Sampler
@@ -37,7 +38,7 @@ def _compare(step: Step, a: Array, b: Array) -> Any:
     direction = enum(step.op, "comparison_direction")
     holds, element = _DIRECTIONS[direction], step.op.operands[0].type.element
     if not element.is_inexact:
-        return holds(integers.native(a), integers.native(b))
+        return holds(native(a), native(b))
     if element.kind == "complex" and direction not in ("EQ", "NE"):
         step.take(SpecFreedom.OPEN)
     total = enum(step.op, "compare_type") == "TOTALORDER"

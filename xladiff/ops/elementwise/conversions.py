@@ -17,9 +17,9 @@ from xladiff.base.values.types import (
 from xladiff.ir.attributes import integer
 from xladiff.ir.graph import Op, Value
 from xladiff.ops.definition import ANY, FLOAT, INEXACT, REAL, Role, require
-from xladiff.ops.elementwise.integers import native, wrap
 from xladiff.ops.elementwise.shared import binary, giving, same_types, unary
 from xladiff.ops.freedoms import Mask, SpecFreedom, union
+from xladiff.ops.integer_types import native, wrap
 from xladiff.ops.precision import (
     alike,
     format_of,

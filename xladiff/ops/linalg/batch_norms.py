@@ -21,7 +21,7 @@ from xladiff.ops.step import Step, as_double
 _ROUNDINGS = 8
 
 
-class _Batch:
+class _Normalization:
     """Statistics keep the rank of the operand, so that they broadcast."""
 
     def __init__(self, step: Step, x: Array) -> None:
@@ -66,12 +66,12 @@ class _Batch:
 
 
 def _inference(step: Step, x: Array, *statistics: Array) -> list[Array]:
-    batch = _Batch(step, x)
+    batch = _Normalization(step, x)
     return batch.finish(batch.normalized(*batch.features(*statistics)))
 
 
 def _training(step: Step, x: Array, scale: Array, offset: Array) -> list[Array]:
-    batch = _Batch(step, x)
+    batch = _Normalization(step, x)
     x, (scale, offset) = batch.x, batch.features(scale, offset)
     mean, mean_error = batch.total(x) / batch.count, np.divide(batch.error_of_total(x), batch.count)
     variance = batch.total((x - mean) ** 2) / batch.count
@@ -87,7 +87,7 @@ def _training(step: Step, x: Array, scale: Array, offset: Array) -> list[Array]:
 
 
 def _grad(step: Step, x: Array, scale: Array, mean: Array, variance: Array, gradient: Array) -> list[Array]:
-    batch = _Batch(step, x)
+    batch = _Normalization(step, x)
     (scale, mean, variance), gradient = (
         batch.features(scale, mean, variance),
         step.read(gradient, extended=True),

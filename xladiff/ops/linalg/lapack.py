@@ -6,9 +6,9 @@ from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.library_calls import is_lower, library_call, setting
 from xladiff.ops.linalg import factorizations
 from xladiff.ops.linalg.factorizations import adjoint, identity_like, solve_lower, solve_upper
-from xladiff.ops.linalg.library_calls import is_lower, library_call, setting
 from xladiff.ops.linalg.products import multiply
 from xladiff.ops.linalg.solves import (
     Triangular,

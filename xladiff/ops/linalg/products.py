@@ -13,9 +13,9 @@ from xladiff.ir.dimensions import DotDimensions
 from xladiff.ir.graph import Op
 from xladiff.ops.combining.accumulation import Sums, integer_overflow, is_exact_sum, magnitudes, repetition
 from xladiff.ops.elementwise.conversions import convert
-from xladiff.ops.elementwise.integers import native, wrap
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked, union
+from xladiff.ops.integer_types import native, wrap
 from xladiff.ops.precision import FloatFormat, at_least_single, format_of, units, widen
 from xladiff.ops.step import Step, as_double, special_values
 

@@ -12,8 +12,8 @@ import numpy as np
 from xladiff.base.errors import require
 from xladiff.base.values.types import Array
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.library_calls import is_lower, library_call, routine_of, setting, spectral_roundoffs
 from xladiff.ops.linalg.factorizations import adjoint, hermitian
-from xladiff.ops.linalg.library_calls import is_lower, library_call, routine_of, setting, spectral_roundoffs
 from xladiff.ops.linalg.solves import finish_row, first_failure
 from xladiff.ops.step import Rule, Step, as_double
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.ir.dimensions import Shape
-from xladiff.ops.elementwise.integers import wrap
+from xladiff.ops.integer_types import wrap
 from xladiff.ops.precision import format_of, join
 from xladiff.ops.sampling.rng import Rng
 from xladiff.ops.sampling.style import Style

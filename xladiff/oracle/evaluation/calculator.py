@@ -46,9 +46,9 @@ class Calculator:
         calculator = self._quiet if quietly else self._unmeasuring
         shape, owner = arguments[0].shape, None if quietly else step
         if self._is_lanewise(region):
-            results = _Region(calculator, owner, shape).run(region, arguments, dict(step.outer))
+            results = _RegionWalker(calculator, owner, shape).run(region, arguments, dict(step.outer))
             return [np.broadcast_to(result, shape) if result.shape != shape else result for result in results]
-        walker = _Region(calculator, owner, None)
+        walker = _RegionWalker(calculator, owner, None)
         rows = [
             walker.run(region, [np.asarray(each[at]) for each in arguments], dict(step.outer))
             for at in np.ndindex(shape)
@@ -85,7 +85,7 @@ def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
         if step.model is not None and rounds(block):
             raise Unsupported(f"the reference has no bound for this {op.name}")
         assert isinstance(step.calculator, Calculator)
-        return _Region(step.calculator, step, None).run(block, operands, dict(step.outer))
+        return _RegionWalker(step.calculator, step, None).run(block, operands, dict(step.outer))
     if (rule := definition(op).value) is None:
         target = call_target(op)
         raise Unsupported(f"the reference cannot evaluate {op.name}" + (f" @{target}" if target else ""))
@@ -114,7 +114,7 @@ def own_masks(step: Step) -> list[Mask]:
     ]
 
 
-class _Region(Walker[Array]):
+class _RegionWalker(Walker[Array]):
     """With `lanes`, every scalar stands for an array of that shape. Freedoms go to the region's op."""
 
     def __init__(self, calculator: Calculator, owner: Step | None, lanes: tuple[int, ...] | None) -> None:

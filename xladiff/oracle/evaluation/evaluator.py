@@ -58,20 +58,20 @@ def evaluate(
     main = graph.main
     check_inputs(main, inputs)
     calculator = Calculator(graph.functions, noting=noting, budget=Budget(max_steps), intercept=intercept)
-    walker = _Strict(calculator, frozenset(main.ops), keep_values)
+    walker = _SpecWalker(calculator, frozenset(main.ops), keep_values)
     with np.errstate(all="ignore"):
-        results = walker.run(main, [_Cell(array, NONE) for array in inputs], {})
+        results = walker.run(main, [_MaskedArray(array, NONE) for array in inputs], {})
     values = dict(zip(main.arguments, inputs, strict=True)) | walker.values if keep_values else {}
     outputs = tuple(np.asarray(cell.array, order="C") for cell in results)
     return Evaluation(outputs, values, walker.freedoms, tuple(cell.mask for cell in results))
 
 
-class _Cell(NamedTuple):
+class _MaskedArray(NamedTuple):
     array: Array
     mask: Mask
 
 
-class _Strict(Walker[_Cell]):
+class _SpecWalker(Walker[_MaskedArray]):
     _outermost: Op
 
     def __init__(self, calculator: Calculator, top_level: frozenset[Op], keep_values: bool) -> None:
@@ -80,15 +80,19 @@ class _Strict(Walker[_Cell]):
         self.values: dict[Value, Array] = {}
         self.freedoms: dict[Op, frozenset[SpecFreedom]] = {}
 
-    def array(self, cell: _Cell) -> Array:
+    def array(self, cell: _MaskedArray) -> Array:
         return cell.array
 
-    def decided_by(self, results: list[_Cell], decision: _Cell) -> list[_Cell]:
+    def decided_by(self, results: list[_MaskedArray], decision: _MaskedArray) -> list[_MaskedArray]:
         if decision.mask is NONE:
             return results
-        return [_Cell(cell.array, compact(joined([cell.mask, union(decision.mask)]))) for cell in results]
+        return [
+            _MaskedArray(cell.array, compact(joined([cell.mask, union(decision.mask)]))) for cell in results
+        ]
 
-    def execute(self, op: Op, operands: list[_Cell], scope: dict[Value, _Cell]) -> list[_Cell]:
+    def execute(
+        self, op: Op, operands: list[_MaskedArray], scope: dict[Value, _MaskedArray]
+    ) -> list[_MaskedArray]:
         if op in self._top_level:
             self._outermost = op
         if self._calculator.intercept is None:
@@ -100,30 +104,34 @@ class _Strict(Walker[_Cell]):
         return results
 
     def _intercepted(
-        self, intercept: Intercept, op: Op, operands: list[_Cell], scope: dict[Value, _Cell]
-    ) -> list[_Cell]:
+        self, intercept: Intercept, op: Op, operands: list[_MaskedArray], scope: dict[Value, _MaskedArray]
+    ) -> list[_MaskedArray]:
         execute, masks = super().execute, [joined(union(cell.mask) for cell in operands)] * len(op.results)
 
         def run(arrays: Sequence[Array]) -> list[Array]:
             results = execute(
-                op, [_Cell(array, cell.mask) for array, cell in zip(arrays, operands, strict=True)], scope
+                op,
+                [_MaskedArray(array, cell.mask) for array, cell in zip(arrays, operands, strict=True)],
+                scope,
             )
             masks[:] = [cell.mask for cell in results]
             return [cell.array for cell in results]
 
         arrays = intercept(op, [cell.array for cell in operands], run)
-        return [_Cell(np.asarray(array), mask) for array, mask in zip(arrays, masks, strict=True)]
+        return [_MaskedArray(np.asarray(array), mask) for array, mask in zip(arrays, masks, strict=True)]
 
-    def apply(self, op: Op, operands: list[_Cell], outer: Mapping[Value, _Cell]) -> list[_Cell]:
+    def apply(
+        self, op: Op, operands: list[_MaskedArray], outer: Mapping[Value, _MaskedArray]
+    ) -> list[_MaskedArray]:
         step = self._calculator.step(op, {value: cell.array for value, cell in outer.items()})
         arrays = [cell.array for cell in operands]
         results = compute(step, arrays)
         if not self._calculator.noting:
-            return [_Cell(array, NONE) for array in results]
+            return [_MaskedArray(array, NONE) for array in results]
         if step.masks and (taken := freedoms_in(joined(map(union, step.masks.values())))):
             for credited in (op, self._outermost):
                 self.freedoms[credited] = self.freedoms.get(credited, frozenset()) | taken
         masks = result_masks(
             step, arrays, [cell.mask for cell in operands], [cell.mask for cell in outer.values()]
         )
-        return list(map(_Cell, results, masks))
+        return list(map(_MaskedArray, results, masks))

@@ -15,7 +15,7 @@ from xladiff.sharding.unsharding.stacks import classes
 
 
 @dataclass(frozen=True, eq=False)
-class Boundary:
+class RegionBoundary:
     counts: tuple[int, ...]  # of shards, along each dimension
     shards: Array  # for each device, the one that it holds, in row-major order
     teams: Array  # for each device, a number that it shares with those that hold one whole value with it
@@ -24,22 +24,24 @@ class Boundary:
 
 def _boundary(
     graph: Graph, counts: Sequence[int], places: Sequence[Array], apart: Sequence[Array]
-) -> Boundary:
+) -> RegionBoundary:
     """`places` and `apart` are by partition. Partitions that differ in one of `apart` are in other teams."""
     shards = np.zeros(graph.partitions, int)
     for count, place in zip(counts, places, strict=True):
         shards = shards * count + place
     replica, partition = np.divmod(np.arange(graph.devices), graph.partitions)
-    return Boundary(tuple(counts), shards[partition], classes(replica, *(key[partition] for key in apart)))
+    return RegionBoundary(
+        tuple(counts), shards[partition], classes(replica, *(key[partition] for key in apart))
+    )
 
 
-def of_output(graph: Graph, type: TensorType) -> Boundary:
+def of_output(graph: Graph, type: TensorType) -> RegionBoundary:
     """All partitions of a replica return the same."""
     rank = len(type.shape)
     return _boundary(graph, [1] * rank, [np.zeros(1, int)] * rank, [])
 
 
-def of_gspmd(graph: Graph, text: str, whole: TensorType, shard: TensorType) -> Boundary:
+def of_gspmd(graph: Graph, text: str, whole: TensorType, shard: TensorType) -> RegionBoundary:
     """In a partly manual region, the sharding may split a dimension further than the region does."""
     tiling = Tiling.parse(text, len(whole.shape), graph.partitions)
     counts, places = [], []
@@ -52,7 +54,9 @@ def of_gspmd(graph: Graph, text: str, whole: TensorType, shard: TensorType) -> B
     return _boundary(graph, counts, places, tiling.manual_places)
 
 
-def of_shardy(graph: Graph, sharding: Sharding, manual: Sequence[str], outer: Sequence[str]) -> Boundary:
+def of_shardy(
+    graph: Graph, sharding: Sharding, manual: Sequence[str], outer: Sequence[str]
+) -> RegionBoundary:
     """`outer` are the axes that were manual before."""
     mesh = sharding.mesh_in(graph)
     if manual and mesh.size != graph.partitions:

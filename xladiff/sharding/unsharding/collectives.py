@@ -25,13 +25,13 @@ def collective(
     if op.kind in ("partition_id", "replica_id"):
         ids = np.divmod(np.arange(graph.devices), graph.partitions)[op.kind == "partition_id"]
         return [closed(build, build.constant(np.arange(ids.max() + 1, dtype=np.uint32)), ids)]
-    rules = _Collective(build, op, process_groups(op, graph), graph.devices, combine)
+    rules = _RowMoves(build, op, process_groups(op, graph), graph.devices, combine)
     rule = getattr(rules, op.kind.replace("cross-replica-sum", "all_reduce"))
     return [closed(build, *rule(*opened(build, stack, graph.devices))) for stack in operands]
 
 
 @dataclass(frozen=True)
-class _Collective:
+class _RowMoves:
     build: StackBuilder
     op: Op
     groups: Sequence[Array]

@@ -1,17 +1,14 @@
 """Loops and branches on stacks. Where the devices take different paths, all are run and masked."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
-from xladiff.ir.editing import expanded
+from xladiff.ir.editing import copied
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.sharding.unsharding.stacks import Rows, Stack, aligned, height, joint, stand_in
-
-if TYPE_CHECKING:
-    from xladiff.sharding.unsharding.translation import Translation
+from xladiff.sharding.unsharding.translation import Translation
 
 
-def loop(to: "Translation", op: Op, operands: Sequence[Stack]) -> list[Stack]:
+def loop(to: Translation, op: Op, operands: Sequence[Stack]) -> list[Stack]:
     """What a loop carries may come to differ between devices, so it is translated until its rows settle."""
     rows = [joint([stack.rows]) for stack in operands]
     while True:
@@ -30,7 +27,7 @@ def _arguments(values: Sequence[Value], rows: Sequence[Rows]) -> list[Stack]:
     return [Stack(stand_in(value, each), each) for value, each in zip(values, rows, strict=True)]
 
 
-def _condition(to: "Translation", region: Block, rows: Sequence[Rows]) -> tuple[Block, Rows]:
+def _condition(to: Translation, region: Block, rows: Sequence[Rows]) -> tuple[Block, Rows]:
     arguments = _arguments(region.arguments, rows)
     found: list[Rows] = []
 
@@ -44,7 +41,7 @@ def _condition(to: "Translation", region: Block, rows: Sequence[Rows]) -> tuple[
     return block, found[0]
 
 
-def _body(to: "Translation", op: Op, rows: Sequence[Rows], goes_on: Rows) -> tuple[Block, list[Rows]]:
+def _body(to: Translation, op: Op, rows: Sequence[Rows], goes_on: Rows) -> tuple[Block, list[Rows]]:
     build, (condition, region) = to.build, op.regions
     arguments = _arguments(region.arguments, rows)
     needed: list[Rows] = []
@@ -64,7 +61,7 @@ def _body(to: "Translation", op: Op, rows: Sequence[Rows], goes_on: Rows) -> tup
     return _region(to, [stack.value for stack in arguments], fill, carries=True), needed
 
 
-def branch(to: "Translation", op: Op, index: Stack) -> list[Stack]:
+def branch(to: Translation, op: Op, index: Stack) -> list[Stack]:
     if index.rows is not None:
         return _masked(to, op, index) if to.communicates(op) else to.each_row(op)
     outcomes: list[list[Stack]] = []
@@ -88,7 +85,7 @@ def branch(to: "Translation", op: Op, index: Stack) -> list[Stack]:
     return _results(to, op, [index.value], rows, list(map(finished, blocks, outcomes)))
 
 
-def _masked(to: "Translation", op: Op, index: Stack) -> list[Stack]:
+def _masked(to: Translation, op: Op, index: Stack) -> list[Stack]:
     build, chosen = to.build, to.run(op.regions[-1], [])
     for number, region in enumerate(op.regions[:-1]):
         mask = index
@@ -104,7 +101,7 @@ def _masked(to: "Translation", op: Op, index: Stack) -> list[Stack]:
 
 
 def _region(
-    to: "Translation",
+    to: Translation,
     arguments: Sequence[Value],
     fill: Callable[[], list[Value]],
     carries: bool = False,
@@ -121,15 +118,9 @@ def _region(
 
 
 def _results(
-    to: "Translation", op: Op, operands: Sequence[Value], rows: Sequence[Rows], regions: Sequence[Block]
+    to: Translation, op: Op, operands: Sequence[Value], rows: Sequence[Rows], regions: Sequence[Block]
 ) -> list[Stack]:
     results = _arguments(op.results, rows)
     to.broken = [Value(value.type) for value in to.broken]
     to.build.like(op, operands, [*(stack.value for stack in results), *to.broken], regions=regions)
     return results
-
-
-def copied(block: Block) -> Block:
-    arguments = tuple(Value(value.type) for value in block.arguments)
-    ops, returns = expanded(block, arguments)
-    return Block(arguments, tuple(ops), tuple(returns))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,16 +13,14 @@ from xladiff.ir.literals import format_dense
 from xladiff.ir.meshes import parse_axes
 from xladiff.ir.shardings import GSPMD_KEY, Sharding
 from xladiff.ops.annotations import FULL_TO_SHARD
-from xladiff.sharding.unsharding.boundaries import Boundary, of_gspmd, of_shardy
+from xladiff.sharding.unsharding.boundaries import RegionBoundary, of_gspmd, of_shardy
 from xladiff.sharding.unsharding.claims import Claim
 from xladiff.sharding.unsharding.collectives import collective
 from xladiff.sharding.unsharding.stacks import Stack, closed, distinct, joined, opened, split
-
-if TYPE_CHECKING:
-    from xladiff.sharding.unsharding.translation import Translation
+from xladiff.sharding.unsharding.translation import Translation
 
 
-def manual_computation(to: "Translation", op: Op, operands: Sequence[Stack]) -> list[Stack]:
+def manual_computation(to: Translation, op: Op, operands: Sequence[Stack]) -> list[Stack]:
     axes, outer = parse_axes(op.attributes["manual_axes"]), to.manual_axes
     ins, outs = (
         [of_shardy(to.graph, sharding, axes, outer) for sharding in Sharding.parse_all(op.attributes[key])]
@@ -36,7 +33,7 @@ def manual_computation(to: "Translation", op: Op, operands: Sequence[Stack]) -> 
     return _leave_all(to, op, results, outs)
 
 
-def boundary_call(to: "Translation", op: Op, operands: Sequence[Stack]) -> list[Stack]:
+def boundary_call(to: Translation, op: Op, operands: Sequence[Stack]) -> list[Stack]:
     """GSPMD has no op for a manual region, only one for each value that goes in or out."""
     if call_target(op) == FULL_TO_SHARD:
         text = to.tilings.get(op.operands[0], "{replicated}")
@@ -45,7 +42,7 @@ def boundary_call(to: "Translation", op: Op, operands: Sequence[Stack]) -> list[
     return _leave_all(to, op, operands, [of_gspmd(to.graph, text, op.result.type, operands[0].type)])
 
 
-def enter(to: "Translation", stack: Stack, boundary: Boundary) -> Stack:
+def enter(to: Translation, stack: Stack, boundary: RegionBoundary) -> Stack:
     if boundary.partial_sums is not None:
         raise Unsupported("a manual region takes an unreduced value, whose partial sums the spec leaves open")
     count = math.prod(boundary.counts)
@@ -56,7 +53,7 @@ def enter(to: "Translation", stack: Stack, boundary: Boundary) -> Stack:
 
 
 def _leave_all(
-    to: "Translation", op: Op, stacks: Sequence[Stack], boundaries: Sequence[Boundary]
+    to: Translation, op: Op, stacks: Sequence[Stack], boundaries: Sequence[RegionBoundary]
 ) -> list[Stack]:
     return [
         leave(to, stack, boundary, result.type, (op, index))
@@ -65,7 +62,7 @@ def _leave_all(
 
 
 def leave(
-    to: "Translation", stack: Stack, boundary: Boundary, whole: TensorType, place: tuple[Op | None, int]
+    to: Translation, stack: Stack, boundary: RegionBoundary, whole: TensorType, place: tuple[Op | None, int]
 ) -> Stack:
     """Of the devices that should hold the same shard, the first gives it."""
     build, count = to.build, math.prod(boundary.counts)
@@ -86,7 +83,7 @@ def leave(
     )
 
 
-def _summed(to: "Translation", stack: Stack, boundary: Boundary) -> Stack:
+def _summed(to: Translation, stack: Stack, boundary: RegionBoundary) -> Stack:
     assert boundary.partial_sums is not None
     groups = np.concatenate(
         [boundary.partial_sums + first for first in range(0, to.graph.devices, to.graph.partitions)]

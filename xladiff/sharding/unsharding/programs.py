@@ -13,6 +13,7 @@ from xladiff.ir.shardings import GSPMD_KEY
 from xladiff.ops.annotations import is_annotation, is_per_device, without_shardings
 from xladiff.sharding.unsharding import boundaries, manual
 from xladiff.sharding.unsharding.claims import ALL_HOLD, Claim
+from xladiff.sharding.unsharding.op_rules import OpTranslation
 from xladiff.sharding.unsharding.stacks import Stack, aligned, closed, stand_in
 from xladiff.sharding.unsharding.translation import Translation
 
@@ -43,18 +44,18 @@ def unsharded(graph: Graph) -> Graph:
     Without replicas, main keeps its values: an annotation there becomes a `reshape` to the same shape.
     """
     is_plain = graph.devices == 1 and not any(is_per_device(op) or is_annotation(op) for op in graph.walk())
-    return graph if is_plain else _translated(Translation(graph, keeps_values=True), check=False).graph
+    return graph if is_plain else _translated(OpTranslation(graph, keeps_values=True), check=False).graph
 
 
 def checked_unsharding(graph: Graph) -> Unsharding:
     """The program also finds out whether the copies agree, where that is not certain."""
-    plain = _translated(Translation(graph), check=False)
-    return _translated(Translation(graph), check=True) if plain.claims else plain
+    plain = _translated(OpTranslation(graph), check=False)
+    return _translated(OpTranslation(graph), check=True) if plain.claims else plain
 
 
 def on_stacks(graph: Graph, rows: Array, manual_axes: tuple[str, ...]) -> Graph:
     """For a main that stands inside manual regions. It takes and gives stacks, with a row for each device."""
-    to = Translation(graph)
+    to = OpTranslation(graph)
     to.manual_axes = manual_axes
     arguments = [Stack(stand_in(value, rows), rows) for value in graph.main.arguments]
 

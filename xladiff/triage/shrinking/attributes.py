@@ -16,6 +16,7 @@ from xladiff.model.testcase import Testcase
 from xladiff.ops.definition import IllTyped, as_stated
 from xladiff.ops.registry import definition
 from xladiff.triage.shrinking.search import Search
+from xladiff.triage.shrinking.values import counting
 
 _MOST_OPS = 12
 _MOST_GROWTH = 16
@@ -88,7 +89,7 @@ def _with_source(op: Op, shape: Shape, known: dict[Value, Array]) -> Op:
     x, source, initial = op.operands
     if shape != source.type.shape:
         source = Value(TensorType(shape, source.type.element))
-        known[source] = np.resize(np.arange(1, 8), shape).astype(source.type.element.dtype)
+        known[source] = counting(source.type)
     return replace(op, operands=(x, source, initial))
 
 

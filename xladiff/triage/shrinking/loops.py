@@ -1,15 +1,12 @@
 """Simpler bodies, for a fault that needs its loop or branch and so cannot be taken out of it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
-import numpy as np
-
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import expanded, rewritten_graph
-from xladiff.ir.graph import Op, Value
+from xladiff.ir.editing import expanded
 from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
 from xladiff.triage.shrinking.search import Search
+from xladiff.triage.shrinking.values import counting
 
 _MOST_INNER_OPS = 40
 
@@ -25,21 +22,10 @@ def simplify_bodies(search: Search) -> None:
         inner = [op for body in bodies for op in body.ops if op.literal is None]
         for op in inner[::-1] if len(inner) <= _MOST_INNER_OPS else ():
             if op.kind in ("if", "case"):
-                yield from (_replaced(testcase, op, *expanded(arm, []), {}) for arm in op.regions)
+                yield from (search.replacing(op, *expanded(arm, [])) for arm in op.regions)
             # A scalar may be what ends the loop.
             elif all(value.type.shape for value in op.results):
-                data = {value: search.best.known.get(value, _counting(value)) for value in op.results}
-                yield _replaced(testcase, op, [], op.results, data)
+                data = {value: search.best.known.get(value, counting(value.type)) for value in op.results}
+                yield search.replacing(op, [], op.results, data)
 
     search.exhaust(candidates)
-
-
-def _counting(value: Value) -> Array:
-    return np.resize(np.arange(1, 8), value.type.shape).astype(value.type.element.dtype)
-
-
-def _replaced(
-    testcase: Testcase, old: Op, ops: Sequence[Op], results: Sequence[Value], data: Mapping[Value, Array]
-) -> Testcase:
-    graph = rewritten_graph(testcase.graph, lambda op: (ops, results) if op.results == old.results else None)
-    return Testcase(graph, testcase.inputs).rebuilt(graph.main.ops, graph.main.returns, data)

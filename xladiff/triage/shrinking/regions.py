@@ -7,7 +7,7 @@ from dataclasses import replace
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.control import taken_branch
-from xladiff.ir.editing import expanded, rewritten_graph, substituted, uses
+from xladiff.ir.editing import expanded, substituted, uses
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
@@ -30,7 +30,7 @@ def enter_regions(search: Search) -> None:
         for op in search.testcase.main.ops:
             if op.kind in ("if", "case") and op.operands[0] in search.best.known:
                 branch = taken_branch(op, search.best.known[op.operands[0]])
-                yield _replaced(search.testcase, op, *expanded(branch, []))
+                yield search.replacing(op, *expanded(branch, []))
             elif op.kind == "while" and search.best.truth and search.best.known.keys() >= set(uses(op)):
                 yield from _trips(search, op)
 
@@ -57,7 +57,7 @@ def _trips(search: Search, loop: Op) -> Iterator[Testcase]:
         for _ in states:
             copy, values = expanded(body, values)
             ops += copy
-        yield _replaced(search.testcase, loop, ops, values)
+        yield search.replacing(loop, ops, values)
 
 
 def _states(testcase: Testcase, loop: Op, known: Mapping[Value, Array]) -> list[Sequence[Array]]:
@@ -91,8 +91,8 @@ def freeze_carried(search: Search) -> None:
             Block(others(body.arguments), body.ops, others(body.returns)),
         )
         smaller = replace(loop, operands=others(loop.operands), results=others(loop.results), regions=regions)
-        return _replaced(
-            search.testcase, loop, [smaller], (*loop.results[:at], loop.operands[at], *loop.results[at + 1 :])
+        return search.replacing(
+            loop, [smaller], (*loop.results[:at], loop.operands[at], *loop.results[at + 1 :])
         )
 
     def candidates(search: Search) -> Iterator[Testcase]:
@@ -115,7 +115,7 @@ def bypass_ops(search: Search) -> None:
         }
         for op in (op for op in ops[-_MOST_OPS_TO_BYPASS:] if op not in fixed):
             for operand in (value for value in dict.fromkeys(op.operands) if value.type == op.result.type):
-                yield _replaced(search.testcase, op, [], [operand])
+                yield search.replacing(op, [], [operand])
 
     search.exhaust(candidates)
 
@@ -128,8 +128,3 @@ def _last_ops(op: Op) -> Sequence[Op]:
         for each in region.ops
         if not set(each.results).isdisjoint(region.returns)
     ]
-
-
-def _replaced(testcase: Testcase, old: Op, ops: Sequence[Op], results: Sequence[Value]) -> Testcase:
-    graph = rewritten_graph(testcase.graph, lambda op: (ops, results) if op.results == old.results else None)
-    return Testcase(graph, testcase.inputs).rebuilt(graph.main.ops, graph.main.returns, {})

@@ -1,13 +1,15 @@
 """The state of a search: the best testcase so far, and how a candidate takes its place."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
 from xladiff.auditing.runner import Runner
 from xladiff.base.compare.outputs import identical
-from xladiff.base.values.types import bytes_of
+from xladiff.base.values.types import Array, bytes_of
+from xladiff.ir.editing import with_op_replaced
+from xladiff.ir.graph import Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.oracle.causes import Cause
 from xladiff.triage.symptoms import REPEATS, Observation, observe
@@ -23,12 +25,19 @@ class Search:
     ) -> None:
         self.runner, self.best = runner, first
         self._improved = improved
-        self._is_wary = False
+        self._confirms_each_step = False
         self._tried: set[bytes] = set()
 
     @property
     def testcase(self) -> Testcase:
         return self.best.testcase
+
+    def replacing(
+        self, old: Op, ops: Sequence[Op], results: Sequence[Value], known: Mapping[Value, Array] | None = None
+    ) -> Testcase:
+        """The best so far, with other ops in the place of one. `known` holds any new arguments."""
+        graph = with_op_replaced(self.testcase.graph, old, ops, results)
+        return Testcase(graph, self.testcase.inputs).rebuilt(graph.main.ops, graph.main.returns, known or {})
 
     def attempt(self, candidates: Iterable[Testcase]) -> bool:
         """Take the first that is simpler and fails the same way. More workers never change which."""
@@ -39,7 +48,7 @@ class Search:
                 self.runner.session.map(self._observe, batch) if len(batch) > 1 else [self._observe(batch[0])]
             )
             for candidate, observation in zip(batch, observed, strict=True):
-                if observation is not None and self._is_sound(observation):
+                if observation is not None and self._is_same_failure(observation):
                     self.adopt(observation)
                     return True
                 self._tried.add(_digest(candidate))
@@ -57,8 +66,12 @@ class Search:
         """
         start = self.best
         self._run_to_the_end(passes)
-        if self.best is not start and not self._is_wary and not self._fails_afresh(self.best, start):
-            self._is_wary = True
+        if (
+            self.best is not start
+            and not self._confirms_each_step
+            and not self._fails_in_a_new_worker(self.best, start)
+        ):
+            self._confirms_each_step = True
             self.adopt(start)
             self._run_to_the_end(passes)
 
@@ -74,11 +87,11 @@ class Search:
         if self._improved is not None:
             self._improved(observation)
 
-    def _is_sound(self, seen: Observation) -> bool:
+    def _is_same_failure(self, seen: Observation) -> bool:
         is_alike = seen.symptom.continues(self.best.symptom) or _is_inlined(self.best, seen)
-        return is_alike and (not self._is_wary or self._fails_afresh(seen, self.best))
+        return is_alike and (not self._confirms_each_step or self._fails_in_a_new_worker(seen, self.best))
 
-    def _fails_afresh(self, seen: Observation, like: Observation) -> bool:
+    def _fails_in_a_new_worker(self, seen: Observation, like: Observation) -> bool:
         if seen.symptom.cause is Cause.HANG:
             return True
         again = self._observe(seen.testcase, fresh=True)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError
-from xladiff.ir.editing import rewritten_graph, uses
-from xladiff.ir.graph import PARTITIONS, Graph, Op, Value
+from xladiff.ir.editing import uses, with_op_replaced
+from xladiff.ir.graph import PARTITIONS, Graph, Op
 from xladiff.ir.meshes import Mesh, whole_axis
 from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
 from xladiff.model.testcase import Testcase
@@ -95,10 +95,7 @@ def _exhaust(search: Search, edit: Callable[[Graph], Iterator[Graph]]) -> None:
 
 
 def _without(graph: Graph, annotation: Op) -> Graph:
-    def rewrite(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
-        return ([], op.operands) if op.results == annotation.results else None
-
-    return rewritten_graph(graph, rewrite)
+    return with_op_replaced(graph, annotation, [], annotation.operands)
 
 
 def _without_annotations(graph: Graph) -> Iterator[Graph]:

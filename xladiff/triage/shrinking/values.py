@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.editing import rewritten_graph
 from xladiff.ir.graph import Op
 from xladiff.model.testcase import Testcase
@@ -46,7 +46,7 @@ def simplify_constants(search: Search) -> None:
 def _plain(array: Array) -> Iterator[Array]:
     yield np.zeros(array.shape, array.dtype)
     yield np.ones(array.shape, array.dtype)
-    yield (np.arange(array.size) % 7 + 1).reshape(array.shape).astype(array.dtype)
+    yield counting(TensorType.of(array))
 
 
 def _plainer(array: Array) -> Iterator[Array]:
@@ -55,3 +55,8 @@ def _plainer(array: Array) -> Iterator[Array]:
         partly = np.array(array, order="C")
         partly.reshape(-1)[piece] = np.zeros((), array.dtype)
         yield partly
+
+
+def counting(type: TensorType) -> Array:
+    """1 to 7, over and over."""
+    return np.resize(np.arange(1, 8), type.shape).astype(type.element.dtype)

@@ -13,9 +13,9 @@ from xladiff.ops.combining.reductions import terms_of
 from xladiff.ops.combining.scatter import scatter_targets
 from xladiff.ops.definition import Role
 from xladiff.ops.elementwise.conversions import is_quantizing
+from xladiff.ops.library_calls import routine_of
 from xladiff.ops.linalg import convolutions, dots
 from xladiff.ops.linalg.contractions import Matrices
-from xladiff.ops.linalg.library_calls import routine_of
 from xladiff.ops.precision import at_least_single, flushed, format_of, is_flushable, is_long, narrow, widen
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step, as_double

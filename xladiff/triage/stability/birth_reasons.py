@@ -11,8 +11,8 @@ from xladiff.ir.editing import uses
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ir.literals import is_splat
 from xladiff.ops.definition import Role
+from xladiff.ops.library_calls import is_lower, routine_of
 from xladiff.ops.linalg.factorizations import hermitian
-from xladiff.ops.linalg.library_calls import is_lower, routine_of
 from xladiff.ops.precision import format_of, narrow, widen
 from xladiff.ops.step import as_double
 from xladiff.triage.stability.arithmetic import role_of

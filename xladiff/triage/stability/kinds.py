@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.definition import Role
-from xladiff.ops.linalg.library_calls import routine_of
+from xladiff.ops.library_calls import routine_of
 from xladiff.ops.precision import format_of, widen
 from xladiff.triage.stability.arithmetic import monoid_of, role_of
 from xladiff.triage.stability.birth_reasons import ProgramFacts
