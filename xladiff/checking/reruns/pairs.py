@@ -14,7 +14,7 @@ from xladiff.checking.golden import judge
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.reruns.changes import Experiment, changed_ops, what_changed
 from xladiff.checking.reruns.replaying import CommandCompiler, Replayer, Unstable
-from xladiff.checking.rounding import WORKER
+from xladiff.checking.assessing import WORKER
 from xladiff.hook.calls import Call
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
