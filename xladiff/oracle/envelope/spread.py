@@ -7,6 +7,7 @@ import numpy as np
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.values.types import Array, Element
 from xladiff.ops.precision import format_of, spacing, widen
+from xladiff.ops.step import as_double
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.ensemble import Cell
 from xladiff.oracle.envelope.noise import Run
@@ -37,7 +38,7 @@ class Spread:
         self._residue = CALIBRATION.zero_below[{64: 0, 32: 1}.get(element.part.bits, 2)]
         self.rounds = False  # whether any op on the way to the output does
         self.strict: list[Array] = []
-        self.samples: list[Array] = []  # of each run
+        self.samples: list[Array] = []  # of the first runs
         self._squares: Array = np.zeros(())
         self._count, self._largest_norm = 0, 0.0
         self._deviation: Array | None = None
@@ -48,7 +49,8 @@ class Spread:
         self._deviation = None
         for run, array in zip(runs, cell.others, strict=True) if cell.others else ():
             self.rounds, gap = True, self._finite_distance(array)
-            self.samples.append(sampled(array))
+            if len(self.samples) <= CALIBRATION.first_runs:
+                self.samples.append(as_double(sampled(array)))
             np.square(gap, out=gap)
             self._largest_norm = max(self._largest_norm, np.sqrt(gap.sum()))
             if run.gain:
