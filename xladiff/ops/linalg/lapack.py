@@ -1,5 +1,7 @@
 """Values for library calls. What a routine may choose, such as a pivot near a tie, is left open."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from xladiff.base.values.types import Array
@@ -19,9 +21,11 @@ from xladiff.ops.linalg.solves import (
     roundoffs,
     typical_product,
 )
+from xladiff.ops.precision import widen
 from xladiff.ops.step import Step, as_double
 
 _TRANSPOSES = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}
+_NEARLY_SINGULAR = 0.1  # a relative error of the solution, past which a pivot may be tiny
 
 
 def _is_open(step: Step, shape: tuple[int, ...]) -> Array:
@@ -139,13 +143,8 @@ def _gtsv(step: Step, *operands: Array) -> Array | list[Array]:
     *diagonals, b = (step.read(each, extended=True) for each in operands)
     x, limit, is_bare = factorizations.solve_tridiagonal(diagonals, b), None, len(step.op.results) == 1
     if step.model is not None:
-        # How much the inverse magnifies a residual, as a few patterns of signs show it.
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (b.shape[-2], 8))
-        signs[:, 0], signs[:, 1] = 1, (-1) ** np.arange(len(signs))
-        probes = factorizations.solve_tridiagonal(diagonals, np.broadcast_to(signs, (*b.shape[:-1], 8)))
-        condition = np.abs(probes).max((-1, -2)) * np.abs(diagonals).max((0, -1))
-        sizes = np.abs(x).max(-2, keepdims=True, initial=0) * condition[..., np.newaxis, np.newaxis]
-        limit = np.broadcast_to(roundoffs(step, 3) * sizes, x.shape)
+        sizes = np.abs(x).max(-2, keepdims=True, initial=0)
+        limit = np.broadcast_to(_tridiagonal_error(step, diagonals) * sizes, x.shape)
     if is_bare:
         return finish_matrices(step, x, limit)
     for at in range(3):
@@ -153,6 +152,22 @@ def _gtsv(step: Step, *operands: Array) -> Array | list[Array]:
     is_singular = np.asarray(~np.isfinite(x).all((-1, -2)))
     info = first_failure(step, is_singular[..., np.newaxis], is_singular, 4)
     return [*operands[:3], finish_matrices(step, x, limit, 3), info]
+
+
+def _tridiagonal_error(step: Step, diagonals: Sequence[Array]) -> Array:
+    """Relative, for each matrix. A few patterns of signs show how much its inverse magnifies errors."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (diagonals[0].shape[-1], 8))
+    signs[:, 0], signs[:, 1] = 1, (-1) ** np.arange(len(signs))
+    probes = factorizations.solve_tridiagonal(diagonals, np.broadcast_to(signs, (*diagonals[0].shape, 8)))
+    condition = np.abs(probes).max((-1, -2)) * np.abs(diagonals).max((0, -1))
+    return np.asarray(roundoffs(step, 3) * condition)[..., np.newaxis, np.newaxis]
+
+
+def _perturbed_gtsv(step: Step, *operands: Array) -> Array | list[Array]:
+    """It moves tiny pivots away from zero, by an amount that jax does not fix."""
+    error = _tridiagonal_error(step, [widen(each) for each in operands[:3]])
+    step.take(SpecFreedom.OPEN, np.broadcast_to(~(error < _NEARLY_SINGULAR), operands[3].shape))
+    return _gtsv(step, *operands)
 
 
 def _allocate(step: Step) -> Array:
@@ -175,5 +190,7 @@ OPS = [
     library_call("ormqr", _ormqr),
     library_call("potrf", _potrf),
     library_call("syrk", _syrk),
+    library_call("tridiagonal_solve_perturbed", _perturbed_gtsv),  # on a GPU
+    library_call("tridiagonal_solve_perturbed_ffi", _perturbed_gtsv),
     library_call("trsm", _trsm),
 ]

@@ -1,0 +1,19 @@
+"""What jax emits for a function, and the oracle's word on a result."""
+
+import jax
+
+from xladiff.backends.arithmetic import parse_arithmetic
+from xladiff.ir.editing import inlined
+from xladiff.mlir import bindings
+from xladiff.mlir.graphs import to_graph
+from xladiff.oracle import judge_op
+
+
+def graph_of(function, *arguments):
+    with bindings.parsed(jax.jit(function).lower(*arguments).as_text().encode()) as module:
+        return inlined(to_graph(module))
+
+
+def judged(op, operands, *results, arithmetic="cpu"):
+    """`within`, `beyond` or `unknown`."""
+    return judge_op(op, operands, results, parse_arithmetic(arithmetic)).rounding.value
