@@ -45,7 +45,11 @@ _SMOOTH = [
     for row in _OTHERS
     if not (found := definitions()[row.kind]).jumps and not found.is_control and row.kind != "select"
 ]
-_ON_REQUEST = [row for row in ON_REQUEST if "float" in row.accepts and not definitions()[row.kind].jumps]
+_ON_REQUEST = [
+    row
+    for row in ON_REQUEST
+    if "float" in row.accepts and (found := definitions()[row.kind]).rounds and not found.jumps
+]
 FLOAT_KINDS = frozenset(row.kind for row in _FUNCTIONS + _OTHERS + _ON_REQUEST)
 
 

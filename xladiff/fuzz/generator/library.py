@@ -8,6 +8,7 @@ from xladiff.base.values.types import element_named
 from xladiff.fuzz.generator.builder import ProgramBuilder
 from xladiff.ir.graph import Value
 from xladiff.ops.elementwise.shared import sample_any
+from xladiff.ops.precision import widen
 from xladiff.ops.registry import definitions
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.sampler import Rejected
@@ -23,7 +24,7 @@ COMMON = frozenset(kind for kind in FUNCTIONS if "." not in kind) | {"chlo.erf",
 
 
 def finite(b: ProgramBuilder, x: Value) -> Value:
-    if not np.isfinite(b.array(x).astype(np.float64)).all():
+    if not np.isfinite(widen(b.array(x))).all():
         raise Rejected
     return x
 
