@@ -1,0 +1,1 @@
+"""PyTorch programs, for the benchmarks of the frontend."""
