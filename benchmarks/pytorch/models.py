@@ -49,7 +49,10 @@ _PADDED = _IDS | {"attention_mask": (2, 12)}
 _PAIR = _IDS | {"decoder_input_ids": (2, 7)}
 _PIXELS = {"pixel_values": _IMAGE}
 _SEQUENCE_TO_SEQUENCE = {
-    **{"vocab_size": 96, "d_model": 32, "use_cache": False, "pad_token_id": 0},
+    "vocab_size": 96,
+    "d_model": 32,
+    "use_cache": False,
+    "pad_token_id": 0,
     **{f"{side}_layers": 1 for side in ("encoder", "decoder")},
     **{f"{side}_attention_heads": 2 for side in ("encoder", "decoder")},
     **{f"{side}_ffn_dim": 64 for side in ("encoder", "decoder")},
@@ -70,14 +73,24 @@ _PUBLISHED: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "Qwen3ForCausalLM": (_DECODER, _PADDED),
     "Gemma2ForCausalLM": (_DECODER | {"sliding_window": 5}, _IDS),
     "GPTNeoXForCausalLM": (_TEXT | {"use_cache": False}, _IDS),
-    "BloomForCausalLM": ({"vocab_size": 96, "hidden_size": 32, "n_layer": 1, "n_head": 2, "use_cache": False}, _PADDED),
+    "BloomForCausalLM": (
+        {"vocab_size": 96, "hidden_size": 32, "n_layer": 1, "n_head": 2, "use_cache": False},
+        _PADDED,
+    ),
     "MambaForCausalLM": (
         {"vocab_size": 96, "hidden_size": 16, "state_size": 4, "num_hidden_layers": 1, "use_cache": False},
         {"input_ids": (2, 5)},
     ),
     "ViTModel": (_ENCODER | {"image_size": 16, "patch_size": 4}, _PIXELS),
     "SwinModel": (
-        {"image_size": 16, "patch_size": 2, "embed_dim": 8, "depths": [2], "num_heads": [2], "window_size": 4},
+        {
+            "image_size": 16,
+            "patch_size": 2,
+            "embed_dim": 8,
+            "depths": [2],
+            "num_heads": [2],
+            "window_size": 4,
+        },
         _PIXELS,
     ),
     "ConvNextModel": ({"num_stages": 2, "hidden_sizes": [8, 16], "depths": [1, 1], "patch_size": 2}, _PIXELS),

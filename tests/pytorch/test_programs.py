@@ -147,8 +147,9 @@ def test_every_function_gives_a_refusal_as_its_answer(tmp_path):
     x = normal(4)
     answers = [ask(selecting, x) for ask in (xladiff.diff, xladiff.audit, xladiff.explain)]
     answers += [xladiff.diff(torch.relu, x, against=selecting)]
-    answers += [xladiff.record(selecting, x, output=tmp_path / "case")]
-    assert [answer.exit_status for answer in answers] == [3] * 5
+    assert [answer.exit_status for answer in answers] == [3] * 4
+    with pytest.raises(xladiff.Unsupported, match="depends on the data"):
+        xladiff.record(selecting, x, output=tmp_path / "case")
     assert not (tmp_path / "case").exists()
     with pytest.raises(AssertionError, match="depends on the data"):
         xladiff.assert_exact(selecting, x)
@@ -171,8 +172,8 @@ def test_a_wrong_lowering_accuses_nothing(monkeypatch):
     from xladiff.cases.pytorch import decomposing
 
     wrong = {torch.ops.aten.tanh.default: lambda x: torch.sigmoid(2.001 * x) * 2 - 1}
-    table = decomposing.get_decomposition_table()
-    monkeypatch.setattr(decomposing, "get_decomposition_table", lambda: table | wrong)
+    table = decomposing.decompositions(())
+    monkeypatch.setattr(decomposing, "decompositions", lambda failed: table | wrong)
     verdict = xladiff.check(torch.tanh, normal(50), expected=torch.tanh, allow="rounding")
     assert verdict.exit_status == 3 and "float64" in verdict.message
 

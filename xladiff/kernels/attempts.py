@@ -21,6 +21,7 @@ from xladiff.oracle.kernels.freedoms import ORDINARY, KernelFreedom
 # A first call that takes longer may have compiled, which a second call tells.
 _LEAST_COMPILE_SECONDS = 0.03
 _SECONDS_PER_COST = 1e-7
+_MOST_COST_TO_VALIDATE = 3e8
 
 
 class Watcher(Protocol):
@@ -52,7 +53,7 @@ class TrialRunner:
         self.spec, self.library, self.watcher = spec, library, watcher
         self._preparer = Preparer(spec, library)
         self.seconds = 0.0  # of all trials, beside the kernel's compiles
-        self.is_device_lost = False
+        self.is_device_lost = self._is_validated = False
         device = parse_arithmetic(library.platform if library.platform in BUILT_IN else "cpu")
         # TF32 is a freedom that a kernel must ask for, whatever the device does by default.
         self._model = replace(spec.reference.float_model(device), factor_digits=None)
@@ -113,10 +114,21 @@ class TrialRunner:
                 judged[outputs.digest] = judge.judge(outputs.arrays, needed, permitted)
         outcomes = list(judged.values())
         worst = max(outcomes, key=lambda each: list(OutcomeKind).index(each.kind))
+        self._validate(prepared, is_accusing=worst.kind.is_failure)
         if misuse and (misuse.kind is OutcomeKind.OUT_OF_BOUNDS or not worst.kind.is_failure):
             raise misuse
         is_intermittent = worst.kind.is_failure and any(each.kind is OutcomeKind.PASSED for each in outcomes)
         return replace(worst, digests=tuple(judged), is_intermittent=is_intermittent)
+
+    def _validate(self, prepared: PreparedTrial, is_accusing: bool) -> None:
+        """The lowering is checked on the first trial, and on each that fails, unless that one is huge."""
+        is_due = not self._is_validated or (is_accusing and prepared.cost <= _MOST_COST_TO_VALIDATE)
+        if is_due and prepared.lowered.validate is not None:
+            try:
+                prepared.lowered.validate(prepared.reference_inputs)
+            except Unsupported as error:
+                raise NoTrial(OutcomeKind.WRONG_LOWERING, error.message) from error
+            self._is_validated = True
 
     def _calls(self, trial: KernelTrial, key: str, prepared: PreparedTrial) -> Iterator[KernelOutputs]:
         def call() -> KernelOutputs:

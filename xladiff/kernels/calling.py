@@ -48,7 +48,7 @@ def call_kernel(
     upstream = [library.place(each, trial.layout, around) for each in prepared.upstream]
     started = time.perf_counter()
     try:
-        with library.filled_allocations(allocated) as is_overrun:
+        with spec.reference.calling_kernel(), library.filled_allocations(allocated) as is_overrun:
             outputs = run_kernel(spec, library, trial.config, prepared, inputs, upstream)
             library.wait(outputs)
             seconds = time.perf_counter() - started
@@ -80,14 +80,18 @@ def run_kernel(
     """The outputs, and then the gradients, on the device."""
 
     def call(arrays: Sequence[Any]) -> dict[str, Any]:
-        outputs = named_leaves(spec.function(*spec.arguments.filled_with(arrays), **spec.configs[config]))
+        outputs = named_leaves(
+            spec.function(*spec.arguments.filled_with(arrays[: len(inputs)]), **spec.configs[config])
+        )
         _check_form(outputs, prepared.lowered.outputs, types)
         return outputs
 
     arrays, types = [each.array for each in inputs], [v.type for v in prepared.lowered.graph.main.returns]
-    if not prepared.differentiated:
+    if not spec.grad:
         return list(call(arrays).values())
-    outputs, backward = library.differentiate(call, arrays, prepared.differentiated)
+    everything = [*arrays, *spec.parameters.values()]
+    chosen = (*prepared.differentiated, *range(len(arrays), len(everything)))
+    outputs, backward = library.differentiate(call, everything, chosen)
     return [*outputs.values(), *backward([each.array for each in upstream])]
 
 

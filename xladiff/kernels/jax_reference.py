@@ -1,6 +1,7 @@
 """A jax function as the reference of a kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import jax
@@ -20,6 +21,10 @@ class JaxReference:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self.parameters: Mapping[str, Any] = {}
+
+    def calling_kernel(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def float_model(self, device: FloatModel) -> FloatModel:
         return device

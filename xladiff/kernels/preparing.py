@@ -66,7 +66,7 @@ class Preparer:
         differentiated = tuple(
             at for at, x in enumerate(inputs) if self._spec.grad and self._has_gradient(at, x)
         )
-        if self._spec.grad and not differentiated:
+        if self._spec.grad and not (differentiated or self._spec.parameters):
             raise BadInput("grad checks the gradients of float inputs, but the kernel has none")
         lowered = self._lower(trial, tuple(map(TensorType.of, inputs)), differentiated)
         main = lowered.graph.main
@@ -79,6 +79,7 @@ class Preparer:
         names = [
             *lowered.outputs,
             *(f"the gradient of {self._spec.inputs[at].name}" for at in differentiated),
+            *(f"the gradient of {name}" for name in self._spec.parameters),
         ]
         prepared = PreparedTrial(inputs, upstream, differentiated, lowered, names)
         if trial.values not in (MASKED, UNUSED):
@@ -123,7 +124,9 @@ class Preparer:
         self, trial: KernelTrial, types: tuple[TensorType, ...], differentiated: tuple[int, ...]
     ) -> LoweredReference:
         if types not in self._lowered:
-            call = ReferenceCall(types, self._spec.arguments.filled_with, differentiated, trial.sizes)
+            call = ReferenceCall(
+                types, self._spec.arguments.filled_with, differentiated, trial.sizes, self._spec.grad
+            )
             try:
                 lowered = self._spec.reference.lower(call)
             except BadInput as error:

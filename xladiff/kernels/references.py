@@ -2,10 +2,30 @@
 
 from typing import Any
 
+from xladiff.cases.pytorch.recognition import (
+    can_lower,
+    is_pytorch_program,
+    libraries_named_by,
+    require_lowering,
+)
 from xladiff.kernels.jax_reference import JaxReference
 from xladiff.kernels.reference import Reference
 
 
-def reference_for(function: Any, library: str | None) -> Reference:
+def reference_for(function: Any, kernel: Any, library: str | None) -> Reference:
     """`library` is that of the kernel's arrays, if it is known. The reference may be of another."""
-    return JaxReference(function)
+    if not (is_pytorch_program(function) or (_is_likely_pytorch(function, kernel, library) and can_lower())):
+        return JaxReference(function)
+    require_lowering()
+    from xladiff.kernels.torch_reference import TorchReference
+
+    return TorchReference(function, kernel)
+
+
+def _is_likely_pytorch(function: Any, kernel: Any, library: str | None) -> bool:
+    """A function such as `lambda x: x.sum(0)` names no library, so its surroundings must tell."""
+    if library is not None:
+        return library == "torch" and is_pytorch_program(function, gets_tensors=True)
+    around = (libraries_named_by(each, 0) for each in getattr(function, "__globals__", {}).values())
+    named = libraries_named_by(function) or libraries_named_by(kernel) or set[str]().union(*around)
+    return named == {"torch"} and is_pytorch_program(function, gets_tensors=True)

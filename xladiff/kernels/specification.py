@@ -79,7 +79,14 @@ class KernelSpec:
 
     @cached_property
     def reference(self) -> Reference:
-        return reference_for(self.reference_function, self.stated_library or library_of(self._examples))
+        return reference_for(
+            self.reference_function, self.function, self.stated_library or library_of(self._examples)
+        )
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        """Those whose gradients are checked."""
+        return self.reference.parameters if self.grad and self.library == self.reference.library else {}
 
     @property
     def library(self) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 
 from xladiff.base.errors import clip
+from xladiff.cases.pytorch.tensors import named_tensors
 
 
 def named_leaves(tree: Any, name: str = "output") -> dict[str, Any]:
@@ -16,6 +17,8 @@ def named_leaves(tree: Any, name: str = "output") -> dict[str, Any]:
         branches = [(f"[{key!r}]", tree[key]) for key in sorted(tree, key=str)]
     elif isinstance(tree, list | tuple):
         branches = [(f"[{at}]", each) for at, each in enumerate(tree)]
+    elif not hasattr(tree, "dtype") and (held := named_tensors(tree, name)):  # as in a cache of keys
+        return held
     else:
         paths = jax.tree_util.tree_leaves_with_path(tree)
         return {name + jax.tree_util.keystr(path): leaf for path, leaf in paths}

@@ -76,6 +76,7 @@ class OutcomeKind(StrEnum):
     REFUSED = "refused"  # a layout that the kernel does not take
     NOT_TRIED = "not-tried"
     POINTLESS = "pointless"  # this kind of trial does not apply to this reference
+    WRONG_LOWERING = "wrong-lowering"  # of the reference, so that nothing can be said of the kernel
     WRONG = "wrong"
     WRONG_FORM = "wrong-form"  # of the outputs: their tree, shapes or types
     WRITES_INPUT = "writes-input"
@@ -86,7 +87,7 @@ class OutcomeKind(StrEnum):
 
     @property
     def is_failure(self) -> bool:
-        return self not in tuple(OutcomeKind)[:5]
+        return self not in tuple(OutcomeKind)[:6]
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,8 @@ class _ConfigState:
         elif kind.is_failure:
             self.failing.setdefault(kind, (trial, outcome))
             self.is_over = counts[kind] >= _ENOUGH.get(kind, math.inf)
+        elif kind is OutcomeKind.WRONG_LOWERING:
+            self.is_over = counts[kind] == len(self.outcomes) >= 3
         elif kind is OutcomeKind.NOT_TRIED:
             self.is_over = counts[kind] == len(self.outcomes) >= _MOST_NOT_TRIED
 
@@ -150,6 +152,8 @@ class KernelVerifier:
 
 def _doubt(run: ConfigRun, is_repeat: bool) -> str:
     """Zeros, ones and sizes of 1 can pass where every ordinary trial is too blunt, and are no proof."""
+    if wrong := [each.message for _, each in run.outcomes if each.kind is OutcomeKind.WRONG_LOWERING]:
+        return wrong[0]
     largest = max((math.prod(trial.sizes.values()) for trial, _ in run.outcomes), default=1)
     if any(
         is_repeat

@@ -64,14 +64,14 @@ def _traced(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tu
     program, expected, call = subject.program, subject.expected, (subject.inputs, subject.kwargs or {})
     if not isinstance(call[1], Mapping) or subject.x64 not in (None, False, True):
         raise BadInput("kwargs takes a dictionary of keyword arguments, and x64 True or False")
-    if is_pytorch_program(program, call):
+    if is_pytorch_program(program, holds_tensors(call)):
         require_lowering()
         from xladiff.cases.pytorch.programs import torch_case
 
         return torch_case(program, *call, expected), ()
     from xladiff.cases.functions.tracing import traced_case  # it imports jax
 
-    if expected is not program and is_pytorch_program(expected, ()):
+    if expected is not program and is_pytorch_program(expected):
         from xladiff.cases.pytorch.eager import eager_arrays
 
         expected = eager_arrays(expected, *call)
@@ -81,7 +81,7 @@ def _traced(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tu
 
 def _with_origin(case: Case, subject: Subject) -> Case:
     """A golden that PyTorch made is held to what PyTorch's kernels may do."""
-    if not case.expected or not (holds_tensors(subject.expected) or is_pytorch_program(subject.expected, ())):
+    if not case.expected or not (holds_tensors(subject.expected) or is_pytorch_program(subject.expected)):
         return case
     from xladiff.cases.pytorch.eager import provenance_of
 

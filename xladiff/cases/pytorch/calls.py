@@ -13,7 +13,7 @@ from torch.utils import _pytree as pytree
 
 from xladiff.base.errors import BadInput, clip
 from xladiff.cases.functions.pytrees import array_of
-from xladiff.cases.pytorch.tensors import as_array, as_tensor
+from xladiff.cases.pytorch.tensors import as_array, as_tensor, named_tensors
 from xladiff.cases.pytorch.user_state import attributes_kept, modules_in, values_kept
 
 
@@ -78,25 +78,3 @@ def _own_copy(leaf: Any) -> Any:
     if callable(leaf) or not (tensors := named_tensors(leaf)):
         return leaf
     return copy.deepcopy(leaf, {id(tensor): tensor.detach().clone() for tensor in tensors.values()})
-
-
-def named_tensors(result: Any, path: str = "", around: tuple[int, ...] = ()) -> dict[str, torch.Tensor]:
-    """By paths such as `['logits']` or `[1].keys`. A tensor inside any object counts, so none is missed."""
-    if torch.is_tensor(result):
-        return {path: result}
-    if id(result) in around or isinstance(result, type) or inspect.ismodule(result) or callable(result):
-        return {}
-    if isinstance(result, Mapping):
-        members = [(f"[{key!r}]", member) for key, member in result.items()]
-    elif isinstance(result, list | tuple):
-        fields = getattr(result, "__match_args__", ())
-        members = [(f".{fields[at]}" if fields else f"[{at}]", member) for at, member in enumerate(result)]
-    else:
-        names = [*getattr(result, "__dict__", ()), *getattr(result, "__slots__", ())]
-        members = [(f".{name}", getattr(result, name, None)) for name in names]
-    inside = (*around, id(result))
-    return {
-        key: tensor
-        for step, each in members
-        for key, tensor in named_tensors(each, path + step, inside).items()
-    }

@@ -23,46 +23,61 @@ from xladiff.mlir.jaxlib import ir
 # The passes run in a process of their own, since some of them abort on what they do not expect.
 _TOOL = Path(torch_mlir._mlir_libs.__file__).with_name("torch-mlir-opt")
 _PASSES = "torchdynamo-export-to-torch-backend-pipeline,torch-backend-to-stablehlo-backend-pipeline"
+_OPTIONS = (
+    *("--mlir-disable-threading", "--mlir-print-debuginfo", "--mlir-print-local-scope"),
+    *("--mlir-print-ir-after-failure", "--mlir-print-op-on-diagnostic=false"),
+)
 _NODE_FILE = "node"
-_ERROR = re.compile(rf"^(?:{_NODE_FILE}:([0-9]+):[0-9]+|\S+): error: (.*)", re.MULTILINE)
-_NODE_LOCATION = re.compile(rf'"{_NODE_FILE}":([0-9]+):')
+_NODE_LOCATION = re.compile(rf'"?{_NODE_FILE}"?:([0-9]+):')
+_ERROR = re.compile(r"^(\S+): error: (.*)", re.MULTILINE)
+# An op of another dialect, with its location. A list or a constant only serves such an op.
+_UNLOWERED = re.compile(r'= "?(?!stablehlo\.|chlo\.)[a-z_]+\.[\w.]+.* loc\((.*)\)$', re.MULTILINE)
+_AFTER_FAILURE = re.compile(r'= "?torch\.(?:aten|operator|prims)\b.* loc\((.*)\)$', re.MULTILINE)
 
 
 class NoLowering(Unsupported):
-    """torch-mlir failed at this node, or at an unknown one."""
-
-    node: fx.Node | None = None
+    ops: Sequence[Any] = ()  # on which torch-mlir gave up, as far as it tells
 
 
 def to_stablehlo(graph: fx.Graph, input_names: Sequence[str], output_names: Sequence[str]) -> bytes:
     nodes = list(graph.nodes)
-    command = [str(_TOOL), f"--pass-pipeline=builtin.module({_PASSES})", "--mlir-print-debuginfo"]
-    command += ["--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false"]
+    command = [str(_TOOL), f"--pass-pipeline=builtin.module({_PASSES})", *_OPTIONS]
     done = subprocess.run(command, input=_imported(graph, nodes), capture_output=True, text=True, check=False)
     if done.returncode:
-        found = _ERROR.search(done.stderr)
-        reason = found[2] if found else f"it crashed with status {done.returncode}"
-        raise _no_lowering(nodes[int(found[1])] if found and found[1] else None, reason)
+        raise _failure(done.stderr, nodes)
     text = done.stdout.replace("= arith.constant dense", "= stablehlo.constant dense")
-    foreign = re.search(r'= "?(?!stablehlo\.|chlo\.)([a-z_]+\.[\w.]+).* loc\((#\w+)\)$', text, re.MULTILINE)
-    if foreign:
-        found = re.search(rf"^{foreign[2]} = loc\({_NODE_LOCATION.pattern}", text, re.MULTILINE)
-        raise _no_lowering(nodes[int(found[1])] if found else None, f"it leaves the op {foreign[1]}")
+    if unlowered := _UNLOWERED.findall(text):
+        raise _no_lowering(_nodes_at(unlowered, nodes), "")
     try:
         with bindings.parsed(text.encode()) as module:
             _describe_ops(module, nodes)
             _name_signature(bindings.functions(module)["main"], input_names, output_names)
             return bindings.bytecode(module)
     except ir.MLIRError as error:
-        raise _no_lowering(
-            None, f"this jaxlib cannot read it: {bindings.first_diagnostic(error)[1]}"
-        ) from None
+        raise _no_lowering([], f"this jaxlib cannot read it: {bindings.first_diagnostic(error)[1]}") from None
 
 
-def _no_lowering(node: fx.Node | None, reason: str) -> NoLowering:
-    place = Place("the program") if node is None else node.meta.get(PLACE, Place(op_name(node.target)))
-    error = NoLowering(f"{place.op}{place} cannot be lowered by torch-mlir: {clip(reason, 200)}")
-    error.node = node
+def _failure(printed: str, nodes: Sequence[fx.Node]) -> NoLowering:
+    if (error := _ERROR.search(printed)) is None:
+        return _no_lowering([], "it crashed")
+    # A constant that is left over is blamed before the op that it belongs to.
+    if "'torch.constant" in error[2] or "'torch.prim." in error[2]:
+        return _no_lowering(_nodes_at(_AFTER_FAILURE.findall(printed), nodes), "")
+    return _no_lowering(_nodes_at([error[1]], nodes), "" if "failed to legalize" in error[2] else error[2])
+
+
+def _nodes_at(locations: Sequence[str], nodes: Sequence[fx.Node]) -> list[fx.Node]:
+    return [nodes[int(found[1])] for each in locations if (found := _NODE_LOCATION.search(each))]
+
+
+def _no_lowering(nodes: Sequence[fx.Node], reason: str) -> NoLowering:
+    place = nodes[0].meta.get(PLACE, Place(op_name(nodes[0].target))) if nodes else Place("the program")
+    if nodes and not reason and op_name(nodes[0].target) != place.op:
+        reason = f"it needs {op_name(nodes[0].target)}"
+    error = NoLowering(
+        f"{place.op}{place} cannot be lowered by torch-mlir" + f": {clip(reason, 200)}" * bool(reason)
+    )
+    error.ops = [node.target for node in nodes]
     return error
 
 
@@ -82,7 +97,7 @@ def _imported(graph: fx.Graph, nodes: Sequence[fx.Node]) -> str:
     try:
         importer.import_stateless_graph(graph)
     except Exception as error:
-        raise _no_lowering(latest[0], first_line(error)) from error
+        raise _no_lowering(latest, first_line(error)) from error
     return str(importer.module.operation.get_asm(enable_debug_info=True))
 
 
@@ -113,7 +128,8 @@ def _may_round_factors(op: str, node: fx.Node) -> bool:
 
 
 def _name_signature(main: Any, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-    for argument, name in zip(main.regions[0].blocks[0].arguments, inputs, strict=True):
+    for argument, name in zip(main.regions[0].blocks[0].arguments, inputs, strict=False):
         argument.set_location(ir.Location.name(name) if name else ir.Location.unknown())
-    paths = [ir.StringAttr.get(f"result{name}") for name in outputs]
-    main.attributes["res_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get({"jax.result_info": x}) for x in paths])
+    if outputs:
+        paths = [{"jax.result_info": ir.StringAttr.get(f"result{name}")} for name in outputs]
+        main.attributes["res_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(path) for path in paths])

@@ -8,9 +8,9 @@ from torch.utils import _pytree as pytree
 
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array
-from xladiff.cases.pytorch.calls import TorchCall, named_tensors
+from xladiff.cases.pytorch.calls import TorchCall
 from xladiff.cases.pytorch.recognition import is_exported
-from xladiff.cases.pytorch.tensors import as_array
+from xladiff.cases.pytorch.tensors import as_array, named_tensors
 
 
 def callable_of(program: Any) -> Any:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
-from xladiff.cases.pytorch.conversion import to_stablehlo
+from xladiff.cases.pytorch.conversion import NoLowering, to_stablehlo
 from xladiff.cases.pytorch.decomposing import decomposed
+from xladiff.cases.pytorch.repairs import fallback_for
 from xladiff.cases.pytorch.tensors import as_array
 from xladiff.cases.pytorch.tracing import Tensors, Trace
 from xladiff.cases.pytorch.validation import first_disagreement
@@ -32,11 +34,25 @@ class LoweredTrace:
             )
 
 
-def lower(
-    trace: Trace, inputs: Tensors, input_names: Sequence[str], output_names: Sequence[str]
-) -> LoweredTrace:
-    simple = decomposed(trace.graph, [tensor.detach() for tensor in (*trace.closed_over, *inputs)])
-    code = to_stablehlo(simple, [*trace.closed_over_names, *input_names], output_names)
-    with bindings.parsed(code) as module:
-        graph = to_graph(module)
-    return LoweredTrace(trace, code, graph, tuple(as_array(tensor).copy() for tensor in trace.closed_over))
+class Lowerer:
+    """It remembers the ops on which torch-mlir gave up, so that other sizes take the right way at once."""
+
+    def __init__(self) -> None:
+        self._failed: set[Any] = set()
+
+    def lower(
+        self, trace: Trace, inputs: Tensors, input_names: Sequence[str] = (), output_names: Sequence[str] = ()
+    ) -> LoweredTrace:
+        tensors = [tensor.detach() for tensor in (*trace.closed_over, *inputs)]
+        while True:
+            simple = decomposed(trace.graph, tensors, self._failed)
+            try:
+                code = to_stablehlo(simple, [*trace.closed_over_names, *input_names], output_names)
+                break
+            except NoLowering as error:
+                if not (new := {op for op in error.ops if fallback_for(op)} - self._failed):
+                    raise Unsupported(error.message) from None
+                self._failed |= new
+        with bindings.parsed(code) as module:
+            graph = to_graph(module)
+        return LoweredTrace(trace, code, graph, tuple(as_array(each).copy() for each in trace.closed_over))

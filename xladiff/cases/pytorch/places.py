@@ -59,7 +59,7 @@ def _place_in(frames: Iterable[tuple[FrameType, int]], op: str, paths: Mapping[n
         is_method = code.co_varnames[:1] == ("self",) and code.co_name in ("forward", "_call_impl")
         module = frame.f_locals.get("self") if is_method else None
         if isinstance(module, fx.GraphModule) and code.co_name == "forward" and own is None:
-            return _recorded_place(module, line - code.co_firstlineno, op)
+            return _recorded_place(module, line, op)
         if path is None and isinstance(module, nn.Module):
             path = paths.get(module)
         if code.co_filename.startswith(_LAYERS) and code.co_name == "forward" and not layer[0]:
@@ -73,7 +73,7 @@ def _place_in(frames: Iterable[tuple[FrameType, int]], op: str, paths: Mapping[n
 
 def _recorded_place(module: fx.GraphModule, line: int, op: str) -> Place:
     """An exported program runs generated code, and its nodes remember the code that they were made from."""
-    index = module._lineno_map.get(line + 1 - module._prologue_start)
+    index = module._lineno_map.get(line - module._prologue_start)
     meta = {} if index is None else list(module.graph.nodes)[index].meta
     frames = [
         (words[1], int(words[2].split(",")[1].removeprefix(" line ")))

@@ -9,11 +9,11 @@ import torch
 from xladiff.base.errors import BadInput, Unsupported, clip
 from xladiff.base.values.types import Array
 from xladiff.cases.functions.pytrees import goldens_of, is_function
-from xladiff.cases.pytorch.calls import TorchCall, named_tensors
+from xladiff.cases.pytorch.calls import TorchCall
 from xladiff.cases.pytorch.eager import callable_of, eager_run, provenance_of
-from xladiff.cases.pytorch.lowering import lower
+from xladiff.cases.pytorch.lowering import Lowerer
 from xladiff.cases.pytorch.recognition import is_compiled, is_exported, is_model
-from xladiff.cases.pytorch.tensors import as_array
+from xladiff.cases.pytorch.tensors import as_array, named_tensors
 from xladiff.cases.pytorch.tracing import trace
 from xladiff.cases.pytorch.user_state import modules_in
 from xladiff.hook.signature import dotted
@@ -49,7 +49,7 @@ def torch_case(program: Any, inputs: Sequence[Any], keywords: Mapping[str, Any],
             raise
         if not names:
             raise BadInput(f"{label} returns no tensor to compare", "return the tensors that it computes")
-        lowered = lower(traced, call.tensors, call.names(function), names)
+        lowered = Lowerer().lower(traced, call.tensors, call.names(function), names)
         lowered.validate(call.arrays)
     except Unsupported as error:
         return Case(label, Source(label, b""), refusal=error)

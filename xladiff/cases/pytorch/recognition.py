@@ -45,16 +45,26 @@ def holds_tensors(tree: Any) -> bool:
     return any(map(is_tensor, sys.modules["torch"].utils._pytree.tree_leaves(tree)))
 
 
-def is_pytorch_program(program: Any, arguments: Any) -> bool:
+def is_pytorch_program(program: Any, gets_tensors: bool = False) -> bool:
     """A plain function is one if it gets tensors or names PyTorch, unless it names jax and not PyTorch."""
-    if "torch" not in sys.modules or is_model(program):
-        return "torch" in sys.modules
-    if not callable(program):
+    if "torch" not in sys.modules or not (callable(program) or is_exported(program)):
         return False
-    libraries = {_library_of(each) for each in (program, *variables_of(program).values())}
-    if holds_tensors(arguments):
-        return "torch" in libraries or not libraries & _JAX
-    return "torch" in libraries and not libraries & _JAX
+    if is_model(program) or is_compiled(program):
+        return True
+    libraries = libraries_named_by(program)
+    if gets_tensors:
+        return "torch" in libraries or "jax" not in libraries
+    return libraries == {"torch"}
+
+
+def libraries_named_by(function: Any, depth: int = 3) -> set[str]:
+    """Of "jax" and "torch", also through the functions that it calls."""
+    if library := _library_of(function):
+        return {library}
+    if isinstance(function, functools.partial):
+        return libraries_named_by(function.func, depth)
+    named = variables_of(getattr(function, "__func__", function)).values() if depth else ()
+    return {library for each in named for library in libraries_named_by(each, depth - 1)}
 
 
 def _library_of(value: Any) -> str:
@@ -64,7 +74,7 @@ def _library_of(value: Any) -> str:
         return ""
     name = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
     names = {str(each).partition(".")[0] for each in (name, type(value).__module__)}
-    return next(iter(names & {*_JAX, "torch"}), "")
+    return "jax" if names & _JAX else "torch" if names & {"torch", "triton"} else ""
 
 
 def variables_of(function: Any) -> dict[str, Any]:
@@ -85,6 +95,10 @@ def _names_in(code: Any) -> list[str]:
     return [*code.co_names, *inner]
 
 
+def can_lower() -> bool:
+    return importlib.util.find_spec("torch_mlir") is not None
+
+
 def require_lowering() -> None:
-    if importlib.util.find_spec("torch_mlir") is None:
+    if not can_lower():
         raise Unavailable("a PyTorch program needs the package torch-mlir", "pip install 'xladiff[torch]'")

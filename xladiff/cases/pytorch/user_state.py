@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import operator
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -82,7 +83,7 @@ def attributes_kept(modules: Iterable[nn.Module]) -> Iterator[None]:
         yield
     finally:
         for container, content in zip(containers, contents, strict=True):
-            if container or content:
+            if not _is_unchanged(container, content):
                 container.clear()
                 (container.extend if isinstance(container, list) else container.update)(content)
         for tensor, gradient in gradients:
@@ -90,6 +91,13 @@ def attributes_kept(modules: Iterable[nn.Module]) -> Iterator[None]:
         random.setstate(python_state)
         np.random.set_state(numpy_state)
         torch.set_rng_state(torch_state)
+
+
+def _is_unchanged(container: Any, content: list[Any]) -> bool:
+    now, before = list(container), content
+    if isinstance(container, dict):
+        now, before = [*container, *container.values()], [pair[at] for at in (0, 1) for pair in content]
+    return len(now) == len(before) and all(map(operator.is_, now, before))
 
 
 @contextlib.contextmanager

@@ -1,0 +1,108 @@
+"""PyTorch functions and modules as the reference of `verify`."""
+
+import copy
+
+import pytest
+
+import xladiff
+from tests.pytorch import skip_without_pytorch
+
+skip_without_pytorch()
+
+import torch  # noqa: E402
+from torch import nn  # noqa: E402
+
+pytestmark = pytest.mark.slow
+QUICK = {"seconds": 1.5}
+
+
+def softmax(x):
+    return torch.softmax(x, -1)
+
+
+def test_a_function_is_a_reference_at_many_sizes():
+    def by_hand(x):
+        exponentials = (x.float() - x.float().amax(-1, keepdim=True)).exp()
+        return (exponentials / exponentials.sum(-1, keepdim=True)).to(x.dtype)
+
+    result = xladiff.verify(by_hand, softmax, "MxNxbf16", **QUICK)
+    assert result and result.trials > 1, result
+    assert xladiff.verify(lambda x: by_hand(x) * 1.05, softmax, "MxNxbf16", **QUICK).exit_status == 1
+
+
+def test_a_function_that_names_no_library_follows_the_kernel():
+    assert xladiff.verify(torch.relu, lambda x: x.clamp(min=0), "8xf32", **QUICK)
+
+
+class WrongSlope(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x):
+        return x * 2
+
+    @staticmethod
+    def backward(context, upstream):
+        return upstream * 2.001
+
+
+def test_gradients_come_from_autograd():
+    x = torch.linspace(-1, 2, 24)
+    assert xladiff.verify(WrongSlope.apply, lambda x: x * 2, x, **QUICK)
+    result = xladiff.verify(WrongSlope.apply, lambda x: x * 2, x, grad=True, **QUICK)
+    assert result.exit_status == 1 and "the gradient of" in str(result)
+
+
+class Embedder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.table, self.norm, self.double = nn.Embedding(11, 6), nn.BatchNorm1d(6), lambda x: x * 2
+
+    def forward(self, ids):
+        return self.norm(self.double(self.table(ids)).tanh())
+
+
+def test_the_gradients_of_parameters_are_checked_and_the_model_is_left_as_it_was():
+    model, ids = Embedder(), torch.arange(20) % 11
+    before = copy.deepcopy(model.state_dict())
+    compiled = torch.compile(model, backend="aot_eager")
+    result = xladiff.verify(compiled, model, ids, grad=True, **QUICK)
+    assert result, result
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+    assert all(parameter.grad is None for parameter in model.parameters())
+    twin = copy.deepcopy(model)
+    twin.double = WrongSlope.apply
+    assert "the gradient of table.weight is wrong" in str(
+        xladiff.verify(twin, model, ids, grad=True, **QUICK)
+    )
+
+
+def test_a_compiled_kernel_never_falls_back_to_eager():
+    compiles = []
+
+    def counting(graph, examples):
+        compiles.append(graph)
+        return graph
+
+    compiled = torch.compile(lambda x: x + 1, backend=counting, dynamic=False)
+    with torch._dynamo.config.patch(recompile_limit=1):
+        assert xladiff.verify(
+            compiled, lambda x: torch.add(x, 1), "Nxf32", sizes={"N": [64, 65, 100]}, **QUICK
+        )
+    assert len(compiles) > 1
+
+
+def test_a_wrong_lowering_gives_no_verdict(monkeypatch):
+    from xladiff.cases.pytorch import decomposing
+
+    table = decomposing.decompositions(()) | {torch.ops.aten.tanh.default: torch.sigmoid}
+    monkeypatch.setattr(decomposing, "decompositions", lambda failed: table)
+    for kernel in (torch.tanh, torch.sigmoid):
+        result = xladiff.verify(kernel, torch.tanh, "64xf32", **QUICK)
+        assert result.exit_status == 3 and "float64" in str(result)
+
+
+def test_a_reference_that_cannot_be_lowered_or_raises():
+    result = xladiff.verify(torch.relu, lambda x: x[x > 0], torch.ones(8), **QUICK)
+    assert result.exit_status == 3 and "aten.index at" in str(result)
+    with pytest.raises(xladiff.BadInput, match="the reference raised"):
+        xladiff.verify(torch.relu, lambda x: torch.mm(x, x), "2x3xf32", **QUICK)

@@ -1,0 +1,121 @@
+"""Ops that torch-mlir lowers wrongly or not at all, in terms of other ops.
+
+PyTorch's own decompositions serve wherever they can, so this holds only what they leave out.
+"""
+
+import functools
+from collections.abc import Callable, Collection
+from typing import Any
+
+import torch
+from torch._decomp import decomposition_table, get_decompositions
+from torch.utils._python_dispatch import _disable_current_modes
+from torch.utils._pytree import tree_map_only
+from torch_mlir.extras.fx_decomp_util import get_decomposition_table
+
+aten = torch.ops.aten
+Decomposition = Callable[..., Any]
+
+
+def decompositions(failed: Collection[Any]) -> dict[Any, Decomposition]:
+    """`failed` are ops on which torch-mlir has given up in this program."""
+    return _always() | {op: fallback for op in failed if (fallback := fallback_for(op))}
+
+
+@functools.cache
+def _always() -> dict[Any, Decomposition]:
+    return {
+        **get_decomposition_table(),
+        **get_decompositions([aten.native_batch_norm, aten.native_batch_norm_backward]),
+        **get_decompositions([aten.native_layer_norm_backward, aten.native_group_norm_backward]),
+        **dict.fromkeys((aten.remainder.Tensor, aten.remainder.Scalar), _remainder),
+        aten._unsafe_index.Tensor: aten.index.Tensor,
+        aten._unsafe_index_put.default: aten.index_put.default,
+        aten.empty.memory_format: lambda size, memory_format=None, **options: aten.zeros(size, **options),
+        aten.empty_like.default: aten.zeros_like.default,
+        aten.empty_strided.default: lambda size, strides, **options: aten.zeros(size, **options),
+        aten.new_empty.default: aten.new_zeros.default,
+        aten.sort.stable: lambda values, *, stable, dim=-1, descending=False: aten.sort(
+            values, dim, descending
+        ),
+    }
+
+
+def fallback_for(op: Any) -> Decomposition | None:
+    if not isinstance(op, torch._ops.OpOverload):
+        return None
+    name = op.overloadpacket.__name__
+    view = getattr(aten, name.removesuffix("_copy").removesuffix("_scatter"), op)
+    if op is aten.index_put.default:
+        return _index_put
+    if name in ("diagonal", "diagonal_copy", "unfold", "unfold_copy"):
+        return lambda values, *more, **named: values.reshape(-1)[_positions(view, values, more, named)]
+    if name in ("diagonal_scatter", "slice_scatter", "select_scatter"):
+        return lambda values, new, *more, **named: _put(values, _positions(view, values, more, named), new)
+    if name.endswith("_copy") and getattr(getattr(view, op._overloadname, None), "is_view", False):
+        return view
+    if op in (aten.scatter.src, aten.scatter_add.default):
+        return functools.partial(_scatter, adds=op is aten.scatter_add.default)
+    return decomposition_table.get(op) or getattr(op, "impl_aten", None)
+
+
+def _remainder(left: torch.Tensor, right: Any) -> torch.Tensor:
+    """torch-mlir gives it the sign of the dividend, as in C."""
+    rest = torch.fmod(left, right)
+    return torch.where((rest != 0) & ((rest < 0) != (right < 0)), rest + right, rest)
+
+
+def _positions(view: Any, values: torch.Tensor, arguments: Any, keywords: Any) -> torch.Tensor:
+    """In the flat tensor, of the elements that the view shows. PyTorch's strides tell them."""
+    with _disable_current_modes():
+        shown = view(torch.empty(values.shape, device="meta"), *arguments, **keywords)
+    positions = torch.full((), shown.storage_offset(), device=values.device)
+    for size, stride in zip(shown.shape, shown.stride(), strict=True):
+        positions = positions.unsqueeze(-1) + torch.arange(size, device=values.device) * stride
+    return positions
+
+
+def _numbered(values: torch.Tensor) -> torch.Tensor:
+    return torch.arange(values.numel(), device=values.device).reshape(values.shape)
+
+
+def _index_put(
+    values: torch.Tensor, indices: Any, new: torch.Tensor, accumulate: bool = False
+) -> torch.Tensor:
+    masks = [each for each in indices if each is not None and each.dtype == torch.bool]
+    if not masks:
+        return _put(values, aten.index(_numbered(values), indices), new, accumulate)
+    if len(indices) > 1 or new.numel() > 1:
+        return NotImplemented
+    mask = masks[0].reshape(*masks[0].shape, *[1] * (values.dim() - masks[0].dim()))
+    return torch.where(mask, values + new.reshape(()) if accumulate else new.reshape(()), values)
+
+
+def _scatter(
+    values: torch.Tensor, axis: int, index: torch.Tensor, new: torch.Tensor, adds: bool
+) -> torch.Tensor:
+    if values.dim() == 1 and axis == 0 and index.shape == new.shape:
+        return NotImplemented
+    return _put(values, _numbered(values).gather(axis, index), new[tuple(map(slice, index.shape))], adds)
+
+
+def _put(
+    values: torch.Tensor, positions: torch.Tensor, new: torch.Tensor, adds: bool = False
+) -> torch.Tensor:
+    """In the one form that torch-mlir always takes."""
+    scatter = torch.scatter_add if adds else torch.scatter
+    flat = scatter(values.reshape(-1), 0, positions.reshape(-1), new.expand(positions.shape).reshape(-1))
+    return flat.reshape(values.shape)
+
+
+def with_plain_operands(op: Any, arguments: Any) -> Any:
+    """torch-mlir forgets that an index may count from the end, and to broadcast for some elementwise ops."""
+    if op in (aten.index.Tensor, aten.index_put.default):
+        values, indices, *rest = arguments
+        if all(each is None or each.dtype not in (torch.bool, torch.uint8) for each in indices):
+            pairs = zip(indices, values.shape, strict=False)
+            return values, [x if x is None else torch.where(x < 0, x + size, x) for x, size in pairs], *rest
+    if getattr(op, "overloadpacket", None) in (aten.clamp_min, aten.clamp_max, aten.fmax, aten.fmin):
+        shape = torch.broadcast_shapes(*(each.shape for each in arguments if torch.is_tensor(each)))
+        return tree_map_only(torch.Tensor, lambda each: each.expand(shape) if each.dim() else each, arguments)
+    return arguments

@@ -1,0 +1,112 @@
+"""Pooling and interpolation, forward and backward, as windows along one spatial axis at a time."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+Arguments = Mapping[str, Any]  # of the op, by name
+# For each element of the result along an axis, the positions that it reads, and the weight of each.
+Window = tuple[torch.Tensor, torch.Tensor]
+
+
+def resampled(op: str, given: Arguments, shape: torch.Size, narrow: torch.dtype | None) -> torch.Tensor:
+    """An average pool or a linear interpolation, or the gradient of one. `shape` is that of the result."""
+    is_backward = op.endswith("backward")
+    values = given["grad_output" if is_backward else "self"]
+    inner, outer = (shape, values.shape) if is_backward else (values.shape, shape)
+    for axis in range(-1, -1 - _rank(op), -1):
+        if "upsample" in op:
+            positions, weights = _interpolation(given, axis, inner[axis], outer[axis], values, narrow)
+        else:
+            positions, is_inside, count = _pool(given, axis, inner[axis], outer[axis], values.device)
+            if divisor := given.get("divisor_override"):
+                count = torch.full_like(count, divisor if axis == -1 else 1)
+            weights = is_inside.to(values.dtype) / count
+        dim = len(shape) + axis
+        weights = weights.reshape(*weights.shape, *[1] * (values.dim() - dim - 1))
+        if is_backward:
+            terms = (values.unsqueeze(dim + 1) * weights).flatten(dim, dim + 1).movedim(dim, -1)
+            zeros = terms.new_zeros((*terms.shape[:-1], inner[axis]))
+            values = zeros.scatter_add(len(shape) - 1, positions.flatten().expand(terms.shape), terms)
+            values = values.movedim(-1, dim)
+        else:
+            values = values.index_select(dim, positions.flatten()).unflatten(dim, positions.shape) * weights
+    # One sum over the whole window, since kernels differ in how they group its terms.
+    return values if is_backward else values.sum(tuple(range(-1, -2 * _rank(op), -2)))
+
+
+def max_pooled(op: str, given: Arguments, shape: torch.Size) -> tuple[torch.Tensor, torch.Tensor]:
+    """With the flat position of each maximum in its plane. Of equal ones the first counts."""
+    values = given["self"]
+    plane = values.shape[-_rank(op) :]
+    places = torch.arange(math.prod(plane), device=values.device).reshape(plane).expand(values.shape)
+    for axis in range(-1, -1 - len(plane), -1):
+        positions, is_inside, _ = _pool(given, axis, values.shape[axis], shape[axis], values.device)
+        windows = _read(values.movedim(axis, -1), positions).masked_fill(~is_inside, -math.inf)
+        chosen = windows.argmax(-1, keepdim=True)
+        places = _read(places.movedim(axis, -1), positions).gather(-1, chosen).squeeze(-1).movedim(-1, axis)
+        values = windows.amax(-1).movedim(-1, axis)
+    return values, places
+
+
+def max_pool_gradient(op: str, given: Arguments) -> torch.Tensor:
+    upstream, places, values = (
+        given[name].flatten(-_rank(op)) for name in ("grad_output", "indices", "self")
+    )
+    return (
+        upstream.new_zeros(values.shape)
+        .scatter_add(values.dim() - 1, places, upstream)
+        .view_as(given["self"])
+    )
+
+
+def _rank(op: str) -> int:
+    return next(rank for rank in (1, 2, 3) if f"{rank}d" in op)
+
+
+def _read(values: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
+    return values.index_select(values.dim() - 1, positions.flatten()).unflatten(-1, positions.shape)
+
+
+def _pool(
+    given: Arguments, axis: int, size: int, count: int, device: torch.device
+) -> tuple[torch.Tensor, ...]:
+    """The positions, which of them lie in the input, and by how many an average is divided."""
+
+    def setting(name: str, default: int) -> int:
+        listed = given.get(name) or default
+        return int(listed if isinstance(listed, int) else listed[axis if len(listed) > 1 else 0])
+
+    steps = torch.arange(count, device=device).unsqueeze(1)
+    if "kernel_size" not in given:  # an adaptive pool
+        first, end = steps * size // count, ((steps + 1) * size + count - 1) // count
+        positions = first + torch.arange(-(-size // count) + bool(size % count), device=device)
+        return torch.minimum(positions, end - 1), positions < end, end - first
+    width, padding = setting("kernel_size", 1), setting("padding", 0)
+    offsets = torch.arange(width, device=device) * setting("dilation", 1)
+    positions = steps * setting("stride", width) - padding + offsets
+    is_inside = (positions >= 0) & (positions < size)
+    counted = positions < size + padding if given.get("count_include_pad") else is_inside
+    return positions.clamp(0, size - 1), is_inside, counted.long().sum(1, keepdim=True)
+
+
+def _interpolation(
+    given: Arguments, axis: int, size: int, count: int, like: torch.Tensor, narrow: torch.dtype | None
+) -> Window:
+    """The kernels weigh both neighbours. PyTorch's decomposition adds a share of their difference to one,
+    which is exact for many values on which the kernels round.
+    """
+    factor = given.get("scales", given.get(f"scales_{'dhw'[axis]}"))
+    steps = torch.arange(count, device=like.device).to(like.dtype).unsqueeze(1)
+    if count == size:
+        source = steps
+    elif given["align_corners"]:
+        source = steps * ((size - 1) / max(count - 1, 1) if count > 1 else 0.0)
+    else:
+        source = ((steps + 0.5) * (1 / factor if factor else size / count) - 0.5).clamp(min=0)
+    left = source.long().clamp(max=size - 1)
+    share = (source - left).clamp(0, 1).to(narrow or like.dtype).to(like.dtype)
+    weights = torch.cat([(1 - share).to(narrow or like.dtype).to(like.dtype), share], 1)
+    return torch.cat([left, (left + 1).clamp(max=size - 1)], 1), weights
