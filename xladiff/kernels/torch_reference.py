@@ -10,7 +10,7 @@ import torch
 
 from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.base.errors import BadInput, Unsupported
-from xladiff.cases.pytorch.eager import arithmetic_on, callable_of
+from xladiff.cases.functions.torch_eager import arithmetic_on, callable_of
 from xladiff.cases.pytorch.lowering import LoweredTrace, Lowerer
 from xladiff.cases.pytorch.tensors import torch_dtype
 from xladiff.cases.pytorch.tracing import Tensors, trace

@@ -66,13 +66,13 @@ def _traced(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tu
         raise BadInput("kwargs takes a dictionary of keyword arguments, and x64 True or False")
     if is_pytorch_program(program, holds_tensors(call)):
         require_lowering()
-        from xladiff.cases.pytorch.programs import torch_case
+        from xladiff.cases.functions.torch_programs import torch_case
 
         return torch_case(program, *call, expected), ()
     from xladiff.cases.functions.tracing import traced_case  # it imports jax
 
     if expected is not program and is_pytorch_program(expected):
-        from xladiff.cases.pytorch.eager import eager_arrays
+        from xladiff.cases.functions.torch_eager import eager_arrays
 
         expected = eager_arrays(expected, *call)
     platform = profile_of(backends[0]).jax_platform if len(backends) == 1 else None
@@ -83,7 +83,7 @@ def _with_origin(case: Case, subject: Subject) -> Case:
     """A golden that PyTorch made is held to what PyTorch's kernels may do."""
     if not case.expected or not (holds_tensors(subject.expected) or is_pytorch_program(subject.expected)):
         return case
-    from xladiff.cases.pytorch.eager import provenance_of
+    from xladiff.cases.functions.torch_eager import provenance_of
 
     return replace(case, provenance=provenance_of((subject.inputs, subject.kwargs, subject.expected)))
 

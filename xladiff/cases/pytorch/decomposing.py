@@ -17,6 +17,7 @@ from xladiff.cases.pytorch.tracing import (
     mark_new_nodes,
     quietly,
     replay,
+    writes_in_place,
 )
 
 aten = torch.ops.aten
@@ -25,13 +26,15 @@ Run = Callable[[fx.Node, Any, Any], Any]
 
 def decomposed(graph: fx.Graph, inputs: Tensors, failed: Collection[Any]) -> fx.Graph:
     """Every node of the result keeps the place of the op that it stands for."""
-    graph = _without_mutation(graph, inputs)
-    graph = _retraced(graph, inputs, as_kernel_computes, decompositions(failed))
-    return _without_mutation(graph, inputs)
+    table = decompositions(failed)
+    graph = _retraced(_without_mutation(graph, inputs), inputs, as_kernel_computes, table)
+    if any(map(writes_in_place, graph.nodes)):  # as the decomposition of batch norm does
+        return _retraced(_without_mutation(graph, inputs), inputs, _as_aten, table)
+    return graph
 
 
 def _without_mutation(graph: fx.Graph, inputs: Tensors) -> fx.Graph:
-    if not any(node.target._schema.is_mutable for node in graph.nodes if hasattr(node.target, "_schema")):
+    if not any(map(writes_in_place, graph.nodes)):
         return graph
     return _retraced(graph, inputs, _as_aten, None)
 

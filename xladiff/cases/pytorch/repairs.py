@@ -19,7 +19,24 @@ Decomposition = Callable[..., Any]
 
 def decompositions(failed: Collection[Any]) -> dict[Any, Decomposition]:
     """`failed` are ops on which torch-mlir has given up in this program."""
-    return _always() | {op: fallback for op in failed if (fallback := fallback_for(op))}
+    return _always() | {op: _once(fallback) for op in failed if (fallback := fallback_for(op))}
+
+
+def _once(decomposition: Decomposition) -> Decomposition:
+    """PyTorch defines some ops by a primitive, and that primitive by the op."""
+    is_running = False
+
+    def guarded(*arguments: Any, **keywords: Any) -> Any:
+        nonlocal is_running
+        if is_running:
+            return NotImplemented
+        is_running = True
+        try:
+            return decomposition(*arguments, **keywords)
+        finally:
+            is_running = False
+
+    return guarded
 
 
 @functools.cache
@@ -31,10 +48,6 @@ def _always() -> dict[Any, Decomposition]:
         **dict.fromkeys((aten.remainder.Tensor, aten.remainder.Scalar), _remainder),
         aten._unsafe_index.Tensor: aten.index.Tensor,
         aten._unsafe_index_put.default: aten.index_put.default,
-        aten.empty.memory_format: lambda size, memory_format=None, **options: aten.zeros(size, **options),
-        aten.empty_like.default: aten.zeros_like.default,
-        aten.empty_strided.default: lambda size, strides, **options: aten.zeros(size, **options),
-        aten.new_empty.default: aten.new_zeros.default,
         aten.sort.stable: lambda values, *, stable, dim=-1, descending=False: aten.sort(
             values, dim, descending
         ),

@@ -1,4 +1,4 @@
-"""Where PyTorch's kernels round. One for bf16 or f16 computes in f32, and as a rule rounds its result once."""
+"""Where PyTorch's kernels round. One for bf16 or f16 computes in f32, and as a rule rounds once."""
 
 import re
 from collections.abc import Collection
@@ -19,6 +19,7 @@ from xladiff.cases.pytorch.tracing import named_arguments
 aten = torch.ops.aten
 
 _NARROW = (torch.bfloat16, torch.float16)
+_UNINITIALIZED = re.compile(r"aten\.(new_)?empty(_like|_strided|_permuted)?")
 _RESAMPLING = re.compile(r"aten\.((_adaptive_)?avg_pool|upsample_(bi|tri)?linear)[123]d(_backward)?")
 _MAX_POOL = re.compile(r"aten\.(adaptive_max_pool[23]d|max_pool[23]d_with_indices)(_backward)?")
 # These only move or choose values, where a detour through f32 would add a rounding that is never made.
@@ -88,6 +89,8 @@ def _narrow_type(op: Any, operands: Any, results: Collection[torch.dtype | None]
 
 def _computed(op: Any, arguments: Any, keywords: Any, first: Any, narrow: torch.dtype | None) -> Any:
     name, given = op_name(op), named_arguments(op, arguments, keywords)
+    if _UNINITIALIZED.fullmatch(name):
+        return torch.zeros(first.shape, dtype=first.dtype, device=first.device)
     if _RESAMPLING.fullmatch(name):
         return resampled(name, given, first.shape, narrow)
     if _MAX_POOL.fullmatch(name):

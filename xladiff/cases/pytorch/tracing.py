@@ -14,10 +14,11 @@ from torch._export.utils import _compiling_state_context
 from torch._subclasses import fake_tensor
 from torch.fx.experimental.proxy_tensor import get_proxy_mode, make_fx
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, free_unbacked_symbols
+from torch.utils._python_dispatch import _disable_current_modes
 
 from xladiff.base.errors import Unsupported, XladiffError, clip
 from xladiff.cases.pytorch.places import PLACE, Place, current_place, op_name, place_of_error
-from xladiff.cases.pytorch.user_state import attributes_kept, tensor_names
+from xladiff.cases.pytorch.user_state import attributes_kept, tensor_names, values_kept
 
 Tensors = Sequence[torch.Tensor]
 FlatFunction = Callable[..., Tensors]
@@ -56,11 +57,18 @@ def trace(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, s
 
 def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> fx.GraphModule:
     forward_places: dict[int, Place] = {}
+    undo = contextlib.ExitStack()
 
     def with_places(*tensors: torch.Tensor) -> Tensors:
-        outermost = sys._getframe()
+        outermost, tracer = sys._getframe(), get_proxy_mode().tracer
 
-        def locate(target: Any) -> Place:
+        def locate(node: fx.Node) -> Place:
+            target = node.target
+            # PyTorch folds an op on a real tensor and a number, and then writes to that tensor for real.
+            if writes_in_place(node) and getattr(node.args[0], "op", "") == "get_attr":
+                with _disable_current_modes():
+                    written = getattr(tracer.root, node.args[0].target)
+                    undo.enter_context(values_kept((), [written]))
             # A backward op stands at the line of its forward op, with which it shares a sequence number.
             backward = torch._C._current_autograd_node()
             if backward is not None and (forward := forward_places.get(backward._sequence_nr())):
@@ -74,6 +82,7 @@ def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module,
 
     try:
         with (
+            undo,
             attributes_kept(modules),
             quietly(),
             torch.compiler.set_stance("force_eager"),
@@ -91,14 +100,14 @@ def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module,
         raise Unsupported(f"PyTorch cannot trace the call{place}: {first_line(error)}") from error
 
 
-def mark_new_nodes(locate: Callable[[Any], Place]) -> None:
+def mark_new_nodes(locate: Callable[[fx.Node], Place]) -> None:
     """From inside a function that is being traced. PyTorch's own stack traces keep only `forward` frames."""
     tracer = get_proxy_mode().tracer
     create = tracer.create_node
 
     def create_marked(*arguments: Any, **keywords: Any) -> fx.Node:
         node = create(*arguments, **keywords)
-        node.meta[PLACE] = locate(node.target)
+        node.meta[PLACE] = locate(node)
         return node
 
     tracer.create_node = create_marked
@@ -120,6 +129,10 @@ def quietly() -> Iterator[None]:
 def first_line(error: BaseException) -> str:
     words = str(error).strip().partition("\n")[0]
     return clip(f"{type(error).__name__}: {words}", 240)
+
+
+def writes_in_place(node: fx.Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and bool(node.target._schema.is_mutable)
 
 
 def _is_assertion(node: fx.Node) -> bool:

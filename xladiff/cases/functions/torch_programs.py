@@ -9,8 +9,8 @@ import torch
 from xladiff.base.errors import BadInput, Unsupported, clip
 from xladiff.base.values.types import Array
 from xladiff.cases.functions.pytrees import goldens_of, is_function
-from xladiff.cases.pytorch.calls import TorchCall
-from xladiff.cases.pytorch.eager import callable_of, eager_run, provenance_of
+from xladiff.cases.functions.torch_calls import TorchCall
+from xladiff.cases.functions.torch_eager import callable_of, eager_run, provenance_of
 from xladiff.cases.pytorch.lowering import Lowerer
 from xladiff.cases.pytorch.recognition import is_compiled, is_exported, is_model
 from xladiff.cases.pytorch.tensors import as_array, named_tensors

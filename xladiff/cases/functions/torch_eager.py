@@ -8,7 +8,7 @@ from torch.utils import _pytree as pytree
 
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array
-from xladiff.cases.pytorch.calls import TorchCall
+from xladiff.cases.functions.torch_calls import TorchCall
 from xladiff.cases.pytorch.recognition import is_exported
 from xladiff.cases.pytorch.tensors import as_array, named_tensors
 
