@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
+import torch._dynamo  # the first trace would take seconds to import it, out of the time for trials
 from torch import fx, nn
 from torch._export.utils import _compiling_state_context
 from torch._subclasses import fake_tensor
