@@ -13,14 +13,21 @@ NAMES = (
     *("reference", "rounding", "rounding_models", "rounding_cost"),
     *("audit_faults", "audit_healthy", "audit_cost", "audit_large"),
 )
+# These need the extra `torch`, transformers and a C++ compiler, so they run only by name.
+WITH_PYTORCH = ("torch_models", "torch_miscompiles")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; default: all")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"of {', '.join(NAMES)}, by default all; or {' and '.join(WITH_PYTORCH)}",
+    )
     parser.add_argument("-b", "--backend", choices=["cpu", "cuda"], default="cpu")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(NAMES):
+    if unknown := set(arguments.names) - {*NAMES, *WITH_PYTORCH}:
         parser.error(f"there is no benchmark {min(unknown)}")
     missed = False
     for name in arguments.names or NAMES:

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from xladiff.api.checking import assert_exact, check, diff
     from xladiff.api.recording import record
     from xladiff.api.reducing import reduce
-    from xladiff.api.results import Diff, Verdict
+    from xladiff.api.results import CheckResult as Verdict
+    from xladiff.api.results import DiffResult as Diff
     from xladiff.api.triage import audit, explain
     from xladiff.api.verifying import Verification, verify
     from xladiff.kernels.registry import kernel
@@ -51,13 +52,14 @@ _HOMES = {
     "api.verifying": ("Verification", "verify"),
     "kernels.registry": ("kernel",),
 }
+_CLASSES = {"Diff": "DiffResult", "Verdict": "CheckResult"}
 
 
 def __getattr__(name: str) -> Any:
     # The gate starts jax in a worker before it imports anything slow, NumPy included.
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"xladiff.{module}"), name)
+            return getattr(importlib.import_module(f"xladiff.{module}"), _CLASSES.get(name, name))
     raise AttributeError(f"module 'xladiff' has no attribute {name!r}")
 
 

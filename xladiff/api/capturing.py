@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from xladiff.api.arguments import Folder, Words, path_of, positive, settings_of, tolerance_of
-from xladiff.api.results import Report, Verdict, page_of
+from xladiff.api.results import CheckResult, Report, page_of
 from xladiff.base.errors import BadInput
 from xladiff.checking.reruns.capturing import CaptureRequest, capturing, choice_of
 from xladiff.hook.plan import Plan
@@ -21,7 +21,7 @@ class Capture(Report):
     def __init__(self) -> None:
         self.cases: tuple[Path, ...] = ()
         self.not_kept: tuple[tuple[str, str], ...] = ()  # a function and the reason, for each such call
-        self.results: tuple[Verdict, ...] = ()
+        self.results: tuple[CheckResult, ...] = ()
         self._report: list[str] = []
 
     def _lines(self) -> Iterable[str]:
@@ -85,7 +85,7 @@ def capture(
                 outcome._report += captures.describe_capture(finished)
         if run.earlier is not None:
             rerun = run.compare(captured)
-            outcome.results = tuple(Verdict.of(result.verdict) for result in rerun.results)
+            outcome.results = tuple(CheckResult.of(result.verdict) for result in rerun.results)
             outcome._report += captures.describe_rerun(rerun)
             if rerun.exit_status:
                 raise AssertionError(f"the calls are not those of {against}\n{outcome}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xladiff.api.arguments import Sizes, Words, generation_of, loosened, positive, settings_of
-from xladiff.api.results import Diff, Verdict
+from xladiff.api.results import CheckResult, DiffResult
 from xladiff.base.errors import BadInput
 from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.cases.functions.pytrees import leaves_of, values_of
@@ -34,7 +34,7 @@ def check(
     repeat: int = 1,
     timeout: float | None = None,
     memory_limit: int | None = None,
-) -> Verdict:
+) -> CheckResult:
     """Run a program on one backend, and compare its outputs with `expected`.
 
     The program is the path of a module or a case, a module's text or bytes, a jax `Lowered` or `Exported`,
@@ -49,7 +49,7 @@ def check(
         verdict = golden.check(session, case, spec, positive(repeat, "repeat"))
     if verdict.status.backend_failed and not verdict.blameless:
         verdict = replace(verdict, command=command_for("explain", case, [spec]))
-    return Verdict.of(verdict, notes)
+    return CheckResult.of(verdict, notes)
 
 
 def diff(
@@ -72,7 +72,7 @@ def diff(
     timeout: float | None = None,
     memory_limit: int | None = None,
     jobs: int | None = None,
-) -> Diff:
+) -> DiffResult:
     """Run a program on several backends, by default all that are present, and compare them.
 
     With no inputs, it runs on `trials` generated sets. The result is true only if the backends agree.
@@ -94,8 +94,8 @@ def diff(
     with Session(settings_of(timeout, memory_limit, jobs), specs) as session:
         counts = None if trials is None else positive(trials, "trials"), positive(repeat, "repeat")
         if other is not None:
-            return Diff.of(diff_against(session, (case, other), specs, generation, *counts), notes)
-        return Diff.of(compare_backends(session, case, specs, generation, *counts), notes)
+            return DiffResult.of(diff_against(session, (case, other), specs, generation, *counts), notes)
+        return DiffResult.of(compare_backends(session, case, specs, generation, *counts), notes)
 
 
 def _other_case(against: Any, first: Subject, backends: Sequence[BackendSpec]) -> Case:
@@ -134,4 +134,4 @@ def assert_exact(
     # A golden needs no second backend.
     passes = [result.passed for result in outcome.results if specs or result.status is not Status.UNSUPPORTED]
     if not (outcome.passed or (passes and all(passes))):
-        raise AssertionError(f"{case.name} is not exact\n{Diff.of(outcome, notes)}")
+        raise AssertionError(f"{case.name} is not exact\n{DiffResult.of(outcome, notes)}")

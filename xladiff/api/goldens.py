@@ -13,7 +13,7 @@ import pytest
 
 from xladiff.api.arguments import Words, loosened, settings_of, tolerance_of
 from xladiff.api.recording import record
-from xladiff.api.results import Verdict
+from xladiff.api.results import CheckResult
 from xladiff.base.errors import counted
 from xladiff.cases.case_file import case_file_in, read_case
 from xladiff.cases.functions.programs import Subject, case_of
@@ -76,7 +76,7 @@ class Goldens:
         if not recorded:
             pytest.fail(str(recorded), pytrace=False)
 
-    def _check(self, case: Case, backend: BackendSpec, folder: Path) -> Verdict:
+    def _check(self, case: Case, backend: BackendSpec, folder: Path) -> CheckResult:
         """The function is traced anew, so that a change in it, or in jax's lowering, is what gets tested."""
         stored = read_case(folder)
         current = replace(
@@ -88,7 +88,7 @@ class Goldens:
         )
         with Session(settings_of(self._option("xladiff_timeout"), None, 1)) as session:
             verdict = check_against_recording(session, current, stored, backend)
-        return Verdict.of(replace(verdict, hint="") if "record --update" in verdict.hint else verdict)
+        return CheckResult.of(replace(verdict, hint="") if "record --update" in verdict.hint else verdict)
 
     def refuse_unused(self) -> None:
         """After the test: a golden that it no longer asks for is an output that went missing."""

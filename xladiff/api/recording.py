@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xladiff.api.arguments import Folder, Sizes, Words, generation_of, path_of, settings_of, tolerance_of
-from xladiff.api.results import Report, Verdict
+from xladiff.api.results import CheckResult, Report
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.base.errors import BadInput
 from xladiff.base.files import refuse_overwrite, refuse_unwritable
@@ -30,7 +30,7 @@ class Recorded(Report):
 
     case: Path | None
     exit_status: int
-    results: tuple[Verdict, ...]
+    results: tuple[CheckResult, ...]
     message: str  # why nothing was recorded
     notes: tuple[str, ...]
 
@@ -64,14 +64,14 @@ def record(
     specs, trusted = parse_backends(backends), None if trust is None else BackendSpec.parse(trust)
     subject = Subject(program, inputs, None, function, kwargs, x64)
     case, notes = case_of(subject, list(dict.fromkeys([*specs, trusted])) if trusted else specs)
-    request = Request(path_of(output, "output"), update, specs, trusted, tolerance_of(0, 0, 0, allow))
+    request = RecordRequest(path_of(output, "output"), update, specs, trusted, tolerance_of(0, 0, 0, allow))
     with Session(settings_of(timeout, memory_limit, jobs), specs) as session:
         recorded = record_case(session, case, request, generation_of(seed, shapes))
     return replace(recorded, notes=(*notes, *recorded.notes))
 
 
 @dataclass(frozen=True)
-class Request:
+class RecordRequest:
     folder: Path
     update: bool
     backends: Sequence[BackendSpec]
@@ -81,14 +81,16 @@ class Request:
     golden_root: Path | None = None
 
 
-def record_case(session: Session, given: Case | None, request: Request, generation: Generation) -> Recorded:
+def record_case(
+    session: Session, given: Case | None, request: RecordRequest, generation: Generation
+) -> Recorded:
     """With no case given, the one in the folder is recorded again."""
     stored, subject = _stored_and_subject(given, request.folder, request.update)
     tolerance = (stored or subject).tolerance | request.allowed
     bare = replace(subject, expected=(), provenance={}, tolerance=tolerance)
     prepared = prepare(session, bare, CPU, None if subject is stored else generation).require_outputs()
     agreement = seek_agreement(session, prepared, request.backends, request.trust)
-    results = tuple(map(Verdict.of, agreement.results))
+    results = tuple(map(CheckResult.of, agreement.results))
     if agreement.refusal:
         return Recorded(None, agreement.exit_status, results, agreement.refusal, agreement.notes)
     source = subject.source

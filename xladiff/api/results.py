@@ -45,13 +45,13 @@ def fields_of(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
-class Verdict(Report, verdict.Verdict):
+class CheckResult(Report, verdict.Verdict):
     """What became of a program on one backend. It is true only for a pass."""
 
     @staticmethod
-    def of(found: verdict.Verdict, notes: Sequence[str] = ()) -> "Verdict":
+    def of(found: verdict.Verdict, notes: Sequence[str] = ()) -> "CheckResult":
         hint = "; ".join(filter(None, [found.hint, *notes]))
-        return Verdict(**fields_of(replace(found, hint=hint)))
+        return CheckResult(**fields_of(replace(found, hint=hint)))
 
     def _lines(self) -> Iterable[str]:
         return text.describe(self, "next")
@@ -60,13 +60,13 @@ class Verdict(Report, verdict.Verdict):
         return page_of("check", [], [self])
 
 
-class Diff(Report, diff.Diff):
+class DiffResult(Report, diff.Diff):
     """What several backends made of one program. It is true only if they agree."""
 
     @staticmethod
-    def of(found: diff.Diff, notes: Sequence[str] = ()) -> "Diff":
-        results = tuple(map(Verdict.of, found.results))
-        return Diff(**fields_of(replace(found, results=results, notes=(*notes, *found.notes))))
+    def of(found: diff.Diff, notes: Sequence[str] = ()) -> "DiffResult":
+        results = tuple(map(CheckResult.of, found.results))
+        return DiffResult(**fields_of(replace(found, results=results, notes=(*notes, *found.notes))))
 
     def _lines(self) -> Iterable[str]:
         return text.describe_diff(self)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from xladiff.api.arguments import Sizes, Words, generation_of, loosened, settings_of
-from xladiff.api.results import Verdict, fields_of
+from xladiff.api.results import CheckResult, fields_of
 from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.model.backend import BackendSpec
 from xladiff.report import audit_page, audits, explanations, pages
@@ -20,12 +20,12 @@ Op = Mapping[str, Any]  # as in the JSON
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Findings(Verdict):
+class _TriageResult(CheckResult):
     _text: tuple[str, ...] = field(repr=False)
     _render: Callable[[], str] = field(repr=False, compare=False)
 
     @classmethod
-    def _of(cls, verdict: Verdict, result: Mapping[str, Any], lines: Iterable[str], render: Any) -> Self:
+    def _of(cls, verdict: CheckResult, result: Mapping[str, Any], lines: Iterable[str], render: Any) -> Self:
         """Its own attributes are those keys of the command's JSON."""
         own = {name: result[name] for name in cls.__annotations__}
         return cls(**fields_of(verdict) | own, _text=tuple(lines), _render=render)
@@ -38,7 +38,7 @@ class _Findings(Verdict):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation(_Findings):
+class ExplainResult(_TriageResult):
     cause: str | None
     evidence: tuple[str, ...]
     op: Op | None
@@ -49,7 +49,7 @@ class Explanation(_Findings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audit(_Findings):
+class AuditResult(_TriageResult):
     faults: list[Op]
     unchecked: list[Op]
     unstable: list[Op]
@@ -76,7 +76,7 @@ def explain(
     timeout: float | None = None,
     memory_limit: int | None = None,
     jobs: int | None = None,
-) -> Explanation:
+) -> ExplainResult:
     """Say why and where a backend's bits differ from `expected`, or without it from a reference's."""
     spec, other = BackendSpec.parse(backend), None if reference is None else BackendSpec.parse(reference)
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
@@ -84,8 +84,8 @@ def explain(
     with Session(settings_of(timeout, memory_limit, jobs), [spec]) as session:
         found = explaining.explain(session, case, spec, other, generation, parse_seconds(seconds, "seconds"))
         excerpts = {} if found.diagnosis is None else {0: excerpt(session, case, found)}
-    return Explanation._of(
-        Verdict.of(found.verdict, notes),
+    return ExplainResult._of(
+        CheckResult.of(found.verdict, notes),
         explanations.as_result(found),
         [*explanations.describe(found, case.source.label), *notes],
         lambda: pages.render("explain", notes, [found.verdict], excerpts),
@@ -105,15 +105,15 @@ def audit(
     timeout: float | None = None,
     memory_limit: int | None = None,
     jobs: int | None = None,
-) -> Audit:
+) -> AuditResult:
     """Judge each op on the operands that the backend gave it. It is true if none is beyond rounding."""
     spec = BackendSpec.parse(backend)
     case, notes = case_of(Subject(program, inputs, None, function, kwargs, x64), [spec])
     limit = math.inf if seconds is None else parse_seconds(seconds, "seconds")
     with Session(settings_of(timeout, memory_limit, jobs), [spec]) as session:
         found = audit_case(session, case, spec, generation_of(seed, shapes), limit)
-    return Audit._of(
-        Verdict.of(found.verdict, notes),
+    return AuditResult._of(
+        CheckResult.of(found.verdict, notes),
         audits.as_result(found),
         [*audits.describe(found, case.source.label), *notes],
         lambda: audit_page.render(found, case.source.label),

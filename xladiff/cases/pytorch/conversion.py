@@ -14,7 +14,7 @@ from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.extras.fx_importer import ContextCache, FxImporter
 
 from xladiff.base.errors import Unsupported, clip
-from xladiff.cases.pytorch.places import PLACE, Place, op_name
+from xladiff.cases.pytorch.places import PLACE, OpOrigin, op_name
 from xladiff.cases.pytorch.tracing import first_line
 from xladiff.ir.attributes import HIGHEST
 from xladiff.mlir import bindings
@@ -71,7 +71,7 @@ def _nodes_at(locations: Sequence[str], nodes: Sequence[fx.Node]) -> list[fx.Nod
 
 
 def _no_lowering(nodes: Sequence[fx.Node], reason: str) -> NoLowering:
-    place = nodes[0].meta.get(PLACE, Place(op_name(nodes[0].target))) if nodes else Place("the program")
+    place = nodes[0].meta.get(PLACE, OpOrigin(op_name(nodes[0].target))) if nodes else OpOrigin("the program")
     if nodes and not reason and op_name(nodes[0].target) != place.op:
         reason = f"it needs {op_name(nodes[0].target)}"
     error = NoLowering(
@@ -106,9 +106,9 @@ def _describe_ops(module: Any, nodes: Sequence[fx.Node]) -> None:
     for op in bindings.walk(module):
         found = _NODE_LOCATION.search(str(op.location))
         node = nodes[int(found[1])] if found else nodes[-1]
-        place = node.meta.get(PLACE, Place())
+        place = node.meta.get(PLACE, OpOrigin())
         line = ir.Location.file(place.file, place.line, 0) if place.file else ir.Location.unknown()
-        op.location = ir.Location.name(f"{place.module}/{place.op}".lstrip("/"), line) if place.op else line
+        op.location = ir.Location.name(place.jax_name, line) if place.op else line
         for block in (block for region in op.regions for block in region.blocks):
             for argument in block.arguments:
                 argument.set_location(ir.Location.unknown())

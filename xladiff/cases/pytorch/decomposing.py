@@ -8,7 +8,7 @@ from torch import fx
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from xladiff.base.errors import Unsupported
-from xladiff.cases.pytorch.places import PLACE, Place
+from xladiff.cases.pytorch.places import PLACE, OpOrigin
 from xladiff.cases.pytorch.repairs import decompositions
 from xladiff.cases.pytorch.roundings import as_kernel_computes
 from xladiff.cases.pytorch.tracing import (
@@ -46,7 +46,7 @@ def _as_aten(node: fx.Node, arguments: Any, keywords: Any) -> Any:
 
 def _retraced(graph: fx.Graph, inputs: Tensors, run: Run, table: Mapping[Any, Any] | None) -> fx.Graph:
     """Without a table of decompositions, it takes out the ops that write in place."""
-    place = Place()
+    place = OpOrigin()
 
     def run_at_place(node: fx.Node, arguments: Any, keywords: Any) -> Any:
         nonlocal place

@@ -10,7 +10,7 @@ from xladiff.cases.pytorch.conversion import NoLowering, to_stablehlo
 from xladiff.cases.pytorch.decomposing import decomposed
 from xladiff.cases.pytorch.repairs import fallback_for
 from xladiff.cases.pytorch.tensors import as_array
-from xladiff.cases.pytorch.tracing import Tensors, Trace
+from xladiff.cases.pytorch.tracing import AtenTrace, Tensors
 from xladiff.cases.pytorch.validation import first_disagreement
 from xladiff.ir.graph import Graph
 from xladiff.mlir import bindings
@@ -19,7 +19,7 @@ from xladiff.mlir.graphs import to_graph
 
 @dataclass(frozen=True)
 class LoweredTrace:
-    trace: Trace
+    trace: AtenTrace
     code: bytes  # MLIR bytecode, whose main takes `closed_over` and then the inputs
     graph: Graph
     closed_over: tuple[Array, ...]
@@ -41,7 +41,11 @@ class Lowerer:
         self._failed: set[Any] = set()
 
     def lower(
-        self, trace: Trace, inputs: Tensors, input_names: Sequence[str] = (), output_names: Sequence[str] = ()
+        self,
+        trace: AtenTrace,
+        inputs: Tensors,
+        input_names: Sequence[str] = (),
+        output_names: Sequence[str] = (),
     ) -> LoweredTrace:
         tensors = [tensor.detach() for tensor in (*trace.closed_over, *inputs)]
         while True:

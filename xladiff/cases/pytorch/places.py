@@ -19,11 +19,18 @@ _OWN = f"{Path(__file__).parents[2]}{os.sep}"
 
 
 @dataclass(frozen=True)
-class Place:
+class OpOrigin:
     op: str = ""  # as in aten.addmm
     file: str = ""
     line: int = 0
     module: str = ""  # its path, as in layers.0.mlp
+    is_backward: bool = False
+
+    @property
+    def jax_name(self) -> str:
+        """As jax names an op after its scopes, with its mark for the backward pass."""
+        scope = f"transpose({self.module or 'forward'})" if self.is_backward else self.module
+        return f"{scope}/{self.op}".lstrip("/")
 
     def __str__(self) -> str:
         """To follow a name, as in "aten.nonzero at model.py:12, in encoder.0"."""
@@ -34,7 +41,7 @@ def op_name(target: Any) -> str:
     return str(getattr(target, "overloadpacket", None) or getattr(target, "__name__", target))
 
 
-def current_place(target: Any, paths: Mapping[nn.Module, str], outermost: FrameType) -> Place:
+def current_place(target: Any, paths: Mapping[nn.Module, str], outermost: FrameType) -> OpOrigin:
     frames, frame = [], sys._getframe(1)
     while frame is not outermost and frame.f_back is not None:
         frames.append((frame, frame.f_lineno))
@@ -42,7 +49,7 @@ def current_place(target: Any, paths: Mapping[nn.Module, str], outermost: FrameT
     return _place_in(frames, op_name(target), paths)
 
 
-def place_of_error(traceback: TracebackType | None, paths: Mapping[nn.Module, str]) -> Place:
+def place_of_error(traceback: TracebackType | None, paths: Mapping[nn.Module, str]) -> OpOrigin:
     frames = []
     while traceback is not None:
         frames.append((traceback.tb_frame, traceback.tb_lineno))
@@ -50,7 +57,7 @@ def place_of_error(traceback: TracebackType | None, paths: Mapping[nn.Module, st
     return _place_in(reversed(frames), "", paths)
 
 
-def _place_in(frames: Iterable[tuple[FrameType, int]], op: str, paths: Mapping[nn.Module, str]) -> Place:
+def _place_in(frames: Iterable[tuple[FrameType, int]], op: str, paths: Mapping[nn.Module, str]) -> OpOrigin:
     """From the innermost frame on. A line of PyTorch's own layers counts only if the user's code has none."""
     own: tuple[str, int] | None = None
     layer, path = ("", 0), None
@@ -68,10 +75,10 @@ def _place_in(frames: Iterable[tuple[FrameType, int]], op: str, paths: Mapping[n
             own = None if code.co_filename.endswith("contextlib.py") else (code.co_filename, line)
         if own is not None and path is not None:
             break
-    return Place(op, *(own or layer), path or "")
+    return OpOrigin(op, *(own or layer), path or "")
 
 
-def _recorded_place(module: fx.GraphModule, line: int, op: str) -> Place:
+def _recorded_place(module: fx.GraphModule, line: int, op: str) -> OpOrigin:
     """An exported program runs generated code, and its nodes remember the code that they were made from."""
     index = module._lineno_map.get(line - module._prologue_start)
     meta = {} if index is None else list(module.graph.nodes)[index].meta
@@ -82,4 +89,4 @@ def _recorded_place(module: fx.GraphModule, line: int, op: str) -> Place:
     ]
     own = [each for each in frames if not each[0].startswith(_TORCH)] or frames or [("", 0)]
     path = [path for path, _ in (meta.get("nn_module_stack") or {}).values()] or [""]
-    return Place(op, *own[-1], path[-1])
+    return OpOrigin(op, *own[-1], path[-1])

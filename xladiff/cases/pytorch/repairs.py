@@ -40,12 +40,13 @@ def _once(decomposition: Decomposition) -> Decomposition:
 
 
 @functools.cache
-def _always() -> dict[Any, Decomposition]:
+def _always() -> dict[Any, Any]:
     return {
         **get_decomposition_table(),
         **get_decompositions([aten.native_batch_norm, aten.native_batch_norm_backward]),
         **get_decompositions([aten.native_layer_norm_backward, aten.native_group_norm_backward]),
         **dict.fromkeys((aten.remainder.Tensor, aten.remainder.Scalar), _remainder),
+        aten.diagonal_scatter.default: fallback_for(aten.diagonal_scatter.default),
         aten._unsafe_index.Tensor: aten.index.Tensor,
         aten._unsafe_index_put.default: aten.index_put.default,
         aten.sort.stable: lambda values, *, stable, dim=-1, descending=False: aten.sort(

@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from xladiff.cases.pytorch.attention import fused_attention, is_fused_attention
+from xladiff.cases.pytorch.convolutions import convolution_gradients
 from xladiff.cases.pytorch.places import op_name
 from xladiff.cases.pytorch.repairs import with_plain_operands
 from xladiff.cases.pytorch.resampling import max_pool_gradient, max_pooled, resampled
@@ -91,6 +92,8 @@ def _computed(op: Any, arguments: Any, keywords: Any, first: Any, narrow: torch.
     name, given = op_name(op), named_arguments(op, arguments, keywords)
     if _UNINITIALIZED.fullmatch(name):
         return torch.zeros(first.shape, dtype=first.dtype, device=first.device)
+    if op is aten.convolution_backward.default:
+        return convolution_gradients(given)
     if _RESAMPLING.fullmatch(name):
         return resampled(name, given, first.shape, narrow)
     if _MAX_POOL.fullmatch(name):

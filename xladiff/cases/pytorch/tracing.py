@@ -18,7 +18,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, f
 from torch.utils._python_dispatch import _disable_current_modes
 
 from xladiff.base.errors import Unsupported, XladiffError, clip
-from xladiff.cases.pytorch.places import PLACE, Place, current_place, op_name, place_of_error
+from xladiff.cases.pytorch.places import PLACE, OpOrigin, current_place, op_name, place_of_error
 from xladiff.cases.pytorch.user_state import attributes_kept, tensor_names, values_kept
 
 Tensors = Sequence[torch.Tensor]
@@ -33,13 +33,13 @@ _ON_DATA = "a traced program has fixed sizes and no Python branch on a tensor; m
 
 
 @dataclass(frozen=True)
-class Trace:
+class AtenTrace:
     graph: fx.Graph  # it takes `closed_over`, then the inputs, and returns a list of tensors
     closed_over: tuple[torch.Tensor, ...]  # the user's own parameters, buffers and constants
     closed_over_names: tuple[str, ...]
 
 
-def trace(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> Trace:
+def trace(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> AtenTrace:
     """It runs on tensors without data. Raises `Unsupported` for whatever keeps it from a graph."""
     try:
         traced = _traced(function, inputs, modules)
@@ -53,17 +53,17 @@ def trace(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, s
         _refuse_untraceable(node, modules)
     closed_over = _lift_constants(traced)
     names = tensor_names(modules)
-    return Trace(graph, closed_over, tuple(names.get(id(tensor), "") for tensor in closed_over))
+    return AtenTrace(graph, closed_over, tuple(names.get(id(tensor), "") for tensor in closed_over))
 
 
 def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> fx.GraphModule:
-    forward_places: dict[int, Place] = {}
+    forward_places: dict[int, OpOrigin] = {}
     undo = contextlib.ExitStack()
 
     def with_places(*tensors: torch.Tensor) -> Tensors:
         outermost, tracer = sys._getframe(), get_proxy_mode().tracer
 
-        def locate(node: fx.Node) -> Place:
+        def locate(node: fx.Node) -> OpOrigin:
             target = node.target
             # PyTorch folds an op on a real tensor and a number, and then writes to that tensor for real.
             if writes_in_place(node) and getattr(node.args[0], "op", "") == "get_attr":
@@ -73,7 +73,7 @@ def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module,
             # A backward op stands at the line of its forward op, with which it shares a sequence number.
             backward = torch._C._current_autograd_node()
             if backward is not None and (forward := forward_places.get(backward._sequence_nr())):
-                return replace(forward, op=op_name(target))
+                return replace(forward, op=op_name(target), is_backward=True)
             place = current_place(target, modules, outermost)
             forward_places.setdefault(torch.autograd._get_sequence_nr() - 1, place)
             return place
@@ -101,7 +101,7 @@ def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module,
         raise Unsupported(f"PyTorch cannot trace the call{place}: {first_line(error)}") from error
 
 
-def mark_new_nodes(locate: Callable[[fx.Node], Place]) -> None:
+def mark_new_nodes(locate: Callable[[fx.Node], OpOrigin]) -> None:
     """From inside a function that is being traced. PyTorch's own stack traces keep only `forward` frames."""
     tracer = get_proxy_mode().tracer
     create = tracer.create_node

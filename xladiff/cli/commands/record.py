@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from xladiff.api.recording import Request, record_case
+from xladiff.api.recording import RecordRequest, record_case
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.cases.shapes import Shapes
 from xladiff.checking.preparing import Generation
@@ -60,7 +60,7 @@ def record(
     if folder is None or not (operands or update):
         raise click.UsageError("record takes MODULE FN [INPUT]... -o CASE, or --update CASE")
     allowed = Tolerance(allow=tuple(word.lower() for word in split_commas(allow)))
-    request = Request(folder, update, backends, trust, allowed, int64, golden_dir)
+    request = RecordRequest(folder, update, backends, trust, allowed, int64, golden_dir)
     with Session(settings, backends) as session:
         given = options.subject(operands) if operands else None
         recorded = record_case(session, given, request, Generation(seed, shapes))
