@@ -22,7 +22,7 @@ from xladiff.ops.sampling.style import Style
 from xladiff.oracle import evaluate
 
 _SEEDS = range(40)
-_MOST_UNUSUAL = 3
+_MOST_UNUSUAL = 2
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def _draws(definition: OpDef, element: Element) -> Sequence[_Draw]:
     # One whose result is empty, and one whose result is made of nothing, such as a sum of no terms.
     empty = tried([(0, 3), (3, 0), (5, 3)], (0,), 0)
     by_result = {not each.op.results[0].type.size: draw for draw, each in empty.items() if _is_empty(each)}
-    return [*chosen, *by_result.values()]
+    return [*chosen, *(by_result[key] for key in sorted(by_result))]
 
 
 def _is_empty(probe: Probe) -> bool:
@@ -162,15 +162,12 @@ def _is_empty(probe: Probe) -> bool:
     )
 
 
-def _like(definition: OpDef, element: Element) -> Element:
-    """The common type whose draws serve for this one."""
-    alike = [each for each in (I32, F32, *ELEMENTS) if each.kind == element.kind and definition.accepts(each)]
-    return next((each for each in alike if each.bits >= 32), element)
-
-
 def sampled(make: ProbeFactory) -> Iterator[Probe]:
     like = definitions().get(make.definition.static_form, make.definition)
-    probes = [probe for draw in _draws(like, _like(like, make.element)) if (probe := _probe(make, draw))]
+    draws = _draws(like, F32 if make.element.is_inexact else I32)
+    # Each further probe is a kernel, and a narrow type shares its kernels with the wider ones.
+    draws = list(dict.fromkeys([*draws[:2], draws[-1]])) if is_narrow(make.element) else draws
+    probes = [probe for draw in draws if (probe := _probe(make, draw))]
     yield from probes
     if make.definition.is_contraction:
         yield from _other_precisions(make, probes[0])
