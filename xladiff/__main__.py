@@ -43,7 +43,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 def _run(words: list[str]) -> int:
     try:
         gc.disable()  # a tenth of the time of an import is the collector's
-        if len(words) > 1 and words[0] != "capture" and {"--help", "-h", "--scheduler"}.isdisjoint(words):
+        if (
+            len(words) > 1
+            and words[0] not in ("capture", "verify")
+            and {"--help", "-h", "--scheduler"}.isdisjoint(words)
+        ):
             in_place = words[0] in _WITH_ONE_WORKER
             # It can take longer than all the rest. After the fork, each side would pay for it in turn.
             if in_place and re.search(_MAY_NEED_ML_DTYPES, " ".join(words)):

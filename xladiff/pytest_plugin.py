@@ -1,5 +1,6 @@
 """The pytest plugin's options. Every pytest loads this file, so it imports the rest only on demand."""
 
+import sys
 from collections.abc import Callable
 
 import pytest
@@ -45,6 +46,26 @@ def pytest_runtest_call(item: pytest.Item) -> None:
     __tracebackhide__ = True
     if _AFTER_TEST in item.stash:
         item.stash[_AFTER_TEST]()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(
+    collector: pytest.Collector, name: str, obj: object
+) -> list[pytest.Item] | None:
+    """A registered kernel is a test in the file that registers it, and wherever it has the name of a test."""
+    registry = sys.modules.get("xladiff.kernels.registry")
+    if registry is None or not isinstance(collector, pytest.Module):
+        return None
+    found = registry.registrations_of(obj)
+    if not (
+        found := [each for each in found if each.module == collector.obj.__name__ or name.startswith("test")]
+    ):
+        return None
+    from xladiff.pytest_kernels import items_for
+
+    return [
+        item for each in found for item in items_for(collector, name if len(found) == 1 else each.name, each)
+    ]
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -15,7 +15,7 @@ from xladiff.kernels.results import KernelFailure, KernelRun
 from xladiff.kernels.specification import specify
 from xladiff.kernels.trial import KernelTrial
 from xladiff.model.verdict import PASS, Status, worst
-from xladiff.report import kernels
+from xladiff.report.kernels import page, text
 
 
 def repeat_in_python(run: KernelRun, trial: KernelTrial) -> str:
@@ -55,10 +55,10 @@ class Verification(Report):
 
     def _lines(self) -> Iterator[str]:
         for run in self.runs:
-            yield from kernels.describe_run(run, repeat_in_python)
+            yield from text.describe_run(run, repeat_in_python)
 
     def _page(self) -> str | None:
-        return None
+        return page.render(self.runs, repeat_in_python) if self.failures else None
 
 
 def verify(

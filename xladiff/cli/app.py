@@ -12,7 +12,7 @@ from xladiff.model.verdict import Status
 from xladiff.runtime.pool import POOL
 
 _COMMANDS = (
-    *("check", "run", "inspect", "rewrite", "devices", "diff", "sweep", "record", "capture"),
+    *("check", "run", "inspect", "rewrite", "devices", "diff", "sweep", "record", "capture", "verify"),
     *("explain", "audit", "reduce", "conform", "fuzz", "bench", "tune", "tour"),
 )
 _TAKING_EXPECTED = ("check", "diff", "explain", "audit", "reduce", "bench", "tune")

@@ -72,6 +72,9 @@ def _timed(run: ConfigRun, runner: TrialRunner, trial: KernelTrial, budget: Timi
         tuple(sorted({op.kind for op in main.ops})),
         sum(map(_flops, main.ops)),
         sum(value.type.nbytes for value in (*main.arguments, *main.returns)),
+        runner.attempt(trial).largest_errors,
+        library.architecture,
+        library.version,
         datetime.now(UTC).isoformat(timespec="seconds"),
     )
     return replace(run, timing=timing)

@@ -12,7 +12,7 @@ from xladiff.kernels.preparing import NoTrial, PreparedTrial
 from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.values import FAMILIES
 from xladiff.ops.float_model import FloatModel
-from xladiff.ops.precision import narrow, widen
+from xladiff.ops.precision import narrow, spacing, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.kernels.freedoms import ON_REQUEST, KernelFreedom
 from xladiff.oracle.kernels.kernel_envelope import KernelAssessment, KernelEnvelope
@@ -64,7 +64,11 @@ class TrialJudge:
                     if each in needed and under(needed - {each}).rounding is Rounding.WITHIN:
                         needed -= {each}
                 found = under(needed)
-        outcome = TrialOutcome(OutcomeKind.PASSED, sampled=describe_sample(outputs, sample))
+        outcome = TrialOutcome(
+            OutcomeKind.PASSED,
+            largest_errors=_largest_errors(found),
+            sampled=describe_sample(outputs, sample),
+        )
         if found.rounding is Rounding.BEYOND:
             wrong = wrong_elements(found, sample, self._prepared.output_names)
             candidates = [each for each in ON_REQUEST if each in envelope.applicable(ON_REQUEST) - permitted]
@@ -97,6 +101,20 @@ def _why_empty(precise: Sequence[Array]) -> str:
         return "the outputs are empty"
     shares = [np.isfinite(widen(each)).mean() for each in precise if each.size]
     return "the reference overflows, or gives NaN" if min(shares) < _LEAST_FINITE_SHARE else ""
+
+
+def _largest_errors(judged: KernelAssessment) -> tuple[float, ...]:
+    largest = np.zeros(3)
+    with np.errstate(all="ignore"):
+        for found, precise in zip(judged.found, map(widen, judged.precise), strict=True):
+            element, gap = element_of(found.dtype), np.abs(widen(found) - precise)
+            errors = (
+                gap / spacing(precise, element) if element.is_inexact else gap,
+                gap,
+                gap / np.abs(precise),
+            )
+            largest = np.maximum(largest, [np.max(x, where=np.isfinite(x), initial=0) for x in errors])
+    return tuple(map(float, largest))
 
 
 def _is_rounded(found: Array, precise: Array) -> bool:

@@ -59,7 +59,18 @@ class KernelTiming:
     ops: tuple[str, ...]  # of the reference
     flops: int  # of its products
     bytes_accessed: int  # of the inputs and outputs
+    largest_errors: tuple[float, ...]  # in ULP, absolute and relative
+    architecture: str
+    version: str  # of the array library
     timestamp: str
+
+    @property
+    def tflops(self) -> float:
+        return self.flops / self.latency.median / 1e6
+
+    @property
+    def bandwidth_gb_s(self) -> float:
+        return self.bytes_accessed / self.latency.median / 1e3
 
 
 @dataclass(frozen=True)

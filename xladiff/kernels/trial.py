@@ -108,6 +108,7 @@ class TrialOutcome:
     explained_by: tuple[KernelFreedom, ...] = ()  # for a wrong result: each would be enough
     is_exact: bool = False  # whether every element is the reference's value, correctly rounded
     sharpness: float | None = None
+    largest_errors: tuple[float, ...] = ()  # in ULP, absolute and relative
     sampled: str = ""  # which part of the outputs was judged, if not all
     digests: tuple[int, ...] = ()  # of the outputs' bits, one for each distinct answer
     is_intermittent: bool = False  # whether the kernel was also right on the same inputs

@@ -1,6 +1,7 @@
-"""A sweep as JUnit XML, with a suite for each backend."""
+"""Results as JUnit XML. A sweep has a suite for each backend."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from xladiff.checking.sweeps.baseline import Regression
@@ -29,7 +30,31 @@ def to_junit(verdicts: Sequence[Verdict], regressions: Sequence[Regression] | No
         _outcome(_case(suites[backend], name, 0), "error", "missing", regression.change, "")
     for backend in idle_backends(verdicts):
         _outcome(_case(suites[backend], "any case", 0), "error", "missing", f"{backend} ran no case", "")
-    for suite in suites.values():
+    return _counted(root)
+
+
+class JunitResult(NamedTuple):
+    name: str
+    seconds: float
+    exit_status: int
+    label: str
+    message: str
+    body: str
+
+
+def results_to_junit(results: Sequence[JunitResult]) -> bytes:
+    """One suite, in which whatever does not pass fails."""
+    root = ElementTree.Element("testsuites", name="xladiff")
+    suite = ElementTree.SubElement(root, "testsuite", name="verify")
+    for each in results:
+        case = _case(suite, each.name, each.seconds)
+        if each.exit_status:
+            _outcome(case, _kind(each.exit_status), each.label, each.message, each.body)
+    return _counted(root)
+
+
+def _counted(root: ElementTree.Element) -> bytes:
+    for suite in root:
         _count(suite, failures="failure", errors="error", skipped="skipped")
     _count(root, failures="failure", errors="error")  # Jenkins' schema has no `skipped` here
     ElementTree.indent(root)

@@ -129,11 +129,11 @@ def _page(verb: str, summary: Sequence[str], cells: Sequence[_ResultCell], comma
         backends=list(dict.fromkeys(cell.verdict.backend for cell in cells)),
         labels=Counter(cell.label for cell in cells).most_common(),
         details=text.details,
-        outlines=_outlines,
+        outlines=outlines,
     )
 
 
-def _outlines(picture: Picture) -> list[str]:
+def outlines(picture: Picture) -> list[str]:
     """For each shade, an SVG path over the tiles that are at least so dark."""
 
     def strips(least: int) -> Iterator[str]:

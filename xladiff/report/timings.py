@@ -18,7 +18,7 @@ def as_result(measurement: Measurement, comparison: Comparison | None) -> docume
         "dtype": figures and figures.dtype,
         "ops": figures.ops if figures else (),
         "compile_time_ms": figures and round(1e3 * figures.compile_seconds, 3),
-        **_latency_fields(figures.latency if figures else None),
+        **latency_fields(figures.latency if figures else None),
         "tflops": figures and figures.tflops,
         "bandwidth_gb_s": figures and figures.bandwidth_gb_s,
         "numerics_passed": measurement.numerics_passed,
@@ -33,7 +33,7 @@ def as_result(measurement: Measurement, comparison: Comparison | None) -> docume
     }
 
 
-def _latency_fields(latency: Latency | None) -> documents.Document:
+def latency_fields(latency: Latency | None) -> documents.Document:
     names = ("median", "p10", "p90", "p99", "min", "max")
     fields = {f"{name}_latency_us": latency and round(getattr(latency, name), 3) for name in names}
     return fields | {"num_iters": latency.samples if latency else 0}
@@ -92,7 +92,7 @@ def tuning_document(tuning: Tuning) -> documents.Document:
 def _candidate(candidate: Candidate) -> documents.Document:
     speed = {"speedup": candidate.speedup, "change": candidate.change}
     verdict = candidate.verdict
-    return documents.result(verdict) | _latency_fields(candidate.latency) | speed | _distances(verdict)
+    return documents.result(verdict) | latency_fields(candidate.latency) | speed | _distances(verdict)
 
 
 def _flags(candidate: Candidate) -> str | None:

@@ -1,5 +1,6 @@
 """Kernels that take jax's arrays, as Pallas kernels do."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -26,6 +27,9 @@ class JaxArrays:
             raise Unavailable(f"jax has no device {clip(str(device))}") from None
         self.platform = {"gpu": "cuda"}.get(self._device.platform, self._device.platform)
         self.device_name = str(self._device.device_kind)
+        capability = str(getattr(self._device, "compute_capability", "")).replace(".", "")
+        self.architecture = f"sm_{capability}" if capability else os.uname().machine
+        self.version = str(jax.__version__)
 
     def free_bytes(self) -> int:
         known = self._device.memory_stats() or {}

@@ -1,5 +1,6 @@
 """Kernels that take NumPy's arrays."""
 
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,7 @@ from xladiff.kernels.libraries.protocol import PlacedArray
 
 class NumpyArrays:
     platform = device_name = "cpu"
+    architecture, version = os.uname().machine, np.__version__
     controls_memory = True
 
     def __init__(self, device: str | None) -> None:

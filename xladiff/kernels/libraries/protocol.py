@@ -21,16 +21,11 @@ Backward = Callable[[Sequence[Any]], list[Any]]  # from an upstream gradient for
 
 
 class ArrayLibrary(Protocol):
-    @property
-    def platform(self) -> str:
-        """As a backend is named: cpu, cuda or tpu."""
-
-    @property
-    def device_name(self) -> str: ...
-
-    @property
-    def controls_memory(self) -> bool:
-        """Whether an array has strides, and memory around it."""
+    platform: str  # as a backend is named: cpu, cuda or tpu
+    device_name: str
+    architecture: str
+    version: str
+    controls_memory: bool  # whether an array has strides, and memory around it
 
     def free_bytes(self) -> int:
         """Of an accelerator, or 0 where that is not known."""

@@ -46,6 +46,9 @@ class TorchTensors:
         if self._is_cuda and (self._device.index or 0) >= torch.cuda.device_count():
             raise Unavailable(f"PyTorch has no device {self._device}")
         self.device_name = str(torch.cuda.get_device_name(self._device)) if self._is_cuda else self.platform
+        self.architecture, self.version = os.uname().machine, str(torch.__version__)
+        if self._is_cuda:
+            self.architecture = "sm_{}{}".format(*torch.cuda.get_device_capability(self._device))
 
     def free_bytes(self) -> int:
         return int(torch.cuda.mem_get_info(self._device)[0]) if self._is_cuda else 0

@@ -45,6 +45,7 @@ def describe_run(run: KernelRun, repeat: Repeat, verbose: bool = False) -> Itera
     if run.obstacle is not None:
         yield one_line(f"{run.status}: {subject(run)}: {run.obstacle[1]}")
         yield from (f"  {one_line(hint)}" for hint in run.obstacle[2:] if hint)
+    said: list[tuple[str, str]] = []
     for config in run.configs:
         headline = f"{subject(run, config)} on {run.platform}"
         for failure in config.failures:
@@ -52,9 +53,11 @@ def describe_run(run: KernelRun, repeat: Repeat, verbose: bool = False) -> Itera
             yield from _labelled(failure_facts(run, failure, repeat))
         if not config.failures:
             yield one_line(f"{config.status}: {headline}: {summary(run, config)}")
-            yield from _labelled(coverage_facts(run, config))
-        yield from (f"    {_trial_line(*pair)}" for pair in config.outcomes if verbose)
-    yield from _describe_configs(run)
+            facts = list(coverage_facts(run, config))
+            yield from _labelled(iter(facts * (facts != said)))
+            said = facts
+        yield from (f"    {trial_line(*pair)}" for pair in config.outcomes if verbose)
+    yield from describe_configs(run)
 
 
 def _labelled(facts: Facts) -> Iterator[str]:
@@ -65,11 +68,11 @@ def _labelled(facts: Facts) -> Iterator[str]:
         yield from lines[1:]
 
 
-def _trial_line(trial: KernelTrial, outcome: TrialOutcome) -> str:
+def trial_line(trial: KernelTrial, outcome: TrialOutcome) -> str:
     return one_line(f"{outcome.kind:<10} {trial}" + (f": {outcome.message}" if outcome.message else ""))
 
 
-def _setting(trial: KernelTrial) -> str:
+def setting(trial: KernelTrial) -> str:
     only = f" in {trial.only}" if trial.only else ""
     parts = [pairs(trial.sizes), FAMILIES[trial.values].description + only]
     return ", ".join(filter(None, [*parts, trial.layout * (trial.layout != CONTIGUOUS)]))
@@ -85,13 +88,13 @@ def _where(outcome: TrialOutcome) -> str:
 def failure_facts(run: KernelRun, failure: KernelFailure, repeat: Repeat) -> Facts:
     if failure.conditions:
         yield "when", "; ".join(failure.conditions)
-    yield "smallest", _setting(failure.trial)
+    yield "smallest", setting(failure.trial)
     if failure.outcome.wrong is not None:
         yield "where", f"{_where(failure.outcome)}; {failure.outcome.wrong.example}"
     if failure.freedom is not None and "biased" in failure.outcome.message:
         yield "bias", failure.outcome.message
     if failure.first_trial.data != failure.trial.data:
-        yield "first", ": ".join(filter(None, [_setting(failure.first_trial), _where(failure.first_outcome)]))
+        yield "first", ": ".join(filter(None, [setting(failure.first_trial), _where(failure.first_outcome)]))
     if advice := hint(failure):
         yield "hint", advice
     yield "repeat", repeat(run, failure.trial)
@@ -165,14 +168,13 @@ def config_name(config: ConfigRun) -> str:
     return pairs(config.config) or "the default"
 
 
-def _describe_configs(run: KernelRun) -> Iterator[str]:
+def describe_configs(run: KernelRun) -> Iterator[str]:
     if timed := [(each, each.timing) for each in run.configs if each.timing]:
         rows = [["config", "sizes", "numerics", "compile", "median", "p90", "p99", "TFLOP/s", "GB/s"]]
         for config, timing in timed:
             latency = timing.latency
             times = map(duration, (1e6 * timing.compile_seconds, latency.median, latency.p90, latency.p99))
-            rates = timing.flops / latency.median / 1e6, timing.bytes_accessed / latency.median / 1e3
-            spelled = [f"{rate:.3g}" if rate else "-" for rate in rates]
+            spelled = [f"{rate:.3g}" if rate else "-" for rate in (timing.tflops, timing.bandwidth_gb_s)]
             rows.append(
                 [config_name(config), pairs(timing.sizes) or "-", str(config.status), *times, *spelled]
             )
@@ -183,3 +185,35 @@ def _describe_configs(run: KernelRun) -> Iterator[str]:
         names = {each.number: config_name(each) for each in run.configs}
         groups = [" and ".join(names[at] for at in group) for group in run.same_bits if len(group) > 1]
         yield one_line(f"  same bits: {'; '.join(groups) or 'no two configs'}")
+
+
+def tally(runs: Sequence[KernelRun]) -> list[str]:
+    counts = ", ".join(
+        f"{count} {status}" for status, count in Counter(run.status for run in runs).most_common()
+    )
+    return [f"{counted(len(runs), 'result')}: {counts}"] * (len(runs) > 1)
+
+
+def describe_registry(registry: Sequence[Mapping[str, Any]]) -> list[str]:
+    def sizes(values: Any) -> str:
+        if isinstance(values, list):
+            return ",".join(map(str, values))
+        stop = "" if values["stop"] is None else values["stop"]
+        return f"{values['start']}:{stop}" + f":{values['step']}" * (values["step"] > 1)
+
+    rows = [["kernel", "op", "inputs", "types", "sizes", "configs"]]
+    for each in registry:
+        types = pairs({name: ",".join(listed) for name, listed in each["types"].items()})
+        stated = pairs(
+            {name: found for name, values in each["sizes"].items() if (found := sizes(values)) != "1:"}
+        )
+        row = [
+            each["name"],
+            each["op"],
+            pairs(each["inputs"]),
+            types,
+            stated or "any",
+            str(len(each["configs"])),
+        ]
+        rows.append([cell or "-" for cell in row])
+    return text.table(rows)

@@ -1,0 +1,130 @@
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from xladiff.base.errors import BadInput
+from xladiff.base.files import refuse_unwritable, write_file
+from xladiff.base.values.types import Element, element_named
+from xladiff.cli import console, options
+from xladiff.cli.late_errors import LateErrors
+from xladiff.kernels.command.messages import VerifyRequest
+from xladiff.kernels.command.selecting import KernelFilters
+from xladiff.kernels.command.supervising import KernelSupervisor
+from xladiff.kernels.results import KernelRun
+from xladiff.kernels.trial import KernelTrial
+from xladiff.report import junit as junit_report
+from xladiff.report.kernels import documents, page, text
+from xladiff.report.text import shell_line
+from xladiff.runtime.settings import default_timeout
+from xladiff.timing.clock import TimingBudget
+
+
+def _filters(
+    name: str | None,
+    op: str | None,
+    dtype: Element | None,
+    dtype_role: str | None,
+    shapes: list[dict[str, Any]] | None,
+    trial: str | None,
+    seed: int | None,
+    seconds: float | None,
+    device: str | None,
+) -> KernelFilters:
+    if dtype_role is not None and dtype is None:
+        raise BadInput("--dtype-role says which input --dtype is for", "give --dtype too")
+    if trial is not None and shapes:
+        raise BadInput("--trial has its own sizes, so it does not go with --shapes")
+    given = {"seed": seed, "seconds": seconds, "device": device}
+    overrides = {key: value for key, value in given.items() if value is not None}
+    return KernelFilters(name, op, dtype, dtype_role, shapes or (), trial, overrides)
+
+
+@click.command(short_help="Check hand-written kernels against plain references.")
+@click.argument("target", metavar="FILE_OR_MODULE")
+@options.grouped(
+    "filters",
+    _filters,
+    click.argument("name", required=False),
+    click.option("--op", metavar="FAMILY.MODE", help="Only the kernels of this op, or of this family."),
+    click.option("--dtype", metavar="T", callback=options.parsed_by(element_named), help="Only this type."),
+    click.option("--dtype-role", metavar="INPUT", help="The input whose type --dtype selects."),
+    options.shapes(many=True),
+    click.option("--trial", metavar="TRIAL", help="Repeat one trial of a report."),
+    click.option("--seed", metavar="N", type=click.IntRange(0, 2**40), help="Of the trials. Default: 0."),
+    options.seconds("--seconds", "For each kernel and type. Default: about 10."),
+    click.option("--device", metavar="D", help="As in cpu, cuda or cuda:1."),
+)
+@options.seconds("--timeout", "For one call of a kernel. Default: XLADIFF_TIMEOUT, or from 60.")
+@click.option("--bench", is_flag=True, help="Also time each config.")
+@click.option("--list", "only_list", is_flag=True, help="List the kernels, and run none.")
+@click.option("-o", "--output", metavar="DIR", type=options.PATH, help="Keep each failure as a case.")
+@options.as_json
+@options.report_file("--junit", help="Also write JUnit XML.")
+@options.html
+@click.option("-v", "--verbose", is_flag=True, help="Show every trial, and what the kernels print.")
+def verify(
+    target: str,
+    filters: KernelFilters,
+    timeout: float | None,
+    bench: bool,
+    only_list: bool,
+    output: Path | None,
+    as_json: bool,
+    junit: Path | None,
+    html: Path | None,
+    verbose: bool,
+) -> int:
+    """Run the kernels that a file registers with @xladiff.kernel, each against its reference.
+
+    There is no tolerance to give. It comes from the reference and its types.
+    """
+    options.refuse_one_file_twice(Path(target), output, junit, html)
+    if output is not None:
+        if output.is_file():
+            raise BadInput(f"{output} is a file, not a folder")
+        refuse_unwritable(output)
+    request = VerifyRequest(
+        target, filters, only_list, output and output.absolute(), TimingBudget() if bench else None
+    )
+    supervisor = KernelSupervisor(
+        request, timeout or (default_timeout() if os.environ.get("XLADIFF_TIMEOUT") else None)
+    )
+
+    def repeat(run: KernelRun, trial: KernelTrial) -> str:
+        device = ["--device", filters.overrides["device"]] if "device" in filters.overrides else []
+        return shell_line(
+            shlex.join(["xladiff", "verify", target, run.kernel, *device, "--trial", str(trial)])
+        )
+
+    runs: list[KernelRun] = []
+    try:
+        for run in supervisor.runs():
+            runs.append(run)
+            console.say(*(() if as_json else text.describe_run(run, repeat, verbose)))
+    finally:
+        for line in supervisor.printed.splitlines() if verbose or os.environ.get("XLADIFF_TRACEBACK") else ():
+            console.log(line)
+    assert supervisor.jobs is not None
+    if only_list:
+        return _list(supervisor.jobs.registry, supervisor.jobs.empty_runs, as_json)
+    late = LateErrors()
+    if junit is not None:
+        with late.logged():
+            write_file(junit, junit_report.results_to_junit(list(documents.junit_results(runs, repeat))))
+    if html is not None:
+        with late.logged():
+            write_file(html, page.render(runs, repeat))
+    console.answer(as_json, documents.results(runs, repeat, bench), text.tally(runs))
+    return late.exit_status(*(run.exit_status for run in runs))
+
+
+def _list(registry: Sequence[dict[str, Any]], runs: Sequence[KernelRun], as_json: bool) -> int:
+    for run in runs:
+        if run.obstacle is not None:
+            raise BadInput(*run.obstacle[1:])
+    console.answer(as_json, {"kernels": registry}, text.describe_registry(registry))
+    return 0

@@ -1,0 +1,45 @@
+"""What the command and its child process tell each other. They are pickles that xladiff made itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from xladiff.kernels.command.selecting import KernelFilters
+from xladiff.kernels.results import KernelRun
+from xladiff.kernels.trial import TrialOutcome
+from xladiff.timing.clock import TimingBudget
+
+
+@dataclass(frozen=True)
+class VerifyRequest:
+    target: str
+    filters: KernelFilters
+    only_list: bool = False
+    folder: Path | None = None
+    bench: TimingBudget | None = None
+    # For a child that takes over: how many jobs are done, and the trials that the next has had.
+    finished: int = 0
+    known: Mapping[str, TrialOutcome] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class JobsFound:
+    empty_runs: list[KernelRun]
+    registry: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class CallStarted:
+    key: str
+
+
+@dataclass(frozen=True)
+class CallEnded:
+    pass
+
+
+@dataclass(frozen=True)
+class TrialEnded:
+    key: str
+    outcome: TrialOutcome

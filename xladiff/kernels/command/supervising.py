@@ -1,0 +1,148 @@
+"""Watching the child process. If a trial kills it or hangs, another child goes on after that trial."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import xladiff
+from xladiff.backends.crash_messages import ending, last_words, printed_since
+from xladiff.base.errors import BadInput, Crash, Timeout, XladiffError
+from xladiff.kernels.command.messages import CallEnded, CallStarted, JobsFound, TrialEnded, VerifyRequest
+from xladiff.kernels.results import KernelRun
+from xladiff.kernels.trial import OutcomeKind, TrialOutcome
+from xladiff.model.verdict import Status
+
+# Without a timeout from the user, a call may take this long, or this many times the slowest so far.
+_FIRST_CALL_SECONDS, _LATER_CALL_SECONDS, _TIMES_THE_SLOWEST = 180.0, 60.0, 20
+_SECONDS_BETWEEN_CALLS = 1800.0
+_POLL_SECONDS = 0.2
+
+
+class _Child:
+    def __init__(self, request: VerifyRequest, log: int) -> None:
+        self._connection, theirs = multiprocessing.Pipe()
+        self._log, self._printed = log, 0
+        # It gets this very xladiff, and nothing from the current folder in place of a library.
+        paths = [*filter(None, [os.environ.get("PYTHONPATH")]), str(Path(xladiff.__file__).parents[1])]
+        is_installed = paths[-1] in sys.path[1:]
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "xladiff.kernels.command.child", str(theirs.fileno())],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[theirs.fileno()],
+            env=os.environ if is_installed else os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
+            start_new_session=True,
+        )
+        theirs.close()
+        self._connection.send(request)
+
+    def receive(self, seconds: float) -> Any:
+        """Raises `Crash` or `Timeout`."""
+        deadline = time.monotonic() + seconds
+        with contextlib.suppress(EOFError, OSError):
+            # A process that the kernel forked may keep the pipe open, so the child itself is watched too.
+            while not self._connection.poll(_POLL_SECONDS) and self._process.poll() is None:
+                if time.monotonic() > deadline:
+                    raise Timeout(f"no answer in {seconds:.3g} s")
+            if self._connection.poll():
+                message = self._connection.recv()
+                self._printed = (
+                    os.fstat(self._log).st_size if isinstance(message, CallEnded) else self._printed
+                )
+                return message
+        words = last_words(printed_since(self._log, self._printed))
+        raise Crash(f"the process {ending(self._process.wait())}" + f": {words}" * bool(words))
+
+    def close(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._connection.close()
+
+
+class KernelSupervisor:
+    def __init__(self, request: VerifyRequest, timeout: float | None) -> None:
+        self._request, self._timeout = request, timeout
+        self.jobs: JobsFound | None = None
+        self.printed = ""  # by the user's code
+        self._known: dict[str, TrialOutcome] = {}
+        self._finished, self._slowest = 0, 0.0
+
+    def runs(self) -> Iterator[KernelRun]:
+        while self.jobs is None or (
+            not self._request.only_list and self._finished < len(self.jobs.empty_runs)
+        ):
+            request = replace(self._request, finished=self._finished, known=self._known)
+            with tempfile.TemporaryFile() as log, contextlib.closing(_Child(request, log.fileno())) as child:
+                try:
+                    yield from self._from(child)
+                finally:
+                    self.printed += printed_since(log.fileno(), 0)
+
+    def _from(self, child: _Child) -> Iterator[KernelRun]:
+        """Until the child is done or gone. Each child that ends early leaves one more trial or job behind."""
+        self._start(child)
+        assert self.jobs is not None
+        calling, since = None, 0.0
+        while not self._request.only_list and self._finished < len(self.jobs.empty_runs):
+            try:
+                message = child.receive(self._call_limit() if calling else _SECONDS_BETWEEN_CALLS)
+            except (Crash, Timeout) as error:
+                if calling and calling not in self._known:
+                    self._known[calling] = _fatal(error)
+                else:
+                    reason = (
+                        f"outside any call of the kernel, {error.message}",
+                        "it may have overwritten memory",
+                    )
+                    empty = self.jobs.empty_runs[self._finished]
+                    yield self._finish(replace(empty, obstacle=(Status.of_error(error), *reason)))
+                return
+            match message:
+                case CallStarted(key):
+                    calling, since = key, time.monotonic()
+                case CallEnded():
+                    calling, self._slowest = None, max(self._slowest, time.monotonic() - since)
+                case TrialEnded(key, outcome):
+                    self._known[key] = outcome
+                    if outcome.kind is OutcomeKind.CRASH:
+                        return
+                case KernelRun():
+                    yield self._finish(message)
+                case XladiffError():
+                    raise message
+
+    def _start(self, child: _Child) -> None:
+        try:
+            found = child.receive(max(self._timeout or 0, _SECONDS_BETWEEN_CALLS / 3))
+        except (Crash, Timeout) as error:
+            raise BadInput(f"{self._request.target} cannot be imported: {error.message}") from None
+        if isinstance(found, XladiffError):
+            raise found
+        if self.jobs is not None and found.empty_runs != self.jobs.empty_runs:
+            raise BadInput(f"{self._request.target} registers other kernels each time it is imported")
+        self.jobs = found
+
+    def _finish(self, run: KernelRun) -> KernelRun:
+        self._finished, self._known, self._slowest = self._finished + 1, {}, 0.0
+        return run
+
+    def _call_limit(self) -> float:
+        least = _LATER_CALL_SECONDS if self._slowest else _FIRST_CALL_SECONDS
+        return self._timeout or max(least, _TIMES_THE_SLOWEST * self._slowest)
+
+
+def _fatal(error: Crash | Timeout) -> TrialOutcome:
+    if isinstance(error, Timeout):
+        return TrialOutcome(OutcomeKind.HANG, f"it hangs: {error.message}")
+    return TrialOutcome(OutcomeKind.CRASH, f"it crashes: {error.message}")
