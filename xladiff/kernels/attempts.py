@@ -10,6 +10,7 @@ from typing import Protocol
 from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.backends.registry import BUILT_IN
 from xladiff.base.errors import Unsupported
+from xladiff.kernels.blas_threads import one_blas_thread
 from xladiff.kernels.calling import FailedCall, KernelOutputs, call_kernel
 from xladiff.kernels.judging import Freedoms, TrialJudge
 from xladiff.kernels.libraries.protocol import ArrayLibrary
@@ -63,6 +64,7 @@ class TrialRunner:
         self._counted: set[str] = set()
         self._compiled: dict[str, float] = {}  # the seconds that it took, by sizes, layout and config
         self._calls_without_compile, self._compile_seconds = 0, 0.0
+        self._busy_share = 1.0
         self._call_seconds: dict[float, float] = {}  # by the cost of the reference
 
     def attempt(
@@ -71,14 +73,18 @@ class TrialRunner:
         """`assumed` are further freedoms. A trial that would take over `seconds` is not tried."""
         key = " ".join([str(trial), *sorted(assumed)])
         if (outcome := self.watcher.recall(key)) is None:
-            started, self._compile_seconds = time.perf_counter(), 0.0
+            started, cpu, self._compile_seconds = time.perf_counter(), time.process_time(), 0.0
             try:
-                outcome = self._run(trial, key, assumed, seconds)
+                with one_blas_thread():
+                    outcome = self._run(trial, key, assumed, seconds)
             except (NoTrial, FailedCall) as error:
                 outcome = TrialOutcome(error.kind, str(error))
             except Unsupported as error:
                 outcome = TrialOutcome(OutcomeKind.NOT_TRIED, error.message)
-            outcome = replace(outcome, seconds=time.perf_counter() - started - self._compile_seconds)
+            wall = time.perf_counter() - started
+            # The default budget counts processor time, so that a busy machine makes the same trials.
+            self._busy_share = 1 if self.spec.seconds else min((time.process_time() - cpu) / wall, 1)
+            outcome = replace(outcome, seconds=(wall - self._compile_seconds) * self._busy_share)
             self.watcher.record(key, outcome)
         if key not in self._counted:
             self._counted.add(key)
@@ -100,7 +106,7 @@ class TrialRunner:
 
     def _run(self, trial: KernelTrial, key: str, assumed: Freedoms, seconds: float) -> TrialOutcome:
         prepared, judge = self.prepared(trial)
-        each_call = self._expected_seconds(prepared.cost)
+        each_call = self._expected_seconds(prepared.cost) * self._busy_share
         if each_call + judge.cost * _SECONDS_PER_COST > seconds:
             raise NoTrial(OutcomeKind.NOT_TRIED, "they would take too long")
         if each_call * trial.repeats > seconds / 10:

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from xladiff.base.errors import BadInput, XladiffError
+from xladiff.hook.lowering import Lowering
+from xladiff.ir.graph import Block, Graph, constant
 from xladiff.kernels.reference import LoweredReference, ReferenceCall
 from xladiff.kernels.trees import error_line, named_leaves
 from xladiff.mlir import bindings
 from xladiff.mlir.graphs import to_graph
-from xladiff.mlir.jaxlib import bytecode_of
 from xladiff.ops.float_model import FloatModel
 
 
@@ -51,13 +54,29 @@ class JaxReference:
                     outputs = jax.eval_shape(forward, *shapes)
                     shapes += [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in outputs if _is_float(x)]
                 traced = jax.jit(function, keep_unused=True).trace(*shapes)
-                code = bytecode_of(traced.lower(lowering_platforms=("cpu",)))
+                lowering = Lowering(traced.lower(lowering_platforms=("cpu",))._lowering)
         except XladiffError:
             raise
         except Exception as error:
             raise BadInput(f"the reference raised {error_line(error)}") from error
-        with bindings.parsed(code) as module:
-            return LoweredReference(to_graph(module), tuple(names))
+        with bindings.parsed(lowering.bytecode()) as module:
+            graph = to_graph(module)
+        return LoweredReference(
+            _with_constants(
+                graph, [each for each in lowering.passed([None] * len(shapes)) if each is not None]
+            ),
+            tuple(names),
+        )
+
+
+def _with_constants(graph: Graph, closed_over: list[Any]) -> Graph:
+    """jax passes the large arrays that a function closes over before its arguments."""
+    main, count = graph.main, len(closed_over)
+    constants = [
+        replace(constant(np.asarray(array)), results=(value,))
+        for array, value in zip(closed_over, main.arguments[:count], strict=True)
+    ]
+    return Graph(Block(main.arguments[count:], (*constants, *main.ops), main.returns), graph.functions)
 
 
 def _is_float(array: Any) -> bool:

@@ -1,6 +1,7 @@
 """A kernel's outputs against the oracle: the fewest freedoms that explain them, or what is wrong."""
 
-from collections.abc import Collection, Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from xladiff.oracle.kernels.kernel_envelope import KernelAssessment, KernelEnvel
 from xladiff.oracle.kernels.sampling import Selection, choose_sample, cost_of, sampled
 
 Freedoms = frozenset[KernelFreedom]
+_Judge = Callable[[Freedoms], KernelAssessment]
 
 # What the reference may cost in one trial, in elements. A million take about a fifth of a second.
 _BUDGET, _BUDGET_AT_REAL_SIZE, _MOST_COST = 1.2e6, 1.2e7, 1.5e8
@@ -50,20 +52,10 @@ class TrialJudge:
         sample = list(map(_with_first_nonfinite, outputs, self.sample))
         envelope = self._envelope if sample == self.sample else self._envelope_for(sample)
 
-        def under(freedoms: Collection[KernelFreedom]) -> KernelAssessment:
-            return envelope.judge(outputs, freedoms, is_generic=self._is_generic)
-
-        needed, permitted = envelope.applicable(needed), envelope.applicable(permitted)
-        found = under(needed)
-        if found.rounding is not Rounding.WITHIN and found.assessment.ratio > 1 and permitted - needed:
-            found = under(permitted)
-            if found.rounding is not Rounding.BEYOND:
-                single = (needed | {each} for each in KernelFreedom if each in permitted - needed)
-                needed = next((each for each in single if under(each).rounding is Rounding.WITHIN), permitted)
-                for each in reversed(KernelFreedom) if needed is permitted else ():
-                    if each in needed and under(needed - {each}).rounding is Rounding.WITHIN:
-                        needed -= {each}
-                found = under(needed)
+        under = functools.partial(envelope.judge, outputs, is_generic=self._is_generic)
+        look = functools.partial(under, is_first_look=True)
+        permitted = envelope.applicable(permitted)
+        needed, found = _fewest(under, look, envelope.applicable(needed), permitted)
         outcome = TrialOutcome(
             OutcomeKind.PASSED,
             largest_errors=_largest_errors(found),
@@ -71,7 +63,11 @@ class TrialJudge:
         )
         if found.rounding is Rounding.BEYOND:
             wrong = wrong_elements(found, sample, self._prepared.output_names)
-            candidates = [each for each in ON_REQUEST if each in envelope.applicable(ON_REQUEST) - permitted]
+            has_nan = bool(np.isnan(widen(found.found[found.assessment.output][found.assessment.index])))
+            candidates = frozenset() if has_nan else envelope.applicable(ON_REQUEST) - permitted
+            # In 16 bits, any error that shows at all is as large as these freedoms make.
+            least = 0 if envelope.narrow or found.bias else CALIBRATION.least_ratio_of_cause
+            looks = {each: look(permitted | {each}) for each in ON_REQUEST if each in candidates}
             return replace(
                 outcome,
                 kind=OutcomeKind.WRONG,
@@ -79,9 +75,7 @@ class TrialJudge:
                 if found.bias
                 else f"{wrong.output} is wrong",
                 wrong=wrong,
-                explained_by=tuple(
-                    each for each in candidates if _explains(under(permitted | {each}), found)
-                ),
+                explained_by=tuple(each for each, seen in looks.items() if _may_pass(seen, least)),
             )
         if reason := found.assessment.reason or _why_empty(found.precise):
             return replace(outcome, kind=OutcomeKind.UNPROVEN, message=reason)
@@ -89,11 +83,27 @@ class TrialJudge:
         return replace(outcome, needs=needed, is_exact=is_exact, sharpness=found.assessment.sharpness)
 
 
-def _explains(freed: KernelAssessment, strict: KernelAssessment) -> bool:
-    """A freedom that allows far more than the error is no likely cause of it, nor one of a NaN."""
-    if freed.rounding is Rounding.BEYOND or not np.isfinite(strict.assessment.ratio):
-        return False
-    return bool(strict.bias) or freed.assessment.ratio >= CALIBRATION.least_ratio_of_cause
+def _may_pass(look: KernelAssessment, least_ratio: float = 0) -> bool:
+    return not look.bias and least_ratio <= look.assessment.ratio <= CALIBRATION.first_look_ratio
+
+
+def _fewest(
+    under: _Judge, look: _Judge, needed: Freedoms, permitted: Freedoms
+) -> tuple[Freedoms, KernelAssessment]:
+    """A failing judgement costs ten first looks, so those say which freedoms are worth one."""
+    if needed == permitted or _may_pass(look(needed)):
+        found = under(needed)
+        if needed == permitted or found.assessment.ratio <= 1:
+            return needed, found
+    fewer = permitted
+    for each in reversed(KernelFreedom) if _may_pass(look(permitted)) else ():
+        is_spare = each in fewer - needed and fewer - {each} != needed
+        if is_spare and look(fewer - {each}).rounding is not Rounding.BEYOND:
+            fewer -= {each}
+    found = under(fewer)
+    return (
+        (fewer, found) if fewer == permitted or found.assessment.ratio <= 1 else (permitted, under(permitted))
+    )
 
 
 def _why_empty(precise: Sequence[Array]) -> str:

@@ -21,7 +21,7 @@ _ODD, _SMALL, _SHORT = (67, 75, 37, 19, 11), (3, 5, 2, 7), (5, 17, 3, 9)
 _EDGES = ((128, 64, 256, 32), (129, 33, 65, 17), (31, 127, 63, 15), (48, 96, 16, 24))
 _BATCHES = (3, 2, 4)
 _SEVERAL_TILES, _LONG, _LONGER, _LONGEST = 261, 1031, 4099, 70_001
-_MOST_PRODUCT, _MOST_LONG_INPUT = 1 << 22, 1 << 22
+_MOST_PRODUCT, _MOST_INPUT, _MOST_LONG_INPUT = 1 << 21, 1 << 16, 1 << 22
 _MOST_LISTED = 12
 # On an accelerator a stated range is followed past the offsets that 32 bits can hold.
 _LARGEST_ON_CPU, _LARGEST_ON_DEVICE = 1 << 24, (1 << 31) + (1 << 27)
@@ -92,12 +92,15 @@ class Planner:
                     yield sizes, {"values": family, "only": only}, is_essential
 
         odd, edges = [self.odd], [self._point(each) for each in _EDGES]
-        several, long, longer = (self._each_at(size) for size in (_SEVERAL_TILES, _LONG, _LONGER))
+        several, long = self._each_at(_SEVERAL_TILES), self._each_at(_LONG)
+        longer = self._each_at(_LONGER, _SMALL)  # many short rows also show a bias that long ones dilute
         if any(isinstance(each, ExampleInput) and each.values is not None for each in self._spec.inputs):
             yield from drawn(odd, GIVEN)
-        yield from drawn([self.odd, self._point((1,), (1,)), self._point(_SMALL)], NORMAL)
-        yield from drawn(odd, "offset", UNUSED, "tiny", "opposed", MASKED, "huge", POSITIVE, "negative")
-        yield from drawn([edges[0], *several, edges[1], *self._stated()], NORMAL)
+        yield from drawn([self.odd, self._point((1,), (1,))], NORMAL)
+        yield from drawn(odd, "offset", UNUSED)
+        yield from drawn([self._point(_SMALL), *several], NORMAL)
+        yield from drawn(odd, "tiny", "opposed", MASKED, "huge", POSITIVE, "negative")
+        yield from drawn([*edges[:2], *self._stated()], NORMAL)
         yield from drawn(odd, INTEGERS, "large", "short")
         for layout in list(LAYOUTS)[1:] if self._has_layouts else ():
             yield self.odd, {"layout": layout}, True
@@ -134,9 +137,14 @@ class Planner:
         domains, tiled = self._spec.sizes, [name for name in self._free if name not in self._batches]
         wanted = dict(zip(tiled, itertools.cycle(pool))) | dict(zip(self._batches, itertools.cycle(batches)))
         sizes = {name: each.nearest(fixed.get(name) or wanted.get(name, 1)) for name, each in domains.items()}
-        while math.prod(sizes[name] for name in self._free) > _MOST_PRODUCT:
-            halved = {name: domains[name].nearest(sizes[name] // 2 | 1) for name in self._free}
-            yielding = [name for name in halved if name not in fixed and halved[name] < sizes[name]]
+        while (
+            math.prod(sizes[name] for name in self._free) > _MOST_PRODUCT
+            or self._elements(sizes) > _MOST_INPUT
+        ):
+            halved = {
+                name: domains[name].nearest(sizes[name] // 2 | sizes[name] % 2 or 1) for name in self._free
+            }
+            yielding = [name for name in halved if name not in fixed and 8 <= halved[name] < sizes[name]]
             if not yielding:
                 break
             name = max(yielding, key=sizes.__getitem__)
@@ -157,9 +165,9 @@ class Planner:
         """Of the largest input."""
         return max((math.prod(each.shape(sizes) or ()) for each in self._spellings), default=0)
 
-    def _each_at(self, size: int) -> list[Sizes | None]:
+    def _each_at(self, size: int, others: Sequence[int] = _SHORT) -> list[Sizes | None]:
         names = [name for name in self._free if size <= _SEVERAL_TILES or name not in self._batches]
-        points = [self._point(_SHORT, (2, 1), {name: size}) for name in reversed(names)]
+        points = [self._point(others, (2, 1), {name: size}) for name in reversed(names)]
         return [each for each in points if each and self._elements(each) <= _MOST_LONG_INPUT]
 
     def _stated(self) -> list[Sizes | None]:

@@ -9,7 +9,7 @@ from xladiff.base.errors import BadInput
 from xladiff.kernels.attempts import TrialRunner
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS
 from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
-from xladiff.kernels.values import FAMILIES, INTEGERS, MASKED, NORMAL, ONES, UNUSED
+from xladiff.kernels.values import FAMILIES, INTEGERS, MASKED, NORMAL, ONES, SPARSE, UNUSED
 
 _TILES = (2, 4, 8, 16, 32, 64, 128, 256)
 _REPEATS_OF_INTERMITTENT = 16
@@ -41,15 +41,16 @@ class FailureShrinker:
         self._first = self.trial
         self._plainest_layout()
         self._plainest_values(NORMAL)
-        for _ in range(2):
-            for name in sorted(self.trial.sizes, key=lambda name: -self.trial.sizes[name]):
-                self._smallest(name)
+        self._test_explanation()
+        self._smallest_sizes()
+        self._test_explanation()
         if self.outcome.kind is OutcomeKind.WRONG:
             self.conditions += self._conditions_of_values()
+        if self._plainest_values(ONES, INTEGERS):
+            self._smallest_sizes()
         # A loss of precision grows with the sizes, and has no threshold that would mean anything.
         if not self.is_intermittent and not self.explained_by:
             self.conditions += filter(None, map(self._condition_of_size, self.trial.sizes))
-        self._plainest_values(ONES, INTEGERS)
 
     def _fails(self, trial: KernelTrial) -> bool | None:
         """None if that is not known."""
@@ -80,10 +81,20 @@ class FailureShrinker:
         if self._adopt(replace(self.trial, layout=CONTIGUOUS)) is False:
             self.conditions.append(f"only with {LAYOUTS[self.trial.layout]}")
 
-    def _plainest_values(self, *families: str) -> None:
-        for family in families:
-            if self._adopt(replace(self.trial, values=family, only="")):
-                return
+    def _plainest_values(self, *families: str) -> bool:
+        return any(self._adopt(replace(self.trial, values=family, only="")) for family in families)
+
+    def _test_explanation(self) -> None:
+        """Small sums of small integers are exact in any type, so a failure there is no loss of precision."""
+        for family in (INTEGERS, SPARSE):
+            trial = replace(self.trial, values=family, only="")
+            if self.explained_by and self._fails(trial) and not self.explained_by:
+                self.trial, self.outcome = trial, self._found
+
+    def _smallest_sizes(self) -> None:
+        """Twice, since a smaller size may let an earlier one shrink further."""
+        for name in 2 * sorted(self.trial.sizes, key=lambda name: -self.trial.sizes[name]):
+            self._smallest(name)
 
     def _smallest(self, name: str) -> None:
         """Failures come and go with the size, so it climbs by doubling before it bisects."""
@@ -127,13 +138,10 @@ class FailureShrinker:
 
         def fails_at(other: int) -> bool | None:
             # The first failure's other sizes are larger, so a pass there is less likely to be luck.
-            base = self._first if self._first.values == self.trial.values else self.trial
-            return (
-                True
-                if other == size
-                else self._fails(self.trial.at(name, other))
-                or self._fails(replace(base, layout=self.trial.layout).at(name, other))
-            )
+            first = replace(self._first, layout=self.trial.layout).at(name, other)
+            if other == size or (fails := self._fails(self.trial.at(name, other))):
+                return True
+            return self._fails(first) or fails
 
         def odd_multiple(tile: int) -> int:
             return (-(-max(size, 3 * tile * (tile < 64)) // tile) | 1) * tile
@@ -145,7 +153,7 @@ class FailureShrinker:
             if all(fails_at(other) is False for other in later if other != size):
                 is_periodic = size > 1 and fails_at(2 * size) and fails_at(3 * size)
                 return f"only when {name} is {'a multiple of ' * bool(is_periodic)}{size:,}"
-        has_threshold = at > 0 and self._fails(self.trial.at(name, domain.values[at - 1])) is False
+        has_threshold = at > 0 and size > 2 and fails_at(domain.values[at - 1]) is False
         threshold = f"at least {size:,}" if has_threshold else ""
         tiles = [tile for tile in _TILES if size % tile and odd_multiple(tile) in domain.values]
         if tiles and fails_at(odd_multiple(tiles[-1])) is False:

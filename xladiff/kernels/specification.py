@@ -150,15 +150,15 @@ def _is_whole(value: Any) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
-def _signature(kernel: Any) -> inspect.Signature | None:
+def _signature(kernel: Any, unwrapped: bool = False) -> inspect.Signature | None:
     try:
-        return inspect.signature(kernel, follow_wrapped=False)
+        return inspect.signature(kernel, follow_wrapped=unwrapped)
     except (TypeError, ValueError):
         return None
 
 
 def _positional_names(kernel: Any) -> list[str]:
-    signature = _signature(getattr(kernel, "__wrapped__", kernel))
+    signature = _signature(getattr(kernel, "forward", kernel), unwrapped=True)
     parameters = signature.parameters.values() if signature else ()
     return [
         each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)

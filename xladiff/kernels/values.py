@@ -10,7 +10,7 @@ from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.ops.precision import format_of
 
 NORMAL, POSITIVE, GIVEN, MASKED, UNUSED = "normal", "positive", "given", "masked", "unused"
-ONES, INTEGERS = "ones", "integers"
+ONES, INTEGERS, SPARSE = "ones", "integers", "sparse"
 # A large array repeats itself after this many elements. It is a prime, so no two rows are alike.
 _PERIOD = 4_194_301
 _WIDEST_INTEGER = 1000
@@ -31,6 +31,7 @@ FAMILIES = {
     ONES: Family("all ones", lambda x, rng, at: np.ones_like(x)),
     "zeros": Family("all zeros", lambda x, rng, at: np.zeros_like(x)),
     INTEGERS: Family("the values -1, 0 and 1", lambda x, rng, at: np.clip(np.rint(x), -1, 1) + 0.0),
+    SPARSE: Family("zeros with a few ones", lambda x, rng, at: 1.0 * (x > 1.2)),
     "short": Family("values of few digits", lambda x, rng, at: np.rint(32 * x) / 32 + 0.0),
     "large": Family("large values (about 30)", lambda x, rng, at: 30 * x),
     "huge": Family("large values (about 1,000)", lambda x, rng, at: 1000 * x),
@@ -55,7 +56,7 @@ def draw(type: TensorType, family: str, place: int, rng: np.random.Generator) ->
         flat = (floats() + 1j * floats()).astype(element.dtype)
     elif element.kind == "float":
         flat = _within_range(floats(), element).astype(element.dtype)
-    elif family in (ONES, "zeros", INTEGERS):
+    elif family in (ONES, "zeros", INTEGERS, SPARSE):
         flat = (
             (floats() if element.kind == "int" else np.abs(floats())).astype(np.int64).astype(element.dtype)
         )

@@ -73,7 +73,9 @@ class Calibration:
     shared_deviations: float = _set_by("kernels", 3.0)
     # Only elements that deviate by less than this many ULP tell of such a bias.
     sharp_element_ulps: float = _set_by("kernels", 0.6)
-    # A freedom is named as the likely cause of a kernel's error only if the error uses this much of it.
+    # A first look at a kernel's outputs, with few runs, may overstate their error by this factor.
+    first_look_ratio: float = _set_by("kernels", 2.0)
+    # A freedom is named as the likely cause of an f32 kernel's error only if the error uses this much of it.
     least_ratio_of_cause: float = _set_by("kernels", 0.01)
 
     # The last rounding of an op, in ULP. It is a little over a half, since it may go by way of f32.

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import xladiff
-from xladiff.backends.crash_messages import ending, last_words, printed_since
+from xladiff.backends.crash_messages import crash_message, describe_exit, printed_since
 from xladiff.base.errors import BadInput, Crash, Timeout, XladiffError
 from xladiff.kernels.command.messages import CallEnded, CallStarted, JobsFound, TrialEnded, VerifyRequest
 from xladiff.kernels.results import KernelRun
@@ -60,8 +60,8 @@ class _Child:
                     os.fstat(self._log).st_size if isinstance(message, CallEnded) else self._printed
                 )
                 return message
-        words = last_words(printed_since(self._log, self._printed))
-        raise Crash(f"the process {ending(self._process.wait())}" + f": {words}" * bool(words))
+        words = crash_message(printed_since(self._log, self._printed))
+        raise Crash(f"the process {describe_exit(self._process.wait())}" + f": {words}" * bool(words))
 
     def close(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):

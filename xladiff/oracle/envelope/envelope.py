@@ -147,6 +147,12 @@ class Envelope:
             for op in self.graph.walk()
         )
 
+    def first_look(self, outputs: Sequence[Array | None], model: FloatModel) -> Assessment:
+        """From the runs so far, and with no other choices. It guides a search, and accuses nobody."""
+        runs = self._runs(self._models(model)[-1])
+        with np.errstate(all="ignore"):
+            return assessment_of(runs.judged(outputs), runs.spreads)
+
     def _models(self, model: FloatModel) -> list[FloatModel]:
         """The strictest reading of the model, and then the model itself if that allows this program more."""
         ops = list(self.graph.walk())

@@ -21,6 +21,7 @@ from xladiff.ops.registry import definition
 class KernelFreedom(StrEnum):
     FAST_EXP = "fast-exp"
     ONLINE_SOFTMAX = "online-softmax"
+    REGROUPING = "regrouping"
     NARROW_FACTORS = "narrow-factors"
     SCALED_FACTORS = "scaled-factors"
     SAVED_VALUES = "narrow-saved-values"
@@ -37,6 +38,7 @@ class KernelFreedom(StrEnum):
 _MEANINGS = {
     KernelFreedom.FAST_EXP: "fast exp, and other functions that are built from it or approximated",
     KernelFreedom.ONLINE_SOFTMAX: "online softmax, which subtracts another number than the maximum",
+    KernelFreedom.REGROUPING: "regrouping, as of (x - m) * r to x * r - m * r",
     KernelFreedom.NARROW_FACTORS: "narrow factors in a product",
     KernelFreedom.SCALED_FACTORS: "a scale folded into a narrow factor",
     KernelFreedom.SAVED_VALUES: "narrow values saved for the backward pass",
@@ -46,7 +48,7 @@ _MEANINGS = {
     KernelFreedom.NARROW_ACCUMULATOR: "a narrow accumulator",
 }
 # What good kernels do, and what a kernel must ask for. The mildest come first.
-ORDINARY, ON_REQUEST = tuple(KernelFreedom)[:5], tuple(KernelFreedom)[5:]
+ORDINARY, ON_REQUEST = tuple(KernelFreedom)[:6], tuple(KernelFreedom)[6:]
 
 _PASSING_ON = ("broadcast_in_dim", "convert", "reshape", "transpose")
 # Hardware, or the usual formula, gives these to within a few roundings of 1, however small the result.
@@ -74,6 +76,8 @@ class _Editor:
         for op in graph.walk():
             for value in op.operands:
                 self._readers.setdefault(value, []).append(op)
+        combiners = [region for op in graph.walk() if not definition(op).is_control for region in op.regions]
+        self._in_combiners = {value for region in combiners for op in region.walk() for value in op.results}
         main = graph.main
         outputs = main.returns[:forward_outputs]
         self.forward = {result for value in outputs for op in cone(main, value) for result in op.results}
@@ -86,7 +90,7 @@ class _Editor:
         def rewrite(op: Op) -> tuple[list[Op], list[Value]] | None:
             self._ops = []
             is_float = len(op.results) == 1 and op.result.type.element.kind == "float"
-            result = edit(self, op) if is_float else None
+            result = edit(self, op) if is_float and op.result not in self._in_combiners else None
             return None if result is None or not self._ops[1:] else (self._ops, [result])
 
         return rewrite
@@ -127,6 +131,10 @@ class _Editor:
         """In the op's place, with the same result."""
         return self.emit(replace(op, operands=(*operands, *op.operands[len(operands) :])))
 
+    def copied(self, op: Op, operands: Sequence[Value]) -> Value:
+        """Beside the op, with a result of its own."""
+        return self.redone(replace(op, results=(Value(op.result.type),)), operands)
+
     def narrowed(self, value: Value) -> Value:
         """Rounded to the narrow type, which changes nothing where it fits that type already."""
         if self.narrow is None or not self.is_wide(value):
@@ -141,7 +149,7 @@ class _Editor:
 
     def beside_two(self, value: Value) -> Value:
         """With the error that a number of the size of 2 has."""
-        return self._with_number("subtract", self._with_number("add", value, 2), 2)
+        return self._with_number("subtract", self.rescaled(self._with_number("add", value, 2)), 2)
 
     def _convert(self, value: Value, element: Element) -> Value:
         return self.emit(Op("stablehlo.convert", (value,), (Value(TensorType(value.type.shape, element)),)))
@@ -168,21 +176,42 @@ def _fast_exp(editor: _Editor, op: Op) -> Value | None:
 
 
 def _online_softmax(editor: _Editor, op: Op) -> Value | None:
-    """x - max is exact for close numbers. With a running, scaled or logarithmic offset it is not."""
-    if op.kind != "subtract" or op.result.type.element.bits < 32:
+    """x - max is exact for close numbers. With a running, scaled or logarithmic offset it is not.
+
+    The sum of the exponentials may have been taken with another offset, so its errors are its own.
+    """
+    if op.result.type.element.bits < 32:
         return None
-    pending = [op.operands[1]]
+    if _subtracts_maximum(editor, op):
+        return editor.redone(op, [editor.rescaled(value) for value in op.operands])
+    power = editor.source(op.operands[0], ()) if _is_sum(op) else None
+    shift = editor.source(power.operands[0], ()) if power and power.kind == "exponential" else None
+    if power is None or shift is None or not _subtracts_maximum(editor, shift):
+        return None
+    shifted = editor.copied(shift, [editor.rescaled(value) for value in shift.operands])
+    return editor.redone(op, [editor.copied(power, [shifted])])
+
+
+def _subtracts_maximum(editor: _Editor, op: Op) -> bool:
+    pending = [op.operands[1]] if op.kind == "subtract" else []
     while pending:
         source = editor.source(pending.pop())
         if source is not None and source.kind in ("maximum", "select"):
             pending += source.operands[-2:]
         elif source is not None and source.kind == "reduce" and _takes_maximum(source):
-            return editor.redone(op, [editor.rescaled(value) for value in op.operands])
-    return None
+            return True
+    return False
 
 
 def _takes_maximum(op: Op) -> bool:
     return any(each.kind in ("maximum", "compare") for each in op.regions[0].ops)
+
+
+def _regrouping(editor: _Editor, op: Op) -> Value | None:
+    """Terms that cancel exactly in the reference leave a rounding error if they are scaled first."""
+    if op.kind not in ("add", "subtract") or op.result.type.element.bits < 32:
+        return None
+    return editor.redone(op, [editor.rescaled(value) for value in op.operands])
 
 
 def _narrow_factors(editor: _Editor, op: Op) -> Value | None:
@@ -227,17 +256,15 @@ def _with_narrow_product(editor: _Editor, value: Value, depth: int = 8) -> Value
     if op is None or not depth or op.results[0] not in editor.backward:
         return None
     if definition(op).is_contraction:
-        operands = tuple(_rounded_anyway(editor, each) for each in op.operands[:2]) + op.operands[2:]
-        return editor.emit(replace(op, operands=operands, results=(Value(value.type),)))
+        return editor.copied(op, [_rounded_anyway(editor, each) for each in op.operands[:2]])
     for at, operand in enumerate(op.operands if op.kind in ("multiply", "negate", *_PASSING_ON) else ()):
         if (changed := _with_narrow_product(editor, operand, depth - 1)) is not None:
-            operands = (*op.operands[:at], changed, *op.operands[at + 1 :])
-            return editor.emit(replace(op, operands=operands, results=(Value(value.type),)))
+            return editor.copied(op, [*op.operands[:at], changed])
     return None
 
 
 def _narrow_intermediates(editor: _Editor, op: Op) -> Value | None:
-    if not op.result.type.shape or not may_round(op) or op.kind == "convert":
+    if not may_round(op) or op.kind == "convert":
         return None
     return editor.narrowed(editor.redone(op, ()))
 
@@ -248,6 +275,7 @@ _EDITS: dict[KernelFreedom, Callable[[_Editor, Op], Value | None]] = {
     KernelFreedom.SCALED_FACTORS: _scaled_factors,
     KernelFreedom.NARROW_FACTORS: _narrow_factors,
     KernelFreedom.ONLINE_SOFTMAX: _online_softmax,
+    KernelFreedom.REGROUPING: _regrouping,
     KernelFreedom.FAST_EXP: _fast_exp,
 }
 

@@ -45,7 +45,7 @@ class KernelEnvelope:
         forward_outputs: int,
     ) -> None:
         self._graph, self._inputs, self._sample = graph, inputs, sample
-        self._forward_outputs, self._narrow = forward_outputs, narrow_type(graph)
+        self._forward_outputs, self.narrow = forward_outputs, narrow_type(graph)
         widths = [value.type.element.bits for value in graph.main.arguments if value.type.shape]
         # A reference spells a product of narrow inputs in f32, but the kernel gives it to a matrix unit.
         self._model = replace(model, factor_bits=min((bits for bits in widths if bits > 1), default=None))
@@ -67,14 +67,15 @@ class KernelEnvelope:
         if freedom is KernelFreedom.NARROW_ACCUMULATOR:
             sums = [op for op in ops if definition(op).is_contraction or op.kind in _SUMS]
             return any(value.type.element.is_inexact for op in sums for value in op.results)
-        return with_roundings(self._graph, [freedom], self._narrow, self._forward_outputs) is not self._graph
-
-    def precise(self) -> list[Array]:
-        """The sample of the reference's outputs, in high precision."""
-        return self._envelope(frozenset()).precise(self._model)
+        return with_roundings(self._graph, [freedom], self.narrow, self._forward_outputs) is not self._graph
 
     def judge(
-        self, outputs: Sequence[Array], freedoms: Collection[KernelFreedom], *, is_generic: bool
+        self,
+        outputs: Sequence[Array],
+        freedoms: Collection[KernelFreedom],
+        *,
+        is_generic: bool,
+        is_first_look: bool = False,
     ) -> KernelAssessment:
         """Where the reference gives a NaN, the inputs are outside its domain, and any answer will do.
 
@@ -88,7 +89,9 @@ class KernelEnvelope:
             judged = list(map(_without_undefined, found, precise))
             if KernelFreedom.TRUNCATION in freedoms:
                 judged = list(map(_untruncated, judged, precise))
-            assessment = envelope.judge(judged, model)
+            if KernelFreedom.NARROW_ACCUMULATOR in freedoms and self.narrow is element_named("f16"):
+                judged = list(map(_without_overflows, judged, precise))
+            assessment = (envelope.first_look if is_first_look else envelope.judge)(judged, model)
             result = KernelAssessment(assessment, found, precise)
             if assessment.rounding is not Rounding.WITHIN or not is_generic:
                 return result
@@ -104,7 +107,7 @@ class KernelEnvelope:
     def _envelope(self, freedoms: frozenset[KernelFreedom]) -> Envelope:
         edits = freedoms - {KernelFreedom.TRUNCATION, KernelFreedom.TF32, KernelFreedom.NARROW_ACCUMULATOR}
         if edits not in self._envelopes:
-            graph = with_roundings(self._graph, edits, self._narrow, self._forward_outputs)
+            graph = with_roundings(self._graph, edits, self.narrow, self._forward_outputs)
             inputs = self._inputs
             if any(map(any, self._sample)):
                 part = sampled(graph, self._sample)
@@ -118,7 +121,7 @@ class KernelEnvelope:
             # A matrix unit that is given f32 cuts the factors off, which costs a digit more than rounding.
             model = replace(model, factor_digits=TF32_DIGITS - 1, ignores_precision=True)
         if KernelFreedom.NARROW_ACCUMULATOR in freedoms:
-            model = replace(model, accumulator=self._narrow or element_named("bf16"))
+            model = replace(model, accumulator=self.narrow or element_named("bf16"))
         return model
 
 
@@ -130,6 +133,12 @@ def _without_undefined(found: Array, precise: Array) -> Array:
     if precise.dtype.kind in "biu" or not (is_undefined := np.isnan(widen(precise))).any():
         return found
     return np.where(is_undefined, np.nan, widen(found))
+
+
+def _without_overflows(found: Array, precise: Array) -> Array:
+    """A partial sum in f16 may overflow where the whole result does not."""
+    is_lost = np.isinf(widen(found)) & np.isfinite(widen(precise))
+    return np.where(is_lost, widen(precise), widen(found)) if is_lost.any() else found
 
 
 def _untruncated(found: Array, precise: Array) -> Array:

@@ -8,10 +8,10 @@ import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import i64_array, integer, integers
-from xladiff.ir.dimensions import DotDimensions, IndexDimensions
+from xladiff.ir.control import counted_trips
+from xladiff.ir.dimensions import IndexDimensions
 from xladiff.ir.editing import captured
 from xladiff.ir.graph import Block, Graph, Op, Value, constant
-from xladiff.ops.cost import estimate_work
 from xladiff.ops.registry import definition
 from xladiff.oracle.kernels.axes import parallel_axes
 
@@ -21,7 +21,8 @@ _FEWEST_INDICES = 3
 # BLAS does this many multiply-adds in the time that an elementwise op takes for one element.
 _PRODUCTS_PER_ELEMENT = 200
 # A small op in a loop costs as much as this many elements.
-_ELEMENTS_PER_OP = 1000
+_ELEMENTS_PER_OP = 500
+_UNKNOWN_TRIPS = 100
 
 
 def picked(array: Array, selection: Selection) -> Array:
@@ -41,41 +42,28 @@ class SampledGraph:
 
 def cost_of(graph: Graph) -> float:
     """In elements that a noisy run has to compute. The graph has no calls."""
-    cost = 0.0
-    for op in graph.main.ops:
-        size = max((value.type.size for value in (*op.operands, *op.results)), default=0)
-        if op.kind == "dot_general":
-            terms = math.prod(
-                op.operands[0].type.shape[axis] for axis in DotDimensions.of(op).lhs.contracting
-            )
-            cost += op.result.type.size * (3 + terms / _PRODUCTS_PER_ELEMENT)
-            cost += sum(value.type.size for value in op.operands)
-        elif definition(op).is_contraction or definition(op).is_control:
-            alone = replace(graph, main=replace(graph.main, ops=(*_constants(graph), op), returns=()))
-            cost += estimate_work(alone) / (10 if definition(op).is_contraction else 1) + _steps(alone, op)
-        elif op.kind in ("reduce", "reduce_window", "sort", "scatter"):
-            cost += 2 * size
-        else:
-            cost += (
-                op.results[0].type.size / 4 if definition(op).only_copies or op.kind == "convert" else size
-            )
-    return cost + sum(value.type.size for value in graph.main.returns)
+    scalars = {op.result: op.literal for op in graph.walk() if op.literal is not None and not op.literal.ndim}
 
+    def of_block(block: Block, least: int) -> float:
+        return sum(max(of_op(op), least) for op in block.ops)
 
-def _constants(graph: Graph) -> list[Op]:
-    return [op for op in graph.main.ops if op.literal is not None and not op.literal.ndim]
+    def of_op(op: Op) -> float:
+        found, size = definition(op), max((value.type.size for value in op.results), default=0)
+        read = sum(value.type.size for value in op.operands)
+        if found.is_control:
+            trips = (counted_trips(op, scalars) or _UNKNOWN_TRIPS) if op.kind == "while" else 1
+            return trips * sum(of_block(region, _ELEMENTS_PER_OP) for region in op.regions)
+        if found.is_contraction and found.terms:
+            return size * (3 + found.terms(op) / _PRODUCTS_PER_ELEMENT) + read
+        return (
+            size / 4
+            if found.only_copies or op.kind == "convert"
+            else size
+            if found.is_elementwise
+            else 2 * read
+        )
 
-
-def _steps(graph: Graph, op: Op) -> float:
-    """What a loop costs beside its elements. Its trips are at most the largest integer that it compares."""
-    if op.kind != "while":
-        return 0
-    bounds = [
-        int(each.literal)
-        for each in (*op.regions[0].ops, *(each for each in _constants(graph) if each.result in op.operands))
-        if each.literal is not None and not each.literal.ndim and each.literal.dtype.kind in "iu"
-    ]
-    return max(bounds, default=1) * len(op.regions[1].ops) * _ELEMENTS_PER_OP
+    return of_block(graph.main, 0) + sum(value.type.size for value in graph.main.returns)
 
 
 def choose_sample(graph: Graph, budget: float, rng: np.random.Generator) -> list[Selection]:
