@@ -18,6 +18,7 @@ from xladiff.oracle.kernels.axes import parallel_axes
 Selection = tuple[tuple[int, ...] | None, ...]  # for each axis the indices that are kept, or None for all
 
 _FEWEST_INDICES = 3
+_WORTH_MORE_ROWS = 1.3
 # BLAS does this many multiply-adds in the time that an elementwise op takes for one element.
 _PRODUCTS_PER_ELEMENT = 200
 # A small op in a loop costs as much as this many elements.
@@ -92,6 +93,14 @@ def choose_sample(graph: Graph, budget: float, rng: np.random.Generator) -> list
                 break
             worthwhile = [axis for axis, saving in savings.items() if saving >= best / 3]
             kept[:] = halved[max(worthwhile, key=kept.__getitem__)]
+        # An axis that was halved early may cost next to nothing once the others are short.
+        limit = max(budget / len(shapes), _WORTH_MORE_ROWS * now)
+        for axis in sorted(range(len(kept)), key=lambda axis: -shapes[output][axis]):
+            while kept[axis] < shapes[output][axis]:
+                doubled = [*kept[:axis], min(2 * kept[axis], shapes[output][axis]), *kept[axis + 1 :]]
+                if cost(output, doubled) > limit:
+                    break
+                kept[:] = doubled
     selections = [
         tuple(_spread_over(size, count, rng) for size, count in zip(shape, kept, strict=True))
         for shape, kept in zip(shapes, counts, strict=True)
