@@ -23,7 +23,7 @@ Freedoms = frozenset[KernelFreedom]
 _Judge = Callable[[Freedoms], KernelAssessment]
 
 # What the reference may cost in one trial, in elements. A million take about a fifth of a second.
-_BUDGET, _BUDGET_AT_REAL_SIZE, _MOST_COST = 1.2e6, 2.5e7, 1.5e8
+_BUDGET, _BUDGET_AT_REAL_SIZE, _MOST_COST = 1.2e6, 2e7, 1.5e8
 _REAL_SIZE = 1 << 22
 _LEAST_FINITE_SHARE = 0.1
 _PIECE = 1 << 24

@@ -91,8 +91,7 @@ def choose_sample(graph: Graph, budget: float, rng: np.random.Generator) -> list
             best = max(savings.values(), default=0)
             if best < now / 50:
                 break
-            worthwhile = [axis for axis, saving in savings.items() if saving >= best / 3]
-            kept[:] = halved[max(worthwhile, key=kept.__getitem__)]
+            kept[:] = halved[max(savings, key=savings.__getitem__)]
         # An axis that was halved early may cost next to nothing once the others are short.
         limit = max(budget / len(shapes), _WORTH_MORE_ROWS * now)
         for axis in sorted(range(len(kept)), key=lambda axis: -shapes[output][axis]):
