@@ -83,8 +83,8 @@ class Calibration:
     # A library function past its limit is only inaccurate up to this many ULP. Past that it is wrong.
     most_inaccurate_ulps: float = _set_by("audit_faults", 512.0)
 
-    # A value has lost its digits if its relative error is past this many times the root of its roundoff.
-    lost_digits_factor: float = _set_by("stability", 2.0)
+    # A value has lost its digits if less than this share of its type's digits are right.
+    least_right_share: float = _set_by("stability", 0.4)
     # The share of an output's elements that must have, and the same if they are far off beside a typical one.
     lost_share: float = _set_by("stability", 0.1)
     far_off_share: float = _set_by("stability", 0.001)

@@ -42,7 +42,7 @@ def _as_unstable(unstable: UnstableOp, stability: Stability, names: Sequence[str
             "type": remedy.type,
             "ops": [asdict(place) for place in remedy.ops],
             "digits": remedy.digits,
-            "minimal": remedy.is_minimal,
+            "complete": remedy.is_complete,
         },
     }
 
@@ -90,10 +90,13 @@ def loss_lines(unstable: UnstableOp, stability: Stability, names: Sequence[str])
 
 
 def _remedy(remedy: Remedy, module: str) -> Iterator[str]:
+    if remedy.type is None and not remedy.is_complete:
+        yield "none was found, but the ops that read the bits of a float could not be widened"
+        return
     if remedy.type is None:
         yield "no wider type helps, and f64 is the widest: change the formula, unless the system is chaotic"
         return
-    fewer = "; the search was cut short, so fewer may do" * (not remedy.is_minimal)
+    fewer = "; the search was cut short, so fewer may do" * (not remedy.is_complete)
     yield (
         f"compute {counted(len(remedy.ops), 'op')} in {remedy.type} "
         f"(run, and seen to give {remedy.digits:g} right digits{fewer})"

@@ -27,7 +27,7 @@ from xladiff.triage.stability.findings import Remedy, Stability, UnstableOp
 from xladiff.triage.stability.kinds import described
 from xladiff.triage.stability.losses import culprits
 from xladiff.triage.stability.paired_run import PairedRun, SingleRun, is_extended
-from xladiff.triage.stability.remedies import RemedySearch, Widening
+from xladiff.triage.stability.remedies import RemedySearch, Widening, reads_float_bits
 from xladiff.triage.stability.samples import Numbering
 from xladiff.triage.stability.tracing_back import Recording
 
@@ -130,13 +130,13 @@ def _unstable(
     for each in (
         op for culprit in found for op in described(culprit, widening.ops if widening else (), facts, number)
     ):
-        ops.setdefault(each.op.number, replace(each, remedy=_remedy(widening, each, number)))
+        ops.setdefault(each.op.number, replace(each, remedy=_remedy(graph, widening, each, number)))
     return tuple(ops.values())
 
 
-def _remedy(widening: Widening | None, unstable: UnstableOp, number: Numbering) -> Remedy:
+def _remedy(graph: Graph, widening: Widening | None, unstable: UnstableOp, number: Numbering) -> Remedy:
     if widening is None or not widening.digits.keys() >= set(unstable.op.outputs):
-        return Remedy()
+        return Remedy(is_complete=not reads_float_bits(graph))
     ops: list[Op] = sorted(widening.ops, key=number)
     digits = min(widening.digits[at] for at in unstable.op.outputs)
     return Remedy(widening.type.name, tuple(map(Place.of, ops)), digits, widening.is_minimal)

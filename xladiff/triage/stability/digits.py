@@ -45,8 +45,8 @@ class Pair(NamedTuple):
 
     @property
     def most_error(self) -> float:
-        """The relative error past which it has lost its digits: about half of them are gone."""
-        return float(CALIBRATION.lost_digits_factor * self.roundoff**0.5)
+        """The relative error past which it has lost its digits."""
+        return float(self.roundoff**CALIBRATION.least_right_share)
 
 
 def gaps(pair: Pair) -> Array:
@@ -74,7 +74,11 @@ def as_digits(error: float, bits: int) -> float:
 def right_digits(pair: Pair, lost: Array | None = None) -> float:
     """Of a typical element, or of a typical one among those that are `lost`."""
     pair = pair if lost is None or not lost.size else pair.at(lost)
-    return as_digits(_median(relative_errors(pair)[(pair.precise != 0) | (pair.rounded != 0)]), pair.bits)
+    least = format_of(pair.element).least_normal if pair.element.is_inexact else 0
+    counts = (
+        (np.abs(widen(pair.precise)) >= least) | (pair.rounded != 0) | (lost is not None and lost.size > 0)
+    )
+    return as_digits(_median(relative_errors(pair)[counts]), pair.bits)
 
 
 def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool = False) -> Array:
@@ -100,7 +104,7 @@ def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool =
         fits &= (gap == 0) | (gap > format.least_normal)
     suspects = np.flatnonzero(fits & (gap > limit * size))
     errors = gap[suspects] / size[suspects]
-    is_zero = _is_inexact_zero(errors, pair)
+    is_zero = _is_inexact_zero(errors, size[suspects], pair)
     fits[suspects[is_zero]] = False
     order = np.argsort(-errors[~is_zero], kind="stable")
     suspects, errors = suspects[~is_zero][order], np.asarray(errors[~is_zero][order], np.float64)
@@ -119,14 +123,17 @@ def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool =
     return none
 
 
-def _is_inexact_zero(errors: Array, pair: Pair) -> Array:
+def _is_inexact_zero(errors: Array, sizes: Array, pair: Pair) -> Array:
     """Where the true value is 0, the precise one is only its own rounding error, and no digit can be right.
 
     The two errors then stand in about the ratio of the two precisions.
     """
     ratio = 2.0 ** (pair.precise_bits - max(pair.bits, _SINGLE_BITS))
-    is_mostly_zero = _median(errors[errors > 2]) > ratio / CALIBRATION.zero_margin
-    return np.asarray(errors > (max(2, ratio / CALIBRATION.zero_margin**4) if is_mostly_zero else ratio / 4))
+    if _median(errors[errors > 2]) <= ratio / CALIBRATION.zero_margin:
+        return np.asarray(errors > ratio / 4)
+    # Among many such zeros, some come out exactly, and so have a relative error of only 1.
+    is_zero = errors > max(2, ratio / CALIBRATION.zero_margin**4)
+    return np.asarray(is_zero | (sizes <= CALIBRATION.zero_margin * np.median(sizes[is_zero])))
 
 
 def _beyond_chance(errors: Array, scale: float, least: float) -> int:

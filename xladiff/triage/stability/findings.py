@@ -29,7 +29,7 @@ class Remedy:
     type: str | None = None  # None if no wider type helps
     ops: tuple[Place, ...] = ()
     digits: float | None = None  # that the outputs then have
-    is_minimal: bool = True  # False if the search was cut short, so that fewer ops may do
+    is_complete: bool = True  # False if the search could not be finished, so that a better one may exist
 
 
 @dataclass(frozen=True)

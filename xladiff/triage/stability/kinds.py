@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.definition import Role
 from xladiff.ops.library_calls import routine_of
 from xladiff.ops.precision import format_of, widen
-from xladiff.triage.stability.arithmetic import monoid_of, role_of
+from xladiff.triage.stability.arithmetic import role_of
 from xladiff.triage.stability.birth_reasons import ProgramFacts
 from xladiff.triage.stability.digits import as_digits, gaps, relative_errors
 from xladiff.triage.stability.findings import LossKind, UnstableOp
@@ -77,13 +76,13 @@ def _kind_of(loss: Loss) -> tuple[LossKind, str]:
             return LossKind.ABSORPTION, f"{_absorption(link)}, and such losses add up over many steps"
         first, last = (gaps(each.value)[0] for each in (loss.first, loss.last))
         # The error stays as it is while the value shrinks.
-        if _terms(link) is not None and last < first * 2 ** (loss.bits / 2):
+        if link.terms is not None and last < first * 2 ** (loss.bits / 2):
             return (
                 LossKind.CANCELLATION,
                 f"step by step, far larger terms cancel to {short(loss.last.value.precise)}",
             )
         return LossKind.AMPLIFICATION, f"errors grow from step to step, here {_times(loss)} in all"
-    terms = _terms(link)
+    terms = link.terms
     if terms is not None and np.abs(terms).sum() > _LEAST_CANCELLATION * np.abs(value.precise[0]):
         size, left = short(np.abs(terms).max()), short(value.precise)
         return (
@@ -127,15 +126,6 @@ def _out_of_range(link: Link) -> tuple[LossKind, str] | None:
             f"the true value is {true}, and {value.element} loses what is under {least}",
         )
     return None
-
-
-def _terms(link: Link) -> Array | None:
-    """What a sum of any form adds up, by the true values."""
-    op, operands = link.execution.op, [widen(each.precise) for each in link.operands]
-    if role_of(op) is Role.CONTRACTION:
-        return np.asarray(operands[0] * operands[1])
-    is_sum = op.kind in (*SIGNS, "remainder") or monoid_of(op) == "add"
-    return np.concatenate(operands) if is_sum else None
 
 
 def _absorbs(link: Link) -> bool:

@@ -13,12 +13,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from xladiff.auditing.findings import Place
+from xladiff.auditing.nonfinite import is_finite
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.definition import Role
 from xladiff.ops.precision import format_of, widen
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.triage.stability.arithmetic import Arithmetic, role_of
+from xladiff.triage.stability.arithmetic import Arithmetic, monoid_of, role_of
 from xladiff.triage.stability.digits import Pair, gaps, lost_elements, relative_errors
 from xladiff.triage.stability.paired_run import Execution
 from xladiff.triage.stability.sources import Source
@@ -48,6 +49,15 @@ class Link:
     @property
     def operands(self) -> list[Pair]:
         return [self.execution.operands[each.operand].at(each.indices) for each in self.sources]
+
+    @property
+    def terms(self) -> Array | None:
+        """What a sum of any form adds up, by the true values."""
+        op, operands = self.execution.op, [widen(each.precise) for each in self.operands]
+        if role_of(op) is Role.CONTRACTION:
+            return np.asarray(operands[0] * operands[1])
+        is_sum = op.kind in (*SIGNS, "remainder") or monoid_of(op) == "add"
+        return np.concatenate(operands) if is_sum else None
 
 
 @dataclass
@@ -180,9 +190,11 @@ def culprits(recording: Recording, lost: Mapping[int, Array]) -> list[Culprit]:
     recording.trace_back(trails)
     found: dict[Hashable, Culprit] = defaultdict(Culprit)
     for trail in trails:
-        losses, limit = trail.follower.losses, recording.outputs[trail.output].most_error
+        losses, output = trail.follower.losses, recording.outputs[trail.output]
         worst = max(losses.values(), key=lambda each: each.bits, default=None)
-        if worst is None or _is_chance(worst, limit):
+        if worst is None or _is_chance(worst, output.most_error):
+            continue
+        if is_finite(output.rounded) and _is_truly_zero(worst.link):
             continue
         for key, loss in losses.items():
             if loss.bits >= max(worst.bits / 2, math.log2(CALIBRATION.least_magnification)):
@@ -212,3 +224,12 @@ def _is_chance(loss: Loss, limit: float) -> bool:
     if not np.isfinite(value.rounded[0]) or size < format_of(value.element).least_normal:
         return False
     return not len(lost_elements(result, min(limit, link.error_after / 2), any_share=True))
+
+
+def _is_truly_zero(link: Link) -> bool:
+    """Whether its terms cancel for good, as in the gradient of a bias before a norm. Then no digit is lost."""
+    if (terms := link.terms) is None:
+        return False
+    value = link.value
+    noise = CALIBRATION.zero_margin * 2.0**-value.precise_bits * np.sqrt(np.square(np.abs(terms)).sum())
+    return bool(np.abs(value.precise[0]) < noise)

@@ -155,7 +155,9 @@ class PairedRun(_ProgramWalker):
             if ours is true and not element.is_inexact:
                 results.append(Pair(ours, ours, element, origin=origin))
             else:
-                true_bits = DOUBLE_BITS if rounds and not is_long(true) else precise_bits
+                true_bits = (
+                    DOUBLE_BITS if rounds and not (facts.is_extended or is_long(true)) else precise_bits
+                )
                 results.append(Pair(ours, true, element, min(bits, _bits_of(element)), true_bits, origin))
         self._keep(op, facts, operands, results)
         return results

@@ -14,7 +14,7 @@ from xladiff.ops.precision import narrow
 from xladiff.oracle import meaning
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.walker import Budget
-from xladiff.triage.stability.arithmetic import F32, F64, Arithmetic
+from xladiff.triage.stability.arithmetic import F32, F64, Arithmetic, reads_bits
 from xladiff.triage.stability.digits import Pair, lost_elements, right_digits
 from xladiff.triage.stability.paired_run import PairedRun, SingleRun
 
@@ -130,6 +130,11 @@ class RemedySearch:
             at: pair._replace(rounded=_in_type(results[at], pair.element))
             for at, pair in self.outputs.items()
         }
+
+
+def reads_float_bits(graph: Graph) -> bool:
+    """Such a program fixes the type of those floats, so no run shows what a wider type would do for them."""
+    return any(reads_bits(op) and op.operands[0].type.element.is_inexact for op in graph.walk())
 
 
 def _in_type(array: Array, element: Element) -> Array:
