@@ -91,6 +91,10 @@ class Calibration:
     # They must be this many times as many as lie near zero by chance, and a lone one this much rarer still.
     chance_factor: float = _set_by("stability_models", 5.0)
     lone_chance_factor: float = _set_by("stability_models", 40.0)
+    # A sum of this many terms may come out small by chance.
+    least_terms_for_chance: int = _set_by("stability_models", 16)
+    # Small elements are not lost if rounding the inputs moves them by at least their error over this.
+    input_rounding_factor: float = _set_by("stability", 16.0)
     # A value counts as a zero that was computed inexactly if it is within this factor of its own error.
     zero_margin: float = _set_by("stability", 16.0)
     # An op is named only if it multiplies the relative error by this much.

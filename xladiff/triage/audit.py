@@ -57,6 +57,8 @@ def audit(
     if run.disagreement is not None and not findings.faults:
         return Audit(unstable(prepared, backend, run))
     status, message = _outcome(findings, prepared.tolerance(0).accepted_calls)
+    if status.passed and stability.unknown and not findings.unchecked:
+        status, message = Status.UNKNOWN, f"{message}, but its stability could not be judged"
     message += ", but the program loses its own digits" * bool(stability.unstable and status.passed)
     command = "" if status.passed else command_for("audit", case, [backend], generation=prepared.generation)
     hint = hint_for(findings.unchecked, runner, testcase, "list {} under allow in its case.toml") * (

@@ -17,16 +17,15 @@ from xladiff.ir.graph import Graph, Op
 from xladiff.model.testcase import Testcase
 from xladiff.ops.precision import is_long
 from xladiff.ops.step import as_double
-from xladiff.oracle.evaluation.walker import Budget
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.stability.arithmetic import Arithmetic
 from xladiff.triage.stability.birth_reasons import ProgramFacts
 from xladiff.triage.stability.births import swallowed_birth, traced_birth
 from xladiff.triage.stability.digits import Pair, lost_elements, right_digits
 from xladiff.triage.stability.findings import Remedy, Stability, UnstableOp
+from xladiff.triage.stability.harm import harmed_outputs
 from xladiff.triage.stability.kinds import described
 from xladiff.triage.stability.losses import culprits
-from xladiff.triage.stability.paired_run import PairedRun, SingleRun, is_extended
+from xladiff.triage.stability.paired_run import PairedRun
 from xladiff.triage.stability.remedies import RemedySearch, Widening, reads_float_bits
 from xladiff.triage.stability.samples import Numbering
 from xladiff.triage.stability.tracing_back import Recording
@@ -49,20 +48,19 @@ def analyse(testcase: Testcase, given: Sequence[Array] | None = None, has_births
 def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -> Stability:
     graph, inputs, number = unsharded(flat.graph), flat.inputs, _numbering(flat.graph)
     recording = _recorded(graph, inputs, False, has_births)
-    if recording.run.is_coarse and any(
-        not is_finite(x.rounded) or len(lost_elements(x)) for x in recording.outputs
-    ):
+    # What overflows f64 may yet have a true value that fits.
+    if recording.run.is_coarse and not all(np.isfinite(x.precise).all() for x in recording.outputs):
         recording = _recorded(graph, inputs, True, has_births)
     outputs = recording.outputs
     digits = {number(op): right_digits(x, lost_elements(x)) for op, x in recording.run.latest.items()}
-    lost = _lost(graph, inputs, recording)
-    unstable = _unstable(graph, inputs, recording, lost, number) if lost else ()
+    lost = {at: found for at, each in enumerate(outputs) if len(found := lost_elements(each))}
+    facts = ProgramFacts(graph)
+    unstable = _unstable(graph, inputs, recording, lost, facts, number) if lost else ()
     ours = [each.rounded for each in outputs]
     if given is None or [x.shape for x in given] != [x.shape for x in ours]:
         given = ours
     broken = [at for at, array in enumerate(given) if not is_finite(array)]
     shared = _shared_nonfinite(broken, given, ours)
-    facts = ProgramFacts(graph)
     birth = (
         traced_birth(facts, recording, shared, number)
         if broken
@@ -92,44 +90,29 @@ def _numbering(graph: Graph) -> Numbering:
 
 
 def _recorded(graph: Graph, inputs: Sequence[Array], is_thorough: bool, watches: bool) -> Recording:
-    run = PairedRun(
-        graph, inputs, is_thorough, _RECORD_BYTES if is_thorough else _FIRST_RECORD_BYTES, watches
-    )
+    run = PairedRun(graph, inputs, is_thorough, _FIRST_RECORD_BYTES, watches)
     return Recording(run, run.outputs(), lambda: PairedRun(graph, inputs, is_thorough, _RECORD_BYTES))
 
 
-def _lost(graph: Graph, inputs: Sequence[Array], recording: Recording) -> dict[int, Array]:
-    """A precise run that was held to the other's choices may go astray, so a free one must agree."""
-    lost = {at: found for at, each in enumerate(recording.outputs) if len(found := lost_elements(each))}
-    if not lost or not recording.run.has_other_choices:
-        return lost
-    budget = Budget(4 * recording.run.budget.taken)
-    arithmetic = Arithmetic(graph, budget)
-    free = SingleRun(
-        graph, budget, lambda _, op, xs, outer: arithmetic.precise(op, xs, outer, is_extended(op, True))
-    )
-    try:
-        true = free.run(graph.main, inputs, {})
-    except Unsupported:
-        return lost
-    agreed = (at for at in lost if len(lost_elements(recording.outputs[at]._replace(precise=true[at]))))
-    return {at: lost[at] for at in agreed}
-
-
 def _unstable(
-    graph: Graph, inputs: Sequence[Array], recording: Recording, lost: Mapping[int, Array], number: Numbering
+    graph: Graph,
+    inputs: Sequence[Array],
+    recording: Recording,
+    lost: Mapping[int, Array],
+    facts: ProgramFacts,
+    number: Numbering,
 ) -> tuple[UnstableOp, ...]:
     found = culprits(recording, lost)
+    blamed = {at: lost[at] for each in found for at in each.outputs}
+    harmed = harmed_outputs(graph, inputs, recording, blamed) if blamed else {}
+    found = [replace(each, outputs=outputs) for each in found if (outputs := each.outputs & harmed.keys())]
     if not found:
         return ()
-    suffering: dict[int, Pair] = {at: recording.outputs[at] for each in found for at in each.outputs}
     suspects = [each.typical.link.execution.owner for each in found]
-    widening = RemedySearch(graph, inputs, recording.run, suffering, lost).fewest(suspects)
+    widening = RemedySearch(graph, inputs, recording.run, harmed, lost).fewest(suspects)
+    needed = widening.ops if widening and widening.is_minimal else ()
     ops: dict[int, UnstableOp] = {}
-    facts = ProgramFacts(graph)
-    for each in (
-        op for culprit in found for op in described(culprit, widening.ops if widening else (), facts, number)
-    ):
+    for each in (op for culprit in found for op in described(culprit, needed, facts, number)):
         ops.setdefault(each.op.number, replace(each, remedy=_remedy(graph, widening, each, number)))
     return tuple(ops.values())
 

@@ -85,7 +85,7 @@ class Arithmetic:
         """A good algorithm gives the exact result for operands that are off by one rounding."""
         values = step.op.operands
         results = compute(
-            step, [self._jittered(x, v.type.element) for x, v in zip(operands, values, strict=True)]
+            step, [self.jittered(x, v.type.element) for x, v in zip(operands, values, strict=True)]
         )
         if all(value.type.element.is_inexact or not value.type.shape for value in step.op.results):
             return results
@@ -94,7 +94,7 @@ class Arithmetic:
         is_tie = any(a.dtype.kind == "i" and (a != b).any() for a, b in zip(plain, results, strict=True))
         return plain if is_tie and all(np.isfinite(each).all() for each in results) else results
 
-    def _jittered(self, array: Array, element: Element) -> Array:
+    def jittered(self, array: Array, element: Element) -> Array:
         if not element.is_inexact:
             return array
         noise = np.asarray(self._random.uniform(-1, 1, array.shape) * format_of(element).roundoff)

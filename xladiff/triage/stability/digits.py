@@ -73,12 +73,15 @@ def as_digits(error: float, bits: int) -> float:
 
 def right_digits(pair: Pair, lost: Array | None = None) -> float:
     """Of a typical element, or of a typical one among those that are `lost`."""
-    pair = pair if lost is None or not lost.size else pair.at(lost)
-    least = format_of(pair.element).least_normal if pair.element.is_inexact else 0
-    counts = (
-        (np.abs(widen(pair.precise)) >= least) | (pair.rounded != 0) | (lost is not None and lost.size > 0)
-    )
-    return as_digits(_median(relative_errors(pair)[counts]), pair.bits)
+    if lost is None or not lost.size:
+        return as_digits(typical_error(pair), pair.bits)
+    return as_digits(_median(relative_errors(pair.at(lost))), pair.bits)
+
+
+def typical_error(pair: Pair) -> float:
+    """Relative. A zero that stands for a number too small for the type is as right as it can be."""
+    pair, least = pair.sample(_SAMPLE), format_of(pair.element).least_normal if pair.element.is_inexact else 0
+    return _median(relative_errors(pair)[(np.abs(widen(pair.precise)) >= least) | (pair.rounded != 0)])
 
 
 def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool = False) -> Array:
@@ -112,13 +115,13 @@ def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool =
         return none
     counted = np.flatnonzero(fits)
     sample = counted[:: len(counted) // _SAMPLE | 1]
-    typical_error = max(_median(gap[sample] / size[sample]), pair.roundoff / 4)
-    if typical_error > limit:
+    usual = max(_median(gap[sample] / size[sample]), pair.roundoff / 4)
+    if usual > limit:
         return suspects
     is_large = gap[suspects] > limit * _median(size[sample])
     for chosen, share in ((..., CALIBRATION.lost_share), (is_large, CALIBRATION.far_off_share)):
         least = 0 if any_share else share * len(counted)
-        if count := _beyond_chance(errors[chosen], len(counted) * typical_error, least):
+        if count := _beyond_chance(errors[chosen], len(counted) * usual, least):
             return np.asarray(suspects[chosen][:count])
     return none
 

@@ -39,7 +39,7 @@ def described(
         )
 
     link, (kind, evidence) = loss.link, _kind_of(loss)
-    if kind is LossKind.AMPLIFICATION and not loss.is_gradual and loss.feeder and _absorbs(loss.feeder):
+    if kind is LossKind.AMPLIFICATION and not loss.is_gradual and loss.feeder and _needs_the_small_term(loss):
         link, kind = loss.feeder, LossKind.ABSORPTION
         evidence = f"{_absorption(link)}, and {_name(loss.link)} then needs it"
     ops = [found(link, kind, evidence, loss.error_before, loss.error_after)]
@@ -61,7 +61,7 @@ def _kind_of(loss: Loss) -> tuple[LossKind, str]:
     link = loss.link
     op, value = link.execution.op, link.value
     if (ranged := _out_of_range(link)) is not None:
-        return (LossKind.CAST, ranged[1]) if op.kind == "convert" else ranged
+        return (LossKind.CAST, ranged[1]) if link.is_narrowing_cast else ranged
     if op.kind == "convert":
         return (
             LossKind.CAST,
@@ -83,7 +83,7 @@ def _kind_of(loss: Loss) -> tuple[LossKind, str]:
             )
         return LossKind.AMPLIFICATION, f"errors grow from step to step, here {_times(loss)} in all"
     terms = link.terms
-    if terms is not None and np.abs(terms).sum() > _LEAST_CANCELLATION * np.abs(value.precise[0]):
+    if terms is not None and _cancels(link):
         size, left = short(np.abs(terms).max()), short(value.precise)
         return (
             LossKind.CANCELLATION,
@@ -119,7 +119,7 @@ def _out_of_range(link: Link) -> tuple[LossKind, str] | None:
         and role_of(link.execution.op) in _SUMS
     ):
         return LossKind.OVERFLOW, f"the true value is {true}, but a partial result overflows {value.element}"
-    if 0 < size < format.least_normal and link.error_before < link.error_after / 2:
+    if 0 < size < format.least_normal and link.error_before < link.error_after / 2 and not _cancels(link):
         least = short(format.least_normal)
         return (
             LossKind.UNDERFLOW,
@@ -128,11 +128,24 @@ def _out_of_range(link: Link) -> tuple[LossKind, str] | None:
     return None
 
 
+def _cancels(link: Link) -> bool:
+    terms = link.terms
+    return terms is not None and np.abs(terms).sum() > _LEAST_CANCELLATION * np.abs(link.value.precise[0])
+
+
 def _absorbs(link: Link) -> bool:
     if link.execution.op.kind not in SIGNS:
         return False
     small, large = sorted(np.abs(widen(each.precise))[0] for each in link.operands)
     return bool(0 < small < _MOST_ABSORBED * large)
+
+
+def _needs_the_small_term(loss: Loss) -> bool:
+    """As log(1 + x) does: the result is about as wrong as what the add before it kept of x."""
+    if loss.feeder is None or not _absorbs(loss.feeder):
+        return False
+    small = min(np.abs(widen(each.precise))[0] for each in loss.feeder.operands)
+    return bool(gaps(loss.feeder.value)[0] > _MOST_ABSORBED * loss.error_after * small)
 
 
 def _absorption(link: Link) -> str:

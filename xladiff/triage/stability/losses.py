@@ -20,7 +20,7 @@ from xladiff.ops.definition import Role
 from xladiff.ops.precision import format_of, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.triage.stability.arithmetic import Arithmetic, monoid_of, role_of
-from xladiff.triage.stability.digits import Pair, gaps, lost_elements, relative_errors
+from xladiff.triage.stability.digits import Pair, gaps, lost_elements, relative_errors, typical_error
 from xladiff.triage.stability.paired_run import Execution
 from xladiff.triage.stability.sources import Source
 from xladiff.triage.stability.tracing_back import Recording, Trail, spread_over
@@ -49,6 +49,12 @@ class Link:
     @property
     def operands(self) -> list[Pair]:
         return [self.execution.operands[each.operand].at(each.indices) for each in self.sources]
+
+    @property
+    def is_narrowing_cast(self) -> bool:
+        """A cast back to the type that the value came from, as in jax's sum of bf16, is none."""
+        execution = self.execution
+        return execution.op.kind == "convert" and execution.operands[0].bits > execution.results[0].bits
 
     @property
     def terms(self) -> Array | None:
@@ -104,7 +110,7 @@ class _ErrorFollower:
         link = Link(execution, result, index, sources, error, self.level)
         if self._fed is not None and self.arithmetic.rounds(execution.op):
             self._fed.feeder, self._fed = link, None
-        if execution.op.kind == "convert" and execution.operands[0].bits > execution.results[0].bits:
+        if link.is_narrowing_cast:
             self.casts[execution.owner] = link
         if (level := max(error, self.floor)) < self.level:
             self._charge(link, math.log2(self.level / level))
@@ -141,6 +147,8 @@ def _worst_source(
     values = {each.operand: operands[each.operand].at(each.indices) for each in sources}
     value = execution.results[result].at(np.array([index]))
     effects = [(each, _effects(arithmetic, op, values, each.operand, value)) for each in inexact]
+    if not any(effect.any() for _, effect in effects):  # as in the square of a value that should be 0
+        effects = [(each, relative_errors(values[each.operand])) for each in inexact]
     source, effect = max(effects, key=lambda pair: pair[1].max(), default=(None, np.zeros(1)))
     return (source.operand, int(source.indices[effect.argmax()])) if source and effect.max() > 0 else None
 
@@ -188,13 +196,15 @@ def culprits(recording: Recording, lost: Mapping[int, Array]) -> list[Culprit]:
         for index in spread_over(indices, max(1, count // len(lost)))
     ]
     recording.trace_back(trails)
+    elements = sum(each.rounded.size for each in recording.outputs)
     found: dict[Hashable, Culprit] = defaultdict(Culprit)
     for trail in trails:
         losses, output = trail.follower.losses, recording.outputs[trail.output]
         worst = max(losses.values(), key=lambda each: each.bits, default=None)
         if worst is None or _is_chance(worst, output.most_error):
             continue
-        if is_finite(output.rounded) and _is_truly_zero(worst.link):
+        is_few = len(lost[trail.output]) < CALIBRATION.far_off_share * elements
+        if is_finite(output.rounded) and _is_near_zero(worst.link, output.most_error, is_few):
             continue
         for key, loss in losses.items():
             if loss.bits >= max(worst.bits / 2, math.log2(CALIBRATION.least_magnification)):
@@ -223,13 +233,26 @@ def _is_chance(loss: Loss, limit: float) -> bool:
     size = np.abs(widen(value.precise))[0]
     if not np.isfinite(value.rounded[0]) or size < format_of(value.element).least_normal:
         return False
+    if typical_error(result) > CALIBRATION.least_magnification * max(link.error_before, value.roundoff):
+        return False
     return not len(lost_elements(result, min(limit, link.error_after / 2), any_share=True))
 
 
-def _is_truly_zero(link: Link) -> bool:
-    """Whether its terms cancel for good, as in the gradient of a bias before a norm. Then no digit is lost."""
+def _is_near_zero(link: Link, limit: float, is_few: bool) -> bool:
+    """Whether it is a sum with no digits to lose. `is_few` if it harms next to none of the outputs' elements.
+
+    Some sums truly are zero, as the gradient of a bias before a norm is. And a lone sum of many terms of
+    either sign may come out small by chance, which its neighbours cannot show if it has none.
+    """
     if (terms := link.terms) is None:
         return False
-    value = link.value
-    noise = CALIBRATION.zero_margin * 2.0**-value.precise_bits * np.sqrt(np.square(np.abs(terms)).sum())
-    return bool(np.abs(value.precise[0]) < noise)
+    value, norm = link.value, np.sqrt(np.square(np.abs(terms)).sum())
+    size = np.abs(value.precise[0])
+    if size < CALIBRATION.zero_margin * 2.0**-value.precise_bits * norm:
+        return True
+    if len(terms) < CALIBRATION.least_terms_for_chance or size > norm:
+        return False
+    if is_few and Place.of(link.execution.owner).is_backward:
+        return True
+    is_lone = len(lost_elements(link.execution.results[link.result], limit, any_share=True)) <= 2
+    return is_lone and bool(norm < CALIBRATION.chance_factor * CALIBRATION.lone_chance_factor * size)

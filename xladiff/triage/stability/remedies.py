@@ -51,15 +51,21 @@ class RemedySearch:
         work = self.run.executions * _ELEMENTS_OF_A_STEP + self.run.elements
         self._runs_left = max(_LEAST_RUNS, min(_MOST_RUNS, int(_WORK / work)))
         self._arithmetic = Arithmetic(self.graph, Budget(None))
+        best = None
         for wide in (F32, F64):
             ops = [op for op in self.run.latest if self._is_narrower(op, wide)]
-            if ops and (found := self._outputs_with(set(ops), wide)) and self._set_goals(found):
-                self._best = Widening(wide, tuple(ops), self._digits(found), False)
-                with contextlib.suppress(_OutOfRuns):
-                    self._shrink(_by_line(self.graph, ops, suspects))
-                    self._best = self._best._replace(is_minimal=True)
-                return self._best
-        return None
+            if ops and len(self._goals) < len(self.outputs) and (found := self._outputs_with(set(ops), wide)):
+                goals = {at: goal for at, pair in found.items() if (goal := _goal(pair, self.lost[at]))}
+                if len(goals) > len(self._goals):
+                    self._goals = goals
+                    best = Widening(wide, tuple(ops), self._digits(found), False)
+        if best is None:
+            return None
+        self._best = best
+        with contextlib.suppress(_OutOfRuns):
+            self._shrink(_by_line(self.graph, best.ops, suspects))
+            return self._best._replace(is_minimal=True)
+        return self._best
 
     def _is_narrower(self, op: Op, wide: Element) -> bool:
         op = meaning(op)
@@ -67,17 +73,6 @@ class RemedySearch:
             v.type.element.is_inexact and v.type.element.part.bits < wide.bits for v in op.results
         )
         return is_narrow and self._arithmetic.rounds(op) and self._arithmetic.widened(op, wide) is not op
-
-    def _set_goals(self, widest: Mapping[int, Pair]) -> bool:
-        """For the outputs that widening every op mends: nearly as good as that makes them."""
-        for at, pair in widest.items():
-            limit, hopeless = pair.most_error, lost_elements(pair)
-            if len(hopeless) <= _MOST_LEFT * len(self.lost[at]):
-                kept = np.setdiff1d(np.arange(pair.rounded.size), hopeless)
-                goals = limit**CALIBRATION.remedy_power, limit / 2
-                reached = (goal for goal in goals if not len(lost_elements(pair.at(kept), goal / 2)))
-                self._goals[at] = kept, next(reached, limit)
-        return bool(self._goals)
 
     def _digits(self, found: Mapping[int, Pair]) -> dict[int, float]:
         return {at: right_digits(found[at], self.lost[at]) for at in self._goals}
@@ -130,6 +125,16 @@ class RemedySearch:
             at: pair._replace(rounded=_in_type(results[at], pair.element))
             for at, pair in self.outputs.items()
         }
+
+
+def _goal(widest: Pair, lost: Array) -> tuple[Array, float] | None:
+    """Nearly as good as an output is with every op widened, if that mends it."""
+    limit, hopeless = widest.most_error, lost_elements(widest)
+    if len(hopeless) > _MOST_LEFT * len(lost):
+        return None
+    kept = np.setdiff1d(np.arange(widest.rounded.size), hopeless)
+    goals = limit**CALIBRATION.remedy_power, limit / 2
+    return kept, next((goal for goal in goals if not len(lost_elements(widest.at(kept), goal / 2))), limit)
 
 
 def reads_float_bits(graph: Graph) -> bool:
