@@ -30,7 +30,7 @@ from xladiff.triage.stability.remedies import RemedySearch, Widening, reads_floa
 from xladiff.triage.stability.samples import Numbering
 from xladiff.triage.stability.tracing_back import Recording
 
-_FIRST_RECORD_BYTES, _RECORD_BYTES = 32 << 20, 256 << 20
+_FIRST_RECORD_BYTES, _RECORD_BYTES = 64 << 20, 256 << 20
 
 
 def analyse(testcase: Testcase, given: Sequence[Array] | None = None, has_births: bool = True) -> Stability:

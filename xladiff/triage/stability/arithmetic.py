@@ -170,6 +170,8 @@ def _flushed(array: Array, element: Element) -> Array:
     """XLA's CPU takes subnormals as zero, so a program cannot count on them."""
     if element.kind != "float" or not is_flushable(element):
         return array
+    least = format_of(element).least_normal
+    if array.size == 1:  # most of a long loop's values
+        return flushed(array, element) if 0 < abs(array.item()) < least else array
     sizes = np.abs(array if element.is_native else array.astype(np.float32))
-    is_tiny = sizes < format_of(element).least_normal
-    return flushed(array, element) if is_tiny.any() and sizes[is_tiny].any() else array
+    return flushed(array, element) if np.count_nonzero(sizes[sizes < least]) else array

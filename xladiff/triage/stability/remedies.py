@@ -22,7 +22,7 @@ from xladiff.triage.stability.paired_run import PairedRun, SingleRun
 _ELEMENTS_OF_A_STEP = 2000
 _WORK = 1e8  # for all runs together, in elements
 _MOST_LEFT = 1 / 4  # of the lost elements, if a wider type is to count as a help
-_LEAST_RUNS, _MOST_RUNS = 10, 200
+_LEAST_RUNS, _MOST_RUNS = 8, 200
 
 
 class Widening(NamedTuple):
@@ -110,10 +110,15 @@ class RemedySearch:
             owner: Op, op: Op, operands: Sequence[Array], outer: Mapping[Value, Array]
         ) -> list[Array]:
             is_wide = any(x.dtype != v.type.element.dtype for x, v in zip(operands, op.operands, strict=True))
-            if owner in widened or (is_wide and not arithmetic.rounds(op)):
-                op = arithmetic.widened(op, wide)
-            typed = [_in_type(x, v.type.element) for x, v in zip(operands, op.operands, strict=True)]
-            return arithmetic.rounded(op, typed, {v: _in_type(x, v.type.element) for v, x in outer.items()})
+            if is_wide or outer or owner in widened:
+                op = (
+                    arithmetic.widened(op, wide)
+                    if owner in widened or (is_wide and not arithmetic.rounds(op))
+                    else op
+                )
+                operands = [_in_type(x, v.type.element) for x, v in zip(operands, op.operands, strict=True)]
+                outer = {value: _in_type(x, value.type.element) for value, x in outer.items()}
+            return arithmetic.rounded(op, operands, outer)
 
         try:
             # With more digits, a loop may take longer to converge.
