@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 NAMES = (
-    *("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz", "capture"),
+    *("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz", "capture", "tutorials"),
     *("fuzz_sharded", "fuzz_float", "conform"),
     *("reference", "rounding", "rounding_models", "rounding_cost"),
     *("audit_faults", "audit_healthy", "audit_cost", "audit_large"),

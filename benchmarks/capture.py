@@ -10,13 +10,17 @@ from statistics import median
 from benchmarks.measuring import MIB, Figure, Finished, python
 
 _DISTILGPT2_BYTES = 4 * 81_912_576
+_MODELS = {"cpu": [(2, 512), (16, 128)], "cuda": [(4, 2048), (48, 512)]}  # layers and their width
+_STEPS = 200
 
 
 def measure(folder: Path, backend: str) -> Iterator[Figure]:
     os.environ["JAX_PLATFORMS"] = backend
     try:
-        yield _overhead(folder / "loop")
-        if importlib.util.find_spec("flax") and importlib.util.find_spec("optax"):
+        for layers, width in _MODELS[backend]:
+            yield _overhead(folder / "loop", layers, width)
+        # Not every Flax works with every jax.
+        if python("-c", "import optax; from flax import nnx; print(1)", statuses=(0, 1)).printed:
             yield from _replayed("flax_training", folder / "flax", backend)
         words = [] if importlib.util.find_spec("huggingface_hub") and backend == "cpu" else ["--random"]
         yield from _replayed("decode", folder / "decode", backend, *words)
@@ -33,16 +37,17 @@ def _captured(script: list[str], *options: object, statuses: tuple[int, ...] = (
     return python("-m", "xladiff", "capture", *options, "--", sys.executable, *script, statuses=statuses)
 
 
-def _overhead(folder: Path) -> Figure:
-    script = ["-m", "benchmarks.scripts.loop"]
+def _overhead(folder: Path, layers: int, width: int) -> Figure:
+    script = ["-m", "benchmarks.scripts.loop", str(layers), str(width), str(_STEPS)]
+    script.append(str(python(*script).json["batch"]))
     # In turns, so that a busy spell hits both.
     pairs = [
         (_captured(script, "-o", folder, "--force").json["seconds"], python(*script).json["seconds"])
-        for _ in range(7)
+        for _ in range(3)
     ]
     ours, plain = map(median, zip(*pairs, strict=True))
-    detail = f"{1e3 * ours:.1f} ms against {1e3 * plain:.1f} ms of CPU time"
-    return Figure("time of a loop after the kept calls, over its own", ours / plain, detail, at_most=1.1)
+    name = f"time of a step with {6 * layers} arrays of {12 * layers * width**2 / MIB:.0f} MiB, over its own"
+    return Figure(name, ours / plain, f"{1e3 * ours:.1f} ms against {1e3 * plain:.1f} ms", at_most=1.2)
 
 
 def _replayed(name: str, folder: Path, backend: str, *words: str) -> Iterator[Figure]:
@@ -57,10 +62,10 @@ def _replayed(name: str, folder: Path, backend: str, *words: str) -> Iterator[Fi
         "another run": _captured(script, "--against", folder, "--json", statuses=(0, 1, 3)),
     }
     for kind, run in runs.items():
-        exact = [result["status"] == "exact" for result in run.json["results"]]
-        detail = f"{sum(exact)} of {len(exact)}"
-        # A GPU chooses its kernels by timing them, so another compile may round otherwise.
-        least = 1 if backend == "cpu" else None
+        statuses = [result["status"] for result in run.json["results"]]
+        # A GPU need not give the same bits twice.
+        passed = statuses.count("exact") + statuses.count("within-tolerance") * (backend != "cpu")
+        detail = f"{statuses.count('exact')} of {len(statuses)} are exact"
         yield Figure(
-            f"share of {name}'s calls that are exact in {kind}", sum(exact) / len(exact), detail, least
+            f"share of {name}'s calls that pass in {kind}", passed / len(statuses), detail, at_least=1
         )

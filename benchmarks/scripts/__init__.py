@@ -1,1 +1,1 @@
-"""Programs as users write them, which know nothing of xladiff. The benchmark `capture` runs them."""
+"""Programs as users write them, which know nothing of xladiff. Benchmarks capture them."""

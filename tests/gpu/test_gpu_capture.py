@@ -43,3 +43,31 @@ def test_a_capture_replays_and_is_compared_with_the_cpu(tmp_path):
     outcome = xladiff("capture", "--against", folder, "--json", *on("cpu"))
     (differing,) = (result for result in outcome.json["results"] if result["status"] != "exact")
     assert (outcome.status, differing["function"], differing["changed"]) == (1, "product", "compiler")
+
+
+ATOMIC = """
+import jax, numpy as np
+
+@jax.jit
+def step(table, rows):
+    messages = jax.numpy.sin(table[rows] + rows[:, None])
+    return table / 2 + jax.ops.segment_sum(messages, rows // 16, len(table)) / 999
+
+rng = np.random.default_rng(0)
+table = rng.standard_normal((256, 64), "f4")
+for _ in range(20):
+    table = step(table, rng.integers(0, 256, 1 << 16))
+    table = table.at[0, 0].add({shift})
+"""
+
+
+def test_atomic_additions_are_not_taken_for_a_change(tmp_path):
+    def command(shift):
+        script = write(tmp_path / "script.py", ATOMIC.format(shift=shift))
+        return "--", "env", "JAX_PLATFORMS=cuda", "XLA_PYTHON_CLIENT_PREALLOCATE=false", sys.executable, script
+
+    folder = tmp_path / "run"
+    assert "step gave other bits when repeated" in xladiff("capture", "-o", folder, *command(0)).err
+    assert xladiff("capture", "--against", folder, *command(0)).status == 0
+    assert xladiff("sweep", folder, "-b", "cuda", "--json").statuses == ["within-tolerance"] * 3
+    assert xladiff("capture", "--against", folder, *command(1)).status == 3

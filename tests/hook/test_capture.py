@@ -234,7 +234,7 @@ def test_bad_input_loses_nothing(tmp_path):
     assert "upgrade xladiff" in xladiff("capture", "--against", run, "--", "true").err
 
 
-def test_calls_are_chosen_by_name_and_step_and_the_others_take_the_fast_path(tmp_path):
+def test_calls_are_chosen_by_name_and_step_and_then_take_the_fast_path(tmp_path):
     @jax.jit
     def count(a):
         return a + 1
@@ -244,7 +244,7 @@ def test_calls_are_chosen_by_name_and_step_and_the_others_take_the_fast_path(tmp
         sys.setprofile(lambda frame, *_: frames.append(frame.f_code.co_name))
         function(argument)
         sys.setprofile(None)
-        return "execute_sharded" in frames or "cache_miss" in frames
+        return "cache_miss" in frames
 
     other = jax.jit(lambda a: a - 1)
     jit, a = jax.jit, count(count(X))  # it is compiled before the block, and on the fast path
@@ -253,11 +253,44 @@ def test_calls_are_chosen_by_name_and_step_and_the_others_take_the_fast_path(tmp
         ahead(X)
         for _ in range(5):
             a = count(a)
+        new = jax.jit(count.__wrapped__)
+        assert [through_python(new, a) for _ in range(3)] == [True, True, False]
         assert [through_python(other, a) for _ in range(2)] == [True, False]
     assert [through_python(count, a) for _ in range(2)] == [True, False]
     assert [case.name for case in run.cases] == ["count-1", "count-4"] and jax.jit is jit
     (spec,) = table_of(tmp_path / "count-4")["inputs"]
     assert np.fromfile(tmp_path / "count-4" / spec.partition("@")[2], np.int32).tolist() == [6, 7, 8, 9]
+
+
+def test_the_fast_path_notes_what_the_slow_one_does(tmp_path):
+    weights, traced = np.arange(300, dtype=np.float32), []
+
+    def calls():
+        @functools.partial(jax.jit, static_argnames="times", donate_argnums=0)
+        def step(state, unused, key, batch, *, times, rate):
+            traced.append(times)
+            return {"w": state["w"] * rate + jnp.asarray(weights) * times + batch.sum(), "key": key}
+
+        ahead = jax.jit(lambda a, b: a + b).lower(weights, 1.0).compile()
+        key, totals = jax.random.key(0), []
+        for number in range(12):
+            if number == 8:
+                step.clear_cache()
+            given, batch = jax.device_put(weights + number), np.full([4, 1 << 17][number % 2], number, "i8")
+            state = step({"w": given}, X, key, batch, times=number % 2, rate=0.5)
+            assert given.is_deleted() and state["key"].dtype == key.dtype
+            totals.append(np.asarray(ahead(state["w"], float(number))).sum())
+        return totals
+
+    plain = calls()
+    with api.capture(tmp_path, calls=99):
+        assert calls() == plain
+    document = json.loads((tmp_path / "capture.json").read_text())
+    document["choice"]["steps"] = [[0, 0]]
+    write(tmp_path / "capture.json", json.dumps(document))
+    with api.capture(against=tmp_path) as run:
+        assert calls() == plain
+    assert traced == [0, 1] * 6 and "compared only by checksums" in str(run)
 
 
 def test_options_prints_callbacks_and_one_op_programs(tmp_path):
@@ -339,7 +372,7 @@ def test_a_nan_is_reported_without_being_asked_for(tmp_path):
 
 
 ROUTES = """
-import os, pickle, subprocess, sys
+import importlib.util, os, pickle, subprocess, sys
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 import jax, jax.numpy as jnp, numpy as np
 from jax.experimental import serialize_executable
@@ -354,6 +387,8 @@ def restored(a): return a + 1
 
 halved = pickle.loads(pickle.dumps(jax.jit))(halve)
 halved(x)
+if importlib.util.find_spec("cloudpickle"):
+    assert b"xladiff" not in importlib.import_module("cloudpickle").dumps(halved)
 with jax.no_tracing(True):
     halved(x)
 jax.pmap(mapped, axis_name="d")(x)
@@ -377,7 +412,7 @@ def test_no_way_of_running_a_program_escapes_in_silence(tmp_path):
     assert (outcome.status, outcome.json["command_status"]) == (3, 0)
     assert names(run) == ["call_exported-0", "copies-0", "halve-0", "halve-1", "inv-0", "mapped-0", "scan-0"]
     assert table_of(run / "halve-0")["compile_options"]["memory_fitting_level"] == "O3"
-    assert "not kept: 1 call of restored (routes.py:24): its executable was deserialized" in outcome.err
+    assert "not kept: 1 call of restored (routes.py:26): its executable was deserialized" in outcome.err
     assert "not seen: the command started a Python with -I" in outcome.err
     swept = xladiff("sweep", run, "--json")
     assert swept.status == 3 and sorted(swept.statuses) == ["exact"] * 7 + ["unsupported"] * 2

@@ -29,6 +29,7 @@ class Discovery:
     cases: list[Found] = field(default_factory=list)  # each once, in the order of the paths and then by name
     unchecked: list[Path] = field(default_factory=list)  # modules with neither checks nor a case
     not_called: list[Path] = field(default_factory=list)  # modules of a dump that it has no snapshot of
+    helpers: list[Path] = field(default_factory=list)  # folders with the cases of jax's helpers in a capture
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class _Loose:
 
     path: Path
     inside_case: bool
+
+
+@dataclass(frozen=True)
+class _Helpers:
+    path: Path
 
 
 def discover(paths: Sequence[Path]) -> list[Found]:
@@ -54,6 +60,8 @@ def search(paths: Sequence[Path]) -> Discovery:
     for each in met:
         if isinstance(each, Path):
             found.not_called.append(each)
+        elif isinstance(each, _Helpers):
+            found.helpers += [each.path] * (os.path.realpath(each.path) not in seen)
         elif not isinstance(each, _Loose):
             found.cases.append(each)
         elif each.inside_case and os.path.realpath(each.path) in used:
@@ -87,7 +95,9 @@ def _first_visit(path: Path, seen: set[str]) -> bool:
     return is_new
 
 
-def _walk(folder: Path, seen: set[str], inside_case: bool = False) -> Iterator[Found | _Loose | Path]:
+def _walk(
+    folder: Path, seen: set[str], inside_case: bool = False
+) -> Iterator[Found | _Loose | _Helpers | Path]:
     if not _first_visit(folder, seen):
         return
     try:
@@ -103,7 +113,9 @@ def _walk(folder: Path, seen: set[str], inside_case: bool = False) -> Iterator[F
     if is_capture(folder):
         lost, has_own_calls = survey_capture(folder)
         yield from lost
-        paths = [path for path in paths if not (has_own_calls and path.name == HELPERS_FOLDER)]
+        if has_own_calls and folder / HELPERS_FOLDER in paths:
+            paths.remove(folder / HELPERS_FOLDER)
+            yield _Helpers(folder / HELPERS_FOLDER)
     for path in paths:
         if dumps.module_named_by(path) or path in case_files:
             continue

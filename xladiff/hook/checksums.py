@@ -4,6 +4,7 @@ Each element's bits are mixed with its index in the whole array, and the results
 one-to-one, so a change in one element of up to 32 bits always shows. Any other is missed once in 2**32.
 """
 
+import functools
 import math
 import time
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax._src import config
 from jaxlib import xla_client
 
 from .checksum_module import INDEX_FACTOR, ROUNDS, WORD, ArrayBlock, dtype_of, summing_module
@@ -33,20 +35,17 @@ class Checksums:
 
     def __init__(self, summer: "Summer", parts: list[Any]) -> None:
         self._summer, self._parts = summer, parts
-        self._texts: list[str] | None = None
         self._with_nan: set[int] = set()
 
     def is_ready(self) -> bool:
         return all(isinstance(part, np.ndarray) or part.is_ready() for part in self._parts)
 
-    @property
+    @functools.cached_property
     def texts(self) -> list[str]:
         """Waits for the devices. Where copies of a shard are unequal, a text has a `+` and a second sum."""
-        if self._texts is None:
-            self._parts = parts = [on_host(part).reshape(-1, 2) for part in self._parts]
-            self._with_nan = self._summer.flagged([part[:, 1] for part in parts])
-            self._texts = self._summer.texts([part[:, 0].tolist() for part in parts])
-        return self._texts
+        self._parts = parts = [on_host(part).reshape(-1, 2) for part in self._parts]
+        self._with_nan = self._summer.flagged([part[:, 1] for part in parts])
+        return self._summer.texts([part[:, 0] for part in parts])
 
     @property
     def has_nan(self) -> bool:
@@ -86,12 +85,12 @@ class Summer:
             for at in each.nonzero()[0]
         }
 
-    def texts(self, sums: Sequence[Sequence[int]]) -> list[str]:
+    def texts(self, sums: Sequence[Any]) -> list[str]:
         if len(sums) == 1:
-            return [f"{each:08x}" for each in sums[0]]
+            return sums[0].astype(">u4").tobytes().hex(" ", 4).split()
         copies: list[dict[int, list[int]]] = [{} for _ in range(self._count)]
         for places, each in zip(self._places, sums, strict=True):
-            for (index, _, block), value in zip(places, each, strict=True):
+            for (index, _, block), value in zip(places, each.tolist(), strict=True):
                 copies[index].setdefault(block.start, []).append(value)
         return [_text(list(by_block.values())) for by_block in copies]
 
@@ -110,7 +109,7 @@ def has_unequal_copies(text: str) -> bool:
 def on_host(array: Any) -> Any:
     if isinstance(array, np.ndarray):
         return np.zeros(array.shape, bool) if array.dtype == jax.dtypes.float0 else array
-    with jax.transfer_guard("allow"):
+    with config.transfer_guard_device_to_host("allow"):
         return np.asarray(array)
 
 
@@ -151,7 +150,7 @@ class _ChecksumKernel:
         if self._executable is None:
             self._executable = _compiled(self._device, self._blocks, shards)
         ((result,),) = self._executable.execute_sharded(shards).disassemble_into_single_device_arrays()
-        with jax.transfer_guard("allow"):
+        with config.transfer_guard_device_to_host("allow"):
             result.copy_to_host_async()
         return result
 
@@ -196,7 +195,11 @@ def _compiled(device: Any, blocks: Sequence[ArrayBlock], shards: Sequence[Any]) 
     options.device_assignment = xla_client.DeviceAssignment.create(np.array([[device.id]]))
     options.env_option_overrides = list(_OPTIONS.items())
     executable = device.client.compile_and_load(summing_module(blocks), [device], options)
-    layouts = [layout._xla_layout() for layout in executable.get_parameter_layouts()]
-    if any(shard._pjrt_layout._xla_layout() != layout for shard, layout in zip(shards, layouts, strict=True)):
+    given = [shard._pjrt_layout for shard in shards]
+    if list(map(_order, given)) != list(map(_order, executable.get_parameter_layouts())):
         raise ValueError("an array has a layout of its own")
     return executable
+
+
+def _order(layout: Any) -> Any:
+    return layout._xla_layout().minor_to_major()

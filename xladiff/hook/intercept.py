@@ -1,6 +1,8 @@
 """Getting between jax and its executables."""
 
 import functools
+import importlib
+import os
 import sys
 import threading
 import types
@@ -8,50 +10,58 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from jax._src import config, pjit
+from jax._src import config, pjit, source_info_util, traceback_util
 from jax._src.interpreters import pxla
 from jaxlib import _jax
 
+from .fast_path import CallObserver, Dispatcher, ExecutableWatcher, FastRoute
 from .origin import is_in_jax
 
-
-class Observer(Protocol):
-    """Of one call."""
-
-    def returned(self, outputs: Sequence[Any]) -> None: ...
-    def raised(self, error: Exception) -> None: ...
-
-
-Watcher = Callable[[Sequence[Any]], Observer | None]  # of one executable; it gets the inputs of each call
+# These frames are on the stack while jax traces, and must not pass for the user's lines.
+source_info_util.register_exclusion(os.path.dirname(__file__) + os.sep)
+traceback_util.register_exclusion(os.path.dirname(__file__))
 
 
 class Listener(Protocol):
     def compiling(self, computation: Any) -> None: ...
+    def note_arrays(self, arrays: Sequence[Any]) -> None: ...
 
-    def watcher_for(self, call: Any, computation: Any, options: Mapping[str, Any] | None) -> Watcher | None:
+    def watcher_for(
+        self, call: Any, computation: Any, options: Mapping[str, Any] | None
+    ) -> ExecutableWatcher | None:
         """`call` is jax's `ExecuteReplicated`. There is no computation if its compile was not seen."""
 
 
 class Interceptor:
     def __init__(self, listener: Listener) -> None:
         self.jitted_by_user: set[str] = set()  # names of functions
+        self.is_installed, self.evictions = False, 0
+        self.note_arrays = listener.note_arrays
         self._listener = listener
         self._known: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._lock = threading.RLock()
+        self._calls: weakref.WeakValueDictionary[int, Any] = (
+            weakref.WeakValueDictionary()
+        )  # by XLA's executable
+        self._lock, self._thread = threading.RLock(), threading.local()
         self._originals: list[tuple[Any, str, Any]] = []
-        self._unwatched: dict[int, Any] = {}  # XLA's executables, which may take the fast path
 
     def install(self) -> None:
         self._wrap(pjit, "make_jit", self._make_jit)
+        self._wrap(pjit, "jit_evict_fn", self._evict)
         self._wrap(pjit, "_get_fastpath_data", self._jit_fast_path)
         self._wrap(pxla, "MeshExecutableFastpathData", self._fast_path)
         self._wrap(pxla.MeshComputation, "compile", self._compile)
         self._wrap(pxla.ExecuteReplicated, "__call__", self._execute)
-        self._set(pjit, "config", _ConfigThatAllowsSlowCalls())
+        # Under `jax.no_tracing`, jit refuses any call that comes through Python. Tracing has its own check.
+        self._set(pjit, "config", _ModuleWith(config, no_tracing=types.SimpleNamespace(value=False)))
+        for module in (pjit, pxla):
+            self._set(module, "_jax", _ModuleWith(_jax, pjit=self._jitted_function))
+        self.is_installed = True
         # What was compiled before comes through Python again. Nothing is traced or compiled again.
         _jax.PjitFunctionCache.clear_all()
 
     def remove(self) -> None:
+        self.is_installed = False
         while self._originals:
             setattr(*self._originals.pop())
         for call in list(self._known):
@@ -89,46 +99,61 @@ class Interceptor:
             return
         with self._lock:
             if call not in self._known:
-                if (watcher := self._listener.watcher_for(call, computation, options)) is None:
-                    self._unwatched[id(call.xla_executable)] = weakref.ref(call)
-                else:
+                self._calls[id(call.xla_executable)] = call
+                if watcher := self._listener.watcher_for(call, computation, options):
                     call.xla_executable = _WatchedExecutable(call.xla_executable, watcher)
                 self._known.add(call)
 
-    def _is_unwatched(self, xla_executable: Any) -> bool:
-        reference = self._unwatched.get(id(xla_executable))
-        return reference is not None and reference() is not None
+    def _jitted_function(self, name: str, function: Any, cache_miss: Any, *rest: Any) -> Any:
+        return _jax.pjit(name, function, Dispatcher(self, name, cache_miss, *rest[:2]), *rest)
+
+    def _evict(self, original: Any, function: Any) -> None:
+        self.evictions += 1
+        original(function)
+
+    def take_route(self) -> FastRoute | None:
+        return vars(self._thread).pop("route", None)
 
     def _jit_fast_path(self, original: Any, executable: Any, *arguments: Any, **keywords: Any) -> Any:
-        """jit's fast path is C++, in which no call can be seen. This only saves preparing for it."""
-        is_free = self._is_unwatched(getattr(executable, "xla_executable", None))
-        return original(executable, *arguments, **keywords) if is_free else None
+        self.take_route()  # that of a call which was made while this one was traced
+        return original(executable, *arguments, **keywords)
 
     def _fast_path(self, original: Any, xla_executable: Any, *arguments: Any) -> Any:
-        return original(xla_executable, *arguments) if self._is_unwatched(xla_executable) else None
+        """What is watched gets no fast path from here. A `Dispatcher` may take it, and watch it."""
+        data, call = original(xla_executable, *arguments), self._calls.get(id(xla_executable))
+        if call is None:
+            return None
+        if not isinstance(call.xla_executable, _WatchedExecutable):
+            return data
+        if not call.xla_executable.watcher.needs_values():
+            self._thread.route = FastRoute(data, call.xla_executable.watcher)
+        return None
 
 
-class _ConfigThatAllowsSlowCalls:
-    """Under `jax.no_tracing`, jit refuses any call that comes through Python. Tracing has its own check."""
+class _ModuleWith:
+    """A module with some attributes replaced, for one other module's eyes."""
 
-    no_tracing = types.SimpleNamespace(value=False)
+    def __init__(self, module: types.ModuleType, **replaced: Any) -> None:
+        vars(self).update(replaced, _module=module)
 
     def __getattr__(self, name: str) -> Any:
-        setattr(self, name, getattr(config, name))
-        return getattr(config, name)
+        return vars(self).setdefault(name, getattr(self._module, name))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, (self._module.__name__,)
 
 
 class _WatchedExecutable:
     """Sees the buffers as XLA gets them: after jax has dropped, converted and sharded the arguments."""
 
-    def __init__(self, real: Any, watcher: Watcher) -> None:
-        self.real, self._watcher = real, watcher
+    def __init__(self, real: Any, watcher: ExecutableWatcher) -> None:
+        self.real, self.watcher = real, watcher
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.real, name)
 
     def execute_sharded(self, buffers: Sequence[Any], **keywords: Any) -> Any:
-        if (observer := self._watcher(buffers)) is None:
+        if (observer := self.watcher.before(lambda: buffers)) is None:
             return self.real.execute_sharded(buffers, **keywords)
         try:
             return _WatchedResults(self.real.execute_sharded(buffers, **keywords), observer)
@@ -138,7 +163,7 @@ class _WatchedExecutable:
 
 
 class _WatchedResults:
-    def __init__(self, real: Any, observer: Observer) -> None:
+    def __init__(self, real: Any, observer: CallObserver) -> None:
         self._real, self._observer = real, observer
 
     def __getattr__(self, name: str) -> Any:

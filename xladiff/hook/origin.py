@@ -79,7 +79,8 @@ def _mapped_function() -> Origin | None:
     """pmap compiles a wrapper, and only its frames know of what."""
     for frame, _ in traceback.walk_stack(None):
         if frame.f_code.co_filename == _PMAP and (prepare := frame.f_locals.get("infer_params")):
-            function: Any = inspect.getclosurevars(prepare).nonlocals.get("fun")
+            closure = inspect.getclosurevars(prepare).nonlocals
+            function: Any = closure.get("fun") or getattr(closure.get("wrapped_fun"), "f", None)
             function = inspect.unwrap(getattr(function, "func", function))
             if code := getattr(function, "__code__", None):
                 return Origin(

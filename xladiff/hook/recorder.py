@@ -1,26 +1,29 @@
 """From jax's executables to the log of their calls. No fault of this code may reach the command."""
 
 import atexit
+import contextlib
 import functools
 import itertools
 import json
+import math
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from jaxlib._jax import ArrayImpl
 
 from .call_log import CallLog, PendingCall
 from .callbacks import Answers, CallbackWatcher
-from .calls import CALLS_FILE, Call
+from .calls import CALLS_FILE, Call, CapturedProgram
 from .checksums import Checksums, Summer, has_unequal_copies, on_host
 from .compiled import CompiledProgram
-from .intercept import Interceptor, Watcher
+from .intercept import Interceptor
 from .keeping import Keeper, trouble
 from .lowering import Lowering
 from .plan import EARLIER_PROGRAMS, MOST_JUDGED_CALLS, SCRATCH_FOLDER, Plan
@@ -53,7 +56,8 @@ class Recorder:
         self.plan, self.store, self.log = plan, Store(plan), CallLog(Path(plan.folder, CALLS_FILE))
         self.interceptor = Interceptor(self)
         self.is_stopped = False
-        self._steps: dict[object, Iterator[int]] = {}
+        self._steps: dict[object, _StepCounter] = {}
+        self._summers: dict[object, Summer] = {}
         earlier = Path(plan.folder, SCRATCH_FOLDER, EARLIER_PROGRAMS)
         self._earlier = json.loads(earlier.read_text(encoding="utf-8")) if earlier.exists() else None
 
@@ -71,7 +75,9 @@ class Recorder:
             arguments["host_callbacks"] = type(arguments["host_callbacks"])(watcher.callbacks)
             setattr(computation, _CALLBACKS, watcher)
 
-    def watcher_for(self, call: Any, computation: Any, options: Mapping[str, Any] | None) -> Watcher | None:
+    def watcher_for(
+        self, call: Any, computation: Any, options: Mapping[str, Any] | None
+    ) -> "_WatchedProgram | None":
         try:
             compiled = CompiledProgram(
                 call, computation, options, self.plan.choice, self.interceptor.jitted_by_user
@@ -79,13 +85,27 @@ class Recorder:
             if not self.plan.choice.has_name(compiled.origin.function):
                 return None
             # A function that is jitted anew for each call is still one program.
-            steps = self._steps.setdefault(compiled.identity, itertools.count())
-            return _WatchedProgram(self, compiled, steps, getattr(computation, _CALLBACKS, None)).before
+            steps = self._steps.setdefault(compiled.identity, _StepCounter())
+            return _WatchedProgram(self, compiled, steps, getattr(computation, _CALLBACKS, None))
         except Exception as error:
             self.log.note_gap(
                 f"the calls of {call.name} could not be watched in jax {jax.__version__}: {error!r}"
             )
             return None
+
+    def note_arrays(self, arrays: Sequence[Any]) -> None:
+        new = [each for each in arrays if type(each) is ArrayImpl and _CHECKSUM not in each.__dict__]
+        with contextlib.suppress(Exception):  # as for an array that was deleted, which the call will refuse
+            if new:
+                _summed(new, self._summers, tuple((each.aval, each.sharding) for each in new))
+
+    def last_chosen_step(self, program: CapturedProgram) -> float:
+        if self.plan.choice.stop_at_nan:
+            return math.inf
+        steps = [last for _, last in self.plan.choice.steps]
+        if self._earlier is not None and program.machine_code not in self._earlier["unchanged"]:
+            steps += [MOST_JUDGED_CALLS, *self._earlier["last_steps"].get(program.function, ())]
+        return max(steps, default=-1)
 
     def is_chosen(self, call: Call) -> bool:
         if self.plan.choice.has_step(call.step):
@@ -97,12 +117,23 @@ class Recorder:
         )
 
 
+class _StepCounter:
+    def __init__(self) -> None:
+        self._counter = itertools.count()  # from which threads can take safely
+        self.taken = 0
+
+    def take(self) -> int:
+        step = next(self._counter)
+        self.taken = step + 1
+        return step
+
+
 class _WatchedProgram:
     def __init__(
         self,
         recorder: Recorder,
         compiled: CompiledProgram,
-        steps: Iterator[int],
+        steps: "_StepCounter",
         callbacks: CallbackWatcher | None,
     ) -> None:
         self.recorder, self.compiled, self._steps = recorder, compiled, steps
@@ -111,14 +142,17 @@ class _WatchedProgram:
         self.running: list[_WatchedCall] = []
         self._summers: dict[object, Summer] = {}
 
-    def before(self, buffers: Sequence[Any]) -> "_WatchedCall | None":
+    def needs_values(self) -> bool:
+        return self._steps.taken <= self.recorder.last_chosen_step(self.compiled.described(()))
+
+    def before(self, buffers: Callable[[], Sequence[Any]]) -> "_WatchedCall | None":
         if self.recorder.is_stopped or self.recorder.log.is_closed:
             return None
         thread = f"{os.getpid()}.{threading.get_native_id()}"
         try:
-            inputs = list(map(_plain, buffers[self.compiled.tokens :]))
+            inputs = _plain(buffers()[self.compiled.tokens :])
             return _WatchedCall(
-                self, Call(self.compiled.described(inputs), next(self._steps), thread, 0), inputs
+                self, Call(self.compiled.described(inputs), self._steps.take(), thread, 0), inputs
             )
         except Exception as error:
             self.recorder.log.note_gap(
@@ -127,14 +161,18 @@ class _WatchedProgram:
             return None
 
     def checksums(self, arrays: Sequence[Any], key: object) -> Checksums:
-        """Lists of arrays with the same key have the same types and shardings."""
-        if key not in self._summers:
-            self._summers[key] = Summer(arrays)
-        checksums = self._summers[key].start(arrays)
-        for index, array in enumerate(arrays):
-            if not isinstance(array, np.ndarray):
-                setattr(array, _CHECKSUM, (checksums, index))
-        return checksums
+        return _summed(arrays, self._summers, key)
+
+
+def _summed(arrays: Sequence[Any], summers: dict[object, Summer], key: object) -> Checksums:
+    """Lists of arrays with the same key have the same types and shardings."""
+    if (summer := summers.get(key)) is None:
+        summer = summers[key] = Summer(arrays)
+    checksums = summer.start(arrays)
+    for index, array in enumerate(arrays):
+        if type(array) is not np.ndarray:
+            setattr(array, _CHECKSUM, (checksums, index))
+    return checksums
 
 
 class _WatchedCall:
@@ -143,7 +181,10 @@ class _WatchedCall:
         recorder, donated = program.recorder, program.compiled.donated
         self._input_sums: list[Any] = [getattr(array, _CHECKSUM, None) for array in inputs]
         if new := tuple(index for index, known in enumerate(self._input_sums) if known is None):
-            checksums = program.checksums([inputs[index] for index in new], new)
+            arrays = [inputs[index] for index in new]
+            checksums = program.checksums(
+                arrays, (new, *(getattr(each, "sharding", None) for each in arrays))
+            )
             for place, index in enumerate(new):
                 self._input_sums[index] = checksums, place
         if program.compiled.has_references:  # jax puts their new values into the same objects
@@ -172,8 +213,10 @@ class _WatchedCall:
 
     def returned(self, results: Sequence[Any]) -> None:
         program, recorder = self._program, self._program.recorder
-        outputs = list(map(_plain, results))
-        call = replace(self._call, program=program.compiled.with_outputs(outputs))
+        outputs = _plain(results)
+        call = self._call
+        if not call.program.output_types:
+            call = replace(call, program=program.compiled.with_outputs(outputs))
         try:
             if self._inputs is not None:
                 jax.block_until_ready(outputs)
@@ -219,18 +262,18 @@ class _WatchedCall:
         self._program.recorder.log.add(PendingCall(is_ready, lambda: self._finished(call, outputs, now)))
 
     def _finished(self, call: Call, outputs: Checksums | None, now: int) -> Call:
-        try:
-            call = replace(
-                call, time=now, inputs=" ".join([known.texts[at] for known, at in self._input_sums])
-            )
-            if outputs is not None:
-                call = replace(call, outputs=" ".join(outputs.texts), has_nan=self._made_nan(outputs))
-        except Exception as error:  # of the call itself, which the command will meet too
-            call = replace(call, time=now, error=type(error).__name__)
         callbacks = self._program.callbacks
         took_answers = callbacks.has_answered if callbacks else self._program.compiled.may_take_answers
-        return replace(call, took_answers=True) if took_answers else call
+        found: dict[str, Any] = {"time": now, "took_answers": took_answers}
+        try:
+            found["inputs"] = " ".join([known.texts[at] for known, at in self._input_sums])
+            if outputs is not None:
+                found |= {"outputs": " ".join(outputs.texts), "has_nan": self._made_nan(outputs)}
+        except Exception as error:  # of the call itself, which the command will meet too
+            found["error"] = type(error).__name__
+        return replace(call, **found)
 
 
-def _plain(array: Any) -> Any:
-    return getattr(array, "_base_array", array)  # a PRNG key wraps its integers
+def _plain(arrays: Sequence[Any]) -> list[Any]:
+    """A PRNG key wraps its integers."""
+    return [each if type(each) is ArrayImpl else getattr(each, "_base_array", each) for each in arrays]

@@ -71,6 +71,8 @@ def passed_over(found: Discovery, backends: Sequence[BackendSpec]) -> Iterator[s
     ):
         if paths:
             yield f"not run: {counted(len(paths), 'module')} with {lack}: {text.few(list(map(str, paths)))}"
+    if found.helpers:
+        yield f"not run, unless you name them: jax's helpers in {text.few(list(map(str, found.helpers)))}"
     marks = {x.backend.name: case.name for case in found.cases if isinstance(case, Case) for x in case.xfails}
     for name in sorted(marks.keys() - {backend.name for backend in backends}):
         if not is_backend(name):

@@ -1,0 +1,1 @@
+"""Small, healthy programs, as the tutorials of their libraries would have them."""
