@@ -64,7 +64,14 @@ for _ in range(20):
 def test_atomic_additions_are_not_taken_for_a_change(tmp_path):
     def command(shift):
         script = write(tmp_path / "script.py", ATOMIC.format(shift=shift))
-        return "--", "env", "JAX_PLATFORMS=cuda", "XLA_PYTHON_CLIENT_PREALLOCATE=false", sys.executable, script
+        return (
+            "--",
+            "env",
+            "JAX_PLATFORMS=cuda",
+            "XLA_PYTHON_CLIENT_PREALLOCATE=false",
+            sys.executable,
+            script,
+        )
 
     folder = tmp_path / "run"
     assert "step gave other bits when repeated" in xladiff("capture", "-o", folder, *command(0)).err
