@@ -8,6 +8,7 @@ import pytest
 from jaxlib.mlir.dialects import stablehlo
 
 from tests.support import CASES, add_case, needs, xladiff
+from xladiff import audit
 from xladiff.base.compare.outputs import compare_output
 from xladiff.model.verdict import Status, Verdict
 from xladiff.report import pages
@@ -128,3 +129,17 @@ def test_an_audit_shows_its_fault_above_the_bound_and_a_click_shows_an_op(opened
     assert "stablehlo.multiply" in page.locator("#op h2").inner_text()
     page.locator("#chart i").last.click()
     assert f"stablehlo.add at {case}" in page.locator("#op h2").inner_text()
+
+
+def test_an_audit_draws_the_right_digits_and_opens_at_the_line_that_loses_them(opened, tmp_path):
+    def gap(x):
+        return np.float32(1e3) * ((x * x + 1) - 1)  # <b>
+
+    (tmp_path / "page.html").write_text(audit(gap, np.float32([1e-4, 2e-4, 3e-4]))._page())
+    page = opened(tmp_path / "page.html")
+    sound, unstable = (page.locator(f"#digits i.{tone}").first for tone in ("sound", "unstable"))
+    assert unstable.bounding_box()["y"] > sound.bounding_box()["y"] + 100
+    assert page.locator("#op .source").inner_text().endswith("- 1)  # <b>")
+    assert "cancellation" in page.locator("#op").inner_text()
+    sound.click()
+    assert "stablehlo.multiply" in page.locator("#op h2").inner_text()

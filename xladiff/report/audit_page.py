@@ -1,4 +1,4 @@
-"""An audit as one page: each op's error over its bound, along the program."""
+"""An audit as one page: each op's error over its bound, and the right digits, along the program."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from itertools import groupby
 from xladiff.auditing.findings import Finding
 from xladiff.oracle import Rounding
 from xladiff.oracle.classifier import ratio_in_words
-from xladiff.report import audits, op_lines, rendering, text
+from xladiff.report import audits, instability, op_lines, rendering, text
+from xladiff.report.source_lines import source_line
 from xladiff.triage.audit import Audit
 
 _LOWEST_DECADE = -2
@@ -22,6 +23,15 @@ class _Mark:
     tone: str
     title: str
     facts: list[tuple[str, str]]
+    source: str | None  # the line of Python
+
+
+@dataclass(frozen=True)
+class _DigitsMark:
+    index: int  # of the op's other mark
+    x: float
+    y: float
+    is_unstable: bool
 
 
 def render(audit: Audit, module: str) -> str:
@@ -44,9 +54,18 @@ def render(audit: Audit, module: str) -> str:
             _tone(each),
             op_lines.where(each.place, module, each.trips),
             _facts(each, audit, module),
+            source_line(each.place.location),
         )
         for index, each in enumerate(ops)
     ]
+    unstable = {each.op.number: each.digits_after for each in audit.stability.unstable}
+    digits = {**audit.stability.op_digits, **unstable}
+    most_digits = math.floor(max(digits.values(), default=0)) + 1
+
+    def below(count: float) -> float:
+        return round(100 * (1 - count / most_digits), 2)
+
+    worst = next(iter(unstable), born.op.number if born and not born.is_harmless else None)
     return rendering.render(
         "audit.html.jinja",
         headline=text.headline(audit.verdict),
@@ -57,6 +76,13 @@ def render(audit: Audit, module: str) -> str:
             for decade in range(_LOWEST_DECADE, top + 1, 1 + top // 8)
         ],
         bound=down(1),
+        digits=[
+            _DigitsMark(index, across(index), below(digits[each.number]), each.number in unstable)
+            for index, each in enumerate(ops)
+            if each.number in digits
+        ],
+        digit_ticks=[(below(count), count) for count in range(0, most_digits + 1, 1 + most_digits // 9)],
+        worst=next((index for index, each in enumerate(ops) if each.number == worst), -1),
         scopes=_scopes(ops),
         nonfinite=next(
             (across(i) for i, each in enumerate(ops) if born and each.number == born.op.number), None
@@ -76,8 +102,15 @@ def _facts(finding: Finding, audit: Audit, module: str) -> list[tuple[str, str]]
         if finding.cause or finding.ratio
         else "none: it is correctly rounded"
     )
-    sizes = [("error", size)] * (finding.rounding is not Rounding.UNKNOWN)
-    return [*sizes, *list(op_lines.op_lines("", finding, module, audit.output_names))[1:]]
+    sizes = [("own error", size)] * (finding.rounding is not Rounding.UNKNOWN)
+    facts = [*sizes, *list(op_lines.op_lines("", finding, module, audit.output_names))[1:]]
+    stability = audit.stability
+    if unstable := next((each for each in stability.unstable if each.op.number == finding.number), None):
+        (_, kind), *rest = instability.loss_lines(unstable, stability, audit.output_names)
+        return [("unstable", kind), *rest, *facts]
+    if finding.number in stability.op_digits:
+        facts.append(("right digits", f"{stability.op_digits[finding.number]:g}"))
+    return facts
 
 
 def _scopes(ops: tuple[Finding, ...]) -> list[tuple[float, float, str]]:

@@ -20,7 +20,7 @@ from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.triage.diagnose import REMAINDER, symptom_of, whole_proof
 from xladiff.triage.failing_run import FailingRun
-from xladiff.triage.stability.findings import Stability
+from xladiff.triage.stability.findings import LossKind, Stability
 from xladiff.triage.symptoms import Observation
 
 _MOST_OPS_FOR_EAGER = 3000
@@ -58,10 +58,10 @@ class Difference:
         evidence = f"the program loses its digits to {worst.kind} in {worst.op.place.name}"
         if all(stability.is_true_value(at, golden) for at, golden in self.golden.items()):
             return Diagnosis(Cause.INSTABILITY, (evidence, f"{other} is the true value"))
-        if (
-            self.run.verdict.rounding is Rounding.BEYOND
-            or not self.golden.keys() <= stability.output_digits.keys()
-        ):
+        # An overflow ends alike however the bits before it fall, so it excuses no other wrong value.
+        is_by_rounding = worst.kind not in (LossKind.OVERFLOW, LossKind.UNDERFLOW)
+        is_covered = is_by_rounding and self.golden.keys() <= stability.output_digits.keys()
+        if not is_covered or self.run.verdict.rounding is Rounding.BEYOND:
             return None
         return Diagnosis(
             Cause.INSTABILITY, (evidence, "so a last bit that falls otherwise changes the result")

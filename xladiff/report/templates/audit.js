@@ -1,25 +1,31 @@
 "use strict";
-const chart = document.getElementById("chart");
-const marks = [...chart.querySelectorAll("i")];
+const marks = [...document.querySelectorAll("#chart i")];
+const panel = document.getElementById("op");
 let chosen = -1;
 
 function show(index) {
   if (!marks[index]) return;
-  marks[chosen]?.classList.remove("chosen");
-  marks[(chosen = index)].classList.add("chosen");
-  document.getElementById("op").replaceChildren(marks[index].querySelector("template").content.cloneNode(true));
+  chosen = index;
+  for (const mark of document.querySelectorAll("i.chosen")) mark.classList.remove("chosen");
+  for (const mark of [marks[index], document.querySelector(`#digits [data-op="${index}"]`)]) mark?.classList.add("chosen");
+  panel.replaceChildren(marks[index].querySelector("template").content.cloneNode(true));
 }
 
 // The marks of a large model overlap, so a click takes the nearest.
-chart.addEventListener("click", (event) => {
-  const gaps = marks.map((mark) => {
-    const box = mark.getBoundingClientRect();
-    return Math.hypot(box.x + box.width / 2 - event.clientX, box.y + box.height / 2 - event.clientY);
+for (const chart of document.querySelectorAll(".chart")) {
+  chart.addEventListener("click", (event) => {
+    const own = [...chart.querySelectorAll("i")];
+    const gaps = own.map((mark) => {
+      const box = mark.getBoundingClientRect();
+      return Math.hypot(box.x + box.width / 2 - event.clientX, box.y + box.height / 2 - event.clientY);
+    });
+    const nearest = gaps.reduce((best, gap, index) => (gap < gaps[best] ? index : best), 0);
+    show(Number(own[nearest].dataset.op ?? nearest));
   });
-  show(gaps.reduce((best, gap, index) => (gap < gaps[best] ? index : best), 0));
-});
+}
 document.addEventListener("keydown", (event) => {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (step) show(chosen + step);
 });
-show(marks.indexOf(chart.querySelector("i.fault") ?? chart.querySelector("i.unchecked")));
+const first = (tone) => marks.findIndex((mark) => mark.classList.contains(tone));
+show([first("fault"), Number(panel.dataset.worst), first("unchecked")].find((index) => index >= 0));

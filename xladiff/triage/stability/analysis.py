@@ -52,7 +52,8 @@ def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -
     if recording.run.is_coarse and not all(np.isfinite(x.precise).all() for x in recording.outputs):
         recording = _recorded(graph, inputs, True, has_births)
     outputs = recording.outputs
-    digits = {number(op): right_digits(x, lost_elements(x)) for op, x in recording.run.latest.items()}
+    latest = (each for each in recording.run.latest.items() if not each[1].is_exact)
+    digits = {number(op): right_digits(value, lost_elements(value)) for op, value in latest}
     lost = {at: found for at, each in enumerate(outputs) if len(found := lost_elements(each))}
     facts = ProgramFacts(graph)
     unstable = _unstable(graph, inputs, recording, lost, facts, number) if lost else ()

@@ -70,7 +70,7 @@ class ProgramFacts:
             reasons = ["an index is out of bounds, and jax fills its place with NaN"]
         elif op.kind == "select" and self.reports_failure(execution.owner):
             reasons = ["a factorization reports that it failed, and jax puts NaN in place of its result"]
-        elif not np.isfinite(true):
+        elif not np.isfinite(true) or (operands and operands[-1].rounded[0] == 0):
             reasons += list(dict.fromkeys(self._constant_hints(execution.owner, _DEPTH)))[:1]
         return "; ".join(reasons)
 

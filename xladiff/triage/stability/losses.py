@@ -248,7 +248,7 @@ def _is_near_zero(link: Link, limit: float, is_few: bool) -> bool:
         return False
     value, norm = link.value, np.sqrt(np.square(np.abs(terms)).sum())
     size = np.abs(value.precise[0])
-    if size < CALIBRATION.zero_margin * 2.0**-value.precise_bits * norm:
+    if size < CALIBRATION.zero_margin * 2.0**-value.precise_bits * np.abs(terms).sum():
         return True
     if len(terms) < CALIBRATION.least_terms_for_chance or size > norm:
         return False

@@ -49,7 +49,7 @@ def short(number: Array | float) -> str:
         return f"({short(number.real)}, {short(number.imag)})"
     if isinstance(number, np.longdouble) and number and not 1e-300 < abs(number) < 1e300:
         return np.format_float_scientific(number, precision=2, trim="-")
-    return f"{float(number):.3g}"
+    return f"{float(number):,.0f}" if 999 < abs(float(number)) < 1e6 else f"{float(number):.3g}"
 
 
 def overflow_in_words(true: Array, element: Element) -> str:

@@ -1,0 +1,253 @@
+"""Where a program loses its own digits, and which NaN matters."""
+
+import inspect
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+import xladiff as api
+from benchmarks.models import FAMILIES
+from benchmarks.unstable import fresh, tuned
+from benchmarks.unstable.twins import BF16, F16, F32, normal, uniform
+from xladiff.auditing.runner import Runner
+from xladiff.checking.preparing import Generation, prepare
+from xladiff.model.backend import BackendSpec
+from xladiff.model.case import Case
+from xladiff.model.program import Source
+from xladiff.report.source_lines import source_line
+from xladiff.runtime.session import Session
+from xladiff.triage.stability import analysis, paired_run
+
+CPU = BackendSpec.parse("cpu")
+
+
+@pytest.fixture(scope="module")
+def analysed(tmp_path_factory):
+    """The analysis alone, which compiles nothing."""
+    folder = tmp_path_factory.mktemp("modules")
+
+    def analyse(function, *inputs):
+        leaves, path = jax.tree.leaves(inputs), folder / f"{len(list(folder.iterdir()))}.mlir"
+        with jax.enable_x64(any(each.dtype == np.float64 for each in leaves)):
+            path.write_text(jax.jit(function, keep_unused=True).lower(*inputs).as_text(debug_info=True))
+        case = Case("case", Source.of_file(path), tuple(map(np.asarray, leaves)))
+        prepared = prepare(session, case, CPU, Generation(), with_lines=True)
+        return analysis.analyse(Runner(session, CPU).testcase(prepared.program, prepared.inputs))
+
+    with Session(backends=[CPU]) as session:
+        yield analyse
+
+
+def line_of(location):
+    return int(location.split(":")[-2])
+
+
+def line_with(function, text):
+    lines, first = inspect.getsourcelines(function)
+    return first + next(at for at, line in enumerate(lines) if text in line)
+
+
+def normalize(x):
+    mean = x.mean(-1, keepdims=True)
+    variance = (x * x).mean(-1, keepdims=True) - mean * mean
+    return {"normal": (x - mean) * lax.rsqrt(variance + 1e-5), "mean": mean}
+
+
+OFFSET = normal(F32, 2, 64, mean=300, deviation=0.01)
+
+
+@pytest.mark.parametrize(
+    ("twins", "kind", "wider"),
+    [
+        (tuned.layer_norm_with_one_offset_row, "cancellation", "f64"),
+        (tuned.one_minus_cosine, "cancellation", None),
+        (tuned.alternating_series, "cancellation", "f64"),
+        (fresh.shoelace_far_from_the_origin, "cancellation", "f64"),
+        (fresh.window_sums_from_a_cumulative_sum, "cancellation", "f32"),
+        (tuned.gradient_of_cross_entropy, "cancellation", "f64"),
+        (tuned.log_of_one_plus, "absorption", "f64"),
+        (tuned.running_sum_bf16, "absorption", "f32"),
+        (tuned.segment_sum_bf16, "absorption", "f32"),
+        (tuned.attention_scaled_too_late_f16, "overflow", "f32"),
+        (fresh.summed_loss_f16, "overflow", "f32"),
+        (tuned.likelihood_as_a_product, "underflow", "f64"),
+        (tuned.positions_in_bf16, "cast", "f32"),
+        (tuned.gaussian_process, "ill-conditioned", "f64"),
+        (tuned.logistic_map, "amplification", None),
+    ],
+    ids=lambda each: getattr(each, "name", ""),
+)
+def test_it_names_the_line_the_kind_and_the_type_that_helps_and_clears_the_twin(analysed, twins, kind, wider):
+    worst = analysed(twins.unstable, *twins.inputs).unstable[0]
+    assert line_of(worst.op.place.location) in twins.marked
+    assert (worst.kind, worst.remedy.type) == (kind, wider)
+    assert analysed(twins.sound, *twins.inputs).unstable == ()
+
+
+def test_audit_reports_it_and_blames_no_compiler():
+    found = api.audit(normalize, OFFSET)
+    (op,) = found.unstable
+    assert (found.exit_status, found.faults, op["name"]) == (0, [], "stablehlo.subtract")
+    assert line_of(op["location"]) == line_with(normalize, "variance =")
+    assert op["digits_before"] > 6 and op["digits_after"] == 0
+    assert [(each["name"], each["digits"]) for each in op["outputs"]] == [("normal", 0)]
+    assert op["remedy"]["type"] == "f64" and op["remedy"]["digits"] > 4
+    assert "| variance = (x * x).mean(-1, keepdims=True) - mean * mean" in str(found)
+    assert found.first_nonfinite is None or found.first_nonfinite["made_by"] == "program"
+
+
+def test_the_remedy_widens_only_the_layer_that_needs_it_and_holds_on_the_compiler(analysed):
+    def model(x, w, wide=()):
+        for index in range(3):
+            with jax.named_scope(f"layer{index}"):
+                x = jnp.tanh(x @ w) * (400 if index == 1 else 1)
+                y = x.astype(F32) if index in wide else x
+                x = (y * lax.rsqrt((y * y).mean(-1, keepdims=True))).astype(F16)
+        return x
+
+    inputs = normal(F16, 4, 32), normal(F16, 32, 32, deviation=0.2, seed=1)
+    (found,) = analysed(model, *inputs).unstable
+    assert found.remedy.is_complete and {place.scope for place in found.remedy.ops} == {"layer1"}
+    true = jax.jit(lambda x, w: model(x, w, range(3)))(*inputs)
+    assert np.allclose(jax.jit(lambda x, w: model(x, w, [1]))(*inputs), true, atol=0.02)
+
+
+def bias_before_a_norm(bias, x):
+    return jnp.tanh(jax.nn.standardize(x + bias, axis=0) + x).sum()
+
+
+@pytest.mark.parametrize(
+    ("function", "inputs"),
+    [
+        (lambda a, b: a @ b, (normal(BF16, 32, 64), normal(BF16, 64, 32, seed=1))),
+        (lambda x: x + 1e-3 * ((1 + x * 1e-6) - 1), (uniform(F32, 1, 2, 16),)),  # lost, but not needed
+        (
+            lambda x: jnp.where(x < 1e-2, x - x * x / 2, jnp.log(1 + x)) * 1.0,
+            (np.logspace(-9, -3, 8, dtype=F32),),
+        ),
+        (lambda b, x: 1e-9 + jax.grad(bias_before_a_norm)(b, x), (normal(F32, 8), normal(F32, 64, 8))),
+        (jnp.fft.rfft, (np.sin(np.arange(256) * np.pi / 16).astype(F32),)),
+        (lambda x: jnp.floor(x * 0.1 * 10), (np.arange(64, dtype=F32),)),  # ties
+        (lambda a: jax.scipy.linalg.lu(a), (np.sign(normal(F32, 8, 8)) + np.eye(8, dtype=F32),)),
+    ],
+)
+def test_what_harms_no_output_is_no_finding(analysed, function, inputs):
+    found = analysed(function, *inputs)
+    assert (found.unstable, found.unknown) == ((), "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", [F32, BF16])
+def test_a_training_step_of_a_transformer_is_sound(analysed, dtype):
+    model = FAMILIES["training-step"](dtype)
+    found = analysed(model.__call__, model.inputs)
+    assert found.unstable == () and len(found.op_digits) > 300
+
+
+def test_a_run_that_outgrows_its_record_is_followed_all_the_same(analysed, monkeypatch):
+    twins = tuned.archimedes_pi
+    whole = analysed(twins.unstable, *twins.inputs).unstable[0]
+    monkeypatch.setattr(analysis, "_FIRST_RECORD_BYTES", 4000)
+    monkeypatch.setattr(analysis, "_RECORD_BYTES", 40_000)
+    parts = analysed(twins.unstable, *twins.inputs).unstable[0]
+    assert (parts.op.trips, parts.op.operands, parts.digits_before) == (
+        whole.op.trips,
+        whole.op.operands,
+        7.2,
+    )
+
+
+def test_a_loop_that_is_too_long_is_said_to_be(analysed, monkeypatch):
+    monkeypatch.setattr(paired_run, "MOST_STEPS", 500)
+    twins = tuned.running_sum_bf16
+    assert "stops after 500" in analysed(twins.unstable, *twins.inputs).unknown
+
+
+@pytest.mark.slow
+def test_explain_does_not_doubt_a_golden_that_is_the_true_value():
+    def scaled(x):
+        return jnp.exp(x) / x**2
+
+    x, true = np.float32([90]), np.float32([np.exp(90.0) / 8100])
+    found = api.explain(scaled, x, expected=true)
+    assert (found.cause, found.op["name"]) == ("instability", "stablehlo.exponential")
+    assert "may be what is wrong" not in str(found) and "the golden is the true value" in str(found)
+    assert api.explain(scaled, x, expected=true / 2).cause != "instability"
+
+
+def test_an_infinity_that_is_discarded_is_harmless_and_hides_nothing():
+    def inverse(x):
+        return jnp.where(x == 0, 1, 1 / x)
+
+    born = api.audit(inverse, np.float32([0, -2])).first_nonfinite
+    assert (born["name"], born["harmless"], born["outputs"]) == ("stablehlo.divide", True, [])
+    born = api.audit(lambda x: jnp.log(inverse(x)), np.float32([0, -2])).first_nonfinite
+    assert (born["name"], born["harmless"], born["operands"]) == ("stablehlo.log", False, ("-0.5",))
+
+
+def test_it_goes_by_elements_through_a_loop(analysed):
+    def last_row(x):
+        rows = lax.scan(lambda _, row: (None, jnp.sqrt(row)), None, x)[1]
+        return rows[2:].T @ jnp.ones(2)
+
+    born = analysed(last_row, np.float32([[-1, 1], [1, -2], [1, 1], [1, -4]])).birth
+    assert (born.op.place.name, born.op.trips, born.op.operands) == ("stablehlo.sqrt", (3,), ("-4.0",))
+
+
+def test_a_nan_that_an_argmax_swallows_is_not_harmless():
+    born = api.audit(lambda x: jnp.log(x).argmax(), np.float32([1, -1, 3])).first_nonfinite
+    assert (born["name"], born["harmless"]) == ("stablehlo.log", False) and "integer" in born["evidence"]
+
+
+def test_a_failed_factorization_is_a_birthplace(analysed):
+    born = analysed(lambda a: jnp.linalg.cholesky(a).sum(0), np.float32([[1, 2], [2, 1]])).birth
+    assert "not positive definite" in born.op.evidence and "down to -1" in born.op.evidence
+
+
+def test_padding_that_the_forward_pass_masks_leaks_in_the_backward_pass(analysed):
+    def loss(w, x, present):
+        predicted = x @ w
+        return jnp.where(present, predicted, 0).sum()
+
+    x = np.float32([[1, 2], [np.nan, np.nan]])
+    born = analysed(jax.value_and_grad(loss), np.ones(2, F32), x, np.array([True, False])).birth
+    assert (born.op.place.name, born.is_derivative, born.op.outputs) == ("stablehlo.dot_general", True, (1,))
+    assert line_of(born.op.place.location) == line_with(loss, "x @ w") and "input" in born.op.evidence
+
+
+def test_a_gradients_op_is_told_from_the_forward_op_on_its_line(analysed):
+    def root(x):
+        return jnp.where(x > 0, jnp.sqrt(x), 0).sum()
+
+    at_zero, below = (analysed(jax.grad(root), np.float32([x, 1])).birth for x in (0, -1))
+    assert (at_zero.op.place.name, at_zero.is_derivative) == ("stablehlo.divide", True)
+    assert (below.op.place.name, below.is_derivative) == ("stablehlo.sqrt", False)
+    assert at_zero.leak.place.name == "stablehlo.multiply"
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "said"),
+    [
+        (lambda x: x / (jnp.sqrt(x * x) + 1e-8), F16, "is 0 in f16"),
+        (lambda x: jnp.log(jnp.clip(x, 1e-8, 5)), F16, "is 0 in f16"),
+        (lambda x: 1 / (1 - 0.999 ** (x + 1)), BF16, "keeps of 1 - 0.001"),
+        (lambda x: jax.nn.softmax(jnp.where(x > 5, x, -jnp.inf)), F32, "all masked"),
+        (lambda x: jnp.take(x, jnp.array([0, 7])), F32, "out of bounds"),
+        (lambda x: jnp.exp(x * 100), F32, "f32 ends at 3.4e+38"),
+    ],
+)
+def test_it_says_what_the_operands_do_not_show(analysed, function, dtype, said):
+    assert said in analysed(function, np.array([0, 1], dtype)).birth.op.evidence
+
+
+def test_only_python_sources_are_quoted_and_only_as_text(tmp_path):
+    for name in ("notes.txt", "model.py"):
+        (tmp_path / name).write_bytes(b"\xef\xbb\xbfx = 1\r\n  y = '\x1b[2J'\r\n")
+    (tmp_path / "link.py").symlink_to(tmp_path / "notes.txt")
+    lines = [
+        source_line(f"{tmp_path / name}:2:0") for name in ("model.py", "notes.txt", "link.py", "gone.py")
+    ]
+    assert lines == ["y = ' [2J'", None, None, None]
