@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -98,6 +98,7 @@ EXACT_GELU = Problem(lambda x: jax.nn.gelu(x, approximate=False), ["NxT"], {"N":
 SWIGLU = Problem(lambda gate, up: jax.nn.silu(gate) * up, ["MxNxT", "MxNxT"], _ROWS)
 CROSS_ENTROPY = Problem(_cross_entropy, ["MxVxT", labels], {"M": 64, "V": 256})
 ATTENTION = Problem(_attention, ["HxSxDxT"] * 3, {"H": 2, "S": 256, "D": 64}, {"D": range(1, 129)})
+FULL_ATTENTION = replace(ATTENTION, formula=functools.partial(_attention, causal=False))
 DECODE = Problem(
     _decode, ["BxDxT", "BxSxDxT", "BxSxDxT", lengths], {"B": 4, "S": 256, "D": 64}, {"D": [32, 64]}
 )

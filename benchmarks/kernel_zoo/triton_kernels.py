@@ -1,5 +1,8 @@
 """Kernels in Triton. Without a GPU they need TRITON_INTERPRET=1."""
 
+# Triton evaluates the annotations of a kernel, and knows only its own.
+# mypy: allow-incomplete-defs, allow-untyped-defs
+
 from typing import Any
 
 import torch
@@ -13,7 +16,7 @@ _BLOCK = 1024
 
 
 @triton.jit
-def _swiglu(gate: Any, up: Any, out: Any, count: Any, BUG: tl.constexpr, BLOCK: tl.constexpr) -> None:
+def _swiglu(gate, up, out, count, BUG: tl.constexpr, BLOCK: tl.constexpr):
     places = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     g = tl.load(gate + places, places < count).to(tl.float32)
     u = tl.load(up + places, places < count).to(tl.float32)
@@ -31,9 +34,7 @@ def swiglu(gate: Any, up: Any, bug: str = "") -> Any:
 
 
 @triton.jit
-def _split_sum(
-    x: Any, totals: Any, rows: Any, width: Any, row_step: Any, step: Any, BUG: tl.constexpr
-) -> None:
+def _split_sum(x, totals, rows, width, row_step, step, BUG: tl.constexpr):
     own, columns = tl.program_id(0) * 64 + tl.arange(0, 64), tl.program_id(1) * 32 + tl.arange(0, 32)
     places = x + own[:, None] * row_step + columns[None, :] * step
     if BUG == "masks_after_loading":
@@ -51,7 +52,7 @@ def split_sum(x: Any, bug: str = "") -> Any:
 
 
 @triton.jit
-def _cross_entropy(logits: Any, labels: Any, losses: Any, slopes: Any, width: Any, BUG: tl.constexpr) -> None:
+def _cross_entropy(logits, labels, losses, slopes, width, BUG: tl.constexpr):
     row, top, total = tl.program_id(0), -3e38, 0.0
     label, start = tl.load(labels + row), row * width
     for offset in range(0, width, 256):

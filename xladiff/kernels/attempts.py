@@ -68,15 +68,22 @@ class TrialRunner:
         self._call_seconds: dict[float, float] = {}  # by the cost of the reference
 
     def attempt(
-        self, trial: KernelTrial, assumed: Freedoms = frozenset(), seconds: float = math.inf
+        self,
+        trial: KernelTrial,
+        assumed: Freedoms = frozenset(),
+        seconds: float = math.inf,
+        is_hasty: bool = False,
     ) -> TrialOutcome:
-        """`assumed` are further freedoms. A trial that would take over `seconds` is not tried."""
-        key = " ".join([str(trial), *sorted(assumed)])
+        """`assumed` are further freedoms. A trial that would take over `seconds` is not tried.
+
+        A hasty attempt takes a result that is far off for wrong at first look, and seeks no cause.
+        """
+        key = " ".join([str(trial), *sorted(assumed), *["hasty"] * is_hasty])
         if (outcome := self.watcher.recall(key)) is None:
             started, cpu, self._compile_seconds = time.perf_counter(), time.process_time(), 0.0
             try:
                 with one_blas_thread():
-                    outcome = self._run(trial, key, assumed, seconds)
+                    outcome = self._run(trial, key, assumed, seconds, is_hasty)
             except (NoTrial, FailedCall) as error:
                 outcome = TrialOutcome(error.kind, str(error))
             except Unsupported as error:
@@ -104,10 +111,13 @@ class TrialRunner:
             self._last = trial.data, prepared, TrialJudge(trial, prepared, self._model)
         return self._last[1:]
 
-    def _run(self, trial: KernelTrial, key: str, assumed: Freedoms, seconds: float) -> TrialOutcome:
+    def _run(
+        self, trial: KernelTrial, key: str, assumed: Freedoms, seconds: float, is_hasty: bool
+    ) -> TrialOutcome:
         prepared, judge = self.prepared(trial)
         each_call = self._expected_seconds(prepared.cost) * self._busy_share
-        if each_call + judge.cost * _SECONDS_PER_COST > seconds:
+        judging = judge.cost * _SECONDS_PER_COST * (1 + len(self._needed.get(trial.config, ())) / 2)
+        if each_call + judging > seconds:
             raise NoTrial(OutcomeKind.NOT_TRIED, "they would take too long")
         if each_call * trial.repeats > seconds / 10:
             trial = replace(trial, repeats=min(trial.repeats, 3))
@@ -117,10 +127,10 @@ class TrialRunner:
         for outputs in self._calls(trial, key, prepared):
             misuse = misuse or outputs.misuse
             if outputs.digest not in judged:
-                judged[outputs.digest] = judge.judge(outputs.arrays, needed, permitted)
+                judged[outputs.digest] = judge.judge(outputs.arrays, needed, permitted, is_hasty)
         outcomes = list(judged.values())
         worst = max(outcomes, key=lambda each: list(OutcomeKind).index(each.kind))
-        self._validate(prepared, is_accusing=worst.kind.is_failure)
+        self._validate(prepared, is_accusing=worst.kind.is_failure and not is_hasty)
         if misuse and (misuse.kind is OutcomeKind.OUT_OF_BOUNDS or not worst.kind.is_failure):
             raise misuse
         is_intermittent = worst.kind.is_failure and any(each.kind is OutcomeKind.PASSED for each in outcomes)

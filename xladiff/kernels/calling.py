@@ -17,7 +17,7 @@ from xladiff.kernels.libraries.protocol import ArrayLibrary, PlacedArray
 from xladiff.kernels.preparing import PreparedTrial
 from xladiff.kernels.specification import IN_PLACE, KernelSpec
 from xladiff.kernels.trees import error_line, named_leaves
-from xladiff.kernels.trial import KernelTrial, OutcomeKind
+from xladiff.kernels.trial import UPSTREAM, KernelTrial, OutcomeKind
 
 
 class FailedCall(Exception):
@@ -44,8 +44,12 @@ def call_kernel(
     spec: KernelSpec, library: ArrayLibrary, trial: KernelTrial, prepared: PreparedTrial
 ) -> KernelOutputs:
     around, allocated = (POISON * (content == "nan") for content in (trial.around, trial.allocated))
-    inputs = [library.place(each, trial.layout, around) for each in prepared.inputs]
-    upstream = [library.place(each, trial.layout, around) for each in prepared.upstream]
+
+    def place(name: str, values: Array) -> PlacedArray:
+        return library.place(values, trial.layout if trial.layout_of in ("", name) else CONTIGUOUS, around)
+
+    inputs = [place(each.name, values) for each, values in zip(spec.inputs, prepared.inputs, strict=True)]
+    upstream = [place(UPSTREAM, values) for values in prepared.upstream]
     started = time.perf_counter()
     try:
         with spec.reference.calling_kernel(), library.filled_allocations(allocated) as is_overrun:

@@ -47,7 +47,9 @@ class TrialJudge:
         inputs = self._prepared.reference_inputs
         return KernelEnvelope(lowered.graph, inputs, self._model, sample, len(lowered.outputs))
 
-    def judge(self, outputs: Sequence[Array], needed: Freedoms, permitted: Freedoms) -> TrialOutcome:
+    def judge(
+        self, outputs: Sequence[Array], needed: Freedoms, permitted: Freedoms, is_hasty: bool
+    ) -> TrialOutcome:
         """It starts with the freedoms that earlier trials needed, which saves finding them again."""
         sample = list(map(_with_first_nonfinite, outputs, self.sample))
         envelope = self._envelope if sample == self.sample else self._envelope_for(sample)
@@ -55,7 +57,13 @@ class TrialJudge:
         under = functools.partial(envelope.judge, outputs, is_generic=self._is_generic)
         look = functools.partial(under, is_first_look=True)
         permitted = envelope.applicable(permitted)
-        needed, found = _fewest(under, look, envelope.applicable(needed), permitted)
+        needed = envelope.applicable(needed)
+        is_far = (
+            is_hasty
+            and not _may_pass(look(needed))
+            and look(permitted).assessment.ratio > CALIBRATION.far_ratio
+        )
+        needed, found = (permitted, look(permitted)) if is_far else _fewest(under, look, needed, permitted)
         outcome = TrialOutcome(
             OutcomeKind.PASSED,
             largest_errors=_largest_errors(found),
@@ -64,7 +72,8 @@ class TrialJudge:
         if found.rounding is Rounding.BEYOND:
             wrong = wrong_elements(found, sample, self._prepared.output_names)
             has_nan = bool(np.isnan(widen(found.found[found.assessment.output][found.assessment.index])))
-            candidates = frozenset() if has_nan else envelope.applicable(ON_REQUEST) - permitted
+            candidates = frozenset() if has_nan or is_hasty else envelope.applicable(ON_REQUEST) - permitted
+            candidates -= {KernelFreedom.TF32} if envelope.narrow else set()
             # In 16 bits, any error that shows at all is as large as these freedoms make.
             least = 0 if envelope.narrow or found.bias else CALIBRATION.least_ratio_of_cause
             looks = {each: look(permitted | {each}) for each in ON_REQUEST if each in candidates}
@@ -84,6 +93,8 @@ class TrialJudge:
 
 
 def _may_pass(look: KernelAssessment, least_ratio: float = 0) -> bool:
+    if look.rounding is Rounding.UNKNOWN and not least_ratio:
+        return True
     return not look.bias and least_ratio <= look.assessment.ratio <= CALIBRATION.first_look_ratio
 
 

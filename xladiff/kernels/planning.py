@@ -11,9 +11,9 @@ import numpy as np
 
 from xladiff.base.errors import BadInput
 from xladiff.kernels.inputs import ExampleInput, SpelledInput
-from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS
+from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS, STRIDED
 from xladiff.kernels.specification import KernelSpec, Sizes, Types
-from xladiff.kernels.trial import KernelTrial
+from xladiff.kernels.trial import UPSTREAM, KernelTrial
 from xladiff.kernels.values import FAMILIES, GIVEN, INTEGERS, MASKED, NORMAL, ONES, POSITIVE, UNUSED
 
 # Each is given to the names in turn. No two names get one size, which would hide a mix-up of axes.
@@ -33,6 +33,7 @@ _SEEDS_PER_RUN = 100_000
 class PlannedTrial:
     trial: KernelTrial
     is_essential: bool = False  # a run with the default budget includes it, however slow the machine is
+    is_asked_for: bool = False  # whether its sizes are ones that the user listed
 
 
 class Planner:
@@ -51,11 +52,17 @@ class Planner:
 
     def planned(self) -> list[PlannedTrial]:
         found: dict[str, PlannedTrial] = {}
+        listed = [*self._stated(), self._largest()]
         for sizes, changes, is_essential in self._in_order():
             if sizes is not None:
                 trial = replace(KernelTrial(sizes, self._types), **changes)
                 found.setdefault(
-                    str(trial), PlannedTrial(replace(trial, seed=next(self._seeds)), is_essential)
+                    str(trial),
+                    PlannedTrial(
+                        replace(trial, seed=changes.get("seed", next(self._seeds))),
+                        is_essential,
+                        sizes in listed,
+                    ),
                 )
         return list(found.values())
 
@@ -102,10 +109,16 @@ class Planner:
         yield from drawn(odd, "tiny", "opposed", MASKED, "huge", POSITIVE, "negative")
         yield from drawn([*edges[:2], *self._stated()], NORMAL)
         yield from drawn(odd, INTEGERS, "large", "short")
+        # These share their inputs, so the reference is evaluated once for all.
+        shared: dict[str, Any] = {"seed": self._spec.seed * _SEEDS_PER_RUN}
         for layout in list(LAYOUTS)[1:] if self._has_layouts else ():
-            yield self.odd, {"layout": layout}, True
+            yield self.odd, shared | {"layout": layout}, True
+        # A kernel may refuse the strides of one input, and ignore those of another.
+        names = [each.name for each in self._spec.inputs[:_MOST_LISTED]] + [UPSTREAM] * self._spec.grad
+        for name in names if self._has_layouts and len(names) > 1 else ():
+            yield self.odd, shared | {"layout": STRIDED, "layout_of": name}, True
+        yield self.odd, shared | {"repeats": _REPEATS}, True
         yield from drawn(long, POSITIVE)
-        yield self.odd, {"repeats": _REPEATS}, True
         yield from drawn([self._point(_ODD, fixed={name: 1}) for name in self._free], NORMAL)
         yield from drawn(several, MASKED, UNUSED)
         yield from drawn([self._largest()], NORMAL)
@@ -116,6 +129,10 @@ class Planner:
         yield from drawn([edges[0]], "large", INTEGERS, UNUSED, is_essential=False)
         yield from drawn(long, NORMAL, is_essential=False)
         yield from drawn(self._each_at(_LONGEST) if len(self._free) == 1 else [], NORMAL, is_essential=False)
+
+    @property
+    def has_free_sizes(self) -> bool:
+        return bool(self._free)
 
     def _is_batch(self, name: str) -> bool:
         """An axis that kernels do not tile, by its place or by its customary letter. It starts small."""

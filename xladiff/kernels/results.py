@@ -156,7 +156,9 @@ class KernelRun:
         groups: list[tuple[dict[str, tuple[int, ...]], list[int]]] = []
         for at, run in ((run.number, run) for run in self.configs if run.status.passed):
             bits = {
-                f"{trial.data} {trial.layout}": each.digests for trial, each in run.outcomes if each.digests
+                f"{trial.data} {trial.layout} {trial.layout_of}": each.digests
+                for trial, each in run.outcomes
+                if each.digests
             }
             alike = (group for other, group in groups if all(other.get(k, v) == v for k, v in bits.items()))
             if (group := next(alike, None)) is None:

@@ -11,6 +11,7 @@ from xladiff.kernels.specification import KernelSpec, Sizes, Types, as_element
 from xladiff.kernels.values import FAMILIES, NORMAL
 from xladiff.oracle.kernels.freedoms import KernelFreedom
 
+UPSTREAM = "upstream"  # in place of the name of an input, the gradients of the outputs
 _CHOICES = {
     "values": tuple(FAMILIES),
     "layout": tuple(LAYOUTS),
@@ -29,6 +30,7 @@ class KernelTrial:
     seed: int = 0
     upstream: str = "random"  # the gradients of the outputs
     layout: str = CONTIGUOUS
+    layout_of: str = ""  # the one input that has this layout, while the others are contiguous
     allocated: str = "nan"  # what the memory holds that the kernel allocates
     around: str = "nan"  # and the memory around its inputs
     repeats: int = 1
@@ -57,7 +59,8 @@ class KernelTrial:
         if missing := [name for name in (*spec.sizes, *spec.types) if name not in given]:
             raise BadInput(f"the trial {clip(text)!r} does not give {missing[0]}", hint)
         types = {name: as_element(given.pop(name)) for name in spec.types}
-        choices = {**_CHOICES, "only": tuple(each.name for each in spec.inputs)}
+        names = tuple(each.name for each in spec.inputs)
+        choices = {**_CHOICES, "only": names, "layout_of": (*names, UPSTREAM)}
         settings: dict[str, Any] = {}
         for name, value in given.items():
             is_number = name in (*spec.sizes, "seed", "repeats", "config")

@@ -30,7 +30,7 @@ FAMILIES = {
     POSITIVE: Family("positive values", lambda x, rng, at: 0.25 + 1.5 * rng.random(len(x)), is_generic=True),
     ONES: Family("all ones", lambda x, rng, at: np.ones_like(x)),
     "zeros": Family("all zeros", lambda x, rng, at: np.zeros_like(x)),
-    INTEGERS: Family("the values -1, 0 and 1", lambda x, rng, at: np.clip(np.rint(x), -1, 1) + 0.0),
+    INTEGERS: Family("the values -1, 0 and 1", lambda x, rng, at: np.clip(np.rint(3 * x), -1, 1) + 0.0),
     SPARSE: Family("zeros with a few ones", lambda x, rng, at: 1.0 * (x > 1.2)),
     "short": Family("values of few digits", lambda x, rng, at: np.rint(32 * x) / 32 + 0.0),
     "large": Family("large values (about 30)", lambda x, rng, at: 30 * x),

@@ -11,18 +11,19 @@ from xladiff.kernels.attempts import TrialRunner, Watcher
 from xladiff.kernels.inputs import ExampleInput, SpelledInput
 from xladiff.kernels.libraries import open_library
 from xladiff.kernels.planning import PlannedTrial, Planner
-from xladiff.kernels.results import ConfigRun, KernelFailure, KernelRun, plain_config
-from xladiff.kernels.shrinking import FailureShrinker
+from xladiff.kernels.results import ConfigRun, KernelRun, plain_config
+from xladiff.kernels.shrinking import as_found, shrunk
 from xladiff.kernels.specification import CONTIGUOUS_ONLY, KernelSpec, Types
 from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
-from xladiff.kernels.values import FAMILIES, GIVEN
+from xladiff.kernels.values import FAMILIES, GIVEN, INTEGERS, SPARSE
 from xladiff.model.verdict import Status
 from xladiff.oracle.kernels.freedoms import KernelFreedom
 
 DEFAULT_SECONDS = 10.0
 # With the default budget, the essential trials go on for up to this long.
-_SECONDS_FOR_ESSENTIALS = 40.0
-_SECONDS_FOR_ESSENTIALS_AT_REAL_SIZE, _SLOW_TRIAL = 18.0, 1.5
+_SECONDS_FOR_ESSENTIALS, _SECONDS_FOR_ESSENTIALS_AT_ONE_SIZE = 30.0, 14.0
+# No one trial at sizes of the planner's choosing gets more than this share of the time.
+_SHARE_OF_A_TRIAL = 0.25
 # After this many failures of a kind, no further trial is made.
 _ENOUGH = {OutcomeKind.WRONG_FORM: 1, OutcomeKind.RAISES: 4, OutcomeKind.CRASH: 3, OutcomeKind.HANG: 2}
 _MOST_NOT_TRIED = 8
@@ -73,8 +74,7 @@ class KernelVerifier:
         for trial, seconds in self._trials() if only is None else [(only, math.inf)]:
             for at, state in states.items():
                 if not state.is_over and not self.runner.is_device_lost:
-                    each = replace(trial, config=at)
-                    state.add(each, self.runner.attempt(each, state.assumed, seconds))
+                    self._try(replace(trial, config=at), state, seconds, only is not None)
             if self.runner.is_device_lost or all(state.is_over for state in states.values()):
                 self._left_out = 0
                 break
@@ -83,6 +83,15 @@ class KernelVerifier:
             return replace(run, obstacle=(Status.UNSUPPORTED, obstacle, ""))
         configs = tuple(self._concluded(at, state, only is not None) for at, state in states.items())
         return replace(run, configs=configs, seconds=time.monotonic() - started, left_out=self._left_out)
+
+    def _try(self, trial: KernelTrial, state: _ConfigState, seconds: float, is_repeat: bool) -> None:
+        """Small sums of small integers are exact in any type, so a failure there is no loss of precision."""
+        outcome = self.runner.attempt(trial, state.assumed, seconds)
+        state.add(trial, outcome)
+        for family in (SPARSE, INTEGERS) if outcome.explained_by and not is_repeat else ():
+            if not state.is_over:
+                exact = replace(trial, values=family, only="")
+                state.add(exact, self.runner.attempt(exact, state.assumed))
 
     def extended(self, run: ConfigRun, trial: KernelTrial, outcome: TrialOutcome) -> ConfigRun:
         """With one more trial, which may be the first to fail."""
@@ -104,13 +113,13 @@ class KernelVerifier:
         """Each with the seconds that are left for it. The first is always made."""
         plan = self.planner.planned()
         yield plan[0].trial, math.inf
-        is_slow = self.runner.seconds > _SLOW_TRIAL and not self.spec.sizes
         for done, planned in enumerate(plan[1:], 1):
-            left = self._limit(planned, is_slow) - self.runner.seconds
+            left = (limit := self._limit(planned)) - self.runner.seconds
             if left <= 0:
                 self._left_out = len(plan) - done
                 return
-            yield planned.trial, left
+            is_chosen = planned.trial.sizes != self.planner.odd and not planned.is_asked_for
+            yield planned.trial, min(left, max(_SHARE_OF_A_TRIAL * limit, 1)) if is_chosen else left
         # Time that the user asked for goes to random trials, and there the compiles count too.
         deadline = time.monotonic() + self._seconds - self.runner.seconds
         for trial in self.planner.further() if self.spec.seconds else ():
@@ -118,31 +127,18 @@ class KernelVerifier:
                 return
             yield trial, left
 
-    def _limit(self, planned: PlannedTrial, is_slow: bool) -> float:
+    def _limit(self, planned: PlannedTrial) -> float:
         if self.spec.seconds or not planned.is_essential:
             return self._seconds
+        has_sizes = self.planner.has_free_sizes
         return max(
-            self._seconds, _SECONDS_FOR_ESSENTIALS_AT_REAL_SIZE if is_slow else _SECONDS_FOR_ESSENTIALS
+            self._seconds, _SECONDS_FOR_ESSENTIALS if has_sizes else _SECONDS_FOR_ESSENTIALS_AT_ONE_SIZE
         )
 
     def _concluded(self, at: int, state: _ConfigState, is_repeat: bool) -> ConfigRun:
-        config, failures = plain_config(self.spec.configs[at]), []
-        for trial, outcome in state.failing.values():
-            shrinker = FailureShrinker(self.runner, trial, outcome, max(self._seconds, DEFAULT_SECONDS / 2))
-            if not is_repeat:
-                shrinker.run()
-            explanation = tuple(shrinker.conditions), next(iter(shrinker.explained_by), None)
-            failures.append(
-                KernelFailure(
-                    shrinker.trial,
-                    shrinker.outcome,
-                    trial,
-                    outcome,
-                    config,
-                    *explanation,
-                    shrinker.is_intermittent,
-                )
-            )
+        config, seconds = plain_config(self.spec.configs[at]), max(self._seconds, DEFAULT_SECONDS / 2)
+        failures = [as_found(trial, outcome, config) for trial, outcome in state.failing.values()]
+        failures = failures if is_repeat else [shrunk(each, self.runner, seconds) for each in failures]
         run = ConfigRun(at, config, tuple(state.outcomes), tuple(failures))
         if run.failures:
             return run

@@ -162,7 +162,7 @@ def _note_sum(step: Step, groups: Groups, element: Element, result: int) -> None
     else:
         peak = groups.peak()
     sums = Sums(groups.count, np.sqrt(squares) * largest, peak, repetition(groups.samples))
-    chain = step.model.longest_narrow_chain if element.bits < 32 else None
+    chain = step.model.longest_narrow_chain if element.bits < 32 and not step.model.accumulator else None
     limit = sums.limit(element, step.model, chain) + sums.limit_of_parts(element, step.model)
     worst = groups.count * format_of(element).roundoff * magnitude + groups.count * format_of(
         element

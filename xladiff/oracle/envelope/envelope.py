@@ -148,7 +148,7 @@ class Envelope:
         )
 
     def first_look(self, outputs: Sequence[Array | None], model: FloatModel) -> Assessment:
-        """From the runs so far, and with no other choices. It guides a search, and accuses nobody."""
+        """From the runs so far, and with no other choices. What it finds beyond may yet pass `judge`."""
         runs = self._runs(self._models(model)[-1])
         with np.errstate(all="ignore"):
             return assessment_of(runs.judged(outputs), runs.spreads)

@@ -208,10 +208,13 @@ def _takes_maximum(op: Op) -> bool:
 
 
 def _regrouping(editor: _Editor, op: Op) -> Value | None:
-    """Terms that cancel exactly in the reference leave a rounding error if they are scaled first."""
-    if op.kind not in ("add", "subtract") or op.result.type.element.bits < 32:
+    """Terms that add up exactly in the reference leave a rounding error if they are scaled first."""
+    count = 1 if _is_sum(op) else 2 if op.kind in ("add", "subtract") or definition(op).is_contraction else 0
+    if not count or any(
+        value.type.element.kind != "float" or value.type.element.bits < 32 for value in op.operands[:count]
+    ):
         return None
-    return editor.redone(op, [editor.rescaled(value) for value in op.operands])
+    return editor.redone(op, [editor.rescaled(value) for value in op.operands[:count]])
 
 
 def _narrow_factors(editor: _Editor, op: Op) -> Value | None:
@@ -246,7 +249,8 @@ def _saved_values(editor: _Editor, op: Op) -> Value | None:
         return None
     if _is_sum(op) and (regrouped := _with_narrow_product(editor, op.operands[0])) is not None:
         return editor.redone(op, [regrouped])
-    saved = [editor.narrowed(value) if value in editor.forward else value for value in op.operands]
+    # It may be another value than the reference keeps, so even one that fits the type is rounded.
+    saved = [_rounded_anyway(editor, value) if value in editor.forward else value for value in op.operands]
     return editor.redone(op, saved) if may_round(op) else None
 
 

@@ -9,8 +9,9 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array, Element, bits_of, element_named, element_of
 from xladiff.ir.graph import Graph
 from xladiff.ops.float_model import TF32_DIGITS, FloatModel
-from xladiff.ops.precision import widen
+from xladiff.ops.precision import format_of, is_flushable, widen
 from xladiff.ops.registry import definition
+from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
 from xladiff.oracle.kernels.freedoms import KernelFreedom, narrow_type, with_roundings
@@ -18,6 +19,7 @@ from xladiff.oracle.kernels.mean_bias import mean_bias
 from xladiff.oracle.kernels.sampling import Selection, picked, sampled
 
 _SUMS = frozenset({"reduce", "reduce_window", "scatter", "chlo.scan", "chlo.ragged_dot"})
+_STALLED = "a narrow sum of so many terms can be off by any amount"
 _MOST_STEPS = 400_000
 
 
@@ -86,12 +88,22 @@ class KernelEnvelope:
         found = list(map(picked, outputs, self._sample))
         with np.errstate(all="ignore"):
             precise = envelope.precise(model)
-            judged = list(map(_without_undefined, found, precise))
-            if KernelFreedom.TRUNCATION in freedoms:
-                judged = list(map(_untruncated, judged, precise))
+            judged = (
+                list(map(_untruncated, found, precise)) if KernelFreedom.TRUNCATION in freedoms else found
+            )
+            judged = list(map(_without_undefined, judged, precise))
             if KernelFreedom.NARROW_ACCUMULATOR in freedoms and self.narrow is element_named("f16"):
                 judged = list(map(_without_overflows, judged, precise))
-            assessment = (envelope.first_look if is_first_look else envelope.judge)(judged, model)
+            assessment = envelope.first_look(judged, model)
+            if assessment.rounding is Rounding.BEYOND:
+                assessment = assessment if is_first_look else envelope.judge(judged, model)
+            elif not any(mask.any() for mask in assessment.unknown):
+                # More runs could only call it borderline, and among many trials chance alone gets there.
+                assessment = replace(
+                    assessment, rounding=Rounding.WITHIN, reason="", ratio=min(assessment.ratio, 1)
+                )
+            if KernelFreedom.NARROW_ACCUMULATOR in freedoms and _may_have_stalled(assessment):
+                assessment = replace(assessment, rounding=Rounding.UNKNOWN, reason=_STALLED)
             result = KernelAssessment(assessment, found, precise)
             if assessment.rounding is not Rounding.WITHIN or not is_generic:
                 return result
@@ -129,10 +141,29 @@ def _is_narrow(element: Element) -> bool:
     return element.kind == "float" and element.bits == 16
 
 
+def _may_have_stalled(assessment: Assessment) -> bool:
+    """Past a few hundred terms a narrow sum stops growing, which no noise of modest size stands for."""
+    is_wide = (assessment.sharpness or 0) > CALIBRATION.deviations * CALIBRATION.wide_deviation
+    return (
+        assessment.rounding is Rounding.BEYOND
+        and is_wide
+        and assessment.misses_finite
+        and not assessment.misses_exact
+    )
+
+
 def _without_undefined(found: Array, precise: Array) -> Array:
-    if precise.dtype.kind in "biu" or not (is_undefined := np.isnan(widen(precise))).any():
+    """Also without the subnormals that hardware may flush on the way, or round more than once."""
+    element = element_of(found.dtype)
+    if not element.is_inexact:
         return found
-    return np.where(is_undefined, np.nan, widen(found))
+    wide, precise = widen(found), widen(precise)
+    is_free = np.isnan(precise)
+    if is_flushable(element):
+        is_free |= (np.maximum(np.abs(wide), np.abs(precise)) < format_of(element).least_normal) & (
+            wide != precise
+        )
+    return np.where(is_free, precise, wide) if is_free.any() else found
 
 
 def _without_overflows(found: Array, precise: Array) -> Array:

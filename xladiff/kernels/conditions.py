@@ -1,0 +1,88 @@
+"""When a kernel fails, in words. Each condition is a pattern that further trials bore out, and no proof."""
+
+import bisect
+from collections.abc import Iterator
+from dataclasses import replace
+
+from xladiff.kernels.libraries.layouts import CONTIGUOUS
+from xladiff.kernels.probing import FailureProbe
+from xladiff.kernels.trial import KernelTrial
+from xladiff.kernels.values import ONES
+
+_TILES = (2, 4, 8, 16, 32, 64, 128, 256)
+_FEWEST_FOR_A_PATTERN = 9
+
+
+def conditions_of_memory(probe: FailureProbe, trial: KernelTrial) -> Iterator[str]:
+    if (
+        probe.runner.spec.grad
+        and not probe.explained_by
+        and probe.fails(replace(trial, upstream=ONES)) is False
+    ):
+        yield "only when the upstream gradient is not all ones"
+    if not probe.runner.library.controls_memory:
+        return
+    if probe.fails(replace(trial, allocated="zeros")) is False:
+        yield "only with NaN in the memory that it allocates, so it uses what it never wrote"
+    elif trial.layout == CONTIGUOUS and probe.fails(replace(trial, around="zeros")) is False:
+        yield "only with NaN around its inputs, so it reads out of bounds"
+
+
+def conditions_of_sizes(probe: FailureProbe, smallest: KernelTrial, large: KernelTrial) -> Iterator[str]:
+    """`large` fails too. A size counts as passing only if it does so in both."""
+    for name, domain in probe.runner.spec.sizes.items():
+        if len(domain.values) > 1 and (condition := _SizePattern(probe, smallest, large, name).describe()):
+            yield f"only when {name} is {condition}"
+
+
+class _SizePattern:
+    def __init__(self, probe: FailureProbe, smallest: KernelTrial, large: KernelTrial, name: str) -> None:
+        self._probe, self._trials, self._name = probe, (smallest, large), name
+        self._size, self._domain = smallest.sizes[name], probe.runner.spec.sizes[name]
+
+    def describe(self) -> str:
+        return self._single() or ", and ".join(filter(None, [self._remainder(), self._threshold()]))
+
+    def _fails(self, size: int) -> bool | None:
+        if size in (trial.sizes[self._name] for trial in self._trials):
+            return True
+        smallest, large = (trial.at(self._name, size) for trial in self._trials)
+        return (first := self._probe.fails(smallest)) or self._probe.fails(large) or first
+
+    def _passes(self, *sizes: int) -> bool:
+        return all(self._fails(size) is False for size in sizes)
+
+    def _single(self) -> str:
+        size, values = self._size, self._domain.values
+        if len(values) < _FEWEST_FOR_A_PATTERN:
+            return f"{size:,}" * self._passes(*(other for other in values if other != size))
+        others = {self._domain.nearest(each) for each in (size + 1, 2 * size + 1, 67, 2 * size + 67)} - {size}
+        if not self._passes(*sorted(others)):
+            return ""
+        is_periodic = size > 1 and self._fails(2 * size) and self._fails(3 * size)
+        return "a multiple of " * bool(is_periodic) + f"{size:,}"
+
+    def _remainder(self) -> str:
+        def odd_multiple(tile: int) -> int:
+            return (-(-max(self._size, 3 * tile * (tile < 64)) // tile) | 1) * tile
+
+        tiles = [tile for tile in _TILES if self._size % tile and odd_multiple(tile) in self._domain.values]
+        tile = 0
+        while tiles and self._passes(odd_multiple(tiles[-1])):
+            tile = tiles.pop()
+        if not tile or not self._fails(self._domain.nearest(self._size + 4 * tile)):
+            return ""
+        if tile == 64 and self._fails(3 * tile):
+            return "no power of two" * self._passes(32)
+        return f"no multiple of {tile}"
+
+    def _threshold(self) -> str:
+        """A failure that needs lucky values has none: it passes at this size too, with other draws."""
+        at, large = (
+            bisect.bisect_left(self._domain.values, self._size),
+            self._trials[1].at(self._name, self._size),
+        )
+        if not at or self._size <= 2 or not self._passes(self._domain.values[at - 1]):
+            return ""
+        is_steady = all(self._probe.fails(replace(large, seed=large.seed + more)) for more in (1, 2))
+        return f"at least {self._size:,}" * is_steady
