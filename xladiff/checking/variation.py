@@ -5,7 +5,8 @@ between such runs, so the only question is whether they are further apart than r
 """
 
 import itertools
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,8 @@ from xladiff.runtime.session import Session
 _REPLAYS = 4
 # Two runs may be this many times as far apart as any two replays, or as one rounding of every element.
 _MARGIN = 4
+# One rounding can tip a choice, as Adam's sign of a gradient near zero. That is too rare for replays to show.
+_SHARE_OF_OUTLIERS, _FEWEST_ELEMENTS = 0.01, 16
 
 
 def is_free_to_vary(session: Session, prepared: Prepared, backend: BackendSpec) -> bool:
@@ -45,16 +48,15 @@ def with_variation(
     expected, unit = prepared.expected or (), _unit(prepared)
     if [(each.shape, each.dtype) for each in actual] != [(each.shape, each.dtype) for each in expected]:
         return verdict
-    gaps = {
-        output.index: _distance(actual[output.index], expected[output.index])
-        for output in verdict.outputs
-        if not output.passed
+    pairs = {
+        each.index: (actual[each.index], expected[each.index]) for each in verdict.outputs if not each.passed
     }
-    large = [index for index, gap in gaps.items() if not gap <= _MARGIN * unit * _size(expected[index])]
-    replays = _replays(session, prepared, backend) if large else []
-    for index in large:
-        spreads = [_distance(one[index], other[index]) for one, other in itertools.combinations(replays, 2)]
-        if not gaps[index] <= _MARGIN * max(filter(np.isfinite, spreads), default=0):
+    far = {at: pair for at, pair in pairs.items() if not _distance(*pair) <= _MARGIN * unit * _size(pair[1])}
+    most_outliers = _SHARE_OF_OUTLIERS * sum(each.size for each in expected)
+    if _outliers(far.values(), unit) > most_outliers:
+        replays = _replays(session, prepared, backend)
+        far = {at: pair for at, pair in far.items() if not _distance(*pair) <= _MARGIN * _spread(replays, at)}
+        if _outliers(far.values(), unit) > most_outliers:
             return verdict
     message = "it need not give the same bits twice, and differs no more than its runs do"
     outputs = tuple(
@@ -84,6 +86,23 @@ def _replays(session: Session, prepared: Prepared, backend: BackendSpec) -> list
         return [session.run(prepared.program, each, prepared.inputs).outputs for each in backends]
     except XladiffError:
         return []
+
+
+def _spread(replays: Sequence[Sequence[Array]], index: int) -> float:
+    distances = (_distance(one[index], other[index]) for one, other in itertools.combinations(replays, 2))
+    return max(filter(math.isfinite, distances), default=0.0)
+
+
+def _outliers(pairs: Iterable[tuple[Array, Array]], unit: float) -> float:
+    """How many elements are far apart. No number will do for a small output, such as a loss, or for a NaN."""
+    count = 0
+    for actual, expected in pairs:
+        if expected.size < _FEWEST_ELEMENTS or not math.isfinite(_distance(actual, expected)):
+            return math.inf
+        typical = _size(expected) / math.sqrt(expected.size)
+        with np.errstate(all="ignore"):
+            count += np.count_nonzero(abs(_widened(actual) - _widened(expected)) > _MARGIN * unit * typical)
+    return count
 
 
 def _widened(array: Array) -> Array:

@@ -20,7 +20,7 @@ from .checksum_module import INDEX_FACTOR, ROUNDS, WORD, ArrayBlock, dtype_of, s
 _CHUNK = 1 << 15  # elements, so that NumPy's temporaries stay in the cache
 # Rough costs, which only decide when a kernel is worth compiling.
 _HOST_BYTES_A_SECOND = 1e9
-_COMPILE_SECONDS, _COMPILE_SECONDS_AN_ARRAY = 0.05, 0.002
+_COMPILE_SECONDS, _COMPILE_SECONDS_AN_ARRAY = 0.05, 0.006
 # These take the place of the command's XLA_FLAGS, which are not meant for this.
 _OPTIONS = {
     "xla_backend_optimization_level": 3,
