@@ -2,13 +2,14 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import JAXLIB, ROOT, python, write
+from tests.support import JAXLIB, ROOT, python, write, xladiff
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHOWN_RELEASE = "0.12.2"  # the jax whose output the manual shows
@@ -32,26 +33,38 @@ def install_plugin(page, folder):
             write(folder / "toy-1.dist-info" / "entry_points.txt", points)
 
 
+def run_shown(command):
+    """A command that needs no shell runs in this process, whose workers stay warm for the next."""
+    program, *words = shlex.split(command, comments=True)
+    if program == "xladiff" and words[0] != "capture" and not re.search(r"[<>|&;$*]", command):
+        outcome = xladiff(*words)
+        return outcome.status, outcome.out + outcome.err
+    done = subprocess.run(["bash", "-c", COMMANDS + command], capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
 )
-def test_what_a_page_shows_runs(page, tmp_path):
+def test_what_a_page_shows_runs(page, tmp_path, monkeypatch):
     for name in ("corpora", "golden", "examples"):
         shutil.copytree(ROOT / name, tmp_path / name)
     (tmp_path / "xla_run.py").symlink_to(ROOT / "xla_run.py")
     install_plugin(page, tmp_path / "site")
-    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "PYTHONPATH": f"{ROOT}:{tmp_path / 'site'}"}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=":")
+    monkeypatch.setenv("PYTHONPATH", f"{ROOT}:{tmp_path / 'site'}")
     for code in blocks(page, "python"):
-        outcome = python("-c", code, cwd=tmp_path, env=environment)
+        outcome = python("-c", code)
         assert outcome.status == 0, outcome.err
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, *shown = step.splitlines()
-        done = subprocess.run(
-            ["bash", "-c", COMMANDS + command], cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        printed, status = done.stdout + done.stderr, re.search(r"# exits (\d)", command)
-        assert done.returncode == (int(status[1]) if status else 0), f"{command}\n{printed}"
+        if command.startswith("xladiff tour"):  # it has a test of its own
+            continue
+        (status, printed), wanted = run_shown(command), re.search(r"# exits (\d)", command)
+        assert status == (int(wanted[1]) if wanted else 0), f"{command}\n{printed}"
         if JAXLIB == SHOWN_RELEASE:
             assert set(shown) - {"..."} <= set(printed.splitlines()), f"{command}\n{printed}"
 

@@ -27,8 +27,8 @@ PROMPT = [
 ]  # fmt: skip
 
 
-def minilm(dtype: Any = np.float32, *, random: bool = False, tokens: int = 16) -> Model:
-    """Embeds SENTENCES, each padded to `tokens`."""
+def minilm(dtype: Any = np.float32, *, random: bool = False, tokens: int = 16, layers: int = 6) -> Model:
+    """Embeds SENTENCES, each padded to `tokens`, with its first `layers`."""
     file, width = Checkpoint("sentence-transformers/all-MiniLM-L6-v2", dtype, random), 384
 
     def block(name: str) -> Tree:
@@ -48,7 +48,7 @@ def minilm(dtype: Any = np.float32, *, random: bool = False, tokens: int = 16) -
         "positions": file.read("embeddings.position_embeddings.weight", 512, width),
         "segments": file.read("embeddings.token_type_embeddings.weight", 2, width),
         "norm": file.norm("embeddings.LayerNorm", width),
-        "blocks": [block(f"encoder.layer.{index}") for index in range(6)],
+        "blocks": [block(f"encoder.layer.{index}") for index in range(layers)],
     }
     ids = np.array([each + [0] * (tokens - len(each)) for each in SENTENCES.values()], np.int32)
     bugs = (*GRADED_BUGS, "other-gelu", "unbiased", "last-term")

@@ -92,8 +92,8 @@ jax.jit(lambda a: a * 2, donate_argnums=0)(jax.device_put(x)).block_until_ready(
     assert python("-c", script, env=os.environ | {"XLA_FLAGS": flags, "JAX_PLATFORMS": "cpu"}).status == 0
     outcome = xladiff("sweep", tmp_path, "--json")
     assert (outcome.status, outcome.statuses) == (0, ["exact", "exact"])
-    # XLA leaves out the result of the call that donates.
-    assert [result["reference"] is None for result in outcome.json["results"]] == [True, False]
+    # Some releases of XLA leave out the result of the call that donates, but none that of the first.
+    assert outcome.json["results"][0]["reference"] is None
 
 
 def test_a_snapshot_without_a_result_is_held_to_another_backend(tmp_path):

@@ -38,7 +38,9 @@ def without_golden(name):
     ],
 )
 def test_other_backends_run_the_forms(backend, share):
-    statuses = xladiff("sweep", CASES / "forms", "-b", backend, "--json").statuses
+    statuses = xladiff(
+        "sweep", CASES / "forms", "-b", backend, *["--pack", 8] * (backend == "iree"), "--json"
+    ).statuses
     assert set(statuses) <= {"exact", "unsupported", "compile-error"}
     assert statuses.count("exact") >= share * len(statuses)
 

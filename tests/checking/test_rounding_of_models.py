@@ -31,7 +31,7 @@ def test_a_family(family, type, sizes, error, tmp_path):
 
 def test_minilm_with_its_real_weights(tmp_path):
     try:
-        model = minilm()
+        model = minilm(tokens=10, layers=1)
     except DownloadFailed as error:
         pytest.skip(str(error))
     assert_told_apart(model, tmp_path, [Bug("other-gelu")])

@@ -112,12 +112,10 @@ def test_symbolic_dimensions(symbols, shapes, type, tmp_path):
     assert xladiff("rewrite", module, "main", "--shapes", '{"arg7": 5}').status == 2
 
 
-@pytest.mark.parametrize(
-    ("function", "rounding"), [(jnp.linalg.inv, "within"), (jax.lax.linalg.schur, "unknown")]
-)
-def test_a_custom_call_is_not_checked_against_itself(function, rounding, tmp_path):
-    """A matrix has one inverse, but many Schur forms."""
+@pytest.mark.parametrize("function", [jnp.linalg.inv, jax.lax.linalg.schur])
+def test_a_custom_call_is_not_checked_against_itself(function, tmp_path):
+    """A matrix has one inverse. It has many Schur forms, so that one is judged by its residual."""
     matrix = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, n"), np.float32)
     words = exported(tmp_path, function, matrix), "--shapes", '{"n": 3}', "--allow", "rounding", "--json"
     result = xladiff("sweep", *words).result
-    assert (result["reference"], result["rounding"]) == ("reference", rounding)
+    assert (result["reference"], result["rounding"]) == ("reference", "within")

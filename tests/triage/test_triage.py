@@ -51,14 +51,19 @@ def failing_on(*compilers):
 
 
 SHOWING = [f"xla-{each}" for each in ([JAXLIB] if JAXLIB in TAGGED_JAXLIBS else TAGGED_JAXLIBS)]
+# IREE compiles slowly. That it gets each of its other cases wrong is tested with `diff`.
+ONE_FOR_EACH_CAUSE_ON_IREE = {
+    tag: name
+    for name in failing_on("iree")
+    for tag in tags_of(name)
+    if name.startswith("bugs") and tag.startswith("cause:")
+}
 
 
 @pytest.mark.parametrize(
     ("name", "backend"),
     [(name, "cpu") for name in failing_on(*SHOWING)]
-    + [
-        pytest.param(name, "iree", marks=needs_iree) for name in failing_on("iree") if name.startswith("bugs")
-    ],
+    + [pytest.param(name, "iree", marks=needs_iree) for name in ONE_FOR_EACH_CAUSE_ON_IREE.values()],
 )
 def test_the_cause_is_the_known_one_and_a_workaround_works(name, backend):
     result = xladiff("explain", CASES / name, "-b", backend, "--json").result

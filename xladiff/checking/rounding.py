@@ -8,6 +8,7 @@ import numpy as np
 
 from xladiff.base.compare.evidence import ONE_SIDED, TOO_WIDE, Evidence
 from xladiff.base.compare.outputs import MISMATCHES_SHOWN, Mismatch, OutputComparison, mismatch_mask
+from xladiff.base.compare.runs import runs_of
 from xladiff.base.compare.tolerance import ANY_NAN, Rounding, Tolerance
 from xladiff.base.errors import Unsupported, counted
 from xladiff.base.values.types import Array
@@ -249,4 +250,11 @@ def _with_rounding(
     )
     mismatches, tolerated = int(np.count_nonzero(fails)), int(np.count_nonzero(unequal & ~fails))
     places = zlib.crc32(np.packbits(fails).data) if mismatches else 0
-    return replace(output, mismatches=mismatches, tolerated=tolerated, first=first, places=places)
+    return replace(
+        output,
+        mismatches=mismatches,
+        tolerated=tolerated,
+        first=first,
+        places=places,
+        wrong_runs=runs_of(fails),
+    )

@@ -35,6 +35,13 @@ class RunCollector:
         )
 
 
+def runs_of(mask: Array) -> str | None:
+    runs = RunCollector()
+    if mask.any():
+        runs.add(0, mask.reshape(-1))
+    return runs.spelled()
+
+
 def parse_runs(spelled: str | None) -> list[range] | None:
     return (
         None if spelled is None else [range(*map(int, run.split(":"))) for run in spelled.split(",") if run]
