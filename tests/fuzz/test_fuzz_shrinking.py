@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support import write, xladiff
+from tests.support import needs_old_jax, write, xladiff
 from xladiff.base.compare.outputs import identical
 from xladiff.fuzz.conditions import conditions_of
 from xladiff.fuzz.generator import Steering, generate
@@ -27,6 +27,7 @@ func.func @main(%x: tensor<2x3xi4> {jax.buffer_donor = true}, %y: tensor<2x3xi8>
 """
 
 
+@needs_old_jax
 def test_the_branch_the_donation_and_the_layout_go(tmp_path):
     module = write(tmp_path / "m.mlir", SHIFT_IN_A_BRANCH)
     values = ("2x3xi4=3", "2x3xi8=1", "i32=0", "--", "2x3xi8=-8")

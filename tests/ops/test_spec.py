@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
@@ -10,6 +9,7 @@ from jax import lax
 from tests.ops.support import graph_of, judged
 from xladiff.base.values.types import ELEMENTS, TensorType, element_named
 from xladiff.ir.attributes import TOTAL_ORDER, direction
+from xladiff.ir.dimensions import DotDimensions, DotSide
 from xladiff.ir.graph import Block, Graph, Value
 from xladiff.ops.builder import Builder, make_op, scalars
 from xladiff.oracle import evaluate
@@ -115,20 +115,23 @@ def test_a_function_is_held_to_the_accuracy_that_it_states(function, tolerance, 
 
 
 @pytest.mark.parametrize(
-    ("preset", "scales"),
-    [("F16_F16_F32", (1e-7, 1)), ("F16_F16_F32", (1e5, 1)), ("F16_F16_F16", (300, 300))],
+    ("accumulator", "scales"),
+    [("f32", (1e-7, 1)), ("f32", (1e5, 1)), ("f16", (300, 300))],
     ids=["factors underflow", "factors overflow", "sums overflow"],
 )
-def test_a_dot_has_the_range_of_its_algorithms_types(preset, scales):
+def test_a_dot_has_the_range_of_its_algorithms_types(accumulator, scales):
     a, b = (np.random.default_rng(0).uniform(1, 2, (4, 4)).astype("f4") * np.float32(s) for s in scales)
-    graph = graph_of(lambda x, y: jnp.dot(x, y, precision=lax.DotAlgorithmPreset[preset]), a, b)
-    (found,) = (op for op in graph.main.ops if op.kind == "dot_general")
-    op = op_on("dot_general", [a, b], found.attributes)
+    algorithm = (
+        f"#stablehlo.dot_algorithm<lhs_precision_type = f16, rhs_precision_type = f16, "
+        f"accumulation_type = {accumulator}, lhs_component_count = 1, rhs_component_count = 1, "
+        "num_primitive_operations = 1, allow_imprecise_accumulation = false>"
+    )
+    plain = DotDimensions(DotSide((), [1]), DotSide((), [0])).attributes
+    op = op_on("dot_general", [a, b], {**plain, "algorithm": algorithm})
     with np.errstate(over="ignore"):
         total = a.astype("f2").astype("f4") @ b.astype("f2").astype("f4")
-        total = total.astype("f2").astype("f4") if preset.endswith("F16") else total
+        total = total.astype("f2").astype("f4") if accumulator == "f16" else total
     assert judged(op, [a, b], total) == "within"
-    plain = {"dot_dimension_numbers": op.attributes["dot_dimension_numbers"]}
     assert judged(replace(op, attributes=plain), [a, b], total) == "beyond"
     ordinary = [a / np.float32(scales[0]), b / np.float32(scales[1])]
     assert judged(op, ordinary, ordinary[0] @ ordinary[1] * np.float32(1.05)) == "beyond"

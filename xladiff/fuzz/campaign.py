@@ -55,7 +55,7 @@ class Refusal:
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _OpenSuspect:
     backend: BackendSpec  # as the user named it
     suspect: Suspect
     origin: str
@@ -79,7 +79,7 @@ class Campaign:
     _deadline: float = math.inf
     _variants: dict[BackendSpec, Variants] = field(default_factory=dict)
     _pack_sizes: dict[tuple[BackendSpec, Mode], int] = field(default_factory=dict)
-    _crashes: Backlog[_Candidate] = field(init=False)
+    _crashes: Backlog[_OpenSuspect] = field(init=False)
 
     def run(self, seconds: float | None, report: Callable[[], None]) -> None:
         """`report` is called whenever the counts have moved. No finding is written after this has ended."""
@@ -141,23 +141,23 @@ class Campaign:
             self._count("programs", len(origins))
             self._count("ops", sum(count_ops(sample.graph) for sample in origins))
             for backend, suspect in suspects:
-                self._confirm_or_postpone(_Candidate(backend, suspect, origins.get(suspect.sample, whole)))
+                self._confirm_or_postpone(_OpenSuspect(backend, suspect, origins.get(suspect.sample, whole)))
             self.schedule.finish(batch)
-            for candidate in self._crashes.due():
-                self._reduce_and_count(candidate)
+            for item in self._crashes.due():
+                self._reduce_and_count(item)
 
-    def _confirm_or_postpone(self, candidate: _Candidate) -> None:
-        with self._surviving_errors(candidate.origin):
-            if not candidate.suspect.screened.failure:
-                self._reduce_and_count(candidate)
-            elif beyond_known(candidate.suspect, self.known):
-                self._crashes.add(candidate)
+    def _confirm_or_postpone(self, item: _OpenSuspect) -> None:
+        with self._surviving_errors(item.origin):
+            if not item.suspect.screened.failure:
+                self._reduce_and_count(item)
+            elif beyond_known(item.suspect, self.known):
+                self._crashes.add(item)
             else:
                 self._count("duplicates")
 
-    def _reduce_and_count(self, candidate: _Candidate) -> None:
-        with self._surviving_errors(candidate.origin):
-            self._count(self._confirm(candidate))
+    def _reduce_and_count(self, item: _OpenSuspect) -> None:
+        with self._surviving_errors(item.origin):
+            self._count(self._confirm(item))
 
     def _draw(self, mode: Mode, index: int) -> tuple[Sample, int]:
         """A program that would most likely show a known fault once more gives way to another."""
@@ -197,17 +197,17 @@ class Campaign:
             first = Refusal(str(backend), message)
             self.refusals.setdefault((backend, signature_of(message)), first).programs += 1
 
-    def _confirm(self, candidate: _Candidate) -> str:
+    def _confirm(self, item: _OpenSuspect) -> str:
         """Gives the name of the count that the suspect goes to."""
         try:
-            suspect = beyond_known(plainest(candidate.suspect, candidate.backend), self.known)
+            suspect = beyond_known(plainest(item.suspect, item.backend), self.known)
             if suspect is None:
                 return "duplicates"
             seconds = _SECONDS_FOR_A_CRASH if suspect.screened.failure else _SECONDS_FOR_A_FINDING
             reduction = reduced(suspect, min(time.monotonic() + seconds, self._deadline + _SECONDS_OF_GRACE))
-            others = [backend for backend in self.backends if backend != candidate.backend]
+            others = [backend for backend in self.backends if backend != item.backend]
             fault = reduction and confirmed(suspect, reduction, others, self.programs.steering.wrapping)
-            return self._file(reduction, fault, candidate.origin) if reduction and fault else "unconfirmed"
+            return self._file(reduction, fault, item.origin) if reduction and fault else "unconfirmed"
         except OutOfTime:
             return "unconfirmed"
 

@@ -96,7 +96,7 @@ def distinct(rng: Rng, shape: Shape, element: Element) -> Array:
 
 def starts(rng: Rng, style: Style, type: TensorType, last: int) -> Array:
     """Start indices, of which `last` is the greatest that is in range."""
-    if not rng.chance(2 * style.unusual):
+    if not rng.chance(2 * style.unusual + style.out_of_range):
         return drawn(rng, type, 0, last)
     if rng.chance(0.15):
         return _extremes(rng, type.element, type.size).reshape(type.shape)

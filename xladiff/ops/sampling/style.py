@@ -21,6 +21,7 @@ class Style:
     sizes: tuple[int, ...]  # for new dimensions
     most_elements: int  # of a new value
     unusual: float  # the chance of each unusual attribute or index
+    out_of_range: float = 0  # the chance of start indices out of range, beyond what `unusual` gives
     constants: float = 0  # the chance that new data is a constant, and not an argument
     extremes: float = 0  # the chance that integer data reaches the limits of its type
     is_signed: bool = True  # whether data may be negative
