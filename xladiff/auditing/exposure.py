@@ -34,6 +34,7 @@ class Layout:
 
     graph: Graph
     budget: int
+    implied: Collection[Value]  # take no room
     trips: dict[Op, int] = field(default_factory=dict)  # the most that each loop was seen to make
     depths: dict[Op, int] = field(default_factory=dict)
 
@@ -60,7 +61,7 @@ class Layout:
         return self._capacity(loop, self._bytes_for_a_trip(loop))
 
     def bytes_for(self, op: Op) -> int:
-        own = sum(value.type.nbytes for value in changing_results(op))
+        own = sum(value.type.nbytes for value in changing_results(op) if value not in self.implied)
         if op in self.trips:
             size = self._bytes_for_a_trip(op)
             return own + size * (self._capacity(op, size) + 1)

@@ -11,6 +11,7 @@ import numpy as np
 
 from xladiff.auditing import fusion
 from xladiff.auditing.findings import Finding, Place
+from xladiff.auditing.hiding import alternating
 from xladiff.auditing.tracer import Tracer
 from xladiff.base.compare.evidence import Evidence
 from xladiff.base.compare.outputs import identical, mismatch_mask
@@ -27,7 +28,7 @@ from xladiff.oracle.lawful_runs import is_among, sampled
 from xladiff.oracle.op_context import is_narrow
 from xladiff.sharding.unsharding import unsharded
 
-_FEW_OPS = 64  # for which two more compiles cost little, and tell what the plain run did otherwise
+FEW_OPS = 64  # for so few, more compiles and more exposed values cost little
 _MOST_STEPS = 50_000  # of the envelope. A longer program is first compared with lawful runs alone
 _NUDGED_RUNS, _INDEPENDENT_RUNS = 6, 4
 
@@ -54,11 +55,11 @@ class PlainRun:
         if not self._doubtful and not self._unproved():
             return Clearance(Evidence.OP_BY_OP)
         # In a narrow type, the outputs have as much noise as a fault would add.
-        may_suffice = len(tracer.ops) > _FEW_OPS and not any(map(is_narrow, tracer.ops))
+        may_suffice = len(tracer.ops) > FEW_OPS and not any(map(is_narrow, tracer.ops))
         assessment = self._assess() if may_suffice and known is None else None
         if may_suffice and self._doubtful and (known is Rounding.WITHIN or _is_sharp(assessment)):
             return Clearance(Evidence.ENVELOPE, "the plain run is within rounding")
-        for hidden in fusion.alternating(tracer.testcase.main):
+        for hidden in alternating(tracer.testcase.main):
             if not self._doubtful:
                 break
             self._hidden = hidden
@@ -196,13 +197,20 @@ def _weigh(
     model: FloatModel,
     max_steps: int | None,
 ) -> Assessment:
-    """An envelope says nothing of an output if even `control`, a lawful run, lies far outside it."""
+    """An envelope says nothing against an output if `control`, a lawful run, lies about as far outside it."""
+    missed = set()
     try:
         envelope = Envelope(unsharded(testcase.graph), testcase.inputs, max_steps, tries_strictest=False)
-        ratios = envelope.first_ratios(control, model) if control else []
+        if control is not None:
+            own = envelope.first_ratios(outputs, model)
+            lawful = envelope.first_ratios(
+                [x if own[at] > 1 else None for at, x in enumerate(control)], model
+            )
+            missed = {
+                at for at, x in enumerate(lawful) if x > max(1, min(own[at] / 2, CALIBRATION.far_ratio))
+            }
     except Unsupported as error:
         return Assessment(Rounding.UNKNOWN, reason=error.message, is_cut_short=isinstance(error, TooLong))
-    missed = {at for at, ratio in enumerate(ratios) if ratio > CALIBRATION.far_ratio}
     found = envelope.weigh([None if at in missed else array for at, array in enumerate(outputs)], model)
     standings = (replace(x, ratio=np.inf) if at in missed else x for at, x in enumerate(found.standings))
     is_incomplete = missed and found.rounding is Rounding.WITHIN

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from xladiff.auditing.exact_inputs import retried
 from xladiff.auditing.findings import Findings
-from xladiff.auditing.plain_run import Clearance, PlainRun
+from xladiff.auditing.hiding import implied_values
+from xladiff.auditing.plain_run import FEW_OPS, Clearance, PlainRun
 from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.auditing.segments import flattened
 from xladiff.auditing.tracer import Tracer
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
+from xladiff.ir.editing import count_ops
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
 
@@ -28,8 +30,7 @@ def audit_testcase(
 
     When the time runs out, the rest is unchecked.
     """
-    tracer = Tracer(runner, flattened(testcase), explained)
-    exposed, cleared = tracer.trace(), Clearance(None)
+    (tracer, exposed), cleared = _traced(runner, flattened(testcase), explained), Clearance(None)
     if exposed is not None and not tracer.faults:
         plain_run = PlainRun(tracer, plain, exposed)
         try:
@@ -48,3 +49,18 @@ def audit_testcase(
         notes=(cleared.note,) * bool(cleared.note),
         evidence=cleared.evidence,
     )
+
+
+def _traced(
+    runner: Runner, testcase: Testcase, explained: Collection[int]
+) -> tuple[Tracer, Sequence[Array] | None]:
+    """A fault in an op that reads an implied value may lie in that value, so then all are exposed."""
+    implied = implied_values(testcase.main) if count_ops(testcase.graph) > FEW_OPS else set()
+    tracer = Tracer(runner, testcase, explained, implied)
+    exposed = tracer.trace()
+    if any(not implied.isdisjoint(tracer.ops[each.number].operands) for each in tracer.faults):
+        thorough = Tracer(runner, testcase, explained)
+        outputs = thorough.trace()
+        if thorough.faults:
+            return thorough, outputs
+    return tracer, exposed

@@ -7,6 +7,7 @@ import numpy as np
 
 from xladiff.auditing.exposure import Exposure, Layout, exposed
 from xladiff.auditing.findings import Finding, Place
+from xladiff.auditing.hiding import with_what_they_imply
 from xladiff.auditing.isolation import faults_alone
 from xladiff.auditing.replaying.player import replay
 from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
@@ -35,11 +36,12 @@ class Tracer:
     # The outputs whose difference is to be explained. Then the first miscompile that reaches one is enough,
     # and the ops that round differently keep an excerpt, as faults do.
     explained: Collection[int] = ()
+    implied: Collection[Value] = ()  # are never exposed
     found: Replayed = field(default_factory=Replayed)
 
     def __post_init__(self) -> None:
         self._budget = max(LEAST_SEGMENT_BYTES, sum(array.nbytes for array in self.testcase.inputs) // 2)
-        self._layout = Layout(self.testcase.graph, self._budget)
+        self._layout = Layout(self.testcase.graph, self._budget, self.implied)
         self._segments = split(self.testcase, self._layout.bytes_for, self._budget)
         self._splits = 0
         self.ops = list(self.testcase.main.walk())
@@ -107,7 +109,13 @@ class Tracer:
         part = replace(part, inputs=tuple(live[value] for value in part.main.arguments))
         if not part.main.returns:
             return {}
-        hidden = {v for op in part.main.walk() for v in op.results if v in hidden and v not in returns}
+        values_made = {v for op in part.main.walk() for v in op.results if v not in returns}
+        fused = (
+            with_what_they_imply(values_made.intersection(hidden), self.implied, part.main)
+            if hidden
+            else None
+        )
+        hidden = values_made & {*hidden, *self.implied}
         context = set(segment.context)
         numbers = {op: self.numbers[op] for op in part.main.walk() if op not in context}
         opened = {op for op in numbers if op in self._layout.depths}
@@ -118,7 +126,18 @@ class Tracer:
         for first, exposure, values in self._windows(part, hidden):
             loops = exposure.counters, exposure.capacities
             self._judge(
-                Trace(part, values, *loops, opened, numbers, hidden, first, self._decisive, self._is_decided)
+                Trace(
+                    part,
+                    values,
+                    *loops,
+                    opened,
+                    numbers,
+                    hidden,
+                    fused,
+                    first,
+                    self._decisive,
+                    self._is_decided,
+                )
             )
             if self._is_cut_short(exposure, values, first, self.found.calls - calls):
                 break

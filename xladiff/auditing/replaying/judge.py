@@ -83,13 +83,13 @@ class Judge:
                     break
         for future in started:
             future.cancel()
-        if not self._trace.hidden or self._is_asked(op):
+        if self._trace.fused is None or self._is_asked(op):
             self._look_for_a_birth(op, executions)
 
     def _is_asked(self, op: Op) -> bool:
         """With some values hidden, only the ops that read them can show anything new."""
-        hidden = self._trace.hidden
-        return not self._is_decided and (not hidden or any(value in hidden for value in op.operands))
+        fused = self._trace.fused
+        return not self._is_decided and (fused is None or any(value in fused for value in op.operands))
 
     def _examine(self, op: Op, executions: Executions, at: int) -> Finding:
         self._replayed.calls += 1
@@ -143,7 +143,7 @@ class Judge:
         finding = replace(finding, number=number, trips=trips, device=executions.device_at(at).device)
         self._is_decided |= finding.cause is Cause.MISCOMPILE and number in self._trace.decisive
         worst = self._excused[number][2].own_ratio if number in self._excused else 0
-        if finding.own_ratio > worst and not self._trace.hidden and not captured(op):
+        if finding.own_ratio > worst and self._trace.fused is None and not captured(op):
             self._excused[number] = op, [executions.column(value).at(at) for value in op.operands], finding
         known = self._replayed.findings.get(number)
         if known is None or finding.outranks(known):

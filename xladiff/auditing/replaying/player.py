@@ -66,6 +66,8 @@ class _Player:
                 self._manual(self._region(op), executions)
             elif op in trace.opened:
                 self._branch(op, executions)
+            elif op.results and trace.fused is None:  # the ops that read it answer for it
+                self._judge.note(op, Finding(Place.of(op), Rounding.WITHIN), executions, 0)
 
     def _find_results(self, op: Op, executions: Executions, stacked: Sequence[StackedBlock]) -> None:
         is_plain = not definition(meaning(op)).is_control and not self._judge.communicates(op)

@@ -24,6 +24,7 @@ class Trace:
     opened: Collection[Op]
     numbers: Mapping[Op, int]  # of the ops that are to be judged
     hidden: Collection[Value]
+    fused: Collection[Value] | None  # where the other ops were judged before, the hidden values that are new
     first: int  # the first trip of main's loops that was recorded
     decisive: Collection[int]  # once one of these ops is a miscompile, only NaNs are still looked for
     is_decided: bool
