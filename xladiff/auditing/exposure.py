@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from xladiff.auditing.packing import Packs, Traced, packed
 from xladiff.base.values.types import TensorType, element_named
 from xladiff.ir.control import counted_trips
 from xladiff.ir.graph import Block, Graph, Op, Value
@@ -24,8 +25,6 @@ _GUESSED_TRIPS = 16  # a wrong guess costs one more compile
 _LONGEST_CHAIN = 24
 _LARGEST_EXPOSED_CONSTANT = 1 << 12
 _INDEX = TensorType((), element_named("i32"))
-
-Traced = list[tuple[Value, Value]]  # a value of the user's program, and the one that holds it here
 
 
 @dataclass
@@ -44,6 +43,7 @@ class Layout:
         self.used = {
             v for block in blocks for v in (*block.returns, *(x for op in block.ops for x in op.operands))
         }
+        self.uncounted: set[Op] = set()  # the loops whose number of trips is a mere guess
         self.deep = _deep_in_chains(main)
         constants = {op.result: op.literal for op in main.walk() if op.literal is not None}
         pending = [(op, 0) for op in main.ops]
@@ -53,9 +53,9 @@ class Layout:
                 self.depths[op] = depth
                 opened = op.regions[1:] if op.kind == "while" else op.regions
                 pending += [(inner, depth + 1) for region in opened for inner in region.ops]
-                self.trips |= (
-                    {op: counted_trips(op, constants) or _GUESSED_TRIPS} if op.kind == "while" else {}
-                )
+            if op.kind == "while" and op in self.depths:
+                self.trips[op] = counted_trips(op, constants) or _GUESSED_TRIPS
+                self.uncounted |= set() if counted_trips(op, constants) else {op}
 
     def capacity(self, loop: Op) -> int:
         return self._capacity(loop, self._bytes_for_a_trip(loop))
@@ -105,6 +105,7 @@ class Exposure:
     values: tuple[Value, ...]  # for each output, what it holds
     counters: Mapping[Op, Value]  # for each loop, what stands for its number of trips among those
     capacities: Mapping[Op, int]
+    packs: Packs
     is_windowed: bool  # whether it takes one more argument: the first trip of main's loops that is recorded
 
 
@@ -119,13 +120,18 @@ def exposed(testcase: Testcase, layout: Layout, hidden: Collection[Value]) -> Ex
     main = Block((*testcase.main.arguments, *first), tuple(build.ops), tuple(held.values()))
     whole = Testcase(replace(testcase.graph, main=main), testcase.inputs)
     capacities = {loop: layout.capacity(loop) for loop in exposer.counters}
-    return Exposure(whole, tuple(held), exposer.counters, capacities, is_windowed)
+    return Exposure(whole, tuple(held), exposer.counters, capacities, exposer.packs, is_windowed)
 
 
 class _Exposer:
     def __init__(self, layout: Layout, hidden: Collection[Value]) -> None:
         self._layout, self._hidden = layout, hidden
         self.counters: dict[Op, Value] = {}
+        self.packs: Packs = {}
+
+    def _packed(self, build: Builder, traced: Traced) -> Traced:
+        """Not across devices, where joining two values moves them."""
+        return packed(build, traced, self.packs) if self._layout.graph.devices == 1 else traced
 
     def block(self, block: Block, first: Value | None = None) -> tuple[Builder, Traced]:
         build = Builder()
@@ -158,6 +164,7 @@ class _Exposer:
 
     def _branch(self, op: Op, build: Builder) -> Traced:
         arms = [self.block(region) for region in op.regions]
+        arms = [(inner, self._packed(inner, traced)) for inner, traced in arms]
         every = [pair for _, traced in arms for pair in traced]
         regions = []
         for region, (inner, traced) in zip(op.regions, arms, strict=True):
@@ -178,6 +185,7 @@ class _Exposer:
         position = counter if first is None else inner.emit("subtract", [counter, first])
         # One state more than trips, so that what the last trip hands on is seen too.
         state = [(old, old) for old, new in zip(body.arguments, body.returns, strict=True) if old is not new]
+        traced, state = self._packed(inner, traced), self._packed(inner, state)
         buffers, written = [counter], [inner.emit("add", [counter, inner.index(1)])]
         for pairs, size in ((traced, capacity), (state, capacity + 1)):
             slot, zero = _slot(inner, position, size), inner.index(0)

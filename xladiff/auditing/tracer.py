@@ -9,10 +9,12 @@ from xladiff.auditing.exposure import Exposure, Layout, exposed
 from xladiff.auditing.findings import Finding, Place
 from xladiff.auditing.hiding import with_what_they_imply
 from xladiff.auditing.isolation import faults_alone
+from xladiff.auditing.packing import unpacked
 from xladiff.auditing.replaying.player import replay
 from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
 from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.auditing.segments import Segment, segment_of, split
+from xladiff.auditing.trip_counts import counting
 from xladiff.base.errors import Timeout, XladiffError
 from xladiff.base.progress import report_progress
 from xladiff.base.values.types import Array, TensorType
@@ -27,6 +29,7 @@ LEAST_SEGMENT_BYTES = 192 << 20
 _MOST_WINDOWS = 64
 _MOST_CALLS = 500_000  # of the oracle for one segment, after which no more windows of trips are judged
 _MOST_SPLITS = 16
+_LEAST_OPS_TO_COUNT = 200  # with fewer, it is quicker to guess the trips of loops and compile again
 
 
 @dataclass
@@ -147,6 +150,7 @@ class Tracer:
         self, part: Testcase, hidden: Collection[Value]
     ) -> Iterator[tuple[int, Exposure, dict[Value, Array]]]:
         """A loop with more trips than fit runs again for each further window of them."""
+        self._count_trips(part)
         exposure = exposed(part, self._layout, hidden)
         *others, values = self._run(exposure, 0)
         counts = {loop: int(values[counter].max(initial=0)) for loop, counter in exposure.counters.items()}
@@ -161,6 +165,20 @@ class Tracer:
         step = min((exposure.capacities[loop] for loop in long), default=1)
         for first in range(step, max(long.values(), default=0), step):
             yield from ((first, exposure, each) for each in self._run(exposure, first))
+
+    def _count_trips(self, part: Testcase) -> None:
+        layout, ops = self._layout, list(part.main.walk())
+        if layout.uncounted.isdisjoint(ops) or len(ops) < _LEAST_OPS_TO_COUNT:
+            return
+        testcase, loops = counting(part, layout.depths)
+        counts = _checked_run(self.runner, testcase, testcase.inputs).outputs
+        for loop, count in zip(loops, counts, strict=True):
+            # The exposed program rounds differently, and so may take more trips.
+            most, seen = 2 * int(count.max()) + 1, int(count.max())
+            layout.trips[loop] = (
+                most if loop in layout.uncounted else max(seen, min(most, layout.trips[loop]), 1)
+            )
+        layout.uncounted -= set(ops)
 
     def _is_cut_short(
         self, exposure: Exposure, values: Mapping[Value, Array], first: int, calls: int
@@ -182,7 +200,7 @@ class Tracer:
             self.runner, exposure.testcase, [*exposure.testcase.inputs, *[window] * exposure.is_windowed]
         )
         copies = filter(None, (run.other_outputs, run.outputs))
-        return [dict(zip(exposure.values, each, strict=True)) for each in copies]
+        return [unpacked(dict(zip(exposure.values, each, strict=True)), exposure.packs) for each in copies]
 
     def _judge(self, trace: Trace) -> None:
         runner, model = self.runner, self.runner.model(trace.testcase)

@@ -1,0 +1,45 @@
+"""Many small values as one, so that a loop needs few buffers to record them. Each buffer costs kernels."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from xladiff.base.values.types import Array, Element
+from xladiff.ir.graph import Value
+from xladiff.ops.builder import Builder
+
+Traced = list[tuple[Value, Value]]  # a value of the user's program, and the one that holds it here
+Packs = dict[Value, Traced]  # by what stands for a pack among the traced values, what is in it
+
+_LARGEST_PACKED = 1 << 12  # in elements
+_LEAST_PACKED, _MOST_PACKED = 8, 32  # values
+
+
+def packed(build: Builder, traced: Traced, packs: Packs) -> Traced:
+    """Adds the packs that it makes to `packs`."""
+    kept: Traced = []
+    by_element = defaultdict[Element, Traced](list)
+    for key, value in traced:
+        is_small = 0 < value.type.size <= _LARGEST_PACKED and value.type.element.is_native
+        (by_element[value.type.element] if is_small else kept).append((key, value))
+    for pairs in by_element.values():
+        if len(pairs) < _LEAST_PACKED:
+            kept += pairs
+            continue
+        for start in range(0, len(pairs), _MOST_PACKED):
+            part = pairs[start : start + _MOST_PACKED]
+            pack = build.concatenate([build.reshape(value, [value.type.size]) for _, value in part])
+            key = Value(pack.type)
+            packs[key] = part
+            kept.append((key, pack))
+    return kept
+
+
+def unpacked(arrays: Mapping[Value, Array], packs: Packs) -> dict[Value, Array]:
+    """A pack has the leading axes of the loops around it, and so has each value in it."""
+    found = dict(arrays)
+    for key, parts in reversed(packs.items()):
+        pack, start = found.pop(key), 0
+        for inner, value in parts:
+            piece = pack[..., start : start + value.type.size]
+            found[inner], start = piece.reshape(*pack.shape[:-1], *value.type.shape), start + value.type.size
+    return found

@@ -1,0 +1,58 @@
+"""A program that returns only the most trips that each of its loops makes.
+
+It compiles far sooner than the exposed program, whose buffers need these numbers.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from xladiff.ir.graph import Block, Op, Value
+from xladiff.model.testcase import Testcase
+from xladiff.ops.builder import Builder
+
+
+def counting(testcase: Testcase, opened: Collection[Op]) -> tuple[Testcase, list[Op]]:
+    """With the loops, in the order of its outputs. It looks into the loops and branches that are `opened`."""
+    build, counts = _block(testcase.main, opened)
+    main = Block(testcase.main.arguments, tuple(build.ops), tuple(counts.values()))
+    return Testcase(replace(testcase.graph, main=main), testcase.inputs), list(counts)
+
+
+def _block(block: Block, opened: Collection[Op]) -> tuple[Builder, dict[Op, Value]]:
+    build, counts = Builder(), dict[Op, Value]()
+    for op in block.ops:
+        if op in opened and op.kind == "while":
+            counts |= _loop(op, opened, build)
+        elif op in opened and op.kind in ("if", "case"):
+            counts |= _branch(op, opened, build)
+        else:
+            build.add(op)
+    return build, counts
+
+
+def _loop(op: Op, opened: Collection[Op], build: Builder) -> dict[Op, Value]:
+    (condition, body), zero = op.regions, build.index(0)
+    inner, counts = _block(body, opened)
+    own, *carried = state = [Value(zero.type) for _ in range(len(counts) + 1)]
+    updated = [inner.emit("add", [own, inner.index(1)])]
+    updated += [inner.emit("maximum", pair) for pair in zip(carried, counts.values(), strict=True)]
+    regions = (
+        replace(condition, arguments=(*condition.arguments, *(Value(zero.type) for _ in state))),
+        Block((*body.arguments, *state), tuple(inner.ops), (*body.returns, *updated)),
+    )
+    results = [Value(zero.type) for _ in state]
+    operands = (*op.operands, *[zero] * len(state))
+    build.add(replace(op, operands=operands, results=(*op.results, *results), regions=regions))
+    return dict(zip([op, *counts], results, strict=True))
+
+
+def _branch(op: Op, opened: Collection[Op], build: Builder) -> dict[Op, Value]:
+    arms, zero = [_block(region, opened) for region in op.regions], build.index(0)
+    loops = [loop for _, counts in arms for loop in counts]
+    regions = tuple(
+        Block(region.arguments, tuple(inner.ops), (*region.returns, *(counts.get(x, zero) for x in loops)))
+        for region, (inner, counts) in zip(op.regions, arms, strict=True)
+    )
+    results = [Value(zero.type) for _ in loops]
+    build.add(replace(op, results=(*op.results, *results), regions=regions))
+    return dict(zip(loops, results, strict=True))
