@@ -20,6 +20,7 @@ from xladiff.base.errors import Unsupported, XladiffError
 from xladiff.base.values.types import Array, TensorType, bits_of, element_of
 from xladiff.ir.graph import Op, Value
 from xladiff.model.testcase import Testcase
+from xladiff.ops.cost import estimate_work
 from xladiff.oracle import Assessment, Envelope, FloatModel, TooLong
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.causes import Cause
@@ -30,6 +31,8 @@ from xladiff.sharding.unsharding import unsharded
 
 FEW_OPS = 64  # for so few, more compiles and more exposed values cost little
 _MOST_STEPS = 50_000  # of the envelope. A longer program is first compared with lawful runs alone
+# In a narrow type the envelope says less than lawful runs do, so they come first where it takes long.
+_MOST_WORK_FOR_A_BLUNT_ENVELOPE = 5e7
 _NUDGED_RUNS, _INDEPENDENT_RUNS = 6, 4
 
 
@@ -45,6 +48,8 @@ class PlainRun:
         self._runs: list[Sequence[Array]] = []  # that are known to be lawful
         self._doubtful = set(range(len(outputs)))
         self._hidden: set[Value] = set()  # in the last of them
+        self._nudges = 0
+        self._is_estimated = False  # whether an output is cleared by nearness, and not by its bits
 
     def clear(self, known: Rounding | None) -> Clearance:
         """`known` is the envelope's answer, if it has been asked."""
@@ -55,7 +60,8 @@ class PlainRun:
         if not self._doubtful and not self._unproved():
             return Clearance(Evidence.OP_BY_OP)
         # In a narrow type, the outputs have as much noise as a fault would add.
-        may_suffice = len(tracer.ops) > FEW_OPS and not any(map(is_narrow, tracer.ops))
+        has_narrow_ops = any(map(is_narrow, tracer.ops))
+        may_suffice = len(tracer.ops) > FEW_OPS and not has_narrow_ops
         assessment = self._assess() if may_suffice and known is None else None
         if may_suffice and self._doubtful and (known is Rounding.WITHIN or _is_sharp(assessment)):
             return Clearance(Evidence.ENVELOPE, "the plain run is within rounding")
@@ -67,12 +73,14 @@ class PlainRun:
             if tracer.faults:
                 return Clearance(None, "every op is right on its own, so the fault needs ops to be fused")
         if not self._doubtful and not self._unproved():
-            return Clearance(Evidence.OP_BY_OP, "with fewer exposed it gives the same, and each op is right")
+            return self._cleared()
+        if has_narrow_ops and estimate_work(tracer.testcase.graph) > _MOST_WORK_FOR_A_BLUNT_ENVELOPE:
+            self._compare_with_lawful_runs(None, _NUDGED_RUNS)
+            if not self._doubtful:
+                return self._cleared()
         assessment = assessment or self._assess()
         if assessment.rounding is Rounding.BEYOND:
             return self._find_the_fused_ops()
-        if not self._doubtful:
-            return Clearance(Evidence.OP_BY_OP)
         self._compare_with_lawful_runs(assessment)
         if self._doubtful and assessment.is_cut_short:
             if (assessment := self._assess(None)).rounding is Rounding.BEYOND:
@@ -81,8 +89,16 @@ class PlainRun:
         if self._doubtful:
             evidence = "the plain run gives other bits, and lies further from lawful runs than they lie apart"
             return self.blame(Rounding.UNKNOWN, evidence)
+        return self._cleared()
+
+    def _cleared(self) -> Clearance:
+        if self._is_estimated:
+            return Clearance(
+                Evidence.LAWFUL_RUNS, "each op is also right when fused, and it lies among lawful runs"
+            )
         return Clearance(
-            Evidence.LAWFUL_RUNS, "each op is also right when fused, and it lies among lawful runs"
+            Evidence.OP_BY_OP,
+            "with fewer exposed it gives the same, and each op is right" * bool(self._hidden),
         )
 
     def blame(self, rounding: Rounding, evidence: str, ops: Sequence[Op] = ()) -> Clearance:
@@ -145,12 +161,14 @@ class PlainRun:
         return Clearance(None, note)
 
     def _compare_with_lawful_runs(
-        self, assessment: Assessment, more_runs: int = _NUDGED_RUNS + _INDEPENDENT_RUNS
+        self, assessment: Assessment | None, more_runs: int = _NUDGED_RUNS + _INDEPENDENT_RUNS
     ) -> None:
         """More runs are made only while an output lies outside those that there are."""
         tracer, testcase = self._tracer, self._tracer.testcase
+        self._is_estimated |= bool(self._doubtful)
         samples = {}
-        for at in list(self._doubtful) if assessment.standings else ():
+        for at in list(self._doubtful) if assessment and assessment.standings else ():
+            assert assessment is not None
             standing = assessment.standings[at]
             if not assessment.unknown[at].any() and standing.ratio <= 1:
                 self._doubtful.discard(at)
@@ -173,7 +191,10 @@ class PlainRun:
                     self._add(tracer.runner.in_worker(_run, testcase, tracer.runner.model(testcase), seed))
                 except Unsupported:
                     break
-            elif not identical(inputs := _nudged(testcase.inputs, seed), testcase.inputs):
+            elif seed >= self._nudges and not identical(
+                inputs := _nudged(testcase.inputs, seed), testcase.inputs
+            ):
+                self._nudges = seed + 1
                 self._add(self._trace(judging=False, inputs=inputs))
             self._doubtful = {at for at in self._doubtful if not is_cleared(at)}
 

@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.auditing.exposure import Exposure, Layout, exposed
 from xladiff.auditing.findings import Finding, Place
 from xladiff.auditing.hiding import with_what_they_imply
-from xladiff.auditing.isolation import faults_alone
+from xladiff.auditing.isolation import Isolated, faults_alone
 from xladiff.auditing.packing import unpacked
 from xladiff.auditing.replaying.player import replay
 from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
@@ -125,10 +125,10 @@ class Tracer:
         if not judging:
             values = self._run(exposed(part, self._layout, hidden), 0)[-1]
             return {value: values[value] for value in part.main.returns}
-        calls = self.found.calls
+        calls, excused = self.found.calls, list[Isolated]()
         for first, exposure, values in self._windows(part, hidden):
             loops = exposure.counters, exposure.capacities
-            self._judge(
+            excused += self._judge(
                 Trace(
                     part,
                     values,
@@ -144,6 +144,8 @@ class Tracer:
             )
             if self._is_cut_short(exposure, values, first, self.found.calls - calls):
                 break
+        # Afterwards, so that the windows of a loop run one after another and share one compile.
+        self._judge_alone(excused)
         return {value: values[value] for value in part.main.returns}
 
     def _windows(
@@ -202,7 +204,8 @@ class Tracer:
         copies = filter(None, (run.other_outputs, run.outputs))
         return [unpacked(dict(zip(exposure.values, each, strict=True)), exposure.packs) for each in copies]
 
-    def _judge(self, trace: Trace) -> None:
+    def _judge(self, trace: Trace) -> list[Isolated]:
+        """Gives the ops that are lawful only thanks to those that feed them, if there are any."""
         runner, model = self.runner, self.runner.model(trace.testcase)
         replayed = runner.in_worker(replay, trace, model, bool(self.explained))
         for finding in replayed.findings.values():
@@ -210,13 +213,17 @@ class Tracer:
         for number, born in replayed.births.items():
             self.found.births.setdefault(number, born)
         self.found.calls += replayed.calls
-        if replayed.excused is not None:
-            outputs = _checked_run(
-                runner, replayed.excused.testcase, replayed.excused.testcase.inputs
-            ).outputs
-            for finding in runner.in_worker(faults_alone, replayed.excused, outputs, model):
-                self.found.note(finding)
         self.found.drop_excerpts(bool(self.explained))
+        return [replayed.excused] if replayed.excused else []
+
+    def _judge_alone(self, excused: Sequence[Isolated]) -> None:
+        runner, done = self.runner, set[int]()
+        for each in excused:
+            if not done.issuperset(numbers := [finding.number for finding in each.findings]):
+                done.update(numbers)
+                outputs = _checked_run(runner, each.testcase, each.testcase.inputs).outputs
+                for finding in runner.in_worker(faults_alone, each, outputs, runner.model(each.testcase)):
+                    self.found.note(finding)
 
 
 def _checked_run(runner: Runner, testcase: Testcase, inputs: Sequence[Array]) -> Run:

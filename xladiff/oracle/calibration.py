@@ -57,8 +57,8 @@ class Calibration:
     # Where this error would show, a backend needs no audit to pass against another.
     sharp_between_compilers: float = _set_by("audit_faults", 1e-3)
     # How much further from lawful runs than they are from each other a result may lie: in the norm of
-    # its errors, in the largest one, and in the norm once the values are sorted.
-    lawful_run_margins: tuple[float, ...] = _set_by("audit_healthy", (1.5, 3.0, 3.0))
+    # its errors, in the largest one, in the norm once the values are sorted, and in its relative errors.
+    lawful_run_margins: tuple[float, ...] = _set_by("audit_healthy", (1.5, 3.0, 3.0, 3.0))
     # A value this far below its deviation is a zero that was computed inexactly: in f64, f32 and less.
     zero_below: tuple[float, ...] = _set_by("rounding", (1e-2, 1e-6, 1e-3))
 

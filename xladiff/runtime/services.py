@@ -27,6 +27,9 @@ from xladiff.runtime.channel import STAGE_MARK
 
 Result = TypeVar("Result")
 
+_MOST_KEPT = 4  # executables
+_LARGEST_KEPT = 1 << 20  # bytes of a module. A larger one holds weights, and goes before the next compile
+
 
 def announce(stage: str) -> None:
     os.write(2, f"\n{STAGE_MARK}{stage}\n".encode())
@@ -68,7 +71,8 @@ class CompilerService:
 
     def __init__(self) -> None:
         self._opened: Backend | Unavailable = Unavailable("the backend was not opened")
-        self._last: tuple[str, Executable] | None = None
+        self._recent: dict[str, Executable] = {}  # the oldest first
+        self._is_last_small = True
 
     def open(self, spec: BackendSpec, slot: int) -> None:
         try:
@@ -170,10 +174,11 @@ class CompilerService:
             identity.ordinal,
         )
         key = hashlib.sha256(repr(facts).encode()).hexdigest()
-        # Trials of one program come one after another.
-        if self._last is not None and self._last[0] == key:
-            return self._last[1], False
-        self._last = None
+        # Trials of one program come one after another, and an audit runs its few parts in turn.
+        if key in self._recent:
+            return self._recent[key], False
+        kept = list(self._recent.items())[-_MOST_KEPT + 1 :] if self._is_last_small else []
+        self._recent, self._is_last_small = dict(kept), len(program.code) < _LARGEST_KEPT
         if cache is not None and (data := cache.get(key)) is not None:
             announce("loading a cached executable")
             with contextlib.suppress(Exception):
@@ -181,7 +186,7 @@ class CompilerService:
         executable = self._compile(program, spec)
         if cache is not None and (data := executable.serialize()) is not None:
             cache.put(key, data)
-        self._last = key, executable
+        self._recent[key] = executable
         return executable, False
 
 
