@@ -24,6 +24,7 @@ from xladiff.model.program import Source
 MARK = "test.planted"
 TRIP = 3
 FAULTS = {}  # by name: the kinds of op that it goes into, its cause, and the edit
+UNLISTED = {}
 
 
 class Planted:
@@ -42,11 +43,15 @@ class Planted:
             if not (op.kind == options["op"] if "op" in options else MARK in op.attributes):
                 return None
             edit = Edit(graph, replace(op, attributes={k: v for k, v in op.attributes.items() if k != MARK}))
-            result = FAULTS[options["fault"]][2](edit, edit.op)
+            result = (FAULTS | UNLISTED)[options["fault"]][2](edit, edit.op)
             return edit.ops, result if isinstance(result, tuple) else [result]
 
         text = to_text(rewritten_graph(graph, plant))
         return self._backends[spec].compile(load(Source.of_text(text), spec.name), spec).run
+
+
+class Undeclared(Planted):
+    arithmetic = ""
 
 
 class Edit:
@@ -234,6 +239,38 @@ def fused_pair(edit, op):
     readers.update(edit.graph.main.returns)
     feeder = edit.feeder()
     return edit.slightly_off(edit.again()) if feeder and readers[feeder.result] == 1 else edit.again()
+
+
+def unlisted(edit):
+    """For a fault that only tests ask for by name."""
+    UNLISTED[edit.__name__.replace("_", "-")] = [], "unknown", edit
+
+
+@unlisted
+def zeros_unless_exposed(edit, op):
+    right = edit.again()
+    if len(edit.graph.main.returns) > 1:
+        return right
+    return tuple(edit.literal(0, value.type) for value in op.results)
+
+
+@unlisted
+def alternate_lanes(edit, op):
+    """2^-12 off in every other lane, and only where a subtract feeds it."""
+    made = {value: each.kind for each in edit.graph.walk() for value in each.results}
+    right = edit.again()
+    off = edit.where(right, (..., slice(None, None, 2)), edit.times(right, 1 + 2.0**-12))
+    return off if made.get(op.operands[0]) == "subtract" else right
+
+
+@unlisted
+def truncating(edit, op):
+    words = replace(op.operands[0].type, element=element_named("ui32"))
+    if op.operands[0].type.element.name != "f32":
+        return edit.again()
+    bits = edit.make("bitcast_convert", op.operands[0], type=words)
+    cut = edit.make("and", bits, edit.literal(0xFFFF0000, words))
+    return edit.again(edit.make("bitcast_convert", cut, type=op.operands[0].type))
 
 
 @fault("dot_general", "reduced-precision")

@@ -68,7 +68,7 @@ class XlaBackend(Backend):
             if homes and spec.path:
                 raise Unsupported(f"the custom call {target} is a part of jax, and not of a PJRT library")
             if platform == "cpu" and not _BUILT_IN_CALLS.match(target):
-                pjrt.register_cpu_custom_calls(with_lapack=bool(homes))
+                pjrt.register_cpu_custom_calls(with_lapack=bool(homes), with_sparse="_sparse_" in target)
             elif re.match("(cu|hip)hybrid_", target):
                 pjrt.initialize_hybrid_calls()
         devices = self._devices.take(program.devices)

@@ -60,12 +60,14 @@ def library_devices(path: str, options: Mapping[str, Any]) -> list[Any]:
     return list(xla_client.make_c_api_client(name, dict(options)).local_devices())
 
 
-def register_cpu_custom_calls(with_lapack: bool) -> None:
-    import jax  # noqa: F401
+def register_cpu_custom_calls(with_lapack: bool, with_sparse: bool) -> None:
+    import jax
     from jaxlib.cpu import _lapack
 
     if with_lapack:
         _lapack.initialize()
+    if with_sparse:
+        import jax.experimental.sparse  # noqa: F401
 
 
 def initialize_hybrid_calls() -> None:
