@@ -402,6 +402,7 @@ P, mesh = jax.sharding.PartitionSpec, jax.sharding.Mesh(np.array(jax.devices()),
 def copies(a): return a.sum(0) + jax.lax.axis_index("d") * int(sys.argv[1])
 jax.jit(jax.shard_map(copies, mesh=mesh, in_specs=P(), out_specs=P(), check_vma=False))(x)
 subprocess.run([sys.executable, "-I", "-c", "pass"])
+os.system(f"true && PYTHONPATH=src {sys.executable} -c pass; {sys.executable} -c pass")
 """
 
 
@@ -415,7 +416,7 @@ def test_no_way_of_running_a_program_escapes_in_silence(tmp_path):
     assert "not kept: 1 call of restored (routes.py:26): its executable was deserialized" in outcome.err
     assert "not seen: the command started a Python with -I" in outcome.err
     swept = xladiff("sweep", run, "--json")
-    assert swept.status == 3 and sorted(swept.statuses) == ["exact"] * 7 + ["unsupported"] * 2
+    assert swept.status == 3 and sorted(swept.statuses) == ["exact"] * 7 + ["unsupported"] * 3
     outcome = xladiff("capture", "--against", run, "--json", "--", sys.executable, script, 1)
     assert outcome.status == 1 and Path(outcome.json["first"]).name == "copies-0"
 
@@ -433,6 +434,9 @@ def test_a_command_with_only_eager_code_is_swept_by_its_helpers(tmp_path):
         jnp.cumsum(X)
     assert [case.parent.name for case in run.cases] == ["helpers"]
     assert xladiff("sweep", tmp_path, "--json").statuses == ["exact"]
+    with api.capture(tmp_path, steps=1, force=True):
+        jnp.cumsum(jnp.cumsum(jax.jit(lambda a: a + 1)(X)))
+    assert names(tmp_path / "helpers") and xladiff("sweep", tmp_path).status != 0
 
 
 def test_force_replaces_a_capture_only_with_a_whole_one_and_keeps_other_files(tmp_path):

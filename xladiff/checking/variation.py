@@ -95,13 +95,13 @@ def _spread(replays: Sequence[Sequence[Array]], index: int) -> float:
 
 def _outliers(pairs: Iterable[tuple[Array, Array]], unit: float) -> float:
     """How many elements are far apart. No number will do for a small output, such as a loss, or for a NaN."""
-    count = 0
+    count = 0.0
     for actual, expected in pairs:
         if expected.size < _FEWEST_ELEMENTS or not math.isfinite(_distance(actual, expected)):
             return math.inf
         typical = _size(expected) / math.sqrt(expected.size)
         with np.errstate(all="ignore"):
-            count += np.count_nonzero(abs(_widened(actual) - _widened(expected)) > _MARGIN * unit * typical)
+            count += float(np.sum(abs(_widened(actual) - _widened(expected)) > _MARGIN * unit * typical))
     return count
 
 

@@ -42,6 +42,7 @@ class CapturedProgram:
     has_callbacks: bool = False  # which its cases lack
     other_flags: str = ""  # those of XLA_FLAGS that its cases cannot hold
     may_vary: bool = False  # whether the compiler is free to give other bits on the next run
+    has_unseen_code: bool = False  # such as a custom call of the command's, or all of it if it has no module
 
     @property
     def machine_code(self) -> str:

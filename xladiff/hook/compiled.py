@@ -58,7 +58,8 @@ class CompiledProgram:
             output_types=" ".join(slot.type for slot in lowering.outputs) if lowering else "",
             has_callbacks=call.has_host_callbacks,
             other_flags=flags.rest,
-            may_vary=bool(self.variation),
+            may_vary=bool(self.variation) or (lowering is None and device.platform == "gpu"),
+            has_unseen_code=lowering is None or bool(lowering.obstacle),
         )
 
     def described(self, inputs: Sequence[Any]) -> CapturedProgram:

@@ -65,8 +65,8 @@ class Lowering:
 
         `answers` is None where the callbacks were not watched. Raises `Obstacle` if there can be no case.
         """
-        if self._obstacle:
-            raise Obstacle(self._obstacle)
+        if self.obstacle:
+            raise Obstacle(self.obstacle)
         if not (self.has_callbacks and any(map(is_callback, ops_of(self.module)))):
             return self._code, {}, {}
         module, inputs, outputs = with_answers(self.module, answers)
@@ -84,7 +84,8 @@ class Lowering:
         return hashlib.sha256(_printed(module)).hexdigest()
 
     @cached_property
-    def _obstacle(self) -> str:
+    def obstacle(self) -> str:
+        """Why it cannot run outside this process, apart from its callbacks."""
         return next((why + line_of(op) for op in ops_of(self.module) if (why := _obstacle(op))), "")
 
 

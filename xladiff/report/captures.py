@@ -27,7 +27,7 @@ def _size_of(captured: Captured) -> int:
 def cases_of(outcome: CaptureOutcome) -> list[Call]:
     """Those that a sweep runs: jax's helpers count only for a command that has no function of its own."""
     calls = () if outcome.is_discarded else outcome.captured.calls
-    own = [call for call in calls if (call.case or call.reason) and not call.program.is_helper]
+    own = [call for call in calls if not call.program.is_helper]
     return [call for call in own or calls if call.case]
 
 

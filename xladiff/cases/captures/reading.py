@@ -18,6 +18,7 @@ CAPTURE_FILE = "capture.json"
 FORMAT = 2
 
 _CASE_FOLDER = re.compile(rf"({HELPERS_FOLDER}/)?\w[\w.-]*|")
+_CHOSEN_OR_FIRST = re.compile(rb'"(case"|reason"|step": 0,)')
 _CUT_SHORT = "a process ended before its last calls were noted"
 
 Record = TypeVar("Record", Setup, CapturedProgram, Call)
@@ -51,7 +52,7 @@ def is_capture(folder: Path) -> bool:
 
 
 def read_capture(folder: Path, only_chosen: bool = False) -> Captured:
-    """`only_chosen` is quick even for a long run."""
+    """With `only_chosen` it has those and each program's first, and is quick even for a long run."""
     if not (folder / CAPTURE_FILE).exists():
         found = f"is no capture: it has no {CAPTURE_FILE}" if folder.exists() else "does not exist"
         raise BadInput(f"{folder} {found}", "make one with xladiff capture -o DIR -- COMMAND")
@@ -92,9 +93,7 @@ def survey_capture(folder: Path) -> tuple[list[BrokenCase], bool]:
 def _lines(folder: Path, only_chosen: bool) -> Iterator[Any]:
     with reading(folder / CALLS_FILE, MAX_JSON_BYTES) as (file, _):
         for line in file:
-            is_unwanted = (
-                only_chosen and line.startswith(b'{"call"') and not (b'"case"' in line or b'"reason"' in line)
-            )
+            is_unwanted = only_chosen and line.startswith(b'{"call"') and not _CHOSEN_OR_FIRST.search(line)
             # What follows the last newline was cut short by a crash.
             if line.strip() and line.endswith(b"\n") and not is_unwanted:
                 yield json.loads(line)

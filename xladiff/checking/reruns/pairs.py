@@ -61,7 +61,7 @@ class CallPair:
         """Whether both runs compute the same function, whatever their inputs."""
         old, new = self.old.program, self.new.program
         takes_answers = self.old.took_answers or self.new.took_answers
-        return bool(old.module) and old.machine_code == new.machine_code and not takes_answers
+        return old.machine_code == new.machine_code and not (takes_answers or old.has_unseen_code)
 
     @property
     def tolerance(self) -> Tolerance:

@@ -192,6 +192,8 @@ class _RunComparison:
             return pair.by_values()
         if pair.is_same_code and old.program.may_vary:
             return self._counted("varied")
+        if old.program.may_vary and old.program.machine_code == new.program.machine_code:
+            return self._doubted(pair, "it need not give the same bits twice, and runs code that was not seen")
         if old.program in self._failing:
             self.by_checksums += 1
             return None

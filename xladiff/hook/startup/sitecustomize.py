@@ -5,6 +5,7 @@ import importlib.util
 import json
 import os
 import re
+import shlex
 import sys
 from typing import Any
 
@@ -46,16 +47,19 @@ def _start_hook() -> None:
 
 
 def _watch_children(event: str, arguments: Any) -> None:
-    if event != "subprocess.Popen":
+    if event not in ("subprocess.Popen", "os.system"):
         return
     try:
-        _, command, _, environment = arguments
+        command, environment = (arguments[1], arguments[3]) if arguments[1:] else (["sh", "-c", arguments[0]], None)
         words = [os.fsdecode(word) for word in ([command] if isinstance(command, (str, bytes)) else command)]
+        if os.path.basename(words[0]) in ("sh", "bash") and words[1:2] == ["-c"]:
+            words = shlex.split(words[2])
         environment = os.environ if environment is None else environment
-        if _PYTHON.fullmatch(os.path.basename(words[0])) and (cause := _why_unseen(words[1:], environment)):
-            _note_gap(
-                f"the command started a Python {cause}, whose calls cannot be seen: {' '.join(words)[:100]}"
-            )
+        for at, word in enumerate(words):
+            if _PYTHON.fullmatch(os.path.basename(word)) and (at == 0 or words[at + 1 :]):
+                is_reset = any(each == "-i" or re.match(r"PYTHONPATH=(?!.*\$)", each) for each in words[:at])
+                if cause := _why_unseen(words[at + 1 :], {} if is_reset else environment):
+                    _note_gap(f"the command started a Python {cause}: {' '.join(words)[:100]}")
     except Exception:  # subprocess says better what is wrong with its arguments
         return
 
