@@ -1,6 +1,7 @@
 """A capture against another run: it passes only if every call is accounted for."""
 
 import json
+import sys
 import threading
 
 import jax
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 import xladiff as api
-from tests.support import ROOT, table_of, write, xladiff
+from tests.support import OTHER_PYTHON, ROOT, needs_other_jax, table_of, write, xladiff
 
 X = np.arange(4, dtype=np.int32)
 TENTHS = np.arange(64, dtype=np.float32)
@@ -249,3 +250,25 @@ def test_format_1_says_what_it_cannot_tell():
         calls(2)
     assert "has format 1, which holds only the chosen calls" in str(run)
     assert "cannot tell whether all calls of step are the same" in failure_of(folder, lambda: calls(5))
+
+
+def test_a_gradient_with_respect_to_an_integer_is_a_result_like_any_other(tmp_path):
+    slopes = jax.jit(jax.grad(lambda a, n: (a * n).sum(), (0, 1), allow_int=True))
+    with api.capture(tmp_path) as run:
+        slopes(TENTHS[:4], X)
+    assert api.check(run.cases[0])
+    assert "other inputs" in failure_of(tmp_path, lambda: slopes(TENTHS[:4], X + 1))
+
+
+@needs_other_jax
+@pytest.mark.slow
+def test_arrays_that_a_function_closes_over_are_compared_across_releases(tmp_path):
+    script = (
+        "import jax, numpy as np, sys\nw = np.arange(999) * int(sys.argv[1])\njax.jit(lambda a: a * w)(2)"
+    )
+    assert xladiff("capture", "-o", tmp_path, "--", OTHER_PYTHON, "-c", script, 1).status == 0
+    for factor, status in [(1, 0), (2, 1)]:
+        assert (
+            xladiff("capture", "--against", tmp_path, "--", sys.executable, "-c", script, factor).status
+            == status
+        )

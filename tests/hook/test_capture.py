@@ -135,8 +135,10 @@ def test_an_upgrade_that_changes_the_lowering_is_caught(tmp_path):
     assert (results["innocent"]["status"], results.pop("innocent")["equal_inputs"]) == ("skipped", False)
     assert sorted(results) == ["erfc", "exp2", "gelu", "normal", "sinc"]
     for function, result in results.items():
-        # XLA's own sine also changed between the two, in 4 of these elements.
-        assert result["changed"] == "lowering" or (function, result["changed"]) == ("sinc", "both")
+        # XLA's own sine and exponential also changed between the two.
+        assert result["changed"] == "lowering" or (
+            function in ("sinc", "exp2") and result["changed"] == "both"
+        )
         assert result["status"] == "differs" and "the lowering" in result["message"]
 
 

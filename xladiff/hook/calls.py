@@ -39,6 +39,8 @@ class CapturedProgram:
     setup: Setup
     input_types: str  # as in "2x3xf32 i32"
     output_types: str
+    outline: str = ""  # a hash of the module without the elements of its array constants
+    constants: int = 0  # how many of its first inputs are arrays that the function closes over
     has_callbacks: bool = False  # which its cases lack
     other_flags: str = ""  # those of XLA_FLAGS that its cases cannot hold
     may_vary: bool = False  # whether the compiler is free to give other bits on the next run

@@ -56,6 +56,8 @@ class CompiledProgram:
             setup=setup,
             input_types=" ".join(slot.type for slot in lowering.inputs) if lowering else "",
             output_types=" ".join(slot.type for slot in lowering.outputs) if lowering else "",
+            outline=lowering.outline if lowering else "",
+            constants=len(lowering.constants) if lowering else 0,
             has_callbacks=call.has_host_callbacks,
             other_flags=flags.rest,
             may_vary=bool(self.variation) or (lowering is None and device.platform == "gpu"),

@@ -76,12 +76,26 @@ class Lowering:
     def _code(self) -> bytes:
         return _storable(self.module)
 
-    @cached_property
+    @property
+    def constants(self) -> list[Any]:
+        """Those that the module gets as its first inputs."""
+        return [self._constants[index] for index in self._kept if index < len(self._constants)]
+
+    @property
     def digest(self) -> str:
-        """The same wherever the script lies."""
+        return self._hashes[0]
+
+    @property
+    def outline(self) -> str:
+        return self._hashes[1]
+
+    @cached_property
+    def _hashes(self) -> tuple[str, str]:
+        """With and without the elements of array constants. Both are the same wherever the script lies."""
         module = self.module.operation.clone(ip=False)
         passmanager.PassManager.parse("builtin.module(strip-debuginfo)", module.context).run(module.operation)
-        return hashlib.sha256(_printed(module)).hexdigest()
+        outline = module.operation.get_asm(binary=True, large_elements_limit=1)
+        return hashlib.sha256(_printed(module)).hexdigest(), hashlib.sha256(outline).hexdigest()[:16]
 
     @cached_property
     def obstacle(self) -> str:

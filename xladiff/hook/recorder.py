@@ -224,6 +224,8 @@ class _WatchedCall:
             checksums = program.checksums(outputs, "outputs")
         except Exception as error:
             self._call = call
+            if _error_of(outputs) is None:
+                recorder.log.note_gap(f"a call of {call.function} was missed: {trouble(error)}")
             return self.raised(error)
         answers = self._answers()
         stops = recorder.plan.choice.stop_at_nan and self._made_nan(checksums)
@@ -269,11 +271,26 @@ class _WatchedCall:
             found["inputs"] = " ".join([known.texts[at] for known, at in self._input_sums])
             if outputs is not None:
                 found |= {"outputs": " ".join(outputs.texts), "has_nan": self._made_nan(outputs)}
-        except Exception as error:  # of the call itself, which the command will meet too
+        except Exception as error:
             found["error"] = type(error).__name__
+            if not isinstance(error, jax.errors.JaxRuntimeError):  # so it is not the call that failed
+                self._program.recorder.log.note_gap(f"a call of {call.function} was missed: {trouble(error)}")
         return replace(call, **found)
 
 
 def _plain(arrays: Sequence[Any]) -> list[Any]:
-    """A PRNG key wraps its integers."""
-    return [each if type(each) is ArrayImpl else getattr(each, "_base_array", each) for each in arrays]
+    return [each if type(each) is ArrayImpl else _unwrapped(each) for each in arrays]
+
+
+def _unwrapped(array: Any) -> Any:
+    """A PRNG key wraps its integers, and the gradient of an integer is on the host."""
+    return array._base_array if hasattr(array, "_base_array") else np.asarray(array)
+
+
+def _error_of(outputs: Sequence[Any]) -> Exception | None:
+    """That of the call itself, which the command will meet too."""
+    try:
+        jax.block_until_ready(outputs)
+    except Exception as error:
+        return error
+    return None

@@ -134,8 +134,8 @@ def _call_of_format_1(fields: Mapping[str, Any]) -> Call:
         _checked(Setup(**fields["setup"])),
         " ".join(type for type, _ in inputs),
         " ".join(type for type, _ in outputs or ()),
-        fields["had_prints"],
-        fields["other_flags"],
+        has_callbacks=fields["had_prints"],
+        other_flags=fields["other_flags"],
     )
     call = Call(
         _checked(program),

@@ -2,7 +2,9 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 
+from xladiff.cases.captures.reading import Captured
 from xladiff.hook.calls import Call
 
 Sign = Callable[[Call], Hashable]  # None where it does not apply
@@ -24,6 +26,32 @@ _SIGNS: tuple[Sign, ...] = (
     lambda call: None if call.program.is_helper else call.inputs,
     lambda call: None if call.program.is_helper else call.step,
 )
+
+
+def with_like_inputs(run: Captured, other: Captured) -> Captured:
+    """One jax puts the arrays that a function closes over into its module, and another passes them as inputs.
+
+    Where that is why the two runs' inputs differ, those arrays are left out, and count as part of the module.
+    Only such programs keep their number of `constants`.
+    """
+    others = {call.program for call in other.calls}
+    types = {(each.function, each.input_types) for each in others}
+    bare_types = {(each.function, _after(each.constants, each.input_types)) for each in others}
+    programs = {}
+    for each in {call.program for call in run.calls if call.program.constants}:
+        bare = _after(each.constants, each.input_types)
+        is_in_the_way = (each.function, each.input_types) not in types and (each.function, bare) in bare_types
+        programs[each] = replace(each, input_types=bare) if is_in_the_way else replace(each, constants=0)
+
+    def changed(call: Call) -> Call:
+        program = programs[call.program]
+        return replace(call, program=program, inputs=_after(program.constants, call.inputs))
+
+    return replace(run, calls=tuple(changed(call) if call.program.constants else call for call in run.calls))
+
+
+def _after(count: int, words: str) -> str:
+    return " ".join(words.split()[count:]) if count else words
 
 
 def match(earlier: Sequence[Call], later: Sequence[Call]) -> dict[int, int]:

@@ -8,7 +8,7 @@ from xladiff.base.errors import BadInput, XladiffError
 from xladiff.base.values.types import Array, TensorType
 from xladiff.cases.captures.reading import Captured
 from xladiff.cases.case_file import read_case
-from xladiff.cases.goldens import read_goldens
+from xladiff.cases.goldens import read_goldens, read_values
 from xladiff.cases.provenance import golden_was_edited
 from xladiff.checking.assessing import WORKER
 from xladiff.checking.golden import judge
@@ -64,6 +64,14 @@ class CallPair:
         return old.machine_code == new.machine_code and not (takes_answers or old.has_unseen_code)
 
     @property
+    def differs_only_in_constants(self) -> bool:
+        old, new = self.old.program, self.new.program
+        return old.module != new.module and (old.outline, old.setup.compiler) == (
+            new.outline,
+            new.setup.compiler,
+        )
+
+    @property
     def tolerance(self) -> Tolerance:
         return self.asked_tolerance | (own_tolerance(self.earlier, self.example) if self.example else EXACT)
 
@@ -95,7 +103,7 @@ class CallPair:
         """After one difference all else has other inputs. So the new module gets the recorded ones."""
         message, replayer = self.other_inputs(), self._replayer()
         try:
-            outputs = replayer.later_on_earlier_inputs(read_goldens(replayer.later))
+            outputs = replayer.later_on(self._inputs(replayer.later, self.new, replayer.earlier, self.old))
         except XladiffError as error:
             return self.plain(Status.SKIPPED, f"{message}, and cannot be replayed: {error.message}")
         result = self._judged(replayer, outputs)
@@ -117,8 +125,9 @@ class CallPair:
             CommandCompiler(self.settings, self.new),
             read_case(self.later.folder / self.new.case),
         )
-        source = read_case(self.earlier.folder / self.example.case).source if self.example else later.source
-        case = replace(later, name=self._name, source=source, expected=(), provenance={}, path=None)
+        example = read_case(self.earlier.folder / self.example.case) if self.example else later
+        inputs = self._inputs(example, self.example or self.new, later, self.new)
+        case = replace(example, name=self._name, inputs=inputs, expected=(), provenance={}, path=None)
         is_gone = self.old.setup.compiler != self.new.setup.compiler
         expected = compiler.run(case, instead=WORKER if is_gone else None).outputs
         replayer = Replayer(
@@ -136,6 +145,12 @@ class CallPair:
             self._result(verdict), None if verdict.passed else changed, f"{by} on this run's inputs"
         )
 
+    @staticmethod
+    def _inputs(case: Case, call: Call, other_case: Case, other: Call) -> tuple[Array, ...]:
+        """For the module of `case`: its own constants, and the other call's arguments."""
+        own, others = case.inputs[: call.program.constants], other_case.inputs[other.program.constants :]
+        return (*read_values(own, case.folder), *read_values(others, other_case.folder))
+
     def other_inputs(self, only: Sequence[int] | None = None) -> str:
         return "it got other inputs in this run" + self._names(
             "input_names", self.old.inputs, self.new.inputs, only
@@ -147,6 +162,7 @@ class CallPair:
             names = getattr(read_case(self.earlier.folder / self.example.case), kind) if self.example else ()
         except BadInput:
             names = ()
+        names = names[self.old.program.constants :] if kind == "input_names" else names
         rows = enumerate(zip(names, old.split(), new.split(), strict=False))
         other = [
             name for at, (name, one, two) in rows if name and one != two and (only is None or at in only)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import Unsupported, XladiffError
 from xladiff.base.values.types import Array
+from xladiff.cases.goldens import read_goldens
 from xladiff.checking.commands import command_for
 from xladiff.checking.preparing import prepare
 from xladiff.checking.rounding import against_golden, described
@@ -62,11 +63,10 @@ class Replayer:
     earlier: Case
     later: Case
 
-    def later_on_earlier_inputs(self, later_outputs: Sequence[Array]) -> tuple[Array, ...]:
+    def later_on(self, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
         if not self.compiler.call.program.may_vary:
-            self.confirm(later_outputs)
-        case = replace(self.earlier, source=self.later.source, expected=(), provenance={})
-        return self.compiler.run(case).outputs
+            self.confirm(read_goldens(self.later))
+        return self.compiler.run(replace(self.later, inputs=inputs, expected=(), provenance={})).outputs
 
     def earlier_under_later_compiler(self) -> tuple[Array, ...]:
         source = replace(self.earlier.source, compile_options=self.later.source.compile_options)

@@ -7,7 +7,7 @@ from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.base.errors import XladiffError, counted
 from xladiff.cases.captures.reading import Captured
 from xladiff.checking.reruns.changes import setup_changes
-from xladiff.checking.reruns.matching import match
+from xladiff.checking.reruns.matching import match, with_like_inputs
 from xladiff.checking.reruns.pairs import CallPair
 from xladiff.checking.reruns.unpartnered import describe_unpartnered, without_partner
 from xladiff.hook.calls import Call, CapturedProgram
@@ -35,6 +35,7 @@ def compare_runs(
                 f"{earlier.folder} cannot tell whether all calls of {unknown} are the same; "
                 f"capture that run again, or add --calls {DEFAULT_CALLS} to ask only about the first ones"
             )
+    earlier, later = with_like_inputs(earlier, later), with_like_inputs(later, earlier)
     partners = match(earlier.calls, later.calls)
     examples = {call.program: call for call in reversed(earlier.calls) if call.case}
     olds = [earlier.calls[old] for old in partners.values()]
@@ -115,6 +116,7 @@ class _RunComparison:
         self.other_data: list[str] = []  # about inputs that no call's results explain
         self.by_checksums = 0
         self._asked = asked
+        self._has_varied = False  # whether unchanged code has given other bits, as it may
         self._doubts: list[str] = []
         self._drift: set[tuple[str, str]] = (
             set()
@@ -146,6 +148,7 @@ class _RunComparison:
             "carried": "got the results of calls that differ, and ran the same code as before",
             "waived": "gave other results, and were not among the steps to judge",
             "replayed": "got other inputs, so the recorded ones were used instead",
+            "judged": "had no recorded values, so the earlier module was run on this run's inputs",
             "after": "got other inputs after the first difference",
         }
         return [
@@ -159,6 +162,7 @@ class _RunComparison:
         except XladiffError as error:
             result = pair.failed(error)
         if old.outputs != new.outputs and old.outputs and new.outputs:
+            self._has_varied |= pair.is_same_code and old.program.may_vary
             self._drift.update(zip(old.outputs.split(), new.outputs.split(), strict=False))
         if result is None:
             return
@@ -179,6 +183,8 @@ class _RunComparison:
             if (old.error, old.inputs) == (new.error, new.inputs) and old.error:
                 return None
             return self._doubted(pair, _why_no_outputs(old, new))
+        if self._has_varied and old.outputs != new.outputs and pair.differs_only_in_constants:
+            return self._doubted(pair, "it closes over other arrays, which may be results that do not repeat")
         if old.inputs != new.inputs:
             return self._on_other_inputs(pair)
         if old.outputs == new.outputs:
@@ -193,7 +199,9 @@ class _RunComparison:
         if pair.is_same_code and old.program.may_vary:
             return self._counted("varied")
         if old.program.may_vary and old.program.machine_code == new.program.machine_code:
-            return self._doubted(pair, "it need not give the same bits twice, and runs code that was not seen")
+            return self._doubted(
+                pair, "it need not give the same bits twice, and runs code that was not seen"
+            )
         if old.program in self._failing:
             self.by_checksums += 1
             return None
@@ -241,6 +249,7 @@ class _RunComparison:
         # Where there are too many to pass, the last one can still show a fault.
         is_in_vain = not self._asked.steps and last > MOST_JUDGED_CALLS and old.step != last
         if pair.can_be_run_anew and not is_in_vain:
+            self._counted("judged")
             return pair.on_new_inputs()
         self._unjudged[old.function] += 1
         return None

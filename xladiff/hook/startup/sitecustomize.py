@@ -50,7 +50,9 @@ def _watch_children(event: str, arguments: Any) -> None:
     if event not in ("subprocess.Popen", "os.system"):
         return
     try:
-        command, environment = (arguments[1], arguments[3]) if arguments[1:] else (["sh", "-c", arguments[0]], None)
+        command, environment = (
+            (arguments[1], arguments[3]) if arguments[1:] else (["sh", "-c", arguments[0]], None)
+        )
         words = [os.fsdecode(word) for word in ([command] if isinstance(command, (str, bytes)) else command)]
         if os.path.basename(words[0]) in ("sh", "bash") and words[1:2] == ["-c"]:
             words = shlex.split(words[2])
