@@ -36,7 +36,7 @@ def try_report(report: Miscompile) -> dict[str, Any]:
     """Neither judge is given the values that the report needs."""
     torch._dynamo.reset()
     compiled, inputs = torch.compile(report.function), report.ordinary_inputs()
-    if not _differs(report, compiled, list(map(report.provoke, inputs))):
+    if not _differs(report, compiled, list(map(report.provoke, inputs)), report.gain):
         return {"shows": False}
     is_noticed = _differs(report, compiled, inputs)
     result = xladiff.verify(compiled, report.function, *inputs, grad=report.grad, allow="in-place")
@@ -48,11 +48,14 @@ def try_report(report: Miscompile) -> dict[str, Any]:
     }
 
 
-def _differs(report: Miscompile, compiled: Any, inputs: Sequence[torch.Tensor]) -> bool:
+def _differs(report: Miscompile, compiled: Any, inputs: Sequence[torch.Tensor], gain: float = 1) -> bool:
     def run(function: Any) -> list[torch.Tensor]:
         copies = [each.clone().requires_grad_(report.grad) for each in inputs]
         output = function(*copies)
-        return [output, *(torch.autograd.grad(output.sum(), copies) if report.grad else ())]
+        return [
+            output if gain == 1 else output * gain,
+            *(torch.autograd.grad(output.sum(), copies) if report.grad else ()),
+        ]
 
     try:
         torch.testing.assert_close(run(compiled), run(report.function), equal_nan=True)

@@ -16,6 +16,7 @@ class Miscompile:
     grad: bool = False
     # What turns ordinary inputs into those that the report needs.
     provoke: Callable[[torch.Tensor], torch.Tensor] = torch.clone
+    gain: float = 1  # on the provoked outputs, where they are too small for an absolute tolerance
 
     def ordinary_inputs(self) -> list[torch.Tensor]:
         """As a test would draw them, by someone who does not know the report."""
@@ -31,7 +32,7 @@ class Miscompile:
 def _attention_with_permuted_keys(
     query: torch.Tensor, key: torch.Tensor, value: torch.Tensor
 ) -> torch.Tensor:
-    return (query @ key.permute(0, 2, 3, 1) * 0.25).softmax(-1) @ value
+    return (query @ key.permute(0, 2, 3, 1) / 4.0).softmax(-1) @ value
 
 
 def _delayed_by_a_row(state: torch.Tensor) -> torch.Tensor:
@@ -45,7 +46,7 @@ def _scaled_then_mirrored(rows: torch.Tensor) -> torch.Tensor:
 
 
 def _mirrored_by_foreach(rows: torch.Tensor) -> torch.Tensor:
-    torch._foreach_sub_([rows], [rows.flip(0)])
+    torch._foreach_add_([rows], [rows.flip(0)])
     return rows
 
 
@@ -61,23 +62,25 @@ def _padded_product(image: torch.Tensor) -> torch.Tensor:
     return functional.pad(active, (0, 0, 0, 0, 0, 10), value=0.25) @ right
 
 
+def _negated_twice_over(small: torch.Tensor) -> torch.Tensor:
+    negated = small.abs().neg()
+    return torch.cat((negated, negated)).sum()
+
+
 REPORTS = {
     195320: Miscompile(_attention_with_permuted_keys, ((2, 8, 8, 16),) * 3),
     191499: Miscompile(lambda x: torch.amin(x), ((50,),), torch.int8, provoke=lambda x: x + 1),
     197829: Miscompile(_delayed_by_a_row, ((6, 20),)),
     198270: Miscompile(_scaled_then_mirrored, ((6, 20),)),
-    198033: Miscompile(_mirrored_by_foreach, ((6, 20),)),
+    198033: Miscompile(_mirrored_by_foreach, ((8, 8),)),
     198096: Miscompile(_scattered_then_cleared, ((6, 20), (2, 20))),
     196681: Miscompile(_padded_product, ((1, 18, 18, 8),)),
-    186799: Miscompile(lambda y, x: torch.atan2(y, x).amin(-1), ((16, 37),) * 2, grad=True),
-    184893: Miscompile(lambda mask: torch.min(mask, 0).indices, ((5, 48),), torch.bool),
-    183082: Miscompile(lambda x: torch.argmax(x.clone().sin_().t()), ((6, 9),)),
-    183763: Miscompile(lambda x: torch.sinh(x), ((64,),), provoke=lambda x: x.sign() * 89),
-    183765: Miscompile(lambda x: torch.cosh(x), ((64,),), provoke=lambda x: x.sign() * 89),
-    183767: Miscompile(lambda x: torch.asinh(x), ((64,),), provoke=lambda x: x * 1e24),
-    182012: Miscompile(lambda x, d: torch.diagonal_scatter(x, d).sum(), ((7, 7), (7,)), grad=True),
-    180164: Miscompile(
-        lambda x, y: torch.slice_scatter(x, y, 1, 0, 4).sum(1), ((3, 9, 20), (3, 4, 20)), grad=True
-    ),
-    173793: Miscompile(lambda x: functional.layer_norm(x, (40,)), ((4, 40),), provoke=lambda x: x * 0 + 8e37),
+    187018: Miscompile(_negated_twice_over, ((2,),), torch.uint8),
+    197895: Miscompile(lambda x: torch.floor_divide(x, 0.1), ((64,),), provoke=torch.ones_like),
+    180956: Miscompile(lambda x: functional.adaptive_avg_pool2d(x, 7).flatten(1).sum(1), ((2, 35, 8, 8),)),
+    198183: Miscompile(lambda x: torch.erf(x), ((64,),), provoke=lambda x: x * 1e-6, gain=1e6),
+    190533: Miscompile(lambda x: torch.expm1(x), ((64,),), provoke=lambda x: x * 1e-6, gain=1e6),
+    191132: Miscompile(lambda x: (x * x).long(), ((),), torch.int32, provoke=lambda x: x + 60_000),
+    185337: Miscompile(lambda x: (y := x.half().float(), y.sum(1))[1], ((4, 5),)),
+    186799: Miscompile(lambda y, x: torch.atan2(y, x).amin(-1), ((64, 3),) * 2, grad=True),
 }

@@ -1,9 +1,14 @@
 """From simple ATen ops to a StableHLO module, by torch-mlir."""
 
+import bisect
+import contextlib
 import re
+import resource
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import torch
@@ -15,18 +20,20 @@ from torch_mlir.extras.fx_importer import ContextCache, FxImporter
 
 from xladiff.base.errors import Unsupported, clip
 from xladiff.cases.pytorch.places import PLACE, OpOrigin, op_name
+from xladiff.cases.pytorch.special_functions import hide_special_functions, restore_special_functions
 from xladiff.cases.pytorch.tracing import first_line
 from xladiff.ir.attributes import HIGHEST
 from xladiff.mlir import bindings
 from xladiff.mlir.jaxlib import ir
 
-# The passes run in a process of their own, since some of them abort on what they do not expect.
+# The passes run in a process of their own, since some abort, or take all memory, on what they do not expect.
 _TOOL = Path(torch_mlir._mlir_libs.__file__).with_name("torch-mlir-opt")
 _PASSES = "torchdynamo-export-to-torch-backend-pipeline,torch-backend-to-stablehlo-backend-pipeline"
 _OPTIONS = (
     *("--mlir-disable-threading", "--mlir-print-debuginfo", "--mlir-print-local-scope"),
     *("--mlir-print-ir-after-failure", "--mlir-print-op-on-diagnostic=false"),
 )
+_SECONDS, _LEAST_BYTES, _BYTES_PER_CHARACTER = 600, 1 << 30, 200
 _NODE_FILE = "node"
 _NODE_LOCATION = re.compile(rf'"?{_NODE_FILE}"?:([0-9]+):')
 _ERROR = re.compile(r"^(\S+): error: (.*)", re.MULTILINE)
@@ -40,16 +47,20 @@ class NoLowering(Unsupported):
 
 
 def to_stablehlo(graph: fx.Graph, input_names: Sequence[str], output_names: Sequence[str]) -> bytes:
+    hide_special_functions(graph)
     nodes = list(graph.nodes)
-    command = [str(_TOOL), f"--pass-pipeline=builtin.module({_PASSES})", *_OPTIONS]
-    done = subprocess.run(command, input=_imported(graph, nodes), capture_output=True, text=True, check=False)
+    imported = _imported(graph, nodes)
+    done = _run_passes(imported)
+    if done.returncode < 0 or (done.returncode and not _ERROR.search(done.stderr)):
+        raise _no_lowering(_first_to_crash(nodes), "it crashes on this op")
     if done.returncode:
         raise _failure(done.stderr, nodes)
-    text = done.stdout.replace("= arith.constant dense", "= stablehlo.constant dense")
+    text = _with_plain_constants(done.stdout, imported)
     if unlowered := _UNLOWERED.findall(text):
         raise _no_lowering(_nodes_at(unlowered, nodes), "")
     try:
         with bindings.parsed(text.encode()) as module:
+            restore_special_functions(module, lambda op: _nodes_at([str(op.location)], nodes))
             _describe_ops(module, nodes)
             _name_signature(bindings.functions(module)["main"], input_names, output_names)
             return bindings.bytecode(module)
@@ -57,9 +68,46 @@ def to_stablehlo(graph: fx.Graph, input_names: Sequence[str], output_names: Sequ
         raise _no_lowering([], f"this jaxlib cannot read it: {bindings.first_diagnostic(error)[1]}") from None
 
 
+def _run_passes(module: str) -> subprocess.CompletedProcess[str]:
+    command = [str(_TOOL), f"--pass-pipeline=builtin.module({_PASSES})", *_OPTIONS]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as process:
+        if sys.platform == "linux":
+            limit = _LEAST_BYTES + _BYTES_PER_CHARACTER * len(module)
+            with contextlib.suppress(OSError):  # a lower limit is in force
+                resource.prlimit(process.pid, resource.RLIMIT_DATA, (limit, limit))
+        try:
+            printed = process.communicate(module, _SECONDS)
+        except subprocess.TimeoutExpired:
+            raise Unsupported(f"torch-mlir did not lower the program in {_SECONDS} s") from None
+        finally:
+            process.kill()
+    return subprocess.CompletedProcess(command, process.returncode, *printed)
+
+
+def _first_to_crash(nodes: Sequence[fx.Node]) -> Sequence[fx.Node]:
+    """A crash names no op, so the graph is cut short until it stops."""
+
+    def crashes(count: int) -> bool:
+        part, copies = fx.Graph(), dict[fx.Node, fx.Node]()
+        for node in nodes[:count]:
+            copies[node] = part.node_copy(node, copies.__getitem__)
+        part.output([copy for copy in copies.values() if torch.is_tensor(copy.meta.get("val"))])
+        return _run_passes(_imported(part, list(part.nodes))).returncode < 0
+
+    count = bisect.bisect_left(range(len(nodes)), True, lo=1, key=crashes)
+    return nodes[count - 1 : count] if count < len(nodes) else []
+
+
+def _with_plain_constants(text: str, imported: str) -> str:
+    """The importer keeps a tensor's data at the end of its module, after four bytes of alignment."""
+    data = dict(re.findall(r'^ +([\w.]+): "0x[0-9A-F]{8}([0-9A-F]*)"', imported, re.MULTILINE))
+    text = re.sub(r"dense_resource<([\w.]+)>", lambda found: f'dense<"0x{data[found[1]]}">', text)
+    return text.replace("= arith.constant dense", "= stablehlo.constant dense")
+
+
 def _failure(printed: str, nodes: Sequence[fx.Node]) -> NoLowering:
-    if (error := _ERROR.search(printed)) is None:
-        return _no_lowering([], "it crashed")
+    error = _ERROR.search(printed)
+    assert error is not None
     # A constant that is left over is blamed before the op that it belongs to.
     if "'torch.constant" in error[2] or "'torch.prim." in error[2]:
         return _no_lowering(_nodes_at(_AFTER_FAILURE.findall(printed), nodes), "")

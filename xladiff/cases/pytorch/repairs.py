@@ -4,6 +4,7 @@ PyTorch's own decompositions serve wherever they can, so this holds only what th
 """
 
 import functools
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -13,17 +14,26 @@ from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map_only
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
+from xladiff.cases.pytorch.tracing import named_arguments
+
 aten = torch.ops.aten
 Decomposition = Callable[..., Any]
+_COPYING_BACKWARD = re.compile(r"(_?upsample_nearest(_exact)?|replication_pad|reflection_pad)[123]d_backward")
+_COMPARISONS = (aten.eq, aten.ge, aten.gt, aten.le, aten.lt, aten.ne)
+_SHIFTS = {
+    **dict.fromkeys(("__lshift__", "bitwise_left_shift"), aten.bitwise_left_shift.Tensor),
+    **dict.fromkeys(("__rshift__", "bitwise_right_shift"), aten.bitwise_right_shift.Tensor),
+}
 
 
 def decompositions(failed: Collection[Any]) -> dict[Any, Decomposition]:
     """`failed` are ops on which torch-mlir has given up in this program."""
-    return _always() | {op: _once(fallback) for op in failed if (fallback := fallback_for(op))}
+    remainders = dict.fromkeys((aten.remainder.Tensor, aten.remainder.Scalar), _once(_remainder))
+    return _always() | remainders | {op: _once(fallback) for op in failed if (fallback := fallback_for(op))}
 
 
 def _once(decomposition: Decomposition) -> Decomposition:
-    """PyTorch defines some ops by a primitive, and that primitive by the op."""
+    """For one that leads back to its own op, which then stays as it is."""
     is_running = False
 
     def guarded(*arguments: Any, **keywords: Any) -> Any:
@@ -43,10 +53,10 @@ def _once(decomposition: Decomposition) -> Decomposition:
 def _always() -> dict[Any, Any]:
     return {
         **get_decomposition_table(),
-        **get_decompositions([aten.native_batch_norm, aten.native_batch_norm_backward]),
+        **get_decompositions([aten.native_batch_norm_backward]),
         **get_decompositions([aten.native_layer_norm_backward, aten.native_group_norm_backward]),
-        **dict.fromkeys((aten.remainder.Tensor, aten.remainder.Scalar), _remainder),
         aten.diagonal_scatter.default: fallback_for(aten.diagonal_scatter.default),
+        aten.slice_scatter.default: _slice_scatter,
         aten._unsafe_index.Tensor: aten.index.Tensor,
         aten._unsafe_index_put.default: aten.index_put.default,
         aten.sort.stable: lambda values, *, stable, dim=-1, descending=False: aten.sort(
@@ -60,11 +70,15 @@ def fallback_for(op: Any) -> Decomposition | None:
         return None
     name = op.overloadpacket.__name__
     view = getattr(aten, name.removesuffix("_copy").removesuffix("_scatter"), op)
+    if _COPYING_BACKWARD.fullmatch(name):
+        return functools.partial(_gradient_of_copying, op)
+    if name in _SHIFTS:
+        return functools.partial(_shifted, _SHIFTS[name])
     if op is aten.index_put.default:
         return _index_put
     if name in ("diagonal", "diagonal_copy", "unfold", "unfold_copy"):
         return lambda values, *more, **named: values.reshape(-1)[_positions(view, values, more, named)]
-    if name in ("diagonal_scatter", "slice_scatter", "select_scatter"):
+    if name in ("diagonal_scatter", "select_scatter"):
         return lambda values, new, *more, **named: _put(values, _positions(view, values, more, named), new)
     if name.endswith("_copy") and getattr(getattr(view, op._overloadname, None), "is_view", False):
         return view
@@ -75,8 +89,35 @@ def fallback_for(op: Any) -> Decomposition | None:
 
 def _remainder(left: torch.Tensor, right: Any) -> torch.Tensor:
     """torch-mlir gives it the sign of the dividend, as in C."""
-    rest = torch.fmod(left, right)
-    return torch.where((rest != 0) & ((rest < 0) != (right < 0)), rest + right, rest)
+    dtype = torch.result_type(left, right)
+    right = (
+        right.to(dtype) if torch.is_tensor(right) else torch.full((), right, dtype=dtype, device=left.device)
+    )
+    left, right = torch.broadcast_tensors(left.to(dtype), right)
+    rest = aten.remainder.Tensor(left, right)
+    zero = 0.0 if dtype.is_floating_point else 0
+    return torch.where((rest != zero) & ((rest < zero) != (right < zero)), rest + right, rest)
+
+
+def _shifted(shift: Any, values: Any, count: Any) -> torch.Tensor:
+    """In i64, since torch-mlir takes the top bit of an unsigned number for a sign."""
+    device = (values if torch.is_tensor(values) else count).device
+    wide = (x.long() if torch.is_tensor(x) else torch.full((), x, device=device) for x in (values, count))
+    return shift(*torch.broadcast_tensors(*wide)).to(torch.result_type(values, count))
+
+
+def _slice_scatter(
+    values: torch.Tensor, new: torch.Tensor, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
+) -> torch.Tensor:
+    if step != 1:
+        return _put(values, _positions(aten.slice, values, (dim, start, end, step), {}), new)
+    first, count = slice(start, end).indices(values.shape[dim])[0], new.shape[dim]
+    parts = (
+        values.narrow(dim, 0, first),
+        new,
+        values.narrow(dim, first + count, values.shape[dim] - first - count),
+    )
+    return torch.cat([part for part in parts if part.shape[dim]] or [values], dim)
 
 
 def _positions(view: Any, values: torch.Tensor, arguments: Any, keywords: Any) -> torch.Tensor:
@@ -91,6 +132,15 @@ def _positions(view: Any, values: torch.Tensor, arguments: Any, keywords: Any) -
 
 def _numbered(values: torch.Tensor) -> torch.Tensor:
     return torch.arange(values.numel(), device=values.device).reshape(values.shape)
+
+
+def _gradient_of_copying(op: Any, *arguments: Any, **keywords: Any) -> torch.Tensor:
+    """The forward op, run on the positions themselves, tells where each element of the gradient belongs."""
+    given = named_arguments(op, arguments, keywords)
+    forward = getattr(aten, op.overloadpacket.__name__.removesuffix("_backward")).default
+    zeros = given["grad_output"].new_zeros(given.get("input_size") or given["self"].shape)
+    settings = (given[each.name] for each in forward._schema.arguments[1:])
+    return _put(zeros, forward(_numbered(zeros), *settings), given["grad_output"], adds=True)
 
 
 def _index_put(
@@ -132,4 +182,7 @@ def with_plain_operands(op: Any, arguments: Any) -> Any:
     if getattr(op, "overloadpacket", None) in (aten.clamp_min, aten.clamp_max, aten.fmax, aten.fmin):
         shape = torch.broadcast_shapes(*(each.shape for each in arguments if torch.is_tensor(each)))
         return tree_map_only(torch.Tensor, lambda each: each.expand(shape) if each.dim() else each, arguments)
+    if getattr(op, "overloadpacket", None) in _COMPARISONS and type(arguments[1]) is int:
+        # It misreads a constant float tensor that is compared with an integer.
+        return (arguments[0], float(arguments[1])) if arguments[0].is_floating_point() else arguments
     return arguments

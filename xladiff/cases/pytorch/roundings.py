@@ -1,5 +1,6 @@
 """Where PyTorch's kernels round. One for bf16 or f16 computes in f32, and as a rule rounds once."""
 
+import math
 import re
 from collections.abc import Collection
 from typing import Any
@@ -53,7 +54,7 @@ _NARROW_THROUGHOUT = {
 # These keep each step of their formula in the narrow type.
 _STEPWISE = {
     *(aten.addr, aten.linalg_cross, aten.logit, aten.logsumexp, aten.grid_sampler_2d),
-    *(aten.binary_cross_entropy_with_logits, aten.soft_margin_loss),
+    *(aten.binary_cross_entropy_with_logits, aten.soft_margin_loss, aten.glu_backward),
 }
 
 
@@ -94,6 +95,17 @@ def _computed(op: Any, arguments: Any, keywords: Any, first: Any, narrow: torch.
         return torch.zeros(first.shape, dtype=first.dtype, device=first.device)
     if op is aten.convolution_backward.default:
         return convolution_gradients(given)
+    if op.overloadpacket in (aten.gelu, aten.gelu_backward) and given["approximate"] == "none":
+        return _gelu(given)
+    if op is aten.native_batch_norm.default:
+        return _batch_norm(given, narrow)
+    if narrow is not None and op.overloadpacket in (aten.add, aten.sub, aten.rsub) and first.is_cpu:
+        # The CPU makes a tensor of the narrow type from a number that is added, but not from a factor.
+        arguments = [
+            *(_rounded(_as_tensor(each), narrow) if _is_number(each) else each for each in arguments[:2]),
+            *arguments[2:],
+        ]
+        op = op.overloadpacket
     if _RESAMPLING.fullmatch(name):
         return resampled(name, given, first.shape, narrow)
     if _MAX_POOL.fullmatch(name):
@@ -108,14 +120,55 @@ def _computed(op: Any, arguments: Any, keywords: Any, first: Any, narrow: torch.
     return op(*with_plain_operands(op, arguments), **keywords)
 
 
+def _is_number(operand: Any) -> bool:
+    return not torch.is_tensor(operand) or operand.dim() == 0
+
+
+def _as_tensor(number: Any) -> torch.Tensor:
+    """Not as a constant, whose rounding torch-mlir would fold: a compiler may skip that rounding."""
+    return (
+        number.float()
+        if torch.is_tensor(number)
+        else torch.arange(1, dtype=torch.float32).reshape(()) + number
+    )
+
+
+def _rounded(value: torch.Tensor, narrow: torch.dtype | None) -> torch.Tensor:
+    return value.to(narrow).float() if narrow is not None and value.dtype == torch.float32 else value
+
+
+def _gelu(given: dict[str, Any]) -> torch.Tensor:
+    """The CPU's kernels approximate 1 + erf to 7e-7, which is the rounding that a sum near 5 has."""
+    values = given["self"]
+    erf = torch.erf(values * math.sqrt(0.5))
+    share = (erf + 5 - 4 if values.is_cpu and values.dtype == torch.float32 else erf + 1) * 0.5
+    if "grad_output" not in given:
+        return values * share
+    return given["grad_output"] * (
+        share + values * torch.exp(values * values * -0.5) / math.sqrt(2 * math.pi)
+    )
+
+
+def _batch_norm(given: dict[str, Any], narrow: torch.dtype | None) -> tuple[torch.Tensor, ...]:
+    """The kernels fold the mean into one shift for each channel, which rounds more than subtracting it."""
+    values, mean, variance = given["input"], given["running_mean"], given["running_var"]
+    if given["training"]:
+        variance, mean = torch.var_mean(values, (0, *range(2, values.dim())), correction=0)
+    inverse = torch.rsqrt(variance + given["eps"])
+    if given["training"] and values.is_cpu:
+        mean, inverse = _rounded(mean, narrow), _rounded(inverse, narrow)
+    scale = inverse if given["weight"] is None else inverse * given["weight"]
+    shift = -mean * scale if given["bias"] is None else given["bias"] - mean * scale
+    shape = (-1, *[1] * (values.dim() - 2))
+    return values * scale.reshape(shape) + shift.reshape(shape), mean, inverse
+
+
 def _rounded_steps(op: Any, given: dict[str, Any]) -> Collection[Any] | None:
     """The ops of its formula whose results a kernel keeps in the narrow type. An empty set stands for all."""
     if op.overloadpacket in _STEPWISE:
         return ()
     if op is aten._log_softmax.default and given["self"].is_cpu:
         return aten.sum, aten.log
-    if op is aten.native_batch_norm.default and given["training"] and given["input"].is_cpu:
-        return aten.var_mean, aten.rsqrt
     return None
 
 
@@ -129,10 +182,7 @@ class _RoundingSteps(TorchDispatchMode):
         is_step = op.overloadpacket in self._steps if self._steps else op.overloadpacket not in _MOVING
         if not is_step or op.is_view or op._schema.is_mutable:
             return result
-        return tree_map_only(torch.Tensor, self._rounded, result)
-
-    def _rounded(self, value: torch.Tensor) -> torch.Tensor:
-        return value.to(self._narrow).float() if value.dtype == torch.float32 else value
+        return tree_map_only(torch.Tensor, lambda value: _rounded(value, self._narrow), result)
 
 
 def _at_least_single(value: Any) -> Any:

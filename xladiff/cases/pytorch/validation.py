@@ -91,7 +91,7 @@ def _run_wide(node: fx.Node, arguments: Any, keywords: Any) -> Any:
         return tree_map_only(torch.Tensor, _wide, op(*arguments, **keywords))
     except IndexError as error:
         raise BadInput(f"PyTorch refuses these inputs in {place.op}{place}: {first_line(error)}") from error
-    except RuntimeError as error:
+    except (RuntimeError, ValueError) as error:
         raise Unsupported(
             f"the lowering cannot be checked, since {place.op}{place} fails in float64: {first_line(error)}"
         ) from error
