@@ -207,6 +207,12 @@ def test_a_failed_factorization_is_a_birthplace(analysed):
     assert "not positive definite" in born.op.evidence and "down to -1" in born.op.evidence
 
 
+@pytest.mark.parametrize("function", [jnp.linalg.inv, jnp.median, jax.scipy.special.ndtr])
+def test_a_function_that_answers_a_nan_with_a_nan_is_not_its_birthplace(analysed, function):
+    born = analysed(lambda a: function(jnp.log(a)), np.float32([[3, 2], [-2, 5]])).birth
+    assert (born.op.place.name, born.op.operands) == ("stablehlo.log", ("-2.0",))
+
+
 def test_padding_that_the_forward_pass_masks_leaks_in_the_backward_pass(analysed):
     def loss(w, x, present):
         predicted = x @ w

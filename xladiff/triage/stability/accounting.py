@@ -60,9 +60,17 @@ def _the_one_that_matters(
     if (traced := stability.birth) is not None:
         device = next((each.op.device for each in births if each.op.number == traced.op.number), None)
         return replace(traced, op=replace(traced.op, device=device))
-    if broken:
+    if stability.unexplained:
         return _by_rounding([*only_here, *births], stability)
+    if broken:
+        # A NaN that was not given must be born somewhere, even if its trail was too long to follow.
+        is_born = any(map(_has_nan, plain)) and not any(map(_has_nan, testcase.inputs))
+        return next(iter(births), None) if is_born else None
     return _in_finite_outputs(births, stability)
+
+
+def _has_nan(array: Array) -> bool:
+    return bool((array != array).any())
 
 
 def _by_rounding(births: Sequence[Nonfinite], stability: Stability) -> Nonfinite | None:

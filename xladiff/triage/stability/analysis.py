@@ -25,6 +25,7 @@ from xladiff.triage.stability.findings import Remedy, Stability, UnstableOp
 from xladiff.triage.stability.harm import harmed_outputs
 from xladiff.triage.stability.kinds import described
 from xladiff.triage.stability.losses import culprits
+from xladiff.triage.stability.nan_watch import NanWatch
 from xladiff.triage.stability.paired_run import PairedRun
 from xladiff.triage.stability.remedies import RemedySearch, Widening, reads_float_bits
 from xladiff.triage.stability.samples import Numbering
@@ -47,10 +48,12 @@ def analyse(testcase: Testcase, given: Sequence[Array] | None = None, has_births
 
 def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -> Stability:
     graph, inputs, number = unsharded(flat.graph), flat.inputs, _numbering(flat.graph)
-    recording = _recorded(graph, inputs, False, has_births)
+    watch = NanWatch()
+    watches = has_births or not all(map(is_finite, given or ()))
+    recording = _recorded(graph, inputs, False, watch if watches else None)
     # What overflows f64 may yet have a true value that fits.
     if recording.run.is_coarse and not all(np.isfinite(x.precise).all() for x in recording.outputs):
-        recording = _recorded(graph, inputs, True, has_births)
+        recording = _recorded(graph, inputs, True, None)
     outputs = recording.outputs
     latest = (each for each in recording.run.latest.items() if not each[1].is_exact)
     digits = {number(op): right_digits(value, lost_elements(value)) for op, value in latest}
@@ -63,9 +66,9 @@ def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -
     broken = [at for at, array in enumerate(given) if not is_finite(array)]
     shared = _shared_nonfinite(broken, given, ours)
     birth = (
-        traced_birth(facts, recording, shared, number)
+        traced_birth(facts, recording, watch, shared, number)
         if broken
-        else swallowed_birth(facts, recording, number)
+        else swallowed_birth(facts, recording, watch, number)
     )
     return Stability(
         unstable,
@@ -73,7 +76,7 @@ def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -
         digits,
         birth,
         tuple(at for at in broken if (~np.isfinite(given[at]) & np.isfinite(ours[at])).any()),
-        {number(op): facts.is_derivative(op) for op in recording.run.nonfinite_ops},
+        {number(op): facts.is_derivative(op) for op in watch.nonfinite_ops},
         outputs=tuple(map(_in_double, outputs)) if unstable else (),
     )
 
@@ -90,9 +93,10 @@ def _numbering(graph: Graph) -> Numbering:
     return lambda op: numbers[op] if op in numbers else places.get(Place.of(op), len(ops))
 
 
-def _recorded(graph: Graph, inputs: Sequence[Array], is_thorough: bool, watches: bool) -> Recording:
-    run = PairedRun(graph, inputs, is_thorough, _FIRST_RECORD_BYTES, watches)
-    return Recording(run, run.outputs(), lambda: PairedRun(graph, inputs, is_thorough, _RECORD_BYTES))
+def _recorded(graph: Graph, inputs: Sequence[Array], is_thorough: bool, watch: NanWatch | None) -> Recording:
+    run = PairedRun(graph, inputs, is_thorough, _FIRST_RECORD_BYTES, watch)
+    room = max(_RECORD_BYTES, sum(array.nbytes for array in inputs) // 2)
+    return Recording(run, run.outputs(), lambda: PairedRun(graph, inputs, is_thorough, room))
 
 
 def _unstable(

@@ -80,7 +80,7 @@ class ProgramFacts:
     def _constant_hints(self, op: Op, depth: int) -> Iterator[str]:
         """jax rounds a Python number to the array's type at once, so what it was can only be guessed."""
         for value in op.operands:
-            element, constant = value.type.element, self._constant(value)
+            element, constant = value.type.element, self.constant(value)
             if constant is not None and element.kind == "float" and element.bits <= 16:
                 format, rounded = format_of(element), float(narrow(widen(constant), element))
                 least = format.least_normal * format.roundoff
@@ -97,7 +97,7 @@ class ProgramFacts:
                 is_free = role_of(producer) is Role.REARRANGING
                 yield from self._constant_hints(producer, depth - (not is_free))
 
-    def _constant(self, value: Value) -> Array | None:
+    def constant(self, value: Value) -> Array | None:
         """The one number that fills the value, before any cast."""
         op = self._producers.get(value)
         while op is not None and (role_of(op) is Role.REARRANGING or op.kind == "convert"):

@@ -11,6 +11,8 @@ from xladiff.ops.definition import Role
 from xladiff.ops.precision import widen
 from xladiff.triage.stability.arithmetic import role_of
 from xladiff.triage.stability.birth_reasons import ProgramFacts
+from xladiff.triage.stability.digits import Position
+from xladiff.triage.stability.nan_watch import NanWatch
 from xladiff.triage.stability.paired_run import Execution
 from xladiff.triage.stability.samples import Numbering, sample_finding
 from xladiff.triage.stability.sources import Source
@@ -39,6 +41,7 @@ class _NonfiniteFollower:
     """Each site is the earliest of its kind so far."""
 
     facts: ProgramFacts
+    watch: NanWatch
     birth: _Site | None = None  # makes it from finite operands
     first_nan: _Site | None = None  # makes a NaN from an infinity
     leak: _Site | None = None  # multiplies it by zero, as if that masked it
@@ -46,54 +49,71 @@ class _NonfiniteFollower:
 
     def step_back(
         self, execution: Execution, result: int, index: int, sources: Sequence[Source]
-    ) -> tuple[int, int] | None:
+    ) -> Position | None:
         op, site = execution.op, _Site(execution, result, index)
         if not op.operands:  # a constant
             return None
         values = [widen(execution.operands[each.operand].at(each.indices).rounded) for each in sources]
         if op.kind == "select":
-            self.choice, taken = site, 1 if values[0][0] else 2
-            # jax puts NaN in place of all that a routine gives when it fails, so its own NaN is the origin.
-            if np.isnan(values[taken][0]) and self.facts.reports_failure(execution.owner):
-                is_nan = np.isnan(execution.operands[3 - taken].rounded)
-                return (3 - taken, int(is_nan.argmax())) if is_nan.any() else (taken, index)
-            return taken, index
+            self.choice = site
+            return self._through_select(site, 1 if values[0][0] else 2)
+        if op.kind == "bitcast_convert" and (found := self.watch.nan_behind(execution.operands[0], index)):
+            return found
         self.choice = self.choice if op.kind == "convert" else None
         for test in (np.isnan, np.isinf):
-            found = [(at, int(test(x).argmax())) for at, x in enumerate(values) if test(x).any()]
-            if not found:
+            terms = [(at, int(test(x).argmax())) for at, x in enumerate(values) if test(x).any()]
+            if not terms:
                 continue
-            at, term = min(found, key=lambda each: execution.operands[sources[each[0]].operand].origin)
+            at, term = min(terms, key=lambda each: execution.operands[sources[each[0]].operand].origin)
             if test is np.isinf and np.isnan(site.value):
                 self.first_nan = site
             is_product = op.kind == "multiply" or role_of(op) is Role.CONTRACTION
             if (is_product or (op.kind == "divide" and at == 1)) and values[1 - at][term] == 0:
                 self.leak = site
-            return sources[at].operand, int(sources[at].indices[term])
+            return execution.operands[sources[at].operand].origin, int(sources[at].indices[term])
         self.birth = site
         return None
 
+    def _through_select(self, site: _Site, taken: int) -> Position:
+        """jax's functions often answer a NaN, or a routine's failure, by choosing a constant NaN."""
+        owner, operands = site.execution.owner, site.execution.operands
+        if self.facts.constant(site.execution.op.operands[taken]) is not None:
+            other = operands[3 - taken]
+            if self.facts.reports_failure(owner) and (is_nan := np.isnan(other.rounded)).any():
+                return other.origin, int(is_nan.argmax())
+            if found := self.watch.nan_behind(operands[0], site.index * bool(operands[0].rounded.ndim)):
+                self.choice = None
+                return found
+        return operands[taken].origin, site.index
+
 
 def traced_birth(
-    facts: ProgramFacts, recording: Recording, nonfinite: Mapping[int, Array], number: Numbering
+    facts: ProgramFacts,
+    recording: Recording,
+    watch: NanWatch,
+    nonfinite: Mapping[int, Array],
+    number: Numbering,
 ) -> Nonfinite | None:
     """`nonfinite` has the flat indices to go back from, by output. None if all come straight from outside."""
     count = min(_MOST_TRAILS, _MOST_TRAIL_STEPS // max(recording.run.executions, 1))
     trails = [
-        Trail(output, recording.outputs[output].origin, index, _NonfiniteFollower(facts))
+        Trail(output, recording.outputs[output].origin, index, _NonfiniteFollower(facts, watch))
         for output, indices in nonfinite.items()
         for index in spread_over(indices, max(1, count // len(nonfinite)))
     ]
     return _earliest(facts, recording, trails, number)
 
 
-def swallowed_birth(facts: ProgramFacts, recording: Recording, number: Numbering) -> Nonfinite | None:
+def swallowed_birth(
+    facts: ProgramFacts, recording: Recording, watch: NanWatch, number: Numbering
+) -> Nonfinite | None:
     """An argmax or a cast makes an integer of a NaN, which then does its harm unseen."""
-    if recording.run.swallowed is None:
+    if watch.swallowed is None:
         return None
-    owner, value = recording.run.swallowed
-    trail = Trail(0, value.origin, int(np.isnan(value.rounded).argmax()), _NonfiniteFollower(facts))
-    if (born := _earliest(facts, recording, [trail], number)) is None:
+    owner, position = watch.swallowed
+    trail = Trail(0, *position, _NonfiniteFollower(facts, watch))
+    born = _earliest(facts, recording, [trail], number)
+    if born is None or trail.follower.birth is None:  # a constant NaN is put there on purpose
         return None
     at = f" from {owner.location}" * bool(owner.location)
     evidence = "; ".join(

@@ -13,6 +13,9 @@ DOUBLE_BITS, EXTENDED_BITS = 53, int(np.finfo(np.longdouble).nmant) + 1
 _SINGLE_BITS = 24
 _SAMPLE = 1 << 16
 
+Origin = tuple[int, int]  # the execution that made a value, or -1 for an input, and which result it is
+Position = tuple[Origin, int]  # of an element, with its flat index
+
 
 class Pair(NamedTuple):
     """One value of the program, as its types round it and as it truly is."""
@@ -22,7 +25,7 @@ class Pair(NamedTuple):
     element: Element
     bits: int = EXTENDED_BITS  # of the significand of the narrowest type on the way
     precise_bits: int = EXTENDED_BITS  # the same for the precise value
-    origin: tuple[int, int] = (-1, 0)  # the execution that made it and which result it is; -1 for an input
+    origin: Origin = (-1, 0)
 
     @property
     def is_exact(self) -> bool:

@@ -20,7 +20,14 @@ from xladiff.ops.definition import Role
 from xladiff.ops.precision import format_of, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.triage.stability.arithmetic import Arithmetic, monoid_of, role_of
-from xladiff.triage.stability.digits import Pair, gaps, lost_elements, relative_errors, typical_error
+from xladiff.triage.stability.digits import (
+    Pair,
+    Position,
+    gaps,
+    lost_elements,
+    relative_errors,
+    typical_error,
+)
 from xladiff.triage.stability.paired_run import Execution
 from xladiff.triage.stability.sources import Source
 from xladiff.triage.stability.tracing_back import Recording, Trail, spread_over
@@ -103,7 +110,7 @@ class _ErrorFollower:
 
     def step_back(
         self, execution: Execution, result: int, index: int, sources: Sequence[Source]
-    ) -> tuple[int, int] | None:
+    ) -> Position | None:
         to, error = _worst_source(self.arithmetic, execution, result, index, sources), 0.0
         if to is not None:
             error = float(relative_errors(execution.operands[to[0]].at(np.array([to[1]])))[0])
@@ -116,7 +123,7 @@ class _ErrorFollower:
             self._charge(link, math.log2(self.level / level))
             self.level = level
         self._steps_left -= self.level <= self.floor
-        return to if self._steps_left > 0 else None
+        return (execution.operands[to[0]].origin, to[1]) if to and self._steps_left > 0 else None
 
     def _charge(self, link: Link, bits: float) -> None:
         loss = self.losses.setdefault(source_of(link.execution.owner), Loss(link, link, link))

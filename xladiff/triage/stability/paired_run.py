@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.auditing.nonfinite import is_finite
 from xladiff.base.values.types import Array, Element, element_of
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ops.definition import Role
@@ -18,6 +17,7 @@ from xladiff.oracle.evaluation.dependence import is_copy
 from xladiff.oracle.evaluation.walker import Budget, Walker
 from xladiff.triage.stability.arithmetic import Arithmetic, quantizes, reads_bits, role_of
 from xladiff.triage.stability.digits import DOUBLE_BITS, EXTENDED_BITS, Pair, lost_elements
+from xladiff.triage.stability.nan_watch import NanWatch
 
 MOST_STEPS = 400_000
 # Long double is some twenty times as slow as f64, so at first only ops this small get it.
@@ -92,19 +92,16 @@ class PairedRun(_ProgramWalker):
         inputs: Sequence[Array],
         is_thorough: bool,
         record_bytes: int,
-        watches: bool = False,
+        watch: NanWatch | None = None,
     ) -> None:
-        """If it `watches`, it notes the ops that give or swallow a NaN or an infinity."""
         super().__init__(graph, Budget(MOST_STEPS))
         self._main, self._inputs, self._room = graph.main, inputs, record_bytes
+        self.watch = watch
         self.arithmetic = Arithmetic(graph, self.budget)
         self._facts = functools.cache(lambda op: self._facts_of(op, is_thorough))
         self._stop: int | None = None
         self.record: deque[Execution] = deque()  # the last executions, as many as fit
         self.latest: dict[Op, Pair] = {}  # some elements of each op's last float result
-        self._watches = watches
-        self.nonfinite_ops: set[Op] = set()
-        self.swallowed: tuple[Op, Pair] | None = None  # the first NaN that became an integer, and by which op
         self.executions = self.elements = 0
         self.is_coarse = False  # whether a thorough run would be more precise
         self.has_other_choices = False  # whether the precise side would have chosen otherwise anywhere
@@ -179,8 +176,8 @@ class PairedRun(_ProgramWalker):
     def _keep(self, op: Op, facts: _OpFacts, operands: Sequence[Pair], results: Sequence[Pair]) -> None:
         if results and results[0].element.is_inexact:
             self.latest[self.owner] = results[0].sample(_KEPT_ELEMENTS)
-        if self._watches and not facts.data:
-            self._watch(operands, results)
+        if self.watch is not None:
+            self.watch.note(self.owner, operands, results, bool(facts.data))
         if facts.data:
             data = (
                 Pair(_NOTHING, _NOTHING, each.element, origin=each.origin) for each in operands[: facts.data]
@@ -194,13 +191,6 @@ class PairedRun(_ProgramWalker):
         self._room -= _bytes_of(execution)
         while self._room < 0 and len(self.record) > 1:
             self._room += _bytes_of(self.record.popleft())
-
-    def _watch(self, operands: Sequence[Pair], results: Sequence[Pair]) -> None:
-        if not all(is_finite(each.rounded) for each in results):
-            self.nonfinite_ops.add(self.owner)
-        if self.swallowed is None and any(each.element.is_integer for each in results):
-            nans = (x for x in operands if x.element.is_inexact and np.isnan(x.rounded).any())
-            self.swallowed = next(((self.owner, each) for each in nans), None)
 
 
 class SingleRun(Walker[Array]):

@@ -36,12 +36,12 @@ class Sources:
         parts = zip(starts, starts[1:], shapes, strict=False)
         return [self._numbers[start:stop].reshape(shape) for start, stop, shape in parts], starts
 
-    def of_copy(self, step: Step, execution: Execution, result: int, indices: Array) -> list[tuple[int, int]]:
+    def of_copy(self, step: Step, execution: Execution, indices: Array) -> list[tuple[int, int]]:
         """For each of these elements, the operand and the flat index that it was copied from."""
         count = definition(step.op).operands or len(execution.operands)
         labels, starts = self._numbered([value.type.shape for value in step.op.operands[:count]])
         others = [each.rounded for each in execution.operands[count:]]
-        found = copied(step, [*labels, *others], labels)[result].flat[indices]
+        found = copied(step, [*labels, *others], labels)[0].flat[indices]
         operands = np.searchsorted(starts, found, "right") - 1
         return list(zip(operands.tolist(), (found - starts[operands]).tolist(), strict=True))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ops.step import Step
-from xladiff.triage.stability.digits import Pair
+from xladiff.triage.stability.digits import Origin, Pair, Position
 from xladiff.triage.stability.paired_run import Execution, PairedRun
 from xladiff.triage.stability.sources import Source, Sources
 
@@ -18,8 +18,8 @@ _MOST_RERUNS = 6
 class Follower(Protocol):
     def step_back(
         self, execution: Execution, result: int, index: int, sources: Sequence[Source]
-    ) -> tuple[int, int] | None:
-        """Told of an op that computed the element. Gives the operand and flat index to go on with, if any."""
+    ) -> Position | None:
+        """Told of an op that computed the element. Gives the element to go on with, if any."""
 
 
 AnyFollower = TypeVar("AnyFollower", bound=Follower)
@@ -28,7 +28,7 @@ AnyFollower = TypeVar("AnyFollower", bound=Follower)
 @dataclass
 class Trail(Generic[AnyFollower]):
     output: int
-    origin: tuple[int, int]  # of the value that it has come to
+    origin: Origin  # of the value that it has come to
     index: int  # flat, in that value
     follower: AnyFollower
 
@@ -51,7 +51,7 @@ class Recording:
     def trace_back(self, trails: Sequence[Trail[AnyFollower]]) -> None:
         waiting: dict[int, list[Trail[AnyFollower]]] = {}
 
-        def move(trail: Trail[AnyFollower], origin: tuple[int, int], index: int) -> None:
+        def move(trail: Trail[AnyFollower], origin: Origin, index: int) -> None:
             trail.origin, trail.index = origin, index
             if not trail.is_at_input:
                 waiting.setdefault(origin[0], []).append(trail)
@@ -63,7 +63,7 @@ class Recording:
             here = waiting.pop(execution.number)
             for trail, to in zip(here, self._steps_back(finder, execution, here), strict=True):
                 if to is not None:
-                    move(trail, execution.operands[to[0]].origin, to[1])
+                    move(trail, *to)
 
     def _backwards(self, wanted: Callable[[], int]) -> Iterator[Execution]:
         record, reruns = list(self.run.record), 0
@@ -77,7 +77,7 @@ class Recording:
 
     def _steps_back(
         self, finder: Sources, execution: Execution, trails: Sequence[Trail[AnyFollower]]
-    ) -> list[tuple[int, int] | None]:
+    ) -> Sequence[Position | None]:
         step = self.step(execution)
         if execution.results:
             sources = finder.of(step, execution)
@@ -88,8 +88,9 @@ class Recording:
                 for each in trails
             ]
         if step.op.kind == "optimization_barrier":
-            return [(each.origin[1], each.index) for each in trails]
-        return list(finder.of_copy(step, execution, 0, np.array([each.index for each in trails])))
+            return [(execution.operands[each.origin[1]].origin, each.index) for each in trails]
+        copied = finder.of_copy(step, execution, np.array([each.index for each in trails]))
+        return [(execution.operands[operand].origin, index) for operand, index in copied]
 
 
 def spread_over(indices: Array, count: int) -> list[int]:

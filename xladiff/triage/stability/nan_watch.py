@@ -1,0 +1,46 @@
+"""What a run notes of NaNs on its way forward, since a trail back along floats alone would miss it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from xladiff.auditing.nonfinite import is_finite
+from xladiff.base.values.types import Array
+from xladiff.ir.graph import Op
+from xladiff.ops.registry import definition
+from xladiff.triage.stability.digits import Origin, Pair, Position
+
+
+@dataclass
+class NanWatch:
+    nonfinite_ops: set[Op] = field(default_factory=set)  # that give a NaN or an infinity
+    swallowed: tuple[Op, Position] | None = None  # the first NaN that became an integer, and by which op
+    # For each integer or boolean value that was computed from NaNs: the first of them, and where they all
+    # are if the value's elements still stand in their places.
+    _behind: dict[Origin, tuple[Position, Array | None]] = field(default_factory=dict)
+
+    def note(self, owner: Op, operands: Sequence[Pair], results: Sequence[Pair], only_copies: bool) -> None:
+        if not only_copies and not all(is_finite(each.rounded) for each in results):
+            self.nonfinite_ops.add(owner)
+        exact = [each for each in results if not each.element.is_inexact]
+        for operand in operands if exact else ():
+            if operand.element.is_inexact and (is_nan := np.isnan(operand.rounded)).any():
+                first, places = (operand.origin, int(is_nan.argmax())), is_nan
+                # A bitcast keeps the NaN, and a comparison is how a program looks for one.
+                if any(each.element.is_integer for each in exact) and owner.kind != "bitcast_convert":
+                    self.swallowed = self.swallowed or (owner, first)
+            elif operand.origin in self._behind:
+                first, places = self._behind[operand.origin]
+            else:
+                continue
+            stays = definition(owner).is_elementwise and operand.rounded.shape == exact[0].rounded.shape
+            self._behind |= {each.origin: (first, places if stays else None) for each in exact}
+            return
+
+    def nan_behind(self, value: Pair, index: int) -> Position | None:
+        """A NaN that went into this element of an integer or boolean value."""
+        first, places = self._behind.get(value.origin, (None, None))
+        if first is None or places is None:
+            return first
+        return (first[0], index) if places.flat[index] else None
