@@ -24,6 +24,7 @@ class NanWatch:
         if not only_copies and not all(is_finite(each.rounded) for each in results):
             self.nonfinite_ops.add(owner)
         exact = [each for each in results if not each.element.is_inexact]
+        places: Array | None
         for operand in operands if exact else ():
             if operand.element.is_inexact and (is_nan := np.isnan(operand.rounded)).any():
                 first, places = (operand.origin, int(is_nan.argmax())), is_nan
