@@ -43,6 +43,7 @@ def regenerated(tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 def test_script_reproduces_the_committed_files(regenerated):
     committed, fresh = generated_files(ROOT), generated_files(regenerated)
     differing = sorted(name for name in committed | fresh if committed.get(name) != fresh.get(name))

@@ -48,6 +48,7 @@ def test_a_baseline_still_knows_its_cases(stored):
     assert changes("recorded") == (1, ["was exact, and is differs", "was exact, and is missing"])
 
 
+@pytest.mark.slow
 def test_benchmark_results(stored):
     result = xladiff("bench", "recorded", "--compare", "bench.json", "--iterations", 5, "--json").result
     assert result["earlier_median_latency_us"] == 6.86
@@ -60,6 +61,7 @@ def test_a_finding_is_still_known(stored):
     ]
 
 
+@pytest.mark.slow
 def test_a_capture():
     folder = STORED / "capture-1"
 

@@ -61,7 +61,7 @@ def _embed(inputs: Tree, bug: Bug) -> Tree:
     x = params["words"][tokens] + params["positions"][: tokens.shape[1]] + params["segments"][0]
     x = layer_norm(params["norm"], x, epsilon=1e-12)
     for index, block in enumerate(params["blocks"]):
-        here = bug.only_if(index == 3)
+        here = bug.only_if(index == len(params["blocks"]) // 2)
         with jax.named_scope(f"block{index}"):
             q, k, v = (dense(each, x) for each in block["qkv"])
             attended = dense(block["project"], attend(q, k, v, present[:, None, None], 12))

@@ -19,6 +19,7 @@ def subtract(a, b):
     return a - b
 
 
+@pytest.mark.slow
 def test_the_public_names():
     names = "BadInput CompileError Diff Status Unsupported Verdict XladiffError assert_exact"
     names += " audit capture check diff explain record reduce"
@@ -26,6 +27,7 @@ def test_the_public_names():
     assert all(hasattr(xladiff, name) for name in xladiff.__all__)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["path", "str", "text", "function", "jit", "lowered", "exported"])
 def test_each_kind_of_program(form, tmp_path):
     path = write(tmp_path / "m.mlir", binary("subtract"))
@@ -88,6 +90,7 @@ def test_bad_input_is_told_from_a_difference():
             xladiff.assert_exact(program, *inputs, expected=expected, backends="cpu")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("from_stdin", [False, True])
 def test_a_script_needs_no_main_guard(from_stdin, tmp_path):
     script = """print("once")
@@ -106,6 +109,7 @@ def run_pytest(folder, *options):
     return python("-m", "pytest", "-q", *plugins, cwd=folder, env=environment)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("-p", "xdist.plugin", "-n2")], ids=["alone", "xdist"])
 def test_the_plugin_collects_cases_as_tests(options, tmp_path):
     pytest.importorskip("xdist") if options else None
@@ -129,6 +133,7 @@ def test_without_its_option_the_plugin_does_nothing(tmp_path):
     assert run_pytest(tmp_path).out.splitlines()[-1].startswith("1 passed")
 
 
+@pytest.mark.slow
 def test_a_backend_that_skips_every_case_fails_the_session():
     assert (
         run_pytest(CASES / "forms" / "lapack-cholesky", ".", "--xladiff-backend", "interpreter").status == 1

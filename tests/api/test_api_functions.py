@@ -170,6 +170,7 @@ def test_results_print_as_reports():
     assert xladiff.check(lambda a: a, X, expected=X)._repr_html_().startswith("<pre>exact: &lt;&lt;lambda")
 
 
+@pytest.mark.slow
 def test_explain_and_reduce_take_a_function(tmp_path):
     def model(a, *, by):
         return {"tenth": -(a + by) / 10}

@@ -67,6 +67,7 @@ def run(tmp_path, capsys, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_a_golden_is_recorded_checked_and_updated_only_on_request(run, tmp_path):
     missing = run()
     assert "3 failed" in missing and "--xladiff-record" in missing and not (tmp_path / "goldens").exists()
@@ -91,6 +92,7 @@ def test_an_edit_fails_unless_it_only_rounds_otherwise(run):
     )
 
 
+@pytest.mark.slow
 def test_rounding_is_allowed_only_on_request(run, tmp_path):
     tenth = functools.partial(run, factor=10, tests=TENTH)
     assert "1 passed" in tenth("--xladiff-record", "--xladiff-backend", "interpreter")

@@ -114,6 +114,7 @@ def test_a_resumed_sweep_sees_a_change_in_what_the_program_calls(tmp_path):
     assert xladiff("sweep", tmp_path / "corpus", "-b", backend, "--resume").status == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "example"),
     [

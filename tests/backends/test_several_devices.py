@@ -73,6 +73,7 @@ def check_form(forms, name, backend="cpu", *options):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["text", "bytecode", "artifact", "hlo", "export"])
 @pytest.mark.parametrize("partitioner", ["shardy", "gspmd"])
 def test_every_form_runs_on_its_devices(forms, partitioner, form):
@@ -98,6 +99,7 @@ def test_another_jaxlib_runs_it(forms, name):
     assert check_form(forms, name, f"cpu@{OTHER_PYTHON}").statuses == ["exact"]
 
 
+@pytest.mark.slow
 def test_each_case_gets_the_verdict_of_its_tags():
     results = xladiff("sweep", SHARDED, "-j1", "--json").by_name
     assert sorted(results) == cases_in("sharded")
@@ -134,6 +136,7 @@ def test_the_limit_on_virtual_devices(tmp_path):
     assert result["status"] == "unsupported" and "1,024" in result["message"]
 
 
+@pytest.mark.slow
 def test_every_copy_of_an_output_is_checked(tmp_path):
     module = write(tmp_path / "model.mlir", shard_map(NO_PSUM, '[{"a"}]', result=4))
     subject = module, "main", "8xi32=1 2 1 2 3 4 3 5"

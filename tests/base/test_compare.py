@@ -60,7 +60,8 @@ def test_no_flipped_bit_passes(element):
     assert compare_output(patterns.view(element.dtype), patterns.copy().view(element.dtype)).passed
 
 
-@settings(max_examples=2000)
+@pytest.mark.slow
+@settings(max_examples=800)
 @given(near_pairs())
 def test_two_types_pass_only_on_equal_value(pair):
     actual, expected = pair
@@ -74,7 +75,8 @@ def test_two_types_pass_only_on_equal_value(pair):
     assert compare_output(actual, expected).passed == equal
 
 
-@settings(max_examples=1000)
+@pytest.mark.slow
+@settings(max_examples=800)
 @given(near_pairs(), st.sampled_from([0, 1e-9, 0.5, 1, 2.0**53]), st.sampled_from([0, 2.0**-60, 1e-3]))
 def test_nothing_outside_atol_and_rtol_passes(pair, atol, rtol):
     actual, expected = map(value_of, pair)

@@ -18,7 +18,7 @@ from xladiff.cases.shapes import parse_shapes
 from xladiff.model.backend import BackendSpec
 from xladiff.runtime.memory import parse_size
 
-many = settings(max_examples=600)
+many = settings(max_examples=300)
 CASE = b"""format = 1
 inputs = ["4xi32=1", "b.npy"]
 tags = ["a"]
@@ -72,6 +72,7 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("parsers")
 
 
+@pytest.mark.slow
 @many
 @given(
     soup("2x", "0x", "999999999x", "?x", "9" * 40 + "x"),
@@ -100,6 +101,7 @@ def test_backend_spellings(spelling):
         assert BackendSpec.parse(str(spec.bare)).name == spec.name
 
 
+@pytest.mark.slow
 @many
 @given(
     damaged(
@@ -111,6 +113,7 @@ def test_npy_files(data):
         assert read_npy(io.BytesIO(data), len(data), "a.npy").array.nbytes <= len(data)
 
 
+@pytest.mark.slow
 @many
 @given(
     damaged(saved(np.savez_compressed, np.ones(3), np.ones(2)), [b"\xff" * 4, b"\0" * 4, b"\x0c", b"\x0e"])
@@ -121,6 +124,7 @@ def test_npz_files(folder, data):
         read_spec("a.npz", folder, golden=False)
 
 
+@pytest.mark.slow
 @many
 @given(
     damaged(

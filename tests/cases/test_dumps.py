@@ -54,6 +54,7 @@ def dumps(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_call_is_a_case_with_its_real_arguments(kind, dumps, tmp_path):
     results = xladiff("sweep", dumps / kind, "--json").json["results"]
@@ -83,6 +84,7 @@ def test_every_type_keeps_its_bits(kind, tmp_path):
         assert identical([given.array for given in read_snapshot(snapshot, golden)], arrays)
 
 
+@pytest.mark.slow
 def test_the_flags_that_a_message_names_give_a_corpus(tmp_path):
     script = """import jax, numpy as np
 x = np.arange(6, dtype=np.int32)
@@ -150,6 +152,7 @@ def test_a_cut_snapshot_is_invalid(kind, dumps, tmp_path):
     assert xladiff("sweep", copy, "--json").statuses == ["invalid", "invalid"]
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.sampled_from(list(KINDS)), st.integers(1, 1500), st.binary(max_size=3))
 def test_a_damaged_snapshot_is_read_or_refused(dumps, kind, from_end, patch):

@@ -13,6 +13,7 @@ from tests.per_device import X, lowered, mapped
 from tests.support import CASES, binary, write, xladiff
 
 
+@pytest.mark.slow
 def test_two_modules_on_the_command_line(tmp_path):
     add, both = (
         write(tmp_path / "add.mlir", binary("add")),
@@ -66,6 +67,7 @@ def test_unused_arguments_are_not_mixed_up():
     assert api.diff(first, shape, shape, against=second).exit_status == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "right"), [(np.float32, "annotated"), (ml_dtypes.bfloat16, "manual")])
 def test_a_parallel_training_step(dtype, right):
     inputs = parallel.draw_inputs(dtype, width=16, tokens=4)

@@ -28,6 +28,7 @@ def without_golden(name):
     return words[: words.index("--")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backend", "share"),
     [
@@ -45,6 +46,7 @@ def test_other_backends_run_the_forms(backend, share):
     assert statuses.count("exact") >= share * len(statuses)
 
 
+@pytest.mark.slow
 @needs_iree
 @pytest.mark.parametrize("name", WRONG_VALUES)
 def test_a_known_bug_is_found_with_no_golden_and_nobody_right_is_accused(name):
@@ -60,6 +62,7 @@ def test_a_known_bug_is_found_with_no_golden_and_nobody_right_is_accused(name):
         assert set(outcome.json["suspects"]) == wrong
 
 
+@pytest.mark.slow
 def test_a_module_alone_is_enough(add):
     outcome = xladiff("diff", add, "main", "--json")
     assert (outcome.status, outcome.json["suspects"]) == (0, [])

@@ -169,6 +169,7 @@ def test_the_script_runs_isolated_from_a_bare_copy(add, tmp_path):
     assert statuses == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_the_parent_imports_nothing_optional(add):
     words = ["check", "cpu", str(add), "main", *ONES, "--", "4xi32=2"]
     script = f"""import sys

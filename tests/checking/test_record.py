@@ -186,6 +186,7 @@ TOML_VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(*[st.dictionaries(st.text(max_size=2), TOML_VALUES, max_size=4)] * 2)
 def test_a_table_reads_back_as_it_was_written_and_edited(table, more):

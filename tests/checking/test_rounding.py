@@ -118,6 +118,7 @@ def test_a_library_function_past_its_limit_is_beyond():
     assert (result["rounding"], result["rounding_detail"]["far"]) == ("beyond", "output")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_faulty_backend")
 def test_diff_needs_no_majority_to_suspect_what_is_beyond():
     inputs, faulty = (normal(16, 64), normal(64, 32, seed=1)), "inexact+function=tanh"

@@ -17,6 +17,7 @@ def assert_told_apart(model, folder, bugs):
     assert found == {"float64": ("within-tolerance", "within"), **planted}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "type", "sizes", "error"),
     [
@@ -29,6 +30,7 @@ def test_a_family(family, type, sizes, error, tmp_path):
     assert_told_apart(FAMILIES[family](TYPES[type], **sizes), tmp_path, [Bug("scale", error)])
 
 
+@pytest.mark.slow
 def test_minilm_with_its_real_weights(tmp_path):
     try:
         model = minilm(tokens=10, layers=1)

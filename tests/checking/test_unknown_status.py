@@ -51,11 +51,13 @@ def test_reports_and_baselines(tmp_path):
     assert grown.status == 3 and "an error that grew" in grown.out
 
 
+@pytest.mark.slow
 def test_bench_neither_passes_nor_fails_its_numerics(tmp_path):
     outcome = xladiff("bench", chaotic_case(tmp_path, 0.5), "--iterations", 5, "--json")
     assert (outcome.status, outcome.result["numerics_passed"]) == (3, None)
 
 
+@pytest.mark.slow
 def test_record_refuses_an_answer_that_it_cannot_clear(tmp_path):
     script = "import numpy as np, sys; np.save(sys.argv[3] + '/out0.npy', np.float32(0.5))"
     command = write(tmp_path / "half.sh", f'#!/bin/sh\nexec {sys.executable} -c "{script}" "$@"\n')

@@ -33,6 +33,7 @@ def interrupted(*words):
     return outcome
 
 
+@pytest.mark.slow
 def test_fuzz_finishes_the_finding_in_hand(tmp_path):
     outcome = interrupted("fuzz", "-bfaulty+fault=SIGABRT", "--pack", 1, "--seconds", 200, "-o", tmp_path)
     assert outcome.status == 1
@@ -48,6 +49,7 @@ def test_reduce_keeps_its_first_case(tmp_path):
     assert xladiff("sweep", small, "-bfaulty+fault=wrong", "--json").statuses == ["differs"]
 
 
+@pytest.mark.slow
 def test_conform_reports_the_cells_that_it_finished():
     with started("conform", "--type", "f32,i32", "--json") as process:
         assert "cells" in next(line for line in process.stderr if not line.startswith("left out"))

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 
 from tests.support import CASES, JAXLIB, binary, write, xladiff
 
@@ -63,6 +64,7 @@ def test_devices_says_what_is_there(tmp_path):
     assert json.loads((tmp_path / "devices.json").read_text()) == outcome.json
 
 
+@pytest.mark.slow
 def test_the_tour_does_each_thing():
     outcome = xladiff("tour", "--json")
     steps = outcome.json["steps"]

@@ -38,6 +38,7 @@ def cell(backend, op, type):
     return only
 
 
+@pytest.mark.slow
 def test_every_cell_is_a_valid_program():
     rows, lacking = rows_of(ops_named([]), ()), set()
     for row in rows:
@@ -61,6 +62,7 @@ def test_the_manual_names_each_op_that_the_table_lacks():
     )
 
 
+@pytest.mark.slow
 def test_one_wrong_element_fails_every_op():
     cells = xladiff("conform", "--type", "ui32,f32", "-b", "mutant+fault=every-op", "--json").json["cells"]
     assert len(cells) > 200
@@ -82,6 +84,7 @@ def test_the_page_shows_distinct_operands_and_a_module_that_runs(tmp_path, monke
     assert xladiff(*(word.replace("mutant+fault=every-op", "cpu") for word in words)).status == 0
 
 
+@pytest.mark.slow
 def test_the_reference_passes_every_op_that_computes_in_f64():
     """Its bounds and its own results come from different precisions, which must not disagree."""
     newer = {"fma"}  # than the oldest jaxlib

@@ -27,6 +27,7 @@ def with_sets(fault, **sets):
     return replace(fault, **{name: frozenset(words.split()) for name, words in sets.items()})
 
 
+@pytest.mark.slow
 def test_a_sharded_fault_is_exact_unsharded_and_is_reported_once(tmp_path):
     first = fuzz(tmp_path, WRONG_UPDATE)
     (finding,) = [each for each in first.json["findings"] if each["ops"] == ["dynamic_update_slice"]]
@@ -40,6 +41,7 @@ def test_a_sharded_fault_is_exact_unsharded_and_is_reported_once(tmp_path):
     assert (second.status, second.json["findings"]) == (0, []) and second.json["duplicates"]
 
 
+@pytest.mark.slow
 @needs_dask
 def test_a_campaign_runs_on_dask(tmp_path):
     from distributed import LocalCluster
@@ -143,6 +145,7 @@ def test_a_campaign_that_cannot_start(options, status, tmp_path):
     assert xladiff("fuzz", "--count", 1, "-o", tmp_path, *options.split()).status == status
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_findings(tmp_path):
     words = (*WRONG_UPDATE.replace("--count", "--pack").split(), "-j", 1, "--seconds", 200)
     with started("fuzz", *words, "-o", tmp_path) as fuzzer:

@@ -29,6 +29,7 @@ def test_it_is_evaluated(deep):
     assert xladiff("check", "reference", *deep, "--", "f32=9").status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "status"), [("explain", 1), ("audit", 0)])
 def test_it_is_looked_into(command, status, deep):
     assert xladiff(command, *deep, "-b", "interpreter", "--", "f32=10").status == status

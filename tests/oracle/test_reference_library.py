@@ -189,6 +189,7 @@ def side_by_side(backend, calls):
     return [[next(outputs) for _ in op.results] for op in ops]
 
 
+@pytest.mark.slow
 def test_exact_ops_give_the_bits_of_xla(backend):
     def call(name, inputs, *types, **attributes):
         return op_of(name, inputs, *types, **attributes), inputs
@@ -308,6 +309,7 @@ def decompositions(square, tall, on_cpu):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "error"), [("f4", 3e-4), ("c16", 1e-12)])
 def test_lapack_is_judged_by_residuals_and_evaluated_where_it_has_no_choice(backend, dtype, error):
     inputs = [normal(dtype, 2, 9, 9), normal(dtype, 14, 9, seed=1)]

@@ -46,6 +46,7 @@ def shown(page):
     return page.locator("#matrix tbody tr:not([hidden]) > th").all_text_contents()
 
 
+@pytest.mark.slow
 def test_a_sweep_is_a_matrix_with_filters_and_details(opened, tmp_path):
     corpus = tmp_path / "corpus"
     add_case(corpus / "fine")
@@ -70,6 +71,7 @@ def test_a_sweep_is_a_matrix_with_filters_and_details(opened, tmp_path):
     assert shown(page) == [str(corpus / "fine")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [("explain",), ("diff", "-bcpu", "-binterpreter"), ("bench", "--iterations", 5)],
@@ -83,6 +85,7 @@ def test_the_other_pages_show_the_failure_at_once(words, opened, tmp_path):
     assert details.locator("mark").is_visible() and details.locator(".map").is_visible()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["utf-8-sig", "utf-16", "bytecode"])
 def test_the_module_is_shown_as_text_in_any_form(form, opened, tmp_path):
     module = shutil.copytree(DIVIDE, tmp_path / "case") / "model.mlir"
@@ -96,6 +99,7 @@ def as_artifact(text):
     return stablehlo.serialize_portable_artifact_str(text, stablehlo.get_current_version())
 
 
+@pytest.mark.slow
 def test_ten_thousand_cases(opened, tmp_path):
     outputs = (compare_output(np.int32([1, 2]), np.int32([1, 3])),)
     verdicts = [

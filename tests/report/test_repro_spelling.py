@@ -2,6 +2,8 @@
 
 import runpy
 
+import pytest
+
 from tests.support import python, write, xladiff
 
 PRODUCT = """func.func @main(%a: tensor<2xf32>) -> tensor<f32> {
@@ -11,6 +13,7 @@ PRODUCT = """func.func @main(%a: tensor<2xf32>) -> tensor<f32> {
 }"""
 
 
+@pytest.mark.slow
 def test_it_keeps_eager_and_the_highest_precision(tmp_path):
     """XLA's CPU flushes the subnormal products under every spelling."""
     subject = (write(tmp_path / "m.mlir", PRODUCT), "main", "2xf32=1e-20 1e-20")

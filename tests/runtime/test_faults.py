@@ -56,6 +56,7 @@ def test_a_hang_is_a_timeout(add):
     assert check(add, "hang", "--timeout", 1).statuses == ["timeout"]
 
 
+@pytest.mark.slow
 def test_the_memory_limit_caps_a_worker(add):
     assert "over the memory limit" in check(add, "hog", "--memory-limit", "800M").result["message"]
     assert check(add, "none", "--memory-limit", "800M").status == 0
@@ -100,9 +101,10 @@ def test_tune_never_picks_other_bits(tmp_path):
     assert outcome.json["best"] in ("faulty", "faulty+fault=none")
 
 
+@pytest.mark.slow
 def test_workers_killed_at_random_during_500_runs(tmp_path):
     for number in range(500):
-        add_case(tmp_path / f"{number:03}", size=1 + number % 3, wrong=number % 7 == 0)
+        add_case(tmp_path / f"{number:03}", size=1 + number // 5 % 3, wrong=number % 7 == 0)
     chance, seen, kills = random.Random(0), set(), 0
     with started("sweep", tmp_path, "-j2", "--no-cache", "--json") as sweep, contextlib.ExitStack() as stack:
         printed = stack.enter_context(ThreadPoolExecutor(1)).submit(sweep.communicate)

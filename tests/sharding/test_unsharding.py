@@ -27,11 +27,13 @@ def assert_gives(text, inputs, expected, backends=("cpu+unsharded", "reference")
         assert verdict.status == "exact", verdict
 
 
+@pytest.mark.slow
 def test_every_stored_case_is_right_without_its_partitioning():
     outcome = xladiff("sweep", CASES / "sharded", "-b", "cpu+unsharded", "-b", "reference", "--json")
     assert set(outcome.statuses) == {"exact"} and len(outcome.statuses) == 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", per_device.PROGRAMS)
 def test_manual_regions_give_what_the_devices_give(function):
     outcome = api.diff(lowered(function, X).as_text(), X, backends=["cpu", "cpu+unsharded", "reference"])

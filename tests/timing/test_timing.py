@@ -13,6 +13,7 @@ from xladiff.timing.tune import Candidate, Tuning
 BRIEF = ("--iterations", 7, "--json")
 
 
+@pytest.mark.slow
 def test_a_result_has_its_figures_and_is_saved_whole(tmp_path):
     outcome = xladiff("bench", CASES / "forms" / "int8-mlp", "--output", tmp_path / "bench.json", *BRIEF)
     result = outcome.result
@@ -26,6 +27,7 @@ def test_a_result_has_its_figures_and_is_saved_whole(tmp_path):
     assert json.loads((tmp_path / "bench.json").read_text()) == outcome.json
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["interpreter", "cpu+eager", IREE])
 def test_a_backend_with_no_cost_model(backend, tmp_path):
     result = xladiff("bench", add_case(tmp_path), "-b", backend, *BRIEF).result

@@ -45,6 +45,7 @@ def branches(x, w):
     return lax.cond(x.sum() < 1e9, jax.jit(lambda: x @ w), lambda: x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float32, BF16])
 @pytest.mark.parametrize("function", [layer, recurrence])
 def test_a_healthy_run_is_cleared(function, dtype):
@@ -52,6 +53,7 @@ def test_a_healthy_run_is_cleared(function, dtype):
     assert (found.passed, found.faults, found.unchecked, found.first_nonfinite) == (True, [], [], None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "op", "dtype", "cause"),
     [
@@ -163,6 +165,7 @@ def test_a_nan_that_was_given_is_traced_to_its_input():
     assert found.first_nonfinite is None and "given NaN:  input 1 (w)" in str(found)
 
 
+@pytest.mark.slow
 def test_a_nan_of_the_compiler_is_a_fault_and_reduce_keeps_it(tmp_path):
     inputs, backend = draws((8, 32), (32, 32)), planted("stray-nan", "divide")
     born = api.audit(layer, *inputs, backend=backend).first_nonfinite
@@ -172,6 +175,7 @@ def test_a_nan_of_the_compiler_is_a_fault_and_reduce_keeps_it(tmp_path):
     assert output["first"][0]["actual"] == "nan"
 
 
+@pytest.mark.slow
 def test_explain_and_reduce_find_a_fault_that_bf16_hides_in_the_outputs(tmp_path):
     inputs, backend = draws((8, 256), (256, 256), dtype=BF16), planted("dropped-term", "dot_general")
     found = api.explain(layer, *inputs, expected=layer(*map(jnp.asarray, inputs)), backend=backend)

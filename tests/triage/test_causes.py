@@ -21,6 +21,7 @@ def explain(folder, function, *inputs, golden=()):
     return xladiff("explain", "--json", module, "main", folder / "in.npz", *tail).result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "inputs", "cause"),
     [

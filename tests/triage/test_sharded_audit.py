@@ -38,6 +38,7 @@ def test_the_op_that_the_partitioner_gets_wrong(tmp_path):
     assert (status, [(op["name"], op["device"]) for op in result["faults"]]) == (1, [("stablehlo.slice", 0)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", [per_device.collectives, per_device.control_flow, per_device.nested])
 def test_each_op_of_a_manual_region_is_judged(tmp_path, function):
     status, result = audited(tmp_path, function)

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pytest
 from jax import lax
 from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
@@ -36,6 +37,7 @@ def reduced(tmp_path, *words):
     return text, int(re.search(r"num_partitions = (\d+)", text)[1])
 
 
+@pytest.mark.slow
 def test_the_op_its_shardings_and_a_value_to_replicate():
     (result,) = xladiff("explain", CASES / "sharded" / "slice-1", "-b", "cpu", "--json").json["results"]
     found = result["partitioning"]
@@ -51,18 +53,21 @@ def test_the_op_its_shardings_and_a_value_to_replicate():
     )
 
 
+@pytest.mark.slow
 def test_a_fault_in_a_partly_manual_region_is_taken_out_of_it(tmp_path):
     text, devices = reduced(tmp_path, *operands(tmp_path, per_device.misread_inside))
     assert re.findall(r"stablehlo\.\w+ %|manual", text) == ["stablehlo.slice %"] and devices < 8
     assert python(tmp_path / "small" / "repro.py").status == 1
 
 
+@pytest.mark.slow
 def test_gspmd_is_reduced_to_fewer_devices(tmp_path):
     module = write(tmp_path / "model.mlir", GSPMD)
     text, devices = reduced(tmp_path, module, "main", "8x4xi32=1", "1x4xi32=7", "i32=11")
     assert devices == 2 and "stablehlo.add" not in text
 
 
+@pytest.mark.slow
 def test_a_loop_gives_way_to_a_trip_that_keeps_its_shardings(tmp_path):
     def function(x):
         rows = lax.with_sharding_constraint(x, NamedSharding(MESH, P("b")))

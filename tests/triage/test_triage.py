@@ -60,6 +60,7 @@ ONE_FOR_EACH_CAUSE_ON_IREE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "backend"),
     [(name, "cpu") for name in failing_on(*SHOWING)]
@@ -114,6 +115,7 @@ def test_a_passing_case_has_nothing_to_explain_or_reduce(tmp_path):
     assert not (tmp_path / "small").exists()
 
 
+@pytest.mark.slow
 def test_a_hang_is_explained_and_filed(tmp_path):
     outcome = xladiff(
         "reduce", BUGS / "never-returns", "--timeout", 1, "--seconds", 5, "-o", tmp_path / "small", "--json"
@@ -171,6 +173,7 @@ def test_a_fault_of_the_interpreter_is_its_own(tmp_path):
     assert "interpreter" in table_of(tmp_path / "small")["description"]
 
 
+@pytest.mark.slow
 @needs_iree
 def test_a_fault_of_iree_reduces(tmp_path):
     assert (
@@ -201,6 +204,7 @@ func.func @main(%x: tensor<8x32xf32>) -> (tensor<8x32xf32>, tensor<i32>) {
 }"""
 
 
+@pytest.mark.slow
 def test_loops_calls_and_shapes_are_reduced_away(tmp_path):
     module, small = write(tmp_path / "loop.mlir", LOOP), tmp_path / "small"
     assert xladiff("explain", module, "--json").result["op"]["line"] == 4
@@ -209,6 +213,7 @@ def test_loops_calls_and_shapes_are_reduced_away(tmp_path):
     assert xladiff("reduce", module, "-o", small).status == 2
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_best_case_so_far(tmp_path):
     with started("reduce", write(tmp_path / "loop.mlir", LOOP), "-o", tmp_path / "small") as reducer:
         wait_for((tmp_path / "small").exists)

@@ -131,13 +131,13 @@ def test_what_a_selection_leaves_out_is_named(tmp_path):
 
 
 def test_rounding_may_not_become_a_fault_inside_a_tolerance(tmp_path):
-    def adding(golden):
-        write(tmp_path / "c" / "model.mlir", binary("add", "f32"))
-        write(tmp_path / "c" / "case.toml", f'inputs = ["f32=0.1", "f32=0.2"]\nexpected = ["f32={golden}"]')
+    def with_golden(golden):
+        write(tmp_path / "c" / "model.mlir", binary("power", "f32"))
+        write(tmp_path / "c" / "case.toml", f'inputs = ["f32=0.09", "f32=0.5"]\nexpected = ["f32={golden}"]')
         return tmp_path / "c", "--allow", "rounding", "--atol", 1
 
-    baseline = saved(*adding("0.29999998"))
-    assert xladiff("sweep", *adding("0.29999998"), "--baseline", baseline).status == 0
-    outcome = xladiff("sweep", *adding("0.5"), "--baseline", baseline, "--json")
+    baseline = saved(*with_golden("0.30000004"))
+    assert xladiff("sweep", *with_golden("0.30000004"), "--baseline", baseline).status == 0
+    outcome = xladiff("sweep", *with_golden("0.5"), "--baseline", baseline, "--json")
     assert (outcome.status, outcome.statuses) == (1, ["within-tolerance"])
     assert outcome.json["regressions"][0]["change"] == "has rounding: beyond, which was within"

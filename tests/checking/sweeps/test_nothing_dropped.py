@@ -46,6 +46,7 @@ def test_a_sweep_judges_or_names_all_that_it_finds(untidy):
     assert f"1 module with neither checks nor a case.toml: {untidy / 'plain.mlir'}" in outcome.err
 
 
+@pytest.mark.slow
 def test_pytest_finds_what_a_sweep_finds(untidy):
     def collected(*options):
         plugin = ("-p", "xladiff.pytest_plugin", "-p", "no:cacheprovider", "--xladiff-backend", "cpu")

@@ -42,7 +42,7 @@ def sweep_of_the_corpus(*options):
 
 @pytest.mark.slow
 def test_the_projects_corpus_passes():
-    results = sweep_of_the_corpus("--pack", 16)
+    results = sweep_of_the_corpus("--pack", 48)
     assert {result["status"] for result in results} <= {"exact", "within-tolerance"}
     loose = [result["case"] for result in results if result["status"] != "exact"]
     assert all("tolerance" in table_of(Path(case)) for case in loose)
@@ -127,6 +127,7 @@ def test_an_expected_failure_covers_neither_invalid_nor_unavailable(tmp_path):
     assert (broken.status, broken.statuses, broken.result["xfail"]) == (2, ["invalid"], None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "names"),
     [

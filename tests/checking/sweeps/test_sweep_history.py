@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
@@ -159,6 +160,7 @@ class Sweeps(RuleBasedStateMachine):
             write(self.root / "baseline.json", fresh.out)
 
 
+@pytest.mark.slow
 def test_any_history_gives_the_verdicts_of_a_fresh_sweep():
     steps = int(os.environ.get("XLADIFF_TEST_HISTORIES", 5))
     run_state_machine_as_test(Sweeps, settings=settings(max_examples=steps, stateful_step_count=12))

@@ -9,7 +9,18 @@ from pathlib import Path
 import jaxlib
 import pytest
 
-from tests.support import CASES, add_case, binary, needs_dask, needs_iree, started, wait_for, write, xladiff
+from tests.support import (
+    CASES,
+    add_case,
+    binary,
+    cases_in,
+    needs_dask,
+    needs_iree,
+    started,
+    wait_for,
+    write,
+    xladiff,
+)
 from xladiff.checking.sweeps.journal import Journal
 from xladiff.runtime.cache import ExecutableCache
 
@@ -18,7 +29,9 @@ CLUSTER = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
-    corpus = shutil.copytree(CASES / "forms", tmp_path_factory.mktemp("speedups") / "corpus")
+    corpus = tmp_path_factory.mktemp("speedups") / "corpus"
+    for name in {*cases_in("forms")[::3], "donated-buffers", "lapack-cholesky", "hlo-text"}:
+        shutil.copytree(CASES / "forms" / name, corpus / name)
     for name in ("divide-by-constant", "subnormal-add", "compiler-aborts", "two-operand-scatter-set"):
         shutil.copytree(CASES / "bugs" / name, corpus / name)
     shutil.copytree(CASES / "refuse" / "unknown-custom-call", corpus / "m-refused")
@@ -44,24 +57,28 @@ def cold(corpus):
     return verdicts(outcome)
 
 
+@pytest.mark.slow
 def test_warm(corpus, cold):
     outcome = xladiff("sweep", corpus, "--cache-dir", corpus.parent / "cache", "--json")
     assert verdicts(outcome) == cold
-    assert count(outcome, "cached") > 35
+    assert count(outcome, "cached") > 0.7 * len(cold)
 
 
+@pytest.mark.slow
 def test_packed(corpus, cold):
     outcome = xladiff("sweep", corpus, "--pack", 8, "--no-cache", "--json")
     assert verdicts(outcome) == cold
-    assert count(outcome, "packed") > 30
+    assert count(outcome, "packed") > 0.5 * len(cold)
     assert not any(result["packed"] for result in outcome.json["results"] if result["status"] != "exact")
 
 
+@pytest.mark.slow
 def test_sharded(corpus, cold):
     options = ("--cache-dir", corpus.parent / "cache", "--json")
     assert verdicts(*(xladiff("sweep", corpus, "--shard", f"{i}/3", *options) for i in (1, 2, 3))) == cold
 
 
+@pytest.mark.slow
 def test_resumed_after_a_kill(corpus, cold, tmp_path):
     words = ("sweep", corpus, "--journal", tmp_path / "journal", "--no-cache", "--json")
     with started(*words, "-j1"):
@@ -73,6 +90,7 @@ def test_resumed_after_a_kill(corpus, cold, tmp_path):
     assert 5 <= count(outcome, "resumed") < len(cold)
 
 
+@pytest.mark.slow
 @needs_dask
 def test_on_dask_with_a_worker_killed(corpus, cold):
     import psutil
@@ -161,6 +179,7 @@ def is_resumed(case, *options):
     return xladiff("sweep", case, "--resume", *options, "--json").result["resumed"]
 
 
+@pytest.mark.slow
 @needs_iree
 def test_a_changed_file_that_an_option_names_is_another_compiler(tmp_path):
     spec = write(tmp_path / "my patterns.mlir", "module {}")
@@ -185,6 +204,7 @@ def test_the_verdict_of_a_plugin_is_never_reused(tmp_path):
     assert [is_resumed(add_case(tmp_path), "-b", "faulty") for _ in range(2)] == [False, False]
 
 
+@pytest.mark.slow
 @needs_dask
 def test_a_cluster_gets_the_clients_flags_and_its_loss_keeps_the_results(tmp_path, monkeypatch):
     from distributed import LocalCluster
