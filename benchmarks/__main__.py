@@ -11,7 +11,7 @@ NAMES = (
     *("gate", "compare", "sweep", "scaling", "model", "reduce", "fuzz", "capture", "tutorials"),
     *("fuzz_sharded", "fuzz_float", "conform"),
     *("reference", "rounding", "rounding_models", "rounding_cost"),
-    *("audit_faults", "audit_healthy", "audit_cost", "audit_large"),
+    *("audit_faults", "audit_healthy", "audit_cost", "audit_speed", "audit_large"),
     *("stability", "stability_models"),
 )
 # These need the extra `torch`, transformers and a C++ compiler, so they run only by name.

@@ -25,7 +25,7 @@ def measure(folder: Path, backend: str) -> Iterator[Figure]:
     (result,) = run.json["results"]
     detail = f"{parameters:,} parameters; {result['message']}; {result['compiles']} compiles"
     yield Figure("ops that are not cleared", len(result["faults"] + result["unchecked"]), detail, at_most=0)
-    yield Figure("seconds", run.seconds)
+    yield Figure("seconds", run.seconds, at_most=60)
     yield Figure(
         "peak memory of the host, in MiB", run.peak_bytes / MIB, f"the weights have {2 * parameters // MIB:,}"
     )

@@ -26,10 +26,10 @@ def measure(folder: Path, backend: str, types: tuple[str, ...] = ("f32", "bf16",
             list(write_cases(model, folder / type / name, _GOLDENS))
             yield from sensitivity(model, f"{name}, {type}", backend, seen)
         yield seen_figure(type, seen, must_see_all=(type, backend) == ("f32", "cpu"))
-        yield false_alarms(folder / type, type, backend)
+        yield from false_alarms(folder / type, type, backend)
 
 
-def false_alarms(corpus: Path, label: str, backend: str) -> Figure:
+def false_alarms(corpus: Path, label: str, backend: str) -> Iterator[Figure]:
     """Every case of the corpus is healthy."""
     chosen = [word for each in _BACKENDS[backend] for word in ("-b", each)]
     words = "-m", "xladiff", "sweep", corpus, *chosen, "--allow", "rounding", "--json"
@@ -42,8 +42,10 @@ def false_alarms(corpus: Path, label: str, backend: str) -> Figure:
         (float(detail[key] or 0) for detail in details for key in ("ratio", "other_ratio")), default=0
     )
     notes = (
-        f"of {len(results)}; {sum(each['rounding'] == 'unknown' for each in failing)} unknown, "
-        f"{sum(bool(detail['needs']) for detail in details)} needed TF32, "
+        f"of {len(results)}; {sum(bool(detail['needs']) for detail in details)} needed TF32, "
         f"largest error {largest:.2g} of its limit"
     )
-    return Figure(f"{label}: healthy runs that do not pass", len(failing), notes, at_most=0)
+    unknown = sum(each["status"] == "unknown" for each in failing)
+    yield Figure(f"{label}: healthy runs that fail", len(failing) - unknown, notes, at_most=0)
+    # These goldens are questions about values, which the envelope of a narrow type may be too blunt for.
+    yield Figure(f"{label}: healthy runs that are unknown", unknown, at_most=0 if "f32" in label else None)

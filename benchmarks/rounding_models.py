@@ -21,7 +21,7 @@ def measure(folder: Path, backend: str, names: Iterable[str] = PRETRAINED) -> It
         for type in ("f32", "bf16"):
             model, label = PRETRAINED[name](TYPES[type], random=backend != "cpu"), f"{name}, {type}"
             list(write_cases(model, folder / name / type, ["float64", "eager"]))
-            yield false_alarms(folder / name / type, label, backend)
+            yield from false_alarms(folder / name / type, label, backend)
             if (type, backend) == ("f32", "cpu"):
                 seen = Counter[str]()
                 yield from sensitivity(model, label, backend, seen)

@@ -1,5 +1,6 @@
 """Faults that go away when every value is exposed, since they need ops to be fused."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -32,11 +33,8 @@ def least_to_hide(tracer: Tracer, plain: Sequence[Array], exposed: Sequence[Arra
 
 
 def _least(most: int, holds: Callable[[int], bool]) -> int:
-    low = 0
-    while most - low > 1:
-        middle = (low + most) // 2
-        low, most = (low, middle) if holds(middle) else (middle, most)
-    return most
+    """From 1 to `most`, for which it is known to hold."""
+    return bisect_left(range(most), True, lo=1, key=holds)
 
 
 def distance(one: Sequence[Array], other: Sequence[Array]) -> tuple[int, float]:

@@ -11,7 +11,7 @@ from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import CPU, HIGHEST_PRECISION, BackendSpec
 from xladiff.runtime.session import Session
 
-_MOST_OPS_FOR_EAGER = 3000
+_FEW_OPS, _MOST_OPS_FOR_EAGER = 100, 3000
 
 
 def gives(session: Session, prepared: Prepared, backend: BackendSpec, outputs: Sequence[Array]) -> bool:
@@ -20,15 +20,18 @@ def gives(session: Session, prepared: Prepared, backend: BackendSpec, outputs: S
     return False
 
 
-def maker_of_golden(session: Session, prepared: Prepared, checked: BackendSpec | None) -> BackendSpec | None:
-    """`checked` is the backend that is being compared with it."""
+def maker_of_golden(
+    session: Session, prepared: Prepared, checked: BackendSpec | None, tries_slow: bool
+) -> BackendSpec | None:
+    """`checked` is the backend that is compared with it. The slow ones go through a program op by op."""
     golden = prepared.expected or ()
     if prepared.golden_from or list(map(TensorType.of, golden)) != list(prepared.program.outputs):
         return prepared.golden_from
     recorded = dict(_recorded(prepared))
     is_intact = "outputs_sha256" in prepared.case.provenance and not prepared.golden_edited
-    others = [*([checked.bare] if checked else []), CPU, BackendSpec.parse(REFERENCE.name)]
-    others += [CPU.as_eager()] * (sum(prepared.program.ops.values()) <= _MOST_OPS_FOR_EAGER)
+    others, ops = [*([checked.bare] if checked else []), CPU], sum(prepared.program.ops.values())
+    if tries_slow or ops <= _FEW_OPS:
+        others += [BackendSpec.parse(REFERENCE.name)] + [CPU.as_eager()] * (ops <= _MOST_OPS_FOR_EAGER)
     for backend in dict.fromkeys([*recorded, *others]):
         if is_intact and backend in recorded and _varies_as(session, backend, recorded[backend]):
             return backend

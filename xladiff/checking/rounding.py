@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -52,7 +53,7 @@ def against_golden(
         return replace(verdict, rounding=Rounding.BEYOND)
     model = float_model(session, backend, prepared.program)
     own = Side(
-        actual, model, lambda: backend if is_own_run or gives(session, prepared, backend, actual) else None
+        actual, model, lambda _: backend if is_own_run or gives(session, prepared, backend, actual) else None
     )
     golden = golden_side(session, prepared, model, backend)
     unequal = {output.index for output in verdict.outputs if output.mismatches or output.tolerated}
@@ -73,14 +74,14 @@ def golden_side(
     model = (
         float_model(session, stand_in, prepared.program) if stand_in else golden_model(prepared, otherwise)
     )
-    return Side(prepared.expected, model, lambda: maker_of_golden(session, prepared, checked))
+    return Side(prepared.expected, model, partial(maker_of_golden, session, prepared, checked))
 
 
 def without_the_reference(
     session: Session, prepared: Prepared, backend: BackendSpec, error: Unsupported
 ) -> Verdict:
     """For a program that the reference cannot run whole. The maker of the golden is judged op by op."""
-    maker = maker_of_golden(session, prepared, backend)
+    maker = maker_of_golden(session, prepared, backend, tries_slow=False)
     if maker is None or prepared.expected is None:
         raise error
     found = assess_by_ops(session, prepared, maker, prepared.expected)

@@ -29,7 +29,8 @@ _NARROW_FLOATS = ("bf16", "f16", "f8", "f6", "f4")
 class Side:
     outputs: Sequence[Array]
     model: FloatModel
-    find_maker: Callable[[], BackendSpec | None]  # the backend at hand that gives these outputs
+    # The backend at hand that gives these outputs. Its argument says whether slow ones are worth a try.
+    find_maker: Callable[[bool], BackendSpec | None]
 
     def only(self, asked: Collection[int]) -> list[Array | None]:
         return [array if at in asked else None for at, array in enumerate(self.outputs)]
@@ -50,7 +51,13 @@ def settle(
     measured = [unasked] * len(sides) if is_narrow else by_envelope(Effort.FIRST_LOOK)
     if all(map(_suffices, measured)):
         return measured
-    makers = [side.find_maker() for side in sides]
+    makers = [side.find_maker(False) for side in sides]
+    if not all(makers):
+        measured = by_envelope(Effort.FULL) if any(each.is_cut_short for each in measured) else measured
+        makers = [
+            maker or (None if _needs_no_maker(each) else side.find_maker(True))
+            for maker, side, each in zip(makers, sides, measured, strict=True)
+        ]
     audits: dict[int, Assessment] = {}
 
     def finds_a_fault(wanted: Callable[[Assessment], bool]) -> bool:
@@ -72,6 +79,10 @@ def settle(
 
 def _is_sharp(found: Assessment) -> bool:
     return found.rounding is Rounding.WITHIN and all(each.is_sharp for each in found.standings)
+
+
+def _needs_no_maker(found: Assessment) -> bool:
+    return found.rounding is Rounding.WITHIN and all(x.is_sharp or x.is_precise for x in found.standings)
 
 
 def _suffices(found: Assessment) -> bool:

@@ -100,7 +100,7 @@ def group(
     ] if prepared.expected else None
 
 
-def _maker_among(members: Sequence[BackendOutput]) -> BackendSpec:
+def _maker_among(members: Sequence[BackendOutput], tries_slow: bool) -> BackendSpec:
     """The reference needs no audit."""
     return min(members, key=lambda member: not member.identity.profile.is_reference).backend
 

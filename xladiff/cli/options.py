@@ -155,7 +155,8 @@ tolerance = grouped(
         "--allow",
         metavar="LIST",
         multiple=True,
-        help="Any of nan-payload, signed-zero and rounding (what the program's own roundings explain).",
+        help="Any of nan-payload, signed-zero, rounding (what the program's own roundings explain) "
+        "and call:NAME (with rounding, take that custom call's results as given).",
     ),
 )
 exact = click.option("--exact", is_flag=True, help="Ignore all tolerances, also those of the cases.")
