@@ -14,7 +14,7 @@ from benchmarks.models.writing import write_cases
 from benchmarks.sensitivity import seen_figure, sensitivity
 
 _BACKENDS = {"cpu": ("cpu", "cpu+eager"), "cuda": ("cuda", "cuda+precision=highest")}
-_GOLDENS = ("float64", "eager")
+_GOLDENS = ("float64", "eager", "jitted")
 
 
 def measure(folder: Path, backend: str, types: tuple[str, ...] = ("f32", "bf16", "f16")) -> Iterator[Figure]:
@@ -47,5 +47,5 @@ def false_alarms(corpus: Path, label: str, backend: str) -> Iterator[Figure]:
     )
     unknown = sum(each["status"] == "unknown" for each in failing)
     yield Figure(f"{label}: healthy runs that fail", len(failing) - unknown, notes, at_most=0)
-    # These goldens are questions about values, which the envelope of a narrow type may be too blunt for.
+    # A golden that no backend gives is a question about values, and a narrow envelope may be too blunt.
     yield Figure(f"{label}: healthy runs that are unknown", unknown, at_most=0 if "f32" in label else None)

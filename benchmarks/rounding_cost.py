@@ -16,7 +16,9 @@ def measure(folder: Path, backend: str) -> Iterator[Figure]:
     os.environ.pop("XLADIFF_CACHE_DIR", None)  # each check compiles, as a first one does
     weights = [] if backend == "cpu" else ["--set", "random=1"]
     # In a process of its own, which leaves its memory behind.
-    for case in python("-m", "benchmarks.models", folder, *PRETRAINED, *weights, "--types", "f32", "bf16").printed.splitlines():
+    for case in python(
+        "-m", "benchmarks.models", folder, *PRETRAINED, *weights, "--types", "f32", "bf16"
+    ).printed.splitlines():
         yield from costs(Path(case), backend)
 
 
