@@ -1,6 +1,7 @@
 """Rules of the design that no one module can keep alone."""
 
 import ast
+from collections import defaultdict
 
 import pytest
 from importlinter.cli import lint_imports
@@ -14,6 +15,15 @@ TREES = {path.relative_to(ROOT): ast.parse(path.read_bytes()) for path in (ROOT 
 @pytest.mark.slow
 def test_imports_follow_the_layers_and_form_no_circle_at_any_depth():
     assert lint_imports(str(ROOT / "pyproject.toml"), no_cache=True) == 0
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(list)
+    for path, tree in TREES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name.lstrip("_")].append(str(path))
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 def compares_a_backends_name(node):

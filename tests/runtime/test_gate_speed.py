@@ -15,8 +15,8 @@ from xladiff.backends.xla.options import compile_options
 
 SLOW = re.compile(
     r"(jax|rich|jinja2|tomlkit|safetensors|scipy|mpmath|google|distributed|iree|importlib\.metadata)(\.|$)"
-    r"|xladiff\.(oracle|auditing|triage|fuzz|timing|sharding\.unsharding|checking\.(diff|sweeps|record|rounding))(\.|$)"
-    r"|xladiff\.(report\.(pages|junit|explanations)|backends\.(eager|plugins|iree|interpreter|command))$"
+    r"|xladiff\.(oracle|auditing|triage|fuzz|timing|sharding\.unsharding|checking\.(diffs|sweeps|record|rounding))(\.|$)"
+    r"|xladiff\.(report\.(pages|junit|triage)|backends\.(eager|plugins|iree|interpreter|command))$"
     r"|jaxlib\.mlir\.dialects\._stablehlo"
 )
 # The audit hook outlives the fork, so it also sees what the worker loads.

@@ -47,7 +47,7 @@ def check(
     case = loosened(case, ulp, atol, rtol, allow)
     with Session(settings_of(timeout, memory_limit, 1)) as session:
         verdict = golden.check(session, case, spec, positive(repeat, "repeat"))
-    if verdict.status.backend_failed and not verdict.blameless:
+    if verdict.status.backend_failed and not verdict.is_fault_elsewhere:
         verdict = replace(verdict, command=command_for("explain", case, [spec]))
     return CheckResult.of(verdict, notes)
 
@@ -79,8 +79,8 @@ def diff(
     `against` is a second program, or a module and the name of its function: each backend, by default cpu,
     then runs both on the same inputs, and the two programs are compared.
     """
-    from xladiff.checking.against import diff_against  # the gate does without the reference
-    from xladiff.checking.diff import diff as compare_backends
+    from xladiff.checking.diffs.against import diff_against  # the gate does without the reference
+    from xladiff.checking.diffs.diff import diff as compare_backends
 
     specs = parse_backends(backends)
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), specs)

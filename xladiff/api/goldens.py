@@ -17,7 +17,7 @@ from xladiff.api.results import CheckResult
 from xladiff.base.errors import counted
 from xladiff.cases.case_file import case_file_in, read_case
 from xladiff.cases.functions.programs import Subject, case_of
-from xladiff.checking.against import check_against_recording
+from xladiff.checking.diffs.against import check_against_recording
 from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status

@@ -9,7 +9,8 @@ from xladiff.api.arguments import Sizes, Words, generation_of, loosened, setting
 from xladiff.api.results import CheckResult, fields_of
 from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.model.backend import BackendSpec
-from xladiff.report import audit_page, audits, explanations, pages
+from xladiff.report import audit_page, audits, pages
+from xladiff.report.triage import explanations
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import parse_seconds
 from xladiff.triage import explain as explaining

@@ -183,7 +183,11 @@ def _against_signature(actual: Sequence[Array], types: Sequence[TensorType]) -> 
 
 def with_expectation(session: Session, case: Case, backend: BackendSpec, verdict: Verdict) -> Verdict:
     """Apply the case's `[xfail]` table."""
-    if not case.xfails or verdict.blameless or not (verdict.status.passed or verdict.status.backend_failed):
+    if (
+        not case.xfails
+        or verdict.is_fault_elsewhere
+        or not (verdict.status.passed or verdict.status.backend_failed)
+    ):
         return verdict
     try:
         version = session.identity(backend).version

@@ -8,10 +8,10 @@ from xladiff import __version__
 from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.base.values.types import Array
 from xladiff.checking.backend_outputs import BackendOutput, default_backends, run_on
+from xladiff.checking.diffs.voting import Group, group
 from xladiff.checking.golden import compare
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.rounding import described, is_comparable, with_rounding
-from xladiff.checking.voting import Group, group
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS, Status, Verdict, worst
 from xladiff.runtime.float_models import witness_entry

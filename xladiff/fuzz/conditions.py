@@ -14,7 +14,7 @@ from xladiff.ir.attributes import integers
 from xladiff.ir.dimensions import IndexDimensions
 from xladiff.ir.graph import Graph, Op
 from xladiff.ir.shardings import CONSTRAINT, Sharding
-from xladiff.model.oddities import oddities_of, placements_of
+from xladiff.model.features import features_of, placements_of
 from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
 from xladiff.oracle import evaluate
@@ -58,7 +58,7 @@ def _of_element(element: Element) -> Iterator[str]:
 
 
 def words_for_op(op: Op) -> Iterator[str]:
-    yield from oddities_of(op)
+    yield from features_of(op)
     if definition(op).is_contraction and op.result.type.element is not op.operands[0].type.element:
         yield "widening"
     if definition(op).is_combining and op.regions and len(op.results) > 1:

@@ -11,7 +11,7 @@ from xladiff.ir.editing import count_ops, pruned, uses
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.literals import is_splat
 from xladiff.ir.printing import to_text
-from xladiff.model.oddities import count_oddities
+from xladiff.model.features import count_features
 from xladiff.sharding.resharding import sharding_weight
 
 
@@ -43,7 +43,7 @@ class Testcase:
             len(values),
             self.graph.devices,
             sharding_weight(self.graph),
-            count_oddities(self.graph),
+            count_features(self.graph),
             sum(value.type.size for value in values),
             sum(map(_complexity, data)),
         )

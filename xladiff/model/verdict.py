@@ -88,7 +88,9 @@ class Verdict:
     pictures: tuple[Picture, ...] = field(default=(), repr=False)
     shape_params: Mapping[str, Any] | None = None
     reference: str = ""  # the backend whose answer stood in for a golden
-    blameless: bool = False  # whether it failed before the backend got the case, or by a fault of xladiff
+    is_fault_elsewhere: bool = (
+        False  # whether it failed before the backend got the case, or by a fault of xladiff
+    )
     required: bool = False  # whether a sweep has no verdict without it, as without a captured call
     rounding: Rounding | None = None  # None where it was not asked
     rounding_detail: RoundingDetail | None = None
@@ -96,7 +98,9 @@ class Verdict:
     @staticmethod
     def of_error(case: str, backend: str, error: errors.XladiffError) -> "Verdict":
         ours = isinstance(error, errors.InternalError | errors.UnequalDevices)
-        return Verdict(case, backend, Status.of_error(error), error.message, error.hint, blameless=ours)
+        return Verdict(
+            case, backend, Status.of_error(error), error.message, error.hint, is_fault_elsewhere=ours
+        )
 
     def as_error(self) -> errors.XladiffError:
         kind = next((kind for kind, status in _ERROR_STATUS.items() if status is self.status), errors.Crash)

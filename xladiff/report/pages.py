@@ -10,7 +10,8 @@ from xladiff.base.compare.picture import Picture
 from xladiff.base.files import write_file
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
-from xladiff.report import explanations, rendering, text, timings
+from xladiff.report import rendering, text, timings
+from xladiff.report.triage import explanations
 from xladiff.timing.bench import Figures, Measurement
 from xladiff.timing.history import Comparison
 from xladiff.triage.module_excerpts import Excerpt

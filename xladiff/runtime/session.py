@@ -29,7 +29,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class _Dispatcher(Protocol):
+class _RequestRouter(Protocol):
     def call(self, request: WorkerRequest, owner: object) -> Any: ...
     def cancel(self, owner: object) -> None: ...
 
@@ -47,13 +47,13 @@ class Session:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         self.settings = settings or Settings()
         self.jobs = self.settings.jobs or default_jobs(backends)
-        self._dispatcher: _Dispatcher = POOL
+        self._router: _RequestRouter = POOL
         if self.settings.scheduler is None:
             POOL.refresh()
         else:
             from xladiff.runtime.cluster import Cluster
 
-            self._dispatcher = cluster = Cluster(self.settings.scheduler, self.settings.timeout)
+            self._router = cluster = Cluster(self.settings.scheduler, self.settings.timeout)
             self.jobs = self.settings.jobs or 2 * max(1, cluster.threads())
         self._room = threading.Semaphore(self.jobs)
         self._identities: dict[BackendSpec, Identity | Unavailable] = {}
@@ -64,7 +64,7 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self._closed = True
-        self._dispatcher.cancel(self)
+        self._router.cancel(self)
 
     def reader(self, backend: BackendSpec = CPU, at_most: float = math.inf) -> "ReaderService":
         """In the backend's own worker, so that the gate imports jax once; but always with this jaxlib."""
@@ -93,7 +93,7 @@ class Session:
             with self._room:
                 if self._closed:
                     raise Cancelled
-                return self._dispatcher.call(request, self)
+                return self._router.call(request, self)
 
         return _Remote(call)
 

@@ -67,7 +67,7 @@ def explain(
             audited = audit_testcase(run.runner, run.testcase, run.outputs)
             audited, stability = with_stability(run.runner, run.testcase, run.outputs, audited)
             found = replace(found, first_nonfinite=audited.first_nonfinite, stability=stability)
-    if not run.verdict.status.backend_failed or run.verdict.blameless:
+    if not run.verdict.status.backend_failed or run.verdict.is_fault_elsewhere:
         return found
     try:
         for stage in _stages(run, found):

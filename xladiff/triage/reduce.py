@@ -80,7 +80,7 @@ def failure_of(failing_run: FailingRun) -> Observation:
         raise BadInput(
             f"{verdict.case} is {verdict.status} on {verdict.backend}, so there is nothing to reduce"
         )
-    if not verdict.status.backend_failed or verdict.blameless:
+    if not verdict.status.backend_failed or verdict.is_fault_elsewhere:
         raise verdict.as_error()
     located = None
     with contextlib.suppress(OutOfTime):

@@ -41,7 +41,7 @@ def _outcome(verdict: Verdict) -> str | None:
     if verdict.passed:
         return _PASSES
     is_proved = verdict.status.backend_failed and verdict.status is not Status.UNKNOWN
-    return verdict.status if is_proved and not verdict.blameless else None
+    return verdict.status if is_proved and not verdict.is_fault_elsewhere else None
 
 
 def refuse_backend(backend: BackendSpec) -> None:

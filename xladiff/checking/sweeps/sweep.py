@@ -90,7 +90,7 @@ class Sweep:
             except Cancelled:
                 raise
             except Exception as error:
-                yield replace(failed(case.name, backend, error), shape_params=shapes, blameless=True)
+                yield replace(failed(case.name, backend, error), shape_params=shapes, is_fault_elsewhere=True)
 
     def _trial(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> "_Trial | Verdict":
         given = (self.session, case, backend)

@@ -11,8 +11,9 @@ from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import PASS, Status
-from xladiff.report import explanations, pages, text
-from xladiff.report.releases import describe_history, history_document
+from xladiff.report import pages, text
+from xladiff.report.triage import explanations
+from xladiff.report.triage.releases import describe_history, history_document
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings
 from xladiff.triage import explain as explaining

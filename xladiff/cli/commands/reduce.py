@@ -10,7 +10,7 @@ from xladiff.checking.preparing import Generation
 from xladiff.cli import console, options
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import PASS
-from xladiff.report import explanations
+from xladiff.report.triage import explanations
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings
 

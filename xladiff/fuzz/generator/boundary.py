@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from xladiff.fuzz.generator.sample import Sample
 from xladiff.ir.graph import ALIAS, DONOR, Value
-from xladiff.model.oddities import LAYOUT
+from xladiff.model.features import LAYOUT
 from xladiff.ops.sampling.rng import Rng
 
 _SHARE_DONATING = 0.25

@@ -6,8 +6,8 @@ from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.values.types import Array
 from xladiff.ops.precision import widen
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.envelope.ensemble import Cell
-from xladiff.oracle.envelope.noise import Run
+from xladiff.oracle.envelope.ensemble import EnsembleValue
+from xladiff.oracle.envelope.noise import NoiseSettings
 from xladiff.oracle.envelope.spread import Spread, distance
 
 
@@ -30,7 +30,7 @@ class Alternatives:
         self._count = 0
         self.largest_jump = 0.0  # of all elements together
 
-    def add(self, cell: Cell, leader: Run) -> None:
+    def add(self, cell: EnsembleValue, leader: NoiseSettings) -> None:
         value, led = cell.precise[self._failing], cell.of(0)[self._failing]
         self._values.append(value)
         if not self._spread.element.is_inexact:
@@ -57,7 +57,7 @@ class Alternatives:
         self._jumps, self._count = self._jumps + jumps, self._count + 1
         self.largest_jump = max(self.largest_jump, np.sqrt(jumps.sum()))
 
-    def add_unbounded(self, cell: Cell) -> None:
+    def add_unbounded(self, cell: EnsembleValue) -> None:
         """Where an overflow decides, the real numbers and the type disagree, and neither is only rounding."""
         value = cell.precise[self._failing]
         if not self._spread.element.is_inexact:

@@ -22,7 +22,7 @@ from xladiff.ops.precision import flushed, widen
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 from xladiff.oracle.envelope import choices
-from xladiff.oracle.envelope.noise import Run, deviation, overflowed, perturbed
+from xladiff.oracle.envelope.noise import NoiseSettings, deviation, overflowed, perturbed
 from xladiff.oracle.evaluation.calculator import Calculator, compute, compute_each
 from xladiff.oracle.evaluation.dependence import copied, is_copy, result_masks
 from xladiff.oracle.evaluation.walker import Budget, Walker
@@ -32,7 +32,7 @@ _UNLABELLED = np.array(-1)
 _Rule = Callable[[Sequence[Step], Sequence[Sequence[Array]]], list[list[Array]]]
 
 
-class Cell(NamedTuple):
+class EnsembleValue(NamedTuple):
     precise: Array
     others: tuple[Array, ...] | None = None  # None where no rounding came before
     mask: Mask = NONE  # of what the spec leaves open
@@ -56,9 +56,14 @@ class EnsembleState:
     overflows: bool = False
 
 
-class Ensemble(Walker[Cell]):
+class Ensemble(Walker[EnsembleValue]):
     def __init__(
-        self, graph: Graph, model: FloatModel, runs: Sequence[Run], state: EnsembleState, budget: Budget
+        self,
+        graph: Graph,
+        model: FloatModel,
+        runs: Sequence[NoiseSettings],
+        state: EnsembleState,
+        budget: Budget,
     ) -> None:
         super().__init__(graph.functions, budget)
         self._main, self._model, self._runs, self._state = graph.main, model, runs, state
@@ -66,19 +71,21 @@ class Ensemble(Walker[Cell]):
         self._measuring = replace(self._plain, model=model)
         self._site = self._next_label = 0
 
-    def outputs(self, inputs: Sequence[Array]) -> list[Cell]:
+    def outputs(self, inputs: Sequence[Array]) -> list[EnsembleValue]:
         with np.errstate(all="ignore"):
-            return self.run(self._main, list(map(Cell, inputs)), {})
+            return self.run(self._main, list(map(EnsembleValue, inputs)), {})
 
-    def array(self, cell: Cell) -> Array:
+    def array(self, cell: EnsembleValue) -> Array:
         return cell.precise
 
-    def decided_by(self, results: list[Cell], decision: Cell) -> list[Cell]:
+    def decided_by(self, results: list[EnsembleValue], decision: EnsembleValue) -> list[EnsembleValue]:
         if decision.mask is NONE:
             return results
         return [cell._replace(mask=compact(joined([cell.mask, union(decision.mask)]))) for cell in results]
 
-    def apply(self, op: Op, operands: list[Cell], outer: Mapping[Value, Cell]) -> list[Cell]:
+    def apply(
+        self, op: Op, operands: list[EnsembleValue], outer: Mapping[Value, EnsembleValue]
+    ) -> list[EnsembleValue]:
         self._site += 1
         is_rounding = may_round(op)
         step = (self._measuring if is_rounding else self._plain).step(
@@ -97,7 +104,7 @@ class Ensemble(Walker[Cell]):
         elif is_noisy and _jumps(op):
             self._state.has_choices = True
             results = compute(step, self._deciding(operands))
-            cells = [Cell(result) for result in results]
+            cells = [EnsembleValue(result) for result in results]
         else:
             rule = self._rule(step, operands) if is_noisy else compute_each
             (results,), runs = rule([step], [precise]), range(len(self._runs))
@@ -123,15 +130,15 @@ class Ensemble(Walker[Cell]):
             for cell, mask in zip(cells, masks, strict=True)
         ]
 
-    def _with_flushing(self, cell: Cell, value: Value) -> Cell:
+    def _with_flushing(self, cell: EnsembleValue, value: Value) -> EnsembleValue:
         if cell.others is not None or (zeroed := flushed(cell.precise, value.type.element)) is cell.precise:
             return cell
         return cell._replace(others=tuple(zeroed if run.flushes else cell.precise for run in self._runs))
 
-    def _deciding(self, operands: Sequence[Cell]) -> list[Array]:
+    def _deciding(self, operands: Sequence[EnsembleValue]) -> list[Array]:
         return [cell.of(0) if self._state.led else cell.precise for cell in operands]
 
-    def _rule(self, step: Step, operands: Sequence[Cell]) -> _Rule:
+    def _rule(self, step: Step, operands: Sequence[EnsembleValue]) -> _Rule:
         if step.op.kind != "select_and_scatter":
             return compute_each
         self._state.has_choices |= operands[0].others is not None
@@ -143,12 +150,12 @@ class Ensemble(Walker[Cell]):
 
     def _rounded(
         self, step: Step, results: list[Array], others: list[list[Array]] | None, is_rounding: bool
-    ) -> list[Cell]:
+    ) -> list[EnsembleValue]:
         cells = []
         for at, (result, value) in enumerate(zip(results, step.op.results, strict=True)):
             element, size = value.type.element, None
             if not element.is_inexact:
-                cells.append(Cell(result))
+                cells.append(EnsembleValue(result))
                 continue
             runs = [each[at] for each in others or ()]
             if is_rounding:
@@ -162,10 +169,10 @@ class Ensemble(Walker[Cell]):
                     runs[index] = perturbed(runs[index], size, element, run, self._site + at * 2**40)
                     if others:
                         others[index][at] = runs[index]  # frees the unperturbed one
-            cells.append(Cell(result, tuple(runs) if runs else None))
+            cells.append(EnsembleValue(result, tuple(runs) if runs else None))
         return cells
 
-    def _chosen(self, step: Step, operands: Sequence[Cell]) -> list[Cell] | None:
+    def _chosen(self, step: Step, operands: Sequence[EnsembleValue]) -> list[EnsembleValue] | None:
         op, state, first = step.op, self._state, self._next_label
         positions = choices.positions_of(step, self._deciding(operands))
         if positions is None:
@@ -188,9 +195,9 @@ class Ensemble(Walker[Cell]):
             positions = state.positions[first]
         others = [choices.chosen_at(op, each, positions) for each in noisy]
         return [
-            Cell(result, tuple(each[index] for each in others))
+            EnsembleValue(result, tuple(each[index] for each in others))
             if op.results[index].type.element.is_inexact
-            else Cell(
+            else EnsembleValue(
                 result, labels=np.arange(first, self._next_label).reshape(shape) if index == at else None
             )
             for index, result in enumerate(choices.chosen_at(op, precise, positions))
@@ -211,7 +218,7 @@ def _jumps(op: Op) -> bool:
     )
 
 
-def _labels(step: Step, operands: Sequence[Cell]) -> Sequence[Array | None]:
+def _labels(step: Step, operands: Sequence[EnsembleValue]) -> Sequence[Array | None]:
     """An index keeps its label as long as it is only copied."""
     op, precise = step.op, [cell.precise for cell in operands]
     labels = [_UNLABELLED if cell.labels is None else cell.labels for cell in operands]

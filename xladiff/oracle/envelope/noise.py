@@ -15,7 +15,7 @@ _PERIOD = 131_071
 
 
 @dataclass(frozen=True)
-class Run:
+class NoiseSettings:
     """How one run treats each float result."""
 
     gain: float = 1  # of the noise; a run with the opposite gain and the same seed errs the other way
@@ -24,7 +24,7 @@ class Run:
     flushes: bool = False
 
 
-STRICT, FLUSHING = Run(0, rounds=True), Run(0, rounds=True, flushes=True)
+STRICT, FLUSHING = NoiseSettings(0, rounds=True), NoiseSettings(0, rounds=True, flushes=True)
 
 
 @functools.cache
@@ -91,7 +91,7 @@ def overflowed(wide: Array, element: Element) -> Array:
     return np.where(is_past, widen(narrow(wide, element)), wide) if is_past.any() else wide
 
 
-def perturbed(wide: Array, size: Array | None, element: Element, run: Run, site: int) -> Array:
+def perturbed(wide: Array, size: Array | None, element: Element, run: NoiseSettings, site: int) -> Array:
     if size is not None and run.gain:
         noise = size * _draws(wide.shape, wide.size, run.seed, 2 * site)
         if element.kind == "complex":

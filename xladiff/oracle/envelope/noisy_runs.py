@@ -16,8 +16,8 @@ from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.alternatives import Alternatives
 from xladiff.oracle.envelope.assessment import JudgedOutput, judge_output
 from xladiff.oracle.envelope.choices import ForcedChoices
-from xladiff.oracle.envelope.ensemble import Cell, Ensemble, EnsembleState
-from xladiff.oracle.envelope.noise import FLUSHING, STRICT, Run
+from xladiff.oracle.envelope.ensemble import Ensemble, EnsembleState, EnsembleValue
+from xladiff.oracle.envelope.noise import FLUSHING, STRICT, NoiseSettings
 from xladiff.oracle.envelope.spread import Spread
 from xladiff.oracle.evaluation.walker import Budget
 
@@ -38,7 +38,7 @@ class NoisyRuns:
         self._count = CALIBRATION.first_runs if forced is None else CALIBRATION.runs_with_forced_choices
         self._labels_forced = 0 if forced is None else forced.labels[-1] + 1
         self.spreads: list[Spread] = []
-        self._add([STRICT, *(Run(seed=seed) for seed in range(self._count))], forced is not None)
+        self._add([STRICT, *(NoiseSettings(seed=seed) for seed in range(self._count))], forced is not None)
 
     @functools.cached_property
     def may_jump(self) -> bool:
@@ -59,11 +59,11 @@ class NoisyRuns:
         if self._count < CALIBRATION.most_runs:
             self._add(
                 [FLUSHING] * self._model.flushes
-                + [Run(seed=seed) for seed in range(self._count, CALIBRATION.most_runs)]
+                + [NoiseSettings(seed=seed) for seed in range(self._count, CALIBRATION.most_runs)]
             )
             self._count = CALIBRATION.most_runs
 
-    def _add(self, runs: list[Run], at_once: bool = False) -> None:
+    def _add(self, runs: list[NoiseSettings], at_once: bool = False) -> None:
         size = len(runs) if at_once else self._runs_at_a_time()
         for start in range(0, len(runs), size):
             group, budget = runs[start : start + size], Budget(self._steps)
@@ -132,7 +132,7 @@ class NoisyRuns:
             judged[at] = replace(each, hangs_on_overflow=alternatives.hangs_on_overflow)
         return judged
 
-    def _led_by(self, leader: Run | None) -> list[Cell] | None:
+    def _led_by(self, leader: NoiseSettings | None) -> list[EnsembleValue] | None:
         """With no leader, nothing overflows. None if noise keeps a loop from converging."""
         state = EnsembleState(leader is not None, leader is not None, positions=self._state.settled)
         budget = Budget(4 * self._steps_taken + 1000)
@@ -143,14 +143,14 @@ class NoisyRuns:
 
 def independent_run(graph: Graph, inputs: Sequence[Array], model: FloatModel, seed: int) -> list[Array]:
     """A noisy run that makes its own choices, and so may take another path than the precise run."""
-    run = Run(1, CALIBRATION.most_runs + seed, rounds=True)
+    run = NoiseSettings(1, CALIBRATION.most_runs + seed, rounds=True)
     cells = Ensemble(graph, model, [run], EnsembleState(led=True), Budget(None)).outputs(inputs)
     return [cell.of(0) for cell in cells]
 
 
-def _leaders(gains: Sequence[float]) -> list[Run]:
+def _leaders(gains: Sequence[float]) -> list[NoiseSettings]:
     return [
-        Run(sign * gain, CALIBRATION.most_runs + seed, rounds=True)
+        NoiseSettings(sign * gain, CALIBRATION.most_runs + seed, rounds=True)
         for seed, gain in enumerate(gains)
         for sign in (1, -1)
     ]

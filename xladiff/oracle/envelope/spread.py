@@ -9,8 +9,8 @@ from xladiff.base.values.types import Array, Element
 from xladiff.ops.precision import format_of, spacing, widen
 from xladiff.ops.step import as_double
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.envelope.ensemble import Cell
-from xladiff.oracle.envelope.noise import Run
+from xladiff.oracle.envelope.ensemble import EnsembleValue
+from xladiff.oracle.envelope.noise import NoiseSettings
 from xladiff.oracle.lawful_runs import sampled
 
 _SAMPLE = 1 << 14
@@ -29,7 +29,7 @@ def distance(found: Array, precise: Array) -> Array:
 
 
 class Spread:
-    def __init__(self, cell: Cell, element: Element) -> None:
+    def __init__(self, cell: EnsembleValue, element: Element) -> None:
         self.element, self.labels = element, cell.labels
         self.precise = cell.precise
         if element.part.name == "f64":  # its squares need the range
@@ -44,7 +44,7 @@ class Spread:
         self._deviation: Array | None = None
         self.erratic: Array = np.zeros((), np.bool_)  # where rounding alone can end in a NaN or an infinity
 
-    def add(self, cell: Cell, runs: Sequence[Run]) -> None:
+    def add(self, cell: EnsembleValue, runs: Sequence[NoiseSettings]) -> None:
         self._count += sum(bool(run.gain) for run in runs)
         self._deviation = None
         for run, array in zip(runs, cell.others, strict=True) if cell.others else ():

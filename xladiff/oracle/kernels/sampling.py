@@ -123,7 +123,7 @@ def _spread_over(size: int, count: int, rng: np.random.Generator) -> tuple[int, 
 
 def sampled(graph: Graph, selections: Sequence[Selection]) -> SampledGraph:
     """Of a graph without calls. An op that cannot be cut is computed whole, and its result is cut."""
-    return _Sampler(graph, selections).build()
+    return _SampledGraphBuilder(graph, selections).build()
 
 
 def _whole(value: Value) -> Selection:
@@ -148,7 +148,7 @@ class _Cut:
     emit: Callable[[list[Value]], Sequence[Value]]
 
 
-class _Sampler:
+class _SampledGraphBuilder:
     def __init__(self, graph: Graph, selections: Sequence[Selection]) -> None:
         self._graph, self._selections = graph, selections
         self._wanted: dict[Value, list[Selection]] = {}

@@ -17,8 +17,9 @@ from xladiff.cases.writing import files_of_case, format_table, write_values
 from xladiff.model.compile_options import is_storable
 from xladiff.ops.annotations import computing_ops
 from xladiff.oracle.causes import Cause
-from xladiff.report import explanations, text
+from xladiff.report import text
 from xladiff.report.bug_reports.repro import repro_script
+from xladiff.report.triage import explanations
 from xladiff.triage.reduce import Reduction
 
 _MOST_LISTED = 128

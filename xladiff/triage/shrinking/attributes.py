@@ -11,7 +11,7 @@ from xladiff.ir.dimensions import IndexDimensions, Shape, places_of, window_of
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import format_dense
 from xladiff.ir.shardings import CONSTRAINT
-from xladiff.model.oddities import ODDITIES, PLACEMENTS, placements_of
+from xladiff.model.features import ATTRIBUTE_FEATURES, PLACEMENTS, placements_of
 from xladiff.model.testcase import Testcase
 from xladiff.ops.definition import IllTyped, as_stated
 from xladiff.ops.registry import definition
@@ -47,12 +47,12 @@ def _plainly_placed(testcase: Testcase) -> Iterator[Testcase]:
 
 
 def _plainer(op: Op) -> Iterator[Op]:
-    for oddity in ODDITIES:
-        for name in oddity.attributes:
+    for feature in ATTRIBUTE_FEATURES:
+        for name in feature.attributes:
             numbers = integers(op, name)
-            odd = [at for at, number in enumerate(numbers) if oddity.is_odd(number)]
+            odd = [at for at, number in enumerate(numbers) if feature.is_present(number)]
             for chosen in dict.fromkeys(filter(None, [tuple(odd), *((at,) for at in odd)])):
-                plain = [oddity.plain if at in chosen else number for at, number in enumerate(numbers)]
+                plain = [feature.plain if at in chosen else number for at, number in enumerate(numbers)]
                 yield replace(op, attributes={**op.attributes, name: _spelled(name, plain)})
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.base.values.types import Array, Element
 from xladiff.ir.editing import retyped
 from xladiff.ir.graph import Op
-from xladiff.model.oddities import odd_elements, plain_element
+from xladiff.model.features import plain_element, unusual_elements
 from xladiff.model.testcase import Testcase
 from xladiff.oracle.causes import Cause
 from xladiff.triage.shrinking.search import Search
@@ -24,7 +24,9 @@ def plain_types(search: Search) -> None:
         Cause.MISCOMPILE,
         Cause.CRASH,
     ):
-        search.exhaust(lambda s: (_with_plain(s.testcase, each) for each in odd_elements(s.testcase.graph)))
+        search.exhaust(
+            lambda s: (_with_plain(s.testcase, each) for each in unusual_elements(s.testcase.graph))
+        )
 
 
 def _with_plain(testcase: Testcase, odd: Element) -> Testcase:

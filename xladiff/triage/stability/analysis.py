@@ -29,7 +29,7 @@ from xladiff.triage.stability.nan_watch import NanWatch
 from xladiff.triage.stability.paired_run import PairedRun
 from xladiff.triage.stability.remedies import RemedySearch, Widening, reads_float_bits
 from xladiff.triage.stability.samples import Numbering
-from xladiff.triage.stability.tracing_back import Recording
+from xladiff.triage.stability.tracing_back import RecordedRun
 
 _FIRST_RECORD_BYTES, _RECORD_BYTES = 64 << 20, 256 << 20
 
@@ -93,16 +93,18 @@ def _numbering(graph: Graph) -> Numbering:
     return lambda op: numbers[op] if op in numbers else places.get(Place.of(op), len(ops))
 
 
-def _recorded(graph: Graph, inputs: Sequence[Array], is_thorough: bool, watch: NanWatch | None) -> Recording:
+def _recorded(
+    graph: Graph, inputs: Sequence[Array], is_thorough: bool, watch: NanWatch | None
+) -> RecordedRun:
     run = PairedRun(graph, inputs, is_thorough, _FIRST_RECORD_BYTES, watch)
     room = max(_RECORD_BYTES, sum(array.nbytes for array in inputs) // 2)
-    return Recording(run, run.outputs(), lambda: PairedRun(graph, inputs, is_thorough, room))
+    return RecordedRun(run, run.outputs(), lambda: PairedRun(graph, inputs, is_thorough, room))
 
 
 def _unstable(
     graph: Graph,
     inputs: Sequence[Array],
-    recording: Recording,
+    recording: RecordedRun,
     lost: Mapping[int, Array],
     facts: ProgramFacts,
     number: Numbering,

@@ -15,8 +15,8 @@ from xladiff.triage.stability.digits import Position
 from xladiff.triage.stability.nan_watch import NanWatch
 from xladiff.triage.stability.paired_run import Execution
 from xladiff.triage.stability.samples import Numbering, sample_finding
-from xladiff.triage.stability.sources import Source
-from xladiff.triage.stability.tracing_back import Recording, Trail, spread_over
+from xladiff.triage.stability.sources import OperandElements
+from xladiff.triage.stability.tracing_back import RecordedRun, Trail, spread_over
 
 _MOST_TRAILS = 64
 _MOST_TRAIL_STEPS = 100_000
@@ -48,7 +48,7 @@ class _NonfiniteFollower:
     choice: _Site | None = None  # the select that took it, if nothing else has been computed since
 
     def step_back(
-        self, execution: Execution, result: int, index: int, sources: Sequence[Source]
+        self, execution: Execution, result: int, index: int, sources: Sequence[OperandElements]
     ) -> Position | None:
         op, site = execution.op, _Site(execution, result, index)
         if not op.operands:  # a constant
@@ -89,7 +89,7 @@ class _NonfiniteFollower:
 
 def traced_birth(
     facts: ProgramFacts,
-    recording: Recording,
+    recording: RecordedRun,
     watch: NanWatch,
     nonfinite: Mapping[int, Array],
     number: Numbering,
@@ -105,7 +105,7 @@ def traced_birth(
 
 
 def swallowed_birth(
-    facts: ProgramFacts, recording: Recording, watch: NanWatch, number: Numbering
+    facts: ProgramFacts, recording: RecordedRun, watch: NanWatch, number: Numbering
 ) -> Nonfinite | None:
     """An argmax or a cast makes an integer of a NaN, which then does its harm unseen."""
     if watch.swallowed is None:
@@ -123,7 +123,10 @@ def swallowed_birth(
 
 
 def _earliest(
-    facts: ProgramFacts, recording: Recording, trails: Sequence[Trail[_NonfiniteFollower]], number: Numbering
+    facts: ProgramFacts,
+    recording: RecordedRun,
+    trails: Sequence[Trail[_NonfiniteFollower]],
+    number: Numbering,
 ) -> Nonfinite | None:
     recording.trace_back(trails)
     sites = [(site, trail) for trail in trails if (site := _birthplace(trail))]

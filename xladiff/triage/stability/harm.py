@@ -13,11 +13,11 @@ from xladiff.oracle.evaluation.walker import Budget
 from xladiff.triage.stability.arithmetic import Arithmetic
 from xladiff.triage.stability.digits import Pair, gaps, lost_elements
 from xladiff.triage.stability.paired_run import SingleRun, is_extended
-from xladiff.triage.stability.tracing_back import Recording
+from xladiff.triage.stability.tracing_back import RecordedRun
 
 
 def harmed_outputs(
-    graph: Graph, inputs: Sequence[Array], recording: Recording, lost: Mapping[int, Array]
+    graph: Graph, inputs: Sequence[Array], recording: RecordedRun, lost: Mapping[int, Array]
 ) -> dict[int, Pair]:
     """Those among `lost` that do suffer, each with its best known true value."""
     run, outputs = recording.run, {at: recording.outputs[at] for at in lost}

@@ -29,8 +29,8 @@ from xladiff.triage.stability.digits import (
     typical_error,
 )
 from xladiff.triage.stability.paired_run import Execution
-from xladiff.triage.stability.sources import Source
-from xladiff.triage.stability.tracing_back import Recording, Trail, spread_over
+from xladiff.triage.stability.sources import OperandElements
+from xladiff.triage.stability.tracing_back import RecordedRun, Trail, spread_over
 
 _MOST_TRAILS = 16
 _MOST_TRAIL_STEPS = 40_000  # of all trails together, if there is a choice
@@ -45,7 +45,7 @@ class Link:
     execution: Execution
     result: int
     index: int
-    sources: Sequence[Source]
+    sources: Sequence[OperandElements]
     error_before: float  # relative, of the operand that the trail goes on with
     error_after: float
 
@@ -109,7 +109,7 @@ class _ErrorFollower:
     _fed: Loss | None = None
 
     def step_back(
-        self, execution: Execution, result: int, index: int, sources: Sequence[Source]
+        self, execution: Execution, result: int, index: int, sources: Sequence[OperandElements]
     ) -> Position | None:
         to, error = _worst_source(self.arithmetic, execution, result, index, sources), 0.0
         if to is not None:
@@ -142,7 +142,7 @@ def source_of(op: Op) -> Hashable:
 
 
 def _worst_source(
-    arithmetic: Arithmetic, execution: Execution, result: int, index: int, sources: Sequence[Source]
+    arithmetic: Arithmetic, execution: Execution, result: int, index: int, sources: Sequence[OperandElements]
 ) -> tuple[int, int] | None:
     op, operands = execution.op, execution.operands
     for at, operand in enumerate(operands):
@@ -194,7 +194,7 @@ class Culprit:
         return sorted(self.losses, key=lambda each: each.bits)[len(self.losses) // 2]
 
 
-def culprits(recording: Recording, lost: Mapping[int, Array]) -> list[Culprit]:
+def culprits(recording: RecordedRun, lost: Mapping[int, Array]) -> list[Culprit]:
     """`lost` has the elements of each output that have lost their digits. The worst op comes first."""
     count = min(_MOST_TRAILS, _MOST_TRAIL_STEPS // max(recording.run.executions, 1))
     trails = [
@@ -225,7 +225,7 @@ def culprits(recording: Recording, lost: Mapping[int, Array]) -> list[Culprit]:
     return kept
 
 
-def _follower(recording: Recording, output: int, index: int) -> _ErrorFollower:
+def _follower(recording: RecordedRun, output: int, index: int) -> _ErrorFollower:
     value = recording.outputs[output].at(np.array([index]))
     return _ErrorFollower(recording.run.arithmetic, float(relative_errors(value)[0]), value.roundoff)
 

@@ -19,7 +19,7 @@ from xladiff.triage.stability.arithmetic import matrices, role_of
 from xladiff.triage.stability.paired_run import Execution
 
 
-class Source(NamedTuple):
+class OperandElements(NamedTuple):
     operand: int
     indices: Array  # flat. Those of a contraction's two operands pair up as the factors of its terms
 
@@ -45,34 +45,38 @@ class Sources:
         operands = np.searchsorted(starts, found, "right") - 1
         return list(zip(operands.tolist(), (found - starts[operands]).tolist(), strict=True))
 
-    def of(self, step: Step, execution: Execution) -> Callable[[int, int], list[Source]]:
+    def of(self, step: Step, execution: Execution) -> Callable[[int, int], list[OperandElements]]:
         """For an op that computes. It takes a result and a flat index there."""
         op, shapes = step.op, [each.rounded.shape for each in execution.operands]
         if role_of(op) is Role.ELEMENTWISE or op.kind == "map":
-            return lambda _, index: [Source(at, np.array([index * bool(s)])) for at, s in enumerate(shapes)]
+            return lambda _, index: [
+                OperandElements(at, np.array([index * bool(s)])) for at, s in enumerate(shapes)
+            ]
         if role_of(op) is Role.CONTRACTION:
             return self._of_contraction(step, execution)
         numbers = [self._numbered([shape])[0][0] for shape in shapes]
         if op.kind == "scatter":
             return _of_scatter(step, execution)
 
-        def sources(result: int, index: int) -> list[Source]:
+        def sources(result: int, index: int) -> list[OperandElements]:
             shape = op.results[result].type.shape
             place = tuple(map(int, np.unravel_index(index, shape)))
             if op.kind == "reduce":
-                return [Source(result, np.moveaxis(terms_of(op, numbers[0]), 0, -1)[place])]
+                return [OperandElements(result, np.moveaxis(terms_of(op, numbers[0]), 0, -1)[place])]
             if op.kind == "reduce_window":
                 window = windows.window_at(op, numbers[0], np.array(-1, numbers[0].dtype), place)
-                return [Source(result, window[window >= 0])]
+                return [OperandElements(result, window[window >= 0])]
             if op.kind == "sort":
                 axis = integer(op, "dimension", -1) % len(shape)
                 row = np.moveaxis(numbers[0], axis, -1)[place[:axis] + place[axis + 1 :]]
-                return [Source(at, row) for at in range(len(shapes))]
-            return [Source(at, _same_batch(each, shape, place)) for at, each in enumerate(numbers)]
+                return [OperandElements(at, row) for at in range(len(shapes))]
+            return [OperandElements(at, _same_batch(each, shape, place)) for at, each in enumerate(numbers)]
 
         return sources
 
-    def _of_contraction(self, step: Step, execution: Execution) -> Callable[[int, int], list[Source]]:
+    def _of_contraction(
+        self, step: Step, execution: Execution
+    ) -> Callable[[int, int], list[OperandElements]]:
         # A convolution pads with zeros, so the elements count from 1.
         (_, lhs, rhs), starts = self._numbered([(1,), *(x.rounded.shape for x in execution.operands[:2])])
         found = matrices(step.op, lhs, rhs, *(each.rounded for each in execution.operands[2:]))
@@ -80,23 +84,23 @@ class Sources:
         places, firsts = self._numbered([(*a.shape[:2], b.shape[1]) for a, b in pairs])
         assembled = found.assemble(places)
 
-        def sources(_: int, index: int) -> list[Source]:
+        def sources(_: int, index: int) -> list[OperandElements]:
             place = int(assembled.flat[index])
             piece = int(np.searchsorted(firsts, place, "right")) - 1
             batch, row, column = np.unravel_index(place - firsts[piece], places[piece].shape)
             a, b = pairs[piece][0][batch, row], pairs[piece][1][batch, column]
-            return [Source(0, a[a > 0] - starts[1]), Source(1, b[a > 0] - starts[2])]
+            return [OperandElements(0, a[a > 0] - starts[1]), OperandElements(1, b[a > 0] - starts[2])]
 
         return sources
 
 
-def _of_scatter(step: Step, execution: Execution) -> Callable[[int, int], list[Source]]:
+def _of_scatter(step: Step, execution: Execution) -> Callable[[int, int], list[OperandElements]]:
     count = len(execution.operands) // 2
     targets, inside = scatter_targets(step, execution.operands[count].rounded)
 
-    def sources(result: int, index: int) -> list[Source]:
-        old = Source(result, np.array([index]))
-        updates = Source(count + 1 + result, np.flatnonzero((targets == index) & inside))
+    def sources(result: int, index: int) -> list[OperandElements]:
+        old = OperandElements(result, np.array([index]))
+        updates = OperandElements(count + 1 + result, np.flatnonzero((targets == index) & inside))
         if not len(updates.indices):
             return [old]
         return [updates] if keeps_second(step.op.regions[0]) else [old, updates]

@@ -10,14 +10,14 @@ from xladiff.base.values.types import Array
 from xladiff.ops.step import Step
 from xladiff.triage.stability.digits import Origin, Pair, Position
 from xladiff.triage.stability.paired_run import Execution, PairedRun
-from xladiff.triage.stability.sources import Source, Sources
+from xladiff.triage.stability.sources import OperandElements, Sources
 
 _MOST_RERUNS = 6
 
 
 class Follower(Protocol):
     def step_back(
-        self, execution: Execution, result: int, index: int, sources: Sequence[Source]
+        self, execution: Execution, result: int, index: int, sources: Sequence[OperandElements]
     ) -> Position | None:
         """Told of an op that computed the element. Gives the element to go on with, if any."""
 
@@ -38,7 +38,7 @@ class Trail(Generic[AnyFollower]):
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordedRun:
     """A finished run, and the means to record the executions that no longer fit its record."""
 
     run: PairedRun

@@ -10,22 +10,24 @@ from xladiff.ir.graph import ALIAS, DONOR, Graph, Op
 
 
 @dataclass(frozen=True)
-class Oddity:
+class AttributeFeature:
     word: str
     attributes: tuple[str, ...]
     plain: int
-    is_odd: Callable[[int], bool]
+    is_present: Callable[[int], bool]
 
 
 _EDGES = ("padding", "edge_padding_low", "edge_padding_high")
-ODDITIES = (
-    Oddity("strided", ("strides", "window_strides"), 1, lambda stride: stride > 1),
-    Oddity("cropped", _EDGES, 0, lambda edge: edge < 0),
-    Oddity("padded", _EDGES, 0, lambda edge: edge > 0),
-    Oddity("interior", ("interior_padding",), 0, lambda gap: gap > 0),
-    Oddity("base-dilated", ("base_dilations", "lhs_dilation"), 1, lambda dilation: dilation > 1),
-    Oddity("window-dilated", ("window_dilations", "rhs_dilation"), 1, lambda dilation: dilation > 1),
-    Oddity("reversed", ("window_reversal",), 0, bool),
+ATTRIBUTE_FEATURES = (
+    AttributeFeature("strided", ("strides", "window_strides"), 1, lambda stride: stride > 1),
+    AttributeFeature("cropped", _EDGES, 0, lambda edge: edge < 0),
+    AttributeFeature("padded", _EDGES, 0, lambda edge: edge > 0),
+    AttributeFeature("interior", ("interior_padding",), 0, lambda gap: gap > 0),
+    AttributeFeature("base-dilated", ("base_dilations", "lhs_dilation"), 1, lambda dilation: dilation > 1),
+    AttributeFeature(
+        "window-dilated", ("window_dilations", "rhs_dilation"), 1, lambda dilation: dilation > 1
+    ),
+    AttributeFeature("reversed", ("window_reversal",), 0, bool),
 )
 LAYOUT = "mhlo.layout_mode"
 # The attributes of a signature that say where data lies, and a word for each.
@@ -33,13 +35,13 @@ PLACEMENTS = {ALIAS: "donated", DONOR: "donated", LAYOUT: "layout"}
 _PLAIN = {"int": "i32", "uint": "i32", "float": "f32", "bool": "i1", "complex": "complex<f32>"}
 
 
-def oddities_of(op: Op) -> Iterator[str]:
+def features_of(op: Op) -> Iterator[str]:
     """A word for each unusual number in its attributes."""
     if not op.attributes:
         return
-    for oddity in ODDITIES:
-        numbers = (number for name in oddity.attributes for number in integers(op, name))
-        yield from (oddity.word for number in numbers if oddity.is_odd(number))
+    for feature in ATTRIBUTE_FEATURES:
+        numbers = (number for name in feature.attributes for number in integers(op, name))
+        yield from (feature.word for number in numbers if feature.is_present(number))
     yield from (f"{name}-groups" for name in ("feature", "batch") if integer(op, f"{name}_group_count") > 1)
     if op.kind in ("gather", "scatter"):
         found = IndexDimensions.of(op)
@@ -50,7 +52,7 @@ def plain_element(element: Element) -> Element:
     return element_named(_PLAIN[element.kind])
 
 
-def odd_elements(graph: Graph) -> list[Element]:
+def unusual_elements(graph: Graph) -> list[Element]:
     values = (*graph.main.arguments, *(value for op in graph.walk() for value in op.results))
     return [each for each in dict.fromkeys(v.type.element for v in values) if each is not plain_element(each)]
 
@@ -60,6 +62,6 @@ def placements_of(graph: Graph) -> list[str]:
     return [PLACEMENTS[name] for each in given for name in each if name in PLACEMENTS]
 
 
-def count_oddities(graph: Graph) -> int:
-    of_ops = sum(1 for op in graph.walk() for _ in oddities_of(op))
-    return len(odd_elements(graph)) + len(placements_of(graph)) + of_ops
+def count_features(graph: Graph) -> int:
+    of_ops = sum(1 for op in graph.walk() for _ in features_of(op))
+    return len(unusual_elements(graph)) + len(placements_of(graph)) + of_ops

@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 from xladiff.model.backend import HIGHEST_PRECISION
 from xladiff.oracle.causes import Cause
-from xladiff.report import audits, documents, instability, op_lines, partitioning, text
+from xladiff.report import audits, documents, instability, op_lines, text
+from xladiff.report.triage import partitioning
 from xladiff.triage.explain import Explanation
 
 

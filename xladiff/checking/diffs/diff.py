@@ -8,11 +8,11 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import XladiffError, counted
 from xladiff.base.values.types import Array
 from xladiff.checking.backend_outputs import BackendOutput, default_backends, run_on
+from xladiff.checking.diffs.trials import command_to_repeat, run_trials
+from xladiff.checking.diffs.voting import Group, Vote, group, vote
 from xladiff.checking.golden import compare, failed, unless_edited
 from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.rounding import GOLDEN, described, is_comparable, with_rounding
-from xladiff.checking.trials import command_to_repeat, run_trials
-from xladiff.checking.voting import Group, Vote, group, vote
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
@@ -94,7 +94,7 @@ def _trial(
         for r in results
         if r.backend in unstable or (r.status is Status.DIFFERS and r.backend in losers)
     ]
-    if any(result.blameless and result.status.wrong_bits for result in results):
+    if any(result.is_fault_elsewhere and result.status.wrong_bits for result in results):
         suspects, reason = [], "the program itself gives its devices unequal copies of a replicated value"
     return Diff(
         results,

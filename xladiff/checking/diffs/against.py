@@ -11,10 +11,10 @@ from xladiff.cases.provenance import CLOSED_OVER, stale
 from xladiff.checking.assessing import WORKER, Effort
 from xladiff.checking.assessing_pairs import PairAssessment, ProgramRun, assess_pair
 from xladiff.checking.backend_outputs import BackendOutput, run_on
+from xladiff.checking.diffs.trials import command_to_repeat, run_trials
 from xladiff.checking.golden import check_prepared, compare, failed, guarded, unless_edited
 from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.rounding import GOLDEN, golden_model, is_comparable, with_rounding
-from xladiff.checking.trials import command_to_repeat, run_trials
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff

@@ -1,0 +1,1 @@
+"""What `explain` finds, as text and as JSON."""
