@@ -12,11 +12,12 @@ from xladiff.backends.registry import BUILT_IN
 from xladiff.base.errors import Unsupported
 from xladiff.kernels.blas_threads import one_blas_thread
 from xladiff.kernels.calling import FailedCall, KernelOutputs, call_kernel
-from xladiff.kernels.judging import Freedoms, TrialJudge
+from xladiff.kernels.judging import TrialJudge
 from xladiff.kernels.libraries.protocol import ArrayLibrary
 from xladiff.kernels.preparing import NoTrial, PreparedTrial, Preparer
 from xladiff.kernels.specification import KernelSpec
 from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.oracle.kernels.freedom_search import Freedoms
 from xladiff.oracle.kernels.freedoms import ORDINARY, KernelFreedom
 
 # A first call that takes longer may have compiled, which a second call tells.

@@ -1,7 +1,6 @@
-"""A kernel's outputs against the oracle: the fewest freedoms that explain them, or what is wrong."""
+"""A kernel's outputs against the oracle: whether a trial passes, counts, or fails."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,15 +14,13 @@ from xladiff.kernels.values import FAMILIES
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import narrow, spacing, widen
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.kernels.freedoms import ON_REQUEST, KernelFreedom
+from xladiff.oracle.kernels.freedom_search import Freedoms, FreedomSearch, may_pass
 from xladiff.oracle.kernels.kernel_envelope import KernelAssessment, KernelEnvelope
-from xladiff.oracle.kernels.sampling import Selection, choose_sample, cost_of, sampled
-
-Freedoms = frozenset[KernelFreedom]
-_Judge = Callable[[Freedoms], KernelAssessment]
+from xladiff.oracle.kernels.sampling import Selection, choose_sample, cost_of, narrowed_to, sampled
 
 # What the reference may cost in one trial, in elements. A million take about a fifth of a second.
-_BUDGET, _BUDGET_AT_REAL_SIZE, _MOST_COST = 1.2e6, 2e7, 1.5e8
+_BUDGET, _BUDGET_AT_REAL_SIZE, _MOST_COST = 1.2e6, 1.4e7, 1.5e8
+_MOST_COST_TO_SEARCH = 4e6
 _REAL_SIZE = 1 << 22
 _LEAST_FINITE_SHARE = 0.1
 _PIECE = 1 << 24
@@ -53,68 +50,32 @@ class TrialJudge:
         """It starts with the freedoms that earlier trials needed, which saves finding them again."""
         sample = list(map(_with_first_nonfinite, outputs, self.sample))
         envelope = self._envelope if sample == self.sample else self._envelope_for(sample)
-
-        under = functools.partial(envelope.judge, outputs, is_generic=self._is_generic)
-        look = functools.partial(under, is_first_look=True)
-        permitted = envelope.applicable(permitted)
-        needed = envelope.applicable(needed)
-        is_far = (
-            is_hasty
-            and not _may_pass(look(needed))
-            and look(permitted).assessment.ratio > CALIBRATION.far_ratio
-        )
-        needed, found = (permitted, look(permitted)) if is_far else _fewest(under, look, needed, permitted)
-        outcome = TrialOutcome(
-            OutcomeKind.PASSED,
-            largest_errors=_largest_errors(found),
-            sampled=describe_sample(outputs, sample),
-        )
+        whole = part = FreedomSearch(envelope, outputs, self._is_generic, permitted)
+        look = whole.look(needed)
+        if is_hasty and not may_pass(look) and whole.look(permitted).assessment.ratio > CALIBRATION.far_ratio:
+            found = whole.look(permitted)
+        elif self.cost > _MOST_COST_TO_SEARCH and not may_pass(look) and not look.bias:
+            # The search takes many evaluations, so it is made on a few rows around the worst element.
+            few = self._envelope_for(narrowed_to(sample, look.assessment.output, look.assessment.index))
+            part = FreedomSearch(few, outputs, self._is_generic, permitted)
+            needed, found = part.fewest(needed)
+            if found.rounding is not Rounding.BEYOND or whole.look(permitted).rounding is not Rounding.BEYOND:
+                part, (needed, found) = whole, whole.fewest(needed)
+            else:
+                found = whole.look(permitted)
+        else:
+            needed, found = whole.fewest(needed)
+        described = describe_sample(outputs, sample)
+        outcome = TrialOutcome(OutcomeKind.PASSED, largest_errors=_largest_errors(found), sampled=described)
         if found.rounding is Rounding.BEYOND:
             wrong = wrong_elements(found, sample, self._prepared.output_names)
-            has_nan = bool(np.isnan(widen(found.found[found.assessment.output][found.assessment.index])))
-            candidates = frozenset() if has_nan or is_hasty else envelope.applicable(ON_REQUEST) - permitted
-            candidates -= {KernelFreedom.TF32} if envelope.narrow else set()
-            # In 16 bits, any error that shows at all is as large as these freedoms make.
-            least = 0 if envelope.narrow or found.bias else CALIBRATION.least_ratio_of_cause
-            looks = {each: look(permitted | {each}) for each in ON_REQUEST if each in candidates}
-            return replace(
-                outcome,
-                kind=OutcomeKind.WRONG,
-                message=f"{wrong.output} is biased: {found.bias}"
-                if found.bias
-                else f"{wrong.output} is wrong",
-                wrong=wrong,
-                explained_by=tuple(each for each, seen in looks.items() if _may_pass(seen, least)),
-            )
+            message = f"{wrong.output} is " + (f"biased: {found.bias}" if found.bias else "wrong")
+            causes = () if is_hasty else part.causes(found)
+            return replace(outcome, kind=OutcomeKind.WRONG, message=message, wrong=wrong, explained_by=causes)
         if reason := found.assessment.reason or _why_empty(found.precise):
             return replace(outcome, kind=OutcomeKind.UNPROVEN, message=reason)
         is_exact = all(map(_is_rounded, found.found, found.precise))
         return replace(outcome, needs=needed, is_exact=is_exact, sharpness=found.assessment.sharpness)
-
-
-def _may_pass(look: KernelAssessment, least_ratio: float = 0) -> bool:
-    if look.rounding is Rounding.UNKNOWN and not least_ratio:
-        return True
-    return not look.bias and least_ratio <= look.assessment.ratio <= CALIBRATION.first_look_ratio
-
-
-def _fewest(
-    under: _Judge, look: _Judge, needed: Freedoms, permitted: Freedoms
-) -> tuple[Freedoms, KernelAssessment]:
-    """A failing judgement costs ten first looks, so those say which freedoms are worth one."""
-    if needed == permitted or _may_pass(look(needed)):
-        found = under(needed)
-        if needed == permitted or found.assessment.ratio <= 1:
-            return needed, found
-    fewer = permitted
-    for each in reversed(KernelFreedom) if _may_pass(look(permitted)) else ():
-        is_spare = each in fewer - needed and fewer - {each} != needed
-        if is_spare and look(fewer - {each}).rounding is not Rounding.BEYOND:
-            fewer -= {each}
-    found = under(fewer)
-    return (
-        (fewer, found) if fewer == permitted or found.assessment.ratio <= 1 else (permitted, under(permitted))
-    )
 
 
 def _why_empty(precise: Sequence[Array]) -> str:

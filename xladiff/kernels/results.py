@@ -10,6 +10,8 @@ from xladiff.model.verdict import BAD_INPUT, DIFFERS, NO_VERDICT, PASS, Status
 from xladiff.oracle.kernels.freedoms import KernelFreedom
 from xladiff.timing.clock import Latency
 
+# What these explain, the laxer freedoms explain too.
+_TELLING = (KernelFreedom.TRUNCATION, KernelFreedom.TF32)
 _STATUS = {
     OutcomeKind.RAISES: Status.CRASH,
     OutcomeKind.CRASH: Status.CRASH,
@@ -31,7 +33,7 @@ class KernelFailure:
     first_outcome: TrialOutcome
     config: Mapping[str, Any]
     conditions: tuple[str, ...] = ()
-    freedom: KernelFreedom | None = None  # that would explain it
+    freedoms: tuple[KernelFreedom, ...] = ()  # each of which would explain it
     is_intermittent: bool = False
     case: str = ""  # the folder that keeps it
 
@@ -44,9 +46,16 @@ class KernelFailure:
         )
 
     @property
+    def freedom(self) -> KernelFreedom | None:
+        return next(iter(self.freedoms), None)
+
+    @property
     def message(self) -> str:
-        if self.freedom is not None:
-            return f"it is less precise than the reference, as with {self.freedom.meaning}"
+        if self.freedoms:
+            causes = " or ".join(
+                each.meaning for each in self.freedoms[: 1 if self.freedom in _TELLING else 2]
+            )
+            return f"it is less precise than the reference, as with {causes}"
         return self.outcome.message
 
 

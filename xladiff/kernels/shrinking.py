@@ -17,8 +17,9 @@ _REPEATS_TO_CONFIRM, _REPEATS_OF_INTERMITTENT = 4, 16
 
 
 def as_found(trial: KernelTrial, outcome: TrialOutcome, config: Mapping[str, Any]) -> KernelFailure:
-    freedom = next(iter(outcome.explained_by), None)
-    return KernelFailure(trial, outcome, trial, outcome, config, (), freedom, outcome.is_intermittent)
+    return KernelFailure(
+        trial, outcome, trial, outcome, config, (), outcome.explained_by, outcome.is_intermittent
+    )
 
 
 def shrunk(failure: KernelFailure, runner: TrialRunner, seconds: float) -> KernelFailure:
@@ -38,12 +39,15 @@ class _Shrinker:
         self._trial = replace(self._trial, repeats=_REPEATS_OF_INTERMITTENT if is_intermittent else 1)
         self._plainest_layout()
         # A loss of precision leaves small integers alone, so with them the search cannot stray to one.
-        if is_wrong and self._needs_no_special_values() and not probe.explained_by:
+        is_ordinary = is_wrong and self._needs_no_special_values()
+        if not is_wrong:
+            self._adopt(values=NORMAL, only="")
+        if is_ordinary and not probe.explained_by:
             self._adopt(values=INTEGERS)
         large = self._trial
         self._smallest_sizes()
         for family in (SPARSE, INTEGERS) if probe.explained_by else (ONES, INTEGERS):
-            if self._adopt(values=family) and not probe.explained_by:
+            if is_ordinary and self._adopt(values=family) and not probe.explained_by:
                 self._smallest_sizes()
                 break
         if is_wrong and not is_intermittent:
@@ -61,7 +65,7 @@ class _Shrinker:
             trial=self._trial,
             outcome=self._outcome,
             conditions=tuple(self._conditions),
-            freedom=next(iter(probe.explained_by), None),
+            freedoms=probe.explained_by,
             is_intermittent=is_intermittent,
         )
 

@@ -73,6 +73,12 @@ class Calibration:
     shared_deviations: float = _set_by("kernels", 3.0)
     # Only elements that deviate by less than this many ULP tell of such a bias.
     sharp_element_ulps: float = _set_by("kernels", 0.6)
+    # A freedom whose envelope is wider than this is named as a cause only of a smaller relative error.
+    largest_error_of_cause: float = _set_by("kernels", 0.25)
+    # Truncation is named only where errors towards zero outnumber the others by this factor.
+    truncated_odds: float = _set_by("kernels", 3.0)
+    # A gradient from values that were saved in f16 may be off by this many of its least subnormals.
+    saved_subnormal_steps: float = _set_by("kernels", 8.0)
     # A first look at a kernel's outputs, with few runs, may overstate their error by this factor.
     first_look_ratio: float = _set_by("kernels", 2.0)
     # A freedom is named as the likely cause of an f32 kernel's error only if the error uses this much of it.

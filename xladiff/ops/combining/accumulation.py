@@ -56,6 +56,11 @@ class Sums:
         alike = count * self.repetition**0.5 * self.peak / 2
         # Once terms fall below the last place of the partial sum, they are lost one after another.
         stalled = np.minimum(1, (count * format.roundoff) ** 2) * self.peak
+        if model.accumulator is not None:
+            # A kernel rounds such a sum once for several terms, and it stalls only if they have one sign.
+            one_sided = np.minimum(self.peak / np.maximum(self.norm * np.sqrt(count), 1e-300), 1)
+            random, alike = random * 0.5**0.5, alike * one_sided / 4
+            stalled = np.minimum(1, (count / 4 * format.roundoff) ** 2) * self.peak * one_sided
         underflow = format.least_normal * (
             1 if model.flushes and is_flushable(accumulator) else format.roundoff
         )

@@ -27,8 +27,8 @@ class KernelFreedom(StrEnum):
     SAVED_VALUES = "narrow-saved-values"
     TRUNCATION = "truncation"
     TF32 = "tf32"
-    NARROW_INTERMEDIATES = "narrow-intermediates"
     NARROW_ACCUMULATOR = "narrow-accumulator"
+    NARROW_INTERMEDIATES = "narrow-intermediates"
 
     @property
     def meaning(self) -> str:
@@ -42,9 +42,9 @@ _MEANINGS = {
     KernelFreedom.NARROW_FACTORS: "narrow factors in a product",
     KernelFreedom.SCALED_FACTORS: "a scale folded into a narrow factor",
     KernelFreedom.SAVED_VALUES: "narrow values saved for the backward pass",
-    KernelFreedom.TRUNCATION: "truncation of the result, in place of rounding to nearest",
+    KernelFreedom.TRUNCATION: "truncation in place of rounding to nearest",
     KernelFreedom.TF32: "TF32 factors in an f32 product",
-    KernelFreedom.NARROW_INTERMEDIATES: "narrow intermediates, where the reference has f32",
+    KernelFreedom.NARROW_INTERMEDIATES: "narrow intermediates",
     KernelFreedom.NARROW_ACCUMULATOR: "a narrow accumulator",
 }
 # What good kernels do, and what a kernel must ask for. The mildest come first.
@@ -209,7 +209,8 @@ def _takes_maximum(op: Op) -> bool:
 
 def _regrouping(editor: _Editor, op: Op) -> Value | None:
     """Terms that add up exactly in the reference leave a rounding error if they are scaled first."""
-    count = 1 if _is_sum(op) else 2 if op.kind in ("add", "subtract") or definition(op).is_contraction else 0
+    is_scalable = definition(op).is_contraction and editor.narrow is None  # else narrow factors cover it
+    count = 1 if _is_sum(op) else 2 if op.kind in ("add", "subtract") or is_scalable else 0
     if not count or any(
         value.type.element.kind != "float" or value.type.element.bits < 32 for value in op.operands[:count]
     ):

@@ -9,11 +9,12 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array, Element, bits_of, element_named, element_of
 from xladiff.ir.graph import Graph
 from xladiff.ops.float_model import TF32_DIGITS, FloatModel
-from xladiff.ops.precision import format_of, is_flushable, widen
+from xladiff.ops.precision import format_of, is_flushable, spacing, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
+from xladiff.oracle.envelope.spread import distance
 from xladiff.oracle.kernels.freedoms import KernelFreedom, narrow_type, with_roundings
 from xladiff.oracle.kernels.mean_bias import mean_bias
 from xladiff.oracle.kernels.sampling import Selection, picked, sampled
@@ -33,6 +34,26 @@ class KernelAssessment:
     @property
     def rounding(self) -> Rounding:
         return self.assessment.rounding
+
+    @property
+    def is_wide(self) -> bool:
+        return (self.assessment.sharpness or 0) > CALIBRATION.largest_error_of_cause
+
+    @property
+    def typical_error(self) -> float:
+        """Of the elements that are beyond, over the typical size of that output's elements."""
+        at = self.assessment.output
+        sizes, errors = np.abs(widen(self.precise[at])), distance(self.found[at], self.precise[at])
+        sizes, errors = sizes[np.isfinite(sizes) & (sizes > 0)], errors[self.assessment.beyond[at]]
+        return float(np.median(errors) / np.median(sizes)) if sizes.size and errors.size else 0.0
+
+    @property
+    def leans_to_zero(self) -> bool:
+        """Whether the errors of the worst output look like those of truncation."""
+        found, precise = (np.abs(widen(each[self.assessment.output])) for each in (self.found, self.precise))
+        return bool(
+            np.count_nonzero(found < precise) > CALIBRATION.truncated_odds * np.count_nonzero(found > precise)
+        )
 
 
 class KernelEnvelope:
@@ -94,6 +115,10 @@ class KernelEnvelope:
             judged = list(map(_without_undefined, judged, precise))
             if KernelFreedom.NARROW_ACCUMULATOR in freedoms and self.narrow is element_named("f16"):
                 judged = list(map(_without_overflows, judged, precise))
+            if KernelFreedom.SAVED_VALUES in freedoms and self.narrow is element_named("f16"):
+                judged[self._forward_outputs :] = map(
+                    _without_underflows, *(x[self._forward_outputs :] for x in (judged, precise))
+                )
             assessment = envelope.first_look(judged, model)
             if assessment.rounding is Rounding.BEYOND:
                 assessment = assessment if is_first_look else envelope.judge(judged, model)
@@ -170,6 +195,13 @@ def _without_overflows(found: Array, precise: Array) -> Array:
     """A partial sum in f16 may overflow where the whole result does not."""
     is_lost = np.isinf(widen(found)) & np.isfinite(widen(precise))
     return np.where(is_lost, widen(precise), widen(found)) if is_lost.any() else found
+
+
+def _without_underflows(found: Array, precise: Array) -> Array:
+    """A value that is saved in f16 may be a subnormal, whose error does not shrink with it."""
+    step = spacing(np.zeros(()), element_named("f16"))
+    is_near = np.abs(widen(found) - widen(precise)) <= CALIBRATION.saved_subnormal_steps * step
+    return np.where(is_near, widen(precise), widen(found))
 
 
 def _untruncated(found: Array, precise: Array) -> Array:

@@ -17,7 +17,8 @@ from xladiff.oracle.kernels.axes import parallel_axes
 
 Selection = tuple[tuple[int, ...] | None, ...]  # for each axis the indices that are kept, or None for all
 
-_FEWEST_INDICES = 3
+_FEWEST_INDICES = 2
+_NARROWING = 8
 _WORTH_MORE_ROWS = 1.3
 # BLAS does this many multiply-adds in the time that an elementwise op takes for one element.
 _PRODUCTS_PER_ELEMENT = 200
@@ -27,8 +28,11 @@ _UNKNOWN_TRIPS = 100
 
 
 def picked(array: Array, selection: Selection) -> Array:
+    """A constant that is one value, spread over a large shape, stays so."""
     for axis, indices in enumerate(selection):
-        array = array if indices is None else np.take(array, indices, axis)
+        if indices is not None:
+            part = list(indices) if array.strides[axis] else slice(len(indices))
+            array = array[(slice(None),) * axis + (part,)]
     return array
 
 
@@ -111,14 +115,26 @@ def choose_sample(graph: Graph, budget: float, rng: np.random.Generator) -> list
 
 
 def _spread_over(size: int, count: int, rng: np.random.Generator) -> tuple[int, ...] | None:
-    """Both ends, both sides of some edges of tiles, and one index from each of many equal stretches."""
+    """The ends, both sides of some edges of tiles, and one index from each of many equal stretches."""
     if count >= size:
         return None
     edges = [(size - 1) // tile * tile for tile in (128, 32)] + [128, 64, 32, 256]
     beside = [index for edge in edges for index in (edge, edge - 1) if 0 < index < size]
-    fixed = [0, size - 1, *beside[: count // 4]]
-    stretches = np.linspace(0, size, count - len(fixed) + 1).astype(np.int64)
+    fixed = [size - 1, *[0, *beside][: count // 3]]
+    stretches = np.linspace(0, size - 1, count - len(fixed) + 1).astype(np.int64)
     return tuple(sorted({*fixed, *rng.integers(stretches[:-1], stretches[1:]).tolist()}))
+
+
+def narrowed_to(sample: Sequence[Selection], output: int, index: Sequence[int]) -> list[Selection]:
+    """A small part of a sample, with the element that has this index in it. Whole axes stay whole."""
+
+    def few(kept: tuple[int, ...] | None, at: int) -> tuple[int, ...] | None:
+        return kept and kept[at % _NARROWING :: _NARROWING]
+
+    return [
+        tuple(map(few, selection, index if at == output else [0] * len(selection)))
+        for at, selection in enumerate(sample)
+    ]
 
 
 def sampled(graph: Graph, selections: Sequence[Selection]) -> SampledGraph:
