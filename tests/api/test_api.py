@@ -21,8 +21,8 @@ def subtract(a, b):
 
 @pytest.mark.slow
 def test_the_public_names():
-    names = "BadInput CompileError Diff Status Unsupported Verdict XladiffError assert_exact"
-    names += " audit capture check diff explain record reduce"
+    names = "BadInput CompileError Diff Status Unsupported Verdict Verification XladiffError assert_exact"
+    names += " audit capture check diff explain kernel record reduce verify"
     assert xladiff.__all__ == names.split()
     assert all(hasattr(xladiff, name) for name in xladiff.__all__)
 

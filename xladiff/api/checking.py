@@ -38,7 +38,8 @@ def check(
     """Run a program on one backend, and compare its outputs with `expected`.
 
     The program is the path of a module or a case, a module's text or bytes, a jax `Lowered` or `Exported`,
-    or a function for jax to trace. A value is an array, a spelling such as "2xf32=1 2", or a pytree of those.
+    a function for jax to trace, or a PyTorch module, function or `ExportedProgram`.
+    A value is an array, a spelling such as "2xf32=1 2", or a pytree of those.
     For a function, `expected` may be a function too, which is then run here without jit.
     The verdict is true only if it is a pass.
     """

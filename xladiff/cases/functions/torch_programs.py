@@ -56,15 +56,10 @@ def torch_case(program: Any, inputs: Sequence[Any], keywords: Mapping[str, Any],
     case = Case(
         label, Source(label, lowered.code), call.arrays, is_traced=True, closed_over=lowered.closed_over
     )
-    if is_model(expected) or is_function(expected):
-        goldens = _in_order(names, eager_run(expected, call, traced.closed_over))
-    else:
-        goldens = _given_goldens(names, expected)
-    return replace(
-        case,
-        expected=goldens,
-        provenance=provenance_of((call.tensors, traced.closed_over)) if goldens else {},
-    )
+    if not (is_model(expected) or is_function(expected)):
+        return replace(case, expected=_given_goldens(names, expected))
+    goldens = _in_order(names, eager_run(expected, call, traced.closed_over))
+    return replace(case, expected=goldens, provenance=provenance_of((call.tensors, traced.closed_over)))
 
 
 def _given_goldens(names: Sequence[str], expected: Any) -> tuple[str | Array, ...]:

@@ -74,6 +74,8 @@ def fallback_for(op: Any) -> Decomposition | None:
         return functools.partial(_gradient_of_copying, op)
     if name in _SHIFTS:
         return functools.partial(_shifted, _SHIFTS[name])
+    if op is aten.abs.default:  # StableHLO has it only for signed types
+        return lambda values: NotImplemented if values.is_signed() else values.clone()
     if op is aten.index_put.default:
         return _index_put
     if name in ("diagonal", "diagonal_copy", "unfold", "unfold_copy"):

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import itertools
 import operator
 import random
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +15,7 @@ from torch import nn
 
 from xladiff.cases.pytorch.recognition import variables_of
 
-_DEEPEST_REFERENCE = 4
+_DEEPEST_REFERENCE, _MOST_MEMBERS = 4, 1000  # a function may also refer to a whole data set
 
 
 def modules_in(program: Any, arguments: Iterable[Any] = ()) -> dict[nn.Module, str]:
@@ -45,7 +46,7 @@ def _references(value: Any, name: str) -> list[tuple[str, Any]]:
         return [*variables_of(value).items(), *((name, each) for each in value.__defaults__ or ())]
     if isinstance(value, dict | list | tuple):
         members = value.items() if isinstance(value, dict) else enumerate(value)
-        return [(f"{name}.{key}".lstrip("."), each) for key, each in members]
+        return [(f"{name}.{key}".lstrip("."), each) for key, each in itertools.islice(members, _MOST_MEMBERS)]
     is_object = not (inspect.ismodule(value) or inspect.isclass(value)) and hasattr(value, "__dict__")
     return list(vars(value).items()) if is_object else []
 

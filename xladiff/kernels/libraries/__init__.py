@@ -9,6 +9,7 @@ import numpy as np
 
 from xladiff.base.errors import require
 from xladiff.base.values.types import Array
+from xladiff.cases.pytorch.tensors import as_array
 from xladiff.kernels.libraries.jax_arrays import JaxArrays
 from xladiff.kernels.libraries.numpy_arrays import NumpyArrays
 from xladiff.kernels.libraries.protocol import ArrayLibrary
@@ -36,9 +37,7 @@ def is_array(value: Any) -> bool:
 def to_host(value: Any) -> Array:
     """It may share memory with the value."""
     if _is_tensor(value):
-        from xladiff.kernels.libraries.torch_tensors import as_numpy
-
-        return as_numpy(value)
+        return as_array(value)
     return np.asarray(value)
 
 

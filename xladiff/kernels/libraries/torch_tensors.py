@@ -11,17 +11,9 @@ from typing import Any
 import torch
 
 from xladiff.base.errors import BadInput, Unavailable, clip
-from xladiff.base.values.types import Array, Element, element_named, element_of
+from xladiff.base.values.types import Array, Element, element_of
 from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, guarded, patched, strides_of
 from xladiff.kernels.libraries.protocol import Backward, PlacedArray
-
-
-def as_numpy(tensor: Any) -> Array:
-    element = element_named(str(tensor.dtype).removeprefix("torch."))
-    host = tensor.detach().resolve_conj().resolve_neg().cpu()
-    if element.is_native:
-        return host.numpy()
-    return host.view(torch.uint8 if element.bits <= 8 else torch.int16).numpy().view(element.dtype)
 
 
 def _dtype(element: Element) -> Any:
