@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks.measuring import ROOT, Figure, python
 
 SCRIPTS = sorted((ROOT / "benchmarks" / "scripts" / "tutorials").glob("[a-z]*.py"))
+_PASSES = ("exact", "within-tolerance")
 _MOST_TIMES_ITS_OWN_RUN, _SECONDS_ALWAYS_ALLOWED = 5, 8
 
 
@@ -31,9 +32,10 @@ def measure(folder: Path, backend: str) -> Iterator[Figure]:
         sweep = python("-m", "xladiff", *words, statuses=(0, 1, 3))
         # The programs are healthy, so only a pass is of use.
         statuses = Counter(result["status"] for result in sweep.json["results"])
-        if statuses.keys() - {"exact", "within-tolerance"}:
-            unanswered.append(script.stem)
         counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+        if failed := [each for each in sweep.json["results"] if each["status"] not in _PASSES]:
+            unanswered.append(script.stem)
+            counts += f": {failed[0]['message']}"
         yield Figure(
             f"time of {script.stem}'s sweep over that of the script",
             sweep.seconds / own,
