@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.support import CASES, JAXLIB, binary, write, xladiff
+from tests.support import CASES, JAXLIB, add_case, binary, write, xladiff
 
 CALLS = (
     binary("add")
@@ -42,8 +42,21 @@ def test_nothing_is_overwritten_unasked(add, tmp_path):
     run = ("run", "cpu", add, "main", "4xi32=1", "-o", tmp_path / "out")
     assert [xladiff(*run, "4xi32=2").status, xladiff(*run, "4xi32=5").status] == [0, 2]
     assert np.load(tmp_path / "out" / "out0.npy").tolist() == [3] * 4
-    assert xladiff(*run, "4xi32=5", "--force").status == 0
+    stale, mine = (write(tmp_path / "out" / f"out{number}.npy", "") for number in (1, 2024))
+    assert xladiff(*run, "4xi32=5", "--force").status == 0 and mine.exists() and not stale.exists()
     assert np.load(tmp_path / "out" / "out0.npy").tolist() == [6] * 4
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_faulty_backend")
+def test_reduce_replaces_only_what_it_wrote(tmp_path):
+    def reduce(folder):
+        return xladiff("reduce", case, "-b", "faulty+fault=wrong", "-j1", "-o", folder, "--force").status
+
+    case, by_hand, small = add_case(tmp_path / "a", size=1), add_case(tmp_path / "b"), tmp_path / "small"
+    assert [reduce(by_hand), reduce(small), reduce(small)] == [2, 0, 0]
+    mine = write(small / "in7.bin", "mine")
+    assert reduce(small) == 2 and mine.exists() and not (by_hand / "report.md").exists()
 
 
 def test_rewrite_fixes_dynamic_dimensions():

@@ -214,6 +214,8 @@ def test_failing_cells_become_cases_that_a_right_backend_passes(tmp_path):
     assert xladiff("sweep", folder, "-b", "cpu").status == 0
     assert table_of(next(folder.glob("cosine-f32-*")))["inputs"] == ["1xf32=@in0.bin"]
     assert conform(backend, "cosine", "f32", "-o", folder).status == 2
+    notes = write(next(folder.glob("cosine-f32-*")) / "notes" / "in0.bin", "mine")
+    assert conform(backend, "cosine", "f32", "-o", folder, "--force").status == 1 and notes.exists()
 
 
 def test_a_baseline_fails_only_what_got_worse(tmp_path):

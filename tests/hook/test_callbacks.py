@@ -80,3 +80,13 @@ def test_a_callback_that_cannot_be_kept_is_named_by_its_line(tmp_path):
     assert (
         outcome.status == 3 and f"(at test_callbacks.py:{squared.__code__.co_firstlineno + 1})" in outcome.out
     )
+
+
+def test_a_sweep_misses_the_function_in_which_the_command_died(tmp_path):
+    def fatal(a):
+        return jax.pure_callback(lambda _: 1 / 0, a, a)
+
+    with pytest.raises(Exception, match="division"), api.capture(tmp_path):
+        jax.block_until_ready(jax.jit(fatal)(jax.jit(lambda a: a + 1)(X)))
+    outcome = xladiff("sweep", tmp_path)
+    assert outcome.status == 3 and "fatal (test_callbacks.py" in outcome.out

@@ -17,6 +17,7 @@ from jaxlib import xla_client
 
 from .checksum_module import INDEX_FACTOR, ROUNDS, WORD, ArrayBlock, dtype_of, summing_module
 
+_ATTRIBUTE = "_xladiff_checksum"
 _CHUNK = 1 << 15  # elements, so that NumPy's temporaries stay in the cache
 # Rough costs, which only decide when a kernel is worth compiling.
 _HOST_BYTES_A_SECOND = 1e9
@@ -93,6 +94,31 @@ class Summer:
             for (index, _, block), value in zip(places, each.tolist(), strict=True):
                 copies[index].setdefault(block.start, []).append(value)
         return [_text(list(by_block.values())) for by_block in copies]
+
+
+class Summers:
+    """They leave each checksum on its array, so that an output is not summed again as an input."""
+
+    def __init__(self) -> None:
+        self._summers: dict[object, Summer] = {}
+
+    def start(self, arrays: Sequence[Any], key: object) -> Checksums:
+        """Lists of arrays with the same key have the same types and shardings."""
+        if (summer := self._summers.get(key)) is None:
+            summer = self._summers[key] = Summer(arrays)
+        checksums = summer.start(arrays)
+        for index, array in enumerate(arrays):
+            if type(array) is not np.ndarray:
+                setattr(array, _ATTRIBUTE, (checksums, index))
+        return checksums
+
+
+def known_checksum(array: Any) -> tuple[Checksums, int] | None:
+    return getattr(array, _ATTRIBUTE, None)
+
+
+def forget_checksum(array: Any) -> None:
+    vars(array).pop(_ATTRIBUTE, None)
 
 
 def _text(copies: Sequence[Sequence[int]]) -> str:

@@ -39,9 +39,8 @@ class Interceptor:
         self.note_arrays = listener.note_arrays
         self._listener = listener
         self._known: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._calls: weakref.WeakValueDictionary[int, Any] = (
-            weakref.WeakValueDictionary()
-        )  # by XLA's executable
+        # jax's `ExecuteReplicated` objects, by the id of XLA's executable
+        self._calls: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._lock, self._thread = threading.RLock(), threading.local()
         self._originals: list[tuple[Any, str, Any]] = []
 

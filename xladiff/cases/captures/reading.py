@@ -87,6 +87,14 @@ def survey_capture(folder: Path) -> tuple[list[BrokenCase], bool]:
             f"{counted(len(calls), 'call')} of {program.function}{place} could not be kept: {reason}"
         )
         missing.append(BrokenCase(f"{folder / program.function} (step {calls[0].step})", loss))
+    # The command may have died in the very function that it was run for.
+    kept = {call.program for call in captured.calls if call.case or call.program.is_helper}
+    for call in captured.calls if captured.command_status else ():
+        if call.error and call.program not in kept:
+            loss = Unsupported(
+                f"{call.function} ({call.program.source}) raised {call.error}, and has no case"
+            )
+            missing.append(BrokenCase(f"{folder / call.function} (step {call.step})", loss))
     return missing, any(not call.program.is_helper for call in captured.calls)
 
 

@@ -118,13 +118,9 @@ class _RunComparison:
         self._asked = asked
         self._has_varied = False  # whether unchanged code has given other bits, as it may
         self._doubts: list[str] = []
-        self._drift: set[tuple[str, str]] = (
-            set()
-        )  # the earlier and later checksum of each result that differs
+        self._drift: set[tuple[str, str]] = set()  # the two checksums of each result that differs
         self._failing: set[CapturedProgram] = set()
-        self._unfaithful: set[CapturedProgram] = (
-            set()
-        )  # that gave other bits, though nothing seems to have changed
+        self._unexplained: set[CapturedProgram] = set()  # that differ, though no change is known
         self._unjudged: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
         self._last_steps = {pair.old.program: pair.old.step for pair in pairs}
@@ -193,7 +189,7 @@ class _RunComparison:
             self.by_checksums += 1
             return pair.plain(Status.EXACT, "") if old.case else None
         if pair.is_same_code and not old.program.may_vary:
-            self._unfaithful.add(old.program)
+            self._unexplained.add(old.program)
         if pair.has_values:
             return pair.by_values()
         if pair.is_same_code and old.program.may_vary:
@@ -218,7 +214,7 @@ class _RunComparison:
         if is_first_outside:
             message = pair.other_inputs(outside).removeprefix("it ")
             self.other_data.append(f"{old.title} {message}, and no earlier difference explains that")
-        is_unchanged = pair.is_same_code and old.program not in self._unfaithful
+        is_unchanged = pair.is_same_code and old.program not in self._unexplained
         if self.has_failed or self.other_data:
             # The run cannot pass. But a changed program can still be shown to differ, or not to be at fault.
             is_own = pair.has_values and not old.program.is_helper
