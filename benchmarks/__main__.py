@@ -12,7 +12,7 @@ NAMES = (
     *("fuzz_sharded", "fuzz_float", "conform"),
     *("reference", "rounding", "rounding_models", "rounding_cost"),
     *("audit_faults", "audit_healthy", "audit_cost", "audit_speed", "audit_large"),
-    *("stability", "stability_models"),
+    *("stability", "stability_models", "kernels"),
 )
 # These need the extra `torch`, transformers and a C++ compiler, so they run only by name.
 WITH_PYTORCH = ("torch_models", "torch_miscompiles")

@@ -81,6 +81,8 @@ def setting(trial: KernelTrial) -> str:
 def _where(outcome: TrialOutcome) -> str:
     if (wrong := outcome.wrong) is None:
         return ""
+    if wrong.judged == 1:
+        return wrong.output
     count = f"{wrong.count:,} of {counted(wrong.judged, 'sampled element' if outcome.sampled else 'element')}"
     return f"{wrong.place} of {wrong.output} ({count})" if wrong.place else f"{count} of {wrong.output}"
 

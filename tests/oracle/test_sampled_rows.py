@@ -1,0 +1,55 @@
+"""Sampled rows are those of the whole result, and unused elements do not bear on it."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from xladiff.base.values.types import TensorType
+from xladiff.ir.editing import inlined
+from xladiff.kernels.jax_reference import JaxReference
+from xladiff.kernels.reference import ReferenceCall
+from xladiff.oracle import evaluate
+from xladiff.oracle.kernels.sampling import picked, sampled
+from xladiff.oracle.kernels.unused_inputs import unused_elements
+
+LABELS = np.arange(24).reshape(4, 6, 1) % 8
+PROGRAMS = {
+    "attention": lambda x: jax.nn.softmax(jnp.where(jnp.tri(6, dtype=bool), x @ x.mT, -jnp.inf)) @ x,
+    "reshapes": lambda x: (x.reshape(24, 8) * 2).T.reshape(2, 4, 1, 24)[:, ::2, :, 3:],
+    "moves": lambda x: jnp.pad(jnp.concatenate([x[..., 5:], x[..., :2]], -1)[::-1], ((0, 0), (1, 2), (0, 0))),
+    "choices": lambda x: (jnp.take_along_axis(x, LABELS, -1), x[1:].argmax(1), jnp.sort(x[1:], 0)),
+    "sums": lambda x: (jnp.cumsum(jnp.triu(x), 1), jnp.triu(x).sum()),
+    "loop": lambda x: jax.lax.scan(lambda total, row: (total + row * x[0], total), x[1], x[:3])[1] + x[:3],
+}
+
+
+def run(graph, inputs):
+    return evaluate(graph, inputs, noting=False).outputs
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_part_of_the_inputs_gives_the_same_elements(name):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((4, 6, 8), np.float32)
+    graph = inlined(
+        JaxReference(PROGRAMS[name]).lower(ReferenceCall((TensorType.of(x),), tuple, (), {})).graph
+    )
+    whole = run(graph, [x])
+
+    def some(size):
+        return (
+            None
+            if size < 2 or rng.random() < 0.3
+            else tuple(sorted(rng.choice(size, size // 2, False).tolist()))
+        )
+
+    for _ in range(10):
+        sample = [tuple(map(some, output.shape)) for output in whole]
+        part = sampled(graph, sample)
+        for found, output, selection in zip(run(part.graph, part.inputs([x])), whole, sample, strict=True):
+            np.testing.assert_array_equal(found, picked(output, selection))
+    (unused,) = unused_elements(graph, [x])
+    assert unused.any() == (name != "attention" and name != "loop")
+    for found, output in zip(run(graph, [np.where(unused, np.float32("nan"), x)]), whole, strict=True):
+        np.testing.assert_array_equal(found, output)
