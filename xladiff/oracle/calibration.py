@@ -86,6 +86,8 @@ class Calibration:
 
     # The last rounding of an op, in ULP. It is a little over a half, since it may go by way of f32.
     last_rounding: float = _set_by("conform", 0.5 + 2.0**-12)
+    # An op that only its feeders excuse is doubted if it errs by this many roundings of its top element.
+    suspicious_roundings: float = _set_by("audit_healthy", 128.0)
     # A library function past its limit is only inaccurate up to this many ULP. Past that it is wrong.
     most_inaccurate_ulps: float = _set_by("audit_faults", 512.0)
 

@@ -46,7 +46,7 @@ def audit(
     has_answer = found.findings is not None or verdict.status.wrong_bits
     if not has_answer:
         console.log(text.describe_error(verdict))
-    elif case.expected:
+    elif case.expected and "captured" not in case.provenance:
         console.note("the golden is not compared: audit judges each op, and explain judges the outputs")
     console.note(*self_judging_notes([backend]))
     late = LateErrors()

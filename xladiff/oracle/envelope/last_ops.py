@@ -18,7 +18,7 @@ from xladiff.oracle.classifier import classify
 from xladiff.oracle.envelope.assessment import JudgedOutput
 from xladiff.oracle.envelope.spread import Spread
 from xladiff.oracle.evaluation.evaluator import evaluate
-from xladiff.oracle.lawful_runs import sampled
+from xladiff.oracle.nearness import sampled
 from xladiff.oracle.op_context import OpContext, computes
 
 

@@ -11,7 +11,7 @@ from xladiff.ops.step import as_double
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.ensemble import EnsembleValue
 from xladiff.oracle.envelope.noise import NoiseSettings
-from xladiff.oracle.lawful_runs import sampled
+from xladiff.oracle.nearness import sampled
 
 _SAMPLE = 1 << 14
 

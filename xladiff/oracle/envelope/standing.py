@@ -9,7 +9,7 @@ from xladiff.ops.precision import spacing, widen
 from xladiff.oracle.bias import is_one_sided, one_sided_share
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.spread import Spread, distance
-from xladiff.oracle.lawful_runs import sampled
+from xladiff.oracle.nearness import sampled
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,10 @@ class Standing:
             return False
         if any(each.is_one_sided and not each.is_reproduced for each in (self, other)):
             return True
-        if (self.is_precise and other.is_close) or (other.is_precise and self.is_close):
+        if any(
+            (x.is_precise or x.is_sharp) and y.is_reproduced and y.is_close
+            for x, y in ((self, other), (other, self))
+        ):
             return False
         masks = [each.blunt for each in (self, other) if each.blunt is not None]
         return np.logical_or.reduce(masks) if masks else False
