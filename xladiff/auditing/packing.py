@@ -41,5 +41,6 @@ def unpacked(arrays: Mapping[Value, Array], packs: Packs) -> dict[Value, Array]:
         pack, start = found.pop(key), 0
         for inner, value in parts:
             piece = pack[..., start : start + value.type.size]
-            found[inner], start = piece.reshape(*pack.shape[:-1], *value.type.shape), start + value.type.size
+            found[inner] = piece.reshape((*pack.shape[:-1], *value.type.shape))
+            start += value.type.size
     return found
