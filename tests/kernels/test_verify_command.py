@@ -60,7 +60,7 @@ def test_configs_are_timed_and_failures_kept(kernels, tmp_path):
     assert ElementTree.parse(tmp_path / "r.xml").getroot().get("failures") == "1"
     page = (tmp_path / "r.html").read_text()
     assert "<svg" in page and "&lt;wrong&gt;" in page and "<wrong>" not in page
-    assert xladiff("check", "reference", wrong["failures"][0]["case"]).status == 0
+    assert xladiff("sweep", "-b", "reference", wrong["failures"][0]["case"]).status == 0
 
 
 def test_the_registry_is_exported(kernels):
