@@ -132,6 +132,12 @@ def test_the_largest_stated_size_is_tried():
     assert result.failures[0].trial.sizes == {"N": 2**16 + 9}
 
 
+def test_a_listed_size_that_cannot_be_tried_is_no_pass(monkeypatch):
+    monkeypatch.setattr("xladiff.kernels.preparing.available_bytes", lambda: 1 << 30)
+    result = of_doubling(doubled, sizes={"N": [99, 2**31]})
+    assert result.exit_status == 3 and "N=2147483648 was not tried: the arrays need" in str(result)
+
+
 def test_a_run_in_which_no_trial_counts_does_not_pass():
     def overflowing(x):
         return (x * x + 1) * 6e4 * 6e4

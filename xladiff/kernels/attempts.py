@@ -119,7 +119,7 @@ class TrialRunner:
         each_call = self._expected_seconds(prepared.cost) * self._busy_share
         judging = judge.cost * _SECONDS_PER_COST * (1 + len(self._needed.get(trial.config, ())) / 2)
         if each_call + judging > seconds:
-            raise NoTrial(OutcomeKind.NOT_TRIED, "they would take too long")
+            raise NoTrial(OutcomeKind.NOT_TRIED, "too slow for the time; give more seconds")
         if each_call * trial.repeats > seconds / 10:
             trial = replace(trial, repeats=min(trial.repeats, 3))
         needed, permitted = self._needed.get(trial.config, frozenset()) | assumed, self._permitted | assumed

@@ -78,7 +78,10 @@ class MadeInput:
         try:
             values = to_host(self.make(rng, **given))
         except Exception as error:
-            raise BadInput(f"the function for the input {self.name} raised {error_line(error)}") from error
+            where = "".join(f" {name}={size}" for name, size in sizes.items())
+            message = f"the function for the input {self.name} raised {error_line(error)}"
+            hint = f"it got{where}; if it does not take those, list the sizes that it does in sizes"
+            raise BadInput(message, hint * bool(sizes)) from error
         element_of(values.dtype)
         return values
 

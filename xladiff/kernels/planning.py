@@ -187,6 +187,11 @@ class Planner:
         points = [self._point(others, (2, 1), {name: size}) for name in reversed(names)]
         return [each for each in points if each and self._elements(each) <= _MOST_LONG_INPUT]
 
+    def listed_sizes(self) -> list[tuple[str, int]]:
+        """The values of short lists that the plan has a trial for."""
+        short = [name for name, each in self._spec.sizes.items() if len(each.values) <= _MOST_LISTED]
+        return [(name, sizes[name]) for sizes in self._stated() if sizes for name in short]
+
     def _stated(self) -> list[Sizes | None]:
         """So that each value of a short list is tried, and the least of a long one."""
         domains = {name: each.values for name, each in self._spec.sizes.items() if each.is_stated}

@@ -94,7 +94,7 @@ class Preparer:
         if needed > 1 << 28 and any(
             0 < free < needed for free in (available_bytes(), self._library.free_bytes())
         ):
-            raise NoTrial(OutcomeKind.NOT_TRIED, f"they need {needed / 2**30:.1f} GiB of memory")
+            raise NoTrial(OutcomeKind.NOT_TRIED, f"the arrays need {needed / 2**30:.1f} GiB of memory")
 
     def _has_gradient(self, at: int, values: Array) -> bool:
         given, element = self._spec.inputs[at], element_of(values.dtype)

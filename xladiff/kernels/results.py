@@ -45,6 +45,13 @@ class KernelFailure:
             else _STATUS.get(self.outcome.kind, Status.DIFFERS)
         )
 
+    def __repr__(self) -> str:
+        return "; ".join([self.message, *self.conditions, f"trial {self.trial}"])
+
+    @property
+    def sizes(self) -> Mapping[str, int]:
+        return self.trial.sizes
+
     @property
     def freedom(self) -> KernelFreedom | None:
         return next(iter(self.freedoms), None)

@@ -51,7 +51,9 @@ class _ConfigState:
         elif kind is OutcomeKind.WRONG_LOWERING:
             self.is_over = counts[kind] == len(self.outcomes) >= 3
         elif kind is OutcomeKind.NOT_TRIED:
-            self.is_over = counts[kind] == len(self.outcomes) >= _MOST_NOT_TRIED
+            self.is_over = (
+                counts[kind] == len(self.outcomes) - counts[OutcomeKind.POINTLESS] >= _MOST_NOT_TRIED
+            )
 
 
 class KernelVerifier:
@@ -143,7 +145,17 @@ class KernelVerifier:
         if run.failures:
             return run
         doubt = "a device fault ended its trials" if self.runner.is_device_lost else _doubt(run, is_repeat)
-        return replace(run, doubt=doubt)
+        return replace(run, doubt=doubt or ("" if is_repeat or self.spec.seconds else self._untried(run)))
+
+    def _untried(self, run: ConfigRun) -> str:
+        """A size that the user listed was asked about. Only their own budget excuses leaving it out."""
+        ran = [trial.sizes for trial, outcome in run.outcomes if outcome.digests]
+        for name, size in self.planner.listed_sizes():
+            if all(sizes[name] != size for sizes in ran):
+                skipped = (each.message for trial, each in run.outcomes if trial.sizes[name] == size)
+                reason = next(filter(None, skipped), "the time ran out; give more seconds")
+                return f"{name}={size} was not tried: {reason}"
+        return ""
 
 
 def _doubt(run: ConfigRun, is_repeat: bool) -> str:
