@@ -115,6 +115,26 @@ def test_the_remedy_widens_only_the_layer_that_needs_it_and_holds_on_the_compile
     assert np.allclose(jax.jit(lambda x, w: model(x, w, [1]))(*inputs), true, atol=0.02)
 
 
+def flat_or_not(x):
+    variance = (x * x).mean() - x.mean() ** 2
+    return lax.cond(jnp.abs(variance - 1e-4) < 5e-5, lambda: x, lambda: -x)
+
+
+@pytest.mark.parametrize(
+    ("function", "inputs", "name"),
+    [
+        (flat_or_not, (OFFSET,), "stablehlo.subtract"),
+        (
+            lambda ids, x: x[ids.astype(BF16).astype(int)],
+            (np.arange(300, 332, dtype=np.int32), normal(F32, 400)),
+            "stablehlo.convert",
+        ),
+    ],
+)
+def test_digits_that_only_a_branch_or_an_index_needs_count(analysed, function, inputs, name):
+    assert analysed(function, *inputs).unstable[0].op.place.name == name
+
+
 def bias_before_a_norm(bias, x):
     return jnp.tanh(jax.nn.standardize(x + bias, axis=0) + x).sum()
 

@@ -96,7 +96,9 @@ class Calibration:
     # The share of an output's elements that must have, and the same if they are far off beside a typical one.
     lost_share: float = _set_by("stability", 0.1)
     far_off_share: float = _set_by("stability", 0.001)
-    # They must be this many times as many as lie near zero by chance, and a lone one this much rarer still.
+    # Past this share chance is no excuse.
+    plainly_lost_share: float = _set_by("stability_models", 1 / 3)
+    # Below it, they must be this many times as many as chance gives, and a lone one this much rarer still.
     chance_factor: float = _set_by("stability_models", 5.0)
     lone_chance_factor: float = _set_by("stability_models", 40.0)
     # A sum of this many terms may come out small by chance.

@@ -3,7 +3,7 @@
 One paired run clears a sound program. Only if an output has lost its digits or is not finite is there more.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +22,7 @@ from xladiff.triage.stability.birth_reasons import ProgramFacts
 from xladiff.triage.stability.births import swallowed_birth, traced_birth
 from xladiff.triage.stability.digits import Pair, lost_elements, right_digits
 from xladiff.triage.stability.findings import Remedy, Stability, UnstableOp
-from xladiff.triage.stability.harm import harmed_outputs
+from xladiff.triage.stability.harm import harmed_outputs, misled_outputs
 from xladiff.triage.stability.kinds import described
 from xladiff.triage.stability.losses import culprits
 from xladiff.triage.stability.nan_watch import NanWatch
@@ -57,9 +57,8 @@ def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -
     outputs = recording.outputs
     latest = (each for each in recording.run.latest.items() if not each[1].is_exact)
     digits = {number(op): right_digits(value, lost_elements(value)) for op, value in latest}
-    lost = {at: found for at, each in enumerate(outputs) if len(found := lost_elements(each))}
     facts = ProgramFacts(graph)
-    unstable = _unstable(graph, inputs, recording, lost, facts, number) if lost else ()
+    unstable, harmed, output_digits = _unstable(graph, inputs, recording, facts, number)
     ours = [each.rounded for each in outputs]
     if given is None or [x.shape for x in given] != [x.shape for x in ours]:
         given = ours
@@ -72,12 +71,14 @@ def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -
     )
     return Stability(
         unstable,
-        {at: right_digits(outputs[at], lost[at]) for each in unstable for at in each.op.outputs},
+        output_digits,
         digits,
         birth,
         tuple(at for at in broken if (~np.isfinite(given[at]) & np.isfinite(ours[at])).any()),
         {number(op): facts.is_derivative(op) for op in watch.nonfinite_ops},
-        outputs=tuple(map(_in_double, outputs)) if unstable else (),
+        outputs=tuple(_in_double(harmed.get(at, each)) for at, each in enumerate(outputs))
+        if unstable
+        else (),
     )
 
 
@@ -105,23 +106,26 @@ def _unstable(
     graph: Graph,
     inputs: Sequence[Array],
     recording: RecordedRun,
-    lost: Mapping[int, Array],
     facts: ProgramFacts,
     number: Numbering,
-) -> tuple[UnstableOp, ...]:
-    found = culprits(recording, lost)
+) -> tuple[tuple[UnstableOp, ...], dict[int, Pair], dict[int, float]]:
+    """The ops, the outputs that they harm, and the right digits of those."""
+    lost = {at: indices for at, each in enumerate(recording.outputs) if len(indices := lost_elements(each))}
+    misled = misled_outputs(graph, inputs, recording)
+    lost, turned = misled | lost, misled.keys() - lost.keys()
+    found = culprits(recording, lost, turned) if lost else []
     blamed = {at: lost[at] for each in found for at in each.outputs}
     harmed = harmed_outputs(graph, inputs, recording, blamed) if blamed else {}
     found = [replace(each, outputs=outputs) for each in found if (outputs := each.outputs & harmed.keys())]
     if not found:
-        return ()
+        return (), {}, {}
     suspects = [each.typical.link.execution.owner for each in found]
     widening = RemedySearch(graph, inputs, recording.run, harmed, lost).fewest(suspects)
     needed = widening.ops if widening and widening.is_minimal else ()
     ops: dict[int, UnstableOp] = {}
     for each in (op for culprit in found for op in described(culprit, needed, facts, number)):
         ops.setdefault(each.op.number, replace(each, remedy=_remedy(graph, widening, each, number)))
-    return tuple(ops.values())
+    return tuple(ops.values()), harmed, {at: right_digits(each, lost[at]) for at, each in harmed.items()}
 
 
 def _remedy(graph: Graph, widening: Widening | None, unstable: UnstableOp, number: Numbering) -> Remedy:

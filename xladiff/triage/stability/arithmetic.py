@@ -24,6 +24,7 @@ from xladiff.oracle.evaluation.walker import Budget
 
 F32, F64 = element_named("f32"), element_named("f64")
 _CHAIN = 32  # terms that XLA adds one after another, at each level of a reduction's tree
+_MOST_TERMS_IN_TURN = 1 << 12  # of a whole product
 _UFUNCS = {"add": np.add, "multiply": np.multiply}
 _READS_BITS = ("bitcast_convert", "chlo.next_after", "reduce_precision")
 
@@ -135,9 +136,16 @@ def _contraction(op: Op, operands: Sequence[Array]) -> list[Array]:
     element, found = op.result.type.element, matrices(op, *operands)
     dtype = np.result_type(*(_accumulator(value.type.element) for value in (*op.operands[:2], op.result)))
     total = found.assemble(
-        [a.astype(dtype, copy=False) @ b.astype(dtype, copy=False).swapaxes(1, 2) for a, b in found.pairs]
+        [_product(a.astype(dtype, copy=False), b.astype(dtype, copy=False)) for a, b in found.pairs]
     )
     return [narrow(total if element.kind == "complex" else total.real, element)]
+
+
+def _product(a: Array, b: Array) -> Array:
+    """A small one takes its terms in turn, since the order of a BLAS is the machine's own."""
+    if a.size * b.shape[1] > _MOST_TERMS_IN_TURN or a.shape[2] > _CHAIN:
+        return np.asarray(a @ b.swapaxes(1, 2))
+    return np.asarray(np.add.accumulate(a[:, :, np.newaxis] * b[:, np.newaxis], axis=-1)[..., -1])
 
 
 def _accumulator(element: Element) -> np.dtype[np.generic]:

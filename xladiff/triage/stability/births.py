@@ -74,6 +74,9 @@ class _NonfiniteFollower:
         self.birth = site
         return None
 
+    def instead_of_data(self, execution: Execution) -> None:
+        return None
+
     def _through_select(self, site: _Site, taken: int) -> Position:
         """jax's functions often answer a NaN, or a routine's failure, by choosing a constant NaN."""
         owner, operands = site.execution.owner, site.execution.operands

@@ -11,6 +11,7 @@ from xladiff.oracle.calibration import CALIBRATION
 
 DOUBLE_BITS, EXTENDED_BITS = 53, int(np.finfo(np.longdouble).nmant) + 1
 _SINGLE_BITS = 24
+_FEW = 4
 _SAMPLE = 1 << 16
 
 Origin = tuple[int, int]  # the execution that made a value, or -1 for an input, and which result it is
@@ -119,7 +120,8 @@ def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool =
     counted = np.flatnonzero(fits)
     sample = counted[:: len(counted) // _SAMPLE | 1]
     usual = max(_median(gap[sample] / size[sample]), pair.roundoff / 4)
-    if usual > limit:
+    # Among a very few elements, one may be that large a share by chance.
+    if usual > limit or len(suspects) >= max(CALIBRATION.plainly_lost_share * len(counted), _FEW):
         return suspects
     is_large = gap[suspects] > limit * _median(size[sample])
     for chosen, share in ((..., CALIBRATION.lost_share), (is_large, CALIBRATION.far_off_share)):

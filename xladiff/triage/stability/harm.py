@@ -38,6 +38,15 @@ def harmed_outputs(
     return outputs
 
 
+def misled_outputs(graph: Graph, inputs: Sequence[Array], recording: RecordedRun) -> dict[int, Array]:
+    """The lost elements of the float outputs, if a loop or a branch went another way than it truly does."""
+    run = recording.run
+    if run.wrong_turn is None or (true := _precise(graph, inputs, run.budget.taken)) is None:
+        return {}
+    floats = {at: each for at, each in enumerate(recording.outputs) if each.element.is_inexact}
+    return {at: lost for at, x in floats.items() if len(lost := lost_elements(x._replace(precise=true[at])))}
+
+
 def _is_small_beside_the_rest(pair: Pair, lost: Array) -> bool:
     """Whether the errors of these elements are no more than the rounding of the output's largest."""
     if not pair.element.is_inexact:

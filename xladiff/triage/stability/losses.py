@@ -7,8 +7,8 @@ that of a value which passes near zero, is charged to no one.
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -66,11 +66,7 @@ class Link:
     @property
     def terms(self) -> Array | None:
         """What a sum of any form adds up, by the true values."""
-        op, operands = self.execution.op, [widen(each.precise) for each in self.operands]
-        if role_of(op) is Role.CONTRACTION:
-            return np.asarray(operands[0] * operands[1])
-        is_sum = op.kind in (*SIGNS, "remainder") or monoid_of(op) == "add"
-        return np.concatenate(operands) if is_sum else None
+        return _terms(self.execution.op, [each.precise for each in self.operands])
 
 
 @dataclass
@@ -115,6 +111,8 @@ class _ErrorFollower:
         if to is not None:
             error = float(relative_errors(execution.operands[to[0]].at(np.array([to[1]])))[0])
         link = Link(execution, result, index, sources, error, self.level)
+        if sources and len(sources[-1].indices) >= CALIBRATION.least_terms_for_chance:
+            link = replace(link, error_before=(error := _error_of_terms(link)))
         if self._fed is not None and self.arithmetic.rounds(execution.op):
             self._fed.feeder, self._fed = link, None
         if link.is_narrowing_cast:
@@ -125,6 +123,10 @@ class _ErrorFollower:
         self._steps_left -= self.level <= self.floor
         return (execution.operands[to[0]].origin, to[1]) if to and self._steps_left > 0 else None
 
+    def instead_of_data(self, execution: Execution) -> Position | None:
+        wrong = (x for x in execution.operands if not x.element.is_inexact and not x.is_exact)
+        return next(((each.origin, int(gaps(each).argmax())) for each in wrong), None)
+
     def _charge(self, link: Link, bits: float) -> None:
         loss = self.losses.setdefault(source_of(link.execution.owner), Loss(link, link, link))
         loss.bits, loss.first = loss.bits + bits, link
@@ -134,6 +136,23 @@ class _ErrorFollower:
             (left, right), value = link.operands, link.value
             exact = widen(left.rounded).astype(value.precise.dtype) + sign * widen(right.rounded)
             loss.own_rounding += float(relative_errors(value._replace(precise=exact))[0])
+
+
+def _terms(op: Op, operands: Sequence[Array]) -> Array | None:
+    if role_of(op) is Role.CONTRACTION:
+        return np.asarray(widen(operands[0]) * widen(operands[1]))
+    is_sum = op.kind in (*SIGNS, "remainder") or monoid_of(op) == "add"
+    return np.concatenate(list(map(widen, operands))) if is_sum else None
+
+
+def _error_of_terms(link: Link) -> float:
+    """Of a long sum's terms together. The one that the trail takes may be worse by chance."""
+    op, operands = link.execution.op, link.operands
+    true, rounded = link.terms, _terms(op, [each.rounded for each in operands])
+    if true is None or rounded is None:
+        return link.error_before
+    error, size = (np.square(np.abs(each)).sum() for each in (rounded - true, true))
+    return float(np.fmin(link.error_before, np.sqrt(error / size)))
 
 
 def source_of(op: Op) -> Hashable:
@@ -194,14 +213,22 @@ class Culprit:
         return sorted(self.losses, key=lambda each: each.bits)[len(self.losses) // 2]
 
 
-def culprits(recording: RecordedRun, lost: Mapping[int, Array]) -> list[Culprit]:
-    """`lost` has the elements of each output that have lost their digits. The worst op comes first."""
+def culprits(
+    recording: RecordedRun, lost: Mapping[int, Array], misled: Collection[int] = ()
+) -> list[Culprit]:
+    """`lost` has the elements of each output that have lost their digits. The worst op comes first.
+
+    The outputs that are `misled` are wrong because a loop or a branch took a wrong turn.
+    """
     count = min(_MOST_TRAILS, _MOST_TRAIL_STEPS // max(recording.run.executions, 1))
-    trails = [
-        Trail(output, recording.outputs[output].origin, index, _follower(recording, output, index))
-        for output, indices in lost.items()
-        for index in spread_over(indices, max(1, count // len(lost)))
-    ]
+    trails = []
+    for at, indices in lost.items():
+        value, turn = recording.outputs[at], recording.run.wrong_turn
+        for index in spread_over(indices, max(1, count // len(lost))):
+            start, index = (turn, 0) if turn and at in misled else (value, index)
+            error = float(relative_errors(start.at(np.array([index])))[0])
+            follower = _ErrorFollower(recording.run.arithmetic, error, start.roundoff)
+            trails.append(Trail(at, start.origin, index, follower))
     recording.trace_back(trails)
     elements = sum(each.rounded.size for each in recording.outputs)
     found: dict[Hashable, Culprit] = defaultdict(Culprit)
@@ -225,22 +252,17 @@ def culprits(recording: RecordedRun, lost: Mapping[int, Array]) -> list[Culprit]
     return kept
 
 
-def _follower(recording: RecordedRun, output: int, index: int) -> _ErrorFollower:
-    value = recording.outputs[output].at(np.array([index]))
-    return _ErrorFollower(recording.run.arithmetic, float(relative_errors(value)[0]), value.roundoff)
-
-
 def _is_chance(loss: Loss, limit: float) -> bool:
     """Whether the op only had an element near zero, as some must be, which later ops then magnified."""
-    link = loss.link
+    link = loss.last if loss.is_gradual else loss.link
     result = link.execution.results[link.result]
-    if loss.is_gradual or not result.element.is_inexact or role_of(link.execution.op) is Role.TRANSFORM:
+    if not result.element.is_inexact or role_of(link.execution.op) is Role.TRANSFORM:
         return False
     value = link.value
     size = np.abs(widen(value.precise))[0]
     if not np.isfinite(value.rounded[0]) or size < format_of(value.element).least_normal:
         return False
-    if typical_error(result) > CALIBRATION.least_magnification * max(link.error_before, value.roundoff):
+    if typical_error(result) > CALIBRATION.least_magnification * max(loss.error_before, value.roundoff):
         return False
     return not len(lost_elements(result, min(limit, link.error_after / 2), any_share=True))
 

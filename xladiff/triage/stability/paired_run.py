@@ -105,6 +105,8 @@ class PairedRun(_ProgramWalker):
         self.executions = self.elements = 0
         self.is_coarse = False  # whether a thorough run would be more precise
         self.has_other_choices = False  # whether the precise side would have chosen otherwise anywhere
+        # The first decision of a loop or a branch that lost digits changed. Both sides still follow it.
+        self.wrong_turn: Pair | None = None
 
     def outputs(self) -> list[Pair]:
         return self.run(self._main, list(map(_given, self._inputs)), {})
@@ -118,7 +120,8 @@ class PairedRun(_ProgramWalker):
         raise AssertionError("the run did not repeat itself")
 
     def decided_by(self, results: list[Pair], decision: Pair) -> list[Pair]:
-        self.has_other_choices |= bool(decision.rounded != decision.precise)
+        if self.wrong_turn is None and decision.rounded != decision.precise:
+            self.wrong_turn = decision
         return results
 
     def _facts_of(self, op: Op, is_thorough: bool) -> _OpFacts:

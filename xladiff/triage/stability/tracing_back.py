@@ -21,6 +21,9 @@ class Follower(Protocol):
     ) -> Position | None:
         """Told of an op that computed the element. Gives the element to go on with, if any."""
 
+    def instead_of_data(self, execution: Execution) -> Position | None:
+        """Told of an op that only copied the element. May give an element of its indices to go on with."""
+
 
 AnyFollower = TypeVar("AnyFollower", bound=Follower)
 
@@ -90,7 +93,10 @@ class RecordedRun:
         if step.op.kind == "optimization_barrier":
             return [(execution.operands[each.origin[1]].origin, each.index) for each in trails]
         copied = finder.of_copy(step, execution, np.array([each.index for each in trails]))
-        return [(execution.operands[operand].origin, index) for operand, index in copied]
+        return [
+            trail.follower.instead_of_data(execution) or (execution.operands[operand].origin, index)
+            for trail, (operand, index) in zip(trails, copied, strict=True)
+        ]
 
 
 def spread_over(indices: Array, count: int) -> list[int]:
