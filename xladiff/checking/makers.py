@@ -40,6 +40,13 @@ def maker_of_golden(
     return None
 
 
+def is_run_by_its_library(prepared: Prepared) -> bool:
+    """Whether the golden is what PyTorch itself gave for this very program."""
+    with contextlib.suppress(LookupError, TypeError):
+        return prepared.case.provenance["backends"][0]["own_run"] is True and not prepared.golden_edited
+    return False
+
+
 def _recorded(prepared: Prepared) -> Iterator[tuple[BackendSpec, tuple[str, str]]]:
     """With its version and device. A case is data: it may start no program, and set no compiler's flag."""
     with contextlib.suppress(XladiffError, LookupError, TypeError):

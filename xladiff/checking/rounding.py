@@ -15,7 +15,7 @@ from xladiff.base.errors import Unsupported, counted
 from xladiff.base.values.types import Array
 from xladiff.checking.assessing import Effort, assess
 from xladiff.checking.by_ops import assess_by_ops
-from xladiff.checking.makers import gives, maker_of_golden
+from xladiff.checking.makers import gives, is_run_by_its_library, maker_of_golden
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.settling import Side, settle
 from xladiff.model.backend import BackendSpec
@@ -74,6 +74,8 @@ def golden_side(
     model = (
         float_model(session, stand_in, prepared.program) if stand_in else golden_model(prepared, otherwise)
     )
+    if is_run_by_its_library(prepared):
+        return Side(prepared.expected, model, lambda _: None, is_trusted=True)
     return Side(prepared.expected, model, partial(maker_of_golden, session, prepared, checked))
 
 

@@ -31,6 +31,7 @@ class Side:
     model: FloatModel
     # The backend at hand that gives these outputs. Its argument says whether slow ones are worth a try.
     find_maker: Callable[[bool], BackendSpec | None]
+    is_trusted: bool = False  # it is the program's run in its own library, whose ops cannot be audited
 
     def only(self, asked: Collection[int]) -> list[Array | None]:
         return [array if at in asked else None for at, array in enumerate(self.outputs)]
@@ -96,6 +97,8 @@ def _combined(
     measured: Assessment, audit: Assessment | None, side: Side, maker: BackendSpec | None
 ) -> Assessment:
     """Where lawful ops cannot settle it, they still name a fault, and keep the envelope from accusing."""
+    if side.is_trusted:
+        return _as_reproduced(measured)
     if audit is not None and audit.rounding is Rounding.BEYOND:
         return replace(measured, rounding=audit.rounding, ops=audit.ops) if _is_beyond(measured) else audit
     if audit is not None and audit.rounding is Rounding.WITHIN:
@@ -105,13 +108,17 @@ def _combined(
             return replace(
                 measured, rounding=Rounding.UNKNOWN, reason=reason, beyond=audit.beyond, unknown=unknown
             )
-        return replace(measured, standings=tuple(replace(x, is_reproduced=True) for x in measured.standings))
+        return _as_reproduced(measured)
     if audit is not None and audit.ops and measured.rounding is Rounding.UNKNOWN:
         return replace(measured, ops=audit.ops, hint=audit.hint) if measured.beyond else audit
     coarser = (
         each for each in side.model.with_coarser_factors() if each.undeclared_reason == measured.reason
     )
     return replace(measured, hint=next((declaration_hint(maker, each) for each in coarser if maker), ""))
+
+
+def _as_reproduced(found: Assessment) -> Assessment:
+    return replace(found, standings=tuple(replace(each, is_reproduced=True) for each in found.standings))
 
 
 def _is_beyond(found: Assessment) -> bool:

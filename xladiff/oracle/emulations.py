@@ -57,6 +57,9 @@ def emulations_for(graph: Graph, devices: int = 1) -> Iterator[Emulation]:
     if "divide" in kinds:
         words = "each division as a product with a rounded reciprocal"
         yield Emulation("reciprocal", words, _through(_reciprocal))
+        for side in (0, 1) if {"add", "subtract"} & set(kinds) else ():
+            fused = _through(_Contraction(side, divides_by_product=True))
+            yield Emulation("fma", f"{words}, and each multiply and add rounded once", fused)
     for kind in (kind for kind in ("add", "multiply") if kinds.count(kind) > 1):
         words = f"the last two operands of each chain of {kind} taken first"
         yield Emulation("reassociation", words, _through(_Regrouping(kind)))
@@ -104,8 +107,8 @@ def _flush(
 class _Contraction:
     """Remembers the factors of each product. In a sum of two products, `side` is the one fused."""
 
-    def __init__(self, side: int) -> None:
-        self._side = side
+    def __init__(self, side: int, divides_by_product: bool = False) -> None:
+        self._side, self._divides_by_product = side, divides_by_product
         self._factors: dict[Value, tuple[Array, Array]] = {}
 
     def __call__(self, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
@@ -114,6 +117,9 @@ class _Contraction:
         products = [index for index, value in enumerate(op.operands) if value in self._factors]
         if op.kind == "multiply":
             self._factors[op.result] = operands[0], operands[1]
+        elif op.kind == "divide" and self._divides_by_product:
+            self._factors[op.result] = operands[0], with_reciprocal(np.ones_like(operands[1]), operands[1])
+            return [with_reciprocal(*operands)]
         elif products and (definition(op).is_rearranging or op.kind == "negate"):
             a, b = self._factors[op.operands[0]]
             self._factors[op.result] = compute([a])[0], b if op.kind == "negate" else compute([b])[0]
