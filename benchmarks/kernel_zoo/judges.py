@@ -12,8 +12,8 @@ from benchmarks.kernel_zoo.problems import Problem, ZooKernel
 from xladiff.base.values.types import element_named
 from xladiff.kernels.libraries import open_library, to_host
 from xladiff.kernels.libraries.layouts import CONTIGUOUS
-from xladiff.kernels.spellings import Spelling
-from xladiff.kernels.values import NORMAL, draw
+from xladiff.kernels.spec.spellings import Spelling
+from xladiff.kernels.trials.values import NORMAL, draw
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from xladiff.kernels.specification import Types
-from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.spec.specification import Types
+from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.model.verdict import BAD_INPUT, DIFFERS, NO_VERDICT, PASS, Status
 from xladiff.oracle.kernels.freedoms import KernelFreedom
 from xladiff.timing.clock import Latency

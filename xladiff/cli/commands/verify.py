@@ -15,7 +15,7 @@ from xladiff.kernels.command.messages import VerifyRequest
 from xladiff.kernels.command.selecting import KernelFilters
 from xladiff.kernels.command.supervising import KernelSupervisor
 from xladiff.kernels.results import KernelRun
-from xladiff.kernels.trial import KernelTrial
+from xladiff.kernels.trials.trial import KernelTrial
 from xladiff.report import junit as junit_report
 from xladiff.report.kernels import documents, page, text
 from xladiff.report.text import shell_line

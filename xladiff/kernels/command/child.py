@@ -18,7 +18,7 @@ from xladiff.kernels.command.messages import CallEnded, CallStarted, JobsFound, 
 from xladiff.kernels.command.selecting import exported, selected
 from xladiff.kernels.jobs import KernelJob
 from xladiff.kernels.results import KernelRun
-from xladiff.kernels.trial import OutcomeKind, TrialOutcome
+from xladiff.kernels.trials.trial import OutcomeKind, TrialOutcome
 from xladiff.model.verdict import Status
 
 

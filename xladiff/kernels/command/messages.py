@@ -7,7 +7,7 @@ from typing import Any
 
 from xladiff.kernels.command.selecting import KernelFilters
 from xladiff.kernels.results import KernelRun
-from xladiff.kernels.trial import TrialOutcome
+from xladiff.kernels.trials.trial import TrialOutcome
 from xladiff.timing.clock import TimingBudget
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from xladiff.base.errors import BadInput, clip, did_you_mean
 from xladiff.base.values.types import Element
-from xladiff.kernels.inputs import ExampleInput, KernelInput, SpelledInput
 from xladiff.kernels.jobs import KernelJob, jobs_of, spec_of
 from xladiff.kernels.registry import Registration, name_of
 from xladiff.kernels.results import KernelRun, plain_config
-from xladiff.kernels.specification import KernelSpec, SizeDomain, Types
+from xladiff.kernels.spec.inputs import ExampleInput, KernelInput, SpelledInput
+from xladiff.kernels.spec.specification import KernelSpec, SizeDomain, Types
 from xladiff.model.verdict import Status
 
 

@@ -18,7 +18,7 @@ from xladiff.backends.crash_messages import crash_message, describe_exit, printe
 from xladiff.base.errors import BadInput, Crash, Timeout, XladiffError
 from xladiff.kernels.command.messages import CallEnded, CallStarted, JobsFound, TrialEnded, VerifyRequest
 from xladiff.kernels.results import KernelRun
-from xladiff.kernels.trial import OutcomeKind, TrialOutcome
+from xladiff.kernels.trials.trial import OutcomeKind, TrialOutcome
 from xladiff.model.verdict import Status
 
 # Without a timeout from the user, a call may take this long, or this many times the slowest so far.

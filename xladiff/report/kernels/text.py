@@ -8,9 +8,9 @@ from typing import Any
 from xladiff.base.errors import counted, one_line
 from xladiff.kernels.libraries.layouts import CONTIGUOUS
 from xladiff.kernels.results import ConfigRun, KernelFailure, KernelRun
-from xladiff.kernels.specification import CONTIGUOUS_ONLY, IN_PLACE
-from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
-from xladiff.kernels.values import FAMILIES
+from xladiff.kernels.spec.specification import CONTIGUOUS_ONLY, IN_PLACE
+from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.trials.values import FAMILIES
 from xladiff.model.verdict import Status
 from xladiff.report import text
 from xladiff.report.timings import duration

@@ -12,7 +12,7 @@ import numpy as np
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array, Element, TensorType, element_of
 from xladiff.kernels.libraries import is_array, to_host
-from xladiff.kernels.spellings import Spelling
+from xladiff.kernels.spec.spellings import Spelling
 from xladiff.kernels.trees import error_line
 
 _SAMPLE = 1 << 16

@@ -3,8 +3,8 @@
 import time
 
 from xladiff.base.errors import BadInput
-from xladiff.kernels.attempts import TrialRunner
-from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.trials.attempts import TrialRunner
+from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 
 # A crash costs a new process, and a hang the whole timeout.
 _MOST_FATAL = {OutcomeKind.CRASH: 2, OutcomeKind.HANG: 0}

@@ -10,13 +10,13 @@ from typing import Protocol
 from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.backends.registry import BUILT_IN
 from xladiff.base.errors import Unsupported
-from xladiff.kernels.blas_threads import one_blas_thread
-from xladiff.kernels.calling import FailedCall, KernelOutputs, call_kernel
-from xladiff.kernels.judging import TrialJudge
 from xladiff.kernels.libraries.protocol import ArrayLibrary
-from xladiff.kernels.preparing import NoTrial, PreparedTrial, Preparer
-from xladiff.kernels.specification import KernelSpec
-from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.spec.specification import KernelSpec
+from xladiff.kernels.trials.blas_threads import one_blas_thread
+from xladiff.kernels.trials.calling import FailedCall, KernelOutputs, call_kernel
+from xladiff.kernels.trials.judging import TrialJudge
+from xladiff.kernels.trials.preparing import NoTrial, PreparedTrial, Preparer
+from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.oracle.kernels.freedom_search import Freedoms
 from xladiff.oracle.kernels.freedoms import ORDINARY, KernelFreedom
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from xladiff.base.errors import BadInput
-from xladiff.kernels.inputs import ExampleInput, SpelledInput
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS, STRIDED
-from xladiff.kernels.specification import KernelSpec, Sizes, Types
-from xladiff.kernels.trial import UPSTREAM, KernelTrial
-from xladiff.kernels.values import FAMILIES, GIVEN, INTEGERS, MASKED, NORMAL, ONES, POSITIVE, UNUSED
+from xladiff.kernels.spec.inputs import ExampleInput, SpelledInput
+from xladiff.kernels.spec.specification import KernelSpec, Sizes, Types
+from xladiff.kernels.trials.trial import UPSTREAM, KernelTrial
+from xladiff.kernels.trials.values import FAMILIES, GIVEN, INTEGERS, MASKED, NORMAL, ONES, POSITIVE, UNUSED
 
 # Each is given to the names in turn. No two names get one size, which would hide a mix-up of axes.
 _ODD, _SMALL, _SHORT = (67, 75, 37, 19, 11), (3, 5, 2, 7), (5, 17, 3, 9)

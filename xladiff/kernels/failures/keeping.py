@@ -9,10 +9,10 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.files import write_file, writing_folder
 from xladiff.cases.writing import format_table, write_values
 from xladiff.ir.printing import to_text
-from xladiff.kernels.attempts import TrialRunner
-from xladiff.kernels.calling import FailedCall, call_kernel
 from xladiff.kernels.results import KernelFailure, KernelRun
-from xladiff.kernels.trial import OutcomeKind
+from xladiff.kernels.trials.attempts import TrialRunner
+from xladiff.kernels.trials.calling import FailedCall, call_kernel
+from xladiff.kernels.trials.trial import OutcomeKind
 from xladiff.oracle.evaluation.evaluator import evaluate
 from xladiff.oracle.kernels.sampling import picked, sampled
 

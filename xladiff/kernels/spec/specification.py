@@ -16,11 +16,11 @@ import numpy as np
 
 from xladiff.base.errors import BadInput, clip, did_you_mean
 from xladiff.base.values.types import Element, element_named
-from xladiff.kernels.inputs import ExampleInput, KernelArguments, KernelInput, MadeInput, SpelledInput
 from xladiff.kernels.libraries import LIBRARIES, device_of, library_of
-from xladiff.kernels.reference import Reference
-from xladiff.kernels.references import reference_for
+from xladiff.kernels.references.choosing import reference_for
+from xladiff.kernels.references.protocol import Reference
 from xladiff.kernels.registry import name_of
+from xladiff.kernels.spec.inputs import ExampleInput, KernelArguments, KernelInput, MadeInput, SpelledInput
 from xladiff.oracle.kernels.freedoms import KernelFreedom
 
 CONTIGUOUS_ONLY, IN_PLACE = "contiguous-only", "in-place"

@@ -4,10 +4,10 @@ import bisect
 from collections.abc import Iterator
 from dataclasses import replace
 
+from xladiff.kernels.failures.probing import FailureProbe
 from xladiff.kernels.libraries.layouts import CONTIGUOUS
-from xladiff.kernels.probing import FailureProbe
-from xladiff.kernels.trial import KernelTrial
-from xladiff.kernels.values import ONES
+from xladiff.kernels.trials.trial import KernelTrial
+from xladiff.kernels.trials.values import ONES
 
 _TILES = (2, 4, 8, 16, 32, 64, 128, 256)
 _FEWEST_FOR_A_PATTERN = 9

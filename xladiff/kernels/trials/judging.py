@@ -7,10 +7,10 @@ import numpy as np
 
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array, bits_of, element_of
-from xladiff.kernels.places import describe_sample, wrong_elements
-from xladiff.kernels.preparing import NoTrial, PreparedTrial
-from xladiff.kernels.trial import KernelTrial, OutcomeKind, TrialOutcome
-from xladiff.kernels.values import FAMILIES
+from xladiff.kernels.trials.places import describe_sample, wrong_elements
+from xladiff.kernels.trials.preparing import NoTrial, PreparedTrial
+from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.trials.values import FAMILIES
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import narrow, spacing, widen
 from xladiff.oracle.calibration import CALIBRATION

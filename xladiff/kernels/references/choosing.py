@@ -8,8 +8,8 @@ from xladiff.cases.pytorch.recognition import (
     libraries_named_by,
     require_lowering,
 )
-from xladiff.kernels.jax_reference import JaxReference
-from xladiff.kernels.reference import Reference
+from xladiff.kernels.references.jax_reference import JaxReference
+from xladiff.kernels.references.protocol import Reference
 
 
 def reference_for(function: Any, kernel: Any, library: str | None) -> Reference:
@@ -17,7 +17,7 @@ def reference_for(function: Any, kernel: Any, library: str | None) -> Reference:
     if not (is_pytorch_program(function) or (_is_likely_pytorch(function, kernel, library) and can_lower())):
         return JaxReference(function)
     require_lowering()
-    from xladiff.kernels.torch_reference import TorchReference
+    from xladiff.kernels.references.torch_reference import TorchReference
 
     return TorchReference(function, kernel)
 

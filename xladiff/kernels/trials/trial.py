@@ -7,8 +7,8 @@ from typing import Any
 from xladiff.base.compare.picture import Picture
 from xladiff.base.errors import BadInput, clip
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS
-from xladiff.kernels.specification import KernelSpec, Sizes, Types, as_element
-from xladiff.kernels.values import FAMILIES, NORMAL
+from xladiff.kernels.spec.specification import KernelSpec, Sizes, Types, as_element
+from xladiff.kernels.trials.values import FAMILIES, NORMAL
 from xladiff.oracle.kernels.freedoms import KernelFreedom
 
 UPSTREAM = "upstream"  # in place of the name of an input, the gradients of the outputs

@@ -5,13 +5,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from xladiff.kernels.attempts import TrialRunner
-from xladiff.kernels.conditions import conditions_of_memory, conditions_of_sizes
+from xladiff.kernels.failures.conditions import conditions_of_memory, conditions_of_sizes
+from xladiff.kernels.failures.probing import FailureProbe
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS
-from xladiff.kernels.probing import FailureProbe
 from xladiff.kernels.results import KernelFailure
-from xladiff.kernels.trial import UPSTREAM, KernelTrial, OutcomeKind, TrialOutcome
-from xladiff.kernels.values import FAMILIES, GIVEN, INTEGERS, MASKED, NORMAL, ONES, POSITIVE, SPARSE, UNUSED
+from xladiff.kernels.trials.attempts import TrialRunner
+from xladiff.kernels.trials.trial import UPSTREAM, KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.trials.values import (
+    FAMILIES,
+    GIVEN,
+    INTEGERS,
+    MASKED,
+    NORMAL,
+    ONES,
+    POSITIVE,
+    SPARSE,
+    UNUSED,
+)
 
 _REPEATS_TO_CONFIRM, _REPEATS_OF_INTERMITTENT = 4, 16
 

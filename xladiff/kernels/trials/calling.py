@@ -14,10 +14,10 @@ from xladiff.base.values.types import Array, TensorType, bytes_of, find_element
 from xladiff.kernels.libraries import is_array, to_host
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, POISON
 from xladiff.kernels.libraries.protocol import ArrayLibrary, PlacedArray
-from xladiff.kernels.preparing import PreparedTrial
-from xladiff.kernels.specification import IN_PLACE, KernelSpec
+from xladiff.kernels.spec.specification import IN_PLACE, KernelSpec
 from xladiff.kernels.trees import error_line, named_leaves
-from xladiff.kernels.trial import UPSTREAM, KernelTrial, OutcomeKind
+from xladiff.kernels.trials.preparing import PreparedTrial
+from xladiff.kernels.trials.trial import UPSTREAM, KernelTrial, OutcomeKind
 
 
 class FailedCall(Exception):

@@ -7,7 +7,7 @@ import numpy as np
 from xladiff.base.compare.picture import draw
 from xladiff.base.compare.tolerance import EXACT
 from xladiff.base.values.types import Array, element_of
-from xladiff.kernels.trial import WrongElements
+from xladiff.kernels.trials.trial import WrongElements
 from xladiff.ops.precision import narrow, widen
 from xladiff.oracle.kernels.kernel_envelope import KernelAssessment
 from xladiff.oracle.kernels.sampling import Selection

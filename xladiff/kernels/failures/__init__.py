@@ -1,0 +1,1 @@
+"""What is done with a failing trial: it is shrunk, explained and kept."""

@@ -1,0 +1,1 @@
+"""The plain functions that say what kernels should compute, lowered to graphs."""

@@ -1,0 +1,1 @@
+"""Choosing, preparing, running and judging single calls of a kernel."""
