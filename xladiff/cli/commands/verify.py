@@ -58,7 +58,7 @@ def _filters(
     options.seconds("--seconds", "For each kernel and type. Default: about 10."),
     click.option("--device", metavar="D", help="As in cpu, cuda or cuda:1."),
 )
-@options.seconds("--timeout", "For one call of a kernel. Default: XLADIFF_TIMEOUT, or from 60.")
+@options.seconds("--timeout", "For one call of a kernel. Default: XLADIFF_TIMEOUT, or from 45.")
 @click.option("--bench", is_flag=True, help="Also time each config.")
 @click.option("--list", "only_list", is_flag=True, help="List the kernels, and run none.")
 @click.option("-o", "--output", metavar="DIR", type=options.PATH, help="Keep each failure as a case.")

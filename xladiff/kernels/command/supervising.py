@@ -22,7 +22,9 @@ from xladiff.kernels.trials.trial import OutcomeKind, TrialOutcome
 from xladiff.model.verdict import Status
 
 # Without a timeout from the user, a call may take this long, or this many times the slowest so far.
-_FIRST_CALL_SECONDS, _LATER_CALL_SECONDS, _TIMES_THE_SLOWEST = 180.0, 60.0, 20
+_FIRST_CALL_SECONDS, _LATER_CALL_SECONDS, _TIMES_THE_SLOWEST = 120.0, 45.0, 20
+# After one hang the kernel has failed, so a shorter wait can no longer accuse it wrongly.
+_SECONDS_AFTER_A_HANG = 15.0
 _SECONDS_BETWEEN_CALLS = 1800.0
 _POLL_SECONDS = 0.2
 
@@ -139,6 +141,8 @@ class KernelSupervisor:
 
     def _call_limit(self) -> float:
         least = _LATER_CALL_SECONDS if self._slowest else _FIRST_CALL_SECONDS
+        if any(each.kind is OutcomeKind.HANG for each in self._known.values()):
+            least = _SECONDS_AFTER_A_HANG
         return self._timeout or max(least, _TIMES_THE_SLOWEST * self._slowest)
 
 
