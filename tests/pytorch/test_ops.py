@@ -46,6 +46,8 @@ FORWARD = {
     "a number added to bf16": lambda x: (x * 0.1).to(BF16) - 0.1,
     "log softmax in bf16": lambda x: (x * 8).to(BF16).log_softmax(-1),
     "remainders": lambda x: (x % 0.75, (x * 9).long() % 4),
+    "lists of tensors": lambda x: torch._foreach_add([x, x[0]], [x.flip(0), x[1]], alpha=3),
+    "bilinear form": lambda x: F.bilinear(x[0, 0], x[0, 1], x[1, :, :1].expand(4, 9, 9)),
     "unpacking": lambda x: (x.abs() * 60).to(torch.uint8) >> 4,
     "special functions": lambda x: (torch.sinh(x), torch.cosh(x), torch.erfc(x), torch.atan2(x, x + 1)),
 }

@@ -33,12 +33,12 @@ def eager_arrays(program: Any, arguments: Sequence[Any], keywords: Mapping[str, 
         return pytree.tree_map_only(torch.Tensor, lambda tensor: as_array(tensor).copy(), plain)
 
 
-def provenance_of(values: Any) -> dict[str, Any]:
-    """For a golden from the device that holds these tensors."""
+def provenance_of(values: Any, is_own_run: bool = False) -> dict[str, Any]:
+    """For a golden from the device that holds these tensors. An own run is one of the very program."""
     devices = {leaf.device.type for leaf in pytree.tree_leaves(values) if torch.is_tensor(leaf)}
     device = max(devices, key=lambda each: each != "cpu", default="cpu")
     entry = {"backend": "pytorch", "version": str(torch.__version__), "device": device}
-    return {"backends": [entry | {"arithmetic": arithmetic_on(device)}]}
+    return {"backends": [entry | {"arithmetic": arithmetic_on(device), "own_run": is_own_run}]}
 
 
 def arithmetic_on(device: str) -> str:

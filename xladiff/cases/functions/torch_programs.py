@@ -59,7 +59,8 @@ def torch_case(program: Any, inputs: Sequence[Any], keywords: Mapping[str, Any],
     if not (is_model(expected) or is_function(expected)):
         return replace(case, expected=_given_goldens(names, expected))
     goldens = _in_order(names, eager_run(expected, call, traced.closed_over))
-    return replace(case, expected=goldens, provenance=provenance_of((call.tensors, traced.closed_over)))
+    provenance = provenance_of((call.tensors, traced.closed_over), is_own_run=expected is program)
+    return replace(case, expected=goldens, provenance=provenance)
 
 
 def _given_goldens(names: Sequence[str], expected: Any) -> tuple[str | Array, ...]:

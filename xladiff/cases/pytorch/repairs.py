@@ -76,6 +76,8 @@ def fallback_for(op: Any) -> Decomposition | None:
         return functools.partial(_shifted, _SHIFTS[name])
     if op is aten.abs.default:  # StableHLO has it only for signed types
         return lambda values: NotImplemented if values.is_signed() else values.clone()
+    if name.startswith("_foreach_") and hasattr(aten, name.removeprefix("_foreach_")):
+        return functools.partial(_for_each, getattr(aten, name.removeprefix("_foreach_")))
     if op is aten.index_put.default:
         return _index_put
     if name in ("diagonal", "diagonal_copy", "unfold", "unfold_copy"):
@@ -99,6 +101,11 @@ def _remainder(left: torch.Tensor, right: Any) -> torch.Tensor:
     rest = aten.remainder.Tensor(left, right)
     zero = 0.0 if dtype.is_floating_point else 0
     return torch.where((rest != zero) & ((rest < zero) != (right < zero)), rest + right, rest)
+
+
+def _for_each(op: Any, tensors: Any, *others: Any, **keywords: Any) -> list[torch.Tensor]:
+    lists = (each if isinstance(each, list | tuple) else [each] * len(tensors) for each in others)
+    return [op(*operands, **keywords) for operands in zip(tensors, *lists, strict=True)]
 
 
 def _shifted(shift: Any, values: Any, count: Any) -> torch.Tensor:

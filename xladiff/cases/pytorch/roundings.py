@@ -1,6 +1,5 @@
 """Where PyTorch's kernels round. One for bf16 or f16 computes in f32, and as a rule rounds once."""
 
-import math
 import re
 from collections.abc import Collection
 from typing import Any
@@ -12,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from xladiff.cases.pytorch.attention import fused_attention, is_fused_attention
-from xladiff.cases.pytorch.convolutions import convolution_gradients
+from xladiff.cases.pytorch.formulas import batch_norm, convolution_gradients, gelu, rounded, trilinear
 from xladiff.cases.pytorch.places import op_name
 from xladiff.cases.pytorch.repairs import with_plain_operands
 from xladiff.cases.pytorch.resampling import max_pool_gradient, max_pooled, resampled
@@ -49,7 +48,7 @@ _MOVING = {
 }
 # These add each term to their narrow result, or are chains of other kernels.
 _NARROW_THROUGHOUT = {
-    *(aten.index_add, aten.index_put, aten.scatter, aten.scatter_add, aten._trilinear, aten.addbmm),
+    *(aten.index_add, aten.index_put, aten.scatter, aten.scatter_add, aten.addbmm),
 }
 # These keep each step of their formula in the narrow type.
 _STEPWISE = {
@@ -96,13 +95,15 @@ def _computed(op: Any, arguments: Any, keywords: Any, first: Any, narrow: torch.
     if op is aten.convolution_backward.default:
         return convolution_gradients(given)
     if op.overloadpacket in (aten.gelu, aten.gelu_backward) and given["approximate"] == "none":
-        return _gelu(given)
+        return gelu(given)
+    if op is aten._trilinear.default:
+        return trilinear(given, narrow)
     if op is aten.native_batch_norm.default:
-        return _batch_norm(given, narrow)
-    if narrow is not None and op.overloadpacket in (aten.add, aten.sub, aten.rsub) and first.is_cpu:
+        return batch_norm(given, narrow)
+    if op.overloadpacket in (aten.add, aten.sub, aten.rsub) and first.dtype == narrow and first.is_cpu:
         # The CPU makes a tensor of the narrow type from a number that is added, but not from a factor.
         arguments = [
-            *(_rounded(_as_tensor(each), narrow) if _is_number(each) else each for each in arguments[:2]),
+            *(rounded(_as_tensor(each), narrow) if _is_number(each) else each for each in arguments[:2]),
             *arguments[2:],
         ]
         op = op.overloadpacket
@@ -133,36 +134,6 @@ def _as_tensor(number: Any) -> torch.Tensor:
     )
 
 
-def _rounded(value: torch.Tensor, narrow: torch.dtype | None) -> torch.Tensor:
-    return value.to(narrow).float() if narrow is not None and value.dtype == torch.float32 else value
-
-
-def _gelu(given: dict[str, Any]) -> torch.Tensor:
-    """The CPU's kernels approximate 1 + erf to 7e-7, which is the rounding that a sum near 5 has."""
-    values = given["self"]
-    erf = torch.erf(values * math.sqrt(0.5))
-    share = (erf + 5 - 4 if values.is_cpu and values.dtype == torch.float32 else erf + 1) * 0.5
-    if "grad_output" not in given:
-        return values * share
-    return given["grad_output"] * (
-        share + values * torch.exp(values * values * -0.5) / math.sqrt(2 * math.pi)
-    )
-
-
-def _batch_norm(given: dict[str, Any], narrow: torch.dtype | None) -> tuple[torch.Tensor, ...]:
-    """The kernels fold the mean into one shift for each channel, which rounds more than subtracting it."""
-    values, mean, variance = given["input"], given["running_mean"], given["running_var"]
-    if given["training"]:
-        variance, mean = torch.var_mean(values, (0, *range(2, values.dim())), correction=0)
-    inverse = torch.rsqrt(variance + given["eps"])
-    if given["training"] and values.is_cpu:
-        mean, inverse = _rounded(mean, narrow), _rounded(inverse, narrow)
-    scale = inverse if given["weight"] is None else inverse * given["weight"]
-    shift = -mean * scale if given["bias"] is None else given["bias"] - mean * scale
-    shape = (-1, *[1] * (values.dim() - 2))
-    return values * scale.reshape(shape) + shift.reshape(shape), mean, inverse
-
-
 def _rounded_steps(op: Any, given: dict[str, Any]) -> Collection[Any] | None:
     """The ops of its formula whose results a kernel keeps in the narrow type. An empty set stands for all."""
     if op.overloadpacket in _STEPWISE:
@@ -182,7 +153,7 @@ class _RoundingSteps(TorchDispatchMode):
         is_step = op.overloadpacket in self._steps if self._steps else op.overloadpacket not in _MOVING
         if not is_step or op.is_view or op._schema.is_mutable:
             return result
-        return tree_map_only(torch.Tensor, lambda value: _rounded(value, self._narrow), result)
+        return tree_map_only(torch.Tensor, lambda value: rounded(value, self._narrow), result)
 
 
 def _at_least_single(value: Any) -> Any:
