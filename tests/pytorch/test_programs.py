@@ -59,6 +59,16 @@ def test_a_module_is_held_to_its_eager_run(dtype):
     assert [output.name for output in verdict.outputs] == ["logits", "hidden"]
 
 
+def test_a_deep_bf16_model_passes_against_its_own_run_only():
+    torch.manual_seed(0)
+    model, x = nn.LSTM(8, 16, 2).to(torch.bfloat16), normal(4, 2, 8, dtype=torch.bfloat16)
+    own = xladiff.check(model, x, expected=model, allow="rounding")
+    assert own, own
+    given = xladiff.check(model, x, expected=model(x), allow="rounding")
+    # Without oneDNN's kernel for bf16, PyTorch computes step by step and gives XLA's very bits.
+    assert given.status is (own.status if own.status is xladiff.Status.EXACT else xladiff.Status.UNKNOWN)
+
+
 def test_a_wrong_golden_differs_and_goldens_go_by_key():
     model, x = Model(), normal(4, 8)
     golden = dict(reversed(model(x).items()))
@@ -220,5 +230,5 @@ def test_a_recorded_case_runs_without_pytorch(tmp_path):
 
 def test_without_torch_mlir_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(xladiff.XladiffError, match=r"pip install 'xladiff\[torch\]'"):
+    with pytest.raises(xladiff.XladiffError, match=r"pip install '\.\[torch\]'"):
         xladiff.diff(Model(), normal(4, 8))

@@ -101,4 +101,7 @@ def can_lower() -> bool:
 
 def require_lowering() -> None:
     if not can_lower():
-        raise Unavailable("a PyTorch program needs the package torch-mlir", "pip install 'xladiff[torch]'")
+        raise Unavailable(
+            "a PyTorch program needs the package torch-mlir",
+            "install the extra torch: pip install '.[torch]' in a clone of xladiff",
+        )
