@@ -72,6 +72,13 @@ def xladiff(*words):
     return Outcome(status, out.getvalue(), err.getvalue())
 
 
+def forget_executables(folder, *options):
+    """A warm worker keeps its last few executables, and would not ask the cache for them."""
+    for size in range(101, 105):
+        add_case(folder / str(size), size)
+    assert xladiff("sweep", folder, "-j1", "--no-cache", *options).status == 0
+
+
 def python(*words, timeout=280, **options):
     done = subprocess.run(
         [sys.executable, *map(str, words)], capture_output=True, text=True, timeout=timeout, **options

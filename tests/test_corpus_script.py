@@ -1,4 +1,4 @@
-"""The committed corpus is what scripts/make_corpus writes, and docs/coverage.md describes it truly."""
+"""The committed corpus is what scripts/make_corpus writes, and docs/corpora.md describes it truly."""
 
 import re
 import subprocess
@@ -11,7 +11,7 @@ from xladiff.cases.discovery import discover
 
 TREES = ("corpora", "golden")
 GROUPS = ("ops", "programs", "dynamic", "regressions")
-COVERAGE = (ROOT / "docs" / "coverage.md").read_text(encoding="utf-8")
+COVERAGE = (ROOT / "docs" / "corpora.md").read_text(encoding="utf-8")
 FOREIGN_FILE = "corpora/fuzz/found/case.toml"
 STALE_FILE = "golden/ops/removed/want0.bin"
 

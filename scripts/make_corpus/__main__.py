@@ -1,4 +1,10 @@
-"""Regenerate the corpus and its goldens: python -m scripts.make_corpus [--out DIR]."""
+"""Regenerate the corpus and its goldens: python -m scripts.make_corpus [--out DIR].
+
+To add a type or shape, edit the op's table in `cases/`. To add an op, write one function in `ops/` that gives
+its text and computes its result. Expected failures stand in `xfails.py`, inside `NotStrict` where they depend
+on the machine. Values are chosen so that nothing rounds, and the script stops if a result does, or if one
+overflows in a case that is not tagged `wrapping`.
+"""
 
 import argparse
 from collections import Counter

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import xladiff as api
-from tests.support import CASES, IREE, gate_words, write, xladiff
+from tests.support import CASES, IREE, forget_executables, gate_words, write, xladiff
 from xladiff.backends.opening import open_backend
 from xladiff.base.values.types import element_named
 from xladiff.mlir.loading import load
@@ -95,7 +95,10 @@ def assert_row_major_in_every_layout(name, backend):
 def test_they_are_cached_timed_and_never_packed(tmp_path):
     cases = [CASES / "forms" / name for name in ("donated-buffers", "layout-mode")]
     words = "sweep", *cases, "--pack", "4", "-j1", "--cache-dir", tmp_path, "--repeat", "2", "--json"
-    results = xladiff(*words).json["results"] + xladiff(*words).json["results"]
+    results = []
+    for _ in range(2):
+        forget_executables(tmp_path / "evicting")
+        results += xladiff(*words).json["results"]
     assert {(result["status"], result["packed"]) for result in results} == {("exact", False)}
     assert results[2]["cached"]
     assert xladiff("bench", *gate_words(cases[0])[:-3], "--iterations", "5").status == 0

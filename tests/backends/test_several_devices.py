@@ -11,6 +11,7 @@ from tests.support import (
     ROOT,
     add_case,
     cases_in,
+    forget_executables,
     is_gone,
     needs_other_jax,
     python,
@@ -122,7 +123,9 @@ def test_a_sweep_mixes_counts_packs_the_rest_and_caches_all(tmp_path):
         write(tmp_path / f"c/on{devices}/case.toml", table)
         add_case(tmp_path / f"c/plain{devices}", devices)
     words = "sweep", tmp_path / "c", "--pack", "8", "-j1", "--cache-dir", tmp_path / "cache", "--json"
-    first, second = xladiff(*words), xladiff(*words)
+    first = xladiff(*words)
+    forget_executables(tmp_path / "evicting")
+    second = xladiff(*words)
     assert first.statuses == second.statuses == ["exact"] * 4
     assert [result["packed"] for result in first.json["results"]] == [False, False, True, True]
     assert second.by_name["on6"]["cached"] and not first.by_name["on6"]["cached"]

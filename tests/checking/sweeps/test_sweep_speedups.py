@@ -14,6 +14,7 @@ from tests.support import (
     add_case,
     binary,
     cases_in,
+    forget_executables,
     needs_dask,
     needs_iree,
     started,
@@ -125,7 +126,7 @@ def test_resume_forgets_a_case_that_changed(file, old, new, tmp_path):
 
 
 def is_cached(case, *options):
-    # Another program first, since a worker keeps its last executable.
+    forget_executables(case.parent / "evicting", *(each for each in options if each != "--no-cache"))
     other = add_case(case.parent / "other", size=9)
     words = ("sweep", other, case, "-j1", "--cache-dir", case.parent / "cache", *options, "--json")
     return xladiff(*words).by_name[case.name]["cached"]
