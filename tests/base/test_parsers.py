@@ -86,6 +86,7 @@ def test_value_specs(folder, shape, element, body):
         read_spec(f"{shape}{element}={body}", folder, golden=True)
 
 
+@pytest.mark.slow
 @many
 @given(soup("a", ".npy", ".npz", ".safetensors", ":", "@", "/", "\0", "=", "x" * 300))
 def test_value_paths(folder, path):

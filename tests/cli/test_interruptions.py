@@ -41,6 +41,7 @@ def test_fuzz_finishes_the_finding_in_hand(tmp_path):
     assert xladiff("sweep", tmp_path, "--json").statuses == ["exact"]
 
 
+@pytest.mark.slow
 def test_reduce_keeps_its_first_case(tmp_path):
     small = tmp_path / "out" / "small"
     outcome = interrupted("reduce", add_case(tmp_path / "a"), "-bfaulty+fault=wrong", "-o", small)

@@ -156,6 +156,7 @@ def test_ctrl_c_keeps_the_findings(tmp_path):
     assert "invalid" not in xladiff("sweep", tmp_path, "--json").statuses
 
 
+@pytest.mark.slow
 def test_a_function_that_is_slightly_off_after_one_op_is_found(tmp_path):
     options = "--mode float --op tanh --op negate --count 4"
     (finding,) = fuzz(tmp_path, f"-b inexact+function=tanh+after=negate {options}").json["findings"]

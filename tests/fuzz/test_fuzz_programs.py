@@ -66,6 +66,7 @@ def test_only_wrapping_lets_integers_overflow():
     assert taken == {SpecFreedom.WRAPPING}
 
 
+@pytest.mark.slow
 def test_a_real_compiler_gives_the_expected_answer(samples):
     """Either may have a fault of its own, but not both in one program."""
     with Session() as session:

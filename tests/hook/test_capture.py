@@ -81,6 +81,7 @@ def names(folder):
     return sorted(path.parent.name for path in folder.glob("*/case.toml"))
 
 
+@pytest.mark.slow
 def test_a_command_is_captured_unchanged_and_replays(tmp_path, monkeypatch):
     script, folder = write(tmp_path / "my script.py", EVERYTHING), tmp_path / "run é"
     write(tmp_path / "site" / "sitecustomize.py", "IS_THE_USERS = True")
@@ -102,6 +103,7 @@ def test_a_command_is_captured_unchanged_and_replays(tmp_path, monkeypatch):
     assert xladiff("sweep", folder, "--json", "--no-cache").statuses == ["exact"] * len(names(folder))
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_what_is_whole(tmp_path):
     script = "import jax, time\nf = jax.jit(lambda x: x + 1)\nwhile True:\n    f(1)\n    time.sleep(0.01)"
     with started(
@@ -142,6 +144,7 @@ def test_an_upgrade_that_changes_the_lowering_is_caught(tmp_path):
         assert result["status"] == "differs" and "the lowering" in result["message"]
 
 
+@pytest.mark.slow
 def test_other_flags_are_blamed_on_the_compiler(tmp_path):
     script = "import jax, numpy as np\njax.jit(lambda x: {'y': x / 10})(np.arange(64, dtype='f4'))"
     run, flagged = tmp_path / "run", tmp_path / "flagged"

@@ -121,6 +121,7 @@ def test_ten_thousand_cases(opened, tmp_path):
     assert page.inner_text("#details h2") == "case-09990 on iree"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_faulty_backend")
 def test_an_audit_shows_its_fault_above_the_bound_and_a_click_shows_an_op(opened, tmp_path):
     case = shutil.copytree(CASES / "bugs" / "fused-multiply-add", tmp_path / MARKUP)

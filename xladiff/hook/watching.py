@@ -22,7 +22,7 @@ from .plan import Plan
 from .store import Store
 
 
-class Recording(Protocol):
+class ActiveRecorder(Protocol):
     """What all programs of a process share."""
 
     plan: Plan
@@ -48,7 +48,7 @@ class StepCounter:
 class WatchedProgram:
     def __init__(
         self,
-        recorder: Recording,
+        recorder: ActiveRecorder,
         compiled: CompiledProgram,
         steps: StepCounter,
         callbacks: CallbackWatcher | None,
