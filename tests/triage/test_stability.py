@@ -99,6 +99,19 @@ def test_audit_reports_it_and_blames_no_compiler():
     assert found.first_nonfinite is None or found.first_nonfinite["made_by"] == "program"
 
 
+@pytest.mark.slow
+def test_a_nan_that_hangs_on_the_last_bit_is_no_fault_of_the_compiler():
+    def angle_to_itself(x):
+        unit = x / jnp.linalg.norm(x)
+        return jnp.arccos(unit @ unit)
+
+    rows = (normal(F32, 64, seed=seed) for seed in range(64))
+    broken = [x for x in rows if np.isnan(jax.jit(angle_to_itself)(x))][:3]
+    assert broken
+    for found in (api.audit(angle_to_itself, x) for x in broken):
+        assert (found.faults, found.first_nonfinite["made_by"]) == ([], "program")
+
+
 def test_the_remedy_widens_only_the_layer_that_needs_it_and_holds_on_the_compiler(analysed):
     def model(x, w, wide=()):
         for index in range(3):

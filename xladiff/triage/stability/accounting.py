@@ -1,6 +1,5 @@
 """Joins the analysis to an audit: which NaN matters, and whether the program or the compiler made it."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -53,15 +52,15 @@ def _the_one_that_matters(
         first = next(iter(births), None)
         return first and replace(first, made_by="unknown")
     only_here = [each for each in births if each.op.number not in stability.nonfinite_ops]
-    for born in only_here:
-        outputs = set(stability.unexplained).intersection(born.op.outputs) - stability.output_digits.keys()
-        if outputs and (blamed := _blamed(runner, testcase, plain, findings, born)).made_by == "compiler":
-            return blamed
+    sound = set(stability.unexplained) - stability.output_digits.keys()
+    suspect = next((each for each in only_here if sound.intersection(each.op.outputs)), None)
+    if suspect is not None and (blamed := _blamed(runner, testcase, plain, findings, suspect)):
+        return blamed
     if (traced := stability.birth) is not None:
         device = next((each.op.device for each in births if each.op.number == traced.op.number), None)
         return replace(traced, op=replace(traced.op, device=device))
     if stability.unexplained:
-        return _by_rounding([*only_here, *births], stability)
+        return _by_rounding([*only_here, *births], stability, plain)
     if broken:
         # A NaN that was not given must be born somewhere, even if its trail was too long to follow.
         is_born = any(map(_has_nan, plain)) and not any(map(_has_nan, testcase.inputs))
@@ -73,14 +72,17 @@ def _has_nan(array: Array) -> bool:
     return bool((array != array).any())
 
 
-def _by_rounding(births: Sequence[Nonfinite], stability: Stability) -> Nonfinite | None:
+def _by_rounding(
+    births: Sequence[Nonfinite], stability: Stability, plain: Sequence[Array]
+) -> Nonfinite | None:
     """For a NaN that the backend has and the reference lacks, since a last bit fell the other way."""
     unexplained, evidence = set(stability.unexplained), "whether it is born depends on how the last bit falls"
     for born in (each for each in births if unexplained.intersection(each.op.outputs)):
         outputs = tuple(sorted(unexplained.intersection(born.op.outputs)))
         return replace(born, op=replace(born.op, evidence=evidence, outputs=outputs), made_by="program")
     for each in (each for each in stability.unstable if unexplained.intersection(each.op.outputs)):
-        return Nonfinite(replace(each.op, evidence=evidence, element=None), "nan", "program")
+        kind = "nan" if any(_has_nan(plain[at]) for at in unexplained) else "inf"
+        return Nonfinite(replace(each.op, evidence=evidence, element=None), kind, "program")
     return None
 
 
@@ -96,19 +98,21 @@ def _in_finite_outputs(births: Sequence[Nonfinite], stability: Stability) -> Non
 
 def _blamed(
     runner: Runner, testcase: Testcase, plain: Sequence[Array], findings: Findings, born: Nonfinite
-) -> Nonfinite:
-    """The op is right for its operands. They are the compiler's doing only if no rounding could give them."""
+) -> Nonfinite | None:
+    """The op is right for its operands. None if rounding could give them, so that no compiler is to blame."""
     feeding = _feeding(flattened(testcase).main, born.op.number)
     earlier = [each for each in findings.ops if each.cause and each.number in feeding]
     after: Finding | None = min(earlier, key=lambda each: each.urgency, default=None)
     if after is not None and after.rounding is Rounding.BEYOND:
         return replace(born, made_by="compiler", after=after)
-    with contextlib.suppress(OutOfTime, XladiffError):
-        if runner.rounding(testcase, plain) is Rounding.BEYOND:
-            leads = "but that leads to a NaN or an infinity which the program does not have"
-            after = after and replace(after, rounding=Rounding.BEYOND, evidence=f"{after.evidence}, {leads}")
-            return replace(born, made_by="compiler", after=after)
-    return born
+    try:
+        if runner.rounding(testcase, plain) is not Rounding.BEYOND:
+            return None
+    except (OutOfTime, XladiffError):
+        return replace(born, made_by="unknown")
+    leads = "but that leads to a NaN or an infinity which the program does not have"
+    after = after and replace(after, rounding=Rounding.BEYOND, evidence=f"{after.evidence}, {leads}")
+    return replace(born, made_by="compiler", after=after)
 
 
 def _feeding(main: Block, number: int) -> set[int]:

@@ -19,7 +19,7 @@ from xladiff.triage.stability.arithmetic import role_of
 from xladiff.triage.stability.paired_run import Execution
 from xladiff.triage.stability.samples import overflow_in_words, short
 
-_DEPTH = 5  # how many ops before the birthplace a constant may stand
+_DEPTH = 5  # how many ops away a constant, a status or the backward pass may stand
 _ROOTS_AND_LOGARITHMS = ("log", "log2", "log_plus_one", "rsqrt", "sqrt")
 
 
@@ -31,17 +31,19 @@ class ProgramFacts:
             for value in op.operands:
                 self._readers[value].append(op)
 
-    def is_derivative(self, op: Op) -> bool:
+    def is_derivative(self, op: Op, depth: int = _DEPTH) -> bool:
         """jax computes a derivative's factors beside the forward op. Only the backward pass reads them."""
         if Place.of(op).is_backward:
             return True
+        if not depth or not op.location:
+            return False
         readers = list(self._computing_readers(op))
         twins = (self._producers.get(value) for value in op.operands)
         has_forward_twin = any(
             other is not op and other.location == op.location and role_of(other) is Role.ELEMENTWISE
             for other in (*filter(None, twins), *(x for value in op.operands for x in self._readers[value]))
         )
-        return has_forward_twin and bool(readers) and all(map(self.is_derivative, readers))
+        return has_forward_twin and bool(readers) and all(self.is_derivative(x, depth - 1) for x in readers)
 
     def _computing_readers(self, op: Op) -> Iterator[Op]:
         for reader in (each for value in op.results for each in self._readers[value]):
