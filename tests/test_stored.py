@@ -62,9 +62,8 @@ def test_a_finding_is_still_known(stored):
 
 
 @pytest.mark.slow
-def test_a_capture():
-    folder = STORED / "capture-1"
-
+@pytest.mark.parametrize("folder", [STORED / "capture-1", STORED / "capture-2"], ids=lambda path: path.name)
+def test_a_capture(folder):
     def run(factor):
         @jax.jit
         def step(state):
