@@ -77,6 +77,12 @@ def test_the_gradients_of_parameters_are_checked_and_the_model_is_left_as_it_was
     )
 
 
+def test_ids_alone_are_not_counted_as_many_kinds_of_values():
+    table = nn.Embedding(11, 6)
+    result = xladiff.verify(table, table, torch.arange(11), allow="contiguous-only")
+    assert result and "values: given;" in str(result), result
+
+
 def test_a_compiled_kernel_never_falls_back_to_eager():
     compiles = []
 

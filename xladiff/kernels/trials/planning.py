@@ -53,9 +53,13 @@ class Planner:
     def planned(self) -> list[PlannedTrial]:
         found: dict[str, PlannedTrial] = {}
         listed = [*self._stated(), self._largest()]
+        # Ids and masks keep their values, so with no other input each family would repeat the same trial.
+        is_fixed = not self._spec.grad and all(
+            isinstance(each, ExampleInput) and each.keeps_values for each in self._spec.inputs
+        )
         for sizes, changes, is_essential in self._in_order():
-            if sizes is not None:
-                trial = replace(KernelTrial(sizes, self._types), **changes)
+            if sizes is not None and not (is_fixed and changes.get("values", GIVEN) != GIVEN):
+                trial = replace(KernelTrial(sizes, self._types, GIVEN if is_fixed else NORMAL), **changes)
                 found.setdefault(
                     str(trial),
                     PlannedTrial(
