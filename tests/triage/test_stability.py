@@ -196,7 +196,7 @@ def test_a_run_that_outgrows_its_record_is_followed_all_the_same(analysed, monke
 def test_a_loop_that_is_too_long_is_said_to_be(analysed, monkeypatch):
     monkeypatch.setattr(paired_run, "MOST_STEPS", 500)
     twins = tuned.running_sum_bf16
-    assert "stops after 500" in analysed(twins.unstable, *twins.inputs).unknown
+    assert "more than 500" in analysed(twins.unstable, *twins.inputs).unknown
 
 
 @pytest.mark.slow

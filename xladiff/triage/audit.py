@@ -57,7 +57,7 @@ def audit(
     if run.disagreement is not None and not findings.faults:
         return Audit(unstable(prepared, backend, run))
     status, message = _outcome(findings, prepared.tolerance(0).accepted_calls)
-    if status.passed and stability.unknown and not findings.unchecked:
+    if status.passed and stability.is_cut_short:
         status, message = Status.UNKNOWN, f"{message}, but its stability could not be judged"
     message += ", but the program loses its own digits" * bool(stability.unstable and status.passed)
     command = "" if status.passed else command_for("audit", case, [backend], generation=prepared.generation)

@@ -26,9 +26,8 @@ def with_stability(
     except InternalError:
         raise
     except (OutOfTime, XladiffError) as error:
-        stability = Stability(
-            unknown=error.message if isinstance(error, XladiffError) else "the time ran out"
-        )
+        why = error.message if isinstance(error, XladiffError) else "the time ran out"
+        stability = Stability(unknown=why, is_cut_short=True)
     born = _the_one_that_matters(runner, testcase, plain, findings, stability)
     ops = findings.ops
     if born is not None and not born.is_derivative:

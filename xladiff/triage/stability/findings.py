@@ -53,6 +53,7 @@ class Stability:
     # The ops that give a NaN or an infinity, if that was asked, and whether each belongs to a gradient.
     nonfinite_ops: Mapping[int, bool] = field(default_factory=dict)
     unknown: str = ""  # why the program could not be analysed
+    is_cut_short: bool = False  # whether that is a limit of time or memory, and not one of the reference
     outputs: tuple[Pair, ...] = field(default=(), repr=False)  # only of an unstable program
 
     def of_outputs(self, outputs: Collection[int]) -> "Stability":

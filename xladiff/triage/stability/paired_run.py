@@ -1,6 +1,7 @@
 """The program as its types round it and in high precision, in step, with a record to go back along."""
 
 import functools
+import operator
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -8,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base.values.types import Array, Element, element_of
+from xladiff.ir.control import counted_trips
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ops.definition import Role
 from xladiff.ops.elementwise.conversions import is_quantizing
 from xladiff.ops.precision import format_of, is_long, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.evaluation.dependence import is_copy
-from xladiff.oracle.evaluation.walker import Budget, Walker
+from xladiff.oracle.evaluation.walker import Budget, TooLong, Walker
 from xladiff.triage.stability.arithmetic import Arithmetic, quantizes, reads_bits, role_of
 from xladiff.triage.stability.digits import DOUBLE_BITS, EXTENDED_BITS, Pair, lost_elements
 from xladiff.triage.stability.nan_watch import NanWatch
@@ -99,6 +101,7 @@ class PairedRun(_ProgramWalker):
         self.watch = watch
         self.arithmetic = Arithmetic(graph, self.budget)
         self._facts = functools.cache(lambda op: self._facts_of(op, is_thorough))
+        self._last: dict[Op, tuple[list[Pair], list[Pair]]] = {}
         self._stop: int | None = None
         self.record: deque[Execution] = deque()  # the last executions, as many as fit
         self.latest: dict[Op, Pair] = {}  # some elements of each op's last float result
@@ -109,6 +112,8 @@ class PairedRun(_ProgramWalker):
         self.wrong_turn: Pair | None = None
 
     def outputs(self) -> list[Pair]:
+        if _counted_steps(self._main) > MOST_STEPS:
+            raise TooLong(f"its loops take more than {MOST_STEPS:,} op evaluations")
         return self.run(self._main, list(map(_given, self._inputs)), {})
 
     def record_before(self, execution: int) -> deque[Execution]:
@@ -208,6 +213,7 @@ class SingleRun(Walker[Array]):
         """`compute` gets the op as the program has it, and then as it is computed."""
         super().__init__(graph.functions, budget)
         self._ops, self._compute = set(graph.walk()), compute
+        self._last: dict[Op, tuple[list[Array], list[Array]]] = {}
 
     def array(self, cell: Array) -> Array:
         return cell
@@ -218,7 +224,24 @@ class SingleRun(Walker[Array]):
         return super().execute(op, operands, scope)
 
     def apply(self, op: Op, operands: list[Array], outer: Mapping[Value, Array]) -> list[Array]:
-        return self._compute(self._owner, op, operands, outer)
+        if (
+            outer
+            or any(each.size > 1 for each in operands)
+            or any(v.type.size > _KEPT_ELEMENTS for v in op.results)
+        ):
+            return self._compute(self._owner, op, operands, outer)
+        last = self._last.get(op)
+        if last is None or not all(map(operator.is_, operands, last[0])):
+            last = self._last[op] = operands, self._compute(self._owner, op, operands, outer)
+        return last[1]
+
+
+def _counted_steps(main: Block) -> int:
+    """Of the loops that only count their trips, as a scan does. Any other may end early."""
+    constants = {op.result: op.literal for op in main.walk() if op.literal is not None}
+    loops = (op for op in main.ops if op.kind == "while")
+    counting = (op for op in loops if sum(each.literal is None for each in op.regions[0].ops) == 1)
+    return sum(counted_trips(op, constants) * sum(len(each.ops) for each in op.regions) for op in counting)
 
 
 def is_extended(op: Op, is_thorough: bool) -> bool:

@@ -48,7 +48,7 @@ class RemedySearch:
 
     def fewest(self, suspects: Sequence[Op]) -> Widening | None:
         """None if no wider type helps. The search begins around the `suspects`."""
-        work = self.run.executions * _ELEMENTS_OF_A_STEP + self.run.elements
+        work = self.run.budget.taken * _ELEMENTS_OF_A_STEP + self.run.elements
         self._runs_left = max(_LEAST_RUNS, min(_MOST_RUNS, int(_WORK / work)))
         self._arithmetic = Arithmetic(self.graph, Budget(None))
         best = None
