@@ -144,6 +144,15 @@ def test_two_nans_agree_whatever_their_signs_and_the_report_says_so():
     assert not checked(lambda x: jnp.sqrt(x) * 2, x, expected=np.float32([0, 4]))
 
 
+def test_a_nan_that_xla_loses_is_a_fault_only_if_an_output_shows_it():
+    def masked(x):
+        return jnp.inf * (x > 0).astype(x.dtype)
+
+    x = np.float32([-1, 2, -3])
+    assert api.audit(lambda x: jnp.where(x > 0, masked(x), x), x).passed
+    assert [each["cause"] for each in api.audit(masked, x).faults] == ["nan-handling"]
+
+
 def test_a_backend_that_declares_nothing_is_not_accused_of_tf32_but_of_anything_else():
     x, w = normal(16, 16), normal(16, 16, seed=1)
 

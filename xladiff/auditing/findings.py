@@ -48,6 +48,7 @@ class Finding:
     element: Mismatch | None = None
     together: tuple[Place, ...] = ()  # every op that it takes, if it takes several
     call: str | None = None  # the target of a custom call that the reference does not know
+    lost_nan: Array | None = None  # the number that it gave for a NaN, if no output is known to show it yet
     own_ratio: float = 0.0  # over its own bound, where it passes only thanks to its neighbours
     number: int = 0  # in program order
     trips: tuple[int, ...] = ()  # of the loops around it, counted from 0, the outermost first

@@ -7,6 +7,7 @@ from dataclasses import replace
 from xladiff.auditing.exact_inputs import retried
 from xladiff.auditing.findings import Findings
 from xladiff.auditing.hiding import implied_values
+from xladiff.auditing.lost_nans import judge_lost_nans
 from xladiff.auditing.plain_run import FEW_OPS, Clearance, PlainRun
 from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.auditing.segments import flattened
@@ -31,6 +32,7 @@ def audit_testcase(
     When the time runs out, the rest is unchecked.
     """
     (tracer, exposed), cleared = _traced(runner, flattened(testcase), explained), Clearance(None)
+    judge_lost_nans(tracer)
     if exposed is not None and not tracer.faults:
         plain_run = PlainRun(tracer, plain, exposed)
         try:
@@ -38,6 +40,7 @@ def audit_testcase(
         except (OutOfTime, XladiffError) as error:
             why = error.message if isinstance(error, XladiffError) else "the time ran out"
             plain_run.blame(Rounding.UNKNOWN, f"the plain run is not cleared, as {why}")
+        judge_lost_nans(tracer)
     with contextlib.suppress(OutOfTime, XladiffError):
         for fault in tracer.faults:
             tracer.found.findings[fault.number] = retried(runner, fault)

@@ -97,7 +97,7 @@ class Judge:
         results = [context.values[value] for value in op.results]
         if definition(meaning(op)).is_control:
             return examine_as_a_whole(op, [op], op.results, results, context)
-        return examine(op, results, context)
+        return _deferring_lost_nans(examine(op, results, context), results)
 
     def _collected(
         self, op: Op, executions: Executions, started: Sequence[Future[Finding]]
@@ -136,7 +136,8 @@ class Judge:
             return None
         self._replayed.calls += 1
         stacked = block.ops[op]
-        return examine(stacked, [block.context.values[value] for value in stacked.results], block.context)
+        results = [block.context.values[value] for value in stacked.results]
+        return _deferring_lost_nans(examine(stacked, results, block.context), results)
 
     def note(self, op: Op, finding: Finding, executions: Executions, at: int) -> None:
         number, trips = self._trace.numbers[op], executions.trips_at(at)
@@ -206,6 +207,14 @@ class Judge:
         ]
         replayed.excused = isolated(self.context.graph, excused) if excused else None
         return replayed
+
+
+def _deferring_lost_nans(found: Finding, results: Sequence[Array]) -> Finding:
+    """Whether they matter is a question about the whole program, which `lost_nans.py` answers."""
+    if (found.rounding, found.cause) != (Rounding.BEYOND, Cause.NAN_HANDLING) or len(results) > 1:
+        return found
+    assert found.element is not None
+    return replace(found, rounding=Rounding.WITHIN, lost_nan=np.asarray(results[0][found.element.index]))
 
 
 def _is_invariant(op: Op, executions: Executions) -> bool:

@@ -47,7 +47,8 @@ class Replayed:
         counts = Counter[tuple[Cause | None, Rounding]]()
         for each in sorted(self.findings.values(), key=lambda each: each.urgency):
             counts[each.cause, each.rounding] += each.excerpt is not None
-            most = _FAULTS_KEPT if each.rounding is Rounding.BEYOND else _OTHERS_KEPT * keeps_values
+            is_fault = each.rounding is Rounding.BEYOND or each.lost_nan is not None
+            most = _FAULTS_KEPT if is_fault else _OTHERS_KEPT * keeps_values
             if counts[each.cause, each.rounding] > most:
                 self.findings[each.number] = replace(each, excerpt=None)
 
