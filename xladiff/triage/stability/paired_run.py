@@ -1,7 +1,6 @@
 """The program as its types round it and in high precision, in step, with a record to go back along."""
 
 import functools
-import operator
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -101,7 +100,6 @@ class PairedRun(_ProgramWalker):
         self.watch = watch
         self.arithmetic = Arithmetic(graph, self.budget)
         self._facts = functools.cache(lambda op: self._facts_of(op, is_thorough))
-        self._last: dict[Op, tuple[list[Pair], list[Pair]]] = {}
         self._stop: int | None = None
         self.record: deque[Execution] = deque()  # the last executions, as many as fit
         self.latest: dict[Op, Pair] = {}  # some elements of each op's last float result
@@ -213,7 +211,6 @@ class SingleRun(Walker[Array]):
         """`compute` gets the op as the program has it, and then as it is computed."""
         super().__init__(graph.functions, budget)
         self._ops, self._compute = set(graph.walk()), compute
-        self._last: dict[Op, tuple[list[Array], list[Array]]] = {}
 
     def array(self, cell: Array) -> Array:
         return cell
@@ -224,16 +221,7 @@ class SingleRun(Walker[Array]):
         return super().execute(op, operands, scope)
 
     def apply(self, op: Op, operands: list[Array], outer: Mapping[Value, Array]) -> list[Array]:
-        if (
-            outer
-            or any(each.size > 1 for each in operands)
-            or any(v.type.size > _KEPT_ELEMENTS for v in op.results)
-        ):
-            return self._compute(self._owner, op, operands, outer)
-        last = self._last.get(op)
-        if last is None or not all(map(operator.is_, operands, last[0])):
-            last = self._last[op] = operands, self._compute(self._owner, op, operands, outer)
-        return last[1]
+        return self._compute(self._owner, op, operands, outer)
 
 
 def _counted_steps(main: Block) -> int:

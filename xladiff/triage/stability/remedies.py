@@ -22,6 +22,7 @@ from xladiff.triage.stability.paired_run import PairedRun, SingleRun
 _ELEMENTS_OF_A_STEP = 2000
 _WORK = 1e8  # for all runs together, in elements
 _MOST_LEFT = 1 / 4  # of the lost elements, if a wider type is to count as a help
+_MANY_STEPS = 20_000  # a loop this long gets fewer runs
 _LEAST_RUNS, _MOST_RUNS = 8, 200
 
 
@@ -49,7 +50,8 @@ class RemedySearch:
     def fewest(self, suspects: Sequence[Op]) -> Widening | None:
         """None if no wider type helps. The search begins around the `suspects`."""
         work = self.run.budget.taken * _ELEMENTS_OF_A_STEP + self.run.elements
-        self._runs_left = max(_LEAST_RUNS, min(_MOST_RUNS, int(_WORK / work)))
+        least = _LEAST_RUNS // 2 if self.run.budget.taken > _MANY_STEPS else _LEAST_RUNS
+        self._runs_left = max(least, min(_MOST_RUNS, int(_WORK / work)))
         self._arithmetic = Arithmetic(self.graph, Budget(None))
         best = None
         for wide in (F32, F64):
