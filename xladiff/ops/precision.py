@@ -9,6 +9,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, Element, bits_of, element_named, element_of
 
+_BF16 = element_named("bf16").dtype
 _EXPONENT_BITS = np.uint64(0x7FF << 52)
 
 
@@ -39,6 +40,9 @@ def widen(array: Array) -> Array:
     """At least f64."""
     if is_long(array):
         return array
+    if array.size > 1 << 16 and array.dtype == _BF16:
+        # NumPy's own casts let other threads run meanwhile, and those of ml_dtypes do not.
+        array = np.left_shift(array.view(np.uint16), 16, dtype=np.uint32).view(np.float32)
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64, copy=False)
 
 

@@ -26,6 +26,7 @@ from xladiff.oracle.judgement import OpJudgement, judge_op
 _DEPTHS = (0, 1, 2, 4, 8)
 _DEPTHS_FOR_A_PRODUCT = (0, 1, 2)  # which reads each operand many times, so that little is fused into it
 _MOST_NEIGHBOURS = 64
+_LEAST_LARGE_FACTOR = 1 << 18  # elements
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class OpContext:
         given = [self.values[value] for value in op.operands] if operands is None else operands
         return op_bounds(op, given, self.model, self.graph.functions, slack, self._outer(op))
 
-    def within(self, op: Op, depth: int) -> list[Op]:
+    def within(self, op: Op, depth: int, only_recomputable: bool = False) -> list[Op]:
         """The ops that feed it through at most that many others that compute, in program order."""
         reached: dict[Op, int] = {}
 
@@ -103,6 +104,8 @@ class OpContext:
             for value in (*reader.operands, *captured(reader)):
                 feeder = self.producers.get(value)
                 if feeder is None or definition(feeder).is_control or feeder in self.faulty:
+                    continue
+                if only_recomputable and value not in self.hidden and _is_large_product(feeder):
                     continue
                 rest = left - (value not in self.hidden and computes(feeder))
                 if rest > reached.get(feeder, -1) and len(reached) < _MOST_NEIGHBOURS:
@@ -117,7 +120,7 @@ class OpContext:
         before: list[Op] | None = None
         tried: list[list[_Estimate]] = []
         for depth in _DEPTHS_FOR_A_PRODUCT if definition(op).is_contraction else _DEPTHS:
-            feeders = self.within(op, depth)
+            feeders = self.within(op, depth, only_recomputable=True)
             if feeders == before:
                 return
             before, operands = feeders, self._estimates(op, feeders)
@@ -176,6 +179,11 @@ def computes(op: Op) -> bool:
 
 def is_narrow(op: Op) -> bool:
     return any(v.type.element.is_inexact and v.type.element.bits < 32 for v in op.operands + op.results)
+
+
+def _is_large_product(op: Op) -> bool:
+    """No compiler computes one twice, so its readers got what was exposed, but for the last rounding."""
+    return definition(op).is_contraction and any(v.type.size >= _LEAST_LARGE_FACTOR for v in op.operands)
 
 
 def _in_order(ops: Collection[Op], producers: Mapping[Value, Op]) -> list[Op]:

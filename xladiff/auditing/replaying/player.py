@@ -16,6 +16,7 @@ from xladiff.auditing.replaying.executions import Column, Executions
 from xladiff.auditing.replaying.judge import Judge
 from xladiff.auditing.replaying.stacking import StackedBlock
 from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
+from xladiff.base.blas_threads import one_blas_thread
 from xladiff.base.compare.outputs import Mismatch, mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN
 from xladiff.base.errors import Unsupported
@@ -35,7 +36,7 @@ def replay(trace: Trace, model: FloatModel, keeps_values: bool) -> Replayed:
     executions = Executions(replicas, (np.arange(len(replicas)),) * (graph.replicas > 1))
     for value, array in zip(graph.main.arguments, trace.testcase.inputs, strict=True):
         executions.columns[value] = Column(array, executions.slots)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), one_blas_thread():
         _Player(trace, judge).play(graph.main, executions)
         return judge.finish(keeps_values)
 

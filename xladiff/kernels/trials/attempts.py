@@ -9,10 +9,10 @@ from typing import Protocol
 
 from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.backends.registry import BUILT_IN
+from xladiff.base.blas_threads import one_blas_thread
 from xladiff.base.errors import Unsupported
 from xladiff.kernels.libraries.protocol import ArrayLibrary
 from xladiff.kernels.spec.specification import KernelSpec
-from xladiff.kernels.trials.blas_threads import one_blas_thread
 from xladiff.kernels.trials.calling import FailedCall, KernelOutputs, call_kernel
 from xladiff.kernels.trials.judging import TrialJudge
 from xladiff.kernels.trials.preparing import NoTrial, PreparedTrial, Preparer

@@ -19,6 +19,7 @@ from xladiff.ops.integer_types import native, wrap
 from xladiff.ops.precision import FloatFormat, at_least_single, format_of, units, widen
 from xladiff.ops.step import Step, as_double, special_values
 
+_BLOCK = 1 << 19  # elements
 _SAMPLE = 32
 # Where partial sums are looked at. The steps are uneven, so that no period of the terms hides from all.
 _CHECKPOINTS = (0, 0.22, 0.47, 0.76)
@@ -34,7 +35,7 @@ def multiply(step: Step, a: Array, b: Array) -> Product:
     """The operands have the axes batch, free and contracted."""
     element = step.op.result.type.element
     if element.is_inexact:
-        return _of_floats(step, a, b, element)
+        return _in_blocks(step, a, b, element) if step.model is not None else _of_floats(step, a, b, element)
     inner = replace(step, masks={})
     if not any(value.type.element.is_inexact for value in step.op.operands[:2]):
         a, b = (native(convert(inner, x, element)) for x in (a, b))
@@ -45,6 +46,17 @@ def multiply(step: Step, a: Array, b: Array) -> Product:
     total = convert(inner, _matmul(a, b), element)
     is_exact = _is_exact(a, b, step.op.operands[0].type.element) & ~either(units(a) < 1, units(b) < 1)
     return Product(total, np.asarray(marked(SpecFreedom.OPEN, ~is_exact) | inner.masks.get(None, NONE)))
+
+
+def _in_blocks(step: Step, a: Array, b: Array, element: Element) -> Product:
+    """A bound takes many passes over its factors, which are far quicker if a large one comes in parts."""
+    count = min(b.size // max(_BLOCK, 2 * a.size), b.shape[1])
+    if count < 4:
+        return _of_floats(step, a, b, element)
+    a = widen(a)
+    parts = [_of_floats(step, a, part, element) for part in np.array_split(b, count, axis=1)]
+    whole = ([np.broadcast_to(field, each.total.shape) for field in each] for each in parts)
+    return Product(*(np.concatenate(fields, axis=2) for fields in zip(*whole, strict=True)))
 
 
 def _matmul(a: Array, b: Array) -> Array:

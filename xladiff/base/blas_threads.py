@@ -1,4 +1,4 @@
-"""The reference's products are small. On a busy machine, BLAS threads make them a hundred times slower."""
+"""On a busy machine, or beside other threads, BLAS's threads make products up to a hundred times slower."""
 
 import functools
 from contextlib import AbstractContextManager, nullcontext
