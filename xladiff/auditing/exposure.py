@@ -17,6 +17,8 @@ from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.model.testcase import Testcase
 from xladiff.ops.builder import Builder
+from xladiff.ops.definition import Role
+from xladiff.ops.meaning import meaning
 from xladiff.ops.registry import definition
 from xladiff.sharding.manual_regions import ManualRegion
 
@@ -90,6 +92,10 @@ def _deep_in_chains(main: Block) -> set[Op]:
     return {op for op in main.walk() if definition(op).is_elementwise and depths[op.result] > _LONGEST_CHAIN}
 
 
+def _is_unknown_call(op: Op) -> bool:
+    return op.kind == "custom_call" and definition(meaning(op)).role is Role.OTHER and len(op.results) > 1
+
+
 def changing_results(op: Op) -> list[Value]:
     """Not the weights that a loop only carries along, nor a large constant."""
     if op.kind != "while":
@@ -148,10 +154,9 @@ class _Exposer:
                 build.add(Op("stablehlo.optimization_barrier", made, op.results))
             else:
                 build.add(op)
-            # What a loop leaves in a counter that nothing reads is no part of the user's program.
-            shown = (
-                v for v in changing_results(op) if op not in self._layout.trips or v in self._layout.used
-            )
+            # What nothing reads of a loop or an unknown call is a counter or a workspace, and no result.
+            may_be_unread = op in self._layout.trips or _is_unknown_call(op)
+            shown = (v for v in changing_results(op) if not may_be_unread or v in self._layout.used)
             traced += [(value, value) for value in shown if value not in self._hidden]
         return build, traced
 

@@ -1,6 +1,7 @@
 """The audit of a backend's run, as an answer to whether rounding explains its outputs."""
 
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from xladiff.auditing.program import audit_testcase
 from xladiff.auditing.runner import Runner
 from xladiff.backends.arithmetic import declaration_hint
 from xladiff.base.compare.evidence import LEFT_OPEN, Evidence, NamedOp
-from xladiff.base.compare.tolerance import CALL, Rounding
+from xladiff.base.compare.tolerance import CALL, ROUNDING, Rounding
 from xladiff.base.errors import XladiffError, counted
 from xladiff.base.values.types import Array
 from xladiff.checking.preparing import Prepared, with_lines
@@ -52,7 +53,9 @@ def assess_by_ops(
             reason=f"{counted(len(unchecked), 'op')} of {len(findings.ops):,} on {backend} cannot be judged",
             unknown=_covering(unchecked, outputs),
             ops=_named(unchecked, backend),
-            hint=hint_for(unchecked, runner, testcase, "say --allow rounding,{}"),
+            hint=hint_for(
+                unchecked, runner, testcase, lambda calls: f"say --allow {shlex.quote(f'{ROUNDING},{calls}')}"
+            ),
         )
     found = replace(found, ops=_named(findings.unchecked, backend))
     if any(mask.any() for mask in left_open):
@@ -60,13 +63,15 @@ def assess_by_ops(
     return found
 
 
-def hint_for(unchecked: Sequence[Finding], runner: Runner, testcase: Testcase, how: str) -> str:
-    """What the user can do about these ops. `how` says how to accept the calls that stand in its braces."""
+def hint_for(
+    unchecked: Sequence[Finding], runner: Runner, testcase: Testcase, how: Callable[[str], str]
+) -> str:
+    """What the user can do about these ops. `how` says how to accept the calls that it is given."""
     for coarse in runner.model(testcase).with_coarser_factors():
         if any(each.evidence == coarse.undeclared_reason for each in unchecked):
             return declaration_hint(runner.backend, coarse)
     calls = ",".join(dict.fromkeys(f"{CALL}{each.call}" for each in unchecked if each.call))
-    return calls and f"to take the results of these calls as given, {how.format(calls)}"
+    return calls and f"to take the results of these calls as given, {how(calls)}"
 
 
 def _covering(findings: Iterable[Finding], outputs: Sequence[Array]) -> tuple[Array, ...]:

@@ -81,8 +81,12 @@ class _Player:
         for at, value in enumerate(op.results):
             if value in self._trace.values:
                 column = Column(self._trace.values[value], executions.slots)
-            else:
-                column = executions.column(op.operands[at]) if op.literal is None else Column(op.literal)
+            elif op.kind == "while":
+                column = executions.column(op.operands[at])
+            elif op.literal is not None:
+                column = Column(op.literal)
+            else:  # nothing reads it
+                column = Column(np.broadcast_to(np.zeros((), value.type.element.dtype), value.type.shape))
             if is_invariant and not column.is_invariant:
                 first = Column(column.at(0))
                 column = column if executions.differing(column, first).size else first
