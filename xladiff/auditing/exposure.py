@@ -17,7 +17,6 @@ from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.model.testcase import Testcase
 from xladiff.ops.builder import Builder
-from xladiff.ops.definition import Role
 from xladiff.ops.meaning import meaning
 from xladiff.ops.registry import definition
 from xladiff.sharding.manual_regions import ManualRegion
@@ -93,7 +92,7 @@ def _deep_in_chains(main: Block) -> set[Op]:
 
 
 def _is_unknown_call(op: Op) -> bool:
-    return op.kind == "custom_call" and definition(meaning(op)).role is Role.OTHER and len(op.results) > 1
+    return op.kind == "custom_call" and not definition(meaning(op)).kind and len(op.results) > 1
 
 
 def changing_results(op: Op) -> list[Value]:
