@@ -224,3 +224,11 @@ def test_a_reference_that_raises_is_no_fault_of_the_kernel():
 def test_a_registered_kernel_needs_no_further_arguments():
     kernel = xladiff.kernel(reference=doubled, inputs=["9xf32"], library="numpy")(lambda x: x + x)
     assert kernel(3) == 6 and verify(kernel).status == "exact"
+
+
+def test_a_large_listed_size_is_tried_after_quick_small_ones():
+    def kernel(x):
+        return x[np.arange(len(x)).astype(np.int16)]
+
+    result = verify(kernel, jnp.copy, "Mx512xi8", sizes={"M": [3, 2**15 + 8]}, library="numpy")
+    assert result.failures[0].sizes == {"M": 2**15 + 8} and "the last" in str(result)

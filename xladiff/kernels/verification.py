@@ -21,7 +21,7 @@ from xladiff.oracle.kernels.freedoms import KernelFreedom
 
 DEFAULT_SECONDS = 10.0
 # With the default budget, the essential trials go on for up to this long.
-_SECONDS_FOR_ESSENTIALS, _SECONDS_FOR_ESSENTIALS_AT_ONE_SIZE = 30.0, 14.0
+_SECONDS_FOR_ESSENTIALS, _SECONDS_FOR_ESSENTIALS_AT_ONE_SIZE = 30.0, 18.0
 # No one trial at sizes of the planner's choosing gets more than this share of the time.
 _SHARE_OF_A_TRIAL = 0.25
 # After this many failures of a kind, no further trial is made.

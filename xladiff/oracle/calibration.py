@@ -75,6 +75,8 @@ class Calibration:
     sharp_element_ulps: float = _set_by("kernels", 0.6)
     # A freedom whose envelope is wider than this is named as a cause only of a smaller relative error.
     largest_error_of_cause: float = _set_by("kernels", 0.25)
+    # In a trial that is too wide to count, this share of an output may be past its limit by chance.
+    stray_share: float = _set_by("kernels", 0.02)
     # Truncation is named only where errors towards zero outnumber the others by this factor.
     truncated_odds: float = _set_by("kernels", 3.0)
     # A gradient from values that were saved in f16 may be off by this many of its least subnormals.

@@ -22,6 +22,7 @@ from xladiff.oracle.kernels.freedoms import ORDINARY, KernelFreedom
 
 # A first call that takes longer may have compiled, which a second call tells.
 _LEAST_COMPILE_SECONDS = 0.03
+_LAUNCH_SECONDS = 1e-3
 _SECONDS_PER_COST = 1e-7
 _MOST_COST_TO_VALIDATE = 3e8
 
@@ -166,8 +167,11 @@ class TrialRunner:
         self._call_seconds[prepared.cost] = min(last.seconds, self._call_seconds.get(prepared.cost, math.inf))
 
     def _expected_seconds(self, cost: float) -> float:
-        """If a call's time grows with the reference's work. Small calls overstate that."""
-        return min((taken * max(cost / max(known, 1), 1) for known, taken in self._near(cost)), default=0)
+        """On a CPU, a call's time past its launch is taken to grow with the reference's work."""
+        known = self._near(cost) if self.library.platform == "cpu" else []
+        return min(
+            (max(taken - _LAUNCH_SECONDS, 0) * max(cost / max(at, 1), 1) for at, taken in known), default=0
+        )
 
     def _near(self, cost: float) -> list[tuple[float, float]]:
         least = min(cost, max(self._call_seconds, default=0)) / 4

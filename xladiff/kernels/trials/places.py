@@ -60,7 +60,10 @@ def _pattern(is_wrong: Array, known: Array, noun: str, elements: int) -> str:
     if places[-1] - places[0] + 1 == len(places):
         count = f"{last - first + 1:,} {noun}s" if last > first else noun
         if is_wrong[-1] or is_wrong[0]:
-            return f"the {'last' if is_wrong[-1] else 'first'} {count}"
+            # In a sample, the true edge lies somewhere between two of its indices.
+            beside = known[places[0] - 1] if is_wrong[-1] else known[places[-1] + 1]
+            is_vague = beside not in (first - 1, last + 1)
+            return "at least " * is_vague + f"the {'last' if is_wrong[-1] else 'first'} {count}"
         return f"{noun}s {first:,} to {last:,}" if last > first else f"{noun} {first:,}"
     steps = np.diff(wrong)
     if len(wrong) >= _MOST_LISTED and (steps == steps[0]).all():

@@ -241,7 +241,9 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
         v.type.element.is_inexact for v in op.operands[:2]
     ):
         digits = min(digits or 53, format_of(op.result.type.element).digits)  # factors may be converted first
-    limit = np.where(_is_exact(a, b, accumulator), 0, limit) if model.partial_sums == 1 else limit
+    # What an f8 matrix unit keeps of a sum holds the digits of an f16, but not those of an f32.
+    kept = element_named("f16") if model.truncates_sums and max(taken) <= 8 else accumulator
+    limit = np.where(_is_exact(a, b, kept), 0, limit) if model.partial_sums == 1 else limit
     alike = math.sqrt(1 + count * sums.repetition)
     if rounds_products(op, model):
         format = format_of(op.result.type.element)

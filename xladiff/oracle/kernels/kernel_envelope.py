@@ -20,6 +20,7 @@ from xladiff.oracle.kernels.mean_bias import mean_bias
 from xladiff.oracle.kernels.sampling import Selection, picked, sampled
 
 _SUMS = frozenset({"reduce", "reduce_window", "scatter", "chlo.scan", "chlo.ragged_dot"})
+_TOO_WIDE = "rounding alone moves it so far that a bug could hide there"
 _STALLED = "a narrow sum of so many terms can be off by any amount"
 _MOST_STEPS = 400_000
 
@@ -120,7 +121,9 @@ class KernelEnvelope:
                     _without_underflows, *(x[self._forward_outputs :] for x in (judged, precise))
                 )
             assessment = envelope.first_look(judged, model)
-            if assessment.rounding is Rounding.BEYOND:
+            if _is_ill_conditioned(assessment, judged):
+                assessment = replace(assessment, rounding=Rounding.UNKNOWN, reason=_TOO_WIDE, ratio=1.0)
+            elif assessment.rounding is Rounding.BEYOND:
                 assessment = assessment if is_first_look else envelope.judge(judged, model)
             elif not any(mask.any() for mask in assessment.unknown):
                 # More runs could only call it borderline, and among many trials chance alone gets there.
@@ -164,6 +167,16 @@ class KernelEnvelope:
 
 def _is_narrow(element: Element) -> bool:
     return element.kind == "float" and element.bits == 16
+
+
+def _is_ill_conditioned(assessment: Assessment, found: Sequence[Array]) -> bool:
+    """Where rounding moves most of an output wildly, its errors have long tails, and a few prove nothing."""
+    return (
+        assessment.rounding is Rounding.BEYOND
+        and any(mask.size and mask.mean() > CALIBRATION.wide_share for mask in assessment.unknown)
+        and all(mask.sum() <= CALIBRATION.stray_share * mask.size for mask in assessment.beyond)
+        and all(np.isfinite(widen(x[mask])).all() for x, mask in zip(found, assessment.beyond, strict=True))
+    )
 
 
 def _may_have_stalled(assessment: Assessment) -> bool:
