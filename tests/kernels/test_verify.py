@@ -232,3 +232,18 @@ def test_a_large_listed_size_is_tried_after_quick_small_ones():
 
     result = verify(kernel, jnp.copy, "Mx512xi8", sizes={"M": [3, 2**15 + 8]}, library="numpy")
     assert result.failures[0].sizes == {"M": 2**15 + 8} and "the last" in str(result)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("values, status", [("normal", 1), ("offset", 3)])
+def test_a_stray_element_accuses_only_where_rounding_is_tame(values, status):
+    @jax.custom_vjp
+    def bumped(v):
+        return v
+
+    def kernel(q, k, v):
+        return problems.ATTENTION.reference(q, k, bumped(v))
+
+    bumped.defvjp(lambda v: (v, None), lambda _, upstream: (upstream.at[0, 27, 19].add(30),))
+    inputs, trial = ["1x40x64xbf16"] * 3, f"values={values}"
+    assert verify(kernel, problems.ATTENTION.reference, *inputs, grad=True, trial=trial).exit_status == status

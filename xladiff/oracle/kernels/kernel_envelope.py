@@ -14,7 +14,7 @@ from xladiff.ops.registry import definition
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
-from xladiff.oracle.envelope.spread import distance
+from xladiff.oracle.envelope.spread import Spread, distance
 from xladiff.oracle.kernels.freedoms import KernelFreedom, narrow_type, with_roundings
 from xladiff.oracle.kernels.mean_bias import mean_bias
 from xladiff.oracle.kernels.sampling import Selection, picked, sampled
@@ -121,7 +121,7 @@ class KernelEnvelope:
                     _without_underflows, *(x[self._forward_outputs :] for x in (judged, precise))
                 )
             assessment = envelope.first_look(judged, model)
-            if _is_ill_conditioned(assessment, judged):
+            if _is_ill_conditioned(assessment, judged, envelope.spreads(model)):
                 assessment = replace(assessment, rounding=Rounding.UNKNOWN, reason=_TOO_WIDE, ratio=1.0)
             elif assessment.rounding is Rounding.BEYOND:
                 assessment = assessment if is_first_look else envelope.judge(judged, model)
@@ -169,13 +169,16 @@ def _is_narrow(element: Element) -> bool:
     return element.kind == "float" and element.bits == 16
 
 
-def _is_ill_conditioned(assessment: Assessment, found: Sequence[Array]) -> bool:
+def _is_ill_conditioned(assessment: Assessment, found: Sequence[Array], spreads: Sequence[Spread]) -> bool:
     """Where rounding moves most of an output wildly, its errors have long tails, and a few prove nothing."""
-    return (
-        assessment.rounding is Rounding.BEYOND
-        and any(mask.size and mask.mean() > CALIBRATION.wide_share for mask in assessment.unknown)
-        and all(mask.sum() <= CALIBRATION.stray_share * mask.size for mask in assessment.beyond)
-        and all(np.isfinite(widen(x[mask])).all() for x, mask in zip(found, assessment.beyond, strict=True))
+    is_beyond = assessment.rounding is Rounding.BEYOND and any(mask.any() for mask in assessment.beyond)
+    return is_beyond and all(
+        mask.mean() <= CALIBRATION.stray_share
+        and np.isfinite(widen(x[mask])).all()
+        and spread.element.is_inexact
+        and spread.sharpness(spread.deviation) > CALIBRATION.deviations * CALIBRATION.wide_deviation
+        for x, mask, spread in zip(found, assessment.beyond, spreads, strict=True)
+        if mask.any()
     )
 
 
