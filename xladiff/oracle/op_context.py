@@ -96,7 +96,7 @@ class OpContext:
         given = [self.values[value] for value in op.operands] if operands is None else operands
         return op_bounds(op, given, self.model, self.graph.functions, slack, self._outer(op))
 
-    def within(self, op: Op, depth: int, only_recomputable: bool = False) -> list[Op]:
+    def within(self, op: Op, depth: int, skips_large: bool = False) -> list[Op]:
         """The ops that feed it through at most that many others that compute, in program order."""
         reached: dict[Op, int] = {}
 
@@ -105,7 +105,7 @@ class OpContext:
                 feeder = self.producers.get(value)
                 if feeder is None or definition(feeder).is_control or feeder in self.faulty:
                     continue
-                if only_recomputable and value not in self.hidden and _is_large_product(feeder):
+                if skips_large and value not in self.hidden and _is_large_product(feeder):
                     continue
                 rest = left - (value not in self.hidden and computes(feeder))
                 if rest > reached.get(feeder, -1) and len(reached) < _MOST_NEIGHBOURS:
@@ -116,11 +116,20 @@ class OpContext:
         return _in_order(reached, self.producers)
 
     def rejudged(self, op: Op, results: Sequence[Array]) -> Iterator[Rejudged]:
-        """With more and more of the ops that feed it."""
+        """With more and more of the ops that feed it.
+
+        A large product takes long to compute again, and is nearly always read as it was exposed, but for its
+        last rounding. Not always: a GPU may add up its partial sums anew for each reader.
+        """
+        yield from self._rejudged(op, results, skips_large=True)
+        if any(map(_is_large_product, self.within(op, _DEPTHS[-1]))):
+            yield from self._rejudged(op, results, skips_large=False)
+
+    def _rejudged(self, op: Op, results: Sequence[Array], skips_large: bool) -> Iterator[Rejudged]:
         before: list[Op] | None = None
         tried: list[list[_Estimate]] = []
         for depth in _DEPTHS_FOR_A_PRODUCT if definition(op).is_contraction else _DEPTHS:
-            feeders = self.within(op, depth, only_recomputable=True)
+            feeders = self.within(op, depth, skips_large)
             if feeders == before:
                 return
             before, operands = feeders, self._estimates(op, feeders)
@@ -182,7 +191,6 @@ def is_narrow(op: Op) -> bool:
 
 
 def _is_large_product(op: Op) -> bool:
-    """No compiler computes one twice, so its readers got what was exposed, but for the last rounding."""
     return definition(op).is_contraction and any(v.type.size >= _LEAST_LARGE_FACTOR for v in op.operands)
 
 

@@ -1,0 +1,28 @@
+"""The oracle's answer for one op among the ops that feed it."""
+
+import ml_dtypes
+import numpy as np
+
+from xladiff.base.values.types import TensorType
+from xladiff.ir.graph import Block, Graph, Op, Value
+from xladiff.oracle import FloatModel
+from xladiff.oracle.classifier import classify
+from xladiff.oracle.op_context import OpContext
+
+
+def test_a_reader_may_see_another_lawful_result_of_a_large_product_but_no_unlawful_one():
+    a, b = np.random.default_rng(0).standard_normal((2, 512, 512)).astype(ml_dtypes.bfloat16)
+    true = a.astype(float) @ b.astype(float)
+    exposed, nearest_to_zero = true.astype(a.dtype), np.unravel_index(np.abs(true).argmin(), true.shape)
+    x, y, product, wide = (Value(TensorType.of(each)) for each in (a, b, exposed, exposed.astype("f4")))
+    dot, convert = Op("stablehlo.dot", (x, y), (product,)), Op("stablehlo.convert", (product,), (wide,))
+    graph = Graph(Block((x, y), (dot, convert), (wide,)))
+    context = OpContext(graph, FloatModel(), {x: a, y: b, product: exposed}, {product: dot})
+
+    def answer(error):
+        seen = exposed.astype("f4")
+        seen[nearest_to_zero] += error
+        return classify(convert, [seen], context).rounding
+
+    assert abs(true[nearest_to_zero]) * 2.0**-7 < 2e-6
+    assert (answer(2e-6), answer(1e-2)) == ("within", "beyond")
