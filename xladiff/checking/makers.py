@@ -27,7 +27,7 @@ def maker_of_golden(
     golden = prepared.expected or ()
     if prepared.golden_from or list(map(TensorType.of, golden)) != list(prepared.program.outputs):
         return prepared.golden_from
-    recorded = dict(_recorded(prepared))
+    recorded = dict(_recorded(session, prepared))
     is_intact = "outputs_sha256" in prepared.case.provenance and not prepared.golden_edited
     others, ops = [*([checked.bare] if checked else []), CPU], sum(prepared.program.ops.values())
     if tries_slow or ops <= _FEW_OPS:
@@ -47,12 +47,15 @@ def is_run_by_its_library(prepared: Prepared) -> bool:
     return False
 
 
-def _recorded(prepared: Prepared) -> Iterator[tuple[BackendSpec, tuple[str, str]]]:
+def _recorded(session: Session, prepared: Prepared) -> Iterator[tuple[BackendSpec, tuple[str, str]]]:
     """With its version and device. A case is data: it may start no program, and set no compiler's flag."""
     with contextlib.suppress(XladiffError, LookupError, TypeError):
         for witness in prepared.case.provenance["backends"]:
             named = BackendSpec.parse(witness["backend"])
-            if not (named.python or named.path) and set(named.options) <= {HIGHEST_PRECISION}:
+            if named.python or named.path or set(named.options) - {HIGHEST_PRECISION}:
+                continue
+            # A golden is held to the arithmetic that its backend declared then.
+            if "arithmetic" not in witness or witness["arithmetic"] == session.profile(named).arithmetic:
                 yield named, (witness["version"], witness["device"])
 
 

@@ -2,7 +2,7 @@ import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,16 +11,16 @@ from xladiff.base.files import refuse_unwritable, write_file
 from xladiff.base.values.types import Element, element_named
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.kernels.command.messages import VerifyRequest
-from xladiff.kernels.command.selecting import KernelFilters
-from xladiff.kernels.command.supervising import KernelSupervisor
-from xladiff.kernels.results import KernelRun
-from xladiff.kernels.trials.trial import KernelTrial
 from xladiff.report import junit as junit_report
-from xladiff.report.kernels import documents, page, text
 from xladiff.report.text import shell_line
 from xladiff.runtime.settings import default_timeout
 from xladiff.timing.clock import TimingBudget
+
+# `kernels/` imports jax, which `--help` must do without.
+if TYPE_CHECKING:
+    from xladiff.kernels.command.selecting import KernelFilters
+    from xladiff.kernels.results import KernelRun
+    from xladiff.kernels.trials.trial import KernelTrial
 
 
 def _filters(
@@ -33,7 +33,9 @@ def _filters(
     seed: int | None,
     seconds: float | None,
     device: str | None,
-) -> KernelFilters:
+) -> "KernelFilters":
+    from xladiff.kernels.command.selecting import KernelFilters
+
     if dtype_role is not None and dtype is None:
         raise BadInput("--dtype-role says which input --dtype is for", "give --dtype too")
     if trial is not None and shapes:
@@ -68,7 +70,7 @@ def _filters(
 @click.option("-v", "--verbose", is_flag=True, help="Show every trial, and what the kernels print.")
 def verify(
     target: str,
-    filters: KernelFilters,
+    filters: "KernelFilters",
     timeout: float | None,
     bench: bool,
     only_list: bool,
@@ -82,6 +84,10 @@ def verify(
 
     There is no tolerance to give. It comes from the reference and its types.
     """
+    from xladiff.kernels.command.messages import VerifyRequest
+    from xladiff.kernels.command.supervising import KernelSupervisor
+    from xladiff.report.kernels import documents, page, text
+
     options.refuse_one_file_twice(Path(target), output, junit, html)
     if output is not None:
         if output.is_file():
@@ -94,7 +100,7 @@ def verify(
         request, timeout or (default_timeout() if os.environ.get("XLADIFF_TIMEOUT") else None)
     )
 
-    def repeat(run: KernelRun, trial: KernelTrial) -> str:
+    def repeat(run: "KernelRun", trial: "KernelTrial") -> str:
         device = ["--device", filters.overrides["device"]] if "device" in filters.overrides else []
         return shell_line(
             shlex.join(["xladiff", "verify", target, run.kernel, *device, "--trial", str(trial)])
@@ -122,7 +128,9 @@ def verify(
     return late.exit_status(*(run.exit_status for run in runs))
 
 
-def _list(registry: Sequence[dict[str, Any]], runs: Sequence[KernelRun], as_json: bool) -> int:
+def _list(registry: Sequence[dict[str, Any]], runs: Sequence["KernelRun"], as_json: bool) -> int:
+    from xladiff.report.kernels import text
+
     for run in runs:
         if run.obstacle is not None:
             raise BadInput(*run.obstacle[1:])
