@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from xladiff.auditing.hiding import hideable
+from xladiff.auditing.exposing.hiding import hideable
 from xladiff.auditing.tracer import Tracer
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Value

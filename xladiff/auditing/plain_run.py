@@ -11,8 +11,8 @@ from itertools import takewhile
 import numpy as np
 
 from xladiff.auditing import fusion
+from xladiff.auditing.exposing.hiding import alternating
 from xladiff.auditing.findings import Finding, Place
-from xladiff.auditing.hiding import alternating
 from xladiff.auditing.lawful_runs import LawfulRuns
 from xladiff.auditing.tracer import Tracer
 from xladiff.base.compare.evidence import Evidence

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from xladiff.auditing.exact_inputs import retried
+from xladiff.auditing.exposing.hiding import implied_values
+from xladiff.auditing.exposing.segments import flattened
 from xladiff.auditing.findings import Findings
-from xladiff.auditing.hiding import implied_values
 from xladiff.auditing.lost_nans import judge_lost_nans
 from xladiff.auditing.plain_run import FEW_OPS, Clearance, PlainRun
 from xladiff.auditing.runner import OutOfTime, Runner
-from xladiff.auditing.segments import flattened
 from xladiff.auditing.tracer import Tracer
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from xladiff.auditing.exposure import Exposure, Layout, exposed
+from xladiff.auditing.exposing.exposure import Exposure, Layout, exposed
+from xladiff.auditing.exposing.hiding import with_what_they_imply
+from xladiff.auditing.exposing.packing import unpacked
+from xladiff.auditing.exposing.segments import Segment, segment_of, split
+from xladiff.auditing.exposing.trip_counts import counting
 from xladiff.auditing.findings import Finding, Place
-from xladiff.auditing.hiding import with_what_they_imply
 from xladiff.auditing.isolation import Isolated, faults_alone
-from xladiff.auditing.packing import unpacked
 from xladiff.auditing.replaying.player import replay
 from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
 from xladiff.auditing.runner import OutOfTime, Runner
-from xladiff.auditing.segments import Segment, segment_of, split
-from xladiff.auditing.trip_counts import counting
 from xladiff.base.errors import Timeout, XladiffError
 from xladiff.base.progress import report_progress
 from xladiff.base.values.types import Array, TensorType
@@ -173,7 +173,7 @@ class Tracer:
         if layout.uncounted.isdisjoint(ops) or len(ops) < _LEAST_OPS_TO_COUNT:
             return
         testcase, loops = counting(part, layout.depths)
-        counts = _checked_run(self.runner, testcase, testcase.inputs).outputs
+        counts = _checked_run(self.runner, testcase, testcase.inputs).outputs if loops else ()
         for loop, count in zip(loops, counts, strict=True):
             # The exposed program rounds differently, and so may take more trips.
             most, seen = 2 * int(count.max()) + 1, int(count.max())

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xladiff.auditing.examining import examine
+from xladiff.auditing.exposing.segments import producers_in
 from xladiff.auditing.findings import Finding
 from xladiff.auditing.fusion import distance
-from xladiff.auditing.segments import producers_in
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, EXACT, ROUNDING, Tolerance
 from xladiff.base.values.types import Array, element_of

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from xladiff.auditing.exposing.segments import with_weights_as_arguments
 from xladiff.auditing.findings import Finding, Findings, Nonfinite, Place
 from xladiff.auditing.nonfinite import is_finite
 from xladiff.auditing.program import audit_testcase
 from xladiff.auditing.runner import Runner
-from xladiff.auditing.segments import with_weights_as_arguments
 from xladiff.base.compare.tolerance import EXACT
 from xladiff.base.errors import counted
 from xladiff.model.testcase import Testcase

@@ -10,13 +10,13 @@ import numpy as np
 
 from xladiff.auditing.devices import Exchange
 from xladiff.auditing.examining import examine, examine_as_a_whole
+from xladiff.auditing.exposing.segments import producers_in
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.auditing.isolation import isolated
 from xladiff.auditing.nonfinite import born_in, is_finite
 from xladiff.auditing.replaying.executions import Column, Executions
 from xladiff.auditing.replaying.stacking import StackedBlock
 from xladiff.auditing.replaying.trace import Replayed, Trace
-from xladiff.auditing.segments import producers_in
 from xladiff.base.values.types import Array
 from xladiff.ir.editing import captured, uses
 from xladiff.ir.graph import REPLICAS, Op, Value

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from xladiff.auditing.exposing.segments import flattened
 from xladiff.auditing.findings import Finding, Findings, Nonfinite
 from xladiff.auditing.nonfinite import is_finite
 from xladiff.auditing.runner import OutOfTime, Runner
-from xladiff.auditing.segments import flattened
 from xladiff.base.errors import InternalError, XladiffError
 from xladiff.base.values.types import Array
 from xladiff.ir.editing import uses

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from xladiff.auditing.exposing.segments import flattened
 from xladiff.auditing.findings import Place
 from xladiff.auditing.nonfinite import is_finite
-from xladiff.auditing.segments import flattened
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph, Op

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from xladiff.auditing.packing import Packs, Traced, packed
+from xladiff.auditing.exposing.packing import Packs, Traced, packed
 from xladiff.base.values.types import TensorType, element_named
 from xladiff.ir.control import counted_trips
 from xladiff.ir.graph import Block, Graph, Op, Value
