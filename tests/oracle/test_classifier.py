@@ -26,3 +26,16 @@ def test_a_reader_may_see_another_lawful_result_of_a_large_product_but_no_unlawf
 
     assert abs(true[nearest_to_zero]) * 2.0**-7 < 2e-6
     assert (answer(2e-6), answer(1e-2)) == ("within", "beyond")
+
+
+def test_an_unknown_call_among_the_feeders_is_taken_as_given():
+    x, y = np.random.default_rng(0).standard_normal((2, 64)).astype(ml_dtypes.bfloat16)
+    given, called, other, product, total = (Value(TensorType.of(x)) for _ in range(5))
+    call = Op("stablehlo.custom_call", (given,), (called,), {"call_target_name": '"mine"'})
+    multiply = Op("stablehlo.multiply", (called, other), (product,))
+    add = Op("stablehlo.add", (product, other), (total,))
+    graph = Graph(Block((given, other), (call, multiply, add), (total,)))
+    values, producers = {given: x, called: x, other: y, product: x * y}, {called: call, product: multiply}
+    fused = (x.astype(float) * y.astype(float) + y.astype(float)).astype(x.dtype)
+    found = classify(add, [fused], OpContext(graph, FloatModel(), values, producers, hidden={product}))
+    assert (found.rounding, found.cause) == ("within", "excess-precision")

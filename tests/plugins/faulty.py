@@ -14,6 +14,7 @@ from xladiff.base.progress import report_progress
 
 class Faulty:
     arithmetic = "cpu"
+    is_lost = False
 
     def compile(self, module, options):
         fault, runs = options.get("fault"), itertools.count()
@@ -27,6 +28,9 @@ class Faulty:
             if fault in ("SIGSEGV", "SIGABRT", "SIGKILL"):
                 print("my last words", file=sys.stderr, flush=True)
                 os.kill(os.getpid(), getattr(signal, fault))
+            if fault == "device-fault" or self.is_lost:
+                self.is_lost = True
+                raise RuntimeError("an illegal memory access was encountered")
             if fault == "exit":
                 os._exit(0)
             if fault == "hang":

@@ -124,3 +124,8 @@ def test_workers_killed_at_random_during_500_runs(tmp_path):
         assert result["status"] in ("crash", "differs" if number % 7 == 0 else "exact"), result
     assert 0 < [result["status"] for result in results].count("crash") <= 2 * kills
     wait_for(lambda: all(map(is_gone, seen)), 10)
+
+
+def test_a_device_fault_does_not_spoil_the_next_case(add):
+    assert check(add, "device-fault").result["status"] == "crash"
+    assert check(add, "none").result["status"] == "exact"

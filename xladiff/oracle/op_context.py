@@ -103,7 +103,7 @@ class OpContext:
         def visit(reader: Op, left: int) -> None:
             for value in (*reader.operands, *captured(reader)):
                 feeder = self.producers.get(value)
-                if feeder is None or definition(feeder).is_control or feeder in self.faulty:
+                if feeder is None or feeder in self.faulty or not _can_be_recomputed(feeder):
                     continue
                 if skips_large and value not in self.hidden and _is_large_product(feeder):
                     continue
@@ -188,6 +188,11 @@ def computes(op: Op) -> bool:
 
 def is_narrow(op: Op) -> bool:
     return any(v.type.element.is_inexact and v.type.element.bits < 32 for v in op.operands + op.results)
+
+
+def _can_be_recomputed(op: Op) -> bool:
+    """The results of a loop, a branch or an unknown call are taken as given."""
+    return not definition(op).is_control and bool(definition(meaning(op)).kind)
 
 
 def _is_large_product(op: Op) -> bool:

@@ -71,6 +71,8 @@ class Worker:
             self._open(request)
         reply = self._exchange(request)
         self._retire_if_grown()
+        if isinstance(reply, Crash) and request.service == "compiler":
+            self.end()  # after a fault on a GPU, every later call of this process would fail too
         if isinstance(reply, XladiffError):
             raise reply
         return reply
