@@ -201,3 +201,15 @@ def test_what_cannot_be_judged_does_not_pass(tmp_path):
         "unknown",
         "the time ran out",
     )
+
+
+@pytest.mark.slow
+def test_a_fault_deep_in_a_long_chain_is_named():
+    def chain(x):
+        for step in range(16):
+            x = x * (0.5 + step / 64) + 0.25
+        return jnp.tanh(x * 0.75)
+
+    (x,) = draws((64,))
+    assert api.audit(chain, x).passed
+    assert faults_of(api.audit(chain, x, backend=planted("function-off", "tanh"))) == [("tanh", "miscompile")]

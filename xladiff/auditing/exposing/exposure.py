@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from xladiff.auditing.exposing.long_chains import constants_of, deep_in_chains
 from xladiff.auditing.exposing.packing import Packs, Traced, packed
 from xladiff.base.values.types import TensorType, element_named
 from xladiff.ir.control import counted_trips
@@ -23,7 +24,6 @@ from xladiff.sharding.manual_regions import ManualRegion
 
 _DEEPEST = 12  # of loops and branches. One that lies deeper is judged as a whole
 _GUESSED_TRIPS = 16  # a wrong guess costs one more compile
-_LONGEST_CHAIN = 24
 _LARGEST_EXPOSED_CONSTANT = 1 << 12
 _INDEX = TensorType((), element_named("i32"))
 
@@ -45,7 +45,8 @@ class Layout:
             v for block in blocks for v in (*block.returns, *(x for op in block.ops for x in op.operands))
         }
         self.uncounted: set[Op] = set()  # the loops whose number of trips is a mere guess
-        self.deep = _deep_in_chains(main)
+        self.deep = deep_in_chains(main)
+        self.deep_constants = constants_of(self.deep, main)
         constants = {op.result: op.literal for op in main.walk() if op.literal is not None}
         pending = [(op, 0) for op in main.ops]
         while pending:
@@ -77,18 +78,6 @@ class Layout:
     def _bytes_for_a_trip(self, loop: Op) -> int:
         body = loop.regions[1]
         return sum(map(self.bytes_for, body.ops)) + sum(v.type.nbytes for v in changing_results(loop))
-
-
-def _deep_in_chains(main: Block) -> set[Op]:
-    """XLA computes each exposed value of an elementwise chain anew from its start, so compiling a chain takes
-    time in the square of its length. Barriers behind these ops stop that.
-    """
-    depths: dict[Value, int] = {}
-    for op in (op for op in main.walk() if definition(op).is_elementwise or definition(op).is_rearranging):
-        depths[op.result] = max(depths.get(value, 0) for value in op.operands) + (
-            definition(op).is_elementwise
-        )
-    return {op for op in main.walk() if definition(op).is_elementwise and depths[op.result] > _LONGEST_CHAIN}
 
 
 def _is_unknown_call(op: Op) -> bool:
@@ -133,6 +122,10 @@ class _Exposer:
         self._layout, self._hidden = layout, hidden
         self.counters: dict[Op, Value] = {}
         self.packs: Packs = {}
+        # Where ops are hidden in order to be fused, they also see their constants, as in the plain run.
+        is_fusing = any(value not in layout.implied for value in hidden)
+        self._behind_barriers = {op for op in layout.deep if op.result not in hidden}
+        self._behind_barriers |= set() if is_fusing else layout.deep_constants
 
     def _packed(self, build: Builder, traced: Traced) -> Traced:
         """Not across devices, where joining two values moves them."""
@@ -148,7 +141,7 @@ class _Exposer:
                 traced += self._manual(ManualRegion.of(op, self._layout.graph), build)
             elif op in self._layout.depths:
                 traced += self._branch(op, build)
-            elif op in self._layout.deep and op.result not in self._hidden:
+            elif op in self._behind_barriers:
                 made = build.add(replace(op, results=(Value(op.result.type),)))
                 build.add(Op("stablehlo.optimization_barrier", made, op.results))
             else:
