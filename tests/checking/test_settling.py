@@ -111,6 +111,20 @@ def test_the_report_leads_with_the_outputs_that_are_cleared_and_those_that_are_n
     ]
 
 
+@pytest.mark.slow
+def test_inputs_so_large_that_they_wait_in_a_file_are_audited_too():
+    table = np.full((1 << 20, 17), 0.3, BF16)
+    table[:2] = normal(2, 17)
+
+    def model(table):
+        return jnp.tanh(table[:2] * 0.7) * 0.9 + table[:2]
+
+    verdict = checked(
+        model, table, expected=jax.jit(model)(table), backend="planted+fault=function-off+op=tanh"
+    )
+    assert [op.name for op in verdict.rounding_detail.ops] == ["stablehlo.tanh"]
+
+
 ONE_OP = {
     "a product 1 ULP off": (jnp.multiply, [1.1], [3.7], np.nextafter(np.float32(1.1) * np.float32(3.7), 9)),
     "a tie rounded away from even": (jnp.add, [2**24], [1], 2**24 + 2),

@@ -20,6 +20,7 @@ from xladiff.model.testcase import Testcase
 from xladiff.oracle import Assessment, SpecFreedom, evaluate
 from xladiff.oracle.causes import Cause
 from xladiff.runtime.session import Session
+from xladiff.runtime.spill import restored_inputs
 from xladiff.sharding.unsharding import unsharded
 
 _MOST_NAMED = 10
@@ -33,6 +34,7 @@ def assess_by_ops(
     lawful = Assessment(Rounding.WITHIN, beyond=nowhere, unknown=nowhere, rounds=(False,) * len(outputs))
     if session.profile(backend).is_reference:
         return replace(lawful, evidence=Evidence.OP_BY_OP)
+    prepared = replace(prepared, inputs=restored_inputs(prepared.inputs))
     runner = Runner(session, backend, compile_options=prepared.program.compile_options)
     try:
         testcase = runner.testcase(with_lines(session, prepared, backend), prepared.inputs)

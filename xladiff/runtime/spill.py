@@ -39,6 +39,9 @@ class _Spilled:
         self._start, self._size = spill.file.tell(), spill.file.write(data)
         spill.file.flush()
 
+    def restored(self) -> Any:
+        return self._build(self._spill.view()[self._start : self._start + self._size], *self._arguments)
+
     def __reduce__(self) -> tuple[Any, ...]:
         data = pickle.PickleBuffer(self._spill.view()[self._start : self._start + self._size])
         return self._build, (data, *self._arguments)
@@ -54,7 +57,7 @@ def spill_code(program: Program) -> Program:
 
 
 def spill_inputs(arrays: Sequence[Array]) -> tuple[Array, ...]:
-    """What comes back is good only for `Session.run`."""
+    """What comes back is good only for a worker, or for `restored_inputs`."""
     large = {id(each) for each in arrays if each.nbytes >= _LEAST_ARRAY_BYTES and each.flags.c_contiguous}
     if sum(each.nbytes for each in arrays if id(each) in large) not in _WORTHWHILE_BYTES:
         return tuple(arrays)
@@ -68,3 +71,7 @@ def spill_inputs(arrays: Sequence[Array]) -> tuple[Array, ...]:
         )
     except OSError:
         return tuple(arrays)
+
+
+def restored_inputs(arrays: Sequence[Array | _Spilled]) -> tuple[Array, ...]:
+    return tuple(each.restored() if isinstance(each, _Spilled) else each for each in arrays)
