@@ -56,7 +56,7 @@ class PlainRun:
         has_narrow_ops, assessment = any(map(is_narrow, tracer.ops)), None
         if lawful.doubtful and len(tracer.ops) > FEW_OPS and not has_narrow_ops:
             assessment = self._assess() if known is None else None
-            if known is Rounding.WITHIN or _is_sharp(assessment):
+            if known is Rounding.WITHIN or (assessment is not None and assessment.is_sharply_within):
                 return Clearance(Evidence.ENVELOPE, "the plain run is within rounding")
         for hidden in takewhile(lambda _: lawful.doubtful, alternating(tracer.testcase.main)):
             lawful.add_fused(hidden)
@@ -139,14 +139,6 @@ class PlainRun:
 def _suspicious_error(op: Op) -> float:
     element = op.results[0].type.element
     return CALIBRATION.suspicious_roundings * format_of(element.part).roundoff if element.is_inexact else 0
-
-
-def _is_sharp(assessment: Assessment | None) -> bool:
-    return (
-        assessment is not None
-        and assessment.rounding is Rounding.WITHIN
-        and all(each.is_sharp for each in assessment.standings)
-    )
 
 
 def _weigh(

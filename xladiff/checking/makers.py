@@ -11,7 +11,8 @@ from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import CPU, HIGHEST_PRECISION, BackendSpec
 from xladiff.runtime.session import Session
 
-_FEW_OPS, _MOST_OPS_FOR_EAGER = 100, 3000
+_FEW_OPS = 100
+MOST_OPS_FOR_EAGER = 3000  # to try whether a golden came from an eager run
 
 
 def gives(session: Session, prepared: Prepared, backend: BackendSpec, outputs: Sequence[Array]) -> bool:
@@ -31,7 +32,7 @@ def maker_of_golden(
     is_intact = "outputs_sha256" in prepared.case.provenance and not prepared.golden_edited
     others, ops = [*([checked.bare] if checked else []), CPU], sum(prepared.program.ops.values())
     if tries_slow or ops <= _FEW_OPS:
-        others += [BackendSpec.parse(REFERENCE.name)] + [CPU.as_eager()] * (ops <= _MOST_OPS_FOR_EAGER)
+        others += [BackendSpec.parse(REFERENCE.name)] + [CPU.as_eager()] * (ops <= MOST_OPS_FOR_EAGER)
     for backend in dict.fromkeys([*recorded, *others]):
         if is_intact and backend in recorded and _varies_as(session, backend, recorded[backend]):
             return backend

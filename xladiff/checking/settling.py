@@ -74,12 +74,8 @@ def settle(
             return [audits.get(at, each) for at, each in enumerate(measured)]
     if any(each.is_cut_short for each in measured):
         measured = by_envelope(Effort.FULL)
-    finds_a_fault(lambda each: not _is_sharp(each))
+    finds_a_fault(lambda each: not each.is_sharply_within)
     return [_combined(each, audits.get(at), sides[at], makers[at]) for at, each in enumerate(measured)]
-
-
-def _is_sharp(found: Assessment) -> bool:
-    return found.rounding is Rounding.WITHIN and all(each.is_sharp for each in found.standings)
 
 
 def _needs_no_maker(found: Assessment) -> bool:
@@ -89,7 +85,9 @@ def _needs_no_maker(found: Assessment) -> bool:
 def _suffices(found: Assessment) -> bool:
     """Whether the envelope is so sharp that judging the ops would add nothing."""
     return (
-        _is_sharp(found) and not found.needs and (found.sharpness or 0) <= CALIBRATION.sharp_between_compilers
+        found.is_sharply_within
+        and not found.needs
+        and (found.sharpness or 0) <= CALIBRATION.sharp_between_compilers
     )
 
 

@@ -14,6 +14,7 @@ from xladiff.base.compare.outputs import compare_output, identical, mismatch_mas
 from xladiff.base.compare.tolerance import EXACT
 from xladiff.base.errors import Unsupported, XladiffError, counted
 from xladiff.base.values.types import Array
+from xladiff.checking.makers import MOST_OPS_FOR_EAGER
 from xladiff.model.backend import BackendSpec
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
@@ -23,7 +24,6 @@ from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.stability.findings import LossKind, Stability
 from xladiff.triage.symptoms import Observation
 
-_MOST_OPS_FOR_EAGER = 3000
 _FAR_NEARER = 1 << 16  # times, in ULP
 
 
@@ -162,7 +162,7 @@ class Difference:
         if (
             self.right
             and not run.runner.backend.eager
-            and sum(run.prepared.program.ops.values()) <= _MOST_OPS_FOR_EAGER
+            and sum(run.prepared.program.ops.values()) <= MOST_OPS_FOR_EAGER
         ):
             with contextlib.suppress(XladiffError):
                 outputs = run.runner.run_program(run.prepared.program, run.prepared.inputs, eager).outputs

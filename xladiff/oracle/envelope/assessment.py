@@ -40,6 +40,10 @@ class Assessment:
         """Whether its ratio is that of an envelope."""
         return self.sharpness is not None
 
+    @property
+    def is_sharply_within(self) -> bool:
+        return self.rounding is Rounding.WITHIN and all(each.is_sharp for each in self.standings)
+
 
 @dataclass(frozen=True)
 class JudgedOutput:

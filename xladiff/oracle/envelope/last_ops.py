@@ -12,13 +12,11 @@ from xladiff.ir.graph import Graph, Op
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import format_of, narrow, widen
 from xladiff.ops.registry import definition
-from xladiff.oracle.bias import is_one_sided, one_sided_share
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.classifier import classify
 from xladiff.oracle.envelope.assessment import JudgedOutput
 from xladiff.oracle.envelope.spread import Spread
 from xladiff.oracle.evaluation.evaluator import evaluate
-from xladiff.oracle.nearness import sampled
 from xladiff.oracle.op_context import OpContext, computes
 
 
@@ -37,7 +35,7 @@ class LastOps:
             return judged
         if self._stands_alone(op):
             beyond, ratio = self._by_its_bound(op, found, model)
-        elif _narrows(op) and _is_cut_off(spread, found):
+        elif _narrows(op) and spread.is_biased(found):
             beyond, ratio = widen(found) != widen(narrow(spread.precise, spread.element)), np.inf
         else:
             return judged
@@ -77,12 +75,4 @@ def _narrows(op: Op) -> bool:
         op.kind == "convert"
         and source.kind == "float"
         and format_of(source).digits > format_of(op.result.type.element).digits
-    )
-
-
-def _is_cut_off(spread: Spread, found: Array) -> bool:
-    """Whether its errors are all on one side, though rounding the precise values errs on both."""
-    precise = sampled(spread.precise)
-    return is_one_sided(found, spread.precise) and not any(
-        one_sided_share(each, precise) >= CALIBRATION.one_sided_by_chance for each in spread.samples
     )

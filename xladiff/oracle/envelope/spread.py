@@ -8,6 +8,7 @@ from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.values.types import Array, Element
 from xladiff.ops.precision import format_of, spacing, widen
 from xladiff.ops.step import as_double
+from xladiff.oracle.bias import is_one_sided, one_sided_share
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.ensemble import EnsembleValue
 from xladiff.oracle.envelope.noise import NoiseSettings
@@ -131,6 +132,13 @@ class Spread:
         least = max(self._typical_size(self.deviation), format_of(self.element).least_normal)
         size = np.maximum(np.abs(widen(self.precise)), least)
         return np.asarray(CALIBRATION.blunt_element * CALIBRATION.sharp_error * size)
+
+    def is_biased(self, found: Array) -> bool:
+        """Whether its errors are nearly all on one side, as those of no noisy run are."""
+        return is_one_sided(found, self.precise) and not any(
+            one_sided_share(each, sampled(self.precise)) >= CALIBRATION.one_sided_by_chance
+            for each in self.samples
+        )
 
     def needs_no_envelope(self, found: Array) -> Array:
         """Where it is the precise value in its type, or what rounding each op once gives."""

@@ -6,10 +6,8 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ops.precision import spacing, widen
-from xladiff.oracle.bias import is_one_sided, one_sided_share
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.spread import Spread, distance
-from xladiff.oracle.nearness import sampled
 
 
 @dataclass(frozen=True)
@@ -47,9 +45,7 @@ def standing_of(spread: Spread, found: Array, ratio: float, sharpness: float) ->
     if not spread.element.is_inexact or not spread.rounds:
         return Standing(ratio, sharpness, samples=samples)
     precise, blunt = spread.precise, spread.blunt(sharpness)
-    is_biased = is_one_sided(found, precise) and not any(
-        one_sided_share(each, sampled(precise)) >= CALIBRATION.one_sided_by_chance for each in samples
-    )
+    is_biased = spread.is_biased(found)
     if blunt is None and not is_biased:
         return Standing(ratio, sharpness, samples=samples)
     errors, sizes = distance(found, precise), np.abs(widen(precise))
