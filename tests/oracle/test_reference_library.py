@@ -9,7 +9,7 @@ from jax import lax
 
 from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.base.values.types import ELEMENTS, TensorType
-from xladiff.ir.editing import alone
+from xladiff.ir.editing import single_op_graph
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.printing import to_text
 from xladiff.model.backend import CPU
@@ -322,7 +322,7 @@ def test_lapack_is_judged_by_residuals_and_evaluated_where_it_has_no_choice(back
     def intercept(op, operands, compute):
         if not (routine := routine_of(op)):
             return compute(operands)
-        results = on_xla(backend, alone(op, graph, {})[0], operands)
+        results = on_xla(backend, single_op_graph(op, graph, {})[0], operands)
         is_spectrum = routine in ("syevd", "gesvd", "gesvdj")
         spoiled = (
             1 if is_spectrum or routine == "sytrd" else 3 if len(results) == 5 and routine == "gtsv" else 0

@@ -25,7 +25,7 @@ PROGRAMS = {
 
 
 def run(graph, inputs):
-    return evaluate(graph, inputs, noting=False).outputs
+    return evaluate(graph, inputs, track_freedoms=False).outputs
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

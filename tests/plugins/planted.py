@@ -110,7 +110,7 @@ FUNCTIONS = "exponential tanh rsqrt log"
 
 @fault("dot_general")
 def dropped_term(edit, op):
-    axis = attributes.fields(op, "dot_dimension_numbers")["lhs_contracting_dimensions"][0]
+    axis = attributes.struct_fields(op, "dot_dimension_numbers")["lhs_contracting_dimensions"][0]
     return edit.again(edit.without_last(op.operands[0], axis))
 
 
@@ -288,7 +288,7 @@ def narrow_factors(edit, op):
 @fault("dot_general", "reduced-precision")
 def narrow_accumulator(edit, op):
     """Rounds the sum to bf16 after each term."""
-    numbers, total = attributes.fields(op, "dot_dimension_numbers"), None
+    numbers, total = attributes.struct_fields(op, "dot_dimension_numbers"), None
     axes = numbers["lhs_contracting_dimensions"][0], numbers["rhs_contracting_dimensions"][0]
     single = replace(op.result.type, element=element_named("f32"))
 

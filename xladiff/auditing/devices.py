@@ -62,7 +62,7 @@ class Exchange:
             whole = on_stacks(
                 replace(graph, main=self.block, signatures={}), devices.rows, devices.manual_axes
             )
-            right = evaluate(whole, inputs, keep_values=False, noting=False).outputs
+            right = evaluate(whole, inputs, keep_values=False, track_freedoms=False).outputs
         except Unsupported as error:
             return Finding(place, Rounding.UNKNOWN, evidence=error.message), None
         actual = self._stacked(self.results, list(zip(*right, strict=True)))

@@ -49,7 +49,7 @@ def retried(runner: Runner, fault: Finding) -> Finding:
 
 def _variants(excerpt: Testcase) -> tuple[Testcase, Testcase, tuple[Array, ...], float]:
     """The last op alone, the same on ones with random signs, its outputs then, and its number of terms."""
-    known = evaluate(excerpt.graph, excerpt.inputs, noting=False).values
+    known = evaluate(excerpt.graph, excerpt.inputs, track_freedoms=False).values
     alone, rng = excerpt.rebuilt(excerpt.main.ops[-1:], excerpt.main.returns, known), np.random.default_rng(0)
 
     def filled(choices: list[float], chances: list[float]) -> Testcase:
@@ -62,7 +62,7 @@ def _variants(excerpt: Testcase) -> tuple[Testcase, Testcase, tuple[Array, ...],
         return replace(alone, inputs=tuple(inputs))
 
     def outputs(testcase: Testcase) -> tuple[Array, ...]:
-        return evaluate(testcase.graph, testcase.inputs, noting=False).outputs
+        return evaluate(testcase.graph, testcase.inputs, track_freedoms=False).outputs
 
     terms = float(np.abs(widen(outputs(filled([1], [1]))[0])).max(initial=1))
     density = min(1, _MOST_TERMS / terms)

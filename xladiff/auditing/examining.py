@@ -16,7 +16,7 @@ from xladiff.ir.graph import Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.ops.precision import widen
 from xladiff.ops.registry import definition
-from xladiff.oracle import OpJudgement, SpecFreedom, evaluate, meaning
+from xladiff.oracle import OpJudgement, SpecFreedom, canonical_op, evaluate
 from xladiff.oracle.classifier import classify
 from xladiff.oracle.op_context import OpContext
 
@@ -66,7 +66,7 @@ def examine_as_a_whole(
 
 def operands_at(op: Op, context: OpContext, index: tuple[int, ...]) -> tuple[str, ...]:
     arrays = [context.values[value] for value in op.operands]
-    if not definition(meaning(op)).is_elementwise:
+    if not definition(canonical_op(op)).is_elementwise:
         return tuple(map(preview, arrays))
     return tuple(format_number(np.asarray(array[index[: array.ndim]])) for array in arrays)
 

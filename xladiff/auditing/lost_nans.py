@@ -43,7 +43,12 @@ def _changes_nothing(testcase: Testcase, instead: Mapping[Op, Array]) -> bool:
 
     plain, changed = (
         evaluate(
-            testcase.graph, testcase.inputs, intercept=each, max_steps=None, keep_values=False, noting=False
+            testcase.graph,
+            testcase.inputs,
+            intercept=each,
+            max_steps=None,
+            keep_values=False,
+            track_freedoms=False,
         )
         for each in (None, losing)
     )

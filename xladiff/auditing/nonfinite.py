@@ -13,7 +13,7 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, element_of
 from xladiff.ir.graph import Op
 from xladiff.ops.registry import definition
-from xladiff.oracle import Rounding, meaning
+from xladiff.oracle import Rounding, canonical_op
 from xladiff.oracle.op_context import OpContext
 
 
@@ -27,7 +27,9 @@ def born_in(op: Op, results: Sequence[Array], around: OpContext) -> Nonfinite | 
     operands = [around.values[value] for value in op.operands if value.type.element.is_inexact]
     for at, result in (each for each in enumerate(results) if not is_finite(each[1])):
         for kind, made, given in (("nan", np.isnan, np.isnan), ("inf", np.isinf, lambda x: ~np.isfinite(x))):
-            masks = [given(x) if definition(meaning(op)).is_elementwise else given(x).any() for x in operands]
+            masks = [
+                given(x) if definition(canonical_op(op)).is_elementwise else given(x).any() for x in operands
+            ]
             born = made(result) & ~reduce(np.logical_or, masks, np.zeros((), bool))
             if born.any():
                 right, made_by = result, "unknown"

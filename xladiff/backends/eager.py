@@ -7,7 +7,7 @@ from xladiff.backends.protocol import Backend, Executable
 from xladiff.base.values.types import Array
 from xladiff.ir import attributes
 from xladiff.ir.control import taken_branch
-from xladiff.ir.editing import alone
+from xladiff.ir.editing import single_op_graph
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ir.printing import to_text
 from xladiff.mlir.forms import as_graph
@@ -55,7 +55,7 @@ class EagerExecutable(Executable):
 
     def _compiled(self, op: Op) -> tuple[Executable, tuple[Value, ...]]:
         if op not in self._by_op:
-            graph, used = alone(op, self._graph, self._constants)
+            graph, used = single_op_graph(op, self._graph, self._constants)
             text = to_text(graph)
             if text not in self._by_text:
                 program = load(

@@ -28,6 +28,8 @@ class ReferenceBackend(Backend):
         graph = as_graph(program)
         return Function(
             lambda inputs: (
-                oracle.evaluate(graph, inputs, max_steps=None, keep_values=False, noting=False).outputs
+                oracle.evaluate(
+                    graph, inputs, max_steps=None, keep_values=False, track_freedoms=False
+                ).outputs
             )
         )

@@ -21,10 +21,10 @@ from xladiff.oracle import (
     FloatModel,
     ResultJudgement,
     SpecFreedom,
+    canonical_op,
     evaluate,
     judge_op,
     judgement,
-    meaning,
     op_bounds,
 )
 from xladiff.oracle.causes import Cause
@@ -102,7 +102,7 @@ def bounds_of(probe: Probe, model: FloatModel) -> list[Bound]:
     """Raises `Unsupported` if the reference lacks the op."""
     if (known := _handed_on(probe)) is not None:
         return list(map(Bound.exact, known))
-    bounds = op_bounds(meaning(probe.op), probe.operands, model, probe.functions)
+    bounds = op_bounds(canonical_op(probe.op), probe.operands, model, probe.functions)
     return [replace(bound, open=bound.open | probe.is_open) for bound in bounds]
 
 

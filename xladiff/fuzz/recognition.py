@@ -101,7 +101,7 @@ def _without(sample: Sample, kinds: Collection[str]) -> Sample | None:
 
 
 def _part(sample: Sample, ops: Sequence[Op], returns: Sequence[Value]) -> Sample:
-    values = evaluate(unsharded(sample.graph), sample.inputs, noting=False).values
+    values = evaluate(unsharded(sample.graph), sample.inputs, track_freedoms=False).values
     testcase = sample.testcase.rebuilt(ops, returns, values)
     expected = dict(zip(sample.graph.main.returns, sample.expected, strict=True))
     return Sample(testcase.graph, testcase.inputs, tuple(expected[value] for value in returns))

@@ -57,7 +57,7 @@ def _last_word(text: str) -> str:
     return str(re.findall(r"\w+", text)[-1])
 
 
-def fields(op: Op, name: str) -> dict[str, tuple[int, ...]]:
+def struct_fields(op: Op, name: str) -> dict[str, tuple[int, ...]]:
     """Read `#stablehlo.gather<offset_dims = [1], index_vector_dim = 1>`. MLIR omits empty fields."""
     pairs = re.findall(r"(\w+) = (\[[^\]]*\]|-?\d+)", op.attributes[name])
     return {key: tuple(map(int, re.findall(r"-?\d+", value))) for key, value in pairs}
@@ -111,7 +111,7 @@ def i1_array(values: Sequence[int]) -> str:
     return f"array<i1: {', '.join(str(bool(value)).lower() for value in values)}>"
 
 
-def structure(name: str, given: Mapping[str, int | Sequence[int]]) -> str:
+def format_struct(name: str, given: Mapping[str, int | Sequence[int]]) -> str:
     """The text that `fields` reads."""
     values = {key: value if isinstance(value, int) else list(value) for key, value in given.items()}
     return f"#{name}<{', '.join(f'{key} = {value}' for key, value in values.items() if value != [])}>"
@@ -121,7 +121,7 @@ def direction(name: str) -> str:
     return f"#stablehlo<comparison_direction {name}>"
 
 
-def spelled(value: Attribute) -> str:
+def format_attribute(value: Attribute) -> str:
     """Text stays as it is. Numbers are i64, and an array is a dense tensor."""
     if isinstance(value, np.ndarray):
         return format_dense(value)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from xladiff.base.errors import Unsupported
-from xladiff.ir.attributes import fields, i64, i64_array, integer, integers, structure
+from xladiff.ir.attributes import format_struct, i64, i64_array, integer, integers, struct_fields
 from xladiff.ir.graph import Op, computed_once
 
 Axes = Sequence[int]
@@ -46,7 +46,7 @@ class DotDimensions(NamedTuple):
         """Of a `dot`, a `dot_general` or a `chlo.ragged_dot`."""
         if op.kind == "dot":
             return DotDimensions(DotSide((), (len(op.operands[0].type.shape) - 1,)), DotSide((), (0,)))
-        found = fields(op, f"{'ragged_' * (op.kind == 'chlo.ragged_dot')}dot_dimension_numbers")
+        found = struct_fields(op, f"{'ragged_' * (op.kind == 'chlo.ragged_dot')}dot_dimension_numbers")
         lhs, rhs = (
             DotSide(*(found.get(f"{side}_{role}_dimensions", ()) for role in DotSide._fields))
             for side in DotDimensions._fields
@@ -63,7 +63,7 @@ class DotDimensions(NamedTuple):
 
     @property
     def attributes(self) -> dict[str, str]:
-        return {"dot_dimension_numbers": structure("stablehlo.dot", self.fields)}
+        return {"dot_dimension_numbers": format_struct("stablehlo.dot", self.fields)}
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class WindowAxis:
 Window = Sequence[WindowAxis]
 
 
-def places_of(window: Window, shape: Sequence[int]) -> Shape:
+def window_counts(window: Window, shape: Sequence[int]) -> Shape:
     return tuple(axis.places(extent) for axis, extent in zip(window, shape, strict=True))
 
 
@@ -185,7 +185,7 @@ class IndexDimensions(NamedTuple):
     @computed_once
     def of(op: Op) -> "IndexDimensions":
         kind = op.kind.removeprefix("dynamic_")
-        found = fields(op, _INDEX_ATTRIBUTES[kind])
+        found = struct_fields(op, _INDEX_ATTRIBUTES[kind])
         window, collapsed, operand, index, indexed = (
             found.get(key, ()) for key in _INDEX_FIELDS[kind].split()
         )
@@ -197,7 +197,7 @@ class IndexDimensions(NamedTuple):
         kind = kind.removeprefix("dynamic_")
         listed = dict(zip(_INDEX_FIELDS[kind].split(), self[:5], strict=True))
         return {
-            _INDEX_ATTRIBUTES[kind]: structure(
+            _INDEX_ATTRIBUTES[kind]: format_struct(
                 f"stablehlo.{kind}", {**listed, "index_vector_dim": self.vector}
             )
         }

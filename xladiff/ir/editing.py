@@ -77,7 +77,7 @@ def with_op_replaced(graph: Graph, old: Op, ops: Sequence[Op], results: Sequence
     return rewritten_graph(graph, lambda op: (ops, results) if op.results == old.results else None)
 
 
-def expanded(
+def instantiated(
     block: Block, arguments: Sequence[Value], call: Op | None = None
 ) -> tuple[list[Op], list[Value]]:
     """A copy of the block's ops, with fresh results, that reads `arguments`; and what it returns."""
@@ -104,7 +104,7 @@ def expanded(
 def copied(block: Block) -> Block:
     """With fresh arguments and results."""
     arguments = tuple(Value(value.type) for value in block.arguments)
-    ops, returns = expanded(block, arguments)
+    ops, returns = instantiated(block, arguments)
     return Block(arguments, tuple(ops), tuple(returns))
 
 
@@ -131,7 +131,7 @@ def inlined(graph: Graph, keep: Callable[[Op], bool] | None = None) -> Graph:
             raise Unsupported(f"@{name} calls itself, or is too large to inline")
         signature = graph.signatures.get(name) or Signature.plain(body)
         before, operands = _constrained(op.operands, signature.argument_attributes)
-        ops, results = expanded(body, operands, op)
+        ops, results = instantiated(body, operands, op)
         after, results = _constrained(results, signature.result_attributes)
         return [*before, *ops, *after], results
 
@@ -179,7 +179,7 @@ def _pruned_block(block: Block) -> Block:
     return block if ops == block.ops else Block(block.arguments, ops, block.returns)
 
 
-def alone(op: Op, graph: Graph, constants: Mapping[Value, Op]) -> tuple[Graph, tuple[Value, ...]]:
+def single_op_graph(op: Op, graph: Graph, constants: Mapping[Value, Op]) -> tuple[Graph, tuple[Value, ...]]:
     """A graph of just `op`, and the values that it takes. Constants that its regions use stay constants."""
     kept = [constants[value] for value in captured(op) if value in constants]
     outer = [value for value in captured(op) if value not in constants]
@@ -211,7 +211,7 @@ def retyped(graph: Graph, change: Callable[[Value], TensorType], fix: Callable[[
     return with_blocks(graph, block_of(graph.main), functions)
 
 
-def cone(block: Block, value: Value) -> tuple[Op, ...]:
+def backward_slice(block: Block, value: Value) -> tuple[Op, ...]:
     """The ops of the block that `value` depends on."""
     live, found = {value}, []
     for op in reversed(block.ops):

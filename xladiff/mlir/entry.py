@@ -11,7 +11,7 @@ from xladiff.mlir.devices import DEVICE_COUNTS
 from xladiff.mlir.jaxlib import ir
 
 if TYPE_CHECKING:
-    from xladiff.mlir.reading import ExportedCall
+    from xladiff.mlir.parser import ExportedCall
 
 Call = Callable[[Sequence[Any]], list[Any]]
 _TOKEN = "!stablehlo.token"

@@ -14,7 +14,7 @@ from xladiff.ir.meshes import Mesh
 from xladiff.ir.shardings import GSPMD_KEY, KEY
 from xladiff.mlir import bindings
 from xladiff.mlir.entry import leaves, members
-from xladiff.mlir.lines import line_and_location
+from xladiff.mlir.locations import line_and_location
 
 # They describe buffers of the tuples that a graph takes apart, or nothing that bears on values.
 _LEFT_OUT = re.compile(r"xla_shape$|result_layout$|source_layout$|mhlo\.original_value$")

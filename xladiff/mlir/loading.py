@@ -15,11 +15,11 @@ from xladiff.base.values.types import TensorType, find_element
 from xladiff.hook.signature import inputs_of, outputs_of
 from xladiff.mlir import bindings, devices, entry, jaxlib
 from xladiff.mlir.boundary import ALIAS, DONOR, LAYOUT, SHARDINGS, BufferAttributes, move_shardings_inside
-from xladiff.mlir.cleaning import clean
+from xladiff.mlir.cleanup import clean
 from xladiff.mlir.hlo.shardy import import_shardy
 from xladiff.mlir.jaxlib import ir
-from xladiff.mlir.lines import mark_lines
-from xladiff.mlir.reading import ExportedCall, Parsed, parse
+from xladiff.mlir.locations import mark_lines
+from xladiff.mlir.parser import ExportedCall, ParsedModule, parse
 from xladiff.mlir.self_checks.check_dialect import as_custom_calls
 from xladiff.mlir.self_checks.own_checks import (
     drop_checks,
@@ -98,7 +98,7 @@ def _size_of(source: Source) -> int:
         return 0
 
 
-def _parse(source: Source, with_lines: bool = False) -> Parsed:
+def _parse(source: Source, with_lines: bool = False) -> ParsedModule:
     data = read_source(source)
     if form_of(data) == TEXT:
         data = as_custom_calls(data, source.label)
@@ -190,7 +190,7 @@ def summarize(source: Source) -> ModuleSummary:
         return ModuleSummary(parsed.form, functions, partitions, replicas)
 
 
-def _summarize(name: str, function: Any, parsed: Parsed, replicas: int) -> FunctionSummary:
+def _summarize(name: str, function: Any, parsed: ParsedModule, replicas: int) -> FunctionSummary:
     """With the signature that the user has to fill: leaves of tuples, and a Python function's arguments."""
     leading = f"{replicas}x" * (replicas > 1)
     inputs, outputs = (

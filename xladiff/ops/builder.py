@@ -6,24 +6,24 @@ from dataclasses import replace
 import numpy as np
 
 from xladiff.base.values.types import Array, Element, TensorType
-from xladiff.ir.attributes import Attribute, direction, spelled
+from xladiff.ir.attributes import Attribute, direction, format_attribute
 from xladiff.ir.graph import Block, Op, Value, constant
-from xladiff.ops.definition import require
+from xladiff.ops.definition import expect
 from xladiff.ops.registry import definition
 
-Given = Mapping[str, Attribute]
+AttributeValues = Mapping[str, Attribute]
 
 
 def make_op(
     kind: str,
     operands: Sequence[Value],
-    attributes: Given | None = None,
+    attributes: AttributeValues | None = None,
     regions: Iterable[Block] = (),
     types: Iterable[TensorType] | None = None,
 ) -> Op:
     """`types` tell what the operands leave open, such as the shape of a reshape. Raises `IllTyped`."""
     name = kind if "." in kind else f"stablehlo.{kind}"
-    texts = {key: spelled(value) for key, value in (attributes or {}).items()}
+    texts = {key: format_attribute(value) for key, value in (attributes or {}).items()}
     stated = [value.type for value in operands[:1]] if types is None else list(types)
     op = Op(name, tuple(operands), tuple(map(Value, stated)), texts, tuple(regions))
     found = list(definition(op).types(op))
@@ -51,7 +51,7 @@ class Builder:
         self,
         kind: str,
         operands: Sequence[Value],
-        attributes: Given | None = None,
+        attributes: AttributeValues | None = None,
         regions: Iterable[Block] = (),
         types: Iterable[TensorType] | None = None,
     ) -> tuple[Value, ...]:
@@ -61,7 +61,7 @@ class Builder:
         self,
         kind: str,
         operands: Sequence[Value],
-        attributes: Given | None = None,
+        attributes: AttributeValues | None = None,
         *,
         shape: Iterable[int] | None = None,
         element: Element | None = None,
@@ -71,7 +71,7 @@ class Builder:
         stated = TensorType(sizes, element or operands[0].type.element)
         (result,) = self.emit_all(kind, operands, attributes, types=[stated])
         fits = (shape is None or sizes == result.type.shape) and element in (None, result.type.element)
-        require(self.ops[-1], fits, f"a result of {result.type}")
+        expect(self.ops[-1], fits, f"a result of {result.type}")
         return result
 
     def block(self, arguments: Iterable[Value], returns: Iterable[Value]) -> Block:

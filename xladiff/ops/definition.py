@@ -42,7 +42,7 @@ class IllTyped(Exception):
     """The operands or attributes of an op that xladiff built do not fit it."""
 
 
-def require(op: Op, holds: object, what: str) -> None:
+def expect(op: Op, holds: object, what: str) -> None:
     if not holds:
         types = ", ".join(str(value.type) for value in op.operands)
         raise IllTyped(f"{op.name}({types}) needs {what}")
@@ -60,7 +60,7 @@ def shaped(shape_of: Callable[[Op], Sequence[int]]) -> Callable[[Op], list[Tenso
 @dataclass(frozen=True, eq=False)
 class OpDef:
     kind: str  # as `Op.kind` has it; for a custom call, "@" and its target
-    takes: tuple[Kind, ...] = ANY  # the kinds of element of its main operand
+    element_kinds: tuple[Kind, ...] = ANY  # the kinds of element of its main operand
     # Computes its results. It tells the `Step` how far a right result may be off, and what is left open.
     value: Rule | None = None
     _: KW_ONLY
@@ -73,7 +73,7 @@ class OpDef:
     # A few other ops that stand for it, if any. The block takes its operands.
     expansion: Callable[[Op], Block | None] | None = None
     # Given a step, the operands and their masks, the mask of its results, where the role does not tell.
-    inherits: Callable[..., Mask | list[Mask]] | None = None
+    propagate_masks: Callable[..., Mask | list[Mask]] | None = None
     terms: Callable[[Op], int] | None = None  # the most that it combines into one element of a result
     cost: Callable[[Op], float] | None = None  # in scalar steps, if not one for each term of each element
 
@@ -82,13 +82,15 @@ class OpDef:
     only: tuple[str, ...] = ()  # where it takes only some types of those kinds, their names
     ulps: float = 0  # for a library function, how far from the true value an f32 or f64 result may be
     narrow_ulps: float = 0.5  # and how far a narrower one, before its last rounding
-    jumps: bool = False  # whether the least change of a float operand can change the result by much
+    is_discontinuous: bool = (
+        False  # whether the least change of a float operand can change the result by much
+    )
     rounds: bool = True  # whether a float result may need more digits than its operands have
     static_form: str = ""  # the op that has as attributes the sizes that this one takes as operands
-    applies: "OpDef | None" = None  # for a broadcasting op, the elementwise one
+    elementwise_op: "OpDef | None" = None  # for a broadcasting op, the elementwise one
 
     def accepts(self, element: Element) -> bool:
-        return element.kind in self.takes and (not self.only or element.name in self.only)
+        return element.kind in self.element_kinds and (not self.only or element.name in self.only)
 
     @cached_property
     def name(self) -> str:

@@ -10,7 +10,7 @@ def native(array: Array) -> Array:
     return array if array.dtype.kind in "biu" else array.astype(np.int8)
 
 
-def pattern(array: Array) -> Array:
+def bit_pattern(array: Array) -> Array:
     """The bits of each element, extended with zeros to 64."""
     mask = np.uint64((1 << element_of(array.dtype).bits) - 1)
     return np.asarray(native(array).astype(np.uint64) & mask)

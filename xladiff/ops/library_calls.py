@@ -32,7 +32,7 @@ def routine_of(op: Op) -> str:
     return _SAME_AS.get(found[1], found[1]) if found else ""
 
 
-def setting(op: Op, name: str) -> str:
+def backend_setting(op: Op, name: str) -> str:
     """`true`, `false`, or LAPACK's letter."""
     config = op.attributes.get("mhlo.backend_config", "") + op.attributes.get("backend_config", "")
     found = re.search(rf"\b{name} = (\w+)( : ui8)?", config)
@@ -40,11 +40,11 @@ def setting(op: Op, name: str) -> str:
 
 
 def is_lower(op: Op) -> bool:
-    return setting(op, "uplo") == "L" or setting(op, "lower") == "true"
+    return backend_setting(op, "uplo") == "L" or backend_setting(op, "lower") == "true"
 
 
 def has_vectors(op: Op) -> bool:
-    return setting(op, "mode") != "N" and setting(op, "compute_uv") != "false"
+    return backend_setting(op, "mode") != "N" and backend_setting(op, "compute_uv") != "false"
 
 
 def spectral_roundoffs(op: Op, size: int) -> float:

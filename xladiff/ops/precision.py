@@ -31,14 +31,14 @@ def format_of(element: Element) -> FloatFormat:
     return FloatFormat(int(info.nmant) + 1, float(info.smallest_normal), float(info.max))
 
 
-def is_long(array: Array) -> bool:
+def is_long_double(array: Array) -> bool:
     """Whether it is in long double. A dtype's letter does not tell, since ml_dtypes reuses letters."""
     return array.dtype.type in (np.longdouble, np.clongdouble)
 
 
 def widen(array: Array) -> Array:
     """At least f64."""
-    if is_long(array):
+    if is_long_double(array):
         return array
     if array.size > 1 << 16 and array.dtype == _BF16:
         # NumPy's own casts let other threads run meanwhile, and those of ml_dtypes do not.
@@ -46,7 +46,7 @@ def widen(array: Array) -> Array:
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64, copy=False)
 
 
-def alike(arrays: Sequence[Array]) -> Sequence[Array]:
+def in_common_dtype(arrays: Sequence[Array]) -> Sequence[Array]:
     """Values of one element type in one dtype. A precise evaluation widens only what it computes."""
     if all(array.dtype == arrays[0].dtype for array in arrays):
         return arrays
@@ -54,7 +54,7 @@ def alike(arrays: Sequence[Array]) -> Sequence[Array]:
     return [array.astype(np.result_type(*wide), copy=False) for array in wide]
 
 
-def join(real: Array, imaginary: Array) -> Array:
+def make_complex(real: Array, imaginary: Array) -> Array:
     result = np.empty(np.shape(real), np.result_type(real, imaginary, np.complex64))
     result.real, result.imag = real, imaginary
     return result
@@ -63,7 +63,7 @@ def join(real: Array, imaginary: Array) -> Array:
 def narrow(wide: Array, element: Element) -> Array:
     """Round once, to nearest."""
     wide = np.asarray(wide)
-    if element.is_native and not (element.bits == 16 and is_long(wide)):
+    if element.is_native and not (element.bits == 16 and is_long_double(wide)):
         return wide.astype(element.dtype)
     # These conversions go by way of f32, which would round twice.
     single = wide.astype(np.float32)
@@ -122,7 +122,7 @@ def is_flushable(element: Element) -> bool:
 
 def flushed(array: Array, element: Element) -> Array:
     if array.dtype.kind == "c":
-        return join(flushed(array.real, element.part), flushed(array.imag, element.part))
+        return make_complex(flushed(array.real, element.part), flushed(array.imag, element.part))
     if element.kind != "float" or not is_flushable(element):
         return array
     tiny = np.abs(widen(array)) < format_of(element).least_normal

@@ -25,12 +25,14 @@ class StepContext(Protocol):
     @property
     def precise(self) -> bool: ...
     @property
-    def noting(self) -> bool: ...
+    def track_freedoms(self) -> bool: ...
     @property
     def model(self) -> FloatModel | None: ...
     def step(self, op: Op, outer: Mapping[Value, Array]) -> "Step": ...
     def intercepted(self, intercept: Callable[..., Sequence[Array]]) -> "StepContext": ...
-    def each(self, step: "Step", region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]: ...
+    def run_region(
+        self, step: "Step", region: Block, arguments: Sequence[Array], quietly: bool
+    ) -> list[Array]: ...
 
 
 @dataclass(slots=True)
@@ -46,18 +48,18 @@ class Step:
         return self.calculator.precise
 
     @property
-    def noting(self) -> bool:
-        return self.calculator.noting
+    def track_freedoms(self) -> bool:
+        return self.calculator.track_freedoms
 
     @property
     def model(self) -> FloatModel | None:
         return self.calculator.model
 
-    def take(self, freedom: SpecFreedom, where: Array | bool = True, result: int | None = None) -> None:
+    def mark(self, freedom: SpecFreedom, where: Array | bool = True, result: int | None = None) -> None:
         """`where` has the shape of the result. Any other shape stands for all its elements."""
-        self.take_all(marked(freedom, where), result)
+        self.mark_all(marked(freedom, where), result)
 
-    def take_all(self, mask: Mask, result: int | None = None) -> None:
+    def mark_all(self, mask: Mask, result: int | None = None) -> None:
         if mask is not NONE:
             known = self.masks.get(result, NONE)
             if mask.ndim and known.ndim and mask.shape != known.shape:
@@ -71,8 +73,8 @@ class Step:
     def read(self, operand: Array, *, zeros: bool = True, extended: bool = False) -> Array:
         """The operand in f64, or in long double where f64 is the op's own type and will not do."""
         wide = widen(operand)
-        if self.noting:
-            self.take_all(special_values(wide, element_of(operand.dtype), zeros=zeros))
+        if self.track_freedoms:
+            self.mark_all(special_values(wide, element_of(operand.dtype), zeros=zeros))
         if (extended or self.precise) and self.is_double:
             return wide.astype(np.result_type(wide, np.longdouble), copy=False)
         return wide
@@ -87,19 +89,19 @@ class Step:
         if self.precise:
             return np.asarray(wide) if element.part.bits == 64 else as_double(wide)
         rounded = narrow(wide, element)
-        if self.noting:
+        if self.track_freedoms:
             back = widen(rounded)
-            self.take(SpecFreedom.ROUNDING, (back != wide) & (wide == wide), result)
-            self.take_all(special_values(back, element), result)
+            self.mark(SpecFreedom.ROUNDING, (back != wide) & (wide == wide), result)
+            self.mark_all(special_values(back, element), result)
         return rounded
 
-    def each(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
+    def run_region(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
         """Run a region of scalars at every index of arrays of one shape."""
-        return self.calculator.each(self, region, arguments, False)
+        return self.calculator.run_region(self, region, arguments, False)
 
-    def probe(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
+    def probe_region(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
         """Like `each`, for a question about the region: nothing is noted or intercepted."""
-        return self.calculator.each(self, region, arguments, True)
+        return self.calculator.run_region(self, region, arguments, True)
 
 
 @computed_once

@@ -1,9 +1,9 @@
 """The one answer to what a program gives, what the spec leaves open, and what rounding can explain."""
 
 from xladiff.base.compare.tolerance import Rounding
+from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.meaning import meaning
 from xladiff.oracle.bounds import Bound, op_bounds
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
@@ -24,8 +24,8 @@ __all__ = [
     "Rounding",
     "SpecFreedom",
     "TooLong",
+    "canonical_op",
     "evaluate",
     "judge_op",
-    "meaning",
     "op_bounds",
 ]

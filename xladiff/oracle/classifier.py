@@ -11,9 +11,9 @@ from xladiff.base.compare.tolerance import ANY_NAN, Rounding
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
+from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
 from xladiff.ops.linalg.products import rounds_products
-from xladiff.ops.meaning import meaning
 from xladiff.ops.precision import at_least_single, format_of, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.bounds import Bound
@@ -85,7 +85,7 @@ def _own_freedom(
 def _rounding_freedom(
     op: Op, results: Sequence[Array], context: OpContext, judged: OpJudgement
 ) -> tuple[Cause, str]:
-    kind, model = meaning(op).kind, context.model
+    kind, model = canonical_op(op).kind, context.model
 
     def needs(**stricter: bool | None) -> bool:
         strict = replace(context, model=replace(model, **stricter))  # type: ignore[arg-type]
@@ -96,7 +96,7 @@ def _rounding_freedom(
         return Cause.REDUCED_PRECISION, f"it multiplies in {model.factor_format}, as it may below HIGHEST"
     if rounds_products(op, model) and needs(rounds_products=False):
         return Cause.REDUCED_PRECISION, "it rounds each product before the sum, as XLA does for a vector"
-    if definition(meaning(op)).is_contraction or definition(meaning(op)).is_combining:
+    if definition(canonical_op(op)).is_contraction or definition(canonical_op(op)).is_combining:
         return Cause.REASSOCIATION, "it is within what the order of its terms can change"
     if kind == "convert":
         return Cause.IMPLEMENTATION_DEFINED, "the spec does not say how a conversion rounds"
@@ -146,7 +146,7 @@ def _emulated(
     op: Op, results: Sequence[Array], context: OpContext, left: Sequence[Array]
 ) -> Classification | None:
     """Regrouping can overflow, which no bound covers."""
-    if not definition(meaning(op)).is_elementwise:
+    if not definition(canonical_op(op)).is_elementwise:
         return None
     graph, inputs = context.excerpt(op, 2)
     for emulation in emulations_for(graph):
@@ -171,10 +171,10 @@ def _beyond(
     op: Op, results: Sequence[Array], context: OpContext, judged: OpJudgement, left: Sequence[Array]
 ) -> Classification:
     at = next(index for index, mask in enumerate(left) if mask.any())
-    right, kind = widen(judged.right[at][left[at]]), meaning(op).kind
+    right, kind = widen(judged.right[at][left[at]]), canonical_op(op).kind
     count = f"{np.count_nonzero(judged.beyond[at]):,} of {results[at].size:,} elements"
     is_on_floats = computes(op) and all(value.type.element.kind == "float" for value in op.results)
-    ulps = definition(meaning(op)).ulps
+    ulps = definition(canonical_op(op)).ulps
     is_library = ulps and op.result.type.element.is_inexact
     if np.isnan(right).all() and computes(op):
         cause, evidence = Cause.NAN_HANDLING, f"it gives numbers for {count} where a NaN is due"

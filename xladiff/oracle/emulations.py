@@ -84,7 +84,7 @@ def emulations_for(graph: Graph, devices: int = 1) -> Iterator[Emulation]:
 
 def _through(intercept: Intercept | None) -> Run:
     def run(graph: Graph, inputs: Sequence[Array]) -> Sequence[Array]:
-        return evaluate(graph, inputs, intercept=intercept, keep_values=False, noting=False).outputs
+        return evaluate(graph, inputs, intercept=intercept, keep_values=False, track_freedoms=False).outputs
 
     return run
 

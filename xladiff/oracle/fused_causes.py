@@ -10,7 +10,7 @@ from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO, Rounding
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.meaning import meaning
+from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.registry import definition
 from xladiff.oracle.bounds import op_bounds
 from xladiff.oracle.causes import Cause
@@ -30,7 +30,7 @@ _UNPROVED = "it is within what rounding in the ops that feed it can do, but no e
 
 def fused_cause(op: Op, result: Array, context: OpContext, beyond: Array, tried: Sequence[Rejudged]) -> Proof:
     """`beyond` are the elements that the op alone cannot give, and the last of `tried` made them lawful."""
-    if not definition(meaning(op)).is_elementwise:
+    if not definition(canonical_op(op)).is_elementwise:
         proofs = _whole_with_unrounded_operands(op, result, context, tried)
     else:
         places = np.flatnonzero(beyond)
@@ -93,7 +93,7 @@ def _whole_with_unrounded_operands(
 
 def _cause_of_unrounded(op: Op, context: OpContext, feeders: Sequence[Op]) -> Cause | None:
     """What it is called when these ops hand their results on without rounding them."""
-    computing = [meaning(each) for each in (*feeders, op) if computes(each)]
+    computing = [canonical_op(each) for each in (*feeders, op) if computes(each)]
     types = [v.type.element for each in computing for v in each.operands + each.results]
     widths = {element.part.bits for element in types if element.is_inexact}
     if len(computing) < 2:

@@ -11,8 +11,8 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType, bits_of, element_of
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.definition import Role
+from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.float_model import FloatModel
-from xladiff.ops.meaning import meaning
 from xladiff.ops.precision import flushed, format_of, is_flushable, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.bounds import Bound, op_bounds
@@ -144,7 +144,7 @@ def judge_op(
 
     With `slack`, the operands are estimates, as `op_bounds` takes them.
     """
-    op = meaning(op)
+    op = canonical_op(op)
     if [TensorType.of(result) for result in results] != [value.type for value in op.results]:
         return OpJudgement(Rounding.BEYOND, np.inf, reason="its results do not have the op's types")
     with np.errstate(all="ignore"):
@@ -242,7 +242,7 @@ def _by_ieee(op: Op, operands: Sequence[Array], judged: ResultJudgement, is_exac
         return replace(judged, fixes_zeros=False)
     is_tiny, differs = subnormal_operands(op, operands), _values_differ(judged.actual, judged.right)
     judged = replace(judged, needs_flush=judged.needs_flush | (is_tiny & differs), fixes_zeros=~is_tiny)
-    if (definition(op).applies or op).kind in _LOOSELY_ROUNDED:
+    if (definition(op).elementwise_op or op).kind in _LOOSELY_ROUNDED:
         return judged
     return replace(judged, ratios=np.where(judged.rounded, _JUST_BEYOND, judged.ratios))
 

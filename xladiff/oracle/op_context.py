@@ -15,8 +15,8 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.editing import captured, pruned, uses
 from xladiff.ir.graph import Block, Graph, Op, Value
+from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.float_model import FloatModel
-from xladiff.ops.meaning import meaning
 from xladiff.ops.precision import spacing, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.bounds import Bound, op_bounds
@@ -183,7 +183,7 @@ class OpContext:
 
 
 def computes(op: Op) -> bool:
-    return not definition(meaning(op)).only_copies
+    return not definition(canonical_op(op)).only_copies
 
 
 def is_narrow(op: Op) -> bool:
@@ -192,7 +192,7 @@ def is_narrow(op: Op) -> bool:
 
 def _can_be_recomputed(op: Op) -> bool:
     """The results of a loop, a branch or an unknown call are taken as given."""
-    return not definition(op).is_control and bool(definition(meaning(op)).kind)
+    return not definition(op).is_control and bool(definition(canonical_op(op)).kind)
 
 
 def _is_large_product(op: Op) -> bool:
@@ -224,4 +224,4 @@ def _spanning(new: _Estimate, others: Sequence[_Estimate]) -> _Estimate:
 def _open_in(op: Op, operands: Sequence[_Estimate]) -> Array | None:
     """The elements that hang on a choice which is too close to call."""
     masks = [each.open for each in operands if each.open is not None and each.open.any()]
-    return reduce(np.logical_or, masks) if masks and definition(meaning(op)).is_elementwise else None
+    return reduce(np.logical_or, masks) if masks and definition(canonical_op(op)).is_elementwise else None

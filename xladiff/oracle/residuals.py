@@ -10,7 +10,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
-from xladiff.ops.library_calls import has_vectors, is_lower, routine_of, setting, spectral_roundoffs
+from xladiff.ops.library_calls import backend_setting, has_vectors, is_lower, routine_of, spectral_roundoffs
 from xladiff.ops.linalg.factorizations import (
     adjoint,
     hermitian,
@@ -107,7 +107,7 @@ def _syevd(op: Op, a: Array, vectors: Array, values: Array, info: Array) -> Resi
 def _gesvd(op: Op, a: Array, _: Array, values: Array, u: Array, vh: Array, info: Array) -> Residuals:
     yield _IMPOSSIBLE if info else (values - np.linalg.svd(a, compute_uv=False), _norm(a))
     if has_vectors(op):
-        u, vh = (vh, u) if setting(op, "transposed") == "true" else (u, vh)
+        u, vh = (vh, u) if backend_setting(op, "transposed") == "true" else (u, vh)
         v = vh if routine_of(op) == "gesvdj" else adjoint(vh)
         yield from (_orthonormal(u), _orthonormal(v))
         yield u[:, : len(values)] * values @ adjoint(v[:, : len(values)]) - a, _norm(a)
@@ -119,7 +119,9 @@ def _geev(op: Op, a: Array, *results: Array) -> Residuals:
     yield _IMPOSSIBLE if info else (values.sum() - a.trace(), len(a) * _norm(a))
     sides = [(right, a, values, "right"), (left, adjoint(a), values.conj(), "left")]
     asked = [
-        each for each in sides if setting(op, f"compute_{each[3]}") == "V" or setting(op, each[3]) == "true"
+        each
+        for each in sides
+        if backend_setting(op, f"compute_{each[3]}") == "V" or backend_setting(op, each[3]) == "true"
     ]
     for vectors, matrix, factors, _ in asked:
         yield matrix @ vectors - vectors * factors, _norm(a)

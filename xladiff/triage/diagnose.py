@@ -12,12 +12,12 @@ from xladiff.auditing.fusion import distance
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, EXACT, ROUNDING, Tolerance
 from xladiff.base.values.types import Array, element_of
-from xladiff.ir.editing import cone
+from xladiff.ir.editing import backward_slice
 from xladiff.ir.graph import Graph
 from xladiff.model.testcase import Testcase
 from xladiff.ops.definition import Role
 from xladiff.ops.registry import definition
-from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, evaluate, meaning
+from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, canonical_op, evaluate
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause, Diagnosis
 from xladiff.oracle.emulations import emulations_for
 from xladiff.oracle.op_context import OpContext, computes
@@ -114,10 +114,11 @@ def _last_op(
 ) -> Finding | None:
     """As an audit judges it with none of its operands exposed, if bounds can be carried that far."""
     value = graph.main.returns[output]
-    ops = cone(graph.main, value)
-    computing = [meaning(op) for op in ops if computes(op)]
+    ops = backward_slice(graph.main, value)
+    computing = [canonical_op(op) for op in ops if computes(op)]
     is_smooth = len(computing) < 2 or not any(
-        definition(op).role is Role.OTHER or definition(op).jumps or len(op.results) > 1 for op in computing
+        definition(op).role is Role.OTHER or definition(op).is_discontinuous or len(op.results) > 1
+        for op in computing
     )
     if (
         not ops

@@ -22,6 +22,6 @@ def _check(testcase: Testcase) -> None:
     unsharding = checked_unsharding(testcase.graph)
     if unsharding.claims:
         found = evaluate(
-            unsharding.graph, testcase.inputs, max_steps=MOST_STEPS, keep_values=False, noting=False
+            unsharding.graph, testcase.inputs, max_steps=MOST_STEPS, keep_values=False, track_freedoms=False
         )
         unsharding.checked(found.outputs)

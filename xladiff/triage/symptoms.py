@@ -79,7 +79,7 @@ def truth_of(runner: Runner, testcase: Testcase) -> Truth | None:
 
 
 def _evaluated(testcase: Testcase, values: Sequence[Value]) -> tuple[tuple[Array, ...], list[Array | None]]:
-    found = evaluate(unsharded(testcase.graph), testcase.inputs, max_steps=MOST_STEPS, noting=False)
+    found = evaluate(unsharded(testcase.graph), testcase.inputs, max_steps=MOST_STEPS, track_freedoms=False)
     return found.outputs, [found.values.get(value) for value in values]
 
 

@@ -18,7 +18,7 @@ from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.model.testcase import Testcase
 from xladiff.ops.builder import Builder
-from xladiff.ops.meaning import meaning
+from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.registry import definition
 from xladiff.sharding.manual_regions import ManualRegion
 
@@ -81,7 +81,7 @@ class Layout:
 
 
 def _is_unknown_call(op: Op) -> bool:
-    return op.kind == "custom_call" and not definition(meaning(op)).kind and len(op.results) > 1
+    return op.kind == "custom_call" and not definition(canonical_op(op)).kind and len(op.results) > 1
 
 
 def changing_results(op: Op) -> list[Value]:

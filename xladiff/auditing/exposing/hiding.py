@@ -8,7 +8,7 @@ from xladiff.ir.shardings import MANUAL
 from xladiff.ops.annotations import is_per_device
 from xladiff.ops.definition import Role
 from xladiff.ops.registry import definition
-from xladiff.oracle import meaning
+from xladiff.oracle import canonical_op
 from xladiff.oracle.op_context import computes
 
 
@@ -53,7 +53,7 @@ def alternating(main: Block) -> Iterator[set[Value]]:
 def hideable(main: Block) -> list[Value]:
     """The values that the reference can stand in for, and that no loop, branch or collective takes."""
     ops = list(main.walk())
-    control = [op for op in ops if definition(meaning(op)).is_control or is_per_device(op)]
+    control = [op for op in ops if definition(canonical_op(op)).is_control or is_per_device(op)]
     needed = {*main.returns, *(value for op in control for value in op.operands)}
     needed.update(value for op in control for region in op.regions for value in region.returns)
     scalars = {
@@ -66,7 +66,7 @@ def hideable(main: Block) -> list[Value]:
     plain = (
         op
         for op in ops
-        if definition(meaning(op)).role not in (Role.CONTROL, Role.COLLECTIVE, Role.OTHER)
+        if definition(canonical_op(op)).role not in (Role.CONTROL, Role.COLLECTIVE, Role.OTHER)
         and op not in scalars
     )
     return [

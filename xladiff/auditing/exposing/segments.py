@@ -11,7 +11,7 @@ from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import is_splat
 from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
-from xladiff.oracle import meaning
+from xladiff.oracle import canonical_op
 from xladiff.sharding.gspmd_regions import with_regions_as_calls
 
 _LEAST_WEIGHT_BYTES = 1 << 12
@@ -37,7 +37,7 @@ def flattened(testcase: Testcase) -> Testcase:
     """Without calls and dead ops. An op that stands for a library function stays one op."""
     graph = pruned(testcase.graph)
     with contextlib.suppress(Unsupported):
-        graph = inlined(graph, keep=lambda op: meaning(op) is not op)
+        graph = inlined(graph, keep=lambda op: canonical_op(op) is not op)
     return with_weights_as_arguments(Testcase(with_regions_as_calls(graph), testcase.inputs))
 
 

@@ -23,7 +23,7 @@ from xladiff.ir.graph import REPLICAS, Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import communication_in
 from xladiff.ops.registry import definition
-from xladiff.oracle import FloatModel, Rounding, meaning
+from xladiff.oracle import FloatModel, Rounding, canonical_op
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.op_context import OpContext
 
@@ -95,7 +95,7 @@ class Judge:
         self._replayed.calls += 1
         context = self.context_at(executions, at)
         results = [context.values[value] for value in op.results]
-        if definition(meaning(op)).is_control:
+        if definition(canonical_op(op)).is_control:
             return examine_as_a_whole(op, [op], op.results, results, context)
         return _deferring_lost_nans(examine(op, results, context), results)
 

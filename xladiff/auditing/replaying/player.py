@@ -25,7 +25,7 @@ from xladiff.ir.editing import uses
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.ops.registry import definition
-from xladiff.oracle import FloatModel, Rounding, meaning
+from xladiff.oracle import FloatModel, Rounding, canonical_op
 from xladiff.oracle.op_context import computes
 from xladiff.sharding.manual_regions import ManualRegion
 
@@ -71,7 +71,7 @@ class _Player:
                 self._judge.note(op, Finding(Place.of(op), Rounding.WITHIN), executions, 0)
 
     def _find_results(self, op: Op, executions: Executions, stacked: Sequence[StackedBlock]) -> None:
-        is_plain = not definition(meaning(op)).is_control and not self._judge.communicates(op)
+        is_plain = not definition(canonical_op(op)).is_control and not self._judge.communicates(op)
         for block in stacked if is_plain else ():
             block.add(op)
         if op.results and op.results[0] in self._trace.hidden:
@@ -205,7 +205,7 @@ class _Player:
 
     def _deciding_otherwise(self, condition: Block, decision: Array, executions: Executions) -> Array:
         """The executions in which the reference decides otherwise, or all if it cannot tell at once."""
-        if any(definition(meaning(op)).is_control for op in condition.ops):
+        if any(definition(canonical_op(op)).is_control for op in condition.ops):
             return np.arange(len(executions))
         stacked = StackedBlock.all_of(executions, condition.ops, self._judge.context)
         try:

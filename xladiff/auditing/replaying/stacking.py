@@ -9,11 +9,11 @@ from xladiff.auditing.replaying.executions import Executions, LazyValues
 from xladiff.base.values.types import Array
 from xladiff.ir.editing import captured
 from xladiff.ir.graph import Op, Value
-from xladiff.oracle import meaning
+from xladiff.oracle import canonical_op
 from xladiff.oracle.op_context import OpContext
 from xladiff.sharding.unsharding.batching import batched
-from xladiff.sharding.unsharding.building import StackBuilder
-from xladiff.sharding.unsharding.stacks import Stack, stand_in
+from xladiff.sharding.unsharding.stack_builder import StackBuilder
+from xladiff.sharding.unsharding.stacks import Stack, stacked_value
 
 _LEAST_STACKED = 4  # executions
 _MOST_STACKED = 4096
@@ -53,8 +53,10 @@ class StackedBlock:
             self._hidden.update(filter(self._is_hidden, op.results))
             return
         build = StackBuilder()
-        results = is_closed and _size(op) <= _LARGEST_OP and batched(build, meaning(op), operands, self._rows)
-        if results and build.ops[-1].kind == meaning(op).kind:
+        results = (
+            is_closed and _size(op) <= _LARGEST_OP and batched(build, canonical_op(op), operands, self._rows)
+        )
+        if results and build.ops[-1].kind == canonical_op(op).kind:
             self.ops[op] = build.ops[-1]
             self._producers |= {value: each for each in build.ops for value in each.results}
             for value, stacked in zip(op.results, results, strict=True):
@@ -64,7 +66,7 @@ class StackedBlock:
         if self._executions.column(value).is_invariant:
             return Stack(value)
         if value not in self._stand_ins:
-            self._name(value, stand_in(value, self._rows))
+            self._name(value, stacked_value(value, self._rows))
         return Stack(self._stand_ins[value], self._rows)
 
     def _name(self, value: Value, stacked: Value) -> None:

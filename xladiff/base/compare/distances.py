@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.base.compare.exact import NO_DISTANCE, Exact, distance, ulp_distance
+from xladiff.base.compare.exact import NO_DISTANCE, ExactReal, distance, ulp_distance
 from xladiff.base.values.types import Array, bits_of, element_of
 
 
@@ -55,8 +55,8 @@ def _of_any(actual: Array, expected: Array) -> Distances:
 def _of_finite(actual: Array, expected: Array) -> Distances:
     if actual.size == 0:
         return Distances()
-    golden = Exact.of(expected)
-    gap, _ = distance(Exact.of(actual), golden)
+    golden = ExactReal.of(expected)
+    gap, _ = distance(ExactReal.of(actual), golden)
     nonzero = golden.high != 0
     relative = float((gap[nonzero] / np.abs(golden.high[nonzero])).max()) if nonzero.any() else None
     if element_of(actual.dtype).kind == "float":

@@ -15,20 +15,20 @@ NO_DISTANCE = np.iinfo(np.uint64).max
 
 
 @dataclass(frozen=True)
-class Exact:
+class ExactReal:
     """Each value as `high + low`, with `high` the nearest float64. Only 64-bit integers need `low`."""
 
     high: Array
     low: Array
 
     @staticmethod
-    def of(array: Array) -> "Exact":
+    def of(array: Array) -> "ExactReal":
         if array.dtype.kind not in "iu" or array.itemsize < 8:
-            return Exact(array.astype(np.float64), np.broadcast_to(0.0, array.shape))
+            return ExactReal(array.astype(np.float64), np.broadcast_to(0.0, array.shape))
         upper = (array >> 32).astype(np.float64) * 2.0**32
         lower = (array & 0xFFFFFFFF).astype(np.float64)
         high = upper + lower
-        return Exact(high, lower - (high - upper))
+        return ExactReal(high, lower - (high - upper))
 
     def fraction(self, index: int) -> Fraction:
         return Fraction(float(self.high[index])) + Fraction(float(self.low[index]))
@@ -42,7 +42,7 @@ def unequal(actual: Array, expected: Array) -> Array:
     elif actual.dtype.kind in "iu" and expected.dtype.kind in "iu":
         differs = actual != expected
     else:
-        left, right = Exact.of(actual), Exact.of(expected)
+        left, right = ExactReal.of(actual), ExactReal.of(expected)
         differs = (
             (left.high != right.high)
             | (left.low != right.low)
@@ -55,7 +55,7 @@ def unequal(actual: Array, expected: Array) -> Array:
 
 
 def tolerated(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
-    left, right = Exact.of(actual), Exact.of(expected)
+    left, right = ExactReal.of(actual), ExactReal.of(expected)
     passes = np.zeros(actual.shape, bool)
     if NAN_PAYLOAD in tolerance.allow:
         passes |= np.isnan(left.high) & np.isnan(right.high)
@@ -77,7 +77,7 @@ def _has_stray_bits(array: Array) -> Array:
     return np.asarray(bits_of(array) >> bits != 0) if bits < 8 else np.zeros((), bool)
 
 
-def distance(left: Exact, right: Exact) -> tuple[Array, Array]:
+def distance(left: ExactReal, right: ExactReal) -> tuple[Array, Array]:
     """The absolute difference as a float64, and where that needed no rounding."""
     rounded = left.high - right.high
     carried = rounded - left.high
@@ -85,7 +85,7 @@ def distance(left: Exact, right: Exact) -> tuple[Array, Array]:
     return np.abs(rounded + np.where(np.isfinite(rest), rest, 0)), (rest == 0) & (left.low == right.low)
 
 
-def _within_bound(left: Exact, right: Exact, tolerance: Tolerance, candidates: Array) -> Array:
+def _within_bound(left: ExactReal, right: ExactReal, tolerance: Tolerance, candidates: Array) -> Array:
     gap, gap_is_exact = distance(left, right)
     bound = float(tolerance.atol) + float(tolerance.rtol) * np.abs(right.high)
     passes: Array = candidates & (gap <= bound)
@@ -107,7 +107,7 @@ def ulp_distance(actual: Array, expected: Array) -> Array:
     if actual.dtype == expected.dtype:
         return _steps(actual, expected)
     info = element_of(actual.dtype).finfo
-    golden = Exact.of(expected)
+    golden = ExactReal.of(expected)
     neighbour = golden.high.astype(actual.dtype)
     at_neighbour, at_actual = neighbour.astype(np.float64), actual.astype(np.float64)
     side = np.sign((golden.high - at_neighbour) + golden.low)

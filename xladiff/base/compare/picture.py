@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.compare.exact import Exact, distance, ulp_distance
+from xladiff.base.compare.exact import ExactReal, distance, ulp_distance
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.base.values.types import Array, element_of
@@ -53,6 +53,6 @@ def _buckets(actual: Array, expected: Array) -> Array:
         if element_of(actual.dtype).kind == "float":
             steps = ulp_distance(actual, expected).astype(np.float64)
         else:
-            steps = np.ceil(distance(Exact.of(actual), Exact.of(expected))[0])
+            steps = np.ceil(distance(ExactReal.of(actual), ExactReal.of(expected))[0])
         finite = np.isfinite(actual) & np.isfinite(expected)
     return np.where(finite, np.searchsorted(_BUCKET_STARTS, steps, side="right"), len(_BUCKETS) - 1)

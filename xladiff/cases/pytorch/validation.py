@@ -32,7 +32,9 @@ def first_disagreement(traced: fx.Graph, lowered: Graph, inputs: Sequence[Array]
             doubtful = list(range(len(types)))
         else:
             wide = [_widened(array) for array in inputs]
-            found = evaluate(_in_float64(lowered), wide, max_steps=None, keep_values=False, noting=False)
+            found = evaluate(
+                _in_float64(lowered), wide, max_steps=None, keep_values=False, track_freedoms=False
+            )
             triples = enumerate(zip(found.outputs, wanted, types, strict=True))
             doubtful = [at for at, triple in triples if not _is_close(*triple)]
     if not doubtful:

@@ -14,7 +14,7 @@ _BY_ROLE = {Role.ELEMENTWISE: elementwise.plain, Role.BROADCASTING: elementwise.
 
 
 def has_probes(definition: OpDef) -> bool:
-    return bool(definition.sample or definition.applies or definition.kind in _BY_KIND)
+    return bool(definition.sample or definition.elementwise_op or definition.kind in _BY_KIND)
 
 
 def probes_for(definition: OpDef, element: Element) -> list[Probe]:

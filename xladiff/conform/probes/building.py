@@ -6,7 +6,7 @@ from xladiff.base.values.types import Array, Element, TensorType, element_named
 from xladiff.conform.probe import Probe, values_for
 from xladiff.conform.samples import Samples
 from xladiff.ir.graph import Block
-from xladiff.ops.builder import Given, make_op
+from xladiff.ops.builder import AttributeValues, make_op
 from xladiff.ops.definition import OpDef
 
 BOOL, I32, F32 = map(element_named, ("i1", "i32", "f32"))
@@ -25,7 +25,7 @@ class ProbeFactory(Samples):
         self,
         label: str,
         operands: Sequence[Array],
-        attributes: Given | None = None,
+        attributes: AttributeValues | None = None,
         regions: Sequence[Block] = (),
         types: Sequence[TensorType] | None = None,
     ) -> Probe:

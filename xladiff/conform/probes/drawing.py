@@ -50,7 +50,9 @@ class _ProbeSampler(Sampler):
         if value not in self.arrays:
             (op,) = (op for op in self.ops if value in op.results)
             graph = Graph(Block(op.operands, (op,), (value,)))
-            (self.arrays[value],) = evaluate(graph, list(map(self.array, op.operands)), noting=False).outputs
+            (self.arrays[value],) = evaluate(
+                graph, list(map(self.array, op.operands)), track_freedoms=False
+            ).outputs
         return self.arrays[value]
 
     def varied(self, type: TensorType) -> Array:
@@ -77,7 +79,7 @@ class _ProbeSampler(Sampler):
             return self.array(value)
         samples, shape = self._make.of(value.type.element), value.type.shape
         inner = {each.kind for region in op.regions for each in region.ops}
-        is_key = found.jumps and (at == 0 or found.terms is None)
+        is_key = found.is_discontinuous and (at == 0 or found.terms is None)
         if not inner and found.terms:
             return samples.terms(shape, found.terms(op), 2)
         if found.role is Role.TRANSFORM:

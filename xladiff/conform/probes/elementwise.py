@@ -11,14 +11,14 @@ from xladiff.conform.probes.building import BOOL, F32, I32, LONG, ProbeFactory
 from xladiff.conform.probes.sampled import required_attributes
 from xladiff.conform.samples import Samples, all_values, combinations, edge_values, is_narrow
 from xladiff.ir.attributes import TOTAL_ORDER, direction
-from xladiff.ops.builder import Given
+from xladiff.ops.builder import AttributeValues
 from xladiff.ops.sampling.data import cast
 
 _MOST_COMBINATIONS = 1500
 _CONVERSION_TARGETS = tuple(map(element_named, ("f32", "i32", "i1", "ui8", "i64", "bf16", "f64")))
 
 
-def plain(make: ProbeFactory, label: str = "", attributes: Given | None = None) -> Iterator[Probe]:
+def plain(make: ProbeFactory, label: str = "", attributes: AttributeValues | None = None) -> Iterator[Probe]:
     count = make.definition.operands or 1
     yield on(make, label + "edge values", edge_operands(make, count), attributes)
     yield on(make, label + "no elements", [make.ordinary(0, 3) for _ in range(count)], attributes)
@@ -32,8 +32,10 @@ def plain(make: ProbeFactory, label: str = "", attributes: Given | None = None) 
         yield replace(probe, constants=frozenset([1]))
 
 
-def on(make: ProbeFactory, label: str, operands: Sequence[Array], attributes: Given | None = None) -> Probe:
-    plain = make.definition.applies or make.definition
+def on(
+    make: ProbeFactory, label: str, operands: Sequence[Array], attributes: AttributeValues | None = None
+) -> Probe:
+    plain = make.definition.elementwise_op or make.definition
     return make.probe(
         label, _defined(plain.kind, make.element, operands), attributes or required_attributes(plain)
     )
@@ -101,7 +103,7 @@ def clamp(make: ProbeFactory) -> Iterator[Probe]:
 
 
 def reduce_precision(make: ProbeFactory) -> Iterator[Probe]:
-    def widths(exponent: int, mantissa: int) -> Given:
+    def widths(exponent: int, mantissa: int) -> AttributeValues:
         return {"exponent_bits": f"{exponent} : i32", "mantissa_bits": f"{mantissa} : i32"}
 
     yield from plain(make, "e5m2, ", widths(5, 2))

@@ -9,7 +9,7 @@ from xladiff.conform.probe import Probe
 from xladiff.conform.probes.building import F32, I32, LONG, ProbeFactory
 from xladiff.conform.probes.drawing import Draw, drawn_probe
 from xladiff.conform.samples import is_narrow
-from xladiff.ir.attributes import HIGHEST, fields, integers
+from xladiff.ir.attributes import HIGHEST, integers, struct_fields
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Attributes, Value
 from xladiff.ops.definition import OpDef
@@ -32,7 +32,7 @@ def _features(probe: Probe) -> set[str]:
         if text.startswith("#stablehlo<") or text.isalpha():
             found.add(f"{name} = {text}")
         elif text.startswith("#"):
-            found |= {f"{min(len(axes), 2)} {key}" for key, axes in fields(probe.op, name).items()}
+            found |= {f"{min(len(axes), 2)} {key}" for key, axes in struct_fields(probe.op, name).items()}
         elif name.endswith("dimensions"):
             axes = list(integers(probe.op, name))
             found.add(f"{min(len(axes), 2)} {name}, {'in' if axes == sorted(axes) else 'out of'} order")

@@ -43,12 +43,14 @@ _OTHERS = [
 _SMOOTH = [
     row
     for row in _OTHERS
-    if not (found := definitions()[row.kind]).jumps and not found.is_control and row.kind != "select"
+    if not (found := definitions()[row.kind]).is_discontinuous
+    and not found.is_control
+    and row.kind != "select"
 ]
 _ON_REQUEST = [
     row
     for row in ON_REQUEST
-    if "float" in row.accepts and (found := definitions()[row.kind]).rounds and not found.jumps
+    if "float" in row.accepts and (found := definitions()[row.kind]).rounds and not found.is_discontinuous
 ]
 FLOAT_KINDS = frozenset(row.kind for row in _FUNCTIONS + _OTHERS + _ON_REQUEST)
 

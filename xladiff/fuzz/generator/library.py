@@ -7,7 +7,7 @@ import numpy as np
 from xladiff.base.values.types import element_named
 from xladiff.fuzz.generator.builder import ProgramBuilder
 from xladiff.ir.graph import Value
-from xladiff.ops.elementwise.shared import sample_any
+from xladiff.ops.elementwise.templates import sample_any
 from xladiff.ops.precision import widen
 from xladiff.ops.registry import definitions
 from xladiff.ops.sampling import data

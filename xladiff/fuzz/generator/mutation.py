@@ -18,7 +18,7 @@ from xladiff.fuzz.generator.sample import UNSTEERED, Mode, Sample, Steering
 from xladiff.fuzz.generator.sharded import draw_mesh, sharded
 from xladiff.fuzz.generator.style import draw_style
 from xladiff.fuzz.generator.table import TABLE
-from xladiff.ir.editing import expanded, uses
+from xladiff.ir.editing import instantiated, uses
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.printing import to_text
 from xladiff.ops.registry import definition
@@ -94,7 +94,7 @@ def _input(b: ProgramBuilder, like: Value, array: Array | None) -> Value:
 def _replay(b: ProgramBuilder, original: Op, renamed: dict[Value, Value], *, is_changed: bool) -> list[Value]:
     """The results of the op, or none if fresh data took their place."""
     used = tuple(dict.fromkeys(uses(original)))
-    (op,), _ = expanded(Block(used, (original,), ()), [renamed[value] for value in used])
+    (op,), _ = instantiated(Block(used, (original,), ()), [renamed[value] for value in used])
     results = b.attempt(partial(b.rng.choice(_CHANGES), b, op)) if is_changed and op.results else []
     results = results or b.attempt(partial(b.add, op))
     b.pool += results

@@ -32,7 +32,7 @@ class Row:
     @cached_property
     def accepts(self) -> tuple[Kind, ...]:
         """The kinds of element that the main operand may have."""
-        return tuple(kind for kind in definitions()[self.kind].takes if kind not in self.avoids)
+        return tuple(kind for kind in definitions()[self.kind].element_kinds if kind not in self.avoids)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -104,7 +104,7 @@ ON_REQUEST = tuple(
 
 def _can_be_exact(found: OpDef) -> bool:
     """On floats, only an op that computes nothing is known to be."""
-    return "int" in found.takes or not (found.rounds or found.jumps)
+    return "int" in found.element_kinds or not (found.rounds or found.is_discontinuous)
 
 
 TABLE = _TUNED + tuple(row for row in ON_REQUEST if _can_be_exact(definitions()[row.kind]))

@@ -33,7 +33,7 @@ def _kept(run: KernelRun, failure: KernelFailure, runner: TrialRunner, folder: P
         part = sampled(graph, judge.sample)
         graph, inputs = part.graph, part.inputs(inputs)
     try:
-        expected = evaluate(graph, inputs, keep_values=False, noting=False).outputs
+        expected = evaluate(graph, inputs, keep_values=False, track_freedoms=False).outputs
     except Unsupported:
         expected = ()
     given, key = [], f"keeping {failure.trial}"

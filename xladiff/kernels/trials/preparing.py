@@ -148,7 +148,7 @@ class Preparer:
         inputs = list(prepared.inputs)
         inputs[at] = with_masked(values, _generator(trial, MASKED))
         given = replace(prepared, inputs=inputs).reference_inputs
-        outputs = evaluate(prepared.lowered.graph, given, keep_values=False, noting=False).outputs
+        outputs = evaluate(prepared.lowered.graph, given, keep_values=False, track_freedoms=False).outputs
         for output in outputs[: len(prepared.lowered.outputs)]:
             is_finite = np.isfinite(widen(output))
             passes_on = output.shape == values.shape and (is_finite == np.isfinite(widen(inputs[at]))).all()

@@ -105,11 +105,11 @@ def combine(step: Step, kind: str, groups: Groups, element: Element, result: int
     """Apply an associative and commutative op to each group. A float result is rounded once."""
     if not element.is_inexact:
         return _combine_integers(step, kind, groups, element, result)
-    if step.noting:
+    if step.track_freedoms:
         noted = groups.totals(
             np.bitwise_or, lambda x: np.broadcast_to(special_values(widen(x), element), x.shape)
         )
-        step.take_all(noted if noted.any() else NONE, result)
+        step.mark_all(noted if noted.any() else NONE, result)
     is_double = element.part.bits == 64
     total = groups.totals(_UFUNCS[kind], _extended if is_double else widen)
     if kind == "add":
@@ -117,7 +117,7 @@ def combine(step: Step, kind: str, groups: Groups, element: Element, result: int
     elif kind == "multiply":
         _note_product(step, groups, total, element, result)
     elif element.kind == "complex":
-        step.take(SpecFreedom.OPEN, result=result)
+        step.mark(SpecFreedom.OPEN, result=result)
     elif not total.all():
         is_positive = groups.totals(np.logical_or if kind == "maximum" else np.logical_and, _is_positive)
         total = np.where(total == 0, np.where(is_positive, 0.0, -0.0), total)
@@ -135,13 +135,13 @@ def _is_positive(x: Array) -> Array:
 def _combine_integers(step: Step, kind: str, groups: Groups, element: Element, result: int) -> Array:
     if element.kind == "bool":
         return groups.totals(_UFUNCS[{"add": "or", "multiply": "and"}.get(kind, kind)], lambda x: x)
-    if step.noting and kind == "add":
+    if step.track_freedoms and kind == "add":
         gains = groups.totals(np.add, lambda x: np.maximum(widen(x), 0))
         losses = groups.totals(np.add, lambda x: np.maximum(-widen(x), 0))
-        step.take_all(integer_overflow(gains, losses, element), result)
-    elif step.noting and kind == "multiply":
+        step.mark_all(integer_overflow(gains, losses, element), result)
+    elif step.track_freedoms and kind == "multiply":
         exponents = groups.totals(np.add, lambda x: np.log2(_sizes(x))) * _MARGIN
-        step.take(SpecFreedom.WRAPPING, exponents >= np.log2(float(element.limits[1] + 1)), result)
+        step.mark(SpecFreedom.WRAPPING, exponents >= np.log2(float(element.limits[1] + 1)), result)
     return wrap(groups.totals(_UFUNCS[kind], native), element)
 
 
@@ -152,12 +152,12 @@ def _sizes(x: Array) -> Array:
 
 
 def _note_sum(step: Step, groups: Groups, element: Element, result: int) -> None:
-    if not step.noting and step.model is None:
+    if not step.track_freedoms and step.model is None:
         return
     element = (step.model and step.model.accumulator) or element
     magnitude = groups.totals(np.add, lambda x: magnitudes(as_double(widen(x))))
     inexact = ~is_exact_sum(magnitude, groups.totals(np.minimum, lambda x: units(widen(x))), element)
-    step.take(SpecFreedom.ORDER, inexact, result)
+    step.mark(SpecFreedom.ORDER, inexact, result)
     if step.model is None or not inexact.any():
         return
     largest = float(magnitude.max(where=np.isfinite(magnitude), initial=0)) or 1.0
@@ -187,7 +187,7 @@ def _absorbed(groups: Groups, peak: Array, element: Element, chain: int | None) 
 
 
 def _note_product(step: Step, groups: Groups, total: Array, element: Element, result: int) -> None:
-    if not step.noting and step.model is None:
+    if not step.track_freedoms and step.model is None:
         return
     format = format_of(element)
     exponents = groups.totals(np.add, lambda x: np.abs(np.log2(_sizes(x)))) * _MARGIN
@@ -195,7 +195,7 @@ def _note_product(step: Step, groups: Groups, total: Array, element: Element, re
     inexact = ~((digits < format.digits) & (exponents <= -np.log2(format.least_normal))) | (
         element.kind == "complex"
     )
-    step.take(SpecFreedom.ORDER, inexact, result)
+    step.mark(SpecFreedom.ORDER, inexact, result)
     if step.model is not None:
         roundings = np.minimum(
             groups.count,
@@ -206,4 +206,4 @@ def _note_product(step: Step, groups: Groups, total: Array, element: Element, re
             result,
         )
         rises = groups.totals(np.add, lambda x: np.maximum(np.log2(_sizes(x)), 0))
-        step.take(SpecFreedom.OPEN, np.isfinite(rises) & (rises > np.log2(format.greatest)), result)
+        step.mark(SpecFreedom.OPEN, np.isfinite(rises) & (rises > np.log2(format.greatest)), result)

@@ -9,9 +9,9 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType, bits_of
 from xladiff.ir.graph import Block, Op, Value, computed_once
 from xladiff.ops.combining.accumulation import MONOIDS
-from xladiff.ops.definition import require
+from xladiff.ops.definition import expect
 from xladiff.ops.elementwise.conversions import convert
-from xladiff.ops.precision import alike, format_of, is_long, widen
+from xladiff.ops.precision import format_of, in_common_dtype, is_long_double, widen
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 
@@ -29,8 +29,8 @@ class CombinerLaws:
 def differing(first: Sequence[Array], second: Sequence[Array]) -> Array:
     """Where two tuples of arrays of one shape do not have the same bits."""
     found = np.zeros(first[0].shape, np.bool_)
-    for a, b in map(alike, zip(first, second, strict=True)):
-        if is_long(a):  # it has bytes that hold nothing
+    for a, b in map(in_common_dtype, zip(first, second, strict=True)):
+        if is_long_double(a):  # it has bytes that hold nothing
             found |= (a != b) & ((a == a) | (b == b))
         else:
             unequal = bits_of(a) != bits_of(b)
@@ -41,7 +41,7 @@ def differing(first: Sequence[Array], second: Sequence[Array]) -> Array:
 def combined_types(op: Op, shape: Sequence[int]) -> list[TensorType]:
     """Results of one shape, with the element types that the op's last region returns."""
     inputs = op.operands[: len(op.regions[-1].returns)]
-    require(op, len({value.type.shape for value in inputs}) == 1, "inputs of one shape")
+    expect(op, len({value.type.shape for value in inputs}) == 1, "inputs of one shape")
     return [TensorType(tuple(shape), value.type.element) for value in op.regions[-1].returns]
 
 
@@ -69,7 +69,7 @@ def keeps_second(body: Block) -> bool:
 
 
 @computed_once
-def rounds(body: Block) -> bool:
+def region_may_round(body: Block) -> bool:
     return any(map(may_round, body.walk()))
 
 
@@ -83,7 +83,7 @@ def may_round(op: Op) -> bool:
         return old.digits > new.digits or old.greatest > new.greatest
     found = definition(op)
     if found.is_combining and found.rounds:
-        return rounds(op.regions[-1])
+        return region_may_round(op.regions[-1])
     return found.rounds or (source is not None and source.kind == "complex" and op.kind in ("abs", "sign"))
 
 
@@ -104,9 +104,9 @@ def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Combine
         [each[tuples[picks.reshape(-1), at]] for at, each in enumerate(values)]
         for picks in np.indices((len(tuples),) * 3)
     )
-    a_b, b_c = step.probe(body, a + b), step.probe(body, b + c)
-    regrouped = differing(step.probe(body, a_b + c), step.probe(body, a + b_c))
-    return CombinerLaws(not regrouped.any(), not differing(a_b, step.probe(body, b + a)).any())
+    a_b, b_c = step.probe_region(body, a + b), step.probe_region(body, b + c)
+    regrouped = differing(step.probe_region(body, a_b + c), step.probe_region(body, a + b_c))
+    return CombinerLaws(not regrouped.any(), not differing(a_b, step.probe_region(body, b + a)).any())
 
 
 def _representatives(column: Array, constants: Sequence[Array]) -> Array:

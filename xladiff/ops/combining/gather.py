@@ -16,16 +16,16 @@ from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
 from xladiff.ops.sampling.accesses import draw_access
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.step import Step
-from xladiff.ops.structure.slicing import numbers
+from xladiff.ops.structure.slicing import as_ints
 
 
 def _gather(step: Step, x: Array, indices: Array, *stated: Array) -> Array:
     layout, shape = IndexDimensions.of(step.op), step.op.result.type.shape
-    sizes = numbers(stated[0]) if stated else integers(step.op, "slice_sizes")
+    sizes = as_ints(stated[0]) if stated else integers(step.op, "slice_sizes")
     if 0 in shape:
         return np.zeros(shape, x.dtype)
     if 0 in sizes:
-        step.take(SpecFreedom.OPEN)
+        step.mark(SpecFreedom.OPEN)
         return np.zeros(shape, x.dtype)
     vectors = index_vectors(layout, indices)
     check_sorted(step, vectors)
@@ -68,7 +68,7 @@ def _torch_index_select(step: Step, x: Array, indices: Array) -> Array:
     dimension, batch = integer(step.op, "dim") % x.ndim, integer(step.op, "batch_dims")
     places, size = indices.astype(np.float64), x.shape[dimension]
     if ((places < 0) | (places >= size)).any():
-        step.take(SpecFreedom.OPEN)
+        step.mark(SpecFreedom.OPEN)
     result = np.zeros(step.op.result.type.shape, x.dtype)
     for at in np.ndindex(x.shape[:batch]) if size else ():
         result[at] = np.take(x[at], np.clip(places[at], 0, size - 1).astype(np.int64), dimension - batch)
@@ -93,7 +93,7 @@ def _sample_index_select(s: Sampler, kind: str, x: Value) -> Value:
 
 
 _lookup = partial(OpDef, role=Role.COPYING, operands=1, least_rank=1, rounds=False)
-_gathering = partial(_lookup, sample=_sample_gather, inherits=_gather_inherits)
+_gathering = partial(_lookup, sample=_sample_gather, propagate_masks=_gather_inherits)
 
 OPS = [
     _gathering("gather", ANY, _gather, types=shaped(_gathered_shape)),

@@ -39,4 +39,4 @@ def check_sorted(step: Step, vectors: Array) -> None:
     if flag(step.op, "indices_are_sorted") and vectors.size:
         rows = vectors.reshape(-1, vectors.shape[-1])
         if (np.lexsort(rows.T[::-1]) != np.arange(len(rows))).any():
-            step.take(SpecFreedom.OPEN)
+            step.mark(SpecFreedom.OPEN)

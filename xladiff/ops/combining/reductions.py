@@ -12,9 +12,9 @@ import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import places_of, window_attributes, window_of
+from xladiff.ir.dimensions import window_attributes, window_counts, window_of
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.builder import Builder, Given, scalars
+from xladiff.ops.builder import AttributeValues, Builder, scalars
 from xladiff.ops.combining import windows
 from xladiff.ops.combining.accumulation import Groups, combine
 from xladiff.ops.combining.combiners import (
@@ -23,12 +23,12 @@ from xladiff.ops.combining.combiners import (
     laws_of_choice,
     monoids,
     promoted,
-    rounds,
+    region_may_round,
 )
 from xladiff.ops.combining.region_errors import allow_region_errors
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, joined
-from xladiff.ops.precision import alike, widen
+from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling.operands import companion, partner, positions
 from xladiff.ops.sampling.regions import any_monoid, best_of, combiner, identity
 from xladiff.ops.sampling.sampler import Sampler
@@ -43,7 +43,7 @@ def _split(step: Step, operands: Sequence[Array]) -> tuple[list[Array], list[Arr
     """The inputs and the initial values."""
     body, count = step.op.regions[0], len(operands) // 2
     pairs = zip(promoted(step, body, operands[:count]), promoted(step, body, operands[count:]), strict=True)
-    inputs, initial = zip(*map(alike, pairs), strict=True)
+    inputs, initial = zip(*map(in_common_dtype, pairs), strict=True)
     return list(inputs), list(initial)
 
 
@@ -98,12 +98,12 @@ def _combine(step: Step, kinds: Sequence[str], groups: Sequence[Groups], initial
         combine(step, kind, groups[at], body.returns[at].type.element, at) for at, kind in enumerate(kinds)
     ]
     seeds = [np.broadcast_to(value, bare[0].shape) for value in initial]
-    results = step.probe(body, seeds + bare)
+    results = step.probe_region(body, seeds + bare)
     if not any((before != after).any() for before, after in zip(bare, results, strict=True)):
         return results
     for at, (before, after) in enumerate(zip(bare, results, strict=True)):
-        step.take(SpecFreedom.OPEN, (before != after) & (before == before), at)
-    return step.each(body, seeds + bare)
+        step.mark(SpecFreedom.OPEN, (before != after) & (before == before), at)
+    return step.run_region(body, seeds + bare)
 
 
 def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]:
@@ -111,33 +111,33 @@ def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]
     body, shape = step.op.regions[0], columns[0].shape[1:]
     seeds = [np.broadcast_to(value, shape) for value in initial]
     if not columns[0].size:
-        step.take(SpecFreedom.OPEN, differing(step.probe(body, seeds + seeds), seeds))
+        step.mark(SpecFreedom.OPEN, differing(step.probe_region(body, seeds + seeds), seeds))
         return seeds
     laws = laws_of_choice(
         step, body, [np.append(c, value) for c, value in zip(columns, initial, strict=True)]
     )
     if laws is not None and laws.associative:
         bare = _fold_as_tree(step, body, columns)
-        results = step.each(body, seeds + bare)
+        results = step.run_region(body, seeds + bare)
         if laws.commutative:
-            step.take(SpecFreedom.OPEN, differing(results, bare))
+            step.mark(SpecFreedom.OPEN, differing(results, bare))
         else:
-            step.take(SpecFreedom.OPEN, _sees_initial(step, body, columns, initial))
-            step.take(SpecFreedom.LOOSER_IN_XLA, _sees_order(step, body, columns, bare))
+            step.mark(SpecFreedom.OPEN, _sees_initial(step, body, columns, initial))
+            step.mark(SpecFreedom.LOOSER_IN_XLA, _sees_order(step, body, columns, bare))
         return results
     results = _fold_in_turn(step, body, columns, seeds)
-    if step.precise and rounds(body):
-        step.take(SpecFreedom.OPEN, _is_far(results, _fold_as_tree(step, body, columns)))
+    if step.precise and region_may_round(body):
+        step.mark(SpecFreedom.OPEN, _is_far(results, _fold_as_tree(step, body, columns)))
         count = len(columns[0])
         # A long fold is evaluated as a tree, whose errors grow more slowly than those of a fold in turn.
         gain = max(1, math.sqrt(count) / math.log2(count)) if count > _MOST_TERMS_IN_TURN else 1
         allow_region_errors(step, body, results, lambda s: _fold_in_turn(s, body, columns, seeds), gain)
     elif len(columns[0]) > _MOST_TERMS_TO_REGROUP:
-        step.take(SpecFreedom.OPEN)
+        step.mark(SpecFreedom.OPEN)
     else:
         is_open = _sees_grouping(step, body, columns, initial)
-        step.take(SpecFreedom.OPEN, is_open)
-        step.take(SpecFreedom.LOOSER_IN_XLA, ~is_open & (len(columns[0]) > 1))
+        step.mark(SpecFreedom.OPEN, is_open)
+        step.mark(SpecFreedom.LOOSER_IN_XLA, ~is_open & (len(columns[0]) > 1))
     return results
 
 
@@ -152,14 +152,14 @@ def _is_far(first: Sequence[Array], second: Sequence[Array]) -> Array:
 
 def _sees_initial(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
     seeds = [np.broadcast_to(value, columns[0].shape) for value in initial]
-    sides = step.probe(body, seeds + columns), step.probe(body, columns + seeds)
+    sides = step.probe_region(body, seeds + columns), step.probe_region(body, columns + seeds)
     return np.asarray((differing(sides[0], columns) | differing(sides[1], columns)).any(axis=0))
 
 
 def _sees_order(step: Step, body: Block, columns: list[Array], chosen: list[Array]) -> Array:
     """Whether some term would have been chosen, had it come first or last."""
     winners = [np.broadcast_to(each, columns[0].shape) for each in chosen]
-    sides = step.probe(body, winners + columns), step.probe(body, columns + winners)
+    sides = step.probe_region(body, winners + columns), step.probe_region(body, columns + winners)
     return np.asarray((differing(sides[0], winners) | differing(sides[1], winners)).any(axis=0))
 
 
@@ -170,7 +170,7 @@ def _sees_grouping(step: Step, body: Block, columns: list[Array], initial: list[
     for length in range(2, count + 1):
         starts = count - length + 1
         first, *others = (
-            step.probe(
+            step.probe_region(
                 body,
                 [each[:starts] for each in stretches[left]]
                 + [each[left:] for each in stretches[length - left]],
@@ -188,10 +188,11 @@ def _sees_grouping(step: Step, body: Block, columns: list[Array], initial: list[
 def _fold_as_tree(step: Step, body: Block, columns: list[Array]) -> list[Array]:
     while (rows := len(columns[0])) > 1:
         pairs = [column[: rows - 1 : 2] for column in columns] + [column[1::2] for column in columns]
-        merged = step.each(body, pairs)
+        merged = step.run_region(body, pairs)
         if rows % 2:
             merged = [
-                np.concatenate(alike([head, all[-1:]])) for head, all in zip(merged, columns, strict=True)
+                np.concatenate(in_common_dtype([head, all[-1:]]))
+                for head, all in zip(merged, columns, strict=True)
             ]
         columns = merged
     return [column[0, ...] for column in columns]
@@ -199,16 +200,16 @@ def _fold_as_tree(step: Step, body: Block, columns: list[Array]) -> list[Array]:
 
 def _fold_in_turn(step: Step, body: Block, columns: list[Array], state: list[Array]) -> list[Array]:
     if len(columns[0]) > _MOST_TERMS_IN_TURN:
-        return step.each(body, state + _fold_as_tree(step, body, columns))
+        return step.run_region(body, state + _fold_as_tree(step, body, columns))
     for row in range(len(columns[0])):
-        state = step.each(body, [*state, *(column[row, ...] for column in columns)])
+        state = step.run_region(body, [*state, *(column[row, ...] for column in columns)])
     return state
 
 
 def _map(step: Step, *operands: Array) -> list[Array]:
     body = step.op.regions[0]
-    results = step.each(body, operands)
-    allow_region_errors(step, body, results, lambda again: again.each(body, operands))
+    results = step.run_region(body, operands)
+    allow_region_errors(step, body, results, lambda again: again.run_region(body, operands))
     return results
 
 
@@ -228,7 +229,7 @@ def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> M
     return joined([of_terms, of_initial])
 
 
-def _sample_fold(s: Sampler, kind: str, x: Value, axis: int, attributes: Given) -> Sequence[Value]:
+def _sample_fold(s: Sampler, kind: str, x: Value, axis: int, attributes: AttributeValues) -> Sequence[Value]:
     """With a monoid for each input, or else as an argmax along the axis."""
     if x.type.element.kind != "complex" and s.rng.chance(0.1):
         inputs, way = [x, positions(s, x, axis)], s.rng.choice(("GT", "LT"))
@@ -275,16 +276,16 @@ OPS = [
         _reduce,
         types=_reduced_types,
         sample=_sample_reduce,
-        inherits=_inherits,
+        propagate_masks=_inherits,
         terms=lambda op: math.prod(op.operands[0].type.shape[axis] for axis in integers(op, "dimensions")),
     ),
     _combining(
         "reduce_window",
         ANY,
         _reduce_window,
-        types=lambda op: combined_types(op, places_of(window_of(op), op.operands[0].type.shape)),
+        types=lambda op: combined_types(op, window_counts(window_of(op), op.operands[0].type.shape)),
         sample=_sample_reduce_window,
-        inherits=_inherits,
+        propagate_masks=_inherits,
         terms=windows.window_size,
     ),
     _combining(
@@ -293,6 +294,6 @@ OPS = [
         _map,
         types=lambda op: combined_types(op, op.operands[0].type.shape),
         sample=_sample_map,
-        inherits=lambda step, operands, masks: joined(masks),
+        propagate_masks=lambda step, operands, masks: joined(masks),
     ),
 ]

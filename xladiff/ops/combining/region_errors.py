@@ -7,7 +7,7 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import callee
 from xladiff.ir.graph import Block, Op
-from xladiff.ops.combining.combiners import may_round, rounds
+from xladiff.ops.combining.combiners import may_round, region_may_round
 from xladiff.ops.elementwise.floats import library_limit
 from xladiff.ops.precision import spacing, widen
 from xladiff.ops.registry import definition
@@ -22,7 +22,7 @@ def allow_region_errors(
     gain: float = 1,
 ) -> None:
     """`again` computes the results. Each op in turn errs by its limit, which cancellation then magnifies."""
-    if step.model is None or not rounds(body):
+    if step.model is None or not region_may_round(body):
         return
     for chosen in filter(may_round, _ops_run(body, step.calculator.functions)):
         moved = again(Step(step.calculator.intercepted(_with_error(step, chosen)), step.op, step.outer))

@@ -6,13 +6,13 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import flag, integer
 from xladiff.ir.dimensions import with_sizes
-from xladiff.ir.editing import expanded
+from xladiff.ir.editing import instantiated
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import Builder
 from xladiff.ops.combining.accumulation import MONOIDS, Groups, combine
 from xladiff.ops.combining.windows import prefixes
 from xladiff.ops.definition import ANY, OpDef, Role
-from xladiff.ops.precision import alike
+from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.step import Step
 
 
@@ -30,7 +30,7 @@ def _is_cumulative(op: Op) -> bool:
 
 def _cumulative(step: Step, x: Array, initial: Array) -> list[Array]:
     axis, backwards = integer(step.op, "dimension"), flag(step.op, "is_reverse")
-    terms = alike([np.expand_dims(initial, axis), x])
+    terms = in_common_dtype([np.expand_dims(initial, axis), x])
     whole = prefixes(np.concatenate(terms[::-1] if backwards else terms, axis), axis, backwards)
 
     def part(places: slice | int) -> Groups:
@@ -63,7 +63,7 @@ def _unrolled(op: Op) -> Block | None:
 
     carried, rows = arguments[count:], {}
     for at in range(op.operands[0].type.shape[axis])[:: -1 if flag(op, "is_reverse") else 1]:
-        ops, returns = expanded(body, [element(x, at) for x in arguments[:count]] + carried)
+        ops, returns = instantiated(body, [element(x, at) for x in arguments[:count]] + carried)
         build.ops += ops
         outputs = len(returns) - len(carried)
         rows[at] = [

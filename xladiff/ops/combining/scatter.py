@@ -16,7 +16,7 @@ from xladiff.ops.combining.indexing import check_sorted, coordinates_of, index_v
 from xladiff.ops.combining.region_errors import allow_region_errors
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
-from xladiff.ops.precision import alike
+from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.sampling.accesses import draw_access
 from xladiff.ops.sampling.operands import companion, some
 from xladiff.ops.sampling.regions import any_monoid, combiner
@@ -30,7 +30,7 @@ def _scatter(step: Step, *operands: Array) -> list[Array]:
     flat, inside = scatter_targets(step, operands[count])
     targets = flat[inside]
     if flag(step.op, "unique_indices"):
-        step.take(SpecFreedom.OPEN, _hits(targets, inputs[0].shape) > 1)
+        step.mark(SpecFreedom.OPEN, _hits(targets, inputs[0].shape) > 1)
     return scatter_flat(step, body, inputs, targets, [update[inside] for update in updates])
 
 
@@ -50,7 +50,7 @@ def scatter_targets(step: Step, indices: Array) -> tuple[Array, Array]:
     # The spec drops the elements that fall outside, where XLA documents dropping their whole window.
     if not inside.all():
         of_cut_window = inside & ~inside.all(axis=tuple(layout.window), keepdims=True)
-        step.take(SpecFreedom.LOOSER_IN_XLA, _hits(flat[of_cut_window], shape) > 0)
+        step.mark(SpecFreedom.LOOSER_IN_XLA, _hits(flat[of_cut_window], shape) > 0)
     return flat, inside
 
 
@@ -63,7 +63,7 @@ def scatter_flat(
 ) -> list[Array]:
     """`targets` are flat places in the inputs."""
     shape = inputs[0].shape
-    inputs, updates = map(list, zip(*map(alike, zip(inputs, updates, strict=True)), strict=True))
+    inputs, updates = map(list, zip(*map(in_common_dtype, zip(inputs, updates, strict=True)), strict=True))
     results = [array.flatten() for array in inputs]
     order = np.argsort(targets, kind="stable")
     targets, updates = targets[order], [update[order] for update in updates]
@@ -72,12 +72,12 @@ def scatter_flat(
     columns = _updated(inner, body, [result[touched] for result in results], updates, first, counts)
 
     def spread(into: Array, values: Array) -> Array:
-        into, values = alike([into, values])
+        into, values = in_common_dtype([into, values])
         into[touched] = values
         return into.reshape(shape)
 
     for at, mask in inner.masks.items():
-        step.take_all(
+        step.mark_all(
             spread(
                 np.zeros(results[0].size, mask.dtype), mask if mask.shape == touched.shape else union(mask)
             ),
@@ -112,9 +112,9 @@ def _updated(
     last = first + counts - 1
     if keeps_second(body):
         rivals = differing(updates, [np.repeat(update[last], counts) for update in updates])
-        step.take(SpecFreedom.OPEN, np.logical_or.reduceat(rivals, first))
+        step.mark(SpecFreedom.OPEN, np.logical_or.reduceat(rivals, first))
         return [update[last] for update in updates]
-    step.take(SpecFreedom.OPEN, counts > 1)
+    step.mark(SpecFreedom.OPEN, counts > 1)
     results = _updated_in_turn(step, body, old, updates, first, counts)
     allow_region_errors(step, body, results, lambda s: _updated_in_turn(s, body, old, updates, first, counts))
     return results
@@ -126,11 +126,11 @@ def _updated_in_turn(
     old = [array.copy() for array in old]
     for turn in range(counts.max()):
         now = counts > turn
-        combined = step.each(
+        combined = step.run_region(
             body, [array[now] for array in old] + [each[first[now] + turn] for each in updates]
         )
         for at, new in enumerate(combined):
-            old[at], new = alike([old[at], new])
+            old[at], new = in_common_dtype([old[at], new])
             old[at][now] = new
     return old
 
@@ -175,7 +175,7 @@ OPS = [
         role=Role.COMBINING,
         types=lambda op: combined_types(op, op.operands[0].type.shape),
         sample=_sample,
-        inherits=_inherits,
+        propagate_masks=_inherits,
         terms=_terms,
         cost=lambda op: max(value.type.size for value in op.operands),
         least_rank=1,

@@ -12,12 +12,12 @@ from xladiff.ir.attributes import TOTAL_ORDER, direction, flag, integer, symbol,
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.combiners import differing
-from xladiff.ops.definition import ANY, REAL, OpDef, Role, require
+from xladiff.ops.definition import ANY, REAL, OpDef, Role, expect
 from xladiff.ops.elementwise.comparisons import has_unsigned_nan, total_order
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
 from xladiff.ops.integer_types import native
-from xladiff.ops.library_calls import setting
-from xladiff.ops.precision import flushed, is_long, widen
+from xladiff.ops.library_calls import backend_setting
+from xladiff.ops.precision import flushed, is_long_double, widen
 from xladiff.ops.sampling.operands import BOOL, companion, positions
 from xladiff.ops.sampling.regions import precedes
 from xladiff.ops.sampling.sampler import Rejected, Sampler
@@ -52,7 +52,7 @@ def sort_order(step: Step, operands: Sequence[Array]) -> Array:
         sample = _permuted([table[:4] for table in tables], order[:4, :: -(-order.shape[1] // _SAMPLE)])
         is_inconsistent = np.asarray(_ranks(step, sample)[1].any(keepdims=True))
     is_open = is_inconsistent[:, np.newaxis] | _unsettled(step, _permuted(tables, order))
-    step.take(SpecFreedom.OPEN, is_open.reshape(moved[0].shape).swapaxes(axis, -1))
+    step.mark(SpecFreedom.OPEN, is_open.reshape(moved[0].shape).swapaxes(axis, -1))
     return order.reshape(moved[0].shape).swapaxes(axis, -1)
 
 
@@ -64,20 +64,24 @@ def _top_k(step: Step, x: Array) -> list[Array]:
 def top_order(step: Step, x: Array) -> Array:
     """Of equal elements the first comes first, unless the op says that it need not be stable."""
     element, count = step.op.operands[0].type.element, step.op.results[0].type.shape[-1]
-    keys = native(x) if element.kind != "float" else total_order(x.astype(np.float64) if is_long(x) else x)
-    if element.kind == "float" and step.noting:
-        step.take_all(union(special_values(widen(x), element)))
+    keys = (
+        native(x)
+        if element.kind != "float"
+        else total_order(x.astype(np.float64) if is_long_double(x) else x)
+    )
+    if element.kind == "float" and step.track_freedoms:
+        step.mark_all(union(special_values(widen(x), element)))
     if _is_off(step.op, "largest"):
         keys = ~keys
     order = x.shape[-1] - 1 - np.argsort(keys[..., ::-1], axis=-1, kind="stable")[..., ::-1]
     if element.kind == "float" and element.bits < 32:
         is_open = _has_unordered_nans(x, element)[..., np.newaxis]
-        step.take(SpecFreedom.OPEN, np.broadcast_to(is_open, step.op.results[0].type.shape))
+        step.mark(SpecFreedom.OPEN, np.broadcast_to(is_open, step.op.results[0].type.shape))
     if _is_off(step.op, "is_stable") and x.size:
         (ranked,) = _as_compared(step, [np.take_along_axis(x, order, -1)])
         tied = ranked[..., :-1] == ranked[..., 1:]
         tied |= ~differing([ranked[..., :-1]], [ranked[..., 1:]])
-        step.take(SpecFreedom.OPEN, _in_mixed_runs(tied, tied)[..., :count], 1)
+        step.mark(SpecFreedom.OPEN, _in_mixed_runs(tied, tied)[..., :count], 1)
     return np.asarray(order[..., :count])
 
 
@@ -102,7 +106,7 @@ def _permuted(tables: Sequence[Array], order: Array) -> list[Array]:
 
 def _precedes(step: Step, first: Sequence[Array], second: Sequence[Array]) -> Array:
     arguments = [array for pair in zip(first, second, strict=True) for array in pair]
-    return step.each(step.op.regions[0], arguments)[0]
+    return step.run_region(step.op.regions[0], arguments)[0]
 
 
 def _ranks(step: Step, tables: Sequence[Array]) -> tuple[Array, Array]:
@@ -172,20 +176,22 @@ def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> M
 
 def _top_k_types(op: Op) -> list[TensorType]:
     type, count = op.operands[0].type, integer(op, "k")
-    require(op, count <= type.shape[-1], f"{count} elements in a row")
+    expect(op, count <= type.shape[-1], f"{count} elements in a row")
     return [TensorType((*type.shape[:-1], count), each) for each in (type.element, element_named("i32"))]
 
 
 def _approximate_top(op: Op) -> Block:
     """Anywhere but on a TPU, it is the first elements of an unstable sort."""
-    if setting(op, "is_fallback") != "true":
+    if backend_setting(op, "is_fallback") != "true":
         raise Unsupported("the reference cannot evaluate ApproxTopK, whose result on a TPU is not defined")
     arguments = [Value(value.type) for value in op.operands]
     build, comparator, columns = Builder(), Builder(), arguments[: len(op.results)]
     pairs = scalars(column.type.element for column in columns for _ in range(2))
     callee = {"callee": symbol(symbols(op, "called_computations")[0])}
     region = comparator.block(pairs, [comparator.emit("func.call", pairs, callee, element=BOOL)])
-    ordered = build.emit_all("sort", columns, {"dimension": int(setting(op, "reduction_dim"))}, [region])
+    ordered = build.emit_all(
+        "sort", columns, {"dimension": int(backend_setting(op, "reduction_dim"))}, [region]
+    )
     return build.block(arguments, [build.slice(x, *map(range, op.results[0].type.shape)) for x in ordered])
 
 
@@ -214,7 +220,9 @@ def _sample_top_k(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
     return s.emit_all(kind, [x], {"k": length if s.unusual() else min(s.size(), length)})[::-1]
 
 
-_ordering = partial(OpDef, role=Role.COMBINING, inherits=_inherits, least_rank=1, jumps=True, rounds=False)
+_ordering = partial(
+    OpDef, role=Role.COMBINING, propagate_masks=_inherits, least_rank=1, is_discontinuous=True, rounds=False
+)
 
 OPS = [
     _ordering(

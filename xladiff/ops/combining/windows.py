@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import WindowAxis, places_of, window_attributes, window_of
+from xladiff.ir.dimensions import WindowAxis, window_attributes, window_counts, window_of
 from xladiff.ir.graph import Op, Value, computed_once
 from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.accumulation import Groups
@@ -17,7 +17,7 @@ from xladiff.ops.combining.combiners import combined_types, differing, monoids, 
 from xladiff.ops.combining.scatter import scatter_flat
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.precision import alike, widen
+from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import some
 from xladiff.ops.sampling.regions import any_monoid, combiner, identity, precedes
@@ -122,11 +122,14 @@ def selected_places(step: Step, x: Array) -> Array:
         return np.full(math.prod(shape), -1)
     flat, prefers, chosen = x.reshape(-1), step.op.regions[0], places[0]
     for rival in places[1:]:
-        (stays,) = step.each(prefers, [flat[chosen], flat[rival]])
+        (stays,) = step.run_region(prefers, [flat[chosen], flat[rival]])
         chosen = np.where((rival < 0) | ((chosen >= 0) & stays), chosen, rival)
     beaten = (places >= 0) & (places != chosen)
     winners, losers = flat[np.broadcast_to(chosen, places.shape)], flat[places]
-    wins, loses = step.probe(prefers, [winners, losers])[0], step.probe(prefers, [losers, winners])[0]
+    wins, loses = (
+        step.probe_region(prefers, [winners, losers])[0],
+        step.probe_region(prefers, [losers, winners])[0],
+    )
     # A tie goes the same way however the window is grouped. What is neither a win nor a tie need not.
     is_tied = (wins == loses) & ((winners == losers) | ~differing([winners], [losers]))
     for freedom, doubtful in (
@@ -134,20 +137,20 @@ def selected_places(step: Step, x: Array) -> Array:
         (SpecFreedom.OPEN, ~(is_tied | (wins & ~loses))),
     ):
         touched = places[(places >= 0) & (beaten & doubtful).any(axis=0)]
-        step.take(freedom, np.bincount(touched, minlength=x.size).reshape(x.shape) > 0)
+        step.mark(freedom, np.bincount(touched, minlength=x.size).reshape(x.shape) > 0)
     return np.asarray(chosen)
 
 
 def scatter_selected(step: Step, targets: Array, source: Array, initial: Array) -> Array:
     body, shape = step.op.regions[1], step.op.result.type.shape
-    source, initial = alike([promoted(step, body, [each])[0] for each in (source, initial)])
+    source, initial = in_common_dtype([promoted(step, body, [each])[0] for each in (source, initial)])
     updates = source.reshape(-1)[targets >= 0]
     terms = np.append(updates, initial)
-    is_identity = not (step.probe(body, [np.broadcast_to(initial, terms.shape), terms])[0] != terms)[
+    is_identity = not (step.probe_region(body, [np.broadcast_to(initial, terms.shape), terms])[0] != terms)[
         terms == terms
     ].any()
     if (targets < 0).any() or not is_identity or monoids(body) is None:
-        step.take(SpecFreedom.OPEN)
+        step.mark(SpecFreedom.OPEN)
     return scatter_flat(step, body, [np.broadcast_to(initial, shape)], targets[targets >= 0], [updates])[0]
 
 
@@ -155,7 +158,7 @@ def _sample(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
     element, window = x.type.element, draw_windows(s, x, may_dilate=False)
     if math.prod(axis.size for axis in window) > 32:
         raise Rejected
-    source = some(s, TensorType(places_of(window, x.type.shape), element))
+    source = some(s, TensorType(window_counts(window, x.type.shape), element))
     chooser, pair, monoid = Builder(), scalars([element] * 2), any_monoid(s, element)
     stays = precedes(chooser, [s.rng.choice(("GE", "GE", "LE", "GT", "LT"))], pair[:1], pair[1:])
     regions = chooser.block(pair, [stays]), combiner(s, [monoid], [element])
@@ -177,6 +180,6 @@ OPS = [
         sample=_sample,
         terms=window_size,
         least_rank=1,
-        jumps=True,
+        is_discontinuous=True,
     )
 ]

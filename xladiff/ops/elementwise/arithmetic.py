@@ -9,7 +9,14 @@ from xladiff.ops.definition import ANY, FLOAT, INEXACT, INTEGER, NUMBER, REAL, S
 from xladiff.ops.elementwise import complexes, floats, integers
 from xladiff.ops.elementwise.floats import basic
 from xladiff.ops.elementwise.integers import exact, wrapping
-from xladiff.ops.elementwise.shared import binary, by_element, giving, small_numbers, ternary, unary
+from xladiff.ops.elementwise.templates import (
+    binary,
+    by_element,
+    small_numbers,
+    ternary,
+    unary,
+    with_result_element,
+)
 from xladiff.ops.sampling.operands import partner
 from xladiff.ops.sampling.sampler import Sampler
 
@@ -64,17 +71,17 @@ def _sample_square_root(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit("multiply", [x, s.emit(kind, [_powers_of_two(s, x, (1, 4, 16))])])
 
 
-_rounding = partial(unary, jumps=True, rounds=False)
+_rounding = partial(unary, is_discontinuous=True, rounds=False)
 
 OPS = [
     binary("add", ANY, _add),
     binary("subtract", NUMBER, _subtract, sample=_sample_subtract),
     binary("multiply", ANY, _multiply),
     binary("divide", NUMBER, _divide, sample=_sample_divide),
-    binary("remainder", REAL, _remainder, sample=_sample_divide, jumps=True, rounds=False),
+    binary("remainder", REAL, _remainder, sample=_sample_divide, is_discontinuous=True, rounds=False),
     unary("negate", NUMBER, _negate, rounds=False),
-    unary("abs", SIGNED, _abs, types=giving(lambda element: element.part), rounds=False),
-    unary("sign", SIGNED, _sign, jumps=True, rounds=False),
+    unary("abs", SIGNED, _abs, types=with_result_element(lambda element: element.part), rounds=False),
+    unary("sign", SIGNED, _sign, is_discontinuous=True, rounds=False),
     unary("sqrt", INEXACT, _sqrt, sample=_sample_square_root),
     ternary("fma", FLOAT, floats.fma),
     _rounding("ceil", FLOAT, basic(np.ceil)),
@@ -83,5 +90,5 @@ OPS = [
     _rounding("round_nearest_even", FLOAT, basic(np.rint)),
     unary("chlo.square", INEXACT, lambda step, x: _multiply(step, x, x)),
     binary("chlo.mulhi", INTEGER, integers.multiply_high),
-    binary("chlo.next_after", FLOAT, floats.next_after, jumps=True, rounds=False),
+    binary("chlo.next_after", FLOAT, floats.next_after, is_discontinuous=True, rounds=False),
 ]

@@ -10,9 +10,9 @@ from xladiff.base.values.types import Array, Element, element_of
 from xladiff.ir.graph import Value
 from xladiff.ops.definition import BITS, INTEGER
 from xladiff.ops.elementwise.integers import exact
-from xladiff.ops.elementwise.shared import binary, small_numbers, unary
+from xladiff.ops.elementwise.templates import binary, small_numbers, unary
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.integer_types import pattern, wrap
+from xladiff.ops.integer_types import bit_pattern, wrap
 from xladiff.ops.sampling.operands import partner
 from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Rule, Step
@@ -20,8 +20,8 @@ from xladiff.ops.step import Rule, Step
 
 def _logical_shift(function: Callable[..., Any]) -> Rule:
     def rule(step: Step, x: Array, amount: Array) -> Array:
-        element, count = element_of(x.dtype), pattern(amount)
-        return wrap(np.where(count < element.bits, function(pattern(x), count), np.uint64(0)), element)
+        element, count = element_of(x.dtype), bit_pattern(amount)
+        return wrap(np.where(count < element.bits, function(bit_pattern(x), count), np.uint64(0)), element)
 
     return rule
 
@@ -29,12 +29,12 @@ def _logical_shift(function: Callable[..., Any]) -> Rule:
 def _shift_right_arithmetic(step: Step, x: Array, amount: Array) -> Array:
     element = element_of(x.dtype)
     spare = 64 - element.bits
-    signed = (pattern(x) << np.uint64(spare)).astype(np.int64) >> spare
-    return wrap(signed >> np.minimum(pattern(amount), element.bits - 1).astype(np.int64), element)
+    signed = (bit_pattern(x) << np.uint64(spare)).astype(np.int64) >> spare
+    return wrap(signed >> np.minimum(bit_pattern(amount), element.bits - 1).astype(np.int64), element)
 
 
 def _count_leading_zeros(step: Step, x: Array) -> Array:
-    element, smeared = element_of(x.dtype), pattern(x)
+    element, smeared = element_of(x.dtype), bit_pattern(x)
     for distance in (1, 2, 4, 8, 16, 32):
         smeared = smeared | smeared >> np.uint64(distance)
     return _count(step, element.bits - np.bitwise_count(smeared), element)
@@ -42,12 +42,12 @@ def _count_leading_zeros(step: Step, x: Array) -> Array:
 
 def _count(step: Step, count: Array, element: Element) -> Array:
     if element.bits > element.limits[1]:
-        step.take(SpecFreedom.WRAPPING, count > element.limits[1])
+        step.mark(SpecFreedom.WRAPPING, count > element.limits[1])
     return wrap(count, element)
 
 
 def _popcnt(step: Step, x: Array) -> Array:
-    return _count(step, np.bitwise_count(pattern(x)), element_of(x.dtype))
+    return _count(step, np.bitwise_count(bit_pattern(x)), element_of(x.dtype))
 
 
 def _sample_shift(s: Sampler, kind: str, x: Value) -> Value:

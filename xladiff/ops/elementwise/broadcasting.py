@@ -21,7 +21,7 @@ remainder select shift_left shift_right_arithmetic shift_right_logical subtract 
 
 def _applied(op: Op, shape: Shape) -> Op:
     """The elementwise op, on operands of that shape."""
-    applies = definition(op).applies
+    applies = definition(op).elementwise_op
     assert applies is not None
     operands = tuple(Value(TensorType(shape, value.type.element)) for value in op.operands)
     return replace(op, name=applies.name, operands=operands)
@@ -59,8 +59,8 @@ OPS = [
         value=_value,
         types=_types,
         sample=None,
-        inherits=None,
-        applies=plain,
+        propagate_masks=None,
+        elementwise_op=plain,
     )
     for module in (arithmetic, bitwise, comparisons, conversions, functions)
     for plain in module.OPS

@@ -9,13 +9,13 @@ import numpy as np
 from xladiff.base.values.types import Array, Element, TensorType, bits_of, element_of
 from xladiff.ir.attributes import TOTAL_ORDER, direction, enum
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, FLOAT, require
+from xladiff.ops.definition import ANY, FLOAT, expect
 from xladiff.ops.elementwise import complexes, floats
 from xladiff.ops.elementwise.integers import exact
-from xladiff.ops.elementwise.shared import binary, by_element, giving, ternary, unary
+from xladiff.ops.elementwise.templates import binary, by_element, ternary, unary, with_result_element
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined
 from xladiff.ops.integer_types import native
-from xladiff.ops.precision import alike, widen
+from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling.operands import BOOL, any_direction, partner, predicate, some
 from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Step
@@ -40,12 +40,12 @@ def _compare(step: Step, a: Array, b: Array) -> Any:
     if not element.is_inexact:
         return holds(native(a), native(b))
     if element.kind == "complex" and direction not in ("EQ", "NE"):
-        step.take(SpecFreedom.OPEN)
+        step.mark(SpecFreedom.OPEN)
     total = enum(step.op, "compare_type") == "TOTALORDER"
     wide = step.read(a, zeros=total), step.read(b, zeros=total)
     if not total:
         return holds(*wide)
-    step.take(SpecFreedom.OPEN, _has_open_order(a, b, element))
+    step.mark(SpecFreedom.OPEN, _has_open_order(a, b, element))
     if a.dtype == b.dtype == element.dtype:
         return holds(total_order(a), total_order(b))
     # A precise evaluation may have operands in long double, whose bits have no such order.
@@ -88,14 +88,14 @@ def _clamp(step: Step, low: Array, x: Array, high: Array) -> Any:
 
 def _clamp_types(op: Op) -> list[TensorType]:
     low, type, high = (value.type for value in op.operands)
-    require(op, {low, high} <= {type, TensorType((), type.element)}, "bounds that are scalars, or like x")
+    expect(op, {low, high} <= {type, TensorType((), type.element)}, "bounds that are scalars, or like x")
     return [type]
 
 
 def _select_types(op: Op) -> list[TensorType]:
     which, type, other = (value.type for value in op.operands)
-    require(op, type == other, "choices of one type")
-    require(op, which.element is BOOL and which.shape in ((), type.shape), "booleans to choose by")
+    expect(op, type == other, "choices of one type")
+    expect(op, which.element is BOOL and which.shape in ((), type.shape), "booleans to choose by")
     return [type]
 
 
@@ -104,7 +104,7 @@ def _select_inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask
 
 
 def _is_finite(step: Step, x: Array) -> Any:
-    step.take(SpecFreedom.NAN, np.isnan(widen(x)))
+    step.mark(SpecFreedom.NAN, np.isnan(widen(x)))
     return np.isfinite(widen(x))
 
 
@@ -131,7 +131,9 @@ def _sample_with_infinities(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit(kind, [s.emit("select", [predicate(s, x.type.shape), x, infinite])])
 
 
-_test = partial(unary, types=giving(lambda _: BOOL), sample=_sample_with_infinities, jumps=True)
+_test = partial(
+    unary, types=with_result_element(lambda _: BOOL), sample=_sample_with_infinities, is_discontinuous=True
+)
 
 OPS = [
     binary("maximum", ANY, _maximum, rounds=False),
@@ -140,10 +142,10 @@ OPS = [
     ternary(
         "select",
         ANY,
-        lambda step, which, *choices: np.where(which, *alike(choices)),
+        lambda step, which, *choices: np.where(which, *in_common_dtype(choices)),
         types=_select_types,
         sample=_sample_select,
-        inherits=_select_inherits,
+        propagate_masks=_select_inherits,
         rounds=False,
     ),
     _test("compare", ANY, _compare, sample=_sample_compare, operands=2),

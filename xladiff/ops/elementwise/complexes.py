@@ -5,23 +5,23 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ops.elementwise import floats
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.precision import format_of, join, spacing, widen
+from xladiff.ops.precision import format_of, make_complex, spacing, widen
 from xladiff.ops.step import Rule, Step
 
 
 def _by_parts(of_reals: Rule) -> Rule:
     def rule(step: Step, *operands: Array) -> Array:
         real = of_reals(step, *(operand.real for operand in operands))
-        return join(real, of_reals(step, *(operand.imag for operand in operands)))
+        return make_complex(real, of_reals(step, *(operand.imag for operand in operands)))
 
     return rule
 
 
 def multiply(step: Step, a: Array, b: Array) -> Array:
-    step.take(SpecFreedom.OPEN, ~(np.isfinite(a) & np.isfinite(b)))
+    step.mark(SpecFreedom.OPEN, ~(np.isfinite(a) & np.isfinite(b)))
     times, plus, minus = floats.multiply, floats.add, floats.subtract
     real = minus(step, times(step, a.real, b.real), times(step, a.imag, b.imag))
-    product = join(real, plus(step, times(step, a.real, b.imag), times(step, a.imag, b.real)))
+    product = make_complex(real, plus(step, times(step, a.real, b.imag), times(step, a.imag, b.real)))
     if step.model is not None:
         step.allow(2 * spacing(np.abs(product), step.op.result.type.element))
     return product
@@ -31,7 +31,7 @@ def extreme(pick: np.ufunc) -> Rule:
     """The spec orders complex numbers by their parts, but marks that order for removal."""
 
     def rule(step: Step, a: Array, b: Array) -> Array:
-        step.take(SpecFreedom.OPEN)
+        step.mark(SpecFreedom.OPEN)
         return np.where(pick(step.read(a), step.read(b)), a, b)
 
     return rule
@@ -45,10 +45,10 @@ def function(compute: floats.Function, condition: floats.Function | None = None)
 
     def rule(step: Step, *operands: Array) -> Array:
         result: Array = floats.library(compute, condition)(step, *operands)
-        step.take(SpecFreedom.OPEN, np.asarray(~np.isfinite([*operands, result]).all(axis=0)))
+        step.mark(SpecFreedom.OPEN, np.asarray(~np.isfinite([*operands, result]).all(axis=0)))
         wide = [widen(operand) for operand in operands]
         if any((np.signbit(part) & (part == 0)).any() for z in wide for part in (z.real, z.imag)):
-            step.take(SpecFreedom.OPEN, np.asarray(compute(*wide) != compute(*(z + 0 for z in wide))))
+            step.mark(SpecFreedom.OPEN, np.asarray(compute(*wide) != compute(*(z + 0 for z in wide))))
         return result
 
     return rule
@@ -60,7 +60,7 @@ def _size_of_power(base: Array, exponent: Array, power: Array) -> Array:
 
 
 def power(step: Step, base: Array, exponent: Array) -> Array:
-    step.take(SpecFreedom.OPEN, (base == 0) & (exponent.imag != 0))  # it has no angle to turn by
+    step.mark(SpecFreedom.OPEN, (base == 0) & (exponent.imag != 0))  # it has no angle to turn by
     return np.asarray(function(np.power, _size_of_power)(step, base, exponent))
 
 
@@ -72,7 +72,7 @@ def atan2(step: Step, y: Array, x: Array) -> Array:
         turn = (x + 1j * y) / np.sqrt(square)
         for z, size in ((square, np.abs(x) ** 2 + np.abs(y) ** 2), (turn, np.abs(turn))):
             near = 16 * format_of(step.op.result.type.element).roundoff * size
-            step.take(SpecFreedom.OPEN, (z.real < 0) & (np.abs(z.imag) <= near))
+            step.mark(SpecFreedom.OPEN, (z.real < 0) & (np.abs(z.imag) <= near))
         return np.asarray(-1j * np.log(turn))
 
     return np.asarray(function(angle, lambda y, x, result: np.abs(result) + 1)(step, y, x))
@@ -82,14 +82,18 @@ def log_plus_one(z: Array) -> Array:
     """NumPy's adds the one first."""
     x, y = z.real, z.imag
     return np.where(
-        np.abs(z) < 0.5, join(np.log1p(x * (2 + x) + y * y) / 2, np.arctan2(y, 1 + x)), np.log(join(1 + x, y))
+        np.abs(z) < 0.5,
+        make_complex(np.log1p(x * (2 + x) + y * y) / 2, np.arctan2(y, 1 + x)),
+        np.log(make_complex(1 + x, y)),
     )
 
 
 def logistic(z: Array) -> Array:
     """Without overflow, and without cancellation near its poles."""
     w = np.where(z.real < 0, z, -z)
-    one_plus_exp = join(np.expm1(w.real) * np.cos(w.imag) + 2 * np.cos(w.imag / 2) ** 2, np.exp(w).imag)
+    one_plus_exp = make_complex(
+        np.expm1(w.real) * np.cos(w.imag) + 2 * np.cos(w.imag / 2) ** 2, np.exp(w).imag
+    )
     return np.asarray(np.where(z.real < 0, np.exp(w), 1) / one_plus_exp)
 
 

@@ -16,16 +16,16 @@ from xladiff.base.values.types import (
 )
 from xladiff.ir.attributes import integer
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, FLOAT, INEXACT, REAL, Role, require
-from xladiff.ops.elementwise.shared import binary, giving, same_types, unary
+from xladiff.ops.definition import ANY, FLOAT, INEXACT, REAL, Role, expect
+from xladiff.ops.elementwise.templates import binary, same_types, unary, with_result_element
 from xladiff.ops.freedoms import Mask, SpecFreedom, union
 from xladiff.ops.integer_types import native, wrap
 from xladiff.ops.precision import (
-    alike,
     format_of,
     has_no_value_for,
-    is_long,
-    join,
+    in_common_dtype,
+    is_long_double,
+    make_complex,
     narrow,
     sum_error,
     to_odd,
@@ -44,12 +44,12 @@ def convert(step: Step, x: Array, target: Element) -> Array:
         return x
     if target.kind == "complex":
         real, imaginary = (x.real, x.imag) if x.dtype.kind == "c" else (x, np.zeros(x.shape, np.float32))
-        return join(convert(step, real, target.part), convert(step, imaginary, target.part))
+        return make_complex(convert(step, real, target.part), convert(step, imaginary, target.part))
     if x.dtype.kind == "c":
         if target.kind == "bool":
-            step.take(SpecFreedom.OPEN, x.imag != 0)
+            step.mark(SpecFreedom.OPEN, x.imag != 0)
         return convert(step, x.real, target)
-    if is_long(x) or element_of(x.dtype).kind == "float":
+    if is_long_double(x) or element_of(x.dtype).kind == "float":
         return _from_float(step, step.read(x, zeros=target.kind == "float"), target)
     return _from_integer(step, native(x), target)
 
@@ -69,7 +69,7 @@ def _from_float(step: Step, wide: Array, target: Element) -> Array:
     fits = (whole >= float(low)) & (whole < float(high + 1))
     result = np.where(fits, whole, 0).astype(np.int64 if low else np.uint64)
     if not fits.all():
-        step.take(SpecFreedom.OPEN, ~fits)
+        step.mark(SpecFreedom.OPEN, ~fits)
         result[~fits & (whole < 0)] = low
         result[~fits & (whole > 0)] = high
     return wrap(result, target)
@@ -77,7 +77,7 @@ def _from_float(step: Step, wide: Array, target: Element) -> Array:
 
 def _to_float(step: Step, wide: Array, target: Element) -> Array:
     if is_quantizing(target):
-        step.take(SpecFreedom.OPEN, has_no_value_for(wide, target))
+        step.mark(SpecFreedom.OPEN, has_no_value_for(wide, target))
         wide = widen(narrow(wide, target)) if step.precise else wide
     return step.finish(wide, target)
 
@@ -88,8 +88,8 @@ def _from_integer(step: Step, x: Array, target: Element) -> Array:
     if target.kind == "float":
         return _to_float(step, _as_f64(step, x, target), target)
     low, high = target.limits
-    if x.size and step.noting and not low <= int(x.min()) <= int(x.max()) <= high:
-        step.take(SpecFreedom.WRAPPING, (x < low) | (x > high))
+    if x.size and step.track_freedoms and not low <= int(x.min()) <= int(x.max()) <= high:
+        step.mark(SpecFreedom.WRAPPING, (x < low) | (x > high))
     return wrap(x, target)
 
 
@@ -99,7 +99,7 @@ def _as_f64(step: Step, x: Array, target: Element) -> Array:
     upper, lower = (x >> 32).astype(np.float64) * 2.0**32, (x & 0xFFFFFFFF).astype(np.float64)
     total = upper + lower
     error = sum_error(upper, lower, total)
-    step.take(SpecFreedom.ROUNDING, error != 0)
+    step.mark(SpecFreedom.ROUNDING, error != 0)
     if step.precise:
         return x.astype(np.longdouble)
     return np.asarray(total) if target.bits == 64 else to_odd(total, error)
@@ -110,14 +110,14 @@ def _bitcast(step: Step, x: Array) -> Array:
     source, target = step.op.operands[0].type.element, step.op.result.type.element
     if source.is_inexact:
         x = x if x.dtype == source.dtype else narrow(x, source)
-        if step.noting:
-            step.take(SpecFreedom.NAN, np.isnan(x))
+        if step.track_freedoms:
+            step.mark(SpecFreedom.NAN, np.isnan(x))
     if source.bits == target.bits:
         return x.view(target.dtype)
     shape = step.op.result.type.shape
     if min(source.bits, target.bits) >= 8:
         return bytes_of(x).view(target.dtype).reshape(shape)
-    step.take(SpecFreedom.OPEN)
+    step.mark(SpecFreedom.OPEN)
     bits = np.unpackbits(bytes_of(x).reshape(-1, x.itemsize), axis=1, count=source.bits, bitorder="little")
     packed = np.packbits(bits.reshape(-1, target.bits), axis=1, bitorder="little")
     return packed.view(target.dtype).reshape(shape)
@@ -127,7 +127,7 @@ def _bitcast_types(op: Op) -> list[TensorType]:
     """A wide element is a last axis of narrow ones."""
     shape, bits, target = op.operands[0].type.shape, op.operands[0].type.element.bits, op.result.type.element
     if target.bits > bits:
-        require(op, shape[-1:] == (target.bits // bits,), f"a last axis that fills one {target}")
+        expect(op, shape[-1:] == (target.bits // bits,), f"a last axis that fills one {target}")
         return [TensorType(shape[:-1], target)]
     return [TensorType(shape if target.bits == bits else (*shape, bits // target.bits), target)]
 
@@ -150,14 +150,14 @@ def _reduce_precision(step: Step, x: Array) -> Array:
         result = np.where(np.abs(result) < 2.0 ** (1 - bias), np.copysign(0.0, wide), result)
     elif element.bits < 16:
         # XLA computes these in a wider type, where a subnormal keeps more digits. The spec reads both ways.
-        step.take(SpecFreedom.OPEN, (np.abs(wide) < format_of(element).least_normal) & (wide != 0))
+        step.mark(SpecFreedom.OPEN, (np.abs(wide) < format_of(element).least_normal) & (wide != 0))
     is_past = np.abs(result) > format_of(element).greatest
     if is_past.any():
         result = np.where(is_past, np.copysign(np.inf, wide), result)
-        step.take(SpecFreedom.OPEN, is_past & has_no_value_for(result, element))
-    step.take(SpecFreedom.ROUNDING, np.isfinite(wide) & (result != wide))
+        step.mark(SpecFreedom.OPEN, is_past & has_no_value_for(result, element))
+    step.mark(SpecFreedom.ROUNDING, np.isfinite(wide) & (result != wide))
     if digits == 1:
-        step.take(SpecFreedom.OPEN, np.isnan(wide) | (np.abs(fraction) == 0.75))  # a tie has no even side
+        step.mark(SpecFreedom.OPEN, np.isnan(wide) | (np.abs(fraction) == 0.75))  # a tie has no even side
         result = np.where(np.isnan(wide), np.inf, result)  # no bit is left to tell a NaN by
     return step.finish(result)
 
@@ -208,7 +208,9 @@ def _sample_on_complex(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit(kind, [x if x.type.element.kind == "complex" else _sample_complex(s, "complex", x)])
 
 
-_part = partial(unary, types=giving(lambda element: element.part), sample=_sample_on_complex, rounds=False)
+_part = partial(
+    unary, types=with_result_element(lambda element: element.part), sample=_sample_on_complex, rounds=False
+)
 
 OPS = [
     unary(
@@ -225,16 +227,16 @@ OPS = [
         role=Role.COPYING,
         types=_bitcast_types,
         sample=_sample_bitcast,
-        inherits=_bitcast_inherits,
-        jumps=True,
+        propagate_masks=_bitcast_inherits,
+        is_discontinuous=True,
         rounds=False,
     ),
     unary("reduce_precision", FLOAT, _reduce_precision, sample=_sample_reduce_precision, rounds=False),
     binary(
         "complex",
         FLOAT,
-        lambda step, *parts: join(*alike(parts)),
-        types=giving(lambda part: element_named(f"complex<{part}>")),
+        lambda step, *parts: make_complex(*in_common_dtype(parts)),
+        types=with_result_element(lambda part: element_named(f"complex<{part}>")),
         sample=_sample_complex,
         only=("f32", "f64"),
         rounds=False,

@@ -39,7 +39,7 @@ def library(function: Function, condition: Function | None = None) -> Rule:
     """`condition` takes the operands and the result, and gives the size that errors are relative to."""
 
     def rule(step: Step, *operands: Array) -> Array:
-        step.take(SpecFreedom.APPROXIMATE)
+        step.mark(SpecFreedom.APPROXIMATE)
         wide = [step.read(operand, extended=True) for operand in operands]
         result = np.asarray(function(*wide))
         if step.model is not None:
@@ -70,10 +70,10 @@ def basic(function: Function, is_exact: Function | None = None) -> Rule:
     def rule(step: Step, *operands: Array) -> Array:
         wide = [step.read(operand) for operand in operands]
         result = function(*wide)
-        if is_exact is not None and step.noting:
+        if is_exact is not None and step.track_freedoms:
             lost = ~is_exact(*wide, result)
             if np.count_nonzero(lost):
-                step.take(SpecFreedom.ROUNDING, lost & np.isfinite(wide).all(axis=0))
+                step.mark(SpecFreedom.ROUNDING, lost & np.isfinite(wide).all(axis=0))
         return step.finish(result, step.op.results[0].type.element.part)
 
     return rule

@@ -13,7 +13,7 @@ from xladiff.ir.graph import Value
 from xladiff.ops.definition import FLOAT, INEXACT, NUMBER
 from xladiff.ops.elementwise import complexes, integers, special
 from xladiff.ops.elementwise.floats import Function, library
-from xladiff.ops.elementwise.shared import binary, by_element, small_numbers, unary
+from xladiff.ops.elementwise.templates import binary, by_element, small_numbers, unary
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import widen
 from xladiff.ops.sampling.operands import partner
@@ -31,7 +31,7 @@ def _with_poles(function: Function, condition: Function | None = None) -> Rule:
 
     def rule(step: Step, *operands: Array) -> Any:
         x = widen(operands[-1])
-        step.take(
+        step.mark(
             SpecFreedom.OPEN,
             ~np.isfinite(list(map(widen, operands))).all(0) | ((x <= 0) & (x == np.floor(x))),
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, element_of
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.integer_types import native, pattern, wrap
+from xladiff.ops.integer_types import bit_pattern, native, wrap
 from xladiff.ops.step import Rule, Step
 
 
@@ -17,10 +17,10 @@ def wrapping(function: Callable[..., Any]) -> Rule:
     def rule(step: Step, *operands: Array) -> Array:
         element = element_of(operands[0].dtype)
         result = wrap(function(*map(native, operands)), element)
-        if element.kind != "bool" and step.noting:
+        if element.kind != "bool" and step.track_freedoms:
             # Wrapping moves a result by a multiple of 2**bits, far more than f64 can be off by.
             estimate = function(*(operand.astype(np.float64) for operand in operands))
-            step.take(SpecFreedom.WRAPPING, abs(estimate - native(result)) > 2.0 ** (element.bits - 1))
+            step.mark(SpecFreedom.WRAPPING, abs(estimate - native(result)) > 2.0 ** (element.bits - 1))
         return result
 
     return rule
@@ -36,7 +36,7 @@ def exact(function: Callable[..., Any]) -> Rule:
 def negate(step: Step, x: Array) -> Array:
     """The spec negates an unsigned number as the signed one of the same bits."""
     element = element_of(x.dtype)
-    step.take(SpecFreedom.WRAPPING, pattern(x) == 1 << (element.bits - 1))
+    step.mark(SpecFreedom.WRAPPING, bit_pattern(x) == 1 << (element.bits - 1))
     return wrap(np.negative(native(x)), element)
 
 
@@ -47,7 +47,7 @@ def division(step: Step, lhs: Array, rhs: Array) -> tuple[Array, Array]:
     by_zero = b == 0
     undefined = by_zero | ((a == element.limits[0]) & (b == -1))
     if np.count_nonzero(undefined):
-        step.take(SpecFreedom.OPEN, undefined)
+        step.mark(SpecFreedom.OPEN, undefined)
         b = np.where(undefined, np.ones_like(b), b)
     remainder = np.fmod(a, b)
     quotient = np.where(by_zero, ~np.zeros_like(a), (a - remainder) // b)
@@ -59,7 +59,7 @@ def power(step: Step, base: Array, exponent: Array) -> Array:
     if not negative.any():
         result: Array = wrapping(np.power)(step, base, exponent)
         return result
-    step.take(SpecFreedom.OPEN, negative)
+    step.mark(SpecFreedom.OPEN, negative)
     a, b = native(base), native(exponent)
     powers = power(step, base, np.where(negative, b & 1, b).astype(base.dtype))
     return np.where(negative & (a != 1) & (a != -1), np.zeros_like(base), powers)

@@ -11,7 +11,7 @@ import numpy as np
 
 from xladiff.base.errors import require
 from xladiff.base.values.types import Array
-from xladiff.ops.precision import is_long
+from xladiff.ops.precision import is_long_double
 
 Function = Callable[..., Any]
 
@@ -57,7 +57,7 @@ def _refined(function: Function, rough: Array, x: Array, where: Array) -> Array:
 def _unary(name: str, function: Function, has_roots: bool) -> Function:
     def compute(x: Array) -> Array:
         rough = np.asarray(getattr(_scipy(), name)(x.astype(np.float64)))
-        return _refined(function, rough, x, is_long(x) | (has_roots & (np.abs(rough) < _NEAR_ROOT)))
+        return _refined(function, rough, x, is_long_double(x) | (has_roots & (np.abs(rough) < _NEAR_ROOT)))
 
     return compute
 
@@ -123,16 +123,16 @@ def _euler_maclaurin(x: Array, q: Array, scale: Array) -> Array:
 
 
 def erf(x: Array) -> Array:
-    return _error_functions(x)[0] if is_long(x) else np.asarray(_scipy().erf(x))
+    return _error_functions(x)[0] if is_long_double(x) else np.asarray(_scipy().erf(x))
 
 
 def erfc(x: Array) -> Array:
-    return _error_functions(x)[1] if is_long(x) else np.asarray(_scipy().erfc(x))
+    return _error_functions(x)[1] if is_long_double(x) else np.asarray(_scipy().erfc(x))
 
 
 def erf_inv(y: Array) -> Array:
     x = np.asarray(_scipy().erfinv(y.astype(np.float64)), y.dtype)
-    if not is_long(y):
+    if not is_long_double(y):
         return x
     # One step of Newton's, on the function that has all its digits there.
     size, (lower, upper) = np.abs(y), _error_functions(np.abs(x))

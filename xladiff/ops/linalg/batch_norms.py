@@ -55,7 +55,7 @@ class _Normalization:
         return (self.x - mean) * factor + offset, _ROUNDINGS * self.roundoff * sizes
 
     def finish(self, *results: tuple[Array, Array | float]) -> list[Array]:
-        self.step.take(SpecFreedom.ORDER)
+        self.step.mark(SpecFreedom.ORDER)
         finished = []
         for at, (value, limit) in enumerate(results):
             shape = self.step.op.results[at].type.shape

@@ -10,7 +10,7 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import NONE, Mask, joined, union
-from xladiff.ops.linalg.products import either, multiply
+from xladiff.ops.linalg.products import multiply, union_of_row_and_column
 from xladiff.ops.step import Step
 
 # An operand is widened a piece at a time, so that a model's weights are never held in f64.
@@ -37,7 +37,7 @@ def contract(step: Step, found: Matrices) -> Array:
         )
 
     masks: list[Mask] = [piece.mask for piece in pieces]
-    step.take_all(assembled(masks) if any(mask.any() for mask in masks) else NONE)
+    step.mark_all(assembled(masks) if any(mask.any() for mask in masks) else NONE)
     if step.model is not None and element.is_inexact:
         step.allow(assembled([piece.limit for piece in pieces]))
     total = found.assemble([piece.total for piece in pieces])
@@ -66,6 +66,8 @@ def contraction(kind: str, matrices: Callable[..., Matrices], **slots: Any) -> O
             return joined(masks)
         factors = (np.broadcast_to(masks[at], operands[at].shape) for at in range(2))
         found = matrices(step.op, *factors, *operands[2:])
-        return joined([found.assemble([either(*pair) for pair in found.pairs]), *map(union, masks[2:])])
+        return joined(
+            [found.assemble([union_of_row_and_column(*pair) for pair in found.pairs]), *map(union, masks[2:])]
+        )
 
-    return OpDef(kind, ANY, value, role=Role.CONTRACTION, inherits=inherits, operands=2, **slots)
+    return OpDef(kind, ANY, value, role=Role.CONTRACTION, propagate_masks=inherits, operands=2, **slots)

@@ -10,16 +10,16 @@ from numpy.lib.stride_tricks import as_strided
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import i1_array, integers
-from xladiff.ir.dimensions import ConvolutionDimensions, places_of
+from xladiff.ir.dimensions import ConvolutionDimensions, window_counts
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import parse_dense
-from xladiff.ops.definition import require
+from xladiff.ops.definition import expect
 from xladiff.ops.linalg.contractions import PIECE, Matrices, concatenated, contraction
 from xladiff.ops.sampling.factors import accumulator, factor
 from xladiff.ops.sampling.operands import fit
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.sampling.windows import draw_window
-from xladiff.ops.structure.slicing import numbers, pad
+from xladiff.ops.structure.slicing import as_ints, pad
 
 _MOST_PRODUCTS = 2_000_000
 
@@ -33,7 +33,7 @@ def matrices(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
     reversed_axes = [2 + at for at, is_reversed in enumerate(integers(op, "window_reversal")) if is_reversed]
     kernel = np.flip(rhs.transpose(rhs_order), tuple(reversed_axes))
     terms = math.prod(kernel.shape[1:])
-    padding = numbers(stated[0]) if stated else integers(op, "padding", [0, 0] * rank)
+    padding = as_ints(stated[0]) if stated else integers(op, "padding", [0, 0] * rank)
 
     def pairs() -> Iterator[tuple[Array, Array]]:
         weights = np.moveaxis(kernel, 1, -1).reshape(groups, features // groups, terms)
@@ -95,8 +95,8 @@ def _types(op: Op) -> list[TensorType]:
         [value.type.shape[axis] for axis in order]
         for value, order in zip(op.operands, found.orders, strict=False)
     )
-    require(op, depth == inputs * found.feature_groups, "a kernel for the features of its input")
-    sizes = (batch // found.batch_groups, features, *places_of(found.window, extents))
+    expect(op, depth == inputs * found.feature_groups, "a kernel for the features of its input")
+    sizes = (batch // found.batch_groups, features, *window_counts(found.window, extents))
     return [TensorType(tuple(sizes[at] for at in np.argsort(found.orders[2])), op.result.type.element)]
 
 
@@ -131,7 +131,9 @@ def _sample_convolution(s: Sampler, kind: str, x: Value) -> Value:
     features = feature_groups * batch_groups * s.rng.choice((1, 1, 2, 3, s.size()))
     kernel = {"o": features, "i": given["f"] // feature_groups}
     kernel |= {label: axis.size for label, axis in zip(spatial, window, strict=True)}
-    places = given["b"] // batch_groups * math.prod(places_of(window, [given[label] for label in spatial]))
+    places = (
+        given["b"] // batch_groups * math.prod(window_counts(window, [given[label] for label in spatial]))
+    )
     if math.prod(axis.size for axis in window) > 72 or places * math.prod(kernel.values()) > _MOST_PRODUCTS:
         raise Rejected
     total = accumulator(s, element)

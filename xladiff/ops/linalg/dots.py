@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.dimensions import DotDimensions, DotSide
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import require
+from xladiff.ops.definition import expect
 from xladiff.ops.linalg.contractions import PIECE, Matrices, concatenated, contraction, grouped
 from xladiff.ops.linalg.products import multiply
 from xladiff.ops.precision import widen
@@ -61,7 +61,7 @@ def contract_together(step: Step, runs: Sequence[Sequence[Array]]) -> list[Array
 def _types(op: Op) -> list[TensorType]:
     (lhs, rhs), (left, right) = DotDimensions.of(op), (value.type.shape for value in op.operands)
     for ours, theirs in zip(lhs, rhs, strict=True):
-        require(op, [left[at] for at in ours] == [right[at] for at in theirs], "paired axes of equal sizes")
+        expect(op, [left[at] for at in ours] == [right[at] for at in theirs], "paired axes of equal sizes")
     shape = (*(left[axis] for axis in lhs.batching), *lhs.free_sizes(left), *rhs.free_sizes(right))
     return [TensorType(shape, op.result.type.element)]
 

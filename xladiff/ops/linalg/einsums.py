@@ -10,7 +10,7 @@ import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
-from xladiff.ir.attributes import fields, structure, unquote
+from xladiff.ir.attributes import format_struct, struct_fields, unquote
 from xladiff.ir.dimensions import DotDimensions, DotSide
 from xladiff.ir.graph import Op, Value
 from xladiff.ops.definition import NUMBER, OpDef, Role
@@ -26,7 +26,7 @@ def _finish(step: Step, products: Sequence[Product], assemble: Callable[[list[Ar
     def assembled(field: str) -> Array:
         return assemble([np.broadcast_to(getattr(each, field), each.total.shape) for each in products])
 
-    step.take_all(assembled("mask"))
+    step.mark_all(assembled("mask"))
     if not step.op.result.type.element.is_inexact:
         return assembled("total")
     if step.model is not None:
@@ -63,7 +63,7 @@ def _einsum(step: Step, lhs: Array, rhs: Array) -> Array:
 
 
 def _ragged_dot(step: Step, lhs: Array, rhs: Array, group_sizes: Array) -> Array:
-    found, type = fields(step.op, "ragged_dot_dimension_numbers"), step.op.result.type
+    found, type = struct_fields(step.op, "ragged_dot_dimension_numbers"), step.op.result.type
     left, right = DotDimensions.of(step.op)
     (ragged,), sizes = found["lhs_ragged_dimensions"], group_sizes.astype(np.int64)
     if (
@@ -130,7 +130,7 @@ def _sample_ragged_dot(s: Sampler, kind: str, x: Value) -> Value:
     numbers = DotDimensions(DotSide((), [1]), DotSide((), [1])).fields
     numbers |= {"lhs_ragged_dimensions": [0], "rhs_group_dimensions": [0]}
     operands = [x, factor(s, (len(groups), depth, columns), element, element), s.leaf(groups)]
-    attributes = {"ragged_dot_dimension_numbers": structure("chlo.ragged_dot", numbers)}
+    attributes = {"ragged_dot_dimension_numbers": format_struct("chlo.ragged_dot", numbers)}
     return s.emit(kind, operands, attributes, shape=(rows, columns))
 
 

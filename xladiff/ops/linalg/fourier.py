@@ -7,7 +7,7 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.ir.attributes import enum, integers
 from xladiff.ir.graph import Value
-from xladiff.ops.builder import Given
+from xladiff.ops.builder import AttributeValues
 from xladiff.ops.definition import INEXACT, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import format_of
@@ -28,8 +28,8 @@ def _fft(step: Step, x: Array) -> Array:
         return np.zeros(type.shape, type.element.dtype)
     axes, wide = tuple(range(-len(lengths), 0)), step.read(x, extended=True)
     result = getattr(np.fft, _TRANSFORMS[enum(step.op, "fft_type")])(wide, lengths, axes)
-    step.take(SpecFreedom.ORDER)
-    step.take(SpecFreedom.OPEN, np.broadcast_to(~np.isfinite(wide).all(axes, keepdims=True), type.shape))
+    step.mark(SpecFreedom.ORDER)
+    step.mark(SpecFreedom.OPEN, np.broadcast_to(~np.isfinite(wide).all(axes, keepdims=True), type.shape))
     if step.model is not None:
         sizes = np.abs(as_double(result))
         peak = sizes.max(axes, keepdims=True, initial=np.finfo(np.float64).tiny)
@@ -54,7 +54,7 @@ def _sample(s: Sampler, kind: str, x: Value) -> Value:
     elif name == "IRFFT":
         signal = data.uniform(s.rng, type.size, -4, 4).reshape(shape).astype(element.dtype)
         x = s.leaf(np.fft.rfftn(signal, axes=range(-len(lengths), 0)))
-    attributes: Given = {"fft_type": f"#stablehlo<fft_type {name}>", "fft_length": lengths}
+    attributes: AttributeValues = {"fft_type": f"#stablehlo<fft_type {name}>", "fft_length": lengths}
     return s.emit(kind, [x], attributes, shape=type.shape, element=type.element)
 
 

@@ -8,7 +8,7 @@ from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.library_calls import is_lower, library_call, setting
+from xladiff.ops.library_calls import backend_setting, is_lower, library_call
 from xladiff.ops.linalg import factorizations
 from xladiff.ops.linalg.factorizations import adjoint, identity_like, solve_lower, solve_upper
 from xladiff.ops.linalg.products import multiply
@@ -47,7 +47,7 @@ def _trsm(step: Step, a: Array, b: Array, *alpha: Array) -> Array:
 
 
 def triangular_system(op: Op, a: Array, b: Array, alpha: Array | int = 1) -> Triangular:
-    side, unit, transpose = (setting(op, name) for name in ("side", "diag", "trans_x"))
+    side, unit, transpose = (backend_setting(op, name) for name in ("side", "diag", "trans_x"))
     return Triangular.of(
         a, b * alpha, left=side == "L", lower=is_lower(op), unit=unit == "U", transpose=_TRANSPOSES[transpose]
     )
@@ -59,8 +59,8 @@ def _getrf(step: Step, a: Array) -> list[Array]:
     # A multiplier as large as its pivot means that rounding may choose the other row.
     is_tie = np.tril(np.abs(packed) + limit >= 1, -1)[..., 1:].any((-1, -2)) & (packed.dtype.kind != "c")
     is_unsure = np.asarray(is_tie | ~np.isfinite(limit).all((-1, -2)))
-    step.take(SpecFreedom.OPEN, np.broadcast_to(is_unsure[..., np.newaxis], pivots.shape), 1)
-    step.take(SpecFreedom.OPEN, np.broadcast_to(is_unsure[..., np.newaxis, np.newaxis], a.shape), 0)
+    step.mark(SpecFreedom.OPEN, np.broadcast_to(is_unsure[..., np.newaxis], pivots.shape), 1)
+    step.mark(SpecFreedom.OPEN, np.broadcast_to(is_unsure[..., np.newaxis, np.newaxis], a.shape), 0)
     info = first_failure(step, packed.diagonal(0, -2, -1) == 0, is_unsure, 2)
     return [finish_matrices(step, packed, limit), pivots + 1, info]
 
@@ -99,7 +99,7 @@ def _geqrf(step: Step, a: Array) -> list[Array]:
     limit[..., :rank, :] += np.triu(moved * (1 + turned.swapaxes(-1, -2) / roundoffs(step, a.shape[-2])))
     # A column whose first element is about zero may be reflected to either side.
     is_unsure = ~(np.abs(taus.real - 1) > turned[..., 0, :])[..., 1:].all(-1)[..., np.newaxis, np.newaxis]
-    step.take(SpecFreedom.OPEN, np.broadcast_to(is_unsure, a.shape), 0)
+    step.mark(SpecFreedom.OPEN, np.broadcast_to(is_unsure, a.shape), 0)
     return [
         finish_matrices(step, packed, limit),
         finish_row(step, taus, turned[..., 0, :], is_unsure[..., 0], 1),
@@ -114,8 +114,11 @@ def _orgqr(step: Step, packed: Array, taus: Array) -> Array:
 
 def _ormqr(step: Step, packed: Array, taus: Array, c: Array) -> Array:
     packed, taus, c = (step.read(each, extended=True) for each in (packed, taus, c))
-    q, is_left = factorizations.householder_product(packed, taus, packed.shape[-2]), setting(step.op, "left")
-    q = adjoint(q) if setting(step.op, "transpose") == "true" else q
+    q, is_left = (
+        factorizations.householder_product(packed, taus, packed.shape[-2]),
+        backend_setting(step.op, "left"),
+    )
+    q = adjoint(q) if backend_setting(step.op, "transpose") == "true" else q
     product, axis = (q @ c, -2) if is_left == "true" else (c @ q, -1)
     limit = roundoffs(step, packed.shape[-2]) * np.linalg.norm(as_double(c), axis=axis, keepdims=True)
     return finish_matrices(step, product, np.broadcast_to(limit, c.shape))
@@ -123,18 +126,18 @@ def _ormqr(step: Step, packed: Array, taus: Array, c: Array) -> Array:
 
 def _syrk(step: Step, a: Array, c: Array, alpha: Array, beta: Array) -> Array:
     """It writes the lower triangle."""
-    a = a.swapaxes(-1, -2) if setting(step.op, "transpose") == "true" else a
+    a = a.swapaxes(-1, -2) if backend_setting(step.op, "transpose") == "true" else a
     product = multiply(step, *[a.reshape(-1, *a.shape[-2:])] * 2)
     alpha, beta = step.read(alpha, extended=True), step.read(beta, extended=True)
     scaled, kept = alpha * product.total.reshape(c.shape), np.where(beta == 0, 0, beta * step.read(c))
     limit = np.abs(alpha) * np.broadcast_to(product.limit, product.total.shape).reshape(c.shape)
-    step.take(SpecFreedom.OPEN, np.broadcast_to(~np.tri(c.shape[-1], dtype=bool), c.shape), 0)
+    step.mark(SpecFreedom.OPEN, np.broadcast_to(~np.tri(c.shape[-1], dtype=bool), c.shape), 0)
     return finish_matrices(step, scaled + kept, limit + roundoffs(step, 0) * (np.abs(scaled) + np.abs(kept)))
 
 
 def _cholesky_update(step: Step, upper: Array, row: Array) -> list[Array]:
     rows = np.vstack([np.triu(step.read(upper, extended=True)), step.read(row, extended=True)])
-    step.take(SpecFreedom.OPEN, result=1)
+    step.mark(SpecFreedom.OPEN, result=1)
     return [cholesky_factor(step, adjoint(rows) @ rows, lower=False), row]
 
 
@@ -148,7 +151,7 @@ def _gtsv(step: Step, *operands: Array) -> Array | list[Array]:
     if is_bare:
         return finish_matrices(step, x, limit)
     for at in range(3):
-        step.take(SpecFreedom.OPEN, result=at)
+        step.mark(SpecFreedom.OPEN, result=at)
     is_singular = np.asarray(~np.isfinite(x).all((-1, -2)))
     info = first_failure(step, is_singular[..., np.newaxis], is_singular, 4)
     return [*operands[:3], finish_matrices(step, x, limit, 3), info]
@@ -166,12 +169,12 @@ def _tridiagonal_error(step: Step, diagonals: Sequence[Array]) -> Array:
 def _perturbed_gtsv(step: Step, *operands: Array) -> Array | list[Array]:
     """It moves tiny pivots away from zero, by an amount that jax does not fix."""
     error = _tridiagonal_error(step, [widen(each) for each in operands[:3]])
-    step.take(SpecFreedom.OPEN, np.broadcast_to(~(error < _NEARLY_SINGULAR), operands[3].shape))
+    step.mark(SpecFreedom.OPEN, np.broadcast_to(~(error < _NEARLY_SINGULAR), operands[3].shape))
     return _gtsv(step, *operands)
 
 
 def _allocate(step: Step) -> Array:
-    step.take(SpecFreedom.OPEN)
+    step.mark(SpecFreedom.OPEN)
     return np.zeros(step.op.result.type.shape, step.op.result.type.element.dtype)
 
 

@@ -44,7 +44,9 @@ def multiply(step: Step, a: Array, b: Array) -> Product:
     # The spec does not say whether the factors, the products or the sum become integers.
     a, b = widen(a), widen(b)
     total = convert(inner, _matmul(a, b), element)
-    is_exact = _is_exact(a, b, step.op.operands[0].type.element) & ~either(units(a) < 1, units(b) < 1)
+    is_exact = _is_exact(a, b, step.op.operands[0].type.element) & ~union_of_row_and_column(
+        units(a) < 1, units(b) < 1
+    )
     return Product(total, np.asarray(marked(SpecFreedom.OPEN, ~is_exact) | inner.masks.get(None, NONE)))
 
 
@@ -63,7 +65,7 @@ def _matmul(a: Array, b: Array) -> Array:
     return np.asarray(a @ b.swapaxes(1, 2))
 
 
-def either(a: Array, b: Array) -> Array:
+def union_of_row_and_column(a: Array, b: Array) -> Array:
     """For each element of the product, the bits that are set anywhere in its row or its column."""
     rows, columns = (np.bitwise_or.reduce(x, axis=2) for x in (a, b))
     return np.asarray(rows[:, :, np.newaxis] | columns[:, np.newaxis, :])
@@ -75,7 +77,7 @@ def _of_integers(step: Step, lhs: Array, rhs: Array, element: Element) -> Produc
     if element.kind == "bool":
         return Product(np.asarray(total > 0))
     mask = NONE
-    if step.noting:
+    if step.track_freedoms:
         magnitude = _matmul(np.abs(a), np.abs(b))
         mask = integer_overflow((magnitude + total) / 2, (magnitude - total) / 2, element)
     if np.abs(a).max(initial=0) * np.abs(b).max(initial=0) * a.shape[2] < 2.0**53:
@@ -86,7 +88,7 @@ def _of_integers(step: Step, lhs: Array, rhs: Array, element: Element) -> Produc
 def _of_floats(step: Step, lhs: Array, rhs: Array, element: Element) -> Product:
     a, b = widen(lhs), widen(rhs)
     total = (_extended_matmul(a, b) if step.is_double else _matmul(a, b)) + 0.0
-    if not total.size or (not step.noting and step.model is None):
+    if not total.size or (not step.track_freedoms and step.model is None):
         return Product(total)
     a, b = as_double(a), as_double(b)
     overflows, underflow = _out_of_range(step.op, a, b)
@@ -97,7 +99,7 @@ def _of_floats(step: Step, lhs: Array, rhs: Array, element: Element) -> Product:
     if DotAlgorithm.of(step.op):
         is_exact &= _is_exact(a, b, _accumulator(step.op, FloatModel()))
     if is_exact.any() and (digits := factor_digits(step.op, FloatModel(factor_digits=TF32_DIGITS))):
-        is_exact &= ~either(*(magnitudes(x) >= units(x) * 2.0**digits for x in (a, b)))
+        is_exact &= ~union_of_row_and_column(*(magnitudes(x) >= units(x) * 2.0**digits for x in (a, b)))
     mask = mask | marked(SpecFreedom.ORDER, ~is_exact)
     mask = mask | marked(SpecFreedom.SIGNED_ZERO, _is_negative_zero(a, b, total))
     special = [
@@ -105,7 +107,7 @@ def _of_floats(step: Step, lhs: Array, rhs: Array, element: Element) -> Product:
         for x, value in zip((a, b), step.op.operands, strict=False)
     ]
     if any(each is not NONE for each in special):
-        mask = mask | either(
+        mask = mask | union_of_row_and_column(
             *(np.broadcast_to(each, x.shape) for each, x in zip(special, (a, b), strict=True))
         )
     return Product(total, np.asarray(mask))
@@ -178,7 +180,7 @@ def _out_of_range(op: Op, a: Array, b: Array) -> tuple[Array, Array]:
         return overflows, lost
     sizes, formats = [magnitudes(a), magnitudes(b)], list(map(_factor_format, algorithm.factor_types))
     pairs = list(zip(sizes, formats, strict=True))
-    overflows = either(*(np.isfinite(x) & (x > format.greatest) for x, format in pairs))
+    overflows = union_of_row_and_column(*(np.isfinite(x) & (x > format.greatest) for x, format in pairs))
     sums = format_of(_accumulator(op, FloatModel()))
     if sums.greatest < format_of(op.result.type.element).greatest:
         overflows |= _matmul(*sizes) > sums.greatest

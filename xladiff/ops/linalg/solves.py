@@ -42,25 +42,25 @@ def typical_product(*matrices: Array) -> Array:
 
 def finish_matrices(step: Step, value: Array, limit: Array | None, result: int = 0) -> Array:
     """Where a matrix breaks down, libraries spread infinities and NaNs over it each in their own way."""
-    step.take(SpecFreedom.ORDER, result=result)
+    step.mark(SpecFreedom.ORDER, result=result)
     is_broken = ~np.isfinite(value).all((-1, -2), keepdims=True)
     if limit is not None:
         step.allow(limit, result)
         is_broken |= ~np.isfinite(limit).all((-1, -2), keepdims=True)
-    step.take(SpecFreedom.OPEN, np.broadcast_to(is_broken, value.shape), result)
+    step.mark(SpecFreedom.OPEN, np.broadcast_to(is_broken, value.shape), result)
     return step.finish(value, result=result)
 
 
 def finish_row(step: Step, row: Array, limit: Array, is_open: Array, result: int) -> Array:
-    step.take(SpecFreedom.ORDER, result=result)
-    step.take(SpecFreedom.OPEN, np.broadcast_to(is_open, row.shape), result)
+    step.mark(SpecFreedom.ORDER, result=result)
+    step.mark(SpecFreedom.OPEN, np.broadcast_to(is_open, row.shape), result)
     step.allow(np.broadcast_to(limit, row.shape), result)
     return step.finish(row, result=result)
 
 
 def first_failure(step: Step, fails: Array, is_unsure: Array, result: int) -> Array:
     """LAPACK's `info`."""
-    step.take(SpecFreedom.OPEN, is_unsure, result)
+    step.mark(SpecFreedom.OPEN, is_unsure, result)
     return np.where(fails.any(-1), fails.argmax(-1) + 1, 0).astype(np.int32)
 
 
@@ -121,7 +121,7 @@ def cholesky_factor(step: Step, a: Array, lower: bool) -> Array:
     if not lower:
         factor, limit = adjoint(factor), None if limit is None else adjoint(limit)
     other = ~np.tri(a.shape[-1], dtype=bool)
-    step.take(SpecFreedom.OPEN, np.broadcast_to(other if lower else other.T, a.shape), 0)
+    step.mark(SpecFreedom.OPEN, np.broadcast_to(other if lower else other.T, a.shape), 0)
     return finish_matrices(step, factor, limit)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from xladiff.base.errors import require
 from xladiff.base.values.types import Array
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.ops.library_calls import is_lower, library_call, routine_of, setting, spectral_roundoffs
+from xladiff.ops.library_calls import backend_setting, is_lower, library_call, routine_of, spectral_roundoffs
 from xladiff.ops.linalg.factorizations import adjoint, hermitian
 from xladiff.ops.linalg.solves import finish_row, first_failure
 from xladiff.ops.step import Rule, Step, as_double
@@ -34,7 +34,7 @@ def _spectrum(step: Step, a: Array, left: Array, right: Array, is_broken: Array)
 
 def _any_valid(step: Step, value: Array, result: int) -> Array:
     """A result that was not asked for has another shape, and holds nothing."""
-    step.take(SpecFreedom.OPEN, result=result)
+    step.mark(SpecFreedom.OPEN, result=result)
     type, matrices = step.op.results[result].type, step.op.operands[0].type.shape
     value = value if value.shape == type.shape else np.zeros(type.shape)
     if not type.element.is_inexact:
@@ -58,7 +58,7 @@ def _gesvd(step: Step, a: Array) -> list[Array]:
     u, _, vh = np.linalg.svd(as_double(a), full_matrices=all(len(set(side)) == 1 for side in sides))
     values = _spectrum(step, a, u[..., :rank], adjoint(vh)[..., :rank], is_broken)
     vectors = [u, adjoint(vh) if routine_of(step.op) == "gesvdj" else vh]
-    vectors = vectors[::-1] if setting(step.op, "transposed") == "true" else vectors
+    vectors = vectors[::-1] if backend_setting(step.op, "transposed") == "true" else vectors
     info = first_failure(step, is_broken[..., np.newaxis], is_broken, 4)
     return [_any_valid(step, a, 0), np.abs(values), *map(_any_valid, [step] * 2, vectors, (2, 3)), info]
 

@@ -5,7 +5,7 @@ import numpy as np
 from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.ir.dimensions import Shape
 from xladiff.ops.integer_types import wrap
-from xladiff.ops.precision import format_of, join
+from xladiff.ops.precision import format_of, make_complex
 from xladiff.ops.sampling.rng import Rng
 from xladiff.ops.sampling.style import Style
 
@@ -17,7 +17,7 @@ def varied(rng: Rng, style: Style, type: TensorType) -> Array:
     element, count = type.element, type.size
     if element.kind == "complex":
         part = TensorType(type.shape, element.part)
-        return join(varied(rng, style, part), varied(rng, style, part))
+        return make_complex(varied(rng, style, part), varied(rng, style, part))
     if element.kind == "float" and style.reals:
         flat = uniform(rng, count, *style.reals)
     elif element.kind == "float":

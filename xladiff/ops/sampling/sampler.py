@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Block, Op, Value, constant
-from xladiff.ops.builder import Builder, Given, make_op
+from xladiff.ops.builder import AttributeValues, Builder, make_op
 from xladiff.ops.registry import definitions
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.rng import Rng
@@ -62,7 +62,7 @@ class Sampler(Builder, ABC):
         self,
         kind: str,
         operands: Sequence[Value],
-        attributes: Given | None = None,
+        attributes: AttributeValues | None = None,
         regions: Iterable[Block] = (),
         types: Iterable[TensorType] | None = None,
     ) -> tuple[Value, ...]:
@@ -84,7 +84,7 @@ class Sampler(Builder, ABC):
         kind: str,
         operands: Sequence[Value],
         sizes: Mapping[str, Sequence[int] | Array],
-        others: Given | None = None,
+        others: AttributeValues | None = None,
         type: TensorType | None = None,
     ) -> Value:
         """An op with `sizes` as attributes, or its dynamic form, with them or else its shape as operands."""

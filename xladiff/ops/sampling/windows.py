@@ -2,7 +2,7 @@
 
 import math
 
-from xladiff.ir.dimensions import WindowAxis, places_of
+from xladiff.ir.dimensions import WindowAxis, window_counts
 from xladiff.ir.graph import Value
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 
@@ -32,6 +32,9 @@ def draw_windows(s: Sampler, x: Value, *, may_dilate: bool) -> list[WindowAxis]:
         draw_window(s, size, may_dilate=may_dilate) if axis in axes else WindowAxis()
         for axis, size in enumerate(shape)
     ]
-    if math.prod(axis.size for axis in window) * math.prod(places_of(window, shape)) > _MOST_WINDOW_ELEMENTS:
+    if (
+        math.prod(axis.size for axis in window) * math.prod(window_counts(window, shape))
+        > _MOST_WINDOW_ELEMENTS
+    ):
         raise Rejected
     return window

@@ -4,7 +4,7 @@ import numpy as np
 
 from xladiff.base.values.types import TensorType
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, INTEGER, OpDef, Role, require
+from xladiff.ops.definition import ANY, INTEGER, OpDef, Role, expect
 from xladiff.ops.sampling.operands import partner
 from xladiff.ops.sampling.sampler import Sampler
 
@@ -16,13 +16,13 @@ def _operand_types(op: Op) -> list[TensorType]:
 def _loop_types(op: Op) -> list[TensorType]:
     state, (condition, body) = _operand_types(op), op.regions
     for values in (condition.arguments, body.arguments, body.returns):
-        require(op, [value.type for value in values] == state, "regions that take and give its state")
+        expect(op, [value.type for value in values] == state, "regions that take and give its state")
     return state
 
 
 def _branch_types(op: Op) -> list[TensorType]:
     first, *others = ([value.type for value in region.returns] for region in op.regions)
-    require(op, all(types == first for types in others), "branches that return the same types")
+    expect(op, all(types == first for types in others), "branches that return the same types")
     return first
 
 
@@ -48,7 +48,7 @@ OPS = [
         role=Role.COPYING,
         types=_operand_types,
         sample=lambda s, kind, x: s.emit_all(kind, carried_along(s, x))[::-1],
-        inherits=lambda step, operands, masks: list(masks),
+        propagate_masks=lambda step, operands, masks: list(masks),
         rounds=False,
     ),
     *(OpDef(kind, role=Role.COLLECTIVE) for kind in _COLLECTIVES.split()),

@@ -10,18 +10,18 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, OpDef, Role, require, shaped
+from xladiff.ops.definition import ANY, OpDef, Role, expect, shaped
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Step
-from xladiff.ops.structure.slicing import numbers
+from xladiff.ops.structure.slicing import as_ints
 
 
 def stated_shape(step: Step, stated: Sequence[Array]) -> tuple[int, ...]:
     """The shape of the result. The dynamic form of an op also states it in an operand."""
     shape = step.op.result.type.shape
-    if stated and numbers(stated[0]) != shape:
-        step.take(SpecFreedom.OPEN)
+    if stated and as_ints(stated[0]) != shape:
+        step.mark(SpecFreedom.OPEN)
     return shape
 
 
@@ -48,14 +48,14 @@ def _reshape(step: Step, x: Array, *stated: Array) -> Array:
 
 
 def _reshaped(op: Op) -> Shape:
-    require(op, op.result.type.size == op.operands[0].type.size, f"as many elements as {op.result.type}")
+    expect(op, op.result.type.size == op.operands[0].type.size, f"as many elements as {op.result.type}")
     return op.result.type.shape
 
 
 def _broadcast_shape(op: Op) -> Shape:
     shape, axes = op.result.type.shape, integers(op, "broadcast_dimensions")
     pairs = zip(op.operands[0].type.shape, axes, strict=True)
-    require(op, all(size in (1, shape[axis]) for size, axis in pairs), f"sizes that spread to {shape}")
+    expect(op, all(size in (1, shape[axis]) for size, axis in pairs), f"sizes that spread to {shape}")
     return shape
 
 

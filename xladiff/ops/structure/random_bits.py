@@ -80,7 +80,7 @@ def _rng_bit_generator(step: Step, state: Array) -> list[Array]:
     if state.dtype != np.uint64 or state.shape not in ((2,), (3,)) or type.element.bits < 8:
         raise Unsupported(f"the reference cannot make random bits of {type} from {step.op.operands[0].type}")
     if algorithm == "DEFAULT":
-        step.take(SpecFreedom.OPEN)  # Philox is what XLA's CPU and GPU choose
+        step.mark(SpecFreedom.OPEN)  # Philox is what XLA's CPU and GPU choose
     generate = _threefry_bits if algorithm == "THREE_FRY" else _philox_bits
     following, values = generate(state, type.shape, type.element.bits)
     return [
@@ -91,7 +91,7 @@ def _rng_bit_generator(step: Step, state: Array) -> list[Array]:
 
 def _rng(step: Step, a: Array, b: Array, shape: Array) -> Array:
     """The spec fixes only the distribution."""
-    step.take(SpecFreedom.OPEN)
+    step.mark(SpecFreedom.OPEN)
     type, chance = step.op.result.type, np.random.default_rng(0)
     if enum(step.op, "rng_distribution") == "NORMAL":
         return step.finish(widen(a) + widen(b) * chance.standard_normal(type.shape))

@@ -11,21 +11,21 @@ from xladiff.ir.attributes import integer, integers
 from xladiff.ir.dimensions import Shape, padded_shape, with_sizes
 from xladiff.ir.graph import Op, Value, computed_once
 from xladiff.ops.builder import slice_bounds
-from xladiff.ops.definition import ANY, OpDef, Role, require, shaped
-from xladiff.ops.precision import alike
+from xladiff.ops.definition import ANY, OpDef, Role, expect, shaped
+from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.sampling.operands import padded, partner, some, start_index
 from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Step
 
 
-def numbers(array: Array) -> tuple[int, ...]:
+def as_ints(array: Array) -> tuple[int, ...]:
     return tuple(int(number) for number in array.reshape(-1))
 
 
 def pad(x: Array, fill: Array, low: Sequence[int], high: Sequence[int], interior: Sequence[int]) -> Array:
     if not any((*low, *high, *interior)):
         return x
-    x, fill = alike([x, fill])
+    x, fill = in_common_dtype([x, fill])
     shape, sources, targets = [], [], []
     for size, before, after, gap in zip(x.shape, low, high, interior, strict=True):
         stride = gap + 1
@@ -53,12 +53,12 @@ def _bounds(op: Op) -> list[tuple[int, ...]]:
 
 
 def _pad(step: Step, x: Array, fill: Array, *amounts: Array) -> Array:
-    listed = [numbers(amount) for amount in amounts] or _amounts(step.op)
+    listed = [as_ints(amount) for amount in amounts] or _amounts(step.op)
     return _as_declared(step, pad(x, fill, *listed))
 
 
 def _slice(step: Step, x: Array, *bounds: Array) -> Array:
-    listed = [numbers(bound) for bound in bounds] or _bounds(step.op)
+    listed = [as_ints(bound) for bound in bounds] or _bounds(step.op)
     return _as_declared(step, np.asarray(x[tuple(map(slice, *listed))]))
 
 
@@ -76,7 +76,7 @@ def _window(shape: Sequence[int], sizes: Sequence[int], starts: Sequence[Array])
 
 
 def _dynamic_update_slice(step: Step, x: Array, update: Array, *starts: Array) -> Array:
-    x, update = alike([x, update])
+    x, update = in_common_dtype([x, update])
     result = x.copy()
     result[_window(x.shape, update.shape, starts)] = update
     return result
@@ -85,28 +85,28 @@ def _dynamic_update_slice(step: Step, x: Array, update: Array, *starts: Array) -
 def _pad_shape(op: Op) -> Shape:
     x, fill = (value.type for value in op.operands)
     shape = padded_shape(x.shape, *_amounts(op))
-    require(op, fill == TensorType((), x.element), "a scalar of its element type to pad with")
-    require(op, min(shape, default=0) >= 0, "to crop no more than there is")
+    expect(op, fill == TensorType((), x.element), "a scalar of its element type to pad with")
+    expect(op, min(shape, default=0) >= 0, "to crop no more than there is")
     return shape
 
 
 def _slice_shape(op: Op) -> list[int]:
     cuts = list(zip(map(range, *_bounds(op)), op.operands[0].type.shape, strict=True))
-    require(op, all(0 <= cut.start <= cut.stop <= size for cut, size in cuts), "bounds within its operand")
+    expect(op, all(0 <= cut.start <= cut.stop <= size for cut, size in cuts), "bounds within its operand")
     return [len(cut) for cut, _ in cuts]
 
 
 def _concatenated_shape(op: Op) -> Shape:
     axis, types = integer(op, "dimension"), [value.type for value in op.operands]
     others = {(with_sizes(type.shape, axis), type.element) for type in types}
-    require(op, len(others) == 1, "operands that differ only along its dimension")
+    expect(op, len(others) == 1, "operands that differ only along its dimension")
     return with_sizes(types[0].shape, axis, sum(type.shape[axis] for type in types))
 
 
 def _updated_shape(op: Op) -> Shape:
     x, update, *starts = (value.type for value in op.operands)
-    require(op, update == x or is_part_of(update, x), "an update that fits in its operand")
-    require(op, len(starts) == len(x.shape), "a start index for each axis")
+    expect(op, update == x or is_part_of(update, x), "an update that fits in its operand")
+    expect(op, len(starts) == len(x.shape), "a start index for each axis")
     return x.shape
 
 
@@ -218,7 +218,7 @@ OPS = [
     _copying(
         "concatenate",
         ANY,
-        lambda step, *parts: np.concatenate(alike(parts), axis=integer(step.op, "dimension")),
+        lambda step, *parts: np.concatenate(in_common_dtype(parts), axis=integer(step.op, "dimension")),
         types=shaped(_concatenated_shape),
         sample=_sample_concatenate,
     ),

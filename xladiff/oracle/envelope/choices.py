@@ -11,10 +11,10 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
-from xladiff.ops.combining.combiners import differing, monoids, rounds
+from xladiff.ops.combining.combiners import differing, monoids, region_may_round
 from xladiff.ops.combining.reductions import terms_of
 from xladiff.ops.combining.sorting import axis_of, sort_order, top_order
-from xladiff.ops.precision import alike, widen
+from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.step import Step
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.calculator import compute
@@ -30,7 +30,7 @@ def is_choice(op: Op) -> bool:
     keeps_types = [v.type.element for v in op.operands[: len(op.results)]] == [
         v.type.element for v in op.results
     ]
-    return keeps_types and monoids(op.regions[0]) is None and not rounds(op.regions[0])
+    return keeps_types and monoids(op.regions[0]) is None and not region_may_round(op.regions[0])
 
 
 def index_result(op: Op) -> int | None:
@@ -43,7 +43,7 @@ def candidates(op: Op, operands: Sequence[Array]) -> list[Array]:
         count = len(op.results)
         columns = [np.moveaxis(terms_of(op, x), 0, -1) for x in operands[:count]]
         initial = [np.broadcast_to(x, (*op.results[0].type.shape, 1)) for x in operands[count:]]
-        return [np.concatenate(alike(pair), axis=-1) for pair in zip(columns, initial, strict=True)]
+        return [np.concatenate(in_common_dtype(pair), axis=-1) for pair in zip(columns, initial, strict=True)]
     if op.kind == "sort":
         return [np.moveaxis(x, axis_of(op), -1) for x in operands]
     places = np.arange(operands[0].shape[-1]).astype(op.results[1].type.element.dtype)

@@ -24,7 +24,7 @@ from xladiff.ops.step import Step
 from xladiff.oracle.envelope import choices
 from xladiff.oracle.envelope.noise import NoiseSettings, deviation, overflowed, perturbed
 from xladiff.oracle.evaluation.calculator import Calculator, compute, compute_each
-from xladiff.oracle.evaluation.dependence import copied, is_copy, result_masks
+from xladiff.oracle.evaluation.dependence import copied_labels, is_copy, result_masks
 from xladiff.oracle.evaluation.walker import Budget, Walker
 
 _UNFIXED = SpecFreedom.OPEN.bit | SpecFreedom.LOOSER_IN_XLA.bit
@@ -214,7 +214,7 @@ def _jumps(op: Op) -> bool:
     return (
         not has_floats
         or op.kind == "reduce_precision"
-        or (definition(op).jumps and op.operands[0].type.element.kind != "complex")
+        or (definition(op).is_discontinuous and op.operands[0].type.element.kind != "complex")
     )
 
 
@@ -233,4 +233,4 @@ def _labels(step: Step, operands: Sequence[EnsembleValue]) -> Sequence[Array | N
         result = np.broadcast_to(labels[0], precise[0].shape).copy()
         result.reshape(-1)[flat[inside]] = np.broadcast_to(labels[2], flat.shape)[inside]
         return [result]
-    return copied(step, precise, labels) if is_copy(step) else [None] * len(op.results)
+    return copied_labels(step, precise, labels) if is_copy(step) else [None] * len(op.results)

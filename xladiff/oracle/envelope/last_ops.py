@@ -7,7 +7,7 @@ import numpy as np
 
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array
-from xladiff.ir.editing import cone, pruned
+from xladiff.ir.editing import backward_slice, pruned
 from xladiff.ir.graph import Graph, Op
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import format_of, narrow, widen
@@ -60,9 +60,9 @@ class LastOps:
         return computes(op)
 
     def _by_its_bound(self, op: Op, found: Array, model: FloatModel) -> tuple[Array, float]:
-        ops = cone(self._graph.main, op.result)
+        ops = backward_slice(self._graph.main, op.result)
         graph = pruned(replace(self._graph, main=replace(self._graph.main, ops=ops, returns=op.results)))
-        values = evaluate(graph, self._inputs, noting=False).values
+        values = evaluate(graph, self._inputs, track_freedoms=False).values
         answer = classify(op, [found], OpContext(graph, model, values, self._makers))
         if answer.rounding is not Rounding.BEYOND or answer.judged is None or not answer.judged.results:
             return np.zeros((), bool), 0.0

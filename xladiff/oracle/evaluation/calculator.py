@@ -10,12 +10,12 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import call_target, callee
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.combining.combiners import rounds
+from xladiff.ops.combining.combiners import region_may_round
+from xladiff.ops.equivalents import canonical_op, expansion
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, joined, union
 from xladiff.ops.linalg.dots import contract_together
-from xladiff.ops.meaning import expansion, meaning
-from xladiff.ops.precision import alike
+from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 from xladiff.oracle.evaluation.walker import Budget, Walker
@@ -31,18 +31,18 @@ _LANEWISE = ("bitcast_convert", "constant", "optimization_barrier")
 class Calculator:
     functions: Mapping[str, Block]
     precise: bool = False  # whether float results stay unrounded
-    noting: bool = False  # whether the freedoms of floats are looked for, which takes time
+    track_freedoms: bool = False  # whether the freedoms of floats are looked for, which takes time
     model: FloatModel | None = None  # set where rules are to say how far a right result may be off
     budget: Budget = field(default_factory=lambda: Budget(None))
     intercept: Intercept | None = None  # for the ops of scalar regions
 
     def step(self, op: Op, outer: Mapping[Value, Array]) -> Step:
-        return Step(self, meaning(op), outer)
+        return Step(self, canonical_op(op), outer)
 
     def intercepted(self, intercept: Intercept) -> "Calculator":
         return replace(self, model=None, intercept=intercept)
 
-    def each(self, step: Step, region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]:
+    def run_region(self, step: Step, region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]:
         calculator = self._quiet if quietly else self._unmeasuring
         shape, owner = arguments[0].shape, None if quietly else step
         if self._is_lanewise(region):
@@ -54,7 +54,7 @@ class Calculator:
             for at in np.ndindex(shape)
         ]
         return [
-            np.stack(alike([row[at] for row in rows])).reshape(shape)
+            np.stack(in_common_dtype([row[at] for row in rows])).reshape(shape)
             if rows
             else np.zeros(shape, value.type.element.dtype)
             for at, value in enumerate(region.returns)
@@ -66,10 +66,10 @@ class Calculator:
 
     @cached_property
     def _quiet(self) -> "Calculator":
-        return replace(self, model=None, noting=False, intercept=None)
+        return replace(self, model=None, track_freedoms=False, intercept=None)
 
     def _is_lanewise(self, block: Block) -> bool:
-        for op in map(meaning, block.ops):
+        for op in map(canonical_op, block.ops):
             if any(value.type.shape for value in op.operands + op.results):
                 return False
             if not (definition(op).is_elementwise or definition(op).is_rearranging or op.kind in _LANEWISE):
@@ -82,7 +82,7 @@ class Calculator:
 def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
     op = step.op
     if (block := expansion(op)) is not None:
-        if step.model is not None and rounds(block):
+        if step.model is not None and region_may_round(block):
             raise Unsupported(f"the reference has no bound for this {op.name}")
         assert isinstance(step.calculator, Calculator)
         return _RegionWalker(step.calculator, step, None).run(block, operands, dict(step.outer))
@@ -138,5 +138,5 @@ class _RegionWalker(Walker[Array]):
         for mask in step.masks.values() if self._owner else ():
             assert self._owner is not None
             # Only in a map are the lanes the elements of the result.
-            self._owner.take_all(mask if self._owner.op.kind == "map" and lanes else union(mask))
+            self._owner.mark_all(mask if self._owner.op.kind == "map" and lanes else union(mask))
         return results

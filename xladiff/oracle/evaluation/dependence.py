@@ -27,10 +27,13 @@ def result_masks(
 
 def is_copy(step: Step) -> bool:
     """Whether each element of the result is one of an operand, with the same value."""
-    return definition(step.op).role in (Role.REARRANGING, Role.COPYING) and not definition(step.op).jumps
+    return (
+        definition(step.op).role in (Role.REARRANGING, Role.COPYING)
+        and not definition(step.op).is_discontinuous
+    )
 
 
-def copied(step: Step, operands: Sequence[Array], labels: Sequence[Array]) -> list[Array]:
+def copied_labels(step: Step, operands: Sequence[Array], labels: Sequence[Array]) -> list[Array]:
     """A label for each element of the data, taken where the op takes that element."""
     count = definition(step.op).operands or len(operands)
     data = [np.broadcast_to(label, x.shape) for label, x in zip(labels[:count], operands, strict=False)]
@@ -40,14 +43,14 @@ def copied(step: Step, operands: Sequence[Array], labels: Sequence[Array]) -> li
 def _inherited(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask | list[Mask]:
     """One mask for all the results, or one for each."""
     found = definition(step.op)
-    if found.is_elementwise and not found.inherits:
+    if found.is_elementwise and not found.propagate_masks:
         return joined(masks)
     if found.role is Role.CREATING or not any(value.type.size for value in step.op.results):
         return NONE
-    if found.inherits:
-        return found.inherits(replace(step, masks={}), operands, masks)
+    if found.propagate_masks:
+        return found.propagate_masks(replace(step, masks={}), operands, masks)
     if not is_copy(step):
         return joined(map(union, masks))
     count = found.operands or len(operands)
-    (data,) = masks[:1] if count == 1 and not masks[0].ndim else copied(step, operands, masks)
+    (data,) = masks[:1] if count == 1 and not masks[0].ndim else copied_labels(step, operands, masks)
     return joined([data, *map(union, masks[count:])])

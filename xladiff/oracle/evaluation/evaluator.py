@@ -47,17 +47,19 @@ def evaluate(
     intercept: Intercept | None = None,
     max_steps: int | None = 400_000,
     keep_values: bool = True,
-    noting: bool = True,
+    track_freedoms: bool = True,
 ) -> Evaluation:
     """Run `main`. The arrays that come back may share memory with the inputs and with each other.
 
     `intercept` stands between every op and its rule. In the scalar region of a reduction, a scatter, a
     sort or a map it sees whole arrays, one element for each application of the region; a plain sum or
-    maximum does not run its region. Without `noting`, only the values count, and they come sooner.
+    maximum does not run its region. Without `track_freedoms`, only the values count, and they come sooner.
     """
     main = graph.main
     check_inputs(main, inputs)
-    calculator = Calculator(graph.functions, noting=noting, budget=Budget(max_steps), intercept=intercept)
+    calculator = Calculator(
+        graph.functions, track_freedoms=track_freedoms, budget=Budget(max_steps), intercept=intercept
+    )
     walker = _SpecWalker(calculator, frozenset(main.ops), keep_values)
     with np.errstate(all="ignore"):
         results = walker.run(main, [_MaskedArray(array, NONE) for array in inputs], {})
@@ -126,7 +128,7 @@ class _SpecWalker(Walker[_MaskedArray]):
         step = self._calculator.step(op, {value: cell.array for value, cell in outer.items()})
         arrays = [cell.array for cell in operands]
         results = compute(step, arrays)
-        if not self._calculator.noting:
+        if not self._calculator.track_freedoms:
             return [_MaskedArray(array, NONE) for array in results]
         if step.masks and (taken := freedoms_in(joined(map(union, step.masks.values())))):
             for credited in (op, self._outermost):

@@ -12,7 +12,7 @@ from xladiff.ir.attributes import callee
 from xladiff.ir.control import taken_branch
 from xladiff.ir.editing import captured, uses
 from xladiff.ir.graph import Block, Op, Value, computed_once
-from xladiff.ops.meaning import expansion, meaning
+from xladiff.ops.equivalents import canonical_op, expansion
 from xladiff.ops.registry import definition
 
 Cell = TypeVar("Cell")
@@ -72,7 +72,7 @@ class Walker(ABC, Generic[Cell]):
     def execute(self, op: Op, operands: list[Cell], scope: dict[Value, Cell]) -> list[Cell]:
         if block := expansion(op):
             return self.run(block, operands, scope)
-        op = meaning(op)
+        op = canonical_op(op)
         if not definition(op).is_control:
             return self.apply(
                 op, operands, {value: scope[value] for value in captured(op)} if op.regions else {}

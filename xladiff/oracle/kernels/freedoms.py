@@ -11,7 +11,7 @@ from enum import StrEnum
 import numpy as np
 
 from xladiff.base.values.types import Element, TensorType
-from xladiff.ir.editing import cone, rewritten_graph
+from xladiff.ir.editing import backward_slice, rewritten_graph
 from xladiff.ir.graph import Graph, Op, Value, constant
 from xladiff.ops.combining.combiners import may_round
 from xladiff.ops.precision import format_of
@@ -80,7 +80,9 @@ class _Editor:
         self._in_combiners = {value for region in combiners for op in region.walk() for value in op.results}
         main = graph.main
         outputs = main.returns[:forward_outputs]
-        self.forward = {result for value in outputs for op in cone(main, value) for result in op.results}
+        self.forward = {
+            result for value in outputs for op in backward_slice(main, value) for result in op.results
+        }
         self.backward = {value for op in main.ops for value in op.results} - self.forward
         self._ops: list[Op] = []
 

@@ -32,7 +32,9 @@ def unused_elements(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
     main = graph.main
     steering = list({value: None for op in main.ops for value in _steering(op)})
     alone = pruned(Graph(replace(main, returns=tuple(steering)), graph.functions))
-    known = dict(zip(steering, evaluate(alone, inputs, keep_values=False, noting=False).outputs, strict=True))
+    known = dict(
+        zip(steering, evaluate(alone, inputs, keep_values=False, track_freedoms=False).outputs, strict=True)
+    )
     used = {value: np.ones(value.type.shape, np.bool_) for value in main.returns}
     for op in reversed(main.ops):
         if wanted := [used.pop(value) for value in op.results if value in used]:
@@ -86,7 +88,9 @@ def _copied_from(op: Op, wanted: Array, known: Mapping[Value, Array]) -> list[Ar
     inputs = [*numbers, *(known[value] for value in steering)]
     arguments = tuple(Value(TensorType.of(each)) for each in inputs)
     numbered = replace(op, operands=arguments, results=(Value(TensorType(op.result.type.shape, index)),))
-    (landed,) = evaluate(Graph(Block(arguments, (numbered,), numbered.results)), inputs, noting=False).outputs
+    (landed,) = evaluate(
+        Graph(Block(arguments, (numbered,), numbered.results)), inputs, track_freedoms=False
+    ).outputs
     read = np.zeros(ends[-1], np.bool_)
     read[landed[wanted]] = True
     return [*(np.asarray(read[each]) for each in numbers), *[np.asarray(True)] * len(steering)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from xladiff.ir import attributes
-from xladiff.ir.editing import alone
+from xladiff.ir.editing import single_op_graph
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.printing import to_text
 
@@ -40,7 +40,7 @@ class OpByOp:
                 yield from self._function(name, region)
             yield from _control(op, names, results, operands)
         else:
-            graph, used = alone(op, self._graph, self._constants)
+            graph, used = single_op_graph(op, self._graph, self._constants)
             text = to_text(graph)
             self.modules.setdefault(text, op.results)
             yield f"{results} = op({list(self.modules).index(text)}, {self._listed(used)})"

@@ -11,8 +11,8 @@ from xladiff.ir.dimensions import DotDimensions, DotSide
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import format_dense
 from xladiff.ops.registry import definition
-from xladiff.sharding.unsharding.building import StackBuilder
-from xladiff.sharding.unsharding.stacks import Stack, aligned, height, stand_in
+from xladiff.sharding.unsharding.stack_builder import StackBuilder
+from xladiff.sharding.unsharding.stacks import Stack, aligned, height, stacked_value
 
 # Like elementwise ops, these need no other attributes for one more axis in front.
 _AS_THEY_ARE = ("bitcast_convert", "reshape", "chlo.top_k")
@@ -35,7 +35,7 @@ def batched(build: StackBuilder, op: Op, operands: Sequence[Stack], rows: Array)
     if changed is None or any(stack.rows is not None for stack in operands[count:]):
         return None
     values = [aligned(build, stack, rows) for stack in operands[:count]]
-    results = [stand_in(result, rows) for result in op.results]
+    results = [stacked_value(result, rows) for result in op.results]
     if op.kind in ("clamp", "select"):
         values = [build.broadcast(value, results[0].type.shape, [0]) for value in values]
     if op.kind.startswith("dynamic_"):

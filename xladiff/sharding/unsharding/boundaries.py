@@ -11,7 +11,7 @@ from xladiff.ir.graph import Graph
 from xladiff.ir.meshes import whole_axis
 from xladiff.ir.shardings import Sharding
 from xladiff.sharding.tilings import Tiling
-from xladiff.sharding.unsharding.stacks import classes
+from xladiff.sharding.unsharding.stacks import equivalence_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ def _boundary(
         shards = shards * count + place
     replica, partition = np.divmod(np.arange(graph.devices), graph.partitions)
     return RegionBoundary(
-        tuple(counts), shards[partition], classes(replica, *(key[partition] for key in apart))
+        tuple(counts), shards[partition], equivalence_classes(replica, *(key[partition] for key in apart))
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.graph import Value
-from xladiff.sharding.unsharding.building import StackBuilder
+from xladiff.sharding.unsharding.stack_builder import StackBuilder
 from xladiff.sharding.unsharding.stacks import Stack, aligned, height
 
 # More rows go through a loop, which keeps the program small.

@@ -6,7 +6,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, element_named
 from xladiff.ir.graph import Op, Value
-from xladiff.sharding.unsharding.building import StackBuilder
+from xladiff.sharding.unsharding.stack_builder import StackBuilder
 
 ALL_HOLD = np.iinfo(np.int32).max
 

@@ -8,9 +8,16 @@ import numpy as np
 from xladiff.base.values.types import Array, Element
 from xladiff.ir import attributes
 from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.sharding.unsharding.building import StackBuilder
 from xladiff.sharding.unsharding.groups import process_groups
-from xladiff.sharding.unsharding.stacks import Stack, closed, distinct, joined, opened, split
+from xladiff.sharding.unsharding.stack_builder import StackBuilder
+from xladiff.sharding.unsharding.stacks import (
+    Stack,
+    as_stack,
+    distinct_groups,
+    joined,
+    split,
+    with_stack_axis,
+)
 
 # Applies a region of scalars to each element of two tensors.
 Combine = Callable[[Block, Value, Value], Value]
@@ -24,10 +31,10 @@ def collective(
 ) -> list[Stack]:
     if op.kind in ("partition_id", "replica_id"):
         ids = np.divmod(np.arange(graph.devices), graph.partitions)[op.kind == "partition_id"]
-        return [closed(build, build.constant(np.arange(ids.max() + 1, dtype=np.uint32)), ids)]
+        return [as_stack(build, build.constant(np.arange(ids.max() + 1, dtype=np.uint32)), ids)]
     rules = _RowMoves(build, op, process_groups(op, graph), graph.devices, combine)
     rule = getattr(rules, op.kind.replace("cross-replica-sum", "all_reduce"))
-    return [closed(build, *rule(*opened(build, stack, graph.devices))) for stack in operands]
+    return [as_stack(build, *rule(*with_stack_axis(build, stack, graph.devices))) for stack in operands]
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class _RowMoves:
     combine: Combine
 
     def all_gather(self, value: Value, rows: Array) -> Stacked:
-        members, which = distinct(self.build, value, rows[np.array(self.groups)])
+        members, which = distinct_groups(self.build, value, rows[np.array(self.groups)])
         return joined(self.build, members, self._counts(value, "all_gather_dim")), which[self._places()[0]]
 
     def all_reduce(self, value: Value, rows: Array) -> Stacked:
@@ -52,7 +59,7 @@ class _RowMoves:
         result_rows = np.zeros(self.devices, int)
         for size in sorted(set(map(len, self.groups))):
             alike = np.array([group for group in self.groups if len(group) == size])
-            members, which = distinct(self.build, value, rows[alike])
+            members, which = distinct_groups(self.build, value, rows[alike])
             result_rows[alike] = sum(part.type.shape[0] for part in parts) + which[:, None]
             shape = (members.type.shape[0] // size, size, *value.type.shape[1:])
             parts.append(self._reduced(self.build.reshape(members, shape)))
@@ -67,7 +74,7 @@ class _RowMoves:
         shards = split(self.build, value, self._counts(value, "split_dimension"))
         group, position = self._places()
         sent = rows[np.array(self.groups)][group] * len(self.groups[0]) + position[:, None]
-        received, which = distinct(self.build, shards, sent)
+        received, which = distinct_groups(self.build, shards, sent)
         return joined(self.build, received, self._counts(value, "concat_dimension")), which
 
     def collective_permute(self, value: Value, rows: Array) -> Stacked:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 from xladiff.ir.editing import copied
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.sharding.unsharding.stacks import Rows, Stack, aligned, height, joint, stand_in
+from xladiff.sharding.unsharding.stacks import Rows, Stack, aligned, common_rows, height, stacked_value
 from xladiff.sharding.unsharding.translation import Translation
 
 
 def loop(to: Translation, op: Op, operands: Sequence[Stack]) -> list[Stack]:
     """What a loop carries may come to differ between devices, so it is translated until its rows settle."""
-    rows = [joint([stack.rows]) for stack in operands]
+    rows = [common_rows([stack.rows]) for stack in operands]
     while True:
         condition, goes_on = _condition(to, op.regions[0], rows)
         if goes_on is not None and not to.communicates(op):
@@ -24,7 +24,7 @@ def loop(to: Translation, op: Op, operands: Sequence[Stack]) -> list[Stack]:
 
 
 def _arguments(values: Sequence[Value], rows: Sequence[Rows]) -> list[Stack]:
-    return [Stack(stand_in(value, each), each) for value, each in zip(values, rows, strict=True)]
+    return [Stack(stacked_value(value, each), each) for value, each in zip(values, rows, strict=True)]
 
 
 def _condition(to: Translation, region: Block, rows: Sequence[Rows]) -> tuple[Block, Rows]:
@@ -33,7 +33,7 @@ def _condition(to: Translation, region: Block, rows: Sequence[Rows]) -> tuple[Bl
 
     def fill() -> list[Value]:
         (answer,) = to.run(region, arguments)
-        found.append(joint([answer.rows]))
+        found.append(common_rows([answer.rows]))
         value = aligned(to.build, answer, found[0])
         return [value if found[0] is None else to.build.reduce("or", value, 0, [0])]
 
@@ -48,7 +48,7 @@ def _body(to: Translation, op: Op, rows: Sequence[Rows], goes_on: Rows) -> tuple
 
     def fill() -> list[Value]:
         results = to.run(region, arguments)
-        needed.extend(joint([old, new.rows, goes_on]) for old, new in zip(rows, results, strict=True))
+        needed.extend(common_rows([old, new.rows, goes_on]) for old, new in zip(rows, results, strict=True))
         values = [aligned(build, stack, each) for stack, each in zip(results, needed, strict=True)]
         if goes_on is None:
             return values
@@ -74,7 +74,7 @@ def branch(to: Translation, op: Op, index: Stack) -> list[Stack]:
         return _region(to, [], fill)
 
     blocks = list(map(translated, op.regions))
-    rows = [joint(stack.rows for stack in column) for column in zip(*outcomes, strict=True)]
+    rows = [common_rows(stack.rows for stack in column) for column in zip(*outcomes, strict=True)]
 
     def finished(block: Block, stacks: Sequence[Stack]) -> Block:
         end = to.build.region(
@@ -93,7 +93,7 @@ def _masked(to: Translation, op: Op, index: Stack) -> list[Stack]:
             own = build.broadcast(build.index(number), index.value.type.shape, ())
             mask = Stack(build.compare("EQ", index.value, own), index.rows)
         for place, stack in enumerate(to.run(region, [])):
-            rows = joint([mask.rows, stack.rows, chosen[place].rows])
+            rows = common_rows([mask.rows, stack.rows, chosen[place].rows])
             chosen[place] = Stack(
                 build.select(*(aligned(build, s, rows) for s in (mask, stack, chosen[place]))), rows
             )

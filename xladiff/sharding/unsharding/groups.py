@@ -19,7 +19,7 @@ def process_groups(op: Op, graph: Graph) -> list[Array]:
     """For `collective_permute`, each is a source and its target."""
     devices = np.arange(graph.devices).reshape(graph.replicas, graph.partitions)
     has_channel = (
-        "channel_handle" in op.attributes and attributes.fields(op, "channel_handle")["handle"][0] > 0
+        "channel_handle" in op.attributes and attributes.struct_fields(op, "channel_handle")["handle"][0] > 0
     )
     if not has_channel and attributes.integer(op, "channel_id") <= 0:
         return [line[group] for group in _listed(op, graph, graph.replicas) for line in devices.T]

@@ -16,7 +16,14 @@ from xladiff.ops.annotations import FULL_TO_SHARD
 from xladiff.sharding.unsharding.boundaries import RegionBoundary, of_gspmd, of_shardy
 from xladiff.sharding.unsharding.claims import Claim
 from xladiff.sharding.unsharding.collectives import collective
-from xladiff.sharding.unsharding.stacks import Stack, closed, distinct, joined, opened, split
+from xladiff.sharding.unsharding.stacks import (
+    Stack,
+    as_stack,
+    distinct_groups,
+    joined,
+    split,
+    with_stack_axis,
+)
 from xladiff.sharding.unsharding.translation import Translation
 
 
@@ -48,8 +55,8 @@ def enter(to: Translation, stack: Stack, boundary: RegionBoundary) -> Stack:
     count = math.prod(boundary.counts)
     if count == 1:
         return stack
-    value, rows = opened(to.build, stack, to.graph.devices)
-    return closed(to.build, split(to.build, value, boundary.counts), rows * count + boundary.shards)
+    value, rows = with_stack_axis(to.build, stack, to.graph.devices)
+    return as_stack(to.build, split(to.build, value, boundary.counts), rows * count + boundary.shards)
 
 
 def _leave_all(
@@ -70,15 +77,15 @@ def leave(
         stack = _summed(to, stack, boundary)
     if count == 1 and stack.rows is None:
         return stack
-    value, rows = opened(build, stack, to.graph.devices)
+    value, rows = with_stack_axis(build, stack, to.graph.devices)
     _, firsts, which = np.unique(
         boundary.teams * count + boundary.shards, return_index=True, return_inverse=True
     )
     if (rows != rows[firsts[which]]).any():
         to.claim(Claim(*place, firsts[which]), value, rows)
-    shards, teams = distinct(build, value, rows[firsts].reshape(-1, count))
+    shards, teams = distinct_groups(build, value, rows[firsts].reshape(-1, count))
     value = joined(build, shards, boundary.counts)
-    return closed(
+    return as_stack(
         build, build.slice(value, *map(range, (value.type.shape[0], *whole.shape))), teams[boundary.teams]
     )
 

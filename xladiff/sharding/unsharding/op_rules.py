@@ -18,7 +18,7 @@ from xladiff.ops.registry import definition
 from xladiff.sharding.unsharding import control, manual
 from xladiff.sharding.unsharding.batching import batched
 from xladiff.sharding.unsharding.collectives import collective
-from xladiff.sharding.unsharding.stacks import Stack, aligned, joint, stand_in
+from xladiff.sharding.unsharding.stacks import Stack, aligned, common_rows, stacked_value
 from xladiff.sharding.unsharding.translation import Translation
 
 
@@ -56,7 +56,7 @@ class OpTranslation(Translation):
             return self._call(op, copied(self.graph.functions[name]), operands)
         if self.communicates(op):
             raise Unsupported(f"a region of {op.name} has a collective in it")
-        rows = joint(stack.rows for stack in operands)
+        rows = common_rows(stack.rows for stack in operands)
         if rows is not None and all(stack.rows is None for stack in self._look_up(captured(op))):
             values = batched(self.build, self._plain(op, op.operands), operands, rows)
             if values is not None:
@@ -65,14 +65,14 @@ class OpTranslation(Translation):
 
     def _call(self, op: Op, body: Block, operands: Sequence[Stack]) -> Sequence[Stack]:
         """A composite of CHLO means the function that it names, so it stays one. All else is inlined."""
-        rows = joint(stack.rows for stack in operands)
+        rows = common_rows(stack.rows for stack in operands)
         if (
             not op.attributes.get("name", "").startswith('"chlo.')
             or self.communicates(op)
             or "ragged" in op.attributes["name"]
         ):
             return self.run(body, operands)
-        build, inner = self.build, [Stack(stand_in(value, rows), rows) for value in body.arguments]
+        build, inner = self.build, [Stack(stacked_value(value, rows), rows) for value in body.arguments]
         name = f"{attributes.callee(op)}.stacked.{len(self.functions)}"
         self.functions[name] = body  # which holds the name while the body is translated
         outer, self.broken = self.broken, []
@@ -83,7 +83,7 @@ class OpTranslation(Translation):
         self.broken = outer
         given = {"decomposition": attributes.symbol(name)}
         values = [aligned(build, stack, rows) for stack in operands]
-        results = build.like(op, values, [stand_in(result, rows) for result in op.results], given)
+        results = build.like(op, values, [stacked_value(result, rows) for result in op.results], given)
         return [Stack(result, rows) for result in results]
 
     def _plain(self, op: Op, operands: Sequence[Value]) -> Op:

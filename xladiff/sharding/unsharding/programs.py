@@ -14,7 +14,7 @@ from xladiff.ops.annotations import is_annotation, is_per_device, without_shardi
 from xladiff.sharding.unsharding import boundaries, manual
 from xladiff.sharding.unsharding.claims import ALL_HOLD, Claim
 from xladiff.sharding.unsharding.op_rules import OpTranslation
-from xladiff.sharding.unsharding.stacks import Stack, aligned, closed, stand_in
+from xladiff.sharding.unsharding.stacks import Stack, aligned, as_stack, stacked_value
 from xladiff.sharding.unsharding.translation import Translation
 
 
@@ -57,10 +57,10 @@ def on_stacks(graph: Graph, rows: Array, manual_axes: tuple[str, ...]) -> Graph:
     """For a main that stands inside manual regions. It takes and gives stacks, with a row for each device."""
     to = OpTranslation(graph)
     to.manual_axes = manual_axes
-    arguments = [Stack(stand_in(value, rows), rows) for value in graph.main.arguments]
+    arguments = [Stack(stacked_value(value, rows), rows) for value in graph.main.arguments]
 
     def fill() -> list[Value]:
-        given = [closed(to.build, stack.value, rows) for stack in arguments]
+        given = [as_stack(to.build, stack.value, rows) for stack in arguments]
         return [aligned(to.build, stack, rows) for stack in to.run(graph.main, given)]
 
     return pruned(Graph(to.build.region([stack.value for stack in arguments], fill), to.functions))
@@ -69,7 +69,7 @@ def on_stacks(graph: Graph, rows: Array, manual_axes: tuple[str, ...]) -> Graph:
 def _translated(to: Translation, check: bool) -> Unsharding:
     graph, signature = to.graph, to.graph.signature
     rows = np.arange(graph.devices) // graph.partitions if graph.replicas > 1 else None
-    arguments = [Stack(stand_in(value, rows), rows) for value in graph.main.arguments]
+    arguments = [Stack(stacked_value(value, rows), rows) for value in graph.main.arguments]
     for value, given in zip(signature.arguments, signature.argument_attributes, strict=True):
         to.tilings |= {value: given[GSPMD_KEY]} if GSPMD_KEY in given else {}
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.graph import Value
-from xladiff.sharding.unsharding.building import StackBuilder
+from xladiff.sharding.unsharding.stack_builder import StackBuilder
 
 # For each device, its row of a stack. None where all devices hold the same, and there is no stacking axis.
 Rows = Array | None
@@ -32,22 +32,22 @@ def height(rows: Rows) -> int:
     return 1 if rows is None else int(rows.max()) + 1
 
 
-def stand_in(value: Value, rows: Rows) -> Value:
+def stacked_value(value: Value, rows: Rows) -> Value:
     """The value that holds a stack of these."""
     return value if rows is None else Value(TensorType((height(rows), *value.type.shape), value.type.element))
 
 
-def classes(*keys: Array) -> Array:
+def equivalence_classes(*keys: Array) -> Array:
     """Numbers from 0 that are equal where all the keys are."""
     return np.unique(np.stack(keys, axis=1), axis=0, return_inverse=True)[1].reshape(-1)
 
 
-def joint(all_rows: Iterable[Rows]) -> Rows:
+def common_rows(all_rows: Iterable[Rows]) -> Rows:
     """Rows that tell two devices apart if any of these does. One of these, if it will do."""
     given = list({id(rows): rows for rows in all_rows if rows is not None}.values())
     if not given:
         return None
-    finest = classes(*given)
+    finest = equivalence_classes(*given)
     if height(finest) == 1:
         return None
     return next((rows for rows in given if len(np.unique(rows)) == height(rows) == height(finest)), finest)
@@ -69,19 +69,19 @@ def aligned(build: StackBuilder, stack: Stack, rows: Rows) -> Value:
     return build.take(stack.value, sources)
 
 
-def opened(build: StackBuilder, stack: Stack, devices: int) -> tuple[Value, Array]:
+def with_stack_axis(build: StackBuilder, stack: Stack, devices: int) -> tuple[Value, Array]:
     """With a stacking axis in any case."""
     if stack.rows is None:
         return build.reshape(stack.value, (1, *stack.type.shape)), np.zeros(devices, int)
     return stack.value, stack.rows
 
 
-def closed(build: StackBuilder, value: Value, rows: Array) -> Stack:
+def as_stack(build: StackBuilder, value: Value, rows: Array) -> Stack:
     """With no stacking axis if it needs none."""
     return Stack(value, rows) if (rows != rows[0]).any() else Stack(aligned(build, Stack(value, rows), None))
 
 
-def distinct(build: StackBuilder, value: Value, sources: Array) -> tuple[Value, Array]:
+def distinct_groups(build: StackBuilder, value: Value, sources: Array) -> tuple[Value, Array]:
     """The rows of `value` that each different line of `sources` lists, and for each line, which that is."""
     lines, which = np.unique(sources, axis=0, return_inverse=True)
     return build.take(value, lines.reshape(-1)), which.reshape(-1)

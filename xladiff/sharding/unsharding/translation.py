@@ -13,10 +13,10 @@ from xladiff.ir.shardings import GSPMD_KEY
 from xladiff.ops.annotations import (
     communication_in,
 )
-from xladiff.sharding.unsharding.building import StackBuilder
 from xladiff.sharding.unsharding.by_row import by_row
 from xladiff.sharding.unsharding.claims import Claim, first_broken
-from xladiff.sharding.unsharding.stacks import Stack, aligned, joint
+from xladiff.sharding.unsharding.stack_builder import StackBuilder
+from xladiff.sharding.unsharding.stacks import Stack, aligned, common_rows
 
 
 class Translation(ABC):
@@ -57,7 +57,7 @@ class Translation(ABC):
     def each_row(self, op: Op) -> list[Stack]:
         used = tuple(dict.fromkeys(uses(op)))
         operands, block = self._look_up(used), Block(used, (op,), op.results)
-        rows = joint(stack.rows for stack in operands)
+        rows = common_rows(stack.rows for stack in operands)
 
         def compute(values: Sequence[Value]) -> list[Value]:
             return [stack.value for stack in self.run(copied(block), list(map(Stack, values)))]

@@ -7,7 +7,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import i1_array, i64_array, integers
-from xladiff.ir.dimensions import IndexDimensions, Shape, places_of, window_of
+from xladiff.ir.dimensions import IndexDimensions, Shape, window_counts, window_of
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import format_dense
 from xladiff.ir.shardings import CONSTRAINT
@@ -97,7 +97,7 @@ def _result_shape(op: Op) -> Shape | None:
     """For select_and_scatter, that of its source."""
     found, shape = definition(op), op.operands[0].type.shape
     if op.kind == "select_and_scatter":
-        return places_of(window_of(op), shape)
+        return window_counts(window_of(op), shape)
     if found.types is as_stated:
         return shape if op.kind == CONSTRAINT else None
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from xladiff.ir.editing import expanded
+from xladiff.ir.editing import instantiated
 from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
 from xladiff.triage.shrinking.search import Search
@@ -22,7 +22,7 @@ def simplify_bodies(search: Search) -> None:
         inner = [op for body in bodies for op in body.ops if op.literal is None]
         for op in inner[::-1] if len(inner) <= _MOST_INNER_OPS else ():
             if op.kind in ("if", "case"):
-                yield from (search.replacing(op, *expanded(arm, [])) for arm in op.regions)
+                yield from (search.replacing(op, *instantiated(arm, [])) for arm in op.regions)
             # A scalar may be what ends the loop.
             elif all(value.type.shape for value in op.results):
                 data = {value: search.best.known.get(value, counting(value.type)) for value in op.results}

@@ -56,4 +56,4 @@ def _bodies(search: Search, region: ManualRegion) -> Iterator[Testcase]:
 
 def _stacks(graph: Graph, op: Op, stacks: Sequence[Value], operands: Sequence[Array]) -> Sequence[Array]:
     part = Testcase.of_ops(graph, [op], stacks, dict(zip(op.operands, operands, strict=True)))
-    return evaluate(unsharded(part.graph), part.inputs, keep_values=False, noting=False).outputs
+    return evaluate(unsharded(part.graph), part.inputs, keep_values=False, track_freedoms=False).outputs

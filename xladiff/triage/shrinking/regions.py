@@ -7,7 +7,7 @@ from dataclasses import replace
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.control import taken_branch
-from xladiff.ir.editing import expanded, substituted, uses
+from xladiff.ir.editing import instantiated, substituted, uses
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
@@ -30,7 +30,7 @@ def enter_regions(search: Search) -> None:
         for op in search.testcase.main.ops:
             if op.kind in ("if", "case") and op.operands[0] in search.best.known:
                 branch = taken_branch(op, search.best.known[op.operands[0]])
-                yield search.replacing(op, *expanded(branch, []))
+                yield search.replacing(op, *instantiated(branch, []))
             elif op.kind == "while" and search.best.truth and search.best.known.keys() >= set(uses(op)):
                 yield from _trips(search, op)
 
@@ -55,7 +55,7 @@ def _trips(search: Search, loop: Op) -> Iterator[Testcase]:
         ops: list[Op] = []
         values: Sequence[Value] = loop.operands
         for _ in states:
-            copy, values = expanded(body, values)
+            copy, values = instantiated(body, values)
             ops += copy
         yield search.replacing(loop, ops, values)
 
@@ -68,7 +68,7 @@ def _states(testcase: Testcase, loop: Op, known: Mapping[Value, Array]) -> list[
         part = testcase.rebuilt(
             region.ops, region.returns, {**known, **dict(zip(region.arguments, state, strict=True))}
         )
-        return evaluate(unsharded(part.graph), part.inputs, keep_values=False, noting=False).outputs
+        return evaluate(unsharded(part.graph), part.inputs, keep_values=False, track_freedoms=False).outputs
 
     state: Sequence[Array] = [known[value] for value in loop.operands]
     with contextlib.suppress(Unsupported):

@@ -15,7 +15,7 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph, Op
 from xladiff.model.testcase import Testcase
-from xladiff.ops.precision import is_long
+from xladiff.ops.precision import is_long_double
 from xladiff.ops.step import as_double
 from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.stability.birth_reasons import ProgramFacts
@@ -84,7 +84,7 @@ def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -
 
 def _in_double(pair: Pair) -> Pair:
     """A long double cannot leave the worker."""
-    return pair._replace(precise=as_double(pair.precise)) if is_long(pair.precise) else pair
+    return pair._replace(precise=as_double(pair.precise)) if is_long_double(pair.precise) else pair
 
 
 def _numbering(graph: Graph) -> Numbering:

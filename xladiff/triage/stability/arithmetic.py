@@ -16,7 +16,15 @@ from xladiff.ops.elementwise.conversions import is_quantizing
 from xladiff.ops.library_calls import routine_of
 from xladiff.ops.linalg import convolutions, dots
 from xladiff.ops.linalg.contractions import Matrices
-from xladiff.ops.precision import at_least_single, flushed, format_of, is_flushable, is_long, narrow, widen
+from xladiff.ops.precision import (
+    at_least_single,
+    flushed,
+    format_of,
+    is_flushable,
+    is_long_double,
+    narrow,
+    widen,
+)
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step, as_double
 from xladiff.oracle.evaluation.calculator import Calculator, compute
@@ -60,10 +68,10 @@ class Arithmetic:
         self, op: Op, operands: Sequence[Array], outer: Mapping[Value, Array], extended: bool
     ) -> list[Array]:
         """In long double if `extended` or if the op has f64 already, and else in f64."""
-        extended = extended if self.rounds(op) else any(map(is_long, operands))
+        extended = extended if self.rounds(op) else any(map(is_long_double, operands))
         step = self._precise.step(self.widened(op, F64) if extended else op, outer)
         if self.rounds(op) and not step.is_double:
-            operands = [as_double(each) if is_long(each) else each for each in operands]
+            operands = [as_double(each) if is_long_double(each) else each for each in operands]
         return compute(step, operands)
 
     def rounded(self, op: Op, operands: Sequence[Array], outer: Mapping[Value, Array]) -> list[Array]:

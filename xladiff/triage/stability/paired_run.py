@@ -12,7 +12,7 @@ from xladiff.ir.control import counted_trips
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ops.definition import Role
 from xladiff.ops.elementwise.conversions import is_quantizing
-from xladiff.ops.precision import format_of, is_long, widen
+from xladiff.ops.precision import format_of, is_long_double, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.evaluation.dependence import is_copy
 from xladiff.oracle.evaluation.walker import Budget, TooLong, Walker
@@ -159,7 +159,9 @@ class PairedRun(_ProgramWalker):
                 results.append(Pair(ours, ours, element, origin=origin))
             else:
                 true_bits = (
-                    DOUBLE_BITS if rounds and not (facts.is_extended or is_long(true)) else precise_bits
+                    DOUBLE_BITS
+                    if rounds and not (facts.is_extended or is_long_double(true))
+                    else precise_bits
                 )
                 results.append(Pair(ours, true, element, min(bits, _bits_of(element)), true_bits, origin))
         self._keep(op, facts, operands, results)
@@ -252,7 +254,9 @@ def _chooses(op: Op) -> bool:
     """Whether its float result is constant between the points at which it jumps."""
     if role_of(op) is not Role.ELEMENTWISE or op.kind == "remainder":
         return False
-    return quantizes(op) or (definition(op).jumps and op.operands[0].type.element.kind != "complex")
+    return quantizes(op) or (
+        definition(op).is_discontinuous and op.operands[0].type.element.kind != "complex"
+    )
 
 
 def _bytes_of(execution: Execution) -> int:

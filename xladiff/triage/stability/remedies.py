@@ -11,7 +11,7 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, Element
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ops.precision import narrow
-from xladiff.oracle import meaning
+from xladiff.oracle import canonical_op
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.walker import Budget
 from xladiff.triage.stability.arithmetic import F32, F64, Arithmetic, reads_bits
@@ -70,7 +70,7 @@ class RemedySearch:
         return self._best
 
     def _is_narrower(self, op: Op, wide: Element) -> bool:
-        op = meaning(op)
+        op = canonical_op(op)
         is_narrow = any(
             v.type.element.is_inexact and v.type.element.part.bits < wide.bits for v in op.results
         )

@@ -14,7 +14,7 @@ from xladiff.ops.combining.scatter import scatter_targets
 from xladiff.ops.definition import Role
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
-from xladiff.oracle.evaluation.dependence import copied
+from xladiff.oracle.evaluation.dependence import copied_labels
 from xladiff.triage.stability.arithmetic import matrices, role_of
 from xladiff.triage.stability.paired_run import Execution
 
@@ -41,7 +41,7 @@ class Sources:
         count = definition(step.op).operands or len(execution.operands)
         labels, starts = self._numbered([value.type.shape for value in step.op.operands[:count]])
         others = [each.rounded for each in execution.operands[count:]]
-        found = copied(step, [*labels, *others], labels)[0].flat[indices]
+        found = copied_labels(step, [*labels, *others], labels)[0].flat[indices]
         operands = np.searchsorted(starts, found, "right") - 1
         return list(zip(operands.tolist(), (found - starts[operands]).tolist(), strict=True))
 

@@ -13,7 +13,7 @@ _NAMING_KEYS = {"composite": "name", "custom_call": "call_target_name"}
 _ANNOTATIONS = ("LayoutConstraint", "annotate_device_placement")
 
 
-def meaning(op: Op) -> Op:
+def canonical_op(op: Op) -> Op:
     """A composite or a custom call that names a function of CHLO means that function, not its expansion."""
     return _renamed(op) or op
 

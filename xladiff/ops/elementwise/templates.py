@@ -7,7 +7,7 @@ from typing import Any
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import OpDef, Role, require
+from xladiff.ops.definition import OpDef, Role, expect
 from xladiff.ops.registry import definition, definitions
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import partner
@@ -17,13 +17,13 @@ from xladiff.ops.step import Rule, Step
 
 def same_types(op: Op) -> list[TensorType]:
     type = op.operands[0].type
-    require(op, all(value.type == type for value in op.operands), "operands of one type")
-    require(op, len(op.operands) == definition(op).operands, "another number of operands")
-    require(op, definition(op).accepts(type.element), "another element type")
+    expect(op, all(value.type == type for value in op.operands), "operands of one type")
+    expect(op, len(op.operands) == definition(op).operands, "another number of operands")
+    expect(op, definition(op).accepts(type.element), "another element type")
     return [type]
 
 
-def giving(element: Callable[[Element], Element]) -> Callable[[Op], list[TensorType]]:
+def with_result_element(element: Callable[[Element], Element]) -> Callable[[Op], list[TensorType]]:
     """The type rule of an op whose result has another element type than its operands."""
     return lambda op: [TensorType(type.shape, element(type.element)) for type in same_types(op)]
 

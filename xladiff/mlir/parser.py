@@ -36,21 +36,21 @@ class ExportedCall:
 
 
 @dataclass(frozen=True)
-class Parsed:
+class ParsedModule:
     module: Any
     form: str
     exported: ExportedCall | None = None
 
 
-def parse(data: bytes, label: str) -> Parsed:
+def parse(data: bytes, label: str) -> ParsedModule:
     """Parse in the current context."""
     form = form_of(data)
     if form == EXPORT:
         return _parse_export(data, label)
     if form == HLO_PROTO:
-        return Parsed(_parse_hlo_proto(module_in(data, label), label), form)
+        return ParsedModule(_parse_hlo_proto(module_in(data, label), label), form)
     reader = {TEXT: _parse_text, HLO: _parse_hlo, BYTECODE: _parse_bytecode, ARTIFACT: _parse_artifact}[form]
-    return Parsed(reader(data, label), form)
+    return ParsedModule(reader(data, label), form)
 
 
 def not_stablehlo(label: str, dialect: str) -> BadInput:
@@ -170,7 +170,7 @@ def _numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
 
 
-def _parse_export(data: bytes, label: str) -> Parsed:
+def _parse_export(data: bytes, label: str) -> ParsedModule:
     if BYTECODE_MAGIC not in data:
         raise BadInput(f"{label} is truncated, or is a binary file that holds no StableHLO module")
     require("flatbuffers", f"reading the jax.export file {label}")
@@ -180,7 +180,7 @@ def _parse_export(data: bytes, label: str) -> Parsed:
         raise BadInput(
             f"{label} is a jax.export file that is truncated or corrupt: {clip(str(error), 200)}"
         ) from None
-    return Parsed(_parse_artifact(artifact, label), EXPORT, call)
+    return ParsedModule(_parse_artifact(artifact, label), EXPORT, call)
 
 
 def _unpack_export(data: bytes) -> tuple[bytes, ExportedCall]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from xladiff.mlir import bindings
 from xladiff.mlir.jaxlib import ir
-from xladiff.mlir.reading import Parsed
+from xladiff.mlir.parser import ParsedModule
 from xladiff.model.forms import HLO, TEXT
 
 _LINE = re.compile(r'loc\((?:fused\[)?"-":([1-9][0-9]*):')
@@ -18,7 +18,7 @@ _OWN_STEP = re.compile(r"p?jit\(.*\)|\w+\(\)|while|body|cond|branch_[0-9]+_fun|c
 _HLO_INSTRUCTION = re.compile(rb"\s*(?:ROOT\s+)?%?([\w.-]+)\s*=")
 
 
-def mark_lines(parsed: Parsed, data: bytes) -> None:
+def mark_lines(parsed: ParsedModule, data: bytes) -> None:
     """Put each op's line in `data` in front of whatever location it has."""
     if parsed.form == TEXT and b"loc(" in data:
         plain = ir.Module.parse(_without_locations(data))

@@ -9,7 +9,7 @@ from xladiff.base.values.types import Array, from_bytes
 from xladiff.ir.literals import format_dense
 from xladiff.mlir import bindings
 from xladiff.mlir.jaxlib import ir
-from xladiff.mlir.reading import OWN_DIALECTS, not_stablehlo
+from xladiff.mlir.parser import OWN_DIALECTS, not_stablehlo
 
 # What XLA's importer of HLO leaves behind. Aliases and layouts are on the arguments and results of `main`.
 _OF_MODULE = re.compile(r"mhlo\.(xla_entry_computation|input_output_alias|spmd_|cross_program|frontend_attr)")
