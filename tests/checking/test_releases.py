@@ -1,32 +1,15 @@
 """`explain --releases`. No test here reaches an index: uv works offline, on wheels that the tests make."""
 
+import re
 import subprocess
 import sys
 import zipfile
-from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support import CASES, JAXLIB, OTHER_PYTHON, add_case, needs_other_jax, write, xladiff
-from xladiff.base.errors import Unavailable
-from xladiff.checking.releases.bisection import find_changes
-from xladiff.checking.releases.environments import Environments, published
-
-
-@given(st.integers(0, 40), st.integers(0, 40), st.integers(0, 5), st.sets(st.integers(0, 85), max_size=4))
-def test_bisection_finds_each_change_past_what_cannot_run(differing, crashing, passing, broken):
-    outcomes = ["differs"] * differing + ["crash"] * crashing + ["passes"] * passing
-    outcome = cache(lambda at: None if at in broken else outcomes[at])
-    running = [at for at in range(len(outcomes)) if at not in broken]
-    neighbours = pairwise(running)
-    assert find_changes(range(len(outcomes)), outcome) == [
-        (a, b) for a, b in neighbours if outcomes[a] != outcomes[b]
-    ]
-    assert outcome.cache_info().currsize <= 16 + len(broken)
+from xladiff.model.verdict import Status, Verdict
 
 
 @pytest.fixture
@@ -56,20 +39,36 @@ def wheels(tmp_path, monkeypatch):
 
 def test_releases_are_listed_whatever_python_they_need_and_installed_whole(wheels, tmp_path):
     wheels("jax", "0.1")
-    for version, pythons in {
-        "0.9.0": ">=3.11",
-        "0.10.1": ">=3.11",
-        "0.11.0": ">=3.99",
-        "0.12.0": ">=3.11",
-    }.items():
-        wheels("jaxlib", version, pythons)
-    assert published((0, 1, 0), (0, 11, 5)) == [(0, 9, 0), (0, 10, 1), (0, 11, 0)]
-    environments = Environments(tmp_path / "releases", "cpu")
-    environments.make((0, 10, 1))
-    with pytest.raises(Unavailable, match=r"3\.99"):
-        environments.make((0, 11, 0))
-    assert [path.name for path in environments.root.iterdir()] == ["jaxlib-0.10.1-cpu"]
-    assert environments.kept() == [(0, 10, 1)]
+    for version in ("0.9.0", "0.10.1", "0.12.0"):
+        wheels("jaxlib", version)
+    wheels("jaxlib", "0.11.0", ">=3.99")
+    outcome = xladiff("explain", add_case(tmp_path / "case"), "--releases", "0.10..0.11.5", "--json")
+    results = {each["release"]: each for each in outcome.json["releases"]["results"]}
+    assert list(results) == ["0.10.0", "0.10.1", "0.11.0", "0.11.5"]
+    assert "3.99" in results["0.11.0"]["message"]
+    assert [path.name for path in (tmp_path / "releases").iterdir()] == ["jaxlib-0.10.1-cpu"]
+
+
+@pytest.mark.slow
+def test_bisection_names_each_change_past_a_release_that_cannot_run(wheels, tmp_path, monkeypatch):
+    """The environments are empty folders, and the run of the case in each is replaced by a verdict."""
+    statuses = [Status.DIFFERS] * 21 + [Status.CRASH] * 30 + [Status.UNAVAILABLE] + [Status.EXACT] * 12
+    for minor in range(len(statuses)):
+        write(tmp_path / "releases" / f"jaxlib-0.{minor}.0-cpu" / "bin" / "python", "")
+
+    def verdict_there(session, prepared, backend, repeat):
+        minor = int(re.search(r"jaxlib-0\.([0-9]+)", str(backend))[1])
+        return Verdict("case", str(backend), statuses[minor])
+
+    monkeypatch.setattr("xladiff.checking.releases.history.check_prepared", verdict_there)
+    found = xladiff("explain", add_case(tmp_path / "case"), "--releases", "0.0..0.63", "--json").json[
+        "releases"
+    ]
+    assert found["changes"] == [
+        {"change": "changes", "release": "0.21.0", "previous": "0.20.0", "between": []},
+        {"change": "goes", "release": "0.52.0", "previous": "0.50.0", "between": ["0.51.0"]},
+    ]
+    assert len(found["results"]) <= 15
 
 
 @needs_other_jax

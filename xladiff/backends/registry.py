@@ -23,6 +23,7 @@ INTERPRETER = BackendProfile(
     ),
     package="jaxlib",
     repro_template="interpreter",
+    repro_requirement="jax",
 )
 IREE = BackendProfile(
     "iree",
@@ -60,6 +61,7 @@ IREE = BackendProfile(
         iree-llvmcpu-disable-distribution=true
     """),
     repro_template="iree",
+    repro_requirement="IREE",
 )
 REFERENCE = BackendProfile(
     "reference",
@@ -77,6 +79,7 @@ COMMAND = BackendProfile(
     family="command",
     is_external=True,
     repro_template="command",
+    repro_requirement="the command",
 )
 
 # These are asked where the user names no backend. `command` and `pjrt` need a path.
@@ -95,6 +98,7 @@ def profile_of(spec: BackendSpec) -> BackendProfile:
         family=spec.name,
         is_external=True,
         repro_template="plugin",
+        repro_requirement="the plugin",
     )
     return as_spelled(BUILT_IN.get(spec.name, plugin), spec)
 

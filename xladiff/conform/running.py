@@ -8,7 +8,7 @@ from itertools import islice
 
 from xladiff.base.errors import InternalError, Timeout, Unavailable, Unsupported, XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.sweeps.packing import run_packed
+from xladiff.checking.sweeps.packing import DIFFERED_IN_PACK, packed_runs
 from xladiff.conform import accuracy
 from xladiff.conform.probe import Probe, testcase_of
 from xladiff.conform.probes import probes_for
@@ -60,8 +60,9 @@ class RowRunner:
             self._check_backend(row)
             members = [self.load(_probes(make)) for make in factories]
             timeout = min(self.session.settings.timeout, _FIRST_TRY_SECONDS)
-            runs = run_packed(self.session, members, self.backend, 1, timeout)
-            return [self._cell(*each) for each in zip(factories, members, runs, strict=True)]
+            runs = packed_runs(self.session, members, self.backend, timeout=timeout)
+            pairs = zip(factories, members, strict=True)
+            return [self._cell(make, loaded, runs.get(loaded)) for make, loaded in pairs]
         except Cancelled:
             raise
         except Exception as error:
@@ -117,7 +118,7 @@ class RowRunner:
             tally = self._tally(make)
             self._run_alone(loaded, tally)
             if differing and not tally.differing:
-                tally.note("it differed when it was packed with others")
+                tally.note(DIFFERED_IN_PACK)
         cell = replace(self._blank(make), packed=run is not None and not differing)
         if tally.profiler is None or tally.first is None:
             return tally.verdict(cell)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import islice
+from functools import partial
 
 from xladiff.auditing.runner import Runner
 from xladiff.base.compare.outputs import identical
@@ -12,6 +12,7 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import BadInput, CompileError, Crash, Timeout, Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.checking.assessing import Effort, assess
+from xladiff.checking.sweeps.packing import Pack, run_packs
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.ir.editing import inlined
 from xladiff.model.program import Program
@@ -23,86 +24,95 @@ class Outcome(StrEnum):
     SUSPECT = "suspect"
     UNJUDGED = "unjudged"  # rounding could be neither shown nor ruled out
     INVALID = "invalid"  # the generator's fault
-    REJECTED = "rejected"  # the backend said that it cannot
+    REJECTED = "rejected"  # the backend says that it does not implement the program
 
 
 @dataclass(frozen=True)
 class Screened:
     outcome: Outcome
-    sample: Sample  # for a fault that shows only in company, the whole pack
-    failure: str = ""
-    outputs: tuple[int, ...] = ()  # those that are wrong, where only some are known to be
+    sample: Sample  # the whole pack, for a fault that shows only there
+    failure: str = ""  # the message of a crash or a refusal
+    outputs: tuple[int, ...] = ()  # the indices of the wrong outputs, where they are known
+
+
+@dataclass(frozen=True, eq=False)
+class _LoadedSample:
+    sample: Sample
+    program: Program
+
+    @property
+    def inputs(self) -> Sequence[Array]:
+        return self.sample.inputs
 
 
 def screen(runner: Runner, samples: Sequence[Sample], mode: Mode) -> list[Screened]:
-    """One for each sample, though not in their order."""
+    """A result for each sample, though not in their order. Whatever fails in a pack is run again alone."""
     members, invalid = [], []
     for sample in samples:
         try:
-            members.append((sample, runner.load(sample.testcase)))
+            members.append(_LoadedSample(sample, runner.load(sample.testcase)))
         except BadInput as error:
             invalid.append(Screened(Outcome.INVALID, sample, error.message))
-    return invalid + (_screen(runner, members, mode) if members else [])
+    run = partial(runner.run_program, backend=runner.backend)
+    packs = list(run_packs(runner.session, members, runner.backend, run))
+    pack_of = {member: pack for pack in packs for member in pack.runs}
+    results = {member: _screen_member(runner, member, pack_of.get(member), mode) for member in members}
+    # A pack that crashes though none of its members fails is itself the suspect. The smallest come first.
+    for pack in reversed(packs):
+        is_explained = any(results[member].failure or results[member].outputs for member in pack.members)
+        if pack.error and pack.program and _outcome_of(pack.error) is Outcome.SUSPECT and not is_explained:
+            results[pack.members[0]] = Screened(Outcome.SUSPECT, _as_sample(runner, pack), pack.error.message)
+    return [*invalid, *results.values()]
 
 
-def _screen(runner: Runner, members: Sequence[tuple[Sample, Program]], mode: Mode) -> list[Screened]:
-    (samples, programs), is_alone = zip(*members, strict=True), len(members) == 1
-    pack = programs[0] if is_alone else runner.session.reader(runner.backend).pack(programs)
-    try:
-        run = runner.run_program(pack, [array for each in samples for array in each.inputs], runner.backend)
-    except (BadInput, CompileError, Crash, Timeout, Unsupported) as error:
-        own = Screened(_outcome_of(error), samples[0], error.message)
-        if is_alone:
-            return [own]
-        halves = members[: len(members) // 2], members[len(members) // 2 :]
-        apart = [each for half in halves for each in _screen(runner, half, mode)]
-        if own.outcome is Outcome.SUSPECT and not any(each.failure or each.outputs for each in apart):
-            apart[0] = replace(own, sample=_joined(runner, pack, samples))
-        return apart
-    outputs, screened = iter(run.outputs), []
-    for sample, program in members:
-        found = _judged(runner, sample, program, list(islice(outputs, len(sample.expected))), mode)
-        if found.outcome is Outcome.SUSPECT and not is_alone:
-            (found,) = _screen(runner, [(sample, program)], mode)
-            if found.outcome is not Outcome.SUSPECT:
-                found = Screened(Outcome.SUSPECT, _joined(runner, pack, samples))
-        elif run.other_outputs is not None and is_alone:
-            found = replace(found, outcome=Outcome.SUSPECT)  # devices disagree
-        screened.append(found)
-    return screened
-
-
-def _judged(
-    runner: Runner, sample: Sample, program: Program, outputs: Sequence[Array], mode: Mode
+def _screen_member(
+    runner: Runner, member: _LoadedSample, pack: Pack[_LoadedSample] | None, mode: Mode
 ) -> Screened:
+    if pack is None:
+        return _screen_alone(runner, member, mode)
+    packed = _judged(runner, member, pack.runs[member].outputs, mode)
+    if packed.outcome is not Outcome.SUSPECT:
+        return packed
+    alone = _screen_alone(runner, member, mode)
+    return alone if alone.outcome is Outcome.SUSPECT else Screened(Outcome.SUSPECT, _as_sample(runner, pack))
+
+
+def _screen_alone(runner: Runner, member: _LoadedSample, mode: Mode) -> Screened:
+    try:
+        run = runner.run_program(member.program, member.inputs, runner.backend)
+    except (BadInput, CompileError, Crash, Timeout, Unsupported) as error:
+        return Screened(_outcome_of(error), member.sample, error.message)
+    screened = _judged(runner, member, run.outputs, mode)
+    devices_disagree = run.other_outputs is not None
+    return replace(screened, outcome=Outcome.SUSPECT) if devices_disagree else screened
+
+
+def _judged(runner: Runner, member: _LoadedSample, outputs: Sequence[Array], mode: Mode) -> Screened:
+    sample, program = member.sample, member.program
     if identical(outputs, sample.expected):
         return Screened(Outcome.PASSED, sample)
     if list(map(TensorType.of, outputs)) != list(map(TensorType.of, sample.expected)):
         return Screened(Outcome.SUSPECT, sample)
     if mode is not Mode.FLOAT:
-        pairs = enumerate(zip(outputs, sample.expected, strict=True))
-        return Screened(
-            Outcome.SUSPECT, sample, outputs=tuple(i for i, (a, b) in pairs if not identical([a], [b]))
-        )
+        wrong = [at for at, output in enumerate(outputs) if not identical([output], [sample.expected[at]])]
+        return Screened(Outcome.SUSPECT, sample, outputs=tuple(wrong))
     model = float_model(runner.session, runner.backend, program)
     (assessment,) = assess(runner.session, program, sample.inputs, [(outputs, model)], Effort.UNASKED)
-    if assessment.rounding is not Rounding.BEYOND:
-        return Screened(
-            Outcome.PASSED if assessment.rounding is Rounding.WITHIN else Outcome.UNJUDGED, sample
-        )
-    return Screened(
-        Outcome.SUSPECT, sample, outputs=tuple(i for i, m in enumerate(assessment.beyond) if m.any())
-    )
+    if assessment.rounding is Rounding.BEYOND:
+        wrong = [at for at, mask in enumerate(assessment.beyond) if mask.any()]
+        return Screened(Outcome.SUSPECT, sample, outputs=tuple(wrong))
+    return Screened(Outcome.PASSED if assessment.rounding is Rounding.WITHIN else Outcome.UNJUDGED, sample)
 
 
-def _joined(runner: Runner, pack: Program, samples: Sequence[Sample]) -> Sample:
-    inputs = tuple(array for sample in samples for array in sample.inputs)
-    expected = tuple(array for sample in samples for array in sample.expected)
-    return Sample(inlined(runner.session.reader(runner.backend).as_graph(pack)), inputs, expected)
+def _as_sample(runner: Runner, pack: Pack[_LoadedSample]) -> Sample:
+    assert pack.program is not None
+    inputs = tuple(array for member in pack.members for array in member.inputs)
+    expected = tuple(array for member in pack.members for array in member.sample.expected)
+    return Sample(inlined(runner.testcase(pack.program, inputs).graph), inputs, expected)
 
 
 def _outcome_of(error: Exception) -> Outcome:
-    """A compiler that says no has not gone wrong, unless it says that it failed a check of its own."""
+    """A refusal to compile is no fault, unless the compiler says that it failed an internal check."""
     message = str(error)
     if isinstance(error, BadInput):
         return Outcome.INVALID

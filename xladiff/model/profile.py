@@ -45,6 +45,8 @@ class BackendProfile:
     package: str | None = None  # whose version it reports, where that is not named as its family is
     is_external: bool = False  # a plugin or a command: nobody can tell which files its results depend on
     repro_template: str = "xladiff"  # in `report/templates/repro`; this one runs it through xladiff
+    repro_requirement: str = "xladiff"  # what that script needs beside NumPy, as its heading says
+    jax_extras: tuple[tuple[str, str], ...] = ()  # pip's extra of jax for it, from each release onwards
 
     @property
     def repeats(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from xladiff.checking.sweeps.baseline import Regression
+from xladiff.checking.baselines.sweep_changes import Regression
 from xladiff.checking.sweeps.sweep import idle_backends
 from xladiff.model.verdict import DIFFERS, Verdict
 from xladiff.report import text

@@ -7,8 +7,9 @@ from pathlib import Path
 from xladiff.backends.names import is_backend
 from xladiff.base.errors import counted, one_line
 from xladiff.cases.discovery import Discovery
-from xladiff.checking.sweeps.baseline import Changes
-from xladiff.checking.sweeps.sweep import DIFFERED_IN_PACK, exit_status, idle_backends
+from xladiff.checking.baselines.sweep_changes import Changes
+from xladiff.checking.sweeps.packing import DIFFERED_IN_PACK
+from xladiff.checking.sweeps.sweep import exit_status, idle_backends
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst

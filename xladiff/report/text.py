@@ -14,7 +14,7 @@ from xladiff.model.verdict import Status, Verdict
 from xladiff.report.rounding import describe_clearance, describe_rounding
 
 if TYPE_CHECKING:
-    from xladiff.checking.sweeps.baseline import Regression
+    from xladiff.checking.baselines.sweep_changes import Regression
 
 _MOST_OUTPUTS = 8
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

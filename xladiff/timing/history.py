@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xladiff.base.errors import BadInput
-from xladiff.base.files import read_json
-from xladiff.checking.sweeps.baseline import Key, key_of_result
+from xladiff.checking.baselines.stored_runs import ResultKey, key_of_result, key_of_verdict, stored_run
 from xladiff.timing.bench import Measurement
 from xladiff.timing.clock import Change, Latency
 
-History = Mapping[Key, Latency]
+History = Mapping[ResultKey, Latency]
 
 
 @dataclass(frozen=True)
@@ -23,17 +21,9 @@ class Comparison:
 
 
 def read_history(path: Path) -> History:
-    document = read_json(path)
-    try:
-        return {
-            key_of_result(result["case"], result["backend"], result["shape_params"]): _latency(result)
-            for result in document["results"]
-            if result["median_latency_us"] is not None
-        }
-    except (KeyError, OverflowError, TypeError, ValueError):
-        raise BadInput(
-            f"{path} is not the result of a bench", "save one with xladiff bench --output"
-        ) from None
+    with stored_run(path, "the result of a bench", "bench --output") as document:
+        timed = [result for result in document["results"] if result["median_latency_us"] is not None]
+        return {key_of_result(result): _latency(result) for result in timed}
 
 
 def _latency(result: dict[str, Any]) -> Latency:
@@ -47,8 +37,8 @@ def _latency(result: dict[str, Any]) -> Latency:
 
 
 def compare_with(history: History, now: Measurement) -> Comparison | None:
-    verdict = now.verdict
-    earlier = history.get(key_of_result(verdict.case, verdict.backend, verdict.shape_params))
+    """None if the case was not timed in both runs."""
+    earlier = history.get(key_of_verdict(now.verdict))
     if earlier is None or now.figures is None:
         return None
     latency = now.figures.latency

@@ -19,6 +19,7 @@ def of_platform(name: str) -> BackendProfile:
         disable_passes_option="xla_disable_hlo_passes",
         package="jaxlib",
         repro_template="xla",
+        repro_requirement="jax",
     )
 
 
@@ -53,6 +54,7 @@ CUDA = replace(
     arithmetic="flush,tf32,truncated-sums,rounded-products",
     is_accelerator=True,
     workers_per_device=8,
+    jax_extras=(("0.0", "cuda12"), ("0.7.0", "cuda13")),
     deterministic_options=options_in("xla_gpu_deterministic_ops=true"),
     workaround_options=options_in("xla_gpu_enable_triton_gemm=false xla_backend_optimization_level=0"),
     tuning_options=options_in("""
@@ -80,6 +82,7 @@ TPU = replace(
     arithmetic="flush,bf16,truncated-sums",
     is_accelerator=True,
     workers_per_device=1,  # a TPU admits one process
+    jax_extras=(("0.0", "tpu"),),
     tuning_options=options_in("""
         xla_tpu_scoped_vmem_limit_kib=65536
         xla_tpu_enable_latency_hiding_scheduler=true

@@ -9,9 +9,9 @@ Item = TypeVar("Item")
 def find_changes(
     items: Sequence[Item], outcome: Callable[[Item], Hashable | None]
 ) -> list[tuple[Item, Item]]:
-    """Pairs with different outcomes and nothing between them that can be run, for which the outcome is None.
+    """The pairs of neighbours whose outcomes differ. Items with the outcome None cannot run, and are skipped.
 
-    `outcome` should remember its answers. Between two equal outcomes, nothing is looked for.
+    `outcome` should cache its answers. No change is looked for between two items with equal outcomes.
     """
 
     def first_that_runs(places: Sequence[int]) -> int | None:

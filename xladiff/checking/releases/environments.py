@@ -10,14 +10,15 @@ from pathlib import Path
 
 from xladiff.base.errors import BadInput, Unavailable, clip, require
 from xladiff.base.files import writing_folder
+from xladiff.model.backend import CPU
+from xladiff.model.profile import BackendProfile
 
 Release = tuple[int, ...]
 
 _RELEASE = r"[0-9]{1,4}(?:\.[0-9]{1,4}){1,3}"
-# A worker runs xladiff's own source there, which needs the first of these.
+# A worker runs xladiff's own source in the environment, so no older Python will do.
 _PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 _UV_SECONDS = 1800
-_FIRST_FOR_CUDA_13 = (0, 7, 0)
 
 
 def spelled(release: Release) -> str:
@@ -38,24 +39,29 @@ def parse_range(text: str) -> tuple[Release, Release]:
 
 @dataclass(frozen=True)
 class Environments:
+    """The virtual environments below `root` in which one backend can run."""
+
     root: Path
-    platform: str  # of jax, which has an extra for each but the CPU
+    profile: BackendProfile
 
     def folder(self, release: Release) -> Path:
-        return self.root / f"jaxlib-{spelled(release)}-{self.platform}"
+        return self.root / f"jaxlib-{spelled(release)}-{self._platform}"
 
-    def kept(self) -> list[Release]:
-        names = (
-            re.fullmatch(rf"jaxlib-({_RELEASE})-{self.platform}", each.name) for each in self.root.glob("*")
-        )
+    @property
+    def _platform(self) -> str:
+        return self.profile.jax_platform or CPU.name
+
+    def installed(self) -> list[Release]:
+        pattern = rf"jaxlib-({_RELEASE})-{self._platform}"
+        names = (re.fullmatch(pattern, path.name) for path in self.root.glob("*"))
         return sorted(filter(self.has, (_parse(name[1]) for name in names if name)))
 
     def has(self, release: Release) -> bool:
-        """Not if the Python that it was made from is gone."""
+        """An environment counts as missing if the Python that it was made from is gone."""
         return (self.folder(release) / "bin" / "python").exists()
 
     def make(self, release: Release) -> None:
-        """With the first Python that the release supports and uv can find."""
+        """Install the release, with the first Python that it supports and uv can find."""
         this = f"{sys.version_info.major}.{sys.version_info.minor}"
         unfit, failed = [], []
         for python in dict.fromkeys([this, *_PYTHONS]):
@@ -76,13 +82,13 @@ class Environments:
             _uv("pip", "install", "--only-binary", ":all:", "--python", str(draft), *self._packages(release))
 
     def _packages(self, release: Release) -> list[str]:
-        cuda = "[cuda13]" if release >= _FIRST_FOR_CUDA_13 else "[cuda12]"
-        extra = {"cpu": "", "cuda": cuda, "tpu": "[tpu]"}[self.platform]
-        return [f"jaxlib=={spelled(release)}", f"jax{extra}<={spelled(release)}"]
+        extras = [extra for since, extra in self.profile.jax_extras if _parse(since) <= release]
+        jax = f"jax[{extras[-1]}]" if extras else "jax"
+        return [f"jaxlib=={spelled(release)}", f"{jax}<={spelled(release)}"]
 
 
 def published(oldest: Release, newest: Release) -> list[Release]:
-    """Those of uv's index, in order. uv lists none, but names the newest below a bound."""
+    """The releases on uv's index, in order. uv cannot list them, but it names the newest below a bound."""
     found: list[Release] = []
     while not found or found[-1] > oldest:
         bound = f"<{spelled(found[-1])}" if found else f"<={spelled(newest)}"

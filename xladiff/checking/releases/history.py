@@ -10,7 +10,7 @@ from xladiff.checking.golden import check_prepared, failed
 from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.releases.bisection import find_changes
 from xladiff.checking.releases.environments import Environments, Release, published, spelled
-from xladiff.model.backend import CPU, BackendSpec
+from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict
 from xladiff.runtime.cache import default_cache_folder
@@ -22,7 +22,7 @@ _REPEAT = 2
 
 
 @dataclass(frozen=True)
-class History:
+class ReleaseHistory:
     releases: Sequence[Release]
     verdicts: Mapping[Release, Verdict]  # of those that were tried, in order
     changes: Sequence[tuple[Release, Release]]  # the last before each change, and the first after it
@@ -38,6 +38,7 @@ class History:
 
 
 def _outcome(verdict: Verdict) -> str | None:
+    """What releases are compared by. None means that the case could not be run."""
     if verdict.passed:
         return _PASSES
     is_proved = verdict.status.backend_failed and verdict.status is not Status.UNKNOWN
@@ -59,13 +60,12 @@ def bisect_releases(
     generation: Generation,
     ends: tuple[Release, Release],
     log: Callable[[str], None],
-) -> History:
+) -> ReleaseHistory:
     """All releases get the same module and inputs, and are held to the same answer."""
     prepared = prepare(session, case, backend, generation).require_outputs()
     if not prepared.expected:
         prepared = with_stand_in(session, prepared, backend, reference)
-    platform = profile_of(backend).jax_platform or CPU.name
-    environments = Environments(default_cache_folder().absolute() / "releases", platform)
+    environments = Environments(default_cache_folder().absolute() / "releases", profile_of(backend))
     releases, note = _releases(environments, *ends)
     verdicts: dict[Release, Verdict] = {}
 
@@ -75,12 +75,12 @@ def bisect_releases(
         return _outcome(verdicts[release])
 
     changes = find_changes(releases, outcome)
-    return History(releases, dict(sorted(verdicts.items())), changes, note)
+    return ReleaseHistory(releases, dict(sorted(verdicts.items())), changes, note)
 
 
 def _releases(environments: Environments, oldest: Release, newest: Release) -> tuple[list[Release], str]:
-    """The two ends are among them in any event, so that one which does not exist is reported."""
-    kept = {release for release in environments.kept() if oldest <= release <= newest} | {oldest, newest}
+    """The releases to bisect, and a note. The two ends always count, so that a wrong one is reported."""
+    kept = {release for release in environments.installed() if oldest <= release <= newest} | {oldest, newest}
     try:
         return sorted(kept.union(published(oldest, newest))), ""
     except Unavailable as error:

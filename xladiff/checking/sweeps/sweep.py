@@ -1,32 +1,50 @@
 """Many cases on many backends."""
 
 import json
+import math
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from xladiff.base.values.types import Array
 from xladiff.cases.shapes import Shapes
 from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.commands import command_for
 from xladiff.checking.golden import check_prepared, failed, judge, with_expectation
 from xladiff.checking.preparing import Prepared, at_shapes, prepare, shapes_for
 from xladiff.checking.sweeps.journal import Journal, key_of
-from xladiff.checking.sweeps.packing import run_packed
+from xladiff.checking.sweeps.packing import DIFFERED_IN_PACK, packed_runs
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import BrokenCase, Case
+from xladiff.model.program import Program
 from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
 from xladiff.runtime.pool import Cancelled
 from xladiff.runtime.session import Session
 
 Found = Case | BrokenCase
-DIFFERED_IN_PACK = "it differed when it was packed with others"
 
 
 class SweepInterrupted(KeyboardInterrupt):
     def __init__(self, verdicts: list[Verdict]) -> None:
         self.verdicts = verdicts  # `skipped` for the cases that had not finished
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """A case that is ready to run on one backend, at one choice of shapes."""
+
+    prepared: Prepared
+    shapes: Shapes | None
+    journal_key: str | None = None
+
+    @property
+    def program(self) -> Program:
+        return self.prepared.program
+
+    @property
+    def inputs(self) -> Sequence[Array]:
+        return self.prepared.inputs
 
 
 @dataclass(frozen=True)
@@ -43,7 +61,7 @@ class Sweep:
     def run(self, cases: Sequence[Found], report: Callable[[Sequence[Verdict]], bool]) -> list[Verdict]:
         """`report` gets the verdicts of each case on each backend as they come, and says whether to go on."""
         done: dict[tuple[str, BackendSpec], list[Verdict]] = {}
-        size = min(self.pack, max(2, -(-len(cases) // self.session.jobs)))
+        size = min(self.pack, max(2, math.ceil(len(cases) / self.session.jobs)))
         batches = [(cases[at : at + size], b) for at in range(0, len(cases), size) for b in self.backends]
 
         def verdicts(why_not_run: str) -> list[Verdict]:
@@ -59,7 +77,8 @@ class Sweep:
             with closing(self.session.each(lambda batch: (batch, self._batch(*batch)), batches)) as finished:
                 for (members, backend), results in finished:
                     done |= {(case.name, backend): own for case, own in zip(members, results, strict=True)}
-                    if False in [report(own) for own in results]:
+                    answers = [report(own) for own in results]
+                    if not all(answers):
                         break
         except KeyboardInterrupt:
             raise SweepInterrupted(verdicts("the sweep was interrupted")) from None
@@ -67,20 +86,16 @@ class Sweep:
 
     def _batch(self, cases: Sequence[Found], backend: BackendSpec) -> list[list[Verdict]]:
         trials = [list(self._trials(case, backend)) for case in cases]
-        packable = [
-            t for each in trials for t in each if isinstance(t, _Trial) and not t.prepared.case.xfails
-        ]
-        packed = self._packed(packable, backend)
-        return [
-            [
-                self._with_xfail_and_command(case, backend, self._verdict_of(trial, backend, packed))
-                for trial in each
-            ]
-            for case, each in zip(cases, trials, strict=True)
-        ]
+        to_run = [trial for of_case in trials for trial in of_case if isinstance(trial, _Trial)]
+        packed = self._packed([trial for trial in to_run if not trial.prepared.case.xfails], backend)
+        results = []
+        for case, of_case in zip(cases, trials, strict=True):
+            verdicts = [self._verdict_of(trial, backend, packed) for trial in of_case]
+            results.append([self._with_xfail_and_command(case, backend, verdict) for verdict in verdicts])
+        return results
 
-    def _trials(self, case: Found, backend: BackendSpec) -> Iterator["_Trial | Verdict"]:
-        """What has to run, or the verdict where that is known already."""
+    def _trials(self, case: Found, backend: BackendSpec) -> Iterator[_Trial | Verdict]:
+        """For each choice of shapes a trial to run, or its verdict where that is known already."""
         if isinstance(case, BrokenCase):
             yield failed(case.name, backend, case.error)
             return
@@ -92,14 +107,14 @@ class Sweep:
             except Exception as error:
                 yield replace(failed(case.name, backend, error), shape_params=shapes, is_fault_elsewhere=True)
 
-    def _trial(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> "_Trial | Verdict":
+    def _trial(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> _Trial | Verdict:
         given = (self.session, case, backend)
         prepared = (prepare(*given) if shapes is None else at_shapes(*given, shapes)).require_outputs()
         if shapes is not None or (case.is_snapshot and not prepared.expected):
             prepared = with_stand_in(self.session, prepared, backend, self.reference)
         reference = prepared.require_golden().golden_from
         if self.journal is None:
-            return _Trial(prepared, None, shapes, reference)
+            return _Trial(prepared, shapes)
         settings = (self.repeat, self.session.settings.memory_limit, str(reference), shapes)
         key = key_of(prepared, backend, self.session.identity(backend), *settings)
         known = None if key is None else self.journal.recall(key)
@@ -109,25 +124,23 @@ class Sweep:
             or (known.packed and (self.pack == 1 or case.xfails))
             or (self.pictures and not known.passed)
         ):
-            return _Trial(prepared, key, shapes, reference)
+            return _Trial(prepared, shapes, key)
         return known
 
-    def _packed(self, trials: Sequence["_Trial"], backend: BackendSpec) -> dict["_Trial", Verdict]:
+    def _packed(self, trials: Sequence[_Trial], backend: BackendSpec) -> dict[_Trial, Verdict]:
         if self.pack == 1:
             return {}
         started = time.perf_counter()
-        runs = run_packed(self.session, [trial.prepared for trial in trials], backend, self.repeat)
+        runs = packed_runs(self.session, trials, backend, self.repeat)
         share = (time.perf_counter() - started) / max(1, len(trials))
-        return {
-            trial: replace(
-                judge(trial.prepared, backend, run, session=self.session), packed=True, seconds=share
-            )
-            for trial, run in zip(trials, runs, strict=True)
-            if run is not None
-        }
+        verdicts = {}
+        for trial, run in runs.items():
+            verdict = judge(trial.prepared, backend, run, session=self.session)
+            verdicts[trial] = replace(verdict, packed=True, seconds=share)
+        return verdicts
 
     def _verdict_of(
-        self, trial: "_Trial | Verdict", backend: BackendSpec, packed: dict["_Trial", Verdict]
+        self, trial: _Trial | Verdict, backend: BackendSpec, packed: dict[_Trial, Verdict]
     ) -> Verdict:
         if isinstance(trial, Verdict):
             return trial
@@ -136,11 +149,12 @@ class Sweep:
             alone = check_prepared(self.session, trial.prepared, backend, self.repeat, self.pictures)
             only_packed = verdict is not None and alone.passed
             verdict = replace(alone, hint=DIFFERED_IN_PACK) if only_packed else alone
-        if trial.reference is not None and verdict.status.has_unequal_bits:
-            verdict = replace(verdict, message=f"against {trial.reference}, {verdict.message}")
-        verdict = replace(verdict, shape_params=trial.shapes, reference=str(trial.reference or ""))
-        if self.journal is not None and trial.key is not None:
-            self.journal.note(trial.key, verdict)
+        reference = trial.prepared.golden_from
+        if reference is not None and verdict.status.has_unequal_bits:
+            verdict = replace(verdict, message=f"against {reference}, {verdict.message}")
+        verdict = replace(verdict, shape_params=trial.shapes, reference=str(reference or ""))
+        if self.journal is not None and trial.journal_key is not None:
+            self.journal.note(trial.journal_key, verdict)
         return verdict
 
     def _with_xfail_and_command(self, case: Found, backend: BackendSpec, verdict: Verdict) -> Verdict:
@@ -151,7 +165,7 @@ class Sweep:
         verdict = with_expectation(self.session, case, backend, verdict)
         if verdict.passed and verdict.xfail is None:
             return verdict
-        options = ["--repeat", str(self.repeat)] * (self.repeat > 1)
+        options = ["--repeat", str(self.repeat)] if self.repeat > 1 else []
         if verdict.shape_params:
             options += ["--shapes", json.dumps(verdict.shape_params)]
         if self.reference is not None and (verdict.shape_params or case.is_snapshot):
@@ -163,18 +177,10 @@ class Sweep:
         return replace(verdict, command=command_for("sweep", case, [backend], *options))
 
 
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    prepared: Prepared
-    key: str | None  # in the journal
-    shapes: Shapes | None
-    reference: BackendSpec | None
-
-
 def idle_backends(verdicts: Sequence[Verdict]) -> list[str]:
-    """Those that were asked for, and ran no case."""
-    ran = Counter(v.backend for v in verdicts if v.status not in (Status.UNSUPPORTED, Status.SKIPPED))
-    return [backend for backend in dict.fromkeys(verdict.backend for verdict in verdicts) if not ran[backend]]
+    """The backends that were asked for, and ran no case."""
+    ran = {v.backend for v in verdicts if v.status not in (Status.UNSUPPORTED, Status.SKIPPED)}
+    return [backend for backend in dict.fromkeys(v.backend for v in verdicts) if backend not in ran]
 
 
 def exit_status(verdicts: Sequence[Verdict]) -> int:

@@ -13,7 +13,7 @@ from xladiff.cases.selection import elements_named
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.selection_options import split_commas
-from xladiff.conform import gating
+from xladiff.conform.baseline import CellRegression, exit_status, idle_backends, read_baseline, regressions
 from xladiff.conform.cases import with_reproducer, write_case
 from xladiff.conform.results import Cell
 from xladiff.conform.running import RowRunner
@@ -63,7 +63,7 @@ def conform(
     started = time.monotonic()
     options.refuse_one_file_twice(baseline, markdown, html, folder)
     rows = _selected(split_commas(ops), split_commas(types))
-    earlier = None if baseline is None else gating.read_baseline(baseline, list(map(str, backends)))
+    earlier = None if baseline is None else read_baseline(baseline, list(map(str, backends)))
     if folder is not None:
         _check_folder(folder, force)
     console.note(*self_judging_notes(backends))
@@ -85,7 +85,7 @@ def conform(
     if html is not None:
         with late.logged():
             documents.write_page(html, cells)
-    worse = None if earlier is None else list(gating.regressions(earlier, cells))
+    worse = None if earlier is None else list(regressions(earlier, cells))
     lines = [*_summary(cells, worse, baseline, folder)]
     lines += [f"{counted(len(cells), 'cell')} in {time.monotonic() - started:.1f} s"]
     for line in lines if as_json else ():
@@ -95,18 +95,18 @@ def conform(
     console.answer(as_json, document, [*text.describe(cells, verbose), *lines])
     if not is_whole:
         raise KeyboardInterrupt
-    return late.exit_status(gating.exit_status(cells, worse))
+    return late.exit_status(exit_status(cells, worse))
 
 
 def _summary(
     cells: Sequence[Cell],
-    worse: Sequence[gating.CellRegression] | None,
+    worse: Sequence[CellRegression] | None,
     baseline: Path | None,
     folder: Path | None,
 ) -> Iterator[str]:
     yield from (f"worse: {each.op} {each.type} on {each.backend} {each.change}" for each in worse or ())
     yield from grid.tally(cells)
-    yield from (f"no cell of {name} was compared" for name in gating.idle_backends(cells))
+    yield from (f"no cell of {name} was compared" for name in idle_backends(cells))
     if worse is not None:
         yield f"{counted(len(worse), 'cell')} worse than in {baseline}"
     if folder is not None:

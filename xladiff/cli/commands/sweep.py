@@ -12,7 +12,7 @@ from xladiff.base.errors import BadInput, counted
 from xladiff.base.files import write_file
 from xladiff.cases.discovery import search
 from xladiff.cases.shapes import Shapes
-from xladiff.checking.sweeps.baseline import Baseline, Scope, changes_since, read_baseline
+from xladiff.checking.baselines.sweep_changes import Baseline, Scope, changes_since, read_baseline
 from xladiff.checking.sweeps.journal import Journal, default_journal
 from xladiff.checking.sweeps.sweep import Sweep, SweepInterrupted
 from xladiff.cli import console, options, selection_options

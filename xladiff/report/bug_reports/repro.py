@@ -31,14 +31,6 @@ _MOST_INLINE = 1 << 18
 _SECONDS = 60
 _SECONDS_FOR_A_HANG = 15
 _RUNS_FOR_NONDETERMINISM = 20
-# What a script of each template needs, where that is not what the template is named after.
-_NEEDS = {
-    "xla": "jax",
-    "interpreter": "jax",
-    "iree": "IREE",
-    "command": "the command",
-    "plugin": "the plugin",
-}
 
 
 def repro_script(reduction: Reduction) -> str:
@@ -47,9 +39,9 @@ def repro_script(reduction: Reduction) -> str:
     arrays = reduction.testcase.inputs
     values = [*graph.main.arguments, *(value for op in graph.walk() for value in op.results)]
     # Every piece of the user's goes in as a Python literal.
-    pieces = {
+    pieces: dict[str, Any] = {
         "template": profile.repro_template,
-        "needs": _NEEDS.get(profile.repro_template, profile.repro_template),
+        "needs": profile.repro_requirement,
         "notes": notes,
         "name": repr(backend.name),
         "path": backend.path and repr(_found(backend.path)),
@@ -64,13 +56,15 @@ def repro_script(reduction: Reduction) -> str:
         "runs": _RUNS_FOR_NONDETERMINISM if cause is Cause.NONDETERMINISM else 1,
         "seconds": _SECONDS_FOR_A_HANG if cause is Cause.HANG else _SECONDS,
     }
-    own = (
-        _for_xla(reduction, graph) if profile.partitions else {"options": repr(_options(reduction, profile))}
-    )
+    if profile.partitions:
+        pieces |= _for_xla(reduction, graph)
+    else:
+        options = dict([*profile.default_options, *backend.options])
+        pieces |= {"options": repr(options), "environment": repr(command_environment(options))}
     jinja2 = require("jinja2", "writing repro.py")
     loader = jinja2.PackageLoader("xladiff.report", "templates/repro")
     templates = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
-    return str(templates.get_template("script.py.jinja").render(pieces | own))
+    return str(templates.get_template("script.py.jinja").render(pieces))
 
 
 def _found(path: str) -> str:
@@ -116,11 +110,6 @@ def _for_xla(reduction: Reduction, graph: Graph) -> dict[str, Any]:
             for given in signature.argument_attributes
         ),
     }
-
-
-def _options(reduction: Reduction, profile: BackendProfile) -> dict[str, Any]:
-    options = dict([*profile.default_options, *reduction.backend.options])
-    return command_environment(options) if profile.repro_template == "command" else options
 
 
 def _op_by_op(graph: Graph, profile: BackendProfile) -> dict[str, Any]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from xladiff.base.errors import counted, one_line
 from xladiff.checking.releases.environments import Release, spelled
-from xladiff.checking.releases.history import History
+from xladiff.checking.releases.history import ReleaseHistory
 from xladiff.report import documents, text
 
 
-def describe_history(history: History) -> Iterator[str]:
+def describe_history(history: ReleaseHistory) -> Iterator[str]:
     yield f"tried {len(history.verdicts):,} of {counted(len(history.releases), 'release')} of jaxlib"
     rows = [(spelled(release), text.label(v), v.message) for release, v in history.verdicts.items()]
     yield from text.table(rows, "  ")
@@ -26,7 +26,7 @@ def describe_history(history: History) -> Iterator[str]:
         yield f"note: {one_line(history.note)}"
 
 
-def history_document(history: History) -> documents.Document:
+def history_document(history: ReleaseHistory) -> documents.Document:
     changes = [
         {
             "change": _verb(history, before, after),
@@ -47,11 +47,11 @@ def history_document(history: History) -> documents.Document:
     }
 
 
-def _verb(history: History, before: Release, after: Release) -> str:
+def _verb(history: ReleaseHistory, before: Release, after: Release) -> str:
     if history.verdicts[before].passed:
         return "appears"
     return "goes" if history.verdicts[after].passed else "changes"
 
 
-def _between(history: History, before: Release, after: Release) -> list[Release]:
+def _between(history: ReleaseHistory, before: Release, after: Release) -> list[Release]:
     return [release for release in history.releases if before < release < after]

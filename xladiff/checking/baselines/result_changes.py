@@ -1,4 +1,4 @@
-"""Whether a result is worse than an earlier one, of which only its JSON is left."""
+"""Whether one result of a sweep is worse than the stored JSON of its earlier result."""
 
 import math
 import re
@@ -9,11 +9,12 @@ from typing import Any
 from xladiff.base.compare.outputs import Mismatch, OutputComparison
 from xladiff.base.compare.runs import all_within, parse_runs
 from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import InternalError
+from xladiff.checking.baselines.stored_runs import is_status_worse
 from xladiff.model.verdict import Status, Verdict
 
 # What a message says of a wrong count, shape or type of outputs, which no output's figures show.
 _WRONG_SIGNATURE = re.compile(r"(?:gives \S+ outputs?|is \S+), but [^(,]*+")
+_WITH_ERRORS = (Status.DIFFERS, Status.UNKNOWN, Status.WITHIN_TOLERANCE)
 _FROM_BEST_TO_WORST = (Rounding.WITHIN, Rounding.UNKNOWN, Rounding.BEYOND)
 _DISTANCES = {"max_abs_diff": "", "max_ulp": " ULP", "max_rel_diff": " relative"}
 
@@ -23,8 +24,8 @@ class _EarlierOutput:
     mismatches: int
     distances: Mapping[str, float]
     errors: Mapping[tuple[int, ...], float]  # of the first few elements that failed
-    nonfinite: int | None  # None here and in `places` where the release that wrote it did not tell
-    places: int | None
+    nonfinite: int | None  # early releases stored neither this nor the next two
+    places: int | None  # a checksum of the positions of the wrong elements
     wrong_runs: Sequence[range] | None
 
     @staticmethod
@@ -68,26 +69,18 @@ class EarlierResult:
 
 
 def change_for_the_worse(earlier: EarlierResult | None, now: Verdict) -> str:
-    """How it changed, in words that follow its name. Empty unless that is for the worse."""
+    """How the result got worse, in words that follow the case's name. Empty if it did not."""
     state = "an unexpected pass" if now.xfail == "unexpected-pass" else str(now.status)
     if earlier is None or earlier.status is Status.SKIPPED:
         return f"is new, and {state}" if now.fails_sweep else ""
     change = f"was {'an expected failure' if earlier.xfail == 'expected' else earlier.status}, and is {state}"
     if now.status is Status.UNSUPPORTED:
         return "" if earlier.status is Status.UNSUPPORTED else change
-    if now.status is Status.WITHIN_TOLERANCE and earlier.status is Status.EXACT:
+    has_new_mark = now.fails_sweep and earlier.xfail != now.xfail
+    if has_new_mark or is_status_worse(earlier.status, now.status, now.fails_sweep, now.message):
         return change
-    if now.fails_sweep and (earlier.status, earlier.xfail) != (now.status, now.xfail):
-        return change
-    # Neither an absent backend nor a fault of xladiff is a known failure, however long it has been so.
-    if now.status is Status.UNAVAILABLE or now.message.startswith(InternalError.PREFIX):
-        return change
-    if now.status is earlier.status and now.status in (
-        Status.DIFFERS,
-        Status.UNKNOWN,
-        Status.WITHIN_TOLERANCE,
-    ):
-        return "" if now.xfail == "expected" else next(_regressions(earlier, now), "")
+    if now.status is earlier.status and now.status in _WITH_ERRORS and now.xfail != "expected":
+        return next(_regressions(earlier, now), "")
     return ""
 
 
@@ -96,7 +89,7 @@ def _regressions(earlier: EarlierResult, now: Verdict) -> Iterator[str]:
         if _FROM_BEST_TO_WORST.index(now.rounding) > _FROM_BEST_TO_WORST.index(earlier.rounding):
             yield f"has rounding: {now.rounding}, which was {earlier.rounding}"
         if now.passed and now.rounding is Rounding.WITHIN:
-            return  # such noise has another size with each compiler
+            return  # lawful rounding errors have another size with each compiler
     if _wrong_signature(now.message) not in ("", _wrong_signature(earlier.message)):
         yield f"differs in another way: {now.message}"
     for output in now.outputs:
@@ -146,7 +139,7 @@ def _has_moved(before: _EarlierOutput, now: OutputComparison) -> bool:
         return True
     if before.wrong_runs is not None and (runs := parse_runs(now.wrong_runs)) is not None:
         return not all_within(runs, before.wrong_runs)
-    # The first few tell of all elements up to the last of them, and of the rest too if there were no more.
+    # The stored mismatches are the first few, so they say nothing of later elements unless they were all.
     is_whole = len(before.errors) == before.mismatches
     known = [m.index for m in now.first if is_whole or m.index <= max(before.errors, default=())]
     return any(index not in before.errors for index in known)

@@ -7,22 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xladiff.base.errors import BadInput
-from xladiff.base.files import read_json
-from xladiff.checking.sweeps.regressions import EarlierResult, change_for_the_worse
+from xladiff.checking.baselines.result_changes import EarlierResult, change_for_the_worse
+from xladiff.checking.baselines.stored_runs import ResultKey, key_of_result, key_of_verdict, stored_run
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, Verdict
-
-Key = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
 class Baseline:
-    results: Mapping[Key, EarlierResult]
-    filters: object  # those that its sweep selected with, if it tells
+    results: Mapping[ResultKey, EarlierResult]
+    filters: object  # the options with which that sweep selected its cases, if it stored them
 
     def change_of(self, now: Verdict) -> str:
-        """Empty unless it is for the worse."""
-        return change_for_the_worse(self.results.get(_key_of(now)), now)
+        """How the result got worse. Empty if it did not."""
+        return change_for_the_worse(self.results.get(key_of_verdict(now)), now)
 
 
 @dataclass(frozen=True)
@@ -44,44 +41,27 @@ class Scope:
     """Where a sweep looked, and the names of the cases that it saw."""
 
     roots: Sequence[Path]
-    found: Collection[str]  # also those that a filter or a shard left out
-    unmatched: Collection[str] = ()  # those that the baseline's own filters leave out now
+    found: Collection[str]  # with the cases that a filter or a shard left out
+    unmatched: Collection[str] = ()  # the cases that the baseline's own filters leave out now
 
 
 @dataclass(frozen=True)
 class Changes:
     regressions: Sequence[Regression]
-    not_compared: Sequence[
-        EarlierResult
-    ]  # left out by this sweep's paths, filters, shard, shapes or backends
+    not_compared: Sequence[EarlierResult]  # left out by this sweep's paths, filters, shapes or backends
 
 
 def read_baseline(path: Path) -> Baseline:
-    document = read_json(path)
-    try:
-        results = {
-            key_of_result(result["case"], result["backend"], result.get("shape_params")): EarlierResult.of(
-                result
-            )
-            for result in document["results"]
-        }
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
-        raise BadInput(f"{path} is not the result of a sweep", "save one with xladiff sweep --json") from None
+    with stored_run(path, "the result of a sweep", "sweep --json") as document:
+        results = {key_of_result(result): EarlierResult.of(result) for result in document["results"]}
     return Baseline(results, document.get("filters"))
 
 
-def key_of_result(case: str, backend: str, shapes: Any) -> Key:
-    return os.path.abspath(case), str(backend), json.dumps(shapes or None, sort_keys=True)
-
-
-def _key_of(verdict: Verdict) -> Key:
-    return key_of_result(verdict.case, verdict.backend, verdict.shape_params)
-
-
 def changes_since(baseline: Baseline, verdicts: Sequence[Verdict], scope: Scope) -> Changes:
-    worse, not_compared = list(_of_verdicts(baseline, verdicts)), []
+    """A stored result that this sweep should have repeated, and did not, is a regression too."""
+    worse, not_compared = list(_regressions_among(baseline, verdicts)), []
     found, unmatched = (set(map(os.path.abspath, names)) for names in (scope.found, scope.unmatched))
-    backends, ran = {verdict.backend for verdict in verdicts}, set(map(_key_of, verdicts))
+    backends, ran = {verdict.backend for verdict in verdicts}, set(map(key_of_verdict, verdicts))
     ran_at_shapes = {key[:2] for key in ran if key[2] != "null"}
     for (path, backend, shapes), earlier in baseline.results.items():
         is_asked = backend in backends or not backends
@@ -100,7 +80,7 @@ def changes_since(baseline: Baseline, verdicts: Sequence[Verdict], scope: Scope)
     return Changes(worse, not_compared)
 
 
-def _of_verdicts(baseline: Baseline, verdicts: Sequence[Verdict]) -> Iterator[Regression]:
+def _regressions_among(baseline: Baseline, verdicts: Sequence[Verdict]) -> Iterator[Regression]:
     comparing = {verdict.backend for verdict in verdicts if verdict.passed or verdict.status.has_unequal_bits}
     for verdict in verdicts:
         if change := baseline.change_of(verdict):
@@ -110,6 +90,7 @@ def _of_verdicts(baseline: Baseline, verdicts: Sequence[Verdict]) -> Iterator[Re
 
 
 def _is_elsewhere(path: str, roots: Sequence[Path]) -> bool:
+    """Whether the case still exists, outside the paths that were swept."""
     file = path.partition("::")[0]  # a test of a self-checking file is named FILE::NAME
     is_below = any(
         Path(each).is_relative_to(os.path.abspath(root)) for root in roots for each in (path, file)

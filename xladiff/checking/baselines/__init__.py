@@ -1,0 +1,1 @@
+"""Comparing a run with a stored earlier one, for `--baseline` and `--compare`."""
