@@ -10,7 +10,7 @@ from xladiff.api.verifying import Verification
 from xladiff.base.errors import XladiffError
 from xladiff.kernels.jobs import KernelJob, jobs_of, spec_of
 from xladiff.kernels.registry import Registration
-from xladiff.kernels.trials.attempts import InProcessWatcher
+from xladiff.kernels.trials.runner import InProcessWatcher
 from xladiff.model.verdict import Status
 
 

@@ -132,7 +132,7 @@ def test_two_functions_differ_in_the_types_keys_and_number_of_their_outputs(othe
 
 def test_no_source_line_is_xladiffs_own():
     explanation = xladiff.explain(jnp.tanh, TENTHS / 9, reference="reference")
-    assert "tracing.py" not in str(explanation) and "test_api_functions.py" in str(explanation)
+    assert "jax_programs.py" not in str(explanation) and "test_api_functions.py" in str(explanation)
 
 
 def test_a_function_against_its_real_run_without_jit():

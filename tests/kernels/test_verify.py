@@ -133,7 +133,7 @@ def test_the_largest_stated_size_is_tried():
 
 
 def test_a_listed_size_that_cannot_be_tried_is_no_pass(monkeypatch):
-    monkeypatch.setattr("xladiff.kernels.trials.preparing.available_bytes", lambda: 1 << 30)
+    monkeypatch.setattr("xladiff.kernels.trials.preparation.available_bytes", lambda: 1 << 30)
     result = of_doubling(doubled, sizes={"N": [99, 2**31]})
     assert result.exit_status == 3 and "N=2147483648 was not tried: the arrays need" in str(result)
 

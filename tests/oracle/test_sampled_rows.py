@@ -8,9 +8,9 @@ import pytest
 from xladiff.base.values.types import TensorType
 from xladiff.ir.editing import inlined
 from xladiff.kernels.references.jax_reference import JaxReference
-from xladiff.kernels.references.protocol import ReferenceCall
+from xladiff.kernels.references.reference import ReferenceCall
 from xladiff.oracle import evaluate
-from xladiff.oracle.kernels.sampling import picked, sampled
+from xladiff.oracle.kernels.sampled_graph import picked, sampled
 from xladiff.oracle.kernels.unused_inputs import unused_elements
 
 LABELS = np.arange(24).reshape(4, 6, 1) % 8

@@ -179,13 +179,16 @@ def test_an_error_of_the_program_is_raised_as_it_is():
 
 
 def test_a_wrong_lowering_accuses_nothing(monkeypatch):
-    from xladiff.cases.pytorch import decomposing
+    """torch-mlir lacks sinc, so it is lowered by PyTorch's own decomposition."""
 
-    wrong = {torch.ops.aten.tanh.default: lambda x: torch.sigmoid(2.001 * x) * 2 - 1}
-    table = decomposing.decompositions(())
-    monkeypatch.setattr(decomposing, "decompositions", lambda failed: table | wrong)
-    verdict = xladiff.check(torch.tanh, normal(50), expected=torch.tanh, allow="rounding")
-    assert verdict.exit_status == 3 and "float64" in verdict.message
+    def verdict():
+        return xladiff.check(torch.sinc, normal(50), expected=torch.sinc, allow="rounding")
+
+    assert verdict()
+    table, op = torch._decomp.decomposition_table, torch.ops.aten.sinc.default
+    monkeypatch.setitem(table, op, lambda x: torch.sin(3.142 * x) / (3.142 * x))
+    spoiled = verdict()
+    assert spoiled.exit_status == 3 and "float64" in spoiled.message
 
 
 class Stateful(nn.Module):

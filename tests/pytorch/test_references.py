@@ -100,12 +100,10 @@ def test_a_compiled_kernel_never_falls_back_to_eager():
 
 
 def test_a_wrong_lowering_gives_no_verdict(monkeypatch):
-    from xladiff.cases.pytorch import decomposing
-
-    table = decomposing.decompositions(()) | {torch.ops.aten.tanh.default: torch.sigmoid}
-    monkeypatch.setattr(decomposing, "decompositions", lambda failed: table)
-    for kernel in (torch.tanh, torch.sigmoid):
-        result = xladiff.verify(kernel, torch.tanh, "64xf32", **QUICK)
+    """torch-mlir lacks sinc, so it is lowered by PyTorch's own decomposition."""
+    monkeypatch.setitem(torch._decomp.decomposition_table, torch.ops.aten.sinc.default, torch.sigmoid)
+    for kernel in (torch.sinc, torch.sigmoid):
+        result = xladiff.verify(kernel, torch.sinc, "64xf32", **QUICK)
         assert result.exit_status == 3 and "float64" in str(result)
 
 

@@ -19,7 +19,8 @@ from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.report.source_lines import source_line
 from xladiff.runtime.session import Session
-from xladiff.triage.stability import analysis, paired_run
+from xladiff.triage.stability import analysis
+from xladiff.triage.stability.runs import paired_run
 
 CPU = BackendSpec.parse("cpu")
 

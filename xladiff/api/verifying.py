@@ -12,7 +12,7 @@ from xladiff.kernels.jobs import jobs_of, spec_of
 from xladiff.kernels.registry import registrations_of
 from xladiff.kernels.results import KernelFailure, KernelRun
 from xladiff.kernels.spec.specification import specify
-from xladiff.kernels.trials.attempts import InProcessWatcher
+from xladiff.kernels.trials.runner import InProcessWatcher
 from xladiff.kernels.trials.trial import KernelTrial
 from xladiff.model.verdict import PASS, Status, worst
 from xladiff.report.kernels import page, text

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from xladiff.base.errors import Unavailable
-from xladiff.kernels.benchmarking import with_timings
-from xladiff.kernels.failures.keeping import with_kept_cases
+from xladiff.kernels.failures.kept_cases import with_kept_cases
 from xladiff.kernels.registry import Registration
 from xladiff.kernels.results import KernelRun
 from xladiff.kernels.spec.specification import KernelSpec, SizeDomain, Types, specify
-from xladiff.kernels.trials.attempts import Watcher
+from xladiff.kernels.timings import with_timings
+from xladiff.kernels.trials.runner import Watcher
 from xladiff.kernels.trials.trial import KernelTrial
-from xladiff.kernels.verification import KernelVerifier
+from xladiff.kernels.verifier import KernelVerifier
 from xladiff.model.verdict import Status
 from xladiff.timing.clock import TimingBudget
 

@@ -85,6 +85,10 @@ class Calibration:
     first_look_ratio: float = _set_by("kernels", 2.0)
     # A freedom is named as the likely cause of an f32 kernel's error only if the error uses this much of it.
     least_ratio_of_cause: float = _set_by("kernels", 0.01)
+    # A trial counts only if the reference is finite in this share of each output.
+    least_finite_share: float = _set_by("kernels", 0.1)
+    # A reference takes -inf as a mask if this share of each output stays finite.
+    least_unmasked_share: float = _set_by("kernels", 0.6)
 
     # The last rounding of an op, in ULP. It is a little over a half, since it may go by way of f32.
     last_rounding: float = _set_by("conform", 0.5 + 2.0**-12)
@@ -113,6 +117,16 @@ class Calibration:
     least_magnification: float = _set_by("stability_models", 8.0)
     # A remedy must bring the relative error down to this power of the one at which digits count as lost.
     remedy_power: float = _set_by("stability", 4 / 3)
+    # A wider type counts as a help if at most this share of the lost elements stay lost.
+    most_unmended_share: float = _set_by("stability", 1 / 4)
+    # Fewer lost elements than this may be a large share of a small value by chance.
+    least_plainly_lost: int = _set_by("stability", 4)
+    # An op is not named beside another that loses this many times as many bits of the same outputs.
+    overshadowing_factor: float = _set_by("stability", 4.0)
+    # A sum cancels if its terms are together this many times as large as it is.
+    least_cancellation: float = _set_by("stability", 4.0)
+    # An addition absorbs a term that is less than this share of the other.
+    most_absorbed_share: float = _set_by("stability", 1 / 16)
 
 
 CALIBRATION = Calibration()

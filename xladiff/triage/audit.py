@@ -20,8 +20,8 @@ from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict
 from xladiff.runtime.session import Session
 from xladiff.triage.replication_check import check_replication
-from xladiff.triage.stability.accounting import with_stability
 from xladiff.triage.stability.findings import Stability
+from xladiff.triage.stability.nonfinite_blame import with_stability
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ from xladiff.triage.failing_run import FailingRun, first_run
 from xladiff.triage.localize import locate
 from xladiff.triage.partitioning import Partitioning, examine_partitioning
 from xladiff.triage.pass_bisection import passes_that_matter
-from xladiff.triage.stability.accounting import with_stability
 from xladiff.triage.stability.findings import Stability
+from xladiff.triage.stability.nonfinite_blame import with_stability
 from xladiff.triage.workarounds import as_xla_flags, find_workaround
 
 

@@ -20,8 +20,8 @@ from xladiff.triage.attribution import Difference
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.shrinking import cuts, manual_regions, regions, shardings
 from xladiff.triage.shrinking.search import Search
-from xladiff.triage.stability.accounting import with_stability
 from xladiff.triage.stability.findings import Stability
+from xladiff.triage.stability.nonfinite_blame import with_stability
 from xladiff.triage.symptoms import REPEATS, Observation, observe, truth_of
 
 KEEPING_VALUES = (

@@ -69,7 +69,7 @@ def _traced(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tu
         from xladiff.cases.functions.torch_programs import torch_case
 
         return torch_case(program, *call, expected), ()
-    from xladiff.cases.functions.tracing import traced_case  # it imports jax
+    from xladiff.cases.functions.jax_programs import traced_case  # it imports jax
 
     if expected is not program and is_pytorch_program(expected):
         from xladiff.cases.functions.torch_eager import eager_arrays

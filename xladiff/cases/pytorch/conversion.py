@@ -19,7 +19,7 @@ from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.extras.fx_importer import ContextCache, FxImporter
 
 from xladiff.base.errors import Unsupported, clip
-from xladiff.cases.pytorch.places import PLACE, OpOrigin, op_name
+from xladiff.cases.pytorch.origins import PLACE, OpOrigin, op_name
 from xladiff.cases.pytorch.special_functions import hide_special_functions, restore_special_functions
 from xladiff.cases.pytorch.tracing import first_line
 from xladiff.ir.attributes import HIGHEST

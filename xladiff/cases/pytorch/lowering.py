@@ -6,9 +6,9 @@ from typing import Any
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
+from xladiff.cases.pytorch.aten.decomposition import decomposed
+from xladiff.cases.pytorch.aten.repairs import fallback_for
 from xladiff.cases.pytorch.conversion import NoLowering, to_stablehlo
-from xladiff.cases.pytorch.decomposing import decomposed
-from xladiff.cases.pytorch.repairs import fallback_for
 from xladiff.cases.pytorch.tensors import as_array
 from xladiff.cases.pytorch.tracing import AtenTrace, Tensors
 from xladiff.cases.pytorch.validation import first_disagreement

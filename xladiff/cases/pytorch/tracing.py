@@ -18,7 +18,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, f
 from torch.utils._python_dispatch import _disable_current_modes
 
 from xladiff.base.errors import Unsupported, XladiffError, clip
-from xladiff.cases.pytorch.places import PLACE, OpOrigin, current_place, op_name, place_of_error
+from xladiff.cases.pytorch.origins import PLACE, OpOrigin, current_place, op_name, place_of_error
 from xladiff.cases.pytorch.user_state import attributes_kept, tensor_names, values_kept
 
 Tensors = Sequence[torch.Tensor]

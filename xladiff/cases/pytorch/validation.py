@@ -11,8 +11,8 @@ from torch.utils._pytree import tree_map_only
 
 from xladiff.base.errors import BadInput, Unsupported
 from xladiff.base.values.types import Array, TensorType, element_named, element_of
-from xladiff.cases.pytorch.attention import fused_attention, is_fused_attention
-from xladiff.cases.pytorch.places import PLACE, op_name
+from xladiff.cases.pytorch.aten.attention import fused_attention, is_fused_attention
+from xladiff.cases.pytorch.origins import PLACE, op_name
 from xladiff.cases.pytorch.tensors import as_array, as_tensor
 from xladiff.cases.pytorch.tracing import first_line, named_arguments, quietly, replay
 from xladiff.ir.editing import retyped

@@ -18,7 +18,7 @@ from xladiff.timing.clock import TimingBudget
 
 # `kernels/` imports jax, which `--help` must do without.
 if TYPE_CHECKING:
-    from xladiff.kernels.command.selecting import KernelFilters
+    from xladiff.kernels.command.filters import KernelFilters
     from xladiff.kernels.results import KernelRun
     from xladiff.kernels.trials.trial import KernelTrial
 
@@ -34,7 +34,7 @@ def _filters(
     seconds: float | None,
     device: str | None,
 ) -> "KernelFilters":
-    from xladiff.kernels.command.selecting import KernelFilters
+    from xladiff.kernels.command.filters import KernelFilters
 
     if dtype_role is not None and dtype is None:
         raise BadInput("--dtype-role says which input --dtype is for", "give --dtype too")
@@ -85,7 +85,7 @@ def verify(
     There is no tolerance to give. It comes from the reference and its types.
     """
     from xladiff.kernels.command.messages import VerifyRequest
-    from xladiff.kernels.command.supervising import KernelSupervisor
+    from xladiff.kernels.command.supervisor import KernelSupervisor
     from xladiff.report.kernels import documents, page, text
 
     options.refuse_one_file_twice(Path(target), output, junit, html)

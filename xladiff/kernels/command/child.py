@@ -13,9 +13,9 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from xladiff.base.errors import InternalError, XladiffError
-from xladiff.kernels.command.loading import registered_by
+from xladiff.kernels.command.filters import exported, selected
 from xladiff.kernels.command.messages import CallEnded, CallStarted, JobsFound, TrialEnded, VerifyRequest
-from xladiff.kernels.command.selecting import exported, selected
+from xladiff.kernels.command.user_module import registered_by
 from xladiff.kernels.jobs import KernelJob
 from xladiff.kernels.results import KernelRun
 from xladiff.kernels.trials.trial import OutcomeKind, TrialOutcome

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from xladiff.kernels.command.selecting import KernelFilters
+from xladiff.kernels.command.filters import KernelFilters
 from xladiff.kernels.results import KernelRun
 from xladiff.kernels.trials.trial import TrialOutcome
 from xladiff.timing.clock import TimingBudget

@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xladiff.kernels.failures.probing import FailureProbe
+from xladiff.kernels.failures.probe import FailureProbe
 from xladiff.kernels.libraries.layouts import CONTIGUOUS
 from xladiff.kernels.trials.trial import KernelTrial
 from xladiff.kernels.trials.values import ONES

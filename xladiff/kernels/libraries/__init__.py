@@ -11,8 +11,8 @@ from xladiff.base.errors import require
 from xladiff.base.values.types import Array
 from xladiff.cases.pytorch.tensors import as_array
 from xladiff.kernels.libraries.jax_arrays import JaxArrays
+from xladiff.kernels.libraries.library import ArrayLibrary
 from xladiff.kernels.libraries.numpy_arrays import NumpyArrays
-from xladiff.kernels.libraries.protocol import ArrayLibrary
 
 LIBRARIES = ("jax", "torch", "numpy")
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 
 from xladiff.base.errors import BadInput, Unavailable, clip
 from xladiff.base.values.types import Array, Element
-from xladiff.kernels.libraries.protocol import Backward, PlacedArray
+from xladiff.kernels.libraries.library import Backward, PlacedArray
 
 
 class JaxArrays:

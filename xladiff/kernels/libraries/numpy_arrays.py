@@ -12,7 +12,7 @@ import numpy as np
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array, Element, bytes_of
 from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, guarded, patched, view_in
-from xladiff.kernels.libraries.protocol import PlacedArray
+from xladiff.kernels.libraries.library import PlacedArray
 
 
 class NumpyArrays:

@@ -13,7 +13,7 @@ import torch
 from xladiff.base.errors import BadInput, Unavailable, clip
 from xladiff.base.values.types import Array, Element, element_of
 from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, guarded, patched, strides_of
-from xladiff.kernels.libraries.protocol import Backward, PlacedArray
+from xladiff.kernels.libraries.library import Backward, PlacedArray
 
 
 def _dtype(element: Element) -> Any:

@@ -9,7 +9,7 @@ from xladiff.cases.pytorch.recognition import (
     require_lowering,
 )
 from xladiff.kernels.references.jax_reference import JaxReference
-from xladiff.kernels.references.protocol import Reference
+from xladiff.kernels.references.reference import Reference
 
 
 def reference_for(function: Any, kernel: Any, library: str | None) -> Reference:

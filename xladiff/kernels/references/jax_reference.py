@@ -12,8 +12,8 @@ import numpy as np
 from xladiff.base.errors import BadInput, XladiffError
 from xladiff.hook.lowering import Lowering
 from xladiff.ir.graph import Block, Graph, constant
-from xladiff.kernels.references.protocol import LoweredReference, ReferenceCall
-from xladiff.kernels.trees import error_line, named_leaves
+from xladiff.kernels.arrays import error_line, named_leaves
+from xladiff.kernels.references.reference import LoweredReference, ReferenceCall
 from xladiff.mlir import bindings
 from xladiff.mlir.graphs import to_graph
 from xladiff.ops.float_model import FloatModel

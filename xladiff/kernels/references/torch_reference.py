@@ -17,8 +17,8 @@ from xladiff.cases.pytorch.tracing import Tensors, trace
 from xladiff.cases.pytorch.user_state import attributes_kept, modules_in, tensor_names, values_kept
 from xladiff.ir.editing import substituted
 from xladiff.ir.graph import Block, Graph, constant
-from xladiff.kernels.references.protocol import LoweredReference, ReferenceCall
-from xladiff.kernels.trees import error_line, named_leaves
+from xladiff.kernels.arrays import error_line, named_leaves
+from xladiff.kernels.references.reference import LoweredReference, ReferenceCall
 from xladiff.ops.float_model import FloatModel
 
 # A reference that cannot be traced is run on inputs up to this size, to tell whether it takes them at all.

@@ -11,9 +11,9 @@ import numpy as np
 
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array, Element, TensorType, element_of
+from xladiff.kernels.arrays import error_line
 from xladiff.kernels.libraries import is_array, to_host
 from xladiff.kernels.spec.spellings import Spelling
-from xladiff.kernels.trees import error_line
 
 _SAMPLE = 1 << 16
 _MASKED_BELOW = -9000

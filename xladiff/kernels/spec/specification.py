@@ -18,7 +18,7 @@ from xladiff.base.errors import BadInput, clip, did_you_mean
 from xladiff.base.values.types import Element, element_named
 from xladiff.kernels.libraries import LIBRARIES, device_of, library_of
 from xladiff.kernels.references.choosing import reference_for
-from xladiff.kernels.references.protocol import Reference
+from xladiff.kernels.references.reference import Reference
 from xladiff.kernels.registry import name_of
 from xladiff.kernels.spec.inputs import ExampleInput, KernelArguments, KernelInput, MadeInput, SpelledInput
 from xladiff.oracle.kernels.freedoms import KernelFreedom

@@ -17,7 +17,7 @@ from xladiff.oracle.envelope.envelope import Envelope
 from xladiff.oracle.envelope.spread import Spread, distance
 from xladiff.oracle.kernels.freedoms import KernelFreedom, narrow_type, with_roundings
 from xladiff.oracle.kernels.mean_bias import mean_bias
-from xladiff.oracle.kernels.sampling import Selection, picked, sampled
+from xladiff.oracle.kernels.sampled_graph import Selection, picked, sampled
 
 _SUMS = frozenset({"reduce", "reduce_window", "scatter", "chlo.scan", "chlo.ragged_dot"})
 _TOO_WIDE = "rounding alone moves it so far that a bug could hide there"

@@ -20,16 +20,16 @@ from xladiff.ops.step import as_double
 from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.stability.birth_reasons import ProgramFacts
 from xladiff.triage.stability.births import swallowed_birth, traced_birth
-from xladiff.triage.stability.digits import Pair, lost_elements, right_digits
 from xladiff.triage.stability.findings import Remedy, Stability, UnstableOp
 from xladiff.triage.stability.harm import harmed_outputs, misled_outputs
 from xladiff.triage.stability.kinds import described
 from xladiff.triage.stability.losses import culprits
-from xladiff.triage.stability.nan_watch import NanWatch
-from xladiff.triage.stability.paired_run import PairedRun
 from xladiff.triage.stability.remedies import RemedySearch, Widening, reads_float_bits
+from xladiff.triage.stability.runs.digits import Pair, lost_elements, right_digits
+from xladiff.triage.stability.runs.nan_watch import NanWatch
+from xladiff.triage.stability.runs.paired_run import PairedRun
+from xladiff.triage.stability.runs.trails import RecordedRun
 from xladiff.triage.stability.samples import Numbering
-from xladiff.triage.stability.tracing_back import RecordedRun
 
 _FIRST_RECORD_BYTES, _RECORD_BYTES = 64 << 20, 256 << 20
 

@@ -15,8 +15,8 @@ from xladiff.ops.library_calls import is_lower, routine_of
 from xladiff.ops.linalg.factorizations import hermitian
 from xladiff.ops.precision import format_of, narrow, widen
 from xladiff.ops.step import as_double
-from xladiff.triage.stability.arithmetic import role_of
-from xladiff.triage.stability.paired_run import Execution
+from xladiff.triage.stability.runs.arithmetic import role_of
+from xladiff.triage.stability.runs.paired_run import Execution
 from xladiff.triage.stability.samples import overflow_in_words, short
 
 _DEPTH = 5  # how many ops away a constant, a status or the backward pass may stand

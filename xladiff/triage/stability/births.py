@@ -9,14 +9,14 @@ from xladiff.auditing.findings import Finding, Nonfinite
 from xladiff.base.values.types import Array
 from xladiff.ops.definition import Role
 from xladiff.ops.precision import widen
-from xladiff.triage.stability.arithmetic import role_of
 from xladiff.triage.stability.birth_reasons import ProgramFacts
-from xladiff.triage.stability.digits import Position
-from xladiff.triage.stability.nan_watch import NanWatch
-from xladiff.triage.stability.paired_run import Execution
+from xladiff.triage.stability.runs.arithmetic import role_of
+from xladiff.triage.stability.runs.digits import Position
+from xladiff.triage.stability.runs.nan_watch import NanWatch
+from xladiff.triage.stability.runs.paired_run import Execution
+from xladiff.triage.stability.runs.sources import OperandElements
+from xladiff.triage.stability.runs.trails import RecordedRun, Trail, spread_over
 from xladiff.triage.stability.samples import Numbering, sample_finding
-from xladiff.triage.stability.sources import OperandElements
-from xladiff.triage.stability.tracing_back import RecordedRun, Trail, spread_over
 
 _MOST_TRAILS = 64
 _MOST_TRAIL_STEPS = 100_000

@@ -9,7 +9,7 @@ import numpy as np
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.base.values.types import Array
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.triage.stability.digits import Pair, lost_elements
+from xladiff.triage.stability.runs.digits import Pair, lost_elements
 
 
 class LossKind(StrEnum):

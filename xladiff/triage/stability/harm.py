@@ -10,10 +10,10 @@ from xladiff.ir.graph import Graph
 from xladiff.ops.precision import widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.walker import Budget
-from xladiff.triage.stability.arithmetic import Arithmetic
-from xladiff.triage.stability.digits import Pair, gaps, lost_elements
-from xladiff.triage.stability.paired_run import SingleRun, is_extended
-from xladiff.triage.stability.tracing_back import RecordedRun
+from xladiff.triage.stability.runs.arithmetic import Arithmetic
+from xladiff.triage.stability.runs.digits import Pair, gaps, lost_elements
+from xladiff.triage.stability.runs.paired_run import SingleRun, is_extended
+from xladiff.triage.stability.runs.trails import RecordedRun
 
 
 def harmed_outputs(

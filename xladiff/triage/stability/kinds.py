@@ -9,11 +9,11 @@ from xladiff.ir.graph import Op
 from xladiff.ops.definition import Role
 from xladiff.ops.library_calls import routine_of
 from xladiff.ops.precision import format_of, widen
-from xladiff.triage.stability.arithmetic import role_of
 from xladiff.triage.stability.birth_reasons import ProgramFacts
-from xladiff.triage.stability.digits import as_digits, gaps, relative_errors
 from xladiff.triage.stability.findings import LossKind, UnstableOp
 from xladiff.triage.stability.losses import SIGNS, Culprit, Link, Loss
+from xladiff.triage.stability.runs.arithmetic import role_of
+from xladiff.triage.stability.runs.digits import as_digits, gaps, relative_errors
 from xladiff.triage.stability.samples import Numbering, overflow_in_words, sample_finding, short
 
 _LEAST_CANCELLATION = 4  # the size of the terms over that of their sum

@@ -19,8 +19,8 @@ from xladiff.ir.graph import Op
 from xladiff.ops.definition import Role
 from xladiff.ops.precision import format_of, widen
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.triage.stability.arithmetic import Arithmetic, monoid_of, role_of
-from xladiff.triage.stability.digits import (
+from xladiff.triage.stability.runs.arithmetic import Arithmetic, monoid_of, role_of
+from xladiff.triage.stability.runs.digits import (
     Pair,
     Position,
     gaps,
@@ -28,9 +28,9 @@ from xladiff.triage.stability.digits import (
     relative_errors,
     typical_error,
 )
-from xladiff.triage.stability.paired_run import Execution
-from xladiff.triage.stability.sources import OperandElements
-from xladiff.triage.stability.tracing_back import RecordedRun, Trail, spread_over
+from xladiff.triage.stability.runs.paired_run import Execution
+from xladiff.triage.stability.runs.sources import OperandElements
+from xladiff.triage.stability.runs.trails import RecordedRun, Trail, spread_over
 
 _MOST_TRAILS = 16
 _MOST_TRAIL_STEPS = 40_000  # of all trails together, if there is a choice

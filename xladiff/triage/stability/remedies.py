@@ -14,9 +14,9 @@ from xladiff.ops.precision import narrow
 from xladiff.oracle import canonical_op
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.walker import Budget
-from xladiff.triage.stability.arithmetic import F32, F64, Arithmetic, reads_bits
-from xladiff.triage.stability.digits import Pair, lost_elements, right_digits
-from xladiff.triage.stability.paired_run import PairedRun, SingleRun
+from xladiff.triage.stability.runs.arithmetic import F32, F64, Arithmetic, reads_bits
+from xladiff.triage.stability.runs.digits import Pair, lost_elements, right_digits
+from xladiff.triage.stability.runs.paired_run import PairedRun, SingleRun
 
 # A run costs about as much for each op as for this many elements.
 _ELEMENTS_OF_A_STEP = 2000

@@ -12,8 +12,8 @@ from xladiff.ir.graph import Op
 from xladiff.ops.definition import Role
 from xladiff.ops.precision import format_of, narrow
 from xladiff.oracle import Rounding
-from xladiff.triage.stability.arithmetic import role_of
-from xladiff.triage.stability.paired_run import Execution
+from xladiff.triage.stability.runs.arithmetic import role_of
+from xladiff.triage.stability.runs.paired_run import Execution
 
 Numbering = Callable[[Op], int]  # an op's number in the audit
 

@@ -7,16 +7,16 @@ import numpy as np
 
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array, bits_of, element_of
-from xladiff.kernels.trials.places import describe_sample, wrong_elements
-from xladiff.kernels.trials.preparing import NoTrial, PreparedTrial
+from xladiff.kernels.trials.preparation import NoTrial, PreparedTrial
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.trials.values import FAMILIES
+from xladiff.kernels.trials.wrong_elements import describe_sample, wrong_elements
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import narrow, spacing, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.kernels.freedom_search import Freedoms, FreedomSearch, may_pass
 from xladiff.oracle.kernels.kernel_envelope import KernelAssessment, KernelEnvelope
-from xladiff.oracle.kernels.sampling import Selection, choose_sample, cost_of, narrowed_to, sampled
+from xladiff.oracle.kernels.sampled_graph import Selection, choose_sample, cost_of, narrowed_to, sampled
 
 # What the reference may cost in one trial, in elements. A million take about a fifth of a second.
 _BUDGET, _BUDGET_AT_REAL_SIZE, _MOST_COST = 1.2e6, 1.4e7, 1.5e8

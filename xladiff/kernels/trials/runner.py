@@ -11,11 +11,11 @@ from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.backends.registry import BUILT_IN
 from xladiff.base.blas_threads import one_blas_thread
 from xladiff.base.errors import Unsupported
-from xladiff.kernels.libraries.protocol import ArrayLibrary
+from xladiff.kernels.libraries.library import ArrayLibrary
 from xladiff.kernels.spec.specification import KernelSpec
-from xladiff.kernels.trials.calling import FailedCall, KernelOutputs, call_kernel
-from xladiff.kernels.trials.judging import TrialJudge
-from xladiff.kernels.trials.preparing import NoTrial, PreparedTrial, Preparer
+from xladiff.kernels.trials.calls import FailedCall, KernelOutputs, call_kernel
+from xladiff.kernels.trials.judge import TrialJudge
+from xladiff.kernels.trials.preparation import NoTrial, PreparedTrial, Preparer
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.oracle.kernels.freedom_search import Freedoms
 from xladiff.oracle.kernels.freedoms import ORDINARY, KernelFreedom

@@ -3,7 +3,7 @@
 import time
 
 from xladiff.base.errors import BadInput
-from xladiff.kernels.trials.attempts import TrialRunner
+from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 
 # A crash costs a new process, and a hang the whole timeout.

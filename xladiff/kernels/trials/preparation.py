@@ -10,15 +10,15 @@ import numpy as np
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array, TensorType, check_limits, element_of
 from xladiff.ir.editing import inlined
-from xladiff.kernels.libraries.protocol import ArrayLibrary
-from xladiff.kernels.references.protocol import LoweredReference, ReferenceCall
+from xladiff.kernels.libraries.library import ArrayLibrary
+from xladiff.kernels.references.reference import LoweredReference, ReferenceCall
 from xladiff.kernels.spec.inputs import ExampleInput, KernelInput, MadeInput, SpelledInput
 from xladiff.kernels.spec.specification import KernelSpec
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind
 from xladiff.kernels.trials.values import GIVEN, INTEGERS, MASKED, NORMAL, ONES, UNUSED, draw, with_masked
 from xladiff.ops.precision import widen
 from xladiff.oracle.evaluation.evaluator import evaluate
-from xladiff.oracle.kernels.sampling import cost_of
+from xladiff.oracle.kernels.sampled_graph import cost_of
 from xladiff.oracle.kernels.unused_inputs import may_have_unused, unused_elements
 from xladiff.runtime.memory import available_bytes
 

@@ -8,9 +8,9 @@ from torch import fx
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from xladiff.base.errors import Unsupported
-from xladiff.cases.pytorch.places import PLACE, OpOrigin
-from xladiff.cases.pytorch.repairs import decompositions
-from xladiff.cases.pytorch.roundings import as_kernel_computes
+from xladiff.cases.pytorch.aten.repairs import decompositions
+from xladiff.cases.pytorch.aten.roundings import as_kernel_computes
+from xladiff.cases.pytorch.origins import PLACE, OpOrigin
 from xladiff.cases.pytorch.tracing import (
     Tensors,
     first_line,

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from xladiff.base.values.types import Element
-from xladiff.kernels.failures.shrinking import as_found, shrunk
+from xladiff.kernels.failures.shrinker import as_found, shrunk
 from xladiff.kernels.libraries import open_library
 from xladiff.kernels.results import ConfigRun, KernelRun, plain_config
 from xladiff.kernels.spec.inputs import ExampleInput, SpelledInput
 from xladiff.kernels.spec.specification import CONTIGUOUS_ONLY, KernelSpec, Types
-from xladiff.kernels.trials.attempts import TrialRunner, Watcher
-from xladiff.kernels.trials.planning import PlannedTrial, Planner
+from xladiff.kernels.trials.planner import PlannedTrial, Planner
+from xladiff.kernels.trials.runner import TrialRunner, Watcher
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.trials.values import FAMILIES, GIVEN, INTEGERS, SPARSE
 from xladiff.model.verdict import Status

@@ -10,7 +10,7 @@ from xladiff.base.values.types import Array, element_of
 from xladiff.kernels.trials.trial import WrongElements
 from xladiff.ops.precision import narrow, widen
 from xladiff.oracle.kernels.kernel_envelope import KernelAssessment
-from xladiff.oracle.kernels.sampling import Selection
+from xladiff.oracle.kernels.sampled_graph import Selection
 
 _MOST_LISTED = 3
 

@@ -10,11 +10,11 @@ from torch._decomp import decomposition_table
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from xladiff.cases.pytorch.attention import fused_attention, is_fused_attention
-from xladiff.cases.pytorch.formulas import batch_norm, convolution_gradients, gelu, rounded, trilinear
-from xladiff.cases.pytorch.places import op_name
-from xladiff.cases.pytorch.repairs import with_plain_operands
-from xladiff.cases.pytorch.resampling import max_pool_gradient, max_pooled, resampled
+from xladiff.cases.pytorch.aten.attention import fused_attention, is_fused_attention
+from xladiff.cases.pytorch.aten.formulas import batch_norm, convolution_gradients, gelu, rounded, trilinear
+from xladiff.cases.pytorch.aten.repairs import with_plain_operands
+from xladiff.cases.pytorch.aten.resampling import max_pool_gradient, max_pooled, resampled
+from xladiff.cases.pytorch.origins import op_name
 from xladiff.cases.pytorch.tracing import named_arguments
 
 aten = torch.ops.aten

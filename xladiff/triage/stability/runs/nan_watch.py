@@ -9,7 +9,7 @@ from xladiff.auditing.nonfinite import is_finite
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.registry import definition
-from xladiff.triage.stability.digits import Origin, Pair, Position
+from xladiff.triage.stability.runs.digits import Origin, Pair, Position
 
 
 @dataclass

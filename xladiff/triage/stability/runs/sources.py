@@ -15,8 +15,8 @@ from xladiff.ops.definition import Role
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 from xladiff.oracle.evaluation.dependence import copied_labels
-from xladiff.triage.stability.arithmetic import matrices, role_of
-from xladiff.triage.stability.paired_run import Execution
+from xladiff.triage.stability.runs.arithmetic import matrices, role_of
+from xladiff.triage.stability.runs.paired_run import Execution
 
 
 class OperandElements(NamedTuple):

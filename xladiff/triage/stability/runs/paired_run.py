@@ -16,9 +16,9 @@ from xladiff.ops.precision import format_of, is_long_double, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.evaluation.dependence import is_copy
 from xladiff.oracle.evaluation.walker import Budget, TooLong, Walker
-from xladiff.triage.stability.arithmetic import Arithmetic, quantizes, reads_bits, role_of
-from xladiff.triage.stability.digits import DOUBLE_BITS, EXTENDED_BITS, Pair, lost_elements
-from xladiff.triage.stability.nan_watch import NanWatch
+from xladiff.triage.stability.runs.arithmetic import Arithmetic, quantizes, reads_bits, role_of
+from xladiff.triage.stability.runs.digits import DOUBLE_BITS, EXTENDED_BITS, Pair, lost_elements
+from xladiff.triage.stability.runs.nan_watch import NanWatch
 
 MOST_STEPS = 400_000
 # Long double is some twenty times as slow as f64, so at first only ops this small get it.

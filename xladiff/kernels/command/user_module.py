@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from xladiff.base.errors import BadInput, clip
+from xladiff.kernels.arrays import error_line
 from xladiff.kernels.registry import REGISTERED, Registration
-from xladiff.kernels.trees import error_line
 
 
 def registered_by(target: str) -> list[Registration]:

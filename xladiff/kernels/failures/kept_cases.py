@@ -10,11 +10,11 @@ from xladiff.base.files import write_file, writing_folder
 from xladiff.cases.writing import format_table, write_values
 from xladiff.ir.printing import to_text
 from xladiff.kernels.results import KernelFailure, KernelRun
-from xladiff.kernels.trials.attempts import TrialRunner
-from xladiff.kernels.trials.calling import FailedCall, call_kernel
+from xladiff.kernels.trials.calls import FailedCall, call_kernel
+from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import OutcomeKind
 from xladiff.oracle.evaluation.evaluator import evaluate
-from xladiff.oracle.kernels.sampling import picked, sampled
+from xladiff.oracle.kernels.sampled_graph import picked, sampled
 
 
 def with_kept_cases(run: KernelRun, runner: TrialRunner, folder: Path) -> KernelRun:

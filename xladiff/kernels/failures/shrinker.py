@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from xladiff.kernels.failures.conditions import conditions_of_memory, conditions_of_sizes
-from xladiff.kernels.failures.probing import FailureProbe
+from xladiff.kernels.failures.probe import FailureProbe
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS
 from xladiff.kernels.results import KernelFailure
-from xladiff.kernels.trials.attempts import TrialRunner
+from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import UPSTREAM, KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.trials.values import (
     FAMILIES,

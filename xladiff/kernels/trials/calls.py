@@ -11,12 +11,12 @@ import numpy as np
 
 from xladiff.base.errors import BadInput, clip
 from xladiff.base.values.types import Array, TensorType, bytes_of, find_element
+from xladiff.kernels.arrays import error_line, named_leaves
 from xladiff.kernels.libraries import is_array, to_host
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, POISON
-from xladiff.kernels.libraries.protocol import ArrayLibrary, PlacedArray
+from xladiff.kernels.libraries.library import ArrayLibrary, PlacedArray
 from xladiff.kernels.spec.specification import IN_PLACE, KernelSpec
-from xladiff.kernels.trees import error_line, named_leaves
-from xladiff.kernels.trials.preparing import PreparedTrial
+from xladiff.kernels.trials.preparation import PreparedTrial
 from xladiff.kernels.trials.trial import UPSTREAM, KernelTrial, OutcomeKind
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ops.step import Step
-from xladiff.triage.stability.digits import Origin, Pair, Position
-from xladiff.triage.stability.paired_run import Execution, PairedRun
-from xladiff.triage.stability.sources import OperandElements, Sources
+from xladiff.triage.stability.runs.digits import Origin, Pair, Position
+from xladiff.triage.stability.runs.paired_run import Execution, PairedRun
+from xladiff.triage.stability.runs.sources import OperandElements, Sources
 
 _MOST_RERUNS = 6
 

@@ -9,10 +9,10 @@ from xladiff.base.values.types import TensorType
 from xladiff.ir.graph import Op
 from xladiff.kernels.libraries.layouts import CONTIGUOUS
 from xladiff.kernels.results import ConfigRun, KernelRun, KernelTiming
-from xladiff.kernels.trials.attempts import TrialRunner
-from xladiff.kernels.trials.calling import run_kernel
+from xladiff.kernels.trials.calls import run_kernel
+from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind
-from xladiff.kernels.verification import KernelVerifier
+from xladiff.kernels.verifier import KernelVerifier
 from xladiff.ops.registry import definition
 from xladiff.timing.clock import Latency, TimingBudget
 
