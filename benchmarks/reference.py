@@ -15,7 +15,7 @@ from benchmarks.measuring import Figure
 from benchmarks.models.model import TYPES
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.assessing import WORKER, Effort, assess
+from xladiff.checking.rounding.by_envelope import WORKER, Effort, assess
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
 from xladiff.runtime.float_models import float_model

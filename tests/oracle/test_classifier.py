@@ -7,7 +7,7 @@ from xladiff.base.values.types import TensorType
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.oracle import FloatModel
 from xladiff.oracle.classifier import classify
-from xladiff.oracle.op_context import OpContext
+from xladiff.oracle.single_op.context import OpContext
 
 
 def test_a_reader_may_see_another_lawful_result_of_a_large_product_but_no_unlawful_one():

@@ -10,7 +10,7 @@ from tests import per_device
 from tests.backends.test_several_devices import ADD
 from tests.per_device import X, lowered, mapped
 from tests.support import CASES, write, xladiff
-from xladiff.auditing.devices import DeviceGroup, Exchange
+from xladiff.auditing.cross_device import DeviceGroup, Exchange
 from xladiff.mlir.forms import as_graph
 from xladiff.mlir.loading import load
 from xladiff.model.program import Source

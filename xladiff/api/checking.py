@@ -12,7 +12,7 @@ from xladiff.base.errors import BadInput
 from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.cases.functions.pytrees import leaves_of, values_of
 from xladiff.checking import golden
-from xladiff.checking.commands import command_for
+from xladiff.checking.command_lines import command_for
 from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status

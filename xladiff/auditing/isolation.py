@@ -7,13 +7,13 @@ such excuse.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.auditing.examining import examine
 from xladiff.auditing.findings import Finding
+from xladiff.auditing.op_findings import examine
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import FloatModel, Rounding
-from xladiff.oracle.op_context import OpContext
+from xladiff.oracle.single_op.context import OpContext
 
 
 @dataclass(frozen=True)

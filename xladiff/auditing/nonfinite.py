@@ -6,15 +6,15 @@ from functools import reduce
 
 import numpy as np
 
-from xladiff.auditing.examining import operands_at
 from xladiff.auditing.findings import Finding, Nonfinite, Place
+from xladiff.auditing.op_findings import operands_at
 from xladiff.base.compare.outputs import Mismatch
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, element_of
 from xladiff.ir.graph import Op
 from xladiff.ops.registry import definition
 from xladiff.oracle import Rounding, canonical_op
-from xladiff.oracle.op_context import OpContext
+from xladiff.oracle.single_op.context import OpContext
 
 
 def is_finite(array: Array) -> bool:

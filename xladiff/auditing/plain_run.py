@@ -26,7 +26,7 @@ from xladiff.ops.precision import format_of
 from xladiff.oracle import Assessment, Envelope, FloatModel, TooLong
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.causes import Cause
-from xladiff.oracle.op_context import is_narrow
+from xladiff.oracle.single_op.context import is_narrow
 from xladiff.sharding.unsharding import unsharded
 
 FEW_OPS = 64  # for so few, more compiles and more exposed values cost little

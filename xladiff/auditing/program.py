@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from xladiff.auditing.exact_inputs import retried
 from xladiff.auditing.exposing.hiding import implied_values
 from xladiff.auditing.exposing.segments import flattened
 from xladiff.auditing.findings import Findings
 from xladiff.auditing.lost_nans import judge_lost_nans
+from xladiff.auditing.narrow_accumulators import retried
 from xladiff.auditing.plain_run import FEW_OPS, Clearance, PlainRun
 from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.auditing.tracer import Tracer

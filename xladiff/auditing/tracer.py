@@ -12,7 +12,7 @@ from xladiff.auditing.exposing.segments import Segment, segment_of, split
 from xladiff.auditing.exposing.trip_counts import counting
 from xladiff.auditing.findings import Finding, Place
 from xladiff.auditing.isolation import Isolated, faults_alone
-from xladiff.auditing.replaying.player import replay
+from xladiff.auditing.replaying.replay import replay
 from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
 from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.base.errors import Timeout, XladiffError

@@ -44,7 +44,7 @@ def check_prepared(
         except Unsupported as error:
             if not (prepared.allows_rounding and profile_of(backend).is_reference):
                 raise
-            from xladiff.checking.rounding import without_the_reference
+            from xladiff.checking.rounding.verdicts import without_the_reference
 
             return unless_edited(prepared, without_the_reference(session, prepared, backend, error))
         return judge(prepared, backend, run, pictures, session)
@@ -95,7 +95,9 @@ def judge(
             return replace(unless_edited(prepared, verdict), cached=run.cached)
         prepared = allowing_rounding(prepared)
     if prepared.allows_rounding and session is not None:
-        from xladiff.checking.rounding import against_golden  # the plain gate does without the reference
+        from xladiff.checking.rounding.verdicts import (
+            against_golden,  # the plain gate does without the reference
+        )
 
         verdict = against_golden(session, prepared, backend, run.outputs, verdict, is_own_run=True)
     return replace(unless_edited(prepared, verdict), cached=run.cached)

@@ -11,7 +11,7 @@ from xladiff.checking.backend_outputs import BackendOutput, default_backends, ru
 from xladiff.checking.diffs.voting import Group, group
 from xladiff.checking.golden import compare
 from xladiff.checking.preparing import Prepared
-from xladiff.checking.rounding import described, is_comparable, with_rounding
+from xladiff.checking.rounding.verdicts import described, is_comparable, with_rounding
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS, Status, Verdict, worst
 from xladiff.runtime.float_models import witness_entry

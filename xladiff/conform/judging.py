@@ -24,10 +24,10 @@ from xladiff.oracle import (
     canonical_op,
     evaluate,
     judge_op,
-    judgement,
     op_bounds,
 )
 from xladiff.oracle.causes import Cause
+from xladiff.oracle.single_op import judgement
 
 _NOTES = {Cause.NAN_HANDLING: "nan-payload"}  # the others are spelled as their causes
 

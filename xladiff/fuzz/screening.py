@@ -11,7 +11,7 @@ from xladiff.base.compare.outputs import identical
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import BadInput, CompileError, Crash, Timeout, Unsupported
 from xladiff.base.values.types import Array, TensorType
-from xladiff.checking.assessing import Effort, assess
+from xladiff.checking.rounding.by_envelope import Effort, assess
 from xladiff.checking.sweeps.packing import Pack, run_packs
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.ir.editing import inlined

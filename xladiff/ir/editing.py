@@ -27,6 +27,10 @@ def captured(op: Op) -> tuple[Value, ...]:
     return tuple(found)
 
 
+def producers_in(ops: Iterable[Op]) -> dict[Value, Op]:
+    return {value: op for op in ops for value in op.results}
+
+
 def uses(op: Op) -> Sequence[Value]:
     return (*op.operands, *captured(op)) if op.regions else op.operands
 

@@ -6,10 +6,10 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
-from xladiff.base.values.types import Element, Kind, TensorType
+from xladiff.base.values.types import Array, Element, Kind, TensorType
 from xladiff.ir.graph import Block, Op
 from xladiff.ops.freedoms import Mask
-from xladiff.ops.step import Rule
+from xladiff.ops.step import Rule, Step
 
 # The kinds of element that an op takes.
 FLOAT: tuple[Kind, ...] = ("float",)
@@ -75,6 +75,8 @@ class OpDef:
     # Given a step, the operands and their masks, the mask of its results, where the role does not tell.
     propagate_masks: Callable[..., Mask | list[Mask]] | None = None
     terms: Callable[[Op], int] | None = None  # the most that it combines into one element of a result
+    # Given a step, the operands, a result's index and flat places in it, the exact terms of those elements.
+    terms_at: Callable[[Step, Sequence[Array], int, Array], Sequence[Array]] | None = None
     cost: Callable[[Op], float] | None = None  # in scalar steps, if not one for each term of each element
 
     operands: int | None = None  # how many hold data, which come before any indices and sizes; None for all

@@ -46,6 +46,11 @@ def widen(array: Array) -> Array:
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64, copy=False)
 
 
+def extended(array: Array) -> Array:
+    """In long double."""
+    return widen(array).astype(np.clongdouble if array.dtype.kind == "c" else np.longdouble, copy=False)
+
+
 def in_common_dtype(arrays: Sequence[Array]) -> Sequence[Array]:
     """Values of one element type in one dtype. A precise evaluation widens only what it computes."""
     if all(array.dtype == arrays[0].dtype for array in arrays):

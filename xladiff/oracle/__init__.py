@@ -4,13 +4,13 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import SpecFreedom
-from xladiff.oracle.bounds import Bound, op_bounds
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
 from xladiff.oracle.evaluation.calculator import Intercept
 from xladiff.oracle.evaluation.evaluator import Evaluation, evaluate
 from xladiff.oracle.evaluation.walker import TooLong
-from xladiff.oracle.judgement import OpJudgement, ResultJudgement, judge_op
+from xladiff.oracle.single_op.bounds import Bound, op_bounds
+from xladiff.oracle.single_op.judgement import OpJudgement, ResultJudgement, judge_op
 
 __all__ = [
     "Assessment",

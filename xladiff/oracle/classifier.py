@@ -11,18 +11,20 @@ from xladiff.base.compare.tolerance import ANY_NAN, Rounding
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
+from xladiff.ops.combining.combiners import monoids
 from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
 from xladiff.ops.linalg.products import rounds_products
 from xladiff.ops.precision import at_least_single, format_of, widen
 from xladiff.ops.registry import definition
-from xladiff.oracle.bounds import Bound
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause
 from xladiff.oracle.emulations import emulations_for, shortened, with_reciprocal
-from xladiff.oracle.fused_causes import PRODUCTS, fused_cause
-from xladiff.oracle.judgement import OpJudgement
-from xladiff.oracle.op_context import OpContext, Rejudged, computes
+from xladiff.oracle.single_op.bounds import Bound
+from xladiff.oracle.single_op.context import OpContext, Rejudged, computes
+from xladiff.oracle.single_op.fused_causes import PRODUCTS, fused_cause
+from xladiff.oracle.single_op.judgement import OpJudgement
+from xladiff.oracle.single_op.reordering import NO_ORDER_FOUND, REORDERED, sampled_places, some_order_gives
 
 _NARROWER = {"f32": 24, "TF32 or f16": TF32_DIGITS, "bf16": BF16_DIGITS}
 _NOTED = {
@@ -96,8 +98,10 @@ def _rounding_freedom(
         return Cause.REDUCED_PRECISION, f"it multiplies in {model.factor_format}, as it may below HIGHEST"
     if rounds_products(op, model) and needs(rounds_products=False):
         return Cause.REDUCED_PRECISION, "it rounds each product before the sum, as XLA does for a vector"
-    if definition(canonical_op(op)).is_contraction or definition(canonical_op(op)).is_combining:
-        return Cause.REASSOCIATION, "it is within what the order of its terms can change"
+    if definition(canonical_op(op)).terms_at or definition(canonical_op(op)).is_combining:
+        if _is_reordered(op, context, judged):
+            return Cause.REASSOCIATION, REORDERED
+        return Cause.UNKNOWN, NO_ORDER_FOUND
     if kind == "convert":
         return Cause.IMPLEMENTATION_DEFINED, "the spec does not say how a conversion rounds"
     if kind == "divide" and op.result.type.element.kind == "float":
@@ -105,6 +109,31 @@ def _rounding_freedom(
         if not (mismatch_mask(results[0], product, ANY_NAN) & judged.results[0].rounded).any():
             return Cause.RECIPROCAL, "a product with a rounded reciprocal gives these very bits"
     return Cause.APPROXIMATION, f"{kind} is at most {_ulps(judged)} from the true value, within its limit"
+
+
+def _is_reordered(op: Op, context: OpContext, judged: OpJudgement) -> bool:
+    """Whether other orders of its terms give a sample of the elements that are rounded otherwise."""
+    terms_at = definition(canonical_op(op)).terms_at
+    for at, result in enumerate(judged.results):
+        if not result.rounded.any():
+            continue
+        if terms_at is None or (combine := _combining_ufunc(op, at)) is None:
+            return False
+        places = sampled_places(result.actual, result.rounded)
+        rows = terms_at(context.step(op), context.operands(op), at, places)
+        for target, terms in zip(result.actual.flat[places], rows, strict=True):
+            if not some_order_gives(target, widen(terms), combine, result.bound.element):
+                return False
+    return True
+
+
+def _combining_ufunc(op: Op, result: int) -> np.ufunc | None:
+    """How the op combines the terms of that result, if it only adds or only multiplies them."""
+    if not op.regions:
+        return np.add
+    body = op.regions[-1]
+    kinds = monoids(replace(body, returns=body.returns[: len(body.arguments) // 2]))
+    return {"add": np.add, "multiply": np.multiply}.get(kinds[result % len(kinds)]) if kinds else None
 
 
 def _ulps(judged: OpJudgement) -> str:

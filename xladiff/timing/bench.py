@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from xladiff.cases.shapes import Shapes
 from xladiff.checking.backend_outputs import with_stand_in
-from xladiff.checking.commands import command_for
+from xladiff.checking.command_lines import command_for
 from xladiff.checking.golden import failed, guarded, judge, unstable, with_expectation
 from xladiff.checking.preparing import Generation, Prepared, at_shapes, prepare, shapes_for
 from xladiff.checking.sweeps.sweep import exit_status as sweep_exit_status

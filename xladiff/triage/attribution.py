@@ -14,7 +14,7 @@ from xladiff.base.compare.outputs import compare_output, identical, mismatch_mas
 from xladiff.base.compare.tolerance import EXACT
 from xladiff.base.errors import Unsupported, XladiffError, counted
 from xladiff.base.values.types import Array
-from xladiff.checking.makers import MOST_OPS_FOR_EAGER
+from xladiff.checking.rounding.golden_origin import MOST_OPS_FOR_EAGER
 from xladiff.model.backend import BackendSpec
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding

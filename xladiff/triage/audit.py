@@ -11,10 +11,10 @@ from xladiff.auditing.program import audit_testcase
 from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError, counted
 from xladiff.base.values.names import label, name_at
-from xladiff.checking.by_ops import hint_for
-from xladiff.checking.commands import command_for
+from xladiff.checking.command_lines import command_for
 from xladiff.checking.golden import failed, unstable
 from xladiff.checking.preparing import Generation, prepare
+from xladiff.checking.rounding.by_audit import hint_for
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status, Verdict

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.auditing.examining import examine
-from xladiff.auditing.exposing.segments import producers_in
 from xladiff.auditing.findings import Finding
 from xladiff.auditing.fusion import distance
+from xladiff.auditing.op_findings import examine
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, EXACT, ROUNDING, Tolerance
 from xladiff.base.values.types import Array, element_of
-from xladiff.ir.editing import backward_slice
+from xladiff.ir.editing import backward_slice, producers_in
 from xladiff.ir.graph import Graph
 from xladiff.model.testcase import Testcase
 from xladiff.ops.definition import Role
@@ -20,7 +19,7 @@ from xladiff.ops.registry import definition
 from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, canonical_op, evaluate
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause, Diagnosis
 from xladiff.oracle.emulations import emulations_for
-from xladiff.oracle.op_context import OpContext, computes
+from xladiff.oracle.single_op.context import OpContext, computes
 from xladiff.sharding.unsharding import unsharded
 
 MOST_STEPS = 100_000

@@ -9,10 +9,10 @@ from xladiff.auditing.runner import Runner
 from xladiff.base.errors import UnequalDevices, XladiffError
 from xladiff.base.values.types import Array
 from xladiff.checking.backend_outputs import with_stand_in
-from xladiff.checking.commands import command_for
+from xladiff.checking.command_lines import command_for
 from xladiff.checking.golden import failed, judge, needs_own_worker
 from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding import against_golden, is_comparable
+from xladiff.checking.rounding.verdicts import against_golden, is_comparable
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.testcase import Testcase

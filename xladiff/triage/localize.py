@@ -15,7 +15,7 @@ from xladiff.model.verdict import Status
 from xladiff.ops.annotations import computing_ops
 from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause, Diagnosis
-from xladiff.oracle.op_context import computes
+from xladiff.oracle.single_op.context import computes
 from xladiff.triage.attribution import Difference
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.shrinking import cuts, manual_regions, regions, shardings

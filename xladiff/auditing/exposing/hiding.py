@@ -9,7 +9,7 @@ from xladiff.ops.annotations import is_per_device
 from xladiff.ops.definition import Role
 from xladiff.ops.registry import definition
 from xladiff.oracle import canonical_op
-from xladiff.oracle.op_context import computes
+from xladiff.oracle.single_op.context import computes
 
 
 def implied_values(main: Block) -> set[Value]:

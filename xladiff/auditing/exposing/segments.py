@@ -1,12 +1,12 @@
 """A program as flat runs of ops, each small enough for all its values to be in memory at once."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from xladiff.base.errors import Unsupported
-from xladiff.ir.editing import inlined, pruned, rewritten, uses
+from xladiff.ir.editing import inlined, producers_in, pruned, rewritten, uses
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import is_splat
 from xladiff.model.testcase import Testcase
@@ -83,7 +83,3 @@ def segment_of(testcase: Testcase, ops: Sequence[Op], budget: int) -> Segment:
                 room -= size
     context = inside.difference(ops)
     return Segment(tuple(ops), tuple(op for op in testcase.main.ops if op in context))
-
-
-def producers_in(ops: Iterable[Op]) -> Mapping[Value, Op]:
-    return {value: op for op in ops for value in op.results}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xladiff.auditing.devices import DeviceGroup
+from xladiff.auditing.cross_device import DeviceGroup
 from xladiff.base.values.types import Array, bits_of
 from xladiff.ir.graph import Value
 

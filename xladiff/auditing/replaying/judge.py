@@ -8,24 +8,23 @@ from functools import cache
 
 import numpy as np
 
-from xladiff.auditing.devices import Exchange
-from xladiff.auditing.examining import examine, examine_as_a_whole
-from xladiff.auditing.exposing.segments import producers_in
+from xladiff.auditing.cross_device import Exchange
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.auditing.isolation import isolated
 from xladiff.auditing.nonfinite import born_in, is_finite
+from xladiff.auditing.op_findings import examine, examine_as_a_whole
 from xladiff.auditing.replaying.executions import Column, Executions
 from xladiff.auditing.replaying.stacking import StackedBlock
 from xladiff.auditing.replaying.trace import Replayed, Trace
 from xladiff.base.values.types import Array
-from xladiff.ir.editing import captured, uses
+from xladiff.ir.editing import captured, producers_in, uses
 from xladiff.ir.graph import REPLICAS, Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import communication_in
 from xladiff.ops.registry import definition
 from xladiff.oracle import FloatModel, Rounding, canonical_op
 from xladiff.oracle.causes import Cause
-from xladiff.oracle.op_context import OpContext
+from xladiff.oracle.single_op.context import OpContext
 
 _EXCERPT_DEPTH = 2
 _LEAST_FOR_A_THREAD = 1 << 15  # elements. With fewer, NumPy holds Python's lock for most of the time

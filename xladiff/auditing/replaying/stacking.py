@@ -10,7 +10,7 @@ from xladiff.base.values.types import Array
 from xladiff.ir.editing import captured
 from xladiff.ir.graph import Op, Value
 from xladiff.oracle import canonical_op
-from xladiff.oracle.op_context import OpContext
+from xladiff.oracle.single_op.context import OpContext
 from xladiff.sharding.unsharding.batching import batched
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
 from xladiff.sharding.unsharding.stacks import Stack, stacked_value

@@ -8,13 +8,13 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import BadInput, XladiffError, counted
 from xladiff.base.values.names import label, name_at
 from xladiff.cases.provenance import CLOSED_OVER, stale
-from xladiff.checking.assessing import WORKER, Effort
-from xladiff.checking.assessing_pairs import PairAssessment, ProgramRun, assess_pair
 from xladiff.checking.backend_outputs import BackendOutput, run_on
 from xladiff.checking.diffs.trials import command_to_repeat, run_trials
 from xladiff.checking.golden import check_prepared, compare, failed, guarded, unless_edited
 from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding import GOLDEN, golden_model, is_comparable, with_rounding
+from xladiff.checking.rounding.by_envelope import WORKER, Effort
+from xladiff.checking.rounding.two_programs import PairAssessment, ProgramRun, assess_pair
+from xladiff.checking.rounding.verdicts import GOLDEN, golden_model, is_comparable, with_rounding
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff

@@ -12,7 +12,7 @@ from xladiff.checking.diffs.trials import command_to_repeat, run_trials
 from xladiff.checking.diffs.voting import Group, Vote, group, vote
 from xladiff.checking.golden import compare, failed, unless_edited
 from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding import GOLDEN, described, is_comparable, with_rounding
+from xladiff.checking.rounding.verdicts import GOLDEN, described, is_comparable, with_rounding
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff

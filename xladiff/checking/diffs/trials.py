@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.generated import STYLES
-from xladiff.checking.commands import command_for
+from xladiff.checking.command_lines import command_for
 from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import BackendSpec
 from xladiff.model.diff import Diff

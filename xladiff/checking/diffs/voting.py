@@ -9,11 +9,11 @@ from xladiff.base.compare.outputs import identical
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.assessing import WORKER, BySpec, Effort, assess, compare_with_spec
 from xladiff.checking.backend_outputs import BackendOutput
 from xladiff.checking.preparing import Prepared
-from xladiff.checking.rounding import golden_side
-from xladiff.checking.settling import Side, settle
+from xladiff.checking.rounding.by_envelope import WORKER, BySpec, Effort, assess, compare_with_spec
+from xladiff.checking.rounding.strategy import Side, settle
+from xladiff.checking.rounding.verdicts import golden_side
 from xladiff.model.backend import BackendSpec
 from xladiff.model.profile import BackendProfile
 from xladiff.oracle import Assessment, SpecFreedom

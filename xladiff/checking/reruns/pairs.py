@@ -10,11 +10,11 @@ from xladiff.cases.captures.reading import Captured
 from xladiff.cases.case_file import read_case
 from xladiff.cases.goldens import read_goldens, read_values
 from xladiff.cases.provenance import golden_was_edited
-from xladiff.checking.assessing import WORKER
 from xladiff.checking.golden import judge
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.reruns.changes import Experiment, changed_ops, what_changed
 from xladiff.checking.reruns.replaying import CommandCompiler, Replayer, Unstable
+from xladiff.checking.rounding.by_envelope import WORKER
 from xladiff.hook.calls import Call
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case

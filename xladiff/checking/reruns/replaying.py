@@ -11,9 +11,9 @@ from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import Unsupported, XladiffError
 from xladiff.base.values.types import Array
 from xladiff.cases.goldens import read_goldens
-from xladiff.checking.commands import command_for
+from xladiff.checking.command_lines import command_for
 from xladiff.checking.preparing import prepare
-from xladiff.checking.rounding import against_golden, described
+from xladiff.checking.rounding.verdicts import against_golden, described
 from xladiff.checking.variation import allowing_rounding, with_variation
 from xladiff.hook.calls import Call
 from xladiff.model.backend import BackendSpec

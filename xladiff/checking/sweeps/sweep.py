@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from xladiff.base.values.types import Array
 from xladiff.cases.shapes import Shapes
 from xladiff.checking.backend_outputs import with_stand_in
-from xladiff.checking.commands import command_for
+from xladiff.checking.command_lines import command_for
 from xladiff.checking.golden import check_prepared, failed, judge, with_expectation
 from xladiff.checking.preparing import Prepared, at_shapes, prepare, shapes_for
 from xladiff.checking.sweeps.journal import Journal, key_of

@@ -9,7 +9,7 @@ from xladiff.base.values.types import Array, Element
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked
 from xladiff.ops.integer_types import native, wrap
-from xladiff.ops.precision import format_of, is_flushable, units, widen
+from xladiff.ops.precision import extended, format_of, is_flushable, units, widen
 from xladiff.ops.step import Step, as_double, special_values
 
 # Covers the error of adding up 64-bit integers, or logarithms, in f64.
@@ -111,7 +111,7 @@ def combine(step: Step, kind: str, groups: Groups, element: Element, result: int
         )
         step.mark_all(noted if noted.any() else NONE, result)
     is_double = element.part.bits == 64
-    total = groups.totals(_UFUNCS[kind], _extended if is_double else widen)
+    total = groups.totals(_UFUNCS[kind], extended if is_double else widen)
     if kind == "add":
         _note_sum(step, groups, element, result)
     elif kind == "multiply":
@@ -122,10 +122,6 @@ def combine(step: Step, kind: str, groups: Groups, element: Element, result: int
         is_positive = groups.totals(np.logical_or if kind == "maximum" else np.logical_and, _is_positive)
         total = np.where(total == 0, np.where(is_positive, 0.0, -0.0), total)
     return step.finish(total, element, result)
-
-
-def _extended(x: Array) -> Array:
-    return x.astype(np.clongdouble if x.dtype.kind == "c" else np.longdouble, copy=False)
 
 
 def _is_positive(x: Array) -> Array:

@@ -229,6 +229,15 @@ def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> M
     return joined([of_terms, of_initial])
 
 
+def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
+    op, x, initial = step.op, operands[result], operands[len(operands) // 2 + result]
+    indices = [np.unravel_index(place, op.results[0].type.shape) for place in places]
+    if op.kind == "reduce":
+        table = terms_of(op, x)
+        return [np.append(initial, table[:, *index]) for index in indices]
+    return [np.append(initial, windows.window_at(op, x, initial, index)) for index in indices]
+
+
 def _sample_fold(s: Sampler, kind: str, x: Value, axis: int, attributes: AttributeValues) -> Sequence[Value]:
     """With a monoid for each input, or else as an argmax along the axis."""
     if x.type.element.kind != "complex" and s.rng.chance(0.1):
@@ -277,6 +286,7 @@ OPS = [
         types=_reduced_types,
         sample=_sample_reduce,
         propagate_masks=_inherits,
+        terms_at=_terms_at,
         terms=lambda op: math.prod(op.operands[0].type.shape[axis] for axis in integers(op, "dimensions")),
     ),
     _combining(
@@ -286,6 +296,7 @@ OPS = [
         types=lambda op: combined_types(op, window_counts(window_of(op), op.operands[0].type.shape)),
         sample=_sample_reduce_window,
         propagate_masks=_inherits,
+        terms_at=_terms_at,
         terms=windows.window_size,
     ),
     _combining(

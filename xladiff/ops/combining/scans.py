@@ -1,5 +1,7 @@
 """`chlo.scan`. jax emits it for a cumulative sum on a GPU, whose terms may be grouped in any way."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from xladiff.base.errors import Unsupported
@@ -48,6 +50,19 @@ def _cumulative(step: Step, x: Array, initial: Array) -> list[Array]:
     return [combine(step, kind, part(each), element, at) for at, each in enumerate(places)]
 
 
+def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
+    """Of a cumulative sum. Its second result is the total."""
+    (x, initial), axis, found = operands, integer(step.op, "dimension"), []
+    for place in places:
+        index = list(np.unravel_index(place, step.op.results[result].type.shape))
+        last = index.pop(axis) if result == 0 else None
+        row = np.moveaxis(x, axis, -1)[*index]
+        if last is not None:
+            row = row[last:] if flag(step.op, "is_reverse") else row[: last + 1]
+        found.append(np.append(initial[*index], row))
+    return found
+
+
 def _unrolled(op: Op) -> Block | None:
     if _is_cumulative(op):
         return None
@@ -74,4 +89,4 @@ def _unrolled(op: Op) -> Block | None:
     return build.block(arguments, [*(build.concatenate(parts, axis) for parts in columns), *carried])
 
 
-OPS = [OpDef("chlo.scan", ANY, _cumulative, role=Role.OTHER, expansion=_unrolled)]
+OPS = [OpDef("chlo.scan", ANY, _cumulative, role=Role.OTHER, expansion=_unrolled, terms_at=_terms_at)]

@@ -16,7 +16,7 @@ from xladiff.ops.combining.indexing import check_sorted, coordinates_of, index_v
 from xladiff.ops.combining.region_errors import allow_region_errors
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
-from xladiff.ops.precision import in_common_dtype
+from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling.accesses import draw_access
 from xladiff.ops.sampling.operands import companion, some
 from xladiff.ops.sampling.regions import any_monoid, combiner
@@ -52,6 +52,13 @@ def scatter_targets(step: Step, indices: Array) -> tuple[Array, Array]:
         of_cut_window = inside & ~inside.all(axis=tuple(layout.window), keepdims=True)
         step.mark(SpecFreedom.LOOSER_IN_XLA, _hits(flat[of_cut_window], shape) > 0)
     return flat, inside
+
+
+def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
+    count = len(operands) // 2
+    flat, inside = scatter_targets(step, operands[count])
+    old, updates = operands[result], operands[count + 1 + result]
+    return [np.append(widen(old.flat[[place]]), widen(updates[inside & (flat == place)])) for place in places]
 
 
 def _hits(targets: Array, shape: tuple[int, ...]) -> Array:
@@ -177,6 +184,7 @@ OPS = [
         sample=_sample,
         propagate_masks=_inherits,
         terms=_terms,
+        terms_at=_terms_at,
         cost=lambda op: max(value.type.size for value in op.operands),
         least_rank=1,
     )

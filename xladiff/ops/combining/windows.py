@@ -154,6 +154,12 @@ def scatter_selected(step: Step, targets: Array, source: Array, initial: Array) 
     return scatter_flat(step, body, [np.broadcast_to(initial, shape)], targets[targets >= 0], [updates])[0]
 
 
+def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
+    x, source, initial = operands
+    targets = selected_places(step, x)
+    return [np.append(initial, source.reshape(-1)[targets == place]) for place in places]
+
+
 def _sample(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
     element, window = x.type.element, draw_windows(s, x, may_dilate=False)
     if math.prod(axis.size for axis in window) > 32:
@@ -179,6 +185,7 @@ OPS = [
         types=lambda op: combined_types(op, op.operands[0].type.shape),
         sample=_sample,
         terms=window_size,
+        terms_at=_terms_at,
         least_rank=1,
         is_discontinuous=True,
     )

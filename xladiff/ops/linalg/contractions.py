@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from xladiff.base.values.types import Array
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import NONE, Mask, joined, union
 from xladiff.ops.linalg.products import multiply, union_of_row_and_column
+from xladiff.ops.precision import extended
 from xladiff.ops.step import Step
 
 # An operand is widened a piece at a time, so that a model's weights are never held in f64.
@@ -70,4 +72,32 @@ def contraction(kind: str, matrices: Callable[..., Matrices], **slots: Any) -> O
             [found.assemble([union_of_row_and_column(*pair) for pair in found.pairs]), *map(union, masks[2:])]
         )
 
-    return OpDef(kind, ANY, value, role=Role.CONTRACTION, propagate_masks=inherits, operands=2, **slots)
+    def terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
+        return _products_at(lambda: matrices(step.op, *operands), places)
+
+    return OpDef(
+        kind,
+        ANY,
+        value,
+        role=Role.CONTRACTION,
+        propagate_masks=inherits,
+        terms_at=terms_at,
+        operands=2,
+        **slots,
+    )
+
+
+def _products_at(matrices: Callable[[], Matrices], places: Array) -> list[Array]:
+    """The pairs are made once to number the elements and once to be read, so that few are in memory."""
+    shapes = [(*a.shape[:2], b.shape[1]) for a, b in matrices().pairs]
+    starts = np.cumsum([0, *map(math.prod, shapes)])
+    numbered = [
+        start + np.arange(math.prod(shape)).reshape(shape)
+        for start, shape in zip(starts, shapes, strict=False)
+    ]
+    wanted, products = matrices().assemble(numbered).flat[places], {}
+    for (a, b), (start, stop), shape in zip(matrices().pairs, pairwise(starts), shapes, strict=True):
+        for number in wanted[(start <= wanted) & (wanted < stop)]:
+            batch, row, column = np.unravel_index(number - start, shape)
+            products[number] = extended(a[batch, row]) * extended(b[batch, column])
+    return [products[number] for number in wanted]

@@ -10,9 +10,9 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array
 from xladiff.ops.precision import widen
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.envelope.alternatives import Alternatives
+from xladiff.oracle.envelope.output_proof import Standing
 from xladiff.oracle.envelope.spread import Spread
-from xladiff.oracle.envelope.standing import Standing
+from xladiff.oracle.envelope.tipped_runs import Alternatives
 
 
 @dataclass(frozen=True)

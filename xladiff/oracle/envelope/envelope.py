@@ -23,8 +23,8 @@ from xladiff.oracle.emulations import emulations_for
 from xladiff.oracle.envelope.assessment import Assessment, JudgedOutput, assessment_of, is_only_wide
 from xladiff.oracle.envelope.last_ops import LastOps
 from xladiff.oracle.envelope.noisy_runs import NoisyRuns
+from xladiff.oracle.envelope.output_proof import Standing, standing_of
 from xladiff.oracle.envelope.spread import Spread, distance
-from xladiff.oracle.envelope.standing import Standing, standing_of
 from xladiff.oracle.evaluation.walker import TooLong, check_inputs
 
 _ROUNDS_OF_FORCED_CHOICES = 3

@@ -17,7 +17,7 @@ from xladiff.oracle.classifier import classify
 from xladiff.oracle.envelope.assessment import JudgedOutput
 from xladiff.oracle.envelope.spread import Spread
 from xladiff.oracle.evaluation.evaluator import evaluate
-from xladiff.oracle.op_context import OpContext, computes
+from xladiff.oracle.single_op.context import OpContext, computes
 
 
 class LastOps:

@@ -13,12 +13,12 @@ from xladiff.ir.graph import Graph
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.registry import definition
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.envelope.alternatives import Alternatives
 from xladiff.oracle.envelope.assessment import JudgedOutput, judge_output
 from xladiff.oracle.envelope.choices import ForcedChoices
 from xladiff.oracle.envelope.ensemble import Ensemble, EnsembleState, EnsembleValue
 from xladiff.oracle.envelope.noise import FLUSHING, STRICT, NoiseSettings
 from xladiff.oracle.envelope.spread import Spread
+from xladiff.oracle.envelope.tipped_runs import Alternatives
 from xladiff.oracle.evaluation.walker import Budget
 
 _LEAST_BYTES_FOR_RUNS = 384 << 20

@@ -14,9 +14,9 @@ from xladiff.backends.arithmetic import declaration_hint
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN, Rounding
 from xladiff.base.values.types import Array
-from xladiff.checking.assessing import Effort, assess
-from xladiff.checking.by_ops import assess_by_ops
 from xladiff.checking.preparing import Prepared
+from xladiff.checking.rounding.by_audit import assess_by_ops
+from xladiff.checking.rounding.by_envelope import Effort, assess
 from xladiff.model.backend import BackendSpec
 from xladiff.oracle import Assessment, FloatModel
 from xladiff.oracle.calibration import CALIBRATION

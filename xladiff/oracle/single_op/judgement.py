@@ -15,10 +15,10 @@ from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import flushed, format_of, is_flushable, widen
 from xladiff.ops.registry import definition
-from xladiff.oracle.bounds import Bound, op_bounds
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.evaluation.calculator import Calculator, compute
-from xladiff.oracle.residuals import has_residuals, worst_residual
+from xladiff.oracle.single_op.bounds import Bound, op_bounds
+from xladiff.oracle.single_op.residuals import has_residuals, worst_residual
 
 # The spec does not say how a conversion rounds, and GPUs do not round the other two correctly.
 _LOOSELY_ROUNDED = ("convert", "divide", "sqrt")

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array, element_of
-from xladiff.checking.assessing import graph_of
+from xladiff.checking.rounding.by_envelope import graph_of
 from xladiff.model.program import Program
 from xladiff.oracle import Assessment, Envelope, FloatModel
 

@@ -19,9 +19,10 @@ from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import spacing, widen
 from xladiff.ops.registry import definition
-from xladiff.oracle.bounds import Bound, op_bounds
+from xladiff.ops.step import Step
 from xladiff.oracle.evaluation.calculator import Calculator, compute
-from xladiff.oracle.judgement import OpJudgement, judge_op
+from xladiff.oracle.single_op.bounds import Bound, op_bounds
+from xladiff.oracle.single_op.judgement import OpJudgement, judge_op
 
 _DEPTHS = (0, 1, 2, 4, 8)
 _DEPTHS_FOR_A_PRODUCT = (0, 1, 2)  # which reads each operand many times, so that little is fused into it
@@ -60,7 +61,7 @@ class OpContext:
 
     def judge(self, op: Op, results: Sequence[Array], operands: Sequence[Array] | None = None) -> OpJudgement:
         """`operands` are estimates that stand in for its own."""
-        given = [self.values[value] for value in op.operands] if operands is None else operands
+        given = self.operands(op) if operands is None else operands
         slack = None if operands is None else [None] * len(operands)
         return judge_op(op, given, results, self.model, self.graph.functions, slack, self._outer(op))
 
@@ -87,13 +88,18 @@ class OpContext:
             return False
 
     def by_spec(self, op: Op) -> list[Array]:
-        step = Calculator(self.graph.functions).step(op, self._outer(op))
-        return compute(step, [self.values[value] for value in op.operands])
+        return compute(self.step(op), self.operands(op))
+
+    def step(self, op: Op) -> Step:
+        return Calculator(self.graph.functions).step(op, self._outer(op))
+
+    def operands(self, op: Op) -> list[Array]:
+        return [self.values[value] for value in op.operands]
 
     def bounds(
         self, op: Op, operands: Sequence[Array] | None = None, slack: Sequence[Array | None] | None = None
     ) -> list[Bound]:
-        given = [self.values[value] for value in op.operands] if operands is None else operands
+        given = self.operands(op) if operands is None else operands
         return op_bounds(op, given, self.model, self.graph.functions, slack, self._outer(op))
 
     def within(self, op: Op, depth: int, skips_large: bool = False) -> list[Op]:

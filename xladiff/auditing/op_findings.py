@@ -18,7 +18,7 @@ from xladiff.ops.precision import widen
 from xladiff.ops.registry import definition
 from xladiff.oracle import OpJudgement, SpecFreedom, canonical_op, evaluate
 from xladiff.oracle.classifier import classify
-from xladiff.oracle.op_context import OpContext
+from xladiff.oracle.single_op.context import OpContext
 
 _INEXACT = [each for each in SpecFreedom if each is not SpecFreedom.WRAPPING]
 

@@ -13,11 +13,11 @@ from xladiff.base.compare.runs import runs_of
 from xladiff.base.compare.tolerance import ANY_NAN, Rounding, Tolerance
 from xladiff.base.errors import Unsupported, counted
 from xladiff.base.values.types import Array
-from xladiff.checking.assessing import Effort, assess
-from xladiff.checking.by_ops import assess_by_ops
-from xladiff.checking.makers import gives, is_run_by_its_library, maker_of_golden
 from xladiff.checking.preparing import Prepared
-from xladiff.checking.settling import Side, settle
+from xladiff.checking.rounding.by_audit import assess_by_ops
+from xladiff.checking.rounding.by_envelope import Effort, assess
+from xladiff.checking.rounding.golden_origin import gives, is_run_by_its_library, maker_of_golden
+from xladiff.checking.rounding.strategy import Side, settle
 from xladiff.model.backend import BackendSpec
 from xladiff.model.rounding import RoundingDetail
 from xladiff.model.verdict import Status, Verdict

@@ -12,10 +12,10 @@ from xladiff.base.values.types import Array
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.registry import definition
-from xladiff.oracle.bounds import op_bounds
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.emulations import emulations_for
-from xladiff.oracle.op_context import OpContext, Rejudged, computes, is_narrow
+from xladiff.oracle.single_op.bounds import op_bounds
+from xladiff.oracle.single_op.context import OpContext, Rejudged, computes, is_narrow
 
 Proof = tuple[Cause, str]
 PRODUCTS = frozenset({"multiply", "chlo.square"})

@@ -11,11 +11,13 @@ from xladiff.auditing.nonfinite import is_finite
 from xladiff.base.compare.outputs import Mismatch, identical, mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, Tolerance
 from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
+from xladiff.base.values.types import Array, element_of
 from xladiff.ir.graph import Block, Graph, Op
 from xladiff.model.testcase import Testcase
+from xladiff.ops.precision import widen
 from xladiff.oracle import Envelope, FloatModel, Rounding, evaluate
 from xladiff.oracle.causes import Cause
+from xladiff.oracle.single_op.reordering import REORDERED, sampled_places, some_order_gives
 from xladiff.sharding.manual_regions import ManualRegion
 from xladiff.sharding.unsharding import on_stacks
 
@@ -100,8 +102,8 @@ def _compared(
     if found.rounding is Rounding.UNKNOWN:
         return Finding(place, Rounding.UNKNOWN, evidence=found.reason)
     if found.rounding is Rounding.WITHIN:
-        if op.kind in ("all_reduce", "reduce_scatter"):
-            cause, evidence = Cause.REASSOCIATION, "it is within what the order of the devices can change"
+        if op.kind in ("all_reduce", "reduce_scatter") and _is_reordered(whole, actual, right):
+            cause, evidence = Cause.REASSOCIATION, REORDERED
         else:
             cause, evidence = Cause.UNKNOWN, "as a whole, it is within rounding"
         return Finding(place, Rounding.WITHIN, cause, evidence, found.ratio)
@@ -112,6 +114,29 @@ def _compared(
         "the spec gives another result for the operands that the devices had, and no rounding explains it"
     )
     return Finding(place, Rounding.BEYOND, cause, evidence, found.ratio, np.inf, element=element)
+
+
+def _is_reordered(whole: Testcase, actual: Sequence[Array], right: Sequence[Array]) -> bool:
+    """Whether a sum over devices has these bits in some order. Each device's term is the sum of it alone."""
+    devices = len(whole.inputs[0])
+    alone = [
+        evaluate(
+            whole.graph, [_only_row(x, row) for x in whole.inputs], keep_values=False, track_freedoms=False
+        ).outputs
+        for row in range(devices)
+    ]
+    for at, (found, wanted) in enumerate(zip(actual, right, strict=True)):
+        for place in sampled_places(found, mismatch_mask(found, wanted, ANY_NAN_OR_ZERO)):
+            terms = widen(np.array([outputs[at].flat[place] for outputs in alone]))
+            if not some_order_gives(found.flat[place], terms, np.add, element_of(found.dtype)):
+                return False
+    return True
+
+
+def _only_row(stack: Array, row: int) -> Array:
+    zeroed = np.zeros_like(stack)
+    zeroed[row] = stack[row]
+    return zeroed
 
 
 def _born(place: Place, actual: Sequence[Array], right: Sequence[Array]) -> Nonfinite | None:

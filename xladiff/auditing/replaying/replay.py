@@ -9,9 +9,9 @@ from functools import cache
 
 import numpy as np
 
-from xladiff.auditing.devices import DeviceGroup
-from xladiff.auditing.examining import examine, examine_as_a_whole
+from xladiff.auditing.cross_device import DeviceGroup
 from xladiff.auditing.findings import Finding, Place
+from xladiff.auditing.op_findings import examine, examine_as_a_whole
 from xladiff.auditing.replaying.executions import Column, Executions
 from xladiff.auditing.replaying.judge import Judge
 from xladiff.auditing.replaying.stacking import StackedBlock
@@ -26,7 +26,7 @@ from xladiff.ir.graph import Block, Op, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.ops.registry import definition
 from xladiff.oracle import FloatModel, Rounding, canonical_op
-from xladiff.oracle.op_context import computes
+from xladiff.oracle.single_op.context import computes
 from xladiff.sharding.manual_regions import ManualRegion
 
 

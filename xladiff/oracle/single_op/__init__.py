@@ -1,0 +1,1 @@
+"""One op on its own operands: its bound, whether a result is lawful, and proofs of a cause."""
