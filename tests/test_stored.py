@@ -1,6 +1,8 @@
 """What a release wrote stays readable. The files of tests/stored are never regenerated."""
 
+import re
 import shutil
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -26,15 +28,27 @@ def flip_a_bit(file):
     file.write_bytes(data)
 
 
-def test_cases_pass_and_their_hashes_still_guard_them(stored):
-    def statuses():
-        results = xladiff("sweep", ".", "-b", "interpreter", "--json").by_name
-        return {name: result["status"] for name, result in results.items()}
+def statuses(folder, *options):
+    results = xladiff("sweep", folder, "--json", *options).by_name
+    return {name: result["status"] for name, result in results.items()}
 
-    assert statuses() == {"finding": "exact", "int64": "exact", "recorded": "exact"}
+
+def test_cases_pass_and_their_hashes_still_guard_them(stored):
+    assert statuses(".", "-b", "interpreter") == {"finding": "exact", "int64": "exact", "recorded": "exact"}
     flip_a_bit(stored / "recorded/in0.bin")
     flip_a_bit(stored / "finding/want0.bin")
-    assert statuses() == {"finding": "differs", "int64": "exact", "recorded": "invalid"}
+    flip_a_bit(stored / "int64/want0.bin")
+    results = xladiff("sweep", ".", "-b", "interpreter", "--json").by_name
+    assert results["recorded"]["status"] == "invalid"
+    assert "the inputs have changed" in results["recorded"]["message"]
+    for name in ("finding", "int64"):
+        assert (results[name]["status"], results[name]["outputs"][0]["mismatches"]) == ("differs", 1)
+
+
+def test_the_hash_of_a_module_still_guards_it(stored):
+    with (stored / "recorded/model.mlir").open("a") as module:
+        module.write("// edited\n")
+    assert "the module has changed" in xladiff("sweep", "recorded", "--json").result["message"]
 
 
 def test_a_baseline_still_knows_its_cases(stored):
@@ -50,9 +64,15 @@ def test_a_baseline_still_knows_its_cases(stored):
 
 @pytest.mark.slow
 def test_benchmark_results(stored):
-    result = xladiff("bench", "recorded", "--compare", "bench.json", "--iterations", 5, "--json").result
-    assert result["earlier_median_latency_us"] == 6.86
-    assert result["ratio"] == pytest.approx(result["median_latency_us"] / 6.86, rel=1e-3)
+    def compared():
+        return xladiff("bench", "recorded", "--compare", "bench.json", "--iterations", 5, "--json").result
+
+    assert compared()["earlier_median_latency_us"] == 6.86
+    # With every stored latency at several seconds, any run is faster.
+    file = stored / "bench.json"
+    file.write_text(re.sub(r'(_latency_us": [0-9.]+)', r"\1e6", file.read_text()))
+    result = compared()
+    assert (result["earlier_median_latency_us"], result["change"]) == (6.86e6, "faster")
 
 
 def test_a_finding_is_still_known(stored):
@@ -62,17 +82,37 @@ def test_a_finding_is_still_known(stored):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("folder", [STORED / "capture-1", STORED / "capture-2"], ids=lambda path: path.name)
-def test_a_capture(folder):
-    def run(factor):
+@pytest.mark.parametrize("name", ["capture-1", "capture-2"])
+def test_a_capture(name, tmp_path):
+    folder = shutil.copytree(STORED / name, tmp_path / name)
+
+    def run(factor=3, start=0):
         @jax.jit
         def step(state):
             return {"w": state["w"] * factor + 1}
 
         with api.capture(against=folder) as outcome:
-            jax.numpy.negative(step(step({"w": np.arange(4, dtype=np.int32)}))["w"])
-        return [result.status for result in outcome.results]
+            jax.numpy.negative(step(step({"w": np.arange(start, start + 4, dtype=np.int32)}))["w"])
+        return [(Path(result.case).name, result.status) for result in outcome.results]
 
-    assert xladiff("sweep", folder, "--json").statuses == run(3) == ["exact"] * 2
-    with pytest.raises(AssertionError, match="step 0 of step"):
-        run(4)
+    assert list(statuses(folder).items()) == run() == [("step-0", "exact"), ("step-1", "exact")]
+    with pytest.raises(AssertionError, match=r"(?s)step 0 of step.*output 0 \(w\) differs in 3 of 4"):
+        run(factor=4)
+    with pytest.raises(AssertionError, match=r"no verdict: step \(step 0\) got other inputs.*\(state.w\)"):
+        run(start=1)
+    # The two steps share this array: it is the golden of the first, and the input of the second.
+    flip_a_bit(folder / "arrays/e319e25d079458d2eaeaaa0f.bin")
+    assert statuses(folder) == {"step-0": "differs", "step-1": "invalid"}
+
+
+def test_the_helpers_of_a_capture():
+    assert statuses(STORED / "capture-2/helpers") == {"negative-0": "exact"}
+
+
+def test_a_capture_with_the_plain_bytecode_of_jaxlib_0_10(tmp_path):
+    """Its dot_general, custom_call and top_k have gained attributes since."""
+    assert statuses(STORED / "capture-1-bytecode") == {"large-0": "exact"}
+    (module,) = STORED.glob("capture-1-bytecode/arrays/*.module")
+    (tmp_path / "cut.mlirbc").write_bytes(module.read_bytes()[:-9])
+    outcome = xladiff("inspect", tmp_path / "cut.mlirbc")
+    assert outcome.status == 2 and "truncated" in outcome.err and "xladiff rewrite" in outcome.err

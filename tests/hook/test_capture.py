@@ -228,7 +228,7 @@ def test_bad_input_loses_nothing(tmp_path):
     ]:
         assert xladiff("capture", *words).status == 2, words
     assert notes.exists() and not (tmp_path / "new").exists()
-    for stored in sorted(ROOT.glob("tests/stored/capture-*")):
+    for stored in sorted(ROOT.glob("tests/stored/capture-?")):
         write(run / "capture.json", (stored / "capture.json").read_text())
         *start, last = (stored / "calls.jsonl").read_text().splitlines()
         call = json.loads(last)

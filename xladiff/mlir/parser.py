@@ -1,5 +1,6 @@
 """Parsing a module, in each of its forms."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,10 @@ _STRINGS_AND_COMMENTS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//[^\n]*+')
 _HLO_PROSE = re.compile(_STRINGS_AND_COMMENTS.pattern + rb"|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<>}])"))
 _FOREIGN = re.compile(r"[Dd]ialect [`'\"](\w+)|op '(\w+)\.\S+' is unknown|operation '(\w+)\.|^`[!#]\"?(\w+)")
+_OTHER_RELEASE = (
+    "if another jaxlib wrote it, install xladiff beside that one; there, xladiff rewrite MODULE FN prints it "
+    "as text, which any release reads, and a case or capture runs as it is"
+)
 OWN_DIALECTS = ("builtin", "chlo", "func", "mhlo", "sdy", "stablehlo")
 
 
@@ -147,9 +152,15 @@ def _parse_bytecode(data: bytes, label: str) -> Any:
         return ir.Module.parse(data)
     except ir.MLIRError as error:
         problem = "is MLIR bytecode that is truncated, corrupt or from another release of jaxlib"
-        raise _parse_error(error, label, problem) from None
+        failure = _parse_error(error, label, problem)
     except UnicodeDecodeError:
-        raise BadInput(f"{label} is MLIR bytecode that is truncated or corrupt") from None
+        failure = BadInput(f"{label} is MLIR bytecode that is truncated or corrupt")
+    from xladiff.mlir.old_bytecode import upgraded_bytecode
+
+    if upgraded := upgraded_bytecode(data):
+        with contextlib.suppress(ir.MLIRError, UnicodeDecodeError):
+            return ir.Module.parse(upgraded)
+    raise BadInput(failure.message, failure.hint or _OTHER_RELEASE)
 
 
 def _parse_artifact(data: bytes, label: str) -> Any:
