@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
-from xladiff.cases.writing import format_table, write_values
+from xladiff.cases.case_writer import format_table, write_values
 
 OPS = {
     "add": np.add,

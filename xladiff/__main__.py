@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from xladiff.runtime.forkserver import close_unused, start_early
+from xladiff.runtime.workers.forkserver import close_unused, start_early
 
 _WITH_ONE_WORKER = ("check", "run", "inspect", "rewrite")
 # Values that may have a type of ml_dtypes. A wrong guess only costs a little time.
@@ -70,7 +70,7 @@ def _leave_at_once(status: int, message: str = "") -> NoReturn:
     """A normal exit would wait for the threads that are still comparing or searching."""
     for number in _STOPPING:
         signal.signal(number, signal.SIG_IGN)
-    if pool := getattr(sys.modules.get("xladiff.runtime.pool"), "POOL", None):
+    if pool := getattr(sys.modules.get("xladiff.runtime.workers.pool"), "POOL", None):
         pool.close()
     with contextlib.suppress(AttributeError, OSError, ValueError):  # a closed stream is None
         sys.stdout.flush()

@@ -8,7 +8,7 @@ import pytest
 
 import xladiff as api
 from tests.support import CASES, IREE, forget_executables, gate_words, write, xladiff
-from xladiff.backends.opening import open_backend
+from xladiff.backends.loader import open_backend
 from xladiff.base.values.types import element_named
 from xladiff.mlir.loading import load
 from xladiff.model.backend import CPU

@@ -16,7 +16,7 @@ from xladiff.cases.case_file import read_case
 from xladiff.cases.selection import parse_shard
 from xladiff.cases.shapes import parse_shapes
 from xladiff.model.backend import BackendSpec
-from xladiff.runtime.memory import parse_size
+from xladiff.runtime.settings import parse_size
 
 many = settings(max_examples=300)
 CASE = b"""format = 1

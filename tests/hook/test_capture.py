@@ -15,7 +15,7 @@ import pytest
 
 import xladiff as api
 from tests.support import OTHER_PYTHON, ROOT, needs_other_jax, started, table_of, wait_for, write, xladiff
-from xladiff.hook.flags import split_flags
+from xladiff.hook.programs.flags import split_flags
 
 X = np.arange(4, dtype=np.int32)
 TENTHS = np.arange(64, dtype=np.float32)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from xladiff.hook import checksums
+from xladiff.hook.checksums import arrays as checksums
 
 TYPES = "bool int4 uint8 float4_e2m1fn float8_e4m3fn bfloat16 float32 int64 float64 complex64 complex128"
 

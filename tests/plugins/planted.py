@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.backends.opening import open_backend
+from xladiff.backends.loader import open_backend
 from xladiff.base.values.types import TensorType, element_named
 from xladiff.ir import attributes
 from xladiff.ir.editing import inlined, rewritten_graph

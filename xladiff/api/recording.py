@@ -14,7 +14,7 @@ from xladiff.base.files import refuse_overwrite, refuse_unwritable
 from xladiff.cases.case_file import CASE_FILE, case_file_in, read_case
 from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.cases.provenance import CLOSED_OVER
-from xladiff.cases.recording import Recording, update_case, write_new_case
+from xladiff.cases.recorded_cases import Recording, update_case, write_new_case
 from xladiff.checking.preparing import Generation, prepare
 from xladiff.checking.record import seek_agreement
 from xladiff.model.backend import CPU, BackendSpec, parse_backends

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from xladiff.base.errors import BadInput
 from xladiff.cases import dumps
-from xladiff.cases.captures.reading import is_capture, survey_capture
+from xladiff.cases.captures.reader import is_capture, survey_capture
 from xladiff.cases.case_file import CASE_FILE, read_case
 from xladiff.cases.self_checking import file_of, read_cases
 from xladiff.hook.calls import HELPERS_FOLDER

@@ -18,9 +18,9 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.run import Run
 from xladiff.model.verdict import Status, Verdict
-from xladiff.runtime.pool import Cancelled
 from xladiff.runtime.session import Session
 from xladiff.runtime.spill import spill_inputs
+from xladiff.runtime.workers.pool import Cancelled
 
 _MOST_PICTURES = 4
 

@@ -9,7 +9,7 @@ from xladiff import __version__
 from xladiff.base.errors import BadInput, InternalError, XladiffError
 from xladiff.cli import console
 from xladiff.model.verdict import Status
-from xladiff.runtime.pool import POOL
+from xladiff.runtime.workers.pool import POOL
 
 _COMMANDS = (
     *("check", "run", "inspect", "rewrite", "devices", "diff", "sweep", "record", "capture", "verify"),

@@ -18,8 +18,7 @@ from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.runtime.cache import DEFAULT_CACHE_BYTES, ExecutableCache, default_cache_folder
-from xladiff.runtime.memory import parse_size
-from xladiff.runtime.settings import Settings, default_timeout, parse_seconds
+from xladiff.runtime.settings import Settings, default_timeout, parse_seconds, parse_size
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -16,7 +16,7 @@ from xladiff.base.files import write_file, writing_folder
 from xladiff.base.values.specs import inline_spec
 from xladiff.base.values.types import Array, element_named
 from xladiff.cases.case_file import CASE_FILE, FORMAT
-from xladiff.cases.writing import files_of_case, format_table, write_values
+from xladiff.cases.case_writer import files_of_case, format_table, write_values
 from xladiff.conform.judging import bounds_of, operands_by_element, right_results
 from xladiff.conform.probe import Probe, testcase_of
 from xladiff.conform.probes import probes_for

@@ -23,8 +23,8 @@ from xladiff.model.verdict import Status
 from xladiff.ops.definition import Role
 from xladiff.oracle import FloatModel
 from xladiff.runtime.float_models import float_model
-from xladiff.runtime.pool import Cancelled
 from xladiff.runtime.session import Session
+from xladiff.runtime.workers.pool import Cancelled
 
 # A probe that overwrites its worker's memory can hang a later one, which a new worker then runs in no time.
 _FIRST_TRY_SECONDS = 20

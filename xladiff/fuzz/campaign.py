@@ -26,8 +26,8 @@ from xladiff.fuzz.sources import Programs
 from xladiff.ir.editing import count_ops
 from xladiff.model.backend import BackendSpec
 from xladiff.ops.sampling.rng import Rng
-from xladiff.runtime.pool import Cancelled
 from xladiff.runtime.session import Session
+from xladiff.runtime.workers.pool import Cancelled
 from xladiff.triage.reduce import Reduction
 from xladiff.triage.symptoms import signature_of
 

@@ -13,16 +13,16 @@ from typing import Any
 import jax
 from jaxlib._jax import ArrayImpl
 
-from .call_log import CallLog
-from .callbacks import CallbackWatcher
 from .calls import CALLS_FILE, Call, CapturedProgram
-from .checksums import Summers, known_checksum
-from .compiled import CompiledProgram
-from .intercept import Interceptor
-from .lowering import Lowering
+from .checksums.arrays import Summers, known_checksum
+from .interception.patches import Interceptor
+from .observers import StepCounter, WatchedProgram
 from .plan import EARLIER_PROGRAMS, MOST_JUDGED_CALLS, SCRATCH_FOLDER, Plan
-from .store import Store
-from .watching import StepCounter, WatchedProgram
+from .programs.callbacks import CallbackWatcher
+from .programs.compiled import CompiledProgram
+from .programs.lowering import Lowering
+from .storage.call_log import CallLog
+from .storage.case_store import Store
 
 _CALLBACKS = "_xladiff_callbacks"  # an attribute that is set on jax's computations
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from xladiff.base.errors import BadInput, Unsupported, clip
 from xladiff.base.values.types import TensorType, find_element
-from xladiff.hook.signature import inputs_of, outputs_of
+from xladiff.hook.programs.signature import inputs_of, outputs_of
 from xladiff.mlir import bindings, devices, entry, jaxlib
 from xladiff.mlir.boundary import ALIAS, DONOR, LAYOUT, SHARDINGS, BufferAttributes, move_shardings_inside
 from xladiff.mlir.cleanup import clean

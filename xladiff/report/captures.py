@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from xladiff.base.errors import counted, one_line
-from xladiff.cases.captures.reading import Captured
-from xladiff.checking.reruns.capturing import CaptureOutcome
+from xladiff.cases.captures.reader import Captured
+from xladiff.checking.reruns.lifecycle import CaptureOutcome
 from xladiff.hook.calls import HELPERS_FOLDER, Call
 from xladiff.model.rerun import CallResult, Rerun
 from xladiff.model.verdict import Status

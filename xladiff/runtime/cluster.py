@@ -14,9 +14,9 @@ from xladiff.backends.fingerprint import compiler_settings
 from xladiff.base.errors import BadInput, Crash, Unavailable, XladiffError, clip, require
 from xladiff.model.forms import module_bytes
 from xladiff.model.program import Source
-from xladiff.runtime.channel import WorkerRequest, decode, encode
-from xladiff.runtime.forkserver import Variables
-from xladiff.runtime.pool import POOL, Cancelled
+from xladiff.runtime.workers.channel import WorkerRequest, decode, encode
+from xladiff.runtime.workers.forkserver import Variables
+from xladiff.runtime.workers.pool import POOL, Cancelled
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 60

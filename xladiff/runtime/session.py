@@ -17,13 +17,13 @@ from xladiff.model.backend import CPU, BackendSpec, Identity
 from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
-from xladiff.runtime.channel import RECURSION_LIMIT, WorkerRequest
-from xladiff.runtime.pool import POOL, Cancelled
 from xladiff.runtime.settings import Settings, default_jobs
 from xladiff.runtime.spill import spill_code
+from xladiff.runtime.workers.channel import RECURSION_LIMIT, WorkerRequest
+from xladiff.runtime.workers.pool import POOL, Cancelled
 
 if TYPE_CHECKING:
-    from xladiff.runtime.services import CompilerService, ReaderService
+    from xladiff.runtime.workers.services import CompilerService, ReaderService
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

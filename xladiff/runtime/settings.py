@@ -1,6 +1,7 @@
 """How programs are run: limits, the number at a time, and where."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -10,6 +11,15 @@ from xladiff.model.backend import BackendSpec
 from xladiff.runtime.cache import ExecutableCache
 
 MAX_SECONDS = 1e6
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
+
+
+def parse_size(text: str) -> int:
+    """Returns the bytes of `512M`, `2GiB` or a plain number."""
+    size = re.fullmatch(r"\s*([0-9]{1,15}(?:\.[0-9]{1,9})?)\s*(?:([kmgt])i?)?b?\s*", text.lower())
+    if size is None or (count := int(float(size[1]) * _UNITS[size[2] or ""])) < 1:
+        raise BadInput(f"{clip(text)!r} is not a size", "write it as in 512M or 4G")
+    return count
 
 
 def parse_seconds(text: str | float, name: str) -> float:

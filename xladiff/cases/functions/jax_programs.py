@@ -28,7 +28,7 @@ from xladiff.cases.functions.static_arguments import (
     with_static_objects,
 )
 from xladiff.cases.pytorch.recognition import holds_tensors, is_tensor
-from xladiff.hook.lowering import Lowering, static_arguments
+from xladiff.hook.programs.lowering import Lowering, static_arguments
 from xladiff.model.case import Case
 from xladiff.model.compile_options import as_compile_options
 from xladiff.model.program import Source

@@ -16,7 +16,7 @@ from xladiff.cases.pytorch.recognition import is_compiled, is_exported, is_model
 from xladiff.cases.pytorch.tensors import as_array, named_tensors
 from xladiff.cases.pytorch.tracing import trace
 from xladiff.cases.pytorch.user_state import modules_in
-from xladiff.hook.signature import dotted
+from xladiff.hook.programs.signature import dotted
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 

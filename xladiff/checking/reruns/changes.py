@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
-from xladiff.checking.reruns.replaying import Replayer
+from xladiff.checking.reruns.replay import Replayer
 from xladiff.hook.calls import Call, Setup
 from xladiff.model.case import Case
 from xladiff.model.forms import module_bytes

@@ -5,10 +5,10 @@ from collections import defaultdict
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError
 from xladiff.base.files import write_file
-from xladiff.cases.captures.reading import Captured
+from xladiff.cases.captures.reader import Captured
 from xladiff.cases.case_file import CASE_FILE, read_case
 from xladiff.cases.goldens import read_goldens
-from xladiff.checking.reruns.replaying import CommandCompiler
+from xladiff.checking.reruns.replay import CommandCompiler
 from xladiff.hook.calls import Call
 from xladiff.runtime.settings import Settings
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
 from xladiff.base.errors import BadInput, XladiffError
 from xladiff.base.values.types import Array, TensorType
-from xladiff.cases.captures.reading import Captured
+from xladiff.cases.captures.reader import Captured
 from xladiff.cases.case_file import read_case
 from xladiff.cases.goldens import read_goldens, read_values
 from xladiff.cases.provenance import golden_was_edited
 from xladiff.checking.golden import judge
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.reruns.changes import Experiment, changed_ops, what_changed
-from xladiff.checking.reruns.replaying import CommandCompiler, Replayer, Unstable
+from xladiff.checking.reruns.replay import CommandCompiler, Replayer, Unstable
 from xladiff.checking.rounding.by_envelope import WORKER
 from xladiff.hook.calls import Call
 from xladiff.model.backend import BackendSpec

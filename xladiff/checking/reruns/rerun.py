@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.base.errors import XladiffError, counted
-from xladiff.cases.captures.reading import Captured
+from xladiff.cases.captures.reader import Captured
 from xladiff.checking.reruns.changes import setup_changes
-from xladiff.checking.reruns.matching import match, with_like_inputs
 from xladiff.checking.reruns.pairs import CallPair
+from xladiff.checking.reruns.partners import match, with_like_inputs
 from xladiff.checking.reruns.unpartnered import describe_unpartnered, without_partner
 from xladiff.hook.calls import Call, CapturedProgram
 from xladiff.hook.plan import DEFAULT_CALLS, MOST_JUDGED_CALLS, CallChoice

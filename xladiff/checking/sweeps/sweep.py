@@ -19,8 +19,8 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import BrokenCase, Case
 from xladiff.model.program import Program
 from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
-from xladiff.runtime.pool import Cancelled
 from xladiff.runtime.session import Session
+from xladiff.runtime.workers.pool import Cancelled
 
 Found = Case | BrokenCase
 

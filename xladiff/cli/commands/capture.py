@@ -5,13 +5,12 @@ import click
 
 from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.cases.captures.command import refuse_missing_program, run_command
-from xladiff.checking.reruns.capturing import CaptureRequest, capturing, choice_of
+from xladiff.checking.reruns.lifecycle import CaptureRequest, capturing, choice_of
 from xladiff.cli import console, options
 from xladiff.hook.plan import DEFAULT_CALLS, DEFAULT_DISK_LIMIT, CallChoice
 from xladiff.model.verdict import NO_VERDICT
 from xladiff.report import captures
-from xladiff.runtime.memory import parse_size
-from xladiff.runtime.settings import Settings
+from xladiff.runtime.settings import Settings, parse_size
 
 _choice = options.grouped(
     "choice",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.files import write_file, writing_folder
-from xladiff.cases.writing import format_table, write_values
+from xladiff.cases.case_writer import format_table, write_values
 from xladiff.ir.printing import to_text
 from xladiff.kernels.results import KernelFailure, KernelRun
 from xladiff.kernels.trials.calls import FailedCall, call_kernel

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from xladiff.base.errors import BadInput, XladiffError
-from xladiff.hook.lowering import Lowering
+from xladiff.hook.programs.lowering import Lowering
 from xladiff.ir.graph import Block, Graph, constant
 from xladiff.kernels.arrays import error_line, named_leaves
 from xladiff.kernels.references.reference import LoweredReference, ReferenceCall

@@ -20,7 +20,7 @@ from xladiff.ops.precision import widen
 from xladiff.oracle.evaluation.evaluator import evaluate
 from xladiff.oracle.kernels.sampled_graph import cost_of
 from xladiff.oracle.kernels.unused_inputs import may_have_unused, unused_elements
-from xladiff.runtime.memory import available_bytes
+from xladiff.runtime.workers.memory import available_bytes
 
 # Finding masked and unused values evaluates the whole reference, which is done up to this cost.
 _MOST_COST_TO_SEARCH = 3e7

@@ -13,7 +13,7 @@ from xladiff.base.files import write_file, writing_folder
 from xladiff.base.values.specs import inline_spec
 from xladiff.base.values.types import Array
 from xladiff.cases.case_file import CASE_FILE, FORMAT
-from xladiff.cases.writing import files_of_case, format_table, write_values
+from xladiff.cases.case_writer import files_of_case, format_table, write_values
 from xladiff.model.compile_options import is_storable
 from xladiff.ops.annotations import computing_ops
 from xladiff.oracle.causes import Cause

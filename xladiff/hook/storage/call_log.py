@@ -21,9 +21,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .calls import MOST_LOG_BYTES, Call, CapturedProgram
-from .plan import LOG_IS_WHOLE, SCRATCH_FOLDER
-from .store import locked
+from ..calls import MOST_LOG_BYTES, Call, CapturedProgram
+from ..plan import LOG_IS_WHOLE, SCRATCH_FOLDER
+from .case_store import locked
 
 _MOST_WAITING = 256
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Call) if field.name != "program"}

@@ -8,9 +8,9 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 
-from xladiff.runtime import forkserver_main
+from xladiff.runtime.workers import forkserver_main
 
-_NEEDED_BY_BOTH = ("xladiff.runtime.channel", "xladiff.base.compare.outputs", "xladiff.model.program")
+_NEEDED_BY_BOTH = ("xladiff.runtime.workers.channel", "xladiff.base.compare.outputs", "xladiff.model.program")
 
 
 class EarlyFork:

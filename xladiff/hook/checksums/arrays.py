@@ -15,7 +15,7 @@ import numpy as np
 from jax._src import config
 from jaxlib import xla_client
 
-from .checksum_module import INDEX_FACTOR, ROUNDS, WORD, ArrayBlock, dtype_of, summing_module
+from .device_module import INDEX_FACTOR, ROUNDS, WORD, ArrayBlock, dtype_of, summing_module
 
 _ATTRIBUTE = "_xladiff_checksum"
 _CHUNK = 1 << 15  # elements, so that NumPy's temporaries stay in the cache

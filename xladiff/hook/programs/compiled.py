@@ -4,17 +4,17 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..calls import CapturedProgram
+from ..checksums.device_module import type_of
+from ..options import as_text, is_storable
+from ..plan import CallChoice
 from .callbacks import is_callback
-from .calls import CapturedProgram
-from .checksum_module import type_of
 from .compile_settings import setup_of
 from .flags import split_flags
 from .lowering import Lowering
 from .mlir_ops import ops_of
-from .options import as_text, is_storable
 from .origin import Origin, calling_line, origin_of, plain_name
-from .plan import CallChoice
-from .variation import variation_unit
+from .platforms import variation_unit
 
 
 class CompiledProgram:

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from xladiff.backends.fingerprint import option_stamps
-from xladiff.backends.opening import known_names, open_backend
+from xladiff.backends.loader import known_names, open_backend
 from xladiff.backends.protocol import Backend, Executable, UnequalCopies
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import Unavailable
@@ -23,7 +23,7 @@ from xladiff.model.run import Run, Timing
 from xladiff.ops.cost import estimate_work
 from xladiff.ops.registry import collective_names
 from xladiff.runtime.cache import ExecutableCache
-from xladiff.runtime.channel import STAGE_MARK
+from xladiff.runtime.workers.channel import STAGE_MARK
 
 Result = TypeVar("Result")
 

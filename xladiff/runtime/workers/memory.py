@@ -3,18 +3,6 @@
 import re
 from pathlib import Path
 
-from xladiff.base.errors import BadInput, clip
-
-_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
-
-
-def parse_size(text: str) -> int:
-    """Read `512M`, `2GiB` or a number of bytes."""
-    size = re.fullmatch(r"\s*([0-9]{1,15}(?:\.[0-9]{1,9})?)\s*(?:([kmgt])i?)?b?\s*", text.lower())
-    if size is None or (count := int(float(size[1]) * _UNITS[size[2] or ""])) < 1:
-        raise BadInput(f"{clip(text)!r} is not a size", "write it as in 512M or 4G")
-    return count
-
 
 def resident_bytes(pid: int) -> int:
     return _status_field(pid, "VmRSS")

@@ -11,10 +11,10 @@ from jax._src.interpreters import mlir
 from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import stablehlo
 
+from ..options import named_level
 from .callbacks import Answers, is_callback, with_answers, without_prints
 from .compile_settings import configured_options
 from .mlir_ops import Obstacle, copy_of, line_of, ops_of, target_of
-from .options import named_level
 from .signature import SignatureSlot, inputs_of, outputs_of
 
 # Any jaxlib reads text, but it doubles the size of constants.

@@ -15,8 +15,8 @@ import jaxlib.version
 from jax._src import compiler, lib
 from jaxlib import _jax, xla_client
 
-from .calls import Setup
-from .options import as_text, is_storable, named_level
+from ..calls import Setup
+from ..options import as_text, is_storable, named_level
 
 # What jax sets on XLA's build options when nobody asks for anything.
 _BUILD_DEFAULTS = {

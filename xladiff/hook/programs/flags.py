@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from jaxlib import xla_client
 
-from .options import is_storable
+from ..options import is_storable
 
 _WORD = re.compile(r"""(?:[^\s"']|"[^"]*"|'[^']*')+""")
 _FLAG = re.compile(r"--(\w+)(?:=(.*))?")

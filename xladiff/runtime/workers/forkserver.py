@@ -12,9 +12,9 @@ from typing import IO
 
 from xladiff.backends.crash_messages import crash_message, describe_exit, printed_since
 from xladiff.base.errors import Unavailable
-from xladiff.runtime import forkserver_main
-from xladiff.runtime.early_fork import EarlyFork
-from xladiff.runtime.forkserver_main import BECOME, END, FORK, REPLY, REQUEST
+from xladiff.runtime.workers import forkserver_main
+from xladiff.runtime.workers.early_fork import EarlyFork
+from xladiff.runtime.workers.forkserver_main import BECOME, END, FORK, REPLY, REQUEST
 
 Variables = tuple[tuple[str, str], ...]  # of the environment, over those of this process
 

@@ -9,9 +9,9 @@ from typing import Any
 from xladiff.backends.crash_messages import crash_message, describe_exit
 from xladiff.base.errors import Crash, Timeout, Unavailable, XladiffError
 from xladiff.base.progress import report_progress
-from xladiff.runtime import memory
-from xladiff.runtime.channel import PROGRESS_MARK, STAGE_MARK, Channel, WorkerRequest
-from xladiff.runtime.forkserver import Forkserver, Log
+from xladiff.runtime.workers import memory
+from xladiff.runtime.workers.channel import PROGRESS_MARK, STAGE_MARK, Channel, WorkerRequest
+from xladiff.runtime.workers.forkserver import Forkserver, Log
 
 # Starting jax or a device is not the case's doing, so it gets this long on top of the timeout.
 START_SECONDS = 20

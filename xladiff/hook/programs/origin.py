@@ -12,7 +12,7 @@ import jax
 from .mlir_ops import ops_of, target_of
 
 _JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
-_HOOK_FOLDER = os.path.dirname(__file__) + os.sep
+HOOK_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _PMAP, _EAGER_PRIMITIVE = (os.path.join(_JAX_FOLDER, "_src", name) for name in ("pmap.py", "dispatch.py"))
 _UNNAMED = "<unnamed function>"  # each op of an eager shard_map
 _RANDOM = re.compile("random|prng|threefry")
@@ -52,7 +52,7 @@ def plain_name(name: str) -> str:
 
 def calling_line() -> str:
     for frame, line in traceback.walk_stack(None):
-        if not frame.f_code.co_filename.startswith((_JAX_FOLDER, _HOOK_FOLDER)):
+        if not frame.f_code.co_filename.startswith((_JAX_FOLDER, HOOK_FOLDER)):
             return f"{os.path.basename(frame.f_code.co_filename)}:{line}"
     return ""
 

@@ -12,14 +12,14 @@ import jax
 import numpy as np
 from jaxlib._jax import ArrayImpl
 
-from .call_log import CallLog, PendingCall
-from .callbacks import Answers, CallbackWatcher
 from .calls import Call, CapturedProgram
-from .checksums import Checksums, Summers, forget_checksum, has_unequal_copies, known_checksum, on_host
-from .compiled import CompiledProgram
-from .keeping import Keeper, trouble
+from .checksums.arrays import Checksums, Summers, forget_checksum, has_unequal_copies, known_checksum, on_host
 from .plan import Plan
-from .store import Store
+from .programs.callbacks import Answers, CallbackWatcher
+from .programs.compiled import CompiledProgram
+from .storage.call_log import CallLog, PendingCall
+from .storage.case_store import Store
+from .storage.case_writer import Keeper, trouble
 
 
 class ActiveRecorder(Protocol):

@@ -13,7 +13,7 @@ import numpy as np
 from jax._src.sharding_impls import make_single_device_sharding
 from jaxlib import _jax
 
-from .checksums import on_host
+from ..checksums.arrays import on_host
 from .mlir_ops import ops_of
 
 # With these a GPU neither times kernels to choose among them, nor adds in the order in which threads arrive.

@@ -13,7 +13,7 @@ from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.base.errors import BadInput, clip
 from xladiff.base.files import write_file
 from xladiff.cases.captures import folder as folders
-from xladiff.cases.captures.reading import Captured, read_capture
+from xladiff.cases.captures.reader import Captured, read_capture
 from xladiff.checking.reruns.dropped_callbacks import allow_rounding_where_needed
 from xladiff.checking.reruns.pairs import own_tolerance
 from xladiff.checking.reruns.rerun import compare_runs

@@ -40,7 +40,7 @@ def die_with(lifeline: int) -> None:
 
 def find_package() -> None:
     """Only xladiff is taken from the parent's environment, not the packages beside it."""
-    folder = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    folder = os.path.abspath(os.path.join(__file__, "../../.."))
     spec = importlib.util.spec_from_file_location("xladiff", os.path.join(folder, "__init__.py"))
     assert spec is not None and spec.loader is not None
     sys.modules["xladiff"] = importlib.util.module_from_spec(spec)
@@ -50,7 +50,7 @@ def find_package() -> None:
 def import_modules(for_many_workers: bool) -> None:
     gc.disable()  # a tenth of the time of an import is the collector's
     try:
-        importlib.import_module("xladiff.runtime.worker_main")
+        importlib.import_module("xladiff.runtime.workers.worker_main")
         if for_many_workers:
             importlib.import_module("ml_dtypes")  # jaxlib needs it for its first array, and it can be slow
     except ModuleNotFoundError as error:
@@ -64,7 +64,7 @@ def work(channel: int, log: int) -> None:
         for stream in (1, 2):
             os.dup2(log, stream)
         os.set_inheritable(channel, False)
-        sys.modules["xladiff.runtime.worker_main"].serve(socket.socket(fileno=channel))
+        sys.modules["xladiff.runtime.workers.worker_main"].serve(socket.socket(fileno=channel))
     finally:
         os._exit(70)
 

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from xladiff.cases.captures.reading import Captured
+from xladiff.cases.captures.reader import Captured
 from xladiff.hook.calls import Call
 
 Sign = Callable[[Call], Hashable]  # None where it does not apply

@@ -11,8 +11,8 @@ from xladiff.backends.fingerprint import library_stamps
 from xladiff.base.errors import Crash, InternalError, XladiffError, one_line
 from xladiff.base.progress import listening
 from xladiff.mlir.jaxlib import use_generic_ops
-from xladiff.runtime.channel import PROGRESS_MARK, RECURSION_LIMIT, Channel, WorkerRequest
-from xladiff.runtime.services import CompilerService, ReaderService, announce
+from xladiff.runtime.workers.channel import PROGRESS_MARK, RECURSION_LIMIT, Channel, WorkerRequest
+from xladiff.runtime.workers.services import CompilerService, ReaderService, announce
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 

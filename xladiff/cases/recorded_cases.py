@@ -15,8 +15,8 @@ from xladiff.base.files import Drafts, decode_text, refuse_overwrite, write_file
 from xladiff.base.values.specs import file_of, is_raw_int64
 from xladiff.base.values.types import Array, TensorType, bytes_of
 from xladiff.cases.case_file import CASE_FILE, FORMAT, case_file_in, read_table
+from xladiff.cases.case_writer import edit_table, format_table, write_raw, write_values
 from xladiff.cases.provenance import hash_module, hash_values
-from xladiff.cases.writing import edit_table, format_table, write_raw, write_values
 from xladiff.model.case import Case
 from xladiff.model.compile_options import is_storable
 from xladiff.model.forms import module_bytes

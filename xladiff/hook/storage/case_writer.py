@@ -6,15 +6,15 @@ from typing import Any
 
 import jax
 
-from .callbacks import Answers
-from .calls import Call
-from .checksums import on_host
-from .compiled import CompiledProgram
-from .mlir_ops import Obstacle
-from .origin import has_one_op
-from .plan import Plan
-from .store import Full, Store, StoredArray
-from .variation import gives_other_bits
+from ..calls import Call
+from ..checksums.arrays import on_host
+from ..plan import Plan
+from ..programs.callbacks import Answers
+from ..programs.compiled import CompiledProgram
+from ..programs.mlir_ops import Obstacle
+from ..programs.origin import has_one_op
+from ..programs.platforms import gives_other_bits
+from .case_store import Full, Store, StoredArray
 
 # Eager code would otherwise store every intermediate value of a large model.
 _MOST_BYTES_OF_ONE_OP = 1 << 20

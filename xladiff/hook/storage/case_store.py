@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .calls import ARRAYS_FOLDER, HELPERS_FOLDER, Call
-from .checksum_module import type_of
-from .plan import SCRATCH_FOLDER, Plan
+from ..calls import ARRAYS_FOLDER, HELPERS_FOLDER, Call
+from ..checksums.device_module import type_of
+from ..plan import SCRATCH_FOLDER, Plan
 
 _MOST_BYTES_IN_A_CASE = 1 << 18
 _SHARE_OF_HELPERS = 1 / 8

@@ -14,12 +14,12 @@ from jax._src import config, pjit, source_info_util, traceback_util
 from jax._src.interpreters import pxla
 from jaxlib import _jax
 
+from ..programs.origin import HOOK_FOLDER, is_in_jax
 from .fast_path import CallObserver, Dispatcher, ExecutableWatcher, FastRoute
-from .origin import is_in_jax
 
 # These frames are on the stack while jax traces, and must not pass for the user's lines.
-source_info_util.register_exclusion(os.path.dirname(__file__) + os.sep)
-traceback_util.register_exclusion(os.path.dirname(__file__))
+source_info_util.register_exclusion(HOOK_FOLDER)
+traceback_util.register_exclusion(HOOK_FOLDER.removesuffix(os.sep))
 
 
 class Listener(Protocol):

@@ -9,9 +9,15 @@ from typing import Any
 
 from xladiff.backends.registry import profile_of
 from xladiff.base.errors import Crash
-from xladiff.runtime.channel import WorkerRequest
-from xladiff.runtime.forkserver import Forkserver, ForkserverLost, Variables, close_unused, take_forkserver
-from xladiff.runtime.worker import NeverTaken, Worker
+from xladiff.runtime.workers.channel import WorkerRequest
+from xladiff.runtime.workers.forkserver import (
+    Forkserver,
+    ForkserverLost,
+    Variables,
+    close_unused,
+    take_forkserver,
+)
+from xladiff.runtime.workers.worker import NeverTaken, Worker
 
 _TRIES = 3
 
