@@ -1,4 +1,4 @@
-"""What can be read off a loop or a branch."""
+"""Which region a branch runs, and how often a loop is likely to run."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ def taken_branch(op: Op, selector: Array) -> Block:
 
 
 def counted_trips(loop: Op, constants: Mapping[Value, Array]) -> int:
-    """A guess: the largest integer constant that the loop's condition compares with, or else 0."""
+    """Guess a loop's trip count as the largest integer constant that its condition compares with, or 0."""
     condition = loop.regions[0]
     initial = dict(zip(condition.arguments, loop.operands, strict=True))
     compared = (initial.get(v, v) for op in condition.ops if op.kind == "compare" for v in op.operands)

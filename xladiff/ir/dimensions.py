@@ -1,6 +1,6 @@
-"""The attributes that say what each axis of a dot, a convolution, a window, a gather or a scatter is for.
+"""The attributes that say what an op does along each axis, as typed records.
 
-Each record is read from an op once, and can spell itself as attributes again.
+A record is parsed once for each op, and can write itself as attributes again.
 """
 
 import re
@@ -14,6 +14,12 @@ from xladiff.ir.graph import Op, computed_once
 
 Axes = Sequence[int]
 Shape = tuple[int, ...]
+_PADDING_ATTRIBUTES = ("edge_padding_low", "edge_padding_high", "interior_padding")
+
+
+def with_sizes(shape: Shape, axis: int, *sizes: int) -> Shape:
+    """The shape with one axis replaced by these sizes. Without any sizes, the axis is removed."""
+    return (*shape[:axis], *sizes, *shape[axis + 1 :])
 
 
 def padded_shape(shape: Shape, low: Axes, high: Axes, interior: Axes) -> Shape:
@@ -21,9 +27,43 @@ def padded_shape(shape: Shape, low: Axes, high: Axes, interior: Axes) -> Shape:
     return tuple(before + size + max(size - 1, 0) * gap + after for size, before, after, gap in amounts)
 
 
-def with_sizes(shape: Shape, axis: int, *sizes: int) -> Shape:
-    """With these sizes, or none, in the place of one axis."""
-    return (*shape[:axis], *sizes, *shape[axis + 1 :])
+class Padding(NamedTuple):
+    """The amounts of a `pad`, for each axis."""
+
+    low: Axes
+    high: Axes
+    interior: Axes
+
+    @staticmethod
+    @computed_once
+    def of(op: Op) -> "Padding":
+        return Padding(*(integers(op, name) for name in _PADDING_ATTRIBUTES))
+
+    @property
+    def attributes(self) -> dict[str, Axes]:
+        return dict(zip(_PADDING_ATTRIBUTES, self, strict=True))
+
+
+@computed_once
+def slice_ranges(op: Op) -> tuple[range, ...]:
+    """The indices that a `slice` keeps along each axis."""
+    bounds = (integers(op, name) for name in ("start_indices", "limit_indices", "strides"))
+    return tuple(map(range, *bounds))
+
+
+def slice_bounds(cuts: Sequence[range]) -> dict[str, list[int]]:
+    """Write the attributes that `slice_ranges` reads."""
+    return {
+        "start_indices": [cut.start for cut in cuts],
+        "limit_indices": [cut.stop for cut in cuts],
+        "strides": [cut.step for cut in cuts],
+    }
+
+
+@computed_once
+def main_axis(op: Op) -> int:
+    """The axis along which a `concatenate`, a `sort`, a scan or a `top_k` works, counted from 0."""
+    return integer(op, "dimension", -1) % len(op.operands[0].type.shape)
 
 
 class DotSide(NamedTuple):
@@ -33,6 +73,7 @@ class DotSide(NamedTuple):
     contracting: Axes
 
     def free_sizes(self, shape: Shape) -> list[int]:
+        """The sizes of the axes that are neither batching nor contracting."""
         return [size for axis, size in enumerate(shape) if axis not in (*self.batching, *self.contracting)]
 
 
@@ -43,10 +84,11 @@ class DotDimensions(NamedTuple):
     @staticmethod
     @computed_once
     def of(op: Op) -> "DotDimensions":
-        """Of a `dot`, a `dot_general` or a `chlo.ragged_dot`."""
+        """Read a `dot`, a `dot_general` or a `chlo.ragged_dot`."""
         if op.kind == "dot":
             return DotDimensions(DotSide((), (len(op.operands[0].type.shape) - 1,)), DotSide((), (0,)))
-        found = struct_fields(op, f"{'ragged_' * (op.kind == 'chlo.ragged_dot')}dot_dimension_numbers")
+        is_ragged = op.kind == "chlo.ragged_dot"
+        found = struct_fields(op, "ragged_dot_dimension_numbers" if is_ragged else "dot_dimension_numbers")
         lhs, rhs = (
             DotSide(*(found.get(f"{side}_{role}_dimensions", ()) for role in DotSide._fields))
             for side in DotDimensions._fields
@@ -77,7 +119,7 @@ class WindowAxis:
     base_dilation: int = 1
     dilation: int = 1
 
-    def places(self, extent: int) -> int:
+    def count(self, extent: int) -> int:
         """How many windows fit along an axis of that length."""
         room = self.low + max((extent - 1) * self.base_dilation + 1, 0) + self.high
         reach = max((self.size - 1) * self.dilation + 1, 0)
@@ -88,12 +130,13 @@ Window = Sequence[WindowAxis]
 
 
 def window_counts(window: Window, shape: Sequence[int]) -> Shape:
-    return tuple(axis.places(extent) for axis, extent in zip(window, shape, strict=True))
+    """How many windows fit along each axis of the shape."""
+    return tuple(axis.count(extent) for axis, extent in zip(window, shape, strict=True))
 
 
 @computed_once
 def window_of(op: Op) -> Window:
-    """Of a `reduce_window` or a `select_and_scatter`."""
+    """Read the window of a `reduce_window` or a `select_and_scatter`."""
     return _read_window(op, integers(op, "window_dimensions"), "base_dilations", "window_dilations")
 
 
@@ -104,12 +147,12 @@ def _read_window(op: Op, sizes: Sequence[int], *dilations: str) -> Window:
 
 
 def window_attributes(window: Window, *, dilated: bool = True) -> dict[str, str]:
-    """A `select_and_scatter` has no dilations."""
+    """Write the attributes that `window_of` reads. Only a `reduce_window` is `dilated`."""
     names = ("base_dilations", "window_dilations") if dilated else ()
-    return {"window_dimensions": i64_array(axis.size for axis in window), **_spell_window(window, *names)}
+    return {"window_dimensions": i64_array(axis.size for axis in window), **_format_window(window, *names)}
 
 
-def _spell_window(window: Window, *dilations: str) -> dict[str, str]:
+def _format_window(window: Window, *dilations: str) -> dict[str, str]:
     pairs = [[axis.low, axis.high] for axis in window]
     gaps = [axis.base_dilation for axis in window], [axis.dilation for axis in window]
     return {
@@ -144,7 +187,7 @@ class ConvolutionDimensions:
 
     @property
     def orders(self) -> list[list[int]]:
-        """The axes of the input as (b, f, 0, ...), of the kernel as (o, i, 0, ...), and of the result."""
+        """The axes of the input, the kernel and the result, ordered as (b, f, 0, ...) or (o, i, 0, ...)."""
         spatial = [str(at) for at in range(len(self.window))]
         return [
             [layout.index(label) for label in (*letters, *spatial)]
@@ -156,12 +199,13 @@ class ConvolutionDimensions:
         lhs, rhs, result = (", ".join(layout) for layout in self.layouts)
         return {
             "dimension_numbers": f"#stablehlo.conv<[{lhs}]x[{rhs}]->[{result}]>",
-            **_spell_window(self.window, "lhs_dilation", "rhs_dilation"),
+            **_format_window(self.window, "lhs_dilation", "rhs_dilation"),
             "feature_group_count": i64(self.feature_groups),
             "batch_group_count": i64(self.batch_groups),
         }
 
 
+# The names that each op gives to the fields of `IndexDimensions`, in their order.
 _INDEX_FIELDS = {
     "gather": "offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims "
     "start_index_map",
@@ -172,7 +216,7 @@ _INDEX_ATTRIBUTES = {"gather": "dimension_numbers", "scatter": "scatter_dimensio
 
 
 class IndexDimensions(NamedTuple):
-    """Of a gather or a scatter. Its slices are the gather's result, or the scatter's updates."""
+    """The dimension numbers of a gather or a scatter, whose result or updates are called its slices."""
 
     window: Axes  # the axes of the slices that lie within one slice
     collapsed: Axes  # the axes of the operand that the slices lack
@@ -203,10 +247,10 @@ class IndexDimensions(NamedTuple):
         }
 
     def slices_shape(self, batch: Axes, spans: Axes) -> Shape:
-        """From the sizes of the indices' batch axes, and those of one slice."""
+        """The shape of the slices, given the batch sizes of the indices and the sizes of one slice."""
         outer, inner = iter(batch), iter(spans)
         return tuple(next(inner if axis in self.window else outer) for axis in range(len(batch) + len(spans)))
 
     def spanned(self, rank: int) -> list[int]:
-        """The axes of the operand that `window` stands for."""
+        """The axes of an operand of this rank that correspond to the `window` axes of the slices."""
         return [axis for axis in range(rank) if axis not in (*self.collapsed, *self.operand_batching)]

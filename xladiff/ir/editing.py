@@ -1,4 +1,4 @@
-"""New graphs from old ones."""
+"""Edits of graphs: rewriting, inlining and pruning. Every edit returns a new graph or block."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,7 +12,7 @@ from xladiff.ir.shardings import constraint_of
 
 MAX_INLINED_OPS = 200_000
 
-# Gives the ops that take an op's place and the values that stand for its results, or None to keep it.
+# Returns the ops that replace an op and the values that replace its results, or None to keep the op.
 Rewrite = Callable[[Op], tuple[Sequence[Op], Sequence[Value]] | None]
 
 
@@ -32,6 +32,7 @@ def producers_in(ops: Iterable[Op]) -> dict[Value, Op]:
 
 
 def uses(op: Op) -> Sequence[Value]:
+    """The op's operands, and the values that its regions capture."""
     return (*op.operands, *captured(op)) if op.regions else op.operands
 
 
@@ -58,11 +59,12 @@ def rewritten(block: Block, rewrite: Rewrite, renamed: Mapping[Value, Value] | N
 
 
 def substituted(block: Block, renamed: Mapping[Value, Value]) -> Block:
+    """The block with each use of a key of `renamed` replaced by its value."""
     return rewritten(block, lambda _: None, renamed)
 
 
 def with_blocks(graph: Graph, main: Block, functions: Mapping[str, Block]) -> Graph:
-    """For an edit that keeps each argument and result in its place, where their attributes then stay."""
+    """The graph with edited functions, whose arguments and results keep their attributes by position."""
     blocks = {**functions, "main": main}
     signatures = {
         name: replace(old, arguments=blocks[name].arguments, returns=blocks[name].returns)
@@ -72,19 +74,24 @@ def with_blocks(graph: Graph, main: Block, functions: Mapping[str, Block]) -> Gr
 
 
 def rewritten_graph(graph: Graph, rewrite: Rewrite) -> Graph:
+    """Apply `rewrite` to every op of every function."""
     functions = {name: rewritten(block, rewrite) for name, block in graph.functions.items()}
     return with_blocks(graph, rewritten(graph.main, rewrite), functions)
 
 
 def with_op_replaced(graph: Graph, old: Op, ops: Sequence[Op], results: Sequence[Value]) -> Graph:
-    """`old` is known by its results, since an edit of its operands makes it another object."""
+    """The graph with `ops` in the place of `old`, and `results` in the place of its results."""
+    # An edit of its operands makes `old` another object, so it is recognized by its results.
     return rewritten_graph(graph, lambda op: (ops, results) if op.results == old.results else None)
 
 
 def instantiated(
     block: Block, arguments: Sequence[Value], call: Op | None = None
 ) -> tuple[list[Op], list[Value]]:
-    """A copy of the block's ops, with fresh results, that reads `arguments`; and what it returns."""
+    """Copy the block's ops to read `arguments`. Returns the copies, and the values that the block returns.
+
+    If the block is inlined for a `call`, the copies take their scope from it.
+    """
     names = dict(zip(block.arguments, arguments, strict=True))
 
     def fresh(values: Iterable[Value]) -> tuple[Value, ...]:
@@ -106,21 +113,21 @@ def instantiated(
 
 
 def copied(block: Block) -> Block:
-    """With fresh arguments and results."""
+    """A copy of the block that shares none of the values which it defines."""
     arguments = tuple(Value(value.type) for value in block.arguments)
     ops, returns = instantiated(block, arguments)
     return Block(arguments, tuple(ops), tuple(returns))
 
 
 def _called_by(op: Op, call: Op) -> Op:
-    """In a function, scopes start at the call. The ops of jax's own functions have no place in the source."""
+    """An inlined op, scoped below the call. An op of jax's own code takes the call's location too."""
     has_place = re.search(r":[0-9]+$", op.location or "")
     location = op.location if has_place else call.location or op.location
     return replace(op, location=location, scope="/".join(filter(None, (call.scope, op.scope))) or None)
 
 
 def inlined(graph: Graph, keep: Callable[[Op], bool] | None = None) -> Graph:
-    """With every call and composite replaced by its function's ops, but for those to `keep`."""
+    """The graph with each call and composite replaced by its function's ops, unless `keep` is true of it."""
     flat: dict[str, Block | None] = {}
 
     def inline(op: Op) -> tuple[list[Op], list[Value]] | None:
@@ -143,30 +150,28 @@ def inlined(graph: Graph, keep: Callable[[Op], bool] | None = None) -> Graph:
 
 
 def _constrained(values: Sequence[Value], given: Sequence[Attributes]) -> tuple[list[Op], list[Value]]:
-    """The shardings of a function's arguments or results, as ops."""
-    ops = [constraint_of(value, each) for value, each in zip(values, given, strict=True)]
-    return [op for op in ops if op], [
-        op.result if op else value for op, value in zip(ops, values, strict=True)
-    ]
+    """The shardings of a function's arguments or results as ops, and the values that come out of them."""
+    ops, constrained = [], []
+    for value, value_attributes in zip(values, given, strict=True):
+        op = constraint_of(value, value_attributes)
+        if op is not None:
+            ops.append(op)
+        constrained.append(value if op is None else op.result)
+    return ops, constrained
 
 
 def pruned(graph: Graph) -> Graph:
-    """Without the ops and functions that no output needs."""
+    """The graph without the ops and functions that no output depends on."""
     main = _pruned_block(graph.main)
     functions: dict[str, Block] = {}
     pending = [main]
     while pending:
         for op in pending.pop().walk():
-            for name in _functions_named(op, graph):
-                if name not in functions:
+            for name in attributes.functions_named(op):
+                if name in graph.functions and name not in functions:
                     functions[name] = _pruned_block(graph.functions[name])
                     pending.append(functions[name])
     return replace(graph, main=main, functions=functions)
-
-
-def _functions_named(op: Op, graph: Graph) -> list[str]:
-    names = [attributes.callee(op), *attributes.symbols(op, "called_computations")]
-    return [name for name in names if name is not None and name in graph.functions]
 
 
 def _pruned_block(block: Block) -> Block:
@@ -184,7 +189,7 @@ def _pruned_block(block: Block) -> Block:
 
 
 def single_op_graph(op: Op, graph: Graph, constants: Mapping[Value, Op]) -> tuple[Graph, tuple[Value, ...]]:
-    """A graph of just `op`, and the values that it takes. Constants that its regions use stay constants."""
+    """A graph that runs only `op`, and the values to pass to it. Constants that its regions use stay so."""
     kept = [constants[value] for value in captured(op) if value in constants]
     outer = [value for value in captured(op) if value not in constants]
     operands = tuple(Value(value.type) for value in op.operands)
@@ -198,7 +203,7 @@ def count_ops(graph: Graph) -> int:
 
 
 def retyped(graph: Graph, change: Callable[[Value], TensorType], fix: Callable[[Op], Op]) -> Graph:
-    """Give every value the type that `change` says. `fix` gets each retyped op, to adjust the rest."""
+    """Give every value the type that `change` returns. `fix` then adjusts each op's attributes or literal."""
     names: dict[Value, Value] = {}
 
     def renamed(values: Iterable[Value]) -> tuple[Value, ...]:

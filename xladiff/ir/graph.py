@@ -15,16 +15,19 @@ from xladiff.ir.meshes import Mesh
 
 Attributes = Mapping[str, str]  # as MLIR prints them
 
+# Attributes of a module.
 PARTITIONS = "mhlo.num_partitions"
 REPLICAS = "mhlo.num_replicas"
+# Attributes of main's arguments and results, which say where their buffers lie.
 ALIAS = "tf.aliasing_output"
 DONOR = "jax.buffer_donor"
+LAYOUT = "mhlo.layout_mode"
 # Attributes of a module that list main's arguments or results by position.
 _BY_POSITION = re.compile(r"mhlo\.(xla_entry_computation|input_output_alias|spmd_|cross_program)")
 
 
 class _Derived(dict[object, Any]):
-    """What `computed_once` has kept. It is not sent to other processes, which compute it again."""
+    """The cache of `computed_once`. It is not pickled, so other processes fill it anew."""
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return _Derived, ()
@@ -70,6 +73,7 @@ class Block:
     _derived: _Derived = field(default_factory=_Derived, init=False, repr=False)
 
     def walk(self) -> Iterator[Op]:
+        """Every op, each before those in its regions."""
         for op in self.ops:
             yield op
             for region in op.regions:
@@ -81,7 +85,7 @@ Result = TypeVar("Result")
 
 
 def computed_once(function: Callable[[Node], Result]) -> Callable[[Node], Result]:
-    """Keep the function's result with the op or block, so that each trip of a loop finds it ready."""
+    """Cache the function's result on the op or block, so that a loop does not recompute it on each trip."""
 
     @functools.wraps(function)
     def look_up(node: Node) -> Result:
@@ -105,12 +109,13 @@ class Signature:
 
     @staticmethod
     def plain(block: Block) -> "Signature":
+        """The signature of a function without attributes."""
         return Signature(
             block.arguments, block.returns, ({},) * len(block.arguments), ({},) * len(block.returns)
         )
 
-    def following(self, block: Block) -> "Signature":
-        """For an edited function. Attributes go with their values, and a new value has none."""
+    def adapted_to(self, block: Block) -> "Signature":
+        """The signature of an edited function. Attributes move with their values; new values have none."""
         if (block.arguments, block.returns) == (self.arguments, self.returns):
             return self
         arguments, results = _origins(self.arguments, block.arguments), _origins(self.returns, block.returns)
@@ -126,7 +131,7 @@ class Signature:
 
 
 def _origins(old: Sequence[Value], new: Sequence[Value]) -> list[int | None]:
-    """Where each value stood before. One that took the place of another of its type counts as that one."""
+    """The old position of each new value, or None. A substitute of the same type inherits the position."""
     places, kept = {value: index for index, value in reversed(list(enumerate(old)))}, set(new)
 
     def origin(index: int, value: Value) -> int | None:
@@ -142,7 +147,7 @@ def _origins(old: Sequence[Value], new: Sequence[Value]) -> list[int | None]:
 def _realiased(
     given: Attributes, argument: Value, moved: Mapping[int, int], returns: Sequence[Value]
 ) -> Attributes:
-    """An argument whose result is gone stays donated."""
+    """An argument's attributes, aliased to its result's new position, or donated if that is gone."""
     if ALIAS not in given:
         return given
     others = {name: text for name, text in given.items() if name != ALIAS}
@@ -153,7 +158,7 @@ def _realiased(
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Graph:
-    """Edit one with `replace(graph, main=...)`, which keeps what the module has beside its ops."""
+    """A module. Edit it with `replace(graph, main=...)`, which carries attributes and signatures over."""
 
     main: Block
     functions: Mapping[str, Block] = field(default_factory=dict)  # the private ones, by name
@@ -170,7 +175,7 @@ class Graph:
             kept = {name: text for name, text in self.attributes.items() if not _BY_POSITION.match(name)}
             object.__setattr__(self, "attributes", kept)
         followed = {
-            name: old.following(blocks[name]) for name, old in self.signatures.items() if name in blocks
+            name: old.adapted_to(blocks[name]) for name, old in self.signatures.items() if name in blocks
         }
         object.__setattr__(self, "signatures", followed)
 
@@ -186,7 +191,7 @@ class Graph:
     def with_signature(
         self, arguments: Sequence[Attributes] | None = None, results: Sequence[Attributes] | None = None
     ) -> "Graph":
-        """With other attributes on main's arguments, or on its results."""
+        """The graph with other attributes on main's arguments, or on its results."""
         old = self.signature
         new = replace(
             old,
@@ -201,13 +206,13 @@ class Graph:
 
     @property
     def replicas(self) -> int:
-        """Main's types are those of one replica."""
+        """The number of replicas. Main's types are those of one replica."""
         return int(self.attributes.get(REPLICAS, "1").partition(":")[0])
 
     @property
     def replica_axis(self) -> tuple[int, ...]:
-        """What the shape of each input and output has in front."""
-        return (self.replicas,) * (self.replicas > 1)
+        """The leading axis that inputs and outputs have beside main's types, if there are replicas."""
+        return (self.replicas,) if self.replicas > 1 else ()
 
     @property
     def devices(self) -> int:
@@ -227,4 +232,5 @@ def _types(function: Block | Signature) -> tuple[list[TensorType], list[TensorTy
 
 
 def constant(literal: Array) -> Op:
+    """A `stablehlo.constant` op with this value."""
     return Op("stablehlo.constant", (), (Value(TensorType.of(literal)),), literal=literal)

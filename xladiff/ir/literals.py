@@ -7,7 +7,7 @@ import numpy as np
 from xladiff.base.values.numbers import format_bits, format_number
 from xladiff.base.values.types import Array, Element, TensorType, bits_of, bytes_of, element_of, from_bytes
 
-_MOST_AS_A_LIST = 64
+_MAX_LISTED_ELEMENTS = 64  # larger arrays are written in hexadecimal
 
 
 def parse_dense(text: str) -> Array:
@@ -19,6 +19,11 @@ def parse_dense(text: str) -> Array:
     else:
         flat = _parse_words(re.findall(r"[^\s\[\](),]+", body), type.element.part).view(type.element.dtype)
     return flat.reshape(type.shape) if flat.size == type.size else np.broadcast_to(flat[0, ...], type.shape)
+
+
+def parse_scalar(text: str, element: Element) -> Array:
+    """Read one element as it stands inside `dense<>`."""
+    return parse_dense(f"dense<{text}> : {TensorType((), element).mlir}")
 
 
 def _unhex(digits: str, type: TensorType) -> Array:
@@ -44,10 +49,12 @@ def _parse_words(words: list[str], element: Element) -> Array:
 
 
 def format_dense(array: Array) -> str:
+    """Write the text that `parse_dense` reads."""
     return f"dense<{_body(array)}> : {TensorType.of(array).mlir}"
 
 
 def is_splat(array: Array) -> bool:
+    """Whether the array has elements, and all of them have the same bits."""
     if array.size == 0 or not any(array.strides):
         return array.size > 0
     bits = bits_of(array)
@@ -60,7 +67,7 @@ def _body(array: Array) -> str:
     if is_splat(array):
         return _scalar(array[(0,) * array.ndim + (...,)])
     # MLIR releases disagree on how hexadecimal booleans are packed.
-    if array.size <= _MOST_AS_A_LIST or array.dtype == np.bool_:
+    if array.size <= _MAX_LISTED_ELEMENTS or array.dtype == np.bool_:
         return _nested(array)
     return f'"0x{bytes_of(array).tobytes().hex().upper()}"'
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 
-# A name stays as MLIR escapes it. An axis is a name, or a part of one: `b:(2)4` is Shardy's `"b":(2)4`.
+# Names keep MLIR's escapes. An axis is a name or a sub-axis, where `b:(2)4` is Shardy's `"b":(2)4`.
 NAME = r'"((?:[^"\\]|\\.)*)"'
-_PART = re.compile(r"(.*):\((\d+)\)(\d+)")
+_SUB_AXIS = re.compile(r"(.*):\((\d+)\)(\d+)")
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Mesh:
         return math.prod(self._stride_and_size(axis)[1] for axis in axes)
 
     def positions(self, axes: Sequence[str]) -> Array:
-        """For each partition, which of those shards it holds."""
-        place = np.argsort(self.device_ids) if self.device_ids else np.arange(self.size)
+        """For each partition, the index of its shard of a dimension that these axes split."""
+        place = self._places()
         position = np.zeros_like(place)
         for stride, size in map(self._stride_and_size, axes):
             position = position * size + place // stride % size
@@ -50,24 +50,29 @@ class Mesh:
 
     def groups(self, axes: Sequence[str]) -> Array:
         """Rows of partitions that differ only along these axes, each in the order of `positions`."""
-        place = np.argsort(self.device_ids) if self.device_ids else np.arange(self.size)
+        place = self._places()
         first = place - sum(
             place // stride % size * stride for stride, size in map(self._stride_and_size, axes)
         )
         return np.lexsort((self.positions(axes), first)).reshape(-1, self.count(axes))
 
+    def _places(self) -> Array:
+        """The row-major position of each partition in the grid."""
+        return np.argsort(self.device_ids) if self.device_ids else np.arange(self.size)
+
     def _stride_and_size(self, axis: str) -> tuple[int, int]:
         names, sizes = [name for name, _ in self.axes], [size for _, size in self.axes]
         index = names.index(axis if axis in names else whole_axis(axis))
         stride = math.prod(sizes[index + 1 :])
-        part = None if axis in names else _PART.fullmatch(axis)
+        part = None if axis in names else _SUB_AXIS.fullmatch(axis)
         if part is None:
             return stride, sizes[index]
         return stride * sizes[index] // (int(part[2]) * int(part[3])), int(part[3])
 
 
 def whole_axis(axis: str) -> str:
-    part = _PART.fullmatch(axis)
+    """The name of the axis that a sub-axis is part of."""
+    part = _SUB_AXIS.fullmatch(axis)
     return part[1] if part else axis
 
 

@@ -1,6 +1,5 @@
 """A graph as MLIR text, in the generic form, which needs no knowledge of any op's syntax."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from xladiff.ir.attributes import symbol
@@ -25,11 +24,12 @@ def to_text(graph: Graph) -> str:
 
 
 def _mesh(name: str, mesh: Mesh) -> str:
-    # Collectives that name a mesh's axes read them from this attribute.
+    # StableHLO's collectives that name a mesh's axes read them from the attribute `stablehlo.mesh`.
     axes = ", ".join(f'{{name = "{axis}", size = {size} : i64}}' for axis, size in mesh.axes)
-    ids = f", device_ids = dense<{list(mesh.device_ids)}> : tensor<{len(mesh.device_ids)}xi64>"
-    twin = f"{{axes = [{axes}]{ids if mesh.device_ids else ''}}}"
-    return f"sdy.mesh {symbol(name)} = {mesh} {{stablehlo.mesh = {twin}}}"
+    fields = f"axes = [{axes}]"
+    if mesh.device_ids:
+        fields += f", device_ids = dense<{list(mesh.device_ids)}> : tensor<{len(mesh.device_ids)}xi64>"
+    return f"sdy.mesh {symbol(name)} = {mesh} {{stablehlo.mesh = {{{fields}}}}}"
 
 
 def _dictionary(attributes: Attributes) -> str:
@@ -42,7 +42,8 @@ def _types(values: Iterable[Value]) -> str:
 
 
 def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z_][\w.$]*", name, re.ASCII) else symbol(name)[1:]
+    """An attribute's name is quoted as a symbol's is."""
+    return symbol(name).removeprefix("@")
 
 
 class _Printer:

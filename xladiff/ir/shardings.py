@@ -31,17 +31,17 @@ class Sharding:
     dimensions: tuple[tuple[str, ...], ...]
     mesh: str | Mesh = MESH  # the name of one of the graph's, or one that is written in place
     open: tuple[int, ...] = ()  # the dimensions that the compiler may split further
-    replicated: tuple[str, ...] = ()  # axes that it may not use for that
+    replicated: tuple[str, ...] = ()  # axes along which the compiler may not split it
     unreduced: tuple[str, ...] = ()  # axes along which the devices hold partial results
 
     @staticmethod
     def whole(rank: int, mesh: str | Mesh = MESH) -> "Sharding":
-        """Every device holds all of the value."""
+        """The sharding in which every device holds all of the value."""
         return Sharding(((),) * rank, mesh)
 
     @staticmethod
     def parse_all(text: str) -> tuple["Sharding", ...]:
-        """Each sharding in the text of an attribute."""
+        """Read every sharding in the text of an attribute."""
         return tuple(map(Sharding.of_match, SHARDING_TEXT.finditer(text)))
 
     @staticmethod
@@ -63,7 +63,7 @@ class Sharding:
 
     @property
     def layout(self) -> str:
-        """As in `[{"a", "b"}, {}]`."""
+        """The axes of each dimension, as in `[{"a", "b"}, {}]`."""
         return f"[{', '.join(_braced(axes, i in self.open) for i, axes in enumerate(self.dimensions))}]"
 
     @property
@@ -75,19 +75,33 @@ class Sharding:
 
 
 def _braced(axes: Iterable[str], is_open: bool = False) -> str:
-    return f"{{{', '.join([*map(format_axis, axes), *['?'] * is_open])}}}"
+    words = list(map(format_axis, axes))
+    if is_open:
+        words.append("?")
+    return f"{{{', '.join(words)}}}"
 
 
 def per_value(shardings: Iterable[Sharding]) -> str:
+    """Write the attribute that holds a sharding for each of several values."""
     return f"#sdy.sharding_per_value<[{', '.join(map(str, shardings))}]>"
 
 
+def shardings_of(op: Op, name: str = "sharding") -> tuple[Sharding, ...]:
+    """The shardings in one attribute of the op: by default, the one of a constraint."""
+    return Sharding.parse_all(op.attributes.get(name, ""))
+
+
+def manual_axes_of(op: Op) -> tuple[str, ...]:
+    return parse_axes(op.attributes["manual_axes"])
+
+
 def constraint(value: Value, sharding: Sharding) -> Op:
+    """An op that gives the value this sharding."""
     return Op(CONSTRAINT, (value,), (Value(value.type),), {"sharding": sharding.attribute})
 
 
 def constraint_of(value: Value, given: Attributes) -> Op | None:
-    """The op that says what the attributes of an argument or result say of its sharding, if they do."""
+    """An op for the sharding that `given`, the attributes of an argument or a result, state; or None."""
     if KEY in given:
         return Op(CONSTRAINT, (value,), (Value(value.type),), {"sharding": given[KEY]})
     if given.get(GSPMD_KEY, '""') == '""':
@@ -103,7 +117,7 @@ def manual_computation(
     shardings: tuple[Sequence[Sharding], Sequence[Sharding]],
     axes: Sequence[str],
 ) -> Op:
-    """`shardings` are those of the operands and of the results. `body` may use no value from outside."""
+    """A manual region. `shardings` are for its operands and its results. `body` may capture no value."""
     given = {
         "in_shardings": per_value(shardings[0]),
         "out_shardings": per_value(shardings[1]),
@@ -118,7 +132,7 @@ def on_mesh(
     arguments: Mapping[Value, Sharding] | None = None,
     results: Mapping[Value, Sharding] | None = None,
 ) -> Graph:
-    """A graph for one device as one for a mesh named `MESH`, with some of main's values sharded."""
+    """Put a graph for one device on a mesh named `MESH`, and shard these arguments and results of main."""
 
     def listed(values: Iterable[Value], given: Mapping[Value, Sharding]) -> tuple[dict[str, str], ...]:
         return tuple({KEY: given[value].attribute} if value in given else {} for value in values)

@@ -1,4 +1,4 @@
-"""Which ops and attributes are about partitioning."""
+"""Which ops and attributes have to do with partitioning."""
 
 import re
 from collections.abc import Callable
@@ -16,28 +16,29 @@ _KEYS = re.compile(r"sdy\.|mhlo\.(sharding|num_|spmd_|is_same_data_across_replic
 
 
 def is_boundary_call(op: Op) -> bool:
-    """Whether it takes values into or out of a manual region that is not an op of its own."""
+    """Whether the op is one of GSPMD's custom calls that take a value into or out of a manual region."""
     return call_target(op) in (FULL_TO_SHARD, SHARD_TO_FULL)
 
 
 def is_annotation(op: Op) -> bool:
-    """Whether it only says where values live: its results, if it has any, are its operands."""
+    """Whether the op only says how values are sharded, so that its results, if any, are its operands."""
     if op.name.startswith("sdy."):
         return not op.regions and op.literal is None
     return bool(_ANNOTATION_CALLS.fullmatch(call_target(op)))
 
 
 def computing_ops(graph: Graph) -> list[Op]:
+    """The top-level ops of main, without constants and annotations."""
     return [op for op in graph.main.ops if op.literal is None and not is_annotation(op)]
 
 
 def is_per_device(op: Op) -> bool:
-    """Whether its meaning depends on the devices, its regions and callees aside."""
+    """Whether the op's results depend on the devices that run it, not counting its regions and callees."""
     return op.name == MANUAL or definition(op).is_collective or is_boundary_call(op)
 
 
 def communication_in(graph: Graph) -> Callable[[Op], bool]:
-    """Tells whether the meaning of an op depends on the devices, its regions and callees included."""
+    """A predicate that is `is_per_device` for an op together with its regions and callees."""
 
     @cache
     def of_function(name: str) -> bool:
@@ -52,6 +53,7 @@ def communication_in(graph: Graph) -> Callable[[Op], bool]:
 
 
 def without_shardings(given: Attributes) -> Attributes:
+    """The attributes without those about partitioning. If there are none, it is the same object."""
     kept = {
         name: text
         for name, text in given.items()

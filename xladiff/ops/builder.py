@@ -1,4 +1,4 @@
-"""Writing ops. Each op's definition gives the types of its results, and checks those of its operands."""
+"""Making ops. An op's definition checks the types of its operands, and gives those of its results."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ import numpy as np
 
 from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.ir.attributes import Attribute, direction, format_attribute
+from xladiff.ir.dimensions import slice_bounds
 from xladiff.ir.graph import Block, Op, Value, constant
 from xladiff.ops.definition import expect
 from xladiff.ops.registry import definition
@@ -21,7 +22,10 @@ def make_op(
     regions: Iterable[Block] = (),
     types: Iterable[TensorType] | None = None,
 ) -> Op:
-    """`types` tell what the operands leave open, such as the shape of a reshape. Raises `IllTyped`."""
+    """A new op with new results. Raises `IllTyped` if the operands or attributes do not fit it.
+
+    `types` are needed only for what the operands leave open, such as the shape of a reshape.
+    """
     name = kind if "." in kind else f"stablehlo.{kind}"
     texts = {key: format_attribute(value) for key, value in (attributes or {}).items()}
     stated = [value.type for value in operands[:1]] if types is None else list(types)
@@ -31,17 +35,19 @@ def make_op(
 
 
 def scalars(elements: Iterable[Element]) -> tuple[Value, ...]:
+    """New scalar values of these types, to be the arguments of a region."""
     return tuple(Value(TensorType((), element)) for element in elements)
 
 
 class Builder:
-    """The methods that are named after an op add nothing where the op would change nothing."""
+    """Collects the ops of a block. The methods named after an op skip it where it would change nothing."""
 
     def __init__(self) -> None:
         self.ops: list[Op] = []
-        self.origin: Op | None = None  # new ops take its place in the source
+        self.origin: Op | None = None  # if set, new ops get its line, location and scope
 
     def add(self, op: Op) -> tuple[Value, ...]:
+        """Append an op that is already made, and return its results."""
         if self.origin is not None:
             op = replace(op, line=self.origin.line, location=self.origin.location, scope=self.origin.scope)
         self.ops.append(op)
@@ -55,6 +61,7 @@ class Builder:
         regions: Iterable[Block] = (),
         types: Iterable[TensorType] | None = None,
     ) -> tuple[Value, ...]:
+        """Append the op that `make_op` makes, and return its results."""
         return self.add(make_op(kind, operands, attributes, regions, types))
 
     def emit(
@@ -66,7 +73,7 @@ class Builder:
         shape: Iterable[int] | None = None,
         element: Element | None = None,
     ) -> Value:
-        """An op with one result. `shape` and `element` are needed only where the operands leave them open."""
+        """Append an op and return its one result. Give `shape` or `element` where it cannot infer them."""
         sizes = operands[0].type.shape if shape is None else tuple(shape)
         stated = TensorType(sizes, element or operands[0].type.element)
         (result,) = self.emit_all(kind, operands, attributes, types=[stated])
@@ -75,12 +82,12 @@ class Builder:
         return result
 
     def block(self, arguments: Iterable[Value], returns: Iterable[Value]) -> Block:
-        """Of all the ops so far."""
+        """A block of all the ops so far."""
         returns = tuple(returns)
         return Block(tuple(arguments), tuple(self.ops), returns)
 
     def region(self, arguments: Iterable[Value], fill: Callable[[], Iterable[Value]]) -> Block:
-        """Of the ops that `fill` adds. It returns what `fill` does."""
+        """A block of only the ops that `fill` appends, which returns the values that `fill` returns."""
         outer, origin, self.ops = self.ops, self.origin, []
         block = self.block(arguments, fill())
         self.ops, self.origin = outer, origin
@@ -99,7 +106,7 @@ class Builder:
         return self.emit("compare", [lhs, rhs], {"comparison_direction": direction(way)})
 
     def convert(self, x: Value, element: Element) -> Value:
-        """Of a complex number, a real type takes the real part."""
+        """Convert `x`. From a complex type to a real one, that takes the real part."""
         if x.type.element.kind == "complex" and element.kind != "complex":
             x = self.emit("real", [x])
         return x if x.type.element is element else self.emit("convert", [x], element=element)
@@ -113,17 +120,9 @@ class Builder:
         return self.emit("broadcast_in_dim", [x], {"broadcast_dimensions": axes}, shape=shape)
 
     def slice(self, x: Value, *cuts: range) -> Value:
-        """Cuts the first axes."""
+        """Slice the leading axes, and keep the others whole."""
         cuts = (*cuts, *map(range, x.type.shape[len(cuts) :]))
         return x if tuple(map(len, cuts)) == x.type.shape else self.emit("slice", [x], slice_bounds(cuts))
 
     def concatenate(self, parts: Sequence[Value], axis: int = 0) -> Value:
         return parts[0] if len(parts) == 1 else self.emit("concatenate", parts, {"dimension": axis})
-
-
-def slice_bounds(cuts: Sequence[range]) -> dict[str, list[int]]:
-    return {
-        "start_indices": [cut.start for cut in cuts],
-        "limit_indices": [cut.stop for cut in cuts],
-        "strides": [cut.step for cut in cuts],
-    }

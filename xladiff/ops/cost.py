@@ -5,12 +5,13 @@ from xladiff.ir.control import counted_trips
 from xladiff.ir.graph import Block, Graph, Op
 from xladiff.ops.registry import definition
 
-_UNKNOWN_TRIPS = 100
+_DEFAULT_TRIPS = 100
 # Running a region costs the interpreter about as much as this many plain elements.
 _REGION_STEPS = 4
 
 
 def estimate_work(graph: Graph) -> float:
+    """The number of scalar steps that one run of the graph takes, to within a small factor."""
     return _WorkCounter(graph).block(graph.main)
 
 
@@ -26,13 +27,13 @@ class _WorkCounter:
     def _op(self, op: Op) -> float:
         if name := attributes.callee(op):
             if name not in self._known:
-                self._known[name] = 0
+                self._known[name] = 0  # in case it calls itself
                 self._known[name] = self.block(self._functions[name]) if name in self._functions else 0
             return self._known[name]
         inner = sum(map(self.block, op.regions))
-        if op.kind == "while":
+        if definition(op).is_loop:
             trips = counted_trips(op, self._constants)
-            return (trips if trips > 1 else _UNKNOWN_TRIPS) * inner
+            return (trips if trips > 1 else _DEFAULT_TRIPS) * inner
         if definition(op).is_control:
             return inner
         return _steps(op) * (1 + _REGION_STEPS * inner) + 1

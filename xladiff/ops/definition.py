@@ -1,17 +1,17 @@
 """`OpDef`: all that xladiff knows of one op."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
 from xladiff.base.values.types import Array, Element, Kind, TensorType
-from xladiff.ir.graph import Block, Op
+from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.freedoms import Mask
 from xladiff.ops.step import Rule, Step
 
-# The kinds of element that an op takes.
+# Values for `OpDef.element_kinds`.
 FLOAT: tuple[Kind, ...] = ("float",)
 INTEGER: tuple[Kind, ...] = ("int", "uint")
 INEXACT: tuple[Kind, ...] = ("float", "complex")
@@ -33,7 +33,7 @@ class Role(Enum):
     COMBINING = auto()  # a region of scalars combines or orders its elements
     TRANSFORM = auto()  # a numerical algorithm over whole rows or matrices
     RANDOM = auto()
-    CONTROL = auto()  # a loop, a branch or a call
+    CONTROL = auto()  # a loop, a branch or a call, which an evaluation runs itself
     COLLECTIVE = auto()
     OTHER = auto()  # nothing may be assumed of it: a custom call, or an op that has no definition
 
@@ -42,18 +42,31 @@ class IllTyped(Exception):
     """The operands or attributes of an op that xladiff built do not fit it."""
 
 
-def expect(op: Op, holds: object, what: str) -> None:
-    if not holds:
+def expect(op: Op, condition: object, requirement: str) -> None:
+    """Raise `IllTyped` unless the condition holds. `requirement` completes "this op needs ..."."""
+    if not condition:
         types = ", ".join(str(value.type) for value in op.operands)
-        raise IllTyped(f"{op.name}({types}) needs {what}")
+        raise IllTyped(f"{op.name}({types}) needs {requirement}")
+
+
+def expect_axes(op: Op, axes: Sequence[int], rank: int) -> None:
+    is_valid = len(set(axes)) == len(axes) and all(0 <= axis < rank for axis in axes)
+    expect(op, is_valid, f"distinct axes below {rank}, and has {list(axes)}")
+
+
+def expect_integers(op: Op, values: Iterable[Value], shape: Sequence[int]) -> None:
+    """Check the operands that hold indices or sizes."""
+    fits = all(value.type.element.is_integer and value.type.shape == tuple(shape) for value in values)
+    expect(op, fits, f"indices or sizes that are integers of shape {list(shape)}")
 
 
 def as_stated(op: Op) -> list[TensorType]:
+    """The type rule of an op that does not hold what fixes its types, as a call does not hold its callee."""
     return [value.type for value in op.results]
 
 
 def shaped(shape_of: Callable[[Op], Sequence[int]]) -> Callable[[Op], list[TensorType]]:
-    """The type rule of an op with one result, which has its first operand's element type."""
+    """Make the type rule of an op with one result, which has the element type of its first operand."""
     return lambda op: [TensorType(tuple(shape_of(op)), op.operands[0].type.element)]
 
 
@@ -61,38 +74,43 @@ def shaped(shape_of: Callable[[Op], Sequence[int]]) -> Callable[[Op], list[Tenso
 class OpDef:
     kind: str  # as `Op.kind` has it; for a custom call, "@" and its target
     element_kinds: tuple[Kind, ...] = ANY  # the kinds of element of its main operand
-    # Computes its results. It tells the `Step` how far a right result may be off, and what is left open.
+    # Computes the results, and tells the `Step` how far a right result may be off and what is left open.
     value: Rule | None = None
     _: KW_ONLY
     role: Role
 
-    # The types of its results. It may read from the op's first result what the operands leave open.
+    # Checks the operands and returns the result types. What they leave open it reads from the op's results.
     types: Callable[[Op], Sequence[TensorType]] = as_stated
     # Given a `Sampler`, the kind and a main operand, it adds one such op. `conform` and `fuzz` both use it.
     sample: Callable[..., Any] | None = None
-    # A few other ops that stand for it, if any. The block takes its operands.
+    # Returns a block that computes the op from its operands with other ops, or None to use `value`.
     expansion: Callable[[Op], Block | None] | None = None
-    # Given a step, the operands and their masks, the mask of its results, where the role does not tell.
+    # Given a step, the operands and their masks, it returns the results' masks. Most roles imply a default.
     propagate_masks: Callable[..., Mask | list[Mask]] | None = None
-    terms: Callable[[Op], int] | None = None  # the most that it combines into one element of a result
+    terms: Callable[[Op], int] | None = None  # the most terms in one element of a result
     # Given a step, the operands, a result's index and flat places in it, the exact terms of those elements.
     terms_at: Callable[[Step, Sequence[Array], int, Array], Sequence[Array]] | None = None
     cost: Callable[[Op], float] | None = None  # in scalar steps, if not one for each term of each element
 
-    operands: int | None = None  # how many hold data, which come before any indices and sizes; None for all
-    least_rank: int = 0  # of the main operand that its sampler needs
-    only: tuple[str, ...] = ()  # where it takes only some types of those kinds, their names
+    operands: int | None = None  # how many operands hold data, before any indices and sizes; None for all
+    least_rank: int = 0  # the least rank of a main operand that `sample` can use
+    element_names: tuple[str, ...] = ()  # set if it takes only some of the types in `element_kinds`
     ulps: float = 0  # for a library function, how far from the true value an f32 or f64 result may be
-    narrow_ulps: float = 0.5  # and how far a narrower one, before its last rounding
-    is_discontinuous: bool = (
-        False  # whether the least change of a float operand can change the result by much
-    )
+    narrow_ulps: float = 0.5  # the same for a narrower type, before the last rounding
+    is_discontinuous: bool = False  # whether the least change of a float operand can move the result far
     rounds: bool = True  # whether a float result may need more digits than its operands have
+    is_reduction: bool = False  # whether its first region folds many terms into each element of a result
+    is_dot: bool = False  # whether it is a contraction that `DotDimensions` describes
+    is_loop: bool = False
+    is_branch: bool = False
     static_form: str = ""  # the op that has as attributes the sizes that this one takes as operands
     elementwise_op: "OpDef | None" = None  # for a broadcasting op, the elementwise one
 
     def accepts(self, element: Element) -> bool:
-        return element.kind in self.element_kinds and (not self.only or element.name in self.only)
+        """Whether the main operand may have this element type."""
+        return element.kind in self.element_kinds and (
+            not self.element_names or element.name in self.element_names
+        )
 
     @cached_property
     def name(self) -> str:
@@ -124,5 +142,5 @@ class OpDef:
 
     @cached_property
     def only_copies(self) -> bool:
-        """Whether it computes nothing, so that it neither rounds nor flushes."""
+        """Whether the op computes nothing, so that it neither rounds nor flushes."""
         return self.role in (Role.REARRANGING, Role.COPYING) or self.kind in ("constant", "select")

@@ -4,30 +4,32 @@ from dataclasses import dataclass, replace
 
 from xladiff.base.values.types import Element
 
+TF32_DIGITS, BF16_DIGITS = 11, 8  # of the significand
+
 
 @dataclass(frozen=True)
 class FloatModel:
     """Every model allows FMA, a skipped rounding, and any order of a sum."""
 
-    flushes: bool = True  # takes subnormals of bf16, f32 and f64 as zero
+    flushes: bool = True  # it treats the subnormals of bf16, f32 and f64 as zero
     factor_digits: int | None = None  # to which an f32 product below HIGHEST precision rounds its factors
-    narrow_accumulator: bool = False  # adds up a product of f16 or bf16 in that type, and not in f32
-    truncates_sums: bool = False  # as matrix units do with their accumulators
-    rounds_products: bool = False  # of a dot with a vector, to the result's type, before it adds them
-    partial_sums: int = 1  # devices that each round their part of a sum to the result's type
-    longest_narrow_chain: int | None = None  # of terms that a reduction under 32 bits adds one after another
+    narrow_accumulator: bool = False  # it sums a dot of f16 or bf16 in that type, and not in f32
+    truncates_sums: bool = False  # it rounds a dot's partial sums towards zero, as matrix units do
+    rounds_products: bool = False  # it rounds each term of a dot with a vector to the result's type
+    partial_sums: int = 1  # how many devices each round their part of a sum to the result's type
+    longest_narrow_chain: int | None = None  # the most terms that it adds in sequence in under 32 bits
     is_declared: bool = True  # False where the backend says nothing, and the fields above are a guess
-    accumulator: Element | None = None  # in which any sum may be kept, whatever type the program gives it
-    factor_bits: int | None = None  # of the narrowest input, which a product may take without widening it
-    ignores_precision: bool = False  # rounds factors to `factor_digits` even at HIGHEST precision
+    accumulator: Element | None = None  # a type in which any sum may be kept, whatever the program says
+    factor_bits: int | None = None  # the width of the narrowest input, which a dot may read unwidened
+    ignores_precision: bool = False  # it rounds factors to `factor_digits` even at HIGHEST precision
 
     @property
     def leniency(self) -> tuple[int, ...]:
-        """Orders models by how much they allow."""
+        """A key that orders models by how much they allow."""
         return -(self.factor_digits or 99), self.narrow_accumulator, self.partial_sums, self.flushes
 
     def with_coarser_factors(self) -> list["FloatModel"]:
-        """What a backend that declares nothing may turn out to do, the finer first."""
+        """This model with TF32 factors and with bf16 ones, which an undeclared backend may prove to use."""
         return [
             replace(self, factor_digits=digits, truncates_sums=True, is_declared=True)
             for digits in (TF32_DIGITS, BF16_DIGITS)
@@ -40,6 +42,3 @@ class FloatModel:
     @property
     def factor_format(self) -> str:
         return "TF32" if self.factor_digits == TF32_DIGITS else "bf16"
-
-
-TF32_DIGITS, BF16_DIGITS = 11, 8

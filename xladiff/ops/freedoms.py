@@ -1,4 +1,4 @@
-"""The reasons why a correct compiler may give other bits, and arrays that hold them for each element."""
+"""The reasons why a correct compiler may give other bits, and masks that record them for each element."""
 
 import enum
 import functools
@@ -25,23 +25,25 @@ class SpecFreedom(enum.Enum):
         return np.uint16(1 << list(SpecFreedom).index(self))
 
 
-# A bit for each freedom of each element. A scalar stands for every element of its value.
+# A mask has a bit for each freedom, at each element of a value. A scalar mask applies to all elements.
 Mask = Array
 NONE: Mask = np.zeros((), np.uint16)
 
 
 def marked(freedom: SpecFreedom, where: Array | bool = True) -> Mask:
+    """A mask with this freedom at the elements where `where` is true."""
     if where is True:
         return np.asarray(freedom.bit)
     return np.asarray(where * freedom.bit) if np.count_nonzero(where) else NONE
 
 
 def union(mask: Mask) -> Mask:
+    """A scalar mask with the freedoms of any element."""
     return np.asarray(np.bitwise_or.reduce(mask, axis=None)) if mask.ndim else mask
 
 
 def joined(masks: Iterable[Mask]) -> Mask:
-    """Element by element."""
+    """The union of several masks, element by element."""
     total = NONE
     for mask in masks:
         if mask is not NONE:
@@ -50,6 +52,7 @@ def joined(masks: Iterable[Mask]) -> Mask:
 
 
 def compact(mask: Mask) -> Mask:
+    """The mask as a scalar if all its elements are equal, and as `NONE` if it holds no freedom."""
     if mask.ndim and (mask.size == 0 or mask.min() == mask.max()):
         mask = union(mask)
     return mask if mask.ndim or mask else NONE

@@ -17,6 +17,7 @@ def bit_pattern(array: Array) -> Array:
 
 
 def wrap(array: Array, element: Element) -> Array:
+    """The integers modulo the range of the element type, in that type."""
     array = np.asarray(array)
     if element.is_native:
         return array.astype(element.dtype, copy=False)

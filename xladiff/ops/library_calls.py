@@ -6,13 +6,14 @@ from typing import Any
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
-from xladiff.ir.attributes import call_target
-from xladiff.ir.graph import Op
+from xladiff.ir.attributes import call_target, flag
+from xladiff.ir.graph import Op, computed_once
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.precision import format_of
 from xladiff.ops.step import Rule, Step
 
 _TARGET = re.compile(r"(?:lapack_[sdcz]|(?:cu|hip)(?:solver|sparse|hybrid)?_)(\w+?)(?:_ffi)?")
+# Routines that compute what another one does, for complex numbers or on a GPU.
 _SAME_AS = {
     "eig_comp": "geev",
     "eig_real": "geev",
@@ -32,18 +33,27 @@ def routine_of(op: Op) -> str:
     return _SAME_AS.get(found[1], found[1]) if found else ""
 
 
-def backend_setting(op: Op, name: str) -> str:
-    """`true`, `false`, or LAPACK's letter."""
+@computed_once
+def _settings(op: Op) -> dict[str, str]:
     config = op.attributes.get("mhlo.backend_config", "") + op.attributes.get("backend_config", "")
-    found = re.search(rf"\b{name} = (\w+)( : ui8)?", config)
-    return "" if found is None else chr(int(found[1])) if found[2] else found[1]
+    settings: dict[str, str] = {}
+    for name, word, is_letter in re.findall(r"(\w+) = (\w+)( : ui8)?", config):
+        settings.setdefault(name, chr(int(word)) if is_letter else word)
+    return settings
+
+
+def backend_setting(op: Op, name: str) -> str:
+    """An entry of a custom call's configuration, with LAPACK's letters decoded. Empty if it is absent."""
+    return _settings(op).get(name, "")
 
 
 def is_lower(op: Op) -> bool:
-    return backend_setting(op, "uplo") == "L" or backend_setting(op, "lower") == "true"
+    """Whether a library call or a StableHLO op reads the lower triangle of its matrix."""
+    return backend_setting(op, "uplo") == "L" or backend_setting(op, "lower") == "true" or flag(op, "lower")
 
 
 def has_vectors(op: Op) -> bool:
+    """Whether a decomposition is asked for its vectors, and not only for its values."""
     return backend_setting(op, "mode") != "N" and backend_setting(op, "compute_uv") != "false"
 
 
@@ -58,7 +68,7 @@ def spectral_roundoffs(op: Op, size: int) -> float:
 
 
 def library_call(routine: str, rule: Rule) -> OpDef:
-    """`routine` is what `routine_of` gives."""
+    """Define the custom calls for which `routine_of` returns `routine`."""
 
     def value(step: Step, *operands: Array) -> Any:
         if not operands[0].size:

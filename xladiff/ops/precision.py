@@ -32,12 +32,12 @@ def format_of(element: Element) -> FloatFormat:
 
 
 def is_long_double(array: Array) -> bool:
-    """Whether it is in long double. A dtype's letter does not tell, since ml_dtypes reuses letters."""
+    """Whether the array is in long double. A dtype's letter does not tell, since ml_dtypes reuses letters."""
     return array.dtype.type in (np.longdouble, np.clongdouble)
 
 
 def widen(array: Array) -> Array:
-    """At least f64."""
+    """The array in f64 or complex128. Long double stays as it is."""
     if is_long_double(array):
         return array
     if array.size > 1 << 16 and array.dtype == _BF16:
@@ -52,7 +52,7 @@ def extended(array: Array) -> Array:
 
 
 def in_common_dtype(arrays: Sequence[Array]) -> Sequence[Array]:
-    """Values of one element type in one dtype. A precise evaluation widens only what it computes."""
+    """Arrays of one element type in one dtype, where a precise evaluation has widened only some of them."""
     if all(array.dtype == arrays[0].dtype for array in arrays):
         return arrays
     wide = [widen(array) for array in arrays]
@@ -66,7 +66,7 @@ def make_complex(real: Array, imaginary: Array) -> Array:
 
 
 def narrow(wide: Array, element: Element) -> Array:
-    """Round once, to nearest."""
+    """Round to the element type once, to nearest."""
     wide = np.asarray(wide)
     if element.is_native and not (element.bits == 16 and is_long_double(wide)):
         return wide.astype(element.dtype)
@@ -76,7 +76,7 @@ def narrow(wide: Array, element: Element) -> Array:
 
 
 def has_no_value_for(wide: Array, element: Element) -> Array:
-    """Types that lack an infinity, a NaN, a zero or a sign leave it open what stands in for one."""
+    """Where the type lacks the infinity, NaN, zero or sign that a value needs. The spec leaves these open."""
     rounded = widen(narrow(wide, element))
     is_beyond = np.isinf(wide) | (np.abs(wide) > format_of(element).greatest) | np.isnan(rounded)
     return np.where(np.isnan(wide), ~np.isnan(rounded), is_beyond & ~np.isinf(rounded))
@@ -96,7 +96,7 @@ def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
 
 
 def to_odd(rounded: Array, error: Array) -> Array:
-    """Of the two neighbours of `rounded + error`, the odd one, which cannot be mistaken for a tie."""
+    """Round `rounded + error` to its odd neighbour, which a later rounding cannot mistake for a tie."""
     rounded = np.asarray(rounded)
     lost = np.abs(error) > 0
     if not lost.any():
@@ -107,7 +107,7 @@ def to_odd(rounded: Array, error: Array) -> Array:
 
 
 def spacing(wide: Array, element: Element) -> Array:
-    """The ULP of the type at each value, or at its larger part."""
+    """The ULP of the type at each value. For a complex value, that of its larger part."""
     format = format_of(element)
     if np.iscomplexobj(wide):
         wide = np.maximum(np.abs(wide.real), np.abs(wide.imag))
@@ -116,16 +116,17 @@ def spacing(wide: Array, element: Element) -> Array:
 
 
 def at_least_single(element: Element) -> Element:
-    """The type in which compilers compute with it."""
+    """The real type in which compilers compute with this one: f32 for anything narrower."""
     return element.part if element.part.bits >= 32 else element_named("f32")
 
 
 def is_flushable(element: Element) -> bool:
-    """The subnormals of f16 and narrower types are ordinary numbers in f32, where they are computed."""
+    """Whether a backend may flush the type's subnormals. Those of f16 are normal numbers once in f32."""
     return format_of(element).least_normal < 2.0**-100
 
 
 def flushed(array: Array, element: Element) -> Array:
+    """The array with subnormals replaced by zeros of their sign, if the element type is flushable."""
     if array.dtype.kind == "c":
         return make_complex(flushed(array.real, element.part), flushed(array.imag, element.part))
     if element.kind != "float" or not is_flushable(element):
@@ -135,7 +136,7 @@ def flushed(array: Array, element: Element) -> Array:
 
 
 def sum_error(a: Array, b: Array, total: Array) -> Array:
-    """What `total = a + b` lost in f64 (Knuth's two-sum)."""
+    """The rounding error of `total = a + b` in f64 (Knuth's two-sum)."""
     from_b = total - a
     error: Array = (a - (total - from_b)) + (b - from_b)
     return error
@@ -149,7 +150,7 @@ def is_product(a: Array, b: Array, product: Array) -> Array:
 
 
 def product_error(a: Array, b: Array) -> Array:
-    """What `a * b` loses in f64 (Dekker's product)."""
+    """The rounding error of `a * b` in f64 (Dekker's product)."""
     (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
     error: Array = a_high * b_high - a * b + a_high * b_low + a_low * b_high + a_low * b_low
     return error

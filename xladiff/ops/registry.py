@@ -17,7 +17,7 @@ _UNDEFINED = OpDef("", role=Role.OTHER)
 
 @cache
 def definitions() -> Mapping[str, OpDef]:
-    """By kind. They are loaded when first asked for, since most checks need none."""
+    """Every `OpDef` by its kind. They are imported on first use, since most checks need none."""
     modules = (
         importlib.import_module(f"{__package__}.{family}.{found.name}")
         for family in _FAMILIES
@@ -28,11 +28,12 @@ def definitions() -> Mapping[str, OpDef]:
 
 @computed_once
 def definition(op: Op) -> OpDef:
-    """An op that xladiff does not know has one with no value."""
+    """The op's `OpDef`. An unknown op gets one with the role OTHER and no rules."""
     kind = f"@{routine_of(op) or call_target(op)}" if op.kind == "custom_call" else op.kind
     return definitions().get(kind, _UNDEFINED)
 
 
 @cache
 def collective_names() -> frozenset[str]:
+    """The names of the collective ops, with their dialect."""
     return frozenset(each.name for each in definitions().values() if each.is_collective)

@@ -1,7 +1,7 @@
 """One evaluation of one op, as its rule sees it.
 
-A rule computes floats in more precision than their types have. It reads operands with `read`, and hands
-results to `finish`. An operand may already be wider than its type, so types come from `step.op`.
+A rule computes floats in more precision than their types have. It gets operands from `Step.read`, and hands
+results to `Step.finish`. An operand may already be wider than its type, so a rule takes types from `step.op`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,7 @@ import numpy as np
 from xladiff.base.values.types import Array, Element, element_of
 from xladiff.ir.graph import Block, Op, Value, computed_once
 from xladiff.ops.float_model import FloatModel
-from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked
+from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked, union
 from xladiff.ops.precision import format_of, narrow, widen
 
 
@@ -40,38 +40,46 @@ class Step:
     calculator: StepContext
     op: Op
     outer: Mapping[Value, Array]  # the values that its regions capture
-    masks: dict[int | None, Mask] = field(default_factory=dict)  # by result; None stands for all
-    limits: dict[int, Array] = field(default_factory=dict)
+    masks: dict[int | None, Mask] = field(default_factory=dict)  # the freedoms by result; None is for all
+    limits: dict[int, Array] = field(default_factory=dict)  # the allowed errors, by result
 
     @property
     def precise(self) -> bool:
+        """Whether float results stay unrounded."""
         return self.calculator.precise
 
     @property
     def track_freedoms(self) -> bool:
+        """Whether to look for roundings and special values, which takes time."""
         return self.calculator.track_freedoms
 
     @property
     def model(self) -> FloatModel | None:
+        """The backend's arithmetic if the rule is to call `allow`, and else None."""
         return self.calculator.model
 
     def mark(self, freedom: SpecFreedom, where: Array | bool = True, result: int | None = None) -> None:
-        """`where` has the shape of the result. Any other shape stands for all its elements."""
+        """Record a freedom at some elements. If `where` lacks the result's shape, it marks all or none."""
         self.mark_all(marked(freedom, where), result)
 
     def mark_all(self, mask: Mask, result: int | None = None) -> None:
+        """Record all the freedoms of a mask, for one result or by default for all."""
         if mask is not NONE:
             known = self.masks.get(result, NONE)
             if mask.ndim and known.ndim and mask.shape != known.shape:
-                mask, known = (np.asarray(np.bitwise_or.reduce(each, axis=None)) for each in (mask, known))
+                mask, known = union(mask), union(known)
             self.masks[result] = mask if known is NONE else np.asarray(known | mask)
 
     def allow(self, limit: Array, result: int = 0) -> None:
-        """How far from the true value a right result may be, before it is rounded to its type."""
+        """Add to how far a right result may be from the true value, before it is rounded to its type."""
         self.limits[result] = np.asarray(limit + self.limits.get(result, 0), np.float64)
 
     def read(self, operand: Array, *, zeros: bool = True, extended: bool = False) -> Array:
-        """The operand in f64, or in long double where f64 is the op's own type and will not do."""
+        """The operand in f64, with its NaNs and subnormals marked, and with `zeros` its negative zeros.
+
+        For an op on f64 it is in long double, if the evaluation is precise or the rule asks for `extended`
+        digits.
+        """
         wide = widen(operand)
         if self.track_freedoms:
             self.mark_all(special_values(wide, element_of(operand.dtype), zeros=zeros))
@@ -81,6 +89,7 @@ class Step:
 
     @property
     def is_double(self) -> bool:
+        """Whether an operand or a result has 64-bit floats."""
         return _has_doubles(self.op)
 
     def finish(self, wide: Array, element: Element | None = None, result: int = 0) -> Array:
@@ -97,11 +106,11 @@ class Step:
 
     def run_region(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
         """Run a region of scalars at every index of arrays of one shape."""
-        return self.calculator.run_region(self, region, arguments, False)
+        return self.calculator.run_region(self, region, arguments, quietly=False)
 
     def probe_region(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
-        """Like `each`, for a question about the region: nothing is noted or intercepted."""
-        return self.calculator.run_region(self, region, arguments, True)
+        """As `run_region`, but only to learn about the region: nothing is marked or intercepted."""
+        return self.calculator.run_region(self, region, arguments, quietly=True)
 
 
 @computed_once
@@ -110,10 +119,12 @@ def _has_doubles(op: Op) -> bool:
 
 
 def as_double(wide: Array) -> Array:
+    """The array in f64 or complex128, also if it is in long double."""
     return np.asarray(wide, np.complex128 if np.iscomplexobj(wide) else np.float64)
 
 
 def special_values(wide: Array, element: Element, *, zeros: bool = True) -> Mask:
+    """A mask of the NaNs and of the element type's subnormals, and with `zeros` of the negative zeros."""
     if wide.dtype.kind == "c":
         real, imaginary = (special_values(part, element.part, zeros=zeros) for part in (wide.real, wide.imag))
         return NONE if real is imaginary else np.asarray(real | imaginary)
@@ -127,5 +138,5 @@ def special_values(wide: Array, element: Element, *, zeros: bool = True) -> Mask
     return np.asarray(mask) if np.count_nonzero(mask) else NONE
 
 
-# Called with a step and the operands. Gives an array, a NumPy scalar, or a list of arrays.
+# A rule takes a step and the operands. It returns an array, a NumPy scalar, or a list of arrays.
 Rule = Callable[..., Any]

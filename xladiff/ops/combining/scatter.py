@@ -187,5 +187,6 @@ OPS = [
         terms_at=_terms_at,
         cost=lambda op: max(value.type.size for value in op.operands),
         least_rank=1,
+        is_reduction=True,
     )
 ]

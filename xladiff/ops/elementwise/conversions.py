@@ -238,7 +238,7 @@ OPS = [
         lambda step, *parts: make_complex(*in_common_dtype(parts)),
         types=with_result_element(lambda part: element_named(f"complex<{part}>")),
         sample=_sample_complex,
-        only=("f32", "f64"),
+        element_names=("f32", "f64"),
         rounds=False,
     ),
     _part("real", INEXACT, lambda step, z: z.real if z.dtype.kind == "c" else z),

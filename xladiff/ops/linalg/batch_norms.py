@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import integer, real
+from xladiff.ir.attributes import floating, integer
 from xladiff.ir.graph import Op, Value
 from xladiff.ops.combining.accumulation import Sums, repetition
 from xladiff.ops.definition import FLOAT, OpDef, Role
@@ -29,7 +29,7 @@ class _Normalization:
         self.axes = tuple(set(range(x.ndim)) - {integer(step.op, "feature_index")})
         self.x, self.roundoff = step.read(x, extended=True), format_of(self.element).roundoff
         self.count = int(np.prod([x.shape[axis] for axis in self.axes]))
-        self.epsilon = real(step.op.attributes["epsilon"], 32)
+        self.epsilon = floating(step.op, "epsilon")
 
     def features(self, *operands: Array) -> list[Array]:
         return [np.expand_dims(self.step.read(each, extended=True), self.axes) for each in operands]

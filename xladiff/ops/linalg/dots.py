@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def matrices(op: Op, lhs: Array, rhs: Array) -> Matrices:
 def contract_together(step: Step, runs: Sequence[Sequence[Array]]) -> list[Array] | None:
     """A float dot for several runs that share its larger operand, which is then read once. Else None."""
     op = step.op
-    if definition(op) not in OPS or op.result.type.element.kind != "float":
+    if not definition(op).is_dot or op.result.type.element.kind != "float":
         return None
     shared = int(runs[0][1].size > runs[0][0].size)
     weights = runs[0][shared]
@@ -101,7 +102,9 @@ def _sample_dot_general(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit(kind, [x, y][::order], dimensions.attributes, element=total)
 
 
+_dot = partial(contraction, matrices=matrices, types=_types, terms=dot_terms, is_dot=True)
+
 OPS = [
-    contraction("dot", matrices, types=_types, sample=_sample_dot, terms=dot_terms, least_rank=1),
-    contraction("dot_general", matrices, types=_types, sample=_sample_dot_general, terms=dot_terms),
+    _dot("dot", sample=_sample_dot, least_rank=1),
+    _dot("dot_general", sample=_sample_dot_general),
 ]

@@ -60,4 +60,4 @@ def _sample(s: Sampler, kind: str, x: Value) -> Value:
 
 _TYPES = ("f32", "f64", "complex<f32>", "complex<f64>")
 
-OPS = [OpDef("fft", INEXACT, _fft, role=Role.TRANSFORM, sample=_sample, least_rank=1, only=_TYPES)]
+OPS = [OpDef("fft", INEXACT, _fft, role=Role.TRANSFORM, sample=_sample, least_rank=1, element_names=_TYPES)]

@@ -19,7 +19,7 @@ def draw_window(s: Sampler, extent: int, *, may_dilate: bool = True) -> WindowAx
             low, high = s.rng.between(-2, 2), s.rng.between(-2, 2)
         base_dilation, dilation = (s.rng.between(2, 3) if may_dilate and s.unusual() else 1 for _ in range(2))
         window = WindowAxis(size, s.rng.choice((1, 1, 1, 2, 3, size)), low, high, base_dilation, dilation)
-        if window.places(extent):
+        if window.count(extent):
             return window
     return WindowAxis()
 

@@ -36,9 +36,9 @@ _COLLECTIVES = """all_gather all_reduce all_to_all collective_broadcast collecti
 reduce_scatter"""
 
 OPS = [
-    OpDef("while", role=Role.CONTROL, types=_loop_types),
-    OpDef("if", role=Role.CONTROL, types=_branch_types),
-    OpDef("case", role=Role.CONTROL, types=_branch_types),
+    OpDef("while", role=Role.CONTROL, is_loop=True, types=_loop_types),
+    OpDef("if", role=Role.CONTROL, is_branch=True, types=_branch_types),
+    OpDef("case", role=Role.CONTROL, is_branch=True, types=_branch_types),
     OpDef("func.call", role=Role.CONTROL),
     OpDef("composite", role=Role.CONTROL),
     OpDef(
@@ -52,6 +52,6 @@ OPS = [
         rounds=False,
     ),
     *(OpDef(kind, role=Role.COLLECTIVE) for kind in _COLLECTIVES.split()),
-    OpDef("partition_id", INTEGER, lambda step: np.uint32(0), role=Role.COLLECTIVE, only=("ui32",)),
-    OpDef("replica_id", INTEGER, lambda step: np.uint32(0), role=Role.COLLECTIVE, only=("ui32",)),
+    OpDef("partition_id", INTEGER, lambda step: np.uint32(0), role=Role.COLLECTIVE, element_names=("ui32",)),
+    OpDef("replica_id", INTEGER, lambda step: np.uint32(0), role=Role.COLLECTIVE, element_names=("ui32",)),
 ]

@@ -8,9 +8,8 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integer, integers
-from xladiff.ir.dimensions import Shape, padded_shape, with_sizes
+from xladiff.ir.dimensions import Shape, padded_shape, slice_bounds, with_sizes
 from xladiff.ir.graph import Op, Value, computed_once
-from xladiff.ops.builder import slice_bounds
 from xladiff.ops.definition import ANY, OpDef, Role, expect, shaped
 from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.sampling.operands import padded, partner, some, start_index
