@@ -1,5 +1,7 @@
 """`--allow rounding` settles a question about compilers op by op, and one about values where it is sharp."""
 
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -72,7 +74,7 @@ def test_a_fault_that_the_noise_of_bf16_hides_fails_with_its_op():
     verdict = checked(deep, *inputs, expected=golden, backend="planted+fault=function-off+op=tanh")
     assert verdict.exit_status == 1
     assert {op.name for op in verdict.rounding_detail.ops} == {"stablehlo.tanh"}
-    assert "test_settling.py" in str(verdict)
+    assert Path(__file__).name in str(verdict)
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import ml_dtypes
 import numpy as np
+import pytest
 
 from xladiff.base.values.types import TensorType
 from xladiff.ir.graph import Block, Graph, Op, Value
@@ -39,3 +40,23 @@ def test_an_unknown_call_among_the_feeders_is_taken_as_given():
     fused = (x.astype(float) * y.astype(float) + y.astype(float)).astype(x.dtype)
     found = classify(add, [fused], OpContext(graph, FloatModel(), values, producers, hidden={product}))
     assert (found.rounding, found.cause) == ("within", "excess-precision")
+
+
+def sum_as_dot(terms, result):
+    x, ones, total = (Value(TensorType.of(array)) for array in (terms, terms, result))
+    dot = Op("stablehlo.dot", (x, ones), (total,))
+    graph = Graph(Block((x, ones), (dot,), (total,)))
+    return classify(dot, [result], OpContext(graph, FloatModel(), {x: terms, ones: np.ones_like(terms)}, {}))
+
+
+@pytest.mark.parametrize(
+    ("terms", "result", "cause"),
+    [
+        ([2**24, 1, 1], 2**24, "reassociation"),  # each 1 is lost in turn
+        ([2**24, 1, 1], 2**24 + 4, "unknown"),  # as near to the true sum, but no order gives it
+        ([2**24, 1], 2**24 + 2, "unknown"),  # a tie that is rounded away from even
+    ],
+)
+def test_a_sum_is_reassociated_only_if_an_order_gives_its_bits(terms, result, cause):
+    found = sum_as_dot(np.float32(terms), np.asarray(result, np.float32))
+    assert (found.rounding, found.cause) == ("within", cause)

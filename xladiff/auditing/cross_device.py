@@ -15,7 +15,7 @@ from xladiff.base.values.types import Array, element_of
 from xladiff.ir.graph import Block, Graph, Op
 from xladiff.model.testcase import Testcase
 from xladiff.ops.precision import widen
-from xladiff.oracle import Envelope, FloatModel, Rounding, evaluate
+from xladiff.oracle import Envelope, FloatModel, Rounding, outputs_of
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.single_op.reordering import REORDERED, sampled_places, some_order_gives
 from xladiff.sharding.manual_regions import ManualRegion
@@ -24,10 +24,13 @@ from xladiff.sharding.unsharding import on_stacks
 
 @dataclass(frozen=True, eq=False)
 class DeviceGroup:
-    """The devices that hold one row of each stack: a replica, and a shard of each manual region around."""
+    """Devices that hold the same values: one replica, and one shard of each manual region around the op.
 
-    rows: Array  # for each device
-    row: int = 0
+    A stack is an array with a row for each such group.
+    """
+
+    rows: Array  # for each device, the row of its group
+    row: int = 0  # that of this group
     manual_axes: tuple[str, ...] = ()
 
     @staticmethod
@@ -41,7 +44,7 @@ class DeviceGroup:
 
     @cached_property
     def device(self) -> int | None:
-        """The first of them, unless they are all the devices."""
+        """The first device of the group, or None if there is no other group."""
         return int((self.rows == self.row).argmax()) if self.rows.any() else None
 
 
@@ -49,10 +52,10 @@ class DeviceGroup:
 class Exchange:
     """One execution of some ops, with the operands and the results that each device had."""
 
-    op: Op  # which answers for them
+    op: Op  # the op that a finding names
     block: Block
     devices: DeviceGroup
-    operands: dict[int, Sequence[Array]] = field(default_factory=dict)  # by row
+    operands: dict[int, Sequence[Array]] = field(default_factory=dict)  # by the row of each group
     results: dict[int, Sequence[Array]] = field(default_factory=dict)
 
     def judge(self, graph: Graph, model: FloatModel) -> tuple[Finding, Nonfinite | None]:
@@ -64,15 +67,16 @@ class Exchange:
             whole = on_stacks(
                 replace(graph, main=self.block, signatures={}), devices.rows, devices.manual_axes
             )
-            right = evaluate(whole, inputs, keep_values=False, track_freedoms=False).outputs
+            right = outputs_of(whole, inputs)
         except Unsupported as error:
             return Finding(place, Rounding.UNKNOWN, evidence=error.message), None
         actual = self._stacked(self.results, list(zip(*right, strict=True)))
         found = _compared(self.op, Testcase(whole, inputs), actual, right, model)
-        born = _born(place, actual, right) if all(map(is_finite, inputs)) else None
+        born = _first_nonfinite(place, actual, right) if all(map(is_finite, inputs)) else None
         return self._on_its_device(found), born and replace(born, op=self._on_its_device(born.op))
 
     def _on_its_device(self, found: Finding) -> Finding:
+        """Turns the finding's index into a stack into a device and an index."""
         if found.element is None:
             return found
         row, *index = found.element.index
@@ -117,14 +121,9 @@ def _compared(
 
 
 def _is_reordered(whole: Testcase, actual: Sequence[Array], right: Sequence[Array]) -> bool:
-    """Whether a sum over devices has these bits in some order. Each device's term is the sum of it alone."""
+    """Whether some order of the devices gives these bits. A device's term is the sum with the rest zero."""
     devices = len(whole.inputs[0])
-    alone = [
-        evaluate(
-            whole.graph, [_only_row(x, row) for x in whole.inputs], keep_values=False, track_freedoms=False
-        ).outputs
-        for row in range(devices)
-    ]
+    alone = [outputs_of(whole.graph, [_only_row(x, row) for x in whole.inputs]) for row in range(devices)]
     for at, (found, wanted) in enumerate(zip(actual, right, strict=True)):
         for place in sampled_places(found, mismatch_mask(found, wanted, ANY_NAN_OR_ZERO)):
             terms = widen(np.array([outputs[at].flat[place] for outputs in alone]))
@@ -139,8 +138,10 @@ def _only_row(stack: Array, row: int) -> Array:
     return zeroed
 
 
-def _born(place: Place, actual: Sequence[Array], right: Sequence[Array]) -> Nonfinite | None:
-    for got, wanted in (pair for pair in zip(actual, right, strict=True) if not is_finite(pair[0])):
+def _first_nonfinite(place: Place, actual: Sequence[Array], right: Sequence[Array]) -> Nonfinite | None:
+    for got, wanted in zip(actual, right, strict=True):
+        if is_finite(got):
+            continue
         kind, made = ("nan", np.isnan) if np.isnan(got).any() else ("inf", np.isinf)
         found = Finding(place, Rounding.WITHIN, element=Mismatch.at(int(made(got).argmax()), got, wanted))
         return Nonfinite(found, kind, "program" if made(wanted[made(got)]).all() else "compiler")

@@ -46,19 +46,20 @@ class Finding:
     error: float = 0.0  # its largest error over its largest element
     operands: tuple[str, ...] = ()
     element: Mismatch | None = None
-    together: tuple[Place, ...] = ()  # every op that it takes, if it takes several
+    together: tuple[Place, ...] = ()  # all the ops that have a part in it, if there are several
     call: str | None = None  # the target of a custom call that the reference does not know
-    lost_nan: Array | None = None  # the number that it gave for a NaN, if no output is known to show it yet
-    own_ratio: float = 0.0  # over its own bound, where it passes only thanks to its neighbours
-    number: int = 0  # in program order
-    trips: tuple[int, ...] = ()  # of the loops around it, counted from 0, the outermost first
+    needs: str = ""  # "TF32" or "bf16", if it needs such factors and the backend declares no arithmetic
+    lost_nan: Array | None = None  # what it gave in place of a NaN, until `lost_nans.py` has judged that
+    own_ratio: float = 0.0  # its error over its own bound, if it passes only thanks to the ops that feed it
+    number: int = 0  # the op's place in program order
+    trips: tuple[int, ...] = ()  # the trip of each loop around it, from 0, the outermost first
     device: int | None = None  # in a manual region or with replicas, the first that held these values
-    outputs: tuple[int, ...] = ()  # those that depend on it
+    outputs: tuple[int, ...] = ()  # the program's outputs that depend on it
     excerpt: Testcase | None = field(default=None, repr=False)  # the op and its neighbours, with their values
 
     @staticmethod
     def miscompile(op: Op, evidence: str, element: Mismatch) -> "Finding":
-        """Where nothing is rounded, so that no distance is small."""
+        """A fault in a result that nothing rounds, so that its error counts as infinite."""
         return Finding(
             Place.of(op), Rounding.BEYOND, Cause.MISCOMPILE, evidence, np.inf, np.inf, element=element
         )
@@ -100,10 +101,10 @@ class Nonfinite:
 @dataclass(frozen=True)
 class Findings:
     ops: tuple[Finding, ...] = ()  # one for each op that ran, in program order
-    births: tuple[Nonfinite, ...] = ()  # on the backend: each op's first, in the order of the run
+    births: tuple[Nonfinite, ...] = ()  # each op's first new NaN or infinity, in the order of the run
     same_bits: bool | None = None  # whether the exposed run gave the outputs of the plain run
     notes: tuple[str, ...] = ()
-    evidence: Evidence | None = None  # that clears the plain run, if anything does
+    evidence: Evidence | None = None  # what clears the plain run, if anything does
     first_nonfinite: Nonfinite | None = None  # the one that matters, which `triage.stability` finds
 
     def having(self, rounding: Rounding) -> tuple[Finding, ...]:
@@ -118,11 +119,7 @@ class Findings:
         return self.having(Rounding.UNKNOWN)
 
     def unchecked_but(self, accepted_calls: Collection[str]) -> tuple[Finding, ...]:
-        return tuple(
-            each
-            for each in self.unchecked
-            if (each.call or "").lower() not in accepted_calls or not each.call
-        )
+        return tuple(op for op in self.unchecked if not (op.call and op.call.lower() in accepted_calls))
 
     @property
     def allowed(self) -> tuple[Finding, ...]:

@@ -1,15 +1,13 @@
 """Faults that go away when every value is exposed, since they need ops to be fused."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-
-import numpy as np
+from collections.abc import Sequence
 
 from xladiff.auditing.exposing.hiding import hideable
 from xladiff.auditing.tracer import Tracer
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Value
-from xladiff.ops.precision import widen
+from xladiff.oracle.distances import overall_distance
 
 _MOST_TRIED_ALONE = 12
 
@@ -17,33 +15,18 @@ _MOST_TRIED_ALONE = 12
 def least_to_hide(tracer: Tracer, plain: Sequence[Array], exposed: Sequence[Array]) -> list[Value] | None:
     """The fewest values that must stay hidden for the outputs to be like those of the plain run."""
 
-    def shows(hidden: Sequence[Value]) -> bool:
+    def shows_fault(hidden: Sequence[Value]) -> bool:
         outputs = tracer.trace(set(hidden), judging=False)
-        return outputs is not None and distance(outputs, plain) < distance(outputs, exposed)
+        return outputs is not None and overall_distance(outputs, plain) < overall_distance(outputs, exposed)
 
     values = hideable(tracer.testcase.main)
-    if not values or not shows(values):
+    if not values or not shows_fault(values):
         return None
-    values = values[: _least(len(values), lambda count: shows(values[:count]))]
-    values = values[-_least(len(values), lambda count: shows(values[-count:])) :]
-    for value in values[1:-1] if len(values) <= _MOST_TRIED_ALONE else ():
-        if shows(rest := [each for each in values if each is not value]):
-            values = rest
+    # The shortest prefix that shows the fault, and then the shortest suffix of that.
+    values = values[: bisect_left(range(len(values)), True, lo=1, key=lambda n: shows_fault(values[:n]))]
+    values = values[-bisect_left(range(len(values)), True, lo=1, key=lambda n: shows_fault(values[-n:])) :]
+    if len(values) <= _MOST_TRIED_ALONE:
+        for value in values[1:-1]:
+            if shows_fault(rest := [other for other in values if other is not value]):
+                values = rest
     return values
-
-
-def _least(most: int, holds: Callable[[int], bool]) -> int:
-    """From 1 to `most`, for which it is known to hold."""
-    return bisect_left(range(most), True, lo=1, key=holds)
-
-
-def distance(one: Sequence[Array], other: Sequence[Array]) -> tuple[int, float]:
-    """The number of NaNs and infinities that they do not share, and then the largest relative gap."""
-    unshared, largest = 0, 0.0
-    with np.errstate(all="ignore"):
-        for x, y in zip(map(widen, one), map(widen, other), strict=True):
-            finite = np.isfinite(x) & np.isfinite(y)
-            unshared += int(np.count_nonzero(~finite & (x != y) & ~(np.isnan(x) & np.isnan(y))))
-            scale = np.maximum(np.abs(x), np.abs(y)).max(where=finite, initial=0) or 1
-            largest = max(largest, float(np.abs(x - y).max(where=finite, initial=0) / scale))
-    return unshared, largest

@@ -6,6 +6,7 @@ such excuse.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from xladiff.auditing.findings import Finding
 from xladiff.auditing.op_findings import examine
@@ -24,27 +25,28 @@ class Isolated:
     findings: tuple[Finding, ...]  # one for each op
 
 
-def isolated(graph: Graph, excused: Sequence[tuple[Op, Sequence[Array], Finding]]) -> Isolated:
-    ops = [replace(op, operands=tuple(Value(value.type) for value in op.operands)) for op, _, _ in excused]
-    given = dict(
-        zip((v for op in ops for v in op.operands), (x for each in excused for x in each[1]), strict=True)
-    )
-    testcase = Testcase.of_ops(graph, ops, [value for op in ops for value in op.results], given)
+class ExcusedOp(NamedTuple):
+    op: Op
+    operands: Sequence[Array]
+    finding: Finding
+
+
+def isolated(graph: Graph, excused: Sequence[ExcusedOp]) -> Isolated:
+    ops, inputs = [], dict[Value, Array]()
+    for op, operands, _ in excused:
+        ops.append(replace(op, operands=tuple(Value(value.type) for value in op.operands)))
+        inputs.update(zip(ops[-1].operands, operands, strict=True))
+    testcase = Testcase.of_ops(graph, ops, [value for op in ops for value in op.results], inputs)
     return Isolated(testcase, tuple(finding for _, _, finding in excused))
 
 
 def faults_alone(alone: Isolated, outputs: Sequence[Array], model: FloatModel) -> list[Finding]:
-    main, faults = alone.testcase.main, []
-    around = OpContext(
-        alone.testcase.graph, model, dict(zip(main.arguments, alone.testcase.inputs, strict=True)), {}
-    )
+    testcase, main, faults = alone.testcase, alone.testcase.main, []
+    context = OpContext(testcase.graph, model, dict(zip(main.arguments, testcase.inputs, strict=True)), {})
     results = dict(zip(main.returns, outputs, strict=True))
     for op, before in zip(main.ops, alone.findings, strict=True):
-        found = examine(op, [results[value] for value in op.results], around)
+        found = examine(op, [results[value] for value in op.results], context)
         if found.rounding is Rounding.BEYOND:
-            faults.append(
-                replace(
-                    found, number=before.number, trips=before.trips, excerpt=Testcase(*around.excerpt(op, 0))
-                )
-            )
+            excerpt = Testcase(*context.excerpt(op, 0))
+            faults.append(replace(found, number=before.number, trips=before.trips, excerpt=excerpt))
     return faults

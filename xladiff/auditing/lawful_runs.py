@@ -15,7 +15,7 @@ from xladiff.ir.graph import Value
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Assessment, FloatModel
 from xladiff.oracle.envelope.noisy_runs import independent_run
-from xladiff.oracle.nearness import is_among, sampled
+from xladiff.oracle.nearness import is_among, small_sample
 from xladiff.sharding.unsharding import unsharded
 
 _NUDGED_RUNS, _INDEPENDENT_RUNS = 6, 4
@@ -27,8 +27,8 @@ class LawfulRuns:
         self._runs: list[Sequence[Array]] = []
         self._samples: dict[int, Sequence[Array]] = {}  # of the envelope's noisy runs, by output
         self._nudged, self._independent = self._nudged_runs(), self._independent_runs()
-        self.hidden: Collection[Value] = ()  # in the last run that was judged
-        self.doubtful = set(range(len(plain)))
+        self.hidden: Collection[Value] = ()  # the values that the last judged run did not expose
+        self.doubtful = set(range(len(plain)))  # the outputs that are not cleared yet
         self.is_proof = True  # whether each cleared output has the very values of a judged run
 
     def add(self, run: Sequence[Array]) -> None:
@@ -36,21 +36,21 @@ class LawfulRuns:
         self.doubtful = {at for at in self.doubtful if not _have_the_same_values(self._plain[at], run[at])}
 
     def add_fused(self, hidden: Collection[Value]) -> None:
-        """The tracer judges its ops."""
+        """Adds a run that hides these values, so that their ops are fused. Its ops are judged too."""
         self.hidden = hidden
         self.add(self._traced(judging=True))
 
     def add_envelope(self, assessment: Assessment) -> None:
-        """It clears the outputs that lie within it, unless it is too wide. Then its runs join the others."""
+        """Clears the outputs within the envelope. Where that is too wide, its runs count as lawful ones."""
         self.is_proof &= not self.doubtful
-        for at, standing in enumerate(assessment.standings):
-            if standing.ratio <= 1 and assessment.unknown[at].any():
-                self._samples[at] = standing.samples
-            elif standing.ratio <= 1:
+        for at, proof in enumerate(assessment.proofs):
+            if proof.ratio <= 1 and assessment.unknown[at].any():
+                self._samples[at] = proof.samples
+            elif proof.ratio <= 1:
                 self.doubtful.discard(at)
 
     def clear_by_nearness(self, uses_reference: bool) -> None:
-        """More runs are made only while an output lies outside those that there are."""
+        """Clears the outputs that lie among the lawful runs, and makes more runs while any does not."""
         self.is_proof &= not self.doubtful
         more = chain(self._nudged, self._independent if uses_reference else ())
         while True:
@@ -63,7 +63,8 @@ class LawfulRuns:
         found, runs = self._plain[at], [run[at] for run in self._runs]
         # Samples will do where the envelope has looked at every element.
         return is_among(found, runs) or (
-            at in self._samples and is_among(sampled(found), [*map(sampled, runs), *self._samples[at]])
+            at in self._samples
+            and is_among(small_sample(found), [*map(small_sample, runs), *self._samples[at]])
         )
 
     def _traced(self, judging: bool, inputs: Sequence[Array] | None = None) -> Sequence[Array]:
@@ -73,7 +74,7 @@ class LawfulRuns:
         return run
 
     def _nudged_runs(self) -> Iterator[Sequence[Array]]:
-        """Of the executable that was judged, and not of the plain one, which may be wrong."""
+        """Runs on slightly other inputs. They use the judged executable, as the plain one may be wrong."""
         given = self._tracer.testcase.inputs
         for seed in range(_NUDGED_RUNS):
             if not identical(inputs := _nudged(given, seed), given):
@@ -95,7 +96,7 @@ def _independent_run(testcase: Testcase, model: FloatModel, seed: int) -> list[A
 
 
 def _nudged(inputs: Sequence[Array], seed: int) -> list[Array]:
-    """With the last bit of a quarter of the floats flipped. Whole numbers stay, since they may be counts."""
+    """Flips the last bit of a quarter of the floats. Whole numbers stay, since they may be counts."""
     rng, nudged = np.random.default_rng(seed), []
     for array in inputs:
         if (element := element_of(array.dtype)).kind == "float" and element.bits >= 16:

@@ -17,7 +17,7 @@ from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.model.testcase import Testcase
-from xladiff.oracle import evaluate
+from xladiff.oracle import outputs_of
 from xladiff.oracle.evaluation.calculator import Compute
 
 
@@ -29,27 +29,18 @@ def judge_lost_nans(tracer: Tracer) -> None:
         if lost and tracer.testcase.graph.devices == 1:
             instead = {tracer.ops[each.number]: each.lost_nan for each in lost}
             is_harmless = tracer.runner.in_worker(_changes_nothing, tracer.testcase, instead)
-    for each in lost:
-        harmless = replace(each, lost_nan=None, evidence=f"{each.evidence}, but no output depends on them")
-        findings[each.number] = (
-            harmless if is_harmless else replace(each, lost_nan=None, rounding=Rounding.BEYOND)
-        )
+    for finding in lost:
+        if is_harmless:
+            evidence = f"{finding.evidence}, but no output depends on them"
+            findings[finding.number] = replace(finding, lost_nan=None, evidence=evidence)
+        else:
+            findings[finding.number] = replace(finding, lost_nan=None, rounding=Rounding.BEYOND)
 
 
 def _changes_nothing(testcase: Testcase, instead: Mapping[Op, Array]) -> bool:
-    def losing(op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+    def losing_nans(op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
         results = compute(operands)
         return [np.where(np.isnan(x), instead[op], x) for x in results] if op in instead else results
 
-    plain, changed = (
-        evaluate(
-            testcase.graph,
-            testcase.inputs,
-            intercept=each,
-            max_steps=None,
-            keep_values=False,
-            track_freedoms=False,
-        )
-        for each in (None, losing)
-    )
-    return identical(plain.outputs, changed.outputs)
+    plain = outputs_of(testcase.graph, testcase.inputs, max_steps=None)
+    return identical(plain, outputs_of(testcase.graph, testcase.inputs, losing_nans, max_steps=None))

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -21,30 +20,37 @@ def is_finite(array: Array) -> bool:
     return not element_of(array.dtype).is_inexact or bool(np.isfinite(array).all())
 
 
-def born_in(op: Op, results: Sequence[Array], around: OpContext) -> Nonfinite | None:
-    if all(map(is_finite, results)) or _is_constant(op, around):
+def born_in(op: Op, results: Sequence[Array], context: OpContext) -> Nonfinite | None:
+    """The first NaN of the results that no operand has, or else the first such infinity."""
+    if all(map(is_finite, results)) or _is_constant(op, context):
         return None
-    operands = [around.values[value] for value in op.operands if value.type.element.is_inexact]
-    for at, result in (each for each in enumerate(results) if not is_finite(each[1])):
-        for kind, made, given in (("nan", np.isnan, np.isnan), ("inf", np.isinf, lambda x: ~np.isfinite(x))):
-            masks = [
-                given(x) if definition(canonical_op(op)).is_elementwise else given(x).any() for x in operands
-            ]
-            born = made(result) & ~reduce(np.logical_or, masks, np.zeros((), bool))
+    operands = [context.values[value] for value in op.operands if value.type.element.is_inexact]
+    is_elementwise = definition(canonical_op(op)).is_elementwise
+    for at, result in enumerate(results):
+        if is_finite(result):
+            continue
+        for kind, is_kind, explains in (("nan", np.isnan, np.isnan), ("inf", np.isinf, _is_nonfinite)):
+            born = is_kind(result)
+            for operand in operands:
+                born = born & ~(explains(operand) if is_elementwise else explains(operand).any())
             if born.any():
                 right, made_by = result, "unknown"
                 with contextlib.suppress(Unsupported):
-                    right = around.bounds(op)[at].right
-                    made_by = "program" if made(right[born]).all() else "compiler"
+                    right = context.bounds(op)[at].right
+                    made_by = "program" if is_kind(right[born]).all() else "compiler"
                 element = Mismatch.at(int(born.argmax()), result, right)
-                shown = operands_at(op, around, element.index)
+                shown = operands_at(op, context, element.index)
                 return Nonfinite(
                     Finding(Place.of(op), Rounding.WITHIN, operands=shown, element=element), kind, made_by
                 )
     return None
 
 
-def _is_constant(op: Op | None, around: OpContext) -> bool:
+def _is_nonfinite(array: Array) -> Array:
+    return ~np.isfinite(array)
+
+
+def _is_constant(op: Op | None, context: OpContext) -> bool:
     while op is not None and (definition(op).is_rearranging or op.kind == "convert"):
-        op = around.producers.get(op.operands[0])
+        op = context.producers.get(op.operands[0])
     return op is not None and op.literal is not None

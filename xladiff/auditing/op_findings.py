@@ -24,11 +24,17 @@ _INEXACT = [each for each in SpecFreedom if each is not SpecFreedom.WRAPPING]
 
 
 def examine(op: Op, results: Sequence[Array], context: OpContext) -> Finding:
-    """For any op but a loop, a branch or a call."""
+    """The finding for any op but a loop, a branch or a call."""
     found = classify(op, results, context)
     together = tuple(map(Place.of, [*found.fused, op])) if found.fused else ()
     finding = Finding(
-        Place.of(op), found.rounding, found.cause, found.evidence, found.ratio, together=together
+        Place.of(op),
+        found.rounding,
+        found.cause,
+        found.evidence,
+        found.ratio,
+        together=together,
+        needs=found.needs,
     )
     if found.judged is None or not found.judged.results:
         return replace(finding, call=call_target(op) or None if found.rounding is Rounding.UNKNOWN else None)
@@ -46,7 +52,7 @@ def examine(op: Op, results: Sequence[Array], context: OpContext) -> Finding:
 def examine_as_a_whole(
     op: Op, ops: Sequence[Op], returns: Sequence[Value], actual: Sequence[Array], context: OpContext
 ) -> Finding:
-    """For ops whose intermediate values are not exposed. `op` answers for them."""
+    """One finding for several ops whose intermediate values are not exposed. It names `op`."""
     part = Testcase.of_ops(context.graph, ops, returns, context.values)
     try:
         right = evaluate(part.graph, part.inputs, keep_values=False)
@@ -65,14 +71,14 @@ def examine_as_a_whole(
 
 
 def operands_at(op: Op, context: OpContext, index: tuple[int, ...]) -> tuple[str, ...]:
-    arrays = [context.values[value] for value in op.operands]
+    arrays = context.operands(op)
     if not definition(canonical_op(op)).is_elementwise:
         return tuple(map(preview, arrays))
     return tuple(format_number(np.asarray(array[index[: array.ndim]])) for array in arrays)
 
 
 def _worst_element(judged: OpJudgement) -> tuple[Mismatch, float]:
-    """With its error, over the largest element of its result."""
+    """The element to show, and its error relative to the largest element of its result."""
     result = judged.results[judged.result]
     if judged.ratio and result.unequal[judged.index]:
         position = np.ravel_multi_index(judged.index, result.unequal.shape) if judged.index else 0

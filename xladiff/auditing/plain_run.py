@@ -1,4 +1,4 @@
-"""From lawful ops to the program as the user has it.
+"""Clears the plain run, which is the program as the user has it, once its ops are found lawful.
 
 Exposing a value changes what a compiler fuses. So lawful ops prove only those outputs that an exposed run
 shares with the plain run, and the others need more evidence.
@@ -6,7 +6,6 @@ shares with the plain run, and the others need more evidence.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 import numpy as np
 
@@ -23,14 +22,14 @@ from xladiff.ir.graph import Op
 from xladiff.model.testcase import Testcase
 from xladiff.ops.cost import estimate_work
 from xladiff.ops.precision import format_of
-from xladiff.oracle import Assessment, Envelope, FloatModel, TooLong
+from xladiff.oracle import Assessment, Envelope, FloatModel
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.single_op.context import is_narrow
 from xladiff.sharding.unsharding import unsharded
 
 FEW_OPS = 64  # for so few, more compiles and more exposed values cost little
-_MOST_STEPS = 50_000  # of the envelope. A longer program is first compared with lawful runs alone
+_MOST_STEPS = 50_000  # for the envelope; a longer program is first compared with lawful runs alone
 # In a narrow type the envelope says less than lawful runs do, so they come first where it takes long.
 _MOST_WORK_FOR_A_BLUNT_ENVELOPE = 5e7
 
@@ -58,24 +57,26 @@ class PlainRun:
             assessment = self._assess() if known is None else None
             if known is Rounding.WITHIN or (assessment is not None and assessment.is_sharply_within):
                 return Clearance(Evidence.ENVELOPE, "the plain run is within rounding")
-        for hidden in takewhile(lambda _: lawful.doubtful, alternating(tracer.testcase.main)):
+        for hidden in alternating(tracer.testcase.main):
+            if not lawful.doubtful:
+                break
             lawful.add_fused(hidden)
             if tracer.faults:
                 return Clearance(None, "every op is right on its own, so the fault needs ops to be fused")
         if has_narrow_ops and estimate_work(tracer.testcase.graph) > _MOST_WORK_FOR_A_BLUNT_ENVELOPE:
             lawful.clear_by_nearness(uses_reference=False)
-            return self._by_envelope(self._assess()) if lawful.doubtful else self._concluded()
-        if lawful.doubtful or self._unproved():
-            return self._by_envelope(assessment or self._assess())
+            return self._clear_by_envelope(self._assess()) if lawful.doubtful else self._concluded()
+        if lawful.doubtful or self._suspicious_ops():
+            return self._clear_by_envelope(assessment or self._assess())
         return self._concluded()
 
-    def _by_envelope(self, assessment: Assessment) -> Clearance:
+    def _clear_by_envelope(self, assessment: Assessment) -> Clearance:
         if assessment.rounding is Rounding.BEYOND:
             return self._find_the_fused_ops()
         self._lawful.add_envelope(assessment)
         self._lawful.clear_by_nearness(uses_reference=True)
         if self._lawful.doubtful and assessment.is_cut_short:
-            return self._by_envelope(self._assess(max_steps=None))
+            return self._clear_by_envelope(self._assess(max_steps=None))
         return self._concluded()
 
     def _concluded(self) -> Clearance:
@@ -89,31 +90,30 @@ class PlainRun:
         return Clearance(Evidence.OP_BY_OP, note if self._lawful.hidden else "")
 
     def blame(self, rounding: Rounding, evidence: str, ops: Sequence[Op] = ()) -> Clearance:
-        """Those ops, or else the op that makes, or reads, the first output in doubt."""
+        """Notes a finding against `ops`, or else against the op behind the first output in doubt."""
         tracer = self._tracer
         value = tracer.testcase.main.returns[min(self._lawful.doubtful, default=0)]
-        makers = [op for op in tracer.ops if value in op.results]
-        named = ops or makers or [op for op in tracer.ops if value in op.operands]
+        producers = [op for op in tracer.ops if value in op.results]
+        named = ops or producers or [op for op in tracer.ops if value in op.operands]
         place = Place.of(named[-1]) if named else Place("func.return")
         number = tracer.numbers[named[-1]] if named else len(tracer.ops)
         finding = Finding(place, rounding, Cause.UNKNOWN, evidence, np.inf, np.inf, number=number)
         tracer.found.note(replace(finding, together=tuple(map(Place.of, ops))))
         return Clearance(None)
 
-    def _unproved(self) -> list[Finding]:
+    def _suspicious_ops(self) -> list[Finding]:
         """Ops with a large error, which pass only because the rounding of their feeders could do as much."""
         findings = self._tracer.found.findings.values()
         excused = (each for each in findings if each.cause is Cause.UNKNOWN and each.own_ratio)
         return [each for each in excused if each.error > _suspicious_error(self._tracer.ops[each.number])]
 
     def _assess(self, max_steps: int | None = _MOST_STEPS) -> Assessment:
-        runner, testcase, unproved = self._tracer.runner, self._tracer.testcase, self._unproved()
-        asked = self._lawful.doubtful.union(*(self._tracer.reach[each.number] for each in unproved))
+        runner, testcase, suspicious = self._tracer.runner, self._tracer.testcase, self._suspicious_ops()
+        asked = self._lawful.doubtful.union(*(self._tracer.reach[each.number] for each in suspicious))
         outputs = [array if at in asked else None for at, array in enumerate(self._outputs)]
-        control = (
-            None if unproved else [self._exposed[at] if at in asked else None for at in range(len(outputs))]
-        )
-        return runner.in_worker(_weigh, testcase, outputs, control, runner.model(testcase), max_steps)
+        exposed = [array if at in asked else None for at, array in enumerate(self._exposed)]
+        control = None if suspicious else exposed
+        return runner.in_worker(_by_envelope, testcase, outputs, control, runner.model(testcase), max_steps)
 
     def _find_the_fused_ops(self) -> Clearance:
         tracer, note = self._tracer, "the plain run is beyond rounding"
@@ -123,7 +123,7 @@ class PlainRun:
         if tracer.faults:
             return Clearance(None, f"{note}, because of what happens when ops are fused")
         readers = {tracer.numbers[op] for op in tracer.ops if not set(fused or ()).isdisjoint(op.operands)}
-        suspects = [each for each in self._unproved() if fused is None or each.number in readers]
+        suspects = [each for each in self._suspicious_ops() if fused is None or each.number in readers]
         if suspects:
             worst = max(suspects, key=lambda each: each.own_ratio)
             evidence = "it is far past its own bound when it is fused, and the outputs are beyond rounding"
@@ -141,30 +141,30 @@ def _suspicious_error(op: Op) -> float:
     return CALIBRATION.suspicious_roundings * format_of(element.part).roundoff if element.is_inexact else 0
 
 
-def _weigh(
+def _by_envelope(
     testcase: Testcase,
     outputs: Sequence[Array | None],
     control: Sequence[Array | None] | None,
     model: FloatModel,
     max_steps: int | None,
 ) -> Assessment:
-    """An envelope says nothing against an output if `control`, a lawful run, lies about as far outside it."""
+    """`control` is a lawful run. Where it misses the envelope about as far, the envelope proves nothing."""
     missed = set()
     try:
         envelope = Envelope(unsharded(testcase.graph), testcase.inputs, max_steps, tries_strictest=False)
         if control is not None:
-            own = envelope.first_ratios(outputs, model)
-            lawful = envelope.first_ratios(
-                [x if own[at] > 1 else None for at, x in enumerate(control)], model
-            )
-            missed = {
-                at for at, x in enumerate(lawful) if x > max(1, min(own[at] / 2, CALIBRATION.far_ratio))
-            }
+            ratios = envelope.first_ratios(outputs, model)
+            control = [array if ratio > 1 else None for array, ratio in zip(control, ratios, strict=True)]
+            for at, ratio in enumerate(envelope.first_ratios(control, model)):
+                if ratio > max(1, min(ratios[at] / 2, CALIBRATION.far_ratio)):
+                    missed.add(at)
     except Unsupported as error:
-        return Assessment(Rounding.UNKNOWN, reason=error.message, is_cut_short=isinstance(error, TooLong))
-    found = envelope.weigh([None if at in missed else array for at, array in enumerate(outputs)], model)
-    standings = (replace(x, ratio=np.inf) if at in missed else x for at, x in enumerate(found.standings))
-    is_incomplete = missed and found.rounding is Rounding.WITHIN
-    return replace(
-        found, rounding=Rounding.UNKNOWN if is_incomplete else found.rounding, standings=tuple(standings)
+        return Assessment.of_error(error)
+    asked = [None if at in missed else array for at, array in enumerate(outputs)]
+    found = envelope.judge(asked, model, with_proofs=True)
+    if missed and found.rounding is Rounding.WITHIN:
+        found = replace(found, rounding=Rounding.UNKNOWN)
+    proofs = (
+        replace(proof, ratio=np.inf) if at in missed else proof for at, proof in enumerate(found.proofs)
     )
+    return replace(found, proofs=tuple(proofs))

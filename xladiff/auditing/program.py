@@ -8,7 +8,7 @@ from xladiff.auditing.exposing.hiding import implied_values
 from xladiff.auditing.exposing.segments import flattened
 from xladiff.auditing.findings import Findings
 from xladiff.auditing.lost_nans import judge_lost_nans
-from xladiff.auditing.narrow_accumulators import retried
+from xladiff.auditing.narrow_accumulators import with_accumulator_tested
 from xladiff.auditing.plain_run import FEW_OPS, Clearance, PlainRun
 from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.auditing.tracer import Tracer
@@ -38,18 +38,17 @@ def audit_testcase(
         try:
             cleared = plain_run.clear(rounding)
         except (OutOfTime, XladiffError) as error:
-            why = error.message if isinstance(error, XladiffError) else "the time ran out"
-            plain_run.blame(Rounding.UNKNOWN, f"the plain run is not cleared, as {why}")
+            plain_run.blame(Rounding.UNKNOWN, f"the plain run is not cleared, as {error.message}")
         judge_lost_nans(tracer)
     with contextlib.suppress(OutOfTime, XladiffError):
         for fault in tracer.faults:
-            tracer.found.findings[fault.number] = retried(runner, fault)
+            tracer.found.findings[fault.number] = with_accumulator_tested(runner, fault)
     found, reach = tracer.found, tracer.reach
     return Findings(
         tuple(replace(each, outputs=reach[at]) for at, each in sorted(found.findings.items())),
         tuple(replace(born, op=replace(born.op, outputs=reach[at])) for at, born in found.births.items()),
         same_bits=None if exposed is None else identical(exposed, plain),
-        notes=(cleared.note,) * bool(cleared.note),
+        notes=(cleared.note,) if cleared.note else (),
         evidence=cleared.evidence,
     )
 
@@ -57,7 +56,7 @@ def audit_testcase(
 def _traced(
     runner: Runner, testcase: Testcase, explained: Collection[int]
 ) -> tuple[Tracer, Sequence[Array] | None]:
-    """A fault in an op that reads an implied value may lie in that value, so then all are exposed."""
+    """The first exposed run. If a faulty op reads a value that was left hidden, all are exposed."""
     implied = implied_values(testcase.main) if count_ops(testcase.graph) > FEW_OPS else set()
     tracer = Tracer(runner, testcase, explained, implied)
     exposed = tracer.trace()

@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 class OutOfTime(Exception):
     """The budget of the whole search is spent."""
 
+    message = "the time ran out"
+
 
 @dataclass
 class Runner:
@@ -35,7 +37,7 @@ class Runner:
     deadline: float = math.inf
     fresh: bool = False  # whether each run gets a worker that has run nothing
     compile_options: CompileOptions = ()
-    compiled: set[tuple[str, str]] = field(default_factory=set)
+    compiled: set[tuple[str, str]] = field(default_factory=set)  # each program's digest, with its backend
 
     def model(self, testcase: Testcase) -> FloatModel:
         return float_model(self.session, self.backend, testcase.graph)
@@ -44,7 +46,7 @@ class Runner:
         return Testcase(self.session.reader(self.backend).as_graph(program), tuple(inputs))
 
     def load(self, testcase: Testcase) -> Program:
-        """Raises `BadInput` unless it verifies."""
+        """Raises `BadInput` for a testcase that is no valid module."""
         source = replace(Source.of_text(testcase.text), compile_options=self.compile_options)
         return self.session.load(source, self.backend)
 
@@ -67,7 +69,7 @@ class Runner:
             return None
 
     def in_worker(self, function: Callable[..., Result], *arguments: object) -> Result:
-        """For the reference's work, which needs the limits of time and memory as much as a compiler does."""
+        """Calls the function in a worker, since the reference needs limits of time and memory too."""
         return self._in_time(lambda left: self.session.reader(self.backend, left).apply(function, *arguments))
 
     def rounding(self, testcase: Testcase, outputs: Sequence[Array]) -> Rounding:

@@ -27,7 +27,7 @@ from xladiff.oracle.causes import Cause
 
 LEAST_SEGMENT_BYTES = 192 << 20
 _MOST_WINDOWS = 64
-_MOST_CALLS = 500_000  # of the oracle for one segment, after which no more windows of trips are judged
+_MOST_CALLS = 500_000  # to the oracle for one segment, after which no more trips of its loops are judged
 _MOST_SPLITS = 16
 _LEAST_OPS_TO_COUNT = 200  # with fewer, it is quicker to guess the trips of loops and compile again
 
@@ -35,11 +35,11 @@ _LEAST_OPS_TO_COUNT = 200  # with fewer, it is quicker to guess the trips of loo
 @dataclass
 class Tracer:
     runner: Runner
-    testcase: Testcase  # flattened
+    testcase: Testcase  # with its calls inlined
     # The outputs whose difference is to be explained. Then the first miscompile that reaches one is enough,
     # and the ops that round differently keep an excerpt, as faults do.
     explained: Collection[int] = ()
-    implied: Collection[Value] = ()  # are never exposed
+    implied: Collection[Value] = ()  # values that are never exposed, since their readers would show a fault
     found: Replayed = field(default_factory=Replayed)
 
     def __post_init__(self) -> None:
@@ -73,16 +73,16 @@ class Tracer:
             try:
                 live |= self._segment(self._segments[done], live, later, hidden, judging)
             except (OutOfTime, XladiffError) as error:
-                if self._is_halved(done, error):
+                if self._try_halving(done, error):
                     return self.trace(hidden, judging, inputs)
                 if judging and not hidden:
-                    self._give_up(self._segments[done:], error)
+                    self._give_up(self._segments[done:], error.message)
                 return None
             live, done = {value: live[value] for value in later if value in live}, done + 1
         return tuple(live[value] for value in main.returns)
 
-    def _is_halved(self, at: int, error: Exception) -> bool:
-        """A compiler that fails on a segment may yet take its parts."""
+    def _try_halving(self, at: int, error: Exception) -> bool:
+        """Splits the segment that failed, if that may help, since a compiler may yet take its halves."""
         ops = self._segments[at].ops
         if isinstance(error, OutOfTime | Timeout) or len(ops) < 2 or self._splits >= _MOST_SPLITS:
             return False
@@ -91,8 +91,7 @@ class Tracer:
         self._splits += 1
         return True
 
-    def _give_up(self, segments: list[Segment], error: Exception) -> None:
-        why = error.message if isinstance(error, XladiffError) else "the time ran out"
+    def _give_up(self, segments: list[Segment], why: str) -> None:
         for op in (op for segment in segments for op in segment.ops if op.literal is None):
             self.found.note(Finding(Place.of(op), Rounding.UNKNOWN, evidence=why, number=self.numbers[op]))
 
@@ -104,54 +103,50 @@ class Tracer:
         hidden: Collection[Value],
         judging: bool,
     ) -> dict[Value, Array]:
+        """Runs one segment, and returns the values that the program's end or a later segment needs."""
         made = dict.fromkeys(value for op in segment.ops for value in op.results)
-        returns = dict.fromkeys(
-            [*(v for v in self.testcase.main.returns if v in made), *(v for v in made if v in later)]
-        )
+        outputs = [value for value in self.testcase.main.returns if value in made]
+        returns = dict.fromkeys([*outputs, *(value for value in made if value in later)])
         part = self.testcase.rebuilt([*segment.context, *segment.ops], list(returns), live)
         part = replace(part, inputs=tuple(live[value] for value in part.main.arguments))
-        if not part.main.returns:
+        if not returns:
             return {}
-        values_made = {v for op in part.main.walk() for v in op.results if v not in returns}
-        fused = (
-            with_what_they_imply(values_made.intersection(hidden), self.implied, part.main)
-            if hidden
-            else None
-        )
-        hidden = values_made & {*hidden, *self.implied}
-        context = set(segment.context)
+        inner = {value for op in part.main.walk() for value in op.results if value not in returns}
+        unexposed = inner & {*hidden, *self.implied}
+        if judging:
+            fused = (
+                with_what_they_imply(inner.intersection(hidden), self.implied, part.main) if hidden else None
+            )
+            values = self._judged_run(part, set(segment.context), unexposed, fused)
+        else:
+            values = self._run(exposed(part, self._layout, unexposed), 0)[-1]
+        return {value: values[value] for value in returns}
+
+    def _judged_run(
+        self,
+        part: Testcase,
+        context: Collection[Op],
+        hidden: Collection[Value],
+        fused: Collection[Value] | None,
+    ) -> dict[Value, Array]:
         numbers = {op: self.numbers[op] for op in part.main.walk() if op not in context}
         opened = {op for op in numbers if op in self._layout.depths}
-        if not judging:
-            values = self._run(exposed(part, self._layout, hidden), 0)[-1]
-            return {value: values[value] for value in part.main.returns}
-        calls, excused = self.found.calls, list[Isolated]()
+        calls_before, excused = self.found.calls, list[Isolated]()
         for first, exposure, values in self._windows(part, hidden):
-            loops = exposure.counters, exposure.capacities
+            loops, decision = (exposure.counters, exposure.capacities), (self._decisive, self._is_decided)
             excused += self._judge(
-                Trace(
-                    part,
-                    values,
-                    *loops,
-                    opened,
-                    numbers,
-                    hidden,
-                    fused,
-                    first,
-                    self._decisive,
-                    self._is_decided,
-                )
+                Trace(part, values, *loops, opened, numbers, hidden, fused, first, *decision)
             )
-            if self._is_cut_short(exposure, values, first, self.found.calls - calls):
+            if self._is_cut_short(exposure, values, first, self.found.calls - calls_before):
                 break
         # Afterwards, so that the windows of a loop run one after another and share one compile.
         self._judge_alone(excused)
-        return {value: values[value] for value in part.main.returns}
+        return values
 
     def _windows(
         self, part: Testcase, hidden: Collection[Value]
     ) -> Iterator[tuple[int, Exposure, dict[Value, Array]]]:
-        """A loop with more trips than fit runs again for each further window of them."""
+        """The exposed runs, each with its first recorded trip. A long loop takes one run for each window."""
         self._count_trips(part)
         exposure = exposed(part, self._layout, hidden)
         *others, values = self._run(exposure, 0)
@@ -189,14 +184,13 @@ class Tracer:
         step = min((exposure.capacities[loop] for loop in long), default=1)
         if calls <= _MOST_CALLS and first < step * _MOST_WINDOWS:
             return False
-        for loop in (loop for loop, count in long.items() if count > first + step):
-            self.found.note(
-                replace(too_many_trips(loop, first + step, long[loop]), number=self.numbers[loop])
-            )
+        for loop, count in long.items():
+            if count > first + step:
+                self.found.note(replace(too_many_trips(loop, first + step, count), number=self.numbers[loop]))
         return True
 
     def _run(self, exposure: Exposure, first: int) -> list[dict[Value, Array]]:
-        """Where devices hold unequal copies of a value, those of another device come first."""
+        """The exposed values. Where devices hold unequal copies, those of another device come first."""
         window = np.full(self.testcase.graph.replica_axis, first, np.int32)
         run = _checked_run(
             self.runner, exposure.testcase, [*exposure.testcase.inputs, *[window] * exposure.is_windowed]
@@ -205,7 +199,7 @@ class Tracer:
         return [unpacked(dict(zip(exposure.values, each, strict=True)), exposure.packs) for each in copies]
 
     def _judge(self, trace: Trace) -> list[Isolated]:
-        """Gives the ops that are lawful only thanks to those that feed them, if there are any."""
+        """Returns the ops that are lawful only thanks to those that feed them, if there are any."""
         runner, model = self.runner, self.runner.model(trace.testcase)
         replayed = runner.in_worker(replay, trace, model, bool(self.explained))
         for finding in replayed.findings.values():
@@ -249,6 +243,7 @@ def _outputs_reached(main: Block, numbers: Mapping[Op, int]) -> list[tuple[int, 
 
 
 def _long_loops(testcase: Testcase, exposure: Exposure, values: Mapping[Value, Array]) -> dict[Op, int]:
+    """The loops of main that made more trips than one run records, with their numbers of trips."""
     counts = {
         op: int(values[exposure.counters[op]].max()) for op in testcase.main.ops if op in exposure.counters
     }

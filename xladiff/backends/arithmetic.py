@@ -43,9 +43,8 @@ def _expanded(word: str) -> list[str]:
     return named.get(word, word).split(",")
 
 
-def declaration_hint(backend: BackendSpec, fitting: FloatModel) -> str:
-    """For a backend that declares nothing, and whose result only the factors of `fitting` explain."""
-    factors = fitting.factor_format
+def declaration_hint(backend: BackendSpec, factors: str) -> str:
+    """What to tell a backend that declares nothing, and whose result needs factors in that format."""
     meant, unmeant = backend.with_arithmetic(f"flush,{factors.lower()}"), backend.with_arithmetic("flush")
     return (
         f"{backend} declares no arithmetic, and this result is right only if it rounds the factors of an "

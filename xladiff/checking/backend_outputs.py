@@ -1,4 +1,4 @@
-"""Who can be asked about a program, and what each one answers."""
+"""Which backends can run a program, and what each one gives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ class BackendOutput:
 def survey(
     session: Session, named: Sequence[BackendSpec] = ()
 ) -> list[tuple[BackendSpec, Identity | XladiffError]]:
-    """Each backend, by default each that has a name here, with what it is, or why it is absent."""
+    """The identity of each backend, or why it is absent. By default all installed ones are asked."""
 
     def identify(backend: BackendSpec) -> tuple[BackendSpec, Identity | XladiffError]:
         try:
@@ -37,7 +37,7 @@ def survey(
 
 
 def default_backends(session: Session, program: Program) -> tuple[list[BackendSpec], list[str]]:
-    """Those that are present, and a line for each that is left out all the same."""
+    """The backends that are present, and a note for each that is left out as too slow."""
     found = [backend for backend, identity in survey(session) if not isinstance(identity, Unavailable)]
     present = [backend for backend in found if not profile_of(backend).is_reference]
     if program.devices > 1:
@@ -65,7 +65,7 @@ def _work(session: Session, program: Program) -> float:
 def run_on(
     session: Session, prepared: Prepared, backend: BackendSpec, repeat: int = 1
 ) -> BackendOutput | Verdict:
-    """A verdict is what stands in for an answer that the backend did not give."""
+    """The backend's outputs, or else a verdict that says why there are none."""
     try:
         program = prepared.program
         # A module for several platforms was loaded for the default one.
@@ -82,7 +82,7 @@ def run_on(
 def with_stand_in(
     session: Session, prepared: Prepared, backend: BackendSpec, named: BackendSpec | None
 ) -> Prepared:
-    """With the answer of `named` as its golden, or else that of the most independent backend that has one."""
+    """Takes the outputs of `named` as the golden, or else those of the most independent backend."""
     if named is not None and named.meaning == backend.meaning:
         raise BadInput(f"{backend} cannot be its own reference")
     refusals = []

@@ -11,7 +11,7 @@ from xladiff.model.case import Case
 def command_for(
     verb: str, case: Case, backends: Iterable[object], *options: str, generation: Generation | None = None
 ) -> str:
-    """Empty for a case that exists only in memory."""
+    """The command that runs the case again, or nothing if the case exists only in memory."""
     words = [word for backend in backends for word in ("-b", str(backend))] + list(options)
     words += ["--exact"] if case.ignore_tolerances else case.tolerance.as_arguments()
     if generation is not None:

@@ -44,7 +44,7 @@ def check_prepared(
         except Unsupported as error:
             if not (prepared.allows_rounding and profile_of(backend).is_reference):
                 raise
-            from xladiff.checking.rounding.verdicts import without_the_reference
+            from xladiff.checking.rounding.golden import without_the_reference
 
             return unless_edited(prepared, without_the_reference(session, prepared, backend, error))
         return judge(prepared, backend, run, pictures, session)
@@ -80,7 +80,7 @@ def failed(case: str, backend: BackendSpec, error: Exception) -> Verdict:
 def judge(
     prepared: Prepared, backend: BackendSpec, run: Run, pictures: bool = False, session: Session | None = None
 ) -> Verdict:
-    """It takes a session to allow for rounding."""
+    """The verdict on a run. Without a session, rounding is not allowed for."""
     assert prepared.expected
     if run.other_outputs is not None:
         return unstable(prepared, backend, run, pictures)
@@ -95,7 +95,7 @@ def judge(
             return replace(unless_edited(prepared, verdict), cached=run.cached)
         prepared = allowing_rounding(prepared)
     if prepared.allows_rounding and session is not None:
-        from xladiff.checking.rounding.verdicts import (
+        from xladiff.checking.rounding.golden import (
             against_golden,  # the plain gate does without the reference
         )
 
@@ -104,6 +104,7 @@ def judge(
 
 
 def unless_edited(prepared: Prepared, verdict: Verdict) -> Verdict:
+    """Nothing passes against a golden that was changed after it was recorded."""
     if prepared.golden_edited:
         edited = "the golden is not the one that was recorded"
         hint = "record it again with xladiff record --update"
@@ -114,7 +115,7 @@ def unless_edited(prepared: Prepared, verdict: Verdict) -> Verdict:
 
 
 def unstable(prepared: Prepared, backend: BackendSpec, run: Run, pictures: bool = False) -> Verdict:
-    """For a backend that differs from itself, from one run or from one device to the next."""
+    """The verdict on a backend that differs from itself, from one run or from one device to the next."""
     assert run.other_outputs is not None
     verdict = compare(prepared, backend, run.other_outputs, run.outputs, pictures, lambda _: EXACT)
     if where := run.disagreement:

@@ -97,23 +97,25 @@ def prepare(
     if generation is not None and len(program.inputs) > len(givens) and not (case.inputs or case.expected):
         types = static_inputs(program, generation.shapes)[len(case.closed_over) :]
         inputs = (*case.closed_over, *generate_inputs(types, generation.seed))
-        return Prepared(case, _fitted(session, program, inputs, backend), inputs, None, generation=generation)
+        return Prepared(
+            case, _specialized(session, program, inputs, backend), inputs, None, generation=generation
+        )
     inputs = bind_inputs(givens, program.inputs, case.source.function)
     refuse_stale(case, inputs)
-    program = _fitted(session, program, inputs, backend)
+    program = _specialized(session, program, inputs, backend)
     # XLA leaves the results out of a snapshot of a call that donates a buffer.
     has_golden = len(goldens) == len(program.outputs) if case.is_snapshot else bool(case.expected)
     expected = bind_expected(goldens, program.outputs) if has_golden else None
     is_edited = golden_was_edited(case, expected or ())
-    if is_edited and expected and case.xfails:  # or the mark would cover the difference that this makes
+    if is_edited and expected and case.xfails:  # else an xfail would hide the edit
         raise stale(case, "the golden itself has")
     return Prepared(case, program, inputs, expected, golden_edited=is_edited)
 
 
 def with_lines(session: Session, prepared: Prepared, backend: BackendSpec) -> Program:
-    """Its program, in which each op knows its line of the module."""
+    """The program loaded again, so that each op knows its line of the module."""
     source = replace(prepared.case.source, checks_itself=bool(prepared.own_tolerances))
-    program = _fitted(session, session.load(source, backend, with_lines=True), prepared.inputs, backend)
+    program = _specialized(session, session.load(source, backend, with_lines=True), prepared.inputs, backend)
     is_same = (program.inputs, program.outputs) == (prepared.program.inputs, prepared.program.outputs)
     return program if is_same and program.ops == prepared.program.ops else prepared.program
 
@@ -141,7 +143,9 @@ def _read(case: Case, values: Sequence[str | Array], role: str) -> list[Given]:
     return givens
 
 
-def _fitted(session: Session, program: Program, inputs: Sequence[Array], backend: BackendSpec) -> Program:
+def _specialized(
+    session: Session, program: Program, inputs: Sequence[Array], backend: BackendSpec
+) -> Program:
     if program.is_dynamic:
         program = session.reader(backend).specialize(program, [TensorType.of(array) for array in inputs])
     for index, type in enumerate(program.outputs):

@@ -11,10 +11,10 @@ from xladiff.checking.backend_outputs import BackendOutput, default_backends, ru
 from xladiff.checking.diffs.voting import Group, group
 from xladiff.checking.golden import compare
 from xladiff.checking.preparing import Prepared
-from xladiff.checking.rounding.verdicts import described, is_comparable, with_rounding
+from xladiff.checking.rounding.verdicts import Assessed, described, is_comparable, with_rounding
+from xladiff.checking.witnesses import witness_entry
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS, Status, Verdict, worst
-from xladiff.runtime.float_models import witness_entry
 from xladiff.runtime.session import Session
 
 _REPEAT = 2
@@ -78,9 +78,7 @@ def _verdict(
     )
     verdict = compare(strict, answer.backend, answer.outputs, chosen.outputs)
     if prepared.allows_rounding and is_comparable(prepared, verdict, answer.outputs, chosen.outputs):
-        verdict = with_rounding(
-            strict, verdict, (answer.outputs, own), (chosen.outputs, chosen.assessment), str(chosen)
-        )
+        verdict = with_rounding(strict, verdict, Assessed(answer.outputs, own), chosen.assessed, str(chosen))
         verdict = described(verdict, own) if verdict.status is Status.EXACT else verdict
     return replace(verdict, message=verdict.message and f"against {chosen}, {verdict.message}")
 
@@ -93,6 +91,7 @@ def _only_allowances(prepared: Prepared) -> Tolerance:
 def _objection(
     prepared: Prepared, results: Sequence[Verdict], chosen: Group | None, named: bool
 ) -> tuple[int, str]:
+    """The exit status, and why no golden can be recorded, if so."""
     if dissenters := [result.backend for result in results if result.status.wrong_bits]:
         return DIFFERS, f"there is dissent from {' and '.join(dissenters)}"
     if unjudged := [result.backend for result in results if result.status is Status.UNKNOWN]:
@@ -123,7 +122,7 @@ def _objection(
 
 
 def _refutation(prepared: Prepared, chosen: Group | None) -> str:
-    """Two compilers have been seen to share a fault."""
+    """Why the agreed outputs are wrong all the same, if they are. Compilers can share a fault."""
     if chosen is None or not (chosen.shares_a_fault or (chosen.is_beyond and prepared.allows_rounding)):
         return ""
     how = "exact arithmetic" if chosen.assessment.misses_exact else "a precise evaluation"

@@ -7,7 +7,7 @@ from xladiff.ops.freedoms import SpecFreedom
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
 from xladiff.oracle.evaluation.calculator import Intercept
-from xladiff.oracle.evaluation.evaluator import Evaluation, evaluate
+from xladiff.oracle.evaluation.evaluator import Evaluation, evaluate, outputs_of
 from xladiff.oracle.evaluation.walker import TooLong
 from xladiff.oracle.single_op.bounds import Bound, op_bounds
 from xladiff.oracle.single_op.judgement import OpJudgement, ResultJudgement, judge_op
@@ -28,4 +28,5 @@ __all__ = [
     "evaluate",
     "judge_op",
     "op_bounds",
+    "outputs_of",
 ]

@@ -59,6 +59,12 @@ class Calibration:
     # How much further from lawful runs than they are from each other a result may lie: in the norm of
     # its errors, in the largest one, in the norm once the values are sorted, and in its relative errors.
     lawful_run_margins: tuple[float, ...] = _set_by("audit_healthy", (1.5, 3.0, 3.0, 3.0))
+    # Two runs of code that does not repeat may be this many times as far apart as any two of its replays.
+    variation_margin: float = _set_by("capture", 4.0)
+    # One rounding can tip a choice, as Adam's sign of a gradient near zero, and replays rarely show that.
+    # So this share of the elements may be further apart, in outputs of at least this size.
+    variation_outlier_share: float = _set_by("capture", 0.01)
+    least_elements_for_outliers: int = _set_by("capture", 16)
     # A value this far below its deviation is a zero that was computed inexactly: in f64, f32 and less.
     zero_below: tuple[float, ...] = _set_by("rounding", (1e-2, 1e-6, 1e-3))
 
@@ -92,6 +98,8 @@ class Calibration:
 
     # The last rounding of an op, in ULP. It is a little over a half, since it may go by way of f32.
     last_rounding: float = _set_by("conform", 0.5 + 2.0**-12)
+    # Independent errors in the terms of a sum may move it by this many of their deviations.
+    slack_deviations: float = _set_by("audit_healthy", 4.0)
     # An op that only its feeders excuse is doubted if it errs by this many roundings of its top element.
     suspicious_roundings: float = _set_by("audit_healthy", 128.0)
     # A library function past its limit is only inaccurate up to this many ULP. Past that it is wrong.

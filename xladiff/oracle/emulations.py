@@ -1,6 +1,6 @@
 """What compilers do to floats, each as an evaluation.
 
-One that gives a backend's very bits, where strict evaluation does not, is the proof of a cause.
+An emulation that gives a backend's very bits, where strict evaluation does not, proves a cause.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -15,24 +15,29 @@ from xladiff.ir.editing import retyped
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS
 from xladiff.ops.precision import flushed, fused_multiply_add, narrow, widen
-from xladiff.ops.registry import definition, definitions
+from xladiff.ops.registry import definition
+from xladiff.oracle.causes import Cause
 from xladiff.oracle.evaluation.calculator import Compute, Intercept
-from xladiff.oracle.evaluation.evaluator import evaluate
-from xladiff.oracle.orders import is_float_sum, orders
+from xladiff.oracle.evaluation.evaluator import outputs_of
+from xladiff.oracle.orders import SumOrder, is_float_sum, sum_orders
 
 Run = Callable[[Graph, Sequence[Array]], Sequence[Array]]
 
 
 @dataclass(frozen=True)
 class Emulation:
-    cause: str
+    cause: Cause
     description: str  # completes "evaluation with ..."
     run: Run
 
     @property
     def is_rounding(self) -> bool:
         """Whether every backend may do it."""
-        return self.cause not in ("reduced-precision", "subnormal-flush")
+        return self.cause not in (Cause.REDUCED_PRECISION, Cause.SUBNORMAL_FLUSH)
+
+    @property
+    def evidence(self) -> str:
+        return f"evaluation with {self.description} gives these very bits"
 
     def outputs(self, graph: Graph, inputs: Sequence[Array]) -> Sequence[Array] | None:
         try:
@@ -43,50 +48,54 @@ class Emulation:
 
 
 def emulations_for(graph: Graph, devices: int = 1) -> Iterator[Emulation]:
-    """Those that could bear on the graph, the most specific first."""
+    """The emulations that could change this graph's results, the most specific first."""
     ops = [op for op in graph.walk() if any(v.type.element.is_inexact for v in op.operands + op.results)]
+    if not ops:
+        return
     kinds = [op.kind for op in ops]
     widths = {v.type.element.bits for op in ops for v in op.results if v.type.element.kind == "float"}
-    for sides in ((True, True), (False, True), (True, False)) if ops else ():
-        yield Emulation("subnormal-flush", "subnormals flushed to zero", _through(partial(_flush, *sides)))
+    fused_sides = (0, 1) if {"add", "subtract"} & set(kinds) else ()
+    fused = "each multiply and add rounded once"
+    for sides in ((True, True), (False, True), (True, False)):
+        yield _intercepted(Cause.SUBNORMAL_FLUSH, "subnormals flushed to zero", partial(_flush, *sides))
     if min(widths, default=32) < 32:
         wider = partial(_recast, lambda element: element.bits < 32, "f32")
-        yield Emulation("excess-precision", "the narrow floats kept in f32 between ops", wider)
-    for side in (0, 1) if "multiply" in kinds and {"add", "subtract"} & set(kinds) else ():
-        yield Emulation("fma", "each multiply and add rounded once", _through(_Contraction(side)))
+        yield Emulation(Cause.EXCESS_PRECISION, "the narrow floats kept in f32 between ops", wider)
+    if "multiply" in kinds:
+        yield from (_intercepted(Cause.FMA, fused, _FusedMultiplyAdd(side)) for side in fused_sides)
     if "divide" in kinds:
         words = "each division as a product with a rounded reciprocal"
-        yield Emulation("reciprocal", words, _through(_reciprocal))
-        for side in (0, 1) if {"add", "subtract"} & set(kinds) else ():
-            fused = _through(_Contraction(side, divides_by_product=True))
-            yield Emulation("fma", f"{words}, and each multiply and add rounded once", fused)
-    for kind in (kind for kind in ("add", "multiply") if kinds.count(kind) > 1):
-        words = f"the last two operands of each chain of {kind} taken first"
-        yield Emulation("reassociation", words, _through(_Regrouping(kind)))
+        yield _intercepted(Cause.RECIPROCAL, words, _reciprocal)
+        for side in fused_sides:
+            yield _intercepted(
+                Cause.FMA, f"{words}, and {fused}", _FusedMultiplyAdd(side, divides_by_product=True)
+            )
+    for kind in ("add", "multiply"):
+        if kinds.count(kind) > 1:
+            words = f"the last two operands of each chain of {kind} taken first"
+            yield _intercepted(Cause.REASSOCIATION, words, _Regrouping(kind))
     if widths >= {32, 64}:
         double = partial(_recast, lambda element: element.bits < 64, "f64")
-        yield Emulation("excess-precision", "no rounding to f32 on the way", double)
+        yield Emulation(Cause.EXCESS_PRECISION, "no rounding to f32 on the way", double)
     if 64 in widths:
         single = partial(_recast, lambda element: element.bits == 64, "f32")
-        yield Emulation("reduced-precision", "f64 computed as f32", single)
-    has_products = any(each.is_contraction and each.kind in kinds for each in definitions().values())
-    for name, digits in (("TF32", TF32_DIGITS), ("bf16", BF16_DIGITS)) if has_products else ():
-        words = f"the factors rounded to {name}"
-        yield Emulation("reduced-precision", words, _through(partial(_coarse, digits)))
-    for order in orders(devices) if any(map(is_float_sum, ops)) else ():
-        how = f", in {order.lanes} interleaved sums" * (order.lanes > 1)
-        how += f", split over {order.parts} devices" * (order.parts > 1)
-        if "dot_general" in kinds and order.parts == 1:
-            yield Emulation("fma", f"each product of a dot added in with one rounding{how}", _through(order))
-        else:
-            yield Emulation("reassociation", f"the terms of each sum added in turn{how}", _through(order))
+        yield Emulation(Cause.REDUCED_PRECISION, "f64 computed as f32", single)
+    if any(definition(op).is_contraction for op in ops):
+        for name, digits in (("TF32", TF32_DIGITS), ("bf16", BF16_DIGITS)):
+            words = f"the factors rounded to {name}"
+            yield _intercepted(Cause.REDUCED_PRECISION, words, partial(_with_short_factors, digits))
+    if any(map(is_float_sum, ops)):
+        yield from (_in_order(order, "dot_general" in kinds) for order in sum_orders(devices))
 
 
-def _through(intercept: Intercept | None) -> Run:
-    def run(graph: Graph, inputs: Sequence[Array]) -> Sequence[Array]:
-        return evaluate(graph, inputs, intercept=intercept, keep_values=False, track_freedoms=False).outputs
+def _in_order(order: SumOrder, has_dots: bool) -> Emulation:
+    if has_dots and order.parts == 1:
+        return _intercepted(Cause.FMA, f"each product of a dot added in with one rounding{order}", order)
+    return _intercepted(Cause.REASSOCIATION, f"the terms of each sum added in turn{order}", order)
 
-    return run
+
+def _intercepted(cause: Cause, description: str, intercept: Intercept) -> Emulation:
+    return Emulation(cause, description, partial(outputs_of, intercept=intercept))
 
 
 def _is_on_floats(op: Op) -> bool:
@@ -104,7 +113,7 @@ def _flush(
     return zeroed(compute(zeroed(operands, operands_too)), results_too)
 
 
-class _Contraction:
+class _FusedMultiplyAdd:
     """Remembers the factors of each product. In a sum of two products, `side` is the one fused."""
 
     def __init__(self, side: int, divides_by_product: bool = False) -> None:
@@ -160,13 +169,13 @@ def with_reciprocal(dividend: Array, divisor: Array) -> Array:
     return narrow(widen(dividend) * widen(narrow(1 / widen(divisor), element)), element)
 
 
-def shortened(array: Array, digits: int, cut: Callable[[Array], Array] = np.rint) -> Array:
-    """With that many binary digits, in its own type."""
+def shortened(array: Array, digits: int, rounding: Callable[[Array], Array] = np.rint) -> Array:
+    """The array rounded to that many binary digits, but kept in its own type."""
     fraction, exponent = np.frexp(widen(array))
-    return np.asarray(np.ldexp(cut(np.ldexp(fraction, digits)), exponent - digits)).astype(array.dtype)
+    return np.asarray(np.ldexp(rounding(np.ldexp(fraction, digits)), exponent - digits)).astype(array.dtype)
 
 
-def _coarse(digits: int, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+def _with_short_factors(digits: int, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
     is_coarse = definition(op).is_contraction and all(array.dtype == np.float32 for array in operands)
     return compute([shortened(array, digits) for array in operands] if is_coarse else operands)
 
@@ -186,5 +195,5 @@ def _recast(
         return op if op.literal is None else replace(op, literal=cast(op.literal, op.result.type.element))
 
     other = retyped(graph, lambda value: TensorType(value.type.shape, element_for(value.type.element)), fix)
-    outputs = _through(None)(other, [cast(array, element_for(element_of(array.dtype))) for array in inputs])
+    outputs = outputs_of(other, [cast(array, element_for(element_of(array.dtype))) for array in inputs])
     return [cast(array, value.type.element) for array, value in zip(outputs, graph.main.returns, strict=True)]

@@ -11,48 +11,45 @@ import numpy as np
 from xladiff.base.values.types import Array, element_of
 from xladiff.ops.precision import widen
 from xladiff.oracle.calibration import CALIBRATION
+from xladiff.oracle.distances import distance, strided_sample
 
-_SAMPLE = 1 << 12
 
-
-def sampled(array: Array) -> Array:
-    """The same few elements of any array of this size."""
-    return np.asarray(array.flat[:: array.size // _SAMPLE | 1])
+def small_sample(array: Array) -> Array:
+    """What is kept of a run, to compare other runs with later."""
+    return strided_sample(array, 1 << 12)
 
 
 def is_among(found: Array, runs: Sequence[Array]) -> bool:
-    """It may have a NaN or an infinity only where a run has one, and must have it where all do."""
+    """`found` may have a NaN or an infinity only where some run has it, and must have it where all do."""
     if len(runs) < 2:
         return False
     is_float = element_of(found.dtype).is_inexact
     with np.errstate(all="ignore"):
-        found, *runs = (widen(each).reshape(-1) for each in (found, *runs))
-        is_odd = np.array([~np.isfinite(each) for each in runs])
-        if is_odd.any() or not np.isfinite(found).all():
-            is_shared = np.any(
-                [(found == each) | (np.isnan(found) & np.isnan(each)) for each in runs], axis=0
-            )
-            if ((~np.isfinite(found) | is_odd.all(axis=0)) & ~is_shared).any():
+        found, *runs = (widen(array).reshape(-1) for array in (found, *runs))
+        is_nonfinite = ~np.isfinite(runs)
+        if is_nonfinite.any() or not np.isfinite(found).all():
+            is_shared = np.any([distance(found, run) == 0 for run in runs], axis=0)
+            if ((~np.isfinite(found) | is_nonfinite.all(axis=0)) & ~is_shared).any():
                 return False
-            found, *runs = (each[~is_odd.any(axis=0)] for each in (found, *runs))
-        nearest = np.min([_distances(found, each, is_float) for each in runs], axis=0)
-        apart = np.max([_distances(*pair, is_float) for pair in combinations(runs, 2)], axis=0)
+            found, *runs = (array[~is_nonfinite.any(axis=0)] for array in (found, *runs))
+        nearest = np.min([_four_distances(found, run, is_float) for run in runs], axis=0)
+        apart = np.max([_four_distances(*pair, is_float) for pair in combinations(runs, 2)], axis=0)
     return bool((nearest <= np.array(CALIBRATION.lawful_run_margins) * apart).all())
 
 
-def _distances(one: Array, other: Array, is_float: bool) -> Array:
-    """Of all elements together, of the worst, of the values in sorted order, and relative to each element.
+def _four_distances(one: Array, other: Array, is_float: bool) -> Array:
+    """The norm of the gaps, the largest gap, the norm once both are sorted, and a typical relative gap.
 
     Runs of a chaotic program are as far apart as a wrong result is, but their values are distributed alike.
     """
     gaps = np.abs(one - other) if is_float else (one != other).astype(float)
-    one, other = sampled(one), sampled(other)
-    relative = np.nan_to_num(sampled(gaps) / (np.abs(one) + np.abs(other))) if is_float else sampled(gaps)
-    ordered = np.sort(one) - np.sort(other)
+    one, other, relative = map(small_sample, (one, other, gaps))
+    if is_float:
+        relative = np.nan_to_num(relative / (np.abs(one) + np.abs(other)))
     norms = [
         np.linalg.norm(gaps),
         gaps.max(initial=0),
-        np.linalg.norm(ordered),
+        np.linalg.norm(np.sort(one) - np.sort(other)),
         np.quantile(relative, 0.9) if relative.size else 0,
     ]
     return np.array(norms, np.float64)

@@ -22,11 +22,15 @@ AddTerm = Callable[[int, Array], Array]
 
 
 @dataclass(frozen=True)
-class Order:
+class SumOrder:
     """As an intercept, it evaluates each float `dot_general` and each plain float sum this way."""
 
     lanes: int = 1  # sums that take the terms in turn
     parts: int = 1  # runs of terms that are summed apart, as on several devices
+
+    def __str__(self) -> str:
+        lanes = f", in {self.lanes} interleaved sums" if self.lanes > 1 else ""
+        return f"{lanes}, split over {self.parts} devices" if self.parts > 1 else lanes
 
     def __call__(self, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
         if not is_float_sum(op) or not op.result.type.size or not operands[0].size:
@@ -73,7 +77,7 @@ def is_float_sum(op: Op) -> bool:
     return is_sum and all(value.type.element.kind == "float" for value in (*op.operands, *op.results))
 
 
-def orders(devices: int = 1) -> Iterator[Order]:
+def sum_orders(devices: int = 1) -> Iterator[SumOrder]:
     """A sum may be split along any axes of the mesh, so over any divisor of the devices."""
     for parts in (count for count in range(devices, 0, -1) if devices % count == 0):
-        yield from (Order(lanes, parts) for lanes in _LANES)
+        yield from (SumOrder(lanes, parts) for lanes in _LANES)

@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from xladiff.auditing.findings import Finding
-from xladiff.auditing.fusion import distance
 from xladiff.base.compare.outputs import compare_output, identical, mismatch_mask
 from xladiff.base.compare.tolerance import EXACT
 from xladiff.base.errors import Unsupported, XladiffError, counted
@@ -19,6 +18,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause, Diagnosis
+from xladiff.oracle.distances import overall_distance
 from xladiff.triage.diagnose import REMAINDER, symptom_of, whole_proof
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.stability.findings import LossKind, Stability
@@ -175,7 +175,7 @@ class Difference:
 
     @staticmethod
     def _gap(one: dict[int, Array], other: dict[int, Array]) -> tuple[int, float]:
-        return distance(list(one.values()), list(other.values()))
+        return overall_distance(list(one.values()), list(other.values()))
 
 
 def _in_type_of(golden: Array, actual: Array) -> Array:

@@ -61,7 +61,7 @@ def audit(
         status, message = Status.UNKNOWN, f"{message}, but its stability could not be judged"
     message += ", but the program loses its own digits" * bool(stability.unstable and status.passed)
     command = "" if status.passed else command_for("audit", case, [backend], generation=prepared.generation)
-    hint = hint_for(findings.unchecked, runner, testcase, "list {} under allow in its case.toml".format) * (
+    hint = hint_for(findings.unchecked, backend, "list {} under allow in its case.toml".format) * (
         not status.passed
     )
     verdict = Verdict(

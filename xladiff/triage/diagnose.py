@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xladiff.auditing.findings import Finding
-from xladiff.auditing.fusion import distance
 from xladiff.auditing.op_findings import examine
 from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, EXACT, ROUNDING, Tolerance
@@ -18,6 +17,7 @@ from xladiff.ops.definition import Role
 from xladiff.ops.registry import definition
 from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, canonical_op, evaluate
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause, Diagnosis
+from xladiff.oracle.distances import overall_distance
 from xladiff.oracle.emulations import emulations_for
 from xladiff.oracle.single_op.context import OpContext, computes
 from xladiff.sharding.unsharding import unsharded
@@ -183,11 +183,9 @@ def _harmless(
         words = f"evaluation with {emulation.description}"
         if _are_alike(emulated, found, ANY_NAN_OR_ZERO):
             how = "these very bits" if _are_alike(emulated, found, EXACT) else "these values"
-            return Diagnosis(Cause(emulation.cause), (f"{words} gives {how}",))
+            return Diagnosis(emulation.cause, (f"{words} gives {how}",))
         if nearly is None and not needs_bits and _accounts(emulated, found, right):
-            nearly = Diagnosis(
-                Cause(emulation.cause), (f"{words} leaves only a small part of the difference",)
-            )
+            nearly = Diagnosis(emulation.cause, (f"{words} leaves only a small part of the difference",))
     return nearly
 
 
@@ -197,7 +195,7 @@ def _are_alike(one: Sequence[Array], other: Sequence[Array], tolerance: Toleranc
 
 def _accounts(near: Sequence[Array], target: Sequence[Array], far: Sequence[Array]) -> bool:
     """Whether going from `far` to `near` covers nearly all the way to `target`."""
-    left, whole = distance(near, target), distance(far, target)
+    left, whole = overall_distance(near, target), overall_distance(far, target)
     if whole[0]:
         return left[0] == 0
     return _are_alike(near, target, ANY_NAN) or (not left[0] and left[1] < REMAINDER * whole[1])

@@ -12,7 +12,8 @@ from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.command_lines import command_for
 from xladiff.checking.golden import failed, judge, needs_own_worker
 from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding.verdicts import against_golden, is_comparable
+from xladiff.checking.rounding.golden import against_golden
+from xladiff.checking.rounding.verdicts import is_comparable
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.testcase import Testcase

@@ -22,7 +22,7 @@ from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.registry import definition
 from xladiff.sharding.manual_regions import ManualRegion
 
-_DEEPEST = 12  # of loops and branches. One that lies deeper is judged as a whole
+_DEEPEST = 12  # a loop or a branch that is nested deeper is judged as a whole
 _GUESSED_TRIPS = 16  # a wrong guess costs one more compile
 _LARGEST_EXPOSED_CONSTANT = 1 << 12
 _INDEX = TensorType((), element_named("i32"))
@@ -33,10 +33,10 @@ class Layout:
     """Which loops and branches are opened, and how many trips of each loop fit into one run."""
 
     graph: Graph
-    budget: int
-    implied: Collection[Value]  # take no room
+    budget: int  # bytes for the exposed values of one run
+    implied: Collection[Value]  # the values that are never exposed
     trips: dict[Op, int] = field(default_factory=dict)  # the most that each loop was seen to make
-    depths: dict[Op, int] = field(default_factory=dict)
+    depths: dict[Op, int] = field(default_factory=dict)  # how deeply each opened op is nested
 
     def __post_init__(self) -> None:
         main = self.graph.main
@@ -56,8 +56,10 @@ class Layout:
                 opened = op.regions[1:] if op.kind == "while" else op.regions
                 pending += [(inner, depth + 1) for region in opened for inner in region.ops]
             if op.kind == "while" and op in self.depths:
-                self.trips[op] = counted_trips(op, constants) or _GUESSED_TRIPS
-                self.uncounted |= set() if counted_trips(op, constants) else {op}
+                counted = counted_trips(op, constants)
+                self.trips[op] = counted or _GUESSED_TRIPS
+                if not counted:
+                    self.uncounted.add(op)
 
     def capacity(self, loop: Op) -> int:
         return self._capacity(loop, self._bytes_for_a_trip(loop))
@@ -85,7 +87,7 @@ def _is_unknown_call(op: Op) -> bool:
 
 
 def changing_results(op: Op) -> list[Value]:
-    """Not the weights that a loop only carries along, nor a large constant."""
+    """The results worth exposing: not the weights that a loop only carries along, nor a large constant."""
     if op.kind != "while":
         is_known = op.literal is not None and op.literal.nbytes > _LARGEST_EXPOSED_CONSTANT
         return [] if is_known else list(op.results)
@@ -97,8 +99,8 @@ def changing_results(op: Op) -> list[Value]:
 class Exposure:
     testcase: Testcase
     values: tuple[Value, ...]  # for each output, what it holds
-    counters: Mapping[Op, Value]  # for each loop, what stands for its number of trips among those
-    capacities: Mapping[Op, int]
+    counters: Mapping[Op, Value]  # for each loop, the entry of `values` that holds its number of trips
+    capacities: Mapping[Op, int]  # for each loop, how many trips are recorded
     packs: Packs
     is_windowed: bool  # whether it takes one more argument: the first trip of main's loops that is recorded
 
@@ -125,10 +127,11 @@ class _Exposer:
         # Where ops are hidden in order to be fused, they also see their constants, as in the plain run.
         is_fusing = any(value not in layout.implied for value in hidden)
         self._behind_barriers = {op for op in layout.deep if op.result not in hidden}
-        self._behind_barriers |= set() if is_fusing else layout.deep_constants
+        if not is_fusing:
+            self._behind_barriers |= layout.deep_constants
 
     def _packed(self, build: Builder, traced: Traced) -> Traced:
-        """Not across devices, where joining two values moves them."""
+        """A sharded program is not packed, since joining two values would move them between devices."""
         return packed(build, traced, self.packs) if self._layout.graph.devices == 1 else traced
 
     def block(self, block: Block, first: Value | None = None) -> tuple[Builder, Traced]:
@@ -196,10 +199,8 @@ class _Exposer:
             replace(condition, arguments=(*condition.arguments, *(Value(each.type) for each in buffers))),
             Block((*body.arguments, *buffers), tuple(inner.ops), (*body.returns, *written)),
         )
-        initial, results = (
-            [_zeros(build, each.type) for each in buffers],
-            [Value(each.type) for each in buffers],
-        )
+        initial = [_zeros(build, buffer.type) for buffer in buffers]
+        results = [Value(buffer.type) for buffer in buffers]
         build.add(
             replace(op, operands=(*op.operands, *initial), results=(*op.results, *results), regions=regions)
         )

@@ -30,8 +30,9 @@ def implied_values(main: Block) -> set[Value]:
 
 
 def with_what_they_imply(hidden: Collection[Value], implied: Collection[Value], main: Block) -> set[Value]:
+    """The hidden values, and the implied values that only rearrange one of them."""
     found = set(hidden)
-    for op in main.walk() if hidden else ():
+    for op in main.walk():
         if op.operands and op.results and op.results[0] in implied and op.operands[0] in found:
             found.add(op.result)
     return found
@@ -56,7 +57,7 @@ def hideable(main: Block) -> list[Value]:
     control = [op for op in ops if definition(canonical_op(op)).is_control or is_per_device(op)]
     needed = {*main.returns, *(value for op in control for value in op.operands)}
     needed.update(value for op in control for region in op.regions for value in region.returns)
-    scalars = {
+    in_scalar_regions = {
         inner
         for op in ops
         if not definition(op).is_control and op.kind != MANUAL
@@ -67,7 +68,7 @@ def hideable(main: Block) -> list[Value]:
         op
         for op in ops
         if definition(canonical_op(op)).role not in (Role.CONTROL, Role.COLLECTIVE, Role.OTHER)
-        and op not in scalars
+        and op not in in_scalar_regions
     )
     return [
         op.result for op in plain if len(op.results) == 1 and op.literal is None and op.result not in needed

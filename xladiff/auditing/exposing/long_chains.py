@@ -18,7 +18,7 @@ def deep_in_chains(main: Block) -> set[Op]:
 
 
 def constants_of(deep: Collection[Op], main: Block) -> set[Op]:
-    """Those that only these ops read. Without them in it, one kernel serves all ops of a kind and shape."""
+    """The constants that only these ops read. Behind a barrier they let alike ops share one kernel."""
     read_by_deep, read_by_others = set[Value](), set[Value]()
     for op in reversed(list(main.walk())):
         is_passing_on = (

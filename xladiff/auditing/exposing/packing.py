@@ -8,14 +8,14 @@ from xladiff.ir.graph import Value
 from xladiff.ops.builder import Builder
 
 Traced = list[tuple[Value, Value]]  # a value of the user's program, and the one that holds it here
-Packs = dict[Value, Traced]  # by what stands for a pack among the traced values, what is in it
+Packs = dict[Value, Traced]  # the contents of each pack, by the value that stands for the pack
 
 _LARGEST_PACKED = 1 << 12  # in elements
 _LEAST_PACKED, _MOST_PACKED = 8, 32  # values
 
 
 def packed(build: Builder, traced: Traced, packs: Packs) -> Traced:
-    """Adds the packs that it makes to `packs`."""
+    """Replaces small values of one type by packs of them, and records those in `packs`."""
     kept: Traced = []
     by_element = defaultdict[Element, Traced](list)
     for key, value in traced:

@@ -23,18 +23,18 @@ _CONTEXT_DEPTH = 3
 @dataclass(frozen=True)
 class Segment:
     ops: tuple[Op, ...]
-    context: tuple[Op, ...]  # of earlier segments. They run again, since a fault may need its neighbours
+    context: tuple[Op, ...]  # ops of earlier segments that run again, since a fault may need them fused
 
     @cached_property
     def needs(self) -> set[Value]:
-        """What it reads of earlier segments. That includes what it computes again, lest nothing judge it."""
+        """The values that earlier segments must return, and so judge. They include those of `context`."""
         ops = (*self.context, *self.ops)
         own = (*self.ops, *(op for op in self.context if op.literal is not None))
         return {value for op in ops for value in uses(op)} - {value for op in own for value in op.results}
 
 
 def flattened(testcase: Testcase) -> Testcase:
-    """Without calls and dead ops. An op that stands for a library function stays one op."""
+    """Inlines calls and drops dead ops. An op that stands for a library function stays one op."""
     graph = pruned(testcase.graph)
     with contextlib.suppress(Unsupported):
         graph = inlined(graph, keep=lambda op: canonical_op(op) is not op)
@@ -42,7 +42,7 @@ def flattened(testcase: Testcase) -> Testcase:
 
 
 def with_weights_as_arguments(testcase: Testcase) -> Testcase:
-    """So that they are not printed and parsed again for each compile."""
+    """Turns large constants into arguments, so that they are not printed and parsed for each compile."""
     weights = {
         op.result: op.literal
         for op in testcase.main.walk()

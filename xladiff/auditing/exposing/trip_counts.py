@@ -12,7 +12,7 @@ from xladiff.ops.builder import Builder
 
 
 def counting(testcase: Testcase, opened: Collection[Op]) -> tuple[Testcase, list[Op]]:
-    """With the loops, in the order of its outputs. It looks into the loops and branches that are `opened`."""
+    """That program, and the loop of each of its outputs. Only `opened` loops and branches are entered."""
     build, counts = _block(testcase.main, opened)
     main = Block(testcase.main.arguments, tuple(build.ops), tuple(counts.values()))
     return Testcase(replace(testcase.graph, main=main), testcase.inputs), list(counts)

@@ -1,6 +1,6 @@
 """All executions of a block at once: the trips of its loops, on each of its devices."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -59,20 +59,20 @@ class LazyValues(Mapping[Value, Array]):
 
 @dataclass(eq=False)
 class Executions:
-    """In the order in which they ran. Each array here has one entry for each."""
+    """The executions of one block, in the order in which they ran. Each array has an entry for each."""
 
     devices: Array  # of `DeviceGroup`
     slots: tuple[Array, ...] = ()  # where the exposed arrays hold their values
     trips: tuple[Array, ...] = ()  # of the loops around the block, the outermost first
     loops: tuple[int, ...] = ()  # the numbers of those loops
-    outer: "tuple[Executions, Array] | None" = None  # and for each, the outer execution that it is part of
+    outer: "tuple[Executions, Array] | None" = None  # the enclosing block's, and the origin of each in it
     columns: dict[Value, Column] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.devices)
 
     def inner(self, origins: Array) -> "Executions":
-        """Of a region that runs once in each of these executions."""
+        """The executions of a region that runs once in each of the executions `origins`."""
         slots, trips = (tuple(axis[origins] for axis in axes) for axes in (self.slots, self.trips))
         return Executions(self.devices[origins], slots, trips, self.loops, (self, origins))
 
@@ -82,6 +82,9 @@ class Executions:
                 raise KeyError(value)
             self.columns[value] = self.outer[0].column(value).select(self.outer[1])
         return self.columns[value]
+
+    def are_invariant(self, values: Iterable[Value]) -> bool:
+        return all(self.column(value).is_invariant for value in values)
 
     def values_at(self, execution: int) -> Mapping[Value, Array]:
         return LazyValues(lambda value: self.column(value).at(execution))
@@ -93,7 +96,7 @@ class Executions:
         return tuple(int(axis[execution]) for axis in self.trips)
 
     def order_of(self, number: int, execution: int) -> tuple[int, ...]:
-        """Sorts the executions of all ops as they ran."""
+        """A key that sorts the executions of all ops in the order in which they ran."""
         return (*(x for pair in zip(self.loops, self.trips_at(execution), strict=True) for x in pair), number)
 
     def differing(self, one: Column, other: Column) -> Array:

@@ -1,7 +1,7 @@
 """Asks the oracle about the executions of ops, and keeps the worst answer for each op."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -10,7 +10,7 @@ import numpy as np
 
 from xladiff.auditing.cross_device import Exchange
 from xladiff.auditing.findings import Finding, Nonfinite, Place
-from xladiff.auditing.isolation import isolated
+from xladiff.auditing.isolation import ExcusedOp, isolated
 from xladiff.auditing.nonfinite import born_in, is_finite
 from xladiff.auditing.op_findings import examine, examine_as_a_whole
 from xladiff.auditing.replaying.executions import Column, Executions
@@ -35,7 +35,7 @@ class Judge:
     def __init__(self, trace: Trace, model: FloatModel) -> None:
         self._trace, self._replayed = trace, Replayed()
         self._is_decided = trace.is_decided
-        self._excused: dict[int, tuple[Op, Sequence[Array], Finding]] = {}
+        self._excused: dict[int, ExcusedOp] = {}
         self._exchanges: dict[tuple[object, ...], tuple[Exchange, Executions, int]] = {}
         self._births: dict[Op, tuple[tuple[int, ...], Nonfinite]] = {}
         self._threads = ThreadPoolExecutor(os.cpu_count())
@@ -50,14 +50,14 @@ class Judge:
         return replace(self.context, values=executions.values_at(at))
 
     def start_large(self, ops: Sequence[Op], executions: Executions) -> dict[Op, list[Future[Finding]]]:
-        """Begins on all cores with the ops that take long."""
+        """Starts to judge the large ops on all cores, and returns a future for each execution."""
         return {
             op: [self._threads.submit(self._examine, op, executions, at) for at in range(len(executions))]
             for op in ops
-            if self._is_asked(op)
+            if self._is_to_be_judged(op)
             and not self.communicates(op)
             and any(v.type.size >= _LEAST_FOR_A_THREAD for v in op.operands + op.results)
-            and (len(executions) == 1 or not _is_invariant(op, executions))
+            and (len(executions) == 1 or not executions.are_invariant(uses(op)))
         }
 
     def judge(
@@ -72,9 +72,11 @@ class Judge:
                 results = [executions.column(value).at(at) for value in op.results]
                 self.exchange(op, "whole", [op], op.results, results, executions, at)
             return
-        if self._is_asked(op):
+        if self._is_to_be_judged(op):
             answers = (
-                self._collected(op, executions, started) if started else self._asked(op, executions, stacked)
+                self._started_findings(op, executions, started)
+                if started
+                else self._findings(op, executions, stacked)
             )
             for at, found in answers:
                 self.note(op, found, executions, at)
@@ -82,10 +84,10 @@ class Judge:
                     break
         for future in started:
             future.cancel()
-        if self._trace.fused is None or self._is_asked(op):
+        if self._trace.fused is None or self._is_to_be_judged(op):
             self._look_for_a_birth(op, executions)
 
-    def _is_asked(self, op: Op) -> bool:
+    def _is_to_be_judged(self, op: Op) -> bool:
         """With some values hidden, only the ops that read them can show anything new."""
         fused = self._trace.fused
         return not self._is_decided and (fused is None or any(value in fused for value in op.operands))
@@ -98,7 +100,7 @@ class Judge:
             return examine_as_a_whole(op, [op], op.results, results, context)
         return _deferring_lost_nans(examine(op, results, context), results)
 
-    def _collected(
+    def _started_findings(
         self, op: Op, executions: Executions, started: Sequence[Future[Finding]]
     ) -> Iterator[tuple[int, Finding]]:
         for at, future in enumerate(started):
@@ -107,21 +109,25 @@ class Judge:
             is_stale = self.faulty and (found.together or found.rounding is not Rounding.WITHIN)
             yield at, self._examine(op, executions, at) if is_stale else found
 
-    def _asked(
+    def _findings(
         self, op: Op, executions: Executions, stacked: Sequence[StackedBlock]
     ) -> Iterator[tuple[int, Finding]]:
-        """A stack can clear its executions. Only an execution on its own can show a fault."""
-        singly: list[int] = []
-        if len(executions) > 1 and _is_invariant(op, executions):
+        """Yields executions with their findings. A stack can clear many, but only one alone shows a fault."""
+
+        def singly(chosen: Iterable[int]) -> Iterator[tuple[int, Finding]]:
+            return ((at, self._examine(op, executions, at)) for at in chosen)
+
+        if len(executions) > 1 and executions.are_invariant(uses(op)):
             columns = map(executions.column, op.results)
-            singly = sorted({0, *(at for x in columns for at in executions.differing(x, Column(x.at(0))))})
-        elif not stacked:
-            singly = list(range(len(executions)))
-        yield from ((at, self._examine(op, executions, at)) for at in singly)
-        for block in () if singly else stacked:
+            changed = (at for column in columns for at in executions.differing(column, Column(column.at(0))))
+            yield from singly(sorted({0, *changed}))
+            return
+        if not stacked:
+            yield from singly(range(len(executions)))
+        for block in stacked:
             whole = self._examine_stack(op, block)
             if whole is None or whole.rounding is not Rounding.WITHIN:
-                yield from ((at, self._examine(op, executions, at)) for at in block.part)
+                yield from singly(block.part)
             elif whole.element is None:
                 yield block.part[0], Finding(Place.of(op), Rounding.WITHIN)
             else:
@@ -142,9 +148,10 @@ class Judge:
         number, trips = self._trace.numbers[op], executions.trips_at(at)
         finding = replace(finding, number=number, trips=trips, device=executions.device_at(at).device)
         self._is_decided |= finding.cause is Cause.MISCOMPILE and number in self._trace.decisive
-        worst = self._excused[number][2].own_ratio if number in self._excused else 0
+        worst = self._excused[number].finding.own_ratio if number in self._excused else 0
         if finding.own_ratio > worst and self._trace.fused is None and not captured(op):
-            self._excused[number] = op, [executions.column(value).at(at) for value in op.operands], finding
+            operands = [executions.column(value).at(at) for value in op.operands]
+            self._excused[number] = ExcusedOp(op, operands, finding)
         known = self._replayed.findings.get(number)
         if known is None or finding.outranks(known):
             if finding.rounding is Rounding.BEYOND:
@@ -199,29 +206,22 @@ class Judge:
         births = sorted(self._births.values(), key=lambda birth: birth[0])
         replayed.births = {born.op.number: born for _, born in births}
         replayed.drop_excerpts(keeps_values)
-        excused = [
-            each
-            for at, each in self._excused.items()
-            if replayed.findings[at].rounding is not Rounding.BEYOND
-        ]
+        faults = {at for at, finding in replayed.findings.items() if finding.rounding is Rounding.BEYOND}
+        excused = [op for at, op in self._excused.items() if at not in faults]
         replayed.excused = isolated(self.context.graph, excused) if excused else None
         return replayed
 
 
 def _deferring_lost_nans(found: Finding, results: Sequence[Array]) -> Finding:
-    """Whether they matter is a question about the whole program, which `lost_nans.py` answers."""
+    """Whether a lost NaN is a fault depends on the whole program, so `lost_nans.py` decides that later."""
     if (found.rounding, found.cause) != (Rounding.BEYOND, Cause.NAN_HANDLING) or len(results) > 1:
         return found
     assert found.element is not None
     return replace(found, rounding=Rounding.WITHIN, lost_nan=np.asarray(results[0][found.element.index]))
 
 
-def _is_invariant(op: Op, executions: Executions) -> bool:
-    return all(executions.column(value).is_invariant for value in uses(op))
-
-
 def _with_new_nonfinite_patterns(op: Op, executions: Executions) -> Iterator[int]:
-    """Whether a NaN or an infinity is born depends only on where the operands and results have them."""
+    """One execution for each pattern of NaNs and infinities, since a birth depends on nothing else."""
     floats = [value for value in op.results if value.type.element.is_inexact]
     if not floats or len(executions) == 1:
         yield from range(bool(floats))

@@ -37,17 +37,17 @@ def replay(trace: Trace, model: FloatModel, keeps_values: bool) -> Replayed:
     for value, array in zip(graph.main.arguments, trace.testcase.inputs, strict=True):
         executions.columns[value] = Column(array, executions.slots)
     with np.errstate(all="ignore"), one_blas_thread():
-        _Player(trace, judge).play(graph.main, executions)
+        _Replay(trace, judge).block(graph.main, executions)
         return judge.finish(keeps_values)
 
 
-class _Player:
+class _Replay:
     def __init__(self, trace: Trace, judge: Judge) -> None:
         self._trace, self._judge = trace, judge
         self._region = cache(lambda op: ManualRegion.of(op, trace.testcase.graph))
 
-    def play(self, block: Block, executions: Executions) -> None:
-        """Its arguments have their columns already."""
+    def block(self, block: Block, executions: Executions) -> None:
+        """Judges the ops of a block, whose arguments must have their columns already."""
         trace = self._trace
         stacked = StackedBlock.all_of(executions, block.ops, self._judge.context)
         for op in block.ops:
@@ -67,17 +67,18 @@ class _Player:
                 self._manual(self._region(op), executions)
             elif op in trace.opened:
                 self._branch(op, executions)
-            elif op.results and trace.fused is None:  # the ops that read it answer for it
+            elif op.results and trace.fused is None:  # it is hidden, and a fault would show in its readers
                 self._judge.note(op, Finding(Place.of(op), Rounding.WITHIN), executions, 0)
 
     def _find_results(self, op: Op, executions: Executions, stacked: Sequence[StackedBlock]) -> None:
         is_plain = not definition(canonical_op(op)).is_control and not self._judge.communicates(op)
-        for block in stacked if is_plain else ():
-            block.add(op)
+        if is_plain:
+            for block in stacked:
+                block.add(op)
         if op.results and op.results[0] in self._trace.hidden:
             self._evaluate(op, executions, stacked)
             return
-        is_invariant = all(executions.column(value).is_invariant for value in uses(op))
+        is_invariant = executions.are_invariant(uses(op))
         for at, value in enumerate(op.results):
             if value in self._trace.values:
                 column = Column(self._trace.values[value], executions.slots)
@@ -94,7 +95,7 @@ class _Player:
 
     def _evaluate(self, op: Op, executions: Executions, stacked: Sequence[StackedBlock]) -> None:
         """Takes the reference's results, for an op whose own were not exposed."""
-        if all(executions.column(value).is_invariant for value in uses(op)):
+        if executions.are_invariant(uses(op)):
             columns = list(map(Column, self._judge.context_at(executions, 0).by_spec(op)))
         elif stacked and op in stacked[0].ops:
             parts = [block.context.by_spec(block.ops[op]) for block in stacked]
@@ -117,7 +118,7 @@ class _Player:
             self._judge.exchange(
                 region.op, "entry", [region.entry], region.entry.results, stacks, executions, at
             )
-        self.play(body, inside)
+        self.block(body, inside)
         for stack, value in zip(region.exit.operands, body.returns, strict=True):
             rows = inside.column(value).rows(np.arange(len(inside)))
             executions.columns[stack] = Column.of_rows(rows.reshape(count, region.count, *value.type.shape))
@@ -133,8 +134,8 @@ class _Player:
         arms = 1 - chosen if op.kind == "if" else np.where((chosen < 0) | (chosen > last), last, chosen)
         for at, arm in enumerate(op.regions):
             if inside := executions.inner(np.flatnonzero(arms == at)):
-                self.play(arm, inside)
-                self._handed_on(op, arm.returns, list(map(inside.column, op.results)), inside)
+                self.block(arm, inside)
+                self._check_handed_on(op, arm.returns, list(map(inside.column, op.results)), inside)
 
     def _loop(self, op: Op, executions: Executions) -> None:
         trace, body, capacity = self._trace, op.regions[1], self._trace.capacities[op]
@@ -146,42 +147,43 @@ class _Player:
         slots = np.arange(len(origins)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
         def state(of: Executions, slots: tuple[Array, ...]) -> list[Column]:
-            """A value that the loop only carries along is not recorded."""
+            """The loop's state. A value that it only carries along is not recorded, but is its operand."""
             return [
                 Column(trace.values[argument], slots) if argument in trace.values else of.column(initial)
                 for argument, initial in zip(body.arguments, op.operands, strict=True)
             ]
 
         if not first and (entered := executions.inner(np.flatnonzero(counts))):
-            self._handed_on(
+            self._check_handed_on(
                 op, op.operands, state(entered, (*entered.slots, np.zeros(len(entered), int))), entered
             )
         if not first and (skipped := executions.inner(np.flatnonzero(counts == 0))):
-            self._end(op, op.operands, skipped)
+            self._check_end(op, op.operands, skipped)
         if inside := executions.inner(origins):
             inside.slots, inside.trips = (*inside.slots, slots), (*inside.trips, first + slots)
             inside.loops += (trace.numbers[op],)
             inside.columns.update(zip(body.arguments, state(inside, inside.slots), strict=True))
-            self._test(op, list(map(inside.column, body.arguments)), True, inside)
-            self.play(body, inside)
+            self._check_condition(op, list(map(inside.column, body.arguments)), True, inside)
+            self.block(body, inside)
             is_last = first + slots + 1 == counts[origins]
             if going_on := inside.inner(np.flatnonzero(~is_last)):
                 following = state(going_on, (*going_on.slots[:-1], going_on.slots[-1] + 1))
-                self._handed_on(op, body.returns, following, going_on)
+                self._check_handed_on(op, body.returns, following, going_on)
             if ending := inside.inner(np.flatnonzero(is_last)):
-                self._end(op, body.returns, ending)
-        for at in () if is_windowed else np.flatnonzero(counts > capacity)[:1]:
+                self._check_end(op, body.returns, ending)
+        if not is_windowed and (counts > capacity).any():
+            at = int((counts > capacity).argmax())
             self._judge.note(op, too_many_trips(op, capacity, int(counts[at])), executions, at)
 
-    def _end(self, loop: Op, made: Sequence[Value], executions: Executions) -> None:
+    def _check_end(self, loop: Op, made: Sequence[Value], executions: Executions) -> None:
         results = [
             executions.column(result if result in self._trace.values else value)
             for result, value in zip(loop.results, made, strict=True)
         ]
-        self._handed_on(loop, made, results, executions)
-        self._test(loop, results, False, executions)
+        self._check_handed_on(loop, made, results, executions)
+        self._check_condition(loop, results, False, executions)
 
-    def _test(self, loop: Op, state: Sequence[Column], went_on: bool, outer: Executions) -> None:
+    def _check_condition(self, loop: Op, state: Sequence[Column], went_on: bool, outer: Executions) -> None:
         condition, decision = loop.regions[0], np.asarray(went_on)
         executions = outer.inner(np.arange(len(outer)))
         executions.columns.update(zip(condition.arguments, state, strict=True))
@@ -217,9 +219,10 @@ class _Player:
             return np.arange(len(executions))
         return executions.differing(executions.column(condition.returns[0]), Column(decision))
 
-    def _handed_on(
+    def _check_handed_on(
         self, op: Op, made: Sequence[Value], taken: Sequence[Column], executions: Executions
     ) -> None:
+        """Checks that what a region of the op `made` is what the next trip, or the op's reader, got."""
         self._judge.note(op, Finding(Place.of(op), Rounding.WITHIN), executions, 0)
         for index, (value, got) in enumerate(zip(made, taken, strict=True)):
             given = executions.column(value)
@@ -235,8 +238,13 @@ class _Player:
 
     def _is_computed_twice(self, value: Value, got: Array, executions: Executions, at: int) -> bool:
         """A compiler may compute a value once to hand it on, and once more to expose it."""
-        maker = self._judge.context.producers.get(value)
-        if maker is None or len(maker.results) > 1 or definition(maker).is_control or not computes(maker):
+        producer = self._judge.context.producers.get(value)
+        if (
+            producer is None
+            or len(producer.results) > 1
+            or definition(producer).is_control
+            or not computes(producer)
+        ):
             return False
         context = self._judge.context_at(executions, at)
-        return maker in self._judge.faulty or examine(maker, [got], context).rounding is Rounding.WITHIN
+        return producer in self._judge.faulty or examine(producer, [got], context).rounding is Rounding.WITHIN

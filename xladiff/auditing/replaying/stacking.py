@@ -31,7 +31,7 @@ class StackedBlock:
         self._producers: dict[Value, Op] = {}
         self._hidden: set[Value] = set()
         self._is_hidden = context.hidden.__contains__
-        self.ops: dict[Op, Op] = {}  # by the op that each stands for
+        self.ops: dict[Op, Op] = {}  # the stacked op for each op of the block
         self.context = replace(
             context, values=LazyValues(self._rows_of), producers=self._producers, hidden=self._hidden
         )
@@ -45,8 +45,8 @@ class StackedBlock:
         return [StackedBlock(executions, part, context) for part in parts]
 
     def add(self, op: Op) -> None:
-        """In program order, once its operands have columns. An op that cannot be stacked is left out."""
-        is_closed = all(self._executions.column(value).is_invariant for value in captured(op))
+        """Adds the next op, whose operands must have columns. An op that cannot be stacked is left out."""
+        is_closed = self._executions.are_invariant(captured(op))
         operands = list(map(self._stack, op.operands))
         if all(each.rows is None for each in operands):
             self._producers |= dict.fromkeys(op.results, op)

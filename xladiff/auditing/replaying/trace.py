@@ -18,24 +18,26 @@ _FAULTS_KEPT, _OTHERS_KEPT = 8, 2
 @dataclass(frozen=True)
 class Trace:
     testcase: Testcase  # the segment, as the user's program has it
-    values: Mapping[Value, Array]
-    counters: Mapping[Op, Value]
-    capacities: Mapping[Op, int]
-    opened: Collection[Op]
-    numbers: Mapping[Op, int]  # of the ops that are to be judged
-    hidden: Collection[Value]
-    fused: Collection[Value] | None  # where the other ops were judged before, the hidden values that are new
+    values: Mapping[Value, Array]  # the exposed ones
+    counters: Mapping[Op, Value]  # as in `Exposure`
+    capacities: Mapping[Op, int]  # as in `Exposure`
+    opened: Collection[Op]  # the loops, branches and manual regions whose inner values are exposed
+    numbers: Mapping[Op, int]  # the ops that are to be judged, with their numbers
+    hidden: Collection[Value]  # the values that are not exposed
+    fused: (
+        Collection[Value] | None
+    )  # in a later pass, the newly hidden values, whose readers are judged again
     first: int  # the first trip of main's loops that was recorded
     decisive: Collection[int]  # once one of these ops is a miscompile, only NaNs are still looked for
-    is_decided: bool
+    is_decided: bool  # whether that has happened in an earlier run
 
 
 @dataclass
 class Replayed:
     findings: dict[int, Finding] = field(default_factory=dict)
     births: dict[int, Nonfinite] = field(default_factory=dict)  # by op, in the order of the run
-    calls: int = 0  # of the oracle, which is what takes the time
-    excused: Isolated | None = None
+    calls: int = 0  # to the oracle, which take most of the time
+    excused: Isolated | None = None  # the ops that are lawful only thanks to the ops that feed them
 
     def note(self, finding: Finding) -> None:
         known = self.findings.get(finding.number)

@@ -13,8 +13,9 @@ from xladiff.checking.diffs.trials import command_to_repeat, run_trials
 from xladiff.checking.golden import check_prepared, compare, failed, guarded, unless_edited
 from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.rounding.by_envelope import WORKER, Effort
+from xladiff.checking.rounding.golden import GOLDEN, golden_model
 from xladiff.checking.rounding.two_programs import PairAssessment, ProgramRun, assess_pair
-from xladiff.checking.rounding.verdicts import GOLDEN, golden_model, is_comparable, with_rounding
+from xladiff.checking.rounding.verdicts import Assessed, is_comparable, with_rounding
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
@@ -31,7 +32,7 @@ def diff_against(
     trials: int | None,
     repeat: int,
 ) -> Diff:
-    """Each backend runs both, by default `cpu`. No golden counts."""
+    """Runs both cases on each backend, by default `cpu`, and compares them. Their goldens are not used."""
     (case, other), backends = cases, list(backends) or [CPU]
     try:
         first = prepare(session, case, CPU, generation).require_outputs()
@@ -43,7 +44,7 @@ def diff_against(
     def trial(prepared: Prepared, given_up: dict[str, Verdict]) -> Diff:
         pair = prepared, second.with_arguments(prepared.arguments) if prepared.generation else second
         found = session.map(
-            lambda b: (given_up[str(b)], "") if str(b) in given_up else _on(session, pair, b, repeat),
+            lambda b: (given_up[str(b)], "") if str(b) in given_up else _compare_on(session, pair, b, repeat),
             backends,
         )
         return _concluded(found, prepared)
@@ -75,7 +76,7 @@ def _name(case: Case) -> str:
     return f"@{case.source.function} of {case.source.label}"
 
 
-def _on(
+def _compare_on(
     session: Session, pair: tuple[Prepared, Prepared], backend: BackendSpec, repeat: int
 ) -> tuple[Verdict, str]:
     """The verdict, and who is to blame for it: "backend", "programs" or nobody."""
@@ -126,7 +127,7 @@ def check_against_recording(session: Session, case: Case, stored: Case, backend:
 
 
 def _is_same_call(session: Session, first: Prepared, second: Prepared) -> bool:
-    """By the modules' text, since their digests change with the Python lines that they came from."""
+    """Compares the modules' text, since their digests change with the Python lines that they came from."""
     one, other = (session.reader().as_text(each.program) for each in (first, second))
     return one == other and identical(first.inputs, second.inputs)
 
@@ -163,7 +164,9 @@ def _compare_runs(
         found = session.reader(WORKER).apply(assess_pair, runs, unequal, steps)
     except XladiffError as error:
         found = PairAssessment.unknown(error.message)
-    verdict = with_rounding(first, verdict, (own, found.with_gap), (other, found.second), name)
+    verdict = with_rounding(
+        first, verdict, Assessed(own, found.with_gap), Assessed(other, found.second), name
+    )
     if found.is_less_precise and not verdict.passed:
         verdict = replace(verdict, hint="one of the two programs rounds far more coarsely than the other")
     if Rounding.BEYOND in (found.first.rounding, found.second.rounding):

@@ -6,13 +6,13 @@ from dataclasses import replace
 from xladiff.backends.registry import lowering_notes
 from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import XladiffError, counted
-from xladiff.base.values.types import Array
 from xladiff.checking.backend_outputs import BackendOutput, default_backends, run_on
 from xladiff.checking.diffs.trials import command_to_repeat, run_trials
 from xladiff.checking.diffs.voting import Group, Vote, group, vote
 from xladiff.checking.golden import compare, failed, unless_edited
 from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding.verdicts import GOLDEN, described, is_comparable, with_rounding
+from xladiff.checking.rounding.golden import GOLDEN
+from xladiff.checking.rounding.verdicts import Assessed, described, is_comparable, with_rounding
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.diff import Diff
@@ -31,7 +31,7 @@ def diff(
     trials: int | None,
     repeat: int,
 ) -> Diff:
-    """With no backends, all that are present."""
+    """Compares those backends, or else all that are present."""
     try:
         prepared = prepare(session, case, CPU, generation).require_outputs()
         asked, notes = (list(backends), []) if backends else default_backends(session, prepared.program)
@@ -68,38 +68,16 @@ def _trial(
         _verdict(prepared, answer, groups, found, golden) if isinstance(answer, BackendOutput) else answer
         for answer in answers
     )
-    unstable = {
+    suspects, reason = _suspects(results, groups, found, golden)
+    suspects |= {
         answer.backend for answer in answers if isinstance(answer, Verdict) and answer.status.wrong_bits
     }
-    losers, reason = {name for each in found.losers for name in each.names}, found.reason
-    winner = found.winner
-    if (
-        prepared.expected
-        and winner is not None
-        and any(not r.passed for r in results if r.backend in winner.names)
-    ):
-        losers = {
-            name
-            for each in found.losers
-            if each.is_beyond and (winner.is_within or each is winner)
-            for name in each.names
-        }
-        if not losers:
-            reason = f"{winner} agree with each other but not with the golden, which may be what is wrong"
-    if golden is not None and golden.rounding is Rounding.WITHIN and not losers:
-        losers = {name for each in groups if each.is_beyond for name in each.names}
-        reason = "beyond rounding, where the golden is not" if losers else reason
-    suspects = [
-        r.backend
-        for r in results
-        if r.backend in unstable or (r.status is Status.DIFFERS and r.backend in losers)
-    ]
     if any(result.is_fault_elsewhere and result.status.wrong_bits for result in results):
-        suspects, reason = [], "the program itself gives its devices unequal copies of a replicated value"
+        suspects, reason = set(), "the program itself gives its devices unequal copies of a replicated value"
     return Diff(
         results,
         PASS if len(answered) > 1 else NO_VERDICT,
-        tuple(suspects),
+        tuple(result.backend for result in results if result.backend in suspects),
         tuple(each.names for each in groups),
         reason,
         found.notes,
@@ -107,20 +85,34 @@ def _trial(
     )
 
 
+def _suspects(
+    results: Sequence[Verdict], groups: Sequence[Group], found: Vote, golden: Assessment | None
+) -> tuple[set[str], str]:
+    """The backends that differ and lost the vote, and why. A golden can overrule the vote."""
+    losers, winner, reason = list(found.losers), found.winner, found.reason
+    failing = {result.backend for result in results if not result.passed}
+    if golden is not None and winner is not None and failing.intersection(winner.names):
+        losers = [loser for loser in losers if loser.is_beyond and (winner.is_within or loser is winner)]
+        if not losers:
+            reason = f"{winner} agree with each other but not with the golden, which may be what is wrong"
+    if golden is not None and golden.rounding is Rounding.WITHIN and not losers:
+        losers = [members for members in groups if members.is_beyond]
+        reason = "beyond rounding, where the golden is not" if losers else reason
+    differing = {result.backend for result in results if result.status is Status.DIFFERS}
+    return {name for loser in losers for name in loser.names} & differing, reason
+
+
 def _unanimous(prepared: Prepared, groups: Sequence[Group]) -> Vote:
     members = groups[0].members if groups else ()
     if len(members) < 2:
-        hints = ["for a second opinion, try -b reference, -b iree (of the extra iree) or -b cpu+eager"] * len(
-            members
-        )
-        return Vote(
-            None, (), f"{counted(len(members), 'backend')} gave a result, and it takes two", tuple(hints)
-        )
+        reason = f"{counted(len(members), 'backend')} gave a result, and it takes two"
+        hint = "for a second opinion, try -b reference, -b iree (of the extra iree) or -b cpu+eager"
+        return Vote(None, (), reason, (hint,) if members else ())
     (only,) = groups
     if only.shares_a_fault or (only.is_beyond and prepared.allows_rounding):
         return Vote(only, (only,), "they agree with each other, but not with a precise evaluation")
-    alone = [f"{only} are one witness: a fault that they share might not show"] * (len(only.families) == 1)
-    return Vote(only, (), "", tuple(alone))
+    note = f"{only} are one witness: a fault that they share might not show"
+    return Vote(only, (), "", (note,) if len(only.families) == 1 else ())
 
 
 def _verdict(
@@ -128,7 +120,7 @@ def _verdict(
 ) -> Verdict:
     mine = next(each for each in groups if str(own.backend) in each.names)
     if prepared.expected and golden is not None:
-        return _compared(prepared, own, mine, (prepared.expected, golden), GOLDEN)
+        return _compared(prepared, own, mine, Assessed(prepared.expected, golden), GOLDEN)
     if mine is found.winner and mine in found.losers:
         verdict = compare(prepared, own.backend, own.outputs, own.outputs)
         message = "it has the bits of the others, but a precise evaluation gives another answer"
@@ -140,7 +132,7 @@ def _verdict(
             Verdict(prepared.case.name, str(own.backend), Status.SKIPPED, message), mine.assessment
         )
     for other in others:
-        verdict = _compared(prepared, own, mine, (other.outputs, other.assessment), str(other))
+        verdict = _compared(prepared, own, mine, other.assessed, str(other))
         if verdict.message:
             verdict = replace(verdict, message=f"against {other}, {verdict.message}")
         if not verdict.passed:
@@ -149,12 +141,10 @@ def _verdict(
     return verdict if verdict.status in _SHARED_ANSWERS else described(verdict, mine.assessment)
 
 
-def _compared(
-    prepared: Prepared, own: BackendOutput, mine: Group, other: tuple[Sequence[Array], Assessment], name: str
-) -> Verdict:
-    verdict = compare(prepared, own.backend, own.outputs, other[0], pictures=True)
-    if is_comparable(prepared, verdict, own.outputs, other[0]):
-        verdict = with_rounding(prepared, verdict, (own.outputs, mine.assessment), other, name)
+def _compared(prepared: Prepared, own: BackendOutput, mine: Group, other: Assessed, name: str) -> Verdict:
+    verdict = compare(prepared, own.backend, own.outputs, other.outputs, pictures=True)
+    if is_comparable(prepared, verdict, own.outputs, other.outputs):
+        verdict = with_rounding(prepared, verdict, mine.assessed, other, name)
     else:
         verdict = replace(verdict, rounding=Rounding.BEYOND)
     return unless_edited(prepared, verdict)

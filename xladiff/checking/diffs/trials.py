@@ -11,7 +11,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.diff import Diff
 from xladiff.model.verdict import Status, Verdict
 
-# It also gets the verdicts of the backends that have failed before, by name.
+# One comparison. It also gets the verdicts of the backends that have failed before, by name.
 Trial = Callable[[Prepared, dict[str, Verdict]], Diff]
 
 _ELEMENTS_FOR_EDGES = 256
@@ -50,16 +50,16 @@ def run_trials(prepared: Prepared, trials: int | None, trial: Trial) -> Diff:
 
 
 def _merged(trials: Sequence[Diff]) -> Diff:
-    """Trials of which none differs, as one."""
+    """Merges trials of which none differs into one outcome."""
 
-    def weight(result: Verdict) -> tuple[bool, ...]:
-        """A backend's worst result speaks for it, and a pass comes before a trial that it sat out."""
+    def severity(result: Verdict) -> tuple[bool, ...]:
+        """A backend's worst result is shown, but a pass counts for more than a trial that it skipped."""
         passes = result.status.passed, result.status is Status.WITHIN_TOLERANCE
         doubts = result.rounding is Rounding.BEYOND, result.rounding is Rounding.UNKNOWN
         return result.fails_sweep, *passes, *doubts
 
     by_backend = list(zip(*(trial.results for trial in trials), strict=True))
-    results = tuple(max(results, key=weight) for results in by_backend)
+    results = tuple(max(results, key=severity) for results in by_backend)
     notes = [
         f"{result.backend} sat out a trial: {result.message}"
         for kept, results in zip(results, by_backend, strict=True)

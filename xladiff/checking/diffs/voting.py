@@ -1,9 +1,8 @@
 """Which answer the evidence favours, when backends disagree."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from xladiff.base.compare.outputs import identical
 from xladiff.base.compare.tolerance import Rounding
@@ -12,11 +11,11 @@ from xladiff.base.values.types import Array
 from xladiff.checking.backend_outputs import BackendOutput
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.rounding.by_envelope import WORKER, BySpec, Effort, assess, compare_with_spec
+from xladiff.checking.rounding.golden import golden_side
 from xladiff.checking.rounding.strategy import Side, settle
-from xladiff.checking.rounding.verdicts import golden_side
-from xladiff.model.backend import BackendSpec
+from xladiff.checking.rounding.verdicts import Assessed
 from xladiff.model.profile import BackendProfile
-from xladiff.oracle import Assessment, SpecFreedom
+from xladiff.oracle import Assessment, FloatModel, SpecFreedom
 from xladiff.runtime.float_models import float_model
 from xladiff.runtime.session import Session
 
@@ -31,6 +30,10 @@ class Group:
     @property
     def outputs(self) -> tuple[Array, ...]:
         return self.members[0].outputs
+
+    @property
+    def assessed(self) -> Assessed:
+        return Assessed(self.outputs, self.assessment)
 
     @property
     def families(self) -> set[str]:
@@ -54,7 +57,7 @@ class Group:
 
     @property
     def shares_a_fault(self) -> bool:
-        """One compiler's library function may be coarse under every spelling, and that is no difference."""
+        """Whether all members are wrong. A compiler that is merely inaccurate in all its modes is not."""
         return self.assessment.misses_exact or (self.assessment.misses_finite and len(self.families) > 1)
 
     def __str__(self) -> str:
@@ -64,7 +67,7 @@ class Group:
 def group(
     session: Session, prepared: Prepared, answers: Sequence[BackendOutput]
 ) -> tuple[list[Group], Assessment | None]:
-    """Those with the most independent witnesses first, each held to the reference; and the golden too."""
+    """The groups of equal answers, the most independent first, and the assessment of the golden."""
     alike: list[list[BackendOutput]] = []
     for answer in answers:
         found = next((each for each in alike if identical(each[0].outputs, answer.outputs)), None)
@@ -74,35 +77,28 @@ def group(
             found.append(answer)
     if not alike:
         return [], None
-    # Bits that one member may give are right for all of them.
-    models = [
-        max(
-            (float_model(session, m.backend, prepared.program) for m in each),
-            key=lambda model: model.leniency,
-        )
-        for each in alike
-    ]
-    sides = [
-        Side(each[0].outputs, model, partial(_maker_among, each))
-        for each, model in zip(alike, models, strict=True)
-    ]
+    sides = [_side(session, prepared, members) for members in alike]
     if prepared.expected:
-        golden = golden_side(session, prepared, max(models, key=lambda model: model.leniency))
+        golden = golden_side(session, prepared, _most_lenient(side.model for side in sides))
         sides.append(next((side for side in sides if identical(side.outputs, golden.outputs)), golden))
     if prepared.allows_rounding:
         assessments = settle(session, prepared, sides, range(len(prepared.program.outputs)))
     else:
         pairs = [(side.outputs, side.model) for side in sides]
         assessments = assess(session, prepared.program, prepared.inputs, pairs, Effort.UNASKED)
-    groups = [Group(tuple(each), assessment) for each, assessment in zip(alike, assessments, strict=False)]
-    return sorted(groups, key=lambda found: -len(found.families)), assessments[
-        -1
-    ] if prepared.expected else None
+    groups = sorted(map(Group, map(tuple, alike), assessments), key=lambda found: -len(found.families))
+    return groups, assessments[-1] if prepared.expected else None
 
 
-def _maker_among(members: Sequence[BackendOutput], tries_slow: bool) -> BackendSpec:
-    """The reference needs no audit."""
-    return min(members, key=lambda member: not member.identity.profile.is_reference).backend
+def _side(session: Session, prepared: Prepared, members: Sequence[BackendOutput]) -> Side:
+    """Bits that one member may give are right for all. As the origin, the reference needs no audit."""
+    model = _most_lenient(float_model(session, member.backend, prepared.program) for member in members)
+    origin = min(members, key=lambda member: not member.identity.profile.is_reference).backend
+    return Side(members[0].outputs, model, lambda _: origin)
+
+
+def _most_lenient(models: Iterable[FloatModel]) -> FloatModel:
+    return max(models, key=lambda model: model.leniency)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from xladiff.base.values.types import Array
 from xladiff.cases.goldens import read_goldens
 from xladiff.checking.command_lines import command_for
 from xladiff.checking.preparing import prepare
-from xladiff.checking.rounding.verdicts import against_golden, described
+from xladiff.checking.rounding.golden import against_golden
+from xladiff.checking.rounding.verdicts import described
 from xladiff.checking.variation import allowing_rounding, with_variation
 from xladiff.hook.calls import Call
 from xladiff.model.backend import BackendSpec

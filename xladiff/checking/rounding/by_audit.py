@@ -26,11 +26,11 @@ from xladiff.sharding.unsharding import unsharded
 _MOST_NAMED = 10
 
 
-def assess_by_ops(
+def assess_by_audit(
     session: Session, prepared: Prepared, backend: BackendSpec, outputs: Sequence[Array]
 ) -> Assessment:
     """`outputs` are what the backend gave for the program as the user has it."""
-    nowhere = _covering((), outputs)
+    nowhere = _outputs_reached((), outputs)
     lawful = Assessment(Rounding.WITHIN, beyond=nowhere, unknown=nowhere, rounds=(False,) * len(outputs))
     if session.profile(backend).is_reference:
         return replace(lawful, evidence=Evidence.OP_BY_OP)
@@ -47,16 +47,18 @@ def assess_by_ops(
     )
     if findings.faults:
         ops = _named(findings.faults, backend)
-        return replace(found, rounding=Rounding.BEYOND, beyond=_covering(findings.faults, outputs), ops=ops)
+        return replace(
+            found, rounding=Rounding.BEYOND, beyond=_outputs_reached(findings.faults, outputs), ops=ops
+        )
     if unchecked := findings.unchecked_but(prepared.tolerance(0).accepted_calls):
         return replace(
             found,
             rounding=Rounding.UNKNOWN,
             reason=f"{counted(len(unchecked), 'op')} of {len(findings.ops):,} on {backend} cannot be judged",
-            unknown=_covering(unchecked, outputs),
+            unknown=_outputs_reached(unchecked, outputs),
             ops=_named(unchecked, backend),
             hint=hint_for(
-                unchecked, runner, testcase, lambda calls: f"say --allow {shlex.quote(f'{ROUNDING},{calls}')}"
+                unchecked, backend, lambda calls: f"say --allow {shlex.quote(f'{ROUNDING},{calls}')}"
             ),
         )
     found = replace(found, ops=_named(findings.unchecked, backend))
@@ -65,24 +67,22 @@ def assess_by_ops(
     return found
 
 
-def hint_for(
-    unchecked: Sequence[Finding], runner: Runner, testcase: Testcase, how: Callable[[str], str]
-) -> str:
+def hint_for(unchecked: Sequence[Finding], backend: BackendSpec, how: Callable[[str], str]) -> str:
     """What the user can do about these ops. `how` says how to accept the calls that it is given."""
-    for coarse in runner.model(testcase).with_coarser_factors():
-        if any(each.evidence == coarse.undeclared_reason for each in unchecked):
-            return declaration_hint(runner.backend, coarse)
-    calls = ",".join(dict.fromkeys(f"{CALL}{each.call}" for each in unchecked if each.call))
+    if formats := {finding.needs for finding in unchecked if finding.needs}:
+        return declaration_hint(backend, "TF32" if "TF32" in formats else "bf16")
+    calls = ",".join(dict.fromkeys(f"{CALL}{finding.call}" for finding in unchecked if finding.call))
     return calls and f"to take the results of these calls as given, {how(calls)}"
 
 
-def _covering(findings: Iterable[Finding], outputs: Sequence[Array]) -> tuple[Array, ...]:
-    """All elements of each output that one of these ops reaches."""
+def _outputs_reached(findings: Iterable[Finding], outputs: Sequence[Array]) -> tuple[Array, ...]:
+    """A mask for each output, which is all true if one of these ops reaches that output."""
     reached = {at for each in findings for at in each.outputs}
     return tuple(np.broadcast_to(at in reached, array.shape) for at, array in enumerate(outputs))
 
 
 def _rounds(findings: Findings, outputs: Sequence[Array]) -> tuple[bool, ...]:
+    """For each output, whether an op on the way to it may have rounded."""
     exact = (None, Cause.SIGNED_ZERO, Cause.NAN_HANDLING)
     reached = {at for each in findings.ops if each.cause not in exact or each.call for at in each.outputs}
     return tuple(at in reached or not findings.same_bits for at in range(len(outputs)))
@@ -100,9 +100,9 @@ def _named(findings: Sequence[Finding], backend: BackendSpec) -> tuple[NamedOp, 
 def _left_open(
     runner: Runner, testcase: Testcase, findings: Findings, outputs: Sequence[Array]
 ) -> tuple[Array, ...]:
-    """Where the spec leaves a result open, any value is lawful, but the difference is not rounding."""
+    """The elements that the spec leaves open. Any value is lawful there, but none is only rounding."""
     chose = [each for each in findings.allowed if each.cause is Cause.IMPLEMENTATION_DEFINED]
-    reached = _covering(chose, outputs)
+    reached = _outputs_reached(chose, outputs)
     if not chose or findings.faults or findings.unchecked:
         return reached
     return tuple(map(np.logical_and, reached, runner.in_worker(_open_elements, testcase)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from xladiff.backends.registry import REFERENCE
 from xladiff.base.compare.outputs import identical, mismatch_mask
-from xladiff.base.compare.tolerance import NAN_PAYLOAD, SIGNED_ZERO, Rounding, Tolerance
+from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, Rounding
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.graph import Graph
@@ -19,12 +19,13 @@ from xladiff.runtime.session import Session
 from xladiff.sharding.unsharding import unsharded
 
 Outputs = Sequence[Array]
+Sides = Sequence[tuple[Sequence[Array | None], FloatModel]]  # None for an output that is not in question
 # The reference has a worker of its own, whose memory no miscompiled program has touched.
 WORKER = BackendSpec.parse(REFERENCE.name)
 
 
 class Effort(Enum):
-    """With the most steps that one walk of the reference may take."""
+    """Each value is the most steps that one run of the reference may take."""
 
     UNASKED = 200_000  # nobody asked about rounding, so a long loop is not worth the time
     FIRST_LOOK = 20_000  # for a longer program, or a wide envelope, judging the ops is quicker
@@ -35,7 +36,7 @@ class Effort(Enum):
 class BySpec:
     """How answers that differ stand to the spec's own evaluation."""
 
-    freedoms: frozenset[SpecFreedom]  # that the elements in dispute depend on
+    freedoms: frozenset[SpecFreedom]  # those that the differing elements depend on
     are_equal: bool  # apart from NaNs' payloads, and from zeros whose sign the spec leaves open
     agrees: tuple[bool, ...]  # for each answer, whether it has the very bits
 
@@ -47,13 +48,9 @@ def graph_of(program: Program) -> Graph:
 
 
 def assess(
-    session: Session,
-    program: Program,
-    inputs: Outputs,
-    sides: Sequence[tuple[Sequence[Array | None], FloatModel]],
-    effort: Effort,
+    session: Session, program: Program, inputs: Outputs, sides: Sides, effort: Effort
 ) -> list[Assessment]:
-    """One for each side. Whatever keeps the reference from an answer makes them all unknown."""
+    """Each side against the envelope. Whatever keeps the reference from an answer makes them all unknown."""
     try:
         return session.reader(WORKER).apply(_assess, program, inputs, sides, effort)
     except XladiffError as error:
@@ -61,16 +58,10 @@ def assess(
         return [Assessment(Rounding.UNKNOWN, reason=reason)] * len(sides)
 
 
-def _assess(
-    program: Program,
-    inputs: Outputs,
-    sides: Sequence[tuple[Sequence[Array | None], FloatModel]],
-    effort: Effort,
-) -> list[Assessment]:
+def _assess(program: Program, inputs: Outputs, sides: Sides, effort: Effort) -> list[Assessment]:
     envelope = Envelope(graph_of(program), inputs, effort.value)
-    if effort is Effort.UNASKED:
-        return [envelope.judge(outputs, model) for outputs, model in sides]
-    return [envelope.weigh(outputs, model, effort is Effort.FIRST_LOOK) for outputs, model in sides]
+    with_proofs, stops_early = effort is not Effort.UNASKED, effort is Effort.FIRST_LOOK
+    return [envelope.judge(*side, with_proofs=with_proofs, stops_early=stops_early) for side in sides]
 
 
 def compare_with_spec(
@@ -82,15 +73,11 @@ def compare_with_spec(
     freedoms, are_equal = frozenset[SpecFreedom](), len(fitting) == len(answers)
     for at in range(len(types)):
         for other in fitting[1:]:
-
-            def differing(*allowed: str, pair: tuple[Array, Array] = (fitting[0][at], other[at])) -> Array:
-                return mismatch_mask(*pair, Tolerance(allow=allowed))
-
-            freedoms |= evaluation.freedoms_at(at, differing())
-            fixed = np.where(
-                evaluation.taken(at, SpecFreedom.SIGNED_ZERO),
-                differing(NAN_PAYLOAD, SIGNED_ZERO),
-                differing(NAN_PAYLOAD),
+            pair = fitting[0][at], other[at]
+            freedoms |= evaluation.freedoms_at(at, mismatch_mask(*pair))
+            is_zero_open = evaluation.taken(at, SpecFreedom.SIGNED_ZERO)
+            differs = np.where(
+                is_zero_open, mismatch_mask(*pair, ANY_NAN_OR_ZERO), mismatch_mask(*pair, ANY_NAN)
             )
-            are_equal &= not fixed.any()
+            are_equal &= not differs.any()
     return BySpec(freedoms, are_equal, tuple(identical(answer, evaluation.outputs) for answer in answers))

@@ -1,17 +1,18 @@
-"""Which backend at hand gives these outputs? If one does, they can be judged op by op."""
+"""The origin of some outputs is a backend at hand that gives them. Outputs that have one can be audited."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from xladiff.backends.registry import REFERENCE
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array, TensorType
 from xladiff.checking.preparing import Prepared
+from xladiff.checking.witnesses import Witness, witnesses_of
 from xladiff.model.backend import CPU, HIGHEST_PRECISION, BackendSpec
 from xladiff.runtime.session import Session
 
-_FEW_OPS = 100
+_FEW_OPS = 100  # up to which the backends that go op by op are quick too
 MOST_OPS_FOR_EAGER = 3000  # to try whether a golden came from an eager run
 
 
@@ -21,48 +22,47 @@ def gives(session: Session, prepared: Prepared, backend: BackendSpec, outputs: S
     return False
 
 
-def maker_of_golden(
-    session: Session, prepared: Prepared, checked: BackendSpec | None, tries_slow: bool
+def origin_of_golden(
+    session: Session, prepared: Prepared, checked: BackendSpec | None, slow: bool
 ) -> BackendSpec | None:
-    """`checked` is the backend that is compared with it. The slow ones go through a program op by op."""
+    """Searches the quick backends, or else the slow ones. `checked` is known to give other outputs."""
     golden = prepared.expected or ()
     if prepared.golden_from or list(map(TensorType.of, golden)) != list(prepared.program.outputs):
         return prepared.golden_from
-    recorded = dict(_recorded(session, prepared))
+    ops = sum(prepared.program.ops.values())
+    candidates: dict[BackendSpec, Witness | None] = {}
+    if not slow:
+        candidates |= {w.backend: w for w in witnesses_of(prepared.case) if _may_be_asked(session, w)}
+        for backend in (checked.bare if checked else CPU, CPU):
+            candidates.setdefault(backend)
+    if slow == (ops > _FEW_OPS):
+        candidates.setdefault(BackendSpec.parse(REFERENCE.name))
+        if ops <= MOST_OPS_FOR_EAGER:
+            candidates.setdefault(CPU.as_eager())
     is_intact = "outputs_sha256" in prepared.case.provenance and not prepared.golden_edited
-    others, ops = [*([checked.bare] if checked else []), CPU], sum(prepared.program.ops.values())
-    if tries_slow or ops <= _FEW_OPS:
-        others += [BackendSpec.parse(REFERENCE.name)] + [CPU.as_eager()] * (ops <= MOST_OPS_FOR_EAGER)
-    for backend in dict.fromkeys([*recorded, *others]):
-        if is_intact and backend in recorded and _varies_as(session, backend, recorded[backend]):
+    for backend, witness in candidates.items():
+        if is_intact and witness is not None and _is_unchanged_and_varies(session, witness):
             return backend
         if backend != checked and gives(session, prepared, backend, golden):
             return backend
     return None
 
 
-def is_run_by_its_library(prepared: Prepared) -> bool:
-    """Whether the golden is what PyTorch itself gave for this very program."""
-    with contextlib.suppress(LookupError, TypeError):
-        return prepared.case.provenance["backends"][0]["own_run"] is True and not prepared.golden_edited
+def _may_be_asked(session: Session, witness: Witness) -> bool:
+    """A case is data, so its provenance may start no program, and set no compiler's flag."""
+    backend = witness.backend
+    if backend.python or backend.path or set(backend.options) - {HIGHEST_PRECISION}:
+        return False
+    with contextlib.suppress(XladiffError):
+        # A golden is held to the arithmetic that its backend declared then.
+        return witness.arithmetic is None or witness.arithmetic == session.profile(backend).arithmetic
     return False
 
 
-def _recorded(session: Session, prepared: Prepared) -> Iterator[tuple[BackendSpec, tuple[str, str]]]:
-    """With its version and device. A case is data: it may start no program, and set no compiler's flag."""
-    with contextlib.suppress(XladiffError, LookupError, TypeError):
-        for witness in prepared.case.provenance["backends"]:
-            named = BackendSpec.parse(witness["backend"])
-            if named.python or named.path or set(named.options) - {HIGHEST_PRECISION}:
-                continue
-            # A golden is held to the arithmetic that its backend declared then.
-            if "arithmetic" not in witness or witness["arithmetic"] == session.profile(named).arithmetic:
-                yield named, (witness["version"], witness["device"])
-
-
-def _varies_as(session: Session, backend: BackendSpec, recorded: tuple[str, str]) -> bool:
+def _is_unchanged_and_varies(session: Session, witness: Witness) -> bool:
     """A golden of this very compiler is one of its runs, even if it never gives those bits again."""
     with contextlib.suppress(XladiffError):
-        identity = session.identity(backend)
-        return not identity.profile.repeats and (identity.version, identity.device) == recorded
+        identity = session.identity(witness.backend)
+        is_unchanged = (identity.version, identity.device) == (witness.version, witness.device)
+        return is_unchanged and not identity.profile.repeats
     return False

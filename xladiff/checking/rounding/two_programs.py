@@ -42,8 +42,8 @@ class PairAssessment:
 
     @property
     def with_gap(self) -> Assessment:
-        """Of the first outputs, as an answer to the second program."""
-        return replace(_both(self.first, self.gap), standings=self.first.standings)
+        """The assessment of the first program's outputs as an answer to the second program."""
+        return replace(_worse_of(self.first, self.gap), proofs=self.first.proofs)
 
 
 def assess_pair(runs: Sequence[ProgramRun], asked: Sequence[bool], max_steps: int | None) -> PairAssessment:
@@ -52,65 +52,63 @@ def assess_pair(runs: Sequence[ProgramRun], asked: Sequence[bool], max_steps: in
 
     def judged(side: int, outputs: Sequence[Array], indices: Container[int] = unequal) -> Assessment:
         chosen = [array if index in indices else None for index, array in enumerate(outputs)]
-        return envelopes[side].weigh(chosen, runs[side].model)
+        return envelopes[side].judge(chosen, runs[side].model, with_proofs=True)
 
     def gap_for(side: int) -> Assessment:
         return judged(side, envelopes[1 - side].precise(runs[1 - side].model))
 
     def width(side: int, index: int) -> float:
-        """Relative, and never less than one step of the output's type."""
+        """The relative width of an output's envelope, and at least one ULP."""
         element = element_of(runs[side].outputs[index].dtype)
         if not element.is_inexact:
             return 0
         return max(judged(side, runs[side].outputs, [index]).sharpness or 0, float(element.finfo.eps))
 
     first, second, gap = judged(0, runs[0].outputs), judged(1, runs[1].outputs), gap_for(0)
-    first, second = (_if_alike(each, gap) for each in (first, second))
+    first, second = (_proved_by_gap(each, gap) for each in (first, second))
     if gap.rounding is not Rounding.WITHIN:
-        gap = _either(gap, gap_for(1))
+        gap = _better_of(gap, gap_for(1))
     widths = {index: (width(0, index), width(1, index)) for index in unequal}
     is_less_precise = False
     for side in (0, 1):
         if sharper := [at for at, pair in widths.items() if pair[1 - side] > _MOST_WIDENING * pair[side]]:
             crossed = judged(side, runs[1 - side].outputs, sharper)
             is_less_precise |= crossed.rounding is Rounding.BEYOND
-            gap = _both(gap, crossed)
+            gap = _worse_of(gap, crossed)
     return PairAssessment(first, second, gap, is_less_precise)
 
 
-def _if_alike(own: Assessment, gap: Assessment) -> Assessment:
+def _proved_by_gap(own: Assessment, gap: Assessment) -> Assessment:
     """A blunt envelope proves nothing of two programs, unless their precise values are the same."""
-    standings = zip(own.standings, gap.standings, strict=False)
-    alike = (replace(mine, is_reproduced=both.is_precise, is_close=False) for mine, both in standings)
-    return replace(own, standings=tuple(alike))
+    proofs = zip(own.proofs, gap.proofs, strict=False)
+    alike = (replace(mine, is_reproduced=both.is_precise, is_close=False) for mine, both in proofs)
+    return replace(own, proofs=tuple(alike))
 
 
 def _severity(assessment: Assessment) -> tuple[int, float]:
     return _SEVERITY[assessment.rounding], assessment.ratio
 
 
-def _both(one: Assessment, other: Assessment) -> Assessment:
+def _worse_of(one: Assessment, other: Assessment) -> Assessment:
     """An element fails if it fails in one of the two."""
     worst = max(one, other, key=_severity)
     if not (one.beyond and other.beyond):
         return replace(worst, beyond=(), unknown=())
-    beyond, unknown = (
-        map(operator.or_, one.beyond, other.beyond),
-        map(operator.or_, one.unknown, other.unknown),
-    )
-    return replace(worst, beyond=tuple(beyond), unknown=tuple(unknown))
+    beyond = tuple(map(operator.or_, one.beyond, other.beyond))
+    return replace(worst, beyond=beyond, unknown=tuple(map(operator.or_, one.unknown, other.unknown)))
 
 
-def _either(one: Assessment, other: Assessment) -> Assessment:
-    """For each output, what the program that rounds it more coarsely says."""
+def _better_of(one: Assessment, other: Assessment) -> Assessment:
+    """For each output, the answer with fewer failing elements, which is that of the coarser program."""
     best = min(one, other, key=_severity)
     if not (one.beyond and other.beyond):
         return best
-    masks = [
-        min(pair, key=lambda masks: (int(masks[0].sum()), int(masks[1].sum())))
-        for pair in zip(*(zip(each.beyond, each.unknown, strict=True) for each in (one, other)), strict=True)
+    chosen = [
+        min(one, other, key=lambda side: (int(side.beyond[at].sum()), int(side.unknown[at].sum())))
+        for at in range(len(one.beyond))
     ]
-    beyond, unknown = zip(*masks, strict=True)
+    beyond = tuple(side.beyond[at] for at, side in enumerate(chosen))
+    unknown = tuple(side.unknown[at] for at, side in enumerate(chosen))
     if any(mask.any() for mask in beyond):
         return replace(best, beyond=beyond, unknown=unknown)
     rounding = Rounding.UNKNOWN if any(mask.any() for mask in unknown) else Rounding.WITHIN

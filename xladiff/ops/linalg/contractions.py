@@ -99,5 +99,7 @@ def _products_at(matrices: Callable[[], Matrices], places: Array) -> list[Array]
     for (a, b), (start, stop), shape in zip(matrices().pairs, pairwise(starts), shapes, strict=True):
         for number in wanted[(start <= wanted) & (wanted < stop)]:
             batch, row, column = np.unravel_index(number - start, shape)
-            products[number] = extended(a[batch, row]) * extended(b[batch, column])
+            x, y = extended(a[batch, row]), extended(b[batch, column])
+            # The two parts of a complex factor give a term each.
+            products[number] = np.append(x.real * y, 1j * x.imag * y) if x.dtype.kind == "c" else x * y
     return [products[number] for number in wanted]

@@ -7,33 +7,42 @@ import numpy as np
 
 from xladiff.base.compare.evidence import AT_THE_EDGE, LEFT_OPEN, TOO_WIDE, Evidence, NamedOp
 from xladiff.base.compare.tolerance import Rounding
+from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import Array
 from xladiff.ops.precision import widen
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.envelope.output_proof import Standing
+from xladiff.oracle.distances import index_of_max
+from xladiff.oracle.envelope.output_proof import OutputProof
 from xladiff.oracle.envelope.spread import Spread
-from xladiff.oracle.envelope.tipped_runs import Alternatives
+from xladiff.oracle.envelope.tipped_runs import TippedRuns
+from xladiff.oracle.evaluation.walker import TooLong
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """Whether rounding explains the outputs of one run."""
+
     rounding: Rounding
     ratio: float = 0.0  # the largest error over its limit
-    output: int = 0
-    index: tuple[int, ...] = ()  # of that element
-    sharpness: float | None = None  # the relative error that would have shown, in the bluntest output
-    reason: str = ""  # why it is unknown
-    needs: str = ""  # a format, such as TF32, without which it would not be within
+    output: int = 0  # the output that has that error
+    index: tuple[int, ...] = ()  # and its element
+    sharpness: float | None = None  # the least relative error that would have shown; None with no envelope
+    reason: str = ""  # why the answer is unknown
+    needs: str = ""  # "TF32" or "bf16", if only products with factors in that format explain the outputs
     beyond: tuple[Array, ...] = ()  # for each output, the elements that rounding cannot explain
-    unknown: tuple[Array, ...] = ()  # and those that cannot be judged
+    unknown: tuple[Array, ...] = ()  # and the elements that cannot be judged
     rounds: tuple[bool, ...] = ()  # for each output, whether anything on the way to it is rounded
-    misses_finite: bool = False  # whether a number is beyond, and not only a NaN or an infinity
-    misses_exact: bool = False  # whether a number is beyond that no rounding bears on
-    standings: tuple[Standing, ...] = ()  # for each output, where they were asked for
-    is_cut_short: bool = False  # whether it is unknown only as no more runs were made
+    misses_finite: bool = False  # whether a finite number is beyond, and not only a NaN or an infinity
+    misses_exact: bool = False  # whether a number is beyond that no rounding has a part in
+    proofs: tuple[OutputProof, ...] = ()  # for each output, if they were asked for
+    is_cut_short: bool = False  # whether the answer is unknown only because no more runs were made
     evidence: Evidence = Evidence.ENVELOPE
-    ops: tuple[NamedOp, ...] = ()  # that make it beyond or unknown, where ops were judged
+    ops: tuple[NamedOp, ...] = ()  # the ops that an audit found beyond, or could not judge
     hint: str = ""
+
+    @staticmethod
+    def of_error(error: XladiffError) -> "Assessment":
+        return Assessment(Rounding.UNKNOWN, reason=error.message, is_cut_short=isinstance(error, TooLong))
 
     @property
     def is_measured(self) -> bool:
@@ -42,102 +51,105 @@ class Assessment:
 
     @property
     def is_sharply_within(self) -> bool:
-        return self.rounding is Rounding.WITHIN and all(each.is_sharp for each in self.standings)
+        return self.rounding is Rounding.WITHIN and all(proof.is_sharp for proof in self.proofs)
 
 
 @dataclass(frozen=True)
 class JudgedOutput:
+    """One output's part in an `Assessment`, whose fields of the same names explain these."""
+
     beyond: Array
     unknown: Array
-    ratio: float
-    index: tuple[int, ...]
-    sharpness: float
-    exceeds: bool = False  # whether any element is past its limit, even one that is not held against it
+    ratio: float = 0.0
+    index: tuple[int, ...] = ()
+    sharpness: float = 0.0
+    exceeds: bool = False  # whether any element is past its limit, even one that is then excused
     is_far: bool = False  # whether it is so far past its limit that more runs cannot clear it
     misses_finite: bool = False
     misses_exact: bool = False
-    hangs_on_overflow: bool = False
+    depends_on_overflow: bool = False
 
 
-def judge_output(
-    spread: Spread, found: Array | None, alternatives: Alternatives | None = None
-) -> JudgedOutput:
-    nothing = np.broadcast_to(False, spread.precise.shape)
+def judge_output(spread: Spread, found: Array | None, tipped: TippedRuns | None = None) -> JudgedOutput:
+    nowhere = np.broadcast_to(False, spread.precise.shape)
     if found is None or not found.size:
-        return JudgedOutput(nothing, nothing, 0, (), 0)
+        return JudgedOutput(nowhere, nowhere)
     ratios = spread.ratios(found)
-    exceeds = bool((ratios > 1).any())
-    if alternatives is None:
-        beyond, deviation, jump = np.asarray(ratios > 1), spread.deviation, 0.0
-        unknown = beyond & (spread.open | spread.erratic)
-        if (is_wide := spread.too_wide(deviation)).any():
-            unknown = unknown | (is_wide & ~beyond & ~spread.needs_no_envelope(found))
-        beyond = beyond & ~unknown
-    else:
-        (beyond, unknown, deviation), jump = alternatives.outcome(), alternatives.largest_jump
-    together = spread.norm_ratio(found, ignored=spread.open | unknown | ((ratios > 1) & ~beyond), jumps=jump)
-    ratios = np.where(beyond, ratios, 0) if beyond.any() else np.where(ratios > 1, 0, ratios)
-    index = tuple(map(int, np.unravel_index(ratios.argmax(), ratios.shape)))
-    if together > 1 and not beyond.any():
-        beyond = np.asarray(ratios > 1 / 6)
-    is_far = (
-        np.count_nonzero(ratios > CALIBRATION.far_ratio)
-        > max(CALIBRATION.far_ratio, CALIBRATION.far_share * ratios.size)
-        or together > 100 * CALIBRATION.far_ratio
+    is_past = np.asarray(ratios > 1)
+    beyond, unknown, deviation = tipped.outcome() if tipped else _without_tipping(spread, found, is_past)
+    ignored = spread.open | unknown | (is_past & ~beyond)
+    norm_ratio = spread.norm_ratio(found, ignored, tipped.largest_jump if tipped else 0)
+    ratios = np.where(beyond if beyond.any() else ~is_past, ratios, 0)
+    if norm_ratio > 1 and not beyond.any():
+        beyond = np.asarray(ratios > 1 / CALIBRATION.deviations)  # these elements make the norm large
+    ratio, missed = max(float(ratios.max()), norm_ratio), nowhere
+    if beyond.any():
+        missed = beyond & np.isfinite(widen(found)) & np.isfinite(widen(spread.precise))
+    return JudgedOutput(
+        np.asarray(beyond) if beyond.any() else nowhere,
+        np.asarray(unknown) if unknown.any() else nowhere,
+        ratio,
+        index_of_max(unknown if unknown.any() and not beyond.any() else ratios),
+        spread.sharpness(deviation) if spread.element.is_inexact else 0.0,
+        exceeds=bool(is_past.any()) or ratio > 1,
+        is_far=_is_far(ratios, norm_ratio),
+        misses_finite=bool(missed.any()),
+        misses_exact=bool((deviation[missed] == 0).any()),
+        depends_on_overflow=tipped is not None and tipped.depends_on_overflow,
     )
-    sharpness = spread.sharpness(deviation) if spread.element.is_inexact else 0.0
-    finite = (
-        beyond & np.isfinite(widen(found)) & np.isfinite(widen(spread.precise)) if beyond.any() else nothing
-    )
-    misses = bool(finite.any()), bool(finite.any() and (deviation[finite] == 0).any())
-    beyond, unknown = (np.asarray(mask) if mask.any() else nothing for mask in (beyond, unknown))
-    if unknown.any() and not beyond.any():
-        index = tuple(map(int, np.unravel_index(unknown.argmax(), unknown.shape)))
-    ratio = max(float(ratios.max()), together)
-    return JudgedOutput(beyond, unknown, ratio, index, sharpness, exceeds or ratio > 1, bool(is_far), *misses)
+
+
+def _without_tipping(spread: Spread, found: Array, is_past: Array) -> tuple[Array, Array, Array]:
+    """The elements that are beyond, those that are unknown, and the deviations."""
+    unknown = is_past & (spread.open | spread.may_be_nonfinite)
+    if (is_wide := spread.too_wide(spread.deviation)).any():
+        unknown = unknown | (is_wide & ~is_past & ~spread.needs_no_envelope(found))
+    return is_past & ~unknown, unknown, spread.deviation
+
+
+def _is_far(ratios: Array, norm_ratio: float) -> bool:
+    far = CALIBRATION.far_ratio
+    enough = max(far, CALIBRATION.far_share * ratios.size)
+    return bool(np.count_nonzero(ratios > far) > enough or norm_ratio > 100 * far)
 
 
 def is_only_wide(judged: JudgedOutput, spread: Spread, found: Array) -> bool:
-    """Nothing is beyond, and the doubt comes from no overflow and from nothing that is left open."""
-    unknown = judged.unknown
-    return bool(
-        unknown.any()
-        and judged.ratio <= 1
-        and not judged.hangs_on_overflow
-        and not (unknown & (spread.open | spread.erratic | ~np.isfinite(widen(found)))).any()
-    )
+    """Whether the output is unknown for no other reason than the width of its envelope."""
+    if not judged.unknown.any() or judged.ratio > 1 or judged.depends_on_overflow:
+        return False
+    return not (spread.open | spread.may_be_nonfinite | ~np.isfinite(widen(found)))[judged.unknown].any()
 
 
 def assessment_of(judged: Sequence[JudgedOutput], spreads: Sequence[Spread]) -> Assessment:
-    worst = max(range(len(judged)), key=lambda at: judged[at].ratio, default=0)
-    doubtful = next((at for at, each in enumerate(judged) if each.unknown.any()), None)
+    if not judged:
+        return Assessment(Rounding.WITHIN, sharpness=0.0)
+    worst = max(range(len(judged)), key=lambda at: judged[at].ratio)
+    doubtful = [at for at, output in enumerate(judged) if output.unknown.any()]
     rounding, reason = Rounding.WITHIN, ""
-    if judged and judged[worst].ratio > CALIBRATION.borderline_ratio:
+    if judged[worst].ratio > CALIBRATION.borderline_ratio:
         rounding = Rounding.BEYOND
-    elif judged and judged[worst].ratio > 1:
+    elif judged[worst].ratio > 1:
         rounding, reason = Rounding.UNKNOWN, "it is just past what rounding allows, which proves nothing"
-    elif doubtful is not None:
-        rounding, worst, unknown = Rounding.UNKNOWN, doubtful, judged[doubtful].unknown
-        if spreads[worst].open[unknown].any():
-            reason = LEFT_OPEN
-        elif (
-            judged[worst].hangs_on_overflow
-            or np.broadcast_to(spreads[worst].erratic, unknown.shape)[unknown].any()
-            or not np.isfinite(spreads[worst].precise[unknown]).all()
-        ):
-            reason = AT_THE_EDGE
-        else:
-            reason = TOO_WIDE
+    elif doubtful:
+        worst = doubtful[0]
+        rounding, reason = Rounding.UNKNOWN, _why_unknown(judged[worst], spreads[worst])
     return Assessment(
         rounding,
-        judged[worst].ratio if judged else 0.0,
+        judged[worst].ratio,
         worst,
-        judged[worst].index if judged else (),
-        max((each.sharpness for each in judged), default=0.0),
+        judged[worst].index,
+        max(output.sharpness for output in judged),
         reason,
-        beyond=tuple(each.beyond for each in judged),
-        unknown=tuple(each.unknown for each in judged),
+        beyond=tuple(output.beyond for output in judged),
+        unknown=tuple(output.unknown for output in judged),
         rounds=tuple(spread.rounds for spread in spreads),
-        misses_finite=rounding is Rounding.BEYOND and any(each.misses_finite for each in judged),
-        misses_exact=any(each.misses_exact for each in judged),
+        misses_finite=rounding is Rounding.BEYOND and any(output.misses_finite for output in judged),
+        misses_exact=any(output.misses_exact for output in judged),
     )
+
+
+def _why_unknown(judged: JudgedOutput, spread: Spread) -> str:
+    if spread.open[judged.unknown].any():
+        return LEFT_OPEN
+    is_at_the_edge = spread.may_be_nonfinite | ~np.isfinite(spread.precise)
+    return AT_THE_EDGE if judged.depends_on_overflow or is_at_the_edge[judged.unknown].any() else TOO_WIDE

@@ -21,15 +21,12 @@ from xladiff.oracle.evaluation.calculator import compute
 
 
 def is_choice(op: Op) -> bool:
-    if not any(value.type.element.kind == "float" for value in op.operands) or not all(
-        v.type.size for v in op.operands + op.results
-    ):
+    has_floats = any(value.type.element.kind == "float" for value in op.operands)
+    if not has_floats or not all(value.type.size for value in op.operands + op.results):
         return False
     if op.kind != "reduce":
         return op.kind in ("sort", "chlo.top_k")
-    keeps_types = [v.type.element for v in op.operands[: len(op.results)]] == [
-        v.type.element for v in op.results
-    ]
+    keeps_types = all(x.type.element == y.type.element for x, y in zip(op.operands, op.results, strict=False))
     return keeps_types and monoids(op.regions[0]) is None and not region_may_round(op.regions[0])
 
 
@@ -56,16 +53,15 @@ def as_positions(op: Op, result: Array) -> Array:
 
 
 def positions_of(step: Step, operands: Sequence[Array]) -> Array | None:
-    """None for a reduction whose results are not those of one of its terms."""
+    """The positions that the op picks. None for a reduction whose results are not one of its terms."""
     op = step.op
     if op.kind != "reduce":
-        return as_positions(
-            op, sort_order(step, operands) if op.kind == "sort" else top_order(step, operands[0])
-        )
+        order = sort_order(step, operands) if op.kind == "sort" else top_order(step, operands[0])
+        return as_positions(op, order)
     columns = candidates(op, operands)
     chosen = [np.broadcast_to(as_positions(op, each), columns[0].shape) for each in compute(step, operands)]
-    is_it = ~differing(columns, chosen)
-    return np.asarray(is_it.argmax(axis=-1, keepdims=True)) if is_it.any(axis=-1).all() else None
+    is_chosen = ~differing(columns, chosen)
+    return np.asarray(is_chosen.argmax(axis=-1, keepdims=True)) if is_chosen.any(axis=-1).all() else None
 
 
 def chosen_at(op: Op, operands: Sequence[Array], positions: Array) -> list[Array]:
@@ -80,18 +76,18 @@ class ForcedChoices:
     labels: Array  # sorted
     indices: Array
 
-    def among(self, first: int, shape: tuple[int, ...]) -> Array | None:
-        """For the result whose labels start at `first`; -1 where nothing is known."""
+    def for_result(self, first: int, shape: tuple[int, ...]) -> Array | None:
+        """The indices of the result whose labels start at `first`, with -1 where one is not known."""
         forced = np.full(shape, -1, np.int64)
         start, stop = np.searchsorted(self.labels, [first, first + forced.size])
         forced.reshape(-1)[self.labels[start:stop] - first] = self.indices[start:stop]
         return forced if stop > start else None
 
 
-def granted(
+def with_forced(
     op: Op, precise: Sequence[Array], noisy: Sequence[Sequence[Array]], positions: Array, forced: Array
 ) -> tuple[Array, bool]:
-    """The positions with each forced choice that is too close to call, and whether all of them are."""
+    """Changes `positions` to each forced choice that rounding could give. Says whether that was all."""
     columns, forced, at = candidates(op, precise), as_positions(op, forced), index_result(op)
     assert at is not None
     length, indices = columns[0].shape[-1], columns[at].astype(np.int64)
@@ -100,23 +96,21 @@ def granted(
         return positions, True
     wanted = np.where(is_changed, np.minimum(forced, length - 1), positions)
     is_valid = ~is_changed | (np.take_along_axis(indices, wanted, -1) == forced)
-    for row in map(tuple, np.argwhere(is_changed.any(axis=-1))) if wanted.shape[-1] > 1 else ():
-        is_known = forced[row] >= 0
-        rest = positions[row][~np.isin(positions[row], wanted[row][is_known])]
-        wanted[row][~is_known] = rest[: np.count_nonzero(~is_known)]
-        is_valid[row] &= len(np.unique(wanted[row])) == len(wanted[row])
+    if wanted.shape[-1] > 1:  # a row of a sort or a top_k must not pick one position twice
+        for row in map(tuple, np.argwhere(is_changed.any(axis=-1))):
+            is_known = forced[row] >= 0
+            rest = positions[row][~np.isin(positions[row], wanted[row][is_known])]
+            wanted[row][~is_known] = rest[: np.count_nonzero(~is_known)]
+            is_valid[row] &= len(np.unique(wanted[row])) == len(wanted[row])
 
     def gap(operands: Sequence[Array]) -> Array:
         keys = candidates(op, operands)[key]
-        return np.asarray(
-            widen(np.take_along_axis(keys, wanted, -1)) - widen(np.take_along_axis(keys, positions, -1))
-        )
+        theirs, ours = (widen(np.take_along_axis(keys, places, -1)) for places in (wanted, positions))
+        return np.asarray(theirs - ours)
 
     key = next(at for at, value in enumerate(op.results) if value.type.element.kind == "float")
     exact = gap(precise)
     spread = np.sqrt(np.mean([np.square(gap(operands) - exact) for operands in noisy], axis=0))
-    is_close = (wanted == positions) | (
-        (np.abs(exact) <= CALIBRATION.deviations * spread) & (spread > 0) & (key == 0)
-    )
-    rows = (is_valid & is_close).all(axis=-1, keepdims=True)
+    is_close = (np.abs(exact) <= CALIBRATION.deviations * spread) & (spread > 0) & (key == 0)
+    rows = (is_valid & (is_close | (wanted == positions))).all(axis=-1, keepdims=True)
     return np.where(rows, wanted, positions), bool(rows.all())

@@ -1,7 +1,7 @@
 """A precise evaluation and several that round differently, in step with each other.
 
-All of them make the same choices, so that they differ by rounding alone. The precise one chooses, unless
-the first of the others is told to lead.
+All of them make the same choices, so that they differ by rounding alone. A choice is the outcome of a
+comparison, a sort or an argmax. The precise run makes it, unless the state says that the noisy run does.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -27,33 +27,35 @@ from xladiff.oracle.evaluation.calculator import Calculator, compute, compute_ea
 from xladiff.oracle.evaluation.dependence import copied_labels, is_copy, result_masks
 from xladiff.oracle.evaluation.walker import Budget, Walker
 
-_UNFIXED = SpecFreedom.OPEN.bit | SpecFreedom.LOOSER_IN_XLA.bit
+_LEFT_OPEN = SpecFreedom.OPEN.bit | SpecFreedom.LOOSER_IN_XLA.bit
 _UNLABELLED = np.array(-1)
 _Rule = Callable[[Sequence[Step], Sequence[Sequence[Array]]], list[list[Array]]]
 
 
 class EnsembleValue(NamedTuple):
+    """One value of the program, in all the runs."""
+
     precise: Array
-    others: tuple[Array, ...] | None = None  # None where no rounding came before
-    mask: Mask = NONE  # of what the spec leaves open
-    labels: Array | None = None  # for an index that a choice made, which one; -1 for other elements
+    noisy: tuple[Array, ...] | None = None  # one for each noisy run; None if nothing was rounded yet
+    mask: Mask = NONE  # the elements that the spec leaves open
+    labels: Array | None = None  # a number for each element that is an index from a choice, and else -1
 
     def of(self, run: int) -> Array:
-        return self.precise if self.others is None else self.others[run]
+        return self.precise if self.noisy is None else self.noisy[run]
 
 
 @dataclass
 class EnsembleState:
-    """What steers an evaluation, and what it met."""
+    """The first fields steer an evaluation, and it fills in the others."""
 
-    led: bool = False
-    has_range: bool = True  # whether values overflow as their types do
+    noisy_run_chooses: bool = False
+    overflows_types: bool = True  # whether values overflow as in their types, or have no limit
     forced: choices.ForcedChoices | None = None
     # The positions that each op with forced choices chose, by the label of its first result element.
     positions: dict[int, Array] = field(default_factory=dict)
-    settled: dict[int, Array] = field(default_factory=dict)  # the ops whose choices all went as forced
-    has_choices: bool = False  # whether anything jumps with a value that was rounded
-    overflows: bool = False
+    granted: dict[int, Array] = field(default_factory=dict)  # the same, where all went as forced
+    has_choices: bool = False  # whether any choice depends on a value that was rounded
+    overflows: bool = False  # whether any value did
 
 
 class Ensemble(Walker[EnsembleValue]):
@@ -69,7 +71,7 @@ class Ensemble(Walker[EnsembleValue]):
         self._main, self._model, self._runs, self._state = graph.main, model, runs, state
         self._plain = Calculator(graph.functions, precise=True, budget=budget)
         self._measuring = replace(self._plain, model=model)
-        self._site = self._next_label = 0
+        self._site = self._next_label = 0  # the site counts ops, so that each gets other noise
 
     def outputs(self, inputs: Sequence[Array]) -> list[EnsembleValue]:
         with np.errstate(all="ignore"):
@@ -94,14 +96,14 @@ class Ensemble(Walker[EnsembleValue]):
         if not definition(op).only_copies and any(run.flushes for run in self._runs):
             operands = list(map(self._with_flushing, operands, op.operands))
         precise = [cell.precise for cell in operands]
-        is_noisy = any(cell.others is not None for cell in (*operands, *outer.values()))
+        is_noisy = any(cell.noisy is not None for cell in (*operands, *outer.values()))
 
         def step_of(run: int) -> Step:
             return self._plain.step(op, {value: cell.of(run) for value, cell in outer.items()})
 
         if is_noisy and choices.is_choice(op) and (chosen := self._chosen(step, operands)) is not None:
             cells = chosen
-        elif is_noisy and _jumps(op):
+        elif is_noisy and _is_piecewise_constant(op):
             self._state.has_choices = True
             results = compute(step, self._deciding(operands))
             cells = [EnsembleValue(result) for result in results]
@@ -120,7 +122,7 @@ class Ensemble(Walker[EnsembleValue]):
                     for cell, labels in zip(cells, _labels(step, operands), strict=True)
                 ]
         step.masks = {
-            at: np.asarray(mask & _UNFIXED) for at, mask in step.masks.items() if (mask & _UNFIXED).any()
+            at: np.asarray(mask & _LEFT_OPEN) for at, mask in step.masks.items() if (mask & _LEFT_OPEN).any()
         }
         masks = result_masks(
             step, precise, [cell.mask for cell in operands], [cell.mask for cell in outer.values()]
@@ -131,17 +133,19 @@ class Ensemble(Walker[EnsembleValue]):
         ]
 
     def _with_flushing(self, cell: EnsembleValue, value: Value) -> EnsembleValue:
-        if cell.others is not None or (zeroed := flushed(cell.precise, value.type.element)) is cell.precise:
+        if cell.noisy is not None or (zeroed := flushed(cell.precise, value.type.element)) is cell.precise:
             return cell
-        return cell._replace(others=tuple(zeroed if run.flushes else cell.precise for run in self._runs))
+        return cell._replace(noisy=tuple(zeroed if run.flushes else cell.precise for run in self._runs))
 
     def _deciding(self, operands: Sequence[EnsembleValue]) -> list[Array]:
-        return [cell.of(0) if self._state.led else cell.precise for cell in operands]
+        """The operands in the run that makes the choices."""
+        return [cell.of(0) if self._state.noisy_run_chooses else cell.precise for cell in operands]
 
     def _rule(self, step: Step, operands: Sequence[EnsembleValue]) -> _Rule:
+        """What computes the op for several runs. In select_and_scatter they must all select alike."""
         if step.op.kind != "select_and_scatter":
             return compute_each
-        self._state.has_choices |= operands[0].others is not None
+        self._state.has_choices |= operands[0].noisy is not None
         targets = windows.selected_places(step, self._deciding(operands)[0])
         return lambda steps, runs: [
             [windows.scatter_selected(each, targets, *given[1:3])]
@@ -151,6 +155,7 @@ class Ensemble(Walker[EnsembleValue]):
     def _rounded(
         self, step: Step, results: list[Array], others: list[list[Array]] | None, is_rounding: bool
     ) -> list[EnsembleValue]:
+        """Adds the op's own noise to `others`, which holds the results of each noisy run."""
         cells = []
         for at, (result, value) in enumerate(zip(results, step.op.results, strict=True)):
             element, size = value.type.element, None
@@ -160,7 +165,7 @@ class Ensemble(Walker[EnsembleValue]):
             runs = [each[at] for each in others or ()]
             if is_rounding:
                 size = deviation(widen(result), step.limits.get(at), element, self._model.flushes)
-                if self._state.has_range and (bounded := overflowed(result, element)) is not result:
+                if self._state.overflows_types and (bounded := overflowed(result, element)) is not result:
                     self._state.overflows, result = True, bounded
                     runs = [overflowed(each, element) for each in runs]
             if is_rounding and (runs or size is not None):
@@ -173,6 +178,7 @@ class Ensemble(Walker[EnsembleValue]):
         return cells
 
     def _chosen(self, step: Step, operands: Sequence[EnsembleValue]) -> list[EnsembleValue] | None:
+        """The results of an argmax, a sort or a top_k, for which all runs pick the same positions."""
         op, state, first = step.op, self._state, self._next_label
         positions = choices.positions_of(step, self._deciding(operands))
         if positions is None:
@@ -182,44 +188,37 @@ class Ensemble(Walker[EnsembleValue]):
         noisy = [[cell.of(run) for cell in operands] for run in range(len(self._runs))]
         at, shape = choices.index_result(op), op.results[0].type.shape
         self._next_label += op.results[0].type.size
-        if (
-            at is not None
-            and state.forced is not None
-            and (wanted := state.forced.among(first, shape)) is not None
-        ):
-            positions, is_settled = choices.granted(op, precise, noisy, positions, wanted)
+        wanted = state.forced.for_result(first, shape) if state.forced else None
+        if at is not None and wanted is not None:
+            positions, are_all_granted = choices.with_forced(op, precise, noisy, positions, wanted)
             state.positions[first] = positions
-            if is_settled:
-                state.settled[first] = positions
+            if are_all_granted:
+                state.granted[first] = positions
         elif first in state.positions and state.positions[first].shape == positions.shape:
             positions = state.positions[first]
         others = [choices.chosen_at(op, each, positions) for each in noisy]
-        return [
-            EnsembleValue(result, tuple(each[index] for each in others))
-            if op.results[index].type.element.is_inexact
-            else EnsembleValue(
-                result, labels=np.arange(first, self._next_label).reshape(shape) if index == at else None
-            )
-            for index, result in enumerate(choices.chosen_at(op, precise, positions))
-        ]
+        cells = list(map(EnsembleValue, choices.chosen_at(op, precise, positions)))
+        for index, value in enumerate(op.results):
+            if value.type.element.is_inexact:
+                cells[index] = cells[index]._replace(noisy=tuple(run[index] for run in others))
+        if at is not None:
+            cells[at] = cells[at]._replace(labels=np.arange(first, self._next_label).reshape(shape))
+        return cells
 
 
-def _jumps(op: Op) -> bool:
-    """Whether its results are constant between the points at which they jump."""
+def _is_piecewise_constant(op: Op) -> bool:
     if op.kind == "convert":
         return is_quantizing(op.result.type.element)
     if op.kind in ("remainder", "chlo.next_after", "select_and_scatter"):
         return False
     has_floats = any(value.type.element.is_inexact for value in op.results)
-    return (
-        not has_floats
-        or op.kind == "reduce_precision"
-        or (definition(op).is_discontinuous and op.operands[0].type.element.kind != "complex")
-    )
+    if not has_floats or op.kind == "reduce_precision":
+        return True
+    return definition(op).is_discontinuous and op.operands[0].type.element.kind != "complex"
 
 
 def _labels(step: Step, operands: Sequence[EnsembleValue]) -> Sequence[Array | None]:
-    """An index keeps its label as long as it is only copied."""
+    """The labels of the op's results. An index keeps its label as long as it is only copied."""
     op, precise = step.op, [cell.precise for cell in operands]
     labels = [_UNLABELLED if cell.labels is None else cell.labels for cell in operands]
     if op.kind == "select":

@@ -13,26 +13,29 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.editing import pruned
-from xladiff.ir.graph import Graph
+from xladiff.ir.graph import Graph, Op
 from xladiff.ops.cost import estimate_work
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.linalg.products import factor_digits
 from xladiff.ops.registry import definition
 from xladiff.oracle.calibration import CALIBRATION
+from xladiff.oracle.distances import distance
 from xladiff.oracle.emulations import emulations_for
 from xladiff.oracle.envelope.assessment import Assessment, JudgedOutput, assessment_of, is_only_wide
 from xladiff.oracle.envelope.last_ops import LastOps
 from xladiff.oracle.envelope.noisy_runs import NoisyRuns
-from xladiff.oracle.envelope.output_proof import Standing, standing_of
-from xladiff.oracle.envelope.spread import Spread, distance
-from xladiff.oracle.evaluation.walker import TooLong, check_inputs
+from xladiff.oracle.envelope.output_proof import OutputProof, proof_of
+from xladiff.oracle.envelope.spread import Spread
+from xladiff.oracle.evaluation.walker import check_inputs
+
+AskedOutputs = Sequence[Array | None]  # None for an output that is not to be judged
 
 _ROUNDS_OF_FORCED_CHOICES = 3
 _MOST_WORK_TO_EMULATE = 2e6
 
 
 class Envelope:
-    """For a graph on one device. It keeps its runs, so that further outputs are judged at little cost."""
+    """The envelope of a graph on one device. It keeps its runs, so further outputs cost little to judge."""
 
     def __init__(
         self,
@@ -41,10 +44,10 @@ class Envelope:
         max_steps: int | None = None,
         tries_strictest: bool = True,
     ) -> None:
-        """Without `tries_strictest`, it takes half the time to pass what needs TF32, and does not say so."""
+        """With `tries_strictest` off, outputs that need TF32 pass twice as fast, but `needs` may be wrong."""
         check_inputs(graph.main, inputs)
         self.graph, self.inputs, self.max_steps = pruned(graph), inputs, max_steps
-        self._kept: dict[FloatModel, NoisyRuns] = {}
+        self._runs_by_model: dict[FloatModel, NoisyRuns] = {}
         self._tries_strictest = tries_strictest
         self._last_ops = LastOps(self.graph, inputs)
 
@@ -53,77 +56,110 @@ class Envelope:
         return [spread.precise for spread in self.spreads(model or FloatModel())]
 
     def spreads(self, model: FloatModel) -> list[Spread]:
-        """Under the strictest reading of the model."""
-        return self._runs(self._models(model)[0]).spreads
+        """The spread of each output, under the strictest reading of the model."""
+        return self._runs(self._readings(model)[0]).spreads
 
-    def judge(self, outputs: Sequence[Array | None], model: FloatModel) -> Assessment:
-        """An output that is None is not judged. The others may be of another element type."""
-        return self._assess(outputs, model)[0]
+    def first_look(self, outputs: AskedOutputs, model: FloatModel) -> Assessment:
+        """An answer from the runs so far, with no tipping. What it finds beyond may yet pass `judge`."""
+        with np.errstate(all="ignore"):
+            runs = self._runs(self._readings(model)[-1])
+            return assessment_of(runs.judge(outputs), runs.spreads)
 
-    def weigh(
-        self, outputs: Sequence[Array | None], model: FloatModel, stops_early: bool = False
+    def first_ratios(self, outputs: AskedOutputs, model: FloatModel) -> list[float]:
+        """For each output, its largest error over its limit at a first look."""
+        with np.errstate(all="ignore"):
+            return [output.ratio for output in self._runs(self._readings(model)[-1]).judge(outputs)]
+
+    def judge(
+        self,
+        outputs: AskedOutputs,
+        model: FloatModel,
+        *,
+        with_proofs: bool = False,
+        stops_early: bool = False,
     ) -> Assessment:
-        """Like `judge`, with the standing of each output.
+        """The outputs may be of other element types than the program's.
 
-        With `stops_early`, no more runs are made once the first ones show that it cannot pass on these alone.
+        With `stops_early`, no more runs are made once the first ones show that they cannot prove a pass.
         """
-        found, judged, spreads = self._assess(outputs, model, stops_early)
-        with np.errstate(all="ignore"):
-            standings = [
-                Standing() if array is None else standing_of(spread, array, each.ratio, each.sharpness)
-                for spread, array, each in zip(spreads, outputs, judged, strict=False)
-            ]
-            doubtful = {
-                at: array
-                for at, (array, each) in enumerate(zip(outputs, standings, strict=False))
-                if array is not None and not (each.is_reproduced or each.is_sharp)
-            }
-            for at in self._emulated({} if found.is_cut_short else doubtful, model):
-                standings[at] = replace(standings[at], is_reproduced=True)
-        return replace(found, standings=tuple(standings))
-
-    def first_ratios(self, outputs: Sequence[Array | None], model: FloatModel) -> list[float]:
-        """For each output, its largest error over its limit as the first runs have it."""
-        with np.errstate(all="ignore"):
-            return [each.ratio for each in self._runs(self._models(model)[-1]).judged(outputs)]
-
-    def _assess(
-        self, outputs: Sequence[Array | None], model: FloatModel, stops_early: bool = False
-    ) -> tuple[Assessment, list[JudgedOutput], list[Spread]]:
-        types = [value.type for value in self.graph.main.returns]
-        if len(outputs) != len(types) or any(
-            x is not None and x.shape != t.shape for x, t in zip(outputs, types, strict=True)
+        shapes = [value.type.shape for value in self.graph.main.returns]
+        if len(outputs) != len(shapes) or any(
+            array is not None and array.shape != shape for array, shape in zip(outputs, shapes, strict=True)
         ):
-            reason = "the count or the shapes of the outputs differ"
-            return Assessment(Rounding.BEYOND, np.inf, reason=reason), [], []
-        sharp, *loose = self._models(model)
+            return Assessment(Rounding.BEYOND, np.inf, reason="the count or the shapes of the outputs differ")
         try:
             with np.errstate(all="ignore"):
-                runs = self._runs(sharp)
-                judged = runs.judged(outputs)
-                if stops_early and any(map(_is_past_passing, judged)):
-                    return Assessment(Rounding.UNKNOWN, is_cut_short=True), [], []
-                judged, spreads = self._judge(outputs, sharp, not loose, judged)
-                found = assessment_of(judged, spreads)
-                if found.rounding is not Rounding.WITHIN and loose and any(each.exceeds for each in judged):
-                    judged, spreads = self._judge(
-                        outputs, loose[0], True, self._runs(loose[0]).judged(outputs)
-                    )
-                    found = assessment_of(judged, spreads)
-                    needs = found.rounding is Rounding.WITHIN and loose[0].factor_digits is not None
-                    found = replace(found, needs=model.factor_format if needs else "")
+                return self._judge(outputs, model, with_proofs, stops_early)
         except Unsupported as error:
-            return (
-                Assessment(Rounding.UNKNOWN, reason=error.message, is_cut_short=isinstance(error, TooLong)),
-                [],
-                [],
-            )
-        if found.rounding is Rounding.BEYOND and not model.is_declared:
-            found = self._unless_factors_explain(found, outputs, model)
-        return found, judged, spreads
+            return Assessment.of_error(error)
 
-    def _unless_factors_explain(
-        self, found: Assessment, outputs: Sequence[Array | None], model: FloatModel
+    def _judge(
+        self, outputs: AskedOutputs, model: FloatModel, with_proofs: bool, stops_early: bool
+    ) -> Assessment:
+        readings = self._readings(model)
+        for reading in readings:
+            judged = self._runs(reading).judge(outputs)
+            if stops_early and reading is readings[0] and any(map(_cannot_pass_sharply, judged)):
+                return Assessment(Rounding.UNKNOWN, is_cut_short=True)
+            judged, spreads = self._with_more_runs(outputs, reading, reading is readings[-1], judged)
+            found = assessment_of(judged, spreads)
+            if found.rounding is Rounding.WITHIN or not any(output.exceeds for output in judged):
+                break
+        if found.rounding is Rounding.WITHIN and reading is not readings[0] and reading.factor_digits:
+            found = replace(found, needs=model.factor_format)
+        if found.rounding is Rounding.BEYOND and not model.is_declared:
+            found = self._unless_coarse_factors_explain(found, outputs, model)
+        return replace(found, proofs=self._proofs(outputs, model, judged, spreads)) if with_proofs else found
+
+    def _readings(self, model: FloatModel) -> list[FloatModel]:
+        """The strictest reading of the model, and then the model itself if that allows this program more."""
+        strict = replace(model, factor_digits=None, longest_narrow_chain=CALIBRATION.short_chain)
+        if self._rounds_factors(model):
+            loose = model
+        elif any(map(_is_narrow_sum, self.graph.walk())):
+            loose = replace(model, factor_digits=None)
+        else:
+            return [strict]
+        return [strict, loose] if self._tries_strictest else [loose]
+
+    def _rounds_factors(self, model: FloatModel) -> bool:
+        strict = replace(model, factor_digits=None)
+        return any(
+            definition(op).is_contraction and factor_digits(op, model) != factor_digits(op, strict)
+            for op in self.graph.walk()
+        )
+
+    def _runs(self, model: FloatModel) -> NoisyRuns:
+        if model not in self._runs_by_model:
+            self._runs_by_model[model] = NoisyRuns(self.graph, self.inputs, model, self.max_steps)
+        return self._runs_by_model[model]
+
+    def _with_more_runs(
+        self, outputs: AskedOutputs, model: FloatModel, is_loosest: bool, judged: list[JudgedOutput]
+    ) -> tuple[list[JudgedOutput], list[Spread]]:
+        """Improves on `judged`, which is what the first runs say."""
+        runs = self._runs(model)
+        for _ in range(_ROUNDS_OF_FORCED_CHOICES):
+            if (forced := runs.forced_choices(outputs)) is None:
+                break
+            runs = NoisyRuns(self.graph, self.inputs, model, self.max_steps, forced)
+            judged = runs.judge(outputs)
+        is_hopeless = any(output.is_far for output in judged) and not (is_loosest and runs.may_jump)
+        if any(output.ratio > 1 for output in judged) and not is_hopeless:
+            runs.extend()
+            judged = runs.judge(outputs)
+        if any(output.exceeds for output in judged) and not is_hopeless:
+            judged = runs.judge_with_tipping(outputs, judged)
+        asked = {at: array for at, array in enumerate(outputs) if array is not None}
+        wide = {at: array for at, array in asked.items() if is_only_wide(judged[at], runs.spreads[at], array)}
+        for at in self._reproduced(wide, model):
+            judged[at] = replace(judged[at], unknown=np.broadcast_to(False, wide[at].shape))
+        for at, array in asked.items():
+            judged[at] = self._last_ops.sharpened(at, judged[at], runs.spreads[at], array, model)
+        return judged, runs.spreads
+
+    def _unless_coarse_factors_explain(
+        self, found: Assessment, outputs: AskedOutputs, model: FloatModel
     ) -> Assessment:
         """A backend that declares no arithmetic may round factors as an accelerator does."""
         for coarse in model.with_coarser_factors():
@@ -140,74 +176,38 @@ class Envelope:
                 )
         return found
 
-    def _rounds_factors(self, model: FloatModel) -> bool:
-        strict = replace(model, factor_digits=None)
-        return any(
-            definition(op).is_contraction and factor_digits(op, model) != factor_digits(op, strict)
-            for op in self.graph.walk()
-        )
+    def _proofs(
+        self, outputs: AskedOutputs, model: FloatModel, judged: list[JudgedOutput], spreads: list[Spread]
+    ) -> tuple[OutputProof, ...]:
+        proofs, unproved = [OutputProof()] * len(outputs), {}
+        for at, array in enumerate(outputs):
+            if array is not None:
+                proofs[at] = proof_of(spreads[at], array, judged[at].ratio, judged[at].sharpness)
+                if not (proofs[at].is_reproduced or proofs[at].is_sharp):
+                    unproved[at] = array
+        for at in self._reproduced(unproved, model):
+            proofs[at] = replace(proofs[at], is_reproduced=True)
+        return tuple(proofs)
 
-    def first_look(self, outputs: Sequence[Array | None], model: FloatModel) -> Assessment:
-        """From the runs so far, and with no other choices. What it finds beyond may yet pass `judge`."""
-        runs = self._runs(self._models(model)[-1])
-        with np.errstate(all="ignore"):
-            return assessment_of(runs.judged(outputs), runs.spreads)
-
-    def _models(self, model: FloatModel) -> list[FloatModel]:
-        """The strictest reading of the model, and then the model itself if that allows this program more."""
-        ops = list(self.graph.walk())
-        sharp = replace(model, factor_digits=None, longest_narrow_chain=CALIBRATION.short_chain)
-        coarse = self._rounds_factors(model)
-        chains = any(
-            op.kind in ("reduce", "reduce_window", "scatter")
-            and op.results[0].type.element.is_inexact
-            and op.results[0].type.element.bits < 32
-            and any(inner.kind == "add" for inner in op.regions[0].ops)
-            for op in ops
-        )
-        loose = model if coarse else replace(model, factor_digits=None)
-        return [sharp] if not (coarse or chains) else [sharp, loose] if self._tries_strictest else [loose]
-
-    def _runs(self, model: FloatModel) -> NoisyRuns:
-        if model not in self._kept:
-            self._kept[model] = NoisyRuns(self.graph, self.inputs, model, self.max_steps)
-        return self._kept[model]
-
-    def _judge(
-        self, outputs: Sequence[Array | None], model: FloatModel, is_last: bool, judged: list[JudgedOutput]
-    ) -> tuple[list[JudgedOutput], list[Spread]]:
-        """`judged` is what the first runs say."""
-        runs = self._runs(model)
-        for _ in range(_ROUNDS_OF_FORCED_CHOICES):
-            if (forced := runs.forced_choices(outputs)) is None:
-                break
-            runs = NoisyRuns(self.graph, self.inputs, model, self.max_steps, forced)
-            judged = runs.judged(outputs)
-        is_hopeless = any(each.is_far for each in judged) and not (is_last and runs.may_jump)
-        if any(each.ratio > 1 for each in judged) and not is_hopeless:
-            runs.extend()
-            judged = runs.judged(outputs)
-        if any(each.exceeds for each in judged) and not is_hopeless:
-            judged = runs.with_alternatives(outputs, judged)
-        wide = {
-            at: found
-            for at, (found, each) in enumerate(zip(outputs, judged, strict=True))
-            if found is not None and is_only_wide(each, runs.spreads[at], found)
-        }
-        for at in self._emulated(wide, model):
-            judged[at] = replace(judged[at], unknown=np.broadcast_to(False, wide[at].shape))
-        each_output = enumerate(zip(judged, runs.spreads, outputs, strict=True))
-        return [self._last_ops.sharpened(at, *each, model) for at, each in each_output], runs.spreads
-
-    def _emulated(self, outputs: Mapping[int, Array], model: FloatModel) -> set[int]:
-        """Those of which a lawful evaluation gives every element, however wide their envelope is."""
-        left = dict(outputs)
-        if left and estimate_work(self.graph) <= _MOST_WORK_TO_EMULATE:
-            for emulation in emulations_for(self.graph, model.partial_sums):
-                if left and emulation.is_rounding and (given := emulation.outputs(self.graph, self.inputs)):
-                    left = {at: found for at, found in left.items() if distance(found, given[at]).any()}
-        return outputs.keys() - left.keys()
+    def _reproduced(self, outputs: Mapping[int, Array], model: FloatModel) -> set[int]:
+        """The outputs that some lawful evaluation gives whole. They pass however wide their envelope is."""
+        if not outputs or estimate_work(self.graph) > _MOST_WORK_TO_EMULATE:
+            return set()
+        left = set(outputs)
+        for emulation in emulations_for(self.graph, model.partial_sums):
+            if left and emulation.is_rounding and (given := emulation.outputs(self.graph, self.inputs)):
+                left = {at for at in left if distance(outputs[at], given[at]).any()}
+        return outputs.keys() - left
 
 
-def _is_past_passing(judged: JudgedOutput) -> bool:
+def _is_narrow_sum(op: Op) -> bool:
+    if op.kind not in ("reduce", "reduce_window", "scatter"):
+        return False
+    element = op.results[0].type.element
+    return (
+        element.is_inexact and element.bits < 32 and any(inner.kind == "add" for inner in op.regions[0].ops)
+    )
+
+
+def _cannot_pass_sharply(judged: JudgedOutput) -> bool:
     return judged.is_far or bool(judged.unknown.any()) or judged.sharpness > CALIBRATION.sharp_error

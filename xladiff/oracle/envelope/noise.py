@@ -29,13 +29,14 @@ STRICT, FLUSHING = NoiseSettings(0, rounds=True), NoiseSettings(0, rounds=True, 
 
 @functools.cache
 def _table() -> Array:
-    """With variance 1. No draw is near 0, so a few runs measure a lone op well."""
+    """Random numbers with variance 1. None is near 0, so a few runs measure a lone op well."""
     raw = np.random.PCG64(0).random_raw(_PERIOD)
     table = np.where(raw & 1, 1, -1) * (0.6 + 0.75 * (raw >> 11) / 2.0**53)
     return np.concatenate([table, table])
 
 
 def _draws(shape: tuple[int, ...], size: int, seed: int, site: int) -> Array:
+    """A stretch of the table. A hash of the run's seed and of the place in the run says where it starts."""
     mixed = (site * 0x9E3779B97F4A7C15 + (seed + 1) * 0xD1B54A32D192ED03) % 2**64
     start = ((mixed ^ mixed >> 29) * 0xBF58476D1CE4E5B9 % 2**64 >> 24) % _PERIOD
     period = _table()[start : start + _PERIOD]
@@ -43,7 +44,7 @@ def _draws(shape: tuple[int, ...], size: int, seed: int, site: int) -> Array:
 
 
 def deviation(precise: Array, limit: Array | None, element: Element, flushes: bool) -> Array | None:
-    """Of a right result from its precise value, for each element. None if all are exact."""
+    """For each element, the standard deviation of one op's error. None if all elements are exact."""
     format, size = format_of(element), np.abs(as_double(precise))
     rounding = spacing(size, element)
     rounding *= _ROUNDING * ~_is_representable(precise, element)
@@ -51,18 +52,11 @@ def deviation(precise: Array, limit: Array | None, element: Element, flushes: bo
     if np.count_nonzero(tiny):
         # Noise may take such a value to zero, but not past it.
         is_lost = tiny if flushes and is_flushable(element) else size < spacing(size, element)
-        lost = np.where(
-            is_lost,
-            size / 3,
-            spacing(size, element) * _ROUNDING * (widen(narrow(precise, element)) != precise),
-        )
-        rounding = np.where(tiny, lost, rounding)
+        of_subnormals = spacing(size, element) * _ROUNDING * (widen(narrow(precise, element)) != precise)
+        rounding = np.where(tiny, np.where(is_lost, size / 3, of_subnormals), rounding)
     if limit is not None:
-        rounding = np.maximum(
-            rounding,
-            (limit / CALIBRATION.deviations + rounding / 2)
-            * np.where(tiny, limit > 16 * format.least_normal, 1),
-        )
+        counts = ~tiny | (limit > 16 * format.least_normal)
+        rounding = np.maximum(rounding, (limit / CALIBRATION.deviations + rounding / 2) * counts)
     if not np.isfinite(size.sum() + rounding.sum()):
         rounding = np.where(np.isfinite(size) & np.isfinite(rounding), rounding, 0)
     return np.asarray(rounding) if np.count_nonzero(rounding) else None
@@ -75,13 +69,12 @@ def _is_representable(precise: Array, element: Element) -> Array:
         )
     if element.bits == 64:
         return np.asarray(precise.astype(np.float64) == precise)
-    return np.asarray(
-        as_double(precise).view(np.uint64) & np.uint64((1 << 53 - format_of(element).digits) - 1) == 0
-    )
+    lost_bits = np.uint64((1 << 53 - format_of(element).digits) - 1)
+    return np.asarray(as_double(precise).view(np.uint64) & lost_bits == 0)
 
 
 def overflowed(wide: Array, element: Element) -> Array:
-    """With what the type makes of values past its range, or the same array if there are none."""
+    """Rounds only the values past the type's range. Returns the same array if there are none."""
     if wide.dtype == element.dtype or not wide.size:
         return wide
     greatest = format_of(element).greatest
@@ -92,6 +85,7 @@ def overflowed(wide: Array, element: Element) -> Array:
 
 
 def perturbed(wide: Array, size: Array | None, element: Element, run: NoiseSettings, site: int) -> Array:
+    """An op's result as that run has it. `size` is the deviation of the noise to add."""
     if size is not None and run.gain:
         noise = size * _draws(wide.shape, wide.size, run.seed, 2 * site)
         if element.kind == "complex":

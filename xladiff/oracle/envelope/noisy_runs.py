@@ -18,7 +18,7 @@ from xladiff.oracle.envelope.choices import ForcedChoices
 from xladiff.oracle.envelope.ensemble import Ensemble, EnsembleState, EnsembleValue
 from xladiff.oracle.envelope.noise import FLUSHING, STRICT, NoiseSettings
 from xladiff.oracle.envelope.spread import Spread
-from xladiff.oracle.envelope.tipped_runs import Alternatives
+from xladiff.oracle.envelope.tipped_runs import TippedRuns
 from xladiff.oracle.evaluation.walker import Budget
 
 _LEAST_BYTES_FOR_RUNS = 384 << 20
@@ -37,46 +37,39 @@ class NoisyRuns:
         self._state, self._steps = EnsembleState(forced=forced), max_steps
         self._count = CALIBRATION.first_runs if forced is None else CALIBRATION.runs_with_forced_choices
         self._labels_forced = 0 if forced is None else forced.labels[-1] + 1
+        self._flushing = [FLUSHING] if model.flushes else []
         self.spreads: list[Spread] = []
         self._add([STRICT, *(NoiseSettings(seed=seed) for seed in range(self._count))], forced is not None)
 
     @functools.cached_property
     def may_jump(self) -> bool:
-        """Whether another choice or an overflow can move an output past its limit."""
+        """Whether a tipped choice or an overflow can move an output past its limit."""
         if self._state.overflows or not self._state.has_choices:
             return self._state.overflows
-        leaders = [STRICT, *_leaders([max(CALIBRATION.tipping_gains)] * CALIBRATION.tipping_seeds)]
-        return any(
-            cells is None
-            or any(
-                (spread.ratios(cell.precise) > 1).any()
-                for spread, cell in zip(self.spreads, cells, strict=True)
-            )
-            for cells in map(self._led_by, leaders)
-        )
+        for noise in (STRICT, *_opposite_pairs([max(CALIBRATION.tipping_gains)] * CALIBRATION.tipping_seeds)):
+            if (outputs := self._tipped_by(noise)) is None:
+                return True
+            for spread, output in zip(self.spreads, outputs, strict=True):
+                if (spread.ratios(output.precise) > 1).any():
+                    return True
+        return False
 
     def extend(self) -> None:
-        if self._count < CALIBRATION.most_runs:
-            self._add(
-                [FLUSHING] * self._model.flushes
-                + [NoiseSettings(seed=seed) for seed in range(self._count, CALIBRATION.most_runs)]
-            )
+        if seeds := range(self._count, CALIBRATION.most_runs):
+            self._add([*self._flushing, *(NoiseSettings(seed=seed) for seed in seeds)])
             self._count = CALIBRATION.most_runs
 
     def _add(self, runs: list[NoiseSettings], at_once: bool = False) -> None:
         size = len(runs) if at_once else self._runs_at_a_time()
         for start in range(0, len(runs), size):
             group, budget = runs[start : start + size], Budget(self._steps)
-            cells = Ensemble(self._graph, self._model, group, self._state, budget).outputs(self._inputs)
+            values = Ensemble(self._graph, self._model, group, self._state, budget).outputs(self._inputs)
             self._state = replace(self._state, forced=None)
             self._steps_taken = budget.taken
             if not self.spreads:
-                self.spreads = [
-                    Spread(cell, v.type.element)
-                    for cell, v in zip(cells, self._graph.main.returns, strict=True)
-                ]
+                self.spreads = list(map(Spread, values, (v.type.element for v in self._graph.main.returns)))
             for spread in reversed(self.spreads):
-                spread.add(cells.pop(), group)
+                spread.add(values.pop(), group)  # frees each output as soon as it is counted
 
     def _runs_at_a_time(self) -> int:
         computed = [
@@ -85,11 +78,14 @@ class NoisyRuns:
             if not (definition(op).only_copies or definition(op).is_control)
             for v in op.results
         ]
-        each = 8 * (max(computed, default=0) + sum(value.type.size for value in self._graph.main.returns))
-        return max(2, max(_LEAST_BYTES_FOR_RUNS, sum(x.nbytes for x in self._inputs)) // max(each, 1))
+        run_bytes = 8 * (
+            max(computed, default=0) + sum(value.type.size for value in self._graph.main.returns)
+        )
+        budget = max(_LEAST_BYTES_FOR_RUNS, sum(array.nbytes for array in self._inputs))
+        return max(2, budget // max(run_bytes, 1))
 
     def forced_choices(self, outputs: Sequence[Array | None]) -> ForcedChoices | None:
-        """The indices in these outputs that come straight from a choice, if following them is worth a try."""
+        """The argmax and sort indices that these outputs show. None unless a new one differs from ours."""
         labels, indices, is_new = [], [], False
         for spread, found in zip(self.spreads, outputs, strict=True):
             if spread.labels is not None and found is not None and found.dtype.kind in "iu":
@@ -103,52 +99,50 @@ class NoisyRuns:
         unique, first = np.unique(np.concatenate(labels), return_index=True)
         return ForcedChoices(unique, np.concatenate(indices)[first])
 
-    def judged(self, outputs: Sequence[Array | None]) -> list[JudgedOutput]:
+    def judge(self, outputs: Sequence[Array | None]) -> list[JudgedOutput]:
         return list(map(judge_output, self.spreads, outputs))
 
-    def with_alternatives(
-        self, outputs: Sequence[Array | None], judged: list[JudgedOutput]
+    def judge_with_tipping(
+        self, outputs: Sequence[Array | None], judged: Sequence[JudgedOutput]
     ) -> list[JudgedOutput]:
-        failing = {
-            at: (
-                found,
-                Alternatives(self.spreads[at], found, (self.spreads[at].ratios(found) > 1) | each.unknown),
-            )
-            for at, (found, each) in enumerate(zip(outputs, judged, strict=True))
-            if found is not None and each.exceeds
-        }
-        noisy, unbounded = _leaders(CALIBRATION.tipping_gains), [None] * self._state.overflows
-        for leader in (STRICT, *[FLUSHING] * self._model.flushes, *noisy, *unbounded):
-            if (cells := self._led_by(leader)) is None:
-                continue
-            for at, (_, alternatives) in failing.items():
-                if leader is None:
-                    alternatives.add_unbounded(cells[at])
-                else:
-                    alternatives.add(cells[at], leader)
-        judged = list(judged)
-        for at, (found, alternatives) in failing.items():
-            each = judge_output(self.spreads[at], found, alternatives)
-            judged[at] = replace(each, hangs_on_overflow=alternatives.hangs_on_overflow)
-        return judged
+        """Judges again each output that exceeds its limit, now with runs that make their own choices."""
+        tipped: dict[int, TippedRuns] = {}
+        for at, (spread, found) in enumerate(zip(self.spreads, outputs, strict=True)):
+            if found is not None and judged[at].exceeds:
+                tipped[at] = TippedRuns(spread, found, (spread.ratios(found) > 1) | judged[at].unknown)
+        for noise in (STRICT, *self._flushing, *_opposite_pairs(CALIBRATION.tipping_gains)):
+            if values := self._tipped_by(noise):
+                for at, runs in tipped.items():
+                    runs.add(values[at], noise)
+        if self._state.overflows and (values := self._run(STRICT, EnsembleState(overflows_types=False))):
+            for at, runs in tipped.items():
+                runs.add_without_overflow(values[at])
+        return [
+            judge_output(self.spreads[at], outputs[at], tipped[at]) if at in tipped else output
+            for at, output in enumerate(judged)
+        ]
 
-    def _led_by(self, leader: NoiseSettings | None) -> list[EnsembleValue] | None:
-        """With no leader, nothing overflows. None if noise keeps a loop from converging."""
-        state = EnsembleState(leader is not None, leader is not None, positions=self._state.settled)
-        budget = Budget(4 * self._steps_taken + 1000)
+    def _tipped_by(self, noise: NoiseSettings) -> list[EnsembleValue] | None:
+        return self._run(noise, EnsembleState(noisy_run_chooses=True))
+
+    def _run(self, noise: NoiseSettings, state: EnsembleState) -> list[EnsembleValue] | None:
+        """One more run. Returns None if the noise keeps a loop from converging."""
+        state.positions, budget = self._state.granted, Budget(4 * self._steps_taken + 1000)
         with contextlib.suppress(Unsupported):
-            return Ensemble(self._graph, self._model, [leader or STRICT], state, budget).outputs(self._inputs)
+            return Ensemble(self._graph, self._model, [noise], state, budget).outputs(self._inputs)
         return None
 
 
 def independent_run(graph: Graph, inputs: Sequence[Array], model: FloatModel, seed: int) -> list[Array]:
     """A noisy run that makes its own choices, and so may take another path than the precise run."""
     run = NoiseSettings(1, CALIBRATION.most_runs + seed, rounds=True)
-    cells = Ensemble(graph, model, [run], EnsembleState(led=True), Budget(None)).outputs(inputs)
-    return [cell.of(0) for cell in cells]
+    values = Ensemble(graph, model, [run], EnsembleState(noisy_run_chooses=True), Budget(None)).outputs(
+        inputs
+    )
+    return [value.of(0) for value in values]
 
 
-def _leaders(gains: Sequence[float]) -> list[NoiseSettings]:
+def _opposite_pairs(gains: Sequence[float]) -> list[NoiseSettings]:
     return [
         NoiseSettings(sign * gain, CALIBRATION.most_runs + seed, rounds=True)
         for seed, gain in enumerate(gains)

@@ -7,50 +7,49 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ops.precision import spacing, widen
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.envelope.spread import Spread, distance
+from xladiff.oracle.distances import distance
+from xladiff.oracle.envelope.spread import Spread
 
 
 @dataclass(frozen=True)
-class Standing:
+class OutputProof:
     ratio: float = 0.0  # its largest error over its limit
     sharpness: float = 0.0  # the relative error that would have shown in a typical element
     blunt: Array | None = field(default=None, repr=False)  # the elements in which a bug could hide, if any
     is_precise: bool = False  # whether it is the precise value, as near as its type allows
     is_close: bool = False  # whether its own error is as small as a sharp envelope would demand
     is_reproduced: bool = False  # whether an evaluation that is known to be lawful gives this very output
-    is_one_sided: bool = False  # whether nearly all its errors go one way, as those of no noisy run do
-    samples: tuple[Array, ...] = field(default=(), repr=False)  # of the noisy runs
+    is_one_sided: bool = False  # whether nearly all its errors go one way, unlike those of rounding
+    samples: tuple[Array, ...] = field(default=(), repr=False)  # a few elements from each noisy run
 
     @property
     def is_sharp(self) -> bool:
         return self.blunt is None and not self.is_one_sided
 
-    def unproved(self, other: "Standing") -> Array | bool:
-        """The elements for which lying within the envelope is not enough, against that other answer."""
+    def unproved(self, other: "OutputProof") -> Array | bool:
+        """The elements in which this output and `other` may differ by a bug, though both are within."""
         if self.is_reproduced and other.is_reproduced:
             return False
-        if any(each.is_one_sided and not each.is_reproduced for each in (self, other)):
+        if any(proof.is_one_sided and not proof.is_reproduced for proof in (self, other)):
             return True
-        if any(
-            (x.is_precise or x.is_sharp) and y.is_reproduced and y.is_close
-            for x, y in ((self, other), (other, self))
-        ):
-            return False
-        masks = [each.blunt for each in (self, other) if each.blunt is not None]
+        for truth, run in ((self, other), (other, self)):
+            if (truth.is_precise or truth.is_sharp) and run.is_reproduced and run.is_close:
+                return False
+        masks = [proof.blunt for proof in (self, other) if proof.blunt is not None]
         return np.logical_or.reduce(masks) if masks else False
 
 
-def standing_of(spread: Spread, found: Array, ratio: float, sharpness: float) -> Standing:
+def proof_of(spread: Spread, found: Array, ratio: float, sharpness: float) -> OutputProof:
     samples = tuple(spread.samples)
     if not spread.element.is_inexact or not spread.rounds:
-        return Standing(ratio, sharpness, samples=samples)
+        return OutputProof(ratio, sharpness, samples=samples)
     precise, blunt = spread.precise, spread.blunt(sharpness)
     is_biased = spread.is_biased(found)
     if blunt is None and not is_biased:
-        return Standing(ratio, sharpness, samples=samples)
+        return OutputProof(ratio, sharpness, samples=samples)
     errors, sizes = distance(found, precise), np.abs(widen(precise))
     is_finite = np.isfinite(sizes)
-    return Standing(
+    return OutputProof(
         ratio,
         sharpness,
         blunt,
@@ -59,7 +58,7 @@ def standing_of(spread: Spread, found: Array, ratio: float, sharpness: float) ->
             np.linalg.norm(errors) <= CALIBRATION.sharp_error * np.linalg.norm(sizes[is_finite])
             and not (errors > spread.tolerable_errors()).any()
         ),
-        is_reproduced=any(not distance(found, each).any() for each in spread.strict),
+        is_reproduced=any(not distance(found, run).any() for run in spread.strict),
         is_one_sided=is_biased,
         samples=samples,
     )

@@ -68,6 +68,15 @@ def evaluate(
     return Evaluation(outputs, values, walker.freedoms, tuple(cell.mask for cell in results))
 
 
+def outputs_of(
+    graph: Graph, inputs: Sequence[Array], intercept: Intercept | None = None, max_steps: int | None = 400_000
+) -> tuple[Array, ...]:
+    """Like `evaluate`, but quicker, for a caller that wants nothing but the outputs."""
+    return evaluate(
+        graph, inputs, intercept=intercept, max_steps=max_steps, keep_values=False, track_freedoms=False
+    ).outputs
+
+
 class _MaskedArray(NamedTuple):
     array: Array
     mask: Mask

@@ -12,9 +12,10 @@ from xladiff.ops.float_model import TF32_DIGITS, FloatModel
 from xladiff.ops.precision import format_of, is_flushable, spacing, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.calibration import CALIBRATION
+from xladiff.oracle.distances import distance
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
-from xladiff.oracle.envelope.spread import Spread, distance
+from xladiff.oracle.envelope.spread import Spread
 from xladiff.oracle.kernels.freedoms import KernelFreedom, narrow_type, with_roundings
 from xladiff.oracle.kernels.mean_bias import mean_bias
 from xladiff.oracle.kernels.sampled_graph import Selection, picked, sampled

@@ -9,9 +9,10 @@ from xladiff.base.values.types import Array, Element, element_of
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.combining.combiners import differing, monoids
 from xladiff.ops.float_model import FloatModel
-from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.freedoms import Mask, SpecFreedom
 from xladiff.ops.precision import format_of, has_no_value_for, narrow, spacing, widen
 from xladiff.ops.registry import definition
+from xladiff.ops.step import Step
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.calculator import Calculator, compute, own_masks
 
@@ -26,13 +27,13 @@ class Bound:
 
     @staticmethod
     def exact(value: Array) -> "Bound":
-        """For a result that is only handed on."""
+        """The bound of a result that is only copied."""
         nowhere = np.zeros((), bool)
         return Bound(value, np.zeros(()), nowhere, nowhere, element_of(value.dtype))
 
     @property
     def right(self) -> Array:
-        """Correctly rounded."""
+        """The correctly rounded result."""
         return self.value if self.value.dtype == self.element.dtype else narrow(self.value, self.element)
 
     def ratios(self, actual: Array) -> Array:
@@ -73,71 +74,74 @@ def op_bounds(
     """
     calculator = Calculator(functions or {}, precise=True, model=model)
     step = calculator.step(op, outer or {})
+
+    def precise_results(moved: Sequence[Array]) -> list[Array]:
+        return compute(replace(calculator, model=None).step(step.op, step.outer), moved)
+
     with np.errstate(all="ignore"):
         values = compute(step, operands)
-        bounds = []
-        for at, (value, mask) in enumerate(zip(values, own_masks(step), strict=True)):
-            element, bound = op.results[at].type.element, np.zeros(())
-            if element.is_inexact and not definition(step.op).only_copies:
-                limit = np.nan_to_num(step.limits.get(at, 0.0), posinf=np.inf)
-                bound = limit + CALIBRATION.last_rounding * spacing(
-                    np.abs(widen(value)) + limit if at in step.limits else widen(value), element
-                )
-                bound = np.maximum(bound, np.finfo(np.float64).smallest_subnormal)
-            taken = [
-                np.broadcast_to(mask & each.bit != 0, value.shape)
-                for each in (SpecFreedom.OPEN, SpecFreedom.LOOSER_IN_XLA)
-            ]
-            if element.kind == "float" and element.bits < 16 and not definition(step.op).only_copies:
-                taken[0] = taken[0] | has_no_value_for(widen(value), element)
-            bounds.append(Bound(value, bound, taken[0], taken[1], element))
+        bounds = [
+            _bound_of(step, at, *pair) for at, pair in enumerate(zip(values, own_masks(step), strict=True))
+        ]
         for at, size in enumerate(slack or ()):
-            if size is not None:
-                bounds = _slackened(
-                    replace(calculator, model=None), step.op, step.outer, operands, at, size, bounds
+            if size is None:
+                continue
+            size = np.broadcast_to(np.nan_to_num(size, posinf=0), operands[at].shape)
+            if _is_sum(step.op):
+                variances = precise_results(_squares(step.op, operands, at, size))
+                moves = [CALIBRATION.slack_deviations * np.sqrt(np.abs(variance)) for variance in variances]
+                bounds = [
+                    replace(old, bound=old.bound + move) for old, move in zip(bounds, moves, strict=True)
+                ]
+                continue
+            before = bounds
+            for moved in (widen(operands[at]) + size, widen(operands[at]) - size):
+                bounds = list(
+                    map(
+                        _covering,
+                        bounds,
+                        before,
+                        precise_results([*operands[:at], moved, *operands[at + 1 :]]),
+                    )
                 )
     return bounds
 
 
-def _slackened(
-    calculator: Calculator,
-    op: Op,
-    outer: Mapping[Value, Array],
-    operands: Sequence[Array],
-    at: int,
-    size: Array,
-    bounds: list[Bound],
-) -> list[Bound]:
-    """Widened by what moving one operand by `size` does. An integer that it changes counts as open."""
-    size = np.broadcast_to(np.nan_to_num(size, posinf=0), operands[at].shape)
-    if _is_sum(op):
-        # The operands' errors are independent, so those of the terms add in squares.
-        squares = [
-            np.square(np.abs(widen(x)))
-            if value.type.element.is_inexact and op.kind.startswith(("dot", "conv"))
-            else np.zeros(x.shape)
-            if value.type.element.is_inexact
-            else x
-            for x, value in zip(operands, op.operands, strict=True)
-        ]
-        squares[at] = np.square(size)
-        moves = [4 * np.sqrt(np.abs(each)) for each in compute(calculator.step(op, outer), squares)]
-        return [replace(each, bound=each.bound + move) for each, move in zip(bounds, moves, strict=True)]
-    widened = bounds
-    for sign in (1, -1):
-        moved = [widen(x) + sign * size if index == at else x for index, x in enumerate(operands)]
-        results = compute(calculator.step(op, outer), moved)
-        widened = [_covering(*each) for each in zip(widened, bounds, results, strict=True)]
-    return widened
+def _bound_of(step: Step, at: int, value: Array, mask: Mask) -> Bound:
+    """The bound of one result, from what the op's rule has noted in the step."""
+    element = step.op.results[at].type.element
+    is_open = np.broadcast_to(mask & SpecFreedom.OPEN.bit != 0, value.shape)
+    is_looser = np.broadcast_to(mask & SpecFreedom.LOOSER_IN_XLA.bit != 0, value.shape)
+    if not element.is_inexact or definition(step.op).only_copies:
+        return Bound(value, np.zeros(()), is_open, is_looser, element)
+    limit = np.nan_to_num(step.limits.get(at, 0.0), posinf=np.inf)
+    farthest = np.abs(widen(value)) + limit if at in step.limits else widen(value)
+    bound = limit + CALIBRATION.last_rounding * spacing(farthest, element)
+    if element.kind == "float" and element.bits < 16:
+        is_open = is_open | has_no_value_for(widen(value), element)
+    return Bound(
+        value, np.maximum(bound, np.finfo(np.float64).smallest_subnormal), is_open, is_looser, element
+    )
+
+
+def _squares(op: Op, operands: Sequence[Array], at: int, size: Array) -> list[Array]:
+    """Operands on which a sum gives the variance of its error, if operand `at` has independent errors."""
+    squares = list(operands)
+    for index, (array, value) in enumerate(zip(operands, op.operands, strict=True)):
+        if value.type.element.is_inexact:
+            is_factor = definition(op).is_contraction
+            squares[index] = np.square(np.abs(widen(array))) if is_factor else np.zeros(array.shape)
+    squares[at] = np.square(size)
+    return squares
 
 
 def _is_sum(op: Op) -> bool:
-    is_contraction = definition(op).is_contraction
     adds = op.kind in ("reduce", "reduce_window", "scatter") and monoids(op.regions[0]) == ["add"]
-    return (is_contraction or adds) and op.results[0].type.element.is_inexact
+    return (definition(op).is_contraction or adds) and op.results[0].type.element.is_inexact
 
 
 def _covering(widened: Bound, plain: Bound, other: Array) -> Bound:
+    """Widens a bound to cover `other`, the result for a moved operand. An integer that moves is open."""
     if not plain.element.is_inexact:
         return replace(widened, open=widened.open | differing([other], [plain.value]))
     move = np.abs(widen(other) - widen(plain.value))

@@ -1,6 +1,6 @@
-"""What a compiler may do across ops.
+"""An op among the ops that feed it.
 
-It may compute an operand anew inside the op that reads it, without its rounding or by another formula.
+A compiler may compute an operand anew inside the op that reads it, unrounded or by another formula.
 The op then does not get the value that was exposed, and yet it is right.
 """
 
@@ -25,16 +25,18 @@ from xladiff.oracle.single_op.bounds import Bound, op_bounds
 from xladiff.oracle.single_op.judgement import OpJudgement, judge_op
 
 _DEPTHS = (0, 1, 2, 4, 8)
-_DEPTHS_FOR_A_PRODUCT = (0, 1, 2)  # which reads each operand many times, so that little is fused into it
-_MOST_NEIGHBOURS = 64
+_DEPTHS_FOR_A_PRODUCT = (0, 1, 2)  # a product reads each operand many times, so little is fused into it
+_MOST_FEEDERS = 64
 _LEAST_LARGE_FACTOR = 1 << 18  # elements
 
 
 @dataclass(frozen=True)
 class _Estimate:
+    """What an op may have got as an operand."""
+
     value: Array
-    slack: Array | None = None
-    open: Array | None = None
+    slack: Array | None = None  # how far from that value it may be
+    open: Array | None = None  # the elements that may be anything
 
 
 @dataclass(frozen=True)
@@ -56,22 +58,22 @@ class OpContext:
     model: FloatModel
     values: Mapping[Value, Array]
     producers: Mapping[Value, Op]
-    hidden: Collection[Value] = ()  # they were not exposed, so their values are the reference's
-    faulty: Collection[Op] = ()  # what they compute is not computed again
+    hidden: Collection[Value] = ()  # values that the backend did not show, so the reference stands in
+    faulty: Collection[Op] = ()  # ops found wrong, whose results are taken as they were exposed
 
     def judge(self, op: Op, results: Sequence[Array], operands: Sequence[Array] | None = None) -> OpJudgement:
-        """`operands` are estimates that stand in for its own."""
+        """Judges the op on its exposed operands, or else on these estimates of them."""
         given = self.operands(op) if operands is None else operands
         slack = None if operands is None else [None] * len(operands)
         return judge_op(op, given, results, self.model, self.graph.functions, slack, self._outer(op))
 
     def reads_only_arguments(self, op: Op) -> bool:
-        """Then no compiler can have rewritten it with another op, or with a sum over devices."""
+        """If so, no compiler can have merged the op with another, or split it over devices."""
         return self.graph.devices == 1 and all(value in self.graph.main.arguments for value in op.operands)
 
     def excerpt(self, op: Op, depth: int) -> tuple[Graph, tuple[Array, ...]]:
         """The op with those that feed it, as a program with its inputs."""
-        ops = (*self.within(op, depth), op)
+        ops = (*self.feeders(op, depth), op)
         made = {value for each in ops for value in each.results}
         given = tuple(dict.fromkeys(value for each in ops for value in uses(each) if value not in made))
         graph = pruned(replace(self.graph, main=Block(given, ops, op.results), signatures={}))
@@ -79,8 +81,8 @@ class OpContext:
 
     def is_plainly_right(self, op: Op, results: Sequence[Array]) -> bool:
         """Most ops have the very bits of the spec's result, which is far quicker to see than a bound."""
-        found = definition(op)
-        if not (found.only_copies or found.is_elementwise) or found.ulps or op.kind == "divide":
+        traits = definition(op)
+        if not (traits.only_copies or traits.is_elementwise) or traits.ulps or op.kind == "divide":
             return False
         try:
             return identical(results, self.by_spec(op))
@@ -102,7 +104,7 @@ class OpContext:
         given = self.operands(op) if operands is None else operands
         return op_bounds(op, given, self.model, self.graph.functions, slack, self._outer(op))
 
-    def within(self, op: Op, depth: int, skips_large: bool = False) -> list[Op]:
+    def feeders(self, op: Op, depth: int, skips_large: bool = False) -> list[Op]:
         """The ops that feed it through at most that many others that compute, in program order."""
         reached: dict[Op, int] = {}
 
@@ -114,7 +116,7 @@ class OpContext:
                 if skips_large and value not in self.hidden and _is_large_product(feeder):
                     continue
                 rest = left - (value not in self.hidden and computes(feeder))
-                if rest > reached.get(feeder, -1) and len(reached) < _MOST_NEIGHBOURS:
+                if rest > reached.get(feeder, -1) and len(reached) < _MOST_FEEDERS:
                     visit(feeder, rest)
                     reached[feeder] = rest
 
@@ -122,39 +124,42 @@ class OpContext:
         return _in_order(reached, self.producers)
 
     def rejudged(self, op: Op, results: Sequence[Array]) -> Iterator[Rejudged]:
-        """With more and more of the ops that feed it.
+        """Judges the op again with more and more of its feeders computed anew.
 
         A large product takes long to compute again, and is nearly always read as it was exposed, but for its
         last rounding. Not always: a GPU may add up its partial sums anew for each reader.
         """
         yield from self._rejudged(op, results, skips_large=True)
-        if any(map(_is_large_product, self.within(op, _DEPTHS[-1]))):
+        if any(map(_is_large_product, self.feeders(op, _DEPTHS[-1]))):
             yield from self._rejudged(op, results, skips_large=False)
 
     def _rejudged(self, op: Op, results: Sequence[Array], skips_large: bool) -> Iterator[Rejudged]:
         before: list[Op] | None = None
         tried: list[list[_Estimate]] = []
         for depth in _DEPTHS_FOR_A_PRODUCT if definition(op).is_contraction else _DEPTHS:
-            feeders = self.within(op, depth, skips_large)
+            feeders = self.feeders(op, depth, skips_large)
             if feeders == before:
                 return
             before, operands = feeders, self._estimates(op, feeders)
-            # Bounds of narrow floats soon add up to as much as a fault, so further on only changes count.
+            # The bounds of narrow floats soon add up to as much as a fault. So past the nearest feeders,
+            # an operand may only move as far as the skipped roundings do move it.
             if depth > 1 and any(map(is_narrow, (*feeders, op))):
-                operands = [_spanning(new, old) for new, *old in zip(operands, *tried, strict=True)]
+                operands = [
+                    _with_slack_of_changes(new, old) for new, *old in zip(operands, *tried, strict=True)
+                ]
             tried.append(operands)
             arrays, slack = [each.value for each in operands], [each.slack for each in operands]
             found = judge_op(op, arrays, results, self.model, self.graph.functions, slack, self._outer(op))
-            unsure = _open_in(op, operands)
-            beyond = [mask if unsure is None else mask & ~unsure for mask in found.beyond]
+            undecided = _undecided_elements(op, operands)
+            beyond = [mask if undecided is None else mask & ~undecided for mask in found.beyond]
             if beyond:
                 yield Rejudged(depth, feeders, arrays, beyond, found.ratio)
 
     def unrounded(self, op: Op, depth: int) -> Rejudged:
-        """Its operands alone, which takes far less time than judging it on them."""
-        feeders = self.within(op, depth)
+        """Only the op's operands with no rounding in its feeders, which is far quicker than judging it."""
+        feeders = self.feeders(op, depth)
         calculator, known = Calculator(self.graph.functions, precise=True), dict[Value, Array]()
-        for feeder in (each for each in feeders if each.literal is None):
+        for feeder in _without_constants(feeders):
             given = [known.get(value, self.values[value]) for value in feeder.operands]
             results = compute(calculator.step(feeder, self._outer(feeder)), given)
             known.update(zip(feeder.results, results, strict=True))
@@ -164,21 +169,21 @@ class OpContext:
         known: dict[Value, _Estimate] = {}
 
         def operands_of(reader: Op) -> list[_Estimate]:
-            return [known.get(value) or self._given(value) for value in reader.operands]
+            return [known.get(value) or self._as_exposed(value) for value in reader.operands]
 
-        for feeder in (each for each in feeders if each.literal is None):
+        for feeder in _without_constants(feeders):
             given = operands_of(feeder)
-            unsure = _open_in(feeder, given)
+            undecided = _undecided_elements(feeder, given)
             bounds = self.bounds(feeder, [each.value for each in given], [each.slack for each in given])
             for value, bound in zip(feeder.results, bounds, strict=True):
                 slack = bound.bound if bound.element.is_inexact and bound.bound.any() else None
                 known[value] = _Estimate(
-                    bound.value, slack, bound.open if unsure is None else bound.open | unsure
+                    bound.value, slack, bound.open if undecided is None else bound.open | undecided
                 )
         return operands_of(op)
 
-    def _given(self, value: Value) -> _Estimate:
-        """A rewritten formula is right for operands that are off by a rounding."""
+    def _as_exposed(self, value: Value) -> _Estimate:
+        """Half a ULP of slack, since a rewritten formula is right for operands that are off by that."""
         array, element, producer = self.values[value], value.type.element, self.producers.get(value)
         if not element.is_inexact or (element.bits < 32 and producer is None):
             return _Estimate(array)
@@ -201,6 +206,10 @@ def _can_be_recomputed(op: Op) -> bool:
     return not definition(op).is_control and bool(definition(canonical_op(op)).kind)
 
 
+def _without_constants(ops: Sequence[Op]) -> list[Op]:
+    return [op for op in ops if op.literal is None]
+
+
 def _is_large_product(op: Op) -> bool:
     return definition(op).is_contraction and any(v.type.size >= _LEAST_LARGE_FACTOR for v in op.operands)
 
@@ -219,7 +228,7 @@ def _in_order(ops: Collection[Op], producers: Mapping[Value, Op]) -> list[Op]:
     return list(ordered)
 
 
-def _spanning(new: _Estimate, others: Sequence[_Estimate]) -> _Estimate:
+def _with_slack_of_changes(new: _Estimate, others: Sequence[_Estimate]) -> _Estimate:
     if new.slack is None:
         return new
     moves = (np.abs(widen(new.value) - widen(other.value)) for other in others)
@@ -227,7 +236,7 @@ def _spanning(new: _Estimate, others: Sequence[_Estimate]) -> _Estimate:
     return replace(new, slack=reduce(np.fmax, moves) + (0 if least is None else least))
 
 
-def _open_in(op: Op, operands: Sequence[_Estimate]) -> Array | None:
-    """The elements that hang on a choice which is too close to call."""
+def _undecided_elements(op: Op, operands: Sequence[_Estimate]) -> Array | None:
+    """The elements of the result that depend on a comparison which is too close to call."""
     masks = [each.open for each in operands if each.open is not None and each.open.any()]
     return reduce(np.logical_or, masks) if masks and definition(canonical_op(op)).is_elementwise else None

@@ -13,6 +13,7 @@ from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.registry import definition
 from xladiff.oracle.causes import Cause
+from xladiff.oracle.distances import strided_sample
 from xladiff.oracle.emulations import emulations_for
 from xladiff.oracle.single_op.bounds import op_bounds
 from xladiff.oracle.single_op.context import OpContext, Rejudged, computes, is_narrow
@@ -33,8 +34,7 @@ def fused_cause(op: Op, result: Array, context: OpContext, beyond: Array, tried:
     if not definition(canonical_op(op)).is_elementwise:
         proofs = _whole_with_unrounded_operands(op, result, context, tried)
     else:
-        places = np.flatnonzero(beyond)
-        places = places[:: places.size // _SAMPLE + 1]
+        places = strided_sample(np.flatnonzero(beyond), _SAMPLE)
         unrounded = _with_unrounded_operands(op, result, context, places, tried)
         emulated = _emulated(op, result, context, places, tried[-1].feeders)
         # A narrow op nearly always took excess precision, and this is the quicker proof of it.
@@ -45,7 +45,7 @@ def fused_cause(op: Op, result: Array, context: OpContext, beyond: Array, tried:
 def _emulated(
     op: Op, result: Array, context: OpContext, places: Array, feeders: Sequence[Op]
 ) -> Iterator[Proof]:
-    """On those elements alone, through the feeders that work element by element."""
+    """Proofs by emulating the op and its elementwise feeders, on the elements at `places` alone."""
     shape, ops = op.result.type.shape, [op]
     for feeder in reversed(feeders):
         is_read = any(value in reader.operands for reader in ops for value in feeder.results)
@@ -60,34 +60,38 @@ def _emulated(
     )
     main = Block(tuple(short[value] for value in given), tuple(shortened), (short[op.result],))
     graph = replace(context.graph, main=main, functions={}, signatures={})
-    inputs = [_at(context.values[value], shape, places) for value in given]
-    for emulation in (each for each in emulations_for(graph) if each.is_rounding):
-        outputs = emulation.outputs(graph, inputs)
+    inputs = [_elements_at(context.values[value], shape, places) for value in given]
+    for emulation in emulations_for(graph):
+        outputs = emulation.outputs(graph, inputs) if emulation.is_rounding else None
         if outputs is not None and _are_equal(result.flat[places], outputs[0]):
-            yield Cause(emulation.cause), f"evaluation with {emulation.description} gives these very bits"
+            yield emulation.cause, emulation.evidence
 
 
 def _with_unrounded_operands(
     op: Op, result: Array, context: OpContext, places: Array, tried: Sequence[Rejudged]
 ) -> Iterator[Proof]:
+    """Proofs that the op is right at `places` once some of its operands are taken unrounded."""
     shape = op.result.type.shape
     short = replace(op, results=(Value(replace(op.result.type, shape=places.shape)),))
-    rounded = [_at(context.values[value], shape, places) for value in op.operands]
-    for each in tried:
-        precise = [_at(array, shape, places) for array in each.operands]
+    rounded = [_elements_at(context.values[value], shape, places) for value in op.operands]
+    for attempt in tried:
+        precise = [_elements_at(array, shape, places) for array in attempt.operands]
         for operands in itertools.product(*zip(precise, rounded, strict=True)):
             (bound,) = op_bounds(short, operands, context.model)
             is_given = (bound.ratios(result.flat[places]) <= 1).all()
-            if is_given and (cause := _cause_of_unrounded(op, context, each.feeders)):
+            if is_given and (cause := _cause_of_unrounded(op, context, attempt.feeders)):
                 yield cause, _UNROUNDED[cause]
 
 
 def _whole_with_unrounded_operands(
     op: Op, result: Array, context: OpContext, tried: Sequence[Rejudged]
 ) -> Iterator[Proof]:
-    for each in tried if len(op.results) == 1 else ():
-        cause = _cause_of_unrounded(op, context, each.feeders)
-        if cause and context.judge(op, [result], each.operands).rounding is Rounding.WITHIN:
+    """The same proofs for an op that is not elementwise, and so is judged on all its elements."""
+    if len(op.results) > 1:
+        return
+    for attempt in tried:
+        cause = _cause_of_unrounded(op, context, attempt.feeders)
+        if cause and context.judge(op, [result], attempt.operands).rounding is Rounding.WITHIN:
             yield cause, _UNROUNDED[cause]
 
 
@@ -112,7 +116,7 @@ def _is_product(value: Value, context: OpContext) -> bool:
     return producer is not None and producer.kind in PRODUCTS
 
 
-def _at(array: Array, shape: tuple[int, ...], places: Array) -> Array:
+def _elements_at(array: Array, shape: tuple[int, ...], places: Array) -> Array:
     return np.asarray(np.broadcast_to(array, shape).flat[places])
 
 

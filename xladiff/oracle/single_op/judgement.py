@@ -16,6 +16,7 @@ from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import flushed, format_of, is_flushable, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.causes import Cause
+from xladiff.oracle.distances import index_of_max
 from xladiff.oracle.evaluation.calculator import Calculator, compute
 from xladiff.oracle.single_op.bounds import Bound, op_bounds
 from xladiff.oracle.single_op.residuals import has_residuals, worst_residual
@@ -106,21 +107,19 @@ class ResultJudgement:
 class OpJudgement:
     rounding: Rounding
     ratio: float = 0.0  # the largest error over its bound
-    result: int = 0
-    index: tuple[int, ...] = ()  # of that element
+    result: int = 0  # the result that has that error
+    index: tuple[int, ...] = ()  # and its element
     results: tuple[ResultJudgement, ...] = ()  # empty where there is no one right result to compare with
     reason: str = ""  # why it is unknown
 
     @staticmethod
     def of(results: Sequence[ResultJudgement]) -> "OpJudgement":
-        """The sign of a zero does not count here, since it depends on the ops around whether it matters."""
+        """The sign of a zero does not count here, since only the surrounding ops tell if it is fixed."""
         worst = max(range(len(results)), key=lambda at: results[at].ratios.max(initial=0), default=0)
         ratios = results[worst].ratios if results else np.zeros(())
         ratio = float(ratios.max(initial=0))
-        index = tuple(map(int, np.unravel_index(ratios.argmax(), ratios.shape))) if ratio else ()
-        return OpJudgement(
-            Rounding.BEYOND if ratio > 1 else Rounding.WITHIN, ratio, worst, index, (*results,)
-        )
+        index = index_of_max(ratios) if ratio else ()
+        return OpJudgement(_rounding_for(ratio), ratio, worst, index, tuple(results))
 
     @property
     def right(self) -> list[Array]:
@@ -140,7 +139,7 @@ def judge_op(
     slack: Sequence[Array | None] | None = None,
     outer: Mapping[Value, Array] | None = None,
 ) -> OpJudgement:
-    """For any op but a loop, a branch or a call. An integer that overflows must wrap around.
+    """Judges any op but a loop, a branch or a call. An integer that overflows must wrap around.
 
     With `slack`, the operands are estimates, as `op_bounds` takes them.
     """
@@ -151,7 +150,7 @@ def judge_op(
         if has_residuals(op):
             # A residual does not tell which elements are wrong.
             ratio = worst_residual(op, operands, results)
-            return OpJudgement(Rounding.BEYOND if ratio > 1 else Rounding.WITHIN, ratio)
+            return OpJudgement(_rounding_for(ratio), ratio)
         bounds_for = partial(op_bounds, op, model=model, functions=functions, slack=slack, outer=outer)
         try:
             bounds = bounds_for(operands)
@@ -168,17 +167,21 @@ def judge_op(
             if any(new is not old for new, old in zip(zeroed, operands, strict=True)):
                 judged = list(map(_with_flushing, judged, bounds_for(zeroed)))
         judged = list(map(_without_open_elements, judged))
-        return OpJudgement.of([_by_ieee(op, operands, each, slack is None) for each in judged])
+        return OpJudgement.of([_with_ieee_rules(op, operands, each, slack is None) for each in judged])
+
+
+def _rounding_for(ratio: float) -> Rounding:
+    return Rounding.BEYOND if ratio > 1 else Rounding.WITHIN
 
 
 def right_results(op: Op, operands: Sequence[Array], bounds: Sequence[Bound]) -> list[Array]:
-    """A bound's value is in long double at best, so rounding it again can miss a tie of f64."""
-    if is_ieee(op) and bounds[0].element.bits == 64:
+    """The correctly rounded results. Those in f64 are computed anew, as rounding twice can miss a tie."""
+    if _is_ieee(op) and bounds[0].element.bits == 64:
         return compute(Calculator({}).step(op, {}), operands)
     return [np.asarray(bound.right) for bound in bounds]
 
 
-def is_ieee(op: Op) -> bool:
+def _is_ieee(op: Op) -> bool:
     """Whether it is an operation on real floats for which IEEE 754 has one right result."""
     return (
         _is_by_element(op)
@@ -189,7 +192,7 @@ def is_ieee(op: Op) -> bool:
 
 
 def operands_by_element(op: Op, operands: Sequence[Array]) -> Sequence[Array]:
-    """In the shape of the result. There are none unless the op works element by element."""
+    """The operands in the shape of the result, or none unless the op works element by element."""
     return np.broadcast_arrays(*operands) if _is_by_element(op) else ()
 
 
@@ -208,7 +211,7 @@ def _is_by_element(op: Op) -> bool:
 
 
 def _with_flushing(judged: ResultJudgement, bound: Bound) -> ResultJudgement:
-    """What is beyond is judged again by this bound, and may be zero where that allows a subnormal."""
+    """Judges the elements that are beyond again by `bound`, with each subnormal result free to be zero."""
     again = np.where(judged.beyond, _down_to_zero(bound).ratios(judged.actual), np.inf)
     return replace(
         judged, ratios=np.minimum(judged.ratios, again), needs_flush=judged.needs_flush | (again <= 1)
@@ -221,7 +224,7 @@ def _without_open_elements(judged: ResultJudgement) -> ResultJudgement:
 
 
 def _down_to_zero(bound: Bound) -> Bound:
-    """Widened so that a result which is subnormal, or may be, can be zero."""
+    """The bound, widened to reach zero wherever the result may be a subnormal."""
     if not (bound.element.is_inexact and is_flushable(bound.element)):
         return bound
     least, value = format_of(bound.element).least_normal, widen(bound.value)
@@ -229,8 +232,10 @@ def _down_to_zero(bound: Bound) -> Bound:
     return replace(bound, bound=bound.bound + least * (smallest < least + bound.bound))
 
 
-def _by_ieee(op: Op, operands: Sequence[Array], judged: ResultJudgement, is_exact: bool) -> ResultJudgement:
-    """What a bound cannot say: which way a tie goes, and the sign of a zero."""
+def _with_ieee_rules(
+    op: Op, operands: Sequence[Array], judged: ResultJudgement, is_exact: bool
+) -> ResultJudgement:
+    """Adds what IEEE 754 fixes and a bound cannot say: which way a tie goes, and the sign of a zero."""
     if not (is_exact and judged.bound.element.is_inexact and not definition(op).only_copies):
         return replace(judged, fixes_zeros=is_exact)
     if judged.bound.element.name == "f8E8M0FNU":
@@ -238,7 +243,7 @@ def _by_ieee(op: Op, operands: Sequence[Array], judged: ResultJudgement, is_exac
         judged = replace(
             judged, ratios=np.where(excused, 0, judged.ratios), needs_flush=judged.needs_flush | excused
         )
-    if not is_ieee(op) or not judged.unequal.any():
+    if not _is_ieee(op) or not judged.unequal.any():
         return replace(judged, fixes_zeros=False)
     is_tiny, differs = subnormal_operands(op, operands), _values_differ(judged.actual, judged.right)
     judged = replace(judged, needs_flush=judged.needs_flush | (is_tiny & differs), fixes_zeros=~is_tiny)

@@ -4,28 +4,60 @@ The spec lets each element of a result have an order of its own, so each sampled
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from xladiff.base.values.types import Array, Element
+from xladiff.ir.graph import Op
+from xladiff.ops.combining.combiners import monoids
 from xladiff.ops.precision import at_least_single, narrow, widen
+from xladiff.ops.registry import definition
+from xladiff.ops.step import Step
+from xladiff.oracle.distances import strided_sample
+from xladiff.oracle.single_op.judgement import OpJudgement
 
 REORDERED = "other orders of its terms give these very bits, in each element that was tried"
-NO_ORDER_FOUND = "it is within its bound, but no order of its terms that was tried gives its bits"
 
 _SAMPLED_ELEMENTS = 4
 _ROUNDS = 24
 _ORDERS_OF_A_HALF = 24  # a round tries every pair of them
-_MOST_SHUFFLED = 1024  # a longer sum is first cut into this many blocks
+_MOST_SHUFFLED = 1024  # a longer sum is first cut into at most this many blocks
 _MOST_FUSED = 8
 # Into how many parts a narrow sum may be cut, each of which is rounded to the narrow type.
-_NARROW_PARTS = (2, 4, 8, 16, _MOST_SHUFFLED)
+_NARROW_PARTS = (2, 4, 8, 16)
+
+
+def is_reordered(step: Step, operands: Sequence[Array], judged: OpJudgement) -> bool:
+    """Whether other orders of the op's terms give a sample of the elements that are rounded otherwise."""
+    terms_at = definition(step.op).terms_at
+    for at, result in enumerate(judged.results):
+        if not result.rounded.any():
+            continue
+        if terms_at is None or (combine := _combining_ufunc(step.op, at)) is None:
+            return False
+        places = sampled_places(result.actual, result.rounded)
+        for target, terms in zip(
+            result.actual.flat[places], terms_at(step, operands, at, places), strict=True
+        ):
+            if not some_order_gives(target, widen(terms), combine, result.bound.element):
+                return False
+    return True
+
+
+def _combining_ufunc(op: Op, result: int) -> np.ufunc | None:
+    """How the op combines the terms of that result, if it only adds or only multiplies them."""
+    if not op.regions:
+        return np.add
+    body = op.regions[-1]
+    # The body of a scan returns each value twice: as an output, and to be carried on.
+    kinds = monoids(replace(body, returns=body.returns[: len(body.arguments) // 2]))
+    return {"add": np.add, "multiply": np.multiply}.get(kinds[result % len(kinds)]) if kinds else None
 
 
 def sampled_places(result: Array, is_unequal: Array) -> Array:
     """The flat places of a few unequal elements. Large ones are taken, since fewer values are near them."""
-    places = np.flatnonzero(is_unequal)
-    places = places[:: places.size // 64 + 1]
+    places = strided_sample(np.flatnonzero(is_unequal), 64)
     return places[np.argsort(-np.abs(widen(result.flat[places])))[:_SAMPLED_ELEMENTS]]
 
 
@@ -40,12 +72,13 @@ def some_order_gives(target: Array, terms: Array, combine: np.ufunc, element: El
 def _totals(terms: Array, combine: np.ufunc, element: Element) -> Iterator[Array]:
     """The results of many orders, a batch at a time. The first takes the terms one after another."""
     wide = element if element.kind == "complex" else at_least_single(element)
-    rng = np.random.default_rng(0)
-    yield widen(combine.accumulate(narrow(terms, wide))[-1:])
-    for _ in range(_ROUNDS):
+    rng, rounded = np.random.default_rng(0), narrow(terms, wide)
+    yield widen(combine.accumulate(rounded)[-1:])
+    for number in range(_ROUNDS):
         yield _shuffled_totals(terms, combine, wide, rng)
-    for parts in _NARROW_PARTS * (_ROUNDS // 4) if element is not wide else ():
-        yield _shuffled_totals(_in_blocks(narrow(terms, wide), combine, parts), combine, element, rng)
+        if element is not wide:
+            parts = _in_blocks(rounded, combine, _NARROW_PARTS[number % len(_NARROW_PARTS)])
+            yield from (_shuffled_totals(summed, combine, element, rng) for summed in (terms, parts))
 
 
 def _shuffled_totals(
@@ -54,9 +87,12 @@ def _shuffled_totals(
     """Combines two halves, each taken in several orders, and then a few unrounded terms, as FMA does."""
     fused = min(len(terms) - 1, int(rng.integers(_MOST_FUSED + 1) * rng.integers(2)))
     head, tail = np.split(terms, [len(terms) - fused])
-    head = rng.permutation(_in_blocks(narrow(head, accumulator), combine, _MOST_SHUFFLED))
-    halves = [half for half in np.split(head, [rng.integers(len(head))]) if len(half)]
-    totals = _joined([_in_several_orders(half, combine, rng) for half in halves], combine)
+    blocks = int(rng.integers(_MOST_SHUFFLED // 2, _MOST_SHUFFLED))
+    head = rng.permutation(_in_blocks(narrow(head, accumulator), combine, blocks))
+    first, second = np.split(head, [rng.integers(len(head))])
+    totals = _in_several_orders(second, combine, rng)
+    if len(first):
+        totals = combine.outer(_in_several_orders(first, combine, rng), totals)
     for term in tail:
         totals = narrow(combine(widen(totals), term), accumulator)
     return widen(totals)
@@ -65,10 +101,6 @@ def _shuffled_totals(
 def _in_several_orders(terms: Array, combine: np.ufunc, rng: np.random.Generator) -> Array:
     orders = rng.permuted(np.tile(np.arange(len(terms)), (_ORDERS_OF_A_HALF, 1)), axis=1)
     return combine.accumulate(terms[orders], axis=1)[:, -1]
-
-
-def _joined(halves: Sequence[Array], combine: np.ufunc) -> Array:
-    return combine.outer(*halves).reshape(-1) if len(halves) > 1 else halves[0]
 
 
 def _in_blocks(terms: Array, combine: np.ufunc, most: int) -> Array:

@@ -7,6 +7,7 @@ and the size that it is relative to.
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from numpy.linalg import svdvals
 
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
@@ -31,7 +32,7 @@ def has_residuals(op: Op) -> bool:
 
 
 def worst_residual(op: Op, operands: Sequence[Array], results: Sequence[Array]) -> float:
-    """Over its limit. A matrix with an infinity or a NaN has no right result, and counts as 0."""
+    """The largest residual over its limit. A matrix with a NaN or an infinity counts as 0."""
     batch = operands[0].shape[: -1 if routine_of(op) == "gtsv" else -2]
     format, worst = format_of(op.operands[0].type.element), 0.0
     limit = spectral_roundoffs(op, max(operands[0].shape[len(batch) :]))
@@ -105,7 +106,7 @@ def _syevd(op: Op, a: Array, vectors: Array, values: Array, info: Array) -> Resi
 
 
 def _gesvd(op: Op, a: Array, _: Array, values: Array, u: Array, vh: Array, info: Array) -> Residuals:
-    yield _IMPOSSIBLE if info else (values - np.linalg.svd(a, compute_uv=False), _norm(a))
+    yield _IMPOSSIBLE if info else (values - svdvals(a), _norm(a))
     if has_vectors(op):
         u, vh = (vh, u) if backend_setting(op, "transposed") == "true" else (u, vh)
         v = vh if routine_of(op) == "gesvdj" else adjoint(vh)
@@ -117,20 +118,18 @@ def _geev(op: Op, a: Array, *results: Array) -> Residuals:
     *parts, left, right, info = results
     values = parts[0] + 1j * parts[1] if len(parts) == 2 else parts[0]
     yield _IMPOSSIBLE if info else (values.sum() - a.trace(), len(a) * _norm(a))
-    sides = [(right, a, values, "right"), (left, adjoint(a), values.conj(), "left")]
+    sides = {"right": (right, a, values), "left": (left, adjoint(a), values.conj())}
     asked = [
-        each
-        for each in sides
-        if backend_setting(op, f"compute_{each[3]}") == "V" or backend_setting(op, each[3]) == "true"
+        arrays
+        for side, arrays in sides.items()
+        if backend_setting(op, f"compute_{side}") == "V" or backend_setting(op, side) == "true"
     ]
-    for vectors, matrix, factors, _ in asked:
+    for vectors, matrix, factors in asked:
         yield matrix @ vectors - vectors * factors, _norm(a)
         yield np.linalg.norm(vectors, axis=0) - 1, 1.0
-    for value in () if asked else values:
-        yield (
-            np.linalg.svd(a - value * np.eye(len(a)), compute_uv=False)[-1] if np.isfinite(value) else np.inf,
-            _norm(a),
-        )
+    if not asked:
+        for value in values:
+            yield (svdvals(a - value * np.eye(len(a)))[-1], _norm(a)) if np.isfinite(value) else _IMPOSSIBLE
 
 
 def _similar(a: Array, q: Array, form: Array) -> Residuals:
@@ -143,10 +142,7 @@ def _gees(op: Op, a: Array, form: Array, vectors: Array, *rest: Array) -> Residu
     if has_vectors(op):
         yield from _similar(a, vectors, form)
     else:
-        yield (
-            np.linalg.svd(np.nan_to_num(form), compute_uv=False) - np.linalg.svd(a, compute_uv=False),
-            _norm(a),
-        )
+        yield svdvals(np.nan_to_num(form)) - svdvals(a), _norm(a)
 
 
 def _reflected_below_first_row(packed: Array, taus: Array) -> Array:
@@ -172,7 +168,7 @@ def _gtsv(op: Op, below: Array, middle: Array, above: Array, b: Array, *results:
     x, is_singular = (results[3], results[4] > 0) if len(results) > 1 else (results[0], False)
     if is_singular or not np.isfinite(x).all():
         a = np.diag(middle) + np.diag(above[:-1], 1) + np.diag(below[1:], -1)
-        yield np.linalg.svd(a, compute_uv=False)[-1], _norm(a)
+        yield svdvals(a)[-1], _norm(a)
         return
     product = middle[:, np.newaxis] * x
     product[1:] += below[1:, np.newaxis] * x[:-1]
