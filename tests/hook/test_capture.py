@@ -15,7 +15,6 @@ import pytest
 
 import xladiff as api
 from tests.support import OTHER_PYTHON, ROOT, needs_other_jax, started, table_of, wait_for, write, xladiff
-from xladiff.hook.programs.flags import split_flags
 
 X = np.arange(4, dtype=np.int32)
 TENTHS = np.arange(64, dtype=np.float32)
@@ -165,12 +164,14 @@ def test_other_flags_are_blamed_on_the_compiler(tmp_path):
     assert api.check(flagged / "lambda-0")
 
 
-def test_only_flags_that_xla_takes_as_options_go_into_a_case():
+def test_only_flags_that_xla_takes_as_options_go_into_a_case(tmp_path, monkeypatch):
+    jax.jit(lambda a: a - 1)(X)  # XLA reads the flags once, and would refuse these
     flags = "--xla_dump_to='a b' --xla_no_such_option=1 --xla_cpu_enable_fast_math --xla_gpu_cuda_data_dir=/x"
-    assert split_flags(flags, jax.devices()[0]) == (
-        {"xla_cpu_enable_fast_math": "true"},
-        "--xla_no_such_option=1 --xla_gpu_cuda_data_dir=/x",
-    )
+    monkeypatch.setenv("XLA_FLAGS", flags)
+    with api.capture(tmp_path) as run:
+        jax.jit(lambda a: a + 1)(X)
+    assert table_of(run.cases[0])["compile_options"] == {"xla_cpu_enable_fast_math": "true"}
+    assert str(run).endswith("for a replay: --xla_no_such_option=1 --xla_gpu_cuda_data_dir=/x")
 
 
 def test_a_case_that_rounds_otherwise_without_its_print_accuses_nobody(tmp_path):

@@ -95,15 +95,11 @@ def capture(
 
 @contextlib.contextmanager
 def _intercepting(plan: Plan) -> Iterator[None]:
-    from xladiff.hook.recorder import Recorder
+    from xladiff.hook.recorder import Recorder  # it imports jax
 
-    recorder = Recorder(plan)
     _running.append(plan)
     try:
-        recorder.interceptor.install()
-        yield
+        with Recorder(plan).installed():
+            yield
     finally:
-        recorder.is_stopped = True
-        recorder.interceptor.remove()
-        recorder.log.finish()
         _running.pop()

@@ -1,4 +1,4 @@
-"""What is noted of each call, whether or not it became a case."""
+"""What the log of a capture notes of each call, whether or not the call became a case."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ MOST_LOG_BYTES = 1 << 29
 
 @dataclass(frozen=True)
 class Setup:
-    """What traced and compiled a program."""
+    """The versions, device and settings with which a program was traced and compiled."""
 
     jax: str
     jaxlib: str
@@ -41,32 +41,32 @@ class CapturedProgram:
     output_types: str
     outline: str = ""  # a hash of the module without the elements of its array constants
     constants: int = 0  # how many of its first inputs are arrays that the function closes over
-    has_callbacks: bool = False  # which its cases lack
-    other_flags: str = ""  # those of XLA_FLAGS that its cases cannot hold
+    has_callbacks: bool = False  # whether it has Python callbacks, which its cases lack
+    other_flags: str = ""  # the XLA_FLAGS that its cases cannot hold as compile options
     may_vary: bool = False  # whether the compiler is free to give other bits on the next run
-    has_unseen_code: bool = False  # such as a custom call of the command's, or all of it if it has no module
+    has_unseen_code: bool = False  # whether its module was not seen, or has a custom call of the command's
 
     @property
     def machine_code(self) -> str:
-        """Programs for which this is equal compute the same function."""
+        """A key that is equal for two programs if the same compiler got the same module."""
         return f"{self.module}\n{self.setup.compiler}"
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
     program: CapturedProgram
-    step: int
-    thread: str  # with its process
+    step: int  # how many calls of the program came before it in its process
+    thread: str  # as PROCESS.THREAD
     time: int  # when it was made, in nanoseconds
-    inputs: str = ""  # a checksum for each, with spaces between
-    outputs: str | None = None  # None where they could not be read
-    case: str = ""  # its folder, within the capture
-    reason: str = ""  # why it has none, if it was to have one
+    inputs: str = ""  # a checksum for each input, with spaces between
+    outputs: str | None = None  # likewise, or None if the outputs could not be read
+    case: str = ""  # the folder of its case within the capture, if it was kept
+    reason: str = ""  # why it was not kept, although it was chosen
     error: str = ""  # what it raised in place of results
-    has_nan: bool = False  # in its results, and not just passed on by a helper
+    has_nan: bool = False  # whether it returned a NaN, other than one that a helper only passed on
     took_answers: bool = False  # whether a Python callback may have given it values
     is_unrepeatable: bool = False  # whether its program was seen to give other bits on equal inputs
-    hashes: str = ""  # of the inputs and then the outputs, for a comparison with format 1
+    hashes: str = ""  # the SHA-256 of each input and then each output, for a comparison with format 1
 
     @property
     def function(self) -> str:
@@ -78,7 +78,7 @@ class Call:
 
     @property
     def is_lost(self) -> bool:
-        """Whether it is the command's own, was chosen, and could not be kept."""
+        """Whether it is a call of the command's own function that was chosen, but could not be kept."""
         return bool(self.reason) and not self.program.is_helper
 
     @property

@@ -5,195 +5,185 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 import numpy as np
 from jaxlib._jax import ArrayImpl
 
-from .calls import Call, CapturedProgram
-from .checksums.arrays import Checksums, Summers, forget_checksum, has_unequal_copies, known_checksum, on_host
-from .plan import Plan
-from .programs.callbacks import Answers, CallbackWatcher
+from .calls import Call
+from .checksums.arrays import ChecksumCache, Checksums, forget_checksum, on_host
+from .plan import CallChoice
+from .programs.callbacks import CallbackRecorder, Invocations
 from .programs.compiled import CompiledProgram
 from .storage.call_log import CallLog, PendingCall
-from .storage.case_store import Store
-from .storage.case_writer import Keeper, trouble
-
-
-class ActiveRecorder(Protocol):
-    """What all programs of a process share."""
-
-    plan: Plan
-    store: Store
-    log: CallLog
-    is_stopped: bool
-
-    def is_chosen(self, call: Call) -> bool: ...
-    def last_chosen_step(self, program: CapturedProgram) -> float: ...
+from .storage.case_writer import CaseWriter, reason_of
 
 
 class StepCounter:
     def __init__(self) -> None:
-        self._counter = itertools.count()  # from which threads can take safely
-        self.taken = 0
+        self._counter = itertools.count()  # several threads can draw from it safely
+        self.next_step = 0
 
     def take(self) -> int:
         step = next(self._counter)
-        self.taken = step + 1
+        self.next_step = step + 1
         return step
 
 
+@dataclass
 class WatchedProgram:
-    def __init__(
-        self,
-        recorder: ActiveRecorder,
-        compiled: CompiledProgram,
-        steps: StepCounter,
-        callbacks: CallbackWatcher | None,
-    ) -> None:
-        self.recorder, self.compiled, self._steps = recorder, compiled, steps
-        self.keeper = Keeper(recorder.plan, recorder.store, compiled)
-        self.callbacks = callbacks if callbacks and callbacks.gives_values else None
-        self.running: list[_WatchedCall] = []
-        self.summers = Summers()
+    """The `ExecutableWatcher` of one executable."""
+
+    compiled: CompiledProgram
+    choice: CallChoice
+    steps: StepCounter
+    callbacks: CallbackRecorder | None
+    writer: CaseWriter
+    log: CallLog
+    checksums: ChecksumCache = field(default_factory=ChecksumCache)
+    running: list["_WatchedCall"] = field(default_factory=list)  # kept only if it has callbacks
 
     def needs_values(self) -> bool:
-        return self._steps.taken <= self.recorder.last_chosen_step(self.compiled.described(()))
+        return self.choice.may_keep_from(self.steps.next_step)
 
-    def before(self, buffers: Callable[[], Sequence[Any]]) -> "_WatchedCall | None":
-        if self.recorder.is_stopped or self.recorder.log.is_closed:
+    def observe_call(self, get_inputs: Callable[[], Sequence[Any]]) -> "_WatchedCall | None":
+        if not self.log.takes_calls:
             return None
         thread = f"{os.getpid()}.{threading.get_native_id()}"
         try:
-            inputs = _plain(buffers()[self.compiled.tokens :])
-            return _WatchedCall(
-                self, Call(self.compiled.described(inputs), self._steps.take(), thread, 0), inputs
-            )
+            inputs = _plain_arrays(get_inputs()[self.compiled.tokens :])
+            call = Call(self.compiled.learn_types(inputs=inputs), self.steps.take(), thread, time=0)
+            return _WatchedCall(self, call, inputs)
         except Exception as error:
-            self.recorder.log.note_gap(
-                f"a call of {self.compiled.origin.function} was missed: {trouble(error)}"
-            )
+            self.note_missed_call(error)
             return None
+
+    def note_missed_call(self, error: Exception) -> None:
+        self.log.note_gap(f"a call of {self.compiled.record.function} was missed: {reason_of(error)}")
 
 
 class _WatchedCall:
+    """The `CallObserver` of one call."""
+
     def __init__(self, program: WatchedProgram, call: Call, inputs: Sequence[Any]) -> None:
         self._program, self._call = program, call
-        recorder, donated = program.recorder, program.compiled.donated
-        self._input_sums: list[Any] = list(map(known_checksum, inputs))
-        if new := tuple(index for index, known in enumerate(self._input_sums) if known is None):
-            arrays = [inputs[index] for index in new]
-            checksums = program.summers.start(
-                arrays, (new, *(getattr(each, "sharding", None) for each in arrays))
-            )
-            for place, index in enumerate(new):
-                self._input_sums[index] = checksums, place
-        if program.compiled.has_references:  # jax puts their new values into the same objects
+        self._input_checksums = program.checksums.of_inputs(inputs)
+        if program.compiled.has_references:  # jax puts their new values into the same array objects
             for array in inputs:
                 forget_checksum(array)
-        self._is_chosen = recorder.is_chosen(call) and program.keeper.takes(inputs)
-        self._inputs: list[Any] | None = None
-        self._is_alone = True
-        if self._is_chosen or recorder.plan.choice.stop_at_nan:
-            try:
-                self._inputs = [np.array(on_host(x)) if at in donated else x for at, x in enumerate(inputs)]
-            except Exception as error:
-                self._call = replace(call, reason=trouble(error))
+        self._is_chosen = program.choice.has_step(call.step) and program.writer.wants(inputs)
+        self._inputs: list[Any] | None = None  # held only if the call may be kept
+        if self._is_chosen or program.choice.stop_at_nan:
+            self._hold_inputs(inputs)
+        self._overlaps = False  # whether another call ran meanwhile, so that their callbacks are mixed up
         if program.callbacks:
-            program.running.append(self)
-            for each in program.running if len(program.running) > 1 else ():
-                each._is_alone = False
-            if self._inputs is not None:
-                recorder.log.catch_up()  # or an earlier call's answers would be taken for this one's
-                program.callbacks.start()
+            self._record_callbacks(program.callbacks)
         self._started = time.perf_counter()
 
-    def raised(self, error: Exception) -> None:
-        self._answers()
-        self._log(replace(self._call, error=type(error).__name__), None)
-
-    def returned(self, results: Sequence[Any]) -> None:
-        program, recorder = self._program, self._program.recorder
-        outputs = _plain(results)
-        call = self._call
-        if not call.program.output_types:
-            call = replace(call, program=program.compiled.with_outputs(outputs))
+    def _hold_inputs(self, inputs: Sequence[Any]) -> None:
+        """The call will delete the inputs that are donated, so those are copied."""
+        donated = self._program.compiled.donated
         try:
-            if self._inputs is not None:
-                jax.block_until_ready(outputs)
-            seconds = time.perf_counter() - self._started
-            checksums = program.summers.start(outputs, "outputs")
+            self._inputs = [np.array(on_host(x)) if index in donated else x for index, x in enumerate(inputs)]
         except Exception as error:
-            self._call = call
-            if _error_of(outputs) is None:
-                recorder.log.note_gap(f"a call of {call.function} was missed: {trouble(error)}")
-            return self.raised(error)
-        answers = self._answers()
-        stops = recorder.plan.choice.stop_at_nan and self._made_nan(checksums)
-        if self._inputs is not None and (self._is_chosen or stops):
-            if any(has_unequal_copies(known.texts[index]) for known, index in self._input_sums):
-                call = replace(call, reason="its devices hold unequal copies of an input")
-            else:
-                call = program.keeper.keep(call, self._inputs, outputs, answers, seconds, stops)
-        self._log(call, checksums)
-        if stops:
-            recorder.is_stopped = True
-            raise FloatingPointError(
-                f"xladiff capture: step {call.step} of {call.function} gave the first NaN"
-            )
-        return None
+            self._call = replace(self._call, reason=reason_of(error))
 
-    def _answers(self) -> Answers | None:
+    def _record_callbacks(self, callbacks: CallbackRecorder) -> None:
+        running = self._program.running
+        running.append(self)
+        if len(running) > 1:
+            for call in running:
+                call._overlaps = True
+        if self._inputs is not None:
+            self._program.log.catch_up()  # waits for earlier calls, whose callbacks may still be running
+            callbacks.start()
+
+    def _stop_recording_callbacks(self) -> Invocations | None:
         callbacks = self._program.callbacks
         if callbacks is None:
             return None
         self._program.running.remove(self)
-        answers = callbacks.stop() if self._inputs is not None else None
-        return answers if self._is_alone else None
+        invocations = callbacks.stop() if self._inputs is not None else None
+        return None if self._overlaps else invocations
+
+    def raised(self, error: Exception) -> None:
+        self._stop_recording_callbacks()
+        self._log(replace(self._call, error=type(error).__name__), None)
+
+    def returned(self, results: Sequence[Any]) -> None:
+        program, outputs = self._program, _plain_arrays(results)
+        if not self._call.program.output_types:
+            self._call = replace(self._call, program=program.compiled.learn_types(outputs=outputs))
+        try:
+            if self._inputs is not None:
+                jax.block_until_ready(outputs)
+            seconds = time.perf_counter() - self._started
+            checksums = program.checksums.start(outputs, key="outputs")
+        except Exception as error:
+            if not _has_failed(outputs):
+                program.note_missed_call(error)
+            self.raised(error)
+            return
+        call, invocations = self._call, self._stop_recording_callbacks()
+        is_first_nan = program.choice.stop_at_nan and self._made_nan(checksums)
+        if self._inputs is not None and (self._is_chosen or is_first_nan):
+            if any(sums.has_unequal_copies(index) for sums, index in self._input_checksums):
+                call = replace(call, reason="its devices hold unequal copies of an input")
+            else:
+                call = program.writer.keep(call, self._inputs, outputs, invocations, seconds, is_first_nan)
+        self._log(call, checksums)
+        if is_first_nan:
+            program.log.takes_calls = False
+            raise FloatingPointError(
+                f"xladiff capture: step {call.step} of {call.function} gave the first NaN"
+            )
 
     def _made_nan(self, outputs: Checksums) -> bool:
-        """jax's helpers also pass on NaNs that were asked for, as in `jnp.full(3, jnp.nan)`."""
-        if not outputs.has_nan:
+        """A helper of jax that only passes on a NaN, as in `jnp.full(3, jnp.nan)`, did not make it."""
+        if not outputs.with_nan:
             return False
-        return not (
-            self._call.program.is_helper and any(known.has_nan_in(at) for known, at in self._input_sums)
-        )
+        if not self._call.program.is_helper:
+            return True
+        return not any(index in checksums.with_nan for checksums, index in self._input_checksums)
 
     def _log(self, call: Call, outputs: Checksums | None) -> None:
         self._inputs, now = None, time.time_ns()
         is_ready = (lambda: True) if outputs is None else outputs.is_ready
-        self._program.recorder.log.add(PendingCall(is_ready, lambda: self._finished(call, outputs, now)))
+        self._program.log.add(PendingCall(is_ready, lambda: self._with_checksums(call, outputs, now)))
 
-    def _finished(self, call: Call, outputs: Checksums | None, now: int) -> Call:
-        callbacks = self._program.callbacks
-        took_answers = callbacks.has_answered if callbacks else self._program.compiled.may_take_answers
-        found: dict[str, Any] = {"time": now, "took_answers": took_answers}
+    def _with_checksums(self, call: Call, outputs: Checksums | None, now: int) -> Call:
+        program = self._program
+        callbacks = program.callbacks
+        took_answers = callbacks.was_invoked if callbacks else program.compiled.may_get_callback_results
+        fields: dict[str, Any] = {"time": now, "took_answers": took_answers}
         try:
-            found["inputs"] = " ".join([known.texts[at] for known, at in self._input_sums])
+            fields["inputs"] = " ".join(
+                [checksums.texts[index] for checksums, index in self._input_checksums]
+            )
             if outputs is not None:
-                found |= {"outputs": " ".join(outputs.texts), "has_nan": self._made_nan(outputs)}
+                fields |= {"outputs": " ".join(outputs.texts), "has_nan": self._made_nan(outputs)}
         except Exception as error:
-            found["error"] = type(error).__name__
-            if not isinstance(error, jax.errors.JaxRuntimeError):  # so it is not the call that failed
-                self._program.recorder.log.note_gap(f"a call of {call.function} was missed: {trouble(error)}")
-        return replace(call, **found)
+            fields["error"] = type(error).__name__
+            if not isinstance(error, jax.errors.JaxRuntimeError):  # which would be the call's own failure
+                program.note_missed_call(error)
+        return replace(call, **fields)
 
 
-def _plain(arrays: Sequence[Any]) -> list[Any]:
-    return [each if type(each) is ArrayImpl else _unwrapped(each) for each in arrays]
+def _plain_arrays(arrays: Sequence[Any]) -> list[Any]:
+    return [array if type(array) is ArrayImpl else _unwrapped(array) for array in arrays]
 
 
 def _unwrapped(array: Any) -> Any:
-    """A PRNG key wraps its integers, and the gradient of an integer is on the host."""
+    """A PRNG key wraps an array of integers, and the gradient of an integer is a NumPy array."""
     return array._base_array if hasattr(array, "_base_array") else np.asarray(array)
 
 
-def _error_of(outputs: Sequence[Any]) -> Exception | None:
-    """That of the call itself, which the command will meet too."""
+def _has_failed(outputs: Sequence[Any]) -> bool:
+    """Whether the call itself failed on the device, so that the command will get the error too."""
     try:
         jax.block_until_ready(outputs)
-    except Exception as error:
-        return error
-    return None
+    except Exception:
+        return True
+    return False

@@ -1,38 +1,38 @@
-"""Which executables of a process are watched, and which of their calls are kept."""
+"""The entry point of the hook: it decides which executables of a process are watched."""
 
 import atexit
 import contextlib
 import functools
 import json
-import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
 from jaxlib._jax import ArrayImpl
 
-from .calls import CALLS_FILE, Call, CapturedProgram
-from .checksums.arrays import Summers, known_checksum
+from .checksums.arrays import ChecksumCache, known_checksum
 from .interception.patches import Interceptor
 from .observers import StepCounter, WatchedProgram
-from .plan import EARLIER_PROGRAMS, MOST_JUDGED_CALLS, SCRATCH_FOLDER, Plan
-from .programs.callbacks import CallbackWatcher
+from .plan import EARLIER_PROGRAMS, EarlierPrograms, Plan
+from .programs.callbacks import CallbackRecorder
 from .programs.compiled import CompiledProgram
 from .programs.lowering import Lowering
+from .programs.origin import origin_of, origin_of_unseen
 from .storage.call_log import CallLog
-from .storage.case_store import Store
+from .storage.case_store import CaseStore
+from .storage.case_writer import CaseWriter
 
-_CALLBACKS = "_xladiff_callbacks"  # an attribute that is set on jax's computations
+_CALLBACKS = "_xladiff_callbacks"  # the attribute in which a computation of jax holds its `CallbackRecorder`
 
 
 def start(plan: str) -> None:
-    """For the rest of the process."""
+    """Captures the calls of this process until it ends. `sitecustomize.py` calls this."""
     recorder = Recorder(Plan.from_json(plan))
     recorder.interceptor.install()
     atexit.register(recorder.log.finish)
-    os.register_at_fork(after_in_child=recorder.log.start_afresh)
+    os.register_at_fork(after_in_child=recorder.log.reset)
     leave = os._exit
 
     @functools.wraps(leave)
@@ -45,65 +45,74 @@ def start(plan: str) -> None:
 
 
 class Recorder:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.store, self.log = plan, Store(plan), CallLog(Path(plan.folder, CALLS_FILE))
-        self.interceptor = Interceptor(self)
-        self.is_stopped = False
-        self._steps: dict[object, StepCounter] = {}
-        self._summers = Summers()
-        earlier = Path(plan.folder, SCRATCH_FOLDER, EARLIER_PROGRAMS)
-        self._earlier = json.loads(earlier.read_text(encoding="utf-8")) if earlier.exists() else None
+    """The `Listener` of the patches to jax."""
 
-    def compiling(self, computation: Any) -> None:
+    def __init__(self, plan: Plan) -> None:
+        self.log, self.interceptor = CallLog(Path(plan.folder)), Interceptor(self)
+        self._plan, self._store = plan, CaseStore(plan)
+        self._step_counters: dict[tuple[str, str], StepCounter] = {}
+        self._checksums = ChecksumCache()
+        earlier = Path(plan.folder, EARLIER_PROGRAMS)
+        self._earlier = EarlierPrograms(**json.loads(earlier.read_bytes())) if earlier.exists() else None
+
+    @contextlib.contextmanager
+    def installed(self) -> Iterator[None]:
+        """Captures the calls of a `with` block."""
+        try:
+            self.interceptor.install()
+            yield
+        finally:
+            self.log.takes_calls = False
+            self.interceptor.remove()
+            self.log.finish()
+
+    def before_compile(self, computation: Any) -> None:
         arguments = computation.compile_args
-        if (
-            arguments["host_callbacks"]
-            and computation._executable is None
-            and not hasattr(computation, _CALLBACKS)
-        ):
-            try:
-                watcher = CallbackWatcher(Lowering(computation).module, arguments["host_callbacks"])
-            except Exception:  # then its calls are not kept, and say why
-                return
-            arguments["host_callbacks"] = type(arguments["host_callbacks"])(watcher.callbacks)
-            setattr(computation, _CALLBACKS, watcher)
+        callbacks = arguments["host_callbacks"]
+        if not callbacks or computation._executable is not None or hasattr(computation, _CALLBACKS):
+            return
+        try:
+            recorder = CallbackRecorder(Lowering(computation).module, callbacks)
+        except Exception:  # then its calls cannot be kept, and the log says so
+            return
+        arguments["host_callbacks"] = type(callbacks)(recorder.callbacks)
+        setattr(computation, _CALLBACKS, recorder)
 
     def watcher_for(
         self, call: Any, computation: Any, options: Mapping[str, Any] | None
     ) -> WatchedProgram | None:
         try:
-            compiled = CompiledProgram(
-                call, computation, options, self.plan.choice, self.interceptor.jitted_by_user
-            )
-            if not self.plan.choice.has_name(compiled.origin.function):
-                return None
-            # A function that is jitted anew for each call is still one program.
-            steps = self._steps.setdefault(compiled.identity, StepCounter())
-            return WatchedProgram(self, compiled, steps, getattr(computation, _CALLBACKS, None))
+            return self._watcher_for(call, computation, options)
         except Exception as error:
             self.log.note_gap(
                 f"the calls of {call.name} could not be watched in jax {jax.__version__}: {error!r}"
             )
             return None
 
-    def note_arrays(self, arrays: Sequence[Any]) -> None:
-        new = [each for each in arrays if type(each) is ArrayImpl and known_checksum(each) is None]
-        with contextlib.suppress(Exception):  # as for an array that was deleted, which the call will refuse
-            if new:
-                self._summers.start(new, tuple((each.aval, each.sharding) for each in new))
+    def _watcher_for(
+        self, call: Any, computation: Any, options: Mapping[str, Any] | None
+    ) -> WatchedProgram | None:
+        if computation is None:
+            lowering, origin = None, origin_of_unseen(call)
+        else:
+            lowering = Lowering(computation, options)
+            origin = origin_of(computation, lowering.module, self.interceptor.jitted_by_user)
+        choice = self._plan.choice
+        if not choice.has_name(origin.function):
+            return None
+        if choice.one_op or choice.names:
+            origin = origin._replace(is_helper=False)
+        compiled = CompiledProgram(call, lowering, origin)
+        if self._earlier is not None:
+            choice = self._earlier.widened(choice, compiled.record)
+        # A function that is jitted anew for each call is still one program, whose steps go on.
+        steps = self._step_counters.setdefault((origin.function, compiled.record.machine_code), StepCounter())
+        callbacks = getattr(computation, _CALLBACKS, None) if compiled.may_get_callback_results else None
+        writer = CaseWriter(self._plan, self._store, compiled)
+        return WatchedProgram(compiled, choice, steps, callbacks, writer, self.log)
 
-    def last_chosen_step(self, program: CapturedProgram) -> float:
-        if self.plan.choice.stop_at_nan:
-            return math.inf
-        steps = [last for _, last in self.plan.choice.steps]
-        if self._earlier is not None and program.machine_code not in self._earlier["unchanged"]:
-            steps += [MOST_JUDGED_CALLS, *self._earlier["last_steps"].get(program.function, ())]
-        return max(steps, default=-1)
-
-    def is_chosen(self, call: Call) -> bool:
-        if self.plan.choice.has_step(call.step):
-            return True
-        if self._earlier is None or call.program.machine_code in self._earlier["unchanged"]:
-            return False
-        last_steps = self._earlier["last_steps"].get(call.function, ())
-        return call.step < MOST_JUDGED_CALLS or call.step in last_steps
+    def before_fast_call(self, arguments: Sequence[Any]) -> None:
+        new = [array for array in arguments if type(array) is ArrayImpl and known_checksum(array) is None]
+        if new:
+            with contextlib.suppress(Exception):  # as for a deleted array, which the call will refuse
+                self._checksums.start(new, key=tuple((array.aval, array.sharding) for array in new))

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from xladiff.backends.registry import profile_of
 from xladiff.base.errors import counted, one_line
 from xladiff.cases.captures.reader import Captured
 from xladiff.checking.reruns.lifecycle import CaptureOutcome
 from xladiff.hook.calls import HELPERS_FOLDER, Call
+from xladiff.model.backend import BackendSpec
 from xladiff.model.rerun import CallResult, Rerun
-from xladiff.model.verdict import Status
+from xladiff.model.verdict import Status, Verdict
 from xladiff.report import documents, text
 
 _MOST_LINES = 20
@@ -25,7 +27,7 @@ def _size_of(captured: Captured) -> int:
 
 
 def cases_of(outcome: CaptureOutcome) -> list[Call]:
-    """Those that a sweep runs: jax's helpers count only for a command that has no function of its own."""
+    """Returns the calls whose cases a sweep runs. Helpers count only if there are no other calls."""
     calls = () if outcome.is_discarded else outcome.captured.calls
     own = [call for call in calls if not call.program.is_helper]
     return [call for call in own or calls if call.case]
@@ -36,7 +38,8 @@ def _first_nan(captured: Captured) -> Call | None:
 
 
 def capture_document(outcome: CaptureOutcome) -> documents.Document:
-    captured, nan = outcome.captured, _first_nan(outcome.captured)
+    captured = outcome.captured
+    nan = None if outcome.is_discarded else _first_nan(captured)
     return {
         "cases": [
             {"case": str(captured.folder / call.case), "function": call.function, "step": call.step}
@@ -48,9 +51,7 @@ def capture_document(outcome: CaptureOutcome) -> documents.Document:
             if call.is_lost
         ],
         "not_seen": captured.gaps,
-        "first_nan": str(captured.folder / nan.case)
-        if nan and nan.case and not outcome.is_discarded
-        else None,
+        "first_nan": str(captured.folder / nan.case) if nan and nan.case else None,
         "bytes": 0 if outcome.is_discarded else _size_of(captured),
     }
 
@@ -61,7 +62,7 @@ def describe_capture(outcome: CaptureOutcome) -> Iterator[str]:
         why = "the command failed" if captured.command_status else "the new one is not whole"
         yield f"the earlier capture stays as it was, since {why}"
     else:
-        yield from _kept(outcome)
+        yield from _kept_lines(outcome)
     yield from _capped(
         [
             f"not kept: {counted(len(calls), 'call')} of {program.function} ({program.source}): {why}"
@@ -73,10 +74,10 @@ def describe_capture(outcome: CaptureOutcome) -> Iterator[str]:
         yield f"note: {_NO_CALLS}"
     if not outcome.is_discarded:
         yield from _notes(outcome)
-        yield from _nan(captured)
+        yield from _nan_lines(captured)
 
 
-def _kept(outcome: CaptureOutcome) -> Iterator[str]:
+def _kept_lines(outcome: CaptureOutcome) -> Iterator[str]:
     captured, kept = outcome.captured, cases_of(outcome)
     yield one_line(f"captured {counted(len(kept), 'call')} in {captured.folder}")
     functions = Counter(call.function for call in kept if not call.program.is_helper)
@@ -95,15 +96,18 @@ def _notes(outcome: CaptureOutcome) -> Iterator[str]:
         yield f"note: the cases of {names} give other bits without their callbacks, so they allow rounding"
     if varying := [call for call in kept if call.is_unrepeatable]:
         yield f"note: {_names(varying)} gave other bits when repeated, so the cases allow rounding"
-        if any(call.setup.platform != "cpu" for call in varying):
-            yield "  for exact comparisons, run the command with XLA_FLAGS=--xla_gpu_deterministic_ops=true"
+        profiles = {profile_of(BackendSpec.parse(call.setup.platform)) for call in varying}
+        if options := [
+            f"--{name}={value}" for each in profiles for name, value in each.deterministic_options
+        ]:
+            yield f"  for exact comparisons, run the command with XLA_FLAGS={shlex.quote(' '.join(options))}"
 
 
 def _names(calls: Sequence[Call]) -> str:
     return text.few(list(dict.fromkeys(call.function for call in calls)))
 
 
-def _nan(captured: Captured) -> Iterator[str]:
+def _nan_lines(captured: Captured) -> Iterator[str]:
     """A helper's NaN is often discarded at once, so the first of the command's own functions is named too."""
     own = next((call for call in captured.calls if call.has_nan and not call.program.is_helper), None)
     for number, call in enumerate(dict.fromkeys(filter(None, [_first_nan(captured), own]))):
@@ -115,9 +119,10 @@ def _nan(captured: Captured) -> Iterator[str]:
             yield "  next: keep that call with capture --stop-at-nan, and give its case to xladiff audit"
 
 
-def _capped(lines: list[str]) -> list[str]:
-    more = [f"  and {len(lines) - _MOST_LINES:,} more, which --json lists"] * (len(lines) > _MOST_LINES)
-    return [*map(one_line, lines[:_MOST_LINES]), *more]
+def _capped(lines: list[str]) -> Iterator[str]:
+    yield from map(one_line, lines[:_MOST_LINES])
+    if len(lines) > _MOST_LINES:
+        yield f"  and {len(lines) - _MOST_LINES:,} more, which --json lists"
 
 
 def rerun_document(rerun: Rerun) -> documents.Document:
@@ -138,13 +143,13 @@ def _result(result: CallResult) -> documents.Document:
 
 
 def describe_rerun(rerun: Rerun) -> Iterator[str]:
-    """The first difference comes last, where the eye is."""
+    """The first difference is printed last, so that it is still on the screen."""
     yield from (one_line(f"changed: {change}") for change in rerun.changes)
     first = rerun.first_difference
-    others = [each for each in rerun.results if each is not first and each.verdict.status is not Status.EXACT]
-    others.sort(key=lambda each: not each.verdict.fails_sweep)
-    yield from _capped([text.headline(each.verdict) + _rounding(each) for each in others])
-    yield from text.tally([each.verdict for each in rerun.results])
+    others = [result.verdict for result in rerun.results if result is not first]
+    others.sort(key=lambda verdict: not verdict.fails_sweep)
+    yield from _capped([_headline(verdict) for verdict in others if verdict.status is not Status.EXACT])
+    yield from text.tally([result.verdict for result in rerun.results])
     if rerun.by_checksums:
         yield f"compared only by checksums: {rerun.by_checksums:,} of {counted(rerun.calls, 'call')}"
     yield from (one_line(f"note: {note}") for note in rerun.notes)
@@ -159,6 +164,6 @@ def describe_rerun(rerun: Rerun) -> Iterator[str]:
         yield one_line(f"no verdict: {rerun.reason}")
 
 
-def _rounding(result: CallResult) -> str:
-    verdict = result.verdict
-    return f" (rounding: {verdict.rounding})" if verdict.rounding and not verdict.passed else ""
+def _headline(verdict: Verdict) -> str:
+    rounding = f" (rounding: {verdict.rounding})" if verdict.rounding and not verdict.passed else ""
+    return text.headline(verdict) + rounding

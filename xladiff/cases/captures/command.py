@@ -19,28 +19,28 @@ _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 def refuse_missing_program(command: Sequence[str]) -> None:
     if shutil.which(command[0]) is None:
-        hint = f"to run a script, write: -- python {command[0]}" * command[0].endswith(".py")
+        hint = f"to run a script, write: -- python {command[0]}" if command[0].endswith(".py") else ""
         raise BadInput(f"{clip(command[0], 200)} is not a program that can be run", hint)
 
 
 def run_command(command: Sequence[str], plan: Plan, keep_stdout_free: bool = False) -> int:
-    """Gives its exit status as a shell would."""
+    """Returns its exit status as a shell would. With `keep_stdout_free`, it prints to standard error."""
     path = os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")]))
     environment = os.environ | {"PYTHONPATH": path, "XLADIFF_CAPTURE": plan.to_json()}
     try:
-        # It keeps the descriptors that a shell or make opened for it. Python's own are not inherited.
+        # The command keeps descriptors that a shell or make opened for it. Python's own are not inherited.
         process = subprocess.Popen(
             command, env=environment, stdout=2 if keep_stdout_free else None, close_fds=False
         )
     except OSError as error:
         raise BadInput(f"cannot run {clip(command[0], 200)}: {error.strerror}") from None
-    with _signals_going_to(process):
+    with _forwarding_signals(process):
         status = process.wait()
     return status if status >= 0 else 128 - status
 
 
 @contextlib.contextmanager
-def _signals_going_to(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+def _forwarding_signals(process: "subprocess.Popen[bytes]") -> Iterator[None]:
     """The command decides what a signal means, and may want to save a checkpoint first."""
 
     def forward(number: int, _: object) -> None:

@@ -22,29 +22,28 @@ _OWN_FILE = re.compile(
 
 
 def begin(plan: Plan) -> None:
-    """Cases go straight to their places, so that whatever ends the run leaves those that are whole."""
+    """Makes the folder. Cases go straight to their places, so a run that is killed leaves the whole ones."""
     folder = Path(plan.folder)
-    _describe(plan, None, [])
+    _write_capture_file(plan, None, [])
     write_file(folder / CALLS_FILE, "")
-    write_file(folder / SCRATCH_FOLDER / LOG_IS_WHOLE, "")
+    write_file(folder / LOG_IS_WHOLE, "")
     (folder / ARRAYS_FOLDER).mkdir()
 
 
 def finish(plan: Plan, command_status: int) -> None:
-    scratch = Path(plan.folder, SCRATCH_FOLDER)
-    gaps = [] if (scratch / LOG_IS_WHOLE).exists() else ["its log could not be written to the end"]
-    shutil.rmtree(scratch, ignore_errors=True)
-    _describe(plan, command_status, gaps)
+    gaps = [] if Path(plan.folder, LOG_IS_WHOLE).exists() else ["its log could not be written to the end"]
+    shutil.rmtree(Path(plan.folder, SCRATCH_FOLDER), ignore_errors=True)
+    _write_capture_file(plan, command_status, gaps)
 
 
-def _describe(plan: Plan, command_status: int | None, gaps: list[str]) -> None:
+def _write_capture_file(plan: Plan, command_status: int | None, gaps: list[str]) -> None:
     document = {"schema": FORMAT, "xladiff": plan.version, "choice": asdict(plan.choice)}
     document |= {"command_status": command_status, "gaps": gaps}
     write_file(Path(plan.folder, CAPTURE_FILE), json.dumps(document) + "\n")
 
 
-def check_room(folder: Path, force: bool) -> bool:
-    """Gives whether there is a capture to replace."""
+def is_to_be_replaced(folder: Path, force: bool) -> bool:
+    """Whether the folder holds a capture that `force` replaces. Raises if anything else would be lost."""
     is_capture = (folder / CAPTURE_FILE).is_file()
     if not (force and is_capture):
         refuse_overwrite(folder, "pass --force to replace it" if is_capture else "choose a new folder")
@@ -56,7 +55,7 @@ def check_room(folder: Path, force: bool) -> bool:
 
 @contextlib.contextmanager
 def replacement_for(folder: Path) -> Iterator[Path]:
-    """An empty folder beside it, which is removed unless it has taken the other's place by then."""
+    """Yields a free path beside the folder. What is left at that path afterwards is removed."""
     if Path.cwd().is_relative_to(folder.resolve()):
         raise BadInput(f"cannot replace {folder}: it holds the working directory", "choose a new folder")
     draft = folder.resolve().with_name(f".{folder.resolve().name[:100]}.{os.urandom(6).hex()}.draft")
@@ -67,13 +66,14 @@ def replacement_for(folder: Path) -> Iterator[Path]:
 
 
 def replace_capture(folder: Path, replacement: Path) -> None:
-    """What else has appeared in the folder meanwhile, such as the command's own output, stays."""
+    """Files that have appeared in the folder meanwhile, such as the command's own output, stay."""
     foreign = set(_foreign_files(folder))
     with writing_folder(folder, lambda name: name not in foreign) as draft:
         replacement.replace(draft)
 
 
 def _foreign_files(folder: Path) -> list[str]:
+    """Returns the files in a capture's folder that xladiff did not write."""
     cases = {call.case for call in read_capture(folder, only_chosen=True).calls if call.case}
     own = {f"{case}/{name}" for case in cases for name in ("case.toml", "model.mlir")}
     # A process that was killed can leave a case that its log lacks.

@@ -52,17 +52,16 @@ def is_capture(folder: Path) -> bool:
 
 
 def read_capture(folder: Path, only_chosen: bool = False) -> Captured:
-    """With `only_chosen` it has those and each program's first, and is quick even for a long run."""
+    """With `only_chosen`, it reads only the chosen calls and each program's first, which is much quicker."""
     if not (folder / CAPTURE_FILE).exists():
         found = f"is no capture: it has no {CAPTURE_FILE}" if folder.exists() else "does not exist"
         raise BadInput(f"{folder} {found}", "make one with xladiff capture -o DIR -- COMMAND")
     document = read_json(folder / CAPTURE_FILE, schemas=(1, FORMAT))
     try:
-        choice = CallChoice.of(document["choice"])
+        choice = CallChoice.from_json(document["choice"])
         if document["schema"] == 1:
-            captured = Captured(
-                folder, choice, tuple(map(_call_of_format_1, _lines(folder, False))), format=1
-            )
+            calls = tuple(map(_call_of_format_1, _lines(folder, only_chosen=False)))
+            captured = Captured(folder, choice, calls, format=1)
         else:
             calls, gaps = _calls_and_gaps(_lines(folder, only_chosen))
             status = None if document["command_status"] is None else int(document["command_status"])
@@ -75,22 +74,22 @@ def read_capture(folder: Path, only_chosen: bool = False) -> Captured:
 
 
 def survey_capture(folder: Path) -> tuple[list[BrokenCase], bool]:
-    """For a sweep: what is missing from its cases, and whether the command had functions of its own."""
+    """Returns a broken case for each thing that the capture lost, and whether it has more than helpers."""
     try:
         captured = read_capture(folder, only_chosen=True)
     except BadInput as error:
         return [BrokenCase(str(folder), error)], False
     missing = [BrokenCase(str(folder), Unsupported(gap)) for gap in captured.gaps if gap != _CUT_SHORT]
     for (program, reason), calls in captured.lost.items():
-        place = f" ({program.source})" * bool(program.source)
+        place = f" ({program.source})" if program.source else ""
         loss = Unsupported(
             f"{counted(len(calls), 'call')} of {program.function}{place} could not be kept: {reason}"
         )
         missing.append(BrokenCase(f"{folder / program.function} (step {calls[0].step})", loss))
     # The command may have died in the very function that it was run for.
     kept = {call.program for call in captured.calls if call.case or call.program.is_helper}
-    for call in captured.calls if captured.command_status else ():
-        if call.error and call.program not in kept:
+    for call in captured.calls:
+        if captured.command_status and call.error and call.program not in kept:
             loss = Unsupported(
                 f"{call.function} ({call.program.source}) raised {call.error}, and has no case"
             )
@@ -108,20 +107,21 @@ def _lines(folder: Path, only_chosen: bool) -> Iterator[Any]:
 
 
 def _calls_and_gaps(lines: Iterable[dict[str, Any]]) -> tuple[tuple[Call, ...], list[str]]:
+    """`hook/storage/call_log.py` describes the kinds of line."""
     setups: dict[str, Setup] = {}
     programs: dict[str, CapturedProgram] = {}
     calls, gaps, behind = [], [], set()
     for fields in lines:
         if "call" in fields:
-            calls.append(_checked(Call(programs[fields.pop("call")], **fields)))
+            calls.append(_type_checked(Call(programs[fields.pop("call")], **fields)))
         elif "program" in fields:
             name = fields.pop("program")
             fields["setup"] = setups[fields["setup"]]
-            programs.setdefault(name, _checked(CapturedProgram(**fields)))
+            programs.setdefault(name, _type_checked(CapturedProgram(**fields)))
         elif "setup" in fields:
             name = fields.pop("setup")
-            setups[name] = _checked(Setup(**fields))
-            json.loads(setups[name].settings or "{}").items()
+            setups[name] = _type_checked(Setup(**fields))
+            json.loads(setups[name].settings or "{}").items()  # raises unless it is a JSON object
         elif "behind" in fields:
             behind.add(fields["behind"])
         elif "caught_up" in fields:
@@ -129,7 +129,9 @@ def _calls_and_gaps(lines: Iterable[dict[str, Any]]) -> tuple[tuple[Call, ...], 
         else:
             gaps.append(str(fields["gap"]))
     calls.sort(key=lambda call: call.time)
-    return tuple(calls), [*dict.fromkeys(gaps), *[_CUT_SHORT] * bool(behind)]
+    if behind:
+        gaps.append(_CUT_SHORT)
+    return tuple(calls), list(dict.fromkeys(gaps))
 
 
 def _call_of_format_1(fields: Mapping[str, Any]) -> Call:
@@ -139,14 +141,14 @@ def _call_of_format_1(fields: Mapping[str, Any]) -> Call:
         fields["source"],
         fields["of_jax"],
         fields["module"],
-        _checked(Setup(**fields["setup"])),
+        _type_checked(Setup(**fields["setup"])),
         " ".join(type for type, _ in inputs),
         " ".join(type for type, _ in outputs or ()),
         has_callbacks=fields["had_prints"],
         other_flags=fields["other_flags"],
     )
     call = Call(
-        _checked(program),
+        _type_checked(program),
         fields["step"],
         thread=f"{fields['process']}.{'main' if fields['on_main_thread'] else fields['step']}",
         time=0,
@@ -156,10 +158,10 @@ def _call_of_format_1(fields: Mapping[str, Any]) -> Call:
         reason="" if fields["reason"] == "it returns no array" else fields["reason"],
         has_nan=fields["made_nan"],
     )
-    return _checked(call)
+    return _type_checked(call)
 
 
-def _checked(record: Record) -> Record:
+def _type_checked(record: Record) -> Record:
     for field in dataclasses.fields(record):
         wanted: Any = field.type
         if not isinstance(getattr(record, field.name), wanted):

@@ -32,7 +32,7 @@ _MOST_OPS = 6
 
 @dataclass(frozen=True)
 class Experiment:
-    """The earlier and the later outputs, on equal inputs."""
+    """What `what_changed` needs to run the earlier module again: both runs' outputs on equal inputs."""
 
     replayer: Replayer
     before: Sequence[Array]
@@ -41,6 +41,7 @@ class Experiment:
 
 
 def setup_changes(earlier: Setup, later: Setup) -> list[str]:
+    """Returns a line such as `jax: 0.10.2 -> 0.12.2` for each difference."""
     values = ((word, getattr(earlier, key), getattr(later, key)) for key, word in _SETUP_WORDS.items())
     lines = [f"{word}: {old or 'none'} -> {new or 'none'}" for word, old, new in values if old != new]
     before, now = (json.loads(setup.settings or "{}") for setup in (earlier, later))
@@ -50,7 +51,7 @@ def setup_changes(earlier: Setup, later: Setup) -> list[str]:
 
 
 def what_changed(earlier: Call, later: Call, experiment: Experiment | None) -> tuple[Changed | None, str]:
-    """With the evidence."""
+    """Returns which half of jax changed, or None if that is unknown, and a sentence of evidence."""
     is_same_compiler = earlier.setup.compiler == later.setup.compiler
     if not (earlier.program.module and later.program.module):
         return None, "its module was not seen"
@@ -66,7 +67,7 @@ def what_changed(earlier: Call, later: Call, experiment: Experiment | None) -> t
     if experiment is None:
         return None, "jax made another module, and XLA changed too; without both cases, nothing tells which"
     try:
-        crossed = experiment.replayer.earlier_under_later_compiler()
+        crossed = experiment.replayer.run_earlier()
     except XladiffError as error:
         return "lowering", f"jax made another module; the earlier one could not be tried: {error.message}"
     if identical(crossed, experiment.before):
@@ -79,11 +80,11 @@ def what_changed(earlier: Call, later: Call, experiment: Experiment | None) -> t
 
 
 def changed_ops(earlier: Case, later: Case) -> list[str]:
-    """A line that counts them, where both modules were small enough to be stored as text."""
+    """Returns a line with the counts of ops that changed, or none if a module is not stored as text."""
     before, after = (Counter(_OP.findall(module_bytes(case.source))) for case in (earlier, later))
     names = sorted(name for name in before | after if before[name] != after[name])
     if not (before and after and names):
         return []
-    names.sort(key=lambda name: bool(before[name] and after[name]))
+    names.sort(key=lambda name: bool(before[name] and after[name]))  # ops that are new or gone come first
     counts = [f"{name.decode()} {before[name]} -> {after[name]}" for name in names[:_MOST_OPS]]
-    return ["ops: " + ", ".join(counts + ["..."] * (len(names) > _MOST_OPS))]
+    return ["ops: " + ", ".join(counts) + (", ..." if len(names) > _MOST_OPS else "")]

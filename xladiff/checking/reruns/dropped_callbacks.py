@@ -1,4 +1,4 @@
-"""A callback keeps its operands from being fused, so a case without it may round otherwise."""
+"""A callback keeps its operands from being fused, so a case that lacks the callback may round differently."""
 
 from collections import defaultdict
 
@@ -7,8 +7,7 @@ from xladiff.base.errors import XladiffError
 from xladiff.base.files import write_file
 from xladiff.cases.captures.reader import Captured
 from xladiff.cases.case_file import CASE_FILE, read_case
-from xladiff.cases.goldens import read_goldens
-from xladiff.checking.reruns.replay import CommandCompiler
+from xladiff.checking.reruns.replay import CommandCompiler, read_goldens
 from xladiff.hook.calls import Call
 from xladiff.runtime.settings import Settings
 
@@ -20,14 +19,14 @@ allow = ["rounding"]
 
 
 def allow_rounding_where_needed(captured: Captured, settings: Settings) -> list[Call]:
-    """Gives the calls whose cases got that tolerance. Without it, a sweep would accuse a sound compiler."""
+    """Adds that tolerance to such cases, lest a sweep accuse a sound compiler. Returns their calls."""
     programs: dict[object, list[Call]] = defaultdict(list)
     for call in captured.calls:
         if call.case and call.program.has_callbacks and not call.program.may_vary:
             programs[call.program].append(call)
     loosened = []
     for calls in programs.values():
-        # Each replay is a compile, so the two ends stand for all.
+        # Each replay is a compile, so the first and the last call stand for all.
         if any(_gives_other_bits(captured, call, settings) for call in dict.fromkeys([calls[-1], calls[0]])):
             loosened += calls
     for call in loosened:

@@ -1,4 +1,4 @@
-"""What the command and the context manager share: from the options of a capture to its outcome."""
+"""The steps of a capture that the command and the context manager share: set up, finish, compare."""
 
 import contextlib
 import json
@@ -18,19 +18,26 @@ from xladiff.checking.reruns.dropped_callbacks import allow_rounding_where_neede
 from xladiff.checking.reruns.pairs import own_tolerance
 from xladiff.checking.reruns.rerun import compare_runs
 from xladiff.hook.calls import Call
-from xladiff.hook.plan import DEFAULT_DISK_LIMIT, EARLIER_PROGRAMS, SCRATCH_FOLDER, CallChoice, Plan
+from xladiff.hook.plan import (
+    DEFAULT_DISK_LIMIT,
+    EARLIER_PROGRAMS,
+    CallChoice,
+    EarlierPrograms,
+    Plan,
+)
 from xladiff.model.rerun import Rerun
 from xladiff.runtime.settings import Settings
 
-_SIGNALLED = 128
+_SIGNALLED = 128  # a shell adds this to the number of the signal that ended a command
 
 
 def choice_of(
     names: Sequence[str], calls: int | None, steps: Iterable[int | str], one_op: bool, stop_at_nan: bool
 ) -> CallChoice:
-    """As it was asked for: with no steps, if none were."""
+    """Returns the choice as the user gave it, without default steps."""
     ranges = [_range(word) for step in steps for word in str(step).split(",")]
-    ranges += [] if calls is None else [(0, calls - 1)]
+    if calls is not None:
+        ranges.append((0, calls - 1))
     return CallChoice(tuple(names), tuple(ranges), one_op, stop_at_nan)
 
 
@@ -56,15 +63,15 @@ class CaptureRequest:
 class CaptureOutcome:
     captured: Captured
     loosened: Sequence[Call] = ()  # the calls whose cases were made to allow rounding
-    is_discarded: bool = False  # because it is not fit to replace the capture that is there
+    is_discarded: bool = False  # whether the earlier capture stays, since this one is not fit to replace it
 
 
 @dataclass(frozen=True)
-class Capturing:
+class RunningCapture:
     request: CaptureRequest
     plan: Plan
     earlier: Captured | None
-    is_replacement: bool
+    is_replacement: bool  # whether it is written beside its folder, which still holds another capture
 
     def finish(self, command_status: int) -> CaptureOutcome:
         request, folder = self.request, Path(self.plan.folder)
@@ -78,10 +85,9 @@ class Capturing:
                 return CaptureOutcome(captured, is_discarded=True)
             folders.replace_capture(request.folder, folder)
         captured = replace(captured, folder=request.folder)
-        was_stopped = command_status > _SIGNALLED  # then the user is waiting for the end
-        return CaptureOutcome(
-            captured, [] if was_stopped else allow_rounding_where_needed(captured, request.settings)
-        )
+        if command_status > _SIGNALLED:  # the user has stopped it, and would not wait for replays
+            return CaptureOutcome(captured)
+        return CaptureOutcome(captured, allow_rounding_where_needed(captured, request.settings))
 
     def compare(self, later: Captured) -> Rerun:
         assert self.earlier is not None
@@ -91,7 +97,8 @@ class Capturing:
 
 
 @contextlib.contextmanager
-def capturing(request: CaptureRequest) -> Iterator[Capturing]:
+def capturing(request: CaptureRequest) -> Iterator[RunningCapture]:
+    """Checks the request and prepares its folder. In the block, the caller runs the hook with the plan."""
     folder, choice = request.folder, request.choice
     if folder is None and request.against is None:
         raise BadInput("capture needs a folder to write, or a capture to compare with")
@@ -102,31 +109,27 @@ def capturing(request: CaptureRequest) -> Iterator[Capturing]:
             raise BadInput(f"{folder} is the capture to compare with", "choose a new folder")
     elif not (choice.steps or choice.stop_at_nan):
         choice = replace(choice, steps=CallChoice().steps)
-    is_replacement = folder is not None and folders.check_room(folder, request.force)
+    is_replacement = folder is not None and folders.is_to_be_replaced(folder, request.force)
     with contextlib.ExitStack() as stack:
         linked = str(earlier.folder.resolve()) if earlier and folder is None else ""
         if folder is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="xladiff-capture-")))
         elif is_replacement:
             folder = stack.enter_context(folders.replacement_for(folder))
-        limit, with_hashes = (
-            request.disk_limit or DEFAULT_DISK_LIMIT,
-            earlier is not None and earlier.format == 1,
-        )
+        limit = request.disk_limit or DEFAULT_DISK_LIMIT
+        with_hashes = earlier is not None and earlier.format == 1
         plan = Plan(str(folder.absolute()), choice, limit, __version__, linked, with_hashes)
         folders.begin(plan)
-        if (
-            earlier is not None
-            and not (request.choice.steps or with_hashes)
-            and _may_drift(earlier, request.tolerance)
-        ):
-            write_file(folder / SCRATCH_FOLDER / EARLIER_PROGRAMS, json.dumps(_programs_of(earlier)))
-        yield Capturing(request, plan, earlier, is_replacement)
+        if earlier and not (request.choice.steps or with_hashes) and _may_drift(earlier, request.tolerance):
+            write_file(folder / EARLIER_PROGRAMS, json.dumps(vars(EarlierPrograms.of(earlier.calls))))
+        yield RunningCapture(request, plan, earlier, is_replacement)
 
 
 def _narrowed(earlier: Captured, choice: CallChoice) -> Captured:
-    """Calls can be matched only if both runs choose them alike."""
-    if choice.one_op > earlier.choice.one_op or choice.stop_at_nan > earlier.choice.stop_at_nan:
+    """Returns the earlier capture with only the functions that `choice` names."""
+    # Calls can be paired only if both runs choose them in the same way.
+    adds_one_op = choice.one_op and not earlier.choice.one_op
+    if adds_one_op or (choice.stop_at_nan and not earlier.choice.stop_at_nan):
         raise BadInput(
             f"the calls to keep are those that {earlier.folder} holds", "choose only by name and step"
         )
@@ -142,13 +145,3 @@ def _may_drift(earlier: Captured, tolerance: Tolerance) -> bool:
         return True
     kept = (call for call in earlier.calls if call.case and not call.program.is_helper)
     return any(own_tolerance(earlier, call) != EXACT for call in kept)
-
-
-def _programs_of(earlier: Captured) -> dict[str, object]:
-    last_steps: dict[str, list[int]] = {}
-    for program, step in {call.program: call.step for call in earlier.calls}.items():
-        last_steps.setdefault(program.function, []).append(step)
-    return {
-        "unchanged": list({call.program.machine_code for call in earlier.calls}),
-        "last_steps": last_steps,
-    }

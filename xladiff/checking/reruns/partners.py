@@ -1,4 +1,4 @@
-"""Which call of one run is which call of another."""
+"""Finding for program call of one run its partner: the same call in another run."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
@@ -7,10 +7,11 @@ from dataclasses import replace
 from xladiff.cases.captures.reader import Captured
 from xladiff.hook.calls import Call
 
-Sign = Callable[[Call], Hashable]  # None where it does not apply
+# Two calls are paired if their keys are equal. A key of None pairs with nothing.
+PairingKey = Callable[[Call], Hashable]
 
-# From the surest sign to the weakest. Static arguments show only in the module, which an upgrade may change.
-_SIGNS: tuple[Sign, ...] = (
+# From the surest key to the weakest. Static arguments show only in the module, which an upgrade may change.
+_KEYS: tuple[PairingKey, ...] = (
     lambda call: (call.inputs, call.program.module, call.setup.options, call.step),
     lambda call: (call.inputs, call.program.module, call.setup.options),
     lambda call: (call.inputs, call.outputs, call.step),
@@ -22,7 +23,7 @@ _SIGNS: tuple[Sign, ...] = (
     lambda call: (call.program.source, call.step, call.program.output_types),
     lambda call: (call.inputs, call.program.output_types),
     lambda call: (call.step, call.program.output_types),
-    # jax's helpers share a name and inputs among many shapes of result.
+    # One helper of jax, such as `zeros`, gives results of many shapes from the same inputs.
     lambda call: None if call.program.is_helper else call.inputs,
     lambda call: None if call.program.is_helper else call.step,
 )
@@ -32,55 +33,61 @@ def with_like_inputs(run: Captured, other: Captured) -> Captured:
     """One jax puts the arrays that a function closes over into its module, and another passes them as inputs.
 
     Where that is why the two runs' inputs differ, those arrays are left out, and count as part of the module.
-    Only such programs keep their number of `constants`.
+    In the run that is returned, `constants` is 0 for every other program.
     """
     others = {call.program for call in other.calls}
-    types = {(each.function, each.input_types) for each in others}
-    bare_types = {(each.function, _after(each.constants, each.input_types)) for each in others}
+    types = {(program.function, program.input_types) for program in others}
+    argument_types = {
+        (program.function, _without_first(program.constants, program.input_types)) for program in others
+    }
     programs = {}
-    for each in {call.program for call in run.calls if call.program.constants}:
-        bare = _after(each.constants, each.input_types)
-        is_in_the_way = (each.function, each.input_types) not in types and (each.function, bare) in bare_types
-        programs[each] = replace(each, input_types=bare) if is_in_the_way else replace(each, constants=0)
+    for program in {call.program for call in run.calls if call.program.constants}:
+        arguments = _without_first(program.constants, program.input_types)
+        has_like_inputs = (program.function, program.input_types) in types
+        if not has_like_inputs and (program.function, arguments) in argument_types:
+            programs[program] = replace(program, input_types=arguments)
+        else:
+            programs[program] = replace(program, constants=0)
 
     def changed(call: Call) -> Call:
         program = programs[call.program]
-        return replace(call, program=program, inputs=_after(program.constants, call.inputs))
+        return replace(call, program=program, inputs=_without_first(program.constants, call.inputs))
 
     return replace(run, calls=tuple(changed(call) if call.program.constants else call for call in run.calls))
 
 
-def _after(count: int, words: str) -> str:
+def _without_first(count: int, words: str) -> str:
     return " ".join(words.split()[count:]) if count else words
 
 
-def match(earlier: Sequence[Call], later: Sequence[Call]) -> dict[int, int]:
-    """For each later call that has a partner, that one's index. Calls that look alike pair up in order.
+def find_partners(earlier: Sequence[Call], later: Sequence[Call]) -> dict[int, int]:
+    """Maps the index of each later call that has a partner to the index of that earlier call.
 
-    Partners have the same function, and inputs of the same types.
+    Partners have the same function, and inputs of the same types. Calls that look alike pair up in order.
     """
     partners: dict[int, int] = {}
     old, new = dict(enumerate(earlier)), dict(enumerate(later))
-    for sign in (*_in_order(earlier, later), *_SIGNS):
+    for key_of in (*_keys_by_step(earlier, later), *_KEYS):
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
         for index, call in old.items():
-            if (key := sign(call)) is not None:
-                waiting[_name(call), key].append(index)
+            if (key := key_of(call)) is not None:
+                waiting[_signature(call), key].append(index)
         for index, call in list(new.items()):
-            if alike := waiting.get((_name(call), sign(call))):
+            if alike := waiting.get((_signature(call), key_of(call))):
                 partners[index] = alike.popleft()
                 del new[index], old[partners[index]]
     return dict(sorted(partners.items()))
 
 
-def _name(call: Call) -> tuple[str, str]:
+def _signature(call: Call) -> tuple[str, str]:
     return call.function, call.program.input_types
 
 
-def _in_order(earlier: Sequence[Call], later: Sequence[Call]) -> list[Sign]:
-    """One thread makes a function's calls in a fixed order, and data in another order is other data.
+def _keys_by_step(earlier: Sequence[Call], later: Sequence[Call]) -> list[PairingKey]:
+    """Returns keys that pair calls by their steps alone, for the functions whose calls have a fixed order.
 
-    Another jax may call its helpers more or less often, which shifts their steps.
+    One thread makes a function's calls in a fixed order, so data in another order counts as other data.
+    Several threads do not, and another jax may call its helpers more or less often, which shifts their steps.
     """
     is_same_jax = len({call.setup.jax for call in (*earlier, *later)}) == 1
     unordered = set()
@@ -88,19 +95,23 @@ def _in_order(earlier: Sequence[Call], later: Sequence[Call]) -> list[Sign]:
         threads: dict[Hashable, str] = {}
         for call in calls:
             is_shifted = call.program.is_helper and not is_same_jax
-            if threads.setdefault(_name(call), call.thread) != call.thread or is_shifted:
-                unordered.add(_name(call))
+            if threads.setdefault(_signature(call), call.thread) != call.thread or is_shifted:
+                unordered.add(_signature(call))
     # A name and types can stand for several programs, which an upgrade makes hard to tell apart.
     programs: dict[Hashable, set[object]] = defaultdict(set)
     for run, calls in enumerate((earlier, later)):
         for call in calls:
-            programs[_name(call), run].add(call.program.machine_code)
+            programs[_signature(call), run].add(call.program.machine_code)
 
     def by_module(call: Call) -> Hashable:
-        return None if _name(call) in unordered else (call.program.module, call.setup.options, call.step)
+        return None if _signature(call) in unordered else (call.program.module, call.setup.options, call.step)
 
     def by_name(call: Call) -> Hashable:
-        is_only = all(len(programs[_name(call), run]) == 1 for run in (0, 1))
-        return call.step if is_only and _name(call) not in unordered and not call.program.is_helper else None
+        is_only = all(len(programs[_signature(call), run]) == 1 for run in (0, 1))
+        return (
+            call.step
+            if is_only and _signature(call) not in unordered and not call.program.is_helper
+            else None
+        )
 
     return [by_module, by_name]

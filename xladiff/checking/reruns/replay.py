@@ -4,13 +4,13 @@ import contextlib
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import Unsupported, XladiffError
+from xladiff.base.values.specs import read_spec
 from xladiff.base.values.types import Array
-from xladiff.cases.goldens import read_goldens
 from xladiff.checking.command_lines import command_for
 from xladiff.checking.preparing import prepare
 from xladiff.checking.rounding.golden import against_golden
@@ -28,13 +28,25 @@ from xladiff.runtime.settings import Settings
 _REPEATS = 3
 
 
-class Unstable(Unsupported):
+def read_values(case: Case, specs: Iterable[object]) -> tuple[Array, ...]:
+    """Reads values of a captured case. They spell their own types, so the module is not needed."""
+    return tuple(given.array for spec in specs for given in read_spec(str(spec), case.folder, golden=True))
+
+
+def read_goldens(case: Case) -> tuple[Array, ...]:
+    return read_values(case, case.expected)
+
+
+class Unrepeatable(Unsupported):
     """The later module gives other bits from one run to the next."""
 
 
 @dataclass(frozen=True)
 class CommandCompiler:
-    """That of a call of this very run. A stored call is data, and may not name a Python to start."""
+    """The compiler that made `call`: its backend, its Python and its XLA_FLAGS.
+
+    `call` must be of the run that has just ended. A stored call is data, and may not name a Python to start.
+    """
 
     settings: Settings
     call: Call
@@ -42,7 +54,8 @@ class CommandCompiler:
     @property
     def backend(self) -> BackendSpec:
         setup = self.call.setup
-        return BackendSpec.parse(setup.platform + f"@{setup.python}" * (setup.python != sys.executable))
+        is_here = setup.python == sys.executable
+        return BackendSpec.parse(setup.platform if is_here else f"{setup.platform}@{setup.python}")
 
     @contextlib.contextmanager
     def session(self) -> Iterator[Session]:
@@ -58,31 +71,31 @@ class CommandCompiler:
 
 @dataclass(frozen=True)
 class Replayer:
-    """For one pair of calls, with the compiler of the later one."""
+    """Runs the cases of an earlier call and of its later partner, always with the later call's compiler."""
 
     compiler: CommandCompiler
     earlier: Case
     later: Case
 
-    def later_on(self, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
+    def run_later_on(self, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
         if not self.compiler.call.program.may_vary:
-            self.confirm(read_goldens(self.later))
+            self.confirm()
         return self.compiler.run(replace(self.later, inputs=inputs, expected=(), provenance={})).outputs
 
-    def earlier_under_later_compiler(self) -> tuple[Array, ...]:
+    def run_earlier(self) -> tuple[Array, ...]:
         source = replace(self.earlier.source, compile_options=self.later.source.compile_options)
         return self.compiler.run(replace(self.earlier, source=source)).outputs
 
-    def confirm(self, later_outputs: Sequence[Array]) -> None:
-        """A replay shows nothing unless it gives what the command itself got."""
+    def confirm(self) -> None:
+        """Raises unless the later case gives what the command itself got. Otherwise replays show nothing."""
         run = self.compiler.run(self.later, _REPEATS)
         if run.other_outputs is not None:
-            raise Unstable("its result changes from one run to the next")
-        if not identical(run.outputs, later_outputs):
+            raise Unrepeatable("its result changes from one run to the next")
+        if not identical(run.outputs, read_goldens(self.later)):
             raise Unsupported("outside the command, its module gives yet other bits")
 
     def with_rounding(self, verdict: Verdict, outputs: Sequence[Array]) -> Verdict:
-        """By the earlier module alone: a new one that is less accurate must not widen what passes."""
+        """Judges by the earlier module alone, since a less accurate new one must not widen what passes."""
         backend = self.compiler.backend
         try:
             with self.compiler.session() as session:
@@ -92,7 +105,7 @@ class Replayer:
             return described(verdict, Assessment(Rounding.UNKNOWN, reason=error.message))
 
     def with_variation(self, verdict: Verdict, outputs: Sequence[Array]) -> Verdict:
-        """For two runs of the same machine code."""
+        """Judges two runs of the same machine code by how much its runs differ among themselves."""
         backend = self.compiler.backend
         try:
             with self.compiler.session() as session:
@@ -106,20 +119,19 @@ class Replayer:
             return replace(verdict, status=Status.UNKNOWN, message=message)
 
     def explain_command(self) -> str:
-        """Empty if the earlier case sets an option that no spelling of the later compiler takes back."""
+        """Returns nothing if the earlier case sets an option that the later lacks: no spelling unsets one."""
         before, now = self.earlier.source.compile_options, self.later.source.compile_options
         if not dict(before).keys() <= dict(now).keys():
             return ""
         backend = self.compiler.backend.with_options(*(option for option in now if option not in before))
         flags = self.compiler.call.program.other_flags
-        return f"XLA_FLAGS={shlex.quote(flags)} " * bool(flags) + command_for(
-            "explain", self.earlier, [backend]
-        )
+        command = command_for("explain", self.earlier, [backend])
+        return f"XLA_FLAGS={shlex.quote(flags)} {command}" if flags else command
 
 
 @contextlib.contextmanager
 def _xla_flags(flags: str) -> Iterator[None]:
-    """Workers take them from the environment in which their session starts."""
+    """Sets XLA_FLAGS for a while. Workers take the environment in which their session starts."""
     before = os.environ.get("XLA_FLAGS")
     if flags != (before or ""):
         os.environ["XLA_FLAGS"] = flags

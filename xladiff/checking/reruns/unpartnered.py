@@ -8,34 +8,37 @@ from xladiff.model.rerun import CallResult
 from xladiff.model.verdict import Status, Verdict
 
 
-def without_partner(calls: Sequence[Call], matched: Collection[int], others: Sequence[Call]) -> list[Call]:
-    """Those that count. `others` are the calls of the other run.
+def _without_partner(calls: Sequence[Call], matched: Collection[int], others: Sequence[Call]) -> list[Call]:
+    """Returns the calls without a partner that keep a run from passing. `others` are the other run's.
 
-    Another jax may reach the same values with other helpers. So a helper does not count then, if each of its
-    results occurs in the other run too, or goes on into a call that has a partner or does not count.
+    Another jax may reach the same values with other helpers. So between two releases a helper is excused, if
+    each of its results occurs in the other run too, or goes into a call that has a partner or is excused.
     """
     alone = [call for index, call in enumerate(calls) if index not in matched]
     if not alone or {call.setup.jax for call in calls} == {call.setup.jax for call in others}:
         return alone
     accounted = {value for call in others for value in f"{call.inputs} {call.outputs or ''}".split()}
-    counting = []
+    missed = []
     for index, call in reversed(list(enumerate(calls))):
-        is_means = (
+        is_intermediate = (
             call.program.is_helper and call.outputs is not None and accounted >= set(call.outputs.split())
         )
-        if index in matched or is_means:
+        if index in matched or is_intermediate:
             accounted.update(call.inputs.split())
         else:
-            counting.append(call)
-    return counting[::-1]
+            missed.append(call)
+    return missed[::-1]
 
 
 def describe_unpartnered(
-    alone: Sequence[Call], others: Sequence[Call], is_earlier: bool
+    run: Sequence[Call], matched: Collection[int], others: Sequence[Call], is_earlier: bool
 ) -> Iterator[tuple[CallResult, str]]:
-    """A result for each program, with a sentence that names it. The command's own come first."""
+    """Yields a result and a reason for each program of `run` with calls whose index is not in `matched`.
+
+    The command's own functions come first.
+    """
     by_program: dict[CapturedProgram, list[Call]] = {}
-    for call in sorted(alone, key=lambda call: call.program.is_helper):
+    for call in sorted(_without_partner(run, matched, others), key=lambda call: call.program.is_helper):
         by_program.setdefault(call.program, []).append(call)
     types: dict[str, set[str]] = {}
     for call in others:

@@ -8,7 +8,7 @@ from xladiff.cases.captures.command import refuse_missing_program, run_command
 from xladiff.checking.reruns.lifecycle import CaptureRequest, capturing, choice_of
 from xladiff.cli import console, options
 from xladiff.hook.plan import DEFAULT_CALLS, DEFAULT_DISK_LIMIT, CallChoice
-from xladiff.model.verdict import NO_VERDICT
+from xladiff.model.verdict import NO_VERDICT, PASS
 from xladiff.report import captures
 from xladiff.runtime.settings import Settings, parse_size
 
@@ -78,12 +78,12 @@ def capture(
             document |= captures.capture_document(outcome)
             for line in captures.describe_capture(outcome):
                 console.log(line)
-        is_lacking = folder is not None and not outcome.captured.is_whole
+        own_status = PASS if folder is None or outcome.captured.is_whole else NO_VERDICT
         if run.earlier is None:
             console.answer(as_json, document, [])
-            return status or NO_VERDICT * is_lacking
+            return status or own_status
         rerun = run.compare(outcome.captured)
     if status:
         rerun = replace(rerun, exit_status=NO_VERDICT, reason=f"the command exited with status {status}")
     console.answer(as_json, document | captures.rerun_document(rerun), captures.describe_rerun(rerun))
-    return rerun.exit_status or NO_VERDICT * is_lacking
+    return rerun.exit_status or own_status

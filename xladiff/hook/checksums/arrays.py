@@ -8,7 +8,7 @@ import functools
 import math
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -22,7 +22,7 @@ _CHUNK = 1 << 15  # elements, so that NumPy's temporaries stay in the cache
 # Rough costs, which only decide when a kernel is worth compiling.
 _HOST_BYTES_A_SECOND = 1e9
 _COMPILE_SECONDS, _COMPILE_SECONDS_AN_ARRAY = 0.05, 0.006
-# These take the place of the command's XLA_FLAGS, which are not meant for this.
+# These override the command's XLA_FLAGS, which are not meant for the checksum kernels.
 _OPTIONS = {
     "xla_backend_optimization_level": 3,
     "xla_cpu_enable_fast_math": False,
@@ -31,105 +31,116 @@ _OPTIONS = {
 }
 
 
-class Checksums:
-    """Of several arrays. The devices may still be working on them."""
+class _Shard(NamedTuple):
+    array: int  # the position of its array in a list
+    number: int | None  # among the shards of that array, or None if it is the only one
+    block: ArrayBlock
 
-    def __init__(self, summer: "Summer", parts: list[Any]) -> None:
-        self._summer, self._parts = summer, parts
-        self._with_nan: set[int] = set()
+
+class Checksums:
+    """The checksums of a list of arrays. The devices may still be working on them."""
+
+    def __init__(self, count: int, shards: Sequence[Sequence[_Shard]], results: list[Any]) -> None:
+        """Both lists have an entry for each device. A result has a sum and a NaN flag for each shard."""
+        self._count, self._shards, self._results = count, shards, results
 
     def is_ready(self) -> bool:
-        return all(isinstance(part, np.ndarray) or part.is_ready() for part in self._parts)
+        return all(isinstance(result, np.ndarray) or result.is_ready() for result in self._results)
+
+    def _wait(self) -> list[Any]:
+        self._results = [on_host(result).reshape(-1, 2) for result in self._results]
+        return self._results
 
     @functools.cached_property
     def texts(self) -> list[str]:
-        """Waits for the devices. Where copies of a shard are unequal, a text has a `+` and a second sum."""
-        self._parts = parts = [on_host(part).reshape(-1, 2) for part in self._parts]
-        self._with_nan = self._summer.flagged([part[:, 1] for part in parts])
-        return self._summer.texts([part[:, 0] for part in parts])
-
-    @property
-    def has_nan(self) -> bool:
-        return bool(self.texts and self._with_nan)
-
-    def has_nan_in(self, index: int) -> bool:
-        return self.has_nan and index in self._with_nan
-
-
-class Summer:
-    """For lists of arrays that all have the types and shardings of the first."""
-
-    def __init__(self, arrays: Sequence[Any]) -> None:
-        self._count = len(arrays)
-        places: dict[Any, list[tuple[int, int | None, ArrayBlock]]] = {}
-        for index, array in enumerate(arrays):
-            blocks = _blocks(array)
-            for shard, (device, block) in enumerate(blocks):
-                places.setdefault(device, []).append((index, shard if len(blocks) > 1 else None, block))
-        self._places = list(places.values())
-        self._kernels = [_kernel(device, [block for *_, block in each]) for device, each in places.items()]
-
-    def start(self, arrays: Sequence[Any]) -> Checksums:
-        parts = [
-            kernel.run(
-                [arrays[at] if shard is None else arrays[at]._arrays[shard] for at, shard, _ in places]
-            )
-            for kernel, places in zip(self._kernels, self._places, strict=True)
-        ]
-        return Checksums(self, parts)
-
-    def flagged(self, flags: Sequence[Any]) -> set[int]:
-        """The arrays that have a block with a flag."""
-        return {
-            places[at][0]
-            for places, each in zip(self._places, flags, strict=True)
-            for at in each.nonzero()[0]
-        }
-
-    def texts(self, sums: Sequence[Any]) -> list[str]:
-        if len(sums) == 1:
-            return sums[0].astype(">u4").tobytes().hex(" ", 4).split()
+        """One for each array, in hex. If copies of a shard are unequal, a `+` and a second sum follow."""
+        results = self._wait()
+        if len(results) == 1:
+            return results[0][:, 0].astype(">u4").tobytes().hex(" ", 4).split()
         copies: list[dict[int, list[int]]] = [{} for _ in range(self._count)]
-        for places, each in zip(self._places, sums, strict=True):
-            for (index, _, block), value in zip(places, each.tolist(), strict=True):
-                copies[index].setdefault(block.start, []).append(value)
+        for shards, result in zip(self._shards, results, strict=True):
+            for shard, total in zip(shards, result[:, 0].tolist(), strict=True):
+                copies[shard.array].setdefault(shard.block.start, []).append(total)
         return [_text(list(by_block.values())) for by_block in copies]
 
+    @functools.cached_property
+    def with_nan(self) -> set[int]:
+        """The positions of the arrays that hold a NaN."""
+        devices = zip(self._shards, self._wait(), strict=True)
+        return {shards[row].array for shards, result in devices for row in result[:, 1].nonzero()[0]}
 
-class Summers:
-    """They leave each checksum on its array, so that an output is not summed again as an input."""
+    def has_unequal_copies(self, index: int) -> bool:
+        return "+" in self.texts[index]
+
+
+def _text(blocks: Sequence[Sequence[int]]) -> str:
+    """`blocks` has, for each block of an array, the sum of each copy of that block."""
+    text = f"{sum(copies[0] for copies in blocks) & WORD:08x}"
+    if all(len(set(copies)) == 1 for copies in blocks):
+        return text
+    return f"{text}+{hash(tuple(map(tuple, blocks))) & WORD:08x}"
+
+
+class _ListChecksummer:
+    """Takes the checksums of any list of arrays with the types and shardings of `example`."""
+
+    def __init__(self, example: Sequence[Any]) -> None:
+        by_device: dict[Any, list[_Shard]] = {}
+        for index, array in enumerate(example):
+            blocks = _blocks(array)
+            for number, (device, block) in enumerate(blocks):
+                by_device.setdefault(device, []).append(
+                    _Shard(index, number if len(blocks) > 1 else None, block)
+                )
+        self._shards = list(by_device.values())
+        self._kernels = [
+            _kernel(device, tuple(shard.block for shard in shards)) for device, shards in by_device.items()
+        ]
+
+    def start(self, arrays: Sequence[Any]) -> Checksums:
+        results = []
+        for kernel, shards in zip(self._kernels, self._shards, strict=True):
+            buffers = [
+                arrays[at] if number is None else arrays[at]._arrays[number] for at, number, _ in shards
+            ]
+            results.append(kernel.run(buffers))
+        return Checksums(len(arrays), self._shards, results)
+
+
+class ChecksumCache:
+    """Leaves each checksum on its array, so that an output is not summed again when it becomes an input."""
 
     def __init__(self) -> None:
-        self._summers: dict[object, Summer] = {}
+        self._checksummers: dict[object, _ListChecksummer] = {}
 
     def start(self, arrays: Sequence[Any], key: object) -> Checksums:
-        """Lists of arrays with the same key have the same types and shardings."""
-        if (summer := self._summers.get(key)) is None:
-            summer = self._summers[key] = Summer(arrays)
-        checksums = summer.start(arrays)
+        """Lists of arrays with the same `key` must have the same types and shardings."""
+        if (checksummer := self._checksummers.get(key)) is None:
+            checksummer = self._checksummers[key] = _ListChecksummer(arrays)
+        checksums = checksummer.start(arrays)
         for index, array in enumerate(arrays):
             if type(array) is not np.ndarray:
                 setattr(array, _ATTRIBUTE, (checksums, index))
         return checksums
 
+    def of_inputs(self, inputs: Sequence[Any]) -> list[tuple[Checksums, int]]:
+        """Returns `known_checksum` for each input of one program, and starts those that are not known."""
+        found: list[Any] = list(map(known_checksum, inputs))
+        if missing := tuple(index for index, known in enumerate(found) if known is None):
+            arrays = [inputs[index] for index in missing]
+            checksums = self.start(arrays, (missing, *(getattr(array, "sharding", None) for array in arrays)))
+            for position, index in enumerate(missing):
+                found[index] = checksums, position
+        return found
+
 
 def known_checksum(array: Any) -> tuple[Checksums, int] | None:
+    """Returns the checksums of a list that held the array, with its position in that list."""
     return getattr(array, _ATTRIBUTE, None)
 
 
 def forget_checksum(array: Any) -> None:
     vars(array).pop(_ATTRIBUTE, None)
-
-
-def _text(copies: Sequence[Sequence[int]]) -> str:
-    text = f"{sum(each[0] for each in copies) & WORD:08x}"
-    if all(len(set(each)) == 1 for each in copies):
-        return text
-    return f"{text}+{hash(tuple(map(tuple, copies))) & WORD:08x}"
-
-
-def has_unequal_copies(text: str) -> bool:
-    return "+" in text
 
 
 def on_host(array: Any) -> Any:
@@ -140,15 +151,18 @@ def on_host(array: Any) -> Any:
 
 
 def _blocks(array: Any) -> list[tuple[Any, ArrayBlock]]:
+    """Returns each device of this process that holds a part of the array, with that part."""
     dtype = dtype_of(array)
     strides = tuple(math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim))
     if isinstance(array, np.ndarray):
         return [(None, ArrayBlock(dtype, array.shape, strides, 0))]
     slices = array.sharding.addressable_devices_indices_map(array.shape)
     shape = array.sharding.shard_shape(array.shape)
-    devices = list(slices) if len(slices) == 1 else [shard.device for shard in array._arrays]
-    starts = [sum((s.start or 0) * n for s, n in zip(slices[d], strides, strict=True)) for d in devices]
-    return [(d, ArrayBlock(dtype, shape, strides, start)) for d, start in zip(devices, starts, strict=True)]
+    blocks = []
+    for device in slices if len(slices) == 1 else [shard.device for shard in array._arrays]:
+        start = sum((part.start or 0) * stride for part, stride in zip(slices[device], strides, strict=True))
+        blocks.append((device, ArrayBlock(dtype, shape, strides, start)))
+    return blocks
 
 
 class _ChecksumKernel:
@@ -157,19 +171,23 @@ class _ChecksumKernel:
     def __init__(self, device: Any, blocks: Sequence[ArrayBlock]) -> None:
         self._device, self._blocks = device, blocks
         self._executable: Any = None
-        self._seconds = sum(math.prod(b.shape) * b.dtype.itemsize for b in blocks) / _HOST_BYTES_A_SECOND
-        self._patience = _COMPILE_SECONDS + _COMPILE_SECONDS_AN_ARRAY * len(blocks) if device else math.inf
+        self._host_seconds = sum(math.prod(b.shape) * b.dtype.itemsize for b in blocks) / _HOST_BYTES_A_SECOND
+        self._can_use_device = device is not None
 
     def run(self, shards: Sequence[Any]) -> Any:
-        """A sum for each, and whether it has a NaN."""
-        if self._seconds > self._patience:
+        """Returns, for each shard, its sum and whether it holds a NaN."""
+        if self._can_use_device and self._host_seconds > _COMPILE_SECONDS + _COMPILE_SECONDS_AN_ARRAY * len(
+            shards
+        ):
             try:
                 return self._on_device(shards)
             except Exception:  # as for a special layout or kind of memory
-                self._patience = math.inf
+                self._can_use_device = False
         started = time.perf_counter()
-        pairs = [_summed(on_host(shard), block) for shard, block in zip(shards, self._blocks, strict=True)]
-        self._seconds += time.perf_counter() - started
+        pairs = [
+            _sum_on_host(on_host(shard), block) for shard, block in zip(shards, self._blocks, strict=True)
+        ]
+        self._host_seconds += time.perf_counter() - started
         return np.array(pairs, np.uint32)
 
     def _on_device(self, shards: Sequence[Any]) -> Any:
@@ -181,18 +199,10 @@ class _ChecksumKernel:
         return result
 
 
-_kernels: dict[object, _ChecksumKernel] = {}
+_kernel = functools.cache(_ChecksumKernel)  # programs with like arrays share their kernels
 
 
-def _kernel(device: Any, blocks: Sequence[ArrayBlock]) -> _ChecksumKernel:
-    return _kernels.setdefault((device, *blocks), _ChecksumKernel(device, blocks))
-
-
-def _is_inexact(dtype: Any) -> bool:
-    return bool(jax.dtypes.issubdtype(dtype, np.inexact))
-
-
-def _summed(array: Any, block: ArrayBlock) -> tuple[int, bool]:
+def _sum_on_host(array: Any, block: ArrayBlock) -> tuple[int, bool]:
     flat = np.ascontiguousarray(array).reshape(-1)
     words = flat.view(f"u{min(flat.itemsize, 4)}").reshape(-1, max(flat.itemsize // 4, 1))
     if block.bits < 8:
@@ -210,11 +220,11 @@ def _summed(array: Any, block: ArrayBlock) -> tuple[int, bool]:
                 mixed ^= mixed >> np.uint32(shift)
         total += int(mixed.sum(dtype=np.uint32))
     with np.errstate(all="ignore"):
-        return total & WORD, _is_inexact(block.dtype) and bool((flat != flat).any())
+        return total & WORD, jax.dtypes.issubdtype(block.dtype, np.inexact) and bool((flat != flat).any())
 
 
 def _compiled(device: Any, blocks: Sequence[ArrayBlock], shards: Sequence[Any]) -> Any:
-    """Past jax itself, so that none of the command's settings, caches or counters is involved."""
+    """Calls XLA directly, so that none of the command's jax settings, caches or counters is involved."""
     if any(shard.sharding.memory_kind != device.default_memory().kind for shard in shards):
         raise ValueError("an array is not in the device's own memory")
     options = xla_client.CompileOptions()
@@ -222,10 +232,10 @@ def _compiled(device: Any, blocks: Sequence[ArrayBlock], shards: Sequence[Any]) 
     options.env_option_overrides = list(_OPTIONS.items())
     executable = device.client.compile_and_load(summing_module(blocks), [device], options)
     given = [shard._pjrt_layout for shard in shards]
-    if list(map(_order, given)) != list(map(_order, executable.get_parameter_layouts())):
+    if list(map(_minor_to_major, given)) != list(map(_minor_to_major, executable.get_parameter_layouts())):
         raise ValueError("an array has a layout of its own")
     return executable
 
 
-def _order(layout: Any) -> Any:
+def _minor_to_major(layout: Any) -> Any:
     return layout._xla_layout().minor_to_major()

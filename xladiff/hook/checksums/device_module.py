@@ -1,4 +1,4 @@
-"""The StableHLO module that takes checksums on a device. `checksums.py` says what they are."""
+"""The StableHLO module that takes checksums on a device. `arrays.py` defines them."""
 
 import functools
 import math
@@ -11,7 +11,7 @@ from jax._src.interpreters import mlir
 from jaxlib.mlir import ir
 
 INDEX_FACTOR = 0x9E3779B1
-ROUNDS = ((0x85EBCA6B, 15), (0xC2B2AE35, 13))  # a factor and a shift
+ROUNDS = ((0x85EBCA6B, 15), (0xC2B2AE35, 13))  # the factor and the shift of each round of mixing
 WORD = 0xFFFFFFFF
 
 
@@ -33,7 +33,7 @@ class ArrayBlock(NamedTuple):
 
 
 def summing_module(blocks: Sequence[ArrayBlock]) -> str:
-    """As text, in which each distinct block has a function."""
+    """Returns the text of a module whose `main` gives a sum and a NaN flag for each block."""
     names = {block: f"@sum{number}" for number, block in enumerate(dict.fromkeys(blocks))}
     types = {block: _tensor(block.shape, _element(block.dtype)) for block in names}
     main = _FunctionText([types[block] for block in blocks])
@@ -42,7 +42,7 @@ def summing_module(blocks: Sequence[ArrayBlock]) -> str:
         for argument, block in zip(main.arguments, blocks, strict=True)
     ]
     joined = main.op("stablehlo.concatenate", _tensor([2 * len(pairs)]), *pairs, properties=_FIRST_AXIS)
-    functions = [_summing(block).text(f"private {name}") for block, name in names.items()]
+    functions = [_summing_function(block).text(f"private {name}") for block, name in names.items()]
     return "\n".join([main.text("@main", joined), *functions])
 
 
@@ -53,7 +53,7 @@ _ADD_AND_OR = """({^bb0(%a: tensor<ui32>, %b: tensor<ui32>, %c: tensor<ui32>, %d
   stablehlo.return %sum, %any : tensor<ui32>, tensor<ui32>})"""
 
 
-def _summing(block: ArrayBlock) -> "_FunctionText":
+def _summing_function(block: ArrayBlock) -> "_FunctionText":
     shape, element = (math.prod(block.shape),), _element(block.dtype)
     body, words = _FunctionText([_tensor(block.shape, element)]), _tensor(shape)
 
@@ -91,7 +91,7 @@ def _summing(block: ArrayBlock) -> "_FunctionText":
 
 
 def _indices(body: "_FunctionText", block: ArrayBlock) -> str:
-    """Of its elements in the whole array, less that of the first."""
+    """Emits the index in the whole array of each element of the block, less `block.start`."""
     flat, shaped = _tensor([math.prod(block.shape)]), _tensor(block.shape)
     if block.is_contiguous:
         return body.op("stablehlo.iota", flat, properties="iota_dimension = 0 : i64")
@@ -104,6 +104,8 @@ def _indices(body: "_FunctionText", block: ArrayBlock) -> str:
 
 
 class _FunctionText:
+    """Builds the text of one function, in MLIR's generic syntax."""
+
     def __init__(self, types: Sequence[str]) -> None:
         self.types = {f"%x{index}": type for index, type in enumerate(types)}
         self.arguments = list(self.types)
@@ -138,10 +140,10 @@ def _element(dtype: Any) -> str:
 
 
 def type_of(array: Any) -> str:
-    """As in 2x3xf32."""
+    """Returns the array's type as StableHLO writes it, as in 2x3xf32."""
     return _tensor(array.shape, _element(dtype_of(array))).removeprefix("tensor<").removesuffix(">")
 
 
 def dtype_of(array: Any) -> Any:
-    """The gradient of an integer has no bits, and XLA has it as booleans."""
+    """jax's float0, the type of an integer's gradient, reaches XLA as booleans."""
     return np.dtype(bool if array.dtype == jax.dtypes.float0 else array.dtype)

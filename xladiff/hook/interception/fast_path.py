@@ -24,14 +24,14 @@ class CallObserver(Protocol):
 
 
 class ExecutableWatcher(Protocol):
-    def before(self, buffers: Callable[[], Sequence[Any]]) -> CallObserver | None: ...
+    def observe_call(self, get_inputs: Callable[[], Sequence[Any]]) -> CallObserver | None: ...
 
     def needs_values(self) -> bool:
-        """Whether a call may yet be kept. On the fast path, `before` gets its inputs only afterwards."""
+        """Whether a later call may be kept. If so it must take the slow path, which shows inputs in time."""
 
 
 class FastRoute:
-    """What jax needs to run an executable from C++, and who watches it."""
+    """jax's data for running one executable from C++, together with the watcher of that executable."""
 
     def __init__(self, data: Any, watcher: ExecutableWatcher) -> None:
         self._data, self._watcher = data, watcher
@@ -39,25 +39,26 @@ class FastRoute:
         self._constants = list(data.const_args)
 
     def labelled(self) -> Any:
+        """Returns that data, changed so that a call's results come back as `_LabelledResults`."""
         results = _LabelledResults(self, [0] * len(self._data.out_avals))
         return self._data._replace(out_pytree_def=tree_util.dispatch_registry.flatten(results)[1])
 
     def returned(self, arguments: Sequence[Any], outputs: Sequence[Any]) -> Any:
-        """Gives the results as the caller expects them."""
-        if observer := self._watcher.before(lambda: self._inputs(arguments)):
+        """Reports a call to the watcher, and returns its results as the pytree that the caller expects."""
+        if observer := self._watcher.observe_call(lambda: self._inputs(arguments)):
             observer.returned(outputs)
         return self._data.out_pytree_def.unflatten(outputs)
 
     def raised(self, arguments: Sequence[Any], error: Exception) -> None:
         fits = len(self._constants) + len(arguments) == len(self._data.kept_var_bitvec)
-        if fits and (observer := self._watcher.before(lambda: self._inputs(arguments))):
+        if fits and (observer := self._watcher.observe_call(lambda: self._inputs(arguments))):
             observer.raised(error)
 
     def _inputs(self, arguments: Sequence[Any]) -> list[Any]:
-        """As the executable got them."""
+        """Returns the arrays that the executable got: constants first, and without unused arguments."""
         offered = [*self._constants, *arguments]
         inputs = [offered[index] for index in self._kept]
-        for at in [at for at, each in enumerate(inputs) if type(each) is not _jax.ArrayImpl]:
+        for at in [at for at, value in enumerate(inputs) if type(value) is not _jax.ArrayImpl]:
             value = dtypes.canonicalize_value(getattr(inputs[at], "_base_array", inputs[at]))
             is_constant = self._kept[at] < len(self._constants)
             if not is_constant and np.size(value) <= _MOST_ELEMENTS_FOR_THE_HOST:
@@ -77,23 +78,24 @@ class _LabelledResults:
 
 
 tree_util.dispatch_registry.register_node(
-    _LabelledResults, lambda each: (each.outputs, each.route), _LabelledResults
+    _LabelledResults, lambda results: (results.outputs, results.route), _LabelledResults
 )
 
 
 class FastPathHost(Protocol):
+    """What a `Dispatcher` needs of the `Interceptor`."""
+
     is_installed: bool
-    evictions: int  # how often a function's cache was cleared
+    evictions: int  # how often the cache of any jitted function was cleared
 
     def take_route(self) -> FastRoute | None:
-        """That of the slow call which this thread has just made, if its later calls may be fast."""
+        """Returns, once, the route of this thread's last slow call, if its later calls may be fast."""
 
-    def note_arrays(self, arrays: Sequence[Any]) -> None:
-        """Before a call, which may donate them."""
+    def before_fast_call(self, arguments: Sequence[Any]) -> None: ...
 
 
 class _StaticPart:
-    """Of a call's arguments. It also takes the whole call to the slow path, if that is needed."""
+    """The cache key of a call's static arguments. It also carries the slow call, for a cache miss."""
 
     def __init__(self, signature: Any, slow_call: Callable[[], Any]) -> None:
         self.signature = signature
@@ -107,7 +109,7 @@ class _StaticPart:
 
 
 class Dispatcher:
-    """It stands in for a jitted function's `cache_miss`, and gives what that gives."""
+    """Stands in for the `cache_miss` of a jitted function, which jax calls when it has no fast path."""
 
     def __init__(self, host: FastPathHost, name: str, cache_miss: Any, numbers: Any, names: Any) -> None:
         self._host, self._name, self._cache_miss = host, name, cache_miss
@@ -133,21 +135,24 @@ class Dispatcher:
         answer = self._cache_miss(*arguments, **keywords)
         if route := host.take_route():
             key, registry = pxla.JitGlobalCppCacheKeys(), tree_util.dispatch_registry
-            self._fast = _jax.pjit(self._name, None, _missed, [0], [], key, registry, pxla.cc_shard_arg)
+            self._fast = _jax.pjit(
+                self._name, None, _on_cache_miss, [0], [], key, registry, pxla.cc_shard_arg
+            )
             self._evictions, self._last_route = host.evictions, route
         return answer
 
     def _fast_call(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         parts = arguments, tuple(keywords.values()), tuple(keywords)
         signature, leaves = _jax.jax_jit.parse_arguments(*parts, *self._statics, tree_util.dispatch_registry)
-        self._host.note_arrays(leaves)
+        self._host.before_fast_call(leaves)
 
         def slow_call() -> Any:
             static.slow_call = None
             self._host.take_route()
             outputs, *_ = self._cache_miss(*arguments, **keywords)
             route = self._host.take_route()
-            return outputs, route and route.labelled(), route is None  # on a yes, jax will ask again
+            # The third value tells jax not to cache the lack of a fast path, but to ask again.
+            return outputs, route and route.labelled(), route is None
 
         static = _StaticPart(signature, slow_call)
         try:
@@ -164,11 +169,11 @@ class Dispatcher:
         return results.route.returned(leaves, results.outputs)
 
 
-def _missed(static: _StaticPart, *_: Any) -> Any:
+def _on_cache_miss(static: _StaticPart, *_: Any) -> Any:
     assert static.slow_call is not None
     return static.slow_call()
 
 
 def _is_plain_call() -> bool:
-    """Neither traced, nor checked for NaNs by jax, whose check would get the labelled results."""
+    """Whether jax neither traces this call nor checks it for NaNs. Its check would get labelled results."""
     return core.trace_state_clean() and not (config.debug_nans.value or config.debug_infs.value)

@@ -1,4 +1,4 @@
-"""Getting between jax and its executables."""
+"""Patches jax's private functions, so that a listener sees each compile and each call of an executable."""
 
 import functools
 import importlib
@@ -23,8 +23,10 @@ traceback_util.register_exclusion(HOOK_FOLDER.removesuffix(os.sep))
 
 
 class Listener(Protocol):
-    def compiling(self, computation: Any) -> None: ...
-    def note_arrays(self, arrays: Sequence[Any]) -> None: ...
+    def before_compile(self, computation: Any) -> None: ...
+
+    def before_fast_call(self, arguments: Sequence[Any]) -> None:
+        """The last chance to read the arguments that the call will donate."""
 
     def watcher_for(
         self, call: Any, computation: Any, options: Mapping[str, Any] | None
@@ -36,9 +38,9 @@ class Interceptor:
     def __init__(self, listener: Listener) -> None:
         self.jitted_by_user: set[str] = set()  # names of functions
         self.is_installed, self.evictions = False, 0
-        self.note_arrays = listener.note_arrays
+        self.before_fast_call = listener.before_fast_call
         self._listener = listener
-        self._known: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._seen_calls: weakref.WeakSet[Any] = weakref.WeakSet()
         # jax's `ExecuteReplicated` objects, by the id of XLA's executable
         self._calls: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._lock, self._thread = threading.RLock(), threading.local()
@@ -52,21 +54,21 @@ class Interceptor:
         self._wrap(pxla.MeshComputation, "compile", self._compile)
         self._wrap(pxla.ExecuteReplicated, "__call__", self._execute)
         # Under `jax.no_tracing`, jit refuses any call that comes through Python. Tracing has its own check.
-        self._set(pjit, "config", _ModuleWith(config, no_tracing=types.SimpleNamespace(value=False)))
+        self._set(pjit, "config", _PatchedModule(config, no_tracing=types.SimpleNamespace(value=False)))
         for module in (pjit, pxla):
-            self._set(module, "_jax", _ModuleWith(_jax, pjit=self._jitted_function))
+            self._set(module, "_jax", _PatchedModule(_jax, pjit=self._jitted_function))
         self.is_installed = True
-        # What was compiled before comes through Python again. Nothing is traced or compiled again.
+        # Functions that were jitted earlier lose their fast paths, but not their traces or executables.
         _jax.PjitFunctionCache.clear_all()
 
     def remove(self) -> None:
         self.is_installed = False
         while self._originals:
             setattr(*self._originals.pop())
-        for call in list(self._known):
+        for call in list(self._seen_calls):
             if isinstance(call.xla_executable, _WatchedExecutable):
                 call.xla_executable = call.xla_executable.real
-        self._known.clear()
+        self._seen_calls.clear()
         _jax.PjitFunctionCache.clear_all()
 
     def _set(self, owner: Any, name: str, value: Any) -> None:
@@ -84,7 +86,7 @@ class Interceptor:
         return original(function, **keywords)
 
     def _compile(self, original: Any, computation: Any, compiler_options: Any = None, **keywords: Any) -> Any:
-        self._listener.compiling(computation)
+        self._listener.before_compile(computation)
         executable = original(computation, compiler_options, **keywords)
         self._watch(executable.unsafe_call, computation, compiler_options)
         return executable
@@ -94,14 +96,14 @@ class Interceptor:
         return original(call, *arguments)
 
     def _watch(self, call: Any, computation: Any, options: Mapping[str, Any] | None) -> None:
-        if call in self._known:
+        if call in self._seen_calls:
             return
         with self._lock:
-            if call not in self._known:
+            if call not in self._seen_calls:
                 self._calls[id(call.xla_executable)] = call
                 if watcher := self._listener.watcher_for(call, computation, options):
                     call.xla_executable = _WatchedExecutable(call.xla_executable, watcher)
-                self._known.add(call)
+                self._seen_calls.add(call)
 
     def _jitted_function(self, name: str, function: Any, cache_miss: Any, *rest: Any) -> Any:
         return _jax.pjit(name, function, Dispatcher(self, name, cache_miss, *rest[:2]), *rest)
@@ -114,11 +116,11 @@ class Interceptor:
         return vars(self._thread).pop("route", None)
 
     def _jit_fast_path(self, original: Any, executable: Any, *arguments: Any, **keywords: Any) -> Any:
-        self.take_route()  # that of a call which was made while this one was traced
+        self.take_route()  # drops the route of a call that was made while this one was traced
         return original(executable, *arguments, **keywords)
 
     def _fast_path(self, original: Any, xla_executable: Any, *arguments: Any) -> Any:
-        """What is watched gets no fast path from here. A `Dispatcher` may take it, and watch it."""
+        """jax gets no fast path for a watched executable. A `Dispatcher` may take it as a route instead."""
         data, call = original(xla_executable, *arguments), self._calls.get(id(xla_executable))
         if call is None:
             return None
@@ -129,8 +131,8 @@ class Interceptor:
         return None
 
 
-class _ModuleWith:
-    """A module with some attributes replaced, for one other module's eyes."""
+class _PatchedModule:
+    """A stand-in for a module with some attributes replaced. Only the module that is given it sees them."""
 
     def __init__(self, module: types.ModuleType, **replaced: Any) -> None:
         vars(self).update(replaced, _module=module)
@@ -152,7 +154,7 @@ class _WatchedExecutable:
         return getattr(self.real, name)
 
     def execute_sharded(self, buffers: Sequence[Any], **keywords: Any) -> Any:
-        if (observer := self.watcher.before(lambda: buffers)) is None:
+        if (observer := self.watcher.observe_call(lambda: buffers)) is None:
             return self.real.execute_sharded(buffers, **keywords)
         try:
             return _WatchedResults(self.real.execute_sharded(buffers, **keywords), observer)

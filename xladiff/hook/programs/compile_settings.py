@@ -1,10 +1,8 @@
 """All that decides how jax traces and compiles a program in this process, at this moment."""
 
-import contextlib
 import functools
 import json
 import os
-import platform
 import re
 import sys
 from collections.abc import Mapping
@@ -12,11 +10,12 @@ from typing import Any
 
 import jax
 import jaxlib.version
-from jax._src import compiler, lib
+from jax._src import compiler
 from jaxlib import _jax, xla_client
 
 from ..calls import Setup
 from ..options import as_text, is_storable, named_level
+from .platforms import platform_of, system_of
 
 # What jax sets on XLA's build options when nobody asks for anything.
 _BUILD_DEFAULTS = {
@@ -25,17 +24,20 @@ _BUILD_DEFAULTS = {
     "exec_time_optimization_effort": 0.0,
     "memory_fitting_effort": 0.0,
 }
-# Captures are shared, so what may tell of the user's network or files is left out too.
-_CHANGES_NO_RESULT = re.compile(
+# Settings that change no result. Captures are shared, so those with paths or addresses are left out too.
+_UNRECORDED_SETTING = re.compile(
     "(^|_)log(ging)?(_|$)|cache|dump|traceback|pprint|explain|no_tracing|guard"
     "|_dir$|_path$|address|backend_target|create_options"
 )
-_GPU_LIBRARIES = ("cudnn_get_version", "cublas_get_version", "cufft_get_version", "cusolver_get_version")
+_FLAG_WORD = re.compile(r"""(?:[^\s"']|"[^"]*"|'[^']*')+""")
+_FLAG = re.compile(r"--(\w+)(?:=(.*))?")
+_HARMLESS_FLAG = re.compile(r"--(xla_force_host_platform_device_count|xla_dump_\w+)\b")
+_PROCESS_WIDE_FLAGS = ("xla_cpu_max_isa",)  # XLA accepts these as options of one compile, but ignores them
 
 
 def configured_options() -> dict[str, Any]:
-    """The options that jax's settings amount to. jax itself is asked, so that none is missed."""
-    # Their parts do not keep them alive.
+    """Returns the compile options that jax's settings amount to. jax is asked, so that none is missed."""
+    # Both stay in variables, since their C++ members do not keep them alive.
     configured, unconfigured = compiler.get_compile_options(1, 1), xla_client.CompileOptions()
     build, plain = configured.executable_build_options, unconfigured.executable_build_options.debug_options
     options = {
@@ -54,35 +56,51 @@ def _debug_option_names() -> list[str]:
     return [
         name
         for name in dir(_jax.DebugOptions)
-        if name.startswith("xla_") and not _CHANGES_NO_RESULT.search(name)
+        if name.startswith("xla_") and not _UNRECORDED_SETTING.search(name)
     ]
 
 
-def setup_of(device: Any, platform_name: str, options: Mapping[str, str]) -> Setup:
+def setup_of(device: Any, options: Mapping[str, str]) -> Setup:
     settings = {
-        name: str(value) for name, value in jax.config.values.items() if not _CHANGES_NO_RESULT.search(name)
+        name: str(value) for name, value in jax.config.values.items() if not _UNRECORDED_SETTING.search(name)
     }
     return Setup(
         jax=jax.__version__,
         jaxlib=jaxlib.version.__version__,
-        platform=platform_name,
+        platform=platform_of(device),
         device=device.device_kind,
         xla_flags=os.environ.get("XLA_FLAGS", ""),
         options=" ".join(f"{name}={text}" for name, text in options.items()),
         python=sys.executable,
-        system=_system(device.client),
+        system=system_of(device.client),
         settings=json.dumps(settings, sort_keys=True),
     )
 
 
 @functools.cache
-def _system(client: Any) -> str:
-    if client.platform == "cpu":
-        with contextlib.suppress(OSError), open("/proc/cpuinfo", encoding="utf-8") as file:
-            return next((line.partition(":")[2].strip() for line in file if "model name" in line), "")
-        return platform.machine()
-    words = client.platform_version.split()
-    for name in _GPU_LIBRARIES:
-        with contextlib.suppress(Exception):
-            words.append(f"{name.partition('_')[0]} {getattr(lib.cuda_versions, name)()}")
-    return " ".join(words)
+def split_flags(flags: str, device: Any) -> tuple[dict[str, str], str]:
+    """Returns the `XLA_FLAGS` that a case can hold as compile options, and the others as written."""
+    options, others = {}, []
+    for word in _FLAG_WORD.findall(flags):
+        if _HARMLESS_FLAG.match(word):
+            continue
+        flag = _FLAG.fullmatch(word)
+        text = "true" if flag is None or flag[2] is None else flag[2].strip("\"'")
+        if flag and is_storable(flag[1], text) and _works_as_option(flag[1], text, device):
+            options[flag[1]] = text
+        else:
+            others.append(word)
+    return options, " ".join(others)
+
+
+def _works_as_option(name: str, text: str, device: Any) -> bool:
+    """Some flags have no compile option of their name, and only a trial compile tells which."""
+    if name in _PROCESS_WIDE_FLAGS:
+        return False
+    options = xla_client.CompileOptions()
+    options.env_option_overrides = [(name, {"true": True, "false": False}.get(text.lower(), text))]
+    try:
+        device.client.compile_and_load("func.func @main() { return }", [device], options)
+    except Exception:
+        return False
+    return True

@@ -12,9 +12,10 @@ from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import stablehlo
 
 from ..options import named_level
-from .callbacks import Answers, is_callback, with_answers, without_prints
+from .callback_removal import NamedArrays, without_callbacks, without_prints
+from .callbacks import Invocations, callback_ops, is_callback
 from .compile_settings import configured_options
-from .mlir_ops import Obstacle, copy_of, line_of, ops_of, target_of
+from .mlir_ops import CannotKeep, copy_of, line_of, ops_of, target_of
 from .signature import SignatureSlot, inputs_of, outputs_of
 
 # Any jaxlib reads text, but it doubles the size of constants.
@@ -28,7 +29,9 @@ class Lowering:
         """`computation` is jax's `MeshComputation`, and `options` are those given to its `compile`."""
         arguments = computation.compile_args
         given = dict(computation._compiler_options_kvs) | dict(options or {})
-        self.options = configured_options() | {name: named_level(name, each) for name, each in given.items()}
+        self.options = configured_options() | {
+            name: named_level(name, value) for name, value in given.items()
+        }
         self._constants = list(computation.const_args)
         self._kept = sorted(arguments["kept_var_idx"])
         self._lowered = computation._hlo
@@ -37,6 +40,7 @@ class Lowering:
 
     @cached_property
     def module(self) -> Any:
+        """The module with static shapes, and without callbacks that only print."""
         module = mlir.refine_polymorphic_shapes(self._lowered) if self._is_polymorphic else self._lowered
         return without_prints(module) if self.has_callbacks else module
 
@@ -53,23 +57,27 @@ class Lowering:
         return outputs_of(self._main)
 
     def passed(self, leaves: Sequence[Any]) -> list[Any]:
-        """What the module gets: jax puts constants before the arguments, and drops those that are unused."""
+        """Returns the module's inputs: jax puts constants before the arguments, and drops the unused."""
         offered = [*self._constants, *leaves]
         return [offered[index] for index in self._kept]
 
     def bytecode(self) -> bytes:
         return bytes(mlir.module_to_bytecode(self.module))
 
-    def stored(self, answers: Answers | None) -> tuple[bytes, dict[str, Any], dict[str, Any]]:
-        """The code of a case, and the inputs and outputs that stand for its callbacks, by name.
+    @cached_property
+    def uses_callback_results(self) -> bool:
+        return self.has_callbacks and bool(callback_ops(self.module))
 
-        `answers` is None where the callbacks were not watched. Raises `Obstacle` if there can be no case.
+    def stored(self, invocations: Invocations | None) -> tuple[bytes, NamedArrays, NamedArrays]:
+        """Returns the code of a case, and the inputs and the outputs that stand for its callbacks.
+
+        `invocations` is None where they were not recorded. Raises `CannotKeep` if there can be no case.
         """
         if self.obstacle:
-            raise Obstacle(self.obstacle)
-        if not (self.has_callbacks and any(map(is_callback, ops_of(self.module)))):
+            raise CannotKeep(self.obstacle)
+        if not self.uses_callback_results:
             return self._code, {}, {}
-        module, inputs, outputs = with_answers(self.module, answers)
+        module, inputs, outputs = without_callbacks(self.module, invocations)
         return _storable(module), inputs, outputs
 
     @cached_property
@@ -78,39 +86,40 @@ class Lowering:
 
     @property
     def constants(self) -> list[Any]:
-        """Those that the module gets as its first inputs."""
+        """The arrays that the function closes over, where this jax passes them as its first inputs."""
         return [self._constants[index] for index in self._kept if index < len(self._constants)]
 
     @property
     def digest(self) -> str:
+        """A hash of the module that leaves out locations, so that it is the same wherever the script lies."""
         return self._hashes[0]
 
     @property
     def outline(self) -> str:
+        """Like `digest`, but it also leaves out the elements of array constants."""
         return self._hashes[1]
 
     @cached_property
     def _hashes(self) -> tuple[str, str]:
-        """With and without the elements of array constants. Both are the same wherever the script lies."""
         module = self.module.operation.clone(ip=False)
         passmanager.PassManager.parse("builtin.module(strip-debuginfo)", module.context).run(module.operation)
         outline = module.operation.get_asm(binary=True, large_elements_limit=1)
-        return hashlib.sha256(_printed(module)).hexdigest(), hashlib.sha256(outline).hexdigest()[:16]
+        return hashlib.sha256(_text_or_bytecode(module)).hexdigest(), hashlib.sha256(outline).hexdigest()[:16]
 
     @cached_property
     def obstacle(self) -> str:
-        """Why it cannot run outside this process, apart from its callbacks."""
+        """Why the module cannot run outside this process, callbacks apart. It is empty if the module can."""
         return next((why + line_of(op) for op in ops_of(self.module) if (why := _obstacle(op))), "")
 
 
 def static_arguments(jitted: Any, count: int) -> set[int | str]:
-    """Their positions among `count` arguments, and their names."""
+    """Returns the positions, among `count` arguments, and the names of a jitted function's static ones."""
     info = getattr(jitted, "_jit_info", None)
     positions, names = (info.static_argnums, info.static_argnames) if info else ((), ())
-    return {position + count * (position < 0) for position in positions} | set(names)
+    return {position + count if position < 0 else position for position in positions} | set(names)
 
 
-def _printed(module: Any) -> bytes:
+def _text_or_bytecode(module: Any) -> bytes:
     code = bytes(mlir.module_to_bytecode(module))
     if len(code) > _MOST_BYTES_AS_TEXT:
         return code
@@ -118,8 +127,8 @@ def _printed(module: Any) -> bytes:
 
 
 def _storable(module: Any) -> bytes:
-    """A later jaxlib must read it, which it need not do for plain bytecode."""
-    code = _printed(module)
+    """Returns text or a portable artifact, since a later jaxlib may misread plain bytecode."""
+    code = _text_or_bytecode(module)
     if code.startswith(_BYTECODE_MAGIC):
         with contextlib.suppress(ValueError, ir.MLIRError):
             return bytes(

@@ -25,7 +25,9 @@ def inputs_of(main: Any) -> list[SignatureSlot]:
             path = _NAME_LOCATION.fullmatch(str(argument.location))
             is_donated = any(name in _attributes(main, "arg_attrs", position) for name in _DONATION)
             slots.append(
-                SignatureSlot(position, _bare(argument.type), dotted(path[1]) if path else "", is_donated)
+                SignatureSlot(
+                    position, _tensor_type_text(argument.type), dotted(path[1]) if path else "", is_donated
+                )
             )
     return slots
 
@@ -35,18 +37,18 @@ def outputs_of(main: Any) -> list[SignatureSlot]:
     tensors = [(position, type) for position, type in enumerate(types) if str(type) != TOKEN]
     names = output_names(_result_path(_attributes(main, "res_attrs", position)) for position, _ in tensors)
     return [
-        SignatureSlot(position, _bare(type), name)
+        SignatureSlot(position, _tensor_type_text(type), name)
         for (position, type), name in zip(tensors, names, strict=True)
     ]
 
 
 def dotted(path: str) -> str:
-    """`params['w2']` as `params.w2`."""
+    """Turns a pytree path such as `params['w2']` into `params.w2`."""
     return _PLAIN_KEY.sub(r".\1", path).removeprefix(".")
 
 
 def output_names(paths: Iterable[str]) -> tuple[str, ...]:
-    """From `result['params']['w2']`. A path that only repeats the index is no name."""
+    """Turns paths such as `result['params']['w2']` into names. One that only repeats the index gets none."""
     return tuple(
         "" if name in ("result", f"result[{index}]") else name.removeprefix("result.")
         for index, name in enumerate(map(dotted, paths))
@@ -62,5 +64,5 @@ def _result_path(attributes: Any) -> str:
     return getattr(path, "value_bytes", b"").decode(errors="replace")
 
 
-def _bare(type: Any) -> str:
+def _tensor_type_text(type: Any) -> str:
     return str(type).removeprefix("tensor<").removesuffix(">")

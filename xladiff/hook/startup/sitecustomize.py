@@ -1,4 +1,4 @@
-"""Found through PYTHONPATH by each Python of a captured command. It waits for jax to be imported."""
+"""Starts the hook once jax is imported. Every captured Python finds this file on PYTHONPATH."""
 
 import importlib
 import importlib.util
@@ -13,10 +13,11 @@ _HERE = os.path.dirname(os.path.abspath(__file__))
 _PACKAGE = "_xladiff_hook"
 _PLAN = os.environ.get("XLADIFF_CAPTURE", "")
 _PYTHON = re.compile(r"python[0-9.t]*")
+_RESETS_PATH = re.compile(r"-i$|PYTHONPATH=(?!.*\$)")  # as in `env -i python` or `PYTHONPATH=src python`
 
 
 class _AfterJax:
-    """Importing jax now would be too early for a script that sets XLA_FLAGS first."""
+    """An import finder. Importing jax at once would be too early for a script that sets XLA_FLAGS."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name != "jax":
@@ -41,28 +42,30 @@ def _start_hook() -> None:
         spec: Any = importlib.util.spec_from_file_location(_PACKAGE, source)
         sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
         importlib.import_module(_PACKAGE + ".recorder").start(_PLAN)
-    except Exception as error:  # the command goes on without us
+    except Exception as error:  # the command must go on, even if it cannot be captured
         version = getattr(sys.modules["jax"], "__version__", "")
         _note_gap(f"the calls of jax {version} could not be watched: {error!r}")
 
 
 def _watch_children(event: str, arguments: Any) -> None:
+    """An audit hook, which notes a gap if the command starts a Python that would not load this file."""
     if event not in ("subprocess.Popen", "os.system"):
         return
     try:
-        command, environment = (
-            (arguments[1], arguments[3]) if arguments[1:] else (["sh", "-c", arguments[0]], None)
-        )
+        if event == "os.system":
+            command, environment = ["sh", "-c", arguments[0]], None
+        else:
+            _, command, _, environment = arguments
         words = [os.fsdecode(word) for word in ([command] if isinstance(command, (str, bytes)) else command)]
         if os.path.basename(words[0]) in ("sh", "bash") and words[1:2] == ["-c"]:
             words = shlex.split(words[2])
         environment = os.environ if environment is None else environment
         for at, word in enumerate(words):
             if _PYTHON.fullmatch(os.path.basename(word)) and (at == 0 or words[at + 1 :]):
-                is_reset = any(each == "-i" or re.match(r"PYTHONPATH=(?!.*\$)", each) for each in words[:at])
+                is_reset = any(map(_RESETS_PATH.match, words[:at]))
                 if cause := _why_unseen(words[at + 1 :], {} if is_reset else environment):
                     _note_gap(f"the command started a Python {cause}: {' '.join(words)[:100]}")
-    except Exception:  # subprocess says better what is wrong with its arguments
+    except Exception:  # subprocess itself will say what is wrong with its arguments
         return
 
 
@@ -84,7 +87,7 @@ def _note_gap(what: str) -> None:
         sys.stderr.write(f"xladiff: {what}\n")
 
 
-def _run_the_displaced_one() -> None:
+def _import_shadowed_sitecustomize() -> None:
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _HERE]
     this = sys.modules.pop(__name__)
     try:
@@ -98,4 +101,4 @@ def _run_the_displaced_one() -> None:
 if _PLAN:
     sys.meta_path.insert(0, _AfterJax())
     sys.addaudithook(_watch_children)
-_run_the_displaced_one()
+_import_shadowed_sitecustomize()

@@ -21,8 +21,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..calls import MOST_LOG_BYTES, Call, CapturedProgram
-from ..plan import LOG_IS_WHOLE, SCRATCH_FOLDER
+from ..calls import CALLS_FILE, MOST_LOG_BYTES, Call
+from ..plan import LOG_IS_WHOLE
 from .case_store import locked
 
 _MOST_WAITING = 256
@@ -30,36 +30,37 @@ _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Call) if 
 
 
 class PendingCall(NamedTuple):
-    is_ready: Callable[[], bool]  # whether the devices have its checksums
-    finished: Callable[[], Call]
+    is_ready: Callable[[], bool]  # whether the devices have finished its checksums
+    finish: Callable[[], Call]  # waits for them
 
 
 class CallLog:
-    """It does not wait for a call's checksums, so that the command can go on while a device works."""
+    """Writes a call only once its checksums are ready, so that the command goes on while a device works."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self.is_closed = False
-        self.start_afresh()
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._is_closed = False
+        self.takes_calls = True  # False once the capture has ended, though waiting calls are still written
+        self.reset()
 
-    def start_afresh(self) -> None:
-        """Also for a forked child, which must not write what its parent will."""
+    def reset(self) -> None:
+        """A forked child calls this too, so that it does not write the calls that its parent will."""
         self._waiting: collections.deque[PendingCall] = collections.deque()
         self._names: dict[object, str] = {}
         self._lock, self._writing = threading.RLock(), threading.Lock()
-        self._behind = ""  # a name for this time of being behind
+        self._behind = ""  # the id in the last `behind` line, until its `caught_up` is written
         self._may_wait = True
 
     def add(self, call: PendingCall) -> None:
         self._waiting.append(call)
-        # A pool ends its workers without warning.
+        # A multiprocessing pool kills its workers without warning, so those write at once.
         self._write(everything=not self._may_wait or multiprocessing.parent_process() is not None)
 
     def catch_up(self) -> None:
         self._write(everything=True)
 
     def finish(self) -> None:
-        """Calls that come later are written at once."""
+        """Writes all waiting calls. Any call that comes later is written at once."""
         self._may_wait = False
         self.catch_up()
 
@@ -67,21 +68,23 @@ class CallLog:
         self._append([{"gap": what}])
 
     def _write(self, everything: bool) -> None:
-        # A callback makes calls while its caller's thread waits in here for the results.
+        # Blocking could deadlock: a callback may make calls while another thread waits in here for it.
         if not self._writing.acquire(blocking=False):
-            return self._fall_behind()
+            self._fall_behind()
+            return
         try:
             while self._waiting and (
                 everything or len(self._waiting) > _MOST_WAITING or self._waiting[0].is_ready()
             ):
-                self._append(self._lines_of(self._waiting.popleft().finished()))
+                self._append(self._lines_of(self._waiting.popleft().finish()))
             with self._lock:
                 if everything and self._behind and not self._waiting:
                     self._append([{"caught_up": self._behind}])
                     self._behind = ""
         finally:
             self._writing.release()
-        return self._fall_behind() if self._waiting else None
+        if self._waiting:
+            self._fall_behind()
 
     def _fall_behind(self) -> None:
         with self._lock:
@@ -90,37 +93,34 @@ class CallLog:
                 self._append([{"behind": self._behind}])
 
     def _lines_of(self, call: Call) -> list[dict[str, Any]]:
-        lines: list[dict[str, Any]] = []
+        """Returns the call's line, after those of its setup and program if they are new."""
+        program, lines = call.program, []
+        if program not in self._names:
+            if program.setup not in self._names:
+                lines.append(self._definition("setup", program.setup, vars(program.setup)))
+            lines.append(
+                self._definition("program", program, vars(program) | {"setup": self._names[program.setup]})
+            )
         fields = {
             name: value for name, default in _DEFAULTS.items() if (value := getattr(call, name)) != default
         }
-        name = self._name_of(call.program, lines)
-        return [*lines, {"call": name, **fields}]
+        return [*lines, {"call": self._names[program], **fields}]
 
-    def _name_of(self, program: CapturedProgram, lines: list[dict[str, Any]]) -> str:
-        if program not in self._names:
-            if program.setup not in self._names:
-                self._introduce(program.setup, "setup", vars(program.setup), lines)
-            self._introduce(program, "program", vars(program) | {"setup": self._names[program.setup]}, lines)
-        return self._names[program]
-
-    def _introduce(
-        self, record: object, kind: str, fields: dict[str, Any], lines: list[dict[str, Any]]
-    ) -> None:
-        name = self._names[record] = hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:12]
-        lines.append({kind: name, **fields})
+    def _definition(self, kind: str, record: object, fields: dict[str, Any]) -> dict[str, Any]:
+        self._names[record] = hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:12]
+        return {kind: self._names[record], **fields}
 
     def _append(self, lines: list[dict[str, Any]]) -> None:
-        if self.is_closed:
+        if self._is_closed:
             return
         try:
-            with self._lock, locked(self._path) as file:
+            with self._lock, locked(self._folder / CALLS_FILE) as file:
                 if file.tell() > MOST_LOG_BYTES:
-                    self.is_closed = True
+                    self._is_closed, self.takes_calls = True, False
                     lines = [{"gap": f"the later calls do not fit in a log of {MOST_LOG_BYTES >> 20} MiB"}]
                 file.write("".join(json.dumps(line) + "\n" for line in lines))
         except OSError as error:
-            self.is_closed = True
+            self._is_closed, self.takes_calls = True, False
             with contextlib.suppress(OSError):  # removing a file works on a full disk too
-                (self._path.parent / SCRATCH_FOLDER / LOG_IS_WHOLE).unlink()
+                (self._folder / LOG_IS_WHOLE).unlink()
             sys.stderr.write(f"xladiff: the capture ends here: {error}\n")

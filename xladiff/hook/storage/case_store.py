@@ -17,13 +17,10 @@ import numpy as np
 from ..calls import ARRAYS_FOLDER, HELPERS_FOLDER, Call
 from ..checksums.device_module import type_of
 from ..plan import SCRATCH_FOLDER, Plan
+from ..programs.mlir_ops import CannotKeep
 
-_MOST_BYTES_IN_A_CASE = 1 << 18
-_SHARE_OF_HELPERS = 1 / 8
-
-
-class Full(Exception):
-    """The call does not fit under the disk limit."""
+_MOST_BYTES_IN_A_CASE = 1 << 18  # a larger module is stored once, with the arrays
+_SHARE_OF_HELPERS = 1 / 8  # of the disk limit
 
 
 class StoredArray(NamedTuple):
@@ -43,14 +40,14 @@ class StoredArray(NamedTuple):
         return f"{ARRAYS_FOLDER}/{self.sha256[:24]}.bin"
 
 
-class Store:
+class CaseStore:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._folder = plan, Path(plan.folder)
         self._variants: dict[str, int] = {}
         self._helper_bytes = 0
 
     def has_room_for_helper(self, size: int) -> bool:
-        """The initializers of a large model must not take the room of its steps."""
+        """Helpers get only a share, so that a large model's initializers leave room for its steps."""
         return self._helper_bytes + size <= self._plan.disk_limit * _SHARE_OF_HELPERS
 
     def write_case(
@@ -61,7 +58,7 @@ class Store:
         inputs: Sequence[StoredArray],
         outputs: Sequence[StoredArray],
     ) -> str:
-        """Gives the case's folder, which appears only when it is whole, and after all that it needs."""
+        """Returns the case's folder, which appears only when it and all its arrays are whole."""
         shared = {value.file: value.buffer for value in (*inputs, *outputs)}
         digest, own = hashlib.sha256(code).hexdigest(), {}
         root = "../../" if call.program.is_helper else "../"
@@ -76,13 +73,19 @@ class Store:
             "inputs_sha256": [value.sha256 for value in inputs],
             "outputs_sha256": [value.sha256 for value in outputs],
         }
-        files = {"module": module, "inputs": _spelled(inputs, root), "expected": _spelled(outputs, root)}
+        files = {
+            "module": module,
+            "inputs": _value_specs(inputs, root),
+            "expected": _value_specs(outputs, root),
+        }
         own["case.toml"] = _toml({"format": 1, **files, **table, "provenance": table["provenance"] | hashes})
-        self._link_earlier({value.file for value in inputs} - {value.file for value in outputs})
+        if self._plan.earlier:
+            self._link_earlier({value.file for value in inputs} - {value.file for value in outputs})
         missing = {name: data for name, data in shared.items() if not (self._folder / name).exists()}
         size = sum(map(len, [*missing.values(), *own.values()]))
         self._reserve(size)
-        self._helper_bytes += size * call.program.is_helper
+        if call.program.is_helper:
+            self._helper_bytes += size
         with self._draft() as draft:
             for name, data in missing.items():
                 (draft / "part").write_bytes(data)
@@ -92,18 +95,19 @@ class Store:
             return self._publish(draft, call)
 
     def _link_earlier(self, names: set[str]) -> None:
-        for name in names if self._plan.earlier else ():
+        for name in names:
             if (earlier := Path(self._plan.earlier, name)).exists():
                 with contextlib.suppress(OSError):
                     (self._folder / name).symlink_to(earlier)
 
     def _reserve(self, size: int) -> None:
+        """Counts bytes against the disk limit, in a file that all processes of the command share."""
         (self._folder / SCRATCH_FOLDER).mkdir(exist_ok=True)
         with locked(self._folder / SCRATCH_FOLDER / "bytes") as file:
             file.seek(0)
             used = int(file.read() or 0) + size
             if used > self._plan.disk_limit:
-                raise Full(f"it does not fit under the disk limit of {self._plan.disk_limit:,} bytes")
+                raise CannotKeep(f"it does not fit under the disk limit of {self._plan.disk_limit:,} bytes")
             file.truncate(0)
             file.write(str(used))
 
@@ -117,7 +121,7 @@ class Store:
             shutil.rmtree(draft, ignore_errors=True)
 
     def _publish(self, draft: Path, call: Call) -> str:
-        """`f-0`, `f-1`, and `f.2-0` for another program of that name."""
+        """Moves the draft to a name such as `f-0` or `f-1`, or `f.2-0` for a second program called `f`."""
         stem = re.sub(r"[^\w-]+", "", call.function)[:60].lstrip("-") or "function"
         if call.program.is_helper:
             (self._folder / HELPERS_FOLDER).mkdir(exist_ok=True)
@@ -144,28 +148,32 @@ def locked(path: Path) -> Iterator[Any]:
             yield file
             file.flush()
         finally:
-            fcntl.flock(file, fcntl.LOCK_UN)  # a child that was forked meanwhile has the file too
+            fcntl.flock(file, fcntl.LOCK_UN)  # closing would not unlock it if a child was forked meanwhile
 
 
-def _spelled(values: Sequence[StoredArray], root: str) -> list[str]:
+def _value_specs(values: Sequence[StoredArray], root: str) -> list[str]:
     return [f"{value.type}=@{root}{value.file}" for value in values]
 
 
 def _toml(table: Mapping[str, Any]) -> bytes:
-    """The command's environment need not have a library for this."""
-    lines = _pairs({key: value for key, value in table.items() if not isinstance(value, dict)})
+    """Writes TOML by hand, since the command's environment need not have a library for that."""
+    lines = _toml_pairs({key: value for key, value in table.items() if not isinstance(value, dict)})
     for name, inner in table.items():
-        lines += ["", f"[{name}]", *_pairs(inner)] if isinstance(inner, dict) and inner else []
+        if isinstance(inner, dict) and inner:
+            lines += ["", f"[{name}]", *_toml_pairs(inner)]
     return "\n".join([*lines, ""]).encode(errors="replace")
 
 
-def _pairs(table: Mapping[str, Any]) -> list[str]:
-    return [f"{key if key.isidentifier() else _value(key)} = {_value(value)}" for key, value in table.items()]
+def _toml_pairs(table: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{key if key.isidentifier() else _toml_value(key)} = {_toml_value(value)}"
+        for key, value in table.items()
+    ]
 
 
-def _value(value: Any) -> str:
+def _toml_value(value: Any) -> str:
     if isinstance(value, dict):
-        return f"{{ {', '.join(_pairs(value))} }}"
+        return f"{{ {', '.join(_toml_pairs(value))} }}"
     if isinstance(value, list):
-        return "".join(["[\n", *(f"    {_value(item)},\n" for item in value), "]"]) if value else "[]"
+        return "".join(["[\n", *(f"    {_toml_value(item)},\n" for item in value), "]"]) if value else "[]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

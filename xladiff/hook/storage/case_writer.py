@@ -9,12 +9,12 @@ import jax
 from ..calls import Call
 from ..checksums.arrays import on_host
 from ..plan import Plan
-from ..programs.callbacks import Answers
+from ..programs.callbacks import Invocations
 from ..programs.compiled import CompiledProgram
-from ..programs.mlir_ops import Obstacle
+from ..programs.mlir_ops import CannotKeep
 from ..programs.origin import has_one_op
-from ..programs.platforms import gives_other_bits
-from .case_store import Full, Store, StoredArray
+from ..programs.repeatability import gives_other_bits
+from .case_store import CaseStore, StoredArray
 
 # Eager code would otherwise store every intermediate value of a large model.
 _MOST_BYTES_OF_ONE_OP = 1 << 20
@@ -25,14 +25,15 @@ _NO_MODULE = (
 )
 
 
-class Keeper:
-    """Of the calls of one executable."""
+class CaseWriter:
+    """Writes the cases of one executable."""
 
-    def __init__(self, plan: Plan, store: Store, compiled: CompiledProgram) -> None:
+    def __init__(self, plan: Plan, store: CaseStore, compiled: CompiledProgram) -> None:
         self._plan, self._store, self._compiled = plan, store, compiled
-        self._is_unrepeatable: bool | None = None
+        self._is_unrepeatable: bool | None = None  # None until a call has been repeated
 
-    def takes(self, inputs: Sequence[Any]) -> bool:
+    def wants(self, inputs: Sequence[Any]) -> bool:
+        """Whether it is worth holding on to the inputs of a chosen call."""
         return self._plan.with_hashes or not self._is_large_helper(inputs)
 
     def keep(
@@ -40,95 +41,93 @@ class Keeper:
         call: Call,
         inputs: Sequence[Any],
         outputs: Sequence[Any],
-        answers: Answers | None,
+        invocations: Invocations | None,
         seconds: float,
         is_first_nan: bool,
     ) -> Call:
-        """Gives the call with its case, or with the reason why it has none."""
-        is_wanted = is_first_nan or not self._is_large_helper([*inputs, *outputs])
+        """Returns the call with its case, or with the reason why it has none."""
+        gets_case = is_first_nan or not self._is_large_helper([*inputs, *outputs])
         if is_first_nan:
             call = replace(call, program=replace(call.program, is_helper=False))
-        if not (is_wanted or self._plan.with_hashes):
+        if not (gets_case or self._plan.with_hashes):
             return call
         try:
             inputs, outputs = list(map(on_host, inputs)), list(map(on_host, outputs))
-            stored = list(map(StoredArray.of, inputs)), list(map(StoredArray.of, outputs))
+            given, expected = list(map(StoredArray.of, inputs)), list(map(StoredArray.of, outputs))
             if self._plan.with_hashes:
-                call = replace(call, hashes=" ".join(value.sha256 for part in stored for value in part))
-            if not (is_wanted and outputs):
+                call = replace(call, hashes=" ".join(value.sha256 for value in given + expected))
+            if not (gets_case and outputs):
                 return call
-            if self._compiled.lowering is None:
-                raise Obstacle(_NO_MODULE)
-            module = self._compiled.lowering.stored(answers)
-            call = replace(call, is_unrepeatable=self._differs_from_itself(call, inputs, outputs, seconds))
-            return replace(call, case=self._write(call, module, *stored, is_first_nan))
+            if (lowering := self._compiled.lowering) is None:
+                raise CannotKeep(_NO_MODULE)
+            code, more_inputs, more_outputs = lowering.stored(invocations)
+            call = replace(call, is_unrepeatable=self._differs_from_itself(inputs, outputs, seconds))
+            table = {
+                "input_names": [*(slot.name for slot in lowering.inputs), *more_inputs],
+                "output_names": [*(slot.name for slot in lowering.outputs), *more_outputs],
+                **self._metadata(call, is_first_nan),
+            }
+            given += map(StoredArray.of, more_inputs.values())
+            expected += map(StoredArray.of, more_outputs.values())
+            return replace(call, case=self._store.write_case(call, code, table, given, expected))
         except Exception as error:
-            return replace(call, reason=trouble(error))
+            return replace(call, reason=reason_of(error))
 
     def _is_large_helper(self, arrays: Sequence[Any]) -> bool:
         compiled, size = self._compiled, _bytes(arrays)
-        if not compiled.origin.is_helper or compiled.lowering is None:
+        if not compiled.record.is_helper or compiled.lowering is None:
             return False
         if size > _MOST_BYTES_OF_ONE_OP and has_one_op(compiled.lowering.module):
             return True
         return not self._store.has_room_for_helper(size)
 
-    def _differs_from_itself(
-        self, call: Call, inputs: Sequence[Any], outputs: Sequence[Any], seconds: float
-    ) -> bool:
-        executable = self._compiled.executable
-        if self._is_unrepeatable is None and call.program.may_vary and not call.program.has_callbacks:
+    def _differs_from_itself(self, inputs: Sequence[Any], outputs: Sequence[Any], seconds: float) -> bool:
+        """Of a program that may vary, the first call that is cheap enough is repeated."""
+        compiled = self._compiled
+        if self._is_unrepeatable is None and compiled.record.may_vary and not compiled.record.has_callbacks:
             is_cheap = (
                 seconds < _MOST_SECONDS_TO_REPEAT and _bytes([*inputs, *outputs]) < _MOST_BYTES_TO_REPEAT
             )
-            is_local = len(executable.local_devices()) == 1 and jax.process_count() == 1
+            is_local = len(compiled.executable.local_devices()) == 1 and jax.process_count() == 1
             try:
-                if is_cheap and is_local and not self._compiled.tokens:
-                    self._is_unrepeatable = gives_other_bits(executable, inputs, outputs)
-            except Exception:  # as when the device has no room for it
+                if is_cheap and is_local and not compiled.tokens:
+                    self._is_unrepeatable = gives_other_bits(compiled.executable, inputs, outputs)
+            except Exception:  # as when the device has no room for the copies
                 self._is_unrepeatable = False
         return bool(self._is_unrepeatable)
 
-    def _write(
-        self,
-        call: Call,
-        module: tuple[bytes, dict[str, Any], dict[str, Any]],
-        inputs: Sequence[StoredArray],
-        outputs: Sequence[StoredArray],
-        is_first_nan: bool,
-    ) -> str:
-        compiled, lowering, setup = self._compiled, self._compiled.lowering, call.setup
-        assert lowering is not None
-        code, given, asked = module
-        variation = {"variation": compiled.variation} if compiled.variation else {}
-        source = call.program.source
-        table = {
-            "input_names": [*(slot.name for slot in lowering.inputs), *given],
-            "output_names": [*(slot.name for slot in lowering.outputs), *asked],
-            "description": f"step {call.step} of {call.function}" + f", at {source}" * bool(source),
-            "tags": ["captured", f"function:{call.function}", *["first-nan"] * is_first_nan],
-            "compile_options": compiled.options,
-            # No backend can be held to the bits of one run of it.
+    def _metadata(self, call: Call, is_first_nan: bool) -> dict[str, Any]:
+        """Returns the keys of `case.toml` that describe the call."""
+        setup, source = call.setup, call.program.source
+        tags = ["captured", f"function:{call.function}"]
+        if is_first_nan:
+            tags.append("first-nan")
+        captured: dict[str, Any] = {"jax": setup.jax, "xla_flags": setup.xla_flags}
+        if self._compiled.variation:
+            captured["variation"] = self._compiled.variation
+        return {
+            "description": f"step {call.step} of {call.function}" + (f", at {source}" if source else ""),
+            "tags": tags,
+            "compile_options": self._compiled.options,
+            # No backend can be held to the bits of one run of a program that does not repeat.
             "tolerance": {"allow": ["rounding"]} if call.is_unrepeatable else {},
             "provenance": {
                 "xladiff": self._plan.version,
                 "backends": [{"backend": setup.platform, "version": setup.jaxlib, "device": setup.device}],
                 "trusted": setup.platform,
-                "captured": {"jax": setup.jax, "xla_flags": setup.xla_flags, **variation},
+                "captured": captured,
                 "function": "main",
             },
         }
-        inputs = [*inputs, *map(StoredArray.of, given.values())]
-        outputs = [*outputs, *map(StoredArray.of, asked.values())]
-        return self._store.write_case(call, code, table, inputs, outputs)
 
 
 def _bytes(arrays: Sequence[Any]) -> int:
     return sum(array.nbytes for array in arrays)
 
 
-def trouble(error: Exception) -> str:
+def reason_of(error: Exception) -> str:
+    """Returns why a call was not kept or not seen, for the log."""
     words = " ".join(str(error).split())[:200]
-    if isinstance(error, Full | Obstacle):
+    if isinstance(error, CannotKeep):
         return words
     return f"it could not be {'written' if isinstance(error, OSError) else 'read'}: {words}"
