@@ -8,25 +8,11 @@ import pytest
 from jaxlib.mlir.dialects import chlo, stablehlo
 
 from tests.support import PLUGINS, ROOT, needs_iree, needs_old_jax, table_of, write, xladiff
-from xladiff.base.errors import BadInput
-from xladiff.conform import accuracy
-from xladiff.conform.probe import testcase_of as as_testcase
-from xladiff.conform.probes import probes_for
-from xladiff.conform.table import ops_named, rows_of
-from xladiff.mlir.loading import load
-from xladiff.model.program import Source
+from xladiff.conform.table import ops_named
 from xladiff.ops.registry import collective_names
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _mutant_backend(tmp_path_factory):
-    site = tmp_path_factory.mktemp("site")
-    write(site / "mutant-1.dist-info" / "METADATA", "Name: mutant\nVersion: 1\n")
-    write(site / "mutant-1.dist-info" / "entry_points.txt", "[xladiff.backends]\nmutant = mutant:Mutant\n")
-    write(site / "mutant.py", (PLUGINS / "mutant.py").read_text())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(site)
-        yield
+pytestmark = pytest.mark.usefixtures("_faulty_backend")
 
 
 def conform(backend, ops, types, *options):
@@ -40,15 +26,12 @@ def cell(backend, op, type):
 
 @pytest.mark.slow
 def test_every_cell_is_a_valid_program():
-    rows, lacking = rows_of(ops_named([]), ()), set()
-    for row in rows:
-        for element in row.elements:
-            try:
-                load(Source.of_text(as_testcase(probes_for(row.definition, element)).text), "cpu")
-            except BadInput as error:
-                assert "unregistered operation" in error.message, (row.definition.name, element)
-                lacking.add(row.definition.kind)
-    assert sum(len(row.elements) for row in rows) > 3000 and len(lacking) < 5
+    """The backend compiles nothing, and a module that MLIR does not verify would be `invalid`."""
+    outcome = xladiff("conform", "-b", "mutant+fault=absent", "--json")
+    assert len(outcome.json["cells"]) > 3000
+    assert [
+        cell for cell in outcome.json["cells"] if cell["status"] not in ("unavailable", "unsupported")
+    ] == []
 
 
 def test_the_manual_names_each_op_that_the_table_lacks():
@@ -129,7 +112,7 @@ def test_it_finds_irees_boolean_add():
 @pytest.mark.parametrize(
     ("fault", "op", "type", "status", "notes"),
     [
-        ("saturates", "add", "i8", "within-tolerance", ["implementation-defined"]),
+        ("saturates", "add", "i8", "differs", []),
         ("flushes", "add", "f32", "within-tolerance", ["subnormal-flush"]),
         ("flushes", "add", "f16", "differs", []),
         ("reads-zero", "compare", "f32", "within-tolerance", ["subnormal-flush"]),
@@ -144,7 +127,7 @@ def test_it_finds_irees_boolean_add():
         ("no-empty", "negate", "i8", "exact", ["unsupported: no elements"]),
     ],
 )
-def test_only_what_the_spec_forbids_differs(fault, op, type, status, notes):
+def test_only_an_unlawful_result_differs(fault, op, type, status, notes):
     found = cell(f"mutant+fault={fault}", op, type)
     assert (found["status"], [note for note in found["notes"] if note != "nan-payload"]) == (status, notes)
 
@@ -175,7 +158,7 @@ def test_exhaustive_finds_the_one_wrong_input_that_a_search_misses(monkeypatch):
         "_FIRST_SAMPLE": 8,
         "SEARCH_ROUNDS": 0,
     }.items():
-        monkeypatch.setattr(accuracy, name, value)
+        monkeypatch.setattr(f"xladiff.conform.accuracy.{name}", value)
     assert cell("mutant+fault=one-input", "tanh", "f16")["status"] == "exact"
     (found,) = conform("mutant+fault=one-input", "tanh", "f16", "--exhaustive").json["cells"]
     assert (found["status"], found["mismatches"]) == ("differs", 1)

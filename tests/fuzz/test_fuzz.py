@@ -6,13 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.fuzz.support import generate
 from tests.support import ROOT, needs_dask, started, table_of, wait_for, xladiff
 from xladiff.cli.app import invoke
-from xladiff.fuzz import backlog
 from xladiff.fuzz.findings import Fault
-from xladiff.fuzz.generator import Mode, generate
-from xladiff.fuzz.known import KnownFaults
-from xladiff.fuzz.sources import Programs
+from xladiff.fuzz.generator import Mode
+from xladiff.fuzz.known_faults import KnownFaults
+from xladiff.fuzz.programs import Programs
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
 WRONG_UPDATE = "--mode sharded --op dynamic_update_slice --count 1 --seed 36"
@@ -53,17 +53,20 @@ def test_a_campaign_runs_on_dask(tmp_path):
     assert [each["ops"] for each in outcome.json["findings"]] == [["dynamic_update_slice"]]
 
 
-def test_crashes_get_a_fifth_of_the_time_and_the_rest_wait(monkeypatch):
-    clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(backlog, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    crashes, done = backlog.Backlog(jobs=1), []
-    for name in "abc":
-        crashes.add(name)
-    for clock.now in (1.0, 20.0, 60.0):
-        for name in crashes.due():
-            done.append((name, clock.now))
-            clock.now += 10
-    assert done == [("a", 1), ("b", 60)] and list(crashes.rest()) == ["c"]
+def test_crashes_get_a_fifth_of_the_time_and_the_rest_wait(tmp_path, monkeypatch):
+    """By this clock a program takes 15 seconds, and the reduction of a crash 10."""
+    clock, events, make = SimpleNamespace(now=0.0), [], Programs.make
+
+    def spend(seconds, event):
+        clock.now += seconds
+        events.append(event)
+
+    monkeypatch.setattr("xladiff.fuzz.backlog.time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr("xladiff.fuzz.campaign.reduced", lambda *_: spend(10, "r"))
+    monkeypatch.setattr(Programs, "make", lambda *given: spend(15, "p") or make(*given))
+    outcome = fuzz(tmp_path, "-b faulty+fault=SIGKILL --pack 1 --count 5")
+    # The first program is made once more, to check that the campaign can start.
+    assert ("".join(events), outcome.json["unconfirmed"]) == ("p" + "prpprpp" + "rrr", 5)
 
 
 def test_what_a_backend_refuses_is_listed_once_and_is_no_finding(tmp_path):
@@ -95,7 +98,7 @@ def test_only_a_fault_that_is_often_hit_is_avoided():
     known, programs = KnownFaults([SLICE]), [generate(0, index, mode=Mode.SHARDED) for index in range(30)]
     for sample in programs:
         has_slice = any(op.kind == "slice" for op in sample.graph.walk())
-        assert known.possible_in(sample.testcase, Mode.SHARDED) == [SLICE] * has_slice
+        assert known.possible_in(sample, Mode.SHARDED) == [SLICE] * has_slice
     known.note_run([SLICE] * 10)
     assert not known.is_hit_too_often(SLICE)
     known.note_hit([SLICE] * 3)

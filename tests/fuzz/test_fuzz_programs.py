@@ -1,21 +1,36 @@
 """The programs of each mode are valid, and have the answer that the generator says."""
 
+import contextlib
+
 import pytest
 
+from tests.fuzz.support import generate, has_condition
 from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import XladiffError
+from xladiff.base.errors import BadInput, XladiffError
 from xladiff.base.values.types import element_named
-from xladiff.fuzz.conditions import conditions_of
-from xladiff.fuzz.generator import OP_KINDS, Mode, Steering, generate
-from xladiff.fuzz.generator.collectives import COLLECTIVE_KINDS
-from xladiff.fuzz.sources import Programs
+from xladiff.fuzz.generator import Mode, Steering, kinds_named
+from xladiff.fuzz.programs import Programs
 from xladiff.ir.editing import count_ops
 from xladiff.ir.printing import to_text
 from xladiff.model.backend import CPU, BackendSpec
 from xladiff.model.program import Source
+from xladiff.ops.registry import definitions
 from xladiff.oracle import SpecFreedom, evaluate
 from xladiff.runtime.session import Session
 from xladiff.sharding.unsharding import unsharded
+
+
+def kinds_of(mode):
+    """The ops that `--op` takes in this mode."""
+    kinds = set()
+    for kind in definitions():
+        with contextlib.suppress(BadInput):
+            kinds |= kinds_named([kind], [mode])
+    return kinds
+
+
+OP_KINDS = kinds_of(Mode.EXACT)
+COLLECTIVE_KINDS = kinds_of(Mode.SHARDED) - OP_KINDS
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +48,7 @@ def test_the_same_seed_gives_the_same_programs(samples):
 
 def test_programs_have_about_twenty_ops_of_many_kinds(samples):
     assert 15 <= sum(count_ops(sample.graph) for sample in samples) / len(samples) <= 30
-    assert len(OP_KINDS) >= 70
+    assert len(OP_KINDS) >= 70 and len(COLLECTIVE_KINDS) == 6
 
 
 @pytest.mark.parametrize("kind", sorted(OP_KINDS))
@@ -103,8 +118,8 @@ def test_products_widen_unsigned_values_past_the_signed_range():
 
 
 def test_exact_programs_donate_and_have_layouts(samples):
-    conditions = [conditions_of(sample.testcase) for sample in samples]
-    assert sum("donated" in each for each in conditions) > 10 < sum("layout" in each for each in conditions)
+    assert sum(has_condition(sample, "donated") for sample in samples) > 10
+    assert sum(has_condition(sample, "layout") for sample in samples) > 10
 
 
 def test_sharded_programs_have_the_answer_of_their_unsharded_form():
@@ -113,15 +128,15 @@ def test_sharded_programs_have_the_answer_of_their_unsharded_form():
         evaluation = evaluate(unsharded(sample.graph), sample.inputs)
         assert not evaluation.freedoms and identical(evaluation.outputs, sample.expected)
     assert {op.kind for sample in samples for op in sample.graph.walk()} >= COLLECTIVE_KINDS
-    assert sum("uneven" in conditions_of(sample.testcase) for sample in samples) > 150
-    assert any('{"a", "b"}' in sample.testcase.text for sample in samples)
+    assert sum(has_condition(sample, "uneven") for sample in samples) > 150
+    assert any('{"a", "b"}' in sample.text for sample in samples)
 
 
 @pytest.mark.parametrize("kind", sorted(COLLECTIVE_KINDS))
 def test_real_devices_give_the_expected_answer_of_a_collective(kind):
     sample = generate(0, 0, Steering(frozenset([kind])), Mode.SHARDED)
     with Session() as session:
-        program = session.load(Source.of_text(sample.testcase.text))
+        program = session.load(Source.of_text(sample.text))
         assert program.partitions > 1 and identical(
             session.run(program, CPU, sample.inputs).outputs, sample.expected
         )
@@ -141,4 +156,4 @@ def test_float_layers_reach_the_sizes_of_gpu_kernels():
     products = [op for sample in samples for op in sample.graph.walk() if op.kind == "dot_general"]
     assert any(min(op.operands[1].type.shape[-2:]) >= 128 for op in products)
     with Session() as session:
-        assert all(session.load(Source.of_text(sample.testcase.text)).outputs for sample in samples)
+        assert all(session.load(Source.of_text(sample.text)).outputs for sample in samples)

@@ -3,6 +3,7 @@
 import numpy as np
 
 import xladiff
+from xladiff.base.errors import Unavailable
 from xladiff.mlir.forms import as_graph
 from xladiff.mlir.loading import load
 from xladiff.model.program import Source
@@ -51,6 +52,8 @@ class Mutant:
     arithmetic = "cpu"
 
     def compile(self, module, options):
+        if options.get("fault") == "absent":
+            raise Unavailable("it compiles nothing")
         fault, graph = options.get("fault"), as_graph(load(Source.of_text(module), "cpu"))
         if fault == "no-i16" and "xi16>" in module:
             raise ValueError("no <b>i16</b> | here")
@@ -63,6 +66,8 @@ class Mutant:
 
         def intercept(op, operands, compute):
             results = compute(list(map(flushed, operands)) if fault == "reads-zero" else operands)
+            if fault == "one-result" and ",".join(map(str, results[0].flat)) == options["result"]:
+                return list(map(spoiled, results))
             is_leaf = op.kind not in ("constant", "func.call")
             return [changed(fault, op, operands, each) for each in results] if is_leaf else results
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from xladiff.base.errors import BadInput, clip
 from xladiff.checking.baselines.stored_runs import is_status_worse, stored_run
-from xladiff.conform.results import DECLINED, Cell
+from xladiff.conform.cell import DECLINED, Cell
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, Status, worst
 
 Baseline = Mapping[tuple[str, str, str], Cell]  # by op, type and backend

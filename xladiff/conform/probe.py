@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Block, Graph, Op, Value, constant
 from xladiff.model.testcase import Testcase
 
@@ -15,18 +16,15 @@ class Probe:
     operands: tuple[Array, ...]
     constants: frozenset[int] = frozenset()  # the operands that stand in the module; the others are arguments
     functions: Mapping[str, Block] = field(default_factory=dict)
-    known: tuple[Array, ...] | None = None  # its results, where they follow from how it is built
-    is_open: bool = False  # whether the spec leaves all its results open, though the reference has some
 
     def with_constants(self) -> "Probe":
+        """The same probe with all operands in the module, where a compiler folds the op with other code."""
         label, every = f"{self.label}, as constants", frozenset(range(len(self.operands)))
-        return replace(self.retyped(self.operands), label=label, constants=every)
+        return replace(self.with_operands(self.operands), label=label, constants=every)
 
-    def retyped(self, operands: Sequence[Array], shape: tuple[int, ...] | None = None) -> "Probe":
-        """The same op on other operands, which give its results this shape."""
-        types = [
-            value.type if shape is None else replace(value.type, shape=shape) for value in self.op.results
-        ]
+    def with_operands(self, operands: Sequence[Array], shape: Shape | None = None) -> "Probe":
+        """A copy of the op on other operands. `shape` is that of its results, if they change it."""
+        types = [x.type if shape is None else replace(x.type, shape=shape) for x in self.op.results]
         op = replace(self.op, operands=values_for(operands), results=tuple(map(Value, types)))
         return replace(self, op=op, operands=tuple(operands))
 
@@ -36,6 +34,7 @@ def values_for(arrays: Iterable[Array]) -> tuple[Value, ...]:
 
 
 def testcase_of(probes: Sequence[Probe]) -> Testcase:
+    """One program that returns the results of all the probes, in order."""
     arguments: dict[Value, Array] = {}
     ops: list[Op] = []
     for probe in probes:

@@ -7,8 +7,8 @@ from itertools import groupby
 from xladiff.base.errors import BadInput, clip, did_you_mean
 from xladiff.base.values.types import ELEMENTS, Element
 from xladiff.conform.probe import testcase_of
-from xladiff.conform.probes import has_probes, probes_for
-from xladiff.conform.samples import is_narrow
+from xladiff.conform.probes import probes_for
+from xladiff.conform.values import is_narrow
 from xladiff.model.program import Source
 from xladiff.ops.definition import OpDef
 from xladiff.ops.registry import definitions
@@ -31,17 +31,16 @@ class TableRow:
     elements: tuple[Element, ...]
 
     def packs(self) -> list["TableRow"]:
-        return [
-            TableRow(self.definition, tuple(elements)) for _, elements in groupby(self.elements, _pack_of)
-        ]
+        """The parts of the row, each of which is one compile."""
+        return [TableRow(self.definition, tuple(pack)) for _, pack in groupby(self.elements, _pack_of)]
 
 
 def ops_named(words: Sequence[str]) -> list[OpDef]:
-    """`add` is `stablehlo.add`, and `tan` both `stablehlo.tan` and `chlo.tan`. No words name every op."""
+    """The ops that the words name, or all if there are none. `tan` names `stablehlo.tan` and `chlo.tan`."""
     spellings = {
         definition: (definition.name, definition.name.partition(".")[2])
         for definition in definitions().values()
-        if has_probes(definition)
+        if definition.sample or definition.elementwise_op
     }
     known = {spelling for each in spellings.values() for spelling in each}
     for word in words:
@@ -49,9 +48,7 @@ def ops_named(words: Sequence[str]) -> list[OpDef]:
             raise BadInput(f"the table has no op named {clip(word)!r}", did_you_mean(word, known))
     wanted = {word.lower() for word in words} or known
     chosen = [definition for definition, each in spellings.items() if not wanted.isdisjoint(each)]
-    return sorted(
-        chosen, key=lambda definition: (not definition.name.startswith("stablehlo."), definition.name)
-    )
+    return sorted(chosen, key=lambda op: (not op.name.startswith("stablehlo."), op.name))
 
 
 def rows_of(ops: Sequence[OpDef], elements: Collection[Element]) -> list[TableRow]:
@@ -60,7 +57,7 @@ def rows_of(ops: Sequence[OpDef], elements: Collection[Element]) -> list[TableRo
     return [row for row in rows if row.elements]
 
 
-def is_known(session: Session, row: TableRow) -> bool:
+def is_in_jaxlib(session: Session, row: TableRow) -> bool:
     """Whether this jaxlib has the op. StableHLO gains some with each release, and drops others."""
     text = testcase_of(probes_for(row.definition, row.elements[0])[:1]).text
     try:

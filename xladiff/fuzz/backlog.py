@@ -1,4 +1,4 @@
-"""Crashes that wait to be reduced. Each step of that costs a worker, and wrong results matter more."""
+"""Crashes that wait to be reduced. Each step costs a new worker, and wrong results matter more."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ _MOST_WAITING = 500
 
 
 class Backlog(Generic[Item]):
-    """Any thread may use it."""
+    """A queue whose items get only a share of the time. It is safe to use from several threads."""
 
     def __init__(self, jobs: int) -> None:
         self._waiting: deque[Item] = deque()
@@ -27,7 +27,7 @@ class Backlog(Generic[Item]):
         self._waiting.append(item)
 
     def due(self) -> Iterator[Item]:
-        """As many as fit in their share of the time so far, with the time that the caller spends on each."""
+        """Yield items while their share of the time lasts. What the caller spends on each counts."""
         while (item := self._take()) is not None:
             started = time.monotonic()
             yield item
@@ -41,4 +41,5 @@ class Backlog(Generic[Item]):
     def _take(self) -> Item | None:
         with self._lock:
             has_time = self._spent <= _SHARE_OF_TIME * self._jobs * (time.monotonic() - self._started)
-            return self._waiting.popleft() if len(self) > (0 if has_time else _MOST_WAITING) else None
+            is_due = has_time or len(self) > _MOST_WAITING
+            return self._waiting.popleft() if is_due and self._waiting else None

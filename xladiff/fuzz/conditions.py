@@ -33,7 +33,7 @@ def conditions_of(testcase: Testcase) -> frozenset[str]:
     words |= {"large" for type in types if type.size >= _LARGE} | {"empty" for type in types if not type.size}
     constants = {op.result for op in ops if op.literal is not None}
     words |= {"folded" for op in ops if op.operands and constants.issuperset(op.operands)}
-    words |= {f"{kind}:out-of-range" for kind in _indexing_out_of_range(testcase)}
+    words |= {f"{kind}:out-of-range" for kind in _kinds_indexing_out_of_range(testcase)}
     return frozenset(words.union(_of_placement(testcase.graph)))
 
 
@@ -58,6 +58,7 @@ def _of_element(element: Element) -> Iterator[str]:
 
 
 def words_for_op(op: Op) -> Iterator[str]:
+    """A word for each thing that is unusual about the op's attributes and types."""
     yield from features_of(op)
     if definition(op).is_contraction and op.result.type.element is not op.operands[0].type.element:
         yield "widening"
@@ -67,7 +68,7 @@ def words_for_op(op: Op) -> Iterator[str]:
         yield "boolean"
 
 
-def _indexing_out_of_range(testcase: Testcase) -> set[str]:
+def _kinds_indexing_out_of_range(testcase: Testcase) -> set[str]:
     kinds: set[str] = set()
 
     def watch(
@@ -100,7 +101,5 @@ def _starts(op: Op, operands: Sequence[Array]) -> Iterator[tuple[Array, int]]:
         vector, whole = numbers.vector, operands[0].shape
         sizes = integers(op, "slice_sizes", [1] * len(whole))
         for component, axis in enumerate(numbers.indexed):
-            yield (
-                np.asarray(indices.take(component, vector)) if vector < indices.ndim else indices,
-                whole[axis] - sizes[axis],
-            )
+            starts = np.asarray(indices.take(component, vector)) if vector < indices.ndim else indices
+            yield starts, whole[axis] - sizes[axis]

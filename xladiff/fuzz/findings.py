@@ -15,8 +15,8 @@ from xladiff.model.case import Case
 from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
 
-# They are often left over around a fault, as the means to give its operands their form.
-_SCAFFOLDING = {
+# The shrinker often leaves these ops around a fault, since they give its operands their form.
+_INCIDENTAL_OPS = {
     "broadcast",
     "broadcast_in_dim",
     "convert",
@@ -44,10 +44,10 @@ class Fault:
     @staticmethod
     def of_table(table: Mapping[str, Any]) -> "Fault":
         words = {key: str(table[key]) for key in ("backend", "cause", "signature", "workaround")}
-        sets = {
-            key: frozenset(map(str, table.get(key, ()))) for key in ("ops", "passes", "conditions", "also_on")
-        }
-        BackendSpec.parse(words["workaround"] or words["backend"])
+        set_keys = ("ops", "passes", "conditions", "also_on")
+        sets = {key: frozenset(map(str, table.get(key, ()))) for key in set_keys}
+        for spelling in (words["backend"], words["workaround"] or words["backend"]):
+            BackendSpec.parse(spelling)  # so that a bad one is refused here, and not during a campaign
         return Fault(**words, **sets, mode=Mode(table.get("mode", Mode.EXACT)))  # type: ignore[arg-type]
 
     def as_table(self) -> dict[str, Any]:
@@ -58,8 +58,7 @@ class Fault:
 
     @property
     def has_crash_site(self) -> bool:
-        """A failed check names its place in the compiler. The verifier, or a bare signal, tells only that
-        something went wrong before."""
+        """Whether the signature names the failed check. The verifier fails after many different faults."""
         return bool(re.search(r" at (?!hlo_verifier)\w+\.\w+:[0-9]", self.signature))
 
     @property
@@ -81,8 +80,8 @@ class Fault:
         ours, theirs, shared = self.identifying_passes, other.identifying_passes, len(self.ops & other.ops)
         if ours and theirs and ours.isdisjoint(theirs):
             return False
-        nested = shared == min(len(self.ops), len(other.ops))
-        is_alike = nested or (self.mode is Mode.EXACT and 2 * shared >= len(self.ops | other.ops))
+        is_subset = shared == min(len(self.ops), len(other.ops))
+        is_alike = is_subset or (self.mode is Mode.EXACT and 2 * shared >= len(self.ops | other.ops))
         return self.ops == other.ops or (bool(ours) == bool(theirs) and is_alike)
 
     def _has_like_conditions(self, other: "Fault") -> bool:
@@ -95,7 +94,7 @@ class Fault:
 def identifying_ops(testcase: Testcase) -> frozenset[str]:
     kinds = {op.kind for op in testcase.main.ops if op.literal is None} - {CONSTRAINT}
     kinds |= {op.kind for op in testcase.graph.walk() if definition(op).is_collective}
-    return frozenset(kinds - _SCAFFOLDING or kinds)
+    return frozenset(kinds - _INCIDENTAL_OPS or kinds)
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class SavedFault:
 
 
 def known_findings(folder: Path) -> list[SavedFault]:
-    """Those that earlier campaigns left in the folder."""
+    """The findings that earlier campaigns left in the folder."""
     findings = []
     for case in discover([folder]) if folder.is_dir() else ():
         try:

@@ -27,12 +27,12 @@ class Schedule:
 
     def __init__(self, modes: Sequence[Mode], pack: int, programs: int | None, journal: Path) -> None:
         self.modes, self.pack, self._programs, self._journal = modes, pack, programs, journal
-        self._first_open = 0
-        self._finished: set[int] = set()  # those after the first open batch
+        self._first_open = 0  # the number of the first batch that has not finished
+        self._finished: set[int] = set()  # later batches that have
         self._lock = threading.Lock()
 
     def resume(self) -> int:
-        """Gives the number of programs that need not run again."""
+        """Read the journal, and return the number of programs that need not run again."""
         with contextlib.suppress(BadInput, KeyError, TypeError, ValueError):
             self._first_open = max(0, int(read_json(self._journal)["batches"]))
         return self._first_open * self.pack
@@ -47,7 +47,7 @@ class Schedule:
                 yield Batch(number, self.modes[place], range(turn * self.pack, turn * self.pack + size))
 
     def _size(self, turn: int, place: int) -> int:
-        """A number of programs is shared evenly among the modes."""
+        """The size of a batch. The programs of `--count` are shared evenly among the modes."""
         if self._programs is None:
             return self.pack
         share = len(range(place, self._programs, len(self.modes)))
@@ -56,7 +56,8 @@ class Schedule:
     def finish(self, batch: Batch) -> None:
         """A short batch stays open, since a longer campaign has more programs in it."""
         with self._lock, contextlib.suppress(BadInput):
-            self._finished |= {batch.number} if len(batch.indices) == self.pack else set()
+            if len(batch.indices) == self.pack:
+                self._finished.add(batch.number)
             while self._first_open in self._finished:
                 self._finished.remove(self._first_open)
                 self._first_open += 1

@@ -15,8 +15,10 @@ from xladiff.checking.rounding.by_envelope import Effort, assess
 from xladiff.checking.sweeps.packing import Pack, run_packs
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.ir.editing import inlined
+from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program
 from xladiff.runtime.float_models import float_model
+from xladiff.triage.symptoms import signature_of
 
 
 class Outcome(StrEnum):
@@ -29,10 +31,23 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Screened:
-    outcome: Outcome
+    """What one run of a sample showed."""
+
+    runner: Runner
+    mode: Mode
     sample: Sample  # the whole pack, for a fault that shows only there
+    outcome: Outcome = Outcome.SUSPECT
     failure: str = ""  # the message of a crash or a refusal
-    outputs: tuple[int, ...] = ()  # the indices of the wrong outputs, where they are known
+    wrong_outputs: tuple[int, ...] = ()  # by index, where they are known
+
+    @property
+    def signature(self) -> str:
+        return signature_of(self.failure)
+
+    def rerun(self, sample: Sample | None = None, backend: BackendSpec | None = None) -> "Screened":
+        """Run it again, or another sample in its place, or on another backend."""
+        runner = replace(self.runner, backend=backend or self.runner.backend)
+        return screen(runner, [sample or self.sample], self.mode)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,18 +65,21 @@ def screen(runner: Runner, samples: Sequence[Sample], mode: Mode) -> list[Screen
     members, invalid = [], []
     for sample in samples:
         try:
-            members.append(_LoadedSample(sample, runner.load(sample.testcase)))
+            members.append(_LoadedSample(sample, runner.load(sample)))
         except BadInput as error:
-            invalid.append(Screened(Outcome.INVALID, sample, error.message))
+            invalid.append(Screened(runner, mode, sample, Outcome.INVALID, error.message))
     run = partial(runner.run_program, backend=runner.backend)
     packs = list(run_packs(runner.session, members, runner.backend, run))
     pack_of = {member: pack for pack in packs for member in pack.runs}
     results = {member: _screen_member(runner, member, pack_of.get(member), mode) for member in members}
     # A pack that crashes though none of its members fails is itself the suspect. The smallest come first.
     for pack in reversed(packs):
-        is_explained = any(results[member].failure or results[member].outputs for member in pack.members)
+        is_explained = any(
+            results[member].failure or results[member].wrong_outputs for member in pack.members
+        )
         if pack.error and pack.program and _outcome_of(pack.error) is Outcome.SUSPECT and not is_explained:
-            results[pack.members[0]] = Screened(Outcome.SUSPECT, _as_sample(runner, pack), pack.error.message)
+            whole = Screened(runner, mode, _as_sample(runner, pack), failure=pack.error.message)
+            results[pack.members[0]] = whole
     return [*invalid, *results.values()]
 
 
@@ -74,14 +92,14 @@ def _screen_member(
     if packed.outcome is not Outcome.SUSPECT:
         return packed
     alone = _screen_alone(runner, member, mode)
-    return alone if alone.outcome is Outcome.SUSPECT else Screened(Outcome.SUSPECT, _as_sample(runner, pack))
+    return alone if alone.outcome is Outcome.SUSPECT else Screened(runner, mode, _as_sample(runner, pack))
 
 
 def _screen_alone(runner: Runner, member: _LoadedSample, mode: Mode) -> Screened:
     try:
         run = runner.run_program(member.program, member.inputs, runner.backend)
     except (BadInput, CompileError, Crash, Timeout, Unsupported) as error:
-        return Screened(_outcome_of(error), member.sample, error.message)
+        return Screened(runner, mode, member.sample, _outcome_of(error), error.message)
     screened = _judged(runner, member, run.outputs, mode)
     devices_disagree = run.other_outputs is not None
     return replace(screened, outcome=Outcome.SUSPECT) if devices_disagree else screened
@@ -89,19 +107,21 @@ def _screen_alone(runner: Runner, member: _LoadedSample, mode: Mode) -> Screened
 
 def _judged(runner: Runner, member: _LoadedSample, outputs: Sequence[Array], mode: Mode) -> Screened:
     sample, program = member.sample, member.program
+    suspect = Screened(runner, mode, sample)
     if identical(outputs, sample.expected):
-        return Screened(Outcome.PASSED, sample)
+        return replace(suspect, outcome=Outcome.PASSED)
     if list(map(TensorType.of, outputs)) != list(map(TensorType.of, sample.expected)):
-        return Screened(Outcome.SUSPECT, sample)
+        return suspect
     if mode is not Mode.FLOAT:
         wrong = [at for at, output in enumerate(outputs) if not identical([output], [sample.expected[at]])]
-        return Screened(Outcome.SUSPECT, sample, outputs=tuple(wrong))
+        return replace(suspect, wrong_outputs=tuple(wrong))
     model = float_model(runner.session, runner.backend, program)
     (assessment,) = assess(runner.session, program, sample.inputs, [(outputs, model)], Effort.UNASKED)
     if assessment.rounding is Rounding.BEYOND:
         wrong = [at for at, mask in enumerate(assessment.beyond) if mask.any()]
-        return Screened(Outcome.SUSPECT, sample, outputs=tuple(wrong))
-    return Screened(Outcome.PASSED if assessment.rounding is Rounding.WITHIN else Outcome.UNJUDGED, sample)
+        return replace(suspect, wrong_outputs=tuple(wrong))
+    is_rounding = assessment.rounding is Rounding.WITHIN
+    return replace(suspect, outcome=Outcome.PASSED if is_rounding else Outcome.UNJUDGED)
 
 
 def _as_sample(runner: Runner, pack: Pack[_LoadedSample]) -> Sample:

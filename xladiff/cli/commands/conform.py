@@ -2,6 +2,7 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from itertools import compress
 from pathlib import Path
 
 import click
@@ -14,11 +15,12 @@ from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.selection_options import split_commas
 from xladiff.conform.baseline import CellRegression, exit_status, idle_backends, read_baseline, regressions
-from xladiff.conform.cases import with_reproducer, write_case
-from xladiff.conform.results import Cell
-from xladiff.conform.running import RowRunner
-from xladiff.conform.table import TableRow, is_known, ops_named, rows_of
+from xladiff.conform.cell import Cell
+from xladiff.conform.reproducers import with_reproducer, write_case
+from xladiff.conform.runner import RowRunner
+from xladiff.conform.table import TableRow, is_in_jaxlib, ops_named, rows_of
 from xladiff.model.backend import BackendSpec
+from xladiff.model.verdict import Status
 from xladiff.report.conform import documents, grid, text
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings
@@ -70,15 +72,15 @@ def conform(
     late = LateErrors()
     with Session(settings, backends) as session:
         runners = {str(backend): RowRunner(session, backend, exhaustive) for backend in backends}
-        cells, is_whole = _run(session, _known(session, rows, are_named=bool(ops)), list(runners.values()))
+        cells, is_whole = _run(
+            session, _rows_in_jaxlib(session, rows, are_named=bool(ops)), list(runners.values())
+        )
         if folder is not None and is_whole:
             with late.logged():
                 cells = session.map(lambda cell: _with_case(runners[cell.backend], cell, folder), cells)
         if html is not None and is_whole:
             with late.logged():
-                cells = session.map(
-                    lambda cell: with_reproducer(runners[cell.backend], cell) if cell.failing else cell, cells
-                )
+                cells = session.map(lambda cell: with_reproducer(runners[cell.backend], cell), cells)
     if markdown is not None:
         with late.logged():
             write_file(markdown, text.to_markdown(cells))
@@ -88,10 +90,11 @@ def conform(
     worse = None if earlier is None else list(regressions(earlier, cells))
     lines = [*_summary(cells, worse, baseline, folder)]
     lines += [f"{counted(len(cells), 'cell')} in {time.monotonic() - started:.1f} s"]
-    for line in lines if as_json else ():
-        console.log(line)
+    if as_json:
+        console.log("\n".join(lines))
     document = {"cells": list(map(documents.cell_document, cells))}
-    document |= {} if worse is None else {"regressions": list(map(asdict, worse))}
+    if worse is not None:
+        document["regressions"] = list(map(asdict, worse))
     console.answer(as_json, document, [*text.describe(cells, verbose), *lines])
     if not is_whole:
         raise KeyboardInterrupt
@@ -128,16 +131,14 @@ def _check_folder(folder: Path, force: bool) -> None:
     refuse_unwritable(folder / "case")
 
 
-def _known(session: Session, rows: Sequence[TableRow], are_named: bool) -> list[TableRow]:
-    known = session.map(lambda row: is_known(session, row), rows)
-    lacking = ", ".join(
-        row.definition.name for row, is_there in zip(rows, known, strict=True) if not is_there
-    )
+def _rows_in_jaxlib(session: Session, rows: Sequence[TableRow], are_named: bool) -> list[TableRow]:
+    kept = list(compress(rows, session.map(lambda row: is_in_jaxlib(session, row), rows)))
+    lacking = ", ".join(row.definition.name for row in rows if row not in kept)
     if lacking and are_named:
         raise BadInput(f"the StableHLO of this jaxlib has no {lacking}")
     if lacking:
         console.log(f"left out, since the StableHLO of this jaxlib lacks them: {lacking}")
-    return [row for row, is_there in zip(rows, known, strict=True) if is_there]
+    return kept
 
 
 def _run(session: Session, rows: Sequence[TableRow], runners: Sequence[RowRunner]) -> tuple[list[Cell], bool]:
@@ -150,13 +151,13 @@ def _run(session: Session, rows: Sequence[TableRow], runners: Sequence[RowRunner
             count = sum(map(len, done.values()))
             oldest = [row.definition.name for at, (row, _) in enumerate(jobs) if at not in done][:1]
             update(count, ", at ".join([f"{count:,} of {counted(total, 'cell')}", *oldest]))
-    every = (done.get(at) or runner.interrupted(row) for at, (row, runner) in enumerate(jobs))
-    return [cell for cells in every for cell in cells], len(done) == len(jobs)
+    cells = []
+    for at, (row, runner) in enumerate(jobs):
+        cells += done.get(at) or runner.not_run(row, Status.SKIPPED, "the run was interrupted")
+    return cells, len(done) == len(jobs)
 
 
 def _with_case(runner: RowRunner, cell: Cell, folder: Path) -> Cell:
-    return (
-        replace(cell, case=write_case(runner, cell, folder))
-        if cell.status.backend_failed and cell.failing
-        else cell
-    )
+    if not (cell.status.backend_failed and cell.failing):
+        return cell
+    return replace(cell, case=write_case(runner, cell, folder))

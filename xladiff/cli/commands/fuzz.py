@@ -18,9 +18,9 @@ from xladiff.fuzz.campaign import Campaign
 from xladiff.fuzz.findings import Fault, known_findings
 from xladiff.fuzz.generator import Mode, Steering, kinds_named
 from xladiff.fuzz.generator.sharded import MOST_DEVICES
-from xladiff.fuzz.known import KnownFaults
+from xladiff.fuzz.known_faults import KnownFaults
+from xladiff.fuzz.programs import Programs, read_parents
 from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
-from xladiff.fuzz.sources import Programs, read_parents
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
 from xladiff.report.bug_reports.folder import file_case, title
@@ -53,7 +53,7 @@ _COUNTS = ("duplicates", "unconfirmed", "rejected", "invalid", "unjudged", "avoi
 @click.option(
     "--dtype", "dtypes", metavar="TYPE", multiple=True, help="Put one of these types in every program."
 )
-@click.option("--wrapping", is_flag=True, help="Let integers overflow, which the spec leaves open.")
+@click.option("--wrapping", is_flag=True, help="Let integers overflow. They must wrap around.")
 @click.option(
     "--from", "corpora", metavar="CORPUS", type=options.PATH, multiple=True, help="Mutate these cases."
 )
@@ -97,8 +97,9 @@ def fuzz(
     chosen = (sorted(steering.ops), sorted(map(str, steering.elements)), wrapping, corpora)
     journal = default_journal("fuzz", folder.resolve(), backends, modes, seed, pack, chosen)
     schedule, stop = Schedule(modes, pack, count, journal), None
+    done = schedule.resume() if resume else 0
     if resume:
-        console.log(f"going on after {counted(done := schedule.resume(), 'program')}")
+        console.log(f"going on after {counted(done, 'program')}")
     console.note(*self_judging_notes(backends))
     with Session(settings, backends) as session, console.progress(seconds or count) as update:
         programs = Programs(seed, steering, read_parents(session, corpora) if corpora else ())
@@ -108,14 +109,14 @@ def fuzz(
 
         def report() -> None:
             elapsed = time.monotonic() - started
-            update(elapsed if seconds else campaign.counts["programs"], _state(campaign, elapsed))
+            update(elapsed if seconds else campaign.counts["programs"], _progress_line(campaign, elapsed))
 
         try:
             campaign.run(seconds, report)
         except (KeyboardInterrupt, Unavailable) as error:
             stop = error
     _conclude(campaign, time.monotonic() - started, as_json)
-    if resume and count and done >= count:
+    if count and done >= count:
         return PASS
     return _status(campaign, stop)
 
@@ -123,6 +124,7 @@ def fuzz(
 def _check_start(
     session: Session, backends: list[BackendSpec], programs: Programs, modes: list[Mode]
 ) -> None:
+    """Refuse a campaign for which there are no programs, or too few devices."""
     for mode in modes:
         try:
             programs.make(mode, 0)
@@ -152,13 +154,9 @@ def _status(campaign: Campaign, stop: BaseException | None) -> int:
 
 
 def _save(folder: Path, reduction: Reduction, fault: Fault, origin: str) -> Path:
-    words = re.sub(
-        r"[^a-z0-9]+", "-", "-".join([reduction.backend.name, fault.cause, *sorted(fault.ops)[:4]]).lower()
-    )
-    path = (
-        folder
-        / f"{words}-{hashlib.sha256(f'{reduction.backend}{reduction.module}'.encode()).hexdigest()[:6]}"
-    )
+    digest = hashlib.sha256(f"{reduction.backend}{reduction.module}".encode()).hexdigest()[:6]
+    name = "-".join([reduction.backend.name, fault.cause, *sorted(fault.ops)[:4], digest])
+    path = folder / re.sub(r"[^a-z0-9]+", "-", name.lower())
     while path.exists():
         path = path.with_name(path.name + "x")
     file_case(path, reduction, {"found": origin, "fault": fault.as_table()})
@@ -166,7 +164,7 @@ def _save(folder: Path, reduction: Reduction, fault: Fault, origin: str) -> Path
     return path
 
 
-def _state(campaign: Campaign, elapsed: float) -> str:
+def _progress_line(campaign: Campaign, elapsed: float) -> str:
     counts = campaign.counts
     others = "".join(f", {counts[name]:,} {name}" for name in _COUNTS if counts[name])
     programs = counts["programs"]
@@ -180,4 +178,4 @@ def _conclude(campaign: Campaign, elapsed: float, as_json: bool) -> None:
     document = {**counts, "seconds": elapsed, "seed": campaign.programs.seed, "findings": findings}
     document["refusals"] = [asdict(each) for each in campaign.refusals.values()]
     lines = [f"{each.fault.cause}: {each.folder}" for each in campaign.findings]
-    console.answer(as_json, document, [*lines, _state(campaign, elapsed)])
+    console.answer(as_json, document, [*lines, _progress_line(campaign, elapsed)])

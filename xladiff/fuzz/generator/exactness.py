@@ -20,7 +20,7 @@ from xladiff.ops.registry import definition
 from xladiff.ops.sampling.sampler import Rejected
 
 _ROUNDING = frozenset({"ceil", "floor", "round_nearest_afz", "round_nearest_even"})
-_KEEPS_THE_GRID = frozenset({"abs", "negate", "reduce_precision", "remainder", "sign"})
+_KEEPING_THE_SPAN = frozenset({"abs", "negate", "reduce_precision", "remainder", "sign"})
 _CHOOSING = frozenset({"compare", "constant", "maximum", "minimum", "select"})
 
 # The digits of bf16, the narrowest type that a device multiplies matrices in unasked.
@@ -33,7 +33,7 @@ class Span(NamedTuple):
     bound: float  # at least 1
     unit: float  # at most 1
     is_computed: bool = False
-    has_loose_zero: bool = False  # one that a compiler may give either sign
+    has_loose_zero: bool = False  # a computed zero, to which a compiler may give either sign
     has_infinity: bool = False
 
 
@@ -49,8 +49,8 @@ class ExactnessTracker:
     ) -> Sequence[Array]:
         if self._is_combining or not any(value.type.element.is_inexact for value in op.operands + op.results):
             return compute(operands)
-        spans = [self.span(operand) for operand in operands if _is_inexact(operand)]
-        if any(span.has_loose_zero for span in spans) and _sees_signs(op):
+        spans = [self._span(operand) for operand in operands if _is_inexact(operand)]
+        if any(span.has_loose_zero for span in spans) and _tells_zeros_apart(op):
             raise Rejected
         self._is_combining = _combines(op)
         try:
@@ -59,16 +59,20 @@ class ExactnessTracker:
             self._is_combining = False
         for result in results:
             if _is_inexact(result) and id(result) not in self._spans:
-                self._spans[id(result)] = result, _derive(op, operands, spans, result)
+                self._spans[id(result)] = result, _span_of_result(op, operands, spans, result)
         return results
 
-    def span(self, array: Array) -> Span:
+    def _span(self, array: Array) -> Span:
         if id(array) not in self._spans:
             self._spans[id(array)] = array, _measure(array)
         return self._spans[id(array)][1]
 
+    def accepts(self, array: Array) -> bool:
+        """Whether the array has no NaN, no subnormal and no negative zero."""
+        return not _is_inexact(array) or not _has_special_values(array)
+
     def has_loose_zero(self, array: Array) -> bool:
-        return _is_inexact(array) and self.span(array).has_loose_zero
+        return _is_inexact(array) and self._span(array).has_loose_zero
 
 
 def _is_inexact(array: Array) -> bool:
@@ -80,19 +84,23 @@ def _parts(array: Array) -> Array:
     return np.stack([wide.real, wide.imag]) if wide.dtype.kind == "c" else wide
 
 
-def _measure(array: Array) -> Span:
+def _has_special_values(array: Array) -> bool:
     parts = _parts(array)
-    sizes = np.abs(parts)
-    odd = parts[~(sizes >= format_of(element_of(array.dtype)).least_normal)]
-    if np.count_nonzero(odd.view(np.uint64)):
+    not_normal = parts[~(np.abs(parts) >= format_of(element_of(array.dtype)).least_normal)]
+    return bool(np.count_nonzero(not_normal.view(np.uint64)))  # only +0 has no bit set
+
+
+def _measure(array: Array) -> Span:
+    if _has_special_values(array):
         raise Rejected
-    finite = np.isfinite(parts)
+    parts = _parts(array)
+    sizes, finite = np.abs(parts), np.isfinite(parts)
     bound = float(sizes.max(initial=1, where=finite)) * (2 if array.dtype.kind == "c" else 1)
     return Span(bound, min(quantum(parts), 1.0), has_infinity=not finite.all())
 
 
 def _combines(op: Op) -> bool:
-    """The region of a map is followed op by op."""
+    """Whether the op is judged as a whole. The region of a map is followed op by op instead."""
     return definition(op).is_combining and op.kind != "map"
 
 
@@ -100,18 +108,18 @@ def _inner_ops(op: Op) -> list[Op]:
     return [inner for region in op.regions for inner in region.walk()] if _combines(op) else []
 
 
-def _sees_signs(op: Op) -> bool:
+def _tells_zeros_apart(op: Op) -> bool:
     if op.kind == "bitcast_convert" or enum(op, "compare_type") == "TOTALORDER":
         return True
-    return any(inner.kind == "func.call" or _sees_signs(inner) for inner in _inner_ops(op))
+    return any(inner.kind == "func.call" or _tells_zeros_apart(inner) for inner in _inner_ops(op))
 
 
-def _derive(op: Op, operands: Sequence[Array], spans: Sequence[Span], result: Array) -> Span:
+def _span_of_result(op: Op, operands: Sequence[Array], spans: Sequence[Span], result: Array) -> Span:
     if not spans or op.kind == "bitcast_convert":
         return _measure(result)
-    grown = _arithmetic(op, operands, spans)
+    grown = _computed_range(op, operands, spans)
     if grown is None:
-        return _chosen(op, spans, result)
+        return _span_of_copy(op, spans, result)
     bound, unit = grown
     format = format_of(element_of(result.dtype))
     fits = bound <= min(unit * 2.0**format.digits, format.greatest) and unit >= format.least_normal
@@ -125,7 +133,7 @@ def _has_zero(array: Array) -> bool:
     return bool(np.count_nonzero(parts) < parts.size)
 
 
-def _chosen(op: Op, spans: Sequence[Span], result: Array) -> Span:
+def _span_of_copy(op: Op, spans: Sequence[Span], result: Array) -> Span:
     """The span of a result whose elements all come from the operands."""
     bounds, units, computed, loose, infinite = zip(*spans, strict=True)
     return Span(
@@ -137,7 +145,7 @@ def _chosen(op: Op, spans: Sequence[Span], result: Array) -> Span:
     )
 
 
-def _arithmetic(op: Op, operands: Sequence[Array], spans: Sequence[Span]) -> tuple[float, float] | None:
+def _computed_range(op: Op, operands: Sequence[Array], spans: Sequence[Span]) -> tuple[float, float] | None:
     """The bound and unit of the result, or None if the op computes nothing."""
     kind, first, last = op.kind, spans[0], spans[-1]
     if kind in ("add", "subtract"):
@@ -149,7 +157,7 @@ def _arithmetic(op: Op, operands: Sequence[Array], spans: Sequence[Span]) -> tup
         return first.bound / last.unit, first.unit / last.bound
     if kind == "sqrt":
         _require_powers(operands[0], first, of=4)
-    if kind in _KEEPS_THE_GRID or kind == "sqrt":
+    if kind in _KEEPING_THE_SPAN or kind == "sqrt":
         return max(first.bound, last.bound), min(first.unit, last.unit)
     if kind in _ROUNDING:
         return first.bound + 1, first.unit
@@ -158,9 +166,9 @@ def _arithmetic(op: Op, operands: Sequence[Array], spans: Sequence[Span]) -> tup
             raise Rejected
         return first.bound * last.bound * max(_terms(op), 1), first.unit * last.unit
     if _combines(op):
-        return _accumulation(op, spans)
-    found = definition(op)
-    computes = found.rounds and found.role in (Role.ELEMENTWISE, Role.BROADCASTING, Role.TRANSFORM)
+        return _accumulated_range(op, spans)
+    op_def = definition(op)
+    computes = op_def.rounds and op_def.role in (Role.ELEMENTWISE, Role.BROADCASTING, Role.TRANSFORM)
     if (computes and kind != "convert") or kind == "chlo.next_after":
         raise Rejected  # nothing is known of its span
     return None
@@ -175,7 +183,7 @@ def _require_powers(array: Array, span: Span, *, of: int) -> None:
         raise Rejected
 
 
-def _accumulation(op: Op, spans: Sequence[Span]) -> tuple[float, float] | None:
+def _accumulated_range(op: Op, spans: Sequence[Span]) -> tuple[float, float] | None:
     inner = [each for each in _inner_ops(op) if any(value.type.element.is_inexact for value in each.results)]
     kinds = [each.kind for each in inner if each.kind not in _CHOOSING]
     if not kinds or op.kind == "sort":

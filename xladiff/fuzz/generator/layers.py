@@ -24,16 +24,12 @@ def _weights(b: ProgramBuilder, shape: Sequence[int], element: Element, reach: f
     return b.argument(numbers.astype(element.dtype).reshape(shape))
 
 
-def _spread(b: ProgramBuilder, x: Value, like: Value, axes: Sequence[int]) -> Value:
-    return b.broadcast(x, like.type.shape, axes)
-
-
-def _along(b: ProgramBuilder, kind: str, x: Value, axis: int) -> Value:
+def _reduced_along(b: ProgramBuilder, kind: str, x: Value, axis: int) -> Value:
     """A reduction, broadcast back to the operand's shape."""
     element, kept = x.type.element, [at for at in range(len(x.type.shape)) if at != axis]
     operands = [x, b.constant(identity(kind, element))]
     (reduced,) = b.emit_all("reduce", operands, {"dimensions": [axis]}, [combiner(b, [kind], [element])])
-    return _spread(b, reduced, x, kept)
+    return b.broadcast(reduced, x.type.shape, kept)
 
 
 def _any_axis(b: ProgramBuilder, x: Value) -> int:
@@ -50,20 +46,21 @@ def _plus(b: ProgramBuilder, x: Value, number: float) -> Value:
 
 
 def _per_feature(b: ProgramBuilder, kind: str, x: Value, axis: int) -> Value:
-    return b.emit(kind, [x, _spread(b, _weights(b, [x.type.shape[axis]], x.type.element), x, [axis])])
+    weights = _weights(b, [x.type.shape[axis]], x.type.element)
+    return b.emit(kind, [x, b.broadcast(weights, x.type.shape, [axis])])
 
 
 def _widened(b: ProgramBuilder, x: Value) -> Value:
-    """As jax sums narrow floats."""
+    """jax sums narrow floats in f32."""
     return b.convert(x, _F32) if x.type.element.bits < 32 else x
 
 
 def softmax(b: ProgramBuilder, x: Value, axis: int | None = None) -> Value:
     is_logarithm = axis is None and b.rng.chance(0.3)
     axis, wide = _any_axis(b, x) if axis is None else axis, _widened(b, x)
-    shifted = b.emit("subtract", [wide, _along(b, "maximum", wide, axis)])
+    shifted = b.emit("subtract", [wide, _reduced_along(b, "maximum", wide, axis)])
     powers = b.emit("exponential", [shifted])
-    total = _along(b, "add", powers, axis)
+    total = _reduced_along(b, "add", powers, axis)
     if is_logarithm:
         return b.convert(b.emit("subtract", [shifted, b.emit("log", [total])]), x.type.element)
     return b.convert(b.emit("divide", [powers, total]), x.type.element)
@@ -74,12 +71,13 @@ def norm(b: ProgramBuilder, x: Value) -> Value:
     axis, y = _any_axis(b, x), _widened(b, x)
     count = b.filled(x.type.shape[axis], y)
     if b.rng.chance(0.6) and x.type.shape[axis] > 3:
-        y = b.emit("subtract", [y, b.emit("divide", [_along(b, "add", y, axis), count])])
-    variance = _plus(b, b.emit("divide", [_along(b, "add", b.emit("multiply", [y, y]), axis), count]), 1e-5)
-    kind, root = b.rng.choice((("multiply", "rsqrt"), ("divide", "sqrt")))
-    y = _per_feature(
-        b, "multiply", b.convert(b.emit(kind, [y, b.emit(root, [variance])]), x.type.element), axis
+        y = b.emit("subtract", [y, b.emit("divide", [_reduced_along(b, "add", y, axis), count])])
+    variance = _plus(
+        b, b.emit("divide", [_reduced_along(b, "add", b.emit("multiply", [y, y]), axis), count]), 1e-5
     )
+    kind, root = b.rng.choice((("multiply", "rsqrt"), ("divide", "sqrt")))
+    normalized = b.convert(b.emit(kind, [y, b.emit(root, [variance])]), x.type.element)
+    y = _per_feature(b, "multiply", normalized, axis)
     return _per_feature(b, "add", y, axis) if b.rng.chance(0.5) else y
 
 
@@ -114,6 +112,7 @@ def _product(b: ProgramBuilder, x: Value, y: Value, axis: int, element: Element 
 
 
 def _epilogue(b: ProgramBuilder, y: Value, axis: int) -> Value:
+    """What compilers fuse into the kernel of a product: a scale, a residual, a bias, an activation."""
     if b.rng.chance(0.2):
         y = _times(b, y, 0.3)
     if b.rng.chance(0.2):
@@ -130,7 +129,7 @@ def dense(b: ProgramBuilder, x: Value) -> Value:
 
 
 def scaled_product(b: ProgramBuilder, x: Value) -> Value:
-    """Of two f8 or int8 matrices, scaled before or after the product. It takes the place of x."""
+    """A product of two new f8 or int8 matrices, scaled before or after it. Only the type of `x` is used."""
     element, narrow = x.type.element, element_named(b.rng.choice(("i8", "i8", "ui8", "f8E4M3FN", "f8E5M2")))
     depth, axis = b.size(), b.rng.choice((-2, -1))
     shapes = (
@@ -145,13 +144,13 @@ def scaled_product(b: ProgramBuilder, x: Value) -> Value:
     scales = [b.argument(data.scalar(scale * factor, element)) for factor in (0.7, 0.9)]
     if b.rng.chance(0.5):
         lhs, rhs = (
-            b.emit("multiply", [b.convert(side, element), _spread(b, scale, side, [])])
+            b.emit("multiply", [b.convert(side, element), b.broadcast(scale, side.type.shape, [])])
             for side, scale in zip(sides, scales, strict=True)
         )
         y = _product(b, lhs, rhs, axis)
     else:
         total = _product(b, sides[0], sides[1], axis, element_named("i32") if narrow.is_integer else _F32)
-        scaled = _spread(b, b.convert(b.emit("multiply", scales), _F32), total, [])
+        scaled = b.broadcast(b.convert(b.emit("multiply", scales), _F32), total.type.shape, [])
         y = b.convert(b.emit("multiply", [b.convert(total, _F32), scaled]), element)
     return _epilogue(b, y, len(y.type.shape) - 1)
 
@@ -169,7 +168,7 @@ def attention(b: ProgramBuilder, x: Value) -> Value:
 
 
 def convolution(b: ProgramBuilder, x: Value) -> Value:
-    """Over x's rows folded into an image, with x's columns as its channels."""
+    """A convolution of an image made of the rows of `x`, whose columns are the channels."""
     (*batch, rows, channels), element = x.type.shape, x.type.element
     height = b.rng.choice([count for count in range(1, 17) if rows % count == 0][-3:])
     image = b.emit("reshape", [x], shape=(math.prod(batch), height, rows // height, channels))
@@ -177,9 +176,8 @@ def convolution(b: ProgramBuilder, x: Value) -> Value:
     features = channels if groups > 1 else b.size()
     if x.type.size * features * size**2 > groups * 2e8:
         raise Rejected
-    kernel = _weights(
-        b, (size, size, channels // groups, features), element, (groups / channels) ** 0.5 / size
-    )
+    reach = (groups / channels) ** 0.5 / size
+    kernel = _weights(b, (size, size, channels // groups, features), element, reach)
     window = [WindowAxis(size, stride, size // 2, size // 2)] * 2
     attributes = ConvolutionDimensions(("b01f", "01io", "b01f"), window, groups).attributes | _precision(b)
     y = _epilogue(b, b.emit("convolution", [image, kernel], attributes), 3)

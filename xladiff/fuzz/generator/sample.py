@@ -16,21 +16,22 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True)
 class Steering:
+    """What the user wants in every program."""
+
     ops: frozenset[str] = frozenset()  # every program has one of these kinds
     elements: frozenset[Element] = frozenset()  # and a value of one of these types
     wrapping: bool = False  # integers may overflow
     large: bool = False  # sizes that reach an accelerator's library kernels
 
-
-UNSTEERED = Steering()
+    def is_followed_by(self, graph: Graph) -> bool:
+        ops = list(graph.walk())
+        elements = (value.type.element for op in ops for value in op.operands + op.results)
+        has_op = not self.ops or any(op.kind in self.ops for op in ops)
+        return bool(ops) and has_op and (not self.elements or not self.elements.isdisjoint(elements))
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    graph: Graph
-    inputs: tuple[Array, ...]
-    expected: tuple[Array, ...]  # of a float program, only one of many right answers
+class Sample(Testcase):
+    """A generated program with its inputs, and the outputs that the reference gives."""
 
-    @property
-    def testcase(self) -> Testcase:
-        return Testcase(self.graph, self.inputs)
+    expected: tuple[Array, ...]  # for a float program, only one of many right answers

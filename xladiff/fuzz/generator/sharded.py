@@ -8,21 +8,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from xladiff.base.values.types import element_named
-from xladiff.fuzz.generator.builder import Draft, ProgramBuilder
-from xladiff.fuzz.generator.collectives import COLLECTIVE_KINDS, shard_map
-from xladiff.fuzz.generator.finishing import finish, unused
+from xladiff.fuzz.generator.builder import ProgramBuilder
+from xladiff.fuzz.generator.op_weights import EXACT_CHOICES, EXACT_KINDS, OpChoice
 from xladiff.fuzz.generator.sample import Sample, Steering
-from xladiff.fuzz.generator.style import ProgramStyle, Row, draw_style
-from xladiff.fuzz.generator.table import OP_KINDS, TABLE
+from xladiff.fuzz.generator.shard_map import COLLECTIVE_KINDS, add_shard_map
+from xladiff.fuzz.generator.style import ProgramStyle, draw_style
 from xladiff.ir.editing import rewritten, substituted
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ir.meshes import Mesh
 from xladiff.ir.shardings import MANUAL, Sharding, constraint, on_mesh
 from xladiff.ops.registry import definition
 from xladiff.ops.sampling.rng import Rng
-from xladiff.ops.sampling.sampler import Rejected
+from xladiff.ops.sampling.sampler import Rejected, Sampler
 
-SHARDED_KINDS = OP_KINDS | COLLECTIVE_KINDS | {MANUAL}
+SHARDED_KINDS = EXACT_KINDS | COLLECTIVE_KINDS | {MANUAL}
 
 _MESHES = ((2,), (3,), (4,), (4,), (8,), (2, 2), (2, 2), (2, 4), (2, 4), (2, 4), (4, 2), (2, 3), (2, 2, 2))
 MOST_DEVICES = max(map(math.prod, _MESHES))
@@ -30,10 +29,9 @@ _ELEMENTS = ("i32",) * 10 + ("f32", "f32", "f32", "i8", "ui8", "ui32", "i64", "i
 _SHARE_WITH_SHARD_MAP = 0.08
 
 
-def _rotate(b: ProgramBuilder, kind: str, x: Value) -> Value:
+def _rotate(b: Sampler, x: Value) -> Value:
     """`roll`, or padding that wraps around. The partitioner matches both."""
-    shape = x.type.shape
-    axis = b.rng.between(0, len(shape) - 1)
+    shape, axis = x.type.shape, b.axis(x)
     if shape[axis] < 2:
         raise Rejected
 
@@ -49,22 +47,24 @@ def _rotate(b: ProgramBuilder, kind: str, x: Value) -> Value:
 _WEIGHTS = {"convolution": 14, "scatter": 10, "gather": 10, "pad": 10, "reduce_window": 9, "slice": 9}
 _WEIGHTS |= {"dynamic_update_slice": 9, "dynamic_slice": 7, "select_and_scatter": 7, "dot_general": 5}
 _WEIGHTS |= {"concatenate": 5, "reshape": 5, "reverse": 4, "sort": 4, "reduce": 3, "while": 2}
-_TABLE = [replace(row, weight=_WEIGHTS.get(row.kind, row.weight / 6), family=row.kind) for row in TABLE]
-_TABLE += [Row("concatenate", "rotate", 3, make=_rotate)]
+_CHOICES = [
+    *(replace(op, weight=_WEIGHTS.get(op.kind, op.weight / 6), family=op.kind) for op in EXACT_CHOICES),
+    OpChoice("concatenate", "rotate", 3, pattern=_rotate),
+]
 
 
 def draft_sharded(rng: Rng, steering: Steering) -> Sample:
     mesh = draw_mesh(rng)
-    wanted = steering.ops - OP_KINDS
+    wanted = steering.ops - EXACT_KINDS
     is_manual = bool(wanted) or rng.chance(_SHARE_WITH_SHARD_MAP)
-    b = ProgramBuilder(Draft(rng, _style(rng, steering, mesh, is_even=is_manual or rng.chance(0.15))))
-    made = list(shard_map(b, mesh, wanted)) if is_manual else []
+    b = ProgramBuilder(rng, _style(rng, steering, mesh, is_even=is_manual or rng.chance(0.15)))
+    made = list(add_shard_map(b, mesh, wanted)) if is_manual else []
     b.pool += made
     for _ in range(rng.choice((0, 0, 1) if is_manual else (1, 1, 1, 1, 2, 2, 3))):
         made += b.grow()
     if not is_manual and rng.chance(0.08):
         mesh = replace(mesh, device_ids=_other_order(rng, mesh.size))
-    return sharded(rng, finish(b, unused(b, made)[-2:]), mesh)
+    return with_shardings(rng, b.finish(b.unused(made)[-2:]), mesh)
 
 
 def draw_mesh(rng: Rng) -> Mesh:
@@ -78,7 +78,7 @@ def _other_order(rng: Rng, count: int) -> tuple[int, ...]:
 
 def _style(rng: Rng, steering: Steering, mesh: Mesh, is_even: bool) -> ProgramStyle:
     elements = steering.elements or frozenset([element_named(rng.choice(_ELEMENTS))])
-    style = draw_style(rng, _TABLE, replace(steering, elements=elements))
+    style = draw_style(rng, _CHOICES, replace(steering, elements=elements))
     sizes = (mesh.size, mesh.size, 2 * mesh.size, 4, 8) if is_even else (*range(1, 18), 2, 3, 4, 5, 8)
     shape = tuple(rng.choice(sizes) for _ in range(rng.choice((1, 1, 1, 2, 2, 2, 2, 3, 3, 4))))
     while math.prod(shape) > 1500:
@@ -96,40 +96,43 @@ def _style(rng: Rng, steering: Steering, mesh: Mesh, is_even: bool) -> ProgramSt
     )
 
 
-def sharded(rng: Rng, sample: Sample, mesh: Mesh) -> Sample:
+def with_shardings(rng: Rng, sample: Sample, mesh: Mesh) -> Sample:
     """The same program, with a sharding for most of its values."""
     main, share = sample.graph.main, rng.choice((0.7, 1, 1, 1, 1))
-    apart = [op for op in main.walk() if op.kind == MANUAL or definition(op).is_combining]
-    untouched = {inner.results for op in apart for region in op.regions for inner in region.walk()}
+    with_own_regions = [op for op in main.walk() if op.kind == MANUAL or definition(op).is_combining]
+    untouched = {inner.results for op in with_own_regions for region in op.regions for inner in region.walk()}
     drawn: dict[Value, Sharding] = {}
     resized = _resized_dimensions(main)
+
+    def draw_for(value: Value) -> Sharding:
+        rank = len(value.type.shape)
+        # Operands that are split alike take the partitioner's special paths.
+        earlier = [sharding for other, sharding in drawn.items() if len(other.type.shape) == rank]
+        if earlier and rng.chance(0.35):
+            return earlier[-1]
+        return _draw_sharding(rng, mesh, [3 if (value, at) in resized else 1 for at in range(rank)])
 
     def constraints(values: Sequence[Value]) -> dict[Value, Op]:
         for value in values:
             if value.type.shape and value.type.size and rng.chance(share):
-                # Operands that are split alike take the partitioner's special paths.
-                alike = [
-                    each for other, each in drawn.items() if len(other.type.shape) == len(value.type.shape)
-                ]
-                is_repeated = alike and rng.chance(0.35)
-                weights = [1 + 2 * ((value, at) in resized) for at in range(len(value.type.shape))]
-                drawn[value] = alike[-1] if is_repeated else _draw_sharding(rng, mesh, weights)
+                drawn[value] = draw_for(value)
         return {value: constraint(value, drawn[value]) for value in values if value in drawn}
 
-    def constrain(op: Op) -> tuple[list[Op], list[Value]] | None:
+    def constrain(op: Op) -> tuple[list[Op], list[Value]]:
         made = {} if op.results in untouched or op.literal is not None else constraints(op.results)
         return [op, *made.values()], [made[value].result if value in made else value for value in op.results]
 
-    first = constraints(main.arguments)
-    given = {x: drawn[x] for x in first if _is_even(x, drawn[x], mesh) and rng.chance(0.5)}
-    first = {value: op for value, op in first.items() if value not in given}
-    body = substituted(rewritten(main, constrain), {value: op.result for value, op in first.items()})
-    main = replace(body, ops=(*first.values(), *body.ops))
-    return replace(sample, graph=on_mesh(replace(sample.graph, main=main), mesh, given))
+    # An argument's sharding stands in the signature, if it is even, or else in a constraint at the top.
+    on_arguments = constraints(main.arguments)
+    in_signature = {x: drawn[x] for x in on_arguments if _is_even(x, drawn[x], mesh) and rng.chance(0.5)}
+    at_top = {value: op for value, op in on_arguments.items() if value not in in_signature}
+    body = substituted(rewritten(main, constrain), {value: op.result for value, op in at_top.items()})
+    main = replace(body, ops=(*at_top.values(), *body.ops))
+    return replace(sample, graph=on_mesh(replace(sample.graph, main=main), mesh, in_signature))
 
 
 def _resized_dimensions(main: Block) -> set[tuple[Value, int]]:
-    """Along these an op moves data from one shard to another."""
+    """The dimensions whose size an op changes, and along which it must move data between shards."""
     pairs = [(x, y) for op in main.walk() for x in op.operands[:1] for y in op.results]
     return {
         (value, at)

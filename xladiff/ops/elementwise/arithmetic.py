@@ -12,6 +12,7 @@ from xladiff.ops.elementwise.integers import exact, wrapping
 from xladiff.ops.elementwise.templates import (
     binary,
     by_element,
+    sample_any,
     small_numbers,
     ternary,
     unary,
@@ -55,6 +56,8 @@ def _powers_of_two(s: Sampler, like: Value, options: tuple[float, ...]) -> Value
 
 def _sample_divide(s: Sampler, kind: str, x: Value) -> Value:
     if x.type.element.kind == "float" and kind == "divide":
+        if s.style.reals:
+            return sample_any(s, kind, x)
         return s.emit(kind, [x, _powers_of_two(s, x, (1, 2, 4, 0.5, -1, -2))])
     divisor = small_numbers(s, x, -8 if s.style.is_signed else 1, 16) if s.rng.chance(0.5) else partner(s, x)
     if not s.array(divisor).astype(np.bool_).all():
@@ -68,6 +71,9 @@ def _sample_divide(s: Sampler, kind: str, x: Value) -> Value:
 
 
 def _sample_square_root(s: Sampler, kind: str, x: Value) -> Value:
+    """Where nothing may round, the root is that of a power of four, and `x` is multiplied by it."""
+    if s.style.reals:
+        return s.emit(kind, [x])
     return s.emit("multiply", [x, s.emit(kind, [_powers_of_two(s, x, (1, 4, 16))])])
 
 

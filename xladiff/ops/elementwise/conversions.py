@@ -31,6 +31,7 @@ from xladiff.ops.precision import (
     to_odd,
     widen,
 )
+from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import partner
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.sampling.style import any_element
@@ -163,6 +164,8 @@ def _reduce_precision(step: Step, x: Array) -> Array:
 
 
 def _sample_convert(s: Sampler, kind: str, x: Value) -> Value:
+    if s.style.reals and x.type.element.kind == "float":
+        return _sample_round_trip(s, kind, x)
     others = [element for element in s.style.elements if element is not x.type.element]
     target = s.rng.choice(others) if others and s.rng.chance(0.7) else any_element(s.rng)
     for value in s.attempt(lambda: s.convert(x, target)):
@@ -171,8 +174,21 @@ def _sample_convert(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit(kind, [_clamped(s, x, target)], element=target)
 
 
+def _sample_round_trip(s: Sampler, kind: str, x: Value) -> Value:
+    """A conversion to the type of `x`: of `x` in another float type, or of an argument in its place."""
+    names = [name for name in ("f16", "bf16", "f32", "f64") if name != x.type.element.name]
+    other = element_named(s.rng.choice(names))
+    if x in s.producers:
+        source = s.emit(kind, [x], element=other)
+    elif s.rng.chance(0.3):
+        source = s.argument(data.drawn(s.rng, TensorType(x.type.shape, element_named("i32")), 1, 4))
+    else:
+        source = s.argument(s.array(x).astype(other.dtype))
+    return s.emit(kind, [source], element=x.type.element)
+
+
 def _clamped(s: Sampler, x: Value, target: Element) -> Value:
-    """To values that the target type holds."""
+    """`x`, clamped to values that the target type holds."""
     source = x.type.element
     if not source.is_integer and source.kind != "float":
         raise Rejected
@@ -195,7 +211,7 @@ def _sample_bitcast(s: Sampler, kind: str, x: Value) -> Value:
 
 
 def _sample_reduce_precision(s: Sampler, kind: str, x: Value) -> Value:
-    exponent, mantissa = s.rng.choice(((8, 7), (5, 10), (8, 23), (11, 52), (4, 3), (8, 10)))
+    exponent, mantissa = s.rng.choice(((8, 7), (5, 10), (8, 23), (11, 52), (4, 3), (8, 10), (5, 2), (3, 1)))
     return s.emit(kind, [x], {"exponent_bits": f"{exponent} : i32", "mantissa_bits": f"{mantissa} : i32"})
 
 

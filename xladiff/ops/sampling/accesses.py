@@ -17,17 +17,18 @@ class Access:
     """Which slices of an operand are read or written."""
 
     layout: IndexDimensions
-    whole: Shape  # of the operand
+    operand_shape: Shape
     sizes: list[int]  # of one slice, along each axis of the operand
-    batch: list[int]  # the shape of the indices, less the index vector
-    slices: Shape  # of a gather's result, or of a scatter's updates
+    batch: list[int]  # the shape of the indices, without the axis of the index vector
+    slices: Shape  # the shape of a gather's result, or of a scatter's updates
     has_vector_axis: bool  # the indices may leave it out if each vector has one component
 
     @property
     def _last_starts(self) -> list[int]:
-        return [self.whole[axis] - self.sizes[axis] for axis in self.layout.indexed]
+        return [self.operand_shape[axis] - self.sizes[axis] for axis in self.layout.indexed]
 
     def any_vectors(self, s: Sampler) -> Array:
+        """Index vectors, a row for each slice."""
         type = TensorType((math.prod(self.batch),), s.style.index_element)
         vectors = np.empty((type.size, len(self.layout.indexed)), type.element.dtype)
         for component, last in enumerate(self._last_starts):
@@ -35,19 +36,19 @@ class Access:
         return vectors
 
     def apart_vectors(self, s: Sampler) -> Array:
-        """Of slices that do not overlap. Those for which there is no room lie wholly outside."""
+        """Index vectors of slices that do not overlap. A slice with no room left lies wholly out of range."""
         count = math.prod(self.batch)
-        grid = [self.whole[axis] // self.sizes[axis] for axis in self.layout.indexed]
+        grid = [self.operand_shape[axis] // self.sizes[axis] for axis in self.layout.indexed]
         cells = np.argsort(s.rng.words(max(math.prod(grid), count)), kind="stable")[:count]
         vectors = np.empty((count, len(grid)), np.int64)
         for component, axis in enumerate(self.layout.indexed):
             vectors[:, component] = cells % grid[component] * self.sizes[axis]
             cells = cells // grid[component]
-        vectors[:, :1] += cells[:, np.newaxis] * max(self.whole, default=0)
+        vectors[:, :1] += cells[:, np.newaxis] * max(self.operand_shape, default=0)
         return vectors.astype(s.style.index_element.dtype)
 
     def indices(self, s: Sampler, vectors: Array) -> tuple[Value, dict[str, str]]:
-        """The operand, and the attributes that can be promised of it."""
+        """The indices operand for these vectors, and the attributes that hold for it."""
         promises = {}
         if vectors.size and s.rng.chance(0.2):
             vectors = vectors[np.lexsort(vectors.T[::-1])]
@@ -66,7 +67,8 @@ class Access:
         return bool(((places >= 0) & (places <= self._last_starts)).all())
 
 
-def draw_access(s: Sampler, whole: tuple[int, ...]) -> Access:
+def draw_access(s: Sampler, whole: Shape) -> Access:
+    """Random dimension numbers and slice sizes for an operand of the shape `whole`."""
     rng, axes = s.rng, s.rng.shuffled(range(len(whole)))
     if 0 in whole:
         raise Rejected

@@ -14,6 +14,7 @@ _SHARE_WITH_TOP_BIT = 0.3
 
 
 def varied(rng: Rng, style: Style, type: TensorType) -> Array:
+    """An array of random values, of the sort that the style asks for."""
     element, count = type.element, type.size
     if element.kind == "complex":
         part = TensorType(type.shape, element.part)
@@ -39,7 +40,7 @@ def uniform(rng: Rng, count: int, low: float, high: float) -> Array:
 
 
 def _floats(rng: Rng, style: Style, element: Element, count: int) -> Array:
-    """Seldom zero, since a product or negation of one is apt to be negative."""
+    """Floats with few digits. They are seldom zero, since arithmetic on a zero is apt to give -0."""
     digits = format_of(element).digits
     reach = min(rng.choice((3, 7, 15, 60)), 1 << max(digits // 2 - 1, 1))
     numbers = rng.integers(count, -reach if style.is_signed else 0, reach - 1)
@@ -48,7 +49,7 @@ def _floats(rng: Rng, style: Style, element: Element, count: int) -> Array:
 
 
 def _with_top_bit(rng: Rng, element: Element, count: int) -> Array:
-    """Just past the signed range, which leaves room to add to them."""
+    """Unsigned numbers, some of them just past the signed range, where there is still room to add."""
     small = rng.integers(count, 0, min(9, element.limits[1] // 2)).astype(np.uint64)
     return wrap(small | (rng.words(count) & np.uint64(1 << (element.bits - 1))), element)
 
@@ -82,7 +83,7 @@ def scalar(number: float, element: Element) -> Array:
 
 
 def drawn(rng: Rng, type: TensorType, low: int, high: int) -> Array:
-    """Whole numbers of a range, as far as the type has them."""
+    """Random whole numbers from `low` to `high`, or from the part of that range that the type holds."""
     if not type.element.is_inexact:
         least, most = type.element.limits
         low, high = min(max(low, least), most), max(min(high, most), least)
@@ -95,7 +96,7 @@ def distinct(rng: Rng, shape: Shape, element: Element) -> Array:
 
 
 def starts(rng: Rng, style: Style, type: TensorType, last: int) -> Array:
-    """Start indices, of which `last` is the greatest that is in range."""
+    """Start indices. They are in range from 0 to `last`, and the style says how often they are not."""
     if not rng.chance(2 * style.unusual + style.out_of_range):
         return drawn(rng, type, 0, last)
     if rng.chance(0.15):
@@ -104,7 +105,7 @@ def starts(rng: Rng, style: Style, type: TensorType, last: int) -> Array:
 
 
 def cast(values: object, element: Element) -> Array:
-    """The nearest values of the type. One with no sign takes their magnitudes, and for 0 its least value."""
+    """The nearest values of the type. An unsigned float gets magnitudes, and its least value for 0."""
     if element.is_integer:
         return np.asarray(values, np.uint64 if element.kind == "uint" else np.int64).astype(element.dtype)
     if element.kind == "float" and not has_zero(element):

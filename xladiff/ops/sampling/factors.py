@@ -14,6 +14,7 @@ from xladiff.ops.sampling.style import wider
 
 
 def factor(s: Sampler, shape: Sequence[int], element: Element, result: Element) -> Value:
+    """The other operand of a product whose sums have the type `result`."""
     type = s.drawable(TensorType(tuple(shape), element))
     # A wider result has room for every value of the operands' type, and shows how they were extended.
     if element.is_integer and result.bits > 2 * element.bits and s.rng.chance(0.6):
@@ -24,6 +25,7 @@ def factor(s: Sampler, shape: Sequence[int], element: Element, result: Element) 
 
 
 def accumulator(s: Sampler, element: Element) -> Element:
+    """The type of a sum of products: that of its factors, or a wider one."""
     is_wider = s.style.widens and s.rng.chance(0.7 if element.bits < 32 else 0.15)
     return wider(s.rng, element) if is_wider else element
 

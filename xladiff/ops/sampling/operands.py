@@ -10,14 +10,15 @@ BOOL = element_named("i1")
 
 
 def partner(s: Sampler, x: Value) -> Value:
-    """A value of the same type: often one that `x` was made from, as in the pattern of a rewrite rule."""
-    kin = [value for value in _ancestors(s, x) if value.type == x.type]
-    if kin and s.rng.chance(0.35):
-        return s.rng.choice(kin)
+    """Another operand of the type of `x`: often one that `x` was made from, as rewrite rules look for."""
+    relatives = [value for value in _ancestors(s, x) if value.type == x.type]
+    if relatives and s.rng.chance(0.35):
+        return s.rng.choice(relatives)
     return x if s.rng.chance(0.06) else some(s, x.type, besides=x)
 
 
 def _ancestors(s: Sampler, x: Value) -> list[Value]:
+    """The parents are listed twice, so that they are chosen more often."""
     producers = s.producers
     parents = producers[x].operands if x in producers else ()
     grandparents = [
@@ -27,6 +28,7 @@ def _ancestors(s: Sampler, x: Value) -> list[Value]:
 
 
 def some(s: Sampler, type: TensorType, besides: Value | None = None) -> Value:
+    """A value of this type: one of the program, one that is converted or reshaped to fit, or new data."""
     same = [value for value in s.pool if value.type == type and value is not besides]
     if same and s.rng.chance(0.6):
         return s.rng.choice(same)
@@ -39,7 +41,7 @@ def some(s: Sampler, type: TensorType, besides: Value | None = None) -> Value:
 
 
 def _is_near(have: TensorType, want: TensorType) -> bool:
-    """Whether one op turns the one into the other."""
+    """Whether a single op can turn a value of the first type into one of the second."""
     if have.element is not want.element:
         return have.shape == want.shape
     return have.size == want.size or len(have.shape) in (0, len(want.shape))
@@ -82,16 +84,17 @@ def companion(s: Sampler, x: Value) -> Value:
 
 
 def positions(s: Sampler, x: Value, axis: int) -> Value:
+    """An iota of the shape of `x`, along the axis."""
     return s.emit("iota", [], {"iota_dimension": axis}, shape=x.type.shape, element=element_named("i32"))
 
 
 def any_direction(s: Sampler, element: Element) -> str:
-    return s.rng.choice(
-        ("EQ", "NE") if element.kind == "complex" else ("EQ", "NE", *("LT", "LE", "GT", "GE") * 2)
-    )
+    orderings = () if element.kind == "complex" else ("LT", "LE", "GT", "GE")
+    return s.rng.choice(("EQ", "NE", *orderings, *orderings))
 
 
 def predicate(s: Sampler, shape: tuple[int, ...]) -> Value:
+    """Booleans of this shape, by preference from a comparison of recent values."""
     comparable = [value for value in s.pool if value.type.shape == shape and value.type.element is not BOOL]
     if not comparable or s.rng.chance(0.35):
         return some(s, TensorType(shape, BOOL))
@@ -101,7 +104,7 @@ def predicate(s: Sampler, shape: tuple[int, ...]) -> Value:
 
 
 def start_index(s: Sampler, last: int) -> Value:
-    """A scalar start index, of which `last` is the greatest that is in range."""
+    """A scalar start index, often one that the program already has. It is in range from 0 to `last`."""
     if s.indices and s.rng.chance(0.6 if s.depth else 0.25):
         value = s.rng.choice(s.indices)
         if s.rng.chance(0.75):

@@ -1,10 +1,11 @@
-"""The scalar regions of reductions, scatters, sorts and maps."""
+"""Regions for sampled ops: mostly the scalar ones of reductions, scatters, sorts and maps."""
 
 import math
 from collections.abc import Sequence
 
 from xladiff.base.values.types import Array, Element
-from xladiff.ir.graph import Block, Value
+from xladiff.ir.editing import captured
+from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.sampler import Sampler
@@ -19,7 +20,13 @@ _MONOIDS = {
 }
 
 
+def free_values(block: Block) -> tuple[Value, ...]:
+    """The values that the block uses and does not define."""
+    return captured(Op("region", (), (), regions=(block,)))
+
+
 def any_monoid(s: Sampler, element: Element) -> str:
+    """The kind of an associative op that has an identity in this type."""
     return s.rng.choice(_MONOIDS[element.kind] if data.has_zero(element) else ("maximum", "minimum"))
 
 
@@ -35,28 +42,33 @@ def identity(kind: str, element: Element) -> Array:
 
 
 def combiner(s: Sampler, kinds: Sequence[str], elements: Sequence[Element]) -> Block:
-    """One op for each column. The kind `second` returns that argument."""
+    """A region with one op for each input of a reduction. The kind `second` returns its second argument."""
     region, arguments, returns = Builder(), scalars([*elements, *elements]), []
     for column, kind in enumerate(kinds):
         pair = arguments[column :: len(kinds)]
-        returns.append(pair[1] if kind == "second" else region.emit(kind, pair[:: -1 if s.unusual() else 1]))
+        if kind == "second":
+            returns.append(pair[1])
+        else:
+            returns.append(region.emit(kind, pair[::-1] if s.unusual() else pair))
     return region.block(arguments, returns)
 
 
-def precedes(region: Builder, ways: Sequence[str], first: Sequence[Value], second: Sequence[Value]) -> Value:
-    """By the first pair, with ties broken by those that follow. Complex numbers go by their real parts."""
+def precedes(
+    region: Builder, directions: Sequence[str], first: Sequence[Value], second: Sequence[Value]
+) -> Value:
+    """Compare two tuples lexicographically, with a direction for each place. Imaginary parts are ignored."""
     pair = [region.convert(each[0], each[0].type.element.part) for each in (first, second)]
-    strictly = region.compare(ways[0], *pair)
-    if len(ways) == 1:
+    strictly = region.compare(directions[0], *pair)
+    if len(directions) == 1:
         return strictly
     tied = region.compare("EQ", *pair)
-    later = precedes(region, ways[1:], first[1:], second[1:])
+    later = precedes(region, directions[1:], first[1:], second[1:])
     return region.emit("or", [strictly, region.emit("and", [tied, later])])
 
 
-def best_of(ways: Sequence[str], elements: Sequence[Element]) -> Block:
-    """Keeps the tuple that comes first in a lexicographic order, as an argmax does."""
+def best_of(directions: Sequence[str], elements: Sequence[Element]) -> Block:
+    """A region that keeps the tuple which comes first in a lexicographic order, as an argmax does."""
     region, first, second = Builder(), scalars(elements), scalars(elements)
-    wins = precedes(region, ways, first, second)
+    wins = precedes(region, directions, first, second)
     chosen = [region.emit("select", [wins, *pair]) for pair in zip(first, second, strict=True)]
     return region.block(first + second, chosen)

@@ -1,7 +1,10 @@
 """A builder that makes up the attributes and operands of its ops."""
 
+import copy
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -18,26 +21,48 @@ _MOST_ELEMENTS_TO_DRAW = 2_000_000
 
 
 class Rejected(Exception):
-    """What was drawn will not do, so the caller draws again."""
+    """The random choices so far lead to no usable op, so the caller should draw again."""
 
 
 class Sampler(Builder, ABC):
+    """What an `OpDef.sample` function draws from, and adds its op to.
+
+    `fuzz` has a subclass that grows whole programs, and `conform` one that makes a single op.
+    """
+
     def __init__(self, rng: Rng, style: Style) -> None:
         super().__init__()
         self.rng, self.style = rng, style
-        self.depth = 0  # of the loops, branches and calls around its ops
+        self.depth = 0  # the number of loops, branches and calls around its ops
         self.arrays: dict[Value, Array] = {}
         self.producers: dict[Value, Op] = {}
+        self.functions: dict[str, Block] = {}
         self.pool: list[Value] = []  # the data that later ops may take, oldest first
         self.indices: list[Value] = []  # scalars that later ops may index with
+        self.device_groups = np.zeros((1, 1), np.int64)  # a row for each group in which a collective runs
 
     @abstractmethod
     def array(self, value: Value) -> Array:
-        """What the value holds."""
+        """The contents of a value."""
 
     @abstractmethod
     def fresh(self, type: TensorType) -> Value:
         """New data, for an operand that may hold anything."""
+
+    def grow(self) -> list[Value]:
+        """Add any op to the body of a loop, a branch or a call, and return its results. It may add none."""
+        return []
+
+    def nested(self) -> Self:
+        """A sampler for a region. It sees the values of this one, and collects ops of its own."""
+        inner = copy.copy(self)
+        inner.ops, inner.pool, inner.indices = [], list(self.pool), list(self.indices)
+        inner.depth += 1
+        return inner
+
+    def function_name(self) -> str:
+        """A name for a new function."""
+        return next(f"f{number}" for number in itertools.count() if f"f{number}" not in self.functions)
 
     def varied(self, type: TensorType) -> Array:
         return data.varied(self.rng, self.style, type)
@@ -53,7 +78,7 @@ class Sampler(Builder, ABC):
         return self.rng.between(0, len(x.type.shape) - 1)
 
     def drawable(self, type: TensorType) -> TensorType:
-        """The type, if it is small enough to draw values for."""
+        """Return the type, or reject it if it is too large to draw values for."""
         if type.size > _MOST_ELEMENTS_TO_DRAW:
             raise Rejected
         return type
@@ -73,7 +98,7 @@ class Sampler(Builder, ABC):
         return self.add(op)
 
     def sample(self, kind: str, x: Value) -> Sequence[Value]:
-        """Add an op of that kind, with `x` as its main operand."""
+        """Add an op of that kind, with `x` as its main operand, and return its results."""
         sample = definitions()[kind].sample
         assert sample is not None
         made = sample(self, kind, x)
@@ -87,7 +112,10 @@ class Sampler(Builder, ABC):
         others: AttributeValues | None = None,
         type: TensorType | None = None,
     ) -> Value:
-        """An op with `sizes` as attributes, or its dynamic form, with them or else its shape as operands."""
+        """Add an op whose static form takes `sizes` as attributes.
+
+        A dynamic form gets them as operands, or the shape of its result if there are none.
+        """
         static, attributes = definitions()[kind].static_form, {**(others or {}), **sizes}
         types = None if type is None else [type]
         if not static:
@@ -97,23 +125,24 @@ class Sampler(Builder, ABC):
         return self.emit_all(kind, [*operands, *stated], others, types=[type])[0]
 
     def argument(self, array: Array) -> Value:
-        """A value that no op defines."""
+        """A new argument of the program, which holds the array."""
         value = Value(TensorType.of(array))
         self.arrays[value] = array
         return value
 
     def constant(self, literal: Array) -> Value:
-        self.ops.append(op := constant(literal))
+        op = constant(literal)
+        self.ops.append(op)
         self.arrays[op.result] = literal
         return op.result
 
     def leaf(self, array: Array) -> Value:
-        """A constant or an argument."""
+        """A constant or an argument that holds the array."""
         is_constant = self.rng.chance(self.style.constants) and array.size <= 1024
         return self.constant(array) if is_constant else self.argument(array)
 
     def between(self, type: TensorType, low: int, high: int) -> Value:
-        """A leaf of whole numbers."""
+        """A constant or an argument of whole numbers from `low` to `high`."""
         return self.leaf(data.drawn(self.rng, self.drawable(type), low, high))
 
     def splat(self, scalar: Array, shape: Shape) -> Value:
@@ -125,7 +154,7 @@ class Sampler(Builder, ABC):
         return self.splat(data.scalar(number, like.type.element), like.type.shape)
 
     def attempt(self, make: Callable[[], Value | Sequence[Value]]) -> list[Value]:
-        """The values made. If there are none, it is as if nothing had been tried."""
+        """Return the values that `make` gives. If it is rejected, undo its ops and return none."""
         count, pool, indices = len(self.ops), list(self.pool), list(self.indices)
         try:
             made = make()

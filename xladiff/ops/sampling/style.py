@@ -36,7 +36,7 @@ def any_element(rng: Rng, kinds: Sequence[str] = ()) -> Element:
 
 
 def wider(rng: Rng, element: Element) -> Element:
-    """A type that holds every value of this one, or this one if there is none."""
+    """A random wider type that holds every value of `element`, or `element` itself if there is none."""
     kinds = ("uint", "int") if element.kind == "uint" else (element.kind,)
     options = [e for e in map(element_named, _ELEMENT_WEIGHTS) if e.kind in kinds and e.bits > element.bits]
     usual = [each for each in options if each.bits == 32]

@@ -10,6 +10,7 @@ _MOST_WINDOW_ELEMENTS = 400_000
 
 
 def draw_window(s: Sampler, extent: int, *, may_dilate: bool = True) -> WindowAxis:
+    """A window that fits at least once along an axis of this extent."""
     for _ in range(4):
         size = s.rng.choice((1, 2, 2, 2, 3, 3, 4, max(min(extent, 72), 1)))
         low, high = s.rng.choice(
@@ -32,9 +33,7 @@ def draw_windows(s: Sampler, x: Value, *, may_dilate: bool) -> list[WindowAxis]:
         draw_window(s, size, may_dilate=may_dilate) if axis in axes else WindowAxis()
         for axis, size in enumerate(shape)
     ]
-    if (
-        math.prod(axis.size for axis in window) * math.prod(window_counts(window, shape))
-        > _MOST_WINDOW_ELEMENTS
-    ):
+    elements_read = math.prod(axis.size for axis in window) * math.prod(window_counts(window, shape))
+    if elements_read > _MOST_WINDOW_ELEMENTS:
         raise Rejected
     return window

@@ -1,15 +1,19 @@
 """The counter-based generators of Salmon and others (2011), laid out over arrays as XLA does it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import enum
+from xladiff.ir.graph import Value
 from xladiff.ops.definition import ANY, ORDERED, REAL, OpDef, Role
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import widen
+from xladiff.ops.sampling import data
+from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Step
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
@@ -79,8 +83,8 @@ def _rng_bit_generator(step: Step, state: Array) -> list[Array]:
     algorithm, type = enum(step.op, "rng_algorithm"), step.op.results[1].type
     if state.dtype != np.uint64 or state.shape not in ((2,), (3,)) or type.element.bits < 8:
         raise Unsupported(f"the reference cannot make random bits of {type} from {step.op.operands[0].type}")
-    if algorithm == "DEFAULT":
-        step.mark(SpecFreedom.OPEN)  # Philox is what XLA's CPU and GPU choose
+    # The spec allows any variant of each algorithm. These are XLA's, whose default is Philox.
+    step.mark(SpecFreedom.OPEN)
     generate = _threefry_bits if algorithm == "THREE_FRY" else _philox_bits
     following, values = generate(state, type.shape, type.element.bits)
     return [
@@ -90,18 +94,38 @@ def _rng_bit_generator(step: Step, state: Array) -> list[Array]:
 
 
 def _rng(step: Step, a: Array, b: Array, shape: Array) -> Array:
-    """The spec fixes only the distribution."""
-    step.mark(SpecFreedom.OPEN)
+    """The spec fixes only the distribution, and so the result only where that has a single value."""
     type, chance = step.op.result.type, np.random.default_rng(0)
-    if enum(step.op, "rng_distribution") == "NORMAL":
+    is_normal = enum(step.op, "rng_distribution") == "NORMAL"
+    has_one_value = widen(b) == 0 if is_normal else not type.element.is_inexact and int(b) == int(a) + 1
+    if not has_one_value:
+        step.mark(SpecFreedom.OPEN)
+    if is_normal:
         return step.finish(widen(a) + widen(b) * chance.standard_normal(type.shape))
     drawn = np.asarray(widen(a) + (widen(b) - widen(a)) * chance.random(type.shape))
     drawn = (drawn if type.element.is_inexact else np.asarray(np.floor(drawn))).astype(type.element.dtype)
     return np.where(widen(drawn) < widen(b), drawn, a.astype(drawn.dtype))
 
 
+def _sample_rng(s: Sampler, kind: str, x: Value) -> Value:
+    """A distribution with a single value, since no other result could be judged."""
+    element = x.type.element
+    name, bounds = ("NORMAL", (1, 0)) if element.kind == "float" else ("UNIFORM", (0, 1))
+    operands = [s.argument(data.cast(bound, element)) for bound in bounds]
+    shape = s.constant(np.array(x.type.shape, np.int64))
+    attributes = {"rng_distribution": f"#stablehlo<rng_distribution {name}>"}
+    return s.emit(kind, [*operands, shape], attributes, shape=x.type.shape)
+
+
+def _sample_bit_generator(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
+    algorithm, words = ("PHILOX", 3) if s.unusual() else ("THREE_FRY", 2)
+    state = s.leaf(s.rng.words(words))
+    attributes = {"rng_algorithm": f"#stablehlo<rng_algorithm {algorithm}>"}
+    return s.emit_all(kind, [state], attributes, types=[state.type, x.type])
+
+
 OPS = [
-    OpDef("rng", ORDERED, _rng, role=Role.RANDOM),
-    OpDef("rng_bit_generator", REAL, _rng_bit_generator, role=Role.RANDOM),
+    OpDef("rng", ORDERED, _rng, role=Role.RANDOM, sample=_sample_rng),
+    OpDef("rng_bit_generator", REAL, _rng_bit_generator, role=Role.RANDOM, sample=_sample_bit_generator),
     OpDef("@threefry2x32", ANY, lambda step, *words: threefry(*words), role=Role.OTHER),
 ]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from xladiff.base.files import write_file
 from xladiff.conform.accuracy import BINADES
-from xladiff.conform.results import Cell, Profile
+from xladiff.conform.cell import AccuracyProfile, Cell
 from xladiff.report.conform import grid
 from xladiff.report.documents import Document
 from xladiff.report.rendering import render
@@ -24,12 +24,12 @@ def cell_document(cell: Cell) -> Document:
         "mismatches": cell.mismatches,
         "first": [asdict(example) for example in cell.examples],
         "packed": cell.packed,
-        "accuracy": cell.profile and _accuracy(cell.profile),
+        "accuracy": cell.accuracy and _accuracy(cell.accuracy),
         "case": cell.case and str(cell.case),
     }
 
 
-def _accuracy(profile: Profile) -> Document:
+def _accuracy(profile: AccuracyProfile) -> Document:
     return {
         "inputs": profile.inputs,
         "exhaustive": profile.exhaustive,
@@ -55,9 +55,9 @@ def write_page(path: Path, cells: Sequence[Cell]) -> None:
 def _shown(cell: Cell) -> Document:
     shown = {key: value for key, value in cell_document(cell).items() if value and key not in ("op", "type")}
     shown["mark"] = grid.mark(cell)
-    if cell.profile is not None:
-        shown["curve"] = [[binade, float(f"{error:.3g}")] for binade, error in cell.profile.curve.items()]
-        shown["extent"] = grid.extent(cell.profile)
+    if cell.accuracy is not None:
+        shown["curve"] = [[binade, float(f"{error:.3g}")] for binade, error in cell.accuracy.curve.items()]
+        shown["extent"] = grid.extent(cell.accuracy)
     if cell.reproducer:
         shown["module"] = cell.reproducer
     return shown

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from xladiff.base.errors import counted
-from xladiff.conform.results import Cell, Profile
+from xladiff.conform.cell import AccuracyProfile, Cell
 from xladiff.conform.table import COLUMNS
 from xladiff.model.verdict import Status
 
@@ -70,7 +70,7 @@ def tally(cells: Sequence[Cell]) -> Iterator[str]:
         yield f"{backend}: {counted(len(own), 'cell')}: {listed}"
 
 
-def extent(profile: Profile) -> str:
+def extent(profile: AccuracyProfile) -> str:
     return (
         f"all {profile.inputs:,} inputs" if profile.exhaustive else f"a search of {profile.inputs:,} inputs"
     )
@@ -79,7 +79,7 @@ def extent(profile: Profile) -> str:
 def accuracy_rows(cells: Sequence[Cell]) -> Iterator[list[str]]:
     """Under the headings of `ACCURACY`."""
     for cell in cells:
-        if (profile := cell.profile) is not None:
+        if (profile := cell.accuracy) is not None:
             where = ", ".join(profile.worst.operands) if profile.worst else ""
             odd = [str(each) for each in profile.special_values if each.actual != each.expected]
             special = "; ".join(odd[:2] + [f"and {len(odd) - 2} more"] * (len(odd) > 2)) or "right"

@@ -16,7 +16,7 @@ _LEAST_SHARE = 0.12
 
 
 class KnownFaults:
-    """Any thread may use it."""
+    """It is safe to use from several threads."""
 
     def __init__(self, faults: Iterable[Fault]) -> None:
         self._faults = list(faults)
@@ -28,7 +28,7 @@ class KnownFaults:
         return [fault for fault in list(self._faults) if fault.shows_on(backend)]
 
     def learn(self, fault: Fault) -> bool:
-        """Whether it is new. Another form of a known fault is kept too, to be recognized sooner next time."""
+        """Returns whether it is new. Another form of a known fault is kept too, to recognize it sooner."""
         with self._lock:
             is_new = not any(fault.is_same(other) for other in self.on(BackendSpec.parse(fault.backend)))
             if fault not in self._faults:
@@ -36,7 +36,7 @@ class KnownFaults:
         return is_new
 
     def possible_in(self, testcase: Testcase, mode: Mode) -> list[Fault]:
-        """Those whose ops and conditions the program has."""
+        """The known faults whose ops and conditions the program has."""
         kinds = {op.kind for op in testcase.graph.walk()}
         modes = (Mode.EXACT, mode) if mode is Mode.FLOAT else (mode,)
         faults = [fault for fault in list(self._faults) if fault.mode in modes and fault.ops <= kinds]

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -10,6 +11,9 @@ from xladiff.base.values.types import Array, Element, bits_of
 from xladiff.ir.dimensions import Shape
 from xladiff.ops.sampling.data import cast
 
+LONG = 131  # odd, and more than twice the widest vector of bytes
+_MOST_COMBINATIONS = 1500
+
 
 def all_values(element: Element) -> Array:
     return np.arange(1 << element.bits, dtype=f"u{element.dtype.itemsize}").view(element.dtype)
@@ -17,6 +21,7 @@ def all_values(element: Element) -> Array:
 
 @cache
 def edge_values(element: Element) -> Array:
+    """Zeros, limits, ties, subnormals, infinities and NaN, as far as the type has them."""
     if element.bits <= 4:
         return all_values(element)
     if element.kind == "complex":
@@ -57,30 +62,32 @@ def combinations(columns: list[Array]) -> list[Array]:
     return [column[place] for column, place in zip(columns, places, strict=True)]
 
 
-class Samples:
-    """A stream of arrays of one type."""
+class ValueSource:
+    """A stream of arrays of one element type. Each call gives other values."""
 
     def __init__(self, element: Element, key: str) -> None:
         self.element, self._key, self._drawn = element, key, 0
 
-    def of(self, element: Element) -> "Samples":
+    def of(self, element: Element) -> "ValueSource":
+        """A new stream, of another type."""
         self._drawn += 1
-        return Samples(element, f"{self._key}/{self._drawn}")
+        return ValueSource(element, f"{self._key}/{self._drawn}")
 
     def noise(self, *shape: int) -> Array:
+        """Random 64-bit words."""
         self._drawn += 1
         digest = hashlib.shake_128(f"{self._key}/{self.element}/{self._drawn}".encode())
         return np.frombuffer(digest.digest(8 * math.prod(shape)), "<u8").reshape(shape)
 
     def uniform(self, *shape: int) -> Array:
-        """In float64, from 0 up to 1."""
+        """Random float64 numbers from 0 up to 1."""
         return np.asarray((self.noise(*shape) >> 11) / 2.0**53)
 
-    def given(self, values: object) -> Array:
+    def cast(self, values: object) -> Array:
         return cast(values, self.element)
 
     def bits(self, *shape: int) -> Array:
-        """Any pattern of a real type."""
+        """Values with random bits. The type must not be complex."""
         patterns = self.noise(*shape) >> (64 - self.element.bits)
         return np.asarray(patterns).astype(f"u{self.element.dtype.itemsize}").view(self.element.dtype)
 
@@ -98,7 +105,7 @@ class Samples:
         edges, noise = edge_values(self.element), self.noise(*shape)
         return np.where(noise >> 63 == 0, edges[noise % len(edges)], self.ordinary(*shape))
 
-    def numbers(self, *shape: int) -> Array:
+    def ordered(self, *shape: int) -> Array:
         """Mixed values that are totally ordered: no NaN, no negative zero and no subnormal."""
         if self.element.kind == "complex":
             return self.ordinary(*shape)
@@ -106,22 +113,40 @@ class Samples:
         if self.element.kind != "float":
             return values
         is_normal = np.abs(values.astype(np.float64)) >= float(self.element.finfo.smallest_normal)
-        return np.where(is_normal, values, self.given(1))
+        return np.where(is_normal, values, self.cast(1))
 
     def terms(self, shape: Shape, count: int, degree: int = 1) -> Array:
-        """Values of which `count` products of `degree` factors seldom overflow, since that is left open."""
+        """Values for which a sum of `count` products of `degree` factors seldom overflows."""
         element = self.element
         if element.is_inexact and element.bits > 8:
             return self._inexact(2, shape)
-        # A narrow float adds up small whole numbers without rounding.
-        most = min(2 ** (element.finfo.nmant + 1), float(element.finfo.max)) if element.is_inexact else None
-        room = (most or element.limits[1]) / max(count, 1)
-        size = max(1, int(0.99 * room ** (1 / degree)))
-        values = self.noise(*shape) % size + 1
+        if element.is_inexact:  # a narrow float adds up small whole numbers without rounding
+            largest_sum = min(2 ** (element.finfo.nmant + 1), float(element.finfo.max))
+        else:
+            largest_sum = element.limits[1]
+        largest = (largest_sum / max(count, 1)) ** (1 / degree)
+        values = self.noise(*shape) % max(1, int(0.99 * largest)) + 1
         if element.kind in ("int", "float"):
             values = np.where(self.uniform(*shape) < 0.5, -1, 1) * values.astype(np.int64)
-        return self.given(np.where(self.uniform(*shape) < room ** (1 / degree), values, 0))
+        # Where not even ones fit, only a share of the values are nonzero.
+        return self.cast(np.where(self.uniform(*shape) < largest, values, 0))
 
     def _inexact(self, size: float, shape: Shape) -> Array:
         real, imaginary = (size * (2 * self.uniform(*shape) - 1) for _ in range(2))
-        return self.given(real + 1j * imaginary if self.element.kind == "complex" else real)
+        return self.cast(real + 1j * imaginary if self.element.kind == "complex" else real)
+
+
+def edge_operands(sources: Sequence[ValueSource]) -> list[Array]:
+    """An operand from each source: every combination of edge values, or as many as fit, then ordinary ones.
+
+    Their length is odd, so that vector code has a tail.
+    """
+    if len(sources) == 1 and sources[0].element.bits <= 8:
+        columns = [all_values(sources[0].element)]
+    else:
+        columns = combinations([edge_values(source.element) for source in sources])
+    if len(columns[0]) > _MOST_COMBINATIONS:
+        chosen = sources[-1].noise(_MOST_COMBINATIONS) % len(columns[0])
+        columns = [column[chosen] for column in columns]
+    more = LONG + len(columns[0]) % 2
+    return [np.concatenate([x, source.ordinary(more)]) for x, source in zip(columns, sources, strict=True)]

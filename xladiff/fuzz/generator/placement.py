@@ -17,6 +17,7 @@ def with_donation_and_layouts(rng: Rng, sample: Sample) -> Sample:
         [_layout(rng, value) if has_layouts else {} for value in values]
         for values in (main.arguments, main.returns)
     )
+    # The results that no donated argument is aliased to yet. A program that does not donate has none.
     unclaimed = rng.shuffled(range(len(results))) if rng.chance(_SHARE_DONATING) else []
     for at in rng.shuffled(range(len(arguments))):
         # As in jax, an argument is donated only where a result can take its buffer.

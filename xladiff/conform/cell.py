@@ -14,21 +14,23 @@ DECLINED = "unsupported: "  # starts the note on a probe that the backend declar
 class Example:
     """One element of a result, as text."""
 
-    operands: tuple[str, ...]  # of an op that works element by element
+    operands: tuple[str, ...]  # empty unless the op works element by element
     actual: str
     expected: str
     actual_bits: str
     expected_bits: str
 
     def __str__(self) -> str:
-        is_told = self.actual != self.expected or self.actual_bits == self.expected_bits
-        actual, expected = (self.actual, self.expected) if is_told else (self.actual_bits, self.expected_bits)
+        are_told_apart = self.actual != self.expected or self.actual_bits == self.expected_bits
+        actual, expected = (
+            (self.actual, self.expected) if are_told_apart else (self.actual_bits, self.expected_bits)
+        )
         given = f"for {', '.join(self.operands)} " if self.operands else ""
         return f"{given}it gives {actual}, and {expected} is right"
 
 
 @dataclass(frozen=True)
-class Profile:
+class AccuracyProfile:
     """How accurate a library function is."""
 
     inputs: int
@@ -50,11 +52,11 @@ class Cell:
     notes: tuple[str, ...] = ()
     mismatches: int = 0
     packed: bool = False
-    profile: Profile | None = None
+    accuracy: AccuracyProfile | None = None
     examples: tuple[Example, ...] = ()  # the first wrong elements
     failing: tuple[Probe, ...] = field(default=(), repr=False)  # the probes to blame, the plainest first
-    case: Path | None = None  # where it was written
-    reproducer: str = field(default="", repr=False)  # for a page
+    case: Path | None = None  # the folder that -o wrote for it
+    reproducer: str = field(default="", repr=False)  # a module that shows the failure, for the HTML page
 
     @property
     def name(self) -> str:
@@ -62,5 +64,5 @@ class Cell:
 
     @property
     def fails(self) -> bool:
-        """One that the reference cannot judge is `skipped`, and has no verdict."""
+        """A cell that the reference cannot judge is `skipped`, and fails too, since it has no verdict."""
         return not self.status.passed and self.status is not Status.UNSUPPORTED

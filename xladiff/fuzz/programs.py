@@ -15,10 +15,13 @@ from xladiff.runtime.session import Session
 from xladiff.sharding.unsharding import unsharded
 
 _PARENTS_TRIED = 200
+_STRIDE = 7919  # a prime, so that the attempts spread over all parents
 
 
 @dataclass(frozen=True)
 class Programs:
+    """The programs of a campaign: new ones, or with `parents` mutations of those."""
+
     seed: int
     steering: Steering
     parents: Sequence[Testcase] = ()
@@ -28,9 +31,9 @@ class Programs:
             return generate(self.seed, index, self.steering, mode, draw)
         first = draw * _PARENTS_TRIED
         for attempt in range(first, first + min(_PARENTS_TRIED, 4 * len(self.parents))):
-            parent = self.parents[(index + self.seed + attempt * 7919) % len(self.parents)]
+            parent = self.parents[(index + self.seed + attempt * _STRIDE) % len(self.parents)]
             with contextlib.suppress(XladiffError):
-                sample = mutate(parent.graph, parent.inputs, self.seed + attempt, index, self.steering, mode)
+                sample = mutate(parent, self.seed + attempt, index, self.steering, mode)
                 if sample is not None:
                     return sample
         raise BadInput(f"none of the cases can be mutated into a program for --mode {mode}")
@@ -44,9 +47,8 @@ def read_parents(session: Session, paths: Sequence[Path]) -> list[Testcase]:
         except XladiffError:
             return None
 
-    parents = list(
-        filter(None, session.map(read, [case for case in discover(paths) if isinstance(case, Case)]))
-    )
+    cases = [case for case in discover(paths) if isinstance(case, Case)]
+    parents = [parent for parent in session.map(read, cases) if parent is not None]
     if not parents:
         raise BadInput(f"there is no case to mutate in {', '.join(map(str, paths))}")
     return parents

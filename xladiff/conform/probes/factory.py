@@ -1,21 +1,18 @@
-"""What the factories of probes share."""
+"""What all kinds of probes are made with."""
 
 from collections.abc import Sequence
 
 from xladiff.base.values.types import Array, Element, TensorType, element_named
 from xladiff.conform.probe import Probe, values_for
-from xladiff.conform.samples import Samples
-from xladiff.ir.graph import Block
+from xladiff.conform.values import ValueSource
 from xladiff.ops.builder import AttributeValues, make_op
 from xladiff.ops.definition import OpDef
 
-BOOL, I32, F32 = map(element_named, ("i1", "i32", "f32"))
-# Odd, and past twice the widest vector of bytes.
-LONG = 131
+I32, F32 = element_named("i32"), element_named("f32")
 
 
-class ProbeFactory(Samples):
-    """Makes the probes of one cell."""
+class ProbeFactory(ValueSource):
+    """The op and the type of one cell, and the values for its probes."""
 
     def __init__(self, definition: OpDef, element: Element) -> None:
         super().__init__(element, definition.kind)
@@ -26,8 +23,9 @@ class ProbeFactory(Samples):
         label: str,
         operands: Sequence[Array],
         attributes: AttributeValues | None = None,
-        regions: Sequence[Block] = (),
-        types: Sequence[TensorType] | None = None,
+        result: TensorType | None = None,
     ) -> Probe:
-        op = make_op(self.definition.kind, values_for(operands), attributes, regions, types)
+        """`result` is needed only where the operands leave its type open."""
+        types = None if result is None else [result]
+        op = make_op(self.definition.kind, values_for(operands), attributes, types=types)
         return Probe(label, op, tuple(operands))

@@ -11,17 +11,17 @@ import numpy as np
 
 from xladiff import __version__
 from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import Unsupported, XladiffError
+from xladiff.base.errors import Unsupported
 from xladiff.base.files import write_file, writing_folder
 from xladiff.base.values.specs import inline_spec
 from xladiff.base.values.types import Array, element_named
 from xladiff.cases.case_file import CASE_FILE, FORMAT
 from xladiff.cases.case_writer import files_of_case, format_table, write_values
-from xladiff.conform.judging import bounds_of, operands_by_element, right_results
+from xladiff.conform.cell import Cell
+from xladiff.conform.judgement import expected_results
 from xladiff.conform.probe import Probe, testcase_of
 from xladiff.conform.probes import probes_for
-from xladiff.conform.results import Cell
-from xladiff.conform.running import RowRunner
+from xladiff.conform.runner import RowRunner
 from xladiff.conform.tally import Tally
 from xladiff.model.testcase import Testcase
 from xladiff.model.verdict import Status
@@ -29,37 +29,32 @@ from xladiff.ops.registry import definition
 from xladiff.oracle import SpecFreedom, evaluate
 
 _MOST_ELEMENTS = 8
-_MOST_INLINE, _LONGEST_SHOWN_MODULE = 1000, 20_000  # elements, and characters
-_NEEDED_FOR = {
+_MOST_INLINE = 1000  # elements on a command line
+_LONGEST_SHOWN_MODULE = 20_000  # characters
+_FREEDOMS_BY_WORD = {
     "nan-payload": {SpecFreedom.NAN},
     "rounding": {SpecFreedom.ROUNDING, SpecFreedom.ORDER, SpecFreedom.APPROXIMATE, SpecFreedom.SUBNORMAL},
 }
 
 
 def with_reproducer(runner: RowRunner, cell: Cell) -> Cell:
-    """With a module that fails as the cell does, and in its last line the command that runs it."""
+    """The cell with a module that fails as it does, whose last line has the command that runs it."""
+    if not cell.failing:
+        return cell
     # Without wrong bits, a smaller program is not worth another compile, which may take long to fail.
     probes = _smallest_failing(runner, cell) if cell.status is Status.DIFFERS else cell.failing[:1]
     testcase, expected = testcase_of(probes), _goldens(runner, probes)
     words = ["conform", "-b", cell.backend, "--op", cell.op, "--type", cell.type, "-o", "cases"]
     module = testcase.text.rstrip() + "\n" if len(testcase.text) <= _LONGEST_SHOWN_MODULE else ""
-    if (
-        module
-        and expected is not None
-        and sum(each.size for each in (*testcase.inputs, *expected)) <= _MOST_INLINE
-    ):
+    if module and expected is not None and sum(x.size for x in (*testcase.inputs, *expected)) <= _MOST_INLINE:
         allowed = Tolerance(allow=tuple(_allowed(testcase))).as_arguments()
         values = [*map(inline_spec, testcase.inputs), "--", *map(inline_spec, expected)]
         words = ["check", *allowed, cell.backend, "model.mlir", "main", *values]
     return replace(cell, reproducer=f"{module}// {shlex.join(['xladiff', *words])}")
 
 
-def _smallest_failing(runner: RowRunner, cell: Cell) -> Sequence[Probe]:
-    failing = (each for each in _candidates(runner, cell) if _fails_alike(runner, each, cell))
-    return next(failing, None) or probes_for(definition(cell.failing[0].op), element_named(cell.type))
-
-
 def write_case(runner: RowRunner, cell: Cell, corpus: Path) -> Path:
+    """Write the failing cell as a case below `corpus`, and return its folder."""
     probes = _smallest_failing(runner, cell)
     testcase, folder = testcase_of(probes), corpus / _folder_name(cell)
     expected, description = _goldens(runner, probes), f"{cell.name} on {cell.backend}: {cell.message}"
@@ -88,51 +83,49 @@ def _folder_name(cell: Cell) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", f"{cell.op.removeprefix('stablehlo.')}-{cell.type}-{backend}".lower())
 
 
-def _candidates(runner: RowRunner, cell: Cell) -> Iterator[Sequence[Probe]]:
-    """The smallest first. Where an op works element by element, only the wrong elements are kept."""
+def _smallest_failing(runner: RowRunner, cell: Cell) -> Sequence[Probe]:
+    """One probe that fails as the cell does, or else all of the cell's."""
+    for probe in _candidates(runner, cell):
+        tally = Tally()
+        error = runner.try_probes([probe], tally)
+        fails_alike = bool(tally.differing) if error is None else Status.of_error(error) is cell.status
+        if fails_alike:
+            return [probe]
+    return probes_for(definition(cell.failing[0].op), element_named(cell.type))
+
+
+def _candidates(runner: RowRunner, cell: Cell) -> Iterator[Probe]:
+    """The failing probes. One that works element by element is first cut down to its wrong elements."""
     if cell.status is Status.TIMEOUT:
         return
     for probe in cell.failing:
-        places = _wrong_places(runner, probe) if cell.status is Status.DIFFERS else []
-        if places and definition(probe.op).is_elementwise:
-            operands, shape = (
-                [each.reshape(-1) for each in operands_by_element(probe)],
-                probe.op.result.type.shape,
-            )
-            yield [probe.retyped([each[places] for each in operands], (len(places),))]
+        can_be_cut = cell.status is Status.DIFFERS and definition(probe.op).is_elementwise
+        if can_be_cut and (positions := _wrong_positions(runner, probe)):
+            operands = [x.reshape(-1)[positions] for x in np.broadcast_arrays(*probe.operands)]
+            yield probe.with_operands(operands, (len(positions),))
             # A fault of vector code needs the whole length.
-            yield [probe.retyped([np.resize(each[places], shape) for each in operands], shape)]
-        yield [probe]
+            shape = probe.op.result.type.shape
+            yield probe.with_operands([np.resize(x, shape) for x in operands], shape)
+        yield probe
 
 
-def _wrong_places(runner: RowRunner, probe: Probe) -> list[int]:
-    loaded = runner.load([probe])
-    try:
-        outputs = runner.session.run(loaded.program, runner.backend, loaded.inputs).outputs
-    except XladiffError:
-        return []
-    results = Tally(runner.model, None).judged(probe, outputs)
-    return [] if isinstance(results, tuple) else np.flatnonzero(results[0].wrong)[:_MOST_ELEMENTS].tolist()
-
-
-def _fails_alike(runner: RowRunner, probes: Sequence[Probe], cell: Cell) -> bool:
-    tally = Tally(runner.model, None)
-    error = runner.attempt(runner.load(probes), tally)
-    return Status.of_error(error) is cell.status if error else bool(tally.differing)
+def _wrong_positions(runner: RowRunner, probe: Probe) -> list[int]:
+    tally = Tally()
+    runner.try_probes([probe], tally)
+    return np.flatnonzero(tally.first.judgement.wrong)[:_MOST_ELEMENTS].tolist() if tally.first else []
 
 
 def _goldens(runner: RowRunner, probes: Sequence[Probe]) -> list[Array] | None:
     try:
-        with np.errstate(all="ignore"):
-            return [each for probe in probes for each in right_results(probe, bounds_of(probe, runner.model))]
+        return [array for probe in probes for array in expected_results(probe, runner.model)]
     except Unsupported:
         return None
 
 
 def _allowed(testcase: Testcase) -> list[str]:
-    """What a right compiler may need to pass."""
+    """The words of `--allow` that a right compiler may need to pass."""
     try:
         taken = set().union(*evaluate(testcase.graph, testcase.inputs).freedoms.values())
     except Unsupported:
         return []
-    return [word for word, freedoms in _NEEDED_FOR.items() if not taken.isdisjoint(freedoms)]
+    return [word for word, freedoms in _FREEDOMS_BY_WORD.items() if not taken.isdisjoint(freedoms)]
