@@ -7,10 +7,9 @@ import shlex
 import pytest
 from jaxlib.mlir.dialects import chlo, stablehlo
 
-from tests.support import PLUGINS, ROOT, needs_iree, needs_old_jax, table_of, write, xladiff
+from tests.support import ROOT, needs_iree, needs_old_jax, table_of, write, xladiff
 from xladiff.conform.table import ops_named
 from xladiff.ops.registry import collective_names
-
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
 
