@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import CASES, JAXLIB, binary, gate_words, needs_iree, table_of, write, xladiff
-from xladiff.cases.case_writer import edit_table, format_table
+from xladiff.cases.case_writer import format_table
 
 BOTH = ("-b", "cpu", "-b", "interpreter")
 INPUTS = ("4xi32=1 2 3 4", "4xi32=-10")
@@ -101,11 +101,15 @@ def test_an_update_keeps_comments(tmp_path):
     write(tmp_path / "model.mlir", binary("add"))
     text = '# first\ninputs = ["4xi32=2", "4xi32=4"]  # second\n[provenance]\nby = "me"\n'
     text += '\n# third\n[xfail]\ntpu = "why"\n'
-    write(tmp_path / "case.toml", text)
+    write(tmp_path / "case.toml", text.replace("\n", "\r\n"))
     for _ in range(2):
         assert xladiff("record", "--update", tmp_path, *BOTH).status == 0
         assert all(
             f"# {word}" in (tmp_path / "case.toml").read_text() for word in ("first", "second", "third")
+        )
+        assert (
+            table_of(tmp_path)["xfail"] == {"tpu": "why"}
+            and b"# first\r\n" in (tmp_path / "case.toml").read_bytes()
         )
     assert xladiff("sweep", tmp_path).status == 0
 
@@ -188,9 +192,6 @@ TOML_VALUES = st.recursive(
 
 @pytest.mark.slow
 @settings(max_examples=60)
-@given(*[st.dictionaries(st.text(max_size=2), TOML_VALUES, max_size=4)] * 2)
-def test_a_table_reads_back_as_it_was_written_and_edited(table, more):
+@given(st.dictionaries(st.text(max_size=2), TOML_VALUES, max_size=4))
+def test_a_table_reads_back_as_it_was_written(table):
     assert tomllib.loads(format_table(table)) == table
-    more = {key: value for key, value in more.items() if key not in table}
-    edited = edit_table("# mine\r\n" + format_table(table), more)
-    assert edited.startswith("# mine\r\n") and tomllib.loads(edited) == table | more

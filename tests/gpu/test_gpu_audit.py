@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import xladiff as api
+from tests.auditing.test_audit import BF16, draws, faults_of, layer, planted, recurrence
 from tests.support import HAS_GPU
-from tests.triage.test_audit import BF16, draws, faults_of, layer, planted, recurrence
 
 pytestmark = [
     pytest.mark.skipif(not HAS_GPU, reason="needs a CUDA device and the extra cuda"),

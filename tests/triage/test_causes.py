@@ -36,7 +36,6 @@ def explain(folder, function, *inputs, golden=()):
             lambda x: x * 2.0**100 * 2.0**100, [np.float32([2**-100])], "reassociation", marks=needs_old_jax
         ),
         (jnp.cumsum, [RANDOM[0]], "reassociation"),
-        (lambda x: jax.ops.segment_sum(x, np.arange(100) % 3, 3), [RANDOM[0]], "reassociation"),
         (lambda x: x.prod(1), [RANDOM], "reassociation"),
         (jnp.tanh, [RANDOM[0]], "approximation"),
     ],

@@ -10,12 +10,12 @@ from jax import lax
 
 import xladiff as api
 from tests.support import CASES, binary, needs_old_jax, write, xladiff
-from xladiff.auditing import tracer
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
 
 VERDICTS = CASES / "verdicts"
 BF16 = jnp.bfloat16
+SEGMENT_BYTES = "xladiff.auditing.tracer.LEAST_SEGMENT_BYTES"  # lowered, so that small programs are split
 
 
 def draws(*shapes, dtype=np.float32):
@@ -80,11 +80,24 @@ def test_it_speaks_of_the_python_line_the_scope_and_the_pytree():
     assert all(word in str(found) for word in ("layer3/attention", "params.w2", "test_audit.py"))
 
 
-@pytest.mark.parametrize("budget", [tracer.LEAST_SEGMENT_BYTES, 8 << 10])
+@pytest.mark.parametrize("budget", [1 << 27, 8 << 10])
 def test_one_trip_of_a_loop_is_named_also_where_not_all_trips_fit(budget, monkeypatch):
-    monkeypatch.setattr(tracer, "LEAST_SEGMENT_BYTES", budget)
+    monkeypatch.setattr(SEGMENT_BYTES, budget)
     found = api.audit(recurrence, *draws((8, 32), (32, 32)), backend=planted("one-trip", "tanh"))
     assert [(each["name"], each["trips"]) for each in found.faults] == [("stablehlo.tanh", (3,))]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_each_kind_of_sum_is_proved_to_be_reassociated(dtype):
+    def sums(x, w):
+        image = lax.conv(x[None, None], w[None, None, :3, :3], (1, 1), "SAME")
+        pooled = lax.reduce_window(x, dtype(0), lax.add, (3, 3), (1, 1), "SAME")
+        return x @ w, x[:, :3] @ w[:3], x.sum(1), image, pooled, jax.ops.segment_sum(w, np.arange(300) % 7, 7)
+
+    x, w, imaginary = draws((16, 300), (300, 24), (16, 300), dtype=dtype)
+    found = api.audit(sums, x + 1j * imaginary if dtype == np.complex64 else x, w)
+    assert found.passed and "allowed:    reassociation in 6 ops\n" in str(found)
 
 
 def test_a_loop_that_skips_a_trip_is_named():
@@ -106,7 +119,7 @@ def test_a_fault_that_needs_two_ops_fused_names_both(dtype):
 
 
 def test_a_cut_between_segments_loses_no_op_and_no_neighbour(monkeypatch):
-    monkeypatch.setattr(tracer, "LEAST_SEGMENT_BYTES", 8 << 10)
+    monkeypatch.setattr(SEGMENT_BYTES, 8 << 10)
     (x,) = draws((8, 32))
 
     def chain(x):

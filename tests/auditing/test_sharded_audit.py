@@ -1,5 +1,7 @@
 """The audit of partitioned programs: on whole values, and inside manual regions on what each device held."""
 
+from dataclasses import replace
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -10,13 +12,11 @@ from tests import per_device
 from tests.backends.test_several_devices import ADD
 from tests.per_device import X, lowered, mapped
 from tests.support import CASES, write, xladiff
-from xladiff.auditing.cross_device import DeviceGroup, Exchange
-from xladiff.mlir.forms import as_graph
-from xladiff.mlir.loading import load
+from xladiff.auditing.program import audit_testcase
+from xladiff.auditing.runner import Runner
+from xladiff.model.backend import CPU
 from xladiff.model.program import Source
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import FloatModel
-from xladiff.sharding.manual_regions import ManualRegion
+from xladiff.runtime.session import Session
 
 
 def audited(tmp_path, function, x=X):
@@ -80,21 +80,25 @@ def test_replicas_and_the_regions_of_gspmd(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("off", "rounding"), [(0, "within"), (1e-3, "beyond")])
-def test_a_sum_over_devices_may_be_regrouped_but_not_wrong(off, rounding):
-    x = np.random.default_rng(0).normal(size=(8, 4, 4)).astype(np.float32)
-    text = lowered(mapped(lambda y: lax.psum(y, "b")), X.astype(np.float32)).as_text()
-    graph = as_graph(load(Source.of_text(text), "cpu"))
-    region = ManualRegion.of(graph.main.ops[0], graph)
-    (op,), (outer,) = region.body.ops, DeviceGroup.of_replicas(graph)
-    exchange = Exchange(op, Testcase.of_ops(graph, [op], op.results, {}).main, outer.within(region, graph)[0])
-    for device in range(8):
-        exchange.operands[device] = [x[device]]
-        exchange.results[device] = [
-            sum(x.reshape(2, 4, 4, 4)[device // 4, ::-1]) + np.float32(off * (device == 5))
-        ]
-    found, _ = exchange.judge(graph, FloatModel())
-    assert (found.rounding, found.cause, found.device) == (
-        rounding,
-        *(("miscompile", 5) if off else ("reassociation", None)),
-    )
+class WrongOnOneDevice(Runner):
+    """A plugin gets no collectives, so the fault goes into the sums that the exposed program returns."""
+
+    def run_program(self, program, inputs, backend, repeat=1):
+        run = super().run_program(program, inputs, backend, repeat)
+        whole, sums, *others = map(np.array, run.outputs)
+        sums[5] += 1e-3
+        return replace(run, outputs=(whole, sums, *others))
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [(Runner, ("within", "reassociation")), (WrongOnOneDevice, ("beyond", "miscompile", 5))],
+)
+def test_a_sum_over_devices_may_be_regrouped_but_not_wrong(kind, expected):
+    x = np.random.default_rng(0).normal(size=X.shape).astype(np.float32)
+    runner = kind(Session(), CPU)
+    program = runner.session.load(Source.of_text(lowered(mapped(lambda y: lax.psum(y, "b")), x).as_text()))
+    plain = runner.session.run(program, CPU, [x]).outputs
+    findings = audit_testcase(runner, runner.testcase(program, [x]), plain)
+    (found,) = (op for op in findings.ops if op.place.name == "stablehlo.all_reduce")
+    assert (found.rounding, found.cause, found.device)[: len(expected)] == expected
