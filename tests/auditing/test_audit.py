@@ -1,6 +1,7 @@
 """audit, on healthy programs, on real faults, and on faults that tests/plugins/planted.py plants in XLA."""
 
 import inspect
+import re
 
 import jax
 import jax.numpy as jnp
@@ -97,7 +98,8 @@ def test_each_kind_of_sum_is_proved_to_be_reassociated(dtype):
 
     x, w, imaginary = draws((16, 300), (300, 24), (16, 300), dtype=dtype)
     found = api.audit(sums, x + 1j * imaginary if dtype == np.complex64 else x, w)
-    assert found.passed and "allowed:    reassociation in 6 ops\n" in str(found)
+    # jax makes three convolutions of a complex one.
+    assert found.passed and re.search(r"allowed: +reassociation in [68] ops\n", str(found))
 
 
 def test_a_loop_that_skips_a_trip_is_named():
