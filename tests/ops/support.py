@@ -9,9 +9,14 @@ from xladiff.mlir.graphs import to_graph
 from xladiff.oracle import judge_op
 
 
+def parsed_graph(text):
+    """Raises if MLIR's verifier refuses the module."""
+    with bindings.parsed(text) as module:
+        return to_graph(module)
+
+
 def graph_of(function, *arguments):
-    with bindings.parsed(jax.jit(function).lower(*arguments).as_text().encode()) as module:
-        return inlined(to_graph(module))
+    return inlined(parsed_graph(jax.jit(function).lower(*arguments).as_text().encode()))
 
 
 def judged(op, operands, *results, arithmetic="cpu"):

@@ -1,5 +1,23 @@
 """The types that the definitions give, and what the builder refuses."""
 
+from xladiff.ir.graph import Block
+
+from xladiff.ir.editing import uses
+
+from xladiff.ops.definition import as_stated
+
+from xladiff.ir.graph import Graph
+
+from xladiff.base.errors import Unsupported
+
+from xladiff.base.values.types import element_named
+
+from xladiff.ir.printing import to_text
+
+from tests.support import ROOT
+
+from tests.ops.support import parsed_graph
+
 import pickle
 from dataclasses import replace
 
@@ -31,7 +49,8 @@ def many_ops(x):
         ).sum()
 
     moved = lax.fori_loop(0, 2, lambda i, y: lax.cond(i > 0, lambda: y.at[i].set(x[0]), lambda: y / 2), x)
-    return jax.grad(loss)(moved), lax.top_k(jnp.concatenate([jnp.sort(x), x], 1), 2), x.view("u1").T
+    filtered = jnp.fft.irfft(jnp.fft.rfft(lax.dynamic_slice_in_dim(x, jnp.argmax(x), 2, 2)), 7)
+    return jax.grad(loss)(moved), lax.top_k(jnp.concatenate([jnp.sort(x), x], 1), 2), x.view("u1").T, filtered
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +61,37 @@ def graph():
 def test_each_definition_gives_the_types_that_jax_does(graph):
     kinds = {op.kind for op in graph.walk()}
     assert {"convolution", "dot_general", "gather", "scatter", "select_and_scatter", "while", "pad"} <= kinds
+    assert {"fft", "dynamic_slice", "iota", "sort"} <= kinds
     for op in graph.walk():
         assert list(definition(op).types(op)) == [value.type for value in op.results], op.name
+
+def with_one_operand_changed(op):
+    """The op on new values, one of which has another rank, size or element type."""
+    for at, value in enumerate(op.operands):
+        shape, element = value.type.shape, value.type.element
+        other = element_named("i32" if element.is_inexact else "f32")
+        for type in (((*shape, 2), element), (tuple(size + 1 for size in shape), element), (shape, other)):
+            operands = [Value(operand.type) for operand in op.operands]
+            operands[at] = Value(TensorType(*type))
+            yield replace(op, operands=tuple(operands))
+
+
+def test_a_type_rule_refuses_what_mlir_does():
+    modules = (path.read_bytes() for path in sorted(ROOT.glob("corpora/ops/*/model.mlir")))
+    one_of_each = {op.kind: op for text in modules for op in parsed_graph(text).main.ops}
+    accepted = refused = 0
+    for op in one_of_each.values():
+        if definition(op).types is as_stated:
+            continue
+        for changed in with_one_operand_changed(op):
+            try:
+                changed = replace(changed, results=tuple(map(Value, definition(op).types(changed))))
+            except (IllTyped, Unsupported):
+                refused += 1
+                continue
+            accepted += 1
+            parsed_graph(to_text(Graph(Block(tuple(uses(changed)), (changed,), changed.results))).encode())
+    assert len(one_of_each) > 60 and accepted > 50 and refused > 200
 
 
 def test_dimensions_are_spelled_as_they_were_read(graph):

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from xladiff.base.values.types import Array, element_named
+from xladiff.base.values.types import Array, Element
 from xladiff.ir.graph import Op, computed_once
 from xladiff.ir.literals import format_dense, parse_dense, parse_scalar
 
@@ -42,10 +42,11 @@ def _parse_integers(text: str) -> tuple[int, ...]:
     return tuple(int(word == "true") if word.isalpha() else int(word) for word in words)
 
 
-def floating(op: Op, name: str) -> float:
-    """Read `0.25 : f32`, or the same with the float's bits in hexadecimal."""
-    number, _, type = op.attributes[name].partition(" : ")
-    return float(parse_scalar(number, element_named(type)))
+def scalar(op: Op, name: str, element: Element) -> Array:
+    """Read `0.25 : f32`, a float's bits in hexadecimal, or `#complex.number<:f32 1.0, 2.0>`."""
+    text = op.attributes[name]
+    parts = re.fullmatch(r"#complex\.number<:\w+ (.*?)>.*", text)
+    return parse_scalar(f"({parts[1]})" if parts else text.partition(":")[0].strip(), element)
 
 
 def dense(op: Op, name: str) -> Array:
@@ -73,9 +74,14 @@ def _last_word(text: str) -> str:
     return str(re.findall(r"\w+", text)[-1])
 
 
-def struct_fields(op: Op, name: str) -> dict[str, tuple[int, ...]]:
+def struct_fields(op: Op, name: str) -> Mapping[str, tuple[int, ...]]:
     """Read `#stablehlo.gather<offset_dims = [1], index_vector_dim = 1>`. MLIR omits empty fields."""
-    pairs = re.findall(r"(\w+) = (\[[^\]]*\]|-?\d+)", op.attributes[name])
+    return _parse_struct(op.attributes.get(name, ""))
+
+
+@lru_cache(_CACHED_TEXTS)
+def _parse_struct(text: str) -> Mapping[str, tuple[int, ...]]:
+    pairs = re.findall(r"(\w+) = (\[[^\]]*\]|-?\d+)", text)
     return {key: tuple(map(int, re.findall(r"-?\d+", value))) for key, value in pairs}
 
 

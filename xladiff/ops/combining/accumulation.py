@@ -14,9 +14,9 @@ from xladiff.ops.step import Step, as_double, special_values
 
 # Covers the error of adding up 64-bit integers, or logarithms, in f64.
 _MARGIN = 1 + 2.0**-30
-# The error of a sum in turn has a deviation of about 0.4 roundoffs of its partial sums, added in squares.
+# The error of a sequential sum has a deviation of 0.4 roundoffs of each partial sum. This is ten of them.
 _SUM_LIMIT = 4
-_SAMPLE = 2048
+_SAMPLE = 2048  # terms from which their repetition is estimated
 _UFUNCS: dict[str, np.ufunc] = {
     "add": np.add,
     "and": np.bitwise_and,
@@ -30,18 +30,19 @@ MONOIDS = frozenset(_UFUNCS)
 
 
 @dataclass(frozen=True)
-class Groups:
-    """Terms, as an op groups them into the elements of its result."""
+class TermGroups:
+    """The terms of a reduction, grouped by the element of the result that they go into."""
 
-    totals: Callable[[np.ufunc, Callable[[Array], Array]], Array]  # combines a function of each term
+    # `totals(ufunc, f)` reduces `f(term)` over each group.
+    totals: Callable[[np.ufunc, Callable[[Array], Array]], Array]
     count: Array | int
-    samples: Sequence[Array]  # some terms that belong together
+    samples: Sequence[Array]  # the terms of a few groups
     peak: Callable[[], Array] | None = None  # the largest partial sums in the order of the terms
 
 
 @dataclass(frozen=True)
-class Sums:
-    """What the error of float sums depends on."""
+class SumStatistics:
+    """The properties of float sums that their error depends on."""
 
     count: Array | int
     norm: Array  # the root of the sum of the squares of the terms
@@ -49,31 +50,37 @@ class Sums:
     repetition: float  # the chance that two terms are equal, and so are rounded alike
 
     def limit(self, accumulator: Element, model: FloatModel, chain: int | None = None) -> Array:
-        """Roundings mostly cancel, so this is far below the worst case, yet beyond what chance reaches."""
+        """How far each sum may be off, if at most `chain` terms are added in sequence.
+
+        Roundings mostly cancel, so this is far below the worst case, yet beyond what chance reaches.
+        """
         format = format_of(accumulator)
         count = self.count if chain is None else np.minimum(self.count, chain)
         random = _SUM_LIMIT * np.sqrt(count) * np.hypot(self.norm * 0.5**0.5, self.peak * 3**-0.5)
-        alike = count * self.repetition**0.5 * self.peak / 2
+        correlated = count * self.repetition**0.5 * self.peak / 2
         # Once terms fall below the last place of the partial sum, they are lost one after another.
         stalled = np.minimum(1, (count * format.roundoff) ** 2) * self.peak
         if model.accumulator is not None:
             # A kernel rounds such a sum once for several terms, and it stalls only if they have one sign.
             one_sided = np.minimum(self.peak / np.maximum(self.norm * np.sqrt(count), 1e-300), 1)
-            random, alike = random * 0.5**0.5, alike * one_sided / 4
+            random, correlated = random * 0.5**0.5, correlated * one_sided / 4
             stalled = np.minimum(1, (count / 4 * format.roundoff) ** 2) * self.peak * one_sided
         underflow = format.least_normal * (
             1 if model.flushes and is_flushable(accumulator) else format.roundoff
         )
-        return np.asarray(format.roundoff * (random + alike) + stalled + count * underflow * (self.norm > 0))
+        return np.asarray(
+            format.roundoff * (random + correlated) + stalled + count * underflow * (self.norm > 0)
+        )
 
     def limit_of_parts(self, element: Element, model: FloatModel) -> Array | float:
-        """Each device rounds its part of the sum, and the parts are added in that type."""
+        """The further error where each device rounds its part of the sum to `element`."""
         if model.partial_sums == 1:
             return 0.0
-        return Sums(model.partial_sums + 1, self.norm, self.peak, 0).limit(element, model)
+        return SumStatistics(model.partial_sums + 1, self.norm, self.peak, 0).limit(element, model)
 
 
 def repetition(samples: Sequence[Array]) -> float:
+    """The largest chance, in any sample, that two of its terms are equal and not zero."""
     chance = 0.0
     for terms in samples:
         picked = widen(terms.flat[:: max(1, terms.size // _SAMPLE) | 1])
@@ -83,39 +90,40 @@ def repetition(samples: Sequence[Array]) -> float:
 
 
 def magnitudes(wide: Array) -> Array:
+    """The absolute values. For a complex number, the sum of those of its parts."""
     return np.asarray(np.abs(wide.real) + np.abs(wide.imag) if wide.dtype.kind == "c" else np.abs(wide))
 
 
 def integer_overflow(gains: Array, losses: Array, element: Element) -> Mask:
-    """No partial sum is above the sum of the positive terms, or below that of the negative ones."""
+    """Where a partial sum may wrap, given the sums of the positive terms and of the negative ones."""
     low, high = element.limits
     margin = _MARGIN if element.bits == 64 else 1
     return marked(SpecFreedom.WRAPPING, (gains * margin > high) | (losses * margin > -low))
 
 
 def is_exact_sum(magnitude: Array, unit: Array, element: Element) -> Array:
-    """Every partial sum is a multiple of `unit`, and no greater than the sum of the magnitudes."""
+    """Where any order is exact, given the sum of the terms' magnitudes and a `unit` that divides them all."""
     format = format_of(element)
     return np.asarray(
         (magnitude <= format.greatest) & ((magnitude < unit * 2.0**format.digits) | (magnitude == 0))
     )
 
 
-def combine(step: Step, kind: str, groups: Groups, element: Element, result: int) -> Array:
+def combine(step: Step, kind: str, groups: TermGroups, element: Element, result: int) -> Array:
     """Apply an associative and commutative op to each group. A float result is rounded once."""
     if not element.is_inexact:
         return _combine_integers(step, kind, groups, element, result)
     if step.track_freedoms:
-        noted = groups.totals(
+        special = groups.totals(
             np.bitwise_or, lambda x: np.broadcast_to(special_values(widen(x), element), x.shape)
         )
-        step.mark_all(noted if noted.any() else NONE, result)
+        step.mark_all(special if special.any() else NONE, result)
     is_double = element.part.bits == 64
     total = groups.totals(_UFUNCS[kind], extended if is_double else widen)
     if kind == "add":
-        _note_sum(step, groups, element, result)
+        _mark_sum(step, groups, element, result)
     elif kind == "multiply":
-        _note_product(step, groups, total, element, result)
+        _mark_product(step, groups, total, element, result)
     elif element.kind == "complex":
         step.mark(SpecFreedom.OPEN, result=result)
     elif not total.all():
@@ -128,7 +136,7 @@ def _is_positive(x: Array) -> Array:
     return np.asarray(~np.signbit(widen(x)))
 
 
-def _combine_integers(step: Step, kind: str, groups: Groups, element: Element, result: int) -> Array:
+def _combine_integers(step: Step, kind: str, groups: TermGroups, element: Element, result: int) -> Array:
     if element.kind == "bool":
         return groups.totals(_UFUNCS[{"add": "or", "multiply": "and"}.get(kind, kind)], lambda x: x)
     if step.track_freedoms and kind == "add":
@@ -142,12 +150,12 @@ def _combine_integers(step: Step, kind: str, groups: Groups, element: Element, r
 
 
 def _sizes(x: Array) -> Array:
-    """A zero may come last, so it saves no partial product."""
+    """The magnitudes of factors, with 1 for a zero: it may come last, so it prevents no overflow."""
     sizes = np.abs(as_double(widen(x)))
     return np.where(sizes == 0, 1.0, sizes)
 
 
-def _note_sum(step: Step, groups: Groups, element: Element, result: int) -> None:
+def _mark_sum(step: Step, groups: TermGroups, element: Element, result: int) -> None:
     if not step.track_freedoms and step.model is None:
         return
     element = (step.model and step.model.accumulator) or element
@@ -162,44 +170,37 @@ def _note_sum(step: Step, groups: Groups, element: Element, result: int) -> None
         peak = (magnitude + np.abs(groups.totals(np.add, lambda x: as_double(widen(x))))) / 2
     else:
         peak = groups.peak()
-    sums = Sums(groups.count, np.sqrt(squares) * largest, peak, repetition(groups.samples))
+    sums = SumStatistics(groups.count, np.sqrt(squares) * largest, peak, repetition(groups.samples))
     chain = step.model.longest_narrow_chain if element.bits < 32 and not step.model.accumulator else None
     limit = sums.limit(element, step.model, chain) + sums.limit_of_parts(element, step.model)
-    worst = groups.count * format_of(element).roundoff * magnitude + groups.count * format_of(
-        element
-    ).least_normal * is_flushable(element)
-    step.allow(
-        np.where(inexact, np.minimum(limit + _absorbed(groups, peak, element, chain), worst), 0), result
-    )
+    if chain is None:
+        limit = limit + _absorbed(groups, peak, element)
+    format = format_of(element)
+    underflow = format.least_normal if is_flushable(element) else 0
+    worst_case = groups.count * format.roundoff * magnitude + groups.count * underflow
+    step.allow(np.where(inexact, np.minimum(limit, worst_case), 0), result)
 
 
-def _absorbed(groups: Groups, peak: Array, element: Element, chain: int | None) -> Array | float:
-    """Terms too small to move a large partial sum vanish without a trace, all in one direction."""
-    if chain is not None:
-        return 0.0
+def _absorbed(groups: TermGroups, peak: Array, element: Element) -> Array:
+    """The error from terms that are too small to move a large partial sum, and so are lost whole."""
     threshold = float(peak.max(where=np.isfinite(peak), initial=0)) * format_of(element).roundoff
     small = groups.totals(np.add, lambda x: np.where(np.abs(widen(x)) < threshold, as_double(widen(x)), 0))
     return np.asarray(np.minimum(np.abs(small), groups.count * format_of(element).roundoff * peak))
 
 
-def _note_product(step: Step, groups: Groups, total: Array, element: Element, result: int) -> None:
+def _mark_product(step: Step, groups: TermGroups, total: Array, element: Element, result: int) -> None:
     if not step.track_freedoms and step.model is None:
         return
     format = format_of(element)
     exponents = groups.totals(np.add, lambda x: np.abs(np.log2(_sizes(x)))) * _MARGIN
     digits = groups.totals(np.add, lambda x: np.log2(_sizes(x) / units(_sizes(x)))) * _MARGIN
-    inexact = ~((digits < format.digits) & (exponents <= -np.log2(format.least_normal))) | (
-        element.kind == "complex"
-    )
+    is_complex = element.kind == "complex"
+    inexact = ~((digits < format.digits) & (exponents <= -np.log2(format.least_normal))) | is_complex
     step.mark(SpecFreedom.ORDER, inexact, result)
     if step.model is not None:
-        roundings = np.minimum(
-            groups.count,
-            _SUM_LIMIT * np.sqrt(groups.count) + groups.count * repetition(groups.samples) ** 0.5,
-        )
-        step.allow(
-            inexact * roundings * (3 if element.kind == "complex" else 1) * format.roundoff * np.abs(total),
-            result,
-        )
+        likely = _SUM_LIMIT * np.sqrt(groups.count) + groups.count * repetition(groups.samples) ** 0.5
+        roundings = np.minimum(groups.count, likely) * (3 if is_complex else 1)
+        step.allow(inexact * roundings * format.roundoff * np.abs(total), result)
+        # The factors above 1 may all come first, and overflow.
         rises = groups.totals(np.add, lambda x: np.maximum(np.log2(_sizes(x)), 0))
         step.mark(SpecFreedom.OPEN, np.isfinite(rises) & (rises > np.log2(format.greatest)), result)

@@ -17,6 +17,7 @@ from xladiff.ops.step import Step
 
 _LOGIC = frozenset({"and", "or", "xor", "not"})
 _MOST_TUPLES_TO_PROBE = 64
+# In the place of a column's index, for a comparison's result and for a constant.
 _TRUTH, _CONSTANT = -1, -2
 
 
@@ -30,7 +31,7 @@ def differing(first: Sequence[Array], second: Sequence[Array]) -> Array:
     """Where two tuples of arrays of one shape do not have the same bits."""
     found = np.zeros(first[0].shape, np.bool_)
     for a, b in map(in_common_dtype, zip(first, second, strict=True)):
-        if is_long_double(a):  # it has bytes that hold nothing
+        if is_long_double(a):  # its padding bytes are arbitrary
             found |= (a != b) & ((a == a) | (b == b))
         else:
             unequal = bits_of(a) != bits_of(b)
@@ -39,32 +40,39 @@ def differing(first: Sequence[Array], second: Sequence[Array]) -> Array:
 
 
 def combined_types(op: Op, shape: Sequence[int]) -> list[TensorType]:
-    """Results of one shape, with the element types that the op's last region returns."""
-    inputs = op.operands[: len(op.regions[-1].returns)]
-    expect(op, len({value.type.shape for value in inputs}) == 1, "inputs of one shape")
-    return [TensorType(tuple(shape), value.type.element) for value in op.regions[-1].returns]
+    """The type rule of an op whose last region combines two tuples of scalars, for results of that shape."""
+    body = op.regions[-1]
+    returned = [value.type for value in body.returns]
+    expect(op, [value.type for value in body.arguments] == returned * 2, "a region that combines two tuples")
+    expect_one_shape(op, op.operands[: len(returned)])
+    return [TensorType(tuple(shape), type.element) for type in returned]
+
+
+def expect_one_shape(op: Op, values: Sequence[Value]) -> None:
+    expect(op, len({value.type.shape for value in values}) == 1, "inputs of one shape")
 
 
 def promoted(step: Step, body: Block, arrays: Sequence[Array]) -> list[Array]:
-    """A body may compute in wider types than its op's operands have."""
+    """The arrays in the types of the body, which may be wider than those of the op's operands."""
     pairs = zip(arrays, body.returns, strict=True)
     return [convert(step, array, value.type.element) for array, value in pairs]
 
 
 @computed_once
 def monoids(body: Block) -> list[str] | None:
-    """The op of each result, if each is one associative and commutative op on its own pair of arguments."""
+    """The kind of op that gives each result, if each is a monoid on its own pair of arguments; else None."""
     count = len(body.returns)
-    makers = {op.results[0]: op for op in body.ops if op.kind in MONOIDS}
+    producers = {op.results[0]: op for op in body.ops if op.kind in MONOIDS}
     kinds = []
     for column, value in enumerate(body.returns):
-        if value not in makers or set(makers[value].operands) != set(body.arguments[column::count]):
+        if value not in producers or set(producers[value].operands) != set(body.arguments[column::count]):
             return None
-        kinds.append(makers[value].kind)
+        kinds.append(producers[value].kind)
     return kinds
 
 
 def keeps_second(body: Block) -> bool:
+    """Whether the body returns its second tuple, as that of a scatter which overwrites does."""
     return body.returns == body.arguments[len(body.returns) :]
 
 
@@ -75,9 +83,11 @@ def region_may_round(body: Block) -> bool:
 
 @computed_once
 def may_round(op: Op) -> bool:
+    """Whether a float result of the op may be rounded."""
     if not any(value.type.element.is_inexact for value in op.results):
         return False
-    source, target = op.operands[0].type.element if op.operands else None, op.results[0].type.element
+    source = op.operands[0].type.element if op.operands else None
+    target = op.results[0].type.element
     if op.kind == "convert" and source and source.is_inexact:
         old, new = format_of(source), format_of(target)
         return old.digits > new.digits or old.greatest > new.greatest
@@ -88,7 +98,7 @@ def may_round(op: Op) -> bool:
 
 
 def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> CombinerLaws | None:
-    """For a body that chooses by comparisons alone, as an argmax does. None for any other.
+    """The laws that a body obeys if it chooses by comparisons alone, as an argmax does; else None.
 
     Such a body sees only how its arguments and constants are ordered. Associativity is a law of three
     variables, so three values from between each two constants show every case.
@@ -110,6 +120,7 @@ def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Combine
 
 
 def _representatives(column: Array, constants: Sequence[Array]) -> Array:
+    """Up to three distinct values from between each two constants, and the column's NaN and -0."""
     flat = column.reshape(-1)
     if flat.dtype.kind in "biu":
         keys, classes = flat, np.zeros(flat.shape, np.int8)
@@ -132,7 +143,7 @@ def _representatives(column: Array, constants: Sequence[Array]) -> Array:
 
 
 def _constants_of_choice(step: Step, body: Block) -> list[Array] | None:
-    """None unless values meet only values of their own column and constants, in comparisons and choices."""
+    """The body's constants, if it only compares and selects, within columns or with constants; else None."""
     count = len(body.returns)
     columns: dict[Value, int] = {value: at % count for at, value in enumerate(body.arguments)}
     known = dict(step.outer) | {op.result: op.literal for op in body.ops if op.literal is not None}

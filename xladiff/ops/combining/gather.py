@@ -10,8 +10,8 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integer, integers
 from xladiff.ir.dimensions import IndexDimensions, Shape, with_sizes
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.combining.indexing import check_sorted, coordinates_of, index_vectors
-from xladiff.ops.definition import ANY, OpDef, Role, shaped
+from xladiff.ops.combining.indexing import batch_shape, check_sorted, coordinates_of, index_vectors
+from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_integers, shaped
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
 from xladiff.ops.sampling.accesses import draw_access
 from xladiff.ops.sampling.sampler import Rejected, Sampler
@@ -19,9 +19,9 @@ from xladiff.ops.step import Step
 from xladiff.ops.structure.slicing import as_ints
 
 
-def _gather(step: Step, x: Array, indices: Array, *stated: Array) -> Array:
+def _gather(step: Step, x: Array, indices: Array, *dynamic: Array) -> Array:
     layout, shape = IndexDimensions.of(step.op), step.op.result.type.shape
-    sizes = as_ints(stated[0]) if stated else integers(step.op, "slice_sizes")
+    sizes = as_ints(dynamic[0]) if dynamic else integers(step.op, "slice_sizes")
     if 0 in shape:
         return np.zeros(shape, x.dtype)
     if 0 in sizes:
@@ -30,12 +30,8 @@ def _gather(step: Step, x: Array, indices: Array, *stated: Array) -> Array:
     vectors = index_vectors(layout, indices)
     check_sorted(step, vectors)
     coordinates = coordinates_of(layout, vectors, x.ndim, shape)
-    fits = all(size <= whole for size, whole in zip(sizes, x.shape, strict=True))
-    if (
-        not fits
-        or [sizes[d] for d in layout.spanned(x.ndim)] != [shape[d] for d in layout.window]
-        or min(sizes, default=1) < 0
-    ):
+    window = [sizes[axis] for axis in layout.spanned(x.ndim)]
+    if not _fit(sizes, x.shape) or window != [shape[axis] for axis in layout.window]:
         raise Unsupported(f"the slice sizes of {step.op.name} do not fit its operand and its result")
     places = (
         np.clip(start, 0, whole - size) + offset
@@ -44,7 +40,13 @@ def _gather(step: Step, x: Array, indices: Array, *stated: Array) -> Array:
     return np.broadcast_to(x[tuple(places)], shape)
 
 
-def _gather_inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+def _fit(sizes: Sequence[int], shape: Shape) -> bool:
+    return len(sizes) == len(shape) and all(
+        0 <= size <= whole for size, whole in zip(sizes, shape, strict=True)
+    )
+
+
+def _propagate_masks(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
     """Each slice takes the mask of its elements, and that of its own index vector."""
     layout, shape = IndexDimensions.of(step.op), step.op.result.type.shape
     of_data, of_indices, *others = masks
@@ -59,9 +61,21 @@ def _gather_inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask
 
 
 def _gathered_shape(op: Op) -> Shape:
-    layout, sizes = IndexDimensions.of(op), integers(op, "slice_sizes")
-    batch = with_sizes(op.operands[1].type.shape, layout.vector)
+    x, indices, *dynamic = op.operands
+    layout, batch = IndexDimensions.of(op), batch_shape(op, indices)
+    if dynamic:
+        expect_integers(op, dynamic, [len(x.type.shape)])
+        return op.result.type.shape
+    sizes = integers(op, "slice_sizes")
+    expect(op, _fit(sizes, x.type.shape), f"an operand in which slices of {list(sizes)} fit")
     return layout.slices_shape(batch, [sizes[axis] for axis in layout.spanned(len(sizes))])
+
+
+def _index_select_shape(op: Op) -> Shape:
+    x, indices = (value.type for value in op.operands)
+    expect(op, indices.element.is_integer, "integer indices")
+    axis = integer(op, "dim") % len(x.shape)
+    return with_sizes(x.shape, axis, *indices.shape[integer(op, "batch_dims") :])
 
 
 def _torch_index_select(step: Step, x: Array, indices: Array) -> Array:
@@ -93,10 +107,18 @@ def _sample_index_select(s: Sampler, kind: str, x: Value) -> Value:
 
 
 _lookup = partial(OpDef, role=Role.COPYING, operands=1, least_rank=1, rounds=False)
-_gathering = partial(_lookup, sample=_sample_gather, propagate_masks=_gather_inherits)
+_gathering = partial(
+    _lookup, types=shaped(_gathered_shape), sample=_sample_gather, propagate_masks=_propagate_masks
+)
 
 OPS = [
-    _gathering("gather", ANY, _gather, types=shaped(_gathered_shape)),
+    _gathering("gather", ANY, _gather),
     _gathering("dynamic_gather", ANY, _gather, static_form="gather"),
-    _lookup("torch_index_select", ANY, _torch_index_select, sample=_sample_index_select),
+    _lookup(
+        "torch_index_select",
+        ANY,
+        _torch_index_select,
+        types=shaped(_index_select_shape),
+        sample=_sample_index_select,
+    ),
 ]

@@ -1,15 +1,30 @@
-"""The places that the indices of a gather or a scatter stand for."""
+"""The indices of a gather or a scatter: their type, and the places that they stand for."""
 
 import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import flag
-from xladiff.ir.dimensions import IndexDimensions, Shape
+from xladiff.ir.dimensions import IndexDimensions, Shape, with_sizes
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import expect, expect_axes
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.step import Step
 
-# Beyond any dimension, yet far from overflowing when an offset is added.
+# Indices are clipped to this, which is beyond any dimension and yet cannot overflow when an offset is added.
 _FAR = 1 << 48
+
+
+def batch_shape(op: Op, indices: Value) -> Shape:
+    """The shape of the indices without their vector axis. Raises `IllTyped` if they do not fit the op."""
+    layout, whole, shape = IndexDimensions.of(op), op.operands[0].type.shape, indices.type.shape
+    expect(op, indices.type.element.is_integer, "integer indices")
+    components = shape[layout.vector] if layout.vector < len(shape) else 1
+    expect(op, components == len(layout.indexed), "a component of an index for each indexed axis")
+    expect_axes(op, [*layout.indexed, *layout.operand_batching], len(whole))
+    expect(op, len(layout.window) == len(layout.spanned(len(whole))), "a window axis for each axis it keeps")
+    is_paired = [whole[at] for at in layout.operand_batching] == [shape[at] for at in layout.index_batching]
+    expect(op, is_paired, "batching axes of equal sizes")
+    return with_sizes(shape, layout.vector)
 
 
 def index_vectors(layout: IndexDimensions, indices: Array) -> Array:
@@ -36,6 +51,7 @@ def coordinates_of(
 
 
 def check_sorted(step: Step, vectors: Array) -> None:
+    """Leave the result open if the op promises sorted indices, and they are not."""
     if flag(step.op, "indices_are_sorted") and vectors.size:
         rows = vectors.reshape(-1, vectors.shape[-1])
         if (np.lexsort(rows.T[::-1]) != np.arange(len(rows))).any():

@@ -12,21 +12,22 @@ import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import window_attributes, window_counts, window_of
+from xladiff.ir.dimensions import window_attributes
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import AttributeValues, Builder, scalars
 from xladiff.ops.combining import windows
-from xladiff.ops.combining.accumulation import Groups, combine
+from xladiff.ops.combining.accumulation import TermGroups, combine
 from xladiff.ops.combining.combiners import (
     combined_types,
     differing,
+    expect_one_shape,
     laws_of_choice,
     monoids,
     promoted,
     region_may_round,
 )
 from xladiff.ops.combining.region_errors import allow_region_errors
-from xladiff.ops.definition import ANY, OpDef, Role
+from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_axes
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, joined
 from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling.operands import companion, partner, positions
@@ -35,12 +36,12 @@ from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.sampling.windows import draw_windows
 from xladiff.ops.step import Step, as_double
 
-_MOST_TERMS_IN_TURN = 256
+_MOST_SEQUENTIAL_TERMS = 256
 _MOST_TERMS_TO_REGROUP = 48
 
 
 def _split(step: Step, operands: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-    """The inputs and the initial values."""
+    """The inputs and the initial values, in the types of the body."""
     body, count = step.op.regions[0], len(operands) // 2
     pairs = zip(promoted(step, body, operands[:count]), promoted(step, body, operands[count:]), strict=True)
     inputs, initial = zip(*map(in_common_dtype, pairs), strict=True)
@@ -48,12 +49,14 @@ def _split(step: Step, operands: Sequence[Array]) -> tuple[list[Array], list[Arr
 
 
 def terms_of(op: Op, x: Array) -> Array:
-    """With the reduced dimensions as the first axis."""
-    gone = sorted(integers(op, "dimensions"))
-    order = gone + [dimension for dimension in range(x.ndim) if dimension not in gone]
-    return x.transpose(order).reshape(
-        math.prod(x.shape[dimension] for dimension in gone), *op.results[0].type.shape
-    )
+    """An input of a `reduce`, with its reduced axes merged into one leading axis."""
+    reduced = sorted(integers(op, "dimensions"))
+    order = reduced + [axis for axis in range(x.ndim) if axis not in reduced]
+    return x.transpose(order).reshape(_count_terms(op), *op.results[0].type.shape)
+
+
+def _count_terms(op: Op) -> int:
+    return math.prod(op.operands[0].type.shape[axis] for axis in integers(op, "dimensions"))
 
 
 def _reduce(step: Step, *operands: Array) -> list[Array]:
@@ -64,7 +67,7 @@ def _reduce(step: Step, *operands: Array) -> list[Array]:
     return _combine(step, kinds, list(map(_rows, columns)), initial)
 
 
-def _rows(terms: Array) -> Groups:
+def _rows(terms: Array) -> TermGroups:
     def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
         return np.asarray(ufunc.reduce(of(terms), axis=0))
 
@@ -72,42 +75,37 @@ def _rows(terms: Array) -> Groups:
         return np.asarray(np.abs(np.cumsum(as_double(widen(terms)), axis=0)).max(axis=0))
 
     places = {np.unravel_index(at * (terms[0].size - 1) // 2, terms.shape[1:]) for at in range(3)}
-    return Groups(totals, len(terms), [terms[:, *place] for place in places], peak)
+    return TermGroups(totals, len(terms), [terms[:, *place] for place in places], peak)
 
 
 def _reduce_window(step: Step, *operands: Array) -> list[Array]:
     inputs, initial = _split(step, operands)
     op, kinds = step.op, monoids(step.op.regions[0])
-    if kinds is None or not op.results[0].type.size:
-        return _fold(
-            step,
-            [
-                windows.table(op, *pair, op.results[0].type.shape)
-                for pair in zip(inputs, initial, strict=True)
-            ],
-            initial,
-        )
-    return _combine(
-        step, kinds, [windows.groups(op, *pair) for pair in zip(inputs, initial, strict=True)], initial
-    )
+    result, pairs = op.results[0].type, zip(inputs, initial, strict=True)
+    if kinds is None or not result.size:
+        return _fold(step, [windows.table(op, x, fill, result.shape) for x, fill in pairs], initial)
+    return _combine(step, kinds, [windows.groups(op, x, fill) for x, fill in pairs], initial)
 
 
-def _combine(step: Step, kinds: Sequence[str], groups: Sequence[Groups], initial: list[Array]) -> list[Array]:
+def _combine(
+    step: Step, kinds: Sequence[str], groups: Sequence[TermGroups], initial: list[Array]
+) -> list[Array]:
+    """Reduce with a monoid for each input. Where an initial value is no identity, the result is open."""
     body = step.op.regions[0]
-    bare = [
+    unseeded = [
         combine(step, kind, groups[at], body.returns[at].type.element, at) for at, kind in enumerate(kinds)
     ]
-    seeds = [np.broadcast_to(value, bare[0].shape) for value in initial]
-    results = step.probe_region(body, seeds + bare)
-    if not any((before != after).any() for before, after in zip(bare, results, strict=True)):
+    seeds = [np.broadcast_to(value, unseeded[0].shape) for value in initial]
+    results = step.probe_region(body, seeds + unseeded)
+    if not any((before != after).any() for before, after in zip(unseeded, results, strict=True)):
         return results
-    for at, (before, after) in enumerate(zip(bare, results, strict=True)):
+    for at, (before, after) in enumerate(zip(unseeded, results, strict=True)):
         step.mark(SpecFreedom.OPEN, (before != after) & (before == before), at)
-    return step.run_region(body, seeds + bare)
+    return step.run_region(body, seeds + unseeded)
 
 
 def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]:
-    """For any body. The first axis of a column holds the terms."""
+    """Reduce with any body, along the first axis of the columns, and mark what another order could change."""
     body, shape = step.op.regions[0], columns[0].shape[1:]
     seeds = [np.broadcast_to(value, shape) for value in initial]
     if not columns[0].size:
@@ -117,32 +115,32 @@ def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]
         step, body, [np.append(c, value) for c, value in zip(columns, initial, strict=True)]
     )
     if laws is not None and laws.associative:
-        bare = _fold_as_tree(step, body, columns)
-        results = step.run_region(body, seeds + bare)
+        unseeded = _fold_as_tree(step, body, columns)
+        results = step.run_region(body, seeds + unseeded)
         if laws.commutative:
-            step.mark(SpecFreedom.OPEN, differing(results, bare))
+            step.mark(SpecFreedom.OPEN, differing(results, unseeded))
         else:
-            step.mark(SpecFreedom.OPEN, _sees_initial(step, body, columns, initial))
-            step.mark(SpecFreedom.LOOSER_IN_XLA, _sees_order(step, body, columns, bare))
+            step.mark(SpecFreedom.OPEN, _depends_on_initial(step, body, columns, initial))
+            step.mark(SpecFreedom.LOOSER_IN_XLA, _depends_on_order(step, body, columns, unseeded))
         return results
-    results = _fold_in_turn(step, body, columns, seeds)
+    results = _fold_sequentially(step, body, columns, seeds)
     if step.precise and region_may_round(body):
         step.mark(SpecFreedom.OPEN, _is_far(results, _fold_as_tree(step, body, columns)))
         count = len(columns[0])
         # A long fold is evaluated as a tree, whose errors grow more slowly than those of a fold in turn.
-        gain = max(1, math.sqrt(count) / math.log2(count)) if count > _MOST_TERMS_IN_TURN else 1
-        allow_region_errors(step, body, results, lambda s: _fold_in_turn(s, body, columns, seeds), gain)
+        gain = max(1, math.sqrt(count) / math.log2(count)) if count > _MOST_SEQUENTIAL_TERMS else 1
+        allow_region_errors(step, body, results, lambda s: _fold_sequentially(s, body, columns, seeds), gain)
     elif len(columns[0]) > _MOST_TERMS_TO_REGROUP:
         step.mark(SpecFreedom.OPEN)
     else:
-        is_open = _sees_grouping(step, body, columns, initial)
+        is_open = _depends_on_grouping(step, body, columns, initial)
         step.mark(SpecFreedom.OPEN, is_open)
         step.mark(SpecFreedom.LOOSER_IN_XLA, ~is_open & (len(columns[0]) > 1))
     return results
 
 
 def _is_far(first: Sequence[Array], second: Sequence[Array]) -> Array:
-    """Two orders in high precision agree if the body is associative in the reals."""
+    """Where two orders differ even in high precision, so that the body is not associative over the reals."""
     near = [
         np.isclose(widen(a), widen(b), rtol=2.0**-30, atol=0, equal_nan=True)
         for a, b in zip(first, second, strict=True)
@@ -150,23 +148,28 @@ def _is_far(first: Sequence[Array], second: Sequence[Array]) -> Array:
     return np.asarray(~np.all(near, axis=0))
 
 
-def _sees_initial(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
-    seeds = [np.broadcast_to(value, columns[0].shape) for value in initial]
-    sides = step.probe_region(body, seeds + columns), step.probe_region(body, columns + seeds)
-    return np.asarray((differing(sides[0], columns) | differing(sides[1], columns)).any(axis=0))
+def _is_changed_by(step: Step, body: Block, values: list[Array], others: list[Array]) -> Array:
+    """Where combining a row of `values` with that of `others`, on either side, gives other bits."""
+    before, after = step.probe_region(body, others + values), step.probe_region(body, values + others)
+    return np.asarray((differing(before, values) | differing(after, values)).any(axis=0))
 
 
-def _sees_order(step: Step, body: Block, columns: list[Array], chosen: list[Array]) -> Array:
-    """Whether some term would have been chosen, had it come first or last."""
-    winners = [np.broadcast_to(each, columns[0].shape) for each in chosen]
-    sides = step.probe_region(body, winners + columns), step.probe_region(body, columns + winners)
-    return np.asarray((differing(sides[0], winners) | differing(sides[1], winners)).any(axis=0))
+def _depends_on_initial(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
+    """Where the initial value is no identity for some term."""
+    return _is_changed_by(
+        step, body, columns, [np.broadcast_to(value, columns[0].shape) for value in initial]
+    )
 
 
-def _sees_grouping(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
-    """Every stretch of terms must give one value wherever it is split, and an initial value keep that."""
+def _depends_on_order(step: Step, body: Block, columns: list[Array], chosen: list[Array]) -> Array:
+    """Where another term would have been chosen, had it come first or last."""
+    return _is_changed_by(step, body, [np.broadcast_to(value, columns[0].shape) for value in chosen], columns)
+
+
+def _depends_on_grouping(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
+    """Where some stretch of terms changes with the place at which it is split, or with an initial value."""
     count = len(columns[0])
-    stretches, is_open = {1: columns}, _sees_initial(step, body, columns, initial)
+    stretches, is_open = {1: columns}, _depends_on_initial(step, body, columns, initial)
     for length in range(2, count + 1):
         starts = count - length + 1
         first, *others = (
@@ -179,7 +182,7 @@ def _sees_grouping(step: Step, body: Block, columns: list[Array], initial: list[
         )
         for other in others:
             is_open = is_open | differing(first, other).any(axis=0)
-        stretches[length], is_open = first, is_open | _sees_initial(step, body, first, initial)
+        stretches[length], is_open = first, is_open | _depends_on_initial(step, body, first, initial)
         if is_open.all():
             break
     return np.asarray(is_open)
@@ -191,15 +194,15 @@ def _fold_as_tree(step: Step, body: Block, columns: list[Array]) -> list[Array]:
         merged = step.run_region(body, pairs)
         if rows % 2:
             merged = [
-                np.concatenate(in_common_dtype([head, all[-1:]]))
-                for head, all in zip(merged, columns, strict=True)
+                np.concatenate(in_common_dtype([head, column[-1:]]))
+                for head, column in zip(merged, columns, strict=True)
             ]
         columns = merged
     return [column[0, ...] for column in columns]
 
 
-def _fold_in_turn(step: Step, body: Block, columns: list[Array], state: list[Array]) -> list[Array]:
-    if len(columns[0]) > _MOST_TERMS_IN_TURN:
+def _fold_sequentially(step: Step, body: Block, columns: list[Array], state: list[Array]) -> list[Array]:
+    if len(columns[0]) > _MOST_SEQUENTIAL_TERMS:
         return step.run_region(body, state + _fold_as_tree(step, body, columns))
     for row in range(len(columns[0])):
         state = step.run_region(body, [*state, *(column[row, ...] for column in columns)])
@@ -213,14 +216,31 @@ def _map(step: Step, *operands: Array) -> list[Array]:
     return results
 
 
-def _reduced_types(op: Op) -> list[TensorType]:
-    gone = integers(op, "dimensions")
-    return combined_types(
-        op, [size for axis, size in enumerate(op.operands[0].type.shape) if axis not in gone]
+def _reduction_types(op: Op, shape: Sequence[int]) -> list[TensorType]:
+    count = len(op.regions[0].returns)
+    initial = [value.type for value in op.operands[count:]]
+    scalar_types = [TensorType((), value.type.element) for value in op.operands[:count]]
+    expect(op, initial == scalar_types, "a scalar initial value for each input")
+    return combined_types(op, shape)
+
+
+def _reduce_types(op: Op) -> list[TensorType]:
+    shape, reduced = op.operands[0].type.shape, integers(op, "dimensions")
+    expect_axes(op, reduced, len(shape))
+    return _reduction_types(op, [size for axis, size in enumerate(shape) if axis not in reduced])
+
+
+def _map_types(op: Op) -> list[TensorType]:
+    body = op.regions[0]
+    scalar_types = [TensorType((), value.type.element) for value in op.operands]
+    expect(
+        op, [value.type for value in body.arguments] == scalar_types, "a region with a scalar of each input"
     )
+    expect_one_shape(op, op.operands)
+    return [TensorType(op.operands[0].type.shape, value.type.element) for value in body.returns]
 
 
-def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+def _propagate_masks(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
     of_terms, of_initial = joined(masks[: len(masks) // 2]), joined(masks[len(masks) // 2 :])
     if of_terms.ndim and step.op.kind == "reduce":
         of_terms = np.asarray(np.bitwise_or.reduce(terms_of(step.op, of_terms), axis=0))
@@ -283,21 +303,21 @@ OPS = [
         "reduce",
         ANY,
         _reduce,
-        types=_reduced_types,
+        types=_reduce_types,
         is_reduction=True,
         sample=_sample_reduce,
-        propagate_masks=_inherits,
+        propagate_masks=_propagate_masks,
         terms_at=_terms_at,
-        terms=lambda op: math.prod(op.operands[0].type.shape[axis] for axis in integers(op, "dimensions")),
+        terms=_count_terms,
     ),
     _combining(
         "reduce_window",
         ANY,
         _reduce_window,
-        types=lambda op: combined_types(op, window_counts(window_of(op), op.operands[0].type.shape)),
+        types=lambda op: _reduction_types(op, windows.windows_shape(op)),
         is_reduction=True,
         sample=_sample_reduce_window,
-        propagate_masks=_inherits,
+        propagate_masks=_propagate_masks,
         terms_at=_terms_at,
         terms=windows.window_size,
     ),
@@ -305,7 +325,7 @@ OPS = [
         "map",
         ANY,
         _map,
-        types=lambda op: combined_types(op, op.operands[0].type.shape),
+        types=_map_types,
         sample=_sample_map,
         propagate_masks=lambda step, operands, masks: joined(masks),
     ),

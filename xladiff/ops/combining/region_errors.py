@@ -1,4 +1,4 @@
-"""How far the result of a region of scalars may be off, where it is no plain sum or product."""
+"""How far the result of a region of scalars may be off, where the region is no plain sum or product."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -18,21 +18,24 @@ def allow_region_errors(
     step: Step,
     body: Block,
     results: Sequence[Array],
-    again: Callable[[Step], Sequence[Array]],
+    recompute: Callable[[Step], Sequence[Array]],
     gain: float = 1,
 ) -> None:
-    """`again` computes the results. Each op in turn errs by its limit, which cancellation then magnifies."""
+    """Allow the errors of the body's ops, as cancellation magnifies them, times `gain`.
+
+    For each op in turn, `recompute` gives the results again while that op errs by its limit.
+    """
     if step.model is None or not region_may_round(body):
         return
     for chosen in filter(may_round, _ops_run(body, step.calculator.functions)):
-        moved = again(Step(step.calculator.intercepted(_with_error(step, chosen)), step.op, step.outer))
+        moved = recompute(Step(step.calculator.intercepted(_with_error(step, chosen)), step.op, step.outer))
         for at, (result, other) in enumerate(zip(results, moved, strict=True)):
             if body.returns[at].type.element.is_inexact:
                 step.allow(gain * np.nan_to_num(np.abs(widen(other) - widen(result)), posinf=0), at)
 
 
 def _ops_run(body: Block, functions: Mapping[str, Block]) -> list[Op]:
-    """With those of the functions that it calls."""
+    """The ops of the body, and of the functions that it calls."""
     ops, seen = list(body.walk()), set()
     for op in ops:
         if (name := callee(op) or "") in functions and name not in seen:
@@ -42,6 +45,8 @@ def _ops_run(body: Block, functions: Mapping[str, Block]) -> list[Op]:
 
 
 def _with_error(step: Step, chosen: Op) -> Callable[..., Sequence[Array]]:
+    """An intercept that adds the largest lawful error to each result of the chosen op."""
+
     def intercept(
         op: Op, operands: Sequence[Array], compute: Callable[..., Sequence[Array]]
     ) -> Sequence[Array]:

@@ -1,17 +1,21 @@
 """`chlo.scan`. jax emits it for a cumulative sum on a GPU, whose terms may be grouped in any way."""
 
+from xladiff.base.values.types import TensorType
+
+from xladiff.ops.definition import expect
+
 from collections.abc import Sequence
 
 import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
-from xladiff.ir.attributes import flag, integer
-from xladiff.ir.dimensions import with_sizes
+from xladiff.ir.attributes import flag
+from xladiff.ir.dimensions import main_axis, with_sizes
 from xladiff.ir.editing import instantiated
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import Builder
-from xladiff.ops.combining.accumulation import MONOIDS, Groups, combine
+from xladiff.ops.combining.accumulation import MONOIDS, TermGroups, combine
 from xladiff.ops.combining.windows import prefixes
 from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.precision import in_common_dtype
@@ -19,6 +23,7 @@ from xladiff.ops.step import Step
 
 
 def _is_cumulative(op: Op) -> bool:
+    """Whether the scan is the running total of one monoid, which needs no unrolling."""
     body = op.regions[0]
     return (
         flag(op, "is_associative")
@@ -29,16 +34,21 @@ def _is_cumulative(op: Op) -> bool:
         and body.returns == body.ops[0].results * 2
     )
 
+def _count_inputs(op: Op) -> int:
+    """How many operands are scanned. The body takes a row of each of those, and the others whole."""
+    pairs = zip(op.operands, op.regions[0].arguments, strict=True)
+    return sum(value.type != argument.type for value, argument in pairs)
+
 
 def _cumulative(step: Step, x: Array, initial: Array) -> list[Array]:
-    axis, backwards = integer(step.op, "dimension"), flag(step.op, "is_reverse")
+    axis, backwards = main_axis(step.op), flag(step.op, "is_reverse")
     terms = in_common_dtype([np.expand_dims(initial, axis), x])
     whole = prefixes(np.concatenate(terms[::-1] if backwards else terms, axis), axis, backwards)
 
-    def part(places: slice | int) -> Groups:
+    def part(places: slice | int) -> TermGroups:
         peak, chosen = whole.peak, (slice(None),) * axis + (places, ...)
         assert peak is not None
-        return Groups(
+        return TermGroups(
             lambda ufunc, of: whole.totals(ufunc, of)[chosen],
             np.asarray(whole.count)[chosen],
             whole.samples,
@@ -51,8 +61,8 @@ def _cumulative(step: Step, x: Array, initial: Array) -> list[Array]:
 
 
 def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
-    """Of a cumulative sum. Its second result is the total."""
-    (x, initial), axis, found = operands, integer(step.op, "dimension"), []
+    """The terms of some elements of a cumulative sum, or of its second result, which is the total."""
+    (x, initial), axis, found = operands, main_axis(step.op), []
     for place in places:
         index = list(np.unravel_index(place, step.op.results[result].type.shape))
         last = index.pop(axis) if result == 0 else None
@@ -66,8 +76,8 @@ def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array)
 def _unrolled(op: Op) -> Block | None:
     if _is_cumulative(op):
         return None
-    body, axis = op.regions[0], integer(op, "dimension")
-    count = sum(value.type != inner.type for value, inner in zip(op.operands, body.arguments, strict=True))
+    body, axis = op.regions[0], main_axis(op)
+    count = _count_inputs(op)
     if not count or not op.operands[0].type.shape[axis]:
         raise Unsupported(f"the reference cannot evaluate a {op.name} over no elements")
     build, arguments = Builder(), [Value(value.type) for value in op.operands]
@@ -77,7 +87,8 @@ def _unrolled(op: Op) -> Block | None:
         return build.reshape(row, with_sizes(x.type.shape, axis))
 
     carried, rows = arguments[count:], {}
-    for at in range(op.operands[0].type.shape[axis])[:: -1 if flag(op, "is_reverse") else 1]:
+    indices = range(op.operands[0].type.shape[axis])
+    for at in reversed(indices) if flag(op, "is_reverse") else indices:
         ops, returns = instantiated(body, [element(x, at) for x in arguments[:count]] + carried)
         build.ops += ops
         outputs = len(returns) - len(carried)
@@ -88,5 +99,16 @@ def _unrolled(op: Op) -> Block | None:
     columns = zip(*(rows[at] for at in sorted(rows)), strict=True)
     return build.block(arguments, [*(build.concatenate(parts, axis) for parts in columns), *carried])
 
+def _types(op: Op) -> list[TensorType]:
+    """The operands are the scanned inputs and then the initial carries; the results likewise."""
+    body, axis = op.regions[0], main_axis(op)
+    count = _count_inputs(op)
+    inputs, carries = op.operands[:count], [value.type for value in op.operands[count:]]
+    rows = [TensorType(with_sizes(value.type.shape, axis), value.type.element) for value in inputs]
+    expect(op, [value.type for value in body.arguments] == rows + carries, "a body for its rows and carries")
+    length, outputs = op.operands[0].type.shape[axis], body.returns[: len(body.returns) - len(carries)]
+    shapes = [(*value.type.shape[:axis], length, *value.type.shape[axis:]) for value in outputs]
+    return [*map(TensorType, shapes, (value.type.element for value in outputs)), *carries]
 
-OPS = [OpDef("chlo.scan", ANY, _cumulative, role=Role.OTHER, expansion=_unrolled, terms_at=_terms_at)]
+
+OPS = [OpDef("chlo.scan", ANY, _cumulative, role=Role.OTHER, types=_types, expansion=_unrolled, terms_at=_terms_at)]

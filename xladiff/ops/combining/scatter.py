@@ -1,4 +1,4 @@
-"""scatter."""
+"""scatter, whose combining of updates select_and_scatter shares."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,11 +10,18 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import flag
 from xladiff.ir.dimensions import IndexDimensions
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.combining.accumulation import Groups, combine
-from xladiff.ops.combining.combiners import combined_types, differing, keeps_second, monoids, promoted
-from xladiff.ops.combining.indexing import check_sorted, coordinates_of, index_vectors
+from xladiff.ops.combining.accumulation import TermGroups, combine
+from xladiff.ops.combining.combiners import (
+    combined_types,
+    differing,
+    expect_one_shape,
+    keeps_second,
+    monoids,
+    promoted,
+)
+from xladiff.ops.combining.indexing import batch_shape, check_sorted, coordinates_of, index_vectors
 from xladiff.ops.combining.region_errors import allow_region_errors
-from xladiff.ops.definition import ANY, OpDef, Role
+from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_axes
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
 from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling.accesses import draw_access
@@ -35,7 +42,7 @@ def _scatter(step: Step, *operands: Array) -> list[Array]:
 
 
 def scatter_targets(step: Step, indices: Array) -> tuple[Array, Array]:
-    """The flat place that each update goes to, and whether there is such a place."""
+    """The flat index in the operand that each update goes to, and whether it lies inside the operand."""
     layout = IndexDimensions.of(step.op)
     shape, slices = step.op.operands[0].type.shape, step.op.operands[-1].type.shape
     vectors = index_vectors(layout, indices)
@@ -68,12 +75,12 @@ def _hits(targets: Array, shape: tuple[int, ...]) -> Array:
 def scatter_flat(
     step: Step, body: Block, inputs: list[Array], targets: Array, updates: list[Array]
 ) -> list[Array]:
-    """`targets` are flat places in the inputs."""
+    """Combine the updates into the inputs at the flat indices `targets`, and return the results."""
     shape = inputs[0].shape
-    inputs, updates = map(list, zip(*map(in_common_dtype, zip(inputs, updates, strict=True)), strict=True))
-    results = [array.flatten() for array in inputs]
+    pairs = [in_common_dtype(pair) for pair in zip(inputs, updates, strict=True)]
+    results = [array.flatten() for array, _ in pairs]
     order = np.argsort(targets, kind="stable")
-    targets, updates = targets[order], [update[order] for update in updates]
+    targets, updates = targets[order], [update[order] for _, update in pairs]
     touched, first, counts = np.unique(targets, return_index=True, return_counts=True)
     inner = replace(step, masks={}, limits={})
     columns = _updated(inner, body, [result[touched] for result in results], updates, first, counts)
@@ -84,12 +91,8 @@ def scatter_flat(
         return into.reshape(shape)
 
     for at, mask in inner.masks.items():
-        step.mark_all(
-            spread(
-                np.zeros(results[0].size, mask.dtype), mask if mask.shape == touched.shape else union(mask)
-            ),
-            at,
-        )
+        of_touched = mask if mask.shape == touched.shape else union(mask)
+        step.mark_all(spread(np.zeros(results[0].size, mask.dtype), of_touched), at)
     for at, limit in inner.limits.items():
         step.allow(spread(np.zeros(results[0].size), limit), at)
     return list(map(spread, results, columns))
@@ -104,13 +107,13 @@ def _updated(
     if (kinds := monoids(body)) is not None:
         starts = first + np.arange(len(first))
 
-        def groups(array: Array, update: Array) -> Groups:
+        def groups(array: Array, update: Array) -> TermGroups:
             terms = np.insert(update, first, array)
 
             def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
                 return np.asarray(ufunc.reduceat(of(terms), starts))
 
-            return Groups(totals, counts + 1, [terms])
+            return TermGroups(totals, counts + 1, [terms])
 
         return [
             combine(step, kind, groups(old[at], updates[at]), body.returns[at].type.element, at)
@@ -122,12 +125,14 @@ def _updated(
         step.mark(SpecFreedom.OPEN, np.logical_or.reduceat(rivals, first))
         return [update[last] for update in updates]
     step.mark(SpecFreedom.OPEN, counts > 1)
-    results = _updated_in_turn(step, body, old, updates, first, counts)
-    allow_region_errors(step, body, results, lambda s: _updated_in_turn(s, body, old, updates, first, counts))
+    results = _updated_sequentially(step, body, old, updates, first, counts)
+    allow_region_errors(
+        step, body, results, lambda s: _updated_sequentially(s, body, old, updates, first, counts)
+    )
     return results
 
 
-def _updated_in_turn(
+def _updated_sequentially(
     step: Step, body: Block, old: list[Array], updates: list[Array], first: Array, counts: Array
 ) -> list[Array]:
     old = [array.copy() for array in old]
@@ -142,7 +147,7 @@ def _updated_in_turn(
     return old
 
 
-def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+def _propagate_masks(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
     count = len(operands) // 2
     result = np.broadcast_to(joined(masks[:count]), operands[0].shape).copy()
     flat, inside = scatter_targets(step, operands[count])
@@ -151,6 +156,21 @@ def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> M
     of_updates = np.broadcast_to(joined(masks[count + 1 :]), flat.shape)[inside]
     np.bitwise_or.at(result.reshape(-1), flat[inside], of_updates)
     return joined([result, union(masks[count])])
+
+
+def _types(op: Op) -> list[TensorType]:
+    count, layout = len(op.operands) // 2, IndexDimensions.of(op)
+    whole, slices = op.operands[0].type.shape, op.operands[-1].type.shape
+    batch = batch_shape(op, op.operands[count])
+    expect_one_shape(op, op.operands[count + 1 :])
+    elements = [value.type.element for value in op.operands]
+    expect(op, elements[:count] == elements[count + 1 :], "updates of the types of its inputs")
+    expect_axes(op, layout.window, len(slices))
+    spans = [slices[axis] for axis in layout.window]
+    expect(op, slices == layout.slices_shape(batch, spans), "an update for each index")
+    pairs = zip(spans, layout.spanned(len(whole)), strict=True)
+    expect(op, all(span <= whole[axis] for span, axis in pairs), "updates that fit in its operand")
+    return combined_types(op, whole)
 
 
 def _terms(op: Op) -> int:
@@ -180,9 +200,9 @@ OPS = [
         ANY,
         _scatter,
         role=Role.COMBINING,
-        types=lambda op: combined_types(op, op.operands[0].type.shape),
+        types=_types,
         sample=_sample,
-        propagate_masks=_inherits,
+        propagate_masks=_propagate_masks,
         terms=_terms,
         terms_at=_terms_at,
         cost=lambda op: max(value.type.size for value in op.operands),

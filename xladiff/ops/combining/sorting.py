@@ -9,9 +9,10 @@ import numpy as np
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, Element, TensorType, bits_of, element_named
 from xladiff.ir.attributes import TOTAL_ORDER, direction, flag, integer, symbol, symbols
+from xladiff.ir.dimensions import main_axis
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import Builder, scalars
-from xladiff.ops.combining.combiners import differing
+from xladiff.ops.combining.combiners import differing, expect_one_shape
 from xladiff.ops.definition import ANY, REAL, OpDef, Role, expect
 from xladiff.ops.elementwise.comparisons import has_unsigned_nan, total_order
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
@@ -23,25 +24,21 @@ from xladiff.ops.sampling.regions import precedes
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.step import Step, special_values
 
-_MOST_PAIRS = 1 << 20
+_MOST_PAIRS = 1 << 20  # up to this, the comparator is run on every pair of a row
 _MOST_PAIRS_TO_DRAW = 300_000
-_SAMPLE = 256
-
-
-def axis_of(op: Op) -> int:
-    return integer(op, "dimension", -1) if op.kind == "sort" else -1
+_SAMPLE = 256  # beyond it, on the pairs among this many elements
 
 
 def _sort(step: Step, *operands: Array) -> list[Array]:
     order = sort_order(step, operands)
-    return [np.take_along_axis(operand, order, axis_of(step.op)) for operand in operands]
+    return [np.take_along_axis(operand, order, main_axis(step.op)) for operand in operands]
 
 
 def sort_order(step: Step, operands: Sequence[Array]) -> Array:
     """For each element of the results, its place along the sorted axis of the operands."""
     if operands[0].size == 0:
         return np.zeros(operands[0].shape, np.intp)
-    axis = axis_of(step.op)
+    axis = main_axis(step.op)
     moved = [operand.swapaxes(axis, -1) for operand in operands]
     tables = [array.reshape(-1, array.shape[-1]) for array in moved]
     if tables[0].size * tables[0].shape[1] <= _MOST_PAIRS:
@@ -51,7 +48,7 @@ def sort_order(step: Step, operands: Sequence[Array]) -> Array:
         order = _network_order(step, tables)
         sample = _permuted([table[:4] for table in tables], order[:4, :: -(-order.shape[1] // _SAMPLE)])
         is_inconsistent = np.asarray(_ranks(step, sample)[1].any(keepdims=True))
-    is_open = is_inconsistent[:, np.newaxis] | _unsettled(step, _permuted(tables, order))
+    is_open = is_inconsistent[:, np.newaxis] | _open_places(step, _permuted(tables, order))
     step.mark(SpecFreedom.OPEN, is_open.reshape(moved[0].shape).swapaxes(axis, -1))
     return order.reshape(moved[0].shape).swapaxes(axis, -1)
 
@@ -62,7 +59,7 @@ def _top_k(step: Step, x: Array) -> list[Array]:
 
 
 def top_order(step: Step, x: Array) -> Array:
-    """Of equal elements the first comes first, unless the op says that it need not be stable."""
+    """The indices that a top_k picks. Equal elements keep their order, as only a stable op must."""
     element, count = step.op.operands[0].type.element, step.op.results[0].type.shape[-1]
     keys = (
         native(x)
@@ -86,7 +83,7 @@ def top_order(step: Step, x: Array) -> Array:
 
 
 def _is_off(op: Op, name: str) -> bool:
-    """A composite or a custom call keeps the attributes of a top_k in a dictionary."""
+    """Whether an attribute is false. A composite or a custom call keeps it within a dictionary."""
     return op.attributes.get(name) == "false" or f"{name} = false" in "".join(op.attributes.values())
 
 
@@ -110,7 +107,7 @@ def _precedes(step: Step, first: Sequence[Array], second: Sequence[Array]) -> Ar
 
 
 def _ranks(step: Step, tables: Sequence[Array]) -> tuple[Array, Array]:
-    """How many elements precede each, and the rows in which the comparator is no strict weak order."""
+    """How many elements precede each one, and the rows in which the comparator is no strict weak order."""
     length = tables[0].shape[1]
     down = [table[:, :, np.newaxis].repeat(length, axis=2) for table in tables]
     before = _precedes(step, down, [array.swapaxes(1, 2) for array in down])
@@ -119,6 +116,7 @@ def _ranks(step: Step, tables: Sequence[Array]) -> tuple[Array, Array]:
 
 
 def _network_order(step: Step, tables: Sequence[Array]) -> Array:
+    """The stable order of each row, found by a sorting network that runs the comparator on whole arrays."""
     order = np.indices(tables[0].shape)[1]
     for low, high in _merge_exchanges(order.shape[1]):
         a, b = order[:, low], order[:, high]
@@ -141,7 +139,7 @@ def _merge_exchanges(length: int) -> Iterator[tuple[Array, Array]]:
         bit //= 2
 
 
-def _unsettled(step: Step, tables: Sequence[Array]) -> Array:
+def _open_places(step: Step, tables: Sequence[Array]) -> Array:
     """The elements of sorted rows whose place the comparator does not fix."""
     earlier, later = [table[:, :-1] for table in tables], [table[:, 1:] for table in tables]
     is_open = np.broadcast_to(_precedes(step, later, earlier).any(axis=1, keepdims=True), tables[0].shape)
@@ -153,25 +151,35 @@ def _unsettled(step: Step, tables: Sequence[Array]) -> Array:
 
 
 def _as_compared(step: Step, tables: Sequence[Array]) -> Sequence[Array]:
-    """A backend that flushes takes subnormal keys for zeros, so that they tie."""
+    """The keys as the backend compares them: where it flushes, subnormals tie with zero."""
     if not step.precise or (step.model is not None and not step.model.flushes):
         return tables
     return [flushed(table, value.type.element) for table, value in zip(tables, step.op.operands, strict=True)]
 
 
 def _in_mixed_runs(tied: Array, differs: Array) -> Array:
-    """From two facts of each element and the next, the elements in runs of ties that are not all the same."""
+    """The elements in a run of ties that are not all the same. The arguments compare each with the next."""
     starts = np.concatenate([np.ones((*tied.shape[:-1], 1), bool), ~tied], -1)
     runs = np.cumsum(starts).reshape(starts.shape)
     return np.isin(runs, runs[..., 1:][tied & differs])
 
 
-def _inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+def _propagate_masks(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
     mask = joined(masks)
     if not mask.ndim:
         return mask
-    by_row = np.bitwise_or.reduce(mask, axis=axis_of(step.op), keepdims=True)
+    by_row = np.bitwise_or.reduce(mask, axis=main_axis(step.op), keepdims=True)
     return np.broadcast_to(by_row, step.op.results[0].type.shape)
+
+
+def _sort_types(op: Op) -> list[TensorType]:
+    comparator = op.regions[0]
+    pairs = [TensorType((), value.type.element) for value in op.operands for _ in range(2)]
+    expect(
+        op, [value.type for value in comparator.arguments] == pairs, "a comparator with a pair of each input"
+    )
+    expect_one_shape(op, op.operands)
+    return [value.type for value in op.operands]
 
 
 def _top_k_types(op: Op) -> list[TensorType]:
@@ -181,7 +189,7 @@ def _top_k_types(op: Op) -> list[TensorType]:
 
 
 def _approximate_top(op: Op) -> Block:
-    """Anywhere but on a TPU, it is the first elements of an unstable sort."""
+    """Anywhere but on a TPU, ApproxTopK gives the first elements of an unstable sort."""
     if backend_setting(op, "is_fallback") != "true":
         raise Unsupported("the reference cannot evaluate ApproxTopK, whose result on a TPU is not defined")
     arguments = [Value(value.type) for value in op.operands]
@@ -221,7 +229,12 @@ def _sample_top_k(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
 
 
 _ordering = partial(
-    OpDef, role=Role.COMBINING, propagate_masks=_inherits, least_rank=1, is_discontinuous=True, rounds=False
+    OpDef,
+    role=Role.COMBINING,
+    propagate_masks=_propagate_masks,
+    least_rank=1,
+    is_discontinuous=True,
+    rounds=False,
 )
 
 OPS = [
@@ -229,7 +242,7 @@ OPS = [
         "sort",
         ANY,
         _sort,
-        types=lambda op: [value.type for value in op.operands],
+        types=_sort_types,
         sample=_sample_sort,
         cost=lambda op: (size := op.results[0].type.size) * math.log2(size + 1),
     ),

@@ -1,5 +1,6 @@
 """The windows of reduce_window, and select_and_scatter."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -9,13 +10,13 @@ from numpy.lib.stride_tricks import as_strided
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import WindowAxis, window_attributes, window_counts, window_of
+from xladiff.ir.dimensions import Shape, WindowAxis, window_attributes, window_counts, window_of
 from xladiff.ir.graph import Op, Value, computed_once
 from xladiff.ops.builder import Builder, scalars
-from xladiff.ops.combining.accumulation import Groups
+from xladiff.ops.combining.accumulation import TermGroups
 from xladiff.ops.combining.combiners import combined_types, differing, monoids, promoted
 from xladiff.ops.combining.scatter import scatter_flat
-from xladiff.ops.definition import ANY, OpDef, Role
+from xladiff.ops.definition import ANY, OpDef, Role, expect
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling import data
@@ -33,8 +34,15 @@ def window_size(op: Op) -> int:
     return math.prod(axis.size for axis in window_of(op))
 
 
+def windows_shape(op: Op) -> Shape:
+    """How many windows fit along each axis of the op's first operand."""
+    shape, window = op.operands[0].type.shape, window_of(op)
+    expect(op, len(window) == len(shape), "a window of its own rank")
+    return window_counts(window, shape)
+
+
 def _view(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
-    """The axes of the window, and then those of its places, over one padded copy."""
+    """A view of all windows in one padded copy of `x`: first the axes within a window, then `shape`."""
     window = window_of(op)
     low, high = [axis.low for axis in window], [axis.high for axis in window]
     padded = pad(x, fill, low, high, [axis.base_dilation - 1 for axis in window])
@@ -48,7 +56,7 @@ def _view(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
 
 
 def table(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
-    """With the elements of each window along the first axis."""
+    """The windows of `x`, with the elements of each along the first axis. `fill` pads them."""
     count = window_size(op)
     if count * math.prod(shape) > _MOST_WINDOW_ELEMENTS:
         raise Unsupported(f"the windows of {op.name} hold more elements than the reference takes")
@@ -56,31 +64,31 @@ def table(op: Op, x: Array, fill: Array, shape: tuple[int, ...]) -> Array:
 
 
 def window_at(op: Op, x: Array, fill: Array, place: tuple[int, ...]) -> Array:
-    """The elements of one window."""
+    """The elements of the one window of a `reduce_window` that gives the result at `place`."""
     places = (slice(None),) * x.ndim + tuple(slice(at, at + 1) for at in place)
     return _view(op, x, fill, op.results[0].type.shape)[places].reshape(-1)
 
 
-def groups(op: Op, x: Array, fill: Array) -> Groups:
+def groups(op: Op, x: Array, fill: Array) -> TermGroups:
+    """The windows of a `reduce_window` as groups of terms."""
     sizes, shape = integers(op, "window_dimensions"), op.results[0].type.shape
-    if (running := _running(op)) is not None and fill + fill == fill:
+    if (running := _cumulative_axis(op)) is not None and fill + fill == fill:
         return prefixes(x, *running)
 
     def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
         view = _view(op, np.asarray(of(x)), np.asarray(of(fill)), shape)
-        total = view[(0,) * x.ndim].copy()
-        for place in list(np.ndindex(sizes))[1:] if math.prod(sizes) <= math.prod(shape) else ():
-            total = ufunc(total, view[place])
-        return np.asarray(
-            total if math.prod(sizes) <= math.prod(shape) else ufunc.reduce(view, tuple(range(x.ndim)))
-        )
+        if math.prod(sizes) > math.prod(shape):
+            return np.asarray(ufunc.reduce(view, tuple(range(x.ndim))))
+        # For many small windows, a pass for each of their elements is quicker.
+        first, *others = (view[place] for place in np.ndindex(sizes))
+        return np.asarray(functools.reduce(ufunc, others, first.copy()))
 
-    return Groups(totals, math.prod(sizes), [x])
+    return TermGroups(totals, math.prod(sizes), [x])
 
 
 @computed_once
-def _running(op: Op) -> tuple[int, bool] | None:
-    """The axis of a cumulative sum, as jax lowers it, and whether it runs backwards."""
+def _cumulative_axis(op: Op) -> tuple[int, bool] | None:
+    """If the op is a cumulative sum as jax lowers it, its axis and whether it runs backwards."""
     moving = [(at, axis) for at, axis in enumerate(window_of(op)) if axis != WindowAxis()]
     if len(moving) != 1:
         return None
@@ -90,8 +98,8 @@ def _running(op: Op) -> tuple[int, bool] | None:
     return (at, axis.high > 0) if is_cumulative and length > 1 else None
 
 
-def prefixes(x: Array, axis: int, backwards: bool) -> Groups:
-    """The padding is left out: where it is no identity, the result is open anyway."""
+def prefixes(x: Array, axis: int, backwards: bool) -> TermGroups:
+    """The groups of a cumulative op, without the padding: where that is no identity, the result is open."""
 
     def turned(array: Array) -> Array:
         return np.flip(array, axis) if backwards else array
@@ -105,31 +113,24 @@ def prefixes(x: Array, axis: int, backwards: bool) -> Groups:
     counts = turned(
         np.arange(1, x.shape[axis] + 1).reshape([-1 if at == axis else 1 for at in range(x.ndim)])
     )
-    return Groups(totals, counts, [np.moveaxis(x, axis, -1)[(0,) * (x.ndim - 1)]], peak)
-
-
-def _select_and_scatter(step: Step, x: Array, source: Array, initial: Array) -> Array:
-    return scatter_selected(step, selected_places(step, x), source, initial)
+    return TermGroups(totals, counts, [np.moveaxis(x, axis, -1)[(0,) * (x.ndim - 1)]], peak)
 
 
 def selected_places(step: Step, x: Array) -> Array:
-    """The flat place that each window chooses, in the order of its elements, or -1 if it is all padding."""
+    """The flat index in `x` of the element that each window selects, or -1 if it is all padding."""
     shape = step.op.operands[1].type.shape
-    places = table(step.op, np.arange(x.size).reshape(x.shape), np.array(-1), shape).reshape(
-        -1, math.prod(shape) or 1
-    )
     if not x.size or not math.prod(shape):
         return np.full(math.prod(shape), -1)
+    places = table(step.op, np.arange(x.size).reshape(x.shape), np.array(-1), shape)
+    places = places.reshape(len(places), -1)
     flat, prefers, chosen = x.reshape(-1), step.op.regions[0], places[0]
     for rival in places[1:]:
         (stays,) = step.run_region(prefers, [flat[chosen], flat[rival]])
         chosen = np.where((rival < 0) | ((chosen >= 0) & stays), chosen, rival)
     beaten = (places >= 0) & (places != chosen)
     winners, losers = flat[np.broadcast_to(chosen, places.shape)], flat[places]
-    wins, loses = (
-        step.probe_region(prefers, [winners, losers])[0],
-        step.probe_region(prefers, [losers, winners])[0],
-    )
+    (wins,) = step.probe_region(prefers, [winners, losers])
+    (loses,) = step.probe_region(prefers, [losers, winners])
     # A tie goes the same way however the window is grouped. What is neither a win nor a tie need not.
     is_tied = (wins == loses) & ((winners == losers) | ~differing([winners], [losers]))
     for freedom, doubtful in (
@@ -141,17 +142,28 @@ def selected_places(step: Step, x: Array) -> Array:
     return np.asarray(chosen)
 
 
+def _select_and_scatter(step: Step, x: Array, source: Array, initial: Array) -> Array:
+    return scatter_selected(step, selected_places(step, x), source, initial)
+
+
 def scatter_selected(step: Step, targets: Array, source: Array, initial: Array) -> Array:
+    """The result of a `select_and_scatter`, given what `selected_places` returns."""
     body, shape = step.op.regions[1], step.op.result.type.shape
-    source, initial = in_common_dtype([promoted(step, body, [each])[0] for each in (source, initial)])
+    source, initial = in_common_dtype([promoted(step, body, [array])[0] for array in (source, initial)])
     updates = source.reshape(-1)[targets >= 0]
     terms = np.append(updates, initial)
-    is_identity = not (step.probe_region(body, [np.broadcast_to(initial, terms.shape), terms])[0] != terms)[
-        terms == terms
-    ].any()
+    (seeded,) = step.probe_region(body, [np.broadcast_to(initial, terms.shape), terms])
+    is_identity = ((seeded == terms) | (terms != terms)).all()
     if (targets < 0).any() or not is_identity or monoids(body) is None:
         step.mark(SpecFreedom.OPEN)
     return scatter_flat(step, body, [np.broadcast_to(initial, shape)], targets[targets >= 0], [updates])[0]
+
+
+def _types(op: Op) -> list[TensorType]:
+    x, source, initial = (value.type for value in op.operands)
+    expect(op, source == TensorType(windows_shape(op), x.element), "an element of the source for each window")
+    expect(op, initial == TensorType((), x.element), "a scalar initial value")
+    return combined_types(op, x.shape)
 
 
 def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
@@ -182,7 +194,7 @@ OPS = [
         ANY,
         _select_and_scatter,
         role=Role.COMBINING,
-        types=lambda op: combined_types(op, op.operands[0].type.shape),
+        types=_types,
         sample=_sample,
         terms=window_size,
         terms_at=_terms_at,

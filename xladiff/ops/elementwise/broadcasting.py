@@ -10,16 +10,16 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import Role
+from xladiff.ops.definition import OpDef, Role
 from xladiff.ops.elementwise import arithmetic, bitwise, comparisons, conversions, functions
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 
-_APPLIED = """add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power
-remainder select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta"""
+_WITH_BROADCASTING_FORM = """add and atan2 compare complex divide maximum minimum multiply next_after or
+polygamma power remainder select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta"""
 
 
-def _applied(op: Op, shape: Shape) -> Op:
+def _elementwise_form(op: Op, shape: Shape) -> Op:
     """The elementwise op, on operands of that shape."""
     applies = definition(op).elementwise_op
     assert applies is not None
@@ -28,7 +28,7 @@ def _applied(op: Op, shape: Shape) -> Op:
 
 
 def _spread(op: Op, x: Array, rank: int) -> Array:
-    """With its axes where `broadcast_dimensions` puts them, or else last."""
+    """The operand with its axes where `broadcast_dimensions` puts them; without that, they stay last."""
     places = integers(op, "broadcast_dimensions") if x.ndim < rank else ()
     if not places:
         return x
@@ -37,7 +37,7 @@ def _spread(op: Op, x: Array, rank: int) -> Array:
 
 def _value(step: Step, *operands: Array) -> Any:
     shape = step.op.result.type.shape
-    plain = _applied(step.op, shape)
+    plain = _elementwise_form(step.op, shape)
     rule = definition(plain).value
     assert rule is not None
     spread = (np.broadcast_to(_spread(step.op, x, len(shape)), shape) for x in operands)
@@ -47,14 +47,14 @@ def _value(step: Step, *operands: Array) -> Any:
 def _types(op: Op) -> Sequence[TensorType]:
     shapes = [value.type.shape for value in op.operands]
     spread = (_spread(op, np.broadcast_to(0, shape), max(map(len, shapes))).shape for shape in shapes)
-    plain = _applied(op, np.broadcast_shapes(*spread))
+    plain = _elementwise_form(op, np.broadcast_shapes(*spread))
     return definition(plain).types(plain)
 
 
-OPS = [
-    replace(
+def _broadcasting(plain: OpDef) -> OpDef:
+    return replace(
         plain,
-        kind=f"chlo.broadcast_{name}",
+        kind=f"chlo.broadcast_{plain.kind.removeprefix('chlo.')}",
         role=Role.BROADCASTING,
         value=_value,
         types=_types,
@@ -62,7 +62,11 @@ OPS = [
         propagate_masks=None,
         elementwise_op=plain,
     )
+
+
+OPS = [
+    _broadcasting(plain)
     for module in (arithmetic, bitwise, comparisons, conversions, functions)
     for plain in module.OPS
-    if (name := plain.kind.removeprefix("chlo.")) in _APPLIED.split()
+    if plain.kind.removeprefix("chlo.") in _WITH_BROADCASTING_FORM.split()
 ]

@@ -36,21 +36,21 @@ _minimum = by_element(integer=exact(np.minimum), real=floats.minimum, complex=co
 
 def _compare(step: Step, a: Array, b: Array) -> Any:
     direction = enum(step.op, "comparison_direction")
-    holds, element = _DIRECTIONS[direction], step.op.operands[0].type.element
+    relation, element = _DIRECTIONS[direction], step.op.operands[0].type.element
     if not element.is_inexact:
-        return holds(native(a), native(b))
+        return relation(native(a), native(b))
     if element.kind == "complex" and direction not in ("EQ", "NE"):
         step.mark(SpecFreedom.OPEN)
     total = enum(step.op, "compare_type") == "TOTALORDER"
     wide = step.read(a, zeros=total), step.read(b, zeros=total)
     if not total:
-        return holds(*wide)
+        return relation(*wide)
     step.mark(SpecFreedom.OPEN, _has_open_order(a, b, element))
     if a.dtype == b.dtype == element.dtype:
-        return holds(total_order(a), total_order(b))
+        return relation(total_order(a), total_order(b))
     # A precise evaluation may have operands in long double, whose bits have no such order.
     keys = (total_order(x.astype(np.float64)) for x in wide)
-    return np.where((wide[0] < wide[1]) | (wide[0] > wide[1]), holds(*wide), holds(*keys))
+    return np.where((wide[0] < wide[1]) | (wide[0] > wide[1]), relation(*wide), relation(*keys))
 
 
 def total_order(x: Array) -> Array:
@@ -64,12 +64,12 @@ def total_order(x: Array) -> Array:
 
 
 def has_unsigned_nan(element: Element) -> bool:
-    """Such a type has one NaN, where others have -0. Nothing says at which end of the order it lies."""
+    """Whether the type has a single NaN, where others have -0. Its place in the total order is open."""
     return element.name.endswith("FNUZ")
 
 
 def _has_open_order(a: Array, b: Array, element: Element) -> Array | bool:
-    """Compilers compare narrow floats in a wider type, in which NaNs of one sign may all be the same."""
+    """Where two NaNs have no fixed order. Compilers widen narrow floats, which may merge NaNs of one sign."""
     if element.bits >= 32:
         return False
     x, y = widen(a), widen(b)
@@ -80,9 +80,7 @@ def _has_open_order(a: Array, b: Array, element: Element) -> Array | bool:
 
 
 def _clamp(step: Step, low: Array, x: Array, high: Array) -> Any:
-    low, high = (
-        bound if bound.shape == x.shape else np.broadcast_to(bound, x.shape) for bound in (low, high)
-    )
+    low, high = np.broadcast_to(low, x.shape), np.broadcast_to(high, x.shape)
     return _minimum(step, _maximum(step, x, low), high)
 
 
@@ -99,7 +97,7 @@ def _select_types(op: Op) -> list[TensorType]:
     return [type]
 
 
-def _select_inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+def _select_masks(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
     return joined([masks[0], np.where(operands[0], masks[1], masks[2])])
 
 
@@ -145,7 +143,7 @@ OPS = [
         lambda step, which, *choices: np.where(which, *in_common_dtype(choices)),
         types=_select_types,
         sample=_sample_select,
-        propagate_masks=_select_inherits,
+        propagate_masks=_select_masks,
         rounds=False,
     ),
     _test("compare", ANY, _compare, sample=_sample_compare, operands=2),

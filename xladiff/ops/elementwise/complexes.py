@@ -1,4 +1,4 @@
-"""The values of arithmetic and of functions on complex numbers."""
+"""The rules of arithmetic and of functions on complex numbers."""
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def multiply(step: Step, a: Array, b: Array) -> Array:
 
 
 def extreme(pick: np.ufunc) -> Rule:
-    """The spec orders complex numbers by their parts, but marks that order for removal."""
+    """Make the rule of `maximum` or `minimum`, which is open: the spec deprecates the order of complexes."""
 
     def rule(step: Step, a: Array, b: Array) -> Array:
         step.mark(SpecFreedom.OPEN)
@@ -38,9 +38,10 @@ def extreme(pick: np.ufunc) -> Rule:
 
 
 def function(compute: floats.Function, condition: floats.Function | None = None) -> Rule:
-    """IEEE 754 says nothing of complex functions at infinities, NaNs and poles.
+    """As `floats.library`, with the results at infinities, NaNs and poles left open.
 
-    Nor does the spec say that a negative zero picks the other side of a branch cut, as it does in C.
+    IEEE 754 says nothing of those. Nor does the spec say that -0 picks the other side of a branch cut, as it
+    does in C.
     """
 
     def rule(step: Step, *operands: Array) -> Array:
@@ -55,17 +56,17 @@ def function(compute: floats.Function, condition: floats.Function | None = None)
 
 
 def _size_of_power(base: Array, exponent: Array, power: Array) -> Array:
-    """It is computed as an exponential, which magnifies the rounding of its argument."""
+    """A power is computed as an exponential, which magnifies the rounding of its argument."""
     return np.asarray(np.abs(power) * (1 + np.nan_to_num(np.abs(exponent * np.log(base)), posinf=0)))
 
 
 def power(step: Step, base: Array, exponent: Array) -> Array:
-    step.mark(SpecFreedom.OPEN, (base == 0) & (exponent.imag != 0))  # it has no angle to turn by
+    step.mark(SpecFreedom.OPEN, (base == 0) & (exponent.imag != 0))  # zero has no argument
     return np.asarray(function(np.power, _size_of_power)(step, base, exponent))
 
 
 def atan2(step: Step, y: Array, x: Array) -> Array:
-    """On the branch cut of its root or its logarithm, a rounding or the sign of a zero picks the side."""
+    """The result is open on the branch cuts of its root and logarithm, where a rounding picks the side."""
 
     def angle(y: Array, x: Array) -> Array:
         square = x * x + y * y
@@ -79,7 +80,7 @@ def atan2(step: Step, y: Array, x: Array) -> Array:
 
 
 def log_plus_one(z: Array) -> Array:
-    """NumPy's adds the one first."""
+    """log(1 + z), accurate near zero, where NumPy's loses digits by adding the one first."""
     x, y = z.real, z.imag
     return np.where(
         np.abs(z) < 0.5,
@@ -89,7 +90,7 @@ def log_plus_one(z: Array) -> Array:
 
 
 def logistic(z: Array) -> Array:
-    """Without overflow, and without cancellation near its poles."""
+    """1 / (1 + exp(-z)), without overflow, and without cancellation near its poles."""
     w = np.where(z.real < 0, z, -z)
     one_plus_exp = make_complex(
         np.expm1(w.real) * np.cos(w.imag) + 2 * np.cos(w.imag / 2) ** 2, np.exp(w).imag

@@ -41,6 +41,7 @@ _BIT_PATTERNS = [element for element in ELEMENTS if element.is_native and elemen
 
 
 def convert(step: Step, x: Array, target: Element) -> Array:
+    """StableHLO's `convert` of an array, which tells the step what it rounds, wraps or leaves open."""
     if x.dtype == target.dtype and not (step.precise and step.op.kind == "convert"):
         return x
     if target.kind == "complex":
@@ -56,7 +57,7 @@ def convert(step: Step, x: Array, target: Element) -> Array:
 
 
 def is_quantizing(target: Element) -> bool:
-    """A conversion to so few bits is what the program means, and no rounding that a compiler may skip."""
+    """Whether a conversion to this type is part of the program's meaning, so that no compiler may skip it."""
     return not target.is_inexact or target.bits < 16
 
 
@@ -95,6 +96,7 @@ def _from_integer(step: Step, x: Array, target: Element) -> Array:
 
 
 def _as_f64(step: Step, x: Array, target: Element) -> Array:
+    """Integers as floats that round to `target` as the integers themselves would."""
     if x.itemsize < 8:
         return x.astype(np.float64)
     upper, lower = (x >> 32).astype(np.float64) * 2.0**32, (x & 0xFFFFFFFF).astype(np.float64)
@@ -125,7 +127,7 @@ def _bitcast(step: Step, x: Array) -> Array:
 
 
 def _bitcast_types(op: Op) -> list[TensorType]:
-    """A wide element is a last axis of narrow ones."""
+    """One wide element corresponds to a last axis of narrow ones."""
     shape, bits, target = op.operands[0].type.shape, op.operands[0].type.element.bits, op.result.type.element
     if target.bits > bits:
         expect(op, shape[-1:] == (target.bits // bits,), f"a last axis that fills one {target}")
@@ -133,14 +135,14 @@ def _bitcast_types(op: Op) -> list[TensorType]:
     return [TensorType(shape if target.bits == bits else (*shape, bits // target.bits), target)]
 
 
-def _bitcast_inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+def _bitcast_masks(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
     return masks[0] if operands[0].shape == step.op.result.type.shape else union(masks[0])
 
 
 def _reduce_precision(step: Step, x: Array) -> Array:
     element, wide = step.op.result.type.element, step.read(x)
     digits = min(integer(step.op, "mantissa_bits") + 1, format_of(element).digits)
-    # It drops the last bits of the mantissa as it is stored, so a subnormal keeps fewer digits.
+    # The op drops the last bits of the mantissa as it is stored, so a subnormal keeps fewer digits.
     exponent = np.frexp(np.maximum(np.abs(wide), format_of(element).least_normal))[1]
     fraction = np.ldexp(wide, -exponent)
     result = np.ldexp(np.rint(np.ldexp(fraction, digits)), exponent - digits)
@@ -243,7 +245,7 @@ OPS = [
         role=Role.COPYING,
         types=_bitcast_types,
         sample=_sample_bitcast,
-        propagate_masks=_bitcast_inherits,
+        propagate_masks=_bitcast_masks,
         is_discontinuous=True,
         rounds=False,
     ),

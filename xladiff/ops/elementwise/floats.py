@@ -1,7 +1,7 @@
-"""The values of arithmetic on real floats.
+"""The rules of arithmetic on real floats.
 
-f64 has more than twice the digits of f32, so a basic operation done in f64 and rounded again to a
-narrower type is still correctly rounded.
+f64 has more than twice the digits of f32, so a basic operation done in f64 and rounded again to a narrower
+type is still correctly rounded.
 """
 
 from collections.abc import Callable
@@ -29,14 +29,17 @@ from xladiff.ops.step import Rule, Step
 
 # Division and the square root are not correctly rounded on every device, nor is a product with a reciprocal.
 _DIVISION_ULPS = 2
-# For a complex function that has no limit of its own, of the larger part.
+# The least error that a complex function is allowed, in ULPs of its result's larger part.
 _COMPLEX_ULPS = 8
 
 Function = Callable[..., Any]
 
 
 def library(function: Function, condition: Function | None = None) -> Rule:
-    """`condition` takes the operands and the result, and gives the size that errors are relative to."""
+    """Make the rule of a function that need not be correctly rounded.
+
+    `condition` takes the operands and the result, and returns the size that errors are relative to.
+    """
 
     def rule(step: Step, *operands: Array) -> Array:
         step.mark(SpecFreedom.APPROXIMATE)
@@ -53,6 +56,7 @@ def library(function: Function, condition: Function | None = None) -> Rule:
 
 
 def library_limit(step: Step, size: Array) -> Array:
+    """How far the step's library function may be off, where its errors are relative to `size`."""
     found, element = definition(step.op), step.op.results[0].type.element
     if (asked := ResultAccuracy.of(step.op)) is not None:
         relative = np.maximum(asked.rtol * np.abs(size), asked.ulps * spacing(size, element))
@@ -65,7 +69,7 @@ def library_limit(step: Step, size: Array) -> Array:
 
 
 def basic(function: Function, is_exact: Function | None = None) -> Rule:
-    """`is_exact` takes the operands and the result, and says where f64 lost nothing."""
+    """Make the rule of a correctly rounded op. `is_exact(*operands, result)` says where f64 lost nothing."""
 
     def rule(step: Step, *operands: Array) -> Array:
         wide = [step.read(operand) for operand in operands]
@@ -108,24 +112,16 @@ def multiply(step: Step, a: Array, b: Array) -> Any:
     return (_multiply_f64 if a.itemsize == 8 else _multiply_narrow)(step, a, b)
 
 
-def _may_be_two_zeros(a: Array, b: Array, chosen: Array) -> bool:
-    return not chosen.all() and bool((a == b).any())
+def _extreme(function: np.ufunc, prefers_negative: bool) -> Rule:
+    """Make the rule of `maximum` or `minimum`. NumPy's own do not order -0 below +0."""
 
+    def choose(a: Array, b: Array) -> Array:
+        chosen = np.asarray(function(a, b))
+        if chosen.all() or not (a == b).any():
+            return chosen
+        return np.where(a == b, np.where(np.signbit(a) == prefers_negative, a, b), chosen)
 
-def _maximum(a: Array, b: Array) -> Array:
-    larger = np.asarray(np.maximum(a, b))
-    return (
-        np.where(a == b, np.where(np.signbit(a), b, a), larger) if _may_be_two_zeros(a, b, larger) else larger
-    )
-
-
-def _minimum(a: Array, b: Array) -> Array:
-    smaller = np.asarray(np.minimum(a, b))
-    return (
-        np.where(a == b, np.where(np.signbit(a), a, b), smaller)
-        if _may_be_two_zeros(a, b, smaller)
-        else smaller
-    )
+    return basic(choose)
 
 
 def round_away(x: Array) -> Array:
@@ -146,15 +142,17 @@ def fma(step: Step, a: Array, b: Array, c: Array) -> Array:
         return step.finish(total if step.precise else to_odd(total, sum_error(a * b, c, total)))
     finite = np.isfinite([a, b, c]).all(axis=0)
     total = np.array(a.astype(np.longdouble) * b + c)
-    is_hard = (
+    needs_fractions = (
         finite & (a != 0) & (b != 0) & ~(is_product(a, b, a * b) & (sum_error(a * b, c, a * b + c) == 0))
     )
-    total[is_hard] = [_fused(*each) for each in zip(a[is_hard], b[is_hard], c[is_hard], strict=True)]
+    total[needs_fractions] = [
+        _fused(*each) for each in zip(a[needs_fractions], b[needs_fractions], c[needs_fractions], strict=True)
+    ]
     return step.finish(total)
 
 
 def _fused(*numbers: Any) -> Any:
-    """In long double, with the last bit set if any was lost, so that rounding it again is right."""
+    """a * b + c in long double, rounded to odd, so that a second rounding gives the correct result."""
     a, b, c = (Fraction(*number.as_integer_ratio()) for number in numbers)
     exact = a * b + c
     dropped = max(0, abs(exact.numerator).bit_length() - 62)
@@ -165,4 +163,6 @@ def _fused(*numbers: Any) -> Any:
 
 add = basic(np.add, lambda a, b, total: sum_error(a, b, total) == 0)
 subtract = basic(np.subtract, lambda a, b, total: sum_error(a, -b, total) == 0)
-negate, maximum, minimum = basic(np.negative), basic(_maximum), basic(_minimum)
+negate = basic(np.negative)
+maximum = _extreme(np.maximum, prefers_negative=False)
+minimum = _extreme(np.minimum, prefers_negative=True)

@@ -26,48 +26,46 @@ def _real_or_complex(function: Function) -> Rule:
 
 
 def _with_poles(function: Function, condition: Function | None = None) -> Rule:
-    """Libraries disagree on what is infinite and what is NaN at a pole."""
+    """As `library`, with the poles left open: libraries disagree on infinities and NaNs there."""
     plain = library(function, condition)
 
     def rule(step: Step, *operands: Array) -> Any:
         x = widen(operands[-1])
-        step.mark(
-            SpecFreedom.OPEN,
-            ~np.isfinite(list(map(widen, operands))).all(0) | ((x <= 0) & (x == np.floor(x))),
-        )
+        is_finite = np.isfinite(list(map(widen, operands))).all(0)
+        step.mark(SpecFreedom.OPEN, ~is_finite | ((x <= 0) & (x == np.floor(x))))
         return plain(step, *operands)
 
     return rule
 
 
 def _size_of_lgamma(x: Array, y: Array) -> Array:
-    """Below zero it is a difference of logarithms, in every library."""
+    """Below zero, every library computes lgamma as a difference of logarithms."""
     return np.asarray(np.abs(y) + (x < 0) * np.maximum(1, special.lgamma(np.abs(x).astype(np.float64) + 1)))
 
 
 def _size_of_digamma(x: Array, y: Array) -> Array:
-    """Near its roots it is a difference of terms of about this size."""
+    """Near its roots, digamma is a difference of terms of about this size."""
     return np.asarray(np.maximum(np.abs(y), 1 + (x < 0) * np.log1p(np.abs(x))))
 
 
 def _size_of_erfc(x: Array, y: Array) -> Array:
-    """Its tail is the exponential of a square, which magnifies the rounding of that."""
+    """The tail of erfc is the exponential of a square, and magnifies the square's rounding."""
     return np.asarray(y * np.maximum(1, np.clip(x, 0, 100) ** 2 / 48))
 
 
 def _size_of_erf_inv(x: Array, y: Array) -> Array:
-    """Its tail comes from 1 - x * x, whose rounding is that of a fraction of an ULP of x."""
+    """The tail of erf_inv comes from 1 - x * x, whose rounding is that of a fraction of an ULP of x."""
     return np.asarray(np.abs(y) + np.abs(x) * np.exp(np.where(np.isfinite(y), y * y, 0)) / 256)
 
 
 def _size_of_zeta(x: Array, q: Array, y: Array) -> Array:
-    """Below zero its terms may cancel. A power magnifies the rounding of its base."""
+    """For a negative q, the terms of zeta may cancel. A power magnifies the rounding of its base."""
     nearest = np.abs(q - np.rint(q)) ** -x
     return np.asarray(np.maximum(np.abs(y), np.where(q < 0, nearest, 0)) * np.maximum(1, x / 16))
 
 
 def _size_of_polygamma(n: Array, x: Array, y: Array) -> Array:
-    """Its factorial is computed as the exponential of an lgamma."""
+    """The factorial in polygamma is computed as the exponential of an lgamma."""
     logarithm = special.lgamma(n.astype(np.float64) + 1)
     higher = np.maximum(np.abs(y), np.where(x < 0, np.exp(logarithm) * np.abs(x - np.rint(x)) ** (-n - 1), 0))
     return np.where(n == 0, _size_of_digamma(x, y), higher * np.maximum(1, logarithm / 4))

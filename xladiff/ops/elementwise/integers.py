@@ -1,4 +1,4 @@
-"""The values of arithmetic on integers and booleans."""
+"""The rules of arithmetic on integers and booleans."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ from xladiff.ops.step import Rule, Step
 
 
 def wrapping(function: Callable[..., Any]) -> Rule:
-    """For a function that may overflow."""
+    """Make the rule of a function that may overflow."""
 
     def rule(step: Step, *operands: Array) -> Array:
         element = element_of(operands[0].dtype)
@@ -27,6 +27,8 @@ def wrapping(function: Callable[..., Any]) -> Rule:
 
 
 def exact(function: Callable[..., Any]) -> Rule:
+    """Make the rule of a function that cannot overflow."""
+
     def rule(step: Step, *operands: Array) -> Array:
         return wrap(function(*map(native, operands)), element_of(operands[0].dtype))
 
@@ -41,7 +43,7 @@ def negate(step: Step, x: Array) -> Array:
 
 
 def division(step: Step, lhs: Array, rhs: Array) -> tuple[Array, Array]:
-    """Where the spec leaves them open, the quotient and remainder are XLA's."""
+    """The quotient and the remainder. Where the spec leaves them open, they are XLA's."""
     element = element_of(lhs.dtype)
     a, b = native(lhs), native(rhs)
     by_zero = b == 0
@@ -67,6 +69,8 @@ def power(step: Step, base: Array, exponent: Array) -> Array:
 
 def multiply_high(step: Step, a: Array, b: Array) -> Array:
     element = step.op.result.type.element
-    wide = object if element.bits > 32 else np.int64 if element.kind == "int" else np.uint64
+    wide: type = np.int64 if element.kind == "int" else np.uint64
+    if element.bits == 64:
+        wide = object  # Python's integers hold the product
     high = (native(a).astype(wide) * native(b).astype(wide)) >> element.bits
     return wrap(np.asarray(high, native(a).dtype), element)

@@ -4,16 +4,14 @@ SciPy serves f64 arrays, which hold narrower types. Long double ones go to mpmat
 but for the error functions and zeta, for which that is too slow.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from xladiff.base.errors import require
 from xladiff.base.values.types import Array
+from xladiff.ops.elementwise.floats import Function
 from xladiff.ops.precision import is_long_double
-
-Function = Callable[..., Any]
 
 _MPMATH_BITS = 128
 # Below this, a result may come of cancellation near a root, and f64 has too few digits left even for f32.
@@ -35,7 +33,7 @@ def _mpmath() -> Any:
 
 
 def _refined(function: Function, rough: Array, x: Array, where: Array) -> Array:
-    """`function` takes mpmath and its number. SciPy's value stands at poles and infinities."""
+    """SciPy's `rough` values, with the finite ones at `where` recomputed by `function(mpmath, x)`."""
     result = np.array(rough, x.dtype)
     where = where & np.isfinite(rough) & np.isfinite(x)
     if not where.any():
@@ -68,13 +66,13 @@ bessel_i1e = _unary("i1e", lambda mp, x: mp.besseli(1, x) * mp.exp(-abs(x)), has
 
 
 def lgamma(x: Array) -> Array:
-    """SciPy overflows for subnormals, where it is the logarithm."""
+    """log |gamma(x)|. SciPy overflows on subnormals, where it equals -log |x|."""
     is_tiny = np.abs(x) < 1e-300
     return np.where(np.isinf(x), np.inf, np.where(is_tiny, -np.log(np.abs(x)), _gammaln(x)))
 
 
 def zeta(x: Array, q: Array) -> Array:
-    """Hurwitz's, the sum of (q + k) ** -x. SciPy's takes time in proportion to a negative q."""
+    """Hurwitz's zeta, the sum of (q + k) ** -x. SciPy's takes time in proportion to a negative q."""
     return _hurwitz(x, q, np.ones_like(x)).astype(x.dtype)
 
 
@@ -134,7 +132,7 @@ def erf_inv(y: Array) -> Array:
     x = np.asarray(_scipy().erfinv(y.astype(np.float64)), y.dtype)
     if not is_long_double(y):
         return x
-    # One step of Newton's, on the function that has all its digits there.
+    # One Newton step, on erf or on erfc, whichever has all its digits there.
     size, (lower, upper) = np.abs(y), _error_functions(np.abs(x))
     excess = np.where(size < 0.5, lower - size, (1 - size) - upper)
     better = np.copysign(np.abs(x) - excess * _ROOT_OF_PI / 2 * np.exp(x * x), y)
@@ -142,6 +140,7 @@ def erf_inv(y: Array) -> Array:
 
 
 def _error_functions(x: Array) -> tuple[Array, Array]:
+    """erf(x) and erfc(x) in long double."""
     size = np.minimum(np.abs(x), 100).reshape(-1)
     is_small = size < _ERF_SPLIT
     near, far = size[is_small], size[~is_small]

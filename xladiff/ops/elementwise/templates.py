@@ -1,4 +1,4 @@
-"""What the definitions of elementwise ops have in common."""
+"""The templates `unary`, `binary` and `ternary`, from which elementwise ops are defined."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +16,7 @@ from xladiff.ops.step import Rule, Step
 
 
 def same_types(op: Op) -> list[TensorType]:
+    """The type rule of an op whose operands and result have one type."""
     type = op.operands[0].type
     expect(op, all(value.type == type for value in op.operands), "operands of one type")
     expect(op, len(op.operands) == definition(op).operands, "another number of operands")
@@ -24,12 +25,12 @@ def same_types(op: Op) -> list[TensorType]:
 
 
 def with_result_element(element: Callable[[Element], Element]) -> Callable[[Op], list[TensorType]]:
-    """The type rule of an op whose result has another element type than its operands."""
+    """Make the type rule of an op whose result has another element type than its operands."""
     return lambda op: [TensorType(type.shape, element(type.element)) for type in same_types(op)]
 
 
 def by_element(*, integer: Rule | None = None, real: Rule | None = None, complex: Rule | None = None) -> Rule:
-    """A rule for each kind of element. Booleans count as integers."""
+    """Combine a rule for each kind of element into one. Booleans count as integers."""
     rules = {"bool": integer, "int": integer, "uint": integer, "float": real, "complex": complex}
 
     def rule(step: Step, *operands: Array) -> Any:

@@ -1,15 +1,16 @@
-"""The three batch norms. Each value goes with how far the roundings on the way to it may have moved it."""
+"""The three batch norms. Each value is computed with a bound on how far roundings may have moved it."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import floating, integer
+from xladiff.base.values.types import Array, TensorType, element_named
+from xladiff.ir.attributes import integer, scalar
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.combining.accumulation import Sums, repetition
-from xladiff.ops.definition import FLOAT, OpDef, Role
+from xladiff.ops.combining.accumulation import SumStatistics, repetition
+from xladiff.ops.definition import FLOAT, OpDef, Role, expect, expect_axes
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import format_of
 from xladiff.ops.sampling import data
@@ -17,19 +18,19 @@ from xladiff.ops.sampling.operands import partner, some
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.step import Step, as_double
 
-# Roundoffs in the few ops, a root and a division among them, that apply the statistics to an element.
+# The error, in roundoffs, of the few ops that apply the statistics to an element: a root, a division, a sum.
 _ROUNDINGS = 8
 
 
 class _Normalization:
-    """Statistics keep the rank of the operand, so that they broadcast."""
+    """One batch norm's operand and settings. Statistics keep the operand's rank, so that they broadcast."""
 
     def __init__(self, step: Step, x: Array) -> None:
         self.step, self.element = step, step.op.operands[0].type.element
         self.axes = tuple(set(range(x.ndim)) - {integer(step.op, "feature_index")})
         self.x, self.roundoff = step.read(x, extended=True), format_of(self.element).roundoff
-        self.count = int(np.prod([x.shape[axis] for axis in self.axes]))
-        self.epsilon = floating(step.op, "epsilon")
+        self.count = math.prod(x.shape[axis] for axis in self.axes)
+        self.epsilon = float(scalar(step.op, "epsilon", element_named("f32")))
 
     def features(self, *operands: Array) -> list[Array]:
         return [np.expand_dims(self.step.read(each, extended=True), self.axes) for each in operands]
@@ -41,11 +42,9 @@ class _Normalization:
         if self.step.model is None:
             return 0.0
         terms = as_double(terms)
-        norm, peak = (
-            np.sqrt(self.total(terms**2)),
-            (self.total(np.abs(terms)) + np.abs(self.total(terms))) / 2,
-        )
-        sums = Sums(self.count, norm, peak, repetition([terms]))
+        norm = np.sqrt(self.total(terms**2))
+        peak = (self.total(np.abs(terms)) + np.abs(self.total(terms))) / 2
+        sums = SumStatistics(self.count, norm, peak, repetition([terms]))
         chain = self.step.model.longest_narrow_chain if self.element.bits < 32 else None
         return sums.limit(self.element, self.step.model, chain) + _ROUNDINGS * self.roundoff * (norm + peak)
 
@@ -55,6 +54,7 @@ class _Normalization:
         return (self.x - mean) * factor + offset, _ROUNDINGS * self.roundoff * sizes
 
     def finish(self, *results: tuple[Array, Array | float]) -> list[Array]:
+        """Round the results, each of which comes with its error limit."""
         self.step.mark(SpecFreedom.ORDER)
         finished = []
         for at, (value, limit) in enumerate(results):
@@ -88,10 +88,8 @@ def _training(step: Step, x: Array, scale: Array, offset: Array) -> list[Array]:
 
 def _grad(step: Step, x: Array, scale: Array, mean: Array, variance: Array, gradient: Array) -> list[Array]:
     batch = _Normalization(step, x)
-    (scale, mean, variance), gradient = (
-        batch.features(scale, mean, variance),
-        step.read(gradient, extended=True),
-    )
+    scale, mean, variance = batch.features(scale, mean, variance)
+    gradient = step.read(gradient, extended=True)
     deviation = np.sqrt(variance + batch.epsilon)
     unit, factor = (batch.x - mean) / deviation, scale / deviation
     of_offset, offset_error = batch.total(gradient), batch.error_of_total(gradient)
@@ -106,8 +104,15 @@ def _grad(step: Step, x: Array, scale: Array, mean: Array, variance: Array, grad
     )
 
 
-def _with_statistics(op: Op) -> list[TensorType]:
-    return [op.operands[0].type, op.operands[1].type, op.operands[1].type]
+def _types(op: Op) -> list[TensorType]:
+    x, *statistics = (value.type for value in op.operands)
+    axis = integer(op, "feature_index")
+    expect_axes(op, [axis], len(x.shape))
+    if op.kind == "batch_norm_grad":
+        expect(op, statistics.pop() == x, "a gradient of its operand's type")
+    row = TensorType((x.shape[axis],), x.element)
+    expect(op, x.element.kind == "float" and set(statistics) == {row}, f"floats, and statistics of {row}")
+    return [x] if op.kind == "batch_norm_inference" else [x, row, row]
 
 
 def _sample(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
@@ -125,10 +130,10 @@ def _sample(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
     return s.emit_all(kind, [x, scale, *others[kind]], {"epsilon": "0.25 : f32", "feature_index": axis})
 
 
-_batch_norm = partial(OpDef, role=Role.TRANSFORM, sample=_sample, least_rank=1)
+_batch_norm = partial(OpDef, role=Role.TRANSFORM, types=_types, sample=_sample, least_rank=1)
 
 OPS = [
     _batch_norm("batch_norm_inference", FLOAT, _inference),
-    _batch_norm("batch_norm_training", FLOAT, _training, types=_with_statistics),
-    _batch_norm("batch_norm_grad", FLOAT, _grad, types=_with_statistics),
+    _batch_norm("batch_norm_training", FLOAT, _training),
+    _batch_norm("batch_norm_grad", FLOAT, _grad),
 ]

@@ -1,7 +1,7 @@
 """What dots and convolutions share: each is a batch of matrix products."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -15,7 +15,7 @@ from xladiff.ops.linalg.products import multiply, union_of_row_and_column
 from xladiff.ops.precision import extended
 from xladiff.ops.step import Step
 
-# An operand is widened a piece at a time, so that a model's weights are never held in f64.
+# Operands are widened in pieces of this many elements, so that a model's weights are never held in f64.
 PIECE = 1 << 19
 
 
@@ -23,11 +23,12 @@ PIECE = 1 << 19
 class Matrices:
     """Pairs of operands with the axes batch, free and contracted, and how their products make the result."""
 
-    pairs: Iterator[tuple[Array, Array]]
+    pairs: Iterable[tuple[Array, Array]]
     assemble: Callable[[Sequence[Array]], Array]
 
 
 def contract(step: Step, found: Matrices) -> Array:
+    """Multiply the pairs, tell the step their freedoms and error limits, and return the finished result."""
     element = step.op.result.type.element
     if not step.op.result.type.size:
         return np.zeros(step.op.result.type.shape, element.dtype)
@@ -47,23 +48,24 @@ def contract(step: Step, found: Matrices) -> Array:
 
 
 def grouped(x: Array, batch: Sequence[int], contracted: Sequence[int]) -> Array:
-    """Three dimensions: batch, free and contracted."""
+    """The array with three axes: all its batch axes, all its free ones, and all its contracted ones."""
     free = [dimension for dimension in range(x.ndim) if dimension not in (*batch, *contracted)]
     sizes = [math.prod(x.shape[dimension] for dimension in group) for group in (batch, free, contracted)]
     return x.transpose(*batch, *free, *contracted).reshape(sizes) if x.ndim else x.reshape(sizes)
 
 
 def concatenated(parts: Sequence[Array], axis: int) -> Array:
+    """`np.concatenate`, without a copy of a single part."""
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
 
 
 def contraction(kind: str, matrices: Callable[..., Matrices], **slots: Any) -> OpDef:
-    """`matrices` takes the op and its operands."""
+    """Define an op whose `matrices`, called with the op and its operands, give its matrix products."""
 
     def value(step: Step, *operands: Array) -> Array:
         return contract(step, matrices(step.op, *operands))
 
-    def inherits(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
+    def propagate_masks(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
         if not any(mask.ndim for mask in masks):
             return joined(masks)
         factors = (np.broadcast_to(masks[at], operands[at].shape) for at in range(2))
@@ -80,7 +82,7 @@ def contraction(kind: str, matrices: Callable[..., Matrices], **slots: Any) -> O
         ANY,
         value,
         role=Role.CONTRACTION,
-        propagate_masks=inherits,
+        propagate_masks=propagate_masks,
         terms_at=terms_at,
         operands=2,
         **slots,

@@ -13,7 +13,7 @@ from xladiff.ir.attributes import i1_array, integers
 from xladiff.ir.dimensions import ConvolutionDimensions, window_counts
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import parse_dense
-from xladiff.ops.definition import expect
+from xladiff.ops.definition import as_stated, expect, expect_integers
 from xladiff.ops.linalg.contractions import PIECE, Matrices, concatenated, contraction
 from xladiff.ops.sampling.factors import accumulator, factor
 from xladiff.ops.sampling.operands import fit
@@ -24,8 +24,8 @@ from xladiff.ops.structure.slicing import as_ints, pad
 _MOST_PRODUCTS = 2_000_000
 
 
-def matrices(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
-    """For each group, a row of the input's patches for each place of the output."""
+def matrices(op: Op, lhs: Array, rhs: Array, *dynamic: Array) -> Matrices:
+    """The convolution as matrix products: for each group, a row of input patches for each output place."""
     rank, dimensions = lhs.ndim - 2, ConvolutionDimensions.of(op)
     lhs_order, rhs_order, result_order = dimensions.orders
     batch, features, *extent = (op.result.type.shape[dimension] for dimension in result_order)
@@ -33,28 +33,21 @@ def matrices(op: Op, lhs: Array, rhs: Array, *stated: Array) -> Matrices:
     reversed_axes = [2 + at for at, is_reversed in enumerate(integers(op, "window_reversal")) if is_reversed]
     kernel = np.flip(rhs.transpose(rhs_order), tuple(reversed_axes))
     terms = math.prod(kernel.shape[1:])
-    padding = as_ints(stated[0]) if stated else integers(op, "padding", [0, 0] * rank)
+    padding = as_ints(dynamic[0]) if dynamic else integers(op, "padding", [0, 0] * rank)
 
     def pairs() -> Iterator[tuple[Array, Array]]:
         weights = np.moveaxis(kernel, 1, -1).reshape(groups, features // groups, terms)
         patches = _patches(op, lhs.transpose(lhs_order), padding, kernel.shape[1:], (batch, *extent))
+        # A large input goes through image by image, `count` lines of its first spatial axis at a time.
         lines = patches.shape[3] if rank else 1
         count = max(1, PIECE * lines // max(1, patches[:, :, 0].size))
-        for image in range(batch) if count < lines * batch else [slice(None)]:
+        if count >= lines * batch:
+            yield patches.reshape(groups, batch * math.prod(extent), terms), weights
+            return
+        for image in range(batch):
             for start in range(0, lines, count):
-                piece = (
-                    patches[:, :, image, start : start + count]
-                    if isinstance(image, int) and rank
-                    else patches[:, :, image]
-                )
-                yield (
-                    piece.reshape(
-                        groups,
-                        piece.size // max(1, groups * terms) if terms else batch * math.prod(extent),
-                        terms,
-                    ),
-                    weights,
-                )
+                piece = patches[:, :, image, start : start + count] if rank else patches[:, :, image]
+                yield piece.reshape(groups, -1, terms), weights
 
     def assemble(parts: Sequence[Array]) -> Array:
         by_place = concatenated(parts, 1).swapaxes(0, 1).reshape(batch, *extent, features)
@@ -90,14 +83,20 @@ def _patches(op: Op, x: Array, padding: Sequence[int], window: Sequence[int], pl
 
 
 def _types(op: Op) -> list[TensorType]:
-    found = ConvolutionDimensions.of(op)
-    (batch, depth, *extents), (features, inputs, *_) = (
-        [value.type.shape[axis] for axis in order]
-        for value, order in zip(op.operands, found.orders, strict=False)
-    )
+    found, (lhs, rhs, *dynamic) = ConvolutionDimensions.of(op), op.operands
+    lhs_order, rhs_order, result_order = found.orders
+    expect(op, len(lhs.type.shape) == len(lhs_order), "operands of one rank")
+    expect(op, lhs.type.element.is_inexact == rhs.type.element.is_inexact, "floats on both sides or on neither")
+    batch, depth, *extents = (lhs.type.shape[axis] for axis in lhs_order)
+    features, inputs = (rhs.type.shape[axis] for axis in rhs_order[:2])
     expect(op, depth == inputs * found.feature_groups, "a kernel for the features of its input")
+    is_even = batch % found.batch_groups == features % (found.batch_groups * found.feature_groups) == 0
+    expect(op, is_even, "group counts that divide its batch and its features")
+    if dynamic:
+        expect_integers(op, dynamic, [len(extents), 2])
+        return as_stated(op)
     sizes = (batch // found.batch_groups, features, *window_counts(found.window, extents))
-    return [TensorType(tuple(sizes[at] for at in np.argsort(found.orders[2])), op.result.type.element)]
+    return [TensorType(tuple(sizes[at] for at in np.argsort(result_order)), op.result.type.element)]
 
 
 def _terms(op: Op) -> int:
@@ -145,6 +144,8 @@ def _sample_convolution(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit_sized(kind, operands, padding, attributes, TensorType((), total))
 
 
-_either_form = partial(contraction, matrices=matrices, sample=_sample_convolution, terms=_terms, least_rank=1)
+_convolution = partial(
+    contraction, matrices=matrices, types=_types, sample=_sample_convolution, terms=_terms, least_rank=1
+)
 
-OPS = [_either_form("convolution", types=_types), _either_form("dynamic_conv", static_form="convolution")]
+OPS = [_convolution("convolution"), _convolution("dynamic_conv", static_form="convolution")]

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.dimensions import DotDimensions, DotSide
+from xladiff.ir.dimensions import DotDimensions, DotSide, Shape
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import expect
+from xladiff.ops.definition import expect, expect_axes
 from xladiff.ops.linalg.contractions import PIECE, Matrices, concatenated, contraction, grouped
 from xladiff.ops.linalg.products import multiply
 from xladiff.ops.precision import widen
@@ -32,6 +32,7 @@ def _cuts(x: Array) -> Iterator[Array]:
 
 
 def matrices(op: Op, lhs: Array, rhs: Array) -> Matrices:
+    """The dot as matrix products, with its larger operand cut into pieces."""
     a, b = _sides(op, lhs, rhs)
     larger = max(a, b, key=np.size)
     return Matrices(
@@ -41,7 +42,10 @@ def matrices(op: Op, lhs: Array, rhs: Array) -> Matrices:
 
 
 def contract_together(step: Step, runs: Sequence[Sequence[Array]]) -> list[Array] | None:
-    """A float dot for several runs that share its larger operand, which is then read once. Else None."""
+    """Compute a float dot for several runs that share its larger operand, which is then read once.
+
+    Returns each run's result, or None if the op is not such a dot.
+    """
     op = step.op
     if not definition(op).is_dot or op.result.type.element.kind != "float":
         return None
@@ -51,20 +55,29 @@ def contract_together(step: Step, runs: Sequence[Sequence[Array]]) -> list[Array
         return None
     sides = [_sides(op, *each) for each in runs]
     stacked = np.concatenate([widen(each[1 - shared]) for each in sides], 1)
-    parts = [
-        np.split(multiply(step, *((stacked, cut) if shared else (cut, stacked))).total, len(runs), 2 - shared)
-        for cut in _cuts(sides[0][shared])
-    ]
+    parts = []
+    for cut in _cuts(sides[0][shared]):
+        product = multiply(step, stacked, cut) if shared else multiply(step, cut, stacked)
+        parts.append(np.split(product.total, len(runs), 2 - shared))
     wholes = (np.concatenate(each, 1 + shared) for each in zip(*parts, strict=True))
     return [step.finish(each.real.reshape(op.result.type.shape)) for each in wholes]
 
 
-def _types(op: Op) -> list[TensorType]:
-    (lhs, rhs), (left, right) = DotDimensions.of(op), (value.type.shape for value in op.operands)
+def dot_shape(op: Op) -> Shape:
+    """The batch sizes, then the free sizes of each operand. Raises `IllTyped` if paired axes differ."""
+    lhs, rhs = DotDimensions.of(op)
+    left, right = (value.type.shape for value in op.operands[:2])
+    expect_axes(op, [*lhs.batching, *lhs.contracting], len(left))
+    expect_axes(op, [*rhs.batching, *rhs.contracting], len(right))
     for ours, theirs in zip(lhs, rhs, strict=True):
         expect(op, [left[at] for at in ours] == [right[at] for at in theirs], "paired axes of equal sizes")
-    shape = (*(left[axis] for axis in lhs.batching), *lhs.free_sizes(left), *rhs.free_sizes(right))
-    return [TensorType(shape, op.result.type.element)]
+    return (*(left[axis] for axis in lhs.batching), *lhs.free_sizes(left), *rhs.free_sizes(right))
+
+
+def _types(op: Op) -> list[TensorType]:
+    if op.kind == "dot":
+        expect(op, all(len(value.type.shape) in (1, 2) for value in op.operands), "vectors or matrices")
+    return [TensorType(dot_shape(op), op.result.type.element)]
 
 
 def dot_terms(op: Op) -> int:

@@ -1,50 +1,54 @@
-"""The contractions that are several products, or a product with its axes named by letters."""
+"""einsum and chlo.ragged_dot, whose products are not those of one plain dot."""
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from string import ascii_lowercase
+from typing import NamedTuple
 
 import numpy as np
 
 from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import format_struct, struct_fields, unquote
-from xladiff.ir.dimensions import DotDimensions, DotSide
-from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import NUMBER, OpDef, Role
-from xladiff.ops.linalg.contractions import grouped
-from xladiff.ops.linalg.dots import dot_terms
-from xladiff.ops.linalg.products import Product, multiply
+from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import format_struct, string, struct_fields
+from xladiff.ir.dimensions import DotDimensions, DotSide, with_sizes
+from xladiff.ir.graph import Op, Value, computed_once
+from xladiff.ops.definition import NUMBER, OpDef, Role, expect
+from xladiff.ops.linalg.contractions import Matrices, contract, grouped
+from xladiff.ops.linalg.dots import dot_shape, dot_terms
 from xladiff.ops.sampling.factors import factor
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.step import Step
 
 
-def _finish(step: Step, products: Sequence[Product], assemble: Callable[[list[Array]], Array]) -> Array:
-    def assembled(field: str) -> Array:
-        return assemble([np.broadcast_to(getattr(each, field), each.total.shape) for each in products])
+class _Labels(NamedTuple):
+    """The letter of each axis of an einsum's operands and result."""
 
-    step.mark_all(assembled("mask"))
-    if not step.op.result.type.element.is_inexact:
-        return assembled("total")
-    if step.model is not None:
-        step.allow(assembled("limit"))
-    return step.finish(assembled("total"))
+    lhs: str
+    rhs: str
+    result: str
+    sizes: Mapping[str, int]
+
+
+@computed_once
+def _labels(op: Op) -> _Labels:
+    config = string(op, "einsum_config").replace(" ", "")
+    found = re.fullmatch(r"([a-zA-Z]*),([a-zA-Z]*)->([a-zA-Z]*)", config)
+    if found is None or any(len(set(labels)) < len(labels) for labels in found.groups()):
+        raise Unsupported(f"the reference cannot evaluate the einsum {config}")
+    lhs, rhs, result = found.groups()
+    left, right = (value.type.shape for value in op.operands)
+    if (len(lhs), len(rhs)) != (len(left), len(right)) or not set(result) <= set(lhs + rhs):
+        raise Unsupported(f"the einsum {config} does not fit its operands")
+    return _Labels(lhs, rhs, result, dict(zip(lhs + rhs, left + right, strict=True)))
 
 
 def _einsum(step: Step, lhs: Array, rhs: Array) -> Array:
-    config = unquote(step.op.attributes["einsum_config"]).replace(" ", "")
-    labels = re.fullmatch(r"([a-zA-Z]*),([a-zA-Z]*)->([a-zA-Z]*)", config)
-    if labels is None or any(len(set(each)) < len(each) for each in labels.groups()):
-        raise Unsupported(f"the reference cannot evaluate the einsum {config}")
-    left, right, out = labels.groups()
-    if (len(left), len(right)) != (lhs.ndim, rhs.ndim) or not set(out) <= set(left + right):
-        raise Unsupported(f"the einsum {config} does not fit its operands")
-    sizes = dict(zip(left + right, lhs.shape + rhs.shape, strict=True))
+    left, right, out, sizes = _labels(step.op)
     batch = [label for label in out if label in left and label in right]
     summed = [label for label in sizes if label not in out]
+    order = batch + [label for label in left + right if label in out and label not in batch]
 
     def matrices(x: Array, own: str) -> Array:
         # A label that only the other operand sums over is an axis along which this one repeats.
@@ -52,58 +56,77 @@ def _einsum(step: Step, lhs: Array, rhs: Array) -> Array:
         x = np.broadcast_to(x, [sizes[label] for label in full])
         return grouped(x, list(map(full.index, batch)), list(map(full.index, summed)))
 
-    order = batch + [label for label in left + right if label in out and label not in batch]
-    return _finish(
-        step,
-        [multiply(step, matrices(lhs, left), matrices(rhs, right))],
-        lambda parts: (
-            parts[0].reshape([sizes[label] for label in order]).transpose(list(map(order.index, out)))
-        ),
-    )
+    def assemble(parts: Sequence[Array]) -> Array:
+        return parts[0].reshape([sizes[label] for label in order]).transpose(list(map(order.index, out)))
+
+    return contract(step, Matrices([(matrices(lhs, left), matrices(rhs, right))], assemble))
+
+
+def _einsum_types(op: Op) -> list[TensorType]:
+    left, _, out, sizes = _labels(op)
+    is_paired = tuple(sizes[label] for label in left) == op.operands[0].type.shape
+    expect(op, is_paired, "equal sizes for the axes of one label")
+    return [TensorType(tuple(sizes[label] for label in out), op.result.type.element)]
+
+
+def _ragged_axes(op: Op) -> tuple[int, Sequence[int]]:
+    """The ragged axis of the lhs, and the axis of the rhs that runs over the groups, if it has one."""
+    found = struct_fields(op, "ragged_dot_dimension_numbers")
+    return found["lhs_ragged_dimensions"][0], found.get("rhs_group_dimensions", ())
 
 
 def _ragged_dot(step: Step, lhs: Array, rhs: Array, group_sizes: Array) -> Array:
-    found, type = struct_fields(step.op, "ragged_dot_dimension_numbers"), step.op.result.type
-    left, right = DotDimensions.of(step.op)
-    (ragged,), sizes = found["lhs_ragged_dimensions"], group_sizes.astype(np.int64)
-    if (
-        sizes.ndim > 1
-        or (sizes < 0).any()
-        or sizes.sum() > lhs.shape[ragged]
-        or not type.size
-        or not sizes.size
-    ):
+    type, (left, right) = step.op.result.type, DotDimensions.of(step.op)
+    ragged, group_axes = _ragged_axes(step.op)
+    sizes = group_sizes.astype(np.int64)
+    fit = sizes.ndim == 1 and (sizes >= 0).all() and sizes.sum() <= lhs.shape[ragged]
+    if not (fit and type.size and sizes.size):
         raise Unsupported(f"the reference takes one list of group sizes that fit, for {step.op.name}")
     # The group of each element of `lhs`. Those past the last group give zeros.
     groups = np.searchsorted(np.cumsum(sizes), np.arange(lhs.shape[ragged]), "right")
     groups = grouped(np.broadcast_to(groups.reshape(-1, *[1] * (lhs.ndim - ragged - 1)), lhs.shape), *left)
     a = grouped(lhs, *left)
+
+    def stacked(parts: Sequence[Array]) -> Array:
+        return np.stack(parts).reshape(type.shape)
+
     if ragged in left.contracting:
         b = grouped(rhs, *right)
-        chosen = (groups[0, 0] == group for group in range(len(sizes)))
-        products = [multiply(step, a[:, :, each], b[:, :, each]) for each in chosen]
-        return _finish(step, products, lambda parts: np.stack(parts).reshape(type.shape))
+        members = (groups[0, 0] == group for group in range(len(sizes)))
+        return contract(step, Matrices([(a[:, :, terms], b[:, :, terms]) for terms in members], stacked))
     if ragged in left.batching:
-        return _finish(
-            step, [multiply(step, a, grouped(rhs, *right))], lambda parts: parts[0].reshape(type.shape)
-        )
-    (axis,), rows = found["rhs_group_dimensions"], groups[0, :, 0]
-    used = [group for group in range(len(sizes)) if sizes[group]]
-    products = [
-        multiply(step, a[:, rows == group], grouped(rhs.take([group], axis), *right)) for group in used
-    ]
+        return contract(step, Matrices([(a, grouped(rhs, *right))], stacked))
+    rows, used = groups[0, :, 0], np.flatnonzero(sizes)
+    pairs = [(a[:, rows == group], grouped(rhs.take([group], group_axes[0]), *right)) for group in used]
 
-    def by_rows(parts: list[Array]) -> Array:
-        whole = np.zeros((*a.shape[:2], type.size // a[:, :, 0].size), parts[0].dtype if parts else np.uint8)
+    def by_rows(parts: Sequence[Array]) -> Array:
+        whole = np.zeros((*a.shape[:2], parts[0].shape[2]), parts[0].dtype)
         for group, part in zip(used, parts, strict=True):
             whole[:, rows == group] = part
         return whole.reshape(type.shape)
 
-    return _finish(step, products, by_rows) if used else np.zeros(type.shape, type.element.dtype)
+    return contract(step, Matrices(pairs, by_rows)) if pairs else np.zeros(type.shape, type.element.dtype)
+
+
+def _ragged_dot_types(op: Op) -> list[TensorType]:
+    (left, right), shape = DotDimensions.of(op), dot_shape(op)
+    ragged, group_axes = _ragged_axes(op)
+    rhs, sizes = (value.type for value in op.operands[1:])
+    expect(op, sizes.element.is_integer and sizes.shape, "a list of integers as its group sizes")
+    if ragged in left.contracting:
+        shape = (sizes.shape[-1], *shape)
+    for axis in group_axes:
+        expect(op, rhs.shape[axis] == sizes.shape[-1], "a matrix for each group")
+        later_free = [
+            at for at in range(axis, len(rhs.shape)) if at not in (*right.batching, *right.contracting)
+        ]
+        shape = with_sizes(shape, len(shape) - len(later_free))
+    return [TensorType(shape, op.result.type.element)]
 
 
 def _einsum_terms(op: Op) -> int:
-    given, _, result = op.attributes["einsum_config"].partition("->")
+    """An estimate of cost asks this of any einsum, also of one that `_labels` refuses."""
+    given, _, result = string(op, "einsum_config").partition("->")
     axes = op.operands[0].type.shape + op.operands[1].type.shape
     sizes = dict(zip(filter(str.isalpha, given), axes, strict=False))
     return math.prod(size for label, size in sizes.items() if label not in result)
@@ -137,6 +160,13 @@ def _sample_ragged_dot(s: Sampler, kind: str, x: Value) -> Value:
 _products = partial(OpDef, role=Role.TRANSFORM, operands=2, least_rank=1)
 
 OPS = [
-    _products("einsum", NUMBER, _einsum, sample=_sample_einsum, terms=_einsum_terms),
-    _products("chlo.ragged_dot", NUMBER, _ragged_dot, sample=_sample_ragged_dot, terms=dot_terms),
+    _products("einsum", NUMBER, _einsum, types=_einsum_types, sample=_sample_einsum, terms=_einsum_terms),
+    _products(
+        "chlo.ragged_dot",
+        NUMBER,
+        _ragged_dot,
+        types=_ragged_dot_types,
+        sample=_sample_ragged_dot,
+        terms=dot_terms,
+    ),
 ]

@@ -1,5 +1,6 @@
-"""Dense linear algebra on stacks of matrices, with LAPACK's conventions. NumPy's has no long double."""
+"""Dense linear algebra on stacks of matrices, with LAPACK's conventions. NumPy's own lacks long double."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,7 +36,7 @@ def solve_upper(upper: Array, b: Array) -> Array:
 
 
 def solve_tridiagonal(diagonals: Sequence[Array], b: Array) -> Array:
-    """With row exchanges. The diagonals are equally long, so the outer two have an element that is unused."""
+    """Solve with partial pivoting. The diagonals are equally long, so the outer two have an unused end."""
     below, middle, above = (np.moveaxis(each, -1, 0)[..., np.newaxis] for each in diagonals)
     sides, zero = np.moveaxis(b, -2, 0), np.zeros_like(middle[0])
     # A row is its three elements from the diagonal on, and its right sides.
@@ -54,7 +55,7 @@ def solve_tridiagonal(diagonals: Sequence[Array], b: Array) -> Array:
 
 
 def cholesky(a: Array) -> Array:
-    """From the first pivot that is not positive, the columns are NaN."""
+    """The lower factor. Its columns are NaN from the first pivot that is not positive."""
     factor = np.zeros_like(a)
     for at in range(a.shape[-1]):
         own = slice(at, at + 1)
@@ -68,7 +69,7 @@ def cholesky(a: Array) -> Array:
 def lu(a: Array) -> tuple[Array, Array]:
     """Both factors in one matrix, and the row that each row was swapped with, counted from 0."""
     *batch, rows, columns = a.shape
-    stack = a.reshape(int(np.prod(batch)), rows, columns).copy()
+    stack = a.reshape(math.prod(batch), rows, columns).copy()
     pivots, every = np.zeros((len(stack), min(rows, columns)), np.int32), np.arange(len(stack))
     for at in range(pivots.shape[1]):
         own, rest = slice(at, at + 1), slice(at + 1, None)
@@ -81,6 +82,7 @@ def lu(a: Array) -> tuple[Array, Array]:
 
 
 def pivot_sizes(x: Array) -> Array:
+    """The magnitude by which LAPACK chooses a pivot."""
     return np.asarray(np.abs(x.real) + np.abs(x.imag))
 
 
@@ -90,7 +92,8 @@ def lu_factors(packed: Array) -> tuple[Array, Array]:
 
 
 def permutation(pivots: Array, size: int) -> Array:
-    stack = pivots.reshape(int(np.prod(pivots.shape[:-1])), pivots.shape[-1])
+    """The order of the rows after the swaps that `lu` returns."""
+    stack = pivots.reshape(math.prod(pivots.shape[:-1]), pivots.shape[-1])
     order, every = np.tile(np.arange(size, dtype=np.int32), (len(stack), 1)), np.arange(len(stack))
     for at, other in enumerate(stack.T[:size]):
         other = np.where((other >= 0) & (other < size), other, at)
@@ -99,7 +102,7 @@ def permutation(pivots: Array, size: int) -> Array:
 
 
 def householder_qr(a: Array) -> tuple[Array, Array]:
-    """R with the reflectors below it, and their factors."""
+    """R with the reflectors packed below it, and the reflectors' scalar factors."""
     packed, taus = a.copy(), np.zeros((*a.shape[:-2], min(a.shape[-2:])), a.dtype)
     for at in range(taus.shape[-1]):
         column = packed[..., at:, at]
@@ -114,7 +117,7 @@ def householder_qr(a: Array) -> tuple[Array, Array]:
 
 
 def householder_product(packed: Array, taus: Array, columns: int) -> Array:
-    """The first columns of Q."""
+    """The first `columns` columns of Q, from what `householder_qr` returns."""
     q = identity_like(packed, columns)
     for at in reversed(range(taus.shape[-1])):
         _reflect(q[..., at:, at:], packed[..., at:, at], taus[..., at])

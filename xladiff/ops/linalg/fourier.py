@@ -6,19 +6,20 @@ import numpy as np
 
 from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.ir.attributes import enum, integers
-from xladiff.ir.graph import Value
+from xladiff.ir.graph import Op, Value
 from xladiff.ops.builder import AttributeValues
-from xladiff.ops.definition import INEXACT, OpDef, Role
+from xladiff.ops.definition import INEXACT, OpDef, Role, expect
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import format_of
+from xladiff.ops.registry import definition
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.step import Step, as_double
 
 _TRANSFORMS = {"FFT": "fftn", "IFFT": "ifftn", "RFFT": "rfftn", "IRFFT": "irfftn"}
-# Roundoffs of a typical element for each pass, added in squares. Bluestein's algorithm needs that many.
+# The error of each pass, in roundoffs of a typical element. Bluestein's algorithm needs this much.
 _SPREAD = 8
-# Roundoffs of the largest element, which fall on a few others where one frequency stands out.
+# The error, in roundoffs of the largest element, that leaks to other elements where one frequency dominates.
 _LEAK = 4
 
 
@@ -42,6 +43,20 @@ def _fft(step: Step, x: Array) -> Array:
     return step.finish(result)
 
 
+def _types(op: Op) -> list[TensorType]:
+    x, lengths, name = op.operands[0].type, integers(op, "fft_length"), enum(op, "fft_type")
+    expect(op, definition(op).accepts(x.element), "floats of 32 or 64 bits")
+    expect(
+        op, (x.element.kind == "float") == (name == "RFFT"), "real numbers for RFFT, and else complex ones"
+    )
+    batch = x.shape[: -len(lengths)]
+    signal = TensorType((*batch, *lengths), x.element.part)
+    frequencies = lengths[-1] // 2 + 1 if lengths[-1] else 0
+    spectrum = TensorType((*batch, *lengths[:-1], frequencies), element_named(f"complex<{x.element.part}>"))
+    expect(op, x.shape == (spectrum if name == "IRFFT" else signal).shape, f"last axes that fit {lengths}")
+    return [{"RFFT": spectrum, "IRFFT": signal}.get(name, x)]
+
+
 def _sample(s: Sampler, kind: str, x: Value) -> Value:
     """The main operand has the type of the signal, which for an inverse real transform is the result's."""
     shape, element = x.type.shape, x.type.element
@@ -58,6 +73,17 @@ def _sample(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit(kind, [x], attributes, shape=type.shape, element=type.element)
 
 
-_TYPES = ("f32", "f64", "complex<f32>", "complex<f64>")
+_ELEMENTS = ("f32", "f64", "complex<f32>", "complex<f64>")
 
-OPS = [OpDef("fft", INEXACT, _fft, role=Role.TRANSFORM, sample=_sample, least_rank=1, element_names=_TYPES)]
+OPS = [
+    OpDef(
+        "fft",
+        INEXACT,
+        _fft,
+        role=Role.TRANSFORM,
+        types=_types,
+        sample=_sample,
+        least_rank=1,
+        element_names=_ELEMENTS,
+    )
+]

@@ -1,4 +1,4 @@
-"""Values for library calls. What a routine may choose, such as a pivot near a tie, is left open."""
+"""The rules of LAPACK's factorizations and solvers. A free choice, as of a pivot near a tie, is open."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,13 @@ import numpy as np
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.ops.definition import ANY, OpDef, Role
-from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.freedoms import NONE, SpecFreedom
 from xladiff.ops.library_calls import backend_setting, is_lower, library_call
 from xladiff.ops.linalg import factorizations
 from xladiff.ops.linalg.factorizations import adjoint, identity_like, solve_lower, solve_upper
 from xladiff.ops.linalg.products import multiply
 from xladiff.ops.linalg.solves import (
-    Triangular,
+    TriangularSystem,
     cholesky_factor,
     finish_matrices,
     finish_row,
@@ -30,7 +30,7 @@ _NEARLY_SINGULAR = 0.1  # a relative error of the solution, past which a pivot m
 
 def _is_open(step: Step, shape: tuple[int, ...]) -> Array:
     """For each matrix, whether its first result is open as a whole."""
-    mask = np.broadcast_to(step.masks.get(0, np.zeros((), np.uint16)), shape)
+    mask = np.broadcast_to(step.masks.get(0, NONE), shape)
     return np.asarray((mask & SpecFreedom.OPEN.bit != 0).all((-1, -2)))
 
 
@@ -40,15 +40,15 @@ def _potrf(step: Step, a: Array) -> list[Array]:
     return [factor, first_failure(step, fails, _is_open(step, a.shape), 1)]
 
 
-def _trsm(step: Step, a: Array, b: Array, *alpha: Array) -> Array:
-    return triangular_system(step.op, *(step.read(each, extended=True) for each in (a, b, *alpha))).solve(
-        step
-    )
+def _trsm(step: Step, *operands: Array) -> Array:
+    system = triangular_system(step.op, *(step.read(operand, extended=True) for operand in operands))
+    return system.solve(step)
 
 
-def triangular_system(op: Op, a: Array, b: Array, alpha: Array | int = 1) -> Triangular:
+def triangular_system(op: Op, a: Array, b: Array, alpha: Array | int = 1) -> TriangularSystem:
+    """The system that a call of `trsm` solves."""
     side, unit, transpose = (backend_setting(op, name) for name in ("side", "diag", "trans_x"))
-    return Triangular.of(
+    return TriangularSystem.of(
         a, b * alpha, left=side == "L", lower=is_lower(op), unit=unit == "U", transpose=_TRANSPOSES[transpose]
     )
 
@@ -66,18 +66,15 @@ def _getrf(step: Step, a: Array) -> list[Array]:
 
 
 def _limit_of_lu(step: Step, packed: Array) -> Array:
+    """How far the roundings of an elimination may move each element of the packed factors, to first order."""
     rank, (lower, upper) = min(packed.shape[-2:]), factorizations.lu_factors(packed)
     left, right = lower[..., :rank, :], upper[..., :rank]
-    left_inverse, right_inverse = (
-        solve_lower(left, identity_like(left)),
-        solve_upper(right, identity_like(right)),
-    )
+    left_inverse = solve_lower(left, identity_like(left))
+    right_inverse = solve_upper(right, identity_like(right))
     moved = roundoffs(step, rank) * typical_product(lower, upper)
     relative = typical_product(left_inverse, moved[..., :rank, :rank], right_inverse)
-    of_left, of_right = (
-        typical_product(left, np.tril(relative, -1)),
-        typical_product(np.triu(relative), right),
-    )
+    of_left = typical_product(left, np.tril(relative, -1))
+    of_right = typical_product(np.triu(relative), right)
     below = moved[..., rank:, :rank] + typical_product(lower[..., rank:, :], of_right)
     beside = moved[..., :rank, rank:] + typical_product(of_left, upper[..., rank:])
     limit = np.zeros(packed.shape)
@@ -125,7 +122,7 @@ def _ormqr(step: Step, packed: Array, taus: Array, c: Array) -> Array:
 
 
 def _syrk(step: Step, a: Array, c: Array, alpha: Array, beta: Array) -> Array:
-    """It writes the lower triangle."""
+    """`alpha * a @ a.T + beta * c`, of which only the lower triangle is written."""
     a = a.swapaxes(-1, -2) if backend_setting(step.op, "transpose") == "true" else a
     product = multiply(step, *[a.reshape(-1, *a.shape[-2:])] * 2)
     alpha, beta = step.read(alpha, extended=True), step.read(beta, extended=True)
@@ -144,11 +141,11 @@ def _cholesky_update(step: Step, upper: Array, row: Array) -> list[Array]:
 def _gtsv(step: Step, *operands: Array) -> Array | list[Array]:
     """LAPACK also gives back what is left of the three diagonals, and `info`; cuSPARSE does not."""
     *diagonals, b = (step.read(each, extended=True) for each in operands)
-    x, limit, is_bare = factorizations.solve_tridiagonal(diagonals, b), None, len(step.op.results) == 1
+    x, limit, is_cusparse = factorizations.solve_tridiagonal(diagonals, b), None, len(step.op.results) == 1
     if step.model is not None:
         sizes = np.abs(x).max(-2, keepdims=True, initial=0)
         limit = np.broadcast_to(_tridiagonal_error(step, diagonals) * sizes, x.shape)
-    if is_bare:
+    if is_cusparse:
         return finish_matrices(step, x, limit)
     for at in range(3):
         step.mark(SpecFreedom.OPEN, result=at)
@@ -158,7 +155,7 @@ def _gtsv(step: Step, *operands: Array) -> Array | list[Array]:
 
 
 def _tridiagonal_error(step: Step, diagonals: Sequence[Array]) -> Array:
-    """Relative, for each matrix. A few patterns of signs show how much its inverse magnifies errors."""
+    """The relative error of each system's solution, with its condition estimated from a few sign patterns."""
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (diagonals[0].shape[-1], 8))
     signs[:, 0], signs[:, 1] = 1, (-1) ** np.arange(len(signs))
     probes = factorizations.solve_tridiagonal(diagonals, np.broadcast_to(signs, (*diagonals[0].shape, 8)))
@@ -167,7 +164,7 @@ def _tridiagonal_error(step: Step, diagonals: Sequence[Array]) -> Array:
 
 
 def _perturbed_gtsv(step: Step, *operands: Array) -> Array | list[Array]:
-    """It moves tiny pivots away from zero, by an amount that jax does not fix."""
+    """A `gtsv` that moves tiny pivots away from zero, by an amount that jax does not fix."""
     error = _tridiagonal_error(step, [widen(each) for each in operands[:3]])
     step.mark(SpecFreedom.OPEN, np.broadcast_to(~(error < _NEARLY_SINGULAR), operands[3].shape))
     return _gtsv(step, *operands)

@@ -8,20 +8,27 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base.values.types import Array, Element, element_named, find_element
-from xladiff.ir.accuracy import DotAlgorithm
+from xladiff.ir.accuracy import DotAlgorithm, precisions_of
 from xladiff.ir.dimensions import DotDimensions
 from xladiff.ir.graph import Op
-from xladiff.ops.combining.accumulation import Sums, integer_overflow, is_exact_sum, magnitudes, repetition
+from xladiff.ops.combining.accumulation import (
+    SumStatistics,
+    integer_overflow,
+    is_exact_sum,
+    magnitudes,
+    repetition,
+)
 from xladiff.ops.elementwise.conversions import convert
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked, union
 from xladiff.ops.integer_types import native, wrap
 from xladiff.ops.precision import FloatFormat, at_least_single, format_of, units, widen
+from xladiff.ops.registry import definition
 from xladiff.ops.step import Step, as_double, special_values
 
-_BLOCK = 1 << 19  # elements
-_SAMPLE = 32
-# Where partial sums are looked at. The steps are uneven, so that no period of the terms hides from all.
+_BLOCK = 1 << 19  # elements of a factor whose error limits are computed at once
+_SAMPLE = 32  # terms that are tested first, which for most data settles the test
+# The shares of the terms after which partial sums are measured. They are uneven, to catch periodic terms.
 _CHECKPOINTS = (0, 0.22, 0.47, 0.76)
 
 
@@ -32,12 +39,12 @@ class Product(NamedTuple):
 
 
 def multiply(step: Step, a: Array, b: Array) -> Product:
-    """The operands have the axes batch, free and contracted."""
+    """Multiply operands that have the axes batch, free and contracted, as the step's op would."""
     element = step.op.result.type.element
     if element.is_inexact:
         return _in_blocks(step, a, b, element) if step.model is not None else _of_floats(step, a, b, element)
     inner = replace(step, masks={})
-    if not any(value.type.element.is_inexact for value in step.op.operands[:2]):
+    if not any(factor.is_inexact for factor in _factor_elements(step.op)):
         a, b = (native(convert(inner, x, element)) for x in (a, b))
         product = _of_integers(step, a, b, element)
         return product._replace(mask=np.asarray(product.mask | union(inner.masks.get(None, NONE))))
@@ -51,7 +58,7 @@ def multiply(step: Step, a: Array, b: Array) -> Product:
 
 
 def _in_blocks(step: Step, a: Array, b: Array, element: Element) -> Product:
-    """A bound takes many passes over its factors, which are far quicker if a large one comes in parts."""
+    """`_of_floats` on parts of a large `b`, since an error limit takes many passes over its factors."""
     count = min(b.size // max(_BLOCK, 2 * a.size), b.shape[1])
     if count < 4:
         return _of_floats(step, a, b, element)
@@ -99,28 +106,30 @@ def _of_floats(step: Step, lhs: Array, rhs: Array, element: Element) -> Product:
     if DotAlgorithm.of(step.op):
         is_exact &= _is_exact(a, b, _accumulator(step.op, FloatModel()))
     if is_exact.any() and (digits := factor_digits(step.op, FloatModel(factor_digits=TF32_DIGITS))):
-        is_exact &= ~union_of_row_and_column(*(magnitudes(x) >= units(x) * 2.0**digits for x in (a, b)))
+        is_exact &= ~union_of_row_and_column(_exceeds_digits(a, digits), _exceeds_digits(b, digits))
     mask = mask | marked(SpecFreedom.ORDER, ~is_exact)
     mask = mask | marked(SpecFreedom.SIGNED_ZERO, _is_negative_zero(a, b, total))
     special = [
         special_values(x, value.type.element) if value.type.element.is_inexact else NONE
         for x, value in zip((a, b), step.op.operands, strict=False)
     ]
-    if any(each is not NONE for each in special):
-        mask = mask | union_of_row_and_column(
-            *(np.broadcast_to(each, x.shape) for each, x in zip(special, (a, b), strict=True))
-        )
+    if any(found is not NONE for found in special):
+        rows, columns = np.broadcast_to(special[0], a.shape), np.broadcast_to(special[1], b.shape)
+        mask = mask | union_of_row_and_column(rows, columns)
     return Product(total, np.asarray(mask))
 
 
+def _exceeds_digits(x: Array, digits: int) -> Array:
+    """Where rounding to that many digits would change an element."""
+    return np.asarray(magnitudes(x) >= units(x) * 2.0**digits)
+
+
 def _extended_matmul(a: Array, b: Array) -> Array:
-    """About 20 bits better than f64: the leading parts multiply without error (Ozaki's splitting)."""
+    """A product with about 20 more bits than f64, whose leading parts multiply exactly (Ozaki's scheme)."""
     if a.dtype.kind == "c" or b.dtype.kind == "c":
         real = _extended_matmul(np.concatenate([a.real, -a.imag], 2), np.concatenate([b.real, b.imag], 2))
-        return np.asarray(
-            real
-            + 1j * _extended_matmul(np.concatenate([a.real, a.imag], 2), np.concatenate([b.imag, b.real], 2))
-        )
+        imaginary = _extended_matmul(np.concatenate([a.real, a.imag], 2), np.concatenate([b.imag, b.real], 2))
+        return np.asarray(real + 1j * imaginary)
     digits = (52 - math.ceil(math.log2(a.shape[2] + 1))) // 2
 
     def split(x: Array) -> tuple[Array, Array]:
@@ -131,22 +140,19 @@ def _extended_matmul(a: Array, b: Array) -> Array:
     (a_high, a_low), (b_high, b_low) = split(a), split(b)
     rest = _matmul(a_high, b_low) + _matmul(a_low, as_double(b))
     total: Array = _matmul(a_high, b_high).astype(np.longdouble) + rest
-    return (
-        total
-        if np.isfinite(total).all()
-        else np.where(np.isfinite(total), total, _matmul(as_double(a), as_double(b)))
-    )
+    is_finite = np.isfinite(total)
+    return total if is_finite.all() else np.where(is_finite, total, _matmul(as_double(a), as_double(b)))
 
 
 def _is_exact(a: Array, b: Array, element: Element) -> Array:
     """Where every order gives the true sum. A few terms are enough to rule that out for most data."""
     if a.shape[2] > _SAMPLE:
         stride = a.shape[2] // _SAMPLE + 1
-        hopeful = _sums_exactly(a[:, :, ::stride], b[:, :, ::stride], element)
-        rows, columns = (np.flatnonzero(hopeful.any(axis=axes)) for axes in ((0, 2), (0, 1)))
+        may_be_exact = _sums_exactly(a[:, :, ::stride], b[:, :, ::stride], element)
+        rows, columns = (np.flatnonzero(may_be_exact.any(axis=axes)) for axes in ((0, 2), (0, 1)))
         if rows.size:
-            hopeful[:, rows[:, np.newaxis], columns] = _sums_exactly(a[:, rows], b[:, columns], element)
-        return hopeful
+            may_be_exact[:, rows[:, np.newaxis], columns] = _sums_exactly(a[:, rows], b[:, columns], element)
+        return may_be_exact
     return _sums_exactly(a, b, element)
 
 
@@ -196,71 +202,86 @@ def factor_digits(op: Op, model: FloatModel) -> int | None:
     if algorithm := DotAlgorithm.of(op):
         digits = min(_factor_format(name).digits for name in algorithm.factor_types)
         passes = algorithm.passes
-        return digits * (1 if passes < 3 else 2 if passes < 6 else 3) - (passes > 1)
-    precisions = "" if model.ignores_precision else op.attributes.get("precision_config", "")
-    if precisions.count("HIGHEST") == 2 or not any(
-        v.type.element.part.name == "f32" for v in op.operands[:2]
-    ):
+        if passes == 1:
+            return digits
+        # Each factor is split into two parts for three passes, and into three for six.
+        parts = 1 + (passes >= 3) + (passes >= 6)
+        return digits * parts - 1
+    precisions = () if model.ignores_precision else precisions_of(op)
+    has_f32 = any(element.part.name == "f32" for element in _factor_elements(op))
+    if precisions == ("HIGHEST", "HIGHEST") or not has_f32:
         return None
-    is_three_passes = model.factor_digits == BF16_DIGITS and precisions.count("HIGH") == 2
+    is_three_passes = (
+        model.factor_digits == BF16_DIGITS and len(precisions) == 2 and "DEFAULT" not in precisions
+    )
     return 2 * BF16_DIGITS - 1 if is_three_passes else model.factor_digits
 
 
+def _factor_elements(op: Op) -> list[Element]:
+    return [value.type.element for value in op.operands[:2]]
+
+
 def _accumulator(op: Op, model: FloatModel) -> Element:
+    """The narrowest type in which the op may keep its sums."""
     element = op.result.type.element.part
     if model.accumulator is not None:
         return model.accumulator
     if algorithm := DotAlgorithm.of(op):
         return find_element(algorithm.accumulation_type) or element
-    if element.bits == 64 and all(
-        value.type.element.part.bits < 64 and value.type.element.is_inexact for value in op.operands[:2]
-    ):
+    has_narrow_factors = all(factor.is_inexact and factor.part.bits < 64 for factor in _factor_elements(op))
+    if element.bits == 64 and has_narrow_factors:
         return element_named("f32")
     return element if model.narrow_accumulator else at_least_single(element)
 
 
-def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array:
-    count, accumulator = a.shape[2], _accumulator(op, model)
+def _statistics(a: Array, b: Array, total: Array, accumulator: Element) -> SumStatistics:
+    count = a.shape[2]
     peak, partial = np.abs(total), np.zeros((), total.dtype)
-    for start, stop in pairwise(round(share * count) for share in _CHECKPOINTS) if count > _SAMPLE else ():
-        partial = partial + _matmul(a[:, :, start:stop], b[:, :, start:stop])
-        np.maximum(peak, np.abs(partial), out=peak)
-    pairs = [a[0, at * (a.shape[1] - 1) // 2] * b[0, at * (b.shape[1] - 1) // 2] for at in range(3)]
-    sums = Sums(
-        count * (2 if total.dtype.kind == "c" else 1), _norm(a, b, accumulator), peak, repetition(pairs)
-    )
-    limit = sums.limit(accumulator, model) + sums.limit_of_parts(op.result.type.element, model)
-    digits = factor_digits(op, model)
-    widths = [value.type.element.part.bits for value in op.operands[:2]]
-    taken = [min(width, model.factor_bits or width) for width in widths]
-    is_imprecise = (algorithm := DotAlgorithm.of(op)) is not None and algorithm.is_imprecise
-    if (model.truncates_sums or is_imprecise) and (digits or min(taken) < 32):
+    if count > _SAMPLE:
+        for start, stop in pairwise(round(share * count) for share in _CHECKPOINTS):
+            partial = partial + _matmul(a[:, :, start:stop], b[:, :, start:stop])
+            np.maximum(peak, np.abs(partial), out=peak)
+    samples = [a[0, at * (a.shape[1] - 1) // 2] * b[0, at * (b.shape[1] - 1) // 2] for at in range(3)]
+    terms = 2 * count if total.dtype.kind == "c" else count
+    return SumStatistics(terms, _norm(a, b, accumulator), peak, repetition(samples))
+
+
+def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array:
+    """How far each element may be off, by the roundings of its sum, of its products and of its factors."""
+    count, element, accumulator = a.shape[2], op.result.type.element, _accumulator(op, model)
+    sums, digits = _statistics(a, b, total, accumulator), factor_digits(op, model)
+    limit = sums.limit(accumulator, model) + sums.limit_of_parts(element, model)
+
+    factors, algorithm = _factor_elements(op), DotAlgorithm.of(op)
+    widths = [factor.part.bits for factor in factors]
+    read_widths = [min(width, model.factor_bits or width) for width in widths]
+    is_f8 = max(read_widths) <= 8
+    truncates = model.truncates_sums or (algorithm is not None and algorithm.is_imprecise)
+    if truncates and (digits or min(read_widths) < 32):
         # A matrix unit cuts off its sum after every few terms, always towards zero; for f8, at 14 bits.
-        limit = limit + (
-            count / 4 * format_of(accumulator).roundoff + (max(taken) <= 8) * 2.0**-9
-        ) * np.maximum(peak, sums.norm)
-    if max(widths) > op.result.type.element.part.bits and all(
-        v.type.element.is_inexact for v in op.operands[:2]
-    ):
-        digits = min(digits or 53, format_of(op.result.type.element).digits)  # factors may be converted first
-    # What an f8 matrix unit keeps of a sum holds the digits of an f16, but not those of an f32.
-    kept = element_named("f16") if model.truncates_sums and max(taken) <= 8 else accumulator
-    limit = np.where(_is_exact(a, b, kept), 0, limit) if model.partial_sums == 1 else limit
-    alike = math.sqrt(1 + count * sums.repetition)
+        relative = count / 4 * format_of(accumulator).roundoff + (2.0**-9 if is_f8 else 0)
+        limit = limit + relative * np.maximum(sums.peak, sums.norm)
+    if model.partial_sums == 1:
+        # What an f8 matrix unit keeps of a sum holds the digits of an f16, but not those of an f32.
+        kept = element_named("f16") if model.truncates_sums and is_f8 else accumulator
+        limit = np.where(_is_exact(a, b, kept), 0, limit)
+
+    correlation = math.sqrt(1 + count * sums.repetition)  # equal terms have equal errors, which add up
     if rounds_products(op, model):
-        format = format_of(op.result.type.element)
-        lost = format.roundoff * (3 * alike * sums.norm + count * format.least_normal)
-        limit = limit + np.where(_is_exact(a, b, op.result.type.element), 0, lost)
-    if digits and any(
-        (magnitudes(x) >= units(x) * 2.0**digits).any() for x in (a[:, :, :_SAMPLE], b[:, :, :_SAMPLE], a, b)
-    ):
-        limit = limit + 2.0**-digits * (4 * alike * sums.norm + np.abs(total))
+        format = format_of(element)
+        lost = format.roundoff * (3 * correlation * sums.norm + count * format.least_normal)
+        limit = limit + np.where(_is_exact(a, b, element), 0, lost)
+
+    if max(widths) > element.part.bits and all(factor.is_inexact for factor in factors):
+        digits = min(digits or 53, format_of(element).digits)  # the factors may be converted first
+    if digits and any(_exceeds_digits(x, digits).any() for x in (a[:, :, :_SAMPLE], b[:, :, :_SAMPLE], a, b)):
+        limit = limit + 2.0**-digits * (4 * correlation * sums.norm + np.abs(total))
     return np.asarray(limit)
 
 
 def rounds_products(op: Op, model: FloatModel) -> bool:
-    """XLA's GPU backend makes a dot with a vector a multiply in the result's type, and then a sum in f32."""
-    if not model.rounds_products or not op.kind.startswith("dot") or op.result.type.element.part.bits >= 32:
+    """Whether each term is rounded to the result's type, as XLA's GPU does in a dot with a vector."""
+    if not model.rounds_products or not definition(op).is_dot or op.result.type.element.part.bits >= 32:
         return False
     sides = zip(DotDimensions.of(op), op.operands, strict=True)
     return any(math.prod(side.free_sizes(value.type.shape)) == 1 for side, value in sides)
@@ -268,12 +289,9 @@ def rounds_products(op: Op, model: FloatModel) -> bool:
 
 def _norm(a: Array, b: Array, accumulator: Element) -> Array:
     """For each element, the root of the sum of the squares of its terms."""
-    scales = [
-        np.abs(x).max(axis=2, keepdims=True, initial=1e-300) if accumulator.bits == 64 else np.ones((1, 1, 1))
-        for x in (a, b)
-    ]
-    squares = (
-        np.square(np.abs(x / scale) if accumulator.bits == 64 or x.dtype.kind == "c" else x)
-        for x, scale in zip((a, b), scales, strict=True)
-    )
-    return np.asarray(np.sqrt(_matmul(*squares)) * scales[0] * scales[1].swapaxes(1, 2))
+    if accumulator.bits < 64:
+        return np.sqrt(_matmul(*(np.square(np.abs(x) if x.dtype.kind == "c" else x) for x in (a, b))))
+    # The squares of f64 values could overflow, so each row is scaled first.
+    a_scale, b_scale = (np.abs(x).max(axis=2, keepdims=True, initial=1e-300) for x in (a, b))
+    squares = _matmul(np.square(np.abs(a / a_scale)), np.square(np.abs(b / b_scale)))
+    return np.asarray(np.sqrt(squares) * a_scale * b_scale.swapaxes(1, 2))

@@ -14,8 +14,8 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import enum, flag
 from xladiff.ir.dimensions import with_sizes
-from xladiff.ir.graph import Value
-from xladiff.ops.definition import INEXACT, OpDef, Role
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import INEXACT, OpDef, Role, expect
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.linalg import factorizations
 from xladiff.ops.linalg.factorizations import adjoint, hermitian, identity_like, solve_lower, solve_upper
@@ -33,7 +33,7 @@ def roundoffs(step: Step, terms: int) -> float:
 
 
 def typical_product(*matrices: Array) -> Array:
-    """The size of a product's elements if their terms have random signs."""
+    """The typical size of each element of the matrices' product, if its terms have random signs."""
     sizes = [np.abs(as_double(each)) for each in matrices]
     scales = [each.max((-1, -2), keepdims=True, initial=1e-300) for each in sizes]
     squares = (np.square(each / scale) for each, scale in zip(sizes, scales, strict=True))
@@ -41,7 +41,7 @@ def typical_product(*matrices: Array) -> Array:
 
 
 def finish_matrices(step: Step, value: Array, limit: Array | None, result: int = 0) -> Array:
-    """Where a matrix breaks down, libraries spread infinities and NaNs over it each in their own way."""
+    """Round a result and allow its error. Libraries differ on a matrix with a NaN, so that is left open."""
     step.mark(SpecFreedom.ORDER, result=result)
     is_broken = ~np.isfinite(value).all((-1, -2), keepdims=True)
     if limit is not None:
@@ -52,6 +52,7 @@ def finish_matrices(step: Step, value: Array, limit: Array | None, result: int =
 
 
 def finish_row(step: Step, row: Array, limit: Array, is_open: Array, result: int) -> Array:
+    """As `finish_matrices`, for a result with one vector for each matrix."""
     step.mark(SpecFreedom.ORDER, result=result)
     step.mark(SpecFreedom.OPEN, np.broadcast_to(is_open, row.shape), result)
     step.allow(np.broadcast_to(limit, row.shape), result)
@@ -59,13 +60,13 @@ def finish_row(step: Step, row: Array, limit: Array, is_open: Array, result: int
 
 
 def first_failure(step: Step, fails: Array, is_unsure: Array, result: int) -> Array:
-    """LAPACK's `info`."""
+    """LAPACK's `info`: the position, from 1, of each matrix's first failure, or 0."""
     step.mark(SpecFreedom.OPEN, is_unsure, result)
     return np.where(fails.any(-1), fails.argmax(-1) + 1, 0).astype(np.int32)
 
 
 @dataclass(frozen=True)
-class Triangular:
+class TriangularSystem:
     """A system `matrix @ x = b`, which stands for its transpose if the op has the matrix on the right."""
 
     matrix: Array
@@ -74,13 +75,13 @@ class Triangular:
     is_left: bool
 
     @staticmethod
-    def of(a: Array, b: Array, *, left: bool, lower: bool, unit: bool, transpose: str) -> "Triangular":
+    def of(a: Array, b: Array, *, left: bool, lower: bool, unit: bool, transpose: str) -> "TriangularSystem":
         a = np.tril(a, -unit) if lower else np.triu(a, int(unit))
         a = a + identity_like(a) if unit else a
         a = a.conj() if transpose == "ADJOINT" else a
         if (transpose != "NO_TRANSPOSE") == left:
             a, lower = a.swapaxes(-1, -2), not lower
-        return Triangular(a, b if left else b.swapaxes(-1, -2), lower, left)
+        return TriangularSystem(a, b if left else b.swapaxes(-1, -2), lower, left)
 
     def oriented(self, x: Array) -> Array:
         return x if self.is_left else x.swapaxes(-1, -2)
@@ -98,7 +99,7 @@ class Triangular:
 
 
 def _triangular_solve(step: Step, a: Array, b: Array) -> Array:
-    system = Triangular.of(
+    system = TriangularSystem.of(
         step.read(a, extended=True),
         step.read(b, extended=True),
         left=flag(step.op, "left_side"),
@@ -110,7 +111,7 @@ def _triangular_solve(step: Step, a: Array, b: Array) -> Array:
 
 
 def cholesky_factor(step: Step, a: Array, lower: bool) -> Array:
-    """Of a matrix that has been read. The other triangle is left open."""
+    """The finished Cholesky factor of `a`, which comes from `step.read`. Its other triangle is left open."""
     factor, limit = factorizations.cholesky(hermitian(a, lower)), None
     if step.model is not None:
         plain = as_double(factor)
@@ -129,6 +130,16 @@ def _cholesky(step: Step, a: Array) -> Array:
     return cholesky_factor(step, step.read(a, extended=True), flag(step.op, "lower"))
 
 
+def _types(op: Op) -> list[TensorType]:
+    """A `cholesky` has one operand, which is both `a` and `b` here."""
+    a, b = op.operands[0].type, op.operands[-1].type
+    expect(op, a.element.is_inexact and a.element is b.element, "floats or complex numbers of one type")
+    expect(op, len(b.shape) >= 2, "matrices")
+    size = b.shape[-2 if flag(op, "left_side") else -1]
+    expect(op, a.shape == (*b.shape[:-2], size, size), f"square matrices of size {size}")
+    return [b]
+
+
 def _sample_cholesky(s: Sampler, kind: str, x: Value) -> Value:
     root = triangle(s, x)
     square = hermitian(root @ adjoint(root), lower=True)
@@ -145,7 +156,7 @@ def _sample_triangular_solve(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit(kind, [a, b], {**flags, "transpose_a": f"#stablehlo<transpose {transpose}>"})
 
 
-_solving = partial(OpDef, role=Role.TRANSFORM, types=lambda op: [op.operands[-1].type], least_rank=2)
+_solving = partial(OpDef, role=Role.TRANSFORM, types=_types, least_rank=2)
 
 OPS = [
     _solving("cholesky", INEXACT, _cholesky, sample=_sample_cholesky),

@@ -1,7 +1,7 @@
 """Eigenvalues, singular values and the other library calls that have many right results.
 
-Each gives one of them, and leaves it open. Its limit is that of a stable method, so that what does not
-depend on the choice, such as a pseudoinverse, can still be judged.
+Each rule gives one right result and marks it as open. It also allows the error of a stable method, so that
+what does not depend on the choice, such as a pseudoinverse, can still be judged.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,12 +19,13 @@ from xladiff.ops.step import Rule, Step, as_double
 
 
 def _finite(a: Array) -> tuple[Array, Array]:
+    """The matrices with zeros in the place of those that are not finite, and which those were."""
     is_broken = np.asarray(~np.isfinite(a).all((-1, -2)))
     return np.where(is_broken[..., np.newaxis, np.newaxis], 0, a), is_broken
 
 
 def _spectrum(step: Step, a: Array, left: Array, right: Array, is_broken: Array) -> Array:
-    """As Rayleigh quotients, which have twice the digits of the vectors."""
+    """Eigenvalues or singular values as Rayleigh quotients, which have twice the digits of the vectors."""
     left, right = left.astype(a.dtype), right.astype(a.dtype)
     lengths = np.sqrt(np.square(np.abs(left)).sum(-2) * np.square(np.abs(right)).sum(-2))
     values = (left.conj() * (a @ right)).sum(-2).real / lengths
@@ -33,7 +34,7 @@ def _spectrum(step: Step, a: Array, left: Array, right: Array, is_broken: Array)
 
 
 def _any_valid(step: Step, value: Array, result: int) -> Array:
-    """A result that was not asked for has another shape, and holds nothing."""
+    """Finish an open result. One that the call did not ask for has another shape, and gets zeros."""
     step.mark(SpecFreedom.OPEN, result=result)
     type, matrices = step.op.results[result].type, step.op.operands[0].type.shape
     value = value if value.shape == type.shape else np.zeros(type.shape)
@@ -59,8 +60,9 @@ def _gesvd(step: Step, a: Array) -> list[Array]:
     values = _spectrum(step, a, u[..., :rank], adjoint(vh)[..., :rank], is_broken)
     vectors = [u, adjoint(vh) if routine_of(step.op) == "gesvdj" else vh]
     vectors = vectors[::-1] if backend_setting(step.op, "transposed") == "true" else vectors
+    finished = [_any_valid(step, matrix, at) for at, matrix in enumerate(vectors, 2)]
     info = first_failure(step, is_broken[..., np.newaxis], is_broken, 4)
-    return [_any_valid(step, a, 0), np.abs(values), *map(_any_valid, [step] * 2, vectors, (2, 3)), info]
+    return [_any_valid(step, a, 0), np.abs(values), *finished, info]
 
 
 def _by_matrix(decompose: Callable[..., Sequence[Any]], has_info: bool = True) -> Rule:
@@ -101,6 +103,10 @@ def _gees(step: Step, a: Array) -> list[Any]:
     return [form, vectors, *values, 0]
 
 
+def _gehrd(step: Step, a: Array) -> Any:
+    return _lapack("gehrd", a)[:2] if len(a) > 1 else (a, np.zeros(0))
+
+
 def _sytrd(step: Step, a: Array) -> Any:
     return _lapack("hetrd" if a.dtype.kind == "c" else "sytrd", a, lower=is_lower(step.op))[:4]
 
@@ -108,9 +114,7 @@ def _sytrd(step: Step, a: Array) -> Any:
 OPS = [
     library_call("gees", _by_matrix(_gees)),
     library_call("geev", _by_matrix(_geev)),
-    library_call(
-        "gehrd", _by_matrix(lambda step, a: _lapack("gehrd", a)[:2] if len(a) > 1 else (a, np.zeros(0)))
-    ),
+    library_call("gehrd", _by_matrix(_gehrd)),
     library_call("geqp3", _by_matrix(lambda step, a: _lapack("geqp3", a)[:3], has_info=False)),
     library_call("gesvd", _gesvd),
     library_call("gesvdj", _gesvd),

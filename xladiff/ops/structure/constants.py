@@ -1,24 +1,24 @@
 """The ops whose results depend on no operand's values."""
 
-import re
 from functools import partial
 
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType, element_named
-from xladiff.ir.attributes import integer
-from xladiff.ir.graph import Value
-from xladiff.ir.literals import format_dense, parse_dense
-from xladiff.ops.definition import ANY, NUMBER, OpDef, Role
+from xladiff.ir.attributes import dense, integer, scalar
+from xladiff.ir.graph import Op, Value
+from xladiff.ir.literals import format_dense
+from xladiff.ops.definition import ANY, NUMBER, OpDef, Role, expect, expect_axes, expect_integers
 from xladiff.ops.elementwise.conversions import convert
+from xladiff.ops.registry import definition
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Step
 from xladiff.ops.structure.layout import stated_shape
 
 
-def _iota(step: Step, *stated: Array) -> Array:
-    shape, dimension = stated_shape(step, stated), integer(step.op, "iota_dimension")
+def _iota(step: Step, *dynamic: Array) -> Array:
+    shape, dimension = stated_shape(step, dynamic), integer(step.op, "iota_dimension")
     counts = np.arange(shape[dimension]).reshape(-1, *[1] * (len(shape) - dimension - 1))
     converted = convert(step, counts, step.op.result.type.element)
     step.masks = {at: np.broadcast_to(mask, shape) for at, mask in step.masks.items()}
@@ -26,10 +26,25 @@ def _iota(step: Step, *stated: Array) -> Array:
 
 
 def _constant_like(step: Step, _: Array) -> Array:
-    type, text = step.op.result.type, step.op.attributes["value"]
-    parts = re.fullmatch(r"#complex\.number<:\w+ (.*?)>.*", text)
-    scalar = f"({parts[1]})" if parts else text.partition(":")[0].strip()
-    return np.broadcast_to(parse_dense(f"dense<{scalar}> : {TensorType((), type.element).mlir}"), type.shape)
+    type = step.op.result.type
+    return np.broadcast_to(scalar(step.op, "value", type.element), type.shape)
+
+
+def _iota_types(op: Op) -> list[TensorType]:
+    type = op.result.type
+    expect(op, definition(op).accepts(type.element), "a result of numbers")
+    expect_axes(op, [integer(op, "iota_dimension")], len(type.shape))
+    expect_integers(op, op.operands, [len(type.shape)])
+    return [type]
+
+
+def _dimension_size_types(op: Op) -> list[TensorType]:
+    expect_axes(op, [integer(op, "dimension")], len(op.operands[0].type.shape))
+    return [TensorType((), element_named("i32"))]
+
+
+def _literal(op: Op) -> Array:
+    return dense(op, "value") if op.literal is None else op.literal
 
 
 def _sample_iota(s: Sampler, kind: str, x: Value) -> Value:
@@ -59,18 +74,28 @@ def _sample_dimension_size(s: Sampler, kind: str, x: Value) -> Value:
 
 _creating = partial(OpDef, role=Role.CREATING, operands=0)
 _constant = partial(_creating, sample=_sample_constant, rounds=False)
+_tensor_constant = partial(
+    _constant, value=lambda step: _literal(step.op), types=lambda op: [TensorType.of(_literal(op))]
+)
+_counting = partial(_creating, types=_iota_types, sample=_sample_iota, least_rank=1)
 
 OPS = [
-    _constant("constant", ANY, lambda step: step.op.literal),
-    _constant("chlo.constant", ANY, lambda step: parse_dense(step.op.attributes["value"])),
-    _constant("chlo.constant_like", ANY, _constant_like, sample=_sample_constant_like),
-    _creating("iota", NUMBER, _iota, sample=_sample_iota, least_rank=1),
-    _creating("dynamic_iota", NUMBER, _iota, sample=_sample_iota, least_rank=1, static_form="iota"),
+    _tensor_constant("constant"),
+    _tensor_constant("chlo.constant"),
+    _constant(
+        "chlo.constant_like",
+        ANY,
+        _constant_like,
+        types=lambda op: [TensorType(op.operands[0].type.shape, op.result.type.element)],
+        sample=_sample_constant_like,
+    ),
+    _counting("iota", NUMBER, _iota),
+    _counting("dynamic_iota", NUMBER, _iota, static_form="iota"),
     _creating(
         "get_dimension_size",
         ANY,
         lambda step, x: np.int32(x.shape[integer(step.op, "dimension")]),
-        types=lambda op: [TensorType((), element_named("i32"))],
+        types=_dimension_size_types,
         sample=_sample_dimension_size,
         least_rank=1,
     ),

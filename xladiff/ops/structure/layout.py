@@ -1,4 +1,4 @@
-"""The ops that put all the elements of one operand in other places."""
+"""The ops that rearrange or repeat the elements of one operand."""
 
 import math
 from collections.abc import Sequence
@@ -10,17 +10,17 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, OpDef, Role, expect, shaped
+from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_axes, expect_integers, shaped
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Step
 from xladiff.ops.structure.slicing import as_ints
 
 
-def stated_shape(step: Step, stated: Sequence[Array]) -> tuple[int, ...]:
-    """The shape of the result. The dynamic form of an op also states it in an operand."""
+def stated_shape(step: Step, dynamic: Sequence[Array]) -> Shape:
+    """The shape of the result. If the dynamic form of an op is given another, its result is left open."""
     shape = step.op.result.type.shape
-    if stated and as_ints(stated[0]) != shape:
+    if dynamic and as_ints(dynamic[0]) != shape:
         step.mark(SpecFreedom.OPEN)
     return shape
 
@@ -32,8 +32,8 @@ def _splat(scalar: Array, shape: tuple[int, ...]) -> Array:
     return view
 
 
-def _broadcast_in_dim(step: Step, x: Array, *stated: Array) -> Array:
-    shape, dimensions = stated_shape(step, stated), integers(step.op, "broadcast_dimensions")
+def _broadcast_in_dim(step: Step, x: Array, *dynamic: Array) -> Array:
+    shape, dimensions = stated_shape(step, dynamic), integers(step.op, "broadcast_dimensions")
     if not x.ndim:
         return _splat(x, shape)
     aligned = [1] * len(shape)
@@ -43,19 +43,37 @@ def _broadcast_in_dim(step: Step, x: Array, *stated: Array) -> Array:
     return np.broadcast_to(x.transpose(order).reshape(aligned), shape)
 
 
-def _reshape(step: Step, x: Array, *stated: Array) -> Array:
-    return x.reshape(stated_shape(step, stated))
+def _reshape(step: Step, x: Array, *dynamic: Array) -> Array:
+    return x.reshape(stated_shape(step, dynamic))
 
 
 def _reshaped(op: Op) -> Shape:
-    expect(op, op.result.type.size == op.operands[0].type.size, f"as many elements as {op.result.type}")
-    return op.result.type.shape
+    result = op.result.type
+    expect(op, result.size == op.operands[0].type.size, f"as many elements as {result}")
+    expect_integers(op, op.operands[1:], [len(result.shape)])
+    return result.shape
 
 
 def _broadcast_shape(op: Op) -> Shape:
-    shape, axes = op.result.type.shape, integers(op, "broadcast_dimensions")
-    pairs = zip(op.operands[0].type.shape, axes, strict=True)
-    expect(op, all(size in (1, shape[axis]) for size, axis in pairs), f"sizes that spread to {shape}")
+    sizes, shape = op.operands[0].type.shape, op.result.type.shape
+    axes = integers(op, "broadcast_dimensions")
+    expect_axes(op, axes, len(shape))
+    expect(op, len(axes) == len(sizes), "an axis of the result for each of its own")
+    pairs = zip(sizes, axes, strict=True)
+    expect(op, all(size in (1, shape[axis]) for size, axis in pairs), f"sizes that broadcast to {shape}")
+    expect_integers(op, op.operands[1:], [len(shape)])
+    return shape
+
+
+def _transposed_shape(op: Op) -> list[int]:
+    shape, order = op.operands[0].type.shape, integers(op, "permutation")
+    expect(op, sorted(order) == list(range(len(shape))), "a permutation of its axes")
+    return [shape[axis] for axis in order]
+
+
+def _reversed_shape(op: Op) -> Shape:
+    shape = op.operands[0].type.shape
+    expect_axes(op, integers(op, "dimensions"), len(shape))
     return shape
 
 
@@ -107,25 +125,16 @@ def _sample_broadcast_in_dim(s: Sampler, kind: str, x: Value) -> Value:
 
 
 _rearranging = partial(OpDef, role=Role.REARRANGING, operands=1, rounds=False)
-_dynamic = partial(_rearranging, role=Role.COPYING)
+_reshaping = partial(_rearranging, value=_reshape, types=shaped(_reshaped), sample=_sample_reshape)
+_broadcasting = partial(
+    _rearranging, value=_broadcast_in_dim, types=shaped(_broadcast_shape), sample=_sample_broadcast_in_dim
+)
 
 OPS = [
-    _rearranging("reshape", ANY, _reshape, types=shaped(_reshaped), sample=_sample_reshape),
-    _dynamic("dynamic_reshape", ANY, _reshape, sample=_sample_reshape, static_form="reshape"),
-    _rearranging(
-        "broadcast_in_dim",
-        ANY,
-        _broadcast_in_dim,
-        types=shaped(_broadcast_shape),
-        sample=_sample_broadcast_in_dim,
-    ),
-    _dynamic(
-        "dynamic_broadcast_in_dim",
-        ANY,
-        _broadcast_in_dim,
-        sample=_sample_broadcast_in_dim,
-        static_form="broadcast_in_dim",
-    ),
+    _reshaping("reshape"),
+    _reshaping("dynamic_reshape", role=Role.COPYING, static_form="reshape"),
+    _broadcasting("broadcast_in_dim"),
+    _broadcasting("dynamic_broadcast_in_dim", role=Role.COPYING, static_form="broadcast_in_dim"),
     _rearranging(
         "broadcast",
         ANY,
@@ -137,7 +146,7 @@ OPS = [
         "transpose",
         ANY,
         lambda step, x: x.transpose(integers(step.op, "permutation")),
-        types=shaped(lambda op: [op.operands[0].type.shape[axis] for axis in integers(op, "permutation")]),
+        types=shaped(_transposed_shape),
         sample=_sample_transpose,
         least_rank=2,
     ),
@@ -145,7 +154,7 @@ OPS = [
         "reverse",
         ANY,
         lambda step, x: np.flip(x, integers(step.op, "dimensions")),
-        types=lambda op: [op.operands[0].type],
+        types=shaped(_reversed_shape),
         sample=_sample_reverse,
         least_rank=1,
     ),

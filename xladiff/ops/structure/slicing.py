@@ -7,10 +7,18 @@ import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import integer, integers
-from xladiff.ir.dimensions import Shape, padded_shape, slice_bounds, with_sizes
-from xladiff.ir.graph import Op, Value, computed_once
-from xladiff.ops.definition import ANY, OpDef, Role, expect, shaped
+from xladiff.ir.attributes import integers
+from xladiff.ir.dimensions import (
+    Padding,
+    Shape,
+    main_axis,
+    padded_shape,
+    slice_bounds,
+    slice_ranges,
+    with_sizes,
+)
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_integers, shaped
 from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.sampling.operands import padded, partner, some, start_index
 from xladiff.ops.sampling.sampler import Sampler
@@ -18,10 +26,12 @@ from xladiff.ops.step import Step
 
 
 def as_ints(array: Array) -> tuple[int, ...]:
+    """The elements of an operand that holds sizes or indices."""
     return tuple(int(number) for number in array.reshape(-1))
 
 
 def pad(x: Array, fill: Array, low: Sequence[int], high: Sequence[int], interior: Sequence[int]) -> Array:
+    """StableHLO's `pad` on arrays. Negative amounts crop."""
     if not any((*low, *high, *interior)):
         return x
     x, fill = in_common_dtype([x, fill])
@@ -41,24 +51,14 @@ def pad(x: Array, fill: Array, low: Sequence[int], high: Sequence[int], interior
     return result
 
 
-@computed_once
-def _amounts(op: Op) -> list[tuple[int, ...]]:
-    return [integers(op, name) for name in ("edge_padding_low", "edge_padding_high", "interior_padding")]
+def _pad(step: Step, x: Array, fill: Array, *dynamic: Array) -> Array:
+    amounts = Padding(*map(as_ints, dynamic)) if dynamic else Padding.of(step.op)
+    return _as_declared(step, pad(x, fill, *amounts))
 
 
-@computed_once
-def _bounds(op: Op) -> list[tuple[int, ...]]:
-    return [integers(op, name) for name in ("start_indices", "limit_indices", "strides")]
-
-
-def _pad(step: Step, x: Array, fill: Array, *amounts: Array) -> Array:
-    listed = [as_ints(amount) for amount in amounts] or _amounts(step.op)
-    return _as_declared(step, pad(x, fill, *listed))
-
-
-def _slice(step: Step, x: Array, *bounds: Array) -> Array:
-    listed = [as_ints(bound) for bound in bounds] or _bounds(step.op)
-    return _as_declared(step, np.asarray(x[tuple(map(slice, *listed))]))
+def _slice(step: Step, x: Array, *dynamic: Array) -> Array:
+    cuts = map(range, *map(as_ints, dynamic)) if dynamic else slice_ranges(step.op)
+    return _as_declared(step, np.asarray(x[tuple(slice(cut.start, cut.stop, cut.step) for cut in cuts)]))
 
 
 def _as_declared(step: Step, result: Array) -> Array:
@@ -67,7 +67,7 @@ def _as_declared(step: Step, result: Array) -> Array:
     return result
 
 
-def _window(shape: Sequence[int], sizes: Sequence[int], starts: Sequence[Array]) -> tuple[slice, ...]:
+def _clamped_window(shape: Sequence[int], sizes: Sequence[int], starts: Sequence[Array]) -> tuple[slice, ...]:
     clamped = (
         min(max(int(at), 0), whole - size) for at, whole, size in zip(starts, shape, sizes, strict=True)
     )
@@ -77,39 +77,67 @@ def _window(shape: Sequence[int], sizes: Sequence[int], starts: Sequence[Array])
 def _dynamic_update_slice(step: Step, x: Array, update: Array, *starts: Array) -> Array:
     x, update = in_common_dtype([x, update])
     result = x.copy()
-    result[_window(x.shape, update.shape, starts)] = update
+    result[_clamped_window(x.shape, update.shape, starts)] = update
     return result
 
 
 def _pad_shape(op: Op) -> Shape:
-    x, fill = (value.type for value in op.operands)
-    shape = padded_shape(x.shape, *_amounts(op))
+    x, fill, *dynamic = (value.type for value in op.operands)
     expect(op, fill == TensorType((), x.element), "a scalar of its element type to pad with")
+    if dynamic:
+        return _dynamic_shape(op)
+    expect(op, len(Padding.of(op).low) == len(x.shape), "amounts for each axis")
+    shape = padded_shape(x.shape, *Padding.of(op))
     expect(op, min(shape, default=0) >= 0, "to crop no more than there is")
     return shape
 
 
-def _slice_shape(op: Op) -> list[int]:
-    cuts = list(zip(map(range, *_bounds(op)), op.operands[0].type.shape, strict=True))
-    expect(op, all(0 <= cut.start <= cut.stop <= size for cut, size in cuts), "bounds within its operand")
-    return [len(cut) for cut, _ in cuts]
+def _slice_shape(op: Op) -> Sequence[int]:
+    if len(op.operands) > 1:
+        return _dynamic_shape(op)
+    cuts, shape = slice_ranges(op), op.operands[0].type.shape
+    expect(op, len(cuts) == len(shape), "bounds for each axis")
+    pairs = zip(cuts, shape, strict=True)
+    expect(op, all(0 <= cut.start <= cut.stop <= size for cut, size in pairs), "bounds within its operand")
+    return list(map(len, cuts))
 
 
 def _concatenated_shape(op: Op) -> Shape:
-    axis, types = integer(op, "dimension"), [value.type for value in op.operands]
+    axis, types = main_axis(op), [value.type for value in op.operands]
     others = {(with_sizes(type.shape, axis), type.element) for type in types}
     expect(op, len(others) == 1, "operands that differ only along its dimension")
     return with_sizes(types[0].shape, axis, sum(type.shape[axis] for type in types))
 
 
+def _dynamic_slice_shape(op: Op) -> Shape:
+    x, sizes = op.operands[0].type, integers(op, "slice_sizes")
+    _expect_window(op, TensorType(sizes, x.element), op.operands[1:])
+    return sizes
+
+
 def _updated_shape(op: Op) -> Shape:
-    x, update, *starts = (value.type for value in op.operands)
-    expect(op, update == x or is_part_of(update, x), "an update that fits in its operand")
+    _expect_window(op, op.operands[1].type, op.operands[2:])
+    return op.operands[0].type.shape
+
+
+def _expect_window(op: Op, window: TensorType, starts: Sequence[Value]) -> None:
+    x = op.operands[0].type
+    expect(op, window == x or is_part_of(window, x), f"an operand in which {window} fits")
     expect(op, len(starts) == len(x.shape), "a start index for each axis")
-    return x.shape
+    expect(op, len({start.type for start in starts}) <= 1, "start indices of one type")
+    expect_integers(op, starts, ())
+
+
+def _dynamic_shape(op: Op) -> Shape:
+    """The last three operands fix the shape only when the op runs, so the stated one is taken."""
+    shape, rank = op.result.type.shape, len(op.operands[0].type.shape)
+    expect(op, len(shape) == rank, "a result of its own rank")
+    expect_integers(op, op.operands[-3:], [rank])
+    return shape
 
 
 def is_part_of(part: TensorType, whole: TensorType) -> bool:
+    """Whether `part` is smaller than `whole` and fits in it, with the same rank and element type."""
     is_alike = part.element is whole.element and len(part.shape) == len(whole.shape)
     return is_alike and part != whole and all(a <= b for a, b in zip(part.shape, whole.shape, strict=True))
 
@@ -184,25 +212,19 @@ def _sample_concatenate(s: Sampler, kind: str, x: Value) -> Value:
 
 
 _copying = partial(OpDef, role=Role.COPYING, least_rank=1, rounds=False)
+_slicing = partial(_copying, value=_slice, types=shaped(_slice_shape), sample=_sample_slice, operands=1)
+_padding = partial(_copying, value=_pad, types=shaped(_pad_shape), sample=_sample_pad, operands=2)
 
 OPS = [
-    _copying(
-        "slice",
-        ANY,
-        _slice,
-        role=Role.REARRANGING,
-        types=shaped(_slice_shape),
-        sample=_sample_slice,
-        operands=1,
-    ),
-    _copying("real_dynamic_slice", ANY, _slice, sample=_sample_slice, operands=1, static_form="slice"),
-    _copying("pad", ANY, _pad, types=shaped(_pad_shape), sample=_sample_pad, operands=2),
-    _copying("dynamic_pad", ANY, _pad, sample=_sample_pad, operands=2, static_form="pad"),
+    _slicing("slice", role=Role.REARRANGING),
+    _slicing("real_dynamic_slice", static_form="slice"),
+    _padding("pad"),
+    _padding("dynamic_pad", static_form="pad"),
     _copying(
         "dynamic_slice",
         ANY,
-        lambda step, x, *starts: x[_window(x.shape, step.op.result.type.shape, starts)],
-        types=shaped(lambda op: integers(op, "slice_sizes")),
+        lambda step, x, *starts: x[_clamped_window(x.shape, step.op.result.type.shape, starts)],
+        types=shaped(_dynamic_slice_shape),
         sample=_sample_dynamic_slice,
         operands=1,
     ),
@@ -217,7 +239,7 @@ OPS = [
     _copying(
         "concatenate",
         ANY,
-        lambda step, *parts: np.concatenate(in_common_dtype(parts), axis=integer(step.op, "dimension")),
+        lambda step, *parts: np.concatenate(in_common_dtype(parts), axis=main_axis(step.op)),
         types=shaped(_concatenated_shape),
         sample=_sample_concatenate,
     ),

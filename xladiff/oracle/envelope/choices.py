@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from xladiff.base.values.types import Array
+from xladiff.ir.dimensions import main_axis
 from xladiff.ir.graph import Op
 from xladiff.ops.combining.combiners import differing, monoids, region_may_round
 from xladiff.ops.combining.reductions import terms_of
-from xladiff.ops.combining.sorting import axis_of, sort_order, top_order
+from xladiff.ops.combining.sorting import sort_order, top_order
 from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.step import Step
 from xladiff.oracle.calibration import CALIBRATION
@@ -42,14 +43,14 @@ def candidates(op: Op, operands: Sequence[Array]) -> list[Array]:
         initial = [np.broadcast_to(x, (*op.results[0].type.shape, 1)) for x in operands[count:]]
         return [np.concatenate(in_common_dtype(pair), axis=-1) for pair in zip(columns, initial, strict=True)]
     if op.kind == "sort":
-        return [np.moveaxis(x, axis_of(op), -1) for x in operands]
+        return [np.moveaxis(x, main_axis(op), -1) for x in operands]
     places = np.arange(operands[0].shape[-1]).astype(op.results[1].type.element.dtype)
     return [operands[0], np.broadcast_to(places, operands[0].shape)]
 
 
 def as_positions(op: Op, result: Array) -> Array:
     """An array of a result's shape, with the axis of the choice last."""
-    return result[..., np.newaxis] if op.kind == "reduce" else np.moveaxis(result, axis_of(op), -1)
+    return result[..., np.newaxis] if op.kind == "reduce" else np.moveaxis(result, main_axis(op), -1)
 
 
 def positions_of(step: Step, operands: Sequence[Array]) -> Array | None:
@@ -66,7 +67,7 @@ def positions_of(step: Step, operands: Sequence[Array]) -> Array | None:
 
 def chosen_at(op: Op, operands: Sequence[Array], positions: Array) -> list[Array]:
     picked = (np.take_along_axis(column, positions, -1) for column in candidates(op, operands))
-    return [each[..., 0] if op.kind == "reduce" else np.moveaxis(each, -1, axis_of(op)) for each in picked]
+    return [each[..., 0] if op.kind == "reduce" else np.moveaxis(each, -1, main_axis(op)) for each in picked]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Applies the rule of one op, and runs the regions of scalars that it asks for."""
+"""Applying the rule of one op, and running the regions of scalars that the rule asks for."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,14 +21,17 @@ from xladiff.ops.step import Step
 from xladiff.oracle.evaluation.walker import Budget, Walker
 
 Compute = Callable[[Sequence[Array]], Sequence[Array]]
+# Given an op, its operands and a function that computes it, an intercept returns the op's results.
 Intercept = Callable[[Op, Sequence[Array], Compute], Sequence[Array]]
 
-# On scalars, these work on each lane apart, as elementwise ops do.
+# On scalars these ops act as elementwise ones do, so a region with them can run on whole arrays.
 _LANEWISE = ("bitcast_convert", "constant", "optimization_barrier")
 
 
 @dataclass(frozen=True)
 class Calculator:
+    """The settings of an evaluation, which each of its steps refers to."""
+
     functions: Mapping[str, Block]
     precise: bool = False  # whether float results stay unrounded
     track_freedoms: bool = False  # whether the freedoms of floats are looked for, which takes time
@@ -43,7 +46,8 @@ class Calculator:
         return replace(self, model=None, intercept=intercept)
 
     def run_region(self, step: Step, region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]:
-        calculator = self._quiet if quietly else self._unmeasuring
+        """Run a region of scalars at each index of its arguments. `quietly` marks and intercepts nothing."""
+        calculator = self._quiet if quietly else self._without_model
         shape, owner = arguments[0].shape, None if quietly else step
         if self._is_lanewise(region):
             results = _RegionWalker(calculator, owner, shape).run(region, arguments, dict(step.outer))
@@ -53,15 +57,12 @@ class Calculator:
             walker.run(region, [np.asarray(each[at]) for each in arguments], dict(step.outer))
             for at in np.ndindex(shape)
         ]
-        return [
-            np.stack(in_common_dtype([row[at] for row in rows])).reshape(shape)
-            if rows
-            else np.zeros(shape, value.type.element.dtype)
-            for at, value in enumerate(region.returns)
-        ]
+        if not rows:
+            return [np.zeros(shape, value.type.element.dtype) for value in region.returns]
+        return [np.stack(in_common_dtype(column)).reshape(shape) for column in zip(*rows, strict=True)]
 
     @cached_property
-    def _unmeasuring(self) -> "Calculator":
+    def _without_model(self) -> "Calculator":
         return replace(self, model=None)
 
     @cached_property
@@ -69,6 +70,7 @@ class Calculator:
         return replace(self, model=None, track_freedoms=False, intercept=None)
 
     def _is_lanewise(self, block: Block) -> bool:
+        """Whether the block can run on whole arrays at once, with one lane for each index."""
         for op in map(canonical_op, block.ops):
             if any(value.type.shape for value in op.operands + op.results):
                 return False
@@ -80,6 +82,7 @@ class Calculator:
 
 
 def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
+    """The results of the step's op. Raises `Unsupported` if it has no rule."""
     op = step.op
     if (block := expansion(op)) is not None:
         if step.model is not None and region_may_round(block):
@@ -94,14 +97,14 @@ def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
 
 
 def compute_each(steps: Sequence[Step], runs: Sequence[Sequence[Array]]) -> list[list[Array]]:
-    """One op for the operands of each run. Of several runs, only the values count."""
+    """The results of one op on the operands of each run. With several runs, the steps may stay unmarked."""
     if len(runs) > 1 and (products := contract_together(steps[0], runs)) is not None:
         return [[each] for each in products]
     return list(map(compute, steps, runs))
 
 
 def own_masks(step: Step) -> list[Mask]:
-    """The freedoms that the op itself took, for each result."""
+    """For each result, the freedoms that the op itself marked, without those of its operands."""
     if not step.masks:
         return [NONE] * len(step.op.results)
     return [
@@ -115,7 +118,7 @@ def own_masks(step: Step) -> list[Mask]:
 
 
 class _RegionWalker(Walker[Array]):
-    """With `lanes`, every scalar stands for an array of that shape. Freedoms go to the region's op."""
+    """Runs a region, and marks its freedoms on `owner`. With `lanes`, a scalar is an array of that shape."""
 
     def __init__(self, calculator: Calculator, owner: Step | None, lanes: tuple[int, ...] | None) -> None:
         super().__init__(calculator.functions, calculator.budget)
@@ -135,8 +138,8 @@ class _RegionWalker(Walker[Array]):
             results = compute(step, operands)
         else:
             results = list(map(np.asarray, intercept(op, operands, lambda given: compute(step, given))))
-        for mask in step.masks.values() if self._owner else ():
-            assert self._owner is not None
-            # Only in a map are the lanes the elements of the result.
-            self._owner.mark_all(mask if self._owner.op.kind == "map" and lanes else union(mask))
+        if self._owner is not None:
+            for mask in step.masks.values():
+                # Only in a map are the lanes the elements of the result.
+                self._owner.mark_all(mask if self._owner.op.kind == "map" and lanes else union(mask))
         return results

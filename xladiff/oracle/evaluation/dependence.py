@@ -16,7 +16,7 @@ from xladiff.oracle.evaluation.calculator import compute, own_masks
 def result_masks(
     step: Step, operands: Sequence[Array], masks: Sequence[Mask], outer: Sequence[Mask]
 ) -> list[Mask]:
-    """The freedoms that the op took, with those of the elements that each of its results depends on."""
+    """For each result, the freedoms that the op marked and those of the elements that it depends on."""
     own = own_masks(step)
     if all(mask is NONE for mask in (*masks, *outer)):
         return list(map(compact, own))
@@ -34,14 +34,14 @@ def is_copy(step: Step) -> bool:
 
 
 def copied_labels(step: Step, operands: Sequence[Array], labels: Sequence[Array]) -> list[Array]:
-    """A label for each element of the data, taken where the op takes that element."""
+    """Run a copying op on labels in the place of its data, to see where each element goes."""
     count = definition(step.op).operands or len(operands)
     data = [np.broadcast_to(label, x.shape) for label, x in zip(labels[:count], operands, strict=False)]
     return compute(replace(step, masks={}), [*data, *operands[count:]])
 
 
 def _inherited(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask | list[Mask]:
-    """One mask for all the results, or one for each."""
+    """The freedoms that come from the operands: one mask for all results, or one for each."""
     found = definition(step.op)
     if found.is_elementwise and not found.propagate_masks:
         return joined(masks)

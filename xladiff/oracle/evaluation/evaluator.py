@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.compare.tolerance import NAN_PAYLOAD, Tolerance
+from xladiff.base.compare.tolerance import ANY_NAN
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, compact, freedoms_in, joined, union
@@ -20,24 +20,23 @@ from xladiff.oracle.evaluation.walker import Budget, Walker, check_inputs
 class Evaluation:
     outputs: tuple[Array, ...]
     values: Mapping[Value, Array]  # the arguments and top-level results of main, if they were kept
-    freedoms: Mapping[Op, frozenset[SpecFreedom]]  # a top-level op also answers for the ops that it runs
+    freedoms: Mapping[Op, frozenset[SpecFreedom]]  # a top-level op also has those of the ops that it runs
     masks: tuple[Mask, ...]
 
     def taken(self, output: int, *freedoms: SpecFreedom) -> Array:
-        """The elements that depend on one of these freedoms, or on any if none is named."""
+        """The elements of an output that depend on one of these freedoms, or on any if none is named."""
         bits = np.uint16(sum(int(freedom.bit) for freedom in freedoms or SpecFreedom))
         return np.broadcast_to(self.masks[output] & bits != 0, self.outputs[output].shape)
 
     def freedoms_at(self, output: int, where: Array | None = None) -> frozenset[SpecFreedom]:
+        """The freedoms that an output depends on, at the elements `where` or at any."""
         mask = np.broadcast_to(self.masks[output], self.outputs[output].shape)
         return freedoms_in(mask if where is None else mask[where])
 
     def contradicted(self, output: int, actual: Array, *ignored: SpecFreedom) -> Array:
-        """The elements that the spec fixes, and `actual` gets wrong. It never fixes the payload of a NaN."""
+        """The elements that the spec fixes and `actual` gets wrong. A NaN's payload is never fixed."""
         excused = self.taken(output, *(freedom for freedom in SpecFreedom if freedom not in ignored))
-        return np.asarray(
-            mismatch_mask(actual, self.outputs[output], Tolerance(allow=(NAN_PAYLOAD,))) & ~excused
-        )
+        return np.asarray(mismatch_mask(actual, self.outputs[output], ANY_NAN) & ~excused)
 
 
 def evaluate(

@@ -1,4 +1,4 @@
-"""Loops, branches and calls, over whatever an evaluation keeps for each value."""
+"""Running loops, branches and calls. A `Cell` is whatever an evaluation keeps for each value."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -37,6 +37,7 @@ class Budget:
 
 
 def check_inputs(main: Block, inputs: Sequence[Array]) -> None:
+    """Raise `BadInput` unless the inputs have the types of main's arguments."""
     if len(inputs) != len(main.arguments):
         raise BadInput(f"got {len(inputs)} inputs, but main takes {len(main.arguments)}")
     for index, (argument, array) in enumerate(zip(main.arguments, inputs, strict=True)):
@@ -50,16 +51,17 @@ class Walker(ABC, Generic[Cell]):
 
     @abstractmethod
     def apply(self, op: Op, operands: list[Cell], outer: Mapping[Value, Cell]) -> list[Cell]:
-        """Any op but a loop, a branch or a call."""
+        """The results of an op that is no loop, branch or call. `outer` has what its regions capture."""
 
     @abstractmethod
     def array(self, cell: Cell) -> Array: ...
 
     def decided_by(self, results: list[Cell], decision: Cell) -> list[Cell]:
+        """The results of a loop or a branch, after `decision` chose them. A subclass may record that."""
         return results
 
     def run(self, block: Block, arguments: Sequence[Cell], scope: dict[Value, Cell]) -> list[Cell]:
-        """A value is dropped after its last use."""
+        """Run the block and return its results. Each value leaves `scope` after its last use."""
         self.budget.spend(1 + len(block.ops))
         scope.update(zip(block.arguments, arguments, strict=True))
         for op, dead in _schedule(block):
@@ -70,16 +72,17 @@ class Walker(ABC, Generic[Cell]):
         return [scope[value] for value in block.returns]
 
     def execute(self, op: Op, operands: list[Cell], scope: dict[Value, Cell]) -> list[Cell]:
+        """The results of any op."""
         if block := expansion(op):
             return self.run(block, operands, scope)
         op = canonical_op(op)
-        if not definition(op).is_control:
-            return self.apply(
-                op, operands, {value: scope[value] for value in captured(op)} if op.regions else {}
-            )
-        if op.kind == "while":
+        found = definition(op)
+        if not found.is_control:
+            outer = {value: scope[value] for value in captured(op)} if op.regions else {}
+            return self.apply(op, operands, outer)
+        if found.is_loop:
             return self._loop(op, operands, scope)
-        if op.kind in ("if", "case"):
+        if found.is_branch:
             branch = taken_branch(op, self.array(operands[0]))
             return self.decided_by(self.run(branch, [], scope), operands[0])
         name = callee(op) or ""
