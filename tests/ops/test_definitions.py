@@ -1,23 +1,5 @@
 """The types that the definitions give, and what the builder refuses."""
 
-from xladiff.ir.graph import Block
-
-from xladiff.ir.editing import uses
-
-from xladiff.ops.definition import as_stated
-
-from xladiff.ir.graph import Graph
-
-from xladiff.base.errors import Unsupported
-
-from xladiff.base.values.types import element_named
-
-from xladiff.ir.printing import to_text
-
-from tests.support import ROOT
-
-from tests.ops.support import parsed_graph
-
 import pickle
 from dataclasses import replace
 
@@ -27,12 +9,16 @@ import numpy as np
 import pytest
 from jax import lax
 
-from tests.ops.support import graph_of
-from xladiff.base.values.types import TensorType
+from tests.ops.support import graph_of, parsed_graph
+from tests.support import ROOT
+from xladiff.base.errors import Unsupported
+from xladiff.base.values.types import TensorType, element_named
 from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions, DotSide, IndexDimensions
-from xladiff.ir.graph import Value
+from xladiff.ir.editing import uses
+from xladiff.ir.graph import Block, Graph, Value
+from xladiff.ir.printing import to_text
 from xladiff.ops.builder import Builder
-from xladiff.ops.definition import IllTyped
+from xladiff.ops.definition import IllTyped, as_stated
 from xladiff.ops.registry import definition, definitions
 from xladiff.oracle import evaluate
 
@@ -64,6 +50,7 @@ def test_each_definition_gives_the_types_that_jax_does(graph):
     assert {"fft", "dynamic_slice", "iota", "sort"} <= kinds
     for op in graph.walk():
         assert list(definition(op).types(op)) == [value.type for value in op.results], op.name
+
 
 def with_one_operand_changed(op):
     """The op on new values, one of which has another rank, size or element type."""

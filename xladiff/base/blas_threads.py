@@ -1,4 +1,4 @@
-"""On a busy machine, or beside other threads, BLAS's threads make products up to a hundred times slower."""
+"""Limiting BLAS to one thread. On a busy machine, its threads make products up to a hundred times slower."""
 
 import functools
 from contextlib import AbstractContextManager, nullcontext

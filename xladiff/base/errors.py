@@ -1,4 +1,4 @@
-"""The errors that are an answer to the user."""
+"""The errors that are reported to the user, and helpers for their messages."""
 
 import difflib
 import importlib
@@ -7,7 +7,7 @@ from types import ModuleType
 
 
 class XladiffError(Exception):
-    """Says what was found and what was wanted; `hint` says what to do."""
+    """The message says what was found and what was wanted, and `hint` says what to do."""
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message, hint)
@@ -65,7 +65,7 @@ class InternalError(XladiffError):
 
 
 def require(module: str, purpose: str, package: str = "") -> ModuleType:
-    """Import a module that only some inputs need."""
+    """Import a module that only some inputs need, or raise `Unavailable` and name its `purpose`."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -74,6 +74,7 @@ def require(module: str, purpose: str, package: str = "") -> ModuleType:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A hint that names the nearest known word, or the empty string if none is near."""
     near = difflib.get_close_matches(word[:200].lower(), list(known), n=1)
     return f"did you mean {near[0]}?" if near else ""
 
@@ -83,7 +84,7 @@ def clip(text: str, limit: int = 80) -> str:
 
 
 def one_line(text: str) -> str:
-    """For text that holds users' names, so that no name can pose as a line of the report."""
+    """Escape the line breaks in a user's text, so that it cannot pose as a line of the report."""
     return text.replace("\n", "\\n")
 
 

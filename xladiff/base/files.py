@@ -49,7 +49,7 @@ def read_bytes(path: Path, limit: int, label: str = "") -> bytes:
 
 
 def decode_text(data: bytes) -> str:
-    """Text as editors save it: UTF-8 with or without a BOM, or the UTF-16 of a PowerShell redirect."""
+    """Decode text as editors save it: UTF-8 with or without a BOM, or PowerShell's UTF-16."""
     if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
         return data.decode("utf-16", errors="replace")
     try:
@@ -59,7 +59,7 @@ def decode_text(data: bytes) -> str:
 
 
 def read_json(path: Path, schemas: Sequence[int] = (SCHEMA,)) -> dict[str, Any]:
-    """A document that xladiff wrote."""
+    """Read a JSON document that xladiff wrote, in one of these schemas."""
     try:
         document = json.loads(decode_text(read_bytes(path, MAX_JSON_BYTES)))
     except (ValueError, RecursionError) as error:
@@ -76,8 +76,8 @@ def read_json(path: Path, schemas: Sequence[int] = (SCHEMA,)) -> dict[str, Any]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
-    """A file that appears under its name only when it is whole."""
-    with _naming(path):
+    """Open a file for writing, which appears under its name only when it is whole."""
+    with _reporting_errors(path):
         if path.exists() and not path.is_file():
             # Such as /dev/stdout, which a rename would replace.
             with path.open("wb") as file:
@@ -103,17 +103,17 @@ class Drafts:
         self._drafts: dict[Path, Path] = {}
 
     def write(self, path: Path, *contents: Content) -> None:
-        """A link at `path` is replaced, and the file that it leads to is left alone."""
+        """Draft a file. A link at `path` is replaced, and the file that it leads to is left alone."""
         if path.is_dir():
             raise BadInput(f"cannot write {path}: it is a folder")
-        with _naming(path), self._draft(path).open("wb") as file:
+        with _reporting_errors(path), self._draft(path).open("wb") as file:
             file.writelines(map(_encoded, contents))
 
     def folder(self, path: Path) -> Path:
         """An empty folder to fill, which takes the place of `path` as a whole."""
         if path.resolve() == Path.cwd():
             raise BadInput(f"cannot write {path}: it is the working directory", "name a new folder")
-        with _naming(path):
+        with _reporting_errors(path):
             draft = self._draft(path.resolve())
             draft.mkdir()
         return draft
@@ -125,16 +125,16 @@ class Drafts:
     def commit(self) -> None:
         with ExitStack() as undo:
             for target, draft in self._drafts.items():
-                with _naming(target):
+                with _reporting_errors(target):
                     previous = self._cleanup.enter_context(_draft_of(target))
-                    undo.callback(_take_back, target, draft, previous)
+                    undo.callback(_roll_back, target, draft, previous)
                     if os.path.lexists(target):
                         target.rename(previous)
                     draft.rename(target)
             undo.pop_all()
 
 
-def _take_back(target: Path, draft: Path, previous: Path) -> None:
+def _roll_back(target: Path, draft: Path, previous: Path) -> None:
     if not draft.exists():
         target.rename(draft)
     if os.path.lexists(previous):
@@ -143,7 +143,7 @@ def _take_back(target: Path, draft: Path, previous: Path) -> None:
 
 @contextmanager
 def writing_together() -> Iterator[Drafts]:
-    """All of the drafts take their places, or after any failure none."""
+    """Write several files as one change: on exit all drafts take their places, or after a failure none."""
     with ExitStack() as cleanup:
         drafts = Drafts(cleanup)
         yield drafts
@@ -156,7 +156,7 @@ def writing_folder(path: Path, is_own: Callable[[str], object] = lambda _: True)
 
     `is_own` says which of the files that are there xladiff wrote. The others stay, at any depth.
     """
-    with writing_together() as drafts, _naming(path):
+    with writing_together() as drafts, _reporting_errors(path):
         draft = drafts.folder(path)
         yield draft
         for name in itertools.filterfalse(is_own, files_below(path)):
@@ -172,7 +172,7 @@ def refuse_overwrite(path: Path, hint: str = "pass --force to replace it") -> No
 
 
 def files_below(folder: Path) -> list[str]:
-    """At any depth, relative to the folder. A link counts as a file, and is not followed."""
+    """The files at any depth, relative to the folder. A link counts as a file, and is not followed."""
     paths = [Path(root, name) for root, folders, files in os.walk(folder) for name in (*folders, *files)]
     return sorted(
         path.relative_to(folder).as_posix() for path in paths if path.is_symlink() or not path.is_dir()
@@ -180,8 +180,8 @@ def files_below(folder: Path) -> list[str]:
 
 
 def refuse_unwritable(path: Path) -> None:
-    """Try it now, and not when an hour's results have nowhere to go. Nothing is left behind."""
-    with _naming(path):
+    """Raise `BadInput` now if `path` cannot be written, and not after an hour's work. Nothing is left."""
+    with _reporting_errors(path):
         if path.exists() and not os.access(path, os.W_OK):
             raise PermissionError("it is read-only")
         if path.is_file() or not path.exists():
@@ -191,7 +191,7 @@ def refuse_unwritable(path: Path) -> None:
 
 @contextmanager
 def _draft_of(target: Path) -> Iterator[Path]:
-    """A free name beside `target`. Folders that were made for it go again if they stay empty."""
+    """A free name beside `target`. On exit the draft is removed, and so are new folders that stayed empty."""
     made = [folder for folder in target.parents if not folder.exists()]
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.draft")
     try:
@@ -208,7 +208,7 @@ def _draft_of(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _reporting_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

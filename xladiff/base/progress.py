@@ -9,14 +9,14 @@ _case: ContextVar[str] = ContextVar("case", default="")
 
 
 def report_progress(state: str) -> None:
-    """Say where the work is, as in "op 120 of 3,000". In a worker too, and as often as once for each op."""
+    """Report where the work is, as in "op 120 of 3,000". It is cheap enough to call for each op."""
     if _listeners:
         _listeners[-1](f"{_case.get()}: {state}" if _case.get() else state)
 
 
 @contextmanager
 def listening(listener: Callable[[str], None]) -> Iterator[None]:
-    """Only the innermost listener is called, from any thread. It must be quick."""
+    """Send reports to `listener`, which is called from any thread and must be quick. The innermost wins."""
     _listeners.append(listener)
     try:
         yield
@@ -26,7 +26,7 @@ def listening(listener: Callable[[str], None]) -> Iterator[None]:
 
 @contextmanager
 def working_on(case: str) -> Iterator[None]:
-    """What this thread reports meanwhile is about that case."""
+    """Put the case's name in front of what this thread reports meanwhile."""
     token = _case.set(case)
     try:
         yield

@@ -1,4 +1,4 @@
-"""Small tools over MLIR's Python bindings."""
+"""Small helpers over MLIR's Python bindings, whose ops, values and types are all typed as `Any`."""
 
 import io
 import re
@@ -22,7 +22,7 @@ class _Contexts:
 
     @contextmanager
     def enter(self, size: int) -> Iterator[None]:
-        """The context in which to work on a module of about `size` bytes."""
+        """Enter a context in which to work on a module of about `size` bytes."""
         context = self._context or new_context()
         self._held += size + 4096
         self._context, self._held = (context, self._held) if self._held < _BYTES_PER_CONTEXT else (None, 0)
@@ -35,6 +35,7 @@ context_for = _Contexts().enter
 
 @contextmanager
 def parsed(code: bytes) -> Iterator[Any]:
+    """The module, inside a context that lasts as long as the `with` block."""
     with context_for(len(code)):
         yield ir.Module.parse(code)
 
@@ -68,14 +69,51 @@ def walk(root: Any) -> list[Any]:
 
 
 def string(op: Any, name: str, default: str = "") -> str:
+    """The value of a string or symbol attribute of the op."""
     return str(op.attributes[name].value) if name in op.attributes else default
 
 
+def call_target(op: Any) -> str:
+    """The target of a custom call, or the empty string for any other op."""
+    return string(op, "call_target_name") if op.name == "stablehlo.custom_call" else ""
+
+
+def callee(op: Any) -> str:
+    """The function that a call runs, or the empty string for any other op."""
+    return string(op, "callee") if op.name == "func.call" else ""
+
+
+def is_used(op: Any) -> bool:
+    return any(True for result in op.results for _ in result.uses)
+
+
+def arguments(op: Any) -> list[Any]:
+    """The arguments of a function, or of an op's first region."""
+    return list(op.regions[0].blocks[0].arguments)
+
+
+def returned(op: Any) -> list[Any]:
+    """The values that a function, or an op's first region, returns."""
+    return list(children(op)[-1].operands)
+
+
 def functions(module: Any) -> dict[str, Any]:
+    """The module's functions by name."""
     return {string(op, "sym_name"): op for op in children(module) if op.name == "func.func"}
 
 
+def main_of(module: Any) -> Any:
+    return functions(module)["main"]
+
+
+def public_function(module: Any) -> Any:
+    """The entry of a module from XLA's importer, which is its only public function."""
+    (entry,) = (op for op in functions(module).values() if string(op, "sym_visibility") != "private")
+    return entry
+
+
 def signature(function: Any) -> tuple[list[Any], list[Any]]:
+    """The types of a function's arguments, and those of its results."""
     type = ir.FunctionType(ir.TypeAttr(function.attributes["function_type"]).value)
     return list(type.inputs), list(type.results)
 
@@ -85,14 +123,30 @@ def set_signature(function: Any, inputs: Sequence[Any], results: Sequence[Any]) 
 
 
 def build(name: str, results: Sequence[Any], operands: Sequence[Any] = (), **attributes: Any) -> list[Any]:
-    """Add an op at the current insertion point."""
+    """Add an op at the current insertion point, and return its results."""
     return list(ir.Operation.create(name, list(results), list(operands), attributes).results)
 
 
 def replace(op: Any, values: Sequence[Any]) -> None:
+    """Erase the op, and use these values in the place of its results."""
     for result, value in zip(op.results, values, strict=True):
         result.replace_all_uses_with(value)
     op.erase()
+
+
+def inline(op: Any, holder: Any) -> list[Any]:
+    """Replace `op` by the ops in the region of `holder`, which then read its operands. Returns those ops."""
+    for argument, operand in zip(arguments(holder), op.operands, strict=True):
+        argument.replace_all_uses_with(operand)
+    body = children(holder)[:-1]
+    for inner in body:
+        inner.move_before(op)
+    replace(op, returned(holder))
+    return body
+
+
+def i32(number: int) -> Any:
+    return ir.IntegerAttr.get(ir.IntegerType.get_signless(32), number)
 
 
 def drop_attributes(op: Any, pattern: re.Pattern[str]) -> None:
@@ -101,6 +155,7 @@ def drop_attributes(op: Any, pattern: re.Pattern[str]) -> None:
 
 
 def tensor_type(type: Any) -> TensorType:
+    """The `TensorType` of an MLIR type. Raises `BadInput` if it has none."""
     spelled = re.fullmatch(r"tensor<([^,]*)(,.*)?>", str(type))
     try:
         if spelled is not None:

@@ -5,22 +5,23 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
+from xladiff.ir.graph import ALIAS, DONOR, LAYOUT
+from xladiff.ir.shardings import GSPMD_KEY, KEY
 from xladiff.mlir import bindings, entry
 from xladiff.mlir.jaxlib import ir
 from xladiff.model.program import Program
 
-ALIAS, DONOR, LAYOUT = "tf.aliasing_output", "jax.buffer_donor", "mhlo.layout_mode"
-SHARDINGS = ("sdy.sharding", "mhlo.sharding")
+SHARDINGS = (KEY, GSPMD_KEY)
 
-Attributes = dict[str, Any]
+MlirAttributes = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class BufferAttributes:
-    """They are taken off `main` while that is rewritten, and then put on the new one."""
+    """The attributes of a function's arguments and results, kept aside while `main` is rewritten."""
 
-    arguments: Sequence[Attributes]
-    results: Sequence[Attributes]
+    arguments: Sequence[MlirAttributes]
+    results: Sequence[MlirAttributes]
 
     @staticmethod
     def of(function: Any) -> "BufferAttributes":
@@ -31,8 +32,8 @@ class BufferAttributes:
 
     @staticmethod
     def joined(parts: Sequence["BufferAttributes"]) -> "BufferAttributes":
-        """For a function that takes the arguments of several, and returns all their results."""
-        arguments, results = list[Attributes](), list[Attributes]()
+        """The attributes of a function that takes the arguments of several, and returns all their results."""
+        arguments, results = list[MlirAttributes](), list[MlirAttributes]()
         for part in parts:
             positions = {index: len(results) + index for index in range(len(part.results))}
             arguments += [_renumbered(each, positions) for each in part.arguments]
@@ -40,6 +41,7 @@ class BufferAttributes:
         return BufferAttributes(arguments, results)
 
     def put_on(self, function: Any) -> None:
+        """Replace the attributes of the function's arguments and results by these."""
         for name, listed in (("arg_attrs", self.arguments), ("res_attrs", self.results)):
             if any(listed):
                 function.attributes[name] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in listed])
@@ -47,20 +49,20 @@ class BufferAttributes:
                 del function.attributes[name]
 
     def only(self, names: Iterable[str]) -> "BufferAttributes":
-        def kept(listed: Sequence[Attributes]) -> list[Attributes]:
+        def kept(listed: Sequence[MlirAttributes]) -> list[MlirAttributes]:
             return [{name: each[name] for name in names if name in each} for each in listed]
 
         return BufferAttributes(kept(self.arguments), kept(self.results))
 
     def flattened(self, arguments: Sequence[int | None], results: Sequence[int | None]) -> "BufferAttributes":
-        """Each number is that of the tensors in a tuple or token. None stands for a tensor."""
+        """The attributes once tuples are flattened, given what `entry.count_leaves` returns."""
         starts = list(accumulate((1 if count is None else count for count in results), initial=0))
         positions = {index: starts[index] for index, count in enumerate(results) if count is None}
         renumbered = [_renumbered(each, positions) for each in self.arguments]
         return BufferAttributes(_spread(renumbered, arguments), _spread(self.results, results))
 
     def with_arguments_at(self, positions: Sequence[int], count: int) -> "BufferAttributes":
-        """For a `main` of `count` arguments, in which the last of these are at `positions`."""
+        """The attributes for a `main` of `count` arguments, where the last of these go to `positions`."""
         placed = dict(zip(reversed(positions), reversed(self.arguments), strict=False))
         return replace(self, arguments=[placed.get(position, {}) for position in range(count)])
 
@@ -74,14 +76,15 @@ class BufferAttributes:
         return any(str(mode) != '"default"' for mode in modes)
 
 
-def _read(function: Any, name: str, count: int) -> list[Attributes]:
+def _read(function: Any, name: str, count: int) -> list[MlirAttributes]:
     if name not in function.attributes:
         return [{} for _ in range(count)]
     listed = function.attributes[name]
     return [{each[at].name: each[at].attr for at in range(len(each))} for each in listed]
 
 
-def _renumbered(attributes: Attributes, positions: dict[int, int]) -> Attributes:
+def _renumbered(attributes: MlirAttributes, positions: dict[int, int]) -> MlirAttributes:
+    """An argument's attributes, aliased to its result's new position, or donated if it has none."""
     alias = attributes.get(ALIAS)
     if not isinstance(alias, ir.IntegerAttr):
         return attributes
@@ -91,7 +94,7 @@ def _renumbered(attributes: Attributes, positions: dict[int, int]) -> Attributes
     return others | {ALIAS: ir.IntegerAttr.get(alias.type, positions[alias.value])}
 
 
-def _spread(listed: Sequence[Attributes], counts: Sequence[int | None]) -> list[Attributes]:
+def _spread(listed: Sequence[MlirAttributes], counts: Sequence[int | None]) -> list[MlirAttributes]:
     return [
         leaf
         for attributes, count in zip(listed, counts, strict=True)
@@ -99,18 +102,21 @@ def _spread(listed: Sequence[Attributes], counts: Sequence[int | None]) -> list[
     ]
 
 
-def _of_leaves(attributes: Attributes, count: int) -> list[Attributes]:
+def _of_leaves(attributes: MlirAttributes, count: int) -> list[MlirAttributes]:
     """GSPMD writes the sharding of a tuple as those of its leaves, in braces."""
-    text = str(getattr(attributes.get("mhlo.sharding"), "value", ""))
+    text = str(getattr(attributes.get(GSPMD_KEY), "value", ""))
     parts = [f"{{{part}}}" for part in text[2:-2].split("}, {")] if text.startswith("{{") else [text] * count
     if not text or len(parts) != count:
         return [{}] * count
-    return [{"mhlo.sharding": ir.StringAttr.get(part)} for part in parts]
+    return [{GSPMD_KEY: ir.StringAttr.get(part)} for part in parts]
 
 
 def move_shardings_inside(module: Any, boundary: BufferAttributes) -> BufferAttributes:
-    """With replicas, jaxlib aborts on a sharded argument or result. So a new `main` takes them whole."""
-    main, sharded = bindings.functions(module)["main"], boundary.only(SHARDINGS)
+    """Wrap `main` in one without shardings, on which jaxlib aborts if there are replicas.
+
+    Returns the attributes for the new `main`.
+    """
+    main, sharded = bindings.main_of(module), boundary.only(SHARDINGS)
     if any(sharded.arguments) or any(sharded.results):
         sharded.put_on(main)
         entry.wrap_main(module, bindings.signature(main)[0], lambda arguments, inner: inner(arguments))
@@ -118,10 +124,10 @@ def move_shardings_inside(module: Any, boundary: BufferAttributes) -> BufferAttr
 
 
 def without_donation_and_layouts(program: Program) -> Program:
-    """For a compiler that is given row-major arrays which it may not keep."""
+    """The program for a compiler that gets row-major arrays and may not overwrite them."""
     if not (program.donates or program.has_layouts):
         return program
     with bindings.parsed(program.code) as module:
-        main = bindings.functions(module)["main"]
+        main = bindings.main_of(module)
         BufferAttributes.of(main).only(SHARDINGS).put_on(main)
         return replace(program, code=bindings.bytecode(module), donates=False, has_layouts=False)

@@ -1,7 +1,8 @@
-"""Taking out what only matters to the process that made a module, and refusing what cannot run."""
+"""Removing what matters only to the process that made a module, and refusing what cannot run."""
 
 import graphlib
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from xladiff.base.errors import BadInput
@@ -11,7 +12,7 @@ from xladiff.mlir import bindings
 from xladiff.mlir.jaxlib import ir
 from xladiff.mlir.parser import OWN_DIALECTS, not_stablehlo
 
-# What XLA's importer of HLO leaves behind. Aliases and layouts are on the arguments and results of `main`.
+# XLA's importer of HLO leaves these on a module. `main` itself carries the same aliases and layouts.
 _OF_MODULE = re.compile(r"mhlo\.(xla_entry_computation|input_output_alias|spmd_|cross_program|frontend_attr)")
 _OF_OPS = re.compile(r"sdy\.|mhlo\.sharding$|(arg|res)_attrs$")
 _SHARDING_OPS = ("sdy.sharding_constraint", "sdy.reshard", "sdy.propagation_barrier")
@@ -21,6 +22,7 @@ _BLOB = re.compile(r'^\s*("(?:[^"\\]|\\.)*"|[^\s:]+): "0x[0-9A-Fa-f]{8}([0-9A-Fa
 
 
 def clean(module: Any, label: str, keeps_shardings: bool) -> None:
+    """Edit the module in place so that any compiler can take it. Raises `BadInput` if none could."""
     _refuse_recursion(module, label)
     bindings.drop_attributes(module.operation, _OF_MODULE)
     resources = []
@@ -28,7 +30,8 @@ def clean(module: Any, label: str, keeps_shardings: bool) -> None:
         name = op.name
         if name in ("stablehlo.constant", "arith.constant"):
             op = _as_stablehlo_constant(op, label)
-            resources += [op] * _is_resource(op)
+            if _is_resource(op):
+                resources.append(op)
         else:
             _refuse(op, name, label)
         if not keeps_shardings:
@@ -41,7 +44,7 @@ def clean(module: Any, label: str, keeps_shardings: bool) -> None:
 def _refuse_recursion(module: Any, label: str) -> None:
     """A compiler inlines calls, so a recursive one would overflow its stack."""
     callees = {
-        name: {bindings.string(op, "callee") for op in bindings.walk(function) if op.name == "func.call"}
+        name: set(map(bindings.callee, bindings.walk(function)))
         for name, function in bindings.functions(module).items()
     }
     try:
@@ -60,7 +63,7 @@ def _refuse(op: Any, name: str, label: str) -> None:
         raise BadInput(f"{label} calls @{bindings.string(op, 'sym_name')}, which is declared but has no body")
     if name in _HOST_OPS:
         raise BadInput(f"{label} has {name}, which waits for a host program that is not in the file")
-    target = bindings.string(op, "call_target_name") if name == "stablehlo.custom_call" else ""
+    target = bindings.call_target(op)
     if re.search("python.*callback", target):
         raise BadInput(
             f"{label} has a Python host callback ({target}), which lives only in the process that lowered it",
@@ -73,20 +76,19 @@ def _drop_sharding(op: Any, name: str, label: str) -> None:
     if name in ("sdy.mesh", "sdy.sharding_group"):
         op.erase()
     elif name == "sdy.manual_computation":
-        *body, terminator = bindings.children(op)
-        for argument, operand in zip(op.regions[0].blocks[0].arguments, op.operands, strict=True):
-            if argument.type != operand.type:
-                raise BadInput(f"{label} has mhlo.num_partitions = 1, but a region that works on shards")
-            argument.replace_all_uses_with(operand)
-        for inner in body:
-            inner.move_before(op)
-        bindings.replace(op, list(terminator.operands))
-    elif name in _SHARDING_OPS or (
-        name == "stablehlo.custom_call"
-        and _SHARDING_CALLS.match(bindings.string(op, "call_target_name"))
-        and [value.type for value in op.operands] == [value.type for value in op.results]
-    ):
+        if _types(bindings.arguments(op)) != _types(op.operands):
+            raise BadInput(f"{label} has mhlo.num_partitions = 1, but a region that works on shards")
+        bindings.inline(op, op)
+    elif name in _SHARDING_OPS or _is_sharding_call(op):
         bindings.replace(op, list(op.operands))
+
+
+def _is_sharding_call(op: Any) -> bool:
+    return bool(_SHARDING_CALLS.match(bindings.call_target(op))) and _types(op.operands) == _types(op.results)
+
+
+def _types(values: Iterable[Any]) -> list[Any]:
+    return [value.type for value in values]
 
 
 def _as_stablehlo_constant(op: Any, label: str) -> Any:

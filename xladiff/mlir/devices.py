@@ -6,28 +6,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from xladiff.base.errors import BadInput
+from xladiff.ir.graph import PARTITIONS, REPLICAS
+from xladiff.ir.shardings import GSPMD_KEY
 from xladiff.mlir import bindings
 from xladiff.mlir.jaxlib import ir
 
-DEVICE_COUNTS = PARTITIONS, REPLICAS = "mhlo.num_partitions", "mhlo.num_replicas"
+DEVICE_COUNTS = (PARTITIONS, REPLICAS)
 
 _TILES = re.compile(r"devices=\[([0-9,]{1,200})\]")
 _AXIS_SIZE = re.compile(r'"\s*=\s*([0-9]{1,18})')
 
 
 def device_counts(module: Any) -> tuple[int, int]:
-    """Its partitions and its replicas."""
+    """The numbers of partitions and of replicas that the module states."""
     attributes = module.operation.attributes
     partitions, replicas = (attributes[name].value if name in attributes else 1 for name in DEVICE_COUNTS)
     return partitions, replicas
 
 
 def set_count(module: Any, name: str, count: int) -> None:
-    module.operation.attributes[name] = ir.IntegerAttr.get(ir.IntegerType.get_signless(32), count)
+    module.operation.attributes[name] = bindings.i32(count)
 
 
-def settle_device_counts(module: Any, label: str) -> tuple[int, int]:
-    """A module that does not state its partitions, as jax's HLO does not, has those of its shardings."""
+def infer_device_counts(module: Any, label: str) -> tuple[int, int]:
+    """As `device_counts`, but checked. Unstated partitions are inferred from the shardings, and set."""
     attributes = module.operation.attributes
     for name in filter(attributes.__contains__, DEVICE_COUNTS):
         if not isinstance(attributes[name], ir.IntegerAttr) or attributes[name].value < 1:
@@ -47,6 +49,7 @@ def uses_gspmd(module: Any) -> bool:
 
 
 def mesh_size(text: str) -> int:
+    """The product of the sizes of all mesh axes in the text."""
     return math.prod(map(int, _AXIS_SIZE.findall(text)))
 
 
@@ -63,7 +66,7 @@ def _tile_counts(module: Any) -> Iterator[int]:
 def _gspmd_shardings(module: Any) -> Iterator[str]:
     for op in bindings.walk(module):
         attributes = op.attributes
-        if "mhlo.sharding" in attributes:
-            yield str(attributes["mhlo.sharding"])
+        if GSPMD_KEY in attributes:
+            yield str(attributes[GSPMD_KEY])
         for name in filter(attributes.__contains__, ("arg_attrs", "res_attrs")):
-            yield from (str(each["mhlo.sharding"]) for each in attributes[name] if "mhlo.sharding" in each)
+            yield from (str(each[GSPMD_KEY]) for each in attributes[name] if GSPMD_KEY in each)

@@ -26,7 +26,7 @@ def scopes(module: Any) -> list[Any]:
 
 
 def choose_function(module: Any, name: str, label: str) -> Any:
-    """A module in which `name` is `main`, and nothing is left that it does not use."""
+    """Return a module whose `main` is the function `name`, without anything that it does not use."""
     scope = _scope_of(module, name, label)
     if scope != module.operation:
         module = _as_own_module(scope)
@@ -57,11 +57,8 @@ def _scope_of(module: Any, name: str, label: str) -> Any:
 
 
 def name_entry_main(module: Any) -> None:
-    """XLA's importer leaves the name main to a helper that has it, and calls the entry something else."""
-    (entry,) = (
-        f for f in bindings.functions(module).values() if bindings.string(f, "sym_visibility") != "private"
-    )
-    _name_main(module, entry)
+    """XLA's importer renames the entry if a helper function is already called main."""
+    _name_main(module, bindings.public_function(module))
 
 
 def _name_main(module: Any, function: Any) -> None:
@@ -89,6 +86,7 @@ def rename(module: Any, symbol: Any, name: str) -> None:
 
 
 def _make_room_for_main(module: Any) -> str:
+    """Rename whatever is called main, and return the name that it now has."""
     symbols = {bindings.string(op, "sym_name"): op for op in bindings.children(module)}
     spare = "inner"
     while spare in symbols:
@@ -107,6 +105,7 @@ def call(name: str, results: Sequence[Any], operands: Sequence[Any]) -> list[Any
 
 
 def add_main(module: Any, inputs: Sequence[Any], body: Call) -> None:
+    """Add a `main` that takes these types. `body` gets its arguments, builds ops and returns results."""
     attributes = {"sym_name": ir.StringAttr.get("main")}
     function = ir.Operation.create(
         "func.func", [], [], attributes, regions=1, ip=ir.InsertionPoint(module.body)
@@ -120,7 +119,7 @@ def add_main(module: Any, inputs: Sequence[Any], body: Call) -> None:
 
 def wrap_main(module: Any, inputs: Sequence[Any], body: Callable[[Sequence[Any], Call], list[Any]]) -> None:
     """Add a new `main`. `body` gets its arguments, and a way to call the old one."""
-    old = bindings.functions(module)["main"]
+    old = bindings.main_of(module)
     _, results = bindings.signature(old)
     name = _make_room_for_main(module)
     _set_visibility(old, "private")
@@ -131,7 +130,7 @@ def wrap_main(module: Any, inputs: Sequence[Any], body: Callable[[Sequence[Any],
 
 def flatten_main(module: Any) -> None:
     """Replace tuples in the signature by their leaves, and leave tokens out of it."""
-    inputs, results = bindings.signature(bindings.functions(module)["main"])
+    inputs, results = bindings.signature(bindings.main_of(module))
     if not any(isinstance(type, ir.TupleType) or str(type) == _TOKEN for type in inputs + results):
         return
 
@@ -144,10 +143,10 @@ def flatten_main(module: Any) -> None:
 
 
 def count_leaves(module: Any) -> tuple[list[int | None], list[int | None]]:
-    """Into how many tensors `flatten_main` turns each argument and each result. None is for a tensor."""
+    """How many tensors `flatten_main` makes of each argument and result, or None for one that it keeps."""
     inputs, results = (
         [None if leaves(type) == [type] else len(leaves(type)) for type in types]
-        for types in bindings.signature(bindings.functions(module)["main"])
+        for types in bindings.signature(bindings.main_of(module))
     )
     return inputs, results
 
@@ -157,6 +156,7 @@ def members(type: Any) -> list[Any]:
 
 
 def leaves(type: Any) -> list[Any]:
+    """The tensor types within a type, which may be a tuple or a token."""
     if isinstance(type, ir.TupleType):
         return [leaf for member in members(type) for leaf in leaves(member)]
     return [] if str(type) == _TOKEN else [type]
@@ -164,26 +164,25 @@ def leaves(type: Any) -> list[Any]:
 
 def _assemble(type: Any, remaining: Iterator[Any]) -> Any:
     if isinstance(type, ir.TupleType):
-        return bindings.build(
-            "stablehlo.tuple", [type], [_assemble(member, remaining) for member in members(type)]
-        )[0]
+        parts = [_assemble(member, remaining) for member in members(type)]
+        return bindings.build("stablehlo.tuple", [type], parts)[0]
     return bindings.build("stablehlo.create_token", [type])[0] if str(type) == _TOKEN else next(remaining)
 
 
 def _take_apart(value: Any) -> Iterator[Any]:
     if isinstance(value.type, ir.TupleType):
         for index, member in enumerate(members(value.type)):
-            position = ir.IntegerAttr.get(ir.IntegerType.get_signless(32), index)
-            yield from _take_apart(
-                bindings.build("stablehlo.get_tuple_element", [member], [value], index=position)[0]
+            (part,) = bindings.build(
+                "stablehlo.get_tuple_element", [member], [value], index=bindings.i32(index)
             )
+            yield from _take_apart(part)
     elif str(value.type) != _TOKEN:
         yield value
 
 
 def take_python_arguments(module: Any, exported: "ExportedCall", platform: str) -> None:
     """Give a flat `main` the arguments of the exported function: dropped ones too, and no platform index."""
-    inputs, _ = bindings.signature(bindings.functions(module)["main"])
+    inputs, _ = bindings.signature(bindings.main_of(module))
     index_type = bindings.tensor_type(inputs.pop(0)) if len(exported.platforms) > 1 else None
     if index_type is None and len(exported.kept) == len(exported.arguments):
         return
@@ -197,12 +196,9 @@ def take_python_arguments(module: Any, exported: "ExportedCall", platform: str) 
         operands = [arguments[position] for position in exported.kept]
         if index_type is None:
             return inner(operands)
-        index = next(
-            (exported.platforms.index(name) for name in (platform, "cpu") if name in exported.platforms), 0
-        )
-        value = bindings.dense_attribute(np.array(index, index_type.element.dtype))
-        return inner(
-            bindings.build("stablehlo.constant", [bindings.mlir_type(index_type)], value=value) + operands
-        )
+        known = [exported.platforms.index(name) for name in (platform, "cpu") if name in exported.platforms]
+        value = bindings.dense_attribute(np.array(known[0] if known else 0, index_type.element.dtype))
+        (index,) = bindings.build("stablehlo.constant", [bindings.mlir_type(index_type)], value=value)
+        return inner([index, *operands])
 
     wrap_main(module, types, body)

@@ -17,6 +17,7 @@ from xladiff.model.program import Program
 from xladiff.ops.registry import definitions
 
 _VERSIONED_OP = re.compile(r"vhlo\.(\w+)_v[0-9]+['\"]")
+_CHLO_PASSES = "chlo-legalize-to-stablehlo,shape-legalize-to-stablehlo"
 
 
 def as_text(program: Program) -> str:
@@ -31,16 +32,13 @@ def as_graph(program: Program) -> Graph:
 
 @contextmanager
 def as_plain_module(program: Program) -> Iterator[Any]:
-    """With only StableHLO's own ops on tensors: no CHLO, MHLO, composites, tuples or tokens."""
-    code = (
-        to_text(as_graph(program)).encode()
-        if program.elements & {"tuple", "token"}
-        else _without_mhlo(program)
-    )
+    """The module with only StableHLO's own ops on tensors: no CHLO, MHLO, composites, tuples or tokens."""
+    has_tuples = program.elements & {"tuple", "token"}
+    code = to_text(as_graph(program)).encode() if has_tuples else _without_mhlo(program)
     with bindings.parsed(code) as module:
         passes = ["stablehlo-legalize-composite-to-call", "stablehlo-legalize-deprecated-ops"]
-        if any(name.startswith("chlo.") for name in program.ops):
-            passes += ["chlo-legalize-to-stablehlo", "shape-legalize-to-stablehlo"]
+        if _uses_dialect(program, "chlo"):
+            passes.append(_CHLO_PASSES)
         try:
             bindings.run_passes(module, f"func.func({','.join(passes)})")
         except ir.MLIRError as error:
@@ -50,8 +48,12 @@ def as_plain_module(program: Program) -> Iterator[Any]:
         yield module
 
 
+def _uses_dialect(program: Program, dialect: str) -> bool:
+    return any(name.startswith(f"{dialect}.") for name in program.ops)
+
+
 def _without_mhlo(program: Program) -> bytes:
-    if not any(name.startswith("mhlo.") for name in program.ops):
+    if not _uses_dialect(program, "mhlo"):
         return program.code
     try:
         return jaxlib.mhlo_to_stablehlo(program.code)
@@ -60,7 +62,7 @@ def _without_mhlo(program: Program) -> bytes:
 
 
 def at_highest_precision(program: Program) -> bytes:
-    """As `jax.default_matmul_precision("highest")` would have lowered it."""
+    """The program's bytecode as `jax.default_matmul_precision("highest")` would have lowered it."""
     contractions = {each.name for each in definitions().values() if each.is_contraction}
     with bindings.parsed(program.code) as module:
         highest = ir.Attribute.parse(HIGHEST)
@@ -71,7 +73,7 @@ def at_highest_precision(program: Program) -> bytes:
 
 
 def as_artifact(program: Program, newest: str) -> Program:
-    """For a jaxlib that reads StableHLO up to `newest`, since bytecode is not stable between releases."""
+    """The program as a portable artifact, for a jaxlib that reads StableHLO up to version `newest`."""
     target = stablehlo.get_smaller_version(newest, stablehlo.get_current_version())
     lacking: list[str] = []
 
@@ -81,11 +83,9 @@ def as_artifact(program: Program, newest: str) -> Program:
 
     with bindings.parsed(_without_mhlo(program)) as module, module.context.attach_diagnostic_handler(note):
         try:
-            if any(name.startswith("chlo.") for name in program.ops):
+            if _uses_dialect(program, "chlo"):
                 # CHLO is not versioned, so it travels as the StableHLO that it stands for.
-                bindings.run_passes(
-                    module, "func.func(chlo-legalize-to-stablehlo,shape-legalize-to-stablehlo)"
-                )
+                bindings.run_passes(module, f"func.func({_CHLO_PASSES})")
             return replace(program, code=stablehlo.serialize_portable_artifact(module, target, True))
         except (ValueError, ir.MLIRError):
             raise Unsupported(
@@ -104,6 +104,7 @@ def _feature(program: Program, refused: Sequence[str]) -> str:
 
 
 def from_artifact(program: Program) -> Program:
+    """The program that `as_artifact` made, in this jaxlib's own bytecode."""
     with bindings.context_for(len(program.code)):
         try:
             module = stablehlo.deserialize_portable_artifact(ir.Context.current, program.code)

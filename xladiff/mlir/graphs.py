@@ -1,4 +1,4 @@
-"""A module as a plain-data graph."""
+"""Converting a module to a `Graph`."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from xladiff.mlir import bindings
 from xladiff.mlir.entry import leaves, members
 from xladiff.mlir.locations import line_and_location
 
-# They describe buffers of the tuples that a graph takes apart, or nothing that bears on values.
+# These attributes describe the buffers of tuples, which a graph takes apart, or have no effect on values.
 _LEFT_OUT = re.compile(r"xla_shape$|result_layout$|source_layout$|mhlo\.original_value$")
 _STRUCTURE = re.compile(r"sym_name$|sym_visibility$|function_type$|(arg|res)_attrs$")
 
@@ -58,8 +58,9 @@ def _shardings_of_constant(op: Any) -> Attributes:
 
 
 def literal_of(constant: Any) -> Array:
+    """The value of a constant op."""
     type = bindings.tensor_type(constant.results[0].type)
-    if type.element.kind == "complex":
+    if type.element.kind == "complex":  # the bindings cannot return its attribute
         printed = constant.get_asm(use_local_scope=True, assume_verified=True, print_generic_op_form=True)
         dense = re.search(r"dense<[^>]*>", printed)
         assert dense is not None

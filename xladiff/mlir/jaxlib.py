@@ -42,7 +42,7 @@ def use_generic_ops() -> None:
 
 
 def _hlo() -> Any:
-    """On demand, since a jaxlib older than 0.10.2 lacks it and can still run a program."""
+    """Import jaxlib's HLO module only on demand: before 0.10.2 it is missing, and programs still run."""
     return importlib.import_module("jaxlib._hlo")
 
 
@@ -62,7 +62,7 @@ def hlo_proto_to_bytecode(proto: bytes) -> bytes:
 
 
 def hlo_proto_to_text(proto: bytes) -> str:
-    """Without its large constants."""
+    """The module as text, without its large constants."""
     return str(_hlo().HloModule.from_serialized_hlo_module_proto(proto).to_string())
 
 
@@ -85,7 +85,7 @@ def has_pjrt_plugins() -> bool:
 
 
 def pjrt_platforms() -> list[str]:
-    """The platforms that jax has a plugin for, if any. None is started."""
+    """The platforms that jax has a plugin for. This starts none of them."""
     if not has_pjrt_plugins():
         return []
     from jax._src import xla_bridge
@@ -115,9 +115,3 @@ def as_stored(abstract_value: Any) -> Any:
     from jax._src import core
 
     return core.physical_aval(abstract_value)
-
-
-def bytecode_of(lowered: Any) -> bytes:
-    from jax._src.interpreters import mlir
-
-    return bytes(mlir.module_to_bytecode(lowered.compiler_ir("stablehlo")))

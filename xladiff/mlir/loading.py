@@ -13,8 +13,9 @@ from typing import Any
 from xladiff.base.errors import BadInput, Unsupported, clip
 from xladiff.base.values.types import TensorType, find_element
 from xladiff.hook.programs.signature import inputs_of, outputs_of
+from xladiff.ir.graph import ALIAS, DONOR, LAYOUT
 from xladiff.mlir import bindings, devices, entry, jaxlib
-from xladiff.mlir.boundary import ALIAS, DONOR, LAYOUT, SHARDINGS, BufferAttributes, move_shardings_inside
+from xladiff.mlir.boundary import SHARDINGS, BufferAttributes, move_shardings_inside
 from xladiff.mlir.cleanup import clean
 from xladiff.mlir.hlo.shardy import import_shardy
 from xladiff.mlir.jaxlib import ir
@@ -36,6 +37,7 @@ _TYPE_WORDS = re.compile(r"complex<\w+>|tuple|token|quant|\?|(?:bf|tf|f|ui|i)[0-
 
 
 def load(source: Source, platform: str, with_lines: bool = False) -> Program:
+    """Parse the source and make its function a `Program`. `platform` is chosen in a jax.export file."""
     with bindings.context_for(_size_of(source)):
         parsed = _parse(source, with_lines)
         if source.checks_itself:
@@ -61,17 +63,18 @@ def load(source: Source, platform: str, with_lines: bool = False) -> Program:
 
 
 def _names_of_main(module: Any) -> tuple[list[str], list[str]]:
-    """Those that jax leaves on its arguments and results."""
-    main = bindings.functions(module)["main"]
+    """The pytree paths that jax leaves on main's arguments and results."""
+    main = bindings.main_of(module)
     return [slot.name for slot in inputs_of(main)], [slot.name for slot in outputs_of(main)]
 
 
 def _rewrite(module: Any, source: Source, exported: ExportedCall | None, platform: str) -> OwnChecks | None:
     """Give `main` the signature that the user fills, and carry its donation, layouts and shardings over."""
-    partitions, replicas = devices.settle_device_counts(module, source.label)
+    partitions, replicas = devices.infer_device_counts(module, source.label)
     keeps_shardings = partitions * replicas > 1
-    main = bindings.functions(module)["main"]
-    boundary = BufferAttributes.of(main).only((ALIAS, DONOR, LAYOUT, *SHARDINGS * keeps_shardings))
+    main = bindings.main_of(module)
+    shardings = SHARDINGS if keeps_shardings else ()
+    boundary = BufferAttributes.of(main).only((ALIAS, DONOR, LAYOUT, *shardings))
     BufferAttributes([], []).put_on(main)
     clean(module, source.label, keeps_shardings)
     own_checks = lift_own_checks(module, source.label) if source.checks_itself else None
@@ -79,7 +82,7 @@ def _rewrite(module: Any, source: Source, exported: ExportedCall | None, platfor
         raise Unsupported(f"@{source.function} of {source.label} has no check, so nothing can be compared")
     drop_checks(module, source.label)
     if own_checks is not None:
-        boundary = BufferAttributes.of(bindings.functions(module)["main"])
+        boundary = BufferAttributes.of(bindings.main_of(module))
     boundary = boundary.flattened(*entry.count_leaves(module))
     entry.flatten_main(module)
     if exported is not None:
@@ -87,7 +90,7 @@ def _rewrite(module: Any, source: Source, exported: ExportedCall | None, platfor
         boundary = boundary.with_arguments_at(exported.kept, len(exported.arguments))
     if partitions > 1 and replicas > 1:
         boundary = move_shardings_inside(module, boundary)
-    boundary.put_on(bindings.functions(module)["main"])
+    boundary.put_on(bindings.main_of(module))
     return own_checks.on_each_of(replicas) if own_checks and replicas > 1 else own_checks
 
 
@@ -113,7 +116,10 @@ def _parse(source: Source, with_lines: bool = False) -> ParsedModule:
 
 def specialize(program: Program, inputs: Sequence[TensorType]) -> Program:
     """The program with its dynamic dimensions fixed by the types of its inputs."""
-    types = ",".join(replace(type, shape=type.shape[program.replicas > 1 :]).mlir for type in inputs)
+    if program.replicas > 1:
+        types = ",".join(replace(type, shape=type.shape[1:]).mlir for type in inputs)
+    else:
+        types = ",".join(type.mlir for type in inputs)
     with bindings.parsed(program.code) as module:
         try:
             if program.is_dynamic:
@@ -125,14 +131,14 @@ def specialize(program: Program, inputs: Sequence[TensorType]) -> Program:
             shapes = clip(", ".join(map(str, inputs)), 300)
             reason = clip(" ".join(str(error).partition("see current operation")[0].split()), 500)
             raise BadInput(f"{program.label} does not take inputs of {shapes}: {reason}") from None
-        static = to_program(refined, program.label, program.own_checks).with_compile_options(
-            program.compile_options
-        )
+        static = to_program(refined, program.label, program.own_checks)
+    static = static.with_compile_options(program.compile_options)
     return replace(static, platforms=program.platforms).named(program.input_names, program.output_names)
 
 
 def to_program(module: Any, label: str, own_checks: OwnChecks | None = None) -> Program:
-    main = bindings.functions(module)["main"]
+    """Describe a module whose `main` already takes and returns only tensors."""
+    main = bindings.main_of(module)
     inputs, outputs = bindings.signature(main)
     partitions, replicas = devices.device_counts(module)
     try:
@@ -167,7 +173,7 @@ def to_program(module: Any, label: str, own_checks: OwnChecks | None = None) -> 
 
 
 def _whole_types(types: Sequence[Any], replicas: int) -> tuple[TensorType, ...]:
-    leading = (replicas,) * (replicas > 1)
+    leading = (replicas,) if replicas > 1 else ()
     return tuple(TensorType(leading + each.shape, each.element) for each in map(bindings.tensor_type, types))
 
 
@@ -177,6 +183,7 @@ def _count_ops(ops: list[Any]) -> dict[str, int]:
 
 
 def summarize(source: Source) -> ModuleSummary:
+    """The form of the source, and the signature and ops of each of its functions."""
     with bindings.context_for(_size_of(source)):
         parsed = _parse(source)
         found = [item for scope in entry.scopes(parsed.module) for item in bindings.functions(scope).items()]
@@ -184,15 +191,15 @@ def summarize(source: Source) -> ModuleSummary:
             raise BadInput(f"{source.label} has no functions")
         partitions, replicas = 1, 1
         with contextlib.suppress(BadInput):
-            counts = (devices.settle_device_counts(s, source.label) for s in entry.scopes(parsed.module))
+            counts = (devices.infer_device_counts(s, source.label) for s in entry.scopes(parsed.module))
             partitions, replicas = max(counts, key=math.prod)
         functions = tuple(_summarize(name, function, parsed, replicas) for name, function in found)
         return ModuleSummary(parsed.form, functions, partitions, replicas)
 
 
 def _summarize(name: str, function: Any, parsed: ParsedModule, replicas: int) -> FunctionSummary:
-    """With the signature that the user has to fill: leaves of tuples, and a Python function's arguments."""
-    leading = f"{replicas}x" * (replicas > 1)
+    """A function with the signature that the user fills: tuples' leaves, or the Python arguments."""
+    leading = f"{replicas}x" if replicas > 1 else ""
     inputs, outputs = (
         [
             re.sub("^tensor<(.*)>$", rf"{leading}\1", str(leaf))

@@ -14,7 +14,7 @@ from xladiff.model.forms import HLO, TEXT
 _LINE = re.compile(r'loc\((?:fused\[)?"-":([1-9][0-9]*):')
 _NAME_OR_FILE = re.compile(r'"((?:[^"\\]|\\.)*)"(:[0-9]+(?::[0-9]+)?)?')
 _TOKENS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//[^\n]*+|(?:#[\w.$-]+\s*=\s*)?(?<![\w.$%@])loc\(|[()]')
-_OWN_STEP = re.compile(r"p?jit\(.*\)|\w+\(\)|while|body|cond|branch_[0-9]+_fun|closed_call|checkpoint")
+_JAX_SCOPE = re.compile(r"p?jit\(.*\)|\w+\(\)|while|body|cond|branch_[0-9]+_fun|closed_call|checkpoint")
 _HLO_INSTRUCTION = re.compile(rb"\s*(?:ROOT\s+)?%?([\w.-]+)\s*=")
 
 
@@ -34,7 +34,7 @@ def mark_lines(parsed: ParsedModule, data: bytes) -> None:
 
 
 def line_and_location(op: Any) -> tuple[int | None, str | None, str | None]:
-    """Its line in the module, its place in the source, and its named scope."""
+    """The op's line in the module, its place in the source that made the module, and its named scope."""
     text = str(op.location)
     line = _LINE.match(text)
     parts = [part for part in _NAME_OR_FILE.findall(text) if part[0] != "-"]
@@ -44,14 +44,16 @@ def line_and_location(op: Any) -> tuple[int | None, str | None, str | None]:
 
 
 def _scope_in(name: str) -> str | None:
-    """jax names an op as in `jit(f)/layer3/while/body/attention/dot_general`."""
+    """The user's scopes in a name that jax gives an op, as in `jit(f)/layer3/while/body/dot_general`."""
     *steps, last = name.split("/")
     # A call's name ends with the function, as in `transpose(jvp(jit(cumsum)))`. Only that tells a gradient.
-    steps += [last] * last.startswith("transpose(")
-    return "/".join(step for step in steps if not _OWN_STEP.fullmatch(step)) or None
+    if last.startswith("transpose("):
+        steps.append(last)
+    return "/".join(step for step in steps if not _JAX_SCOPE.fullmatch(step)) or None
 
 
 def _without_locations(data: bytes) -> bytes:
+    """The text without its `loc(...)` parts, with everything else on the same line as before."""
     pieces, kept_from, depth = [], 0, 0
     for token in _TOKENS.finditer(data):
         if token[0].endswith(b"loc(") and not token[0].startswith(b"//") and not depth:

@@ -16,7 +16,7 @@ def pack(programs: Sequence[Program]) -> Program:
         packed = ir.Module.create()
         modules = [ir.Module.parse(program.code) for program in programs]
         boundary = BufferAttributes.joined(
-            [BufferAttributes.of(bindings.functions(module)["main"]) for module in modules]
+            [BufferAttributes.of(bindings.main_of(module)) for module in modules]
         )
         members = [_add(packed, module, index) for index, module in enumerate(modules)]
 
@@ -26,11 +26,12 @@ def pack(programs: Sequence[Program]) -> Program:
             return [result for results in calls for result in results]
 
         entry.add_main(packed, [type for _, inputs, _ in members for type in inputs], body)
-        boundary.put_on(bindings.functions(packed)["main"])
+        boundary.put_on(bindings.main_of(packed))
         return to_program(packed, "<packed>")
 
 
 def _add(packed: Any, module: Any, index: int) -> tuple[str, list[Any], list[Any]]:
+    """Copy the module's functions into `packed` under new names. Returns its main's name and signature."""
     functions = bindings.functions(module)
     BufferAttributes([], []).put_on(functions["main"])
     # Longer than any name in the module, so that no renaming meets a name that is still in use.

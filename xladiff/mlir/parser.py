@@ -48,7 +48,7 @@ class ParsedModule:
 
 
 def parse(data: bytes, label: str) -> ParsedModule:
-    """Parse in the current context."""
+    """Parse a module of any form, in the current context. Raises `BadInput`, which names it by `label`."""
     form = form_of(data)
     if form == EXPORT:
         return _parse_export(data, label)
@@ -114,7 +114,7 @@ def _parse_hlo(data: bytes, label: str) -> Any:
         restore_header(module, text, code)
         return module
     except (RuntimeError, ValueError, ir.MLIRError) as error:
-        raise BadInput(f"{label} does not parse as HLO: {clip(' '.join(str(error).split()), 400)}") from None
+        raise BadInput(f"{label} does not parse as HLO: {_words(error)}") from None
 
 
 def _parse_hlo_proto(proto: bytes, label: str) -> Any:
@@ -123,13 +123,15 @@ def _parse_hlo_proto(proto: bytes, label: str) -> Any:
         restore_header(module, text, _HLO_PROSE.sub(b"", text.encode()))
         return module
     except (RuntimeError, ValueError, ir.MLIRError) as error:
-        raise BadInput(
-            f"{label} holds HLO that does not load: {clip(' '.join(str(error).split()), 400)}"
-        ) from None
+        raise BadInput(f"{label} holds HLO that does not load: {_words(error)}") from None
+
+
+def _words(error: Exception) -> str:
+    return clip(" ".join(str(error).split()), 400)
 
 
 def _refuse_what_hlo_would_lose(code: bytes, label: str) -> None:
-    """XLA's importer makes up elided values, and drops the layouts of ops, without a word."""
+    """XLA's importer makes up elided values, and drops the layouts of ops, with no warning."""
     if (elided := code.find(b"...")) >= 0:
         line = code.count(b"\n", 0, elided) + 1
         raise BadInput(

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from xladiff.ir.attributes import with_attributes
 from xladiff.ir.editing import with_blocks
 from xladiff.ir.graph import Attributes, Graph, Op, Value
 from xladiff.ir.printing import to_text
-from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
+from xladiff.ir.shardings import GSPMD_KEY, KEY, shardings_of
 from xladiff.mlir import bindings
 from xladiff.mlir.graphs import to_graph
 from xladiff.ops.annotations import is_annotation
@@ -16,17 +17,15 @@ _TAG = "xladiff.op"
 
 
 def propagated(graph: Graph) -> list[Attributes]:
-    """For main's arguments, then for each result of its ops. A value of which nothing is known has none."""
+    """The sharding attributes of main's arguments, then of each result of its ops; empty where unknown."""
     return _by_shardy(graph) if graph.meshes else _along_elementwise_ops(graph)
 
 
 def _by_shardy(graph: Graph) -> list[Attributes]:
-    ops = tuple(
-        replace(op, attributes={**op.attributes, _TAG: f'"{at}"'}) for at, op in enumerate(graph.main.ops)
-    )
-    with bindings.parsed(
-        to_text(with_blocks(graph, replace(graph.main, ops=ops), graph.functions)).encode()
-    ) as module:
+    # The pass adds and moves ops, so each gets a tag by which it is found again.
+    ops = tuple(with_attributes(op, {_TAG: f'"{at}"'}) for at, op in enumerate(graph.main.ops))
+    text = to_text(with_blocks(graph, replace(graph.main, ops=ops), graph.functions))
+    with bindings.parsed(text.encode()) as module:
         bindings.run_passes(module, "sdy-propagation-pipeline")
         done = to_graph(module)
     tagged = {op.attributes[_TAG]: op for op in done.main.ops if _TAG in op.attributes}
@@ -38,33 +37,25 @@ def _by_shardy(graph: Graph) -> list[Attributes]:
 
 
 def _of_results(graph: Graph, op: Op) -> list[Attributes]:
-    texts = (
-        op.attributes[key]
-        for key in (KEY, "sharding", "out_shardings", "out_sharding")
-        if key in op.attributes
-    )
-    shardings = Sharding.parse_all(next(texts, ""))
+    keys = [key for key in (KEY, "sharding", "out_shardings", "out_sharding") if key in op.attributes]
+    shardings = shardings_of(op, keys[0]) if keys else ()
     if len(shardings) != len(op.results):
         return [replicated(graph, value) for value in op.results]
     return [{KEY: replace(sharding, open=()).attribute} for sharding in shardings]
 
 
 def _along_elementwise_ops(graph: Graph) -> list[Attributes]:
-    """GSPMD's own propagation runs only inside XLA."""
+    """Stands in for GSPMD's own propagation, which runs only inside XLA."""
     known: dict[Value, Attributes] = {
         value: {GSPMD_KEY: given[GSPMD_KEY]} if GSPMD_KEY in given else {}
         for value, given in zip(graph.main.arguments, graph.signature.argument_attributes, strict=True)
     }
     for op in graph.main.ops:
-        own = (
-            [{GSPMD_KEY: op.attributes[GSPMD_KEY]}]
-            if GSPMD_KEY in op.attributes and len(op.results) == 1
-            else []
-        )
-        alike = [
-            known[value]
-            for value in op.operands
-            if definition(op).is_elementwise and value.type.shape == op.result.type.shape
-        ]
-        known |= dict.fromkeys(op.results, next(filter(None, [*own, *alike]), {}))
+        sharding: Attributes = {}
+        if GSPMD_KEY in op.attributes and len(op.results) == 1:
+            sharding = {GSPMD_KEY: op.attributes[GSPMD_KEY]}
+        elif definition(op).is_elementwise:
+            of_operands = (known[value] for value in op.operands if value.type.shape == op.result.type.shape)
+            sharding = next(filter(None, of_operands), {})
+        known |= dict.fromkeys(op.results, sharding)
     return list(known.values())

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from xladiff.base.errors import BadInput, clip
 from xladiff.model.profile import BackendProfile, Option
 
-# After the `@` of these stands a program or a library, and after that of any other a Python.
+# For these backends the path after `@` is a program or a library. For any other it is a Python.
 _COMMAND, _LIBRARY = "command", "pjrt"
 _UNSHARDED, _ARITHMETIC = ("unsharded", "true"), "arithmetic"
 
@@ -24,7 +24,7 @@ _FOR_COMPILE = re.compile(r"xla_|precision$|(exec_time_)?optimization_(level|eff
 
 @dataclass(frozen=True)
 class BackendSpec:
-    """`NAME[:N][+OPTION...][@PATH]`"""
+    """A backend as the user spells it: `NAME[:N][+OPTION...][@PATH]`."""
 
     spelling: str
     name: str
@@ -52,16 +52,16 @@ class BackendSpec:
         options = [(match[1], "true" if match[2] is None else match[2]) for match in matches if match]
         own = [each for each in options if (each[0].lower(), each[1]) == _UNSHARDED or each[0] == _ARITHMETIC]
         name = named[1].lower()
-        takes_path = name in (_COMMAND, _LIBRARY)
+        takes_path, place = name in (_COMMAND, _LIBRARY), path or None
         return BackendSpec(
             spelling,
             name,
             None if named[2] is None else int(named[2]),
             tuple(option for option in options if option not in own),
             eager=len(matches) < len(words),
-            python=None if takes_path else path or None,
+            python=None if takes_path else place,
             unsharded=any(word != _ARITHMETIC for word, _ in own),
-            path=path or None if takes_path else None,
+            path=place if takes_path else None,
             arithmetic=dict(own).get(_ARITHMETIC, ""),
         )
 
@@ -70,18 +70,18 @@ class BackendSpec:
 
     @property
     def create_options(self) -> tuple[Option, ...]:
-        """Those that a PJRT library gets when its client is made. The others go to each compile."""
+        """The options that a PJRT library gets when its client is made. The others go to each compile."""
         is_library = self.name == _LIBRARY and self.path is not None
         return tuple(option for option in self.options if is_library and not _FOR_COMPILE.match(option[0]))
 
     @property
     def bare(self) -> "BackendSpec":
-        """The same device with no options for a compile. Backends that are alike in this share workers."""
+        """The same device without options for a compile. Backends that are equal in this share workers."""
         return replace(self, options=self.create_options, eager=False, unsharded=False)._respelled()
 
     @property
     def meaning(self) -> "BackendSpec":
-        """Equal for all spellings of one backend, such as `cpu`, `CPU` and `cpu:0`."""
+        """A key that is equal for all spellings of one backend, such as `cpu`, `CPU` and `cpu:0`."""
         options = tuple(sorted(dict(self.options).items()))
         python, path = (place and os.path.abspath(place) for place in (self.python, self.path))
         whole = replace(self, index=self.index or 0, options=options, python=python, path=path)
@@ -101,15 +101,19 @@ class BackendSpec:
 
     def _respelled(self) -> "BackendSpec":
         words = [self.name if self.index is None else f"{self.name}:{self.index}"]
-        words += ["unsharded"] * self.unsharded + ["eager"] * self.eager
-        words += [f"{_ARITHMETIC}={self.arithmetic}"] * bool(self.arithmetic)
+        if self.unsharded:
+            words.append("unsharded")
+        if self.eager:
+            words.append("eager")
+        if self.arithmetic:
+            words.append(f"{_ARITHMETIC}={self.arithmetic}")
         words += [f"{name}={value}" for name, value in self.options]
         path = self.python or self.path
         return replace(self, spelling="+".join(words) + (f"@{path}" if path else ""))
 
 
 def parse_backends(spellings: str | Iterable[str]) -> list[BackendSpec]:
-    """Each once, in order and as it was first spelled, so that none is compared with itself."""
+    """The backends in order, without second spellings of one, so that none is compared with itself."""
     specs: dict[object, BackendSpec] = {}
     for spec in map(BackendSpec.parse, [spellings] if isinstance(spellings, str) else spellings):
         specs.setdefault((spec.meaning, spec.index), spec)
@@ -117,7 +121,7 @@ def parse_backends(spellings: str | Iterable[str]) -> list[BackendSpec]:
 
 
 def options_in(text: str) -> tuple[Option, ...]:
-    """From words such as `NAME=VALUE`, with spaces or line breaks between them."""
+    """Parse words of the form `NAME=VALUE`, with spaces or line breaks between them."""
     return tuple((name, value) for name, _, value in (word.partition("=") for word in text.split()))
 
 

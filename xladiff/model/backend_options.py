@@ -24,7 +24,7 @@ _BUILD_OPTIONS: dict[str, Callable[[str], float]] = {
 def xla_options(
     overrides: Mapping[str, str], exists: Callable[[str], bool] = lambda _: True
 ) -> tuple[dict[str, float], dict[str, str | bool]]:
-    """Those to set on the build options, of which this jaxlib has those that `exists` says, and the flags."""
+    """Split options into those for XLA's build options, where `exists` finds them, and XLA's flags."""
     build, flags = {}, dict[str, str | bool]()
     for name, text in overrides.items():
         if name in _BUILD_OPTIONS and exists(name):
@@ -35,12 +35,13 @@ def xla_options(
 
 
 def command_environment(options: Mapping[str, str]) -> dict[str, str]:
-    each = {OPTION_PREFIX + re.sub(r"\W", "_", name.upper()): value for name, value in options.items()}
-    return each | {"XLADIFF_OPTIONS": json.dumps(options)}
+    """The environment variables in which the `command` backend's program gets its options."""
+    variables = {OPTION_PREFIX + re.sub(r"\W", "_", name.upper()): value for name, value in options.items()}
+    return variables | {"XLADIFF_OPTIONS": json.dumps(options)}
 
 
 def create_value(text: str) -> Any:
-    """PJRT's options have types, which the spelling has to tell."""
+    """The value of an option for a PJRT client, with the type that its spelling suggests."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if re.fullmatch(r"-?[0-9]{1,18}", text):

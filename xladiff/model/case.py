@@ -45,7 +45,7 @@ class ExpectedFailure:
         return ExpectedFailure(BackendSpec.parse(key[:split].strip()), pairs, reason, strict)
 
     def covers(self, backend: BackendSpec, version: str) -> bool:
-        """Device number and environment count only where the key gives them. Options always count."""
+        """Whether the mark applies. Device, path and Python must match only where its key names them."""
         key = self.backend
         return (
             (key.name, set(key.options), key.eager) == (backend.name, set(backend.options), backend.eager)
@@ -76,10 +76,10 @@ class Case:
     xfails: tuple[ExpectedFailure, ...] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)
     path: Path | None = None  # the case folder or self-checking file, for a case that is stored
-    ignore_tolerances: bool = False  # also those of a self-checking file
+    ignore_tolerances: bool = False  # even those in a self-checking file
     input_names: tuple[str, ...] = ()  # pytree paths, in place of any that the module has
     output_names: tuple[str, ...] = ()
-    is_snapshot: bool = False  # of XLA's, which may lack a result, and is then compared with another backend
+    is_snapshot: bool = False  # from an XLA snapshot; without a result, another backend gives the golden
     is_traced: bool = False  # from a Python function, in this process
     takes_all_arguments: bool = True  # False where jax has left out some of a function's
     # Arrays that a function closes over. jax passes them before `inputs`, and they are never generated.
@@ -87,13 +87,13 @@ class Case:
     refusal: XladiffError | None = None  # why a traced program has no module, which is then its verdict
 
     def without_values(self) -> "Case":
-        """For a run on generated inputs, to which neither its golden nor its provenance applies."""
+        """The case for a run on generated inputs, to which neither its golden nor its provenance applies."""
         return replace(self, inputs=(), expected=(), provenance={})
 
 
 @dataclass(frozen=True)
 class BrokenCase:
-    """What may have been a case and cannot be read, or a call that a capture could not keep."""
+    """A case that cannot be read, or a call that a capture could not store."""
 
     name: str
     error: XladiffError

@@ -12,7 +12,7 @@ CompileOptions = tuple[tuple[str, str], ...]
 
 
 def as_compile_options(given: Mapping[str, object]) -> CompileOptions:
-    """Sorted by name, and with each value as it would be written after a backend's `+NAME=`."""
+    """The options sorted by name, with each value as it would be written after a backend's `+NAME=`."""
     return tuple(sorted((name, _text(name, value)) for name, value in given.items()))
 
 
@@ -23,6 +23,7 @@ def _text(name: str, value: object) -> str:
 
 
 def stored_compile_options(table: Mapping[str, object]) -> CompileOptions:
+    """As `as_compile_options`, but refusing those that a stored case may not set."""
     options = as_compile_options(table)
     for name, text in options:
         if not is_storable(name, text):

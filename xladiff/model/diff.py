@@ -1,4 +1,4 @@
-"""What became of a case on several backends."""
+"""The result of running one case on several backends."""
 
 from dataclasses import dataclass
 
@@ -7,13 +7,13 @@ from xladiff.model.verdict import PASS, Verdict
 
 @dataclass(frozen=True)
 class Diff:
-    """What several backends made of one case. It is true only if they agree."""
+    """The verdicts of several backends on one case. It is true only if they agree."""
 
     results: tuple[Verdict, ...]
     exit_status: int
     suspects: tuple[str, ...] = ()
     groups: tuple[tuple[str, ...], ...] = ()  # of backends with identical bits
-    reason: str = ""  # why those suspects, or none
+    reason: str = ""  # why these backends are the suspects, or why none is
     notes: tuple[str, ...] = ()
     seed: int | None = None  # of the generated inputs that the results are for
     trials: int = 1

@@ -1,4 +1,4 @@
-"""What is unusual about an op. A case is the simpler for having less of it, even where it is no smaller."""
+"""What is unusual about an op or a signature. The shrinker prefers a case with fewer such features."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from xladiff.base.values.types import Element, element_named
 from xladiff.ir.attributes import integer, integers
 from xladiff.ir.dimensions import IndexDimensions
-from xladiff.ir.graph import ALIAS, DONOR, Graph, Op
+from xladiff.ir.graph import ALIAS, DONOR, LAYOUT, Graph, Op
 
 
 @dataclass(frozen=True)
 class AttributeFeature:
+    """A kind of unusual number in some attributes, and the `plain` number that the shrinker tries instead."""
+
     word: str
     attributes: tuple[str, ...]
     plain: int
@@ -29,14 +31,13 @@ ATTRIBUTE_FEATURES = (
     ),
     AttributeFeature("reversed", ("window_reversal",), 0, bool),
 )
-LAYOUT = "mhlo.layout_mode"
 # The attributes of a signature that say where data lies, and a word for each.
 PLACEMENTS = {ALIAS: "donated", DONOR: "donated", LAYOUT: "layout"}
 _PLAIN = {"int": "i32", "uint": "i32", "float": "f32", "bool": "i1", "complex": "complex<f32>"}
 
 
 def features_of(op: Op) -> Iterator[str]:
-    """A word for each unusual number in its attributes."""
+    """A word for each unusual number in the op's attributes."""
     if not op.attributes:
         return
     for feature in ATTRIBUTE_FEATURES:
@@ -45,10 +46,13 @@ def features_of(op: Op) -> Iterator[str]:
     yield from (f"{name}-groups" for name in ("feature", "batch") if integer(op, f"{name}_group_count") > 1)
     if op.kind in ("gather", "scatter"):
         found = IndexDimensions.of(op)
-        yield from ["batched"] * len(found.operand_batching) + ["no-index"] * (not found.indexed)
+        yield from ("batched" for _ in found.operand_batching)
+        if not found.indexed:
+            yield "no-index"
 
 
 def plain_element(element: Element) -> Element:
+    """The most ordinary type of the same kind. For an unsigned type, that is i32."""
     return element_named(_PLAIN[element.kind])
 
 
@@ -58,6 +62,7 @@ def unusual_elements(graph: Graph) -> list[Element]:
 
 
 def placements_of(graph: Graph) -> list[str]:
+    """A word for each donation or layout in main's signature."""
     given = graph.signature.argument_attributes + graph.signature.result_attributes
     return [PLACEMENTS[name] for each in given for name in each if name in PLACEMENTS]
 

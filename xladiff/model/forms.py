@@ -16,7 +16,7 @@ _HLO_START = re.compile(rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+(?:HloModule|ENTRY)\b", r
 
 
 def module_bytes(source: Source) -> bytes:
-    """As they are stored. A part of a file comes after blank lines, so that its own keep their numbers."""
+    """The source's bytes as stored. A part of a file is padded with blank lines, to keep line numbers."""
     content = source.content
     data = read_bytes(content, MAX_MODULE_BYTES, source.label) if isinstance(content, Path) else content
     if source.lines is None:
@@ -26,7 +26,7 @@ def module_bytes(source: Source) -> bytes:
 
 
 def read_source(source: Source) -> bytes:
-    """Text comes without a BOM, and UTF-16 as UTF-8."""
+    """The source's bytes, with text in UTF-8 and without a BOM."""
     return _as_utf8(module_bytes(source))
 
 
@@ -37,7 +37,7 @@ def _as_utf8(data: bytes) -> bytes:
 
 
 def form_of(data: bytes) -> str:
-    """`data` is what `read_source` gives."""
+    """Which of the forms above `data`, as `read_source` returns it, is in."""
     if data.startswith(BYTECODE_MAGIC):
         return ARTIFACT if b"StableHLO_v" in data[:32] else BYTECODE
     if is_hlo_proto(data):

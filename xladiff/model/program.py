@@ -34,13 +34,14 @@ class Source:
 
 @dataclass(frozen=True)
 class OwnChecks:
-    """What a self-checking function brings with it."""
+    """The inputs, goldens and tolerances that a self-checking function holds."""
 
     inputs: tuple[Array, ...]
     expected: tuple[Array, ...]
     tolerances: tuple[Tolerance, ...]
 
     def on_each_of(self, replicas: int) -> "OwnChecks":
+        """The same values for each replica, along a new leading axis."""
         inputs, expected = (
             tuple(each[None].repeat(replicas, 0) for each in arrays)
             for arrays in (self.inputs, self.expected)
@@ -86,7 +87,7 @@ class Program:
         return replace(self, digest=digest, compile_options=options)
 
     def named(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Program":
-        """With those names, where there is one for each input, or for each output."""
+        """The program with these pytree paths. A list that does not have one for each value is ignored."""
         return replace(
             self,
             input_names=tuple(inputs) if len(inputs) == len(self.inputs) else self.input_names,

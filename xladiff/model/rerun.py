@@ -1,4 +1,4 @@
-"""What became of a capture's calls when its command ran again."""
+"""The result of comparing a capture's calls with those of another run of its command."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -24,8 +24,8 @@ class Rerun:
     exit_status: int
     reason: str = ""  # why there is no verdict, if there is none
     changes: tuple[str, ...] = ()  # in versions, devices, flags and settings
-    calls: int = 0  # that had a partner
-    by_checksums: int = 0  # those of them that were compared by nothing else
+    calls: int = 0  # how many calls had a partner in the other run
+    by_checksums: int = 0  # how many of those were compared only by checksums
     notes: tuple[str, ...] = ()
 
     @property

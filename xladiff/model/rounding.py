@@ -1,4 +1,4 @@
-"""What became of the question whether rounding explains a difference."""
+"""The details of an answer to whether rounding explains a difference."""
 
 from dataclasses import dataclass
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+"'
@@ -26,7 +26,7 @@ class OwnTest:
 
 
 def own_tests(text: bytes) -> list[OwnTest]:
-    """A test for each function that leads to checks and is not called, and for each part that has no such."""
+    """A test for each uncalled function that leads to checks, and one for each part of the file with none."""
     found = [test for part, lines in _parts(text) for test in _tests_of(without_comments(part), lines)]
     seen: Counter[str] = Counter()
     for index, test in enumerate(found):
@@ -40,13 +40,22 @@ def has_checks(text: bytes) -> bool:
     return _CHECK.search(text) is not None
 
 
+def with_callers(functions: set[str], callees: Mapping[str, set[str]]) -> set[str]:
+    """These functions, and all that call one of them, directly or not."""
+    while callers := {name for name, called in callees.items() if called & functions} - functions:
+        functions = functions | callers
+    return functions
+
+
 def without_comments(text: bytes) -> bytes:
-    """Everything else keeps its line and column."""
+    """The text without comments. Everything else keeps its line and column."""
     return _STRING_OR_COMMENT.sub(lambda found: b"" if found[1] else found[0], text)
 
 
 def _parts(text: bytes) -> Iterator[tuple[bytes, tuple[int, int] | None]]:
-    parts, first = _SEPARATOR.split(text) if b"// -----" in text else [text], 1
+    """The parts between lines of `// -----`, each with its first and last line if there are several."""
+    parts = _SEPARATOR.split(text) if b"// -----" in text else [text]
+    first = 1
     for part in parts:
         last = first + part.count(b"\n")
         yield part, (first, last) if len(parts) > 1 else None
@@ -60,9 +69,7 @@ def _tests_of(part: bytes, lines: tuple[int, int] | None) -> list[OwnTest]:
         name = _name(start[1] or start[2])
         bodies[name] = bodies.get(name, b"") + part[start.end() : end]
     callees = {name: set(map(_name, _CALL.findall(body))) - {name} for name, body in bodies.items()}
-    checking = {name for name, body in bodies.items() if has_checks(body)}
-    while callers := {name for name in bodies if callees[name] & checking} - checking:
-        checking |= callers
+    checking = with_callers({name for name, body in bodies.items() if has_checks(body)}, callees)
     called = set().union(*callees.values())
     functions = [name for name in bodies if name in checking - called]
     if not functions and part.strip():

@@ -1,4 +1,4 @@
-"""A graph with its inputs, which is what every experiment runs."""
+"""A graph with its inputs: the unit that the fuzzer makes, the shrinker edits, and `explain` runs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ class Testcase:
 
     @cached_property
     def size(self) -> tuple[int, ...]:
-        """The one order of simplicity. Each step of a search goes down in it, so every search ends."""
+        """A key that orders cases by simplicity. Each step of a search lowers it, so every search ends."""
         ops = list(self.graph.walk())
         values = [*self.main.arguments, *(value for op in ops for value in op.results)]
         data = [*self.inputs, *(op.literal for op in ops if op.literal is not None)]
@@ -52,14 +52,14 @@ class Testcase:
     def of_ops(
         graph: Graph, ops: Sequence[Op], returns: Sequence[Value], known: Mapping[Value, Array]
     ) -> "Testcase":
-        """Some ops of a graph as a main of their own, as in `rebuilt`."""
+        """A case whose main is some of the graph's ops. `known` gives their inputs, as in `rebuilt`."""
         bare = Testcase(replace(graph, main=Block((), (), ()), signatures={}), ())
         return bare.rebuilt(ops, returns, known)
 
     def rebuilt(
         self, ops: Sequence[Op], returns: Sequence[Value], known: Mapping[Value, Array]
     ) -> "Testcase":
-        """With another main. What its ops need and do not make becomes an argument, with its known value."""
+        """The case with another main. Values that its ops lack become arguments, from `known` or zeros."""
         graph = pruned(replace(self.graph, main=Block(self.main.arguments, tuple(ops), tuple(returns))))
         made = {value for op in graph.main.ops for value in op.results}
         needed = (*(value for op in graph.main.ops for value in uses(op)), *returns)

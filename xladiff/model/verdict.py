@@ -1,4 +1,4 @@
-"""What became of a case on a backend, and the exit status that follows."""
+"""The result of a case on a backend, and the exit status that follows from it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -84,14 +84,12 @@ class Verdict:
     cached: bool = False  # whether the executable came from the cache
     resumed: bool = False
     seconds: float = 0.0
-    command: str = ""  # repeats this run
+    command: str = ""  # a command line that repeats this run
     pictures: tuple[Picture, ...] = field(default=(), repr=False)
     shape_params: Mapping[str, Any] | None = None
     reference: str = ""  # the backend whose answer stood in for a golden
-    is_fault_elsewhere: bool = (
-        False  # whether it failed before the backend got the case, or by a fault of xladiff
-    )
-    required: bool = False  # whether a sweep has no verdict without it, as without a captured call
+    is_fault_elsewhere: bool = False  # it failed before the backend got the case, or by a fault of xladiff
+    required: bool = False  # a sweep may not pass it over as unsupported, as with a captured call
     rounding: Rounding | None = None  # None where it was not asked
     rounding_detail: RoundingDetail | None = None
 
@@ -111,7 +109,7 @@ class Verdict:
         return self.status.passed
 
     def __bool__(self) -> bool:
-        """So that `assert check(...)` can fail."""
+        """A verdict is true if it passed, so that `assert check(...)` can fail."""
         return self.passed
 
     @property
@@ -129,5 +127,5 @@ class Verdict:
 
 
 def worst(exit_statuses: Iterable[int]) -> int:
-    """A difference outranks bad input, which outranks a missing verdict."""
+    """The gravest exit status: a difference outranks bad input, which outranks a missing verdict."""
     return min((status for status in exit_statuses if status != PASS), default=PASS)

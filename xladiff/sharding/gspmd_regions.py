@@ -1,4 +1,4 @@
-"""GSPMD marks where each value enters and leaves a manual region, and has no op for the region."""
+"""Finding GSPMD's manual regions, which have no op: GSPMD only marks the values that enter and leave one."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +12,7 @@ from xladiff.ops.annotations import FULL_TO_SHARD, SHARD_TO_FULL
 
 
 def with_regions_as_calls(graph: Graph) -> Graph:
-    """Each manual region of main becomes a call that takes and gives whole values."""
+    """The graph with each manual region of main outlined as a call that takes and returns whole values."""
     functions = dict(graph.functions)
 
     def outlined(block: Block) -> Block:
@@ -36,7 +36,7 @@ def with_regions_as_calls(graph: Graph) -> Graph:
 
 
 def _spans(ops: list[Op]) -> Iterator[slice]:
-    """From the annotation on the first value that goes in, to where no shard is read any more."""
+    """The ops of each region: from the annotation of its first operand, to the last op that reads a shard."""
     last_use = {value: at for at, op in enumerate(ops) for value in uses(op)}
     entering = {op.operands[0] for op in ops if call_target(op) == FULL_TO_SHARD}
     shards: set[Value] = set()

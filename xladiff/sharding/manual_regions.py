@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
+from xladiff.ir.attributes import with_attributes
 from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.meshes import Mesh, parse_axes, whole_axis
-from xladiff.ir.shardings import Sharding, per_value
+from xladiff.ir.meshes import Mesh, whole_axis
+from xladiff.ir.shardings import Sharding, manual_axes_of, per_value, shardings_of
+from xladiff.ops.builder import make_op
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,9 @@ class ManualRegion:
 
     @staticmethod
     def of(op: Op, graph: Graph) -> "ManualRegion":
-        ins, outs = (Sharding.parse_all(op.attributes[key]) for key in ("in_shardings", "out_shardings"))
+        ins, outs = shardings_of(op, "in_shardings"), shardings_of(op, "out_shardings")
         mesh = (*outs, *ins)[0].mesh_in(graph)
-        return ManualRegion(op, mesh, parse_axes(op.attributes["manual_axes"]), ins, outs)
+        return ManualRegion(op, mesh, manual_axes_of(op), ins, outs)
 
     @property
     def body(self) -> Block:
@@ -32,15 +34,15 @@ class ManualRegion:
 
     @property
     def count(self) -> int:
-        """Of the rows in a stack."""
+        """The number of shards, which is that of the rows in a stack."""
         return self.mesh.count(self.axes)
 
     def rows(self, graph: Graph) -> Array:
-        """For each device, its row."""
+        """For each device, its row in a stack."""
         return np.resize(self.mesh.positions(self.axes), graph.devices)
 
     def free_part(self, sharding: Sharding) -> Sharding:
-        """What a sharding at the boundary says of the value inside."""
+        """The sharding that a value has inside the region, given the one that it has at the boundary."""
 
         def free(axes: Sequence[str]) -> tuple[str, ...]:
             return tuple(axis for axis in axes if whole_axis(axis) not in self.axes)
@@ -48,53 +50,47 @@ class ManualRegion:
         return Sharding(tuple(map(free, sharding.dimensions)), sharding.mesh)
 
     def returning(self, ops: Sequence[Op], values: Sequence[Value]) -> tuple[Op, list[Value]]:
-        """With these ops as its body, and a stack of each of these values as further results."""
-        rows = [_reshaped(value, Value(_stack_of(value, 1))) for value in values]
-        stacks = [Value(_stack_of(value, self.count)) for value in values]
+        """The region with these ops as its body, and the stacks of `values` that it now also returns."""
+        rows, stacks = list(map(_as_row, values)), self._stacks(values)
         body = Block(self.body.arguments, (*ops, *rows), (*self.body.returns, *(op.result for op in rows)))
-        given = {**self.op.attributes, "out_shardings": per_value([*self.outs, *map(self._of_stack, values)])}
-        results = (*self.op.results, *stacks)
-        return replace(self.op, results=results, attributes=given, regions=(body,)), stacks
+        op = replace(self.op, results=(*self.op.results, *stacks), regions=(body,))
+        shardings = per_value([*self.outs, *map(self._of_stack, values)])
+        return with_attributes(op, {"out_shardings": shardings}), list(stacks)
 
     @cached_property
     def entry(self) -> Op:
-        """An op that only takes the operands in, and gives a stack of each argument."""
-        rows = [_reshaped(value, Value(_stack_of(value, 1))) for value in self.body.arguments]
-        return replace(
-            self.op,
-            results=tuple(Value(_stack_of(value, self.count)) for value in self.body.arguments),
-            attributes={
-                **self.op.attributes,
-                "out_shardings": per_value(map(self._of_stack, self.body.arguments)),
-            },
-            regions=(Block(self.body.arguments, tuple(rows), tuple(op.result for op in rows)),),
-        )
+        """A region that only takes the operands in, and returns a stack of each argument of the body."""
+        arguments = self.body.arguments
+        rows = tuple(map(_as_row, arguments))
+        body = Block(arguments, rows, tuple(op.result for op in rows))
+        op = replace(self.op, results=self._stacks(arguments), regions=(body,))
+        return with_attributes(op, {"out_shardings": per_value(map(self._of_stack, arguments))})
 
     @cached_property
     def exit(self) -> Op:
-        """An op that takes a stack of each value that the body returns, and only gives the results."""
-        arguments = tuple(Value(_stack_of(value, 1)) for value in self.body.returns)
-        shards = [_reshaped(row, Value(v.type)) for row, v in zip(arguments, self.body.returns, strict=True)]
-        return replace(
-            self.op,
-            operands=tuple(Value(_stack_of(value, self.count)) for value in self.body.returns),
-            attributes={
-                **self.op.attributes,
-                "in_shardings": per_value(map(self._of_stack, self.body.returns)),
-            },
-            regions=(Block(arguments, tuple(shards), tuple(op.result for op in shards)),),
+        """A region that takes a stack of each value that the body returns, and only gives the results."""
+        returns = self.body.returns
+        rows = tuple(Value(_stack_of(value, 1)) for value in returns)
+        shards = tuple(
+            make_op("reshape", [row], types=[v.type]) for row, v in zip(rows, returns, strict=True)
         )
+        body = Block(rows, shards, tuple(op.result for op in shards))
+        op = replace(self.op, operands=self._stacks(returns), regions=(body,))
+        return with_attributes(op, {"in_shardings": per_value(map(self._of_stack, returns))})
+
+    def _stacks(self, values: Sequence[Value]) -> tuple[Value, ...]:
+        return tuple(Value(_stack_of(value, self.count)) for value in values)
 
     def _of_stack(self, value: Value) -> Sharding:
-        """Along the axes that are not manual, the value stays as the compiler likes it."""
+        """The sharding of a value's stack. Along axes that are not manual, the compiler may choose."""
         rank, mesh = len(value.type.shape), (*self.outs, *self.ins)[0].mesh
-        is_partial = self.count < self.mesh.size
-        return Sharding((self.axes, *[()] * rank), mesh, tuple(range(1, rank + 1)) * is_partial)
+        open = tuple(range(1, rank + 1)) if self.count < self.mesh.size else ()
+        return Sharding((self.axes, *[()] * rank), mesh, open)
 
 
 def _stack_of(value: Value, count: int) -> TensorType:
     return TensorType((count, *value.type.shape), value.type.element)
 
 
-def _reshaped(value: Value, result: Value) -> Op:
-    return Op("stablehlo.reshape", (value,), (result,))
+def _as_row(value: Value) -> Op:
+    return make_op("reshape", [value], types=[_stack_of(value, 1)])

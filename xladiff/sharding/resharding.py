@@ -22,6 +22,7 @@ def _all_attributes(graph: Graph) -> Iterator[Attributes]:
 
 
 def shardings_in(graph: Graph) -> list[Sharding]:
+    """Every Shardy sharding in the graph's signatures and ops."""
     texts = (
         text
         for given in _all_attributes(graph)
@@ -37,6 +38,7 @@ def tilings_in(graph: Graph) -> list[str]:
 
 
 def is_split(given: Attributes) -> bool:
+    """Whether the attributes of an argument or a result split it among devices."""
     shardings = Sharding.parse_all(given.get(KEY, ""))
     return any(any(each.dimensions) for each in shardings) or bool(counts_in(given.get(GSPMD_KEY, "")))
 
@@ -46,7 +48,7 @@ def uses_gspmd(graph: Graph) -> bool:
 
 
 def sharding_weight(graph: Graph) -> int:
-    """Each sharding counts one, and so does each axis that it or a mesh names."""
+    """How complex the sharding is, for the shrinker: each mesh, sharding and axis counts one."""
     of_meshes = sum(1 + len(mesh.axes) + len(mesh.device_ids) for mesh in graph.meshes.values())
     of_gspmd = sum(
         1 + sum(count > 1 for counts in counts_in(text) for count in counts) for text in tilings_in(graph)
@@ -55,14 +57,12 @@ def sharding_weight(graph: Graph) -> int:
 
 
 def resharded(graph: Graph, change: Callable[[int, Sharding], Sharding]) -> Graph:
-    """`change` gets each of Shardy's shardings, with a number that is the same in each call on this graph."""
-    count = 0
+    """The graph with each Shardy sharding passed through `change`, which also gets its running number."""
+    numbers = itertools.count()
 
     def changed_text(found: re.Match[str]) -> str:
-        nonlocal count
-        count += 1
         old = Sharding.of_match(found)
-        new = change(count - 1, old)
+        new = change(next(numbers), old)
         return found[0] if new == old else str(new)
 
     def changed(given: Attributes) -> Attributes:
@@ -101,7 +101,7 @@ def _with_attributes(graph: Graph, changed: Callable[[Attributes], Attributes]) 
 
 
 def replicated(graph: Graph, value: Value) -> Attributes:
-    """That every device holds all of the value, in the terms that the graph uses."""
+    """The attributes that put all of the value on every device, for the graph's partitioner."""
     names = [name for name, mesh in graph.meshes.items() if mesh.size == graph.partitions]
     inline = [each.mesh for each in shardings_in(graph) if isinstance(each.mesh, Mesh)]
     meshes: list[str | Mesh] = [*names, *inline]
@@ -111,13 +111,13 @@ def replicated(graph: Graph, value: Value) -> Attributes:
 
 
 def pinned(values: Sequence[Value], placement: Placement) -> tuple[list[Op], list[Value]]:
-    """Constraints on those values that have a place, and what stands for each value after them."""
+    """A constraint for each of the values that `placement` shards, and the values to use after them."""
     pins = {value: op for value in values if (op := constraint_of(value, placement.get(value, {})))}
     return list(pins.values()), [pins[value].result if value in pins else value for value in values]
 
 
 def constrained(graph: Graph, placement: Placement) -> Graph:
-    """With a constraint right after each of these values of main."""
+    """The graph with a constraint right after each value of main that `placement` shards."""
 
     def rewrite(op: Op) -> tuple[list[Op], list[Value]]:
         pins, results = pinned(op.results, placement)

@@ -23,15 +23,16 @@ def counts_in(text: str) -> list[tuple[int, ...]]:
 
 
 def retiled(text: str, partitions: int, change: Callable[[tuple[int, ...]], Sequence[int]]) -> str:
-    """With other counts, and the devices in their plain order. The devices that are left over hold copies."""
+    """The text with the shard counts of each tiling changed. The devices that are left over hold copies."""
 
     def changed(tiled: re.Match[str]) -> str:
         counts = list(change(_counts(tiled)))
         copies = partitions // math.prod(counts)
         if copies == partitions:
             return "replicated"
-        shape = ",".join(map(str, counts + [copies] * (copies > 1)))
-        return f"devices=[{shape}]<=[{partitions}]" + " last_tile_dim_replicate" * (copies > 1)
+        shape = ",".join(map(str, [*counts, copies] if copies > 1 else counts))
+        tiling = f"devices=[{shape}]<=[{partitions}]"
+        return f"{tiling} last_tile_dim_replicate" if copies > 1 else tiling
 
     return _TILED.sub(changed, text)
 
@@ -64,11 +65,9 @@ class Tiling:
         shape, iota, order, listed = (
             [int(n) for n in re.findall(r"\d+", each or "")] for each in tiled.groups()[:4]
         )
-        grid = (
-            np.arange(np.prod(iota)).reshape(iota).transpose(order or list(range(len(iota))))
-            if iota
-            else np.array(listed)
-        )
+        grid = np.array(listed)
+        if iota:
+            grid = np.arange(math.prod(iota)).reshape(iota).transpose(order or list(range(len(iota))))
         subgroups = _subgroups(tiled)
         if sorted(grid.flat) != list(range(partitions)) or len(shape) != rank + len(subgroups):
             raise Unsupported(

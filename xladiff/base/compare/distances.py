@@ -5,6 +5,7 @@ Arrays of one type stay in that type's width, which is what keeps a comparison o
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -23,22 +24,24 @@ class Distances:
 
     def __or__(self, other: "Distances") -> "Distances":
         return Distances(
-            max((ulp for ulp in (self.ulp, other.ulp) if ulp is not None), default=None),
-            max((gap for gap in (self.absolute, other.absolute) if gap is not None), default=None),
-            max((gap for gap in (self.relative, other.relative) if gap is not None), default=None),
+            _larger(self.ulp, other.ulp),
+            _larger(self.absolute, other.absolute),
+            _larger(self.relative, other.relative),
             self.nonfinite + other.nonfinite,
         )
 
 
+def _larger(*distances: Any) -> Any:
+    return max((found for found in distances if found is not None), default=None)
+
+
 def largest_distances(actual: Array, expected: Array, differs: Array, so_far: Distances) -> Distances:
-    """Of these and of the pieces before."""
+    """The largest distances in this piece, whose unequal elements are `differs`, and in those before."""
     element = element_of(actual.dtype)
     quick = None
-    if (
-        actual.dtype == expected.dtype
-        and element.bits >= 8
-        and 2 * np.count_nonzero(differs) > differs.size > 1024
-    ):
+    # Where most elements differ, measuring all in their own type is quicker than picking those out.
+    is_dense = 2 * np.count_nonzero(differs) > differs.size > 1024
+    if is_dense and actual.dtype == expected.dtype and element.bits >= 8:
         if element.is_integer:
             quick = _of_integers(actual, expected, so_far.relative or 0)
         elif float(element.finfo.min) < 0:
@@ -80,7 +83,7 @@ def _of_integers(actual: Array, expected: Array, relative_to_beat: float) -> Dis
 
 
 def _of_floats(actual: Array, expected: Array) -> Distances | None:
-    """None where a value or a distance is not finite in the working type."""
+    """The distances, or None if a value or a distance is not finite in the working type."""
     working = "f8" if actual.itemsize == 8 else "f4"
     left, right = actual.astype(working, copy=False), expected.astype(working, copy=False)
     gap = left - right
@@ -97,6 +100,7 @@ def _of_floats(actual: Array, expected: Array) -> Distances | None:
 
 
 def _largest_ratio(ratio: Array, expected: Array) -> int | None:
+    """The index of the largest ratio whose golden is not zero, if there is one."""
     at = int(ratio.argmax())
     if expected[at] == 0:
         # Clearing the bits is several times quicker than a masked store.
@@ -106,6 +110,7 @@ def _largest_ratio(ratio: Array, expected: Array) -> int | None:
 
 
 def _most_steps(actual: Array, expected: Array) -> int:
+    """The largest distance in ULPs between finite floats, computed on their bits."""
     left, right = actual.view(f"i{actual.itemsize}"), expected.view(f"i{actual.itemsize}")
     signs = left ^ right
     across_zero = 0

@@ -1,4 +1,4 @@
-"""What an answer about rounding rests on."""
+"""The evidence for an answer about rounding, and the reasons why there may be no answer."""
 
 from dataclasses import dataclass
 from enum import StrEnum

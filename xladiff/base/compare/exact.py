@@ -1,4 +1,4 @@
-"""Element-wise judgements on flat arrays of any two real types, with no rounding on either side."""
+"""Element-wise comparisons of flat arrays of any two real types, with no rounding on either side."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -35,7 +35,7 @@ class ExactReal:
 
 
 def unequal(actual: Array, expected: Array) -> Array:
-    """Different bits in one type, different values across two."""
+    """Where the bits differ, or for arrays of two types, the values."""
     differs: Array
     if actual.dtype == expected.dtype:
         differs = bits_of(actual) != bits_of(expected)
@@ -55,6 +55,7 @@ def unequal(actual: Array, expected: Array) -> Array:
 
 
 def tolerated(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
+    """Where the elements are within the tolerance."""
     left, right = ExactReal.of(actual), ExactReal.of(expected)
     passes = np.zeros(actual.shape, bool)
     if NAN_PAYLOAD in tolerance.allow:
@@ -72,7 +73,7 @@ def tolerated(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
 
 
 def _has_stray_bits(array: Array) -> Array:
-    """Bytes of a narrow type with bits set outside it, which hold no value at all."""
+    """Where the byte of a narrower type has bits set outside it, and so holds no value at all."""
     bits = element_of(array.dtype).bits
     return np.asarray(bits_of(array) >> bits != 0) if bits < 8 else np.zeros((), bool)
 
@@ -86,6 +87,7 @@ def distance(left: ExactReal, right: ExactReal) -> tuple[Array, Array]:
 
 
 def _within_bound(left: ExactReal, right: ExactReal, tolerance: Tolerance, candidates: Array) -> Array:
+    """Which candidates are within atol and rtol. Those too close to call in f64 are decided in fractions."""
     gap, gap_is_exact = distance(left, right)
     bound = float(tolerance.atol) + float(tolerance.rtol) * np.abs(right.high)
     passes: Array = candidates & (gap <= bound)

@@ -51,8 +51,8 @@ class OutputComparison:
     shape_differs: bool = False
     name: str = ""  # its path in the pytree that the function returns
     nonfinite: int = 0  # values that the distances leave out: a NaN or an infinity against something else
-    places: int = 0  # a checksum of which elements fail
-    wrong_runs: str | None = ""  # the same in full, or None where they are too scattered
+    places: int = 0  # a checksum of the positions that fail
+    wrong_runs: str | None = ""  # those positions as runs, or None where they are too scattered
 
     @property
     def label(self) -> str:
@@ -66,6 +66,7 @@ class OutputComparison:
 def compare_output(
     actual: Array, expected: Array, tolerance: Tolerance = EXACT, index: int = 0
 ) -> OutputComparison:
+    """Compare the output at `index` with its golden, and count and measure what differs."""
     heading = (index, str(TensorType.of(actual)), str(TensorType.of(expected)), actual.size)
     if actual.shape != expected.shape:
         return OutputComparison(*heading, actual.size, 0, None, None, None, shape_differs=True)
@@ -76,7 +77,7 @@ def compare_output(
         for start, parts in _unequal_pieces(actual, expected):
             differs = [unequal(left, right) for left, right in parts]
             fails = _failing(parts, differs, tolerance)
-            unequal_count += int(np.count_nonzero(_either(differs)))
+            unequal_count += int(np.count_nonzero(_any_part(differs)))
             if failing := int(np.count_nonzero(fails)):
                 mismatches += failing
                 runs.add(start, fails)
@@ -104,7 +105,7 @@ def mismatch_mask(actual: Array, expected: Array, tolerance: Tolerance = EXACT) 
 
 
 def identical(first: Sequence[Array], second: Sequence[Array]) -> bool:
-    """The same count, types, shapes and bits."""
+    """Whether two lists of arrays have the same length, types, shapes and bits."""
     return len(first) == len(second) and all(
         (one.dtype, one.shape) == (other.dtype, other.shape)
         and next(_unequal_pieces(one, other), None) is None
@@ -112,18 +113,18 @@ def identical(first: Sequence[Array], second: Sequence[Array]) -> bool:
     )
 
 
-def _either(masks: list[Array]) -> Array:
+def _any_part(masks: list[Array]) -> Array:
     return masks[0] if len(masks) == 1 else masks[0] | masks[1]
 
 
 def _failing(parts: list[tuple[Array, Array]], differs: list[Array], tolerance: Tolerance) -> Array:
     if tolerance:
         differs = [mask & ~tolerated(*part, tolerance) for part, mask in zip(parts, differs, strict=True)]
-    return _either(differs)
+    return _any_part(differs)
 
 
 def _unequal_pieces(actual: Array, expected: Array) -> Iterator[tuple[int, list[tuple[Array, Array]]]]:
-    """Offsets and real parts of the pieces that may differ. Stretches of equal bytes are passed over."""
+    """Each piece that may differ, as its offset and pairs of real arrays. Equal bytes are skipped."""
     stride = _STRIDE_BYTES // actual.itemsize
     piece = _PIECE * max(1, 4 // actual.itemsize)
     for offset in range(0, actual.size, stride):

@@ -11,7 +11,7 @@ _MOST_RUNS = 1000
 
 
 class RunCollector:
-    """Takes the pieces of a mask in order, and gives up on one that is too scattered."""
+    """Collects the runs of a mask from its pieces, in order. It gives up if there are too many."""
 
     def __init__(self) -> None:
         self._edges: list[int] | None = []  # where each run starts and stops
@@ -22,12 +22,11 @@ class RunCollector:
         edges = start + np.flatnonzero(np.diff(mask, prepend=False, append=False))
         if self._edges and self._edges[-1] == edges[0]:  # the last run goes on in this piece
             self._edges, edges = self._edges[:-1], edges[1:]
-        self._edges = (
-            self._edges + edges.tolist() if len(self._edges) + len(edges) <= 2 * _MOST_RUNS else None
-        )
+        is_too_many = len(self._edges) + len(edges) > 2 * _MOST_RUNS
+        self._edges = None if is_too_many else self._edges + edges.tolist()
 
     def spelled(self) -> str | None:
-        """As in `0:4,9:10`."""
+        """The runs as in `0:4,9:10`, or None if there were too many."""
         if self._edges is None:
             return None
         return ",".join(
@@ -36,6 +35,7 @@ class RunCollector:
 
 
 def runs_of(mask: Array) -> str | None:
+    """The runs of a whole mask, as `RunCollector.spelled` returns them."""
     runs = RunCollector()
     if mask.any():
         runs.add(0, mask.reshape(-1))
@@ -43,11 +43,12 @@ def runs_of(mask: Array) -> str | None:
 
 
 def parse_runs(spelled: str | None) -> list[range] | None:
-    return (
-        None if spelled is None else [range(*map(int, run.split(":"))) for run in spelled.split(",") if run]
-    )
+    if spelled is None:
+        return None
+    return [range(*map(int, run.split(":"))) for run in spelled.split(",") if run]
 
 
 def all_within(runs: Sequence[range], others: Sequence[range]) -> bool:
+    """Whether each of `runs` lies within one of `others`, which are in order."""
     starts = [other.start for other in others]
     return all((at := bisect_right(starts, run.start)) and run.stop <= others[at - 1].stop for run in runs)

@@ -1,4 +1,4 @@
-"""The slack that a user can ask for."""
+"""The tolerance that a user can ask for."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -39,11 +39,11 @@ class Tolerance:
 
     @property
     def accepted_calls(self) -> frozenset[str]:
-        """In lower case."""
+        """The custom calls whose results are taken as given, in lower case."""
         return frozenset(word.removeprefix(CALL).lower() for word in self.allow if word.startswith(CALL))
 
     def __bool__(self) -> bool:
-        """Whether an unequal element can pass by its two values alone. Rounding takes the program too."""
+        """Whether an unequal element can pass by its two values alone, which `rounding` does not allow."""
         return bool(self.ulp or self.atol or self.rtol or {NAN_PAYLOAD, SIGNED_ZERO} & set(self.allow))
 
     def __or__(self, other: "Tolerance") -> "Tolerance":
@@ -54,6 +54,7 @@ class Tolerance:
         )
 
     def as_arguments(self) -> list[str]:
+        """The command-line options that ask for this tolerance."""
         fields = {"ulp": self.ulp, "atol": self.atol, "rtol": self.rtol, "allow": ",".join(self.allow)}
         return [word for name, value in fields.items() if value for word in (f"--{name}", str(value))]
 

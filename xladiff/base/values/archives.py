@@ -25,7 +25,7 @@ _SAFETENSORS_TYPES = {
 
 
 def read_npz(path: Path, pick: str | None) -> list[Given]:
-    """The members in the order in which they were saved."""
+    """The member named `pick`, or all members in the order in which they were saved."""
     with reading(path, MAX_VALUE_BYTES) as (file, size):
         try:
             with zipfile.ZipFile(file) as archive:
@@ -44,7 +44,7 @@ def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, archive_size: 
 
 
 def read_safetensors(path: Path, pick: str | None) -> list[Given]:
-    """The tensors in the order of their names, since the format does not keep the order of saving."""
+    """The tensor named `pick`, or all in the order of their names, since the format keeps no order."""
     safetensors = require("safetensors", f"reading {path}")
     try:
         tensors = dict(safetensors.deserialize(read_bytes(path, MAX_VALUE_BYTES)))

@@ -63,18 +63,8 @@ def _edges(element: Element) -> Array:
         wide = np.uint64 if element.kind == "uint" else np.int64
         return np.array([edge for edge in edges if low <= edge <= high], wide).astype(element.dtype)
     info = element.finfo
-    sizes = [
-        0,
-        info.smallest_subnormal,
-        info.smallest_normal,
-        info.eps,
-        0.5,
-        1,
-        1 + float(info.eps),
-        info.max,
-        np.inf,
-    ]
+    small = [0, info.smallest_subnormal, info.smallest_normal, info.eps]
+    sizes = [*small, 0.5, 1, 1 + float(info.eps), info.max, np.inf]
+    signed = [sign * float(size) for size in sizes for sign in (1, -1)]
     with np.errstate(all="ignore"):
-        return np.array([sign * float(size) for size in sizes for sign in (1, -1)] + [np.nan]).astype(
-            element.dtype
-        )
+        return np.array([*signed, np.nan]).astype(element.dtype)

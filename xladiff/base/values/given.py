@@ -1,4 +1,4 @@
-"""A value as the user gave it, before it meets a signature."""
+"""Values as the user gave them, and binding them to a function's signature."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -24,6 +24,7 @@ class Given:
 
 
 def bind_inputs(givens: list[Given], wanted: tuple[TensorType, ...], function: str) -> tuple[Array, ...]:
+    """The inputs as arrays of the wanted types. Raises `BadInput` where one would need a cast."""
     if len(givens) != len(wanted):
         listed = ", ".join(map(str, wanted[:12])) + (", ..." if len(wanted) > 12 else "")
         raise BadInput(f"@{function} takes {counted(len(wanted), 'input')} ({listed}), but got {len(givens)}")
@@ -90,7 +91,7 @@ def strip_sign_extension(array: Array) -> Array:
 
 
 def as_given(value: object, label: str) -> Given:
-    """An array, or anything that NumPy can make one of without a cast."""
+    """Take an array, or anything that NumPy can make one of without a cast."""
     try:
         array = np.asarray(value)
         if not array.dtype.isnative:

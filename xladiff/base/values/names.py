@@ -10,5 +10,5 @@ def name_at(names: Sequence[str], index: int) -> str:
 
 
 def label(role: str, index: int, name: str) -> str:
-    """As in `output 13 (params.w2)`."""
+    """How a report names a value, as in `output 13 (params.w2)`."""
     return f"{role} {index}" + (f" ({clip(' '.join(name.split()), 120)})" if name else "")

@@ -46,6 +46,7 @@ def read_npy(file: IO[bytes], size: int, label: str) -> Given:
 
 
 def read_buffer(file: IO[bytes], size: int) -> Array:
+    """The next `size` bytes of the file, as a writable array."""
     buffer = _mapped(size) if size >= _LEAST_MAPPED_BYTES else np.empty(size, np.uint8)
     for start in range(0, size, _READ_BYTES):
         piece = buffer[start : start + _READ_BYTES]
@@ -55,11 +56,12 @@ def read_buffer(file: IO[bytes], size: int) -> Array:
 
 
 def _mapped(size: int) -> Array:
-    """Memory that goes back to the system when it is dropped. That of malloc may not."""
+    """Memory that goes back to the system when it is dropped, which that of malloc may not."""
     return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
 
 
 def _read_header(file: IO[bytes], size: int) -> tuple[str, int]:
+    """The header's text, and the number of bytes that follow it."""
     start = file.read(8)
     if start[:1] == b"\x80":
         raise BadInput("it is a pickle, which is never loaded", "save the array with np.save")
@@ -89,6 +91,7 @@ def _parse_header(header: str) -> tuple[str, bool, tuple[int, ...]]:
 
 
 def _storage_of(descr: str) -> tuple[np.dtype[Any], bool]:
+    """The dtype to read the data in, and whether the file leaves its type open."""
     if descr.lstrip("<>|=").startswith("O"):
         raise BadInput("it holds pickled objects, which are never loaded", "save an array of numbers")
     known = _TYPE_CODES.fullmatch(descr)
@@ -101,7 +104,7 @@ def _storage_of(descr: str) -> tuple[np.dtype[Any], bool]:
 
 
 def npy_header(array: Array) -> bytes:
-    """Types that NumPy does not know are saved untyped, so that `np.load` reads every file."""
+    """The header for an array. Types that NumPy lacks are saved untyped, so that `np.load` reads them."""
     native = TensorType.of(array).element.is_native
     descr = array.dtype.str if native else f"|V{array.itemsize}"
     header = io.BytesIO()

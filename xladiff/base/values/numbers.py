@@ -49,7 +49,7 @@ def _float_bits(word: str, element: Element) -> int:
         value = math.copysign(nearest(exact, element), value)
     with np.errstate(all="ignore"):
         stored = np.array(value).astype(element.dtype)
-    # A type with no infinity, NaN, zero or sign would store something else without a word.
+    # A type with no infinity, NaN, zero or sign would silently store something else.
     if float(stored) != value and not (math.isnan(value) and math.isnan(float(stored))):
         raise ValueError(word)
     return int(bits_of(stored))
@@ -77,5 +77,6 @@ def format_number(scalar: Array) -> str:
 
 
 def format_bits(scalar: Array) -> str:
+    """A scalar's bits in hexadecimal. The parts of a complex one are joined by a colon."""
     digits = -(-element_of(scalar.dtype).part.bits // 4)
     return ":".join(f"0x{int(part):0{digits}x}" for part in bits_of(scalar).reshape(-1))

@@ -35,7 +35,7 @@ _TUPLE, _TOKEN = 13, 17
 
 
 def is_hlo_proto(data: bytes) -> bool:
-    """Whether it starts like a snapshot, or like a module that XLA dumped with no values."""
+    """Whether the bytes start like a snapshot, or like a module that XLA dumped without values."""
     return _START.match(data[:_START_BYTES]) is not None
 
 
@@ -45,17 +45,18 @@ def start_of(path: Path) -> bytes:
 
 
 def is_of_optimized_module(start: bytes) -> bool:
-    """That is the kind which holds a result."""
+    """Whether a snapshot that starts so is of the optimized module. Only that kind holds a result."""
     return _depth(start) == 2
 
 
 def _depth(start: bytes) -> int:
+    """How many messages lie around the module's own."""
     found = _START.match(start[:_START_BYTES])
     return len(re.findall(rb"\n%s" % _LENGTH, found[2])) if found else 0
 
 
 def module_in(data: bytes, label: str) -> bytes:
-    """The HloModuleProto, if it is from before the optimizations."""
+    """The HloModuleProto in a snapshot or a dump. Raises `BadInput` if it is already optimized."""
     with _decoding(label):
         module = data if _depth(data) == 0 else _header(io.BytesIO(data), label).hlo_module
         if is_of_optimized_module(data) or xla_messages.parse("Module", module).HasField("schedule"):
@@ -67,7 +68,7 @@ def module_in(data: bytes, label: str) -> bytes:
 
 
 def read_snapshot(path: Path, golden: bool) -> list[Given]:
-    """Its result or its arguments, with tuples as their leaves."""
+    """The snapshot's result if `golden`, and else its arguments. A tuple gives its leaves."""
     with reading(path, MAX_VALUE_BYTES) as (file, _), _decoding(str(path)):
         snapshot = _header(file, str(path))
         arrays = list(_result(snapshot, path) if golden else _arguments(snapshot, file, path))
@@ -166,7 +167,7 @@ def _type(shape: Any) -> TensorType:
 
 
 def _array(shape: Any, data: Array) -> Array:
-    """The elements come in the order of the shape's layout."""
+    """The array whose elements `data` holds in the order of the shape's layout."""
     type = _type(shape)
     order = list(shape.layout.minor_to_major)[::-1] or list(range(len(type.shape)))
     if sorted(order) != list(range(len(type.shape))) or data.size != type.nbytes:

@@ -53,6 +53,7 @@ def file_of(spec: str, folder: Path) -> Path | None:
 
 
 def is_raw_int64(spec: str, folder: Path) -> bool:
+    """Whether `spec` names a file without a type, which as a golden is read as int64 values."""
     path = file_of(spec, folder)
     named = path is not None and path.suffix.lower() not in (".npy", ".npz", ".safetensors", ".pb")
     return named and _split_typed(spec, folder) is None
@@ -94,9 +95,9 @@ def _read_raw(path: Path, type: TensorType) -> Array:
     packed_size = (type.size + 1) // 2 if type.element.bits == 4 else type.nbytes
     with reading(path, MAX_VALUE_BYTES) as (file, size):
         if size not in (type.nbytes, packed_size):
-            needed = f"{type.nbytes:,}" + (
-                f", or {packed_size:,} packed" if packed_size != type.nbytes else ""
-            )
+            needed = f"{type.nbytes:,}"
+            if packed_size != type.nbytes:
+                needed += f", or {packed_size:,} packed"
             hint = "give a NumPy file by its path alone" if file.read(len(npy.MAGIC)) == npy.MAGIC else ""
             raise BadInput(f"{path} has {counted(size, 'byte')}, but {type} needs {needed}", hint)
         data = npy.read_buffer(file, size)
@@ -112,9 +113,8 @@ def _parse_inline(body: str, type: TensorType, spec: str) -> Array:
             words = _complex_parts(words, type.size)
         flat = parse_numbers(words, type.element.part).view(type.element.dtype)
     except BadInput as error:
-        raise BadInput(
-            f"{clip(spec)}: {error.message}", "a file is spelled TYPE=@FILE" * ("." in body[-5:])
-        ) from None
+        hint = "a file is spelled TYPE=@FILE" if "." in body[-5:] else ""
+        raise BadInput(f"{clip(spec)}: {error.message}", hint) from None
     if flat.size == type.size:
         return flat.reshape(type.shape)
     if flat.size == 1:

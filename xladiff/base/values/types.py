@@ -76,15 +76,14 @@ def _table() -> list[Element]:
     rows += [("bf16", "bfloat16", "float", 16)]
     rows += [(f"complex<f{bits}>", f"complex{2 * bits}", "complex", 2 * bits) for bits in (32, 64)]
     small = "4E2M1FN 6E2M3FN 6E3M2FN 8E3M4 8E4M3 8E4M3B11FNUZ 8E4M3FN 8E4M3FNUZ 8E5M2 8E5M2FNUZ 8E8M0FNU"
-    rows += [
-        (f"f{name}", f"float{name[0]}_{name[1:].lower()}", "float", int(name[0])) for name in small.split()
-    ]
+    for name in small.split():
+        rows.append((f"f{name}", f"float{name[0]}_{name[1:].lower()}", "float", int(name[0])))
     return [Element(*row) for row in rows]
 
 
-# Those that every supported jax has, so that xladiff can write programs with them.
+# The types that every supported jax has, so that xladiff can write programs with them.
 ELEMENTS = tuple(_table())
-# With those that only a user's program brings: this one is new in jax 0.12.2.
+# A user's program may also have this type, which is new in jax 0.12.2.
 ALL_ELEMENTS = (*ELEMENTS, Element("f8E5M3FNU", "float8_e5m3fnu", "float", 8))
 _BY_NAME = {name.lower(): element for element in ALL_ELEMENTS for name in (element.name, element.numpy_name)}
 _BY_NAME |= {f"si{element.bits}": element for element in ELEMENTS if element.kind == "int"}
@@ -95,10 +94,12 @@ _BY_NAME |= {"half": _BY_NAME["f16"], "single": _BY_NAME["f32"], "double": _BY_N
 
 
 def find_element(name: str) -> Element | None:
+    """The type with this name, as MLIR or NumPy spells it in any letter case, or None."""
     return _BY_NAME.get(name.lower())
 
 
 def element_named(name: str) -> Element:
+    """As `find_element`, but raising `BadInput` for an unknown name."""
     element = find_element(name)
     if element is None:
         raise BadInput(f"unknown element type {clip(name)!r}", did_you_mean(name, _BY_NAME))
@@ -154,6 +155,7 @@ class TensorType:
         return self.size * self.element.dtype.itemsize
 
     def admits(self, shape: tuple[int, ...]) -> bool:
+        """Whether an array of this shape fits the type, whose dynamic dimensions take any size."""
         return len(shape) == len(self.shape) and all(
             wanted in (size, DYNAMIC) for wanted, size in zip(self.shape, shape, strict=True)
         )
@@ -163,6 +165,7 @@ _DIMENSIONS = re.compile(r"(?:(?:[0-9]{1,30}|\?)[xX])*")
 
 
 def check_limits(shape: tuple[int, ...], itemsize: int) -> None:
+    """Raise `BadInput` if one value of this shape would have too many axes or bytes."""
     if len(shape) > MAX_RANK:
         raise BadInput(f"rank {len(shape)} is over the limit of {MAX_RANK}")
     if math.prod(size or 1 for size in shape) * itemsize > MAX_VALUE_BYTES:

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from xladiff.fuzz.generator.sample import Sample
-from xladiff.ir.graph import ALIAS, DONOR, Value
-from xladiff.model.features import LAYOUT
+from xladiff.ir.graph import ALIAS, DONOR, LAYOUT, Value
 from xladiff.ops.sampling.rng import Rng
 
 _SHARE_DONATING = 0.25

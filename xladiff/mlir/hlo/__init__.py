@@ -1,1 +1,1 @@
-"""What the importer of HLO loses, put back."""
+"""Restoring what XLA's importer of HLO loses."""

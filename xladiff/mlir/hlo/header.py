@@ -1,12 +1,13 @@
-"""What the first line of an HLO module says, in the terms of StableHLO. XLA's importer would lose it."""
+"""The device counts, layouts and donation in the first line of an HLO module, which XLA's importer loses."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from xladiff.ir.graph import ALIAS, DONOR, LAYOUT, PARTITIONS, REPLICAS
 from xladiff.mlir import bindings, jaxlib
-from xladiff.mlir.boundary import ALIAS, DONOR, LAYOUT, Attributes, BufferAttributes
-from xladiff.mlir.devices import PARTITIONS, REPLICAS, set_count
+from xladiff.mlir.boundary import BufferAttributes, MlirAttributes
+from xladiff.mlir.devices import set_count
 from xladiff.mlir.jaxlib import ir
 
 _COUNTS = {b"num_partitions": PARTITIONS, b"replica_count": REPLICAS}
@@ -19,12 +20,10 @@ _RESULT_LAYOUTS = "mhlo.xla_entry_computation_result_layout"
 
 
 def restore_header(module: Any, text: str, code: bytes) -> None:
-    """`code` is `text` without its strings and comments."""
+    """Put the header of the HLO `text` on the module. `code` is the text without strings and comments."""
     for name, count in _COUNT.findall(code):
         set_count(module, _COUNTS[name], int(count))
-    (entry,) = (
-        f for f in bindings.functions(module).values() if bindings.string(f, "sym_visibility") != "private"
-    )
+    entry = bindings.public_function(module)
     boundary = BufferAttributes.of(entry)
     _add_layouts(module, _PARAMETER_LAYOUTS, boundary.arguments)
     _add_layouts(module, _RESULT_LAYOUTS, boundary.results)
@@ -33,9 +32,11 @@ def restore_header(module: Any, text: str, code: bytes) -> None:
     boundary.put_on(entry)
 
 
-def _add_layouts(module: Any, name: str, values: Sequence[Attributes]) -> None:
+def _add_layouts(module: Any, name: str, values: Sequence[MlirAttributes]) -> None:
     layouts = list(module.operation.attributes[name]) if name in module.operation.attributes else []
-    for attributes, layout in zip(values, layouts, strict=False) if len(layouts) == len(values) else ():
+    if len(layouts) != len(values):
+        return
+    for attributes, layout in zip(values, layouts, strict=True):
         axes = [int(axis) for axis in re.findall("[0-9]+", str(layout).partition(":")[0])]
         if axes != sorted(axes, reverse=True):
             attributes[LAYOUT] = ir.StringAttr.get(f"{{{','.join(map(str, axes))}}}")
@@ -52,9 +53,7 @@ def _add_donation(
         if output is None:
             attributes[DONOR] = ir.BoolAttr.get(True)
         else:
-            attributes[ALIAS] = ir.IntegerAttr.get(
-                ir.IntegerType.get_signless(32), results.index(_path(output))
-            )
+            attributes[ALIAS] = bindings.i32(results.index(_path(output)))
 
 
 def _leaves(shape: Any, path: tuple[int, ...]) -> Iterator[tuple[int, ...]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from xladiff.base.errors import BadInput, clip
+from xladiff.ir.shardings import KEY
 from xladiff.mlir import bindings
 from xladiff.mlir.devices import mesh_size
 from xladiff.mlir.entry import members
@@ -17,7 +18,7 @@ _NO_SHARDINGS = "#sdy.sharding_per_value<[]>"
 
 
 def import_shardy(module: Any, label: str) -> None:
-    """A module for one device is left as it is."""
+    """Turn Shardy's custom calls into its ops, in place. A module for one device is left as it is."""
     if mesh_size(_frontend(module.operation).get("xla.sdy.meshes", "")) == 1:
         return
     try:
@@ -26,15 +27,11 @@ def import_shardy(module: Any, label: str) -> None:
                 _untuple(op)
         bindings.run_passes(module, "xla-sdy-round-trip-import-shardy-attrs")
         for op in _custom_calls(module):
-            if _target(op) == "Sharding" and "sdy.sharding" in op.attributes:
+            if bindings.call_target(op) == "Sharding" and KEY in op.attributes:
                 _import_constraint(op)
         # A body is copied to where it is called, with the calls of the bodies inside it.
-        while calls := [
-            op for op in bindings.walk(module) if bindings.string(op, "callee").startswith(_BODY)
-        ]:
-            _import_manual_computation(
-                calls[0], bindings.functions(module)[bindings.string(calls[0], "callee")]
-            )
+        while calls := [op for op in bindings.walk(module) if bindings.callee(op).startswith(_BODY)]:
+            _import_manual_computation(calls[0], bindings.functions(module)[bindings.callee(calls[0])])
         bindings.run_passes(module, "symbol-dce")
     except (ir.MLIRError, KeyError, ValueError) as error:
         raise BadInput(
@@ -48,15 +45,11 @@ def _frontend(op: Any) -> dict[str, str]:
 
 
 def _custom_calls(module: Any) -> list[Any]:
-    return list(filter(_target, bindings.walk(module)))
-
-
-def _target(op: Any) -> str:
-    return bindings.string(op, "call_target_name") if op.name == "stablehlo.custom_call" else ""
+    return list(filter(bindings.call_target, bindings.walk(module)))
 
 
 def _import_constraint(op: Any) -> None:
-    only = str(op.attributes["sdy.sharding"]).removeprefix("#sdy.sharding_per_value<[").removesuffix("]>")
+    only = str(op.attributes[KEY]).removeprefix("#sdy.sharding_per_value<[").removesuffix("]>")
     with ir.InsertionPoint(op), op.location:
         sharding = ir.Attribute.parse(f"#sdy.sharding{only}")
         results = bindings.build(
@@ -66,22 +59,17 @@ def _import_constraint(op: Any) -> None:
 
 
 def _untuple(op: Any) -> None:
-    """Give it a result for each member of the tuple that it returns, as Shardy counts them."""
+    """Give a custom call a result for each member of the tuple that it returns, as Shardy counts them."""
     attributes = {name: op.attributes[name] for name in op.attributes}
     with ir.InsertionPoint(op), op.location:
         results = bindings.build(op.name, members(op.results[0].type), op.operands, **attributes)
         for user in [use.owner.operation for use in op.results[0].uses]:
             if user.name == "stablehlo.get_tuple_element":
                 bindings.replace(user, [results[user.attributes["index"].value]])
-        if _is_used(op):
-            op.results[0].replace_all_uses_with(
-                bindings.build("stablehlo.tuple", [op.results[0].type], results)[0]
-            )
+        if bindings.is_used(op):
+            (whole,) = bindings.build("stablehlo.tuple", [op.results[0].type], results)
+            op.results[0].replace_all_uses_with(whole)
     op.erase()
-
-
-def _is_used(op: Any) -> bool:
-    return any(True for value in op.results for _ in value.uses)
 
 
 def _import_manual_computation(call: Any, body: Any) -> None:
@@ -89,9 +77,9 @@ def _import_manual_computation(call: Any, body: Any) -> None:
         _ENTER, [value.owner.operation for value in call.operands if isinstance(value, ir.OpResult)]
     )
     leave = _only(_LEAVE, [use.owner.operation for value in call.results for use in value.uses])
-    said = _frontend(call) | _frontend(enter) | _frontend(leave)
+    frontend = _frontend(call) | _frontend(enter) | _frontend(leave)
     attributes = {
-        name: ir.Attribute.parse(said.get(f"xla.sdy.{name}", absent))
+        name: ir.Attribute.parse(frontend.get(f"xla.sdy.{name}", absent))
         for name, absent in (
             ("in_shardings", _NO_SHARDINGS),
             ("out_shardings", _NO_SHARDINGS),
@@ -119,12 +107,13 @@ def _import_manual_computation(call: Any, body: Any) -> None:
     if leave:
         bindings.replace(leave, list(manual.results))
     for used_up in filter(None, (call, enter)):
-        if _is_used(used_up):
+        if bindings.is_used(used_up):
             raise ValueError("the shards of a manual region are used outside it")
         used_up.erase()
 
 
 def _only(target: str, ops: Sequence[Any]) -> Any:
-    if ops and (_target(ops[0]) != target or any(op != ops[0] for op in ops)):
+    """The one custom call to `target` that all these ops must be, or None if there are no ops."""
+    if ops and (bindings.call_target(ops[0]) != target or any(op != ops[0] for op in ops)):
         raise ValueError(f"a manual region lacks its {target}")
     return ops[0] if ops else None

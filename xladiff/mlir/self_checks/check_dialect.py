@@ -34,14 +34,15 @@ _OLD_NAMES = {b"eq": b"expect_eq", b"almost_eq": b"expect_almost_eq"}
 
 
 def as_custom_calls(text: bytes, label: str) -> bytes:
+    """The text with each op of those dialects as a custom call. Other text is returned unchanged."""
     if not ((b"check." in text or b"interpreter." in text) and _USE.search(text)):
         return text
     text = without_comments(text)
     for form in (_CUSTOM_FORM, _GENERIC_FORM):
         text = form.sub(lambda check: _on_same_lines(check, _custom_call(check, label)), text)
     text = _PROBE.sub(lambda probe: _on_same_lines(probe, _probe_call(*probe.groups())), text)
-    if left := _LEFT_OVER.search(text):
-        raise _unreadable(left, left[1], label)
+    if unknown := _LEFT_OVER.search(text):
+        raise _unreadable(unknown, unknown[1], label)
     return _INTERPRETER_OP.sub(rb"stablehlo.custom_call @\1", text)
 
 

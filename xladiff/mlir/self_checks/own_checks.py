@@ -5,28 +5,29 @@ Its inputs are constants, which a compiler would fold. As arguments, they reach 
 
 from typing import Any
 
-from xladiff.base.compare.tolerance import NAN_PAYLOAD, SIGNED_ZERO, Tolerance
+from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO, Tolerance
 from xladiff.base.errors import BadInput, Unsupported
 from xladiff.base.values.types import Array
 from xladiff.mlir import bindings
+from xladiff.mlir.bindings import call_target, callee, is_used
 from xladiff.mlir.entry import scopes
 from xladiff.mlir.graphs import literal_of
 from xladiff.mlir.jaxlib import ir
-from xladiff.mlir.self_checks.own_inputs import callee, constant_behind, is_used, lift_inputs
+from xladiff.mlir.self_checks.own_inputs import constant_behind, lift_inputs
 from xladiff.model.forms import TEXT, form_of, read_source
 from xladiff.model.program import OwnChecks, Source
-from xladiff.model.self_checking import own_tests
+from xladiff.model.self_checking import own_tests, with_callers
 
-_LOOSE = (NAN_PAYLOAD, SIGNED_ZERO)
+_LOOSE = ANY_NAN_OR_ZERO.allow
 _KNOWN = ("expect_eq", "eq", "expect_close", "expect_almost_eq")
 _MOST_INLINED_CALLS = 10_000
 
 
 def lift_own_checks(module: Any, label: str) -> OwnChecks | None:
-    """Make `main` take its inputs as arguments, and return what it checks."""
+    """Make `main` take its inputs and return what it checks. Returns None if it has no checks."""
     if not (every_check := _checks(bindings.walk(module))):
         return None
-    main = bindings.functions(module)["main"]
+    main = bindings.main_of(module)
     for check in every_check:
         if call_target(check).removeprefix("check.") not in _KNOWN:
             raise BadInput(f"{label} uses @{call_target(check)}, which is not a check that xladiff knows")
@@ -42,16 +43,14 @@ def lift_own_checks(module: Any, label: str) -> OwnChecks | None:
     tolerances = tuple(_tolerance(check, label) for check in checks)
     _return(main, actual, checks)
     inputs = lift_inputs(main, functions)
-    arguments = main.regions[0].blocks[0].arguments
-    bindings.set_signature(
-        main, [value.type for value in arguments], [value.type for value in _results(main)]
-    )
+    arguments, results = bindings.arguments(main), bindings.returned(main)
+    bindings.set_signature(main, [value.type for value in arguments], [value.type for value in results])
     bindings.run_passes(module, "symbol-dce")
     return OwnChecks(inputs, expected, tolerances)
 
 
 def drop_checks(module: Any, label: str) -> None:
-    """Those that were not lifted, of a function that is given other values."""
+    """Erase the checks that were not lifted, as those of a function that is given other values."""
     for op in _checks(bindings.walk(module)):
         if is_used(op):
             raise BadInput(f"{label} uses the result of @{call_target(op)}, and a check has none")
@@ -59,17 +58,20 @@ def drop_checks(module: Any, label: str) -> None:
 
 
 def refuse_unlisted_tests(module: Any, source: Source) -> None:
-    """Another function with checks must be a case of its own, and only one found in the text can be."""
+    """Refuse a file with checks in a function that `own_tests` does not find, since they would never run."""
     if sum(len(bindings.functions(scope)) for scope in scopes(module)) == 1:
         return
     checking = {name for scope in scopes(module) for name in _checking_functions(scope)} - {source.function}
-    if others := checking and checking - set(map(callee, bindings.walk(module))):
-        text = read_source(source)
-        if unlisted := others - {test.function for test in own_tests(text) if form_of(text) == TEXT}:
-            raise BadInput(
-                f"{source.label} has checks in @{min(unlisted)} too, which would not be run",
-                "give the file as text, in the form that stablehlo-opt prints",
-            )
+    uncalled = checking - set(map(callee, bindings.walk(module)))
+    if not uncalled:
+        return
+    text = read_source(source)
+    listed = {test.function for test in own_tests(text)} if form_of(text) == TEXT else set()
+    if unlisted := uncalled - listed:
+        raise BadInput(
+            f"{source.label} has checks in @{min(unlisted)} too, which would not be run",
+            "give the file as text, in the form that stablehlo-opt prints",
+        )
 
 
 def _checking_functions(module: Any) -> list[str]:
@@ -78,14 +80,6 @@ def _checking_functions(module: Any) -> list[str]:
 
 def _checks(ops: list[Any]) -> list[Any]:
     return [op for op in ops if call_target(op).startswith("check.")]
-
-
-def call_target(op: Any) -> str:
-    return bindings.string(op, "call_target_name") if op.name == "stablehlo.custom_call" else ""
-
-
-def _results(function: Any) -> list[Any]:
-    return list(bindings.children(function)[-1].operands)
 
 
 def refuse_interpreter_ops(module: Any, label: str) -> None:
@@ -99,8 +93,7 @@ def _inline_checking_calls(module: Any, main: Any, label: str) -> None:
     if checking == {"main"}:
         return
     callees = {name: set(map(callee, bindings.walk(function))) for name, function in functions.items()}
-    while callers := {name for name in functions if callees[name] & checking} - checking:
-        checking |= callers
+    checking = with_callers(checking, callees)
     calls = [op for op in bindings.children(main) if callee(op) in checking]
     for call in calls:
         if len(calls) > _MOST_INLINED_CALLS:
@@ -111,12 +104,7 @@ def _inline_checking_calls(module: Any, main: Any, label: str) -> None:
 
 def _inline(call: Any, function: Any) -> list[Any]:
     copy = function.clone(ir.InsertionPoint(function))
-    for argument, operand in zip(copy.regions[0].blocks[0].arguments, call.operands, strict=True):
-        argument.replace_all_uses_with(operand)
-    body = bindings.children(copy)[:-1]
-    for op in body:
-        op.move_before(call)
-    bindings.replace(call, _results(copy))
+    body = bindings.inline(call, copy)
     copy.erase()
     return body
 

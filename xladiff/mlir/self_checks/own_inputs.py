@@ -5,10 +5,11 @@ from typing import Any
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array
 from xladiff.mlir import bindings
+from xladiff.mlir.bindings import callee, is_used
 from xladiff.mlir.graphs import literal_of
 from xladiff.mlir.jaxlib import ir
 
-# The first operand that gives sizes. Compilers need to know those.
+# For each op, its first operand that holds sizes. Those must stay constants, for compilers to know them.
 _FIRST_SIZE = {
     "stablehlo.dynamic_iota": 0,
     "stablehlo.dynamic_broadcast_in_dim": 1,
@@ -22,12 +23,15 @@ _FIRST_SIZE = {
 
 
 def lift_inputs(main: Any, functions: dict[str, Any]) -> tuple[Array, ...]:
-    """The results of @inputs in a file of StableHLO's testdata, and elsewhere the constants of `main`."""
+    """Make main's inputs its arguments, and return their values.
+
+    In a file of StableHLO's testdata they are the results of @inputs, and elsewhere the constants of `main`.
+    """
     ops = bindings.children(main)
     if any(callee(op) in ("inputs", "expected") for op in ops):
         holders = [op for op in ops if callee(op) == "inputs"]
     else:
-        holders = _computed_with(main)
+        holders = _data_constants(main)
     block, lifted = main.regions[0].blocks[0], []
     for op in holders:
         for result in op.results:
@@ -43,17 +47,9 @@ def lift_inputs(main: Any, functions: dict[str, Any]) -> tuple[Array, ...]:
 def constant_behind(value: Any, functions: dict[str, Any]) -> Any:
     """The op of a constant, or of the constant that a call returns, or None."""
     if isinstance(value, ir.OpResult) and (name := callee(value.owner.operation)):
-        value = bindings.children(functions[name])[-1].operands[value.result_number]
+        value = bindings.returned(functions[name])[value.result_number]
     is_constant = isinstance(value, ir.OpResult) and value.owner.operation.name == "stablehlo.constant"
     return value.owner.operation if is_constant else None
-
-
-def callee(op: Any) -> str:
-    return bindings.string(op, "callee") if op.name == "func.call" else ""
-
-
-def is_used(op: Any) -> bool:
-    return any(True for result in op.results for _ in result.uses)
 
 
 def _value_of(constant: Any) -> Array | None:
@@ -63,13 +59,16 @@ def _value_of(constant: Any) -> Array | None:
         return None  # of a type that no argument can have
 
 
-def _computed_with(main: Any) -> list[Any]:
+def _data_constants(main: Any) -> list[Any]:
     """The constants that ops take as data. One that is only returned is itself what is tested."""
     *ops, _ = bindings.children(main)
-    fixed: set[Any] = set()
+    fixed: set[Any] = set()  # the values that have to stay constants
     for op in reversed(ops):
         operands = list(op.operands)
-        fixed.update(operands[0 if fixed & set(op.results) else _FIRST_SIZE.get(op.name, len(operands)) :])
+        if not fixed.isdisjoint(op.results):
+            fixed.update(operands)
+        elif op.name in _FIRST_SIZE:
+            fixed.update(operands[_FIRST_SIZE[op.name] :])
         # A reducer or a comparator can capture a constant, and nothing else.
         if op.name not in ("stablehlo.while", "stablehlo.if", "stablehlo.case"):
             fixed.update(operand for inner in bindings.walk(op) for operand in inner.operands)

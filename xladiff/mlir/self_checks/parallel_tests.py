@@ -7,8 +7,9 @@ import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
+from xladiff.ir.graph import REPLICAS
 from xladiff.mlir import bindings, devices, entry
-from xladiff.mlir.self_checks.own_checks import call_target, lift_own_checks
+from xladiff.mlir.self_checks.own_checks import lift_own_checks
 from xladiff.model.program import OwnChecks
 
 _RUN_PARALLEL = "interpreter.run_parallel"
@@ -17,7 +18,7 @@ _RUN_PARALLEL = "interpreter.run_parallel"
 def lift_parallel_test(module: Any, label: str) -> OwnChecks | None:
     """Make the replicas' function `main`. Each of its inputs and goldens gets an axis for the replicas."""
     runs = [
-        op for op in bindings.children(bindings.functions(module)["main"]) if call_target(op) == _RUN_PARALLEL
+        op for op in bindings.children(bindings.main_of(module)) if bindings.call_target(op) == _RUN_PARALLEL
     ]
     if len(runs) != 1 or "infeed" in runs[0].attributes or "programs" not in runs[0].attributes:
         return None
@@ -29,14 +30,11 @@ def lift_parallel_test(module: Any, label: str) -> OwnChecks | None:
         )
     if (checks := lift_own_checks(module, label)) is None:
         return None
-    main, replicas = bindings.functions(module)["main"], len(grid)
-    given = dict(zip(main.regions[0].blocks[0].arguments, checks.inputs, strict=True))
-    checked = list(bindings.children(main)[-1].operands)
-    if (
-        len(checked) != len(run.results)
-        or set(checked) != set(run.results)
-        or not given.keys() >= set(run.operands)
-    ):
+    main, replicas = bindings.main_of(module), len(grid)
+    given = dict(zip(bindings.arguments(main), checks.inputs, strict=True))
+    checked = bindings.returned(main)
+    checks_each_once = len(checked) == len(run.results) and set(checked) == set(run.results)
+    if not checks_each_once or not given.keys() >= set(run.operands):
         raise Unsupported(
             f"{label} does more than give constants to {_RUN_PARALLEL} and check each result once"
         )
@@ -45,18 +43,19 @@ def lift_parallel_test(module: Any, label: str) -> OwnChecks | None:
     expected, tolerances = [checks.expected[at] for at in order], [checks.tolerances[at] for at in order]
     types = [[value.type for value in values] for values in (run.operands, run.results)]
     entry.choose_function(module, grid[0][0], label)
-    taken, returned = bindings.signature(bindings.functions(module)["main"])
+    taken, returned = bindings.signature(bindings.main_of(module))
     if (
         types != [taken * replicas, returned * replicas]
         or tolerances != tolerances[: len(returned)] * replicas
     ):
         raise Unsupported(f"{label} does not give each replica values of the same types, and the same checks")
-    devices.set_count(module, devices.REPLICAS, replicas)
+    devices.set_count(module, REPLICAS, replicas)
     return OwnChecks(
         _stacked(inputs, replicas), _stacked(expected, replicas), tuple(tolerances[: len(returned)])
     )
 
 
 def _stacked(arrays: list[Any], replicas: int) -> tuple[Array, ...]:
-    each = len(arrays) // replicas
-    return tuple(np.stack(arrays[at::each]) if replicas > 1 else arrays[at] for at in range(each))
+    """`arrays` has all values of the first replica, then those of the second, and so on."""
+    count = len(arrays) // replicas
+    return tuple(np.stack(arrays[at::count]) if replicas > 1 else arrays[at] for at in range(count))

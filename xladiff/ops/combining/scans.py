@@ -1,15 +1,11 @@
 """`chlo.scan`. jax emits it for a cumulative sum on a GPU, whose terms may be grouped in any way."""
 
-from xladiff.base.values.types import TensorType
-
-from xladiff.ops.definition import expect
-
 from collections.abc import Sequence
 
 import numpy as np
 
 from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
+from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import flag
 from xladiff.ir.dimensions import main_axis, with_sizes
 from xladiff.ir.editing import instantiated
@@ -17,7 +13,7 @@ from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import Builder
 from xladiff.ops.combining.accumulation import MONOIDS, TermGroups, combine
 from xladiff.ops.combining.windows import prefixes
-from xladiff.ops.definition import ANY, OpDef, Role
+from xladiff.ops.definition import ANY, OpDef, Role, expect
 from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.step import Step
 
@@ -33,6 +29,7 @@ def _is_cumulative(op: Op) -> bool:
         and set(body.ops[0].operands) == set(body.arguments)
         and body.returns == body.ops[0].results * 2
     )
+
 
 def _count_inputs(op: Op) -> int:
     """How many operands are scanned. The body takes a row of each of those, and the others whole."""
@@ -99,6 +96,7 @@ def _unrolled(op: Op) -> Block | None:
     columns = zip(*(rows[at] for at in sorted(rows)), strict=True)
     return build.block(arguments, [*(build.concatenate(parts, axis) for parts in columns), *carried])
 
+
 def _types(op: Op) -> list[TensorType]:
     """The operands are the scanned inputs and then the initial carries; the results likewise."""
     body, axis = op.regions[0], main_axis(op)
@@ -111,4 +109,8 @@ def _types(op: Op) -> list[TensorType]:
     return [*map(TensorType, shapes, (value.type.element for value in outputs)), *carries]
 
 
-OPS = [OpDef("chlo.scan", ANY, _cumulative, role=Role.OTHER, types=_types, expansion=_unrolled, terms_at=_terms_at)]
+OPS = [
+    OpDef(
+        "chlo.scan", ANY, _cumulative, role=Role.OTHER, types=_types, expansion=_unrolled, terms_at=_terms_at
+    )
+]

@@ -86,7 +86,9 @@ def _types(op: Op) -> list[TensorType]:
     found, (lhs, rhs, *dynamic) = ConvolutionDimensions.of(op), op.operands
     lhs_order, rhs_order, result_order = found.orders
     expect(op, len(lhs.type.shape) == len(lhs_order), "operands of one rank")
-    expect(op, lhs.type.element.is_inexact == rhs.type.element.is_inexact, "floats on both sides or on neither")
+    expect(
+        op, lhs.type.element.is_inexact == rhs.type.element.is_inexact, "floats on both sides or on neither"
+    )
     batch, depth, *extents = (lhs.type.shape[axis] for axis in lhs_order)
     features, inputs = (rhs.type.shape[axis] for axis in rhs_order[:2])
     expect(op, depth == inputs * found.feature_groups, "a kernel for the features of its input")

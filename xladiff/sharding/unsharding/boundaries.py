@@ -17,32 +17,34 @@ from xladiff.sharding.unsharding.stacks import equivalence_classes
 @dataclass(frozen=True, eq=False)
 class RegionBoundary:
     counts: tuple[int, ...]  # of shards, along each dimension
-    shards: Array  # for each device, the one that it holds, in row-major order
-    teams: Array  # for each device, a number that it shares with those that hold one whole value with it
+    shards: Array  # for each device, the row-major index of its shard
+    groups: Array  # for each device, a number that is equal for devices whose shards form one whole value
     partial_sums: Array | None = None  # groups of devices whose values add up to a shard
 
 
 def _boundary(
-    graph: Graph, counts: Sequence[int], places: Sequence[Array], apart: Sequence[Array]
+    graph: Graph, counts: Sequence[int], places: Sequence[Array], separating: Sequence[Array]
 ) -> RegionBoundary:
-    """`places` and `apart` are by partition. Partitions that differ in one of `apart` are in other teams."""
+    """`places` and `separating` are by partition. Those that differ in the latter are in other groups."""
     shards = np.zeros(graph.partitions, int)
     for count, place in zip(counts, places, strict=True):
         shards = shards * count + place
     replica, partition = np.divmod(np.arange(graph.devices), graph.partitions)
     return RegionBoundary(
-        tuple(counts), shards[partition], equivalence_classes(replica, *(key[partition] for key in apart))
+        tuple(counts),
+        shards[partition],
+        equivalence_classes(replica, *(key[partition] for key in separating)),
     )
 
 
 def of_output(graph: Graph, type: TensorType) -> RegionBoundary:
-    """All partitions of a replica return the same."""
+    """The boundary of an output of main, which all partitions of a replica hold whole."""
     rank = len(type.shape)
     return _boundary(graph, [1] * rank, [np.zeros(1, int)] * rank, [])
 
 
 def of_gspmd(graph: Graph, text: str, whole: TensorType, shard: TensorType) -> RegionBoundary:
-    """In a partly manual region, the sharding may split a dimension further than the region does."""
+    """The boundary that a GSPMD sharding gives. It may split a dimension further than the region does."""
     tiling = Tiling.parse(text, len(whole.shape), graph.partitions)
     counts, places = [], []
     for count, place, size, part in zip(tiling.counts, tiling.places, whole.shape, shard.shape, strict=False):
@@ -57,7 +59,7 @@ def of_gspmd(graph: Graph, text: str, whole: TensorType, shard: TensorType) -> R
 def of_shardy(
     graph: Graph, sharding: Sharding, manual: Sequence[str], outer: Sequence[str]
 ) -> RegionBoundary:
-    """`outer` are the axes that were manual before."""
+    """The boundary that a Shardy sharding gives. `outer` are the manual axes of the regions around it."""
     mesh = sharding.mesh_in(graph)
     if manual and mesh.size != graph.partitions:
         raise Unsupported(
@@ -65,7 +67,7 @@ def of_shardy(
         )
     cuts = [[axis for axis in axes if whole_axis(axis) in manual] for axes in sharding.dimensions]
     known = [axis for axis in outer if axis in dict(mesh.axes)]
-    apart = [mesh.positions(known)] if known else []
-    boundary = _boundary(graph, list(map(mesh.count, cuts)), list(map(mesh.positions, cuts)), apart)
+    separating = [mesh.positions(known)] if known else []
+    boundary = _boundary(graph, list(map(mesh.count, cuts)), list(map(mesh.positions, cuts)), separating)
     unreduced = [axis for axis in sharding.unreduced if whole_axis(axis) in manual]
     return replace(boundary, partial_sums=mesh.groups(unreduced)) if unreduced else boundary

@@ -1,4 +1,4 @@
-"""Any computation on each row of its operands in turn."""
+"""Running any computation on each row of its operands' stacks in turn."""
 
 from collections.abc import Callable, Sequence
 
@@ -20,6 +20,7 @@ def by_row(
     types: Sequence[TensorType],
     rows: Array,
 ) -> Sequence[Value]:
+    """Stacks of what `compute` gives for each row. `types` are those of its results."""
     stacked = {stack: aligned(build, stack, rows) for stack in operands if stack.rows is not None}
 
     def results_of(row_of: Callable[[Value], Value]) -> list[Value]:

@@ -29,8 +29,10 @@ _IDENTITIES = {"add": -0.0, "multiply": 1.0}
 def collective(
     build: StackBuilder, graph: Graph, op: Op, operands: Sequence[Stack], combine: Combine
 ) -> list[Stack]:
+    """The stacks of a collective's results."""
     if op.kind in ("partition_id", "replica_id"):
-        ids = np.divmod(np.arange(graph.devices), graph.partitions)[op.kind == "partition_id"]
+        replicas, partitions = np.divmod(np.arange(graph.devices), graph.partitions)
+        ids = partitions if op.kind == "partition_id" else replicas
         return [as_stack(build, build.constant(np.arange(ids.max() + 1, dtype=np.uint32)), ids)]
     rules = _RowMoves(build, op, process_groups(op, graph), graph.devices, combine)
     rule = getattr(rules, op.kind.replace("cross-replica-sum", "all_reduce"))
@@ -39,6 +41,8 @@ def collective(
 
 @dataclass(frozen=True)
 class _RowMoves:
+    """A method for each collective. It maps a stack and each device's row to those of the result."""
+
     build: StackBuilder
     op: Op
     groups: Sequence[Array]
@@ -50,11 +54,8 @@ class _RowMoves:
         return joined(self.build, members, self._counts(value, "all_gather_dim")), which[self._places()[0]]
 
     def all_reduce(self, value: Value, rows: Array) -> Stacked:
-        value = (
-            self.build.convert(value, self.op.regions[0].arguments[0].type.element)
-            if self.op.regions
-            else value
-        )
+        if self.op.regions:
+            value = self.build.convert(value, self.op.regions[0].arguments[0].type.element)
         parts: list[Value] = []
         result_rows = np.zeros(self.devices, int)
         for size in sorted(set(map(len, self.groups))):
@@ -96,11 +97,12 @@ class _RowMoves:
         return np.divmod(np.argsort(np.array(self.groups), axis=None), len(self.groups[0]))
 
     def _counts(self, value: Value, name: str) -> list[int]:
+        """Into how many shards each dimension is cut: a group's size along the attribute's axis, else 1."""
         cut = attributes.integer(self.op, name)
         return [len(self.groups[0]) if axis == cut else 1 for axis in range(len(value.type.shape) - 1)]
 
     def _reduced(self, value: Value) -> Value:
-        """Along axis 1. A sum or product becomes a `reduce`, whose order is as open as the collective's."""
+        """Reduce axis 1. A sum or product becomes a `reduce`, whose order is as open as the collective's."""
         build, (groups, size, *shape) = self.build, value.type.shape
         if size > 1 and (name := self._arithmetic(value.type.element)):
             return build.reduce(name, value, _IDENTITIES[name], [1])
@@ -113,6 +115,7 @@ class _RowMoves:
         return build.reshape(value, (groups, *shape))
 
     def _arithmetic(self, element: Element) -> str | None:
+        """ "add" or "multiply" if the collective's region is just that op and has an identity; else None."""
         if not self.op.regions:
             return "add"
         (region,) = self.op.regions

@@ -8,91 +8,97 @@ from xladiff.sharding.unsharding.stacks import Rows, Stack, aligned, common_rows
 from xladiff.sharding.unsharding.translation import Translation
 
 
-def loop(to: Translation, op: Op, operands: Sequence[Stack]) -> list[Stack]:
-    """What a loop carries may come to differ between devices, so it is translated until its rows settle."""
+def loop(state: Translation, op: Op, operands: Sequence[Stack]) -> list[Stack]:
+    """Translate a `while`, again and again until the rows of the values that it carries stop changing."""
     rows = [common_rows([stack.rows]) for stack in operands]
     while True:
-        condition, goes_on = _condition(to, op.regions[0], rows)
-        if goes_on is not None and not to.communicates(op):
-            return to.each_row(op)
-        body, needed = _body(to, op, rows, goes_on)
+        condition, predicate_rows = _condition(state, op.regions[0], rows)
+        if predicate_rows is not None and not state.communicates(op):
+            return state.each_row(op)
+        body, needed = _body(state, op, rows, predicate_rows)
         if list(map(height, needed)) == list(map(height, rows)):
             break
         rows = needed
-    initial = [aligned(to.build, stack, each) for stack, each in zip(operands, rows, strict=True)]
-    return _results(to, op, [*initial, *to.broken], rows, [condition, body])
+    initial = [aligned(state.build, stack, each) for stack, each in zip(operands, rows, strict=True)]
+    return _results(state, op, [*initial, *state.broken], rows, [condition, body])
 
 
 def _arguments(values: Sequence[Value], rows: Sequence[Rows]) -> list[Stack]:
     return [Stack(stacked_value(value, each), each) for value, each in zip(values, rows, strict=True)]
 
 
-def _condition(to: Translation, region: Block, rows: Sequence[Rows]) -> tuple[Block, Rows]:
+def _condition(state: Translation, region: Block, rows: Sequence[Rows]) -> tuple[Block, Rows]:
+    """The condition, which holds while it does on any device, and the rows of the devices' own answers."""
     arguments = _arguments(region.arguments, rows)
     found: list[Rows] = []
 
     def fill() -> list[Value]:
-        (answer,) = to.run(region, arguments)
+        (answer,) = state.run(region, arguments)
         found.append(common_rows([answer.rows]))
-        value = aligned(to.build, answer, found[0])
-        return [value if found[0] is None else to.build.reduce("or", value, 0, [0])]
+        value = aligned(state.build, answer, found[0])
+        return [value if found[0] is None else state.build.reduce("or", value, 0, [0])]
 
-    block = _region(to, [stack.value for stack in arguments], fill, carries=True, returns_checks=False)
+    block = _region(state, [stack.value for stack in arguments], fill, carries=True, returns_checks=False)
     return block, found[0]
 
 
-def _body(to: Translation, op: Op, rows: Sequence[Rows], goes_on: Rows) -> tuple[Block, list[Rows]]:
-    build, (condition, region) = to.build, op.regions
+def _body(state: Translation, op: Op, rows: Sequence[Rows], predicate_rows: Rows) -> tuple[Block, list[Rows]]:
+    """The body, which leaves the state of finished devices as it is, and the rows that its results need."""
+    build, (condition, region) = state.build, op.regions
     arguments = _arguments(region.arguments, rows)
     needed: list[Rows] = []
 
     def fill() -> list[Value]:
-        results = to.run(region, arguments)
-        needed.extend(common_rows([old, new.rows, goes_on]) for old, new in zip(rows, results, strict=True))
+        results = state.run(region, arguments)
+        needed.extend(
+            common_rows([old, new.rows, predicate_rows]) for old, new in zip(rows, results, strict=True)
+        )
         values = [aligned(build, stack, each) for stack, each in zip(results, needed, strict=True)]
-        if goes_on is None:
+        if predicate_rows is None:
             return values
-        (mask,) = to.run(copied(condition), arguments)
+        (mask,) = state.run(copied(condition), arguments)
         return [
             build.select(aligned(build, mask, each), new, aligned(build, old, each))
             for new, old, each in zip(values, arguments, needed, strict=True)
         ]
 
-    return _region(to, [stack.value for stack in arguments], fill, carries=True), needed
+    return _region(state, [stack.value for stack in arguments], fill, carries=True), needed
 
 
-def branch(to: Translation, op: Op, index: Stack) -> list[Stack]:
+def branch(state: Translation, op: Op, index: Stack) -> list[Stack]:
+    """Translate an `if` or a `case`."""
     if index.rows is not None:
-        return _masked(to, op, index) if to.communicates(op) else to.each_row(op)
+        return _masked(state, op, index) if state.communicates(op) else state.each_row(op)
     outcomes: list[list[Stack]] = []
 
     def translated(region: Block) -> Block:
         def fill() -> list[Value]:
-            outcomes.append(to.run(region, []))
+            outcomes.append(state.run(region, []))
             return []
 
-        return _region(to, [], fill)
+        return _region(state, [], fill)
 
     blocks = list(map(translated, op.regions))
     rows = [common_rows(stack.rows for stack in column) for column in zip(*outcomes, strict=True)]
 
     def finished(block: Block, stacks: Sequence[Stack]) -> Block:
-        end = to.build.region(
-            [], lambda: [aligned(to.build, *pair) for pair in zip(stacks, rows, strict=True)]
+        end = state.build.region(
+            [], lambda: [aligned(state.build, *pair) for pair in zip(stacks, rows, strict=True)]
         )
         return Block((), block.ops + end.ops, end.returns + block.returns)
 
-    return _results(to, op, [index.value], rows, list(map(finished, blocks, outcomes)))
+    return _results(state, op, [index.value], rows, list(map(finished, blocks, outcomes)))
 
 
-def _masked(to: Translation, op: Op, index: Stack) -> list[Stack]:
-    build, chosen = to.build, to.run(op.regions[-1], [])
+def _masked(state: Translation, op: Op, index: Stack) -> list[Stack]:
+    """Run every branch on all devices, and select for each device the results of its own."""
+    build, chosen = state.build, state.run(op.regions[-1], [])
     for number, region in enumerate(op.regions[:-1]):
         mask = index
         if op.kind == "case":
             own = build.broadcast(build.index(number), index.value.type.shape, ())
             mask = Stack(build.compare("EQ", index.value, own), index.rows)
-        for place, stack in enumerate(to.run(region, [])):
+        for place, stack in enumerate(state.run(region, [])):
             rows = common_rows([mask.rows, stack.rows, chosen[place].rows])
             chosen[place] = Stack(
                 build.select(*(aligned(build, s, rows) for s in (mask, stack, chosen[place]))), rows
@@ -101,26 +107,26 @@ def _masked(to: Translation, op: Op, index: Stack) -> list[Stack]:
 
 
 def _region(
-    to: Translation,
+    state: Translation,
     arguments: Sequence[Value],
     fill: Callable[[], list[Value]],
     carries: bool = False,
     returns_checks: bool = True,
 ) -> Block:
-    """The outcome of the checks so far goes into and out of a region as one more value."""
-    outer = to.broken
-    to.broken = [Value(value.type) for value in outer] if carries else outer
-    block = to.build.region(
-        [*arguments, *to.broken * carries], lambda: [*fill(), *to.broken * returns_checks]
-    )
-    to.broken = outer
+    """Build a region. It takes the code of the first broken claim if it `carries` it, and may return it."""
+    outer = state.broken
+    if carries:
+        state.broken = [Value(value.type) for value in outer]
+        arguments = [*arguments, *state.broken]
+    block = state.build.region(arguments, lambda: [*fill(), *state.broken] if returns_checks else fill())
+    state.broken = outer
     return block
 
 
 def _results(
-    to: Translation, op: Op, operands: Sequence[Value], rows: Sequence[Rows], regions: Sequence[Block]
+    state: Translation, op: Op, operands: Sequence[Value], rows: Sequence[Rows], regions: Sequence[Block]
 ) -> list[Stack]:
     results = _arguments(op.results, rows)
-    to.broken = [Value(value.type) for value in to.broken]
-    to.build.like(op, operands, [*(stack.value for stack in results), *to.broken], regions=regions)
+    state.broken = [Value(value.type) for value in state.broken]
+    state.build.like(op, operands, [*(stack.value for stack in results), *state.broken], regions=regions)
     return results

@@ -16,12 +16,10 @@ _CROSS_PARTITION = ("all_to_all", "collective_broadcast", "collective_permute")
 
 
 def process_groups(op: Op, graph: Graph) -> list[Array]:
-    """For `collective_permute`, each is a source and its target."""
+    """The devices of each group. For a `collective_permute`, a group is a source and its target."""
     devices = np.arange(graph.devices).reshape(graph.replicas, graph.partitions)
-    has_channel = (
-        "channel_handle" in op.attributes and attributes.struct_fields(op, "channel_handle")["handle"][0] > 0
-    )
-    if not has_channel and attributes.integer(op, "channel_id") <= 0:
+    (handle,) = attributes.struct_fields(op, "channel_handle").get("handle", (0,))
+    if max(handle, attributes.integer(op, "channel_id")) <= 0:
         return [line[group] for group in _listed(op, graph, graph.replicas) for line in devices.T]
     if op.kind in _CROSS_PARTITION:
         return [line[group] for group in _listed(op, graph, graph.partitions) for line in devices]
@@ -31,6 +29,7 @@ def process_groups(op: Op, graph: Graph) -> list[Array]:
 
 
 def _listed(op: Op, graph: Graph, count: int) -> list[Array]:
+    """The groups as the op lists them, checked against the `count` of the ids that they may name."""
     text = op.attributes.get("source_target_pairs") or op.attributes["replica_groups"]
     table = parse_dense(text) if text.startswith("dense<") else _along_axes(text, graph)
     if op.kind != "collective_permute" and not table.size:

@@ -9,11 +9,8 @@ from xladiff.ir.attributes import call_target
 from xladiff.ir.editing import captured, copied, uses
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ir.shardings import MANUAL
-from xladiff.ops.annotations import (
-    is_annotation,
-    is_boundary_call,
-    without_shardings,
-)
+from xladiff.ops.annotations import is_annotation, is_boundary_call, without_shardings
+from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.registry import definition
 from xladiff.sharding.unsharding import control, manual
 from xladiff.sharding.unsharding.batching import batched
@@ -44,9 +41,9 @@ class OpTranslation(Translation):
         return self._on_stacks(op, operands)
 
     def _on_stacks(self, op: Op, operands: Sequence[Stack]) -> Sequence[Stack]:
-        if op.kind == "while":
+        if definition(op).is_loop:
             return control.loop(self, op, operands)
-        if op.kind in ("if", "case"):
+        if definition(op).is_branch:
             return control.branch(self, op, operands[0])
         if op.kind == "optimization_barrier":
             results = [Stack(Value(stack.value.type), stack.rows) for stack in operands]
@@ -64,13 +61,9 @@ class OpTranslation(Translation):
         return self.each_row(op)
 
     def _call(self, op: Op, body: Block, operands: Sequence[Stack]) -> Sequence[Stack]:
-        """A composite of CHLO means the function that it names, so it stays one. All else is inlined."""
+        """Inline a call. A composite that names a function of CHLO means that function, so it stays one."""
         rows = common_rows(stack.rows for stack in operands)
-        if (
-            not op.attributes.get("name", "").startswith('"chlo.')
-            or self.communicates(op)
-            or "ragged" in op.attributes["name"]
-        ):
+        if canonical_op(op) is op or self.communicates(op):
             return self.run(body, operands)
         build, inner = self.build, [Stack(stacked_value(value, rows), rows) for value in body.arguments]
         name = f"{attributes.callee(op)}.stacked.{len(self.functions)}"
@@ -88,19 +81,14 @@ class OpTranslation(Translation):
 
     def _plain(self, op: Op, operands: Sequence[Value]) -> Op:
         """The op without its annotations. It is the same object if it had none."""
-        for name in (attributes.callee(op), *attributes.symbols(op, "called_computations")):
-            if name is not None and name not in self.functions:
+        for name in attributes.functions_named(op):
+            if name not in self.functions:
                 self.functions[name] = self._plain_block(self.graph.functions[name])
         name = op.name if op.literal is None else "stablehlo.constant"
-        new = (
-            name,
-            tuple(operands),
-            without_shardings(op.attributes),
-            tuple(map(self._plain_block, op.regions)),
-        )
-        if new == (op.name, op.operands, op.attributes, op.regions):
+        given, regions = without_shardings(op.attributes), tuple(map(self._plain_block, op.regions))
+        if (name, tuple(operands), given, regions) == (op.name, op.operands, op.attributes, op.regions):
             return op
-        return replace(op, name=new[0], operands=new[1], attributes=new[2], regions=new[3])
+        return replace(op, name=name, operands=tuple(operands), attributes=given, regions=regions)
 
     def _plain_block(self, block: Block) -> Block:
         arguments = list(map(Stack, block.arguments))

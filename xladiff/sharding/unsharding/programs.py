@@ -39,51 +39,53 @@ class Unsharding:
 
 
 def unsharded(graph: Graph) -> Graph:
-    """With replicas, inputs and outputs get a leading axis. Where copies should agree, the first counts.
+    """The program for one device. Where copies should agree, that of the first device is taken.
 
-    Without replicas, main keeps its values: an annotation there becomes a `reshape` to the same shape.
+    With replicas, inputs and outputs get a leading axis. Without them, main keeps its values: an annotation
+    there becomes a `reshape` to the same shape.
     """
     is_plain = graph.devices == 1 and not any(is_per_device(op) or is_annotation(op) for op in graph.walk())
     return graph if is_plain else _translated(OpTranslation(graph, keeps_values=True), check=False).graph
 
 
 def checked_unsharding(graph: Graph) -> Unsharding:
-    """The program also finds out whether the copies agree, where that is not certain."""
+    """The program for one device, which also checks that the copies agree wherever that is not proved."""
     plain = _translated(OpTranslation(graph), check=False)
     return _translated(OpTranslation(graph), check=True) if plain.claims else plain
 
 
 def on_stacks(graph: Graph, rows: Array, manual_axes: tuple[str, ...]) -> Graph:
-    """For a main that stands inside manual regions. It takes and gives stacks, with a row for each device."""
-    to = OpTranslation(graph)
-    to.manual_axes = manual_axes
+    """Unshard a main that stands inside manual regions. It takes and returns stacks with these rows."""
+    state = OpTranslation(graph)
+    state.manual_axes = manual_axes
     arguments = [Stack(stacked_value(value, rows), rows) for value in graph.main.arguments]
 
     def fill() -> list[Value]:
-        given = [as_stack(to.build, stack.value, rows) for stack in arguments]
-        return [aligned(to.build, stack, rows) for stack in to.run(graph.main, given)]
+        given = [as_stack(state.build, stack.value, rows) for stack in arguments]
+        return [aligned(state.build, stack, rows) for stack in state.run(graph.main, given)]
 
-    return pruned(Graph(to.build.region([stack.value for stack in arguments], fill), to.functions))
+    return pruned(Graph(state.build.region([stack.value for stack in arguments], fill), state.functions))
 
 
-def _translated(to: Translation, check: bool) -> Unsharding:
-    graph, signature = to.graph, to.graph.signature
+def _translated(state: Translation, check: bool) -> Unsharding:
+    graph, signature = state.graph, state.graph.signature
     rows = np.arange(graph.devices) // graph.partitions if graph.replicas > 1 else None
     arguments = [Stack(stacked_value(value, rows), rows) for value in graph.main.arguments]
     for value, given in zip(signature.arguments, signature.argument_attributes, strict=True):
-        to.tilings |= {value: given[GSPMD_KEY]} if GSPMD_KEY in given else {}
+        if GSPMD_KEY in given:
+            state.tilings[value] = given[GSPMD_KEY]
 
     def fill() -> list[Value]:
-        to.broken = [to.build.index(ALL_HOLD)] if check else []
+        state.broken = [state.build.index(ALL_HOLD)] if check else []
         outputs = [
-            manual.leave(to, stack, boundaries.of_output(graph, stack.type), stack.type, (None, index))
-            for index, stack in enumerate(to.run(graph.main, arguments))
+            manual.leave(state, stack, boundaries.of_output(graph, stack.type), stack.type, (None, index))
+            for index, stack in enumerate(state.run(graph.main, arguments))
         ]
-        return [*(aligned(to.build, stack, rows) for stack in outputs), *to.broken]
+        return [*(aligned(state.build, stack, rows) for stack in outputs), *state.broken]
 
-    main = to.build.region([stack.value for stack in arguments], fill)
-    whole = Graph(main, to.functions)
+    main = state.build.region([stack.value for stack in arguments], fill)
+    whole = Graph(main, state.functions)
     if rows is None:
-        results = [*map(without_shardings, signature.result_attributes), *[{}] * check]
+        results = [*map(without_shardings, signature.result_attributes), *({} for _ in state.broken)]
         whole = whole.with_signature(list(map(without_shardings, signature.argument_attributes)), results)
-    return Unsharding(pruned(whole), tuple(to.claims))
+    return Unsharding(pruned(whole), tuple(state.claims))

@@ -1,14 +1,15 @@
-"""The ops that the translation writes beside those of the program."""
+"""A builder with the few further ops that unsharding needs."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from xladiff.base.values.types import Array
-from xladiff.ir.dimensions import IndexDimensions
-from xladiff.ir.graph import Attributes, Block, Op, Value
+from xladiff.ir.attributes import with_attributes
+from xladiff.ir.dimensions import IndexDimensions, Padding
+from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.annotations import without_shardings
-from xladiff.ops.builder import Builder, scalars
+from xladiff.ops.builder import AttributeValues, Builder, scalars
 
 
 class StackBuilder(Builder):
@@ -17,16 +18,16 @@ class StackBuilder(Builder):
         op: Op,
         operands: Sequence[Value],
         results: Sequence[Value],
-        changed: Attributes | None = None,
+        changed: AttributeValues | None = None,
         regions: Sequence[Block] | None = None,
     ) -> Sequence[Value]:
-        """One of the program's own ops again, on other values."""
-        attributes = {**without_shardings(op.attributes), **(changed or {})}
+        """Append a copy of one of the program's ops, which may be of any kind, on other values."""
         blocks = op.regions if regions is None else tuple(regions)
-        return self.add(Op(op.name, tuple(operands), tuple(results), attributes, blocks))
+        copy = Op(op.name, tuple(operands), tuple(results), without_shardings(op.attributes), blocks)
+        return self.add(with_attributes(copy, changed or {}))
 
     def select(self, rows: Value, chosen: Value, other: Value) -> Value:
-        """With one boolean for each row."""
+        """Choose whole rows, with one boolean in `rows` for each."""
         return self.emit("select", [self.broadcast(rows, chosen.type.shape, [0]), chosen, other])
 
     def transpose(self, x: Value, order: Sequence[int]) -> Value:
@@ -36,13 +37,13 @@ class StackBuilder(Builder):
         return self.emit("transpose", [x], {"permutation": order})
 
     def padded(self, x: Value, shape: Sequence[int]) -> Value:
-        """With zeros at the end of each axis."""
+        """Pad to `shape`, with zeros at the end of each axis."""
         none, high = [0] * len(shape), [new - old for new, old in zip(shape, x.type.shape, strict=True)]
-        amounts = {"edge_padding_low": none, "edge_padding_high": high, "interior_padding": none}
+        amounts = Padding(none, high, none).attributes
         return self.emit("pad", [x, self.zeros((), x.type.element)], amounts) if any(high) else x
 
     def take(self, x: Value, rows: Array) -> Value:
-        """`x[rows]`"""
+        """`x[rows]`, as a slice if the rows are consecutive."""
         first, rest = int(rows[0]), x.type.shape[1:]
         if (rows == np.arange(first, first + len(rows))).all():
             return self.slice(x, range(first, first + len(rows)))

@@ -16,24 +16,25 @@ Rows = Array | None
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """Devices that are known to hold the same share a row, so what they repeat is computed once."""
+    """Devices that are known to hold the same value share a row, so that it is computed only once."""
 
     value: Value
     rows: Rows = None
 
     @property
     def type(self) -> TensorType:
-        """On one device."""
+        """The value's type on one device."""
         type = self.value.type
         return type if self.rows is None else TensorType(type.shape[1:], type.element)
 
 
 def height(rows: Rows) -> int:
+    """The number of rows."""
     return 1 if rows is None else int(rows.max()) + 1
 
 
 def stacked_value(value: Value, rows: Rows) -> Value:
-    """The value that holds a stack of these."""
+    """A new value for a stack of `value` with these rows, or `value` itself if there are none."""
     return value if rows is None else Value(TensorType((height(rows), *value.type.shape), value.type.element))
 
 
@@ -43,7 +44,7 @@ def equivalence_classes(*keys: Array) -> Array:
 
 
 def common_rows(all_rows: Iterable[Rows]) -> Rows:
-    """Rows that tell two devices apart if any of these does. One of these, if it will do."""
+    """Rows that tell two devices apart if any of the given ones do. One of those is reused if it can be."""
     given = list({id(rows): rows for rows in all_rows if rows is not None}.values())
     if not given:
         return None
@@ -54,14 +55,12 @@ def common_rows(all_rows: Iterable[Rows]) -> Rows:
 
 
 def aligned(build: StackBuilder, stack: Stack, rows: Rows) -> Value:
-    """The stack with other rows, which must tell apart all devices that its own do."""
+    """The stack's tensor rearranged to other rows, which must tell apart all devices that its own do."""
     shape = stack.type.shape
     if stack.rows is None:
-        return (
-            stack.value
-            if rows is None
-            else build.broadcast(stack.value, (height(rows), *shape), range(1, len(shape) + 1))
-        )
+        if rows is None:
+            return stack.value
+        return build.broadcast(stack.value, (height(rows), *shape), range(1, len(shape) + 1))
     if rows is None:
         return build.reshape(build.take(stack.value, stack.rows[:1]), shape)
     sources = np.zeros(height(rows), int)
@@ -70,25 +69,25 @@ def aligned(build: StackBuilder, stack: Stack, rows: Rows) -> Value:
 
 
 def with_stack_axis(build: StackBuilder, stack: Stack, devices: int) -> tuple[Value, Array]:
-    """With a stacking axis in any case."""
+    """The stack's tensor and rows, with a leading axis even if all devices hold the same."""
     if stack.rows is None:
         return build.reshape(stack.value, (1, *stack.type.shape)), np.zeros(devices, int)
     return stack.value, stack.rows
 
 
 def as_stack(build: StackBuilder, value: Value, rows: Array) -> Stack:
-    """With no stacking axis if it needs none."""
+    """The inverse of `with_stack_axis`: the leading axis is dropped if all devices have one row."""
     return Stack(value, rows) if (rows != rows[0]).any() else Stack(aligned(build, Stack(value, rows), None))
 
 
 def distinct_groups(build: StackBuilder, value: Value, sources: Array) -> tuple[Value, Array]:
-    """The rows of `value` that each different line of `sources` lists, and for each line, which that is."""
+    """Gather the rows that each distinct line of `sources` lists. Also returns each line's group."""
     lines, which = np.unique(sources, axis=0, return_inverse=True)
     return build.take(value, lines.reshape(-1)), which.reshape(-1)
 
 
 def split(build: StackBuilder, value: Value, counts: Sequence[int]) -> Value:
-    """Each row cut into shards, which take its place in row-major order. The last ones are padded."""
+    """Cut each row into shards, which take its place in row-major order. The last ones are padded."""
     rows, *whole = value.type.shape
     shard = [-(-size // count) for size, count in zip(whole, counts, strict=True)]
     value = build.padded(value, (rows, *(size * count for size, count in zip(shard, counts, strict=True))))
@@ -106,7 +105,8 @@ def joined(build: StackBuilder, value: Value, counts: Sequence[int]) -> Value:
     value = build.reshape(value, (rows, *(counts[axis] for axis in cut), *shard))
     order = [0]
     for axis in range(len(shard)):
-        order += [1 + cut.index(axis)] if axis in cut else []
+        if axis in cut:
+            order.append(1 + cut.index(axis))
         order.append(1 + len(cut) + axis)
     whole = (size * count for size, count in zip(shard, counts, strict=True))
     return build.reshape(build.transpose(value, order), (rows, *whole))

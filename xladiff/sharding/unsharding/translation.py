@@ -10,9 +10,7 @@ from xladiff.base.values.types import Array
 from xladiff.ir.editing import captured, copied, uses
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.shardings import GSPMD_KEY
-from xladiff.ops.annotations import (
-    communication_in,
-)
+from xladiff.ops.annotations import communication_in
 from xladiff.sharding.unsharding.by_row import by_row
 from xladiff.sharding.unsharding.claims import Claim, first_broken
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
@@ -28,33 +26,34 @@ class Translation(ABC):
         self.tilings: dict[Value, str] = {}  # GSPMD's sharding of a value, where it has one
         self.manual_axes: tuple[str, ...] = ()
         self.claims: list[Claim] = []
-        self.broken: list[Value] = []  # if claims are checked, the one value that tells the first broken one
+        # Empty, or if claims are checked, one value with the code of the first that is broken so far.
+        self.broken: list[Value] = []
         self.communicates = communication_in(graph)
 
     def run(self, block: Block, arguments: Sequence[Stack]) -> list[Stack]:
-        """Add the block's ops. Their results are reused, so a block that is needed twice must be copied."""
+        """Translate a block and return its results. It reuses their values, so copy it to run it twice."""
         origin = self.build.origin
         self.stacks.update(zip(block.arguments, arguments, strict=True))
         for op in block.ops:
             self.build.origin = op
             self.stacks.update(zip(op.results, self._op(op, self._look_up(op.operands)), strict=True))
-            for result in op.results if self._keeps_values and block is self.graph.main else ():
-                self._keep(result)
+            if self._keeps_values and block is self.graph.main:
+                for result in op.results:
+                    self._keep(result)
             if GSPMD_KEY in op.attributes and len(op.results) == 1:
                 self.tilings[op.result] = op.attributes[GSPMD_KEY]
         self.build.origin = origin
         return self._look_up(block.returns)
 
     def claim(self, claim: Claim, value: Value, rows: Array) -> None:
+        """Record a claim about a stack, and test it if claims are checked."""
+        if self.broken:
+            code = first_broken(self.build, len(self.claims), claim, value, rows)
+            self.broken = [self.build.emit("minimum", [*self.broken, code])]
         self.claims.append(claim)
-        self.broken = [
-            self.build.emit(
-                "minimum", [so_far, first_broken(self.build, len(self.claims) - 1, claim, value, rows)]
-            )
-            for so_far in self.broken
-        ]
 
     def each_row(self, op: Op) -> list[Stack]:
+        """Translate an op by running it on each row in turn."""
         used = tuple(dict.fromkeys(uses(op)))
         operands, block = self._look_up(used), Block(used, (op,), op.results)
         rows = common_rows(stack.rows for stack in operands)
@@ -68,7 +67,7 @@ class Translation(ABC):
         return [Stack(result, rows) for result in results]
 
     def combine(self, region: Block, left: Value, right: Value) -> Value:
-        """A region of scalars on each pair of elements, which are here as if each were a device's."""
+        """Apply a region of scalars to each pair of elements, by treating each pair as one device's."""
         op = self.build.origin
         assert op is not None
         if any(stack.rows is not None for stack in self._look_up(captured(op))):
@@ -81,6 +80,7 @@ class Translation(ABC):
         return self.build.reshape(aligned(self.build, result, rows), left.type.shape)
 
     def _keep(self, value: Value) -> None:
+        """Define the original value of main, so that callers can still look it up."""
         stack = self.stacks[value]
         if stack.rows is None and stack.value is not value:
             self.stacks[value] = Stack(self.build.add(Op("stablehlo.reshape", (stack.value,), (value,)))[0])
@@ -90,4 +90,4 @@ class Translation(ABC):
 
     @abstractmethod
     def _op(self, op: Op, operands: Sequence[Stack]) -> Sequence[Stack]:
-        """Add what stands for the op."""
+        """Add the ops that stand for this one, and return the stacks of its results."""
