@@ -134,3 +134,8 @@ def test_the_builder_refuses_operands_that_do_not_fit(kind, types, attributes, s
 def test_only_control_flow_and_collectives_have_neither_a_value_nor_an_expansion():
     lacking = [each for each in definitions().values() if not (each.value or each.expansion)]
     assert lacking and all(each.is_control or each.is_collective for each in lacking)
+
+
+def test_only_calls_have_no_type_rule():
+    unchecked = {kind for kind, found in definitions().items() if found.types is as_stated}
+    assert {kind for kind in unchecked if not kind.startswith("@")} == {"func.call", "composite"}

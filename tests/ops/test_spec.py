@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from jax import lax
+from jaxlib.mlir.dialects import stablehlo
 
+import xladiff
 from tests.ops.support import graph_of, judged
 from xladiff.base.values.types import ELEMENTS, TensorType, element_named
 from xladiff.ir.attributes import TOTAL_ORDER, direction
@@ -135,3 +137,38 @@ def test_a_dot_has_the_range_of_its_algorithms_types(accumulator, scales):
     assert judged(replace(op, attributes=plain), [a, b], total) == "beyond"
     ordinary = [a / np.float32(scales[0]), b / np.float32(scales[1])]
     assert judged(op, ordinary, ordinary[0] @ ordinary[1] * np.float32(1.05)) == "beyond"
+
+
+COMPOSITE = """func.func @main(%x: tensor<3xi32>) -> tensor<3xi32> {
+  %0 = stablehlo.composite "NAME" %x {decomposition = @body} : (tensor<3xi32>) -> tensor<3xi32>
+  return %0 : tensor<3xi32>
+}
+func.func private @body(%x: tensor<3xi32>) -> tensor<3xi32> {
+  %0 = stablehlo.negate %x : tensor<3xi32>
+  return %0 : tensor<3xi32>
+}"""
+
+
+@pytest.mark.parametrize("name", ["chlo.scan", "chlo.ragged_dot"])
+def test_a_composite_that_lacks_the_attributes_of_the_op_it_names_is_its_decomposition(name):
+    x = np.arange(3, dtype="i4")
+    assert xladiff.check(COMPOSITE.replace("NAME", name), x, expected=[-x], backend="reference")
+
+
+SCALED_DOT = """func.func @main(%a: tensor<2x4xf32>, %scales: tensor<2x1xf32>) -> tensor<2x2xf32> {
+  %0 = "stablehlo.dot_general"(%a, %a, %scales) {
+    dot_dimension_numbers = #stablehlo.dot<
+      lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [1]>,
+    block_scaling_config = #stablehlo.block_scaling_config<
+      lhs = <scale_idx = 2, strides = [1, 1], steps = [1, 1]>>
+  } : (tensor<2x4xf32>, tensor<2x4xf32>, tensor<2x1xf32>) -> tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
+}"""
+
+
+def test_a_dot_with_block_scaling_is_unsupported():
+    if not hasattr(stablehlo.DotGeneralOp, "block_scaling_config"):
+        pytest.skip("this jaxlib has no block scaling")
+    inputs = np.ones((2, 4), "f4"), np.ones((2, 1), "f4")
+    verdict = xladiff.check(SCALED_DOT, *inputs, expected=[np.full((2, 2), 4, "f4")], backend="reference")
+    assert verdict.status == "unsupported" and "block scaling" in verdict.message

@@ -1,5 +1,6 @@
 """`+unsharded` against XLA's own devices, and against results worked out with NumPy."""
 
+import jax
 import numpy as np
 import pytest
 from jax import lax
@@ -155,3 +156,24 @@ def test_a_mesh_may_order_its_devices():
     assert "device_ids" in text
     outcome = api.diff(text, X, backends=["cpu", "reference"])
     assert [result.status for result in outcome.results] == ["exact"] * 2, outcome
+
+
+UNREDUCED = """module attributes {mhlo.num_partitions = 2 : i32} {
+  sdy.mesh @mesh = <["x"=2]>
+  func.func @main(%x: tensor<4xi32>) -> tensor<2xi32> {
+    %0 = sdy.manual_computation(%x) in_shardings=[<@mesh, [{"x"}]>]
+        out_shardings=[<@mesh, [{}], unreduced=KIND{"x"}>] manual_axes={"x"} (%y: tensor<2xi32>) {
+      sdy.return %y : tensor<2xi32>
+    } : (tensor<4xi32>) -> tensor<2xi32>
+    %1 = sdy.sharding_constraint %0 <@mesh, [{}]> : tensor<2xi32>
+    return %1 : tensor<2xi32>
+  }
+}"""
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("", [6, 9]), ("max", [5, 7]), ("min", [1, 2])])
+def test_an_unreduced_value_is_combined_as_its_sharding_says(kind, expected):
+    if kind and not hasattr(jax.sharding, "UnreducedKind"):
+        pytest.skip("this jax has only unreduced sums")
+    inputs, golden = [np.array([1, 7, 5, 2], np.int32)], [np.array(expected, np.int32)]
+    assert_gives(UNREDUCED.replace("KIND", kind), inputs, golden)

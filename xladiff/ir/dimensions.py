@@ -62,7 +62,7 @@ def slice_bounds(cuts: Sequence[range]) -> dict[str, list[int]]:
 
 @computed_once
 def main_axis(op: Op) -> int:
-    """The axis along which a `concatenate`, a `sort`, a scan or a `top_k` works, counted from 0."""
+    """The axis along which a `concatenate`, a `sort` or a `top_k` works, counted from 0."""
     return integer(op, "dimension", -1) % len(op.operands[0].type.shape)
 
 

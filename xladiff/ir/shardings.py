@@ -20,7 +20,7 @@ SHARDING_TEXT = re.compile(
     rf'<(?P<mesh>@(?:{_STRING}|[\w.$-]+)|mesh<(?:{_STRING}|[^">])*>), ?'
     rf"\[(?P<dimensions>(?:{_AXES}(?:p\d+)?(?:, ?)?)*)\]"
     rf"(?:, ?replicated ?= ?(?P<replicated>{_AXES}))?"
-    rf"(?:, ?unreduced ?= ?(?P<how>\w*)(?P<unreduced>{_AXES}))?>"
+    rf"(?:, ?unreduced ?= ?(?P<reduction>\w*)(?P<unreduced>{_AXES}))?>"
 )
 
 
@@ -33,6 +33,7 @@ class Sharding:
     open: tuple[int, ...] = ()  # the dimensions that the compiler may split further
     replicated: tuple[str, ...] = ()  # axes along which the compiler may not split it
     unreduced: tuple[str, ...] = ()  # axes along which the devices hold partial results
+    reduction: str = ""  # how those combine: "max" or "min", and else by a sum
 
     @staticmethod
     def whole(rank: int, mesh: str | Mesh = MESH) -> "Sharding":
@@ -53,13 +54,17 @@ class Sharding:
             tuple(index for index, text in enumerate(dimensions) if text.endswith("?}")),
             parse_axes(found["replicated"] or ""),
             parse_axes(found["unreduced"] or ""),
+            found["reduction"] or "",
         )
 
     def __str__(self) -> str:
         mesh = attributes.symbol(self.mesh) if isinstance(self.mesh, str) else f"mesh{self.mesh}"
-        lists = {"replicated": self.replicated, "unreduced": self.unreduced}
-        rest = "".join(f", {name}={_braced(axes)}" for name, axes in lists.items() if axes)
-        return f"<{mesh}, {self.layout}{rest}>"
+        parts = [mesh, self.layout]
+        if self.replicated:
+            parts.append(f"replicated={_braced(self.replicated)}")
+        if self.unreduced:
+            parts.append(f"unreduced={self.reduction}{_braced(self.unreduced)}")
+        return f"<{', '.join(parts)}>"
 
     @property
     def layout(self) -> str:

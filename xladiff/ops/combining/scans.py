@@ -6,8 +6,8 @@ import numpy as np
 
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import flag
-from xladiff.ir.dimensions import main_axis, with_sizes
+from xladiff.ir.attributes import flag, integer
+from xladiff.ir.dimensions import with_sizes
 from xladiff.ir.editing import instantiated
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import Builder
@@ -38,7 +38,7 @@ def _count_inputs(op: Op) -> int:
 
 
 def _cumulative(step: Step, x: Array, initial: Array) -> list[Array]:
-    axis, backwards = main_axis(step.op), flag(step.op, "is_reverse")
+    axis, backwards = integer(step.op, "dimension"), flag(step.op, "is_reverse")
     terms = in_common_dtype([np.expand_dims(initial, axis), x])
     whole = prefixes(np.concatenate(terms[::-1] if backwards else terms, axis), axis, backwards)
 
@@ -59,7 +59,7 @@ def _cumulative(step: Step, x: Array, initial: Array) -> list[Array]:
 
 def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
     """The terms of some elements of a cumulative sum, or of its second result, which is the total."""
-    (x, initial), axis, found = operands, main_axis(step.op), []
+    (x, initial), axis, found = operands, integer(step.op, "dimension"), []
     for place in places:
         index = list(np.unravel_index(place, step.op.results[result].type.shape))
         last = index.pop(axis) if result == 0 else None
@@ -73,7 +73,7 @@ def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array)
 def _unrolled(op: Op) -> Block | None:
     if _is_cumulative(op):
         return None
-    body, axis = op.regions[0], main_axis(op)
+    body, axis = op.regions[0], integer(op, "dimension")
     count = _count_inputs(op)
     if not count or not op.operands[0].type.shape[axis]:
         raise Unsupported(f"the reference cannot evaluate a {op.name} over no elements")
@@ -99,7 +99,7 @@ def _unrolled(op: Op) -> Block | None:
 
 def _types(op: Op) -> list[TensorType]:
     """The operands are the scanned inputs and then the initial carries; the results likewise."""
-    body, axis = op.regions[0], main_axis(op)
+    body, axis = op.regions[0], integer(op, "dimension")
     count = _count_inputs(op)
     inputs, carries = op.operands[:count], [value.type for value in op.operands[count:]]
     rows = [TensorType(with_sizes(value.type.shape, axis), value.type.element) for value in inputs]

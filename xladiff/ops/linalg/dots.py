@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.dimensions import DotDimensions, DotSide, Shape
 from xladiff.ir.graph import Op, Value
@@ -22,7 +23,9 @@ from xladiff.ops.step import Step
 _MOST_AXES = 8
 
 
-def _sides(op: Op, lhs: Array, rhs: Array) -> list[Array]:
+def _sides(op: Op, lhs: Array, rhs: Array, *extra: Array) -> list[Array]:
+    if extra:
+        raise Unsupported(f"the reference cannot evaluate a {op.name} with block scaling or sparsity")
     return [grouped(x, *side) for x, side in zip((lhs, rhs), DotDimensions.of(op), strict=True)]
 
 
@@ -31,9 +34,9 @@ def _cuts(x: Array) -> Iterator[Array]:
     return (x[:, start : start + rows] for start in range(0, x.shape[1], rows))
 
 
-def matrices(op: Op, lhs: Array, rhs: Array) -> Matrices:
+def matrices(op: Op, *operands: Array) -> Matrices:
     """The dot as matrix products, with its larger operand cut into pieces."""
-    a, b = _sides(op, lhs, rhs)
+    a, b = _sides(op, *operands)
     larger = max(a, b, key=np.size)
     return Matrices(
         ((cut, b) if larger is a else (a, cut) for cut in _cuts(larger)),

@@ -5,14 +5,44 @@ from functools import partial
 import numpy as np
 
 from xladiff.base.values.types import Element, TensorType
-from xladiff.ir.attributes import Attribute
-from xladiff.ir.graph import Block, Value
+from xladiff.ir.attributes import Attribute, dense, integer
+from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import make_op
-from xladiff.ops.definition import INTEGER, OpDef, Role
+from xladiff.ops.definition import INTEGER, OpDef, Role, as_stated, expect, expect_axes
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import fit
 from xladiff.ops.sampling.regions import combiner
 from xladiff.ops.sampling.sampler import Rejected, Sampler
+
+
+def _group_size(op: Op) -> int | None:
+    """How many devices are in a group, or None if only the module's mesh or device counts tell."""
+    if not op.attributes["replica_groups"].startswith("dense<"):
+        return None
+    groups = dense(op, "replica_groups")
+    return groups.shape[1] if groups.size else None
+
+
+def _exchange_types(op: Op) -> list[TensorType]:
+    """A collective may cut one axis into a part for each device, and may join the parts along one."""
+    cut = [integer(op, name) for name in ("scatter_dimension", "split_dimension") if name in op.attributes]
+    joined = [integer(op, name) for name in ("all_gather_dim", "concat_dimension") if name in op.attributes]
+    devices = _group_size(op) if cut or joined else 1
+    if devices is None:
+        return as_stated(op)
+    types = []
+    for value in op.operands:
+        shape = list(value.type.shape)
+        expect_axes(op, list({*cut, *joined}), len(shape))
+        for axis in cut:
+            expect(op, shape[axis] % devices == 0, f"an axis that {devices} devices can share")
+            shape[axis] //= devices
+        for axis in joined:
+            shape[axis] *= devices
+        element = op.regions[0].returns[0].type.element if op.regions else value.type.element
+        expect(op, element.is_inexact == value.type.element.is_inexact, "a reduction for its element type")
+        types.append(TensorType(tuple(shape), element))
+    return types
 
 
 def _sample_exchange(s: Sampler, kind: str, x: Value) -> Value:
@@ -71,8 +101,16 @@ def _sample_device_id(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit(s.rng.choice(("add", "xor")), [x, fit(s, device, x.type)])
 
 
-_collective = partial(OpDef, role=Role.COLLECTIVE, sample=_sample_exchange, least_rank=1)
-_device_id = partial(OpDef, role=Role.COLLECTIVE, sample=_sample_device_id, element_names=("ui32",))
+_collective = partial(
+    OpDef, role=Role.COLLECTIVE, types=_exchange_types, sample=_sample_exchange, least_rank=1
+)
+_device_id = partial(
+    OpDef,
+    role=Role.COLLECTIVE,
+    types=lambda op: [TensorType.parse("ui32")],
+    sample=_sample_device_id,
+    element_names=("ui32",),
+)
 
 OPS = [
     _collective("all_gather"),

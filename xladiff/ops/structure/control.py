@@ -24,10 +24,13 @@ def _loop_types(op: Op) -> list[TensorType]:
     state, (condition, body) = _operand_types(op), op.regions
     for values in (condition.arguments, body.arguments, body.returns):
         expect(op, [value.type for value in values] == state, "regions that take and give its state")
+    expect(op, [value.type for value in condition.returns] == [TensorType.parse("i1")], "a boolean condition")
     return state
 
 
 def _branch_types(op: Op) -> list[TensorType]:
+    selector = TensorType.parse("i1" if op.kind == "if" else "i32")
+    expect(op, _operand_types(op) == [selector], f"one {selector} to choose by")
     first, *others = ([value.type for value in region.returns] for region in op.regions)
     expect(op, all(types == first for types in others), "branches that return the same types")
     return first

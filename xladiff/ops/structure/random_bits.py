@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
+from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import enum
-from xladiff.ir.graph import Value
-from xladiff.ops.definition import ANY, ORDERED, REAL, OpDef, Role
+from xladiff.ir.graph import Op, Value
+from xladiff.ops.definition import ANY, ORDERED, REAL, OpDef, Role, expect, expect_integers
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import widen
 from xladiff.ops.sampling import data
@@ -52,7 +52,7 @@ def _joined(low: Array, high: Array) -> Array:
 
 
 def _threefry_bits(state: Array, shape: tuple[int, ...], bits: int) -> tuple[Array, Array]:
-    """Narrow values come in pairs, along the first even dimension, or else the largest."""
+    """The next state and the bits. Narrow values come in pairs along the first even axis, or the largest."""
     sizes = list(shape or (1,))
     axis = next((at for at, size in enumerate(sizes) if size % 2 == 0), int(np.argmax(sizes)))
     if bits < 64:
@@ -69,7 +69,7 @@ def _threefry_bits(state: Array, shape: tuple[int, ...], bits: int) -> tuple[Arr
 
 
 def _philox_bits(state: Array, shape: tuple[int, ...], bits: int) -> tuple[Array, Array]:
-    """A state of two words uses its key as the upper half of the counter."""
+    """The next state and the bits. A state of two words uses its key as the counter's upper half."""
     count = math.prod(shape)
     blocks = -(-count // (2 if bits == 64 else 4))
     low = state[1] + np.arange(blocks + 1, dtype=np.uint64)
@@ -107,6 +107,20 @@ def _rng(step: Step, a: Array, b: Array, shape: Array) -> Array:
     return np.where(widen(drawn) < widen(b), drawn, a.astype(drawn.dtype))
 
 
+def _rng_types(op: Op) -> list[TensorType]:
+    a, b = (value.type for value in op.operands[:2])
+    shape = op.result.type.shape
+    expect(op, a == b and not a.shape, "two scalars of one type")
+    expect_integers(op, op.operands[2:], [len(shape)])
+    return [TensorType(shape, a.element)]
+
+
+def _bit_generator_types(op: Op) -> list[TensorType]:
+    state = op.operands[0].type
+    expect(op, len(state.shape) == 1 and state.element.is_integer, "a vector of integers as its state")
+    return [state, op.results[1].type]
+
+
 def _sample_rng(s: Sampler, kind: str, x: Value) -> Value:
     """A distribution with a single value, since no other result could be judged."""
     element = x.type.element
@@ -125,7 +139,14 @@ def _sample_bit_generator(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
 
 
 OPS = [
-    OpDef("rng", ORDERED, _rng, role=Role.RANDOM, sample=_sample_rng),
-    OpDef("rng_bit_generator", REAL, _rng_bit_generator, role=Role.RANDOM, sample=_sample_bit_generator),
+    OpDef("rng", ORDERED, _rng, role=Role.RANDOM, types=_rng_types, sample=_sample_rng),
+    OpDef(
+        "rng_bit_generator",
+        REAL,
+        _rng_bit_generator,
+        role=Role.RANDOM,
+        types=_bit_generator_types,
+        sample=_sample_bit_generator,
+    ),
     OpDef("@threefry2x32", ANY, lambda step, *words: threefry(*words), role=Role.OTHER),
 ]

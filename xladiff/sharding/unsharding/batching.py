@@ -34,7 +34,7 @@ _STACKED: dict[str, Callable[[Op], int]] = {
 
 def batched(build: StackBuilder, op: Op, operands: Sequence[Stack], rows: Array) -> Sequence[Value] | None:
     """The op's results as stacks with these rows, or None if it has to run row by row."""
-    if op.kind == "dot_general":
+    if op.kind == "dot_general" and len(operands) == 2:
         return [_dot_general(build, op, operands, rows)]
     changed = _attributes(op, height(rows))
     count = _STACKED[op.kind](op) if op.kind in _STACKED else len(operands)

@@ -19,7 +19,8 @@ class RegionBoundary:
     counts: tuple[int, ...]  # of shards, along each dimension
     shards: Array  # for each device, the row-major index of its shard
     groups: Array  # for each device, a number that is equal for devices whose shards form one whole value
-    partial_sums: Array | None = None  # groups of devices whose values add up to a shard
+    unreduced: Array | None = None  # the groups of partitions whose values combine into one shard
+    reduction: str = "add"  # the op that combines them
 
 
 def _boundary(
@@ -70,4 +71,7 @@ def of_shardy(
     separating = [mesh.positions(known)] if known else []
     boundary = _boundary(graph, list(map(mesh.count, cuts)), list(map(mesh.positions, cuts)), separating)
     unreduced = [axis for axis in sharding.unreduced if whole_axis(axis) in manual]
-    return replace(boundary, partial_sums=mesh.groups(unreduced)) if unreduced else boundary
+    if not unreduced:
+        return boundary
+    reduction = {"max": "maximum", "min": "minimum"}.get(sharding.reduction, "add")
+    return replace(boundary, unreduced=mesh.groups(unreduced), reduction=reduction)

@@ -11,7 +11,7 @@ from xladiff.ir.attributes import call_target
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.shardings import GSPMD_KEY, manual_axes_of, shardings_of
 from xladiff.ops.annotations import FULL_TO_SHARD
-from xladiff.ops.builder import AttributeValues, make_op
+from xladiff.ops.builder import AttributeValues, Builder, make_op, scalars
 from xladiff.sharding.unsharding.boundaries import RegionBoundary, of_gspmd, of_shardy
 from xladiff.sharding.unsharding.claims import Claim
 from xladiff.sharding.unsharding.collectives import collective
@@ -50,7 +50,7 @@ def boundary_call(state: Translation, op: Op, operands: Sequence[Stack]) -> list
 
 def enter(state: Translation, stack: Stack, boundary: RegionBoundary) -> Stack:
     """Cut a whole value into the shard of each device."""
-    if boundary.partial_sums is not None:
+    if boundary.unreduced is not None:
         raise Unsupported("a manual region takes an unreduced value, whose partial sums the spec leaves open")
     count = math.prod(boundary.counts)
     if count == 1:
@@ -81,8 +81,8 @@ def leave(
     agree.
     """
     build, count = state.build, math.prod(boundary.counts)
-    if boundary.partial_sums is not None:
-        stack = _summed(state, stack, boundary)
+    if boundary.unreduced is not None:
+        stack = _reduced(state, stack, boundary)
     if count == 1 and stack.rows is None:
         return stack
     value, rows = with_stack_axis(build, stack, state.graph.devices)
@@ -98,11 +98,15 @@ def leave(
     )
 
 
-def _summed(state: Translation, stack: Stack, boundary: RegionBoundary) -> Stack:
-    assert boundary.partial_sums is not None
+def _reduced(state: Translation, stack: Stack, boundary: RegionBoundary) -> Stack:
+    """Combine the partial results of an unreduced value, as an `all_reduce` would."""
+    assert boundary.unreduced is not None
+    graph = state.graph
     groups = np.concatenate(
-        [boundary.partial_sums + first for first in range(0, state.graph.devices, state.graph.partitions)]
+        [boundary.unreduced + first for first in range(0, graph.devices, graph.partitions)]
     )
     given: AttributeValues = {"replica_groups": groups, "channel_id": 1, "use_global_device_ids": True}
-    total = make_op("cross-replica-sum", [Value(stack.type)], given)
-    return collective(state.build, state.graph, total, [stack], state.combine)[0]
+    body, pair = Builder(), scalars([stack.type.element] * 2)
+    region = body.block(pair, [body.emit(boundary.reduction, pair)])
+    all_reduce = make_op("all_reduce", [Value(stack.type)], given, [region])
+    return collective(state.build, graph, all_reduce, [stack], state.combine)[0]
