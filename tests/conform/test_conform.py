@@ -7,7 +7,7 @@ import shlex
 import pytest
 from jaxlib.mlir.dialects import chlo, stablehlo
 
-from tests.support import ROOT, needs_iree, needs_old_jax, table_of, write, xladiff
+from tests.support import ROOT, binary, needs_iree, needs_old_jax, table_of, write, xladiff
 from xladiff.conform.table import ops_named
 from xladiff.ops.registry import collective_names
 
@@ -246,3 +246,23 @@ def test_text_and_markdown(tmp_path):
 def test_a_selection_of_nothing_is_refused(words, said):
     outcome = xladiff("conform", *words)
     assert outcome.status == 2 and said in outcome.err
+
+
+def test_conform_and_audit_agree_on_integer_overflow(tmp_path):
+    """A sum must wrap around. A power with a huge exponent, which XLA does not compute, is left open."""
+    for backend, op, type, inputs, status in (
+        ("mutant+fault=saturates", "add", "i8", ("100", "100"), 1),
+        ("cpu", "add", "i8", ("100", "100"), 0),
+        ("cpu", "power", "i32", ("3", "65536"), 0),
+    ):
+        module = write(tmp_path / "m.mlir", binary(op, f"4x{type}"))
+        audit = xladiff("audit", "-b", backend, module, "main", *(f"4x{type}={x}" for x in inputs))
+        assert (conform(backend, op, type).status, audit.status) == (status, status)
+
+
+@pytest.mark.parametrize(
+    ("op", "fault"), [("if", "first-branch"), ("case", "first-branch"), ("while", "no-trip")]
+)
+def test_the_probes_of_control_flow_show_which_path_was_taken(op, fault):
+    cells = conform(f"mutant+fault={fault}", op, "i1,i4,i32,f32").json["cells"]
+    assert [each["status"] for each in cells] == ["differs"] * 4

@@ -4,6 +4,7 @@ import numpy as np
 
 import xladiff
 from xladiff.base.errors import Unavailable
+from xladiff.ir.editing import instantiated, rewritten_graph
 from xladiff.mlir.forms import as_graph
 from xladiff.mlir.loading import load
 from xladiff.model.program import Source
@@ -48,6 +49,13 @@ def changed(fault, op, operands, result):
     return result
 
 
+def short_cut(op):
+    """A loop that never runs, or a branch that always takes its first arm."""
+    if op.kind == "while":
+        return [], op.operands
+    return instantiated(op.regions[0], []) if op.kind in ("if", "case") else None
+
+
 class Mutant:
     arithmetic = "cpu"
 
@@ -63,6 +71,9 @@ class Mutant:
             return lambda inputs: list(map(spoiled, evaluate(graph, inputs).outputs))
         if fault == "every-op":
             return lambda inputs: list(map(spoiled, evaluate(graph, inputs).outputs))
+
+        if fault in ("first-branch", "no-trip"):
+            graph = rewritten_graph(graph, short_cut)
 
         def intercept(op, operands, compute):
             results = compute(list(map(flushed, operands)) if fault == "reads-zero" else operands)

@@ -13,8 +13,8 @@ from xladiff.fuzz.screening import Outcome, Screened, screen
 from xladiff.model.backend import BackendSpec
 from xladiff.oracle import evaluate
 from xladiff.oracle.causes import Cause
+from xladiff.triage.observations import observe
 from xladiff.triage.reduce import Reduction, reduce
-from xladiff.triage.symptoms import observe
 
 
 def reduced(suspect: Screened, deadline: float) -> Reduction | None:

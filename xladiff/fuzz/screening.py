@@ -18,7 +18,7 @@ from xladiff.ir.editing import inlined
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program
 from xladiff.runtime.float_models import float_model
-from xladiff.triage.symptoms import signature_of
+from xladiff.triage.observations import signature_of
 
 
 class Outcome(StrEnum):

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from xladiff.auditing.findings import Findings
 from xladiff.auditing.nonfinite import is_finite
@@ -13,7 +13,7 @@ from xladiff.base.errors import XladiffError, counted
 from xladiff.base.values.names import label, name_at
 from xladiff.checking.command_lines import command_for
 from xladiff.checking.golden import failed, unstable
-from xladiff.checking.preparing import Generation, prepare
+from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.rounding.by_audit import hint_for
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
@@ -30,7 +30,7 @@ class Audit:
     findings: Findings | None = None  # None if the program did not run
     output_names: tuple[str, ...] = field(default=(), repr=False)
     compiles: int = 0
-    nan_inputs: tuple[str, ...] = ()  # no op makes these, so `first_nonfinite` does not tell of them
+    nan_inputs: tuple[str, ...] = ()  # no op makes these NaNs, so `first_nonfinite` does not name them
     stability: Stability = field(default_factory=Stability)
 
 
@@ -41,7 +41,7 @@ def audit(
     generation: Generation | None = None,
     seconds: float = math.inf,
 ) -> Audit:
-    """It needs no golden. `seconds` bounds the whole audit, and the ops that it leaves are unchecked."""
+    """Judge each op of the case, which needs no golden. Ops not reached within `seconds` are unchecked."""
     started = time.monotonic()
     try:
         prepared = prepare(session, case, backend, generation or Generation(), with_lines=True)
@@ -59,20 +59,22 @@ def audit(
     status, message = _outcome(findings, prepared.tolerance(0).accepted_calls)
     if status.passed and stability.is_cut_short:
         status, message = Status.UNKNOWN, f"{message}, but its stability could not be judged"
-    message += ", but the program loses its own digits" * bool(stability.unstable and status.passed)
-    command = "" if status.passed else command_for("audit", case, [backend], generation=prepared.generation)
-    hint = hint_for(findings.unchecked, backend, "list {} under allow in its case.toml".format) * (
-        not status.passed
-    )
-    verdict = Verdict(
-        case.name, str(backend), status, message, hint, seconds=time.monotonic() - started, command=command
-    )
-    nan_inputs = tuple(
-        label("input", at, name_at(program.input_names, at))
-        for at, array in enumerate(() if all(map(is_finite, run.outputs)) else prepared.inputs)
-        if (array != array).any()
-    )
+    if status.passed and stability.unstable:
+        message += ", but the program loses its own digits"
+    verdict = Verdict(case.name, str(backend), status, message, seconds=time.monotonic() - started)
+    if not status.passed:
+        hint = hint_for(findings.unchecked, backend, "list {} under allow in its case.toml".format)
+        command = command_for("audit", case, [backend], generation=prepared.generation)
+        verdict = replace(verdict, hint=hint, command=command)
+    nan_inputs = () if all(map(is_finite, run.outputs)) else _inputs_with_nan(prepared)
     return Audit(verdict, findings, program.output_names, len(runner.compiled) + 1, nan_inputs, stability)
+
+
+def _inputs_with_nan(prepared: Prepared) -> tuple[str, ...]:
+    names = prepared.program.input_names
+    return tuple(
+        label("input", at, name_at(names, at)) for at, x in enumerate(prepared.inputs) if (x != x).any()
+    )
 
 
 def _outcome(findings: Findings, accepted_calls: Collection[str]) -> tuple[Status, str]:

@@ -38,13 +38,16 @@ class Explanation:
     partitioning: Partitioning | None = None
     passes: tuple[str, ...] = ()
     workaround: BackendSpec | None = None
-    xla_flags: str | None = None
     golden_suspect: bool = False
     reference: BackendSpec | None = None
     output_names: tuple[str, ...] = ()
     is_cut_short: bool = False
     compiles: int = 0
     stability: Stability = field(default_factory=Stability)
+
+    @property
+    def xla_flags(self) -> str | None:
+        return as_xla_flags(self.workaround) if self.workaround else None
 
 
 def explain(
@@ -55,10 +58,10 @@ def explain(
     generation: Generation | None = None,
     seconds: float = math.inf,
 ) -> Explanation:
+    """`seconds` bounds the experiments. What is known when they run out is still returned."""
+    deadline = time.monotonic() + seconds
     try:
-        run = first_run(
-            session, case, backend, reference, generation or Generation(), time.monotonic() + seconds
-        )
+        run = first_run(session, case, backend, reference, generation or Generation(), deadline)
     except XladiffError as error:
         return Explanation(failed(case.name, backend, error))
     found = Explanation(run.verdict, reference=run.reference, output_names=run.prepared.program.output_names)
@@ -83,28 +86,34 @@ def explain(
 
 
 def _stages(run: FailingRun, found: Explanation) -> Iterator[Explanation]:
-    """Each says more than the one before, so that running out of time loses only the rest."""
-    runner, prepared, seen = run.runner, run.prepared, None
+    """Yield the explanation after each experiment, so that running out of time loses only the later ones."""
+    runner, prepared = run.runner, run.prepared
     for located in locate(run):
-        seen, verdict = located.seen, run.verdict
+        verdict = run.verdict
         if located.diagnosis.is_past_its_limit and verdict.rounding is not Rounding.BEYOND:
             verdict = replace(verdict, rounding=Rounding.BEYOND, rounding_detail=None)
-        found = replace(found, verdict=verdict, diagnosis=located.diagnosis, culprit=located.culprit)
-        found = replace(found, first_nonfinite=located.nonfinite, golden_suspect=located.golden_suspect)
-        yield (found := replace(found, stability=located.stability))
-    assert found.diagnosis is not None
-    if (cause := found.diagnosis.cause) is Cause.INSTABILITY:
+        found = replace(
+            found,
+            verdict=verdict,
+            diagnosis=located.diagnosis,
+            culprit=located.culprit,
+            first_nonfinite=located.nonfinite,
+            golden_suspect=located.golden_suspect,
+            stability=located.stability,
+        )
+        yield found
+    cause, seen = located.diagnosis.cause, located.seen
+    if cause is Cause.INSTABILITY:
         return
     if not prepared.expected and cause is not Cause.HANG:
         with contextlib.suppress(XladiffError):
             prepared = with_stand_in(runner.session, prepared, runner.backend, None)
     if seen is not None and prepared.program.devices > 1:
         for partitioning in examine_partitioning(runner, prepared, run.testcase.graph, seen):
-            yield (found := replace(found, partitioning=partitioning))
+            found = replace(found, partitioning=partitioning)
+            yield found
     cures = passes_that_matter(runner, seen) if seen else []
-    yield (found := replace(found, passes=tuple(name for names in cures for name in names)))
+    found = replace(found, passes=tuple(name for names in cures for name in names))
+    yield found
     if prepared.expected and not found.golden_suspect and (cause is not Cause.HANG or cures):
-        workaround = find_workaround(runner, prepared, cause, cures)
-        yield replace(
-            found, workaround=workaround, xla_flags=as_xla_flags(workaround) if workaround else None
-        )
+        yield replace(found, workaround=find_workaround(runner, prepared, cause, cures))

@@ -1,4 +1,4 @@
-"""A case that has been run once, with what it takes to look into it."""
+"""The first run of a case, from which `explain` and `reduce` start."""
 
 import math
 import time
@@ -20,12 +20,12 @@ from xladiff.model.testcase import Testcase
 from xladiff.model.verdict import Status, Verdict
 from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.runtime.session import Session
+from xladiff.triage.observations import REPEATS
 from xladiff.triage.replication_check import check_replication
-from xladiff.triage.symptoms import REPEATS
 
 _TRIALS = 3
-_LONGEST_WAIT_FOR_A_HANG = 10
-_CAUSES = {
+_LONGEST_WAIT_FOR_A_HANG = 10  # seconds
+_CAUSE_OF_STATUS = {
     Status.DIFFERS: Cause.UNKNOWN,
     Status.UNKNOWN: Cause.UNKNOWN,
     Status.NONDETERMINISTIC: Cause.NONDETERMINISM,
@@ -55,7 +55,8 @@ class FailingRun:
         return self.runner.testcase(self.prepared.program, self.prepared.inputs)
 
     def undiagnosed(self, why: str) -> Diagnosis:
-        return Diagnosis(_CAUSES.get(self.verdict.status, Cause.CRASH), (self.verdict.message, why))
+        """The diagnosis where no experiment has proved more than the status says."""
+        return Diagnosis(_CAUSE_OF_STATUS.get(self.verdict.status, Cause.CRASH), (self.verdict.message, why))
 
 
 def first_run(
@@ -66,7 +67,7 @@ def first_run(
     generation: Generation,
     deadline: float = math.inf,
 ) -> FailingRun:
-    """With no inputs, it takes the first of a few generated sets that fails."""
+    """Run the case. If it has no inputs, a few generated sets are tried until one fails."""
     prepared = prepare(session, case, backend, generation, with_lines=True).require_outputs()
     session.identity(backend)
     for trial in range(_TRIALS if prepared.generation else 1):
@@ -79,7 +80,7 @@ def first_run(
     failing = next((output.index for output in verdict.outputs if not output.passed), 0)
     timeout, options = min(session.settings.timeout, patience), prepared.program.compile_options
     runner = Runner(session, backend, prepared.tolerance(failing), timeout, deadline, compile_options=options)
-    words = ["--reference", str(reference)] * (reference is not None)
+    words = [] if reference is None else ["--reference", str(reference)]
     command = command_for("explain", case, [backend], *words, generation=prepared.generation)
     run = FailingRun(prepared, replace(verdict, command="" if verdict.passed else command), runner, outputs)
     try:
@@ -95,9 +96,9 @@ def _run_once(
 ) -> tuple[Prepared, Verdict, tuple[Array, ...]]:
     started = time.perf_counter()
     needs_stand_in = named is not None or (not prepared.case.expected and not prepared.own_tolerances)
-    is_risky = needs_own_worker(prepared.case, backend)
+    needs_new_worker = needs_own_worker(prepared.case, backend)
     try:
-        run = session.run(prepared.program, backend, prepared.inputs, REPEATS, fresh=is_risky)
+        run = session.run(prepared.program, backend, prepared.inputs, REPEATS, fresh=needs_new_worker)
     except XladiffError as error:
         # A crash needs no reference, and every backend may share a hang.
         verdict = replace(failed(prepared.case.name, backend, error), seconds=time.perf_counter() - started)

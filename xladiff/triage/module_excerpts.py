@@ -1,4 +1,4 @@
-"""What a page shows of failures: their modules, and for the first few an explanation."""
+"""What an HTML page shows of failures: their modules, and for the first few an explanation."""
 
 import time
 from collections.abc import Sequence
@@ -42,31 +42,25 @@ def gather_excerpts(
     reference: BackendSpec | None = None,
     seed: int = 0,
 ) -> dict[int, Excerpt]:
-    """By the index of the verdict. Failures that were not expected come first."""
+    """An excerpt for each failure, by the index of its verdict. Unexpected failures are served first."""
     by_name = {case.name: case for case in cases if isinstance(case, Case)}
-    failing = [
-        i for i, verdict in enumerate(verdicts) if verdict.status.backend_failed and verdict.case in by_name
-    ]
+    failing = [at for at, each in enumerate(verdicts) if each.status.backend_failed and each.case in by_name]
     deadline, excerpts = time.monotonic() + _SECONDS_FOR_EXPLAINING, dict[int, Excerpt]()
     for index in sorted(failing, key=lambda index: not verdicts[index].fails_sweep)[:_MOST_EXCERPTS]:
         verdict, explanation = verdicts[index], None
         case, seconds = by_name[verdict.case], deadline - time.monotonic()
-        if (
-            verdict.status in (Status.DIFFERS, Status.UNKNOWN)
-            and verdict.fails_sweep
-            and len(excerpts) < _MOST_EXPLAINED
-            and seconds > 0
-        ):
-            bare = case.without_values() if verdict.shape_params else case
+        has_wrong_bits = verdict.status in (Status.DIFFERS, Status.UNKNOWN) and verdict.fails_sweep
+        if has_wrong_bits and len(excerpts) < _MOST_EXPLAINED and seconds > 0:
+            subject = case.without_values() if verdict.shape_params else case
             backend, generation = BackendSpec.parse(verdict.backend), Generation(seed, verdict.shape_params)
-            explanation = explain(
-                session, bare, backend, None if bare.expected else reference, generation, seconds
-            )
+            stand_in = None if subject.expected else reference
+            explanation = explain(session, subject, backend, stand_in, generation, seconds)
         excerpts[index] = excerpt(session, case, explanation)
     return excerpts
 
 
 def excerpt(session: Session, case: Case, explanation: Explanation | None) -> Excerpt:
+    """The lines of the case's module, with those of the explanation's ops marked."""
     culprit = explanation and explanation.culprit
     places = culprit.places if culprit else ()
     try:

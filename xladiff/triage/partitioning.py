@@ -17,8 +17,8 @@ from xladiff.ops.annotations import computing_ops
 from xladiff.ops.registry import definition
 from xladiff.sharding.resharding import Placement, pinned, replicated
 from xladiff.sharding.unsharding import unsharded
+from xladiff.triage.observations import Observation, observe
 from xladiff.triage.shrinking.shardings import placement_of
-from xladiff.triage.symptoms import Observation, observe
 
 _MOST_OPS_TRIED = 4
 _MOST_VALUES_TRIED = 4
@@ -54,33 +54,27 @@ class Partitioning:
 def examine_partitioning(
     runner: Runner, prepared: Prepared, graph: Graph, small: Observation
 ) -> Iterator[Partitioning]:
-    """`graph` is the whole program, and `small` shows its fault. Each finding adds to the one before."""
+    """Yield ever fuller answers. `graph` is the whole program, and `small` a part that shows its fault."""
     meshes = tuple(dict.fromkeys(str(mesh)[1:-1] for mesh in graph.meshes.values() if mesh.axes))
     found = Partitioning(graph.devices, meshes, _needs_partitioning(runner, small))
     yield found
-    suspects = suspect_ops(small.testcase.graph)
+    # The last ops are the likeliest, and those that move data between shards more so than elementwise ones.
+    latest_first = computing_ops(small.testcase.graph)[::-1]
+    suspects = sorted(latest_first, key=lambda op: definition(op).is_elementwise)
     if not found.is_needed or not suspects:
         return
-    placement = placement_of(runner, small.testcase.graph)
-
-    def at(op: Op) -> Partitioning:
-        operands, results = (
-            tuple(_described(value, placement) for value in side) for side in (op.operands, op.results)
-        )
-        return replace(found, op=Place.of(op), operands=operands, results=results)
-
-    yield at(suspects[0])
-    for op in suspects[:_MOST_OPS_TRIED] if prepared.expected else ():
+    placement, first = placement_of(runner, small.testcase.graph), suspects[0]
+    operands = tuple(_described(value, placement) for value in first.operands)
+    results = tuple(_described(value, placement) for value in first.results)
+    found = replace(found, op=Place.of(first), operands=operands, results=results)
+    yield found
+    if not prepared.expected:
+        return
+    for op in suspects[:_MOST_OPS_TRIED]:
         for replication in _replications(op):
             if _passes(runner, prepared, _replicating(graph, op, replication)):
-                yield replace(at(suspects[0]), workaround=replication)
+                yield replace(found, workaround=replication)
                 return
-
-
-def suspect_ops(graph: Graph) -> list[Op]:
-    """The last first, and those that move data between shards before those that do not."""
-    latest = computing_ops(graph)[::-1]
-    return sorted(latest, key=lambda op: definition(op).is_elementwise)
 
 
 def _needs_partitioning(runner: Runner, small: Observation) -> bool:
@@ -97,14 +91,13 @@ def _described(value: Value, placement: Placement) -> str:
         return str(value.type)
     if KEY in given:
         (sharding,) = Sharding.parse_all(given[KEY])
-        return (
-            f"{value.type} {replace(sharding, open=()).layout if any(sharding.dimensions) else 'replicated'}"
-        )
+        layout = replace(sharding, open=()).layout if any(sharding.dimensions) else "replicated"
+        return f"{value.type} {layout}"
     return f"{value.type} {unquote(given[GSPMD_KEY]) if GSPMD_KEY in given else '(left to the compiler)'}"
 
 
 def _replications(op: Op) -> Iterator[Replication]:
-    """One value, then one side of the op, then both."""
+    """The replications to try: one operand, then all results, then all operands, then both."""
     operands, results = (
         tuple(at for at, value in enumerate(side) if value.type.shape) for side in (op.operands, op.results)
     )
@@ -114,16 +107,16 @@ def _replications(op: Op) -> Iterator[Replication]:
 
 
 def _replicating(graph: Graph, like: Op, replication: Replication) -> Graph:
-    """The search has copied the op, so it is known again by its place in the source and by its types."""
+    """The graph with the replication applied. `like` is the search's copy of the op that it is for."""
 
-    def marks(op: Op) -> tuple[object, ...]:
+    def identity(op: Op) -> tuple[object, ...]:
         return op.name, op.line, op.location, [value.type for value in (*op.operands, *op.results)]
 
     def whole(values: Sequence[Value], chosen: Sequence[int]) -> Placement:
         return {values[at]: replicated(graph, values[at]) for at in chosen}
 
     def rewrite(op: Op) -> tuple[list[Op], list[Value]] | None:
-        if marks(op) != marks(like):
+        if identity(op) != identity(like):
             return None
         before, operands = pinned(op.operands, whole(op.operands, replication.operands))
         after, results = pinned(op.results, whole(op.results, replication.results))

@@ -3,15 +3,16 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError
 from xladiff.model.backend import BackendSpec
 from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause
-from xladiff.triage.symptoms import REPEATS, Observation, of_run
+from xladiff.triage.observations import REPEATS, Observation, observe_run
 
-# For a compiler that dies before it can say which passes it runs.
+# These are tried where the compiler dies before it can say which passes it runs.
 _USUAL_PASSES = ("algsimp", "constant_folding", "cse", "fusion", "reshape-mover", "simplify-while-loops")
 _LEAST_PATIENCE_SECONDS = 1.5
 
@@ -26,19 +27,20 @@ def passes_that_matter(runner: Runner, seen: Observation) -> list[tuple[str, ...
     # Without a pass that it needs, a program may wait for ever.
     patience = _LEAST_PATIENCE_SECONDS + 10 * (time.monotonic() - started)
     runner = replace(runner, timeout=min(runner.timeout or patience, patience))
-    outcomes = dict(
-        zip(names, runner.session.map(lambda name: _cures(runner, seen, [name]), names), strict=True)
-    )
-    if any(outcomes.values()):
-        return [(name,) for name, outcome in outcomes.items() if outcome]
-    needed = [name for name, outcome in outcomes.items() if outcome is not None]
+    outcomes = runner.session.map(lambda name: _cures(runner, seen, [name]), names)
+    if any(outcomes):
+        return [(name,) for name in compress(names, outcomes)]
+    # No single pass is to blame. Disable all that the compiler can do without, and then ever fewer.
+    needed = [name for name, outcome in zip(names, outcomes, strict=True) if outcome is not None]
     if len(needed) < 2 or not _cures(runner, seen, needed):
         return []
     size = len(needed) // 2
     while size:
         rests = (needed[:at] + needed[at + size :] for at in range(0, len(needed), size))
-        smaller = next((rest for rest in rests if rest and _cures(runner, seen, rest)), None)
-        needed, size = smaller or needed, size if smaller else size // 2
+        if smaller := next((rest for rest in rests if rest and _cures(runner, seen, rest)), None):
+            needed = smaller
+        else:
+            size //= 2
     return [tuple(needed)]
 
 
@@ -51,7 +53,7 @@ def _pipeline(runner: Runner, seen: Observation) -> Sequence[str]:
 
 
 def _cures(runner: Runner, seen: Observation, names: Sequence[str]) -> bool | None:
-    """None if the compiler cannot do without them."""
+    """Whether the failure goes away without these passes. None if the compiler cannot do without them."""
     repeat = REPEATS if seen.symptom.cause is Cause.NONDETERMINISM else 1
     try:
         run = runner.run(seen.testcase, disabling(runner, names), repeat)
@@ -59,11 +61,14 @@ def _cures(runner: Runner, seen: Observation, names: Sequence[str]) -> bool | No
         return None
     if seen.symptom.signature or seen.truth is None:
         return run.other_outputs is None
-    left, _ = of_run(runner, seen.testcase, seen.truth, run)
-    return left is None or (seen.symptom.rounding is Rounding.BEYOND and left.rounding is Rounding.WITHIN)
+    after = observe_run(runner, seen.testcase, seen.truth, run)
+    if after is None:
+        return True
+    return seen.symptom.rounding is Rounding.BEYOND and after.symptom.rounding is Rounding.WITHIN
 
 
 def disabling(runner: Runner, names: Sequence[str]) -> BackendSpec:
+    """The runner's backend with these passes disabled, beside those that it disables already."""
     backend, option = runner.backend, runner.session.profile(runner.backend).disable_passes_option
     assert option is not None
     already = [value for name, value in backend.options if name == option]

@@ -22,12 +22,12 @@ from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause, Diagnosis
 from xladiff.triage.explain import Explanation, explain
 from xladiff.triage.failing_run import FailingRun
-from xladiff.triage.localize import KEEPING_VALUES, diagnosis_of, locate, observe_whole
-from xladiff.triage.shrinking import attributes, cuts, elements, loops, regions, shapes, shardings, values
+from xladiff.triage.localize import VALUE_PRESERVING_PASSES, Located, locate, observe_whole
+from xladiff.triage.observations import Observation, observe
+from xladiff.triage.shrinking import attributes, cuts, regions, shapes, shardings, values
 from xladiff.triage.shrinking.search import Search
-from xladiff.triage.symptoms import Observation, observe
 
-_STRUCTURE = (
+_STRUCTURE_PASSES = (
     shardings.cut_sections,
     shardings.simplify_shardings,
     cuts.drop_outputs,
@@ -37,18 +37,18 @@ _STRUCTURE = (
     cuts.lift_constants,
     regions.freeze_carried,
     regions.bypass_ops,
-    loops.simplify_bodies,
+    regions.simplify_bodies,
     attributes.plain_attributes,
     shapes.shrink_shapes,
-    elements.plain_types,
+    values.plain_types,
 )
-_VALUES = (
+_VALUE_PASSES = (
     shardings.move_shardings_to_the_signature,
-    elements.splat_inputs,
+    values.splat_inputs,
     values.simplify_inputs,
     values.simplify_constants,
 )
-_SHARE_FOR_SHRINKING = 0.85
+_SHARE_FOR_SHRINKING = 0.85  # of the time; the rest is for explaining the result
 
 
 @dataclass(frozen=True)
@@ -73,64 +73,63 @@ class Reduction:
         return count_ops(self.testcase.graph)
 
 
-def failure_of(failing_run: FailingRun) -> Observation:
-    """Raises unless there is a failure that can be reduced."""
-    verdict = failing_run.verdict
+def failure_of(run: FailingRun) -> Observation:
+    """The testcase from which the search starts. This also sets the tolerance of the run's runner."""
+    verdict = run.verdict
     if verdict.passed:
         raise BadInput(
             f"{verdict.case} is {verdict.status} on {verdict.backend}, so there is nothing to reduce"
         )
     if not verdict.status.backend_failed or verdict.is_fault_elsewhere:
         raise verdict.as_error()
-    located = None
-    with contextlib.suppress(OutOfTime):
-        for located in locate(failing_run) if failing_run.outputs else ():  # noqa: B007
-            pass
+    refusal = f"{verdict.case} cannot be reduced on {verdict.backend}"
+    located = _best_location(run) if run.outputs else None
     if located is not None and located.golden_suspect:
-        raise BadInput(
-            f"{verdict.case} cannot be reduced on {verdict.backend}: {located.diagnosis.evidence[0]}"
-        )
-    if (
-        located is not None
-        and located.seen is not None
-        and (located.seen.symptom.has_nan or not _has_stray_nan(failing_run))
-    ):
-        failing_run.runner.tolerance = _tolerance_for(failing_run.runner, located.seen)
-        return located.seen
-    whole = observe_whole(replace(failing_run, runner=replace(failing_run.runner, deadline=math.inf)))
-    is_fault = located is not None and located.diagnosis.cause is Cause.MISCOMPILE
-    if whole is None or (is_fault and whole.symptom.rounding is Rounding.WITHIN):
-        why = (
-            "it could not be followed into the program"
-            if whole is None
-            else "rounding hides the fault in the outputs"
-        )
-        raise Unsupported(
-            f"{verdict.case} cannot be reduced on {verdict.backend}: {why}", "xladiff audit may name its op"
-        )
-    failing_run.runner.tolerance = _tolerance_for(failing_run.runner, whole)
-    return whole
+        raise BadInput(f"{refusal}: {located.diagnosis.evidence[0]}")
+    seen = located.seen if located else None
+    # A wrong NaN is what the user saw, so a small testcase that lacks it will not do.
+    if seen is None or (_has_wrong_nan(run) and not seen.symptom.has_nan):
+        seen = observe_whole(replace(run, runner=replace(run.runner, deadline=math.inf)))
+        hint = "xladiff audit may name its op"
+        if seen is None:
+            raise Unsupported(f"{refusal}: it could not be followed into the program", hint)
+        if (
+            located
+            and located.diagnosis.cause is Cause.MISCOMPILE
+            and seen.symptom.rounding is Rounding.WITHIN
+        ):
+            raise Unsupported(f"{refusal}: rounding hides the fault in the outputs", hint)
+    run.runner.tolerance = _tolerance_for(run.runner, seen)
+    return seen
 
 
-def _has_stray_nan(run: FailingRun) -> bool:
+def _best_location(run: FailingRun) -> Located | None:
+    best = None
+    with contextlib.suppress(OutOfTime):
+        for located in locate(run):
+            best = located
+    return best
+
+
+def _has_wrong_nan(run: FailingRun) -> bool:
     pairs = zip(run.outputs, run.prepared.expected or (), strict=False)
     return any(x.shape == y.shape and ((x != x) & (y == y)).any() for x, y in pairs)
 
 
 def _tolerance_for(runner: Runner, seen: Observation) -> Tolerance:
-    """The user's, unless it lets the small case pass. A fault in floats is judged up to rounding."""
-    is_float_fault = seen.symptom.rounding is Rounding.BEYOND and any(
-        x.dtype.kind not in "biu" for x in seen.actual
-    )
-    wanted = [runner.tolerance | Tolerance(allow=(ROUNDING,))] * is_float_fault + [runner.tolerance]
-    unhurried = (replace(runner, tolerance=each, deadline=math.inf) for each in wanted if each != EXACT)
-    return next(
-        (each.tolerance for each in unhurried if observe(each, seen.testcase, needs_truth=False)), EXACT
-    )
+    """The loosest tolerance at which the testcase still fails: with rounding, the user's own, or none."""
+    tolerances = [runner.tolerance]
+    if seen.symptom.rounding is Rounding.BEYOND and any(x.dtype.kind not in "biu" for x in seen.actual):
+        tolerances.insert(0, runner.tolerance | Tolerance(allow=(ROUNDING,)))
+    for tolerance in tolerances:
+        unhurried = replace(runner, tolerance=tolerance, deadline=math.inf)
+        if tolerance != EXACT and observe(unhurried, seen.testcase, needs_truth=False):
+            return tolerance
+    return EXACT
 
 
 def reduce(runner: Runner, first: Observation, keep: Callable[[Reduction], None] | None = None) -> Reduction:
-    """`keep` gets each smaller case as it is found. The runner's deadline ends the search, not the result."""
+    """Shrink and explain a failure until the runner's deadline. `keep` gets each smaller case."""
     deadline, best = runner.deadline, first
 
     def improved(seen: Observation) -> None:
@@ -148,27 +147,27 @@ def reduce(runner: Runner, first: Observation, keep: Callable[[Reduction], None]
 
 
 def _shrink(search: Search) -> None:
-    search.settle(KEEPING_VALUES)
+    search.run(VALUE_PRESERVING_PASSES)
     # With no reference to see a loop end, an edit could turn a hang into a loop that rightly never ends.
     if search.best.symptom.cause is Cause.HANG and search.best.truth is None:
         return
-    search.settle(_STRUCTURE)
-    search.settle(_VALUES)
+    search.run(_STRUCTURE_PASSES)
+    search.run(_VALUE_PASSES)
 
 
 def _reduction(runner: Runner, seen: Observation) -> Reduction:
     testcase = seen.testcase
-    unknown = (np.zeros(value.type.shape, value.type.element.dtype) for value in testcase.main.returns)
+    zeros = (np.zeros(value.type.shape, value.type.element.dtype) for value in testcase.main.returns)
     return Reduction(
         runner.backend,
         runner.session.identity(runner.backend),
         testcase,
         runner.session.reader(runner.backend).as_text(runner.load(testcase)),
-        seen.truth.outputs if seen.truth else tuple(unknown),
+        seen.truth.outputs if seen.truth else tuple(zeros),
         seen.actual,
         runner.tolerance,
         seen.symptom.signature,
-        diagnosis_of(seen),
+        seen.diagnosis,
         has_golden=seen.truth is not None,
         compile_options=runner.compile_options,
     )
@@ -179,9 +178,8 @@ def _explained(runner: Runner, reduction: Reduction, seconds: float) -> Reductio
     if seconds <= 0 or reduction.diagnosis.cause is Cause.HANG:
         return reduction
     source = Source("model.mlir", reduction.module.encode(), compile_options=runner.compile_options)
-    case = Case(
-        "model.mlir", source, reduction.testcase.inputs, reduction.expected, tolerance=reduction.tolerance
-    )
+    inputs = reduction.testcase.inputs
+    case = Case("model.mlir", source, inputs, reduction.expected, tolerance=reduction.tolerance)
     explanation = explain(runner.session, case, runner.backend, seconds=seconds)
     proved = explanation.diagnosis if explanation.culprit is not None else None
     # A program that corrupts memory may crash in one run and give wrong bits in the next.

@@ -6,9 +6,9 @@ from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.base.errors import Timeout, Unsupported
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import is_per_device
-from xladiff.oracle import evaluate
+from xladiff.oracle import outputs_of
 from xladiff.sharding.unsharding import checked_unsharding
-from xladiff.triage.diagnose import MOST_STEPS
+from xladiff.triage.symptoms import MOST_STEPS
 
 
 def check_replication(runner: Runner, testcase: Testcase) -> None:
@@ -21,7 +21,4 @@ def check_replication(runner: Runner, testcase: Testcase) -> None:
 def _check(testcase: Testcase) -> None:
     unsharding = checked_unsharding(testcase.graph)
     if unsharding.claims:
-        found = evaluate(
-            unsharding.graph, testcase.inputs, max_steps=MOST_STEPS, keep_values=False, track_freedoms=False
-        )
-        unsharding.checked(found.outputs)
+        unsharding.checked(outputs_of(unsharding.graph, testcase.inputs, max_steps=MOST_STEPS))

@@ -1,134 +1,132 @@
-"""The way in which a testcase fails, so that a search can tell whether another fails the same way."""
+"""The way in which a testcase's outputs are wrong, so that a search can keep it. This runs in a worker."""
 
-import contextlib
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.auditing.runner import Runner
-from xladiff.base.compare.outputs import identical, mismatch_mask
-from xladiff.base.errors import CompileError, Crash, Timeout, Unsupported, XladiffError
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.graph import Value
-from xladiff.model.run import Run
+from xladiff.auditing.findings import Finding
+from xladiff.auditing.op_findings import examine
+from xladiff.base.compare.outputs import mismatch_mask
+from xladiff.base.compare.tolerance import ROUNDING, Tolerance
+from xladiff.base.values.types import Array, element_of
+from xladiff.ir.editing import backward_slice, producers_in
+from xladiff.ir.graph import Graph, Op
 from xladiff.model.testcase import Testcase
-from xladiff.oracle import Rounding, evaluate
+from xladiff.ops.definition import Role
+from xladiff.ops.registry import definition
+from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, canonical_op, evaluate
 from xladiff.oracle.causes import Cause, Diagnosis
+from xladiff.oracle.program_causes import exact_miscompile, program_cause
+from xladiff.oracle.single_op.context import OpContext, computes
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.diagnose import MOST_STEPS, Symptom, symptom_of
-from xladiff.triage.replication_check import check_replication
 
-REPEATS = 5
+MOST_STEPS = 100_000  # of one evaluation by the reference
+_MOST_OPS_FOR_BOUNDS = 8  # through more, the bounds of single ops add up to too much
+# A search may lose these freedoms but must not gain one, or it would trade the fault for a lawful difference.
+_TRACKED_FREEDOMS = frozenset(
+    {
+        SpecFreedom.OPEN,
+        SpecFreedom.LOOSER_IN_XLA,
+        SpecFreedom.WRAPPING,
+        SpecFreedom.NAN,
+        SpecFreedom.SUBNORMAL,
+    }
+)
 
 
 @dataclass(frozen=True)
-class Truth:
-    """What the reference gives."""
-
-    outputs: tuple[Array, ...]
-    values: Mapping[Value, Array]  # of main
-
-
-@dataclass(frozen=True)
-class Observation:
-    testcase: Testcase
-    symptom: Symptom
-    truth: Truth | None
-    actual: tuple[Array, ...] = ()
+class Symptom:
+    rounding: Rounding
+    proof: Diagnosis | None = None  # the cause, where one is proved for the whole testcase
+    output: int = 0
+    mask: Array | None = None  # the elements of that output that show it
+    signature: str = ""  # set for a failure that is not one of wrong elements, such as a crash
+    freedoms: frozenset[SpecFreedom] = frozenset()  # that those elements depend on
+    has_nan: bool = False  # whether the output has a NaN where the reference has none
+    finding: Finding | None = None  # the judgement of the last op, where only a few lead to the output
 
     @property
-    def known(self) -> Mapping[Value, Array]:
-        return (
-            self.truth.values
-            if self.truth
-            else dict(zip(self.testcase.main.arguments, self.testcase.inputs, strict=True))
-        )
+    def cause(self) -> Cause | None:
+        return self.proof.cause if self.proof else None
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        return self.proof or (self.finding.diagnosis if self.finding else None)
+
+    def continues(self, earlier: "Symptom") -> bool:
+        """Whether this is still the failure that a larger testcase showed as `earlier`."""
+        if earlier.signature or self.signature:
+            return self.signature == earlier.signature
+        if self.freedoms - earlier.freedoms or (earlier.has_nan and not self.has_nan):
+            return False
+        if earlier.cause is not None:
+            has_become_lawful = earlier.rounding is Rounding.BEYOND and self.rounding is not Rounding.BEYOND
+            return self.cause == earlier.cause and not has_become_lawful
+        # Cutting up a program that is only rounded otherwise could expose a fault that was never the user's.
+        return earlier.rounding in (self.rounding, Rounding.UNKNOWN)
 
 
-def observe(
-    runner: Runner, testcase: Testcase, repeat: int = 2, needs_truth: bool = True
-) -> Observation | None:
-    """None if the testcase does not fail, or if nothing can say that it does."""
-    with contextlib.suppress(XladiffError):
-        program, truth = runner.load(testcase), truth_of(runner, testcase)
-        if truth is None and needs_truth:
-            return None
-        try:
-            run = runner.run_program(program, testcase.inputs, runner.backend, repeat)
-        except (CompileError, Crash, Timeout) as error:
-            return Observation(testcase, _of_failure(error), truth)
-        symptom, actual = of_run(runner, testcase, truth, run)
-        if symptom is not None:
-            check_replication(
-                runner, testcase
-            )  # a search must not take a psum away, and then blame the compiler
-            return Observation(testcase, symptom, truth, actual)
-    return None
-
-
-def truth_of(runner: Runner, testcase: Testcase) -> Truth | None:
-    values = [value for op in testcase.main.ops for value in op.results]
-    try:
-        outputs, arrays = runner.in_worker(_evaluated, testcase, values)
-    except (Unsupported, Timeout):
+def symptom_of(
+    testcase: Testcase, actual: Sequence[Array], model: FloatModel, tolerance: Tolerance
+) -> Symptom | None:
+    """The symptom of the worst output, or None if all are within the tolerance of the reference's."""
+    graph, inputs = unsharded(testcase.graph), testcase.inputs
+    strict = evaluate(graph, inputs, max_steps=MOST_STEPS)
+    masks = {at: mismatch_mask(actual[at], right, tolerance) for at, right in enumerate(strict.outputs)}
+    masks = {at: mask for at, mask in masks.items() if mask.any()}
+    if not masks:
         return None
-    given = zip((*testcase.main.arguments, *values), (*testcase.inputs, *arrays), strict=True)
-    return Truth(outputs, {value: array for value, array in given if array is not None})
+    findings = {at: _judge_last_op(graph, strict, at, actual[at], model) for at in masks}
+    rounding, allows_rounding = Rounding.WITHIN, ROUNDING in tolerance.allow
+    if allows_rounding or None in findings.values():
+        assessment = Envelope(graph, inputs, MOST_STEPS).judge(actual, model)
+        rounding = assessment.rounding
+        beyond = {at: masks[at] & mask for at, mask in enumerate(assessment.beyond) if at in masks}
+        masks = {at: mask for at, mask in beyond.items() if mask.any()} or masks
+    if allows_rounding and rounding is not Rounding.BEYOND:
+        return None
+
+    output = min(masks, key=lambda at: _urgency(findings[at]))
+    array, mask, finding, right = actual[output], masks[output], findings[output], strict.outputs[output]
+    has_nan = element_of(right.dtype).is_inexact and bool((np.isnan(array) & ~np.isnan(right)).any())
+    freedoms = strict.freedoms_at(output, mask) & _TRACKED_FREEDOMS
+    symptom = Symptom(rounding, output=output, mask=mask, freedoms=freedoms, has_nan=has_nan, finding=finding)
+    is_fault = finding is not None and finding.rounding is Rounding.BEYOND
+    if proof := program_cause(graph, inputs, strict, {output: array}, {output: mask}):
+        is_beyond = allows_rounding or (is_fault and proof.cause is Cause.REDUCED_PRECISION)
+        return replace(symptom, rounding=Rounding.BEYOND if is_beyond else Rounding.WITHIN, proof=proof)
+    if is_fault:
+        return replace(symptom, rounding=Rounding.BEYOND, proof=symptom.diagnosis)
+    if rounding is Rounding.BEYOND and (proof := exact_miscompile(strict, output, array, mask)):
+        return replace(symptom, proof=proof, freedoms=freedoms & {SpecFreedom.WRAPPING})
+    return symptom
 
 
-def _evaluated(testcase: Testcase, values: Sequence[Value]) -> tuple[tuple[Array, ...], list[Array | None]]:
-    found = evaluate(unsharded(testcase.graph), testcase.inputs, max_steps=MOST_STEPS, track_freedoms=False)
-    return found.outputs, [found.values.get(value) for value in values]
+def _urgency(finding: Finding | None) -> tuple[bool, float]:
+    """An output whose last op cannot be judged ranks after faults, and before lawful differences."""
+    return (False, np.inf) if finding is None else finding.urgency
 
 
-def of_run(
-    runner: Runner, testcase: Testcase, truth: Truth | None, run: Run
-) -> tuple[Symptom | None, tuple[Array, ...]]:
-    """Also gives the outputs that show the symptom."""
-
-    def of(outputs: Sequence[Array]) -> Symptom | None:
-        if truth is None or identical(outputs, truth.outputs):
-            return None
-        if list(map(TensorType.of, outputs)) != list(map(TensorType.of, truth.outputs)):
-            proof = Diagnosis(
-                Cause.MISCOMPILE, ("the outputs do not have the types that the function returns",)
-            )
-            return Symptom(Rounding.BEYOND, proof, signature="other types")
-        return runner.in_worker(symptom_of, testcase, outputs, runner.model(testcase), runner.tolerance)
-
-    if run.other_outputs is None:
-        return of(run.outputs), run.outputs
-    if run.disagreement is not None:
-        return (
-            (found, run.outputs) if (found := of(run.outputs)) else (of(run.other_outputs), run.other_outputs)
-        )
-    # Wrong code often reads stale memory too. What it gets wrong in every run comes first.
-    masks = [mismatch_mask(*pair) for pair in zip(run.outputs, run.other_outputs, strict=True)]
-    if truth is not None and list(map(TensorType.of, run.outputs)) == list(map(TensorType.of, truth.outputs)):
-        steady = of(list(map(np.where, masks, truth.outputs, run.outputs)))
-        if steady is not None and steady.cause is Cause.MISCOMPILE:
-            return steady, run.outputs
-    output = next(index for index, mask in enumerate(masks) if mask.any())
-    proof = Diagnosis(Cause.NONDETERMINISM, ("one executable gave other bits on the same inputs",))
-    return Symptom(Rounding.UNKNOWN, proof, output, masks[output], "nondeterministic"), run.outputs
+def _judge_last_op(
+    graph: Graph, strict: Evaluation, output: int, actual: Array, model: FloatModel
+) -> Finding | None:
+    """Judge the op that gives an output as an audit would, if it could expose none of the op's operands."""
+    value = graph.main.returns[output]
+    ops = backward_slice(graph.main, value)
+    if not ops or not _can_carry_bounds([canonical_op(op) for op in ops if computes(op)]):
+        return None
+    producers = producers_in(ops)
+    results = [actual if result is value else strict.values[result] for result in ops[-1].results]
+    finding = examine(ops[-1], results, OpContext(graph, model, strict.values, producers, producers.keys()))
+    return None if finding.rounding is Rounding.UNKNOWN else finding
 
 
-def _of_failure(error: XladiffError) -> Symptom:
-    cause = Cause.HANG if isinstance(error, Timeout) else Cause.CRASH
-    words = error.message.partition(" after ")[0] if cause is Cause.HANG else error.message
-    return Symptom(Rounding.UNKNOWN, Diagnosis(cause, (error.message,)), signature=signature_of(words))
-
-
-def signature_of(message: str) -> str:
-    """What stays of a compiler's crash message when shapes, types and names change."""
-    places = list(re.finditer(r"\w+\.(?:cc|cpp|h):[0-9]+[\])]?", message))[:2]
-    head = f"{message.partition(':')[0]} at {places[-1][0].rstrip('])')}: " if places else ""
-    rest = (
-        message[places[-1].end() :].replace("Check failed: computation->Accept(this) is OK (", "")
-        if places
-        else message
+def _can_carry_bounds(ops: Sequence[Op]) -> bool:
+    """Whether the error bounds of these ops, one after another, still say something."""
+    if len(ops) > _MOST_OPS_FOR_BOUNDS or any(definition(op).is_control for op in ops):
+        return False
+    return len(ops) < 2 or not any(
+        definition(op).role is Role.OTHER or definition(op).is_discontinuous or len(op.results) > 1
+        for op in ops
     )
-    general = re.sub(r"\w+\[[0-9,]*\](\{[^}]*\})?|tensor<[^>]*>|%[\w.-]+|\w*[0-9][\w.]*", "_", rest)
-    return head + " ".join(re.split(r"[(={]", general)[0].split()[: 4 if places else 16])

@@ -9,29 +9,31 @@ from xladiff.checking.golden import judge
 from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
 from xladiff.oracle.causes import Cause
+from xladiff.triage.observations import REPEATS
 from xladiff.triage.pass_bisection import disabling
-from xladiff.triage.symptoms import REPEATS
 
 _MOST_OPS_FOR_EAGER = 100  # each op takes a compile
 # Without these a program runs only if all its arguments are replicated, so they are no way out.
 _PARTITIONING = frozenset({"spmd-partitioning", "shardy-xla", "sharding-propagation"})
-_XLA_OPTIONS_FOR_CAUSE = {
-    Cause.REDUCED_PRECISION: [HIGHEST_PRECISION],
-    Cause.EXCESS_PRECISION: [("xla_allow_excess_precision", "false")],
+_XLA_OPTION_FOR_CAUSE = {
+    Cause.REDUCED_PRECISION: HIGHEST_PRECISION,
+    Cause.EXCESS_PRECISION: ("xla_allow_excess_precision", "false"),
 }
 
 
 def find_workaround(
     runner: Runner, prepared: Prepared, cause: Cause, cures: Sequence[Sequence[str]]
 ) -> BackendSpec | None:
-    """The first spelling under which the whole case passes, every time that it is run."""
-    eager = [runner.backend.as_eager()] * (sum(prepared.program.ops.values()) <= _MOST_OPS_FOR_EAGER)
-    unsharded = [runner.backend.as_unsharded()] * (prepared.program.devices > 1)
-    for backend in dict.fromkeys([*_candidates(runner, cause, cures), *unsharded, *eager]):
+    """The first variant of the backend on which the whole case passes. `cures` are passes to disable."""
+    candidates = list(_option_candidates(runner, cause, cures))
+    if prepared.program.devices > 1:
+        candidates.append(runner.backend.as_unsharded())
+    if sum(prepared.program.ops.values()) <= _MOST_OPS_FOR_EAGER:
+        candidates.append(runner.backend.as_eager())
+    repeat = REPEATS if cause is Cause.NONDETERMINISM else 2
+    for backend in dict.fromkeys(candidates):
         try:
-            run = runner.run_program(
-                prepared.program, prepared.inputs, backend, REPEATS if cause is Cause.NONDETERMINISM else 2
-            )
+            run = runner.run_program(prepared.program, prepared.inputs, backend, repeat)
         except XladiffError:
             continue
         if judge(prepared, backend, run, session=runner.session).passed:
@@ -39,30 +41,25 @@ def find_workaround(
     return None
 
 
-def _candidates(runner: Runner, cause: Cause, cures: Sequence[Sequence[str]]) -> Iterator[BackendSpec]:
+def _option_candidates(runner: Runner, cause: Cause, cures: Sequence[Sequence[str]]) -> Iterator[BackendSpec]:
+    """The backend with other options, the most specific first."""
     backend, profile = runner.backend, runner.session.profile(runner.backend)
-    specific: Sequence[tuple[str, str]] = (
-        _XLA_OPTIONS_FOR_CAUSE.get(cause, ()) if profile.disable_passes_option else ()
-    )
     if cause is Cause.NONDETERMINISM:
-        specific = profile.deterministic_options
-    general = profile.workaround_options
+        yield from map(backend.with_options, profile.deterministic_options)
+    elif profile.disable_passes_option and cause in _XLA_OPTION_FOR_CAUSE:
+        yield backend.with_options(_XLA_OPTION_FOR_CAUSE[cause])
     without_passes = [disabling(runner, names) for names in cures if _PARTITIONING.isdisjoint(names)]
-    yield from (backend.with_options(option) for option in specific)
     yield from without_passes
-    yield from (backend.with_options(option) for option in general)
-    if general and profile.disable_passes_option:
+    yield from map(backend.with_options, profile.workaround_options)
+    if profile.workaround_options and profile.disable_passes_option:
         # The case may hold a harmless difference too, beside the one that was found.
-        yield from (each.with_options(general[0]) for each in without_passes[:2])
-        yield disabling(runner, ["algsimp"]).with_options(general[0])
+        for spec in [*without_passes[:2], disabling(runner, ["algsimp"])]:
+            yield spec.with_options(profile.workaround_options[0])
 
 
 def as_xla_flags(backend: BackendSpec) -> str | None:
     """The same workaround for a program that does not use xladiff, if flags can say it."""
-    if (
-        backend.eager
-        or not backend.options
-        or not all(name.startswith("xla_") for name, _ in backend.options)
-    ):
+    names = [name for name, _ in backend.options]
+    if backend.eager or not names or not all(name.startswith("xla_") for name in names):
         return None
     return "XLA_FLAGS=" + shlex.quote(" ".join(f"--{name}={value}" for name, value in backend.options))

@@ -74,7 +74,8 @@ def elementwise_probes(factory: ProbeFactory) -> Iterator[Probe]:
         yield from _probes_of_each_shape(factory, plainest)
         probes = [_edge_probe(factory, form) for form in others]
         yield from probes
-        yield from (probe.with_constants() for probe in probes[-1:])
+        if others and others[-1].attributes:  # a constant folder is apt to overlook the rarest attribute
+            yield probes[-1].with_constants()
     if definition.ulps and element.is_integer:
         # Of the edge values, nearly all integer powers overflow.
         low, high = element.limits

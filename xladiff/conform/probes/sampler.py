@@ -108,7 +108,8 @@ class _ProbeSampler(Sampler):
             return source.terms(shape, 1)
         if in_regions & {"add", "subtract", "multiply"} and not is_key:
             return source.terms(shape, 1 + (definition.terms(op) if definition.terms else len(op.operands)))
-        return source.ordered(*shape) if is_key or "compare" in in_regions else source.mixed(*shape)
+        needs_order = is_key or "compare" in in_regions or definition.is_collective
+        return source.ordered(*shape) if needs_order else source.mixed(*shape)
 
     def _path_through(self, op: Op) -> list[str]:
         """Words for what a loop or a branch does. One is rejected whose results would not show that."""

@@ -59,6 +59,9 @@ def division(step: Step, lhs: Array, rhs: Array) -> tuple[Array, Array]:
 def power(step: Step, base: Array, exponent: Array) -> Array:
     negative = native(exponent) < 0
     if not negative.any():
+        # XLA and jax read only six bits of an exponent, since any larger power overflows.
+        overflows = (native(exponent) >= 64) & (np.abs(base.astype(np.float64)) > 1)
+        step.mark(SpecFreedom.OPEN, overflows)
         result: Array = wrapping(np.power)(step, base, exponent)
         return result
     step.mark(SpecFreedom.OPEN, negative)

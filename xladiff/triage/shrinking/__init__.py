@@ -1,1 +1,1 @@
-"""Making a failing testcase smaller while it fails the same way. Each pass is a plain function."""
+"""Making a failing testcase smaller while it fails the same way. A pass is a function of the `Search`."""

@@ -6,37 +6,37 @@ from dataclasses import replace
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import i1_array, i64_array, integers
+from xladiff.ir.attributes import Attribute, i1_array, i64_array, integers, with_attributes
 from xladiff.ir.dimensions import IndexDimensions, Shape, window_counts, window_of
 from xladiff.ir.graph import Op, Value
-from xladiff.ir.literals import format_dense
 from xladiff.ir.shardings import CONSTRAINT
 from xladiff.model.features import ATTRIBUTE_FEATURES, PLACEMENTS, placements_of
 from xladiff.model.testcase import Testcase
 from xladiff.ops.definition import IllTyped, as_stated
 from xladiff.ops.registry import definition
-from xladiff.triage.shrinking.search import Search
+from xladiff.triage.shrinking.search import FEW_OPS, Search, greedy
 from xladiff.triage.shrinking.values import counting
 
-_MOST_OPS = 12
-_MOST_GROWTH = 16
+_MOST_GROWTH = 16  # of a result, when its op loses a stride or a crop
 
 
-def plain_attributes(search: Search) -> None:
-    def candidates(search: Search) -> Iterator[Testcase | None]:
-        yield from _plainly_placed(search.testcase)
-        ops = search.testcase.main.ops
-        for op in ops if len(ops) <= _MOST_OPS else ():
-            yield from (_with_op(search, op, plainer) for plainer in _plainer(op))
-            if op.kind in ("gather", "scatter") and all(value in search.best.known for value in op.operands):
-                yield from _unbatched(search, op)
-                yield from _batch_as_index(search, op)
-
-    search.exhaust(lambda search: filter(None, candidates(search)))
+@greedy
+def plain_attributes(search: Search) -> Iterator[Testcase]:
+    """Take one unusual feature away from the signature or from an op."""
+    yield from _plainly_placed(search.testcase)
+    ops = search.testcase.main.ops
+    if len(ops) > FEW_OPS:
+        return
+    for op in ops:
+        yield from filter(None, (_with_op(search, op, plainer) for plainer in _plainer(op)))
+        is_batched = op.kind in ("gather", "scatter") and IndexDimensions.of(op).operand_batching
+        if is_batched and all(value in search.best.known for value in op.operands):
+            yield from _unbatched(search, op)
+            yield _batch_as_index(search, op)
 
 
 def _plainly_placed(testcase: Testcase) -> Iterator[Testcase]:
-    """Without its donations, or without its layouts."""
+    """The testcase without its donations, and without its layouts."""
     signature = testcase.graph.signature
     for word in dict.fromkeys(placements_of(testcase.graph)):
         arguments, results = (
@@ -47,25 +47,26 @@ def _plainly_placed(testcase: Testcase) -> Iterator[Testcase]:
 
 
 def _plainer(op: Op) -> Iterator[Op]:
+    """The op without a feature such as strides: on all its axes, and then on each alone."""
     for feature in ATTRIBUTE_FEATURES:
         for name in feature.attributes:
             numbers = integers(op, name)
-            odd = [at for at, number in enumerate(numbers) if feature.is_present(number)]
-            for chosen in dict.fromkeys(filter(None, [tuple(odd), *((at,) for at in odd)])):
+            present = tuple(at for at, number in enumerate(numbers) if feature.is_present(number))
+            if not present:
+                continue
+            for chosen in dict.fromkeys([present, *((at,) for at in present)]):
                 plain = [feature.plain if at in chosen else number for at, number in enumerate(numbers)]
-                yield replace(op, attributes={**op.attributes, name: _spelled(name, plain)})
+                yield with_attributes(op, {name: _as_attribute(name, plain)})
 
 
-def _spelled(name: str, numbers: Sequence[int]) -> str:
+def _as_attribute(name: str, numbers: Sequence[int]) -> Attribute:
     if name == "window_reversal":
         return i1_array(numbers)
-    return (
-        format_dense(np.array(numbers, np.int64).reshape(-1, 2)) if name == "padding" else i64_array(numbers)
-    )
+    return np.array(numbers, np.int64).reshape(-1, 2) if name == "padding" else numbers
 
 
 def _with_op(search: Search, old: Op, new: Op) -> Testcase | None:
-    """The ops that follow take the new shapes, as far as theirs follow from their operands'."""
+    """The testcase with `new` for `old`, and new shapes after it. None if those cannot be inferred."""
     main, known = search.testcase.main, dict(search.best.known)
     renamed: dict[Value, Value] = {}
     ops = []
@@ -86,6 +87,7 @@ def _with_op(search: Search, old: Op, new: Op) -> Testcase | None:
 
 
 def _with_source(op: Op, shape: Shape, known: dict[Value, Array]) -> Op:
+    """A `select_and_scatter` with a source of this shape. The data of a new source goes into `known`."""
     x, source, initial = op.operands
     if shape != source.type.shape:
         source = Value(TensorType(shape, source.type.element))
@@ -94,7 +96,7 @@ def _with_source(op: Op, shape: Shape, known: dict[Value, Array]) -> Op:
 
 
 def _result_shape(op: Op) -> Shape | None:
-    """For select_and_scatter, that of its source."""
+    """The shape that the op's operands give its result, or for `select_and_scatter` its source."""
     found, shape = definition(op), op.operands[0].type.shape
     if op.kind == "select_and_scatter":
         return window_counts(window_of(op), shape)
@@ -110,9 +112,8 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
     """The op alone, on one element of its first batching dimension."""
     count, numbers = len(op.results), IndexDimensions.of(op)
     window, _, batching, index_batching, _, vector = numbers
-    if not batching:
-        return
     slices = op.results[0] if op.kind == "gather" else op.operands[-1]
+    # The batching dimension, as an axis of the operand, of the indices and of the slices.
     of_operand, of_indices = batching[0], index_batching[0]
     batch = [axis for axis in range(len(slices.type.shape)) if axis not in window]
     of_slices = batch[of_indices - (of_indices > vector)]
@@ -132,23 +133,19 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
     if op.kind == "gather":
         attributes["slice_sizes"] = i64_array(np.delete(integers(op, "slice_sizes"), of_operand))
     axes = [of_operand] * count + [of_indices] + [of_slices] * (len(op.operands) - count - 1)
-    results = tuple(
-        _without_axis(value, of_slices if op.kind == "gather" else of_operand) for value in op.results
-    )
+    of_results = of_slices if op.kind == "gather" else of_operand
+    results = tuple(_without_axis(value, of_results) for value in op.results)
+    operands = [search.best.known[value] for value in op.operands]
     for at in range(min(op.operands[0].type.shape[of_operand], 4)):
-        arrays = [
-            np.asarray(search.best.known[x].take(at, axis)) for x, axis in zip(op.operands, axes, strict=True)
-        ]
+        arrays = [np.asarray(whole.take(at, axis)) for whole, axis in zip(operands, axes, strict=True)]
         known = {Value(TensorType.of(array)): array for array in arrays}
         alone = replace(op, operands=tuple(known), results=results, attributes=attributes)
         yield search.testcase.rebuilt([alone], results, known)
 
 
-def _batch_as_index(search: Search, op: Op) -> Iterator[Testcase]:
+def _batch_as_index(search: Search, op: Op) -> Testcase:
     """The same op, with the places along its batching dimensions spelled out in the indices."""
     window, collapsed, batching, index_batching, indexed, vector = IndexDimensions.of(op)
-    if not batching:
-        return
     at = len(op.results)
     indices = search.best.known[op.operands[at]]
     indices = indices[..., np.newaxis] if vector == indices.ndim else indices
@@ -159,7 +156,7 @@ def _batch_as_index(search: Search, op: Op) -> Iterator[Testcase]:
     attributes.pop("indices_are_sorted", None)
     value = Value(TensorType.of(longer))
     alone = replace(op, operands=(*op.operands[:at], value, *op.operands[at + 1 :]), attributes=attributes)
-    yield search.testcase.rebuilt([alone], op.results, {**search.best.known, value: longer})
+    return search.testcase.rebuilt([alone], op.results, {**search.best.known, value: longer})
 
 
 def _without_axis(value: Value, axis: int) -> Value:

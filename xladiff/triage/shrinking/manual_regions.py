@@ -10,32 +10,31 @@ from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ir.shardings import KEY, MANUAL, Sharding
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import communication_in
-from xladiff.oracle import evaluate
+from xladiff.oracle import outputs_of
 from xladiff.sharding.manual_regions import ManualRegion
 from xladiff.sharding.resharding import constrained, is_split
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.shrinking.search import Search
+from xladiff.triage.shrinking.search import Search, greedy
 from xladiff.triage.shrinking.shardings import placement_of
 
 _MOST_SHARDS_TRIED = 8
 
 
-def enter_manual_regions(search: Search) -> None:
-    """A region gives way to its body on one shard. What other devices would send becomes an argument."""
-
-    def candidates(search: Search) -> Iterator[Testcase]:
-        for op in search.testcase.main.ops:
-            if op.name == MANUAL and search.best.truth and search.best.known.keys() >= set(op.operands):
-                yield from _bodies(search, ManualRegion.of(op, search.testcase.graph))
-
-    if search.testcase.graph.replicas == 1:
-        search.exhaust(candidates)
+@greedy
+def enter_manual_regions(search: Search) -> Iterator[Testcase]:
+    """Replace a region by its body on one shard. What other devices would send becomes an argument."""
+    if search.testcase.graph.replicas > 1 or not search.best.truth:
+        return
+    for op in search.testcase.main.ops:
+        if op.name == MANUAL and search.best.known.keys() >= set(op.operands):
+            yield from _bodies(search, ManualRegion.of(op, search.testcase.graph))
 
 
 def _bodies(search: Search, region: ManualRegion) -> Iterator[Testcase]:
     graph, body = search.testcase.graph, region.body
     communicates = communication_in(graph)
-    local, exchanges = ([op for op in body.ops if communicates(op) is kind] for kind in (False, True))
+    local = [op for op in body.ops if not communicates(op)]
+    exchanges = [op for op in body.ops if communicates(op)]
     given = [*body.arguments, *(value for op in exchanges for value in op.results)]
     operands = [search.best.known[value] for value in region.op.operands]
     stacks = search.runner.in_worker(_stacks, graph, *region.returning(body.ops, given), operands)
@@ -55,5 +54,6 @@ def _bodies(search: Search, region: ManualRegion) -> Iterator[Testcase]:
 
 
 def _stacks(graph: Graph, op: Op, stacks: Sequence[Value], operands: Sequence[Array]) -> Sequence[Array]:
+    """What each device holds of the values that `op` returns, with a row for each device."""
     part = Testcase.of_ops(graph, [op], stacks, dict(zip(op.operands, operands, strict=True)))
-    return evaluate(unsharded(part.graph), part.inputs, keep_values=False, track_freedoms=False).outputs
+    return outputs_of(unsharded(part.graph), part.inputs)

@@ -12,9 +12,10 @@ from xladiff.ir.editing import with_op_replaced
 from xladiff.ir.graph import Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.oracle.causes import Cause
-from xladiff.triage.symptoms import REPEATS, Observation, observe
+from xladiff.triage.observations import REPEATS, Observation, observe
 
 Pass = Callable[["Search"], None]
+FEW_OPS = 12  # the passes that have many candidates wait until a testcase has no more ops than this
 # Wider batches would mostly run candidates that an earlier one makes pointless.
 _WIDEST_BATCH = 4
 
@@ -35,54 +36,51 @@ class Search:
     def replacing(
         self, old: Op, ops: Sequence[Op], results: Sequence[Value], known: Mapping[Value, Array] | None = None
     ) -> Testcase:
-        """The best so far, with other ops in the place of one. `known` holds any new arguments."""
+        """The best testcase with `ops` in the place of `old`. `known` has the contents of new arguments."""
         graph = with_op_replaced(self.testcase.graph, old, ops, results)
         return Testcase(graph, self.testcase.inputs).rebuilt(graph.main.ops, graph.main.returns, known or {})
 
     def attempt(self, candidates: Iterable[Testcase]) -> bool:
-        """Take the first that is simpler and fails the same way. More workers never change which."""
-        remaining = (each for each in candidates if each.main.returns and each.size < self.testcase.size)
-        fresh = (each for each in remaining if _digest(each) not in self._tried)
-        while batch := list(islice(fresh, min(self.runner.session.jobs, _WIDEST_BATCH))):
-            observed = (
-                self.runner.session.map(self._observe, batch) if len(batch) > 1 else [self._observe(batch[0])]
-            )
+        """Adopt the first candidate that is simpler and fails the same way, and return whether there was one.
+
+        Candidates are run in batches, but the number of workers never changes which one is adopted.
+        """
+        simpler = (each for each in candidates if each.main.returns and each.size < self.testcase.size)
+        untried = (each for each in simpler if _digest(each) not in self._tried)
+        while batch := list(islice(untried, min(self.runner.session.jobs, _WIDEST_BATCH))):
+            if len(batch) > 1:
+                observed = self.runner.session.map(self._observe, batch)
+            else:
+                observed = [self._observe(batch[0])]
             for candidate, observation in zip(batch, observed, strict=True):
                 if observation is not None and self._is_same_failure(observation):
-                    self.adopt(observation)
+                    self._adopt(observation)
                     return True
                 self._tried.add(_digest(candidate))
         return False
 
-    def exhaust(self, candidates: Callable[["Search"], Iterable[Testcase]]) -> None:
-        while self.attempt(candidates(self)):
-            pass
-
-    def settle(self, passes: Sequence[Pass]) -> None:
+    def run(self, passes: Sequence[Pass]) -> None:
         """Run the passes until none gets any further.
 
         Wrong code may only be showing what earlier runs left in memory. So the result must fail in a new
         worker too, or else the search starts over and asks that of every step.
         """
         start = self.best
-        self._run_to_the_end(passes)
-        if (
-            self.best is not start
-            and not self._confirms_each_step
-            and not self._fails_in_a_new_worker(self.best, start)
-        ):
-            self._confirms_each_step = True
-            self.adopt(start)
-            self._run_to_the_end(passes)
+        self._run_to_fixed_point(passes)
+        if self.best is start or self._confirms_each_step or self._fails_in_a_new_worker(self.best, start):
+            return
+        self._confirms_each_step = True
+        self._adopt(start)
+        self._run_to_fixed_point(passes)
 
-    def _run_to_the_end(self, passes: Sequence[Pass]) -> None:
+    def _run_to_fixed_point(self, passes: Sequence[Pass]) -> None:
         before = None
         while before is not self.best:
             before = self.best
-            for each in passes:
-                each(self)
+            for run_pass in passes:
+                run_pass(self)
 
-    def adopt(self, observation: Observation) -> None:
+    def _adopt(self, observation: Observation) -> None:
         self.best = observation
         if self._improved is not None:
             self._improved(observation)
@@ -100,13 +98,22 @@ class Search:
     def _observe(self, testcase: Testcase, fresh: bool = False) -> Observation | None:
         repeat = REPEATS if self.best.symptom.cause is Cause.NONDETERMINISM else 2
         # Where the reference could finish, it must go on finishing: else a hang could become an endless loop.
-        return observe(
-            replace(self.runner, fresh=fresh), testcase, repeat, needs_truth=self.best.truth is not None
-        )
+        needs_truth = self.best.truth is not None
+        return observe(replace(self.runner, fresh=fresh), testcase, repeat, needs_truth)
+
+
+def greedy(candidates: Callable[[Search], Iterable[Testcase]]) -> Pass:
+    """Make a pass of a function that yields candidates. It is asked again after each one that is adopted."""
+
+    def run_pass(search: Search) -> None:
+        while search.attempt(candidates(search)):
+            pass
+
+    return run_pass
 
 
 def _is_inlined(before: Observation, after: Observation) -> bool:
-    """The very same wrong bits, which are graded better once the ops are in sight."""
+    """Whether inlining kept the very same wrong bits. Their symptom may change, as more ops can be judged."""
     has_lost_calls = before.testcase.graph.functions and not after.testcase.graph.functions
     return bool(has_lost_calls and after.actual) and identical(before.actual, after.actual)
 

@@ -1,26 +1,26 @@
-"""Smaller tensors: every dimension of one size takes another, and the data is cropped to fit."""
+"""Smaller tensors, with their data cropped to fit."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from xladiff.base.errors import XladiffError
 from xladiff.base.values.types import DYNAMIC, Array, TensorType
-from xladiff.ir import attributes
+from xladiff.ir.attributes import integers, with_attributes
 from xladiff.ir.editing import retyped
-from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ir.graph import Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
-from xladiff.triage.shrinking.search import Search
+from xladiff.oracle.distances import index_of_max
+from xladiff.triage.shrinking.search import Search, greedy
 
-# Their operands do not fix the shape of their results.
-_STATING_SHAPES = ("broadcast_in_dim", "constant", "iota", "reshape", "while", "if", "case", "func.call")
-_SIZES = ("limit_indices", "slice_sizes", "window_dimensions")
+_SIZE_ATTRIBUTES = ("limit_indices", "slice_sizes", "window_dimensions")
 
 
 @dataclass(frozen=True)
 class _Crop:
+    """Every dimension of size `old` gets the size `new`, and keeps the elements from `start` on."""
+
     old: int
     new: int
     start: int
@@ -29,69 +29,54 @@ class _Crop:
         return tuple(self.new if size == self.old else size for size in shape)
 
     def array(self, array: Array) -> Array:
-        window = (
-            slice(self.start, self.start + self.new) if size == self.old else slice(None)
-            for size in array.shape
-        )
-        return array[(*window, ...)]
+        window = slice(self.start, self.start + self.new)
+        return array[(*(window if size == self.old else slice(None) for size in array.shape), ...)]
 
     def op(self, op: Op) -> Op:
-        sizes = {
-            key: attributes.i64_array(self.shape(attributes.integers(op, key)))
-            for key in _SIZES
-            if key in op.attributes
-        }
+        sizes = {name: self.shape(integers(op, name)) for name in _SIZE_ATTRIBUTES if name in op.attributes}
         literal = None if op.literal is None else self.array(op.literal)
-        return replace(op, attributes={**op.attributes, **sizes}, literal=literal)
+        return replace(with_attributes(op, sizes), literal=literal)
 
 
-def shrink_shapes(search: Search) -> None:
-    search.exhaust(lambda search: filter(None, (_cropped(search, crop) for crop in _crops(search))))
-
-
-def _crops(search: Search) -> Iterator[_Crop]:
-    main, mask = search.testcase.main, search.best.symptom.mask
-    values = [*main.arguments, *(value for op in search.testcase.graph.walk() for value in op.results)]
-    failing = (
-        dict(zip(mask.shape, np.unravel_index(mask.argmax(), mask.shape), strict=True))
-        if mask is not None
-        else {}
-    )
+@greedy
+def shrink_shapes(search: Search) -> Iterator[Testcase]:
+    """Shrink the largest size first, by preference to a window around the first wrong element."""
+    testcase, mask = search.testcase, search.best.symptom.mask
+    values = [*testcase.main.arguments, *(value for op in testcase.graph.walk() for value in op.results)]
+    wrong_at = {} if mask is None else dict(zip(mask.shape, index_of_max(mask), strict=True))
     for old in sorted({size for value in values for size in value.type.shape if size > 1}, reverse=True):
-        for new in (
-            size for size in dict.fromkeys([1, 2, old // 2, old * 3 // 4, old * 7 // 8]) if 0 < size < old
-        ):
-            for start in dict.fromkeys([min(int(failing.get(old, 0)), old - new), 0]):
-                yield _Crop(old, new, start)
+        sizes = dict.fromkeys([1, 2, old // 2, old * 3 // 4, old * 7 // 8])
+        for new in (size for size in sizes if 0 < size < old):
+            for start in dict.fromkeys([min(wrong_at.get(old, 0), old - new), 0]):
+                if cropped := _cropped(search, _Crop(old, new, start)):
+                    yield cropped
 
 
 def _cropped(search: Search, crop: _Crop) -> Testcase | None:
-    """Where sizes follow from others, as after a pad, MLIR's shape inference works them out."""
+    """None if the cropped program is not valid."""
     testcase, runner = search.testcase, search.runner
     inputs = tuple(map(crop.array, testcase.inputs))
-    derived = {v for op in testcase.main.ops if op.kind not in _STATING_SHAPES for v in op.results}
 
-    def graph_with(unknown: set[Value]) -> Graph:
-        def change(value: Value) -> TensorType:
-            shape = (DYNAMIC,) * len(value.type.shape) if value in unknown else crop.shape(value.type.shape)
+    def with_dynamic(values: set[Value]) -> Testcase:
+        def new_type(value: Value) -> TensorType:
+            shape = (DYNAMIC,) * len(value.type.shape) if value in values else crop.shape(value.type.shape)
             return TensorType(shape, value.type.element)
 
-        return retyped(testcase.graph, change, crop.op)
+        return Testcase(retyped(testcase.graph, new_type, crop.op), inputs)
 
-    plain = Testcase(graph_with(set()), inputs)
+    static = with_dynamic(set())
     if all(definition(op).is_elementwise for op in testcase.main.ops):
-        return plain
-    try:
-        runner.load(plain)
-        return plain
-    except XladiffError:
-        pass
-    try:
-        return Testcase(
-            runner.session.reader(runner.backend).as_graph(
-                runner.load(Testcase(graph_with(derived), inputs))
-            ),
-            inputs,
-        )
-    except XladiffError:
-        return None
+        return static
+    with contextlib.suppress(XladiffError):
+        runner.load(static)
+        return static
+    # Where sizes follow from others, as after a pad, MLIR's shape inference works them out.
+    inferable = {value for op in testcase.main.ops if not _states_shapes(op) for value in op.results}
+    with contextlib.suppress(XladiffError):
+        return runner.testcase(runner.load(with_dynamic(inferable)), inputs)
+    return None
+
+
+def _states_shapes(op: Op) -> bool:
+    """Whether the op's operands do not fix the shapes of its results."""
+    return definition(op).is_control or op.kind in ("broadcast_in_dim", "constant", "iota", "reshape")

@@ -11,14 +11,21 @@ from xladiff.ir.meshes import Mesh, whole_axis
 from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import computing_ops, is_annotation, is_per_device, without_shardings
-from xladiff.sharding.resharding import Placement, constrained, replicated, resharded, shardings_in
+from xladiff.sharding.resharding import (
+    Placement,
+    constrained,
+    replicated,
+    resharded,
+    shardings_in,
+)
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.shrinking.search import Search
+from xladiff.triage.observations import Observation
+from xladiff.triage.shrinking.search import Search, greedy
 from xladiff.triage.shrinking.tilings import simpler_tilings
-from xladiff.triage.symptoms import Observation
 
 
 def placement_of(runner: Runner, graph: Graph) -> Placement:
+    """The sharding that propagation gives each value of main. It is empty where that is not known."""
     if graph.partitions == 1:
         return {}
     values = [*graph.main.arguments, *(value for op in graph.main.ops for value in op.results)]
@@ -29,30 +36,29 @@ def placement_of(runner: Runner, graph: Graph) -> Placement:
 
 
 def drop_partitioning(search: Search) -> None:
-    """The fault may have nothing to do with it."""
+    """Try the program on one device, since the fault may have nothing to do with partitioning."""
     testcase = search.testcase
     if testcase.graph.devices > 1:
         search.attempt([Testcase(unsharded(testcase.graph), testcase.inputs)])
 
 
-def cut_sections(search: Search) -> None:
+@greedy
+def cut_sections(search: Search) -> Iterator[Testcase]:
     """Keep, or else leave out, ever shorter runs of ops. Values at the cuts keep their shardings."""
-    while search.testcase.graph.partitions > 1 and search.attempt(_sections(search)):
-        pass
-
-
-def _sections(search: Search) -> Iterator[Testcase]:
+    if search.testcase.graph.partitions == 1:
+        return
     seen, ops = search.best, computing_ops(search.testcase.graph)
     placement = placement_of(search.runner, seen.testcase.graph) if len(ops) > 1 else {}
     size = len(ops)
     while size > 1:
-        size = -(-size // 2)
+        size = (size + 1) // 2
         starts = range(0, len(ops), size)
         yield from (_section(seen, ops[at : at + size], placement) for at in reversed(starts))
         yield from (_section(seen, ops[:at] + ops[at + size :], placement) for at in starts)
 
 
 def _section(seen: Observation, kept: Sequence[Op], placement: Placement) -> Testcase:
+    """The kept ops as a testcase, whose arguments and results are sharded as they were in the whole."""
     graph, made = seen.testcase.graph, {value for op in kept for value in op.results}
     # An annotation stays with the op whose result it is on.
     for op in graph.main.ops:
@@ -60,13 +66,9 @@ def _section(seen: Observation, kept: Sequence[Op], placement: Placement) -> Tes
             made.update(op.results)
     ops = [op for op in graph.main.ops if op.literal is not None or not made.isdisjoint(op.results)]
     inside = set(ops)
-    wanted = [
-        *(value for op in graph.main.ops if op not in inside for value in uses(op)),
-        *graph.main.returns,
-    ]
-    cut = seen.testcase.rebuilt(
-        ops, list(dict.fromkeys(value for value in wanted if value in made)), seen.known
-    )
+    read_outside = [value for op in graph.main.ops if op not in inside for value in uses(op)]
+    returns = dict.fromkeys(value for value in (*read_outside, *graph.main.returns) if value in made)
+    cut = seen.testcase.rebuilt(ops, list(returns), seen.known)
     annotated = {value for op in ops if is_annotation(op) for value in op.results}
     edges = [value for value in (*cut.main.arguments, *cut.main.returns) if value not in annotated]
     signature = cut.graph.signature
@@ -79,19 +81,20 @@ def _section(seen: Observation, kept: Sequence[Op], placement: Placement) -> Tes
 
 
 def simplify_shardings(search: Search) -> None:
-    if search.testcase.graph.partitions > 1:
-        for edit in (_without_annotations, _on_smaller_meshes, _with_fewer_axes, simpler_tilings):
-            _exhaust(search, edit)
+    for edit in (_without_annotations, _on_smaller_meshes, _with_fewer_axes, simpler_tilings):
+        _apply(search, edit)
 
 
 def move_shardings_to_the_signature(search: Search) -> None:
-    """This comes last: there, a sharding must divide its dimensions, which would keep them from shrinking."""
-    if search.testcase.graph.partitions > 1:
-        _exhaust(search, _with_sharded_signature)
+    """This pass comes last, since a sharding in the signature keeps its dimensions from shrinking."""
+    _apply(search, _with_sharded_signature)
 
 
-def _exhaust(search: Search, edit: Callable[[Graph], Iterator[Graph]]) -> None:
-    search.exhaust(lambda s: (Testcase(graph, s.testcase.inputs) for graph in edit(s.testcase.graph)))
+def _apply(search: Search, edit: Callable[[Graph], Iterator[Graph]]) -> None:
+    while search.testcase.graph.partitions > 1:
+        graph, inputs = search.testcase.graph, search.testcase.inputs
+        if not search.attempt(Testcase(edited, inputs) for edited in edit(graph)):
+            return
 
 
 def _without(graph: Graph, annotation: Op) -> Graph:
@@ -99,7 +102,7 @@ def _without(graph: Graph, annotation: Op) -> Graph:
 
 
 def _without_annotations(graph: Graph) -> Iterator[Graph]:
-    is_manual = any(map(is_per_device, graph.walk()))  # where GSPMD's annotations have a meaning
+    is_manual = any(map(is_per_device, graph.walk()))  # there, GSPMD's annotations change the program
     ops = [op for op in graph.walk() if is_annotation(op) and op.results]
     yield from (_without(graph, op) for op in ops if not (is_manual and GSPMD_KEY in op.attributes))
     arguments, results = graph.signature.argument_attributes, graph.signature.result_attributes
@@ -125,7 +128,7 @@ def _with_sharded_signature(graph: Graph) -> Iterator[Graph]:
 
 
 def _divides(graph: Graph, constraint: Op) -> bool:
-    """jax takes no other sharding of an argument or a result."""
+    """Whether the sharding is even. jax takes no other on an argument or a result."""
     shape = constraint.result.type.shape
     return any(
         all(
@@ -136,7 +139,7 @@ def _divides(graph: Graph, constraint: Op) -> bool:
     )
 
 
-def _lacking(sharding: Sharding, axis: str) -> Sharding:
+def _without_axis(sharding: Sharding, axis: str) -> Sharding:
     def kept(axes: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(each for each in axes if whole_axis(each) != axis)
 
@@ -150,13 +153,13 @@ def _with_fewer_axes(graph: Graph) -> Iterator[Graph]:
     axes = dict.fromkeys(whole_axis(axis) for each in shardings for axes in each.dimensions for axis in axes)
 
     def edited(chosen: int, axis: str) -> Graph:
-        return resharded(graph, lambda number, old: _lacking(old, axis) if number == chosen else old)
+        return resharded(graph, lambda number, old: _without_axis(old, axis) if number == chosen else old)
 
     return (edited(number, axis) for number in range(len(shardings)) for axis in axes)
 
 
 def _on_smaller_meshes(graph: Graph) -> Iterator[Graph]:
-    """Not under a manual region, whose shapes and groups are those of its mesh."""
+    """A program with a manual region keeps its mesh, on which the region's shapes and groups depend."""
     if not graph.meshes or any(map(is_per_device, graph.walk())):
         return
     used = {each.mesh for each in shardings_in(graph)}
@@ -167,25 +170,26 @@ def _on_smaller_meshes(graph: Graph) -> Iterator[Graph]:
 
     def on(axes: Sequence[tuple[str, int]], gone: str | None = None) -> Graph:
         smaller = Mesh(tuple(axes))
-        edited = graph if gone is None else resharded(graph, lambda _, old: _lacking(old, gone))
+        edited = graph if gone is None else resharded(graph, lambda _, old: _without_axis(old, gone))
         return replace(
             edited,
             meshes={name: smaller},
             attributes={**graph.attributes, PARTITIONS: f"{smaller.size} : i32"},
         )
 
-    for axis, _ in mesh.axes if len(mesh.axes) > 1 else ():
-        yield on([each for each in mesh.axes if each[0] != axis], axis)
+    if len(mesh.axes) > 1:
+        for axis, _ in mesh.axes:
+            yield on([each for each in mesh.axes if each[0] != axis], axis)
     for axis, size in mesh.axes:
         for new in dict.fromkeys(each for each in (2, size // 2, size - 1) if 1 < each < size):
             yield on([(axis, new) if each[0] == axis else each for each in mesh.axes])
     if len(mesh.axes) > 1:
         yield _merged(on([(mesh.axes[0][0], mesh.size)]), mesh.axes[0][0])
-    yield on(mesh.axes)
+    yield on(mesh.axes)  # with its devices in their plain order
 
 
 def _merged(graph: Graph, axis: str) -> Graph:
-    """With the one axis that is left wherever a sharding had its most axes."""
+    """Shard each value on the one remaining axis, along the dimension that had the most axes."""
 
     def change(_: int, old: Sharding) -> Sharding:
         widest = max(old.dimensions, key=len, default=())

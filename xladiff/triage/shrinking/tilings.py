@@ -11,33 +11,36 @@ from xladiff.sharding.tilings import counts_in, retiled
 
 
 def simpler_tilings(graph: Graph) -> Iterator[Graph]:
-    """Not under a manual region, whose shapes and groups are those of its devices."""
+    """A program with a manual region keeps its tilings, on which the region's shapes and groups depend."""
     if not uses_gspmd(graph) or any(map(is_per_device, graph.walk())):
         return
     count, texts = graph.partitions, tilings_in(graph)
     for fewer in sorted(each for each in {2, 3, 4, count // 2, count - 1} if 1 < each < count):
-        yield from (_on(graph, fewer, step) for step in (1, -1))
+        yield from (_on_fewer_devices(graph, fewer, order) for order in (1, -1))
     rank = max((len(counts) for text in texts for counts in counts_in(text)), default=0)
     for number in range(len(texts)):
-        yield from (_with_whole(graph, number, dimension) for dimension in range(rank))
+        yield from (_with_unsplit_dimension(graph, number, dimension) for dimension in range(rank))
 
 
-def _on(graph: Graph, partitions: int, step: int) -> Graph:
-    fitted = partial(_fitted, partitions, step)
+def _on_fewer_devices(graph: Graph, partitions: int, order: int) -> Graph:
+    """With `order` 1 the first dimensions keep their shards, and with -1 the last."""
+    fitted = partial(_fitted, partitions, order)
     edited = with_tilings(graph, lambda _, text: retiled(text, partitions, fitted))
     return replace(edited, attributes={**graph.attributes, PARTITIONS: f"{partitions} : i32"})
 
 
-def _fitted(left: int, step: int, counts: Sequence[int]) -> list[int]:
+def _fitted(devices: int, order: int, counts: Sequence[int]) -> list[int]:
     """Each dimension in turn keeps as many of its shards as the devices that are left allow."""
     fitted = []
-    for count in counts[::step]:
-        fitted.append(max(each for each in range(1, count + 1) if left % each == 0))
-        left //= fitted[-1]
-    return fitted[::step]
+    for count in counts[::order]:
+        fitted.append(max(each for each in range(1, count + 1) if devices % each == 0))
+        devices //= fitted[-1]
+    return fitted[::order]
 
 
-def _with_whole(graph: Graph, chosen: int, dimension: int) -> Graph:
+def _with_unsplit_dimension(graph: Graph, chosen: int, dimension: int) -> Graph:
+    """The graph in which tiling number `chosen` does not split this dimension."""
+
     def whole(counts: Sequence[int]) -> list[int]:
         return [1 if at == dimension else count for at, count in enumerate(counts)]
 
