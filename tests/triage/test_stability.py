@@ -12,22 +12,18 @@ import xladiff as api
 from benchmarks.models import FAMILIES
 from benchmarks.unstable import fresh, tuned
 from benchmarks.unstable.twins import BF16, F16, F32, normal, uniform
-from xladiff.auditing.runner import Runner
-from xladiff.checking.preparing import Generation, prepare
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
-from xladiff.report.source_lines import source_line
 from xladiff.runtime.session import Session
-from xladiff.triage.stability import analysis
-from xladiff.triage.stability.runs import paired_run
+from xladiff.triage.audit import audit
 
-CPU = BackendSpec.parse("cpu")
+REFERENCE = BackendSpec.parse("reference")
 
 
 @pytest.fixture(scope="module")
 def analysed(tmp_path_factory):
-    """The analysis alone, which compiles nothing."""
+    """The stability that an audit finds on the reference backend, which compiles nothing."""
     folder = tmp_path_factory.mktemp("modules")
 
     def analyse(function, *inputs):
@@ -35,10 +31,9 @@ def analysed(tmp_path_factory):
         with jax.enable_x64(any(each.dtype == np.float64 for each in leaves)):
             path.write_text(jax.jit(function, keep_unused=True).lower(*inputs).as_text(debug_info=True))
         case = Case("case", Source.of_file(path), tuple(map(np.asarray, leaves)))
-        prepared = prepare(session, case, CPU, Generation(), with_lines=True)
-        return analysis.analyse(Runner(session, CPU).testcase(prepared.program, prepared.inputs))
+        return audit(session, case, backend=REFERENCE).stability
 
-    with Session(backends=[CPU]) as session:
+    with Session(backends=[REFERENCE]) as session:
         yield analyse
 
 
@@ -181,23 +176,22 @@ def test_a_training_step_of_a_transformer_is_sound(analysed, dtype):
     assert found.unstable == () and len(found.op_digits) > 300
 
 
-def test_a_run_that_outgrows_its_record_is_followed_all_the_same(analysed, monkeypatch):
-    twins = tuned.archimedes_pi
-    whole = analysed(twins.unstable, *twins.inputs).unstable[0]
-    monkeypatch.setattr(analysis, "_FIRST_RECORD_BYTES", 4000)
-    monkeypatch.setattr(analysis, "_RECORD_BYTES", 40_000)
-    parts = analysed(twins.unstable, *twins.inputs).unstable[0]
-    assert (parts.op.trips, parts.op.operands, parts.digits_before) == (
-        whole.op.trips,
-        whole.op.operands,
-        7.2,
-    )
+@pytest.mark.slow
+def test_a_run_that_outgrows_its_record_is_followed_all_the_same():
+    def long_after_the_loss(x):
+        small = (x + 1e6) - 1e6
+        for _ in range(12):  # each of these values takes 6 MiB, and the first record holds 64
+            small = small * x
+        return small
+
+    (op,) = api.audit(long_after_the_loss, uniform(F32, 0.1, 0.2, 1 << 19)).unstable
+    assert line_of(op["location"]) == line_with(long_after_the_loss, "1e6") and op["kind"] == "cancellation"
 
 
-def test_a_loop_that_is_too_long_is_said_to_be(analysed, monkeypatch):
-    monkeypatch.setattr(paired_run, "MOST_STEPS", 500)
-    twins = tuned.running_sum_bf16
-    assert "more than 500" in analysed(twins.unstable, *twins.inputs).unknown
+@pytest.mark.slow
+def test_a_loop_that_is_too_long_is_said_to_be():
+    found = api.audit(lambda x: lax.fori_loop(0, 150_000, lambda _, y: y + x, x), np.float32(1))
+    assert "more than 400,000" in found.stability_unknown and found.unstable == []
 
 
 @pytest.mark.slow
@@ -283,11 +277,17 @@ def test_it_says_what_the_operands_do_not_show(analysed, function, dtype, said):
     assert said in analysed(function, np.array([0, 1], dtype)).birth.op.evidence
 
 
-def test_only_python_sources_are_quoted_and_only_as_text(tmp_path):
-    for name in ("notes.txt", "model.py"):
-        (tmp_path / name).write_bytes(b"\xef\xbb\xbfx = 1\r\n  y = '\x1b[2J'\r\n")
+@pytest.mark.parametrize(
+    ("name", "quoted"), [("model.py", ["| y = ' [2J'"]), ("notes.txt", []), ("link.py", []), ("gone.py", [])]
+)
+def test_only_python_sources_are_quoted_and_only_as_text(tmp_path, name, quoted):
+    for file in ("notes.txt", "model.py"):
+        (tmp_path / file).write_bytes(b"\xef\xbb\xbfx = 1\r\n  y = '\x1b[2J'\r\n")
     (tmp_path / "link.py").symlink_to(tmp_path / "notes.txt")
-    lines = [
-        source_line(f"{tmp_path / name}:2:0") for name in ("model.py", "notes.txt", "link.py", "gone.py")
-    ]
-    assert lines == ["y = ' [2J'", None, None, None]
+    module = f"""func.func @main(%x: tensor<f32>) -> tensor<f32> {{
+      %y = stablehlo.log %x : tensor<f32> loc("{tmp_path / name}":2:0)
+      return %y : tensor<f32>
+    }}"""
+    lines = [line.strip() for line in str(api.audit(module, np.float32(-1))).splitlines()]
+    assert any(line.startswith("first NaN") and name in line for line in lines)
+    assert [line for line in lines if line.startswith("|")] == quoted

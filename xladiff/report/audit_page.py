@@ -19,7 +19,7 @@ _LEAST_SCOPE_SHARE = 0.04  # of the chart's width, to have room for a name
 @dataclass(frozen=True)
 class _Mark:
     x: float  # in percent, from the left
-    y: float  # and from the top
+    y: float  # in percent, from the top
     tone: str
     title: str
     facts: list[tuple[str, str]]
@@ -28,7 +28,7 @@ class _Mark:
 
 @dataclass(frozen=True)
 class _DigitsMark:
-    index: int  # of the op's other mark
+    index: int  # of the op's `_Mark`
     x: float
     y: float
     is_unstable: bool
@@ -65,7 +65,12 @@ def render(audit: Audit, module: str) -> str:
     def below(count: float) -> float:
         return round(100 * (1 - count / most_digits), 2)
 
-    worst = next(iter(unstable), born.op.number if born and not born.is_harmless else None)
+    indices = {each.number: index for index, each in enumerate(ops)}
+    birthplace = indices.get(born.op.number) if born else None
+    if unstable:
+        worst = indices.get(next(iter(unstable)))
+    else:
+        worst = None if born and born.is_harmless else birthplace
     return rendering.render(
         "audit.html.jinja",
         headline=text.headline(audit.verdict),
@@ -82,11 +87,9 @@ def render(audit: Audit, module: str) -> str:
             if each.number in digits
         ],
         digit_ticks=[(below(count), count) for count in range(0, most_digits + 1, 1 + most_digits // 9)],
-        worst=next((index for index, each in enumerate(ops) if each.number == worst), -1),
+        worst=-1 if worst is None else worst,
         scopes=_scopes(ops),
-        nonfinite=next(
-            (across(i) for i, each in enumerate(ops) if born and each.number == born.op.number), None
-        ),
+        nonfinite=None if birthplace is None else across(birthplace),
     )
 
 
@@ -97,13 +100,12 @@ def _tone(finding: Finding) -> str:
 
 
 def _facts(finding: Finding, audit: Audit, module: str) -> list[tuple[str, str]]:
-    size = (
-        f"{ratio_in_words(finding.ratio)} times its bound"
-        if finding.cause or finding.ratio
-        else "none: it is correctly rounded"
-    )
-    sizes = [("own error", size)] * (finding.rounding is not Rounding.UNKNOWN)
-    facts = [*sizes, *list(op_lines.op_lines("", finding, module, audit.output_names))[1:]]
+    _, *facts = op_lines.op_lines("", finding, module, audit.output_names)
+    if finding.rounding is not Rounding.UNKNOWN:
+        size = f"{ratio_in_words(finding.ratio)} times its bound"
+        facts.insert(
+            0, ("own error", size if finding.cause or finding.ratio else "none: it is correctly rounded")
+        )
     stability = audit.stability
     if unstable := next((each for each in stability.unstable if each.op.number == finding.number), None):
         (_, kind), *rest = instability.loss_lines(unstable, stability, audit.output_names)
@@ -114,10 +116,12 @@ def _facts(finding: Finding, audit: Audit, module: str) -> list[tuple[str, str]]
 
 
 def _scopes(ops: tuple[Finding, ...]) -> list[tuple[float, float, str]]:
-    """The stretches of the outermost scopes, as start and width in percent."""
-    named = [
-        (index, each.place.scope.partition("/")[0]) for index, each in enumerate(ops) if each.place.scope
-    ]
-    runs = ((name, [index for index, _ in run]) for name, run in groupby(named, key=lambda pair: pair[1]))
-    spans = ((run[0] / len(ops), (run[-1] + 1 - run[0]) / len(ops), name) for name, run in runs)
-    return [(100 * start, 100 * width, name) for start, width, name in spans if width >= _LEAST_SCOPE_SHARE]
+    """The stretches of the outermost scopes: the start and the width in percent, and the name."""
+    scopes = {at: each.place.scope.partition("/")[0] for at, each in enumerate(ops) if each.place.scope}
+    stretches = []
+    for name, run in groupby(scopes, key=scopes.__getitem__):
+        indices = list(run)
+        start, width = indices[0] / len(ops), (indices[-1] + 1 - indices[0]) / len(ops)
+        if width >= _LEAST_SCOPE_SHARE:
+            stretches.append((100 * start, 100 * width, name))
+    return stretches

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import groupby
 
 from xladiff.auditing.findings import Nonfinite, Place
 from xladiff.base.errors import clip, counted
@@ -72,7 +71,7 @@ def unstable_lines(stability: Stability, module: str, names: Sequence[str]) -> L
         yield "", f"and {counted(more, 'more op')}, which --json lists"
     for remedy in {each.remedy.type: each.remedy for each in shown}.values():
         for index, line in enumerate(_remedy(remedy, module)):
-            yield "remedy" * (index == 0), line
+            yield "" if index else "remedy", line
 
 
 def loss_lines(unstable: UnstableOp, stability: Stability, names: Sequence[str]) -> Lines:
@@ -96,24 +95,21 @@ def _remedy(remedy: Remedy, module: str) -> Iterator[str]:
     if remedy.type is None:
         yield "no wider type helps, and f64 is the widest: change the formula, unless the system is chaotic"
         return
-    fewer = "; the search was cut short, so fewer may do" * (not remedy.is_complete)
+    fewer = "; the search was cut short, so fewer may do" if not remedy.is_complete else ""
     yield (
         f"compute {counted(len(remedy.ops), 'op')} in {remedy.type} "
         f"(run, and seen to give {remedy.digits:g} right digits{fewer})"
     )
-
-    def line_of(place: Place) -> str:
-        return place.location.rsplit(":", 1)[0] if place.location else f"{module}:{place.line or '?'}"
-
-    order = list(dict.fromkeys(map(line_of, remedy.ops)))
-    lines = groupby(sorted(remedy.ops, key=lambda place: order.index(line_of(place))), line_of)
-    for _, (line, group) in zip(range(_MOST_LINES_SHOWN), lines, strict=False):
-        places = list(group)
+    lines: dict[str, list[Place]] = {}
+    for place in remedy.ops:
+        line = place.location.rsplit(":", 1)[0] if place.location else f"{module}:{place.line or '?'}"
+        lines.setdefault(line, []).append(place)
+    for line, places in list(lines.items())[:_MOST_LINES_SHOWN]:
         kinds = ", ".join(dict.fromkeys(place.name.partition(".")[2] for place in places))
         scopes = clip(", ".join(dict.fromkeys(place.scope for place in places if place.scope)), 120)
-        yield f"{line}: {kinds}" + f", in {scopes}" * bool(scopes)
-    if len(order) > _MOST_LINES_SHOWN:
-        yield f"and {counted(len(order) - _MOST_LINES_SHOWN, 'more line')}, which --json lists"
+        yield f"{line}: {kinds}" + (f", in {scopes}" if scopes else "")
+    if len(lines) > _MOST_LINES_SHOWN:
+        yield f"and {counted(len(lines) - _MOST_LINES_SHOWN, 'more line')}, which --json lists"
 
 
 def nonfinite_lines(born: Nonfinite | None, module: str, names: Sequence[str]) -> Lines:

@@ -54,10 +54,10 @@ class Stability:
     nonfinite_ops: Mapping[int, bool] = field(default_factory=dict)
     unknown: str = ""  # why the program could not be analysed
     is_cut_short: bool = False  # whether that is a limit of time or memory, and not one of the reference
-    outputs: tuple[Pair, ...] = field(default=(), repr=False)  # only of an unstable program
+    outputs: tuple[Pair, ...] = field(default=(), repr=False)  # kept only for an unstable program
 
     def of_outputs(self, outputs: Collection[int]) -> "Stability":
-        """With only the ops that harm one of these."""
+        """The same, with only the ops that harm one of these outputs."""
         kept = tuple(each for each in self.unstable if any(at in outputs for at in each.op.outputs))
         return replace(self, unstable=kept, unknown="")
 

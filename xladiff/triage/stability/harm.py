@@ -1,35 +1,32 @@
-"""Whether the digits that an output lacks in the paired run are a harm, by further precise runs."""
+"""Further precise runs, which tell whether an output truly suffers from what the paired run lost."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, element_of
-from xladiff.ir.graph import Graph
+from xladiff.ir.graph import Op, Value
 from xladiff.ops.precision import widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.walker import Budget
 from xladiff.triage.stability.runs.arithmetic import Arithmetic
-from xladiff.triage.stability.runs.digits import Pair, gaps, lost_elements
-from xladiff.triage.stability.runs.paired_run import SingleRun, is_extended
+from xladiff.triage.stability.runs.digits import Pair, absolute_errors, lost_elements
+from xladiff.triage.stability.runs.paired_run import PairedRun, SingleRun, is_extended
 from xladiff.triage.stability.runs.trails import RecordedRun
 
 
-def harmed_outputs(
-    graph: Graph, inputs: Sequence[Array], recording: RecordedRun, lost: Mapping[int, Array]
-) -> dict[int, Pair]:
-    """Those among `lost` that do suffer, each with its best known true value."""
+def harmed_outputs(recording: RecordedRun, lost: Mapping[int, Array]) -> dict[int, Pair]:
+    """The outputs among `lost` that do suffer, each with its best known true value."""
     run, outputs = recording.run, {at: recording.outputs[at] for at in lost}
     # A precise run that was held to the other's choices may go astray, so a free one must agree.
-    if (run.has_other_choices or run.is_coarse) and (true := _precise(graph, inputs, run.budget.taken)):
+    if (run.has_other_choices or run.is_coarse) and (true := _precise_outputs(run)):
         outputs = {at: pair._replace(precise=true[at]) for at, pair in outputs.items()}
         outputs = {at: pair for at, pair in outputs.items() if len(lost_elements(pair))}
     small = [at for at, pair in outputs.items() if _is_small_beside_the_rest(pair, lost[at])]
-    if small and (moved := _precise(graph, inputs, run.budget.taken, is_jittered=True)):
+    if small and (moved := _precise_outputs(run, is_jittered=True)):
         for at in small:
             error, doubt = (
-                np.median(gaps(outputs[at]._replace(rounded=each).at(lost[at])))
+                np.median(absolute_errors(outputs[at]._replace(rounded=each).at(lost[at])))
                 for each in (outputs[at].rounded, moved[at])
             )
             # Such elements are zeros for all that the inputs can tell, as the empty bins of a spectrum are.
@@ -38,13 +35,13 @@ def harmed_outputs(
     return outputs
 
 
-def misled_outputs(graph: Graph, inputs: Sequence[Array], recording: RecordedRun) -> dict[int, Array]:
+def misled_outputs(recording: RecordedRun) -> dict[int, Array]:
     """The lost elements of the float outputs, if a loop or a branch went another way than it truly does."""
-    run = recording.run
-    if run.wrong_turn is None or (true := _precise(graph, inputs, run.budget.taken)) is None:
+    if recording.run.wrong_turn is None or (true := _precise_outputs(recording.run)) is None:
         return {}
-    floats = {at: each for at, each in enumerate(recording.outputs) if each.element.is_inexact}
-    return {at: lost for at, x in floats.items() if len(lost := lost_elements(x._replace(precise=true[at])))}
+    floats = {at: pair for at, pair in enumerate(recording.outputs) if pair.element.is_inexact}
+    lost = {at: lost_elements(pair._replace(precise=true[at])) for at, pair in floats.items()}
+    return {at: indices for at, indices in lost.items() if len(indices)}
 
 
 def _is_small_beside_the_rest(pair: Pair, lost: Array) -> bool:
@@ -53,20 +50,19 @@ def _is_small_beside_the_rest(pair: Pair, lost: Array) -> bool:
         return False
     sizes = np.abs(widen(pair.precise))
     share = min(CALIBRATION.input_rounding_factor**2 * pair.roundoff, pair.most_error / 4)
-    return bool(gaps(pair.at(lost)).max() <= share * sizes.max(where=np.isfinite(sizes), initial=0))
+    return bool(
+        absolute_errors(pair.at(lost)).max() <= share * sizes.max(where=np.isfinite(sizes), initial=0)
+    )
 
 
-def _precise(
-    graph: Graph, inputs: Sequence[Array], steps: int, is_jittered: bool = False
-) -> list[Array] | None:
-    """With its own choices. If it `is_jittered`, each input is off by up to one rounding."""
-    arithmetic = Arithmetic(graph, budget := Budget(4 * steps))
+def _precise_outputs(paired: PairedRun, is_jittered: bool = False) -> list[Array] | None:
+    """The outputs of a precise run that makes its own choices. Jitter moves each input by one rounding."""
+    graph, inputs, budget = paired.graph, paired.inputs, Budget(4 * paired.budget.taken)
+    arithmetic = Arithmetic(graph, budget)
     if is_jittered:
         inputs = [arithmetic.jittered(array, element_of(array.dtype)) for array in inputs]
-    run = SingleRun(
-        graph, budget, lambda _, op, xs, outer: arithmetic.precise(op, xs, outer, is_extended(op, True))
-    )
-    try:
-        return run.run(graph.main, inputs, {})
-    except Unsupported:
-        return None
+
+    def compute(_: Op, op: Op, operands: Sequence[Array], outer: Mapping[Value, Array]) -> list[Array]:
+        return arithmetic.precise(op, operands, outer, is_extended(op, is_thorough=True))
+
+    return SingleRun(graph, budget, compute).outputs(inputs)

@@ -23,14 +23,13 @@ from xladiff.triage.stability.runs.arithmetic import Arithmetic, monoid_of, role
 from xladiff.triage.stability.runs.digits import (
     Pair,
     Position,
-    gaps,
+    absolute_errors,
     lost_elements,
     relative_errors,
     typical_error,
 )
 from xladiff.triage.stability.runs.paired_run import Execution
-from xladiff.triage.stability.runs.sources import OperandElements
-from xladiff.triage.stability.runs.trails import RecordedRun, Trail, spread_over
+from xladiff.triage.stability.runs.trails import RecordedRun, Site, Trail, spread_over
 
 _MOST_TRAILS = 16
 _MOST_TRAIL_STEPS = 40_000  # of all trails together, if there is a choice
@@ -39,34 +38,21 @@ SIGNS = {"add": 1, "subtract": -1}
 
 
 @dataclass(frozen=True)
-class Link:
-    """One element of one execution's result, on a trail."""
+class Link(Site):
+    """A site on a trail, with the relative error on each side of it."""
 
-    execution: Execution
-    result: int
-    index: int
-    sources: Sequence[OperandElements]
-    error_before: float  # relative, of the operand that the trail goes on with
+    error_before: float  # of the operand that the trail goes on with
     error_after: float
 
     @property
-    def value(self) -> Pair:
-        return self.execution.results[self.result].at(np.array([self.index]))
-
-    @property
-    def operands(self) -> list[Pair]:
-        return [self.execution.operands[each.operand].at(each.indices) for each in self.sources]
-
-    @property
     def is_narrowing_cast(self) -> bool:
-        """A cast back to the type that the value came from, as in jax's sum of bf16, is none."""
-        execution = self.execution
-        return execution.op.kind == "convert" and execution.operands[0].bits > execution.results[0].bits
+        """A cast back to the type that the value came from, as in jax's sum of bf16, does not narrow it."""
+        return self.op.kind == "convert" and self.execution.operands[0].bits > self.whole.bits
 
     @property
     def terms(self) -> Array | None:
-        """What a sum of any form adds up, by the true values."""
-        return _terms(self.execution.op, [each.precise for each in self.operands])
+        """The true values that the op adds up, if it is a sum of any form."""
+        return _terms(self.op, [each.precise for each in self.operands])
 
 
 @dataclass
@@ -74,12 +60,12 @@ class Loss:
     """What one op, or its copies in an unrolled loop, does to one element."""
 
     link: Link  # the execution that loses most
-    first: Link  # that loses any
-    last: Link
-    bits: float = 0.0
-    most_bits: float = 0.0  # in one execution
+    first: Link  # the earliest that loses any
+    last: Link  # the latest
+    bits: float = 0.0  # lost in all executions together
+    most_bits: float = 0.0  # lost in one
     own_rounding: float = 0.0  # the relative errors of its own roundings, added up, for an add or a subtract
-    feeder: Link | None = None  # what made the operand of `link`
+    feeder: Link | None = None  # the last op before `link` on the trail that may round
 
     @property
     def error_before(self) -> float:
@@ -102,37 +88,37 @@ class _ErrorFollower:
     losses: dict[Hashable, Loss] = field(default_factory=dict)
     casts: dict[Op, Link] = field(default_factory=dict)  # those that narrow a value for the first time
     _steps_left: int = _STEPS_PAST_THE_LOSS
-    _fed: Loss | None = None
+    _fed: Loss | None = None  # the loss whose `feeder` is still to come
 
-    def step_back(
-        self, execution: Execution, result: int, index: int, sources: Sequence[OperandElements]
-    ) -> Position | None:
-        to, error = _worst_source(self.arithmetic, execution, result, index, sources), 0.0
-        if to is not None:
-            error = float(relative_errors(execution.operands[to[0]].at(np.array([to[1]])))[0])
-        link = Link(execution, result, index, sources, error, self.level)
-        if sources and len(sources[-1].indices) >= CALIBRATION.least_terms_for_chance:
-            link = replace(link, error_before=(error := _error_of_terms(link)))
-        if self._fed is not None and self.arithmetic.rounds(execution.op):
+    def step_back(self, site: Site) -> Position | None:
+        worst, error, previous = _worst_source(self.arithmetic, site), 0.0, None
+        if worst is not None:
+            operand, index = site.execution.operands[worst[0]], worst[1]
+            error, previous = float(relative_errors(operand.item(index))[0]), (operand.origin, index)
+        link = Link(site.execution, site.result, site.index, site.sources, error, self.level)
+        if site.sources and len(site.sources[-1].indices) >= CALIBRATION.least_terms_for_chance:
+            link = replace(link, error_before=_error_of_terms(link))
+        if self._fed is not None and self.arithmetic.rounds(site.op):
             self._fed.feeder, self._fed = link, None
         if link.is_narrowing_cast:
-            self.casts[execution.owner] = link
-        if (level := max(error, self.floor)) < self.level:
+            self.casts[site.execution.owner] = link
+        if (level := max(link.error_before, self.floor)) < self.level:
             self._charge(link, math.log2(self.level / level))
             self.level = level
-        self._steps_left -= self.level <= self.floor
-        return (execution.operands[to[0]].origin, to[1]) if to and self._steps_left > 0 else None
+        if self.level <= self.floor:
+            self._steps_left -= 1
+        return previous if self._steps_left > 0 else None
 
     def instead_of_data(self, execution: Execution) -> Position | None:
         wrong = (x for x in execution.operands if not x.element.is_inexact and not x.is_exact)
-        return next(((each.origin, int(gaps(each).argmax())) for each in wrong), None)
+        return next(((each.origin, int(absolute_errors(each).argmax())) for each in wrong), None)
 
     def _charge(self, link: Link, bits: float) -> None:
-        loss = self.losses.setdefault(source_of(link.execution.owner), Loss(link, link, link))
+        loss = self.losses.setdefault(_source_key(link.execution.owner), Loss(link, link, link))
         loss.bits, loss.first = loss.bits + bits, link
         if bits > loss.most_bits:
             loss.link, loss.most_bits, loss.feeder, self._fed = link, bits, None, loss
-        if (sign := SIGNS.get(link.execution.op.kind)) is not None:
+        if (sign := SIGNS.get(link.op.kind)) is not None:
             (left, right), value = link.operands, link.value
             exact = widen(left.rounded).astype(value.precise.dtype) + sign * widen(right.rounded)
             loss.own_rounding += float(relative_errors(value._replace(precise=exact))[0])
@@ -146,8 +132,8 @@ def _terms(op: Op, operands: Sequence[Array]) -> Array | None:
 
 
 def _error_of_terms(link: Link) -> float:
-    """Of a long sum's terms together. The one that the trail takes may be worse by chance."""
-    op, operands = link.execution.op, link.operands
+    """The relative error of a long sum's terms together. The trail's own may be worse by chance."""
+    op, operands = link.op, link.operands
     true, rounded = link.terms, _terms(op, [each.rounded for each in operands])
     if true is None or rounded is None:
         return link.error_before
@@ -155,23 +141,22 @@ def _error_of_terms(link: Link) -> float:
     return float(np.fmin(link.error_before, np.sqrt(error / size)))
 
 
-def source_of(op: Op) -> Hashable:
-    """The same for the copies of an op that a Python loop made."""
+def _source_key(op: Op) -> Hashable:
+    """A key that is the same for the copies of an op that a Python loop made."""
     return (op.name, op.location, Place.of(op).is_backward) if op.location else op
 
 
-def _worst_source(
-    arithmetic: Arithmetic, execution: Execution, result: int, index: int, sources: Sequence[OperandElements]
-) -> tuple[int, int] | None:
-    op, operands = execution.op, execution.operands
+def _worst_source(arithmetic: Arithmetic, site: Site) -> tuple[int, int] | None:
+    """The operand, and the flat index in it, whose error counts most. None if all sources are exact."""
+    op, operands, sources = site.op, site.execution.operands, site.sources
     for at, operand in enumerate(operands):
         if role_of(op) is not Role.ELEMENTWISE and not operand.element.is_inexact and not operand.is_exact:
-            return at, int(gaps(operand).argmax())  # an index that was chosen wrongly
+            return at, int(absolute_errors(operand).argmax())  # an index that was chosen wrongly
     inexact = [each for each in sources if len(each.indices) and not operands[each.operand].is_exact]
     if len(inexact) == 1 and len(inexact[0].indices) == 1:
         return inexact[0].operand, int(inexact[0].indices[0])
     values = {each.operand: operands[each.operand].at(each.indices) for each in sources}
-    value = execution.results[result].at(np.array([index]))
+    value = site.value
     effects = [(each, _effects(arithmetic, op, values, each.operand, value)) for each in inexact]
     if not any(effect.any() for _, effect in effects):  # as in the square of a value that should be 0
         effects = [(each, relative_errors(values[each.operand])) for each in inexact]
@@ -184,8 +169,8 @@ def _effects(arithmetic: Arithmetic, op: Op, values: Mapping[int, Pair], at: int
     role, own = role_of(op), values[at]
     if role is Role.ELEMENTWISE and op.kind not in SIGNS:
         mixed = [each.rounded if other == at else each.precise for other, each in values.items()]
-        return gaps(result._replace(rounded=arithmetic.precise(op, mixed, {}, True)[0]))
-    gap = gaps(own)
+        return absolute_errors(result._replace(rounded=arithmetic.precise(op, mixed, {}, True)[0]))
+    gap = absolute_errors(own)
     if role is Role.CONTRACTION:
         return np.where(np.isinf(gap), gap, np.nan_to_num(gap * np.abs(widen(values[1 - at].precise))))
     if role is Role.TRANSFORM:
@@ -197,12 +182,12 @@ def _effects(arithmetic: Arithmetic, op: Op, values: Mapping[int, Pair], at: int
 
 
 @dataclass
-class Culprit:
-    """An op's losses on all the trails on which it matters."""
+class OpLosses:
+    """One op's losses, on all the trails on which it matters."""
 
     losses: list[Loss] = field(default_factory=list)
-    outputs: set[int] = field(default_factory=set)
-    casts: dict[Op, Link] = field(default_factory=dict)
+    outputs: set[int] = field(default_factory=set)  # that those trails start from
+    casts: dict[Op, Link] = field(default_factory=dict)  # the narrowing casts on them
 
     @property
     def bits(self) -> float:
@@ -213,10 +198,10 @@ class Culprit:
         return sorted(self.losses, key=lambda each: each.bits)[len(self.losses) // 2]
 
 
-def culprits(
-    recording: RecordedRun, lost: Mapping[int, Array], misled: Collection[int] = ()
-) -> list[Culprit]:
-    """`lost` has the elements of each output that have lost their digits. The worst op comes first.
+def losses_by_op(
+    recording: RecordedRun, lost: Mapping[int, Array], misled: Collection[int]
+) -> list[OpLosses]:
+    """The ops that lose the digits of the `lost` elements of each output, the worst first.
 
     The outputs that are `misled` are wrong because a loop or a branch took a wrong turn.
     """
@@ -226,12 +211,12 @@ def culprits(
         value, turn = recording.outputs[at], recording.run.wrong_turn
         for index in spread_over(indices, max(1, count // len(lost))):
             start, index = (turn, 0) if turn and at in misled else (value, index)
-            error = float(relative_errors(start.at(np.array([index])))[0])
+            error = float(relative_errors(start.item(index))[0])
             follower = _ErrorFollower(recording.run.arithmetic, error, start.roundoff)
             trails.append(Trail(at, start.origin, index, follower))
     recording.trace_back(trails)
     elements = sum(each.rounded.size for each in recording.outputs)
-    found: dict[Hashable, Culprit] = defaultdict(Culprit)
+    found: dict[Hashable, OpLosses] = defaultdict(OpLosses)
     for trail in trails:
         losses, output = trail.follower.losses, recording.outputs[trail.output]
         worst = max(losses.values(), key=lambda each: each.bits, default=None)
@@ -245,18 +230,19 @@ def culprits(
                 found[key].losses.append(loss)
                 found[key].outputs.add(trail.output)
                 found[key].casts |= trail.follower.casts
-    kept: list[Culprit] = []
+    kept: list[OpLosses] = []
     for each in sorted(found.values(), key=lambda each: -each.bits):
-        covered = {output for other in kept if other.bits > 4 * each.bits for output in other.outputs}
-        kept += [each] * (not each.outputs <= covered)
+        far_worse = [other for other in kept if other.bits > CALIBRATION.overshadowing_factor * each.bits]
+        if each.outputs - {output for other in far_worse for output in other.outputs}:
+            kept.append(each)
     return kept
 
 
 def _is_chance(loss: Loss, limit: float) -> bool:
     """Whether the op only had an element near zero, as some must be, which later ops then magnified."""
     link = loss.last if loss.is_gradual else loss.link
-    result = link.execution.results[link.result]
-    if not result.element.is_inexact or role_of(link.execution.op) is Role.TRANSFORM:
+    result = link.whole
+    if not result.element.is_inexact or role_of(link.op) is Role.TRANSFORM:
         return False
     value = link.value
     size = np.abs(widen(value.precise))[0]
@@ -283,5 +269,5 @@ def _is_near_zero(link: Link, limit: float, is_few: bool) -> bool:
         return False
     if is_few and Place.of(link.execution.owner).is_backward:
         return True
-    is_lone = len(lost_elements(link.execution.results[link.result], limit, any_share=True)) <= 2
+    is_lone = len(lost_elements(link.whole, limit, any_share=True)) <= 2
     return is_lone and bool(norm < CALIBRATION.chance_factor * CALIBRATION.lone_chance_factor * size)

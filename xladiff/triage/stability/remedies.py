@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, Element
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ops.precision import narrow
@@ -21,7 +20,6 @@ from xladiff.triage.stability.runs.paired_run import PairedRun, SingleRun
 # A run costs about as much for each op as for this many elements.
 _ELEMENTS_OF_A_STEP = 2000
 _WORK = 1e8  # for all runs together, in elements
-_MOST_LEFT = 1 / 4  # of the lost elements, if a wider type is to count as a help
 _MANY_STEPS = 20_000  # a loop this long gets fewer runs
 _LEAST_RUNS, _MOST_RUNS = 8, 200
 
@@ -39,20 +37,18 @@ class _OutOfRuns(Exception):
 
 @dataclass
 class RemedySearch:
-    graph: Graph
-    inputs: Sequence[Array]
     run: PairedRun
-    outputs: Mapping[int, Pair]  # those that suffer
-    lost: Mapping[int, Array]
+    outputs: Mapping[int, Pair]  # the outputs that suffer
+    lost: Mapping[int, Array]  # their lost elements
     # For each output, the elements that can be mended, and the relative error that they must get under.
     _goals: dict[int, tuple[Array, float]] = field(default_factory=dict)
 
     def fewest(self, suspects: Sequence[Op]) -> Widening | None:
-        """None if no wider type helps. The search begins around the `suspects`."""
+        """The fewest ops to widen, sought first near the `suspects`. None if no wider type helps."""
         work = self.run.budget.taken * _ELEMENTS_OF_A_STEP + self.run.elements
         least = _LEAST_RUNS // 2 if self.run.budget.taken > _MANY_STEPS else _LEAST_RUNS
         self._runs_left = max(least, min(_MOST_RUNS, int(_WORK / work)))
-        self._arithmetic = Arithmetic(self.graph, Budget(None))
+        self._arithmetic = Arithmetic(self.run.graph, Budget(None))
         best = None
         for wide in (F32, F64):
             ops = [op for op in self.run.latest if self._is_narrower(op, wide)]
@@ -65,22 +61,21 @@ class RemedySearch:
             return None
         self._best = best
         with contextlib.suppress(_OutOfRuns):
-            self._shrink(_by_line(self.graph, best.ops, suspects))
+            self._shrink(_by_line(self.run.graph, best.ops, suspects))
             return self._best._replace(is_minimal=True)
         return self._best
 
     def _is_narrower(self, op: Op, wide: Element) -> bool:
         op = canonical_op(op)
-        is_narrow = any(
-            v.type.element.is_inexact and v.type.element.part.bits < wide.bits for v in op.results
-        )
+        elements = [value.type.element for value in op.results]
+        is_narrow = any(each.is_inexact and each.part.bits < wide.bits for each in elements)
         return is_narrow and self._arithmetic.rounds(op) and self._arithmetic.widened(op, wide) is not op
 
     def _digits(self, found: Mapping[int, Pair]) -> dict[int, float]:
         return {at: right_digits(found[at], self.lost[at]) for at in self._goals}
 
     def _shrink(self, lines: Sequence[Sequence[Op]]) -> None:
-        """First whole lines of the source, the nearest first, and then the ops of the lines that are left."""
+        """Drop whole lines of the source that are not needed, and then single ops of the others."""
 
         def works(groups: Sequence[Sequence[Op]]) -> bool:
             return self._works([op for group in groups for op in group])
@@ -88,56 +83,47 @@ class RemedySearch:
         count = 1
         while count < len(lines) and not works(lines[:count]):
             count *= 2
-        needed = _least(lines[:count], works)
-        _least([[op] for line in needed for op in line], works)
+        needed = _minimal_subset(lines[:count], works)
+        _minimal_subset([[op] for line in needed for op in line], works)
 
     def _works(self, ops: Sequence[Op]) -> bool:
+        """Whether widening these ops meets the goals. The best widening so far is kept."""
         if not self._runs_left:
             raise _OutOfRuns
         self._runs_left -= 1
         found = self._outputs_with(set(ops), self._best.type)
-        if found is None or any(
-            len(lost_elements(found[at].at(kept), goal)) for at, (kept, goal) in self._goals.items()
-        ):
+        if found is None:
+            return False
+        if any(len(lost_elements(found[at].at(kept), goal)) for at, (kept, goal) in self._goals.items()):
             return False
         if len(ops) < len(self._best.ops):
             self._best = self._best._replace(ops=tuple(ops), digits=self._digits(found))
         return True
 
     def _outputs_with(self, widened: Collection[Op], wide: Element) -> dict[int, Pair] | None:
-        """A wide value stays wide until an op that rounds in its own type reads it."""
+        """The outputs with these ops in the wide type. A value stays wide until a narrow op rounds it."""
         arithmetic = self._arithmetic
 
-        def compute(
-            owner: Op, op: Op, operands: Sequence[Array], outer: Mapping[Value, Array]
-        ) -> list[Array]:
-            is_wide = any(x.dtype != v.type.element.dtype for x, v in zip(operands, op.operands, strict=True))
+        def compute(owner: Op, op: Op, arrays: Sequence[Array], outer: Mapping[Value, Array]) -> list[Array]:
+            is_wide = any(x.dtype != v.type.element.dtype for x, v in zip(arrays, op.operands, strict=True))
+            if owner in widened or (is_wide and not arithmetic.rounds(op)):
+                op = arithmetic.widened(op, wide)
             if is_wide or outer or owner in widened:
-                op = (
-                    arithmetic.widened(op, wide)
-                    if owner in widened or (is_wide and not arithmetic.rounds(op))
-                    else op
-                )
-                operands = [_in_type(x, v.type.element) for x, v in zip(operands, op.operands, strict=True)]
+                arrays = [_in_type(x, v.type.element) for x, v in zip(arrays, op.operands, strict=True)]
                 outer = {value: _in_type(x, value.type.element) for value, x in outer.items()}
-            return arithmetic.rounded(op, operands, outer)
+            return arithmetic.rounded(op, arrays, outer)
 
-        try:
-            # With more digits, a loop may take longer to converge.
-            run = SingleRun(self.graph, Budget(4 * self.run.budget.taken), compute)
-            results = run.run(self.graph.main, self.inputs, {})
-        except Unsupported:
+        budget = Budget(4 * self.run.budget.taken)  # with more digits, a loop may take longer to converge
+        results = SingleRun(self.run.graph, budget, compute).outputs(self.run.inputs)
+        if results is None:
             return None
-        return {
-            at: pair._replace(rounded=_in_type(results[at], pair.element))
-            for at, pair in self.outputs.items()
-        }
+        return {at: x._replace(rounded=_in_type(results[at], x.element)) for at, x in self.outputs.items()}
 
 
 def _goal(widest: Pair, lost: Array) -> tuple[Array, float] | None:
-    """Nearly as good as an output is with every op widened, if that mends it."""
+    """The elements that widening every op mends, and an error limit near its own. None if it fails."""
     limit, hopeless = widest.most_error, lost_elements(widest)
-    if len(hopeless) > _MOST_LEFT * len(lost):
+    if len(hopeless) > CALIBRATION.most_unmended_share * len(lost):
         return None
     kept = np.setdiff1d(np.arange(widest.rounded.size), hopeless)
     goals = limit**CALIBRATION.remedy_power, limit / 2
@@ -145,7 +131,7 @@ def _goal(widest: Pair, lost: Array) -> tuple[Array, float] | None:
 
 
 def reads_float_bits(graph: Graph) -> bool:
-    """Such a program fixes the type of those floats, so no run shows what a wider type would do for them."""
+    """Whether an op reads a float's bits, so that no run shows what a wider type would do there."""
     return any(reads_bits(op) and op.operands[0].type.element.is_inexact for op in graph.walk())
 
 
@@ -169,10 +155,10 @@ def _by_line(graph: Graph, ops: Sequence[Op], suspects: Sequence[Op]) -> list[li
     return list(lines.values())
 
 
-def _least(
+def _minimal_subset(
     groups: Sequence[Sequence[Op]], works: Callable[[Sequence[Sequence[Op]]], bool]
 ) -> list[Sequence[Op]]:
-    """Of groups that work together, some of which none can be spared, the earlier ones preferred.
+    """A subset of the groups that works, and from which none can be dropped. Early ones are preferred.
 
     This is Junker's QuickXplain, which takes a few runs for each group that stays.
     """

@@ -13,37 +13,34 @@ from xladiff.ops.definition import Role
 from xladiff.ops.precision import format_of, narrow
 from xladiff.oracle import Rounding
 from xladiff.triage.stability.runs.arithmetic import role_of
-from xladiff.triage.stability.runs.paired_run import Execution
+from xladiff.triage.stability.runs.trails import Site
 
 Numbering = Callable[[Op], int]  # an op's number in the audit
 
 
-def sample_finding(
-    execution: Execution, result: int, index: int, evidence: str, number: Numbering
-) -> Finding:
-    """Its element has the rounded result, and the true value in the same type."""
-    value, operands = execution.results[result], [each.rounded for each in execution.operands]
-    if role_of(execution.op) is Role.ELEMENTWISE:
-        shown = tuple(format_number(np.asarray(each.flat[index * bool(each.ndim)])) for each in operands)
+def sample_finding(site: Site, evidence: str, number: Numbering) -> Finding:
+    """A finding whose element has the rounded result, and the true value in the same type."""
+    execution, value = site.execution, site.whole
+    operands = [each.rounded for each in execution.operands]
+    if role_of(site.op) is Role.ELEMENTWISE:
+        shown = tuple(format_number(np.asarray(x.flat[site.index if x.ndim else 0])) for x in operands)
     else:
         shown = tuple(map(preview, operands))
     true = narrow(value.precise, value.element) if value.element.is_inexact else value.precise
-    true = np.where(
-        (true != true) & (value.rounded != value.rounded), value.rounded, true
-    )  # one NaN is as good as another
+    are_nan = (true != true) & (value.rounded != value.rounded)  # one NaN is as good as another
     return Finding(
         Place.of(execution.owner),
         Rounding.WITHIN,
         evidence=evidence,
         operands=shown,
-        element=Mismatch.at(index, value.rounded, true),
+        element=Mismatch.at(site.index, value.rounded, np.where(are_nan, value.rounded, true)),
         number=number(execution.owner),
         trips=execution.trips,
     )
 
 
 def short(number: Array | float) -> str:
-    """With three digits. It may be a long double past the range of a Python float."""
+    """The number with three digits. It may be a long double, past the range of a Python float."""
     number = np.asarray(number).reshape(-1)[0]
     if np.iscomplexobj(number):
         return f"({short(number.real)}, {short(number.imag)})"

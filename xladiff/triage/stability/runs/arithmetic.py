@@ -32,25 +32,27 @@ from xladiff.oracle.evaluation.walker import Budget
 
 F32, F64 = element_named("f32"), element_named("f64")
 _CHAIN = 32  # terms that XLA adds one after another, at each level of a reduction's tree
-_MOST_TERMS_IN_TURN = 1 << 12  # of a whole product
+_MOST_TERMS_IN_TURN = 1 << 12  # a product with more terms than this in all goes to BLAS
 _UFUNCS = {"add": np.add, "multiply": np.multiply}
 _READS_BITS = ("bitcast_convert", "chlo.next_after", "reduce_precision")
 
 
 @computed_once
 def role_of(op: Op) -> Role:
+    """The op's role. A call of a library routine, such as LAPACK's, counts as a transform."""
     return Role.TRANSFORM if routine_of(op) else definition(op).role
 
 
 @computed_once
 def monoid_of(op: Op) -> str | None:
-    """`add`, `maximum` and so on, for an op whose region is just that."""
+    """`add`, `maximum` and so on, if the op's region is just one such op."""
     kinds = monoids(op.regions[-1]) if op.regions else None
     return kinds[0] if kinds and len(kinds) == 1 else None
 
 
 def matrices(op: Op, *operands: Array) -> Matrices:
-    return dots.matrices(op, *operands) if op.kind.startswith("dot") else convolutions.matrices(op, *operands)
+    """A contraction as products of matrices."""
+    return (dots if definition(op).is_dot else convolutions).matrices(op, *operands)
 
 
 class Arithmetic:
@@ -67,7 +69,7 @@ class Arithmetic:
     def precise(
         self, op: Op, operands: Sequence[Array], outer: Mapping[Value, Array], extended: bool
     ) -> list[Array]:
-        """In long double if `extended` or if the op has f64 already, and else in f64."""
+        """The op's results in long double, if `extended` or if the op is in f64, and else in f64."""
         extended = extended if self.rounds(op) else any(map(is_long_double, operands))
         step = self._precise.step(self.widened(op, F64) if extended else op, outer)
         if self.rounds(op) and not step.is_double:
@@ -75,7 +77,7 @@ class Arithmetic:
         return compute(step, operands)
 
     def rounded(self, op: Op, operands: Sequence[Array], outer: Mapping[Value, Array]) -> list[Array]:
-        """The spec's rules round only the result. Sums and factorizations also round on the way there."""
+        """The op's results as a machine gives them: sums and factorizations round on the way too."""
         step = self._strict.step(op, outer)
         if not self.rounds(op):
             return compute(step, operands)
@@ -92,10 +94,8 @@ class Arithmetic:
 
     def _backward_stable(self, step: Step, operands: Sequence[Array]) -> list[Array]:
         """A good algorithm gives the exact result for operands that are off by one rounding."""
-        values = step.op.operands
-        results = compute(
-            step, [self.jittered(x, v.type.element) for x, v in zip(operands, values, strict=True)]
-        )
+        elements = [value.type.element for value in step.op.operands]
+        results = compute(step, list(map(self.jittered, operands, elements)))
         if all(value.type.element.is_inexact or not value.type.shape for value in step.op.results):
             return results
         # A tie between pivots is no loss of digits, so it must go the way that it goes without the noise.
@@ -104,6 +104,7 @@ class Arithmetic:
         return plain if is_tie and all(np.isfinite(each).all() for each in results) else results
 
     def jittered(self, array: Array, element: Element) -> Array:
+        """The array in a wider type, with each element moved by up to one rounding of `element`."""
         if not element.is_inexact:
             return array
         noise = np.asarray(self._random.uniform(-1, 1, array.shape) * format_of(element).roundoff)
@@ -112,7 +113,7 @@ class Arithmetic:
 
 
 def _widened(op: Op, wide: Element) -> Op:
-    """With `wide` for each narrower float type. It is the same op if its meaning depends on its types."""
+    """The op with `wide` for each narrower float type, or the op itself if that would change its meaning."""
 
     def change(value: Value) -> TensorType:
         element = value.type.element
@@ -131,26 +132,25 @@ def _widened(op: Op, wide: Element) -> Op:
 
 
 def reads_bits(op: Op) -> bool:
+    """Whether the op's result depends on the format of its operand, and not only on the value."""
     return op.kind in _READS_BITS
 
 
 def quantizes(op: Op) -> bool:
-    return (
-        op.kind == "convert" and op.result.type.element.is_inexact and is_quantizing(op.result.type.element)
-    )
+    target = op.result.type.element if op.kind == "convert" else None
+    return target is not None and target.is_inexact and is_quantizing(target)
 
 
 def _contraction(op: Op, operands: Sequence[Array]) -> list[Array]:
     element, found = op.result.type.element, matrices(op, *operands)
     dtype = np.result_type(*(_accumulator(value.type.element) for value in (*op.operands[:2], op.result)))
-    total = found.assemble(
-        [_product(a.astype(dtype, copy=False), b.astype(dtype, copy=False)) for a, b in found.pairs]
-    )
+    products = [_product(a.astype(dtype, copy=False), b.astype(dtype, copy=False)) for a, b in found.pairs]
+    total = found.assemble(products)
     return [narrow(total if element.kind == "complex" else total.real, element)]
 
 
 def _product(a: Array, b: Array) -> Array:
-    """A small one takes its terms in turn, since the order of a BLAS is the machine's own."""
+    """A small product adds its terms in turn, since the order of a BLAS differs between machines."""
     if a.size * b.shape[1] > _MOST_TERMS_IN_TURN or a.shape[2] > _CHAIN:
         return np.asarray(a @ b.swapaxes(1, 2))
     return np.asarray(np.add.accumulate(a[:, :, np.newaxis] * b[:, np.newaxis], axis=-1)[..., -1])
@@ -161,7 +161,7 @@ def _accumulator(element: Element) -> np.dtype[np.generic]:
 
 
 def _accumulation(step: Step, ufunc: np.ufunc, operands: Sequence[Array]) -> list[Array] | None:
-    """A reduction is a tree in its own type. A scatter takes its updates one after another."""
+    """A reduction as a tree in its own type, or a scatter update by update. None for other ops."""
     op = step.op
     if operands[0].dtype != op.result.type.element.dtype:
         return None

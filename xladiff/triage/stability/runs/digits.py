@@ -8,10 +8,10 @@ import numpy as np
 from xladiff.base.values.types import Array, Element
 from xladiff.ops.precision import format_of, is_flushable, widen
 from xladiff.oracle.calibration import CALIBRATION
+from xladiff.oracle.distances import distance, strided_sample
 
 DOUBLE_BITS, EXTENDED_BITS = 53, int(np.finfo(np.longdouble).nmant) + 1
 _SINGLE_BITS = 24
-_FEW = 4
 _SAMPLE = 1 << 16
 
 Origin = tuple[int, int]  # the execution that made a value, or -1 for an input, and which result it is
@@ -19,7 +19,7 @@ Position = tuple[Origin, int]  # of an element, with its flat index
 
 
 class Pair(NamedTuple):
-    """One value of the program, as its types round it and as it truly is."""
+    """One value of the program, both as its types round it and as it truly is."""
 
     rounded: Array
     precise: Array  # the same object where nothing was rounded on the way
@@ -38,10 +38,15 @@ class Pair(NamedTuple):
         precise = rounded if self.is_exact else np.asarray(self.precise.flat[indices])
         return Pair(rounded, precise, *self[2:])
 
+    def item(self, index: int) -> "Pair":
+        """One element, as arrays of length 1."""
+        return self.at(np.array([index]))
+
     def sample(self, size: int) -> "Pair":
-        return (
-            self if self.rounded.size <= size else self.at(slice(None, None, self.rounded.size // size | 1))
-        )
+        """About so many elements, evenly spread."""
+        if self.rounded.size <= size:
+            return self
+        return self.at(slice(None, None, self.rounded.size // size | 1))
 
     @property
     def roundoff(self) -> float:
@@ -49,23 +54,17 @@ class Pair(NamedTuple):
 
     @property
     def most_error(self) -> float:
-        """The relative error past which it has lost its digits."""
+        """The relative error past which the value has lost its digits."""
         return float(self.roundoff**CALIBRATION.least_right_share)
 
 
-def gaps(pair: Pair) -> Array:
-    """The error of each element. It is infinite where only one of the two is a NaN or an infinity."""
-    rounded, precise = widen(pair.rounded), widen(pair.precise)
-    gap = np.asarray(np.abs(rounded - precise))
-    if not np.isfinite(gap).all():
-        is_same = (rounded == precise) | (np.isnan(rounded) & np.isnan(precise))
-        gap = np.where(np.isfinite(gap), gap, np.where(is_same, 0, np.inf))
-    return gap
+def absolute_errors(pair: Pair) -> Array:
+    return distance(pair.rounded, pair.precise)
 
 
 def relative_errors(pair: Pair) -> Array:
-    """At most 1, which means that no digit is right."""
-    gap = gaps(pair)
+    """The relative error of each element. It is at most 1, which means that no digit is right."""
+    gap = absolute_errors(pair)
     if not pair.element.is_inexact:
         return np.asarray(gap > 0, np.float64)
     return np.asarray(np.where(gap > 0, np.fmin(gap / np.abs(widen(pair.precise)), 1), 0), np.float64)
@@ -76,14 +75,14 @@ def as_digits(error: float, bits: int) -> float:
 
 
 def right_digits(pair: Pair, lost: Array | None = None) -> float:
-    """Of a typical element, or of a typical one among those that are `lost`."""
+    """The right decimal digits of a typical element, or of a typical one among those `lost`."""
     if lost is None or not lost.size:
         return as_digits(typical_error(pair), pair.bits)
     return as_digits(_median(relative_errors(pair.at(lost))), pair.bits)
 
 
 def typical_error(pair: Pair) -> float:
-    """Relative. A zero that stands for a number too small for the type is as right as it can be."""
+    """The median relative error. A zero for a number too small for the type does not count."""
     pair, least = pair.sample(_SAMPLE), format_of(pair.element).least_normal if pair.element.is_inexact else 0
     return _median(relative_errors(pair)[(np.abs(widen(pair.precise)) >= least) | (pair.rounded != 0)])
 
@@ -93,7 +92,7 @@ def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool =
 
     Elements that happen to lie near zero have large relative errors in any program. So there must be
     more such elements than chance gives, and a fair share of the whole unless their errors are also
-    large beside a typical element.
+    large beside a typical element. With `any_share`, only the first condition holds.
     """
     none = np.zeros(0, np.intp)
     if pair.is_exact or not pair.rounded.size:
@@ -102,7 +101,7 @@ def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool =
         wrong = np.flatnonzero(pair.rounded != pair.precise)
         return wrong if any_share or len(wrong) >= CALIBRATION.lost_share * pair.rounded.size else none
     limit, format = most_error or pair.most_error, format_of(pair.element)
-    gap, size = gaps(pair).reshape(-1), np.abs(widen(pair.precise)).reshape(-1)
+    gap, size = absolute_errors(pair).reshape(-1), np.abs(widen(pair.precise)).reshape(-1)
     # A true value that the type cannot hold is not the fault of any op on the way.
     fits = (size <= format.greatest) & ((size >= format.least_normal) | (gap > format.least_normal))
     if len(broken := np.flatnonzero(fits & np.isinf(gap))):
@@ -118,10 +117,11 @@ def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool =
     if not len(suspects):
         return none
     counted = np.flatnonzero(fits)
-    sample = counted[:: len(counted) // _SAMPLE | 1]
+    sample = strided_sample(counted, _SAMPLE)
     usual = max(_median(gap[sample] / size[sample]), pair.roundoff / 4)
     # Among a very few elements, one may be that large a share by chance.
-    if usual > limit or len(suspects) >= max(CALIBRATION.plainly_lost_share * len(counted), _FEW):
+    plainly_lost = max(CALIBRATION.plainly_lost_share * len(counted), CALIBRATION.least_plainly_lost)
+    if usual > limit or len(suspects) >= plainly_lost:
         return suspects
     is_large = gap[suspects] > limit * _median(size[sample])
     for chosen, share in ((..., CALIBRATION.lost_share), (is_large, CALIBRATION.far_off_share)):
@@ -145,7 +145,7 @@ def _is_inexact_zero(errors: Array, sizes: Array, pair: Pair) -> Array:
 
 
 def _beyond_chance(errors: Array, scale: float, least: float) -> int:
-    """How many of these errors, which are in falling order, are too many. Chance gives `scale / e` past e."""
+    """How many of these errors, in falling order, are too many. Chance gives `scale / e` past e."""
     counts = np.arange(1, len(errors) + 1)
     needed = CALIBRATION.chance_factor * CALIBRATION.lone_chance_factor ** (1 / counts)
     is_beyond = (counts * errors >= needed * scale) & (counts >= least)
@@ -153,5 +153,5 @@ def _beyond_chance(errors: Array, scale: float, least: float) -> int:
 
 
 def _median(values: Array) -> float:
-    """The upper one, since the mean of two may lie between the lost and the right."""
+    """The upper median, since the mean of two errors may lie between a lost element and a right one."""
     return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else 0.0

@@ -24,12 +24,18 @@ class OperandElements(NamedTuple):
     indices: Array  # flat. Those of a contraction's two operands pair up as the factors of its terms
 
 
+# Gives the elements that one element comes from, for the number of a result and a flat index in it.
+SourcesOf = Callable[[int, int], list[OperandElements]]
+
+
 class Sources:
+    """Finds them by moving the elements' own flat indices as the op moves its operands."""
+
     def __init__(self) -> None:
         self._numbers = np.arange(0)
 
     def _numbered(self, shapes: Sequence[tuple[int, ...]]) -> tuple[list[Array], Array]:
-        """Arrays whose elements count on from one to the next, and where each starts. They cost no copy."""
+        """Arrays of these shapes that number their elements in one sequence, and where each starts."""
         starts = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)])
         if len(self._numbers) < starts[-1]:
             self._numbers = np.arange(starts[-1], dtype=np.int32 if starts[-1] < 2**31 else np.int64)
@@ -45,12 +51,12 @@ class Sources:
         operands = np.searchsorted(starts, found, "right") - 1
         return list(zip(operands.tolist(), (found - starts[operands]).tolist(), strict=True))
 
-    def of(self, step: Step, execution: Execution) -> Callable[[int, int], list[OperandElements]]:
-        """For an op that computes. It takes a result and a flat index there."""
+    def of(self, step: Step, execution: Execution) -> SourcesOf:
+        """The sources of the elements of an op that computes, and does not only copy."""
         op, shapes = step.op, [each.rounded.shape for each in execution.operands]
         if role_of(op) is Role.ELEMENTWISE or op.kind == "map":
             return lambda _, index: [
-                OperandElements(at, np.array([index * bool(s)])) for at, s in enumerate(shapes)
+                OperandElements(at, np.array([index if shape else 0])) for at, shape in enumerate(shapes)
             ]
         if role_of(op) is Role.CONTRACTION:
             return self._of_contraction(step, execution)
@@ -74,9 +80,7 @@ class Sources:
 
         return sources
 
-    def _of_contraction(
-        self, step: Step, execution: Execution
-    ) -> Callable[[int, int], list[OperandElements]]:
+    def _of_contraction(self, step: Step, execution: Execution) -> SourcesOf:
         # A convolution pads with zeros, so the elements count from 1.
         (_, lhs, rhs), starts = self._numbered([(1,), *(x.rounded.shape for x in execution.operands[:2])])
         found = matrices(step.op, lhs, rhs, *(each.rounded for each in execution.operands[2:]))
@@ -94,7 +98,7 @@ class Sources:
         return sources
 
 
-def _of_scatter(step: Step, execution: Execution) -> Callable[[int, int], list[OperandElements]]:
+def _of_scatter(step: Step, execution: Execution) -> SourcesOf:
     count = len(execution.operands) // 2
     targets, inside = scatter_targets(step, execution.operands[count].rounded)
 

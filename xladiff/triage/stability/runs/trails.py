@@ -1,4 +1,4 @@
-"""Follows single elements of the outputs back through a run, from each to one that it was made from."""
+"""Trails: single elements of the outputs, followed back through a run from each to one of its sources."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from xladiff.base.values.types import Array
-from xladiff.ops.step import Step
+from xladiff.ir.graph import Op
 from xladiff.triage.stability.runs.digits import Origin, Pair, Position
 from xladiff.triage.stability.runs.paired_run import Execution, PairedRun
 from xladiff.triage.stability.runs.sources import OperandElements, Sources
@@ -15,14 +15,40 @@ from xladiff.triage.stability.runs.sources import OperandElements, Sources
 _MOST_RERUNS = 6
 
 
+@dataclass(frozen=True)
+class Site:
+    """One element of one execution's result, with the elements of the operands that it is made from."""
+
+    execution: Execution
+    result: int
+    index: int  # flat
+    sources: Sequence[OperandElements]
+
+    @property
+    def op(self) -> Op:
+        return self.execution.op
+
+    @property
+    def whole(self) -> Pair:
+        return self.execution.results[self.result]
+
+    @property
+    def value(self) -> Pair:
+        return self.whole.item(self.index)
+
+    @property
+    def operands(self) -> list[Pair]:
+        return [self.execution.operands[each.operand].at(each.indices) for each in self.sources]
+
+
 class Follower(Protocol):
-    def step_back(
-        self, execution: Execution, result: int, index: int, sources: Sequence[OperandElements]
-    ) -> Position | None:
-        """Told of an op that computed the element. Gives the element to go on with, if any."""
+    """Chooses the way of one trail, and notes what it meets."""
+
+    def step_back(self, site: Site) -> Position | None:
+        """The element to go on with from an op that computes, or None to end the trail."""
 
     def instead_of_data(self, execution: Execution) -> Position | None:
-        """Told of an op that only copied the element. May give an element of its indices to go on with."""
+        """At an op that only copies, an element of its indices to go on with, or None for the copied one."""
 
 
 AnyFollower = TypeVar("AnyFollower", bound=Follower)
@@ -48,10 +74,8 @@ class RecordedRun:
     outputs: Sequence[Pair]
     again: Callable[[], PairedRun]
 
-    def step(self, execution: Execution) -> Step:
-        return self.run.arithmetic.step(execution.op)
-
     def trace_back(self, trails: Sequence[Trail[AnyFollower]]) -> None:
+        """Take all the trails back together, until each ends or reaches an input."""
         waiting: dict[int, list[Trail[AnyFollower]]] = {}
 
         def move(trail: Trail[AnyFollower], origin: Origin, index: int) -> None:
@@ -69,6 +93,7 @@ class RecordedRun:
                     move(trail, *to)
 
     def _backwards(self, wanted: Callable[[], int]) -> Iterator[Execution]:
+        """The execution that `wanted` names each time, from a new run where the record lacks it."""
         record, reruns = list(self.run.record), 0
         while (number := wanted()) >= 0:
             if number < record[0].number:
@@ -81,15 +106,11 @@ class RecordedRun:
     def _steps_back(
         self, finder: Sources, execution: Execution, trails: Sequence[Trail[AnyFollower]]
     ) -> Sequence[Position | None]:
-        step = self.step(execution)
+        step = self.run.arithmetic.step(execution.op)
         if execution.results:
             sources = finder.of(step, execution)
-            return [
-                each.follower.step_back(
-                    execution, each.origin[1], each.index, sources(each.origin[1], each.index)
-                )
-                for each in trails
-            ]
+            sites = (Site(execution, x.origin[1], x.index, sources(x.origin[1], x.index)) for x in trails)
+            return [trail.follower.step_back(site) for trail, site in zip(trails, sites, strict=True)]
         if step.op.kind == "optimization_barrier":
             return [(execution.operands[each.origin[1]].origin, each.index) for each in trails]
         copied = finder.of_copy(step, execution, np.array([each.index for each in trails]))
@@ -100,6 +121,6 @@ class RecordedRun:
 
 
 def spread_over(indices: Array, count: int) -> list[int]:
-    """So many of them, evenly apart."""
+    """At most `count` of the indices, evenly apart."""
     count = min(count, len(indices))
     return [int(indices[(2 * at + 1) * len(indices) // (2 * count)]) for at in range(count)]
