@@ -10,7 +10,6 @@ from xladiff.api.verifying import Verification
 from xladiff.base.errors import XladiffError
 from xladiff.kernels.jobs import KernelJob, jobs_of, spec_of
 from xladiff.kernels.registry import Registration
-from xladiff.kernels.trials.runner import InProcessWatcher
 from xladiff.model.verdict import Status
 
 
@@ -33,7 +32,7 @@ class KernelItem(pytest.Item):
 
     def runtest(self) -> None:
         try:
-            result = Verification((self._job.run(InProcessWatcher()),))
+            result = Verification((self._job.run(),))
         except XladiffError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if result.status is Status.UNSUPPORTED:  # a missing device fails, or a gate could pass without one

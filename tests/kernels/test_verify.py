@@ -95,15 +95,17 @@ def test_the_wrong_rows_are_named_also_in_a_sample():
     assert "the last" in str(large) and "sampled elements" in str(large)
 
 
-def test_an_unwritten_element_cannot_hide_between_sampled_rows():
+@pytest.mark.parametrize("first", [1.0, -np.inf], ids=["alone", "after a mask"])
+def test_an_unwritten_element_cannot_hide_between_sampled_rows(first):
     def kernel(x):
         output = x * 2
         output[1234, 567] = np.nan
         return output
 
-    assert "[1234, 567]" in str(
-        verify(kernel, doubled, "3000x1000xf32", library="numpy", trial="values=normal")
-    )
+    x = np.random.default_rng(0).standard_normal((3000, 1000), np.float32)
+    x[0, 0] = first
+    result = verify(kernel, doubled, x, trial="values=given")
+    assert result.exit_status == 1 and "[1234, 567]" in str(result)
 
 
 def test_a_race_is_told_from_bits_that_vary_within_rounding():

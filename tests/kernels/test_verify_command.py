@@ -63,6 +63,20 @@ def test_configs_are_timed_and_failures_kept(kernels, tmp_path):
     assert xladiff("sweep", "-b", "reference", wrong["failures"][0]["case"]).status == 0
 
 
+def test_a_failure_at_the_sizes_for_timing_counts(tmp_path):
+    kernel = """
+import xladiff
+
+@xladiff.kernel(reference=lambda x: x * 2, inputs=["Nxf32"], library="numpy")
+def doubled(x):
+    assert len(x) != 256
+    return x * 2
+"""
+    path = write(tmp_path / "kernels.py", kernel)
+    outcome = xladiff("verify", path, "--trial", "N=5,values=normal", "--bench", "--json")
+    assert outcome.status == 1 and [each["sizes"] for each in outcome.result["failures"]] == [{"N": 256}]
+
+
 def test_the_registry_is_exported(kernels):
     (scale,) = xladiff("verify", kernels, "--op", "scale.plain", "--list", "--json").json["kernels"]
     assert (scale["name"], scale["types"], scale["sizes"]) == ("scale", {"T": ["f16", "f32"]}, {"N": [5, 64]})

@@ -5,12 +5,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from xladiff.base.values.types import TensorType
 from xladiff.ir.editing import inlined
-from xladiff.kernels.references.jax_reference import JaxReference
-from xladiff.kernels.references.reference import ReferenceCall
+from xladiff.mlir import bindings
+from xladiff.mlir.graphs import to_graph
 from xladiff.oracle import evaluate
-from xladiff.oracle.kernels.sampled_graph import picked, sampled
+from xladiff.oracle.kernels.sampled_graph import picked, sampled_program
 from xladiff.oracle.kernels.unused_inputs import unused_elements
 
 LABELS = np.arange(24).reshape(4, 6, 1) % 8
@@ -32,9 +31,8 @@ def run(graph, inputs):
 def test_a_part_of_the_inputs_gives_the_same_elements(name):
     rng = np.random.default_rng(0)
     x = rng.standard_normal((4, 6, 8), np.float32)
-    graph = inlined(
-        JaxReference(PROGRAMS[name]).lower(ReferenceCall((TensorType.of(x),), tuple, (), {})).graph
-    )
+    with bindings.parsed(jax.jit(PROGRAMS[name]).lower(x).as_text().encode()) as module:
+        graph = inlined(to_graph(module))
     whole = run(graph, [x])
 
     def some(size):
@@ -46,8 +44,8 @@ def test_a_part_of_the_inputs_gives_the_same_elements(name):
 
     for _ in range(10):
         sample = [tuple(map(some, output.shape)) for output in whole]
-        part = sampled(graph, sample)
-        for found, output, selection in zip(run(part.graph, part.inputs([x])), whole, sample, strict=True):
+        parts = run(*sampled_program(graph, [x], sample))
+        for found, output, selection in zip(parts, whole, sample, strict=True):
             np.testing.assert_array_equal(found, picked(output, selection))
     (unused,) = unused_elements(graph, [x])
     assert unused.any() == (name != "attention" and name != "loop")

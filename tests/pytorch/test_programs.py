@@ -178,17 +178,13 @@ def test_an_error_of_the_program_is_raised_as_it_is():
         xladiff.diff(Model(), normal(4, 7))
 
 
-def test_a_wrong_lowering_accuses_nothing(monkeypatch):
-    """torch-mlir lacks sinc, so it is lowered by PyTorch's own decomposition."""
-
-    def verdict():
-        return xladiff.check(torch.sinc, normal(50), expected=torch.sinc, allow="rounding")
-
-    assert verdict()
-    table, op = torch._decomp.decomposition_table, torch.ops.aten.sinc.default
-    monkeypatch.setitem(table, op, lambda x: torch.sin(3.142 * x) / (3.142 * x))
-    spoiled = verdict()
-    assert spoiled.exit_status == 3 and "float64" in spoiled.message
+@pytest.mark.parametrize("weight, status", [(1.0, 0), (1.001, 3)])
+def test_a_wrong_lowering_accuses_nothing(monkeypatch, weight, status):
+    """torch-mlir lacks hypot, so the entry in PyTorch's table of decompositions lowers it."""
+    table, op = torch._decomp.decomposition_table, torch.ops.aten.hypot.default
+    monkeypatch.setitem(table, op, lambda x, y: (x * x + weight * y * y).sqrt())
+    verdict = xladiff.check(torch.hypot, normal(50), normal(50) + 1, expected=torch.hypot, allow="rounding")
+    assert verdict.exit_status == status and ("float64" in verdict.message) == (status == 3)
 
 
 class Stateful(nn.Module):

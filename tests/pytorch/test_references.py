@@ -100,10 +100,10 @@ def test_a_compiled_kernel_never_falls_back_to_eager():
 
 
 def test_a_wrong_lowering_gives_no_verdict(monkeypatch):
-    """torch-mlir lacks sinc, so it is lowered by PyTorch's own decomposition."""
-    monkeypatch.setitem(torch._decomp.decomposition_table, torch.ops.aten.sinc.default, torch.sigmoid)
-    for kernel in (torch.sinc, torch.sigmoid):
-        result = xladiff.verify(kernel, torch.sinc, "64xf32", **QUICK)
+    """torch-mlir lacks hypot, so the entry in PyTorch's table of decompositions lowers it."""
+    monkeypatch.setitem(torch._decomp.decomposition_table, torch.ops.aten.hypot.default, torch.add)
+    for kernel in (torch.hypot, torch.add):
+        result = xladiff.verify(kernel, torch.hypot, "64xf32", "64xf32", **QUICK)
         assert result.exit_status == 3 and "float64" in str(result)
 
 

@@ -148,3 +148,25 @@ def test_an_audit_draws_the_right_digits_and_opens_at_the_line_that_loses_them(o
     assert "cancellation" in page.locator("#op").inner_text()
     sound.click()
     assert "stablehlo.multiply" in page.locator("#op h2").inner_text()
+
+
+@pytest.mark.slow
+def test_a_kernels_page_shows_the_failure_first_and_fits_a_narrow_window(opened, tmp_path):
+    kernels = """
+import xladiff
+
+@xladiff.kernel(reference=lambda x: x, inputs=["32x64xf32"], library="numpy", configs=[{"n": 32}, {"n": 24}])
+def copy(x, n):
+    y = x.copy()
+    y[n:] = 7
+    return y
+"""
+    (tmp_path / "kernels.py").write_text(kernels)
+    assert xladiff("verify", tmp_path / "kernels.py", "--html", tmp_path / "page.html").status == 1
+    page = opened(tmp_path / "page.html")
+    assert page.locator("section > p > b").all_text_contents() == ["differs", "exact"]
+    whole, wrong = (page.locator(each).first.bounding_box() for each in (".map", ".map path"))
+    assert wrong["height"] / whole["height"] == pytest.approx(1 / 4, abs=0.02)
+    assert wrong["y"] > whole["y"] + whole["height"] / 2
+    page.set_viewport_size({"width": 360, "height": 640})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -12,7 +12,6 @@ from xladiff.kernels.jobs import jobs_of, spec_of
 from xladiff.kernels.registry import registrations_of
 from xladiff.kernels.results import KernelFailure, KernelRun
 from xladiff.kernels.spec.specification import specify
-from xladiff.kernels.trials.runner import InProcessWatcher
 from xladiff.kernels.trials.trial import KernelTrial
 from xladiff.model.verdict import PASS, Status, worst
 from xladiff.report.kernels import page, text
@@ -43,7 +42,7 @@ class Verification(Report):
 
     @property
     def trials(self) -> int:
-        """How many counted."""
+        """The number of trials that counted, by passing or by failing."""
         return sum(run.trials for run in self.runs)
 
     @property
@@ -93,4 +92,4 @@ def verify(
         raise BadInput("the kernel has no reference", "give one, or register the kernel with xladiff.kernel")
     folder = None if output is None else Path(output)
     jobs = [job for spec in specs for job in jobs_of(spec, trial)]
-    return Verification(tuple(job.run(InProcessWatcher(), folder) for job in jobs))
+    return Verification(tuple(job.run(folder) for job in jobs))

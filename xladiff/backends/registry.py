@@ -108,6 +108,17 @@ def as_spelled(profile: BackendProfile, spec: BackendSpec) -> BackendProfile:
     return replace(profile, arithmetic=spec.arithmetic) if spec.arithmetic else profile
 
 
+def profile_of_device(platform: str) -> BackendProfile:
+    """For a device that jax or PyTorch names. An unknown one is an accelerator with the CPU's arithmetic."""
+    return BUILT_IN.get(platform) or replace(xla.CPU, name=platform, is_accelerator=True)
+
+
+def pytorch_profile(platform: str) -> BackendProfile:
+    """For PyTorch's own kernels on a device. The module says of each product whether it may take TF32."""
+    device = profile_of_device(platform)
+    return replace(device, arithmetic="flush,tf32,truncated-sums") if device.is_accelerator else device
+
+
 def most_workers(spec: BackendSpec) -> int | None:
     """How many processes share its devices well, or None where that is one for each core."""
     per_device = profile_of(spec).workers_per_device

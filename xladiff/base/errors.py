@@ -88,5 +88,14 @@ def one_line(text: str) -> str:
     return text.replace("\n", "\\n")
 
 
+def error_line(error: BaseException) -> str:
+    """The type and message of another library's exception. A long message keeps both its ends."""
+    # A compiler's error may start with a listing of the source, and jax appends a note after dashes.
+    words = " ".join(str(error).partition("\n--------")[0].split())
+    if len(words) > 320:
+        words = f"{clip(words, 200)} {words[-120:]}"
+    return f"{type(error).__name__}: {words}" if words else type(error).__name__
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,32 +1,38 @@
-"""Naming the arrays in what a kernel or a reference returns, and the errors that it raises."""
+"""The arrays that a kernel or a reference takes and returns, whichever library they belong to."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import jax
+import numpy as np
 
-from xladiff.base.errors import clip
-from xladiff.cases.pytorch.tensors import named_tensors
+from xladiff.base.values.types import Array
+from xladiff.cases.pytorch.recognition import is_tensor
+from xladiff.cases.pytorch.tensors import as_array, named_tensors
+
+
+def is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic | jax.Array) or is_tensor(value)
+
+
+def to_host(value: Any) -> Array:
+    """The value as a NumPy array, which may share its memory."""
+    return as_array(value) if is_tensor(value) else np.asarray(value)
 
 
 def named_leaves(tree: Any, name: str = "output") -> dict[str, Any]:
-    """A list is as good as a tuple, and None stands for nothing."""
+    """The leaves of a result by their paths, as in `output[0]`. A list and a tuple give the same paths."""
     if tree is None:
         return {}
     if isinstance(tree, Mapping):
-        branches = [(f"[{key!r}]", tree[key]) for key in sorted(tree, key=str)]
+        branches = {f"[{key!r}]": tree[key] for key in sorted(tree, key=str)}
     elif isinstance(tree, list | tuple):
-        branches = [(f"[{at}]", each) for at, each in enumerate(tree)]
-    elif not hasattr(tree, "dtype") and (held := named_tensors(tree, name)):  # as in a cache of keys
-        return held
+        branches = {f"[{at}]": member for at, member in enumerate(tree)}
+    elif not hasattr(tree, "dtype") and (tensors := named_tensors(tree, name)):  # such as a key-value cache
+        return tensors
     else:
-        paths = jax.tree_util.tree_leaves_with_path(tree)
-        return {name + jax.tree_util.keystr(path): leaf for path, leaf in paths}
-    return {key: leaf for step, each in branches for key, leaf in named_leaves(each, name + step).items()}
-
-
-def error_line(error: BaseException) -> str:
-    """A compiler's error may start with a listing of the source, so a long one keeps both its ends."""
-    words = " ".join(str(error).partition("\n--------")[0].split())
-    words = words if len(words) <= 320 else f"{clip(words, 200)} {words[-120:]}"
-    return f"{type(error).__name__}: {words}" if words else type(error).__name__
+        return {name + jax.tree_util.keystr(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
+    leaves: dict[str, Any] = {}
+    for step, branch in branches.items():
+        leaves |= named_leaves(branch, name + step)
+    return leaves

@@ -12,11 +12,9 @@ from xladiff.kernels.registry import Registration
 from xladiff.kernels.results import KernelRun
 from xladiff.kernels.spec.specification import KernelSpec, SizeDomain, Types, specify
 from xladiff.kernels.timings import with_timings
-from xladiff.kernels.trials.runner import Watcher
+from xladiff.kernels.trials.log import TrialLog
 from xladiff.kernels.trials.trial import KernelTrial
 from xladiff.kernels.verifier import KernelVerifier
-from xladiff.model.verdict import Status
-from xladiff.timing.clock import TimingBudget
 
 
 @dataclass(frozen=True)
@@ -28,22 +26,23 @@ class KernelJob:
 
     @property
     def empty_run(self) -> KernelRun:
+        """The job's result before any trial has run."""
         return KernelRun(self.spec.name, self.types, self.spec.op, self.shape)
 
-    def run(
-        self, watcher: Watcher, folder: Path | None = None, bench: TimingBudget | None = None
-    ) -> KernelRun:
+    def run(self, folder: Path | None = None, bench: bool = False, log: TrialLog | None = None) -> KernelRun:
+        """Verify the kernel. `folder` gets a case for each failure, and `bench` has each config timed."""
         fixed = {name: SizeDomain([size], is_stated=True) for name, size in self.shape.items()}
         spec = replace(self.spec, sizes={**self.spec.sizes, **fixed})
         if spec.library != "jax":
             # Tracing the reference may start jax on the GPU, where it would take most of the memory.
             os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         try:
-            verifier = KernelVerifier(spec, self.types, watcher)
-            run = replace(verifier.run(self.trial), shape=self.shape)
+            verifier = KernelVerifier(spec, self.types, log or TrialLog(), self.trial)
+            run = replace(verifier.run(), shape=self.shape)
         except Unavailable as error:
-            return replace(self.empty_run, obstacle=(Status.UNAVAILABLE, error.message, error.hint))
-        run = run if bench is None else with_timings(run, verifier, bench)
+            return self.empty_run.stopped_by(error)
+        if bench:
+            run = with_timings(run, verifier)
         return run if folder is None else with_kept_cases(run, verifier.runner, folder)
 
 
@@ -53,6 +52,7 @@ def spec_of(registration: Registration, **overrides: Any) -> KernelSpec:
 
 
 def jobs_of(spec: KernelSpec, trial: str | None = None) -> list[KernelJob]:
+    """A job for each choice of types, or the one job that repeats this trial."""
     if trial is None:
         return [KernelJob(spec, types) for types in spec.type_choices()]
     parsed = KernelTrial.parse(trial, spec)

@@ -1,6 +1,5 @@
 """The kernels that a program registers. A library may import this, as it loads nothing heavy."""
 
-import contextlib
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,8 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 @dataclass(frozen=True, eq=False)
 class Registration:
+    """The arguments of one `@xladiff.kernel`, not yet checked, and where it stands."""
+
     function: Any
     reference: Any
     inputs: Any
@@ -47,21 +48,19 @@ def kernel(
     options = {"op": op, "sizes": sizes, "types": types, "library": library, "device": device, "grad": grad}
     options |= {"configs": configs, "allow": allow, "seed": seed, "seconds": seconds}
     caller = sys._getframe(1)
-    place = str(caller.f_globals.get("__name__")), caller.f_code.co_filename, caller.f_lineno
+    module, file, line = str(caller.f_globals.get("__name__")), caller.f_code.co_filename, caller.f_lineno
 
     def register(function: Kernel) -> Kernel:
-        REGISTERED.append(
-            Registration(function, reference, inputs, options, name or name_of(function), *place)
-        )
+        own_name = name or name_of(function)
+        REGISTERED.append(Registration(function, reference, inputs, options, own_name, module, file, line))
         return function
 
     return register
 
 
 def name_of(function: Any) -> str:
-    with contextlib.suppress(AttributeError):
-        return str(getattr(function, "func", function).__name__)  # a partial has no name of its own
-    return type(function).__name__
+    named = getattr(function, "func", function)  # a partial has no name of its own
+    return str(getattr(named, "__name__", type(function).__name__))
 
 
 def registrations_of(function: Any) -> list[Registration]:

@@ -1,17 +1,18 @@
 """What `verify` found out about one kernel in one choice of types."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
+from xladiff.base.errors import XladiffError
 from xladiff.kernels.spec.specification import Types
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
-from xladiff.model.verdict import BAD_INPUT, DIFFERS, NO_VERDICT, PASS, Status
+from xladiff.model.verdict import DIFFERS, Status
 from xladiff.oracle.kernels.freedoms import KernelFreedom
 from xladiff.timing.clock import Latency
 
-# What these explain, the laxer freedoms explain too.
-_TELLING = (KernelFreedom.TRUNCATION, KernelFreedom.TF32)
+# A failure that one of these explains is named after it alone, though laxer freedoms explain it too.
+_SPECIFIC_CAUSES = (KernelFreedom.TRUNCATION, KernelFreedom.TF32)
 _STATUS = {
     OutcomeKind.RAISES: Status.CRASH,
     OutcomeKind.CRASH: Status.CRASH,
@@ -20,30 +21,28 @@ _STATUS = {
 
 
 def plain_config(config: Mapping[str, Any]) -> dict[str, Any]:
-    """With nothing that JSON lacks, or that only the user's process can make."""
+    """The config with the `repr` of each value that JSON lacks, or that may not leave its process."""
     plain = (bool, int, float, str, type(None))
     return {str(name): value if type(value) in plain else repr(value) for name, value in config.items()}
 
 
 @dataclass(frozen=True)
 class KernelFailure:
+    """One way in which a config of the kernel fails."""
+
     trial: KernelTrial  # the smallest and plainest that was found
     outcome: TrialOutcome
-    first_trial: KernelTrial
+    first_trial: KernelTrial  # before it was shrunk
     first_outcome: TrialOutcome
     config: Mapping[str, Any]
-    conditions: tuple[str, ...] = ()
-    freedoms: tuple[KernelFreedom, ...] = ()  # each of which would explain it
-    is_intermittent: bool = False
+    conditions: tuple[str, ...] = ()  # as in "only when K is no multiple of 32"
     case: str = ""  # the folder that keeps it
 
     @property
     def status(self) -> Status:
-        return (
-            Status.NONDETERMINISTIC
-            if self.is_intermittent
-            else _STATUS.get(self.outcome.kind, Status.DIFFERS)
-        )
+        if self.outcome.is_intermittent:
+            return Status.NONDETERMINISTIC
+        return _STATUS.get(self.outcome.kind, Status.DIFFERS)
 
     def __repr__(self) -> str:
         return "; ".join([self.message, *self.conditions, f"trial {self.trial}"])
@@ -54,20 +53,22 @@ class KernelFailure:
 
     @property
     def freedom(self) -> KernelFreedom | None:
-        return next(iter(self.freedoms), None)
+        """The mildest freedom that would explain the failure, if there is one."""
+        return next(iter(self.outcome.explained_by), None)
 
     @property
     def message(self) -> str:
-        if self.freedoms:
-            causes = " or ".join(
-                each.meaning for each in self.freedoms[: 1 if self.freedom in _TELLING else 2]
-            )
-            return f"it is less precise than the reference, as with {causes}"
-        return self.outcome.message
+        causes = self.outcome.explained_by
+        if not causes:
+            return self.outcome.message
+        named = causes[:1] if causes[0] in _SPECIFIC_CAUSES else causes[:2]
+        return f"it is less precise than the reference, as with {' or '.join(x.meaning for x in named)}"
 
 
 @dataclass(frozen=True)
 class KernelTiming:
+    """What `--bench` measures of one config, with the facts that `bench`'s record has beside it."""
+
     latency: Latency
     compile_seconds: float
     sizes: Mapping[str, int]
@@ -91,6 +92,8 @@ class KernelTiming:
 
 @dataclass(frozen=True)
 class ConfigRun:
+    """The trials of one config, with the failures that they led to."""
+
     number: int
     config: Mapping[str, Any]
     outcomes: tuple[tuple[KernelTrial, TrialOutcome], ...]
@@ -104,7 +107,7 @@ class ConfigRun:
 
     @property
     def trials(self) -> int:
-        """Those that counted."""
+        """The number of trials that counted, by passing or by failing."""
         return len(self.passes) + sum(outcome.kind.is_failure for _, outcome in self.outcomes)
 
     @property
@@ -113,13 +116,21 @@ class ConfigRun:
             return self.failures[0].status
         if self.doubt:
             return Status.UNKNOWN
-        return (
-            Status.EXACT if all(outcome.is_exact for _, outcome in self.passes) else Status.WITHIN_TOLERANCE
-        )
+        is_exact = all(outcome.is_exact for _, outcome in self.passes)
+        return Status.EXACT if is_exact else Status.WITHIN_TOLERANCE
 
     @property
-    def needs(self) -> list[KernelFreedom]:
-        return [each for each in KernelFreedom if any(each in outcome.needs for _, outcome in self.passes)]
+    def freedoms_taken(self) -> list[KernelFreedom]:
+        taken = {freedom for _, outcome in self.passes for freedom in outcome.freedoms_taken}
+        return [freedom for freedom in KernelFreedom if freedom in taken]
+
+
+class Obstacle(NamedTuple):
+    """Why no trial of a kernel was run."""
+
+    status: Status
+    message: str
+    hint: str = ""
 
 
 @dataclass(frozen=True)
@@ -129,11 +140,14 @@ class KernelRun:
     op: str = ""
     shape: Mapping[str, int] = field(default_factory=dict)  # the sizes that `--shapes` fixed
     configs: tuple[ConfigRun, ...] = ()
-    obstacle: tuple[Status, str, str] | None = None  # why no trial was run, with a hint
+    obstacle: Obstacle | None = None
     platform: str = ""
     device: str = ""
     seconds: float = 0.0
     left_out: int = 0  # planned trials that the time did not allow
+
+    def stopped_by(self, error: XladiffError) -> "KernelRun":
+        return replace(self, obstacle=Obstacle(Status.of_error(error), error.message, error.hint))
 
     @property
     def failures(self) -> list[KernelFailure]:
@@ -146,7 +160,7 @@ class KernelRun:
     @property
     def status(self) -> Status:
         if self.obstacle is not None:
-            return self.obstacle[0]
+            return self.obstacle.status
         if self.failures:
             return self.failures[0].status
         found = {each.status for each in self.configs}
@@ -155,30 +169,31 @@ class KernelRun:
     @property
     def exit_status(self) -> int:
         """A kernel that raises, crashes or hangs on sizes that it claims is wrong."""
-        if self.failures:
-            return DIFFERS
-        return PASS if self.status.passed else BAD_INPUT if self.status is Status.INVALID else NO_VERDICT
+        return DIFFERS if self.failures else self.status.exit_status
 
     @property
     def fastest(self) -> ConfigRun | None:
-        timed = [
-            (each.timing.latency.median, each) for each in self.configs if each.timing and each.status.passed
-        ]
+        """The config with the least median latency, among those that pass."""
+        passing = [config for config in self.configs if config.status.passed]
+        timed = [(config.timing.latency.median, config) for config in passing if config.timing]
         return min(timed, key=lambda pair: pair[0])[1] if timed else None
 
     @property
-    def same_bits(self) -> list[list[int]]:
-        """The numbers of the configs that pass, in groups whose outputs were equal in every trial."""
-        groups: list[tuple[dict[str, tuple[int, ...]], list[int]]] = []
-        for at, run in ((run.number, run) for run in self.configs if run.status.passed):
-            bits = {
-                f"{trial.data} {trial.layout} {trial.layout_of}": each.digests
-                for trial, each in run.outcomes
-                if each.digests
-            }
-            alike = (group for other, group in groups if all(other.get(k, v) == v for k, v in bits.items()))
-            if (group := next(alike, None)) is None:
-                groups.append((bits, [at]))
+    def same_bits(self) -> list[list[ConfigRun]]:
+        """The configs that pass, in groups whose outputs were equal in every trial that they share."""
+        groups: list[list[ConfigRun]] = []
+        for config in (each for each in self.configs if each.status.passed):
+            alike = next((group for group in groups if _have_same_bits(group[0], config)), None)
+            if alike is None:
+                groups.append([config])
             else:
-                group.append(at)
-        return [group for _, group in groups]
+                alike.append(config)
+        return groups
+
+
+def _have_same_bits(first: ConfigRun, second: ConfigRun) -> bool:
+    ours, theirs = (
+        {(trial.data, trial.layout, trial.layout_of): x.digests for trial, x in config.outcomes if x.digests}
+        for config in (first, second)
+    )
+    return all(ours[key] == theirs[key] for key in ours.keys() & theirs.keys())

@@ -48,6 +48,7 @@ source_info_util.register_exclusion(f"{Path(__file__).parents[2]}{os.sep}")
 def traced_case(
     program: Any, call: Arguments, expected: Any, x64: bool | None, platform: str
 ) -> tuple[Case, tuple[str, ...]]:
+    """The program as a case, lowered for that platform, and notes for the report on how it was traced."""
     if holds_tensors(call):
         call = jax.tree.map(lambda leaf: array_of(leaf, "input") if is_tensor(leaf) else leaf, call)
     if isinstance(program, jax.export.Exported | jax.stages.Lowered):
@@ -58,9 +59,7 @@ def traced_case(
     if not callable(program) or isinstance(program, jax.stages.Compiled):
         kinds = "a path, module text, a Lowered, an Exported, a function or a PyTorch module"
         raise BadInput(f"the program is of type {type(program).__name__}, but must be {kinds}")
-    # A model can be called, and is a pytree of arrays too.
-    is_run = expected is program or is_function(expected)
-    trace = functools.partial(_traced, program, expected=expected, is_run=is_run, x64=x64, platform=platform)
+    trace = functools.partial(_traced, program, expected=expected, x64=x64, platform=platform)
     if _is_jitted(program):
         return trace(call)
     call = with_static_objects((call[0], dict(call[1])))
@@ -74,7 +73,7 @@ def traced_case(
 
 
 def _traced(
-    program: Any, call: Arguments, *, expected: Any, is_run: bool, x64: bool | None, platform: str
+    program: Any, call: Arguments, *, expected: Any, x64: bool | None, platform: str
 ) -> tuple[Case, tuple[str, ...]]:
     jitted = program if _is_jitted(program) else _jitted_anew(program)
     call = _mapped(_traceable, jitted, call)
@@ -82,7 +81,7 @@ def _traced(
     own = bool(jax.config.jax_enable_x64)
     with jax.enable_x64(own if x64 is None else x64):  # for this block, in this thread
         lowered = jitted.trace(*call[0], **call[1]).lower(lowering_platforms=(platform,))
-        if is_run:
+        if expected is program or is_function(expected):  # a callable model is a pytree of arrays too
             expected = _without_jit(expected, unmarked(_mapped(jax.numpy.asarray, jitted, call)))
     case = _case(lowered, getattr(program, "__name__", type(program).__name__), leaves, expected)
     if x64 not in (None, own):
@@ -91,13 +90,13 @@ def _traced(
 
 
 def _is_jitted(function: Any) -> bool:
-    """By jax itself. The jit of a library such as Flax has these methods too, with results of its own."""
+    """Whether `jax.jit` made it. The jit of a library such as Flax has the same methods, but differs."""
     is_of_jax = type(function).__module__.partition(".")[0] in ("jax", "jaxlib", "builtins")
     return is_of_jax and hasattr(function, "trace") and hasattr(function, "lower")
 
 
 def _jitted_anew(function: Any) -> Any:
-    """Without the trace of an earlier call, which would hide a change of a global."""
+    """The function jitted, without the trace of an earlier call, which would hide a changed global."""
 
     @functools.wraps(function, updated=())
     def anew(*arguments: Any, **keywords: Any) -> Any:
@@ -108,12 +107,11 @@ def _jitted_anew(function: Any) -> Any:
 
 
 def _mapped(change: Callable[[Any], Any], jitted: Any, call: Arguments) -> Arguments:
-    """With each leaf changed, but for the static arguments."""
+    """The arguments with each leaf changed, but for those that are static for `jitted`."""
     static = static_arguments(jitted, len(call[0]))
     positional = [each if at in static else jax.tree.map(change, each) for at, each in enumerate(call[0])]
-    return positional, {
-        key: each if key in static else jax.tree.map(change, each) for key, each in call[1].items()
-    }
+    keywords = {key: each if key in static else jax.tree.map(change, each) for key, each in call[1].items()}
+    return positional, keywords
 
 
 def _dynamic_leaves(jitted: Any, call: Arguments) -> list[Any]:
@@ -156,7 +154,7 @@ def _without_jit(function: Any, call: Arguments) -> Any:
 
 
 def _by_key(structure: Any, call: Arguments) -> list[Any]:
-    """Keyword arguments may also follow the others: as one dictionary, or in the order of their names."""
+    """The leaves in the order of `structure`. Keywords may also come last, as a dictionary or sorted."""
     by_position, by_keyword = structure.children()
     inputs, keywords = list(call[0]), dict(call[1])
     count = len(by_position.children())
@@ -172,15 +170,15 @@ def _case(staged: Any, name: str, leaves: Sequence[Any], expected: Any) -> Case:
         goldens = goldens_of(in_order_of(staged.out_tree, expected, "expected"))
     if isinstance(staged, jax.export.Exported):
         source = Source(f"<{staged.fun_name}>", bytes(staged.serialize()))
-        return Case(
-            source.label, source, values_of(_typed(leaves, signature), "input"), goldens, is_traced=True
-        )
+        inputs = values_of(_typed(leaves, signature), "input")
+        return Case(source.label, source, inputs, goldens, is_traced=True)
     if leaves and len(leaves) != len(signature):
         raise BadInput(f"the function takes {len(signature)} arrays, but got {len(leaves)}")
     lowering = Lowering(staged._lowering)
     source = Source(f"<{name}>", lowering.bytecode(), compile_options=as_compile_options(lowering.options))
-    positions = [each for each in lowering.passed(range(len(signature))) if type(each) is int]
-    constants = [each for each in lowering.passed(range(len(signature))) if type(each) is not int]
+    passed = lowering.passed(range(len(signature)))  # closed-over arrays, and the arguments that jax keeps
+    positions = [each for each in passed if type(each) is int]
+    constants = [each for each in passed if type(each) is not int]
     case = Case(
         source.label,
         source,
@@ -199,7 +197,7 @@ def _case(staged: Any, name: str, leaves: Sequence[Any], expected: Any) -> Case:
 
 
 def _typed(leaves: Sequence[Any], signature: Sequence[Any]) -> list[Any]:
-    """As jax passes them: a Python number takes the type that jax gave it, and an array may be narrowed."""
+    """The leaves as jax passes them: a Python number gets jax's type, and an array may be narrowed."""
 
     def typed(leaf: Any, wanted: Any) -> Any:
         if type(leaf) in (bool, int, float, complex):

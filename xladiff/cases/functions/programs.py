@@ -34,7 +34,7 @@ class Subject:
 
 
 def case_of(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tuple[str, ...]]:
-    """With what the report should say of how it was made."""
+    """The subject as a case, and notes for the report on how it was made."""
     if isinstance(subject.program, Case):
         return subject.program, ()
     case, notes = _new_case(subject, backends)
@@ -91,12 +91,12 @@ def _with_origin(case: Case, subject: Subject) -> Case:
 def _from_path(
     path: Path, function: str | None, inputs: tuple[str | Array, ...], goldens: tuple[str | Array, ...]
 ) -> Case:
-    whole = function is None and not inputs and not goldens
+    is_bare = function is None and not inputs and not goldens
     if not (os.path.isdir(path) or path.suffix.lower() == ".toml"):
-        if whole and file_of(path).is_file():
+        if is_bare and file_of(path).is_file():
             return read_case(path)
         source = Source.of_file(path, function or "main")
-        return Case(str(path), source, inputs, goldens, path=path if whole else None)
-    if not whole:
+        return Case(str(path), source, inputs, goldens, path=path if is_bare else None)
+    if not is_bare:
         raise BadInput(f"{path} is a case, which brings its own function, inputs and expected outputs")
     return read_case(path)

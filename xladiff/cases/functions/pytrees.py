@@ -2,7 +2,10 @@
 
 import os
 import sys
+from collections.abc import Collection
 from typing import Any
+
+import numpy as np
 
 from xladiff.base.errors import BadInput, clip
 from xladiff.base.values.given import as_given
@@ -12,6 +15,7 @@ from xladiff.cases.pytorch.tensors import as_array
 
 
 def values_of(tree: Any, role: str) -> tuple[str | Array, ...]:
+    """The leaves as arrays or spellings. `role` is what a message calls one, as in "input"."""
     return tuple(_value(leaf, role) for leaf in leaves_of(tree))
 
 
@@ -23,7 +27,7 @@ def goldens_of(expected: Any) -> tuple[str | Array, ...]:
 
 
 def leaves_of(tree: Any) -> list[Any]:
-    """In the order in which jax flattens them. Only a caller with jax can have its other containers."""
+    """The leaves in jax's order. Only a caller who has imported jax can have its other containers."""
     if "jax" in sys.modules:
         return list(sys.modules["jax"].tree.leaves(tree))
     if isinstance(tree, dict):
@@ -34,7 +38,7 @@ def leaves_of(tree: Any) -> list[Any]:
 
 
 def is_function(value: Any) -> bool:
-    """A model that is a pytree of arrays can be called too, and is a value."""
+    """Whether it is a function, and not a model that is callable but also a pytree of arrays."""
     return callable(value) and not any(hasattr(leaf, "dtype") for leaf in leaves_of(value))
 
 
@@ -45,6 +49,7 @@ def _value(leaf: Any, role: str) -> str | Array:
 
 
 def array_of(leaf: Any, role: str) -> Array:
+    """A caller's array of any library as a NumPy array. `role` is what a message calls it."""
     jax = sys.modules.get("jax")
     if is_tensor(leaf):
         leaf = as_array(leaf)
@@ -54,12 +59,12 @@ def array_of(leaf: Any, role: str) -> Array:
         if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
             leaf = jax.random.key_data(leaf)
     elif jax and getattr(leaf, "dtype", None) == jax.dtypes.float0:
-        leaf = sys.modules["numpy"].zeros(leaf.shape, bool)  # the gradient of an integer
+        leaf = np.zeros(leaf.shape, bool)  # the gradient of an integer
     return as_given(leaf, f"an {role}").array
 
 
 def in_order_of(structure: Any, given: Any, what: str) -> list[Any]:
-    """The leaves of `given`. Those that have names go where jax's `structure` has those names."""
+    """The leaves of `given` in the order of jax's `structure`: by name, if they have names."""
     from jax import tree_util
 
     def by_path(tree: Any) -> dict[tuple[str, ...], Any]:
@@ -72,9 +77,14 @@ def in_order_of(structure: Any, given: Any, what: str) -> list[Any]:
     paths = (path for path, _ in tree_util.tree_leaves_with_path(given))
     if not any(isinstance(key, tree_util.DictKey) for path in paths for key in path):
         return leaves_of(given)
-    lacking, extra = (
-        clip(", ".join(".".join(path) or "(one array)" for path in one if path not in other), 300)
-        for one, other in ((wanted, found), (found, wanted))
-    )
-    faults = [f"it lacks {lacking}"] * bool(lacking) + [f"it has {extra}"] * bool(extra)
-    raise BadInput(f"the keys of {what} are not the function's: {', and '.join(faults)}")
+    faults = key_faults(list(map(".".join, wanted)), list(map(".".join, found)), "(one array)")
+    raise BadInput(f"the keys of {what} are not the function's: {faults}")
+
+
+def key_faults(wanted: Collection[str], found: Collection[str], unnamed: str) -> str:
+    """The difference in words, as in "it lacks a, and it has b". `unnamed` stands for the empty key."""
+    faults = []
+    for verb, keys, others in (("lacks", wanted, found), ("has", found, wanted)):
+        if differing := [key or unnamed for key in keys if key not in others]:
+            faults.append(f"it {verb} {clip(', '.join(differing), 300)}")
+    return ", and ".join(faults)

@@ -14,13 +14,13 @@ _SPELLING = re.compile(r"@.*|[\w?<>]+=.*|.*\.(npy|npz|safetensors)(:.*)?", re.DO
 @jax.tree_util.register_static
 @dataclass(frozen=True, eq=False)
 class _Static:
-    """It has no leaves, so jax passes it through, and the other arguments keep their names."""
+    """A pytree without leaves, which jax passes through while the other arguments keep their names."""
 
     value: Any
 
 
 def with_static_objects(tree: Any) -> Any:
-    """Whatever is neither an array nor a number. A spelling stays, to be refused as one."""
+    """Mark each leaf that is no array or number as static. A spelling stays, to be refused later."""
 
     def marked(leaf: Any) -> Any:
         is_array = hasattr(leaf, "dtype") and not isinstance(leaf, type)
@@ -39,6 +39,8 @@ def with_static_numbers(tree: Any) -> Any:
 
 
 def unmarked(tree: Any) -> Any:
+    """The tree with its static values as they were given."""
+
     def is_static(node: Any) -> bool:
         return isinstance(node, _Static)
 

@@ -6,19 +6,16 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
+from xladiff.backends.registry import pytorch_profile
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array
 from xladiff.cases.functions.torch_calls import TorchCall
-from xladiff.cases.pytorch.recognition import is_exported
+from xladiff.cases.pytorch.recognition import callable_of
 from xladiff.cases.pytorch.tensors import as_array, named_tensors
 
 
-def callable_of(program: Any) -> Any:
-    return program.module() if is_exported(program) else program
-
-
 def eager_run(program: Any, call: TorchCall, closed_over: Sequence[torch.Tensor] = ()) -> dict[str, Array]:
-    """The outputs by their paths."""
+    """The outputs of PyTorch's own run of the program, by their paths."""
     with call.running(callable_of(program), closed_over) as result:
         outputs = {path: as_array(tensor).copy() for path, tensor in named_tensors(result).items()}
     if not outputs:
@@ -34,13 +31,11 @@ def eager_arrays(program: Any, arguments: Sequence[Any], keywords: Mapping[str, 
 
 
 def provenance_of(values: Any, is_own_run: bool = False) -> dict[str, Any]:
-    """For a golden from the device that holds these tensors. An own run is one of the very program."""
+    """The provenance of a golden that PyTorch made, on the device that holds these tensors.
+
+    `is_own_run` says that the golden comes from the very program that is checked.
+    """
     devices = {leaf.device.type for leaf in pytree.tree_leaves(values) if torch.is_tensor(leaf)}
-    device = max(devices, key=lambda each: each != "cpu", default="cpu")
+    device = max(devices, key=lambda each: pytorch_profile(each).is_accelerator, default="cpu")
     entry = {"backend": "pytorch", "version": str(torch.__version__), "device": device}
-    return {"backends": [entry | {"arithmetic": arithmetic_on(device), "own_run": is_own_run}]}
-
-
-def arithmetic_on(device: str) -> str:
-    """As a backend declares it. Which products may take TF32 is written in the module, on each of them."""
-    return "flush" if device == "cpu" else "flush,tf32,truncated-sums"
+    return {"backends": [entry | {"arithmetic": pytorch_profile(device).arithmetic, "own_run": is_own_run}]}

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from xladiff.base.errors import BadInput, Unsupported, clip
+from xladiff.base.errors import BadInput, Unsupported
 from xladiff.base.values.types import Array
-from xladiff.cases.functions.pytrees import goldens_of, is_function
+from xladiff.cases.functions.pytrees import goldens_of, is_function, key_faults
 from xladiff.cases.functions.torch_calls import TorchCall
-from xladiff.cases.functions.torch_eager import callable_of, eager_run, provenance_of
+from xladiff.cases.functions.torch_eager import eager_run, provenance_of
 from xladiff.cases.pytorch.lowering import Lowerer
-from xladiff.cases.pytorch.recognition import is_compiled, is_exported, is_model
+from xladiff.cases.pytorch.recognition import callable_of, is_compiled, is_exported, is_model
 from xladiff.cases.pytorch.tensors import as_array, named_tensors
 from xladiff.cases.pytorch.tracing import trace
 from xladiff.cases.pytorch.user_state import modules_in
@@ -22,7 +22,7 @@ from xladiff.model.program import Source
 
 
 def torch_case(program: Any, inputs: Sequence[Any], keywords: Mapping[str, Any], expected: Any) -> Case:
-    """What cannot be lowered gives a case that holds its refusal."""
+    """The program as a case. One that cannot be lowered gives a case that holds the reason."""
     if is_compiled(program):
         raise BadInput(
             "the program comes from torch.compile, whose code this function would never run",
@@ -53,9 +53,8 @@ def torch_case(program: Any, inputs: Sequence[Any], keywords: Mapping[str, Any],
         lowered.validate(call.arrays)
     except Unsupported as error:
         return Case(label, Source(label, b""), refusal=error)
-    case = Case(
-        label, Source(label, lowered.code), call.arrays, is_traced=True, closed_over=lowered.closed_over
-    )
+    source = Source(label, lowered.code)
+    case = Case(label, source, call.arrays, is_traced=True, closed_over=lowered.closed_over)
     if not (is_model(expected) or is_function(expected)):
         return replace(case, expected=_given_goldens(names, expected))
     goldens = _in_order(names, eager_run(expected, call, traced.closed_over))
@@ -72,15 +71,10 @@ def _given_goldens(names: Sequence[str], expected: Any) -> tuple[str | Array, ..
 
 
 def _in_order(names: Sequence[str], goldens: Mapping[str, str | Array]) -> tuple[str | Array, ...]:
-    """Those that have names go where the program's outputs have those names."""
+    """The goldens in the order of the program's outputs: by name, unless they have only positions."""
     wanted, found = [dotted(name) for name in names], {dotted(path): each for path, each in goldens.items()}
     if set(wanted) == found.keys():
         return tuple(found[name] for name in wanted)
     if all(set(path) <= set("[]0123456789") for path in found):
         return tuple(found.values())
-    lacking, extra = (
-        clip(", ".join(path or "(one tensor)" for path in one if path not in other), 300)
-        for one, other in ((wanted, found), (found, wanted))
-    )
-    faults = [f"it lacks {lacking}"] * bool(lacking) + [f"it has {extra}"] * bool(extra)
-    raise BadInput(f"the keys of expected are not the program's: {', and '.join(faults)}")
+    raise BadInput(f"the keys of expected are not the program's: {key_faults(wanted, found, '(one tensor)')}")

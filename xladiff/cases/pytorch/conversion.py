@@ -19,7 +19,7 @@ from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.extras.fx_importer import ContextCache, FxImporter
 
 from xladiff.base.errors import Unsupported, clip
-from xladiff.cases.pytorch.origins import PLACE, OpOrigin, op_name
+from xladiff.cases.pytorch.origins import ORIGIN, OpOrigin, op_name
 from xladiff.cases.pytorch.special_functions import hide_special_functions, restore_special_functions
 from xladiff.cases.pytorch.tracing import first_line
 from xladiff.ir.attributes import HIGHEST
@@ -43,10 +43,11 @@ _AFTER_FAILURE = re.compile(r'= "?torch\.(?:aten|operator|prims)\b.* loc\((.*)\)
 
 
 class NoLowering(Unsupported):
-    ops: Sequence[Any] = ()  # on which torch-mlir gave up, as far as it tells
+    ops: Sequence[Any] = ()  # the ATen ops that torch-mlir gave up on, as far as it tells
 
 
 def to_stablehlo(graph: fx.Graph, input_names: Sequence[str], output_names: Sequence[str]) -> bytes:
+    """The graph as MLIR bytecode. Raises `NoLowering` if torch-mlir cannot lower one of its ops."""
     hide_special_functions(graph)
     nodes = list(graph.nodes)
     imported = _imported(graph, nodes)
@@ -99,7 +100,10 @@ def _first_to_crash(nodes: Sequence[fx.Node]) -> Sequence[fx.Node]:
 
 
 def _with_plain_constants(text: str, imported: str) -> str:
-    """The importer keeps a tensor's data at the end of its module, after four bytes of alignment."""
+    """The text with each constant's data in place.
+
+    The importer keeps that data at the end of its module, after four bytes of alignment.
+    """
     data = dict(re.findall(r'^ +([\w.]+): "0x[0-9A-F]{8}([0-9A-F]*)"', imported, re.MULTILINE))
     text = re.sub(r"dense_resource<([\w.]+)>", lambda found: f'dense<"0x{data[found[1]]}">', text)
     return text.replace("= arith.constant dense", "= stablehlo.constant dense")
@@ -119,18 +123,19 @@ def _nodes_at(locations: Sequence[str], nodes: Sequence[fx.Node]) -> list[fx.Nod
 
 
 def _no_lowering(nodes: Sequence[fx.Node], reason: str) -> NoLowering:
-    place = nodes[0].meta.get(PLACE, OpOrigin(op_name(nodes[0].target))) if nodes else OpOrigin("the program")
-    if nodes and not reason and op_name(nodes[0].target) != place.op:
-        reason = f"it needs {op_name(nodes[0].target)}"
-    error = NoLowering(
-        f"{place.op}{place} cannot be lowered by torch-mlir" + f": {clip(reason, 200)}" * bool(reason)
+    origin = (
+        nodes[0].meta.get(ORIGIN, OpOrigin(op_name(nodes[0].target))) if nodes else OpOrigin("the program")
     )
+    if nodes and not reason and op_name(nodes[0].target) != origin.op:
+        reason = f"it needs {op_name(nodes[0].target)}"
+    detail = f": {clip(reason, 200)}" if reason else ""
+    error = NoLowering(f"{origin.op}{origin} cannot be lowered by torch-mlir{detail}")
     error.ops = [node.target for node in nodes]
     return error
 
 
 def _imported(graph: fx.Graph, nodes: Sequence[fx.Node]) -> str:
-    """In torch-mlir's own dialect. An op's line is the number of its node."""
+    """The graph as text in torch-mlir's own dialect. Each op's line is the number of its node."""
     numbers, latest = {node: number for number, node in enumerate(nodes)}, [nodes[0]]
 
     class NumberedNodes(ContextCache):
@@ -150,13 +155,13 @@ def _imported(graph: fx.Graph, nodes: Sequence[fx.Node]) -> str:
 
 
 def _describe_ops(module: Any, nodes: Sequence[fx.Node]) -> None:
-    """Each gets its place as jax writes one, and a product the precision that PyTorch's settings ask for."""
+    """Give each op a location as jax writes one, and each product the precision that PyTorch uses."""
     for op in bindings.walk(module):
         found = _NODE_LOCATION.search(str(op.location))
         node = nodes[int(found[1])] if found else nodes[-1]
-        place = node.meta.get(PLACE, OpOrigin())
-        line = ir.Location.file(place.file, place.line, 0) if place.file else ir.Location.unknown()
-        op.location = ir.Location.name(place.jax_name, line) if place.op else line
+        origin = node.meta.get(ORIGIN, OpOrigin())
+        line = ir.Location.file(origin.file, origin.line, 0) if origin.file else ir.Location.unknown()
+        op.location = ir.Location.name(origin.jax_name, line) if origin.op else line
         for block in (block for region in op.regions for block in region.blocks):
             for argument in block.arguments:
                 argument.set_location(ir.Location.unknown())
@@ -166,13 +171,11 @@ def _describe_ops(module: Any, nodes: Sequence[fx.Node]) -> None:
 
 
 def _may_round_factors(op: str, node: fx.Node) -> bool:
-    """To TF32, which PyTorch by default allows cuDNN's convolutions and no matrix product."""
+    """Whether the product may take TF32, as cuDNN's convolutions by default may, and matrix products not."""
     if not getattr(node.meta.get("val"), "is_cuda", False):
         return False
-    is_convolution = op == "stablehlo.convolution"
-    return bool(
-        (torch.backends.cudnn.conv if is_convolution else torch.backends.cuda.matmul).fp32_precision == "tf32"
-    )
+    settings = torch.backends.cudnn.conv if op == "stablehlo.convolution" else torch.backends.cuda.matmul
+    return bool(settings.fp32_precision == "tf32")
 
 
 def _name_signature(main: Any, inputs: Sequence[str], outputs: Sequence[str]) -> None:

@@ -25,7 +25,7 @@ class LoweredTrace:
     closed_over: tuple[Array, ...]
 
     def validate(self, inputs: Sequence[Array]) -> None:
-        """Raises `Unsupported` unless it computes on these inputs what PyTorch's kernels do."""
+        """Raises `Unsupported` unless the module computes on these inputs what PyTorch's kernels do."""
         output = first_disagreement(self.trace.graph, self.graph, [*self.closed_over, *inputs])
         if output is not None:
             raise Unsupported(
@@ -35,7 +35,7 @@ class LoweredTrace:
 
 
 class Lowerer:
-    """It remembers the ops on which torch-mlir gave up, so that other sizes take the right way at once."""
+    """Remembers the ops that torch-mlir gave up on, so that a later trace has them decomposed at once."""
 
     def __init__(self) -> None:
         self._failed: set[Any] = set()
@@ -47,6 +47,7 @@ class Lowerer:
         input_names: Sequence[str] = (),
         output_names: Sequence[str] = (),
     ) -> LoweredTrace:
+        """The trace as a module for inputs of these types. Raises `Unsupported` if it cannot be lowered."""
         tensors = [tensor.detach() for tensor in (*trace.closed_over, *inputs)]
         while True:
             simple = decomposed(trace.graph, tensors, self._failed)

@@ -1,4 +1,4 @@
-"""Telling PyTorch's objects from others. A caller who has one has imported PyTorch, so this never does."""
+"""Looking into a caller's objects for PyTorch, without importing it: a caller who uses it has done so."""
 
 import contextlib
 import functools
@@ -20,8 +20,12 @@ def is_exported(value: Any) -> bool:
     return "torch.export" in sys.modules and isinstance(value, sys.modules["torch.export"].ExportedProgram)
 
 
+def callable_of(program: Any) -> Any:
+    return program.module() if is_exported(program) else program
+
+
 def is_model(value: Any) -> bool:
-    """A module, one of its methods, an exported program, or one of PyTorch's own functions."""
+    """Whether it is a module, a method of one, an exported program, or a function of PyTorch itself."""
     if "torch" not in sys.modules:
         return False
     if isinstance(value, functools.partial):
@@ -32,7 +36,7 @@ def is_model(value: Any) -> bool:
 
 
 def is_compiled(value: Any) -> bool:
-    """By `torch.compile`."""
+    """Whether `torch.compile` made it, or has compiled it in place."""
     return "torch" in sys.modules and (
         hasattr(value, "_torchdynamo_orig_callable")
         or getattr(value, "_compiled_call_impl", None) is not None
@@ -46,7 +50,10 @@ def holds_tensors(tree: Any) -> bool:
 
 
 def is_pytorch_program(program: Any, gets_tensors: bool = False) -> bool:
-    """A plain function is one if it gets tensors or names PyTorch, unless it names jax and not PyTorch."""
+    """Whether it is a model, or a function that is written in PyTorch.
+
+    A function that gets tensors is, unless it names jax and not PyTorch. Any other must name only PyTorch.
+    """
     if "torch" not in sys.modules or not (callable(program) or is_exported(program)):
         return False
     if is_model(program) or is_compiled(program):
@@ -58,7 +65,7 @@ def is_pytorch_program(program: Any, gets_tensors: bool = False) -> bool:
 
 
 def libraries_named_by(function: Any, depth: int = 3) -> set[str]:
-    """Of "jax" and "torch", also through the functions that it calls."""
+    """Which of "jax" and "torch" the function refers to, also through the functions it calls."""
     if library := _library_of(function):
         return {library}
     if isinstance(function, functools.partial):
@@ -74,20 +81,30 @@ def _library_of(value: Any) -> str:
         return ""
     name = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
     names = {str(each).partition(".")[0] for each in (name, type(value).__module__)}
-    return "jax" if names & _JAX else "torch" if names & {"torch", "triton"} else ""
+    if names & _JAX:
+        return "jax"
+    return "torch" if names & {"torch", "triton"} else ""
 
 
 def variables_of(function: Any) -> dict[str, Any]:
-    """The globals that a Python function names, and its closure."""
+    """The globals that a Python function names, and the variables of its closure."""
     if not inspect.isfunction(function):
         return {}
-    found = {
-        key: function.__globals__[key] for key in _names_in(function.__code__) if key in function.__globals__
-    }
-    for key, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+    scope = function.__globals__
+    variables = {name: scope[name] for name in _names_in(function.__code__) if name in scope}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # the variable has no value yet
-            found[key] = cell.cell_contents
-    return found
+            variables[name] = cell.cell_contents
+    return variables
+
+
+def positional_names(function: Any) -> list[str]:
+    """The names of the positional parameters of a function, or of a module's `forward`."""
+    try:
+        parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
+    except (TypeError, ValueError):  # a builtin has no signature
+        return []
+    return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
 
 
 def _names_in(code: Any) -> list[str]:

@@ -15,12 +15,15 @@ from xladiff.mlir.jaxlib import ir
 
 aten = torch.ops.aten
 
-_NAMES = "acos acosh asin asinh atan atanh cosh digamma erf erfc erfinv lgamma sinh tan"
-_CHLO = {getattr(aten, name).default: "chlo." + name.replace("erfinv", "erf_inv") for name in _NAMES.split()}
+_FUNCTIONS = "acos acosh asin asinh atan atanh cosh digamma erf erfc erfinv lgamma sinh tan"
+_CHLO = {
+    getattr(aten, name).default: "chlo." + name.replace("erfinv", "erf_inv") for name in _FUNCTIONS.split()
+}
 _KEY = "xladiff_chlo"
 
 
 def hide_special_functions(graph: fx.Graph) -> None:
+    """Replace each special function in the graph by an atan2 of its operand and a marker."""
     for node in [each for each in graph.nodes if each.target in _CHLO]:
         value = node.args[0].meta["val"]
         if value.dtype in (torch.float32, torch.float64):
@@ -36,6 +39,7 @@ def hide_special_functions(graph: fx.Graph) -> None:
 
 
 def restore_special_functions(module: Any, nodes_of: Callable[[Any], Sequence[fx.Node]]) -> None:
+    """Replace each such atan2 by its CHLO op. `nodes_of` gives the node that an op came from."""
     for op in [each for each in bindings.walk(module) if each.name == "stablehlo.atan2"]:
         for name in [node.meta[_KEY] for node in nodes_of(op) if _KEY in node.meta]:
             place = {"loc": op.location, "ip": ir.InsertionPoint(op)}

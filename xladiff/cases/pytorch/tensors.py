@@ -8,53 +8,49 @@ from typing import Any
 import numpy as np
 
 from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array, Element, TensorType, element_of, find_element
+from xladiff.base.values.types import Array, Element, element_of, find_element
 from xladiff.cases.pytorch.recognition import is_tensor
 
 
-def element_of_tensor(tensor: Any) -> Element:
-    element = find_element(str(tensor.dtype).removeprefix("torch."))
-    if element is None:
-        raise BadInput(f"StableHLO has no type for a tensor of {tensor.dtype}")
-    return element
-
-
-def type_of(tensor: Any) -> TensorType:
-    return TensorType(tuple(tensor.shape), element_of_tensor(tensor))
+def has_torch_dtype(element: Element) -> bool:
+    is_packed = element.bits < 8 and element.kind != "bool"
+    return hasattr(sys.modules["torch"], element.numpy_name) and not is_packed
 
 
 def torch_dtype(element: Element) -> Any:
-    dtype = getattr(sys.modules["torch"], element.numpy_name, None)
-    if dtype is None or (element.bits < 8 and element.kind != "bool"):
+    if not has_torch_dtype(element):
         raise BadInput(f"PyTorch has no tensors of {element.name}")
-    return dtype
+    return getattr(sys.modules["torch"], element.numpy_name)
 
 
 def as_array(tensor: Any) -> Array:
-    """It may share the tensor's memory."""
+    """The tensor as a NumPy array, which may share its memory."""
     torch = sys.modules["torch"]
-    if tensor.is_meta or tensor.is_nested or tensor.layout != torch.strided:
-        kind = "meta" if tensor.is_meta else "nested" if tensor.is_nested else "sparse"
+    kinds = {"meta": tensor.is_meta, "nested": tensor.is_nested, "sparse": tensor.layout != torch.strided}
+    if kind := next(filter(kinds.get, kinds), None):
         raise BadInput(f"a {kind} tensor is no array of values", "give a dense tensor that holds its data")
-    element, host = element_of_tensor(tensor), tensor.detach().resolve_conj().resolve_neg().cpu()
+    element = find_element(str(tensor.dtype).removeprefix("torch."))
+    if element is None:
+        raise BadInput(f"StableHLO has no type for a tensor of {tensor.dtype}")
+    host = tensor.detach().resolve_conj().resolve_neg().cpu()
     if element.is_native:
         return host.numpy()
     return host.view(torch.uint8 if element.bits <= 8 else torch.int16).numpy().view(element.dtype)
 
 
 def as_tensor(array: Array) -> Any:
-    """A copy, on the CPU."""
+    """A copy of the array, as a tensor on the CPU."""
     torch, element, copy = sys.modules["torch"], element_of(array.dtype), np.array(array, order="C")
     if element.is_native:
         return torch.from_numpy(copy)
     return torch.from_numpy(copy.view(np.uint8 if element.bits <= 8 else np.int16)).view(torch_dtype(element))
 
 
-def named_tensors(result: Any, path: str = "", around: tuple[int, ...] = ()) -> dict[str, Any]:
-    """By paths such as `['logits']` or `[1].keys`. A tensor inside any object counts, so none is missed."""
+def named_tensors(result: Any, path: str = "", ancestors: tuple[int, ...] = ()) -> dict[str, Any]:
+    """The tensors inside any object, by paths such as `['logits']` or `[1].keys`."""
     if is_tensor(result):
         return {path: result}
-    if id(result) in around or isinstance(result, type) or inspect.ismodule(result) or callable(result):
+    if id(result) in ancestors or isinstance(result, type) or inspect.ismodule(result) or callable(result):
         return {}
     if isinstance(result, Mapping):
         members = [(f"[{key!r}]", member) for key, member in result.items()]
@@ -64,9 +60,7 @@ def named_tensors(result: Any, path: str = "", around: tuple[int, ...] = ()) -> 
     else:
         names = [*getattr(result, "__dict__", ()), *getattr(result, "__slots__", ())]
         members = [(f".{name}", getattr(result, name, None)) for name in names]
-    inside = (*around, id(result))
-    return {
-        key: tensor
-        for step, each in members
-        for key, tensor in named_tensors(each, path + step, inside).items()
-    }
+    tensors: dict[str, Any] = {}
+    for step, member in members:
+        tensors |= named_tensors(member, path + step, (*ancestors, id(result)))
+    return tensors

@@ -18,7 +18,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, f
 from torch.utils._python_dispatch import _disable_current_modes
 
 from xladiff.base.errors import Unsupported, XladiffError, clip
-from xladiff.cases.pytorch.origins import PLACE, OpOrigin, current_place, op_name, place_of_error
+from xladiff.cases.pytorch.origins import ORIGIN, OpOrigin, current_origin, op_name, origin_of_error
 from xladiff.cases.pytorch.user_state import attributes_kept, tensor_names, values_kept
 
 Tensors = Sequence[torch.Tensor]
@@ -40,7 +40,7 @@ class AtenTrace:
 
 
 def trace(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> AtenTrace:
-    """It runs on tensors without data. Raises `Unsupported` for whatever keeps it from a graph."""
+    """Trace the function on tensors without data. Raises `Unsupported` if it gives no usable graph."""
     try:
         traced = _traced(function, inputs, modules)
     except Unsupported:
@@ -57,10 +57,10 @@ def trace(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, s
 
 
 def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> fx.GraphModule:
-    forward_places: dict[int, OpOrigin] = {}
+    forward_origins: dict[int, OpOrigin] = {}
     undo = contextlib.ExitStack()
 
-    def with_places(*tensors: torch.Tensor) -> Tensors:
+    def with_origins(*tensors: torch.Tensor) -> Tensors:
         outermost, tracer = sys._getframe(), get_proxy_mode().tracer
 
         def locate(node: fx.Node) -> OpOrigin:
@@ -69,14 +69,14 @@ def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module,
             if writes_in_place(node) and getattr(node.args[0], "op", "") == "get_attr":
                 with _disable_current_modes():
                     written = getattr(tracer.root, node.args[0].target)
-                    undo.enter_context(values_kept((), [written]))
+                    undo.enter_context(values_kept([written]))
             # A backward op stands at the line of its forward op, with which it shares a sequence number.
             backward = torch._C._current_autograd_node()
-            if backward is not None and (forward := forward_places.get(backward._sequence_nr())):
+            if backward is not None and (forward := forward_origins.get(backward._sequence_nr())):
                 return replace(forward, op=op_name(target), is_backward=True)
-            place = current_place(target, modules, outermost)
-            forward_places.setdefault(torch.autograd._get_sequence_nr() - 1, place)
-            return place
+            origin = current_origin(target, modules, outermost)
+            forward_origins.setdefault(torch.autograd._get_sequence_nr() - 1, origin)
+            return origin
 
         mark_new_nodes(locate)
         return list(function(*tensors))
@@ -90,25 +90,28 @@ def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module,
             # oneDNN's recurrent layers have neither a lowering nor a kernel for float64.
             torch.backends.mkldnn.flags(False, None, None, None),
         ):
-            return make_fx(with_places, tracing_mode="fake", _allow_non_fake_inputs=True)(*inputs)
+            return make_fx(with_origins, tracing_mode="fake", _allow_non_fake_inputs=True)(*inputs)
     except XladiffError:
         raise
     except Exception as error:
-        place = place_of_error(error.__traceback__, modules)
+        origin = origin_of_error(error, modules)
         if isinstance(error, _DATA_DEPENDENT):
             op = op_name(error.func) if hasattr(error, "func") else "a branch or a size"
-            raise Unsupported(f"{op}{place} depends on a tensor's values", _ON_DATA) from error
-        raise Unsupported(f"PyTorch cannot trace the call{place}: {first_line(error)}") from error
+            raise Unsupported(f"{op}{origin} depends on a tensor's values", _ON_DATA) from error
+        raise Unsupported(f"PyTorch cannot trace the call{origin}: {first_line(error)}") from error
 
 
 def mark_new_nodes(locate: Callable[[fx.Node], OpOrigin]) -> None:
-    """From inside a function that is being traced. PyTorch's own stack traces keep only `forward` frames."""
+    """Give each further node of the running trace its origin.
+
+    PyTorch's own stack traces would not do, since they keep only the frames of `forward`.
+    """
     tracer = get_proxy_mode().tracer
     create = tracer.create_node
 
     def create_marked(*arguments: Any, **keywords: Any) -> fx.Node:
         node = create(*arguments, **keywords)
-        node.meta[PLACE] = locate(node)
+        node.meta[ORIGIN] = locate(node)
         return node
 
     tracer.create_node = create_marked
@@ -116,7 +119,7 @@ def mark_new_nodes(locate: Callable[[fx.Node], OpOrigin]) -> None:
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """PyTorch logs a traceback for each error of a trace, and warns of its own internals."""
+    """Silence PyTorch, which logs a traceback for each error of a trace and warns of its own internals."""
     logger = logging.getLogger(fake_tensor.__name__)
     was_disabled, logger.disabled = logger.disabled, True
     try:
@@ -143,44 +146,41 @@ def _is_assertion(node: fx.Node) -> bool:
 def _refuse_untraceable(node: fx.Node, modules: Mapping[nn.Module, str]) -> None:
     if node.op != "call_function":
         return
-    place = node.meta[PLACE]
-    if free_unbacked_symbols(
-        [x for x in torch.utils._pytree.tree_leaves(node.meta.get("val")) if x is not None]
-    ):
-        raise Unsupported(f"{place.op}{place} gives a size or a number that depends on the data", _ON_DATA)
+    origin = node.meta[ORIGIN]
+    results = torch.utils._pytree.tree_leaves(node.meta.get("val"))
+    if free_unbacked_symbols([each for each in results if each is not None]):
+        raise Unsupported(f"{origin.op}{origin} gives a size or a number that depends on the data", _ON_DATA)
     if isinstance(node.target, torch._ops.HigherOrderOperator):
-        raise Unsupported(f"the higher-order op {place.op}{place} cannot be lowered")
+        raise Unsupported(f"the higher-order op {origin.op}{origin} cannot be lowered")
     if getattr(node.target, "namespace", "aten") not in ("aten", "prims"):
         hint = (
             "only its own kernel knows what it computes; xladiff.verify checks a kernel against a reference"
         )
-        raise Unsupported(f"the custom op {place.op}{place} cannot be lowered", hint)
-    if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and _draws(node):
-        is_training = any(module.training and path == place.module for module, path in modules.items())
-        is_dropout = any(word in place.op for word in ("bernoulli", "dropout", "attention"))
-        raise Unsupported(
-            f"{'dropout in training mode' if is_dropout else place.op}{place} draws random numbers, "
-            "so no two runs agree",
-            "call model.eval() first, or set the dropout to 0"
-            if is_dropout or is_training
-            else "draw them outside the program, and pass them as an input",
-        )
+        raise Unsupported(f"the custom op {origin.op}{origin} cannot be lowered", hint)
+    if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and _draws_random_numbers(node):
+        is_training = any(module.training and path == origin.module for module, path in modules.items())
+        is_dropout = any(word in origin.op for word in ("bernoulli", "dropout", "attention"))
+        what = "dropout in training mode" if is_dropout else origin.op
+        hint = "draw them outside the program, and pass them as an input"
+        if is_dropout or is_training:
+            hint = "call model.eval() first, or set the dropout to 0"
+        raise Unsupported(f"{what}{origin} draws random numbers, so no two runs agree", hint)
 
 
-def _draws(node: fx.Node) -> bool:
+def _draws_random_numbers(node: fx.Node) -> bool:
     given = named_arguments(node.target, node.args, node.kwargs)
     return bool(given.get("dropout_p", 1) and given.get("train", True) and given.get("training", True))
 
 
 def named_arguments(op: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """All of them, with the defaults."""
+    """All arguments of a call of an ATen op by their names, with the defaults filled in."""
     schema = op._schema.arguments
     defaults = {each.name: each.default_value for each in schema if each.has_default_value()}
     return defaults | dict(zip((each.name for each in schema), arguments, strict=False)) | dict(keywords)
 
 
 def _lift_constants(traced: fx.GraphModule) -> tuple[torch.Tensor, ...]:
-    """They become the first arguments, so that the weights stay out of the module's text."""
+    """Make arguments of the tensors in the graph, so that weights stay out of the module's text."""
     graph = traced.graph
     lifted: dict[int, tuple[torch.Tensor, fx.Node]] = {}
     first = next(iter(graph.nodes))
@@ -198,7 +198,7 @@ def _lift_constants(traced: fx.GraphModule) -> tuple[torch.Tensor, ...]:
 
 
 def replay(graph: fx.Graph, inputs: Sequence[Any], run: Callable[[fx.Node, Any, Any], Any]) -> list[Any]:
-    """Run the graph, with `run` in place of each op. It gets the node, its arguments and its keywords."""
+    """Run the graph, with `run` in place of each op. `run` gets the node, its arguments and keywords."""
 
     class Replay(fx.Interpreter):
         def run_node(self, node: fx.Node) -> Any:

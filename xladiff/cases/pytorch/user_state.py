@@ -6,7 +6,7 @@ import inspect
 import itertools
 import operator
 import random
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,10 @@ _DEEPEST_REFERENCE, _MOST_MEMBERS = 4, 1000  # a function may also refer to a wh
 
 
 def modules_in(program: Any, arguments: Iterable[Any] = ()) -> dict[nn.Module, str]:
-    """Each with its path. Those that a function refers to are named after its variables."""
+    """The modules that the program or its arguments refer to, each with its path.
+
+    A module that a function refers to is named after the function's variable.
+    """
     paths: dict[nn.Module, str] = {}
     seen: set[int] = set()
 
@@ -38,6 +41,7 @@ def modules_in(program: Any, arguments: Iterable[Any] = ()) -> dict[nn.Module, s
 
 
 def _references(value: Any, name: str) -> list[tuple[str, Any]]:
+    """The objects that a value refers to, each with the name that a module would get there."""
     if inspect.ismethod(value):
         return [(name, value.__self__), (name, value.__func__)]
     if isinstance(value, functools.partial):
@@ -52,7 +56,7 @@ def _references(value: Any, name: str) -> list[tuple[str, Any]]:
 
 
 def tensor_names(modules: Mapping[nn.Module, str]) -> dict[int, str]:
-    """By the tensor's id, as in `layers.0.weight`."""
+    """The path of each tensor that the modules hold, as in `layers.0.weight`, by the tensor's id."""
     return {
         id(tensor): f"{path}.{name}".lstrip(".")
         for module, path in reversed(list(modules.items()))
@@ -66,10 +70,18 @@ def _tensors_of(module: nn.Module) -> list[tuple[str, torch.Tensor]]:
 
 
 @contextlib.contextmanager
-def attributes_kept(modules: Iterable[nn.Module]) -> Iterator[None]:
-    """A module may store a cache or a count as it runs, and a traced run would store tensors without data.
+def state_kept(modules: Collection[nn.Module], tensors: Iterable[torch.Tensor] = ()) -> Iterator[None]:
+    """After a real run, put back the modules' attributes, and the values of their tensors and of these."""
+    own = [tensor for module in modules for _, tensor in _tensors_of(module)]
+    with attributes_kept(modules), values_kept([*tensors, *own]):
+        yield
 
-    The generators of random numbers are put back too, so that every run of the program draws the same.
+
+@contextlib.contextmanager
+def attributes_kept(modules: Iterable[nn.Module]) -> Iterator[None]:
+    """Put back the modules' attributes and gradients, and the generators of random numbers.
+
+    A module may store a cache or a count as it runs, and a traced run would store tensors without data.
     """
     containers: list[Any] = []
     gradients: list[tuple[torch.Tensor, Any]] = []
@@ -97,15 +109,15 @@ def attributes_kept(modules: Iterable[nn.Module]) -> Iterator[None]:
 def _is_unchanged(container: Any, content: list[Any]) -> bool:
     now, before = list(container), content
     if isinstance(container, dict):
-        now, before = [*container, *container.values()], [pair[at] for at in (0, 1) for pair in content]
+        now, before = list(itertools.chain(*container.items())), list(itertools.chain(*content))
     return len(now) == len(before) and all(map(operator.is_, now, before))
 
 
 @contextlib.contextmanager
-def values_kept(modules: Iterable[nn.Module], others: Iterable[torch.Tensor]) -> Iterator[None]:
-    """Of tensors that a run may write to, as batch norm does to its running statistics."""
-    tensors = {id(each): each for each in (*others, *(x for m in modules for _, x in _tensors_of(m)))}
-    copies = [(tensor, tensor.detach().clone()) for tensor in tensors.values()]
+def values_kept(tensors: Iterable[torch.Tensor]) -> Iterator[None]:
+    """Put back the values of tensors that a run may write to, as batch norm does to its statistics."""
+    distinct = {id(tensor): tensor for tensor in tensors}
+    copies = [(tensor, tensor.detach().clone()) for tensor in distinct.values()]
     try:
         yield
     finally:

@@ -12,13 +12,13 @@ from torch.utils._pytree import tree_map_only
 from xladiff.base.errors import BadInput, Unsupported
 from xladiff.base.values.types import Array, TensorType, element_named, element_of
 from xladiff.cases.pytorch.aten.attention import fused_attention, is_fused_attention
-from xladiff.cases.pytorch.origins import PLACE, op_name
+from xladiff.cases.pytorch.origins import ORIGIN, op_name
 from xladiff.cases.pytorch.tensors import as_array, as_tensor
 from xladiff.cases.pytorch.tracing import first_line, named_arguments, quietly, replay
 from xladiff.ir.editing import retyped
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ops.precision import format_of, widen
-from xladiff.oracle import Envelope, FloatModel, Rounding, evaluate
+from xladiff.oracle import Envelope, FloatModel, Rounding, outputs_of
 
 aten = torch.ops.aten
 
@@ -32,10 +32,8 @@ def first_disagreement(traced: fx.Graph, lowered: Graph, inputs: Sequence[Array]
             doubtful = list(range(len(types)))
         else:
             wide = [_widened(array) for array in inputs]
-            found = evaluate(
-                _in_float64(lowered), wide, max_steps=None, keep_values=False, track_freedoms=False
-            )
-            triples = enumerate(zip(found.outputs, wanted, types, strict=True))
+            found = outputs_of(_in_float64(lowered), wide, max_steps=None)
+            triples = enumerate(zip(found, wanted, types, strict=True))
             doubtful = [at for at, triple in triples if not _is_close(*triple)]
     if not doubtful:
         return None
@@ -51,9 +49,8 @@ def _is_close(found: Array, wanted: Array, type: TensorType) -> bool:
     if found.shape != wanted.shape or not type.element.is_inexact or not wanted.size:
         return bool(np.array_equal(found, wanted))
     sizes = np.abs(wanted[np.isfinite(wanted)])
-    tolerance = max(
-        format_of(type.element).roundoff / 16, 2.0**-23 if type.element.part.bits < 64 else 2.0**-51
-    )
+    of_constants = 2.0**-23 if type.element.part.bits < 64 else 2.0**-51  # they are rounded to f32 or f64
+    tolerance = max(format_of(type.element).roundoff / 16, of_constants)
     floor = tolerance * float(np.median(sizes)) if sizes.size else 0.0
     return bool(np.allclose(found, wanted, tolerance, floor, equal_nan=True))
 
@@ -74,14 +71,14 @@ def _in_float64(graph: Graph) -> Graph:
 
 
 def _run_in_float64(traced: fx.Graph, inputs: Sequence[Array]) -> list[Array]:
-    """On the CPU, with every float widened, also where the program asks for a narrow type."""
+    """PyTorch's own outputs on the CPU, with every float widened, even where the program casts it."""
     with quietly(), torch.no_grad(), torch._C._DisableAutocast():
         tensors = [as_tensor(_widened(array)) for array in inputs]
         return [as_array(tensor) for tensor in replay(traced, tensors, _run_wide)]
 
 
 def _run_wide(node: fx.Node, arguments: Any, keywords: Any) -> Any:
-    op, place = node.target, node.meta[PLACE]
+    op, origin = node.target, node.meta[ORIGIN]
     if op is aten.view.dtype:  # the one op that reads a float's bits
         return _wide(op(arguments[0].to(node.args[0].meta["val"].dtype), arguments[1]))
     if op is aten.view.default and not arguments[0].is_contiguous():
@@ -92,16 +89,19 @@ def _run_wide(node: fx.Node, arguments: Any, keywords: Any) -> Any:
     try:
         return tree_map_only(torch.Tensor, _wide, op(*arguments, **keywords))
     except IndexError as error:
-        raise BadInput(f"PyTorch refuses these inputs in {place.op}{place}: {first_line(error)}") from error
+        raise BadInput(f"PyTorch refuses these inputs in {origin.op}{origin}: {first_line(error)}") from error
     except (RuntimeError, ValueError) as error:
         raise Unsupported(
-            f"the lowering cannot be checked, since {place.op}{place} fails in float64: {first_line(error)}"
+            f"the lowering cannot be checked, since {origin.op}{origin} fails in float64: {first_line(error)}"
         ) from error
 
 
 def _wide(value: Any) -> Any:
+    """A device as the CPU, and a float tensor or dtype in 64 bits."""
     if isinstance(value, torch.device):
         return torch.device("cpu")
     if isinstance(value, torch.Tensor):
         return value.to(_wide(value.dtype))
-    return torch.complex128 if value.is_complex else torch.float64 if value.is_floating_point else value
+    if value.is_complex:
+        return torch.complex128
+    return torch.float64 if value.is_floating_point else value

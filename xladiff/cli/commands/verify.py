@@ -14,7 +14,6 @@ from xladiff.cli.late_errors import LateErrors
 from xladiff.report import junit as junit_report
 from xladiff.report.text import shell_line
 from xladiff.runtime.settings import default_timeout
-from xladiff.timing.clock import TimingBudget
 
 # `kernels/` imports jax, which `--help` must do without.
 if TYPE_CHECKING:
@@ -93,27 +92,26 @@ def verify(
         if output.is_file():
             raise BadInput(f"{output} is a file, not a folder")
         refuse_unwritable(output)
-    request = VerifyRequest(
-        target, filters, only_list, output and output.absolute(), TimingBudget() if bench else None
-    )
-    supervisor = KernelSupervisor(
-        request, timeout or (default_timeout() if os.environ.get("XLADIFF_TIMEOUT") else None)
-    )
+    if timeout is None and os.environ.get("XLADIFF_TIMEOUT"):
+        timeout = default_timeout()
+    request = VerifyRequest(target, filters, only_list, output and output.absolute(), bench)
+    supervisor = KernelSupervisor(request, timeout)
 
     def repeat(run: "KernelRun", trial: "KernelTrial") -> str:
         device = ["--device", filters.overrides["device"]] if "device" in filters.overrides else []
-        return shell_line(
-            shlex.join(["xladiff", "verify", target, run.kernel, *device, "--trial", str(trial)])
-        )
+        words = ["xladiff", "verify", target, run.kernel, *device, "--trial", str(trial)]
+        return shell_line(shlex.join(words))
 
     runs: list[KernelRun] = []
     try:
         for run in supervisor.runs():
             runs.append(run)
-            console.say(*(() if as_json else text.describe_run(run, repeat, verbose)))
+            if not as_json:
+                console.say(*text.describe_run(run, repeat, verbose))
     finally:
-        for line in supervisor.printed.splitlines() if verbose or os.environ.get("XLADIFF_TRACEBACK") else ():
-            console.log(line)
+        if verbose or os.environ.get("XLADIFF_TRACEBACK"):
+            for line in supervisor.printed.splitlines():
+                console.log(line)
     assert supervisor.jobs is not None
     if only_list:
         return _list(supervisor.jobs.registry, supervisor.jobs.empty_runs, as_json)
@@ -133,6 +131,6 @@ def _list(registry: Sequence[dict[str, Any]], runs: Sequence["KernelRun"], as_js
 
     for run in runs:
         if run.obstacle is not None:
-            raise BadInput(*run.obstacle[1:])
+            raise BadInput(run.obstacle.message, run.obstacle.hint)
     console.answer(as_json, {"kernels": registry}, text.describe_registry(registry))
     return 0

@@ -9,27 +9,23 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from xladiff.base.errors import InternalError, XladiffError
-from xladiff.kernels.command.filters import exported, selected
+from xladiff.kernels.command.filters import selected
 from xladiff.kernels.command.messages import CallEnded, CallStarted, JobsFound, TrialEnded, VerifyRequest
+from xladiff.kernels.command.registry_export import exported
 from xladiff.kernels.command.user_module import registered_by
-from xladiff.kernels.jobs import KernelJob
-from xladiff.kernels.results import KernelRun
+from xladiff.kernels.trials.log import TrialLog
 from xladiff.kernels.trials.trial import OutcomeKind, TrialOutcome
-from xladiff.model.verdict import Status
 
 
-class _ReportingWatcher:
+class _ReportingLog(TrialLog):
     survives_faults = True
 
     def __init__(self, parent: Connection, known: Mapping[str, TrialOutcome]) -> None:
-        self._parent, self._known = parent, dict(known)
-
-    def recall(self, key: str) -> TrialOutcome | None:
-        return self._known.get(key)
+        super().__init__(known)
+        self._parent = parent
 
     @contextlib.contextmanager
     def calling(self, key: str) -> Iterator[None]:
@@ -40,7 +36,7 @@ class _ReportingWatcher:
             self._parent.send(CallEnded())
 
     def record(self, key: str, outcome: TrialOutcome) -> None:
-        self._known[key] = outcome
+        super().record(key, outcome)
         self._parent.send(TrialEnded(key, outcome))
         if outcome.kind is OutcomeKind.CRASH:  # a device fault, after which only a new process can go on
             os._exit(1)
@@ -48,23 +44,21 @@ class _ReportingWatcher:
 
 def _serve(parent: Connection, request: VerifyRequest) -> None:
     registered = registered_by(request.target)
-    chosen = selected(registered, request.filters)
-    jobs = [each for each in chosen if isinstance(each, KernelJob)]
-    registry = list(exported(registered, jobs)) if request.only_list else []
-    parent.send(
-        JobsFound([each.empty_run if isinstance(each, KernelJob) else each for each in chosen], registry)
-    )
-    for at, each in enumerate([] if request.only_list else chosen[request.finished :]):
-        watcher = _ReportingWatcher(parent, {} if at else request.known)
-        parent.send(_run(each, watcher, request) if isinstance(each, KernelJob) else each)
-
-
-def _run(job: KernelJob, watcher: _ReportingWatcher, request: VerifyRequest) -> KernelRun:
-    try:
-        return job.run(watcher, request.folder, request.bench)
-    except Exception as error:
-        named = _as_answer(error)
-        return replace(job.empty_run, obstacle=(Status.of_error(named), named.message, named.hint))
+    invalid, jobs = selected(registered, request.filters)
+    registry = exported(registered, jobs) if request.only_list else []
+    parent.send(JobsFound([*invalid, *(job.empty_run for job in jobs)], registry))
+    if request.only_list:
+        return
+    for run in invalid[request.finished :]:
+        parent.send(run)
+    known = request.known
+    for job in jobs[max(request.finished - len(invalid), 0) :]:
+        try:
+            run = job.run(request.folder, request.bench, _ReportingLog(parent, known))
+        except Exception as error:
+            run = job.empty_run.stopped_by(_as_answer(error))
+        parent.send(run)
+        known = {}
 
 
 def _as_answer(error: Exception) -> XladiffError:
@@ -74,6 +68,7 @@ def _as_answer(error: Exception) -> XladiffError:
 
 
 def _end_with(parent: int) -> None:
+    """Kill this process and all that it started, once the parent is gone."""
     while os.getppid() == parent:
         time.sleep(0.5)
     os.killpg(0, signal.SIGKILL)

@@ -8,7 +8,6 @@ from typing import Any
 from xladiff.kernels.command.filters import KernelFilters
 from xladiff.kernels.results import KernelRun
 from xladiff.kernels.trials.trial import TrialOutcome
-from xladiff.timing.clock import TimingBudget
 
 
 @dataclass(frozen=True)
@@ -17,16 +16,16 @@ class VerifyRequest:
     filters: KernelFilters
     only_list: bool = False
     folder: Path | None = None
-    bench: TimingBudget | None = None
-    # For a child that takes over: how many jobs are done, and the trials that the next has had.
+    bench: bool = False
+    # For a child that takes over after a crash: how many jobs are done, and the next one's outcomes so far.
     finished: int = 0
     known: Mapping[str, TrialOutcome] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class JobsFound:
-    empty_runs: list[KernelRun]
-    registry: list[dict[str, Any]]
+    empty_runs: list[KernelRun]  # one for each job
+    registry: list[dict[str, Any]]  # what `--list` shows
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from xladiff.base.errors import BadInput, Crash, Timeout, XladiffError
 from xladiff.kernels.command.messages import CallEnded, CallStarted, JobsFound, TrialEnded, VerifyRequest
 from xladiff.kernels.results import KernelRun
 from xladiff.kernels.trials.trial import OutcomeKind, TrialOutcome
-from xladiff.model.verdict import Status
 
 # Without a timeout from the user, a call may take this long, or this many times the slowest so far.
 _FIRST_CALL_SECONDS, _LATER_CALL_SECONDS, _TIMES_THE_SLOWEST = 120.0, 45.0, 20
@@ -32,8 +31,9 @@ _POLL_SECONDS = 0.2
 class _Child:
     def __init__(self, request: VerifyRequest, log: int) -> None:
         self._connection, theirs = multiprocessing.Pipe()
-        self._log, self._printed = log, 0
-        # It gets this very xladiff, and nothing from the current folder in place of a library.
+        self._log = log
+        self._old_output = 0  # the size of the log when the last call of the kernel ended
+        # The child gets this very xladiff, and nothing from the current folder in place of a library.
         paths = [*filter(None, [os.environ.get("PYTHONPATH")]), str(Path(xladiff.__file__).parents[1])]
         is_installed = paths[-1] in sys.path[1:]
         self._process = subprocess.Popen(
@@ -49,7 +49,7 @@ class _Child:
         self._connection.send(request)
 
     def receive(self, seconds: float) -> Any:
-        """Raises `Crash` or `Timeout`."""
+        """The child's next message. Raises `Crash` if it dies first, and `Timeout` after `seconds`."""
         deadline = time.monotonic() + seconds
         with contextlib.suppress(EOFError, OSError):
             # A process that the kernel forked may keep the pipe open, so the child itself is watched too.
@@ -58,12 +58,11 @@ class _Child:
                     raise Timeout(f"no answer in {seconds:.3g} s")
             if self._connection.poll():
                 message = self._connection.recv()
-                self._printed = (
-                    os.fstat(self._log).st_size if isinstance(message, CallEnded) else self._printed
-                )
+                if isinstance(message, CallEnded):
+                    self._old_output = os.fstat(self._log).st_size
                 return message
-        words = crash_message(printed_since(self._log, self._printed))
-        raise Crash(f"the process {describe_exit(self._process.wait())}" + f": {words}" * bool(words))
+        words = crash_message(printed_since(self._log, self._old_output))
+        raise Crash(f"the process {describe_exit(self._process.wait())}" + (f": {words}" if words else ""))
 
     def close(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -77,38 +76,37 @@ class KernelSupervisor:
         self._request, self._timeout = request, timeout
         self.jobs: JobsFound | None = None
         self.printed = ""  # by the user's code
-        self._known: dict[str, TrialOutcome] = {}
-        self._finished, self._slowest = 0, 0.0
+        self._finished = 0  # the number of jobs that have ended
+        self._known: dict[str, TrialOutcome] = {}  # the outcomes of the current job
+        self._slowest = 0.0  # the seconds of its slowest call
 
     def runs(self) -> Iterator[KernelRun]:
-        while self.jobs is None or (
-            not self._request.only_list and self._finished < len(self.jobs.empty_runs)
-        ):
+        """The result of each job as it ends, from as many child processes as that takes."""
+        while self.jobs is None or self._pending():
             request = replace(self._request, finished=self._finished, known=self._known)
             with tempfile.TemporaryFile() as log, contextlib.closing(_Child(request, log.fileno())) as child:
                 try:
-                    yield from self._from(child)
+                    yield from self._runs_of(child)
                 finally:
                     self.printed += printed_since(log.fileno(), 0)
 
-    def _from(self, child: _Child) -> Iterator[KernelRun]:
-        """Until the child is done or gone. Each child that ends early leaves one more trial or job behind."""
+    def _pending(self) -> list[KernelRun]:
+        return [] if self.jobs is None or self._request.only_list else self.jobs.empty_runs[self._finished :]
+
+    def _runs_of(self, child: _Child) -> Iterator[KernelRun]:
+        """The results that one child gives. If it dies, that settles one trial or job for the next."""
         self._start(child)
-        assert self.jobs is not None
         calling, since = None, 0.0
-        while not self._request.only_list and self._finished < len(self.jobs.empty_runs):
+        while pending := self._pending():
             try:
                 message = child.receive(self._call_limit() if calling else _SECONDS_BETWEEN_CALLS)
             except (Crash, Timeout) as error:
                 if calling and calling not in self._known:
-                    self._known[calling] = _fatal(error)
+                    self._known[calling] = _outcome_of(error)
                 else:
-                    reason = (
-                        f"outside any call of the kernel, {error.message}",
-                        "it may have overwritten memory",
-                    )
-                    empty = self.jobs.empty_runs[self._finished]
-                    yield self._finish(replace(empty, obstacle=(Status.of_error(error), *reason)))
+                    reason = f"outside any call of the kernel, {error.message}"
+                    outside = type(error)(reason, "it may have overwritten memory")
+                    yield self._finish(pending[0].stopped_by(outside))
                 return
             match message:
                 case CallStarted(key):
@@ -146,7 +144,7 @@ class KernelSupervisor:
         return self._timeout or max(least, _TIMES_THE_SLOWEST * self._slowest)
 
 
-def _fatal(error: Crash | Timeout) -> TrialOutcome:
+def _outcome_of(error: Crash | Timeout) -> TrialOutcome:
     if isinstance(error, Timeout):
         return TrialOutcome(OutcomeKind.HANG, f"it hangs: {error.message}")
     return TrialOutcome(OutcomeKind.CRASH, f"it crashes: {error.message}")

@@ -6,16 +6,16 @@ import importlib.util
 import os
 import sys
 import traceback
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from xladiff.base.errors import BadInput, clip
-from xladiff.kernels.arrays import error_line
+from xladiff.base.errors import BadInput, clip, error_line
 from xladiff.kernels.registry import REGISTERED, Registration
 
 
 def registered_by(target: str) -> list[Registration]:
-    """Two kernels with one name are told apart by a number."""
+    """Import the target, and return its kernels. A second one of the same name becomes `name.2`."""
     try:
         _import(target)
     except BadInput:
@@ -28,11 +28,13 @@ def registered_by(target: str) -> list[Registration]:
         raise BadInput(
             f"{target} registers no kernel", "put @xladiff.kernel(reference=..., inputs=...) on one"
         )
-    names = [each.name for each in REGISTERED]
-    return [
-        replace(each, name=f"{each.name}.{earlier + 1}") if (earlier := names[:at].count(each.name)) else each
-        for at, each in enumerate(REGISTERED)
-    ]
+    kernels, counts = [], Counter[str]()
+    for each in REGISTERED:
+        counts[each.name] += 1
+        kernels.append(
+            each if counts[each.name] == 1 else replace(each, name=f"{each.name}.{counts[each.name]}")
+        )
+    return kernels
 
 
 def _import(target: str) -> None:
@@ -54,8 +56,9 @@ def _import(target: str) -> None:
 
 
 def _import_file(path: Path) -> None:
-    """As Python runs a script, with its folder on the path; but within its package, if it has one."""
-    parts, root = [path.stem] * (path.stem != "__init__"), path.parent
+    """Import it as Python runs a script, with its folder on the path, or within its package if any."""
+    parts = [] if path.stem == "__init__" else [path.stem]
+    root = path.parent
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         parts, root = [root.name, *parts], root.parent
     sys.path.insert(0, str(root))

@@ -1,7 +1,7 @@
 """From a failing trial to the smallest sizes and plainest values that fail alike."""
 
 import bisect
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from xladiff.kernels.failures.probe import FailureProbe
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS
 from xladiff.kernels.results import KernelFailure
 from xladiff.kernels.trials.runner import TrialRunner
-from xladiff.kernels.trials.trial import UPSTREAM, KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.trials.trial import OutcomeKind, array_names
 from xladiff.kernels.trials.values import (
     FAMILIES,
     GIVEN,
@@ -26,13 +26,8 @@ from xladiff.kernels.trials.values import (
 _REPEATS_TO_CONFIRM, _REPEATS_OF_INTERMITTENT = 4, 16
 
 
-def as_found(trial: KernelTrial, outcome: TrialOutcome, config: Mapping[str, Any]) -> KernelFailure:
-    return KernelFailure(
-        trial, outcome, trial, outcome, config, (), outcome.explained_by, outcome.is_intermittent
-    )
-
-
 def shrunk(failure: KernelFailure, runner: TrialRunner, seconds: float) -> KernelFailure:
+    """The failure at its smallest and plainest, with the conditions that it was seen to need."""
     return _Shrinker(failure, FailureProbe(runner, failure.outcome, seconds)).run()
 
 
@@ -45,13 +40,14 @@ class _Shrinker:
     def run(self) -> KernelFailure:
         probe, is_intermittent = self._probe, self._is_intermittent()
         is_wrong = probe.kind is OutcomeKind.WRONG
-        self._conditions += ["only in some of the calls with the same inputs"] * is_intermittent
+        if is_intermittent:
+            self._conditions.append("only in some of the calls with the same inputs")
         self._trial = replace(self._trial, repeats=_REPEATS_OF_INTERMITTENT if is_intermittent else 1)
         self._plainest_layout()
-        # A loss of precision leaves small integers alone, so with them the search cannot stray to one.
-        is_ordinary = is_wrong and self._needs_no_special_values()
+        is_ordinary = is_wrong and self._fails_with_ordinary_values()
         if not is_wrong:
             self._adopt(values=NORMAL, only="")
+        # Small integers are exact, so with them the search cannot stray from a bug to a loss of precision.
         if is_ordinary and not probe.explained_by:
             self._adopt(values=INTEGERS)
         large = self._trial
@@ -70,22 +66,17 @@ class _Shrinker:
             self._outcome = probe.runner.attempt(self._trial)
             if self._outcome.kind is not probe.kind:
                 return self._failure
-        return replace(
-            self._failure,
-            trial=self._trial,
-            outcome=self._outcome,
-            conditions=tuple(self._conditions),
-            freedoms=probe.explained_by,
-            is_intermittent=is_intermittent,
-        )
+        outcome = replace(self._outcome, explained_by=probe.explained_by, is_intermittent=is_intermittent)
+        return replace(self._failure, trial=self._trial, outcome=outcome, conditions=tuple(self._conditions))
 
     def _is_intermittent(self) -> bool:
-        if self._failure.is_intermittent or self._probe.kind is not OutcomeKind.WRONG:
-            return self._failure.is_intermittent
+        if self._outcome.is_intermittent or self._probe.kind is not OutcomeKind.WRONG:
+            return self._outcome.is_intermittent
         again = self._probe.fails(replace(self._trial, repeats=_REPEATS_TO_CONFIRM))
         return again is False or self._probe.last.is_intermittent
 
     def _adopt(self, **changes: Any) -> bool | None:
+        """Go on from the trial with these changes, if that fails too. Returns what the probe said."""
         trial = replace(self._trial, **changes)
         if trial == self._trial:
             return True
@@ -93,53 +84,58 @@ class _Shrinker:
             self._trial, self._outcome = trial, self._probe.last
         return fails
 
-    def _plainest_layout(self) -> None:
-        if self._adopt(layout=CONTIGUOUS, layout_of="") is False:
-            names = [each.name for each in self._spec.inputs] + [UPSTREAM] * self._spec.grad
-            if len(names) > 1 and not self._trial.layout_of:
-                any(self._adopt(layout_of=name) for name in names)
-            which = f" ({self._trial.layout_of})" * bool(self._trial.layout_of)
-            self._conditions.append(f"only with {LAYOUTS[self._trial.layout]}{which}")
+    def _adopt_first(self, setting: str, values: Iterable[str]) -> None:
+        for value in values:
+            if self._adopt(**{setting: value}):
+                return
 
-    def _needs_no_special_values(self) -> bool:
-        """It is asked at the first failure's sizes, since at the smallest a pass may be luck."""
-        values, inputs = self._trial.values, self._spec.inputs
-        if values in (INTEGERS, SPARSE) and self._probe.fails(replace(self._trial, values=NORMAL, only="")):
+    def _plainest_layout(self) -> None:
+        if self._adopt(layout=CONTIGUOUS, layout_of="") is not False:
+            return
+        names = array_names(self._spec)
+        if len(names) > 1 and not self._trial.layout_of:
+            self._adopt_first("layout_of", names)
+        which = f" ({self._trial.layout_of})" if self._trial.layout_of else ""
+        self._conditions.append(f"only with {LAYOUTS[self._trial.layout]}{which}")
+
+    def _fails_with_ordinary_values(self) -> bool:
+        """This is asked at the first failure's sizes, since at the smallest a pass may be luck."""
+        probe, values, names = self._probe, self._trial.values, self._spec.arguments.names
+        if values in (INTEGERS, SPARSE) and probe.fails(replace(self._trial, values=NORMAL, only="")):
             return True
         if (fails := self._adopt(values=NORMAL, only="")) is not False:
             return bool(fails)
-        if values not in (POSITIVE, GIVEN) and not (
-            self._probe.explained_by and self._adopt(values=POSITIVE)
-        ):
-            self._probe.explained_by = ()  # narrow arithmetic would show with ordinary values too
-        if len(inputs) > 1 and not self._trial.only and values != GIVEN:
-            any(self._adopt(only=each.name) for each in inputs[:4])
-        place = f" {'of' if values in (UNUSED, MASKED) else 'in'} {self._trial.only}"
-        is_one_of_several = bool(self._trial.only) and len(inputs) > 1
-        if not self._probe.explained_by:
-            self._conditions.append(f"only with {FAMILIES[values].description}" + place * is_one_of_several)
+        if probe.explained_by and values not in (POSITIVE, GIVEN) and not self._adopt(values=POSITIVE):
+            probe.explained_by = ()  # narrow arithmetic would show with ordinary values too
+        if len(names) > 1 and not self._trial.only and values != GIVEN:
+            self._adopt_first("only", names[:4])
+        if not probe.explained_by:
+            condition = f"only with {FAMILIES[values].description}"
+            if self._trial.only and len(names) > 1:
+                condition += f" {'of' if values in (UNUSED, MASKED) else 'in'} {self._trial.only}"
+            self._conditions.append(condition)
         return False
 
     def _smallest_sizes(self) -> None:
-        """Twice, since a smaller size may let an earlier one shrink further."""
+        """Each size is shrunk twice, since a smaller one may let an earlier one shrink further."""
         for name in 2 * sorted(self._trial.sizes, key=lambda name: -self._trial.sizes[name]):
             self._smallest(name)
 
     def _smallest(self, name: str) -> None:
-        """Failures come and go with the size, so it climbs by doubling before it bisects."""
+        """Failures come and go with the size, so the search climbs by doubling before it bisects."""
         values = self._spec.sizes[name].values
 
         def adopt(at: int) -> bool | None:
             return self._adopt(sizes=self._trial.sizes | {name: values[at]})
 
-        current, passing = bisect.bisect_left(values, self._trial.sizes[name]), -1
-        for at in (0, 1, *(2**power for power in range(1, current.bit_length()))):
-            if at >= current or adopt(at):
-                current = min(at, current)
+        failing, passing = bisect.bisect_left(values, self._trial.sizes[name]), -1
+        for at in (0, 1, *(2**power for power in range(1, failing.bit_length()))):
+            if at >= failing or adopt(at):
+                failing = min(at, failing)
                 break
             passing = at
         # A tile's edge is the likeliest threshold, and lies just below a size that was tried.
-        middle = current - 1
-        while current - passing > 1:
-            current, passing = (middle, passing) if adopt(middle) else (current, middle)
-            middle = (passing + current) // 2
+        middle = failing - 1
+        while failing - passing > 1:
+            failing, passing = (middle, passing) if adopt(middle) else (failing, middle)
+            middle = (passing + failing) // 2

@@ -1,4 +1,4 @@
-"""Where the elements of an input lie in a buffer, and the NaNs around them."""
+"""The layouts of an input in its buffer, and the guard bytes that show an access out of bounds."""
 
 import math
 import sys
@@ -20,26 +20,26 @@ LAYOUTS = {
 }
 # All bits set is a NaN in nearly every float type, and -1 in an integer.
 POISON = 0xFF
-# It keeps the alignment of an allocation, and holds what a tile of a few hundred rows overshoots.
+# A guard of this size keeps an array aligned, and holds what a tile of a few hundred rows overshoots.
 GUARD_BYTES = 1 << 16
-MOST_GUARDS = 64  # of a kernel's last allocations, which a guard keeps alive
+MOST_GUARDS = 64  # only a kernel's last allocations are watched, since a guard keeps its buffer alive
 _ROW_GAP = 16
 _LIBRARIES = ("jax", "jaxlib", "ml_dtypes", "numpy", "scipy", "torch", "triton", "xladiff")
 
 
 def strides_of(shape: tuple[int, ...], layout: str) -> tuple[tuple[int, ...], int]:
-    """In elements, with the length of the stretch that they span."""
-    order, room = list(range(len(shape))), list(shape)
+    """The strides of an array in that layout, and the length of its buffer, both in elements."""
+    order, padded = list(range(len(shape))), list(shape)
     if layout == TRANSPOSED and len(shape) > 1:
         order[-2:] = order[-1], order[-2]
     elif shape and layout in (STRIDED, SLICED):
-        room[-1] = 2 * room[-1] if layout == STRIDED else room[-1] + _ROW_GAP
+        padded[-1] = 2 * padded[-1] if layout == STRIDED else padded[-1] + _ROW_GAP
     strides = [
-        math.prod(room[inner] for inner in order[order.index(axis) + 1 :]) for axis in range(len(shape))
+        math.prod(padded[inner] for inner in order[order.index(axis) + 1 :]) for axis in range(len(shape))
     ]
     if shape and layout == STRIDED:
         strides[-1] = 2
-    return tuple(strides), math.prod(room)
+    return tuple(strides), math.prod(padded)
 
 
 def view_in(buffer: Array, like: Array, layout: str) -> Array:
@@ -50,7 +50,7 @@ def view_in(buffer: Array, like: Array, layout: str) -> Array:
 
 
 def guarded(values: Array, layout: str, fill: int) -> Array:
-    """The bytes of the values in that layout, with the byte `fill` around and between them."""
+    """A buffer of bytes that holds the values in that layout, with `fill` around and between them."""
     _, span = strides_of(values.shape, layout)
     length, alignment = span * values.itemsize + 2 * GUARD_BYTES, 256
     raw = np.empty(length + alignment, np.uint8)
@@ -67,7 +67,7 @@ def guarded(values: Array, layout: str, fill: int) -> Array:
 def patched(
     owner: Any, wrappers: Mapping[str, Callable[[Any], Any]], is_traced: Callable[[], bool] = lambda: False
 ) -> Iterator[None]:
-    """Each function's result goes through its wrapper, unless an array library itself is the caller."""
+    """Pass the results of the owner's allocating functions through wrappers, when user code calls them."""
 
     def replacement(original: Callable[..., Any], wrapper: Callable[[Any], Any]) -> Callable[..., Any]:
         def allocate(*arguments: Any, **keywords: Any) -> Any:

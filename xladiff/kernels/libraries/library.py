@@ -1,53 +1,80 @@
 """What running a kernel needs of an array library."""
 
+import os
+import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
+from xladiff.backends.registry import profile_of_device
+from xladiff.base.errors import BadInput, clip
 from xladiff.base.values.types import Array, Element
+from xladiff.model.profile import BackendProfile
+
+Forward = Callable[[Sequence[Any]], dict[str, Any]]  # from the inputs to the outputs by name
+Backward = Callable[[Sequence[Any]], list[Any]]  # from a gradient for each float output to those of inputs
 
 
 @dataclass(frozen=True)
 class PlacedArray:
-    """An input on the device, in a larger buffer whose other bytes are NaNs."""
+    """An input on the device. Where the library allows it, guard bytes surround its elements."""
 
     array: Any
-    is_changed: Callable[[], bool] = lambda: False
-    is_overrun: Callable[[], bool] = lambda: False  # whether a byte around it has changed
+    is_changed: Callable[[], bool] = lambda: False  # whether an element has been written to
+    is_overrun: Callable[[], bool] = lambda: False  # whether a guard byte has
 
 
-Backward = Callable[[Sequence[Any]], list[Any]]  # from an upstream gradient for each float output
+class ArrayLibrary(ABC):
+    """One library on one device. The defaults are those of arrays in the host's memory."""
 
-
-class ArrayLibrary(Protocol):
-    platform: str  # as a backend is named: cpu, cuda or tpu
-    device_name: str
-    architecture: str
+    platform = device_name = "cpu"
+    architecture = os.uname().machine
     version: str
-    controls_memory: bool  # whether an array has strides, and memory around it
+    controls_memory = True  # whether an array can be given strides and guard bytes
+
+    @property
+    def profile(self) -> BackendProfile:
+        return profile_of_device(self.platform)
 
     def free_bytes(self) -> int:
-        """Of an accelerator, or 0 where that is not known."""
+        """The free memory of an accelerator, or 0 where that is not known."""
+        return 0
 
-    def obstacle(self, elements: Sequence[Element]) -> str:
-        """Why a kernel's results in these types would prove nothing, if there is a reason."""
+    def why_unsupported(self, elements: Sequence[Element]) -> str:
+        """Why no kernel can be verified in these types. It is empty if one can."""
+        return ""
 
-    def as_taken(self, values: Array) -> Array:
-        """In the type that the kernel would get."""
+    def canonical(self, values: Array) -> Array:
+        """The values in the type that the library would give them."""
+        return values
 
-    def place(self, values: Array, layout: str, fill: int) -> PlacedArray: ...
+    @abstractmethod
+    def place(self, values: Array, layout: str, fill: int) -> PlacedArray:
+        """Copy the values to the device, in that layout and with guard bytes of the value `fill`."""
 
+    @staticmethod
+    @abstractmethod
     def differentiate(
-        self, call: Callable[[Sequence[Any]], dict[str, Any]], arrays: Sequence[Any], chosen: Sequence[int]
+        forward: Forward, arrays: Sequence[Any], chosen: Sequence[int]
     ) -> tuple[dict[str, Any], Backward]:
-        """The named outputs of the call, and what gives the gradients of the chosen arrays."""
+        """The outputs of `forward`, and a function that gives the gradients of the chosen arrays."""
 
     def filled_allocations(self, fill: int) -> AbstractContextManager[Callable[[], bool]]:
-        """Fills what a kernel allocates with that byte. Yields what tells whether it wrote past the end."""
+        """Fill what a kernel allocates with that byte. Yields a test for writes past the end of it."""
+        return nullcontext(lambda: False)
 
     def wait(self, arrays: Sequence[Any]) -> None:
-        """Until the device has finished. Raises what went wrong there."""
+        """Block until the device has finished, and raise whatever went wrong there."""
+        return
 
-    def stopwatch(self, call: Callable[[], Any]) -> float:
-        """The seconds that the call keeps the device busy."""
+    def seconds_of(self, call: Callable[[], Sequence[Any]]) -> float:
+        """How long the call keeps the device busy."""
+        started = time.perf_counter()
+        call()
+        return time.perf_counter() - started
+
+
+def misspelled(device: str | None) -> BadInput:
+    return BadInput(f"device is {clip(str(device))!r}, but must be spelled as cpu, cuda or cuda:1")

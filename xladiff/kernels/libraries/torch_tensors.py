@@ -2,51 +2,57 @@
 
 import os
 import sys
-import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 
-from xladiff.base.errors import BadInput, Unavailable, clip
+from xladiff.base.errors import Unavailable
 from xladiff.base.values.types import Array, Element, element_of
+from xladiff.cases.pytorch.tensors import has_torch_dtype, torch_dtype
 from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, guarded, patched, strides_of
-from xladiff.kernels.libraries.library import Backward, PlacedArray
+from xladiff.kernels.libraries.library import ArrayLibrary, Backward, Forward, PlacedArray, misspelled
 
 
-def _dtype(element: Element) -> Any:
-    return getattr(torch, element.numpy_name, None) if element.bits >= 8 or element.kind == "bool" else None
+def is_float(tensor: torch.Tensor) -> bool:
+    return bool(tensor.is_floating_point() or tensor.is_complex())
 
 
-class TorchTensors:
-    controls_memory = True
+def gradients(outputs: Iterable[Any], upstream: Sequence[Any], leaves: Sequence[Any]) -> list[Any] | None:
+    """The leaves' gradients, from one for each float output. None if no output takes part in autograd."""
+    pairs = [(y, dy) for y, dy in zip(filter(is_float, outputs), upstream, strict=True) if y.requires_grad]
+    if not pairs:
+        return None
+    roots, seeds = zip(*pairs, strict=True)
+    found = torch.autograd.grad(roots, leaves, seeds, allow_unused=True)
+    return [torch.zeros_like(x) if dx is None else dx for x, dx in zip(leaves, found, strict=True)]
+
+
+class TorchTensors(ArrayLibrary):
+    version = str(torch.__version__)
 
     def __init__(self, device: str | None) -> None:
         self._is_interpreted = os.environ.get("TRITON_INTERPRET", "0").lower() in ("1", "true", "on")
-        has_gpu = torch.cuda.is_available()
-        default = "cuda" if has_gpu and not self._is_interpreted else "cpu"
+        default = "cuda" if torch.cuda.is_available() and not self._is_interpreted else "cpu"
         try:
             self._device = torch.device((device or default).replace("gpu", "cuda"))
         except RuntimeError:
-            raise BadInput(
-                f"device is {clip(str(device))!r}, but must be spelled as cpu, cuda or cuda:1"
-            ) from None
-        self.platform = str(self._device.type)
-        self._is_cuda = self.platform == "cuda"
-        if self._is_cuda and (self._device.index or 0) >= torch.cuda.device_count():
-            raise Unavailable(f"PyTorch has no device {self._device}")
-        self.device_name = str(torch.cuda.get_device_name(self._device)) if self._is_cuda else self.platform
-        self.architecture, self.version = os.uname().machine, str(torch.__version__)
+            raise misspelled(device) from None
+        self.platform = self.device_name = str(self._device.type)
+        self._is_cuda = self._device.type == "cuda"
         if self._is_cuda:
+            if (self._device.index or 0) >= torch.cuda.device_count():
+                raise Unavailable(f"PyTorch has no device {self._device}")
+            self.device_name = str(torch.cuda.get_device_name(self._device))
             self.architecture = "sm_{}{}".format(*torch.cuda.get_device_capability(self._device))
 
     def free_bytes(self) -> int:
         return int(torch.cuda.mem_get_info(self._device)[0]) if self._is_cuda else 0
 
-    def obstacle(self, elements: Sequence[Element]) -> str:
-        if missing := [each for each in elements if _dtype(each) is None]:
+    def why_unsupported(self, elements: Sequence[Element]) -> str:
+        if missing := [each for each in elements if not has_torch_dtype(each)]:
             return f"PyTorch has no tensors of {missing[0]}: pack them into ui8, and unpack in the reference"
         # The interpreter is imported only once a kernel has been defined for it.
         is_in_use = self._is_interpreted and "triton.runtime.interpreter" in sys.modules
@@ -57,17 +63,18 @@ class TorchTensors:
             )
         return ""
 
-    def as_taken(self, values: Array) -> Array:
-        return values
-
     def place(self, values: Array, layout: str, fill: int) -> PlacedArray:
         buffer = torch.from_numpy(guarded(values, layout, fill)).to(self._device, copy=True)
-        before, (strides, _) = buffer.clone(), strides_of(values.shape, layout)
+        before = buffer.clone()
+        strides, _ = strides_of(values.shape, layout)
 
         def inside(whole: Any) -> Any:
             """The bytes of each element, along a last axis."""
             in_bytes = [*(stride * values.itemsize for stride in strides), 1]
             return whole.as_strided((*values.shape, values.itemsize), in_bytes, GUARD_BYTES)
+
+        def is_changed() -> bool:
+            return not torch.equal(buffer, before) and not torch.equal(inside(buffer), inside(before))
 
         def is_overrun() -> bool:
             if torch.equal(buffer, before):
@@ -77,28 +84,23 @@ class TorchTensors:
             return not torch.equal(around, before)
 
         # Unlike a view, a tensor that is set to the storage can be a leaf for autograd and be written to.
-        tensor = torch.empty(0, dtype=_dtype(element_of(values.dtype)), device=self._device)
+        tensor = torch.empty(0, dtype=torch_dtype(element_of(values.dtype)), device=self._device)
         tensor.set_(buffer.untyped_storage(), GUARD_BYTES // values.itemsize, values.shape, strides)
-        return PlacedArray(
-            tensor,
-            lambda: not torch.equal(buffer, before) and not torch.equal(inside(buffer), inside(before)),
-            is_overrun,
-        )
+        return PlacedArray(tensor, is_changed, is_overrun)
 
+    @staticmethod
     def differentiate(
-        self, call: Callable[[Sequence[Any]], dict[str, Any]], arrays: Sequence[Any], chosen: Sequence[int]
+        forward: Forward, arrays: Sequence[Any], chosen: Sequence[int]
     ) -> tuple[dict[str, Any], Backward]:
         leaves = [arrays[at].requires_grad_() for at in chosen]
         with torch.enable_grad():
-            outputs = call(arrays)
+            outputs = forward(arrays)
 
         def backward(upstream: Sequence[Any]) -> list[Any]:
-            floats = [x for x in outputs.values() if x.is_floating_point() or x.is_complex()]
-            pairs = [(x, dy) for x, dy in zip(floats, upstream, strict=True) if x.requires_grad]
-            if not pairs:
+            found = gradients(outputs.values(), upstream, leaves)
+            if found is None:
                 raise RuntimeError("no output requires grad: a kernel needs a torch.autograd.Function")
-            ends, given = zip(*pairs, strict=True)
-            return list(torch.autograd.grad(ends, leaves, given, allow_unused=True, materialize_grads=True))
+            return found
 
         return outputs, backward
 
@@ -117,7 +119,9 @@ class TorchTensors:
 
         functions = dict.fromkeys(("empty", "empty_like", "empty_strided"), filled)
         # torch.compile lists PyTorch's functions once, and must not find these replacements in their place.
-        getattr(sys.modules.get("torch._dynamo.trace_rules"), "get_torch_obj_rule_map", dict)()
+        rules = sys.modules.get("torch._dynamo.trace_rules")
+        if rules is not None and hasattr(rules, "get_torch_obj_rule_map"):
+            rules.get_torch_obj_rule_map()
         is_traced = torch.compiler.is_compiling
         with patched(torch, functions, is_traced), patched(torch.Tensor, {"new_empty": filled}, is_traced):
             yield lambda: any(bool((guard != fill).any()) for guard in guards)
@@ -126,11 +130,9 @@ class TorchTensors:
         if self._is_cuda:
             torch.cuda.synchronize(self._device)
 
-    def stopwatch(self, call: Callable[[], Any]) -> float:
+    def seconds_of(self, call: Callable[[], Sequence[Any]]) -> float:
         if not self._is_cuda:
-            started = time.perf_counter()
-            call()
-            return time.perf_counter() - started
+            return super().seconds_of(call)
         with torch.cuda.device(self._device):
             event: Any = torch.cuda.Event
             start, end = (event(enable_timing=True) for _ in range(2))

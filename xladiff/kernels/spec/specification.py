@@ -14,13 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, clip, did_you_mean
+from xladiff.base.errors import BadInput, clip, counted, did_you_mean
 from xladiff.base.values.types import Element, element_named
+from xladiff.cases.pytorch.recognition import positional_names
 from xladiff.kernels.libraries import LIBRARIES, device_of, library_of
-from xladiff.kernels.references.choosing import reference_for
+from xladiff.kernels.references.dispatch import reference_for
 from xladiff.kernels.references.reference import Reference
 from xladiff.kernels.registry import name_of
-from xladiff.kernels.spec.inputs import ExampleInput, KernelArguments, KernelInput, MadeInput, SpelledInput
+from xladiff.kernels.spec.inputs import KernelArguments, KernelInput
 from xladiff.oracle.kernels.freedoms import KernelFreedom
 
 CONTIGUOUS_ONLY, IN_PLACE = "contiguous-only", "in-place"
@@ -35,10 +36,10 @@ class SizeDomain:
     """The values of one named size that a kernel supports."""
 
     values: Sequence[int] = range(1, sys.maxsize)  # sorted
-    is_stated: bool = False
+    is_stated: bool = False  # whether the user listed them in `sizes`
 
     def nearest(self, wanted: int) -> int:
-        """In ratio, so that it is as likely to be above as below."""
+        """The supported size that is nearest in ratio, which favours neither side."""
         at = bisect.bisect_left(self.values, wanted)
         return min(
             self.values[max(at - 1, 0) : at + 1], key=lambda size: abs(math.log((size or 0.5) / wanted))
@@ -73,37 +74,32 @@ class KernelSpec:
     def inputs(self) -> list[KernelInput]:
         return self.arguments.inputs
 
-    @property
-    def _examples(self) -> list[Any]:
-        return [each.example for each in self.inputs if isinstance(each, ExampleInput)]
-
     @cached_property
     def reference(self) -> Reference:
-        return reference_for(
-            self.reference_function, self.function, self.stated_library or library_of(self._examples)
-        )
+        library = self.stated_library or library_of(self.arguments.examples)
+        return reference_for(self.reference_function, self.function, library)
 
     @property
     def parameters(self) -> Mapping[str, Any]:
-        """Those whose gradients are checked."""
+        """The weights of the kernel's model whose gradients are checked, by name."""
         return self.reference.parameters if self.grad and self.library == self.reference.library else {}
 
     @property
     def library(self) -> str:
-        return self.stated_library or library_of(self._examples) or self.reference.library
+        return self.stated_library or library_of(self.arguments.examples) or self.reference.library
 
     @property
     def device(self) -> str | None:
-        """None leaves it to the library."""
-        return self.stated_device or device_of(self._examples, self.library)
+        """The device as the user or the examples name it, or None for the library's default."""
+        return self.stated_device or device_of(self.arguments.examples, self.library)
 
     def type_choices(self) -> list[Types]:
         return [dict(zip(self.types, each, strict=True)) for each in itertools.product(*self.types.values())]
 
     def admits(self, sizes: Mapping[str, int]) -> bool:
-        return all(sizes[name] in domain.values for name, domain in self.sizes.items()) and all(
-            each.spelling.shape(sizes) is not None for each in self.inputs if isinstance(each, SpelledInput)
-        )
+        """Whether the kernel supports these sizes, and they give each input a shape."""
+        is_supported = all(sizes[name] in domain.values for name, domain in self.sizes.items())
+        return is_supported and all(each.shape(sizes) is not None for each in self.arguments.spellings)
 
 
 def specify(
@@ -122,6 +118,7 @@ def specify(
     seed: int = 0,
     seconds: float | None = None,
 ) -> KernelSpec:
+    """The arguments of `verify` as a `KernelSpec`. Raises `BadInput` for any that is wrong."""
     for role, function in (("kernel", kernel), ("reference", reference)):
         if not callable(function):
             raise BadInput(f"the {role} is of type {type(function).__name__}, but must be a function")
@@ -137,12 +134,22 @@ def specify(
         raise BadInput("the kernel has no inputs", 'give a spelling such as "MxKxf32", or an array, for each')
     checked_configs = _configs(configs)
     _check_call(kernel, len(named), checked_configs)
-    elements = _types(arguments.inputs, types)
+    elements = _types(arguments, types)
     return KernelSpec(
-        name_of(kernel),
-        *(kernel, reference, arguments, _sizes(arguments.inputs, sizes, elements), elements),
-        *(library, None if device is None else str(device), bool(grad), checked_configs, _allowed(allow)),
-        *(str(op), int(seed), seconds),
+        name=name_of(kernel),
+        function=kernel,
+        reference_function=reference,
+        arguments=arguments,
+        sizes=_sizes(arguments, sizes, elements),
+        types=elements,
+        stated_library=library,
+        stated_device=None if device is None else str(device),
+        grad=bool(grad),
+        configs=checked_configs,
+        allow=_allowed(allow),
+        op=str(op),
+        seed=int(seed),
+        seconds=seconds,
     )
 
 
@@ -150,24 +157,9 @@ def _is_whole(value: Any) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
-def _signature(kernel: Any, unwrapped: bool = False) -> inspect.Signature | None:
-    try:
-        return inspect.signature(kernel, follow_wrapped=unwrapped)
-    except (TypeError, ValueError):
-        return None
-
-
-def _positional_names(kernel: Any) -> list[str]:
-    signature = _signature(getattr(kernel, "forward", kernel), unwrapped=True)
-    parameters = signature.parameters.values() if signature else ()
-    return [
-        each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
-    ]
-
-
 def _by_name(kernel: Any, inputs: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
-    """In the order of the kernel's parameters, where they have these names."""
-    names = _positional_names(kernel)
+    """The inputs by name. They take the order of the kernel's parameters, if those have the same names."""
+    names = positional_names(kernel)
     if isinstance(inputs, Mapping):
         is_named_alike = set(inputs) == set(names[: len(inputs)])
         return {str(name): inputs[name] for name in (names[: len(inputs)] if is_named_alike else inputs)}
@@ -179,23 +171,22 @@ def _by_name(kernel: Any, inputs: Sequence[Any] | Mapping[str, Any]) -> dict[str
 def _configs(configs: Any) -> list[dict[str, Any]]:
     if configs is None:
         return [{}]
-    if (
-        not isinstance(configs, list | tuple)
-        or not configs
-        or not all(isinstance(c, Mapping) for c in configs)
-    ):
+    is_list = isinstance(configs, list | tuple) and all(isinstance(each, Mapping) for each in configs)
+    if not is_list or not configs:
         raise BadInput('configs takes a list of dictionaries of keywords, as in [{"BLOCK": 64}]')
     return list(map(dict, configs))
 
 
 def _check_call(kernel: Any, count: int, configs: Sequence[Mapping[str, Any]]) -> None:
-    if (signature := _signature(kernel)) is None:
+    try:
+        signature = inspect.signature(kernel, follow_wrapped=False)
+    except (TypeError, ValueError):  # a builtin has no signature
         return
     for config in configs:
         try:
             signature.bind(*[None] * count, **config)
         except TypeError as error:
-            given = f"{count} input{'s' * (count != 1)}" + (f" and {clip(str(config))}" if config else "")
+            given = counted(count, "input") + (f" and {clip(str(config))}" if config else "")
             raise BadInput(f"the kernel cannot be called with {given}: {error}") from None
 
 
@@ -212,7 +203,7 @@ def _allowed(allow: Any) -> frozenset[str]:
 
 
 def as_element(given: Any) -> Element:
-    """From a name, or from a type of NumPy, jax or PyTorch."""
+    """The element type for a name, or for a dtype of NumPy, jax or PyTorch."""
     if isinstance(given, str) or type(given).__module__ == "torch":
         return element_named(str(given).removeprefix("torch."))
     try:
@@ -221,15 +212,15 @@ def as_element(given: Any) -> Element:
         raise BadInput(f"{clip(repr(given))} is no element type") from None
 
 
-def _types(inputs: Sequence[KernelInput], types: Any) -> dict[str, list[Element]]:
+def _types(arguments: KernelArguments, types: Any) -> dict[str, list[Element]]:
     if not isinstance(types, Mapping | None):
         raise BadInput('types takes a dictionary, as in {"T": ["bf16", "f16"]}')
-    found = {
-        name: list(dict.fromkeys(map(as_element, listed if isinstance(listed, list | tuple) else [listed])))
-        for name, listed in (types or {}).items()
-    }
-    used = {name for each in inputs if isinstance(each, MadeInput) for name in each.needed_names}
-    for spelling in (each.spelling for each in inputs if isinstance(each, SpelledInput)):
+    found = {}
+    for name, given in (types or {}).items():
+        listed = given if isinstance(given, list | tuple) else [given]
+        found[name] = list(dict.fromkeys(map(as_element, listed)))
+    used = {name for maker in arguments.makers for name in maker.required_names}
+    for spelling in arguments.spellings:
         if isinstance(name := spelling.element, str):
             used.add(name)
             if not found.get(name):
@@ -242,15 +233,14 @@ def _types(inputs: Sequence[KernelInput], types: Any) -> dict[str, list[Element]
     return found
 
 
-def _sizes(inputs: Sequence[KernelInput], sizes: Any, types: Mapping[str, Any]) -> dict[str, SizeDomain]:
+def _sizes(arguments: KernelArguments, sizes: Any, types: Mapping[str, Any]) -> dict[str, SizeDomain]:
     if not isinstance(sizes, Mapping | None):
         raise BadInput('sizes takes a dictionary, as in {"D": [64, 128]}')
-    spellings = [each.spelling for each in inputs if isinstance(each, SpelledInput)]
-    makers = [each for each in inputs if isinstance(each, MadeInput)]
+    spellings, makers = arguments.spellings, arguments.makers
     names = [name for each in spellings for axis in each.names_by_axis() for name in axis]
     if both := [name for name in names if name in types]:
         raise BadInput(f"{both[0]} stands for a size and for a type", "give one of them another name")
-    names += [name for each in makers for name in each.needed_names if name not in types]
+    names += [name for each in makers for name in each.required_names if name not in types]
     domains = {name: SizeDomain() for name in names}
     for name, values in (sizes or {}).items():
         if name not in domains and not makers:

@@ -12,7 +12,7 @@ from xladiff.base.errors import BadInput, clip
 from xladiff.base.values.types import MAX_RANK, Element, TensorType, find_element
 
 _EXAMPLE = 'write sizes and a type with x between them, as in "MxKxT", "64xf32" or "Mx(K/32)xi8"'
-_LAST = re.compile(r"(?:^|x)(complex<\w+>|complex\d+|[^x]*)$")
+_TYPE_AT_END = re.compile(r"(?:^|x)(complex<\w+>|complex\d+|[^x]*)$")
 _MOST_CHARACTERS = 400
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -31,9 +31,10 @@ class Spelling:
 
     @staticmethod
     def parse(text: str) -> "Spelling":
-        last = _LAST.search(text.strip())
+        last = _TYPE_AT_END.search(text.strip())
         assert last is not None
-        words = text.strip()[: last.start()].split("x") if last[0] != last[1] else []
+        is_scalar = last[0] == last[1]
+        words = [] if is_scalar else text.strip()[: last.start()].split("x")
         if len(text) > _MOST_CHARACTERS or len(words) > MAX_RANK:
             raise BadInput(f"the spelling {clip(text)!r} is too long")
         element = find_element(last[1].strip()) or last[1].strip()
@@ -45,14 +46,14 @@ class Spelling:
         return [[node.id for node in ast.walk(axis) if isinstance(node, ast.Name)] for axis in self.axes]
 
     def divisors(self) -> Iterator[tuple[str, int]]:
-        """`K/32` says that K is a multiple of 32."""
+        """Each size that is divided by a number, with that number: `K/32` makes K a multiple of 32."""
         for node in (node for axis in self.axes for node in ast.walk(axis)):
             match node:
                 case ast.BinOp(ast.Name(name), ast.Div(), ast.Constant(int(divisor))) if divisor:
                     yield name, divisor
 
     def shape(self, sizes: Mapping[str, int]) -> tuple[int, ...] | None:
-        """None if these sizes leave an axis with a fraction, or with less than nothing."""
+        """The shape at these sizes, or None if an axis would be a fraction or negative."""
         try:
             shape = [_value(axis, sizes) for axis in self.axes]
         except ZeroDivisionError:
@@ -62,7 +63,10 @@ class Spelling:
     def type(self, sizes: Mapping[str, int], types: Mapping[str, Element]) -> TensorType:
         shape = self.shape(sizes)
         assert shape is not None
-        return TensorType(shape, types[self.element] if isinstance(self.element, str) else self.element)
+        return TensorType(shape, self.element_with(types))
+
+    def element_with(self, types: Mapping[str, Element]) -> Element:
+        return types[self.element] if isinstance(self.element, str) else self.element
 
 
 def _axis(word: str, text: str) -> ast.expr:

@@ -9,31 +9,28 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, clip
-from xladiff.base.values.types import Array, TensorType, bytes_of, find_element
-from xladiff.kernels.arrays import error_line, named_leaves
-from xladiff.kernels.libraries import is_array, to_host
+from xladiff.base.errors import BadInput, clip, error_line
+from xladiff.base.values.types import Array, bytes_of, find_element
+from xladiff.kernels.arrays import is_array, named_leaves, to_host
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, POISON
 from xladiff.kernels.libraries.library import ArrayLibrary, PlacedArray
+from xladiff.kernels.references.reference import LoweredReference
 from xladiff.kernels.spec.specification import IN_PLACE, KernelSpec
 from xladiff.kernels.trials.preparation import PreparedTrial
-from xladiff.kernels.trials.trial import UPSTREAM, KernelTrial, OutcomeKind
+from xladiff.kernels.trials.trial import UPSTREAM, EarlyOutcome, KernelTrial, OutcomeKind
 
-
-class FailedCall(Exception):
-    def __init__(self, kind: OutcomeKind, message: str) -> None:
-        super().__init__(message)
-        self.kind = kind
+_FILLS = {"nan": POISON, "zeros": 0}
 
 
 @dataclass(frozen=True)
 class KernelOutputs:
     arrays: list[Array]
     seconds: float
-    misuse: FailedCall | None  # of memory, which leaves the outputs to be judged all the same
+    misuse: EarlyOutcome | None  # a write where the kernel must not write; the outputs are still judged
 
     @cached_property
     def digest(self) -> int:
+        """A checksum of the bits of all arrays."""
         digest = 0
         for array in self.arrays:
             digest = zlib.crc32(bytes_of(array).data, digest)
@@ -43,12 +40,13 @@ class KernelOutputs:
 def call_kernel(
     spec: KernelSpec, library: ArrayLibrary, trial: KernelTrial, prepared: PreparedTrial
 ) -> KernelOutputs:
-    around, allocated = (POISON * (content == "nan") for content in (trial.around, trial.allocated))
+    """Raises `EarlyOutcome` if the kernel raises, or returns outputs of the wrong form."""
+    around, allocated = _FILLS[trial.around], _FILLS[trial.allocated]
 
     def place(name: str, values: Array) -> PlacedArray:
         return library.place(values, trial.layout if trial.layout_of in ("", name) else CONTIGUOUS, around)
 
-    inputs = [place(each.name, values) for each, values in zip(spec.inputs, prepared.inputs, strict=True)]
+    inputs = list(map(place, spec.arguments.names, prepared.inputs))
     upstream = [place(UPSTREAM, values) for values in prepared.upstream]
     started = time.perf_counter()
     try:
@@ -57,19 +55,21 @@ def call_kernel(
             library.wait(outputs)
             seconds = time.perf_counter() - started
             arrays = [to_host(each) for each in outputs]
-    except (FailedCall, BadInput):
+    except (EarlyOutcome, BadInput):
         raise
     except (Exception, SystemExit) as error:
         raise _failure_of(error, library, trial) from error
-    names = [each.name for each in spec.inputs] + ["an upstream gradient"] * len(upstream)
+    names = spec.arguments.names + ["an upstream gradient"] * len(upstream)
     placed = list(zip(names, (*inputs, *upstream), strict=True))
     misuse = None
     if overrun := next((f"its input {name}" for name, each in placed if each.is_overrun()), None):
-        misuse = FailedCall(OutcomeKind.OUT_OF_BOUNDS, f"it writes outside {overrun}")
+        misuse = EarlyOutcome(OutcomeKind.OUT_OF_BOUNDS, f"it writes outside {overrun}")
     elif is_overrun():
-        misuse = FailedCall(OutcomeKind.OUT_OF_BOUNDS, "it writes past the end of an array that it allocated")
+        misuse = EarlyOutcome(
+            OutcomeKind.OUT_OF_BOUNDS, "it writes past the end of an array that it allocated"
+        )
     elif IN_PLACE not in spec.allow and (changed := [name for name, each in placed if each.is_changed()]):
-        misuse = FailedCall(OutcomeKind.WRITES_INPUT, f"it writes to its input: {changed[0]} has changed")
+        misuse = EarlyOutcome(OutcomeKind.WRITES_INPUT, f"it writes to its input: {changed[0]} has changed")
     return KernelOutputs(arrays, seconds, misuse)
 
 
@@ -81,32 +81,32 @@ def run_kernel(
     inputs: Sequence[PlacedArray],
     upstream: Sequence[PlacedArray],
 ) -> list[Any]:
-    """The outputs, and then the gradients, on the device."""
+    """Call the kernel, and return its outputs and then its gradients, still on the device."""
 
-    def call(arrays: Sequence[Any]) -> dict[str, Any]:
-        outputs = named_leaves(
-            spec.function(*spec.arguments.filled_with(arrays[: len(inputs)]), **spec.configs[config])
-        )
-        _check_form(outputs, prepared.lowered.outputs, types)
+    def forward(arrays: Sequence[Any]) -> dict[str, Any]:
+        arguments = spec.arguments.filled_with(arrays[: len(inputs)])
+        outputs = named_leaves(spec.function(*arguments, **spec.configs[config]))
+        _check_form(outputs, prepared.lowered)
         return outputs
 
-    arrays, types = [each.array for each in inputs], [v.type for v in prepared.lowered.graph.main.returns]
+    arrays = [each.array for each in inputs]
     if not spec.grad:
-        return list(call(arrays).values())
+        return list(forward(arrays).values())
     everything = [*arrays, *spec.parameters.values()]
     chosen = (*prepared.differentiated, *range(len(arrays), len(everything)))
-    outputs, backward = library.differentiate(call, everything, chosen)
+    outputs, backward = library.differentiate(forward, everything, chosen)
     return [*outputs.values(), *backward([each.array for each in upstream])]
 
 
-def _check_form(outputs: Mapping[str, Any], names: Sequence[str], types: Sequence[TensorType]) -> None:
+def _check_form(outputs: Mapping[str, Any], reference: LoweredReference) -> None:
+    names, types = reference.outputs, [value.type for value in reference.graph.main.returns]
     if list(outputs) != list(names):
         found, wanted = (clip(", ".join(each), 120) or "nothing" for each in (outputs, names))
-        raise FailedCall(OutcomeKind.WRONG_FORM, f"it returns {found}, but the reference returns {wanted}")
+        raise EarlyOutcome(OutcomeKind.WRONG_FORM, f"it returns {found}, but the reference returns {wanted}")
     for (name, output), type in zip(outputs.items(), types, strict=False):
-        if not is_array(output) and not hasattr(output, "aval"):
+        if not is_array(output) and not hasattr(output, "aval"):  # under `grad`, jax gives tracers
             message = f"{name} is a {output.__class__.__name__}, but the reference gives an array of {type}"
-            raise FailedCall(OutcomeKind.WRONG_FORM, message)
+            raise EarlyOutcome(OutcomeKind.WRONG_FORM, message)
         element = find_element(str(output.dtype).removeprefix("torch."))
         # Indices are i64 in NumPy and PyTorch, where jax has i32.
         are_indices = element and {element.name, type.element.name} == {"i32", "i64"}
@@ -114,15 +114,15 @@ def _check_form(outputs: Mapping[str, Any], names: Sequence[str], types: Sequenc
             what = "shape" if tuple(output.shape) != type.shape else "type"
             found = "".join(f"{size}x" for size in output.shape) + str(element or output.dtype)
             message = f"{name} has the wrong {what}: it is {found}, but the reference gives {type}"
-            raise FailedCall(OutcomeKind.WRONG_FORM, message)
+            raise EarlyOutcome(OutcomeKind.WRONG_FORM, message)
 
 
-def _failure_of(error: BaseException, library: ArrayLibrary, trial: KernelTrial) -> FailedCall:
-    """After a device fault, such as an illegal address, every later call on that device fails too."""
+def _failure_of(error: BaseException, library: ArrayLibrary, trial: KernelTrial) -> EarlyOutcome:
+    """The outcome for an error of the kernel. A device fault shows in that a further call fails too."""
     try:
         library.wait([library.place(np.zeros(1, np.float32), CONTIGUOUS, 0).array])
     except Exception:
-        return FailedCall(OutcomeKind.CRASH, f"it causes a device fault: {error_line(error)}")
+        return EarlyOutcome(OutcomeKind.CRASH, f"it causes a device fault: {error_line(error)}")
     if trial.layout != CONTIGUOUS:
-        return FailedCall(OutcomeKind.REFUSED, error_line(error))
-    return FailedCall(OutcomeKind.RAISES, f"it raises {error_line(error)}")
+        return EarlyOutcome(OutcomeKind.REFUSED, error_line(error))
+    return EarlyOutcome(OutcomeKind.RAISES, f"it raises {error_line(error)}")

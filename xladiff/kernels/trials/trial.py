@@ -1,4 +1,4 @@
-"""One call of a kernel, as a line that repeats it; and what came of it."""
+"""A trial, which is one call of a kernel and can be spelled as a line that repeats it, and its outcome."""
 
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
@@ -28,11 +28,11 @@ class KernelTrial:
     values: str = NORMAL
     only: str = ""  # the one input that has those values, while the others have normal ones
     seed: int = 0
-    upstream: str = "random"  # the gradients of the outputs
+    upstream: str = "random"  # what the gradients of the outputs are
     layout: str = CONTIGUOUS
     layout_of: str = ""  # the one input that has this layout, while the others are contiguous
     allocated: str = "nan"  # what the memory holds that the kernel allocates
-    around: str = "nan"  # and the memory around its inputs
+    around: str = "nan"  # what the memory around its inputs holds
     repeats: int = 1
     config: int = 0
 
@@ -44,27 +44,29 @@ class KernelTrial:
 
     @property
     def data(self) -> str:
-        """What its inputs and the reference's answer depend on."""
+        """The part of the spelling that decides the inputs, and so the reference's answer."""
         return str(KernelTrial(self.sizes, self.types, self.values, self.only, self.seed, self.upstream))
 
-    def at(self, name: str, size: int) -> "KernelTrial":
+    def with_size(self, name: str, size: int) -> "KernelTrial":
         return replace(self, sizes=self.sizes | {name: size})
 
     @staticmethod
     def parse(text: str, spec: KernelSpec) -> "KernelTrial":
-        given = {
-            name.strip(): value.strip() for name, _, value in (w.partition("=") for w in text.split(","))
-        }
+        """The trial that `str` spelled so. Raises `BadInput` if the kernel has no such trial."""
+        words = (word.partition("=") for word in text.split(","))
+        given = {name.strip(): value.strip() for name, _, value in words}
         hint = "copy the trial from the line that starts with repeat"
         if missing := [name for name in (*spec.sizes, *spec.types) if name not in given]:
             raise BadInput(f"the trial {clip(text)!r} does not give {missing[0]}", hint)
         types = {name: as_element(given.pop(name)) for name in spec.types}
-        names = tuple(each.name for each in spec.inputs)
-        choices = {**_CHOICES, "only": names, "layout_of": (*names, UPSTREAM)}
+        choices = {**_CHOICES, "only": spec.arguments.names, "layout_of": array_names(spec)}
         settings: dict[str, Any] = {}
         for name, value in given.items():
             is_number = name in (*spec.sizes, "seed", "repeats", "config")
-            if not (value.isdecimal() and len(value) < 20 if is_number else value in choices.get(name, ())):
+            is_valid = (
+                (value.isdecimal() and len(value) < 20) if is_number else value in choices.get(name, ())
+            )
+            if not is_valid:
                 raise BadInput(f"the trial has {clip(f'{name}={value}')}, which this kernel lacks", hint)
             settings[name] = int(value) if is_number else value
         trial = KernelTrial({name: settings.pop(name) for name in spec.sizes}, types, **settings)
@@ -73,7 +75,14 @@ class KernelTrial:
         return trial
 
 
+def array_names(spec: KernelSpec) -> list[str]:
+    """The names of the arrays that a call of the kernel is given, as `layout_of` takes them."""
+    return [*spec.arguments.names, UPSTREAM] if spec.grad else spec.arguments.names
+
+
 class OutcomeKind(StrEnum):
+    """From the best to the worst. `WRONG` and all after it are failures of the kernel."""
+
     PASSED = "passed"
     UNPROVEN = "unproven"  # the kernel ran, but a bug could have hidden
     REFUSED = "refused"  # a layout that the kernel does not take
@@ -89,15 +98,27 @@ class OutcomeKind(StrEnum):
     HANG = "hang"
 
     @property
+    def severity(self) -> int:
+        return list(OutcomeKind).index(self)
+
+    @property
     def is_failure(self) -> bool:
-        return self not in tuple(OutcomeKind)[:6]
+        return self.severity >= OutcomeKind.WRONG.severity
+
+
+class EarlyOutcome(Exception):
+    """Ends a trial with an outcome that does not come from judging the kernel's values."""
+
+    def __init__(self, kind: OutcomeKind, message: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 @dataclass(frozen=True)
 class WrongElements:
     output: str
     count: int
-    judged: int
+    judged: int  # how many elements of the output were judged
     place: str  # as in "the last 3 rows"
     example: str
     picture: Picture
@@ -107,13 +128,13 @@ class WrongElements:
 class TrialOutcome:
     kind: OutcomeKind
     message: str = ""
-    needs: frozenset[KernelFreedom] = frozenset()  # for a pass
-    explained_by: tuple[KernelFreedom, ...] = ()  # for a wrong result: each would be enough
+    freedoms_taken: frozenset[KernelFreedom] = frozenset()  # without these, it would not have passed
+    explained_by: tuple[KernelFreedom, ...] = ()  # any one of these would make a wrong result pass
     is_exact: bool = False  # whether every element is the reference's value, correctly rounded
-    sharpness: float | None = None
+    sharpness: float | None = None  # the least relative error that would have shown in a typical element
     largest_errors: tuple[float, ...] = ()  # in ULP, absolute and relative
     sampled: str = ""  # which part of the outputs was judged, if not all
     digests: tuple[int, ...] = ()  # of the outputs' bits, one for each distinct answer
     is_intermittent: bool = False  # whether the kernel was also right on the same inputs
     wrong: WrongElements | None = None
-    seconds: float = 0.0  # beside the kernel's compiles
+    seconds: float = 0.0  # not counting the kernel's compiles

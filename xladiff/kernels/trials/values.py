@@ -47,6 +47,7 @@ FAMILIES = {
 
 
 def draw(type: TensorType, family: str, place: int, rng: np.random.Generator) -> Array:
+    """An array of the family's values. `place` counts the float inputs before this one."""
     count, element = min(type.size, _PERIOD), type.element
 
     def floats() -> Array:
@@ -57,9 +58,8 @@ def draw(type: TensorType, family: str, place: int, rng: np.random.Generator) ->
     elif element.kind == "float":
         flat = _within_range(floats(), element).astype(element.dtype)
     elif family in (ONES, "zeros", INTEGERS, SPARSE):
-        flat = (
-            (floats() if element.kind == "int" else np.abs(floats())).astype(np.int64).astype(element.dtype)
-        )
+        whole = floats() if element.kind == "int" else np.abs(floats())
+        flat = whole.astype(np.int64).astype(element.dtype)
     else:
         low, high = element.limits
         low = max(low, 0 if family == POSITIVE else -_WIDEST_INTEGER)
@@ -74,7 +74,7 @@ def _within_range(values: Array, element: Element) -> Array:
 
 
 def with_masked(values: Array, rng: np.random.Generator) -> Array:
-    """Each row keeps some values. By turns, it loses scattered ones, its first three quarters or its last."""
+    """The values with -inf in a part of each row: by turns its start, scattered places, and its end."""
     length, rows = values.shape[-1], math.prod(values.shape[:-1])
     columns, turn = np.arange(length), (np.arange(rows) % 3)[:, np.newaxis]
     scattered = (rng.random((rows, length), np.float32) < 0.3) & (columns > 0) & (columns < length - 1)

@@ -15,36 +15,41 @@ from xladiff.oracle.kernels.sampled_graph import Selection
 _MOST_LISTED = 3
 
 
+def rounded_to(like: Array, precise: Array) -> Array:
+    """The true values, correctly rounded to the type of a kernel's output."""
+    element = element_of(like.dtype)
+    with np.errstate(all="ignore"):
+        return narrow(widen(precise), element) if element.is_inexact else precise.astype(like.dtype)
+
+
 def wrong_elements(
     judged: KernelAssessment, sample: Sequence[Selection], names: Sequence[str]
 ) -> WrongElements:
-    at, index = judged.assessment.output, judged.assessment.index
-    found, precise, mask = judged.found[at], judged.precise[at], judged.assessment.beyond[at]
+    """Describe the elements of the worst output that are beyond rounding."""
+    at, index = judged.output, judged.index
+    found, precise, mask = judged.found[at], judged.precise[at], judged.beyond[at]
     indices = [np.asarray(kept or range(size)) for kept, size in zip(sample[at], found.shape, strict=True)]
-    element = element_of(found.dtype)
-    with np.errstate(all="ignore"):
-        right = narrow(widen(precise), element) if element.is_inexact else precise.astype(found.dtype)
     where = [int(each[place]) for each, place in zip(indices, index, strict=True)]
-    digits = 4 if element.bits <= 16 else 8 if element.part.bits == 32 else 17
+    element = element_of(found.dtype)
+    digits = 4 if element.bits <= 16 else {32: 8, 64: 17}[element.part.bits]
     gives, wanted = (
         f"{widen(x)[index]:.{digits}g}" if element.is_inexact else str(x[index]) for x in (found, precise)
     )
     example = f"at {where} it gives {gives}, and the reference {wanted}"
-    picture = draw(found, np.where(mask, right, found), EXACT, at)
-    return WrongElements(
-        names[at], int(np.count_nonzero(mask)), mask.size, _place(mask, indices), example, picture
-    )
+    picture = draw(found, np.where(mask, rounded_to(found, precise), found), EXACT, at)
+    count = int(np.count_nonzero(mask))
+    return WrongElements(names[at], count, mask.size, _place(mask, indices), example, picture)
 
 
 def _place(mask: Array, indices: Sequence[Array]) -> str:
-    """Empty if the wrong elements have no pattern along any axis."""
+    """Where the mask is set, as in "the last 3 rows". It is empty if no axis shows a pattern."""
     if mask.all():
         return "every element"
     phrases = []
-    for axis, known in enumerate(indices):
+    for axis, judged in enumerate(indices):
         is_wrong = np.asarray(mask.any(axis=tuple(other for other in range(mask.ndim) if other != axis)))
-        if phrase := _pattern(is_wrong, known, _noun(axis, mask.ndim), int(np.count_nonzero(mask))):
-            phrases.append(phrase + f" of axis {axis}" * (axis < mask.ndim - 2))
+        if phrase := _pattern(is_wrong, judged, _noun(axis, mask.ndim), int(np.count_nonzero(mask))):
+            phrases.append(f"{phrase} of axis {axis}" if axis < mask.ndim - 2 else phrase)
     return ", ".join(phrases)
 
 
@@ -52,8 +57,9 @@ def _noun(axis: int, rank: int) -> str:
     return "element" if rank == 1 else {1: "column", 2: "row"}.get(rank - axis, "slice")
 
 
-def _pattern(is_wrong: Array, known: Array, noun: str, elements: int) -> str:
-    wrong, places = known[is_wrong], np.flatnonzero(is_wrong)
+def _pattern(is_wrong: Array, judged: Array, noun: str, elements: int) -> str:
+    """The pattern along one axis. `elements` is the number of wrong elements in the whole output."""
+    wrong, places = judged[is_wrong], np.flatnonzero(is_wrong)
     if is_wrong.all() or not wrong.size:
         return ""
     first, last = int(wrong[0]), int(wrong[-1])
@@ -61,9 +67,10 @@ def _pattern(is_wrong: Array, known: Array, noun: str, elements: int) -> str:
         count = f"{last - first + 1:,} {noun}s" if last > first else noun
         if is_wrong[-1] or is_wrong[0]:
             # In a sample, the true edge lies somewhere between two of its indices.
-            beside = known[places[0] - 1] if is_wrong[-1] else known[places[-1] + 1]
+            beside = judged[places[0] - 1] if is_wrong[-1] else judged[places[-1] + 1]
             is_vague = beside not in (first - 1, last + 1)
-            return "at least " * is_vague + f"the {'last' if is_wrong[-1] else 'first'} {count}"
+            phrase = f"the {'last' if is_wrong[-1] else 'first'} {count}"
+            return f"at least {phrase}" if is_vague else phrase
         return f"{noun}s {first:,} to {last:,}" if last > first else f"{noun} {first:,}"
     steps = np.diff(wrong)
     if len(wrong) >= _MOST_LISTED and (steps == steps[0]).all():
@@ -71,11 +78,11 @@ def _pattern(is_wrong: Array, known: Array, noun: str, elements: int) -> str:
     if len(wrong) <= _MOST_LISTED:
         return f"{noun}s {', '.join(map(str, wrong[:-1]))} and {last}"
     # Scattered errors leave a stretch at the start free only by chance, unless they are many.
-    return f"{noun}s from {first:,} on" if (1 - places[0] / len(known)) ** elements < 1e-6 else ""
+    return f"{noun}s from {first:,} on" if (1 - places[0] / len(judged)) ** elements < 1e-6 else ""
 
 
 def describe_sample(outputs: Sequence[Array], sample: Sequence[Selection]) -> str:
-    """Of the largest output that was sampled."""
+    """How much of the largest sampled output was judged, as in "32x64 of 8192x8192"."""
     cut = [(output, selection) for output, selection in zip(outputs, sample, strict=True) if any(selection)]
     if not cut:
         return ""

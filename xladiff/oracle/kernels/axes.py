@@ -5,17 +5,17 @@ from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions, IndexDim
 from xladiff.ir.graph import Op
 from xladiff.ops.registry import definition
 
-# For an axis of the results, the operands that it runs through, each with its own number for that axis.
-Parallel = dict[int, list[tuple[int, int]]]
+# For each axis of the results, the operands that it runs through, as pairs of an operand and its axis.
+ParallelAxes = dict[int, list[tuple[int, int]]]
 
 
-def parallel_axes(op: Op) -> Parallel:
-    """The op stays valid, with the same attributes, if such an axis is shortened everywhere."""
+def parallel_axes(op: Op) -> ParallelAxes:
+    """The axes that can be shortened in the results and the operands, with the same attributes."""
     if not op.results:
         return {}
     rank, kind = len(op.results[0].type.shape), op.kind
     if definition(op).is_elementwise:
-        return _alike(op, rank)
+        return _same_axes(op, rank)
     if kind == "transpose":
         return {axis: [(0, source)] for axis, source in enumerate(integers(op, "permutation"))}
     if kind == "broadcast_in_dim":
@@ -26,23 +26,25 @@ def parallel_axes(op: Op) -> Parallel:
         gone = integers(op, "dimensions")
         sources = [axis for axis in range(len(op.operands[0].type.shape)) if axis not in gone]
         return {axis: [(at, source) for at in range(len(op.results))] for axis, source in enumerate(sources)}
-    if kind in ("dot", "dot_general"):
+    if definition(op).is_dot:
         return _of_dot(op)
     if kind == "gather":
         return _of_gather(op, rank)
     if kind == "convolution" and (dimensions := ConvolutionDimensions.of(op)).batch_groups == 1:
         return {dimensions.orders[2][0]: [(0, dimensions.orders[0][0])]}
     mixed = _mixed_axes(op, rank)
-    return {} if mixed is None else {axis: at for axis, at in _alike(op, rank).items() if axis not in mixed}
+    return (
+        {} if mixed is None else {axis: at for axis, at in _same_axes(op, rank).items() if axis not in mixed}
+    )
 
 
-def _alike(op: Op, rank: int) -> Parallel:
+def _same_axes(op: Op, rank: int) -> ParallelAxes:
     operands = [at for at, value in enumerate(op.operands) if len(value.type.shape) == rank]
     return {axis: [(at, axis) for at in operands] for axis in range(rank)}
 
 
 def _mixed_axes(op: Op, rank: int) -> set[int] | None:
-    """For an op that keeps each axis in its place, those along which it moves or combines elements."""
+    """The axes along which an op moves or combines elements. None if it does not keep axes in place."""
     if op.kind in ("concatenate", "sort"):
         return {integer(op, "dimension", -1) % rank}
     if op.kind == "chlo.top_k":
@@ -59,7 +61,7 @@ def _mixed_axes(op: Op, rank: int) -> set[int] | None:
     return None
 
 
-def _of_dot(op: Op) -> Parallel:
+def _of_dot(op: Op) -> ParallelAxes:
     sides = DotDimensions.of(op)
     found = [[(0, lhs), (1, rhs)] for lhs, rhs in zip(sides.lhs.batching, sides.rhs.batching, strict=True)]
     for at, side in enumerate(sides):
@@ -68,7 +70,7 @@ def _of_dot(op: Op) -> Parallel:
     return dict(enumerate(found))
 
 
-def _of_gather(op: Op, rank: int) -> Parallel:
+def _of_gather(op: Op, rank: int) -> ParallelAxes:
     dimensions = IndexDimensions.of(op)
     of_indices = [axis for axis in range(len(op.operands[1].type.shape)) if axis != dimensions.vector]
     of_result = [axis for axis in range(rank) if axis not in dimensions.window]

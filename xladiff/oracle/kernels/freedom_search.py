@@ -8,19 +8,12 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.values.types import Array
 from xladiff.ops.precision import widen
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.kernels.freedoms import ON_REQUEST, KernelFreedom
+from xladiff.oracle.kernels.freedoms import ON_REQUEST, Freedoms, KernelFreedom
 from xladiff.oracle.kernels.kernel_envelope import KernelAssessment, KernelEnvelope
-
-Freedoms = frozenset[KernelFreedom]
-
-
-def may_pass(look: KernelAssessment) -> bool:
-    is_near = not look.bias and look.assessment.ratio <= CALIBRATION.first_look_ratio
-    return is_near or look.rounding is Rounding.UNKNOWN
 
 
 class FreedomSearch:
-    """A judgement that fails costs ten first looks, so those say which freedoms are worth one."""
+    """A full judgement that fails costs as much as ten first looks, so first looks guide the search."""
 
     def __init__(
         self, envelope: KernelEnvelope, outputs: Sequence[Array], is_generic: bool, permitted: Freedoms
@@ -30,58 +23,61 @@ class FreedomSearch:
         self._looks: dict[Freedoms, KernelAssessment] = {}
 
     def look(self, freedoms: Freedoms) -> KernelAssessment:
+        """The first look at the outputs with these freedoms, which takes few noisy runs."""
         if (freedoms := self._envelope.applicable(freedoms)) not in self._looks:
             self._looks[freedoms] = self._judge(freedoms, is_first_look=True)
         return self._looks[freedoms]
 
     def _judge(self, freedoms: Freedoms, is_first_look: bool = False) -> KernelAssessment:
-        judge = self._envelope.judge
-        return judge(self._outputs, freedoms, is_generic=self._is_generic, is_first_look=is_first_look)
+        return self._envelope.judge(self._outputs, freedoms, self._is_generic, is_first_look)
 
-    def fewest(self, needed: Freedoms) -> tuple[Freedoms, KernelAssessment]:
-        """With those that are known to be needed. Outputs are beyond only if they are with every freedom."""
-        needed = self._envelope.applicable(needed)
-        if self.look(needed).rounding is not Rounding.BEYOND and self.look(needed).assessment.ratio <= 1:
-            return needed, self.look(needed)
-        if may_pass(self.look(needed)) and (found := self._judge(needed)).assessment.ratio <= 1:
-            return needed, found
-        likeliest = self._envelope.applicable(needed | {KernelFreedom.NARROW_FACTORS}) & self._permitted
-        if likeliest > needed and self.look(likeliest).rounding is Rounding.WITHIN:
+    def fewest(self, taken: Freedoms) -> tuple[Freedoms, KernelAssessment]:
+        """The fewest freedoms, beside those `taken` already, with which the outputs pass, and that judgement.
+
+        Outputs are beyond rounding only if they are so with every permitted freedom.
+        """
+        taken = self._envelope.applicable(taken)
+        first = self.look(taken)
+        if first.rounding is not Rounding.BEYOND and first.ratio <= 1:
+            return taken, first
+        if first.may_pass and (found := self._judge(taken)).ratio <= 1:
+            return taken, found
+        likeliest = self._envelope.applicable(taken | {KernelFreedom.NARROW_FACTORS}) & self._permitted
+        if likeliest > taken and self.look(likeliest).rounding is Rounding.WITHIN:
             return likeliest, self.look(likeliest)
-        for most in (CALIBRATION.first_look_ratio, 1) if may_pass(self.look(self._permitted)) else ():
-            fewer = self._permitted
-            for each in reversed(KernelFreedom):
-                rest = fewer - {each}
-                if (
-                    needed < rest < fewer
-                    and not self.look(rest).bias
-                    and self.look(rest).assessment.ratio <= most
-                ):
-                    fewer = rest
-            if fewer != self._permitted and (found := self._judge(fewer)).assessment.ratio <= 1:
-                return fewer, found
+        if self.look(self._permitted).may_pass:
+            for most_ratio in (CALIBRATION.first_look_ratio, 1):
+                fewer = self._without_needless(taken, most_ratio)
+                if fewer != self._permitted and (found := self._judge(fewer)).ratio <= 1:
+                    return fewer, found
         return self._permitted, self._judge(self._permitted)
 
+    def _without_needless(self, taken: Freedoms, most_ratio: float) -> Freedoms:
+        """The permitted freedoms, less each one that a first look can do without, the laxest first."""
+        kept = self._permitted
+        for freedom in reversed(KernelFreedom):
+            rest = kept - {freedom}
+            if taken < rest < kept and not self.look(rest).bias and self.look(rest).ratio <= most_ratio:
+                kept = rest
+        return kept
+
     def causes(self, wrong: KernelAssessment) -> tuple[KernelFreedom, ...]:
-        """The freedoms on request that would each explain a result that is beyond."""
-        if np.isnan(widen(wrong.found[wrong.assessment.output][wrong.assessment.index])):
+        """The freedoms on request that would each explain a result that is beyond rounding."""
+        if np.isnan(widen(wrong.found[wrong.output][wrong.index])):
             return ()
-        unlikely = {
-            KernelFreedom.TF32: self._envelope.narrow is not None,
-            KernelFreedom.TRUNCATION: not wrong.leans_to_zero,
-        }
+        candidates = set(self._envelope.applicable(ON_REQUEST) - self._permitted)
+        if self._envelope.narrow is not None:
+            candidates.discard(KernelFreedom.TF32)
+        if not wrong.leans_to_zero:
+            candidates.discard(KernelFreedom.TRUNCATION)
         # In 16 bits, any error that shows at all is as large as these freedoms make.
         least = 0 if self._envelope.narrow or wrong.bias else CALIBRATION.least_ratio_of_cause
-        candidates = self._envelope.applicable(ON_REQUEST) - self._permitted
-        looks = {
-            each: self.look(self._permitted | {each})
-            for each in ON_REQUEST
-            if each in candidates and not unlikely.get(each)
-        }
         # An envelope in which a sum may stall covers anything, so there the error itself must be modest.
         is_modest = wrong.typical_error <= CALIBRATION.largest_error_of_cause
-        return tuple(
-            each
-            for each, look in looks.items()
-            if may_pass(look) and look.assessment.ratio >= least and (is_modest or not look.is_wide)
-        )
+
+        def explains(freedom: KernelFreedom) -> bool:
+            look = self.look(self._permitted | {freedom})
+            is_wide = (look.sharpness or 0) > CALIBRATION.largest_error_of_cause
+            return look.may_pass and look.ratio >= least and (is_modest or not is_wide)
+
+        return tuple(freedom for freedom in ON_REQUEST if freedom in candidates and explains(freedom))

@@ -3,6 +3,7 @@
 The edited graph has the same precise value, and the envelope measures how far the added roundings move it.
 """
 
+import functools
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -10,10 +11,12 @@ from enum import StrEnum
 
 import numpy as np
 
-from xladiff.base.values.types import Element, TensorType
+from xladiff.base.values.types import Element
+from xladiff.ir.dataflow import Dataflow
 from xladiff.ir.editing import backward_slice, rewritten_graph
-from xladiff.ir.graph import Graph, Op, Value, constant
-from xladiff.ops.combining.combiners import may_round
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ops.builder import Builder
+from xladiff.ops.combining.combiners import may_round, monoids
 from xladiff.ops.precision import format_of
 from xladiff.ops.registry import definition
 
@@ -35,6 +38,8 @@ class KernelFreedom(StrEnum):
         return _MEANINGS[self]
 
 
+Freedoms = frozenset[KernelFreedom]
+
 _MEANINGS = {
     KernelFreedom.FAST_EXP: "fast exp, and other functions that are built from it or approximated",
     KernelFreedom.ONLINE_SOFTMAX: "online softmax, which subtracts another number than the maximum",
@@ -50,119 +55,98 @@ _MEANINGS = {
 # What good kernels do, and what a kernel must ask for. The mildest come first.
 ORDINARY, ON_REQUEST = tuple(KernelFreedom)[:6], tuple(KernelFreedom)[6:]
 
-_PASSING_ON = ("broadcast_in_dim", "convert", "reshape", "transpose")
-# Hardware, or the usual formula, gives these to within a few roundings of 1, however small the result.
-_ABSOLUTE = ("chlo.erfc", "cosine", "log", "sine", "tanh")
+# Hardware, or the usual formula, gives these functions an absolute error of a few roundings of 1.
+_WITH_ABSOLUTE_ERROR = ("chlo.erfc", "cosine", "log", "sine", "tanh")
 
 
 def with_roundings(
     graph: Graph, freedoms: Collection[KernelFreedom], narrow: Element | None, forward_outputs: int
 ) -> Graph:
-    """Of a graph without calls. It is the same object if none of the freedoms applies to it."""
-    edited = graph
+    """A graph without calls, with the roundings that these freedoms add. The same object if they add none.
+
+    `narrow` is the kernel's 16-bit type. The outputs after the first `forward_outputs` are gradients.
+    """
     for freedom, edit in _EDITS.items():
         if freedom in freedoms:
-            editor = _Editor(edited, narrow, forward_outputs)
-            changed = rewritten_graph(edited, editor.rewrite_by(edit))
-            edited = edited if changed.main is edited.main else changed
-    return edited
+            editor = _Editor(graph, narrow, forward_outputs)
+            edited = rewritten_graph(graph, functools.partial(editor.rewrite, edit))
+            graph = graph if edited.main is graph.main else edited
+    return graph
 
 
-class _Editor:
+class _Editor(Builder):
+    """Builds the ops that take the place of one op of the graph."""
+
     def __init__(self, graph: Graph, narrow: Element | None, forward_outputs: int) -> None:
-        self.narrow = narrow
-        self._sources = {value: op for op in graph.walk() for value in op.results}
-        self._readers: dict[Value, list[Op]] = {}
-        for op in graph.walk():
-            for value in op.operands:
-                self._readers.setdefault(value, []).append(op)
+        super().__init__()
+        self.narrow, self.flow = narrow, Dataflow(graph)
         combiners = [region for op in graph.walk() if not definition(op).is_control for region in op.regions]
         self._in_combiners = {value for region in combiners for op in region.walk() for value in op.results}
         main = graph.main
-        outputs = main.returns[:forward_outputs]
-        self.forward = {
-            result for value in outputs for op in backward_slice(main, value) for result in op.results
-        }
+        forward = [op for value in main.returns[:forward_outputs] for op in backward_slice(main, value)]
+        self.forward = {value for op in forward for value in op.results}
         self.backward = {value for op in main.ops for value in op.results} - self.forward
-        self._ops: list[Op] = []
 
-    def rewrite_by(
-        self, edit: Callable[["_Editor", Op], Value | None]
-    ) -> Callable[[Op], tuple[list[Op], list[Value]] | None]:
-        def rewrite(op: Op) -> tuple[list[Op], list[Value]] | None:
-            self._ops = []
-            is_float = len(op.results) == 1 and op.result.type.element.kind == "float"
-            result = edit(self, op) if is_float and op.result not in self._in_combiners else None
-            return None if result is None or not self._ops[1:] else (self._ops, [result])
+    def rewrite(self, edit: "_Edit", op: Op) -> tuple[list[Op], list[Value]] | None:
+        is_float = len(op.results) == 1 and op.result.type.element.kind == "float"
+        if not is_float or op.result in self._in_combiners:
+            return None
+        self.ops = []
+        result = edit(self, op)
+        return None if result is None or len(self.ops) < 2 else (self.ops, [result])
 
-        return rewrite
-
-    def source(self, value: Value, through: Collection[str] = _PASSING_ON) -> Op | None:
-        op = self._sources.get(value)
-        while op is not None and op.kind in through:
-            op = self._sources.get(op.operands[0])
-        return op
-
-    def readers(self, value: Value) -> list[Op]:
-        """Looks past the ops that only pass a value on."""
-        return [
-            reader
-            for op in self._readers.get(value, ())
-            for reader in (self.readers(op.result) if op.kind in _PASSING_ON else [op])
-        ]
-
-    def is_wide(self, value: Value) -> bool:
-        element = value.type.element
-        return self.narrow is not None and element.kind == "float" and element.bits > self.narrow.bits
+    def source(self, value: Value) -> Op | None:
+        return self.flow.source(value, _passes_on)
 
     def is_product(self, op: Op) -> bool:
-        """A contraction, or a product with a vector that is spelled as a multiply and a sum."""
+        """Whether it is a sum of products, or the multiply of one that is spelled with a broadcast vector."""
         if op.kind != "multiply":
-            return definition(op).is_contraction or op.kind == "chlo.ragged_dot"
-        spread = [self._sources.get(value) for value in op.operands]
-        return any(map(_is_sum, self.readers(op.result))) and any(
-            each is not None and each.kind == "broadcast_in_dim" and each.operands[0].type.size > 1
-            for each in spread
-        )
-
-    def emit(self, op: Op) -> Value:
-        self._ops.append(op)
-        return op.result
+            return definition(op).terms is not None and not definition(op).is_combining
+        producers = filter(None, map(self.flow.producers.get, op.operands))
+        has_vector = any(x.kind == "broadcast_in_dim" and x.operands[0].type.size > 1 for x in producers)
+        return has_vector and any(map(_is_sum, self.flow.consumers(op, _passes_on)))
 
     def redone(self, op: Op, operands: Sequence[Value]) -> Value:
-        """In the op's place, with the same result."""
-        return self.emit(replace(op, operands=(*operands, *op.operands[len(operands) :])))
+        """Add the op itself, with these in place of its first operands."""
+        return self.add(replace(op, operands=(*operands, *op.operands[len(operands) :])))[0]
 
     def copied(self, op: Op, operands: Sequence[Value]) -> Value:
-        """Beside the op, with a result of its own."""
+        """As `redone`, but with a new result, so that the op itself can stay."""
         return self.redone(replace(op, results=(Value(op.result.type),)), operands)
 
     def narrowed(self, value: Value) -> Value:
-        """Rounded to the narrow type, which changes nothing where it fits that type already."""
-        if self.narrow is None or not self.is_wide(value):
+        """The value rounded to the narrow type, which changes nothing where it fits that type already."""
+        element = value.type.element
+        if self.narrow is None or element.kind != "float" or element.bits <= self.narrow.bits:
             return value
-        short = self._convert(value, self.narrow)
-        return self._convert(short, value.type.element)
+        return self.convert(self.convert(value, self.narrow), element)
 
     def rescaled(self, value: Value, narrowing: bool = False) -> Value:
-        """Scaled and rounded, and scaled back. Even a value that fits its type is rounded so."""
+        """The value scaled, rounded and scaled back, which rounds even one that fits its type."""
         scaled = self._with_number("multiply", value, math.log(2))
         return self._with_number("divide", self.narrowed(scaled) if narrowing else scaled, math.log(2))
 
-    def beside_two(self, value: Value) -> Value:
-        """With the error that a number of the size of 2 has."""
+    def with_absolute_error(self, value: Value) -> Value:
+        """The value with the rounding error of a number near 2."""
         return self._with_number("subtract", self.rescaled(self._with_number("add", value, 2)), 2)
-
-    def _convert(self, value: Value, element: Element) -> Value:
-        return self.emit(Op("stablehlo.convert", (value,), (Value(TensorType(value.type.shape, element)),)))
 
     def _with_number(self, kind: str, value: Value, number: float) -> Value:
         literal = np.broadcast_to(np.asarray(number, value.type.element.dtype), value.type.shape)
-        return self.emit(Op(f"stablehlo.{kind}", (value, self.emit(constant(literal))), (Value(value.type),)))
+        return self.emit(kind, [value, self.constant(literal)])
+
+
+# Adds the ops that take an op's place, and returns their result. None leaves the op as it is.
+_Edit = Callable[[_Editor, Op], Value | None]
+
+
+def _passes_on(op: Op) -> bool:
+    """Whether it gives every element of its operand again, in another place or type."""
+    keeps_all = definition(op).is_rearranging and op.result.type.size >= op.operands[0].type.size
+    return keeps_all or op.kind == "convert"
 
 
 def _is_sum(op: Op) -> bool:
-    return op.kind == "reduce" and [each.kind for each in op.regions[0].ops] == ["add"]
+    return op.kind == "reduce" and monoids(op.regions[0]) == ["add"]
 
 
 def _fast_exp(editor: _Editor, op: Op) -> Value | None:
@@ -172,8 +156,8 @@ def _fast_exp(editor: _Editor, op: Op) -> Value | None:
     if op.kind in ("exponential", "logistic"):
         return editor.redone(op, [editor.rescaled(op.operands[0])])
     inner = editor.source(op.operands[0]) if op.kind == "log_plus_one" else None
-    if op.kind in _ABSOLUTE or (inner is not None and inner.kind == "exponential"):
-        return editor.beside_two(editor.redone(op, ()))
+    if op.kind in _WITH_ABSOLUTE_ERROR or (inner is not None and inner.kind == "exponential"):
+        return editor.with_absolute_error(editor.redone(op, ()))
     return None
 
 
@@ -186,8 +170,8 @@ def _online_softmax(editor: _Editor, op: Op) -> Value | None:
         return None
     if _subtracts_maximum(editor, op):
         return editor.redone(op, [editor.rescaled(value) for value in op.operands])
-    power = editor.source(op.operands[0], ()) if _is_sum(op) else None
-    shift = editor.source(power.operands[0], ()) if power and power.kind == "exponential" else None
+    power = editor.flow.producers.get(op.operands[0]) if _is_sum(op) else None
+    shift = editor.flow.producers.get(power.operands[0]) if power and power.kind == "exponential" else None
     if power is None or shift is None or not _subtracts_maximum(editor, shift):
         return None
     shifted = editor.copied(shift, [editor.rescaled(value) for value in shift.operands])
@@ -211,13 +195,16 @@ def _takes_maximum(op: Op) -> bool:
 
 def _regrouping(editor: _Editor, op: Op) -> Value | None:
     """Terms that add up exactly in the reference leave a rounding error if they are scaled first."""
-    is_scalable = definition(op).is_contraction and editor.narrow is None  # else narrow factors cover it
-    count = 1 if _is_sum(op) else 2 if op.kind in ("add", "subtract") or is_scalable else 0
-    if not count or any(
-        value.type.element.kind != "float" or value.type.element.bits < 32 for value in op.operands[:count]
-    ):
+    is_wide_product = definition(op).is_contraction and editor.narrow is None  # else narrow factors cover it
+    if _is_sum(op):
+        terms = op.operands[:1]
+    elif op.kind in ("add", "subtract") or is_wide_product:
+        terms = op.operands[:2]
+    else:
         return None
-    return editor.redone(op, [editor.rescaled(value) for value in op.operands[:count]])
+    if any(value.type.element.kind != "float" or value.type.element.bits < 32 for value in terms):
+        return None
+    return editor.redone(op, [editor.rescaled(value) for value in terms])
 
 
 def _narrow_factors(editor: _Editor, op: Op) -> Value | None:
@@ -227,7 +214,7 @@ def _narrow_factors(editor: _Editor, op: Op) -> Value | None:
 
 
 def _scaled_factors(editor: _Editor, op: Op) -> Value | None:
-    """(a @ b) * scale as (a * scale) @ b."""
+    """A kernel may compute (a @ b) * scale as (a * scale) @ b, and so round a factor again."""
 
     def is_scale(value: Value) -> bool:
         source = editor.source(value)
@@ -235,13 +222,16 @@ def _scaled_factors(editor: _Editor, op: Op) -> Value | None:
             source is not None and source.results[0].type.size == 1 and not definition(source).is_contraction
         )
 
-    readers = editor.readers(op.result) if definition(op).is_contraction and editor.narrow else ()
-    if not any(each.kind in ("multiply", "divide") and any(map(is_scale, each.operands)) for each in readers):
+    if not definition(op).is_contraction or editor.narrow is None:
+        return None
+    scalings = [each for each in editor.flow.consumers(op, _passes_on) if each.kind in ("multiply", "divide")]
+    if not any(is_scale(value) for each in scalings for value in each.operands):
         return None
     return editor.redone(op, [_rounded_anyway(editor, value) for value in op.operands[:2]])
 
 
 def _rounded_anyway(editor: _Editor, value: Value) -> Value:
+    """The value with a rounding to the narrow type, even if it has that type already."""
     element = value.type.element
     return editor.rescaled(value, narrowing=True) if element.kind == "float" and element.bits >= 16 else value
 
@@ -252,19 +242,21 @@ def _saved_values(editor: _Editor, op: Op) -> Value | None:
         return None
     if _is_sum(op) and (regrouped := _with_narrow_product(editor, op.operands[0])) is not None:
         return editor.redone(op, [regrouped])
-    # It may be another value than the reference keeps, so even one that fits the type is rounded.
+    # The kernel may save other values than the reference does, so even one that fits the type is rounded.
     saved = [_rounded_anyway(editor, value) if value in editor.forward else value for value in op.operands]
     return editor.redone(op, saved) if may_round(op) else None
 
 
 def _with_narrow_product(editor: _Editor, value: Value, depth: int = 8) -> Value | None:
     """A sum of p * (do @ v) may be do * (p @ v), where p @ v is a stored output, as in flash attention."""
-    op = editor.source(value, ())
+    op = editor.flow.producers.get(value)
     if op is None or not depth or op.results[0] not in editor.backward:
         return None
     if definition(op).is_contraction:
         return editor.copied(op, [_rounded_anyway(editor, each) for each in op.operands[:2]])
-    for at, operand in enumerate(op.operands if op.kind in ("multiply", "negate", *_PASSING_ON) else ()):
+    if op.kind not in ("multiply", "negate") and not _passes_on(op):
+        return None
+    for at, operand in enumerate(op.operands):
         if (changed := _with_narrow_product(editor, operand, depth - 1)) is not None:
             return editor.copied(op, [*op.operands[:at], changed])
     return None
@@ -276,7 +268,7 @@ def _narrow_intermediates(editor: _Editor, op: Op) -> Value | None:
     return editor.narrowed(editor.redone(op, ()))
 
 
-_EDITS: dict[KernelFreedom, Callable[[_Editor, Op], Value | None]] = {
+_EDITS: dict[KernelFreedom, _Edit] = {
     KernelFreedom.SAVED_VALUES: _saved_values,
     KernelFreedom.NARROW_INTERMEDIATES: _narrow_intermediates,
     KernelFreedom.SCALED_FACTORS: _scaled_factors,

@@ -16,15 +16,15 @@ _VARIANCE_OF_ROUNDING = 1 / 12  # in ULP squared
 class MeanBias:
     ulps: float
     direction: str
-    ratio: float  # over its limit
-    leaning: Array  # the elements that are rounded the wrong way, in that direction
+    ratio: float  # of the mean error to its limit
+    wrong_way: Array  # the elements that are rounded the wrong way, in that direction
 
     def __str__(self) -> str:
         return f"its errors average {self.ulps:.2f} ULP {self.direction}"
 
 
 def mean_bias(found: Array, spread: Spread) -> MeanBias | None:
-    """None where too few elements are sharp enough to tell."""
+    """The largest mean error in any direction. None where too few elements are sharp enough to tell."""
     precise = widen(spread.precise)
     ulp = spacing(precise, spread.element)
     errors, variance = (widen(found) - precise) / ulp, spread.variance / np.square(ulp)
@@ -36,6 +36,7 @@ def mean_bias(found: Array, spread: Spread) -> MeanBias | None:
         return None
     counted = np.flatnonzero(is_sharp)[first]
     total = float(variance.flat[counted].mean())
+    # The roundings before the last may be shared by many elements, and then do not average out.
     inner = max(total - _VARIANCE_OF_ROUNDING, 0) ** 0.5
     limit = CALIBRATION.least_mean_bias + CALIBRATION.shared_deviations * inner
     limit += CALIBRATION.deviations * (total / len(counted)) ** 0.5

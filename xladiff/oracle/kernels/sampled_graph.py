@@ -1,6 +1,7 @@
 """A graph that computes only some rows of the outputs of another, from the parts of the inputs they need."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,27 +9,17 @@ import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import i64_array, integer, integers
-from xladiff.ir.control import counted_trips
-from xladiff.ir.dimensions import IndexDimensions
+from xladiff.ir.dimensions import IndexDimensions, with_sizes
 from xladiff.ir.editing import captured
-from xladiff.ir.graph import Block, Graph, Op, Value, constant
-from xladiff.ops.registry import definition
+from xladiff.ir.graph import Graph, Op, Value
+from xladiff.ops.builder import Builder
 from xladiff.oracle.kernels.axes import parallel_axes
 
 Selection = tuple[tuple[int, ...] | None, ...]  # for each axis the indices that are kept, or None for all
 
-_FEWEST_INDICES = 2
-_NARROWING = 8
-_WORTH_MORE_ROWS = 1.3
-# BLAS does this many multiply-adds in the time that an elementwise op takes for one element.
-_PRODUCTS_PER_ELEMENT = 200
-# A small op in a loop costs as much as this many elements.
-_ELEMENTS_PER_OP = 500
-_UNKNOWN_TRIPS = 100
-
 
 def picked(array: Array, selection: Selection) -> Array:
-    """A constant that is one value, spread over a large shape, stays so."""
+    """The selected part of an array. An array that broadcasts one value stays without a copy."""
     for axis, indices in enumerate(selection):
         if indices is not None:
             part = list(indices) if array.strides[axis] else slice(len(indices))
@@ -36,118 +27,34 @@ def picked(array: Array, selection: Selection) -> Array:
     return array
 
 
-@dataclass(frozen=True)
-class SampledGraph:
-    graph: Graph
-    sources: list[tuple[int, Selection]]  # for each argument, the input that it is a part of
-
-    def inputs(self, whole: Sequence[Array]) -> list[Array]:
-        return [picked(whole[at], selection) for at, selection in self.sources]
+def sampled(graph: Graph, selections: Sequence[Selection]) -> Graph:
+    """A graph that returns these parts of the outputs of one without calls, from parts of its inputs."""
+    return _SampledGraphBuilder().build(graph, selections)
 
 
-def cost_of(graph: Graph) -> float:
-    """In elements that a noisy run has to compute. The graph has no calls."""
-    scalars = {op.result: op.literal for op in graph.walk() if op.literal is not None and not op.literal.ndim}
-
-    def of_block(block: Block, least: int) -> float:
-        return sum(max(of_op(op), least) for op in block.ops)
-
-    def of_op(op: Op) -> float:
-        found, size = definition(op), max((value.type.size for value in op.results), default=0)
-        read = sum(value.type.size for value in op.operands)
-        if found.is_control:
-            trips = (counted_trips(op, scalars) or _UNKNOWN_TRIPS) if op.kind == "while" else 1
-            return trips * sum(of_block(region, _ELEMENTS_PER_OP) for region in op.regions)
-        if found.is_contraction and found.terms:
-            return size * (3 + found.terms(op) / _PRODUCTS_PER_ELEMENT) + read
-        return (
-            size / 4
-            if found.only_copies or op.kind == "convert"
-            else size
-            if found.is_elementwise
-            else 2 * read
-        )
-
-    return of_block(graph.main, 0) + sum(value.type.size for value in graph.main.returns)
+def sampled_program(
+    graph: Graph, inputs: Sequence[Array], selections: Sequence[Selection]
+) -> tuple[Graph, Sequence[Array]]:
+    """The `sampled` graph, and the parts of the inputs that it takes."""
+    if not any(map(any, selections)):
+        return graph, inputs
+    builder = _SampledGraphBuilder()
+    part = builder.build(graph, selections)
+    return part, [picked(inputs[at], selection) for at, selection in builder.inputs]
 
 
-def choose_sample(graph: Graph, budget: float, rng: np.random.Generator) -> list[Selection]:
-    """For each output, as many rows as the budget allows. It may be exceeded where no op can be cut."""
-    shapes = [value.type.shape for value in graph.main.returns]
-    counts = [list(shape) for shape in shapes]
-
-    def cost(output: int, kept: Sequence[int]) -> float:
-        selection = tuple(
-            None if count == size else tuple(range(count))
-            for count, size in zip(kept, shapes[output], strict=True)
-        )
-        alone = Graph(replace(graph.main, returns=(graph.main.returns[output],)), graph.functions)
-        return cost_of(sampled(alone, [selection]).graph)
-
-    for output, kept in enumerate(counts if cost_of(graph) > budget else ()):
-        while (now := cost(output, kept)) > budget / len(shapes):
-            halved = {
-                axis: [*kept[:axis], max(count // 2, _FEWEST_INDICES), *kept[axis + 1 :]]
-                for axis, count in enumerate(kept)
-                if count > _FEWEST_INDICES
-            }
-            savings = {axis: now - cost(output, each) for axis, each in halved.items()}
-            best = max(savings.values(), default=0)
-            if best < now / 50:
-                break
-            kept[:] = halved[max(savings, key=savings.__getitem__)]
-        # An axis that was halved early may cost next to nothing once the others are short.
-        limit = max(budget / len(shapes), _WORTH_MORE_ROWS * now)
-        for axis in sorted(range(len(kept)), key=lambda axis: -shapes[output][axis]):
-            while kept[axis] < shapes[output][axis]:
-                doubled = [*kept[:axis], min(2 * kept[axis], shapes[output][axis]), *kept[axis + 1 :]]
-                if cost(output, doubled) > limit:
-                    break
-                kept[:] = doubled
-    selections = [
-        tuple(_spread_over(size, count, rng) for size, count in zip(shape, kept, strict=True))
-        for shape, kept in zip(shapes, counts, strict=True)
-    ]
-    # Outputs that share a large part which cannot be cut would only gain the cost of cutting them.
-    if cost_of(graph) <= budget or cost_of(sampled(graph, selections).graph) > 0.8 * cost_of(graph):
-        return [(None,) * len(shape) for shape in shapes]
-    return selections
-
-
-def _spread_over(size: int, count: int, rng: np.random.Generator) -> tuple[int, ...] | None:
-    """The ends, both sides of some edges of tiles, and one index from each of many equal stretches."""
-    if count >= size:
-        return None
-    edges = [(size - 1) // tile * tile for tile in (128, 32)] + [128, 64, 32, 256]
-    beside = [index for edge in edges for index in (edge, edge - 1) if 0 < index < size]
-    fixed = [size - 1, *[0, *beside][: count // 3]]
-    stretches = np.linspace(0, size - 1, count - len(fixed) + 1).astype(np.int64)
-    return tuple(sorted({*fixed, *rng.integers(stretches[:-1], stretches[1:]).tolist()}))
-
-
-def narrowed_to(sample: Sequence[Selection], output: int, index: Sequence[int]) -> list[Selection]:
-    """A small part of a sample, with the element that has this index in it. Whole axes stay whole."""
-
-    def few(kept: tuple[int, ...] | None, at: int) -> tuple[int, ...] | None:
-        return kept and kept[at % _NARROWING :: _NARROWING]
-
-    return [
-        tuple(map(few, selection, index if at == output else [0] * len(selection)))
-        for at, selection in enumerate(sample)
-    ]
-
-
-def sampled(graph: Graph, selections: Sequence[Selection]) -> SampledGraph:
-    """Of a graph without calls. An op that cannot be cut is computed whole, and its result is cut."""
-    return _SampledGraphBuilder(graph, selections).build()
-
-
-def _whole(value: Value) -> Selection:
+def whole(value: Value) -> Selection:
     return (None,) * len(value.type.shape)
 
 
 def _covers(wide: Selection, narrow: Selection) -> bool:
     return all(a is None or a == b for a, b in zip(wide, narrow, strict=True))
+
+
+def _widest(selections: Sequence[Selection]) -> list[Selection]:
+    """The distinct selections that no other one covers."""
+    distinct = list(dict.fromkeys(selections))
+    return [each for each in distinct if not any(_covers(other, each) for other in distinct if other != each)]
 
 
 def _cut_type(value: Value, selection: Selection) -> TensorType:
@@ -159,126 +66,107 @@ def _cut_type(value: Value, selection: Selection) -> TensorType:
 class _Cut:
     """One op, computed for a part of its results."""
 
-    gives: Selection
-    needs: list[Selection]
-    emit: Callable[[list[Value]], Sequence[Value]]
+    result_part: Selection  # empty for the whole
+    operand_parts: list[Selection]
+    emit: Callable[[list[Value]], Sequence[Value]]  # from the parts of the operands to those of the results
 
 
-class _SampledGraphBuilder:
-    def __init__(self, graph: Graph, selections: Sequence[Selection]) -> None:
-        self._graph, self._selections = graph, selections
-        self._wanted: dict[Value, list[Selection]] = {}
-        self._made: dict[Value, dict[Selection, Value]] = {}
-        self._ops: list[Op] = []
+class _SampledGraphBuilder(Builder):
+    """A backward pass finds the parts of each value that are wanted, and a forward pass computes them.
 
-    def build(self) -> SampledGraph:
-        main = self._graph.main
-        for value, selection in zip(main.returns, self._selections, strict=True):
-            self._want(value, selection)
+    An op that cannot be cut is computed whole, and the parts are gathered from its result.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.inputs: list[tuple[int, Selection]] = []  # for each new argument, the input that it is a part of
+        self._wanted: dict[Value, list[Selection]] = defaultdict(list)
+        self._made: dict[Value, dict[Selection, Value]] = defaultdict(dict)
+
+    def build(self, graph: Graph, selections: Sequence[Selection]) -> Graph:
+        main = graph.main
+        for value, selection in zip(main.returns, selections, strict=True):
+            self._wanted[value].append(selection)
         cuts = [(op, cut) for op in reversed(main.ops) for cut in self._cuts(op)]
-        sources = [(at, kept) for at, value in enumerate(main.arguments) for kept in self._widest([value])]
-        arguments = [self._define(main.arguments[at], kept) for at, kept in sources]
+        arguments = []
+        for at, value in enumerate(main.arguments):
+            for selection in _widest(self._wanted[value]):
+                # A value that stays whole keeps its identity, since a region may have captured it.
+                arguments.append(Value(_cut_type(value, selection)) if any(selection) else value)
+                self._made[value][selection] = arguments[-1]
+                self.inputs.append((at, selection))
         for op, cut in reversed(cuts):
-            results = cut.emit(list(map(self._part, op.operands, cut.needs)))
+            results = cut.emit(list(map(self._part, op.operands, cut.operand_parts)))
             for old, new in zip(op.results, results, strict=True):
-                self._made.setdefault(old, {})[cut.gives or _whole(old)] = new
-        returns = tuple(map(self._part, main.returns, self._selections))
-        block = Block(tuple(arguments), tuple(self._ops), returns)
-        return SampledGraph(Graph(block, self._graph.functions), sources)
-
-    def _want(self, value: Value, selection: Selection) -> None:
-        self._wanted.setdefault(value, []).append(selection)
-
-    def _widest(
-        self, values: Sequence[Value], passing: Callable[[int], bool] | None = None
-    ) -> list[Selection]:
-        wanted = {
-            tuple(
-                kept if passing is None or passing(axis) else None for axis, kept in enumerate(selection)
-            ): 0
-            for value in values
-            for selection in self._wanted.get(value, ())
-        }
-        return [each for each in wanted if not any(_covers(other, each) for other in wanted if other != each)]
-
-    def _define(self, value: Value, selection: Selection) -> Value:
-        # A value that stays whole keeps its identity, since a region may have captured it.
-        new = Value(_cut_type(value, selection)) if any(selection) else value
-        self._made.setdefault(value, {})[selection] = new
-        return new
+                self._made[old][cut.result_part or whole(old)] = new
+        return Graph(self.block(arguments, map(self._part, main.returns, selections)), graph.functions)
 
     def _cuts(self, op: Op) -> list[_Cut]:
-        if not any(value in self._wanted for value in op.results):
-            return []
-        special = {
+        """How the op gives the wanted parts of its results. The operands' parts become wanted in turn."""
+        wanted = [selection for value in op.results for selection in self._wanted[value]]
+        rules = {
             "constant": self._constant,
             "iota": self._iota,
             "reshape": self._reshape,
             "slice": self._slice,
         }
-        axes = parallel_axes(op)
-        passing = None if op.kind in special else axes.__contains__
-        selections = self._widest(op.results, passing) if op.kind in special or axes else [()]
-        cuts = [
-            special.get(op.kind, self._parallel)(op, selection) if any(selection) else self._uncut(op)
-            for selection in selections
-        ]
+        if op.kind not in rules:
+            axes = parallel_axes(op)
+            wanted = [tuple(x if axis in axes else None for axis, x in enumerate(each)) for each in wanted]
+            wanted = [each if axes else () for each in wanted]  # such an op's results may differ in rank
+        rule = rules.get(op.kind, self._parallel)
+        cuts = [rule(op, selection) if any(selection) else self._uncut(op) for selection in _widest(wanted)]
         for cut in cuts:
-            for value, selection in zip(op.operands, cut.needs, strict=True):
-                self._want(value, selection)
-        for value in captured(op) if op.regions else ():
-            self._want(value, _whole(value))
+            for value, selection in zip(op.operands, cut.operand_parts, strict=True):
+                self._wanted[value].append(selection)
+            for value in captured(op):
+                self._wanted[value].append(whole(value))
         return cuts
 
     def _uncut(self, op: Op) -> _Cut:
-        def emit(operands: list[Value]) -> Sequence[Value]:
-            self._ops.append(replace(op, operands=tuple(operands)))
-            return op.results
-
-        return _Cut((), list(map(_whole, op.operands)), emit)
+        operand_parts = list(map(whole, op.operands))
+        return _Cut((), operand_parts, lambda operands: self.add(replace(op, operands=tuple(operands))))
 
     def _parallel(self, op: Op, selection: Selection) -> _Cut:
-        needs = [list(_whole(value)) for value in op.operands]
+        operand_parts = [list(whole(value)) for value in op.operands]
         for axis, places in parallel_axes(op).items():
             for at, source in places:
-                needs[at][source] = selection[axis]
+                operand_parts[at][source] = selection[axis]
 
         def emit(operands: list[Value]) -> Sequence[Value]:
             results = tuple(Value(_cut_type(value, selection)) for value in op.results)
-            self._ops.append(replace(op, operands=tuple(operands), results=results))
-            return results
+            return self.add(replace(op, operands=tuple(operands), results=results))
 
-        return _Cut(selection, list(map(tuple, needs)), emit)
+        return _Cut(selection, list(map(tuple, operand_parts)), emit)
 
     def _constant(self, op: Op, selection: Selection) -> _Cut:
         assert op.literal is not None
         literal = op.literal
-        return _Cut(selection, [], lambda _: [self._emit(constant(picked(literal, selection)))])
+        return _Cut(selection, [], lambda _: [self.constant(picked(literal, selection))])
 
     def _iota(self, op: Op, selection: Selection) -> _Cut:
         type, axis = _cut_type(op.result, selection), integer(op, "iota_dimension")
         indices = np.asarray(selection[axis] or range(type.shape[axis])).astype(type.element.dtype)
         row = indices.reshape([-1 if at == axis else 1 for at in range(len(type.shape))])
-        return _Cut(selection, [], lambda _: [self._emit(constant(np.broadcast_to(row, type.shape)))])
+        return _Cut(selection, [], lambda _: [self.constant(np.broadcast_to(row, type.shape))])
 
     def _slice(self, op: Op, selection: Selection) -> _Cut:
+        """The part of the operand that is asked for is the result already."""
         bounds = (integers(op, name) for name in ("start_indices", "limit_indices", "strides"))
-        needs = tuple(
-            (None if len(taken) == size else tuple(taken))
-            if kept is None
-            else tuple(taken[at] for at in kept)
-            for taken, kept, size in zip(
-                map(range, *bounds), selection, op.operands[0].type.shape, strict=True
-            )
-        )
-        return _Cut(selection, [needs], lambda operands: operands)
+        part: list[tuple[int, ...] | None] = []
+        for taken, kept, size in zip(map(range, *bounds), selection, op.operands[0].type.shape, strict=True):
+            if kept is None:
+                part.append(None if len(taken) == size else tuple(taken))
+            else:
+                part.append(tuple(taken[at] for at in kept))
+        return _Cut(selection, [tuple(part)], lambda operands: operands)
 
     def _reshape(self, op: Op, selection: Selection) -> _Cut:
         """Axes are merged and split in groups. A group gets the least box that holds what it needs."""
         before, after = op.operands[0].type.shape, op.result.type.shape
-        needs: list[tuple[int, ...] | None] = [None] * len(before)
-        boxes: list[int] = []
-        places: list[tuple[int, ...] | None] = []
+        operand_parts: list[tuple[int, ...] | None] = [None] * len(before)
+        boxes: list[int] = []  # the number of elements in each group's box
+        places: list[tuple[int, ...] | None] = []  # the flat indices of the wanted ones in it
         for old, new in _groups(before, after):
             sizes, place = [before[axis] for axis in old], None
             if any(selection[axis] for axis in new):
@@ -287,7 +175,7 @@ class _SampledGraphBuilder:
                 found = [np.unique(each, return_inverse=True) for each in np.unravel_index(flat, sizes)]
                 sizes = [len(kept) for kept, _ in found]
                 for axis, (kept, _) in zip(old, found, strict=True):
-                    needs[axis] = None if len(kept) == before[axis] else tuple(kept.tolist())
+                    operand_parts[axis] = None if len(kept) == before[axis] else tuple(kept.tolist())
                 inside = np.ravel_multi_index([inverse for _, inverse in found], sizes)
                 place = None if len(inside) == math.prod(sizes) else tuple(inside.tolist())
             boxes.append(math.prod(sizes))
@@ -296,37 +184,30 @@ class _SampledGraphBuilder:
         def emit(operands: list[Value]) -> Sequence[Value]:
             (value,) = operands
             if any(places):
-                value = self._taken(self._reshaped(value, tuple(boxes)), tuple(places))
-            return [self._reshaped(value, _cut_type(op.result, selection).shape)]
+                value = self._gathered(self.emit("reshape", [value], shape=boxes), tuple(places))
+            return [self.emit("reshape", [value], shape=_cut_type(op.result, selection).shape)]
 
-        return _Cut(selection, [tuple(needs)], emit)
-
-    def _reshaped(self, value: Value, shape: tuple[int, ...]) -> Value:
-        return self._emit(Op("stablehlo.reshape", (value,), (Value(TensorType(shape, value.type.element)),)))
+        return _Cut(selection, [tuple(operand_parts)], emit)
 
     def _part(self, value: Value, selection: Selection) -> Value:
+        """That part of an old value. If it was not made, it is gathered from a wider one."""
         made = self._made[value]
         if selection not in made:
             wide = next(each for each in made if _covers(each, selection))
             rest = tuple(kept if done is None else None for done, kept in zip(wide, selection, strict=True))
-            made[selection] = self._taken(made[wide], rest)
+            made[selection] = self._gathered(made[wide], rest)
         return made[selection]
 
-    def _taken(self, value: Value, selection: Selection) -> Value:
+    def _gathered(self, value: Value, selection: Selection) -> Value:
         for axis, kept in enumerate(selection):
             if kept is not None:
                 shape = value.type.shape
                 others = [at for at in range(len(shape)) if at != axis]
-                attributes = IndexDimensions(others, [axis], (), (), [axis], 1).attributes("gather")
-                attributes["slice_sizes"] = i64_array((*shape[:axis], 1, *shape[axis + 1 :]))
-                result = Value(TensorType((*shape[:axis], len(kept), *shape[axis + 1 :]), value.type.element))
-                indices = self._emit(constant(np.array(kept, np.int64)))
-                value = self._emit(Op("stablehlo.gather", (value, indices), (result,), attributes))
+                dimensions = IndexDimensions(others, [axis], (), (), [axis], 1).attributes("gather")
+                attributes = {**dimensions, "slice_sizes": i64_array(with_sizes(shape, axis, 1))}
+                operands = value, self.constant(np.array(kept, np.int64))
+                value = self.emit("gather", operands, attributes, shape=with_sizes(shape, axis, len(kept)))
         return value
-
-    def _emit(self, op: Op) -> Value:
-        self._ops.append(op)
-        return op.result
 
 
 def _groups(before: Sequence[int], after: Sequence[int]) -> list[tuple[range, range]]:

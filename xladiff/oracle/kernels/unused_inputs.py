@@ -8,61 +8,54 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.ir.editing import captured, pruned
 from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.oracle.evaluation.evaluator import evaluate
+from xladiff.ops.definition import Role
+from xladiff.ops.registry import definition
+from xladiff.oracle.evaluation.evaluator import outputs_of
 from xladiff.oracle.kernels.axes import parallel_axes
-
-# For the ops that may leave some of their data out, how many operands hold data; None for all.
-_SELECTIVE = {
-    "concatenate": None,
-    "dynamic_slice": 1,
-    "dynamic_update_slice": 2,
-    "gather": 1,
-    "pad": 2,
-    "reverse": 1,
-    "slice": 1,
-}
 
 
 def may_have_unused(graph: Graph) -> bool:
-    return any(op.kind == "select" or op.kind in _SELECTIVE for op in graph.main.ops)
+    return any(op.kind == "select" or _is_selective(op) for op in graph.main.ops)
 
 
 def unused_elements(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
     """A mask for each input of a graph without calls. An element that is multiplied by zero is used."""
     main = graph.main
-    steering = list({value: None for op in main.ops for value in _steering(op)})
-    alone = pruned(Graph(replace(main, returns=tuple(steering)), graph.functions))
-    known = dict(
-        zip(steering, evaluate(alone, inputs, keep_values=False, track_freedoms=False).outputs, strict=True)
-    )
+    selectors = tuple(dict.fromkeys(value for op in main.ops for value in _selectors(op)))
+    of_selectors = pruned(Graph(replace(main, returns=selectors), graph.functions))
+    known = dict(zip(selectors, outputs_of(of_selectors, inputs), strict=True))
     used = {value: np.ones(value.type.shape, np.bool_) for value in main.returns}
     for op in reversed(main.ops):
         if wanted := [used.pop(value) for value in op.results if value in used]:
-            whole = [(value, np.asarray(True)) for value in (captured(op) if op.regions else ())]
+            whole = [(value, np.asarray(True)) for value in captured(op)]
             for value, mask in [*zip(op.operands, _read(op, wanted, known), strict=True), *whole]:
                 used[value] = np.broadcast_to(mask | used.get(value, False), value.type.shape)
     return [~np.broadcast_to(used.get(value, False), value.type.shape) for value in main.arguments]
 
 
-def _steering(op: Op) -> Sequence[Value]:
-    """The operands that say which elements of the others are read."""
+def _is_selective(op: Op) -> bool:
+    """Whether it copies elements to other places along their axes, and so may leave some out."""
+    found = definition(op)
+    copies = found.role is Role.COPYING and not found.is_discontinuous and len(op.results) == 1
+    return copies or op.kind in ("slice", "reverse")
+
+
+def _selectors(op: Op) -> Sequence[Value]:
+    """The operands that say which elements of the others are read: a condition, or indices."""
     if op.kind == "select":
         return op.operands[:1]
-    return op.operands[_SELECTIVE[op.kind] or len(op.operands) :] if op.kind in _SELECTIVE else ()
+    return op.operands[definition(op).operands or len(op.operands) :] if _is_selective(op) else ()
 
 
 def _read(op: Op, wanted: list[Array], known: Mapping[Value, Array]) -> list[Array]:
     """For each operand, the elements that the wanted elements of the results come from."""
     if op.kind == "select":
         choice = known[op.operands[0]]
-        return [
-            wanted[0] if choice.ndim else np.asarray(wanted[0].any()),
-            wanted[0] & choice,
-            wanted[0] & ~choice,
-        ]
+        of_choice = wanted[0] if choice.ndim else np.asarray(wanted[0].any())
+        return [of_choice, wanted[0] & choice, wanted[0] & ~choice]
     if op.kind == "reshape":
         return [wanted[0].reshape(op.operands[0].type.shape)]
-    if op.kind in _SELECTIVE:
+    if _is_selective(op):
         return _copied_from(op, wanted[0], known)
     axes = parallel_axes(op)
     if not axes:
@@ -79,18 +72,16 @@ def _read(op: Op, wanted: list[Array], known: Mapping[Value, Array]) -> list[Arr
 
 def _copied_from(op: Op, wanted: Array, known: Mapping[Value, Array]) -> list[Array]:
     """The op is run on the numbers of its data's elements, which shows where each one lands."""
-    steering, index = _steering(op), element_named("i64")
-    data = op.operands[: len(op.operands) - len(steering)]
-    ends = np.cumsum([value.type.size for value in data])
-    numbers = [
-        np.arange(end - v.type.size, end).reshape(v.type.shape) for v, end in zip(data, ends, strict=True)
-    ]
-    inputs = [*numbers, *(known[value] for value in steering)]
+    selectors = [known[value] for value in _selectors(op)]
+    numbers, count = [], 0
+    for value in op.operands[: len(op.operands) - len(selectors)]:
+        numbers.append(np.arange(count, count + value.type.size).reshape(value.type.shape))
+        count += value.type.size
+    inputs = [*numbers, *selectors]
     arguments = tuple(Value(TensorType.of(each)) for each in inputs)
-    numbered = replace(op, operands=arguments, results=(Value(TensorType(op.result.type.shape, index)),))
-    (landed,) = evaluate(
-        Graph(Block(arguments, (numbered,), numbered.results)), inputs, track_freedoms=False
-    ).outputs
-    read = np.zeros(ends[-1], np.bool_)
-    read[landed[wanted]] = True
-    return [*(np.asarray(read[each]) for each in numbers), *[np.asarray(True)] * len(steering)]
+    result = Value(TensorType(op.result.type.shape, element_named("i64")))
+    graph = Graph(Block(arguments, (replace(op, operands=arguments, results=(result,)),), (result,)))
+    (landed,) = outputs_of(graph, inputs)
+    is_read = np.zeros(count, np.bool_)
+    is_read[landed[wanted]] = True
+    return [*(np.asarray(is_read[each]) for each in numbers), *(np.asarray(True) for _ in selectors)]

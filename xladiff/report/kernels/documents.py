@@ -20,14 +20,11 @@ def results(runs: Sequence[KernelRun], repeat: text.Repeat, bench: bool) -> Docu
 
 
 def _verdict(run: KernelRun, repeat: text.Repeat) -> Verdict:
-    failure = next(iter(run.failures), None)
-    hint = run.obstacle[2] if run.obstacle else text.hint(failure) if failure else ""
-    return Verdict(
-        *(run.kernel, run.platform, run.status, text.summary(run), hint),
-        seconds=run.seconds,
-        command=repeat(run, failure.trial) if failure else "",
-        shape_params=run.shape or None,
-    )
+    hint, command = run.obstacle.hint if run.obstacle else "", ""
+    if run.failures:
+        hint, command = text.hint(run.failures[0]), repeat(run, run.failures[0].trial)
+    verdict = Verdict(run.kernel, run.platform, run.status, text.summary(run), hint)
+    return replace(verdict, seconds=run.seconds, command=command, shape_params=run.shape or None)
 
 
 def _result(run: KernelRun, repeat: text.Repeat) -> Document:
@@ -41,16 +38,14 @@ def _result(run: KernelRun, repeat: text.Repeat) -> Document:
         "passed": run.status.passed,
         "trials": run.trials,
         "trials_left_out": run.left_out,
-        "needs": list(dict.fromkeys(str(freedom) for each in run.configs for freedom in each.needs)),
+        "needs": list(dict.fromkeys(str(freedom) for each in run.configs for freedom in each.freedoms_taken)),
         "sharpness": max(sharpness, default=None),
         "sampled": any(outcome.sampled for each in run.configs for _, outcome in each.outcomes),
         "failures": [_failure(run, failure, repeat) for failure in run.failures],
         "configs": [
             {"config": each.config, "status": str(each.status), "trials": each.trials} for each in run.configs
         ],
-        "same_bits": [
-            [each.config for each in run.configs if each.number in group] for group in run.same_bits
-        ],
+        "same_bits": [[each.config for each in group] for group in run.same_bits],
     }
 
 
@@ -78,10 +73,9 @@ def _timed(run: KernelRun, config: ConfigRun | None, repeat: text.Repeat) -> Doc
     """The keys of `bench`'s record, beside those of `verify`."""
     alone = run if config is None else replace(run, configs=(config,))
     timing = config and config.timing
-    record = timings.as_result(
-        Measurement(_verdict(alone, repeat), None, timing.timestamp if timing else ""), None
-    )
-    record |= _result(alone, repeat) | {
+    measurement = Measurement(_verdict(alone, repeat), None, timing.timestamp if timing else "")
+    record = timings.as_result(measurement, None) | _result(alone, repeat)
+    record |= {
         "config": config and config.config,
         "numerics_passed": False if alone.failures else alone.status.passed or None,
         "fastest": config is not None and config is run.fastest,
@@ -106,7 +100,5 @@ def _timed(run: KernelRun, config: ConfigRun | None, repeat: text.Repeat) -> Doc
 
 def junit_results(runs: Sequence[KernelRun], repeat: text.Repeat) -> Iterator[JunitResult]:
     for run in runs:
-        body = "\n".join(text.describe_run(run, repeat))
-        yield JunitResult(
-            text.subject(run), run.seconds, run.exit_status, str(run.status), text.summary(run), body
-        )
+        name, body = text.subject(run), "\n".join(text.describe_run(run, repeat))
+        yield JunitResult(name, run.seconds, run.exit_status, str(run.status), text.summary(run), body)

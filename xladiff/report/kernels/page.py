@@ -1,55 +1,58 @@
 """What `verify` found, as one self-contained page with a picture of each failure."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
 
-from xladiff.kernels.results import ConfigRun, KernelFailure, KernelRun
-from xladiff.model.verdict import DIFFERS, PASS
+from xladiff.base.compare.picture import Picture
+from xladiff.kernels.results import KernelFailure, KernelRun
+from xladiff.model.verdict import PASS, Status
 from xladiff.report import rendering
 from xladiff.report.kernels import text
 from xladiff.report.pages import outlines
 
-_TONES = {PASS: "good", DIFFERS: "bad"}
+
+@dataclass(frozen=True)
+class _Section:
+    title: str
+    status: Status
+    message: str
+    is_failure: bool = False
+    facts: Sequence[tuple[str, str]] = ()
+    pictures: Sequence[tuple[str, Picture]] = ()  # each with its caption
+    trials: Sequence[str] = ()
 
 
 def render(runs: Sequence[KernelRun], repeat: text.Repeat) -> str:
-    ordered = sorted(runs, key=lambda run: run.exit_status or 9)
-    sections = [section for run in ordered for section in _sections(run, repeat)]
+    failures_first = sorted(runs, key=lambda run: (run.exit_status == PASS, run.exit_status))
+    kernels = [(run, _sections(run, repeat), list(text.describe_configs(run))) for run in failures_first]
     return rendering.render(
-        "kernels.html.jinja", summary=text.tally(runs), sections=sections, outlines=outlines
+        "kernels.html.jinja", summary=text.tally(runs), kernels=kernels, outlines=outlines
     )
 
 
-def _sections(run: KernelRun, repeat: text.Repeat) -> Iterator[dict[str, Any]]:
-    def section(config: ConfigRun | None, status: str, message: str, **more: Any) -> dict[str, Any]:
-        tone = "good" if config and config.status.passed else _TONES.get(run.exit_status, "broken")
-        trials = [text.trial_line(*pair) for pair in config.outcomes] if config else []
-        title = text.subject(run, config)
-        return {"title": title, "device": run.device, "tone": tone, "status": status, "message": message} | {
-            "trials": trials,
-            **more,
-        }
-
+def _sections(run: KernelRun, repeat: text.Repeat) -> Iterator[_Section]:
     if run.obstacle is not None:
-        yield section(
-            None, run.status, run.obstacle[1], facts=[("hint", hint) for hint in run.obstacle[2:] if hint]
-        )
-    for config in run.configs:
+        status, message, hint = run.obstacle
+        yield _Section(text.subject(run), status, message, facts=[("hint", hint)] if hint else [])
+    for config in sorted(run.configs, key=lambda config: not config.failures):
+        title, trials = text.subject(run, config), [text.trial_line(*pair) for pair in config.outcomes]
         for failure in config.failures:
             facts = list(text.failure_facts(run, failure, repeat))
-            yield section(config, failure.status, failure.message, facts=facts, pictures=_pictures(failure))
+            yield _Section(title, failure.status, failure.message, True, facts, _pictures(failure), trials)
         if not config.failures:
             facts = list(text.coverage_facts(run, config))
-            yield section(config, config.status, text.summary(run, config), facts=facts)
-    if lines := list(text.describe_configs(run)):
-        yield {"title": f"{text.subject(run)}: configs", "device": run.device, "lines": lines}
+            yield _Section(title, config.status, text.summary(run, config), facts=facts, trials=trials)
 
 
-def _pictures(failure: KernelFailure) -> list[tuple[str, Any]]:
+def _pictures(failure: KernelFailure) -> list[tuple[str, Picture]]:
+    """One for the first failing trial and one for the smallest, unless that has a single element."""
     shown = {failure.first_trial.data: (failure.first_trial, failure.first_outcome)}
     shown[failure.trial.data] = failure.trial, failure.outcome
-    return [
-        (f"Where {outcome.wrong.output} is wrong with {text.setting(trial)}", outcome.wrong.picture)
-        for trial, outcome in shown.values()
-        if outcome.wrong is not None
-    ]
+    pictures = []
+    for trial, outcome in shown.values():
+        if outcome.wrong is not None and outcome.wrong.judged > 1:
+            what = f"a sample of {outcome.wrong.output}" if outcome.sampled else outcome.wrong.output
+            pictures.append(
+                (f"The wrong elements of {what} with {text.setting(trial)}", outcome.wrong.picture)
+            )
+    return pictures

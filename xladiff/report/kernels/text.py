@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from xladiff.base.errors import counted, one_line
@@ -15,10 +15,15 @@ from xladiff.model.verdict import Status
 from xladiff.report import text
 from xladiff.report.timings import duration
 
-Facts = Iterator[tuple[str, str]]
+Facts = Iterable[tuple[str, str]]  # each a label and its text
 Repeat = Callable[[KernelRun, KernelTrial], str]  # the line that repeats a trial
 
 _LABEL_WIDTH = 10
+_UNCOUNTED = {
+    OutcomeKind.UNPROVEN: "proved nothing",
+    OutcomeKind.REFUSED: "with strides refused by the kernel",
+    OutcomeKind.NOT_TRIED: "left out",
+}
 
 
 def pairs(settings: Mapping[str, Any]) -> str:
@@ -31,9 +36,9 @@ def subject(run: KernelRun, config: ConfigRun | None = None) -> str:
 
 
 def summary(run: KernelRun, config: ConfigRun | None = None) -> str:
-    """Of one config, or of the first that does not pass."""
+    """The result in a few words: for this config, or else for the first that does not pass."""
     if run.obstacle is not None:
-        return run.obstacle[1]
+        return run.obstacle.message
     configs = [config] if config else run.configs
     if failures := [failure for each in configs for failure in each.failures]:
         return failures[0].message
@@ -43,9 +48,10 @@ def summary(run: KernelRun, config: ConfigRun | None = None) -> str:
 
 def describe_run(run: KernelRun, repeat: Repeat, verbose: bool = False) -> Iterator[str]:
     if run.obstacle is not None:
-        yield one_line(f"{run.status}: {subject(run)}: {run.obstacle[1]}")
-        yield from (f"  {one_line(hint)}" for hint in run.obstacle[2:] if hint)
-    said: list[tuple[str, str]] = []
+        yield one_line(f"{run.status}: {subject(run)}: {run.obstacle.message}")
+        if run.obstacle.hint:
+            yield f"  {one_line(run.obstacle.hint)}"
+    previous: list[tuple[str, str]] = []
     for config in run.configs:
         headline = f"{subject(run, config)} on {run.platform}"
         for failure in config.failures:
@@ -54,9 +60,11 @@ def describe_run(run: KernelRun, repeat: Repeat, verbose: bool = False) -> Itera
         if not config.failures:
             yield one_line(f"{config.status}: {headline}: {summary(run, config)}")
             facts = list(coverage_facts(run, config))
-            yield from _labelled(iter(facts * (facts != said)))
-            said = facts
-        yield from (f"    {trial_line(*pair)}" for pair in config.outcomes if verbose)
+            if facts != previous:
+                yield from _labelled(facts)
+            previous = facts
+        if verbose:
+            yield from (f"    {trial_line(*pair)}" for pair in config.outcomes)
     yield from describe_configs(run)
 
 
@@ -73,9 +81,10 @@ def trial_line(trial: KernelTrial, outcome: TrialOutcome) -> str:
 
 
 def setting(trial: KernelTrial) -> str:
-    only = f" in {trial.only}" if trial.only else ""
-    parts = [pairs(trial.sizes), FAMILIES[trial.values].description + only]
-    return ", ".join(filter(None, [*parts, trial.layout * (trial.layout != CONTIGUOUS)]))
+    """The trial in words, as in "M=1 N=33, all ones"."""
+    values = FAMILIES[trial.values].description + (f" in {trial.only}" if trial.only else "")
+    layout = "" if trial.layout == CONTIGUOUS else trial.layout
+    return ", ".join(filter(None, [pairs(trial.sizes), values, layout]))
 
 
 def _where(outcome: TrialOutcome) -> str:
@@ -128,7 +137,7 @@ def coverage_facts(run: KernelRun, config: ConfigRun) -> Facts:
     if trials:
         yield "tried", _tried(trials)
     if config.status is Status.WITHIN_TOLERANCE:
-        needs = [f"{each.meaning} ({each})" for each in config.needs]
+        needs = [f"{each.meaning} ({each})" for each in config.freedoms_taken]
         yield "needs", "; ".join(["rounding, and any order of summing", *needs])
     if (least := sharpness(config)) is not None and not config.doubt:
         error = f"a relative error of {least:.2g} in a typical element" if least else "any wrong bit"
@@ -145,13 +154,6 @@ def coverage_facts(run: KernelRun, config: ConfigRun) -> Facts:
         yield "note", f"the time ran out before {counted(run.left_out, 'further trial')}; give more seconds"
 
 
-_UNCOUNTED = {
-    OutcomeKind.UNPROVEN: "proved nothing",
-    OutcomeKind.REFUSED: "with strides refused by the kernel",
-    OutcomeKind.NOT_TRIED: "left out",
-}
-
-
 def _tried(trials: Sequence[KernelTrial]) -> str:
     ranges = []
     for name in trials[0].sizes:
@@ -159,63 +161,57 @@ def _tried(trials: Sequence[KernelTrial]) -> str:
         listed = ", ".join(map(str, sizes)) if len(sizes) < 4 else f"{sizes[0]} to {sizes[-1]}"
         ranges.append(f"{name} {listed}")
     shapes = counted(len({str(trial.sizes) for trial in trials}), "shape")
-    values, layouts = (
-        ", ".join(dict.fromkeys(getattr(t, key) for t in trials)) for key in ("values", "layout")
-    )
-    parts = [shapes + f" ({'; '.join(ranges)})" * bool(ranges), f"values: {values}", f"layouts: {layouts}"]
-    return "; ".join([*parts, *["repeated calls"] * any(trial.repeats > 1 for trial in trials)])
+    if ranges:
+        shapes += f" ({'; '.join(ranges)})"
+    values = ", ".join(dict.fromkeys(trial.values for trial in trials))
+    layouts = ", ".join(dict.fromkeys(trial.layout for trial in trials))
+    repeats = "; repeated calls" if any(trial.repeats > 1 for trial in trials) else ""
+    return f"{shapes}; values: {values}; layouts: {layouts}{repeats}"
 
 
-def config_name(config: ConfigRun) -> str:
+def _config_name(config: ConfigRun) -> str:
     return pairs(config.config) or "the default"
 
 
 def describe_configs(run: KernelRun) -> Iterator[str]:
+    """The table of timings, the fastest config, and the configs that give the same bits."""
     if timed := [(each, each.timing) for each in run.configs if each.timing]:
         rows = [["config", "sizes", "numerics", "compile", "median", "p90", "p99", "TFLOP/s", "GB/s"]]
         for config, timing in timed:
             latency = timing.latency
             times = map(duration, (1e6 * timing.compile_seconds, latency.median, latency.p90, latency.p99))
             spelled = [f"{rate:.3g}" if rate else "-" for rate in (timing.tflops, timing.bandwidth_gb_s)]
-            rows.append(
-                [config_name(config), pairs(timing.sizes) or "-", str(config.status), *times, *spelled]
-            )
+            sizes = pairs(timing.sizes) or "-"
+            rows.append([_config_name(config), sizes, str(config.status), *times, *spelled])
         yield from text.table(rows, "  ")
         if len(run.configs) > 1:
-            yield one_line(f"  fastest: {config_name(run.fastest) if run.fastest else 'none passes'}")
+            yield one_line(f"  fastest: {_config_name(run.fastest) if run.fastest else 'none passes'}")
     if sum(map(len, run.same_bits)) > 1:
-        names = {each.number: config_name(each) for each in run.configs}
-        groups = [" and ".join(names[at] for at in group) for group in run.same_bits if len(group) > 1]
+        groups = [" and ".join(map(_config_name, group)) for group in run.same_bits if len(group) > 1]
         yield one_line(f"  same bits: {'; '.join(groups) or 'no two configs'}")
 
 
 def tally(runs: Sequence[KernelRun]) -> list[str]:
-    counts = ", ".join(
-        f"{count} {status}" for status, count in Counter(run.status for run in runs).most_common()
-    )
-    return [f"{counted(len(runs), 'result')}: {counts}"] * (len(runs) > 1)
+    if len(runs) < 2:
+        return []
+    counts = Counter(run.status for run in runs).most_common()
+    return [f"{counted(len(runs), 'result')}: {', '.join(f'{count} {status}' for status, count in counts)}"]
 
 
 def describe_registry(registry: Sequence[Mapping[str, Any]]) -> list[str]:
-    def sizes(values: Any) -> str:
-        if isinstance(values, list):
-            return ",".join(map(str, values))
-        stop = "" if values["stop"] is None else values["stop"]
-        return f"{values['start']}:{stop}" + f":{values['step']}" * (values["step"] > 1)
-
     rows = [["kernel", "op", "inputs", "types", "sizes", "configs"]]
-    for each in registry:
-        types = pairs({name: ",".join(listed) for name, listed in each["types"].items()})
-        stated = pairs(
-            {name: found for name, values in each["sizes"].items() if (found := sizes(values)) != "1:"}
-        )
-        row = [
-            each["name"],
-            each["op"],
-            pairs(each["inputs"]),
-            types,
-            stated or "any",
-            str(len(each["configs"])),
-        ]
+    for entry in registry:
+        types = pairs({name: ",".join(listed) for name, listed in entry["types"].items()})
+        sizes = {name: _spelled_sizes(values) for name, values in entry["sizes"].items()}
+        stated = pairs({name: spelled for name, spelled in sizes.items() if spelled != "1:"}) or "any"
+        row = [entry["name"], entry["op"], pairs(entry["inputs"]), types, stated, str(len(entry["configs"]))]
         rows.append([cell or "-" for cell in row])
     return text.table(rows)
+
+
+def _spelled_sizes(values: Any) -> str:
+    """A list with commas, and a range as a slice."""
+    if isinstance(values, list):
+        return ",".join(map(str, values))
+    bounds = f"{values['start']}:{values['stop'] or ''}"
+    return f"{bounds}:{values['step']}" if values["step"] > 1 else bounds

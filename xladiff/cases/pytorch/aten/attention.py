@@ -19,7 +19,7 @@ def is_fused_attention(op: str) -> bool:
 
 
 def fused_attention(given: Mapping[str, Any]) -> tuple[torch.Tensor | None, ...]:
-    """From the op's arguments by name. Forward, it gives the output alone: the rest only serves backward."""
+    """The op's results, from its arguments by name: the output alone, or else the four gradients."""
     stored = given["query"].dtype
     wide = torch.promote_types(stored, torch.float32)
     groups = given["query"].shape[1] // given["key"].shape[1]
@@ -42,7 +42,7 @@ def fused_attention(given: Mapping[str, Any]) -> tuple[torch.Tensor | None, ...]
 
 
 def _exponentials(scores: torch.Tensor, given: Mapping[str, Any]) -> tuple[torch.Tensor, torch.Tensor]:
-    """With their sum over each row. A row that is masked out whole has weights of 0."""
+    """The softmax's numerators, and their sum over each row. A row that is all masked gets zeros."""
     if (mask := given.get("attn_mask", given.get("attn_bias"))) is not None:
         scores = scores + mask.to(scores.dtype)
     if given["is_causal"]:

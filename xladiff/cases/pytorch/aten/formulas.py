@@ -11,6 +11,7 @@ aten = torch.ops.aten
 
 
 def rounded(value: torch.Tensor, narrow: torch.dtype | None) -> torch.Tensor:
+    """An f32 value rounded to the narrow type, if there is one, but still in f32."""
     return value.to(narrow).float() if narrow is not None and value.dtype == torch.float32 else value
 
 
@@ -21,13 +22,12 @@ def gelu(given: Mapping[str, Any]) -> torch.Tensor:
     share = (erf + 5 - 4 if values.is_cpu and values.dtype == torch.float32 else erf + 1) * 0.5
     if "grad_output" not in given:
         return values * share
-    return given["grad_output"] * (
-        share + values * torch.exp(values * values * -0.5) / math.sqrt(2 * math.pi)
-    )
+    slope = share + values * torch.exp(values * values * -0.5) / math.sqrt(2 * math.pi)
+    return given["grad_output"] * slope
 
 
 def trilinear(given: Mapping[str, Any], narrow: torch.dtype | None) -> torch.Tensor:
-    """Two products in a row, of which the first is stored."""
+    """The kernel makes two products in a row, and stores the first in the narrow type."""
     first, second, third = (
         functools.reduce(torch.unsqueeze, sorted(given[f"expand{at}"]), given[f"i{at}"]) for at in (1, 2, 3)
     )
@@ -51,7 +51,7 @@ def batch_norm(given: Mapping[str, Any], narrow: torch.dtype | None) -> tuple[to
 
 
 def convolution_gradients(given: Mapping[str, Any]) -> tuple[torch.Tensor | None, ...]:
-    """Of the input, the weight and the bias. torch-mlir has them only for the plainest convolutions."""
+    """The gradients of the input, weight and bias, which torch-mlir has only in plain cases."""
     upstream, image, weight, groups = (given[name] for name in ("grad_output", "input", "weight", "groups"))
     rank, is_transposed = image.dim() - 2, given["transposed"]
     stride, padding, dilation = ((list(given[x]) * rank)[:rank] for x in ("stride", "padding", "dilation"))
@@ -62,17 +62,15 @@ def convolution_gradients(given: Mapping[str, Any]) -> tuple[torch.Tensor | None
         axes = zip(large.shape[2:], weight.shape[2:], stride, padding, dilation, strict=True)
         unread = [(size + 2 * pad - gap * (width - 1) - 1) % step for size, width, step, pad, gap in axes]
         rest = (False, [0] * rank) if is_transposed else (True, unread)
-        return _cropped(
-            aten.convolution(upstream, weight, None, stride, padding, dilation, *rest, groups), image
-        )
+        gradient = aten.convolution(upstream, weight, None, stride, padding, dilation, *rest, groups)
+        return _cropped(gradient, image)
 
     def of_weight() -> torch.Tensor:
         """The sum runs over the batch, so the batch and the channels change places."""
         by_channel = large.unflatten(1, (groups, -1)).transpose(0, 2).flatten(1, 2)
         window = dilation, padding, stride, False, [0] * rank, groups
-        return _cropped(
-            aten.convolution(by_channel, small.transpose(0, 1), None, *window).transpose(0, 1), weight
-        )
+        gradient = aten.convolution(by_channel, small.transpose(0, 1), None, *window)
+        return _cropped(gradient.transpose(0, 1), weight)
 
     def of_bias() -> torch.Tensor:
         return upstream.sum((0, *range(2, 2 + rank)))

@@ -27,13 +27,13 @@ _SHIFTS = {
 
 
 def decompositions(failed: Collection[Any]) -> dict[Any, Decomposition]:
-    """`failed` are ops on which torch-mlir has given up in this program."""
+    """The decomposition of each op that gets one. `failed` are ops that torch-mlir gave up on."""
     remainders = dict.fromkeys((aten.remainder.Tensor, aten.remainder.Scalar), _once(_remainder))
     return _always() | remainders | {op: _once(fallback) for op in failed if (fallback := fallback_for(op))}
 
 
 def _once(decomposition: Decomposition) -> Decomposition:
-    """For one that leads back to its own op, which then stays as it is."""
+    """Guard a decomposition that calls its own op, so that the inner call stays as it is."""
     is_running = False
 
     def guarded(*arguments: Any, **keywords: Any) -> Any:
@@ -59,13 +59,16 @@ def _always() -> dict[Any, Any]:
         aten.slice_scatter.default: _slice_scatter,
         aten._unsafe_index.Tensor: aten.index.Tensor,
         aten._unsafe_index_put.default: aten.index_put.default,
-        aten.sort.stable: lambda values, *, stable, dim=-1, descending=False: aten.sort(
-            values, dim, descending
-        ),
+        aten.sort.stable: _sort,
     }
 
 
+def _sort(values: torch.Tensor, *, stable: bool, dim: int = -1, descending: bool = False) -> Any:
+    return aten.sort(values, dim, descending)
+
+
 def fallback_for(op: Any) -> Decomposition | None:
+    """A decomposition to try once torch-mlir has given up on the op, if there is one."""
     if not isinstance(op, torch._ops.OpOverload):
         return None
     name = op.overloadpacket.__name__
@@ -92,12 +95,11 @@ def fallback_for(op: Any) -> Decomposition | None:
 
 
 def _remainder(left: torch.Tensor, right: Any) -> torch.Tensor:
-    """torch-mlir gives it the sign of the dividend, as in C."""
+    """PyTorch's remainder has the sign of the divisor, and torch-mlir's that of the dividend."""
     dtype = torch.result_type(left, right)
-    right = (
-        right.to(dtype) if torch.is_tensor(right) else torch.full((), right, dtype=dtype, device=left.device)
-    )
-    left, right = torch.broadcast_tensors(left.to(dtype), right)
+    if not torch.is_tensor(right):
+        right = torch.full((), right, dtype=dtype, device=left.device)
+    left, right = torch.broadcast_tensors(left.to(dtype), right.to(dtype))
     rest = aten.remainder.Tensor(left, right)
     zero = 0.0 if dtype.is_floating_point else 0
     return torch.where((rest != zero) & ((rest < zero) != (right < zero)), rest + right, rest)
@@ -109,7 +111,7 @@ def _for_each(op: Any, tensors: Any, *others: Any, **keywords: Any) -> list[torc
 
 
 def _shifted(shift: Any, values: Any, count: Any) -> torch.Tensor:
-    """In i64, since torch-mlir takes the top bit of an unsigned number for a sign."""
+    """The shift is made in i64, since torch-mlir takes the top bit of an unsigned number for a sign."""
     device = (values if torch.is_tensor(values) else count).device
     wide = (x.long() if torch.is_tensor(x) else torch.full((), x, device=device) for x in (values, count))
     return shift(*torch.broadcast_tensors(*wide)).to(torch.result_type(values, count))
@@ -121,16 +123,13 @@ def _slice_scatter(
     if step != 1:
         return _put(values, _positions(aten.slice, values, (dim, start, end, step), {}), new)
     first, count = slice(start, end).indices(values.shape[dim])[0], new.shape[dim]
-    parts = (
-        values.narrow(dim, 0, first),
-        new,
-        values.narrow(dim, first + count, values.shape[dim] - first - count),
-    )
+    end = first + count
+    parts = values.narrow(dim, 0, first), new, values.narrow(dim, end, values.shape[dim] - end)
     return torch.cat([part for part in parts if part.shape[dim]] or [values], dim)
 
 
 def _positions(view: Any, values: torch.Tensor, arguments: Any, keywords: Any) -> torch.Tensor:
-    """In the flat tensor, of the elements that the view shows. PyTorch's strides tell them."""
+    """The flat index in `values` of each element that the view shows, from PyTorch's own strides."""
     with _disable_current_modes():
         shown = view(torch.empty(values.shape, device="meta"), *arguments, **keywords)
     positions = torch.full((), shown.storage_offset(), device=values.device)
@@ -175,14 +174,14 @@ def _scatter(
 def _put(
     values: torch.Tensor, positions: torch.Tensor, new: torch.Tensor, adds: bool = False
 ) -> torch.Tensor:
-    """In the one form that torch-mlir always takes."""
+    """Scatter `new` to these flat positions, in the one form of scatter that torch-mlir always takes."""
     scatter = torch.scatter_add if adds else torch.scatter
     flat = scatter(values.reshape(-1), 0, positions.reshape(-1), new.expand(positions.shape).reshape(-1))
     return flat.reshape(values.shape)
 
 
 def with_plain_operands(op: Any, arguments: Any) -> Any:
-    """torch-mlir forgets that an index may count from the end, and to broadcast for some elementwise ops."""
+    """The op's arguments, with negative indices wrapped and operands broadcast for torch-mlir."""
     if op in (aten.index.Tensor, aten.index_put.default):
         values, indices, *rest = arguments
         if all(each is None or each.dtype not in (torch.bool, torch.uint8) for each in indices):

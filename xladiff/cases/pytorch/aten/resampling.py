@@ -38,7 +38,7 @@ def resampled(op: str, given: Arguments, shape: torch.Size, narrow: torch.dtype 
 
 
 def max_pooled(op: str, given: Arguments, shape: torch.Size) -> tuple[torch.Tensor, torch.Tensor]:
-    """With the flat position of each maximum in its plane. Of equal ones the first counts."""
+    """The maxima, and the flat position of each in its plane. Of equal ones the first counts."""
     values = given["self"]
     plane = values.shape[-_rank(op) :]
     places = torch.arange(math.prod(plane), device=values.device).reshape(plane).expand(values.shape)
@@ -52,14 +52,9 @@ def max_pooled(op: str, given: Arguments, shape: torch.Size) -> tuple[torch.Tens
 
 
 def max_pool_gradient(op: str, given: Arguments) -> torch.Tensor:
-    upstream, places, values = (
-        given[name].flatten(-_rank(op)) for name in ("grad_output", "indices", "self")
-    )
-    return (
-        upstream.new_zeros(values.shape)
-        .scatter_add(values.dim() - 1, places, upstream)
-        .view_as(given["self"])
-    )
+    upstream, places, values = (given[key].flatten(-_rank(op)) for key in ("grad_output", "indices", "self"))
+    gradient = upstream.new_zeros(values.shape).scatter_add(values.dim() - 1, places, upstream)
+    return gradient.view_as(given["self"])
 
 
 def _rank(op: str) -> int:
@@ -73,11 +68,14 @@ def _read(values: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
 def _pool(
     given: Arguments, axis: int, size: int, count: int, device: torch.device
 ) -> tuple[torch.Tensor, ...]:
-    """The positions, which of them lie in the input, and by how many an average is divided."""
+    """For each window along the axis: its positions, which lie in the input, and an average's divisor."""
 
     def setting(name: str, default: int) -> int:
+        """The op takes one number for all axes, alone or in a list, or one for each."""
         listed = given.get(name) or default
-        return int(listed if isinstance(listed, int) else listed[axis if len(listed) > 1 else 0])
+        if isinstance(listed, int):
+            return listed
+        return int(listed[axis] if len(listed) > 1 else listed[0])
 
     steps = torch.arange(count, device=device).unsqueeze(1)
     if "kernel_size" not in given:  # an adaptive pool
@@ -95,8 +93,9 @@ def _pool(
 def _interpolation(
     given: Arguments, axis: int, size: int, count: int, like: torch.Tensor, narrow: torch.dtype | None
 ) -> Window:
-    """The kernels weigh both neighbours. PyTorch's decomposition adds a share of their difference to one,
-    which is exact for many values on which the kernels round.
+    """The two neighbours of each result along the axis, with a weight for each, as in the kernels.
+
+    PyTorch's decomposition adds a share of their difference to one, which is exact where the kernels round.
     """
     factor = given.get("scales", given.get(f"scales_{'dhw'[axis]}"))
     steps = torch.arange(count, device=like.device).to(like.dtype).unsqueeze(1)

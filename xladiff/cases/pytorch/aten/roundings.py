@@ -1,4 +1,4 @@
-"""Where PyTorch's kernels round. One for bf16 or f16 computes in f32, and as a rule rounds once."""
+"""Where PyTorch's kernels round. A kernel for bf16 or f16 computes in f32, and as a rule rounds once."""
 
 import re
 from collections.abc import Collection
@@ -19,46 +19,32 @@ from xladiff.cases.pytorch.tracing import named_arguments
 
 aten = torch.ops.aten
 
+
+def _ops(*names: str) -> set[Any]:
+    return {getattr(aten, name) for line in names for name in line.split()}
+
+
 _NARROW = (torch.bfloat16, torch.float16)
 _UNINITIALIZED = re.compile(r"aten\.(new_)?empty(_like|_strided|_permuted)?")
 _RESAMPLING = re.compile(r"aten\.((_adaptive_)?avg_pool|upsample_(bi|tri)?linear)[123]d(_backward)?")
 _MAX_POOL = re.compile(r"aten\.(adaptive_max_pool[23]d|max_pool[23]d_with_indices)(_backward)?")
 # These only move or choose values, where a detour through f32 would add a rounding that is never made.
-_MOVING = {
-    *(
-        aten._to_copy,
-        aten._unsafe_view,
-        aten.cat,
-        aten.clone,
-        aten.constant_pad_nd,
-        aten.copy,
-        aten.embedding,
-    ),
-    *(aten.flip, aten.gather, aten.index, aten.index_select, aten.masked_fill, aten.repeat, aten.roll),
-    *(
-        aten.select_scatter,
-        aten.slice_scatter,
-        aten.stack,
-        aten.tril,
-        aten.triu,
-        aten.unsafe_split,
-        aten.where,
-    ),
-    *(aten.abs, aten.amax, aten.amin, aten.max, aten.maximum, aten.min, aten.minimum, aten.neg, aten.relu),
-}
+_MOVING = _ops(
+    "_to_copy _unsafe_view cat clone constant_pad_nd copy embedding flip gather index index_select",
+    "masked_fill repeat roll select_scatter slice_scatter stack tril triu unsafe_split where",
+    "abs amax amin max maximum min minimum neg relu",
+)
 # These add each term to their narrow result, or are chains of other kernels.
-_NARROW_THROUGHOUT = {
-    *(aten.index_add, aten.index_put, aten.scatter, aten.scatter_add, aten.addbmm),
-}
+_NARROW_THROUGHOUT = _ops("addbmm index_add index_put scatter scatter_add")
 # These keep each step of their formula in the narrow type.
-_STEPWISE = {
-    *(aten.addr, aten.linalg_cross, aten.logit, aten.logsumexp, aten.grid_sampler_2d),
-    *(aten.binary_cross_entropy_with_logits, aten.soft_margin_loss, aten.glu_backward),
-}
+_STEPWISE = _ops(
+    "addr grid_sampler_2d linalg_cross logit logsumexp",
+    "binary_cross_entropy_with_logits glu_backward soft_margin_loss",
+)
 
 
 def as_kernel_computes(node: fx.Node, arguments: Any, keywords: Any) -> Any:
-    """In a trace, the ops that stand for the node."""
+    """Inside a trace, compute the node with the ops and roundings of PyTorch's kernel for it."""
     op, results = node.target, tree_leaves(node.meta.get("val"))
     if not isinstance(op, torch._ops.OpOverload):
         return op(*arguments, **keywords)
@@ -69,18 +55,17 @@ def as_kernel_computes(node: fx.Node, arguments: Any, keywords: Any) -> Any:
         return aten.reshape(*arguments)
     dtypes = [getattr(each, "dtype", None) for each in results]
     narrow = _narrow_type(op, (arguments, keywords), dtypes)
-    if narrow is not None:
-        arguments, keywords = tree_map_only(
-            (torch.Tensor, torch.dtype), _at_least_single, (arguments, keywords)
-        )
-    found = _computed(op, arguments, keywords, results[0] if results else None, narrow)
-    if narrow is None or isinstance(found, torch.Tensor):
-        return found if narrow is None else found.to(dtypes[0])
+    if narrow is None:
+        return _computed(op, arguments, keywords, results[0] if results else None, None)
+    arguments, keywords = tree_map_only((torch.Tensor, torch.dtype), _at_least_single, (arguments, keywords))
+    found = _computed(op, arguments, keywords, results[0], narrow)
+    if isinstance(found, torch.Tensor):
+        return found.to(dtypes[0])
     return [x if x is None or dtype is None else x.to(dtype) for x, dtype in zip(found, dtypes, strict=True)]
 
 
 def _narrow_type(op: Any, operands: Any, results: Collection[torch.dtype | None]) -> torch.dtype | None:
-    """Of an op that reads that type and computes in f32."""
+    """The 16-bit type that the op reads, if it computes in f32 from that type."""
     if op.is_view or op.overloadpacket in _MOVING | _NARROW_THROUGHOUT or _MAX_POOL.fullmatch(op_name(op)):
         return None
     if not any(dtype is not None and dtype.is_floating_point for dtype in results):
@@ -89,6 +74,7 @@ def _narrow_type(op: Any, operands: Any, results: Collection[torch.dtype | None]
 
 
 def _computed(op: Any, arguments: Any, keywords: Any, first: Any, narrow: torch.dtype | None) -> Any:
+    """The op's results before their last rounding. `first` is the traced value of the first of them."""
     name, given = op_name(op), named_arguments(op, arguments, keywords)
     if _UNINITIALIZED.fullmatch(name):
         return torch.zeros(first.shape, dtype=first.dtype, device=first.device)
@@ -102,19 +88,13 @@ def _computed(op: Any, arguments: Any, keywords: Any, first: Any, narrow: torch.
         return batch_norm(given, narrow)
     if op.overloadpacket in (aten.add, aten.sub, aten.rsub) and first.dtype == narrow and first.is_cpu:
         # The CPU makes a tensor of the narrow type from a number that is added, but not from a factor.
-        arguments = [
-            *(rounded(_as_tensor(each), narrow) if _is_number(each) else each for each in arguments[:2]),
-            *arguments[2:],
-        ]
-        op = op.overloadpacket
+        terms = [rounded(_as_tensor(each), narrow) if _is_number(each) else each for each in arguments[:2]]
+        op, arguments = op.overloadpacket, [*terms, *arguments[2:]]
     if _RESAMPLING.fullmatch(name):
         return resampled(name, given, first.shape, narrow)
     if _MAX_POOL.fullmatch(name):
-        return (
-            max_pool_gradient(name, given)
-            if name.endswith("backward")
-            else max_pooled(name, given, first.shape)
-        )
+        is_backward = name.endswith("backward")
+        return max_pool_gradient(name, given) if is_backward else max_pooled(name, given, first.shape)
     if narrow is not None and op in decomposition_table and (steps := _rounded_steps(op, given)) is not None:
         with _RoundingSteps(narrow, steps):
             return decomposition_table[op](*arguments, **keywords)
@@ -126,12 +106,10 @@ def _is_number(operand: Any) -> bool:
 
 
 def _as_tensor(number: Any) -> torch.Tensor:
-    """Not as a constant, whose rounding torch-mlir would fold: a compiler may skip that rounding."""
-    return (
-        number.float()
-        if torch.is_tensor(number)
-        else torch.arange(1, dtype=torch.float32).reshape(()) + number
-    )
+    """The number as a computed f32 tensor. torch-mlir would fold the rounding of a constant into it."""
+    if torch.is_tensor(number):
+        return number.float()
+    return torch.arange(1, dtype=torch.float32).reshape(()) + number
 
 
 def _rounded_steps(op: Any, given: dict[str, Any]) -> Collection[Any] | None:

@@ -13,7 +13,7 @@ from xladiff.kernels.references.reference import Reference
 
 
 def reference_for(function: Any, kernel: Any, library: str | None) -> Reference:
-    """`library` is that of the kernel's arrays, if it is known. The reference may be of another."""
+    """The function as a reference in its own library, which need not be the kernel's `library`."""
     if not (is_pytorch_program(function) or (_is_likely_pytorch(function, kernel, library) and can_lower())):
         return JaxReference(function)
     require_lowering()
