@@ -170,6 +170,25 @@ def test_a_reference_may_close_over_arrays():
     assert verify(lambda x: x + table, lambda x: x + jnp.asarray(table), "999xf32", library="numpy")
 
 
+def test_wide_integers_are_not_narrowed_for_the_reference():
+    def fourth_power(x):
+        return x * x * x * x
+
+    assert verify(fourth_power, fourth_power, "9xi64", library="numpy").status == "exact"
+    narrowing = verify(lambda x: x.astype(np.int32).astype(np.int64), lambda x: x, np.array([2**40, 5]))
+    assert "at [0] it gives 0, and the reference 1099511627776" in str(narrowing)
+    assert narrowing.failures[0].trial.values == "given"
+
+
+def test_integers_that_the_reference_would_cut_accuse_nothing():
+    def scaled(x, counts):
+        return x * counts.astype(np.float32)
+
+    result = verify(scaled, scaled, "2xf32", np.array([2**40, 5]))
+    assert result.exit_status == 3 and "counts has values that do not fit" in str(result)
+    assert verify(scaled, scaled, "2xf32", np.array([2**20, 5]))
+
+
 def test_gradients_get_random_upstream_gradients():
     @jax.custom_vjp
     def square(x):
@@ -226,6 +245,8 @@ def test_a_reference_that_raises_is_no_fault_of_the_kernel():
 def test_a_registered_kernel_needs_no_further_arguments():
     kernel = xladiff.kernel(reference=doubled, inputs=["9xf32"], library="numpy")(lambda x: x + x)
     assert kernel(3) == 6 and verify(kernel).status == "exact"
+    with pytest.raises(BadInput, match="inputs go with a reference"):
+        verify(kernel, None, "11xf32")
 
 
 def test_a_large_listed_size_is_tried_after_quick_small_ones():

@@ -88,6 +88,8 @@ def verify(
     given = {name: value for name, value in options.items() if value is not None}
     if reference is not None:
         specs = [specify(kernel, reference, inputs, **given)]
+    elif inputs:
+        raise BadInput("inputs go with a reference", "give one, or leave both out for a registered kernel")
     elif not (specs := [spec_of(each, **given) for each in registrations_of(kernel)]):
         raise BadInput("the kernel has no reference", "give one, or register the kernel with xladiff.kernel")
     folder = None if output is None else Path(output)

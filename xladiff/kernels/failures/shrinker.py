@@ -44,7 +44,8 @@ class _Shrinker:
             self._conditions.append("only in some of the calls with the same inputs")
         self._trial = replace(self._trial, repeats=_REPEATS_OF_INTERMITTENT if is_intermittent else 1)
         self._plainest_layout()
-        is_ordinary = is_wrong and self._fails_with_ordinary_values()
+        has_drawn_values = self._spec.grad or not all(each.keeps_values for each in self._spec.inputs)
+        is_ordinary = is_wrong and has_drawn_values and self._fails_with_ordinary_values()
         if not is_wrong:
             self._adopt(values=NORMAL, only="")
         # Small integers are exact, so with them the search cannot stray from a bug to a loss of precision.

@@ -8,9 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from xladiff.base.errors import BadInput, XladiffError, error_line
+from xladiff.base.values.types import TensorType
 from xladiff.hook.programs.lowering import Lowering
 from xladiff.kernels.arrays import named_leaves
 from xladiff.kernels.libraries.jax_arrays import JaxArrays, is_float
+from xladiff.kernels.libraries.library import Forward
 from xladiff.kernels.references.reference import LoweredReference, Reference, ReferenceCall, self_contained
 from xladiff.mlir import bindings
 from xladiff.mlir.graphs import to_graph
@@ -36,14 +38,10 @@ class JaxReference(Reference):
             outputs, backward = JaxArrays.differentiate(forward, inputs, call.differentiated)
             return [*outputs.values(), *backward(upstream)]
 
-        # Wide integers alone do not turn on 64-bit types, which would make f64 of the reference's constants.
-        has_f64 = any(type.element.part.name == "f64" for type in call.types)
         try:
-            with jax.enable_x64(has_f64 or bool(jax.config.jax_enable_x64)):
+            with jax.enable_x64(bool(jax.config.jax_enable_x64) or _needs_x64(forward, call.types)):
                 inputs = [_abstract(type.shape, type.element.dtype) for type in call.types]
-                outputs = jax.eval_shape(forward, inputs) if call.differentiated else {}
-                floats = [outputs[name] for name in names if is_float(outputs[name].dtype)]
-                upstream = [_abstract(output.shape, output.dtype) for output in floats]
+                upstream = _float_outputs(forward, inputs) if call.differentiated else []
                 traced = jax.jit(main, keep_unused=True).trace(inputs, upstream)
                 lowering = Lowering(traced.lower(lowering_platforms=("cpu",))._lowering)
         except XladiffError:
@@ -56,6 +54,22 @@ class JaxReference(Reference):
         passed = lowering.passed([None] * (len(inputs) + len(upstream)))
         closed_over = [np.asarray(array) for array in passed if array is not None]
         return LoweredReference(self_contained(graph, closed_over), tuple(names))
+
+
+def _needs_x64(forward: Forward, types: Sequence[TensorType]) -> bool:
+    """Wide integers count only in a function without floats, whose constants would otherwise become f64."""
+    elements = [type.element for type in types]
+    if any(element.is_inexact for element in elements):
+        return any(element.part.name == "f64" for element in elements)
+    if all(element.bits < 64 for element in elements):
+        return False
+    with jax.enable_x64(True):
+        return not _float_outputs(forward, [_abstract(type.shape, type.element.dtype) for type in types])
+
+
+def _float_outputs(forward: Forward, inputs: Sequence[Any]) -> list[Any]:
+    outputs = jax.eval_shape(lambda arrays: list(filter(is_float, forward(arrays).values())), inputs)
+    return [_abstract(output.shape, output.dtype) for output in outputs]
 
 
 def _abstract(shape: tuple[int, ...], dtype: Any) -> Any:

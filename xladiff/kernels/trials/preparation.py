@@ -9,6 +9,7 @@ import numpy as np
 
 from xladiff.base.errors import BadInput
 from xladiff.base.values.types import Array, TensorType, check_limits, element_of
+from xladiff.ir.graph import Value
 from xladiff.kernels.libraries.library import ArrayLibrary
 from xladiff.kernels.references.reference import LoweredReference, ReferenceCall
 from xladiff.kernels.spec.inputs import ExampleInput, MadeInput, SpelledInput
@@ -65,6 +66,7 @@ class Preparer:
         lowered = self._lower(trial, tuple(map(TensorType.of, inputs)), differentiated)
         main = lowered.graph.main
         self._check_memory([value.type for value in (*main.arguments, *main.returns)])
+        self._check_narrowing(inputs, main.arguments)
         upstream = [
             draw(value.type, _upstream_family(trial), 0, _generator(trial, f"upstream {at}"))
             for at, value in enumerate(main.arguments[len(inputs) :])
@@ -86,6 +88,14 @@ class Preparer:
             0 < free < needed for free in (available_bytes(), self._library.free_bytes())
         ):
             raise EarlyOutcome(OutcomeKind.NOT_TRIED, f"the arrays need {needed / 2**30:.1f} GiB of memory")
+
+    def _check_narrowing(self, inputs: Sequence[Array], arguments: Sequence[Value]) -> None:
+        """A jax reference may take a 64-bit integer as one of 32, and must still get the kernel's values."""
+        for name, array, argument in zip(self._spec.arguments.names, inputs, arguments, strict=False):
+            element = argument.type.element
+            if array.dtype != element.dtype and not np.array_equal(array.astype(element.dtype), array):
+                reason = f"{name} has values that do not fit the reference's {element}; set jax_enable_x64"
+                raise EarlyOutcome(OutcomeKind.NOT_TRIED, reason)
 
     def _has_gradient(self, at: int, values: Array) -> bool:
         given, element = self._spec.inputs[at], element_of(values.dtype)
