@@ -101,7 +101,10 @@ def parameters(values: Sequence[Value]) -> str:
 
 
 class Graph:
-    """Unless `lossy`, a result that overflows or rounds is an error. Sizes in `dynamic` are written `?`."""
+    """A case's function. A result that overflows or rounds is an error unless `lossy`.
+
+    Dimensions whose size is in `dynamic` are written as `?`.
+    """
 
     def __init__(self, *name: object, lossy: bool = False, dynamic: Sequence[int] = ()) -> None:
         self.name = re.sub(r"[^a-z0-9]+", "-", "-".join(map(str, name)).lower()).strip("-")
@@ -118,20 +121,22 @@ class Graph:
         return f"tensor<{'x'.join([*sizes, element_of(data)])}>"
 
     def store(self, values: Any, element: str) -> Array:
+        """The values as an array of that element type."""
         return narrow(values, element, self._lossy)
 
     def numbers(self, shape: Shape, low: int, high: int, nonzero: bool = False) -> Array:
+        """Seeded whole numbers from `low` to `high`, which differ from one call to the next."""
         self._draws += 1
         draw = seeded.nonzero_integers if nonzero else seeded.integers
         return draw(f"{self.name}/{self._draws}", shape, low, high)
 
     def given(self, values: Any, element: str) -> Value:
-        """An argument that holds these values."""
+        """Add an argument that holds these values."""
         self._arguments.append(Value(self, f"%arg{len(self._arguments)}", self.store(values, element)))
         return self._arguments[-1]
 
     def drawn(self, spec: str, limit: int | None = None, step: float = 1) -> Value:
-        """An argument of whole multiples of `step`, at most `limit` steps from zero.
+        """Add an argument of seeded multiples of `step`, at most `limit` steps from zero.
 
         Floats are never zero, because the sign of a sum of zeros depends on the order of evaluation.
         """
@@ -155,12 +160,13 @@ class Graph:
         return name
 
     def define(self, text: str, *results: Array) -> list[Value]:
+        """Append an op whose results hold these arrays, and return the results."""
         name = self.statement(text, len(results))
         suffixes = [f"#{index}" for index in range(len(results))] if len(results) > 1 else [""]
         return [Value(self, name + s, np.asarray(data)) for s, data in zip(suffixes, results, strict=True)]
 
     def pretty(self, text: str, operands: Sequence[Value], result: Array) -> Value:
-        """An op in its custom syntax, which ends in a function type."""
+        """Append an op in its custom syntax, to which this adds the function type."""
         return self.define(f"stablehlo.{text} : {self.signature(operands, [result])}", result)[0]
 
     def generic(
@@ -171,6 +177,7 @@ class Graph:
         regions: Sequence[str] = (),
         **attributes: object,
     ) -> list[Value]:
+        """Append an op in MLIR's generic form."""
         parts = [f'"stablehlo.{op}"({names(operands)})']
         if regions:
             parts.append(f"({commas(regions)})")
@@ -183,11 +190,13 @@ class Graph:
         return f"({types(operands)}) -> " + (returned if len(results) == 1 else f"({returned})")
 
     def region(self, body: Body, *samples: Array) -> str:
+        """The text of a region, traced from `body` on arguments with the types of `samples`."""
         arguments, lines, results = self._trace(body, samples)
         label = f"^bb0({parameters(arguments)}):\n" if arguments else ""
         return "{\n" + label + _block(lines, "stablehlo.return", results) + "}"
 
     def function(self, name: str, body: Body, *samples: Array) -> None:
+        """Add a private function, traced from `body` as in `region`."""
         self.helpers.append(_function(f"private @{name}", *self._trace(body, samples)))
 
     def evaluate(self, body: Body, *data: Array) -> list[Array]:
@@ -198,6 +207,7 @@ class Graph:
         return [result.data for result in results]
 
     def finish(self, description: str, *outputs: Value, tags: Sequence[str] = (), source: str = "") -> Case:
+        """The case whose `main` has all the ops so far, and returns these outputs."""
         module = "\n".join([_function("@main", self._arguments, self._lines, outputs), *self.helpers])
         inputs = tuple(argument.data for argument in self._arguments)
         return Case(

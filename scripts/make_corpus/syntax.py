@@ -1,6 +1,6 @@
 """Fragments of MLIR text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -18,6 +18,14 @@ def listed(items: Iterable[object]) -> str:
 def i64_array(items: Iterable[int]) -> str:
     body = commas(items)
     return f"array<i64: {body}>" if body else "array<i64>"
+
+
+def window_attributes(padding: Sequence[tuple[int, int]], **arrays: Sequence[int]) -> dict[str, str]:
+    """The arrays and then the padding, without those that are empty and so have their default."""
+    attributes = {name: i64_array(values) for name, values in arrays.items() if values}
+    if padding:
+        attributes["padding"] = f"dense<{listed(map(listed, padding))}> : tensor<{len(padding)}x2xi64>"
+    return attributes
 
 
 def dense(data: Array) -> str:

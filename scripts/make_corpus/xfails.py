@@ -15,11 +15,11 @@ _INT8_PRODUCT = NotStrict("gets an int8 product wrong on sm_90")
 
 
 def _xla(versions: str, reason: str) -> dict[str, str]:
-    """For a fault in the part of XLA that its platforms share."""
+    """The same mark on both of XLA's platforms, for a fault in the code that they share."""
     return {f"cpu{versions}": reason, f"cuda{versions}": reason}
 
 
-XFAILS: dict[str, dict[str, str]] = {
+_BY_CASE: dict[str, dict[str, str]] = {
     # ops
     "compare-total-order": {"interpreter": "ignores TOTALORDER"},
     "convolution-dilated": {"cuda": _NO_INTEGER_CONVOLUTION},
@@ -88,14 +88,23 @@ _ON_IREE = {
         dot-general-5x13xui8""",
     NotStrict("writes outside its buffer, and may die of it"): "scatter-add-rows-out-of-bounds",
 }
-for _reason, _names in _ON_IREE.items():
-    for _name in _names.split():
-        XFAILS.setdefault(_name, {})["iree"] = _reason
+
 
 # The first releases that were not tested. They may fix a known fault, and a pass there must fail nothing.
 _UNTESTED = {"cpu": "0.12.2", "cuda": "0.12.2", "interpreter": "0.12.2", "iree": "3.15"}
-for _marks in XFAILS.values():
-    for _backend, _version in _UNTESTED.items():
-        if _backend in _marks and not isinstance(_marks[_backend], NotStrict):
-            _marks[f"{_backend}<{_version}"] = _reason = _marks.pop(_backend)
-            _marks[f"{_backend}>={_version}"] = NotStrict(_reason)
+
+
+def _all_marks() -> dict[str, dict[str, str]]:
+    by_case = {name: dict(marks) for name, marks in _BY_CASE.items()}
+    for reason, names in _ON_IREE.items():
+        for name in names.split():
+            by_case.setdefault(name, {})["iree"] = reason
+    for marks in by_case.values():
+        for backend, version in _UNTESTED.items():
+            if backend in marks and not isinstance(marks[backend], NotStrict):
+                marks[f"{backend}<{version}"] = reason = marks.pop(backend)
+                marks[f"{backend}>={version}"] = NotStrict(reason)
+    return by_case
+
+
+XFAILS = _all_marks()

@@ -99,6 +99,7 @@ class OpDef:
     narrow_ulps: float = 0.5  # the same for a narrower type, before the last rounding
     is_discontinuous: bool = False  # whether the least change of a float operand can move the result far
     rounds: bool = True  # whether a float result may need more digits than its operands have
+    reads_bits: bool = False  # whether its meaning depends on its operand's format, and not only on the value
     is_reduction: bool = False  # whether its first region folds many terms into each element of a result
     is_dot: bool = False  # whether it is a contraction that `DotDimensions` describes
     is_loop: bool = False

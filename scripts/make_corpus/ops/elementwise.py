@@ -46,7 +46,11 @@ def convert(x: Value, element: str) -> Value:
 def bitcast(x: Value, element: str) -> Value:
     """Between types of whole bytes; a change of width adds or removes the last dimension."""
     before, after = width(x.element), width(element)
-    shape = x.shape if before == after else (*x.shape, before // after) if before > after else x.shape[:-1]
+    shape = x.shape
+    if before > after:
+        shape = (*shape, before // after)
+    elif before < after:
+        shape = shape[:-1]
     result = np.frombuffer(raw_bytes(x.data), DTYPES[element]).reshape(shape)
     return x.graph.pretty(f"bitcast_convert {x.name}", [x], result)
 

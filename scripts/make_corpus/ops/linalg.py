@@ -7,7 +7,7 @@ import numpy as np
 
 from ..elements import Array, Shape, widen
 from ..graph import Value, names
-from ..syntax import i64_array, listed
+from ..syntax import listed, window_attributes
 from .reductions import Window
 
 
@@ -52,16 +52,15 @@ class Convolution:
 
     def attributes(self) -> dict[str, Any]:
         source, weights, target = map(listed, self.layout.split())
-        arrays = {
-            "window_strides": self.strides,
-            "lhs_dilation": self.input_dilations,
-            "rhs_dilation": self.kernel_dilations,
-        }
-        padding = f"dense<{listed(map(listed, self.padding))}> : tensor<{len(self.padding)}x2xi64>"
+        window = window_attributes(
+            self.padding,
+            window_strides=self.strides,
+            lhs_dilation=self.input_dilations,
+            rhs_dilation=self.kernel_dilations,
+        )
         return {
             "dimension_numbers": f"#stablehlo.conv<{source}x{weights}->{target}>",
-            **{key: i64_array(values) for key, values in arrays.items() if values},
-            **({"padding": padding} if self.padding else {}),
+            **window,
             "feature_group_count": self.feature_groups,
             "batch_group_count": self.batch_groups,
         }

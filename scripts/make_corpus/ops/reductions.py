@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..elements import Array, Shape, is_integer, whole_range, widen
 from ..graph import Value
-from ..syntax import i64_array, listed
+from ..syntax import listed, window_attributes
 from .elementwise import compare
 from .layout import padded
 
@@ -25,7 +25,7 @@ _UFUNCS: dict[str, np.ufunc] = {
 
 
 def identity(op: str, x: Value) -> Value:
-    """The spec lets an initial value enter any number of times, so only an identity gives one answer."""
+    """A constant initial value for the op. The spec lets it enter any number of times, so it is neutral."""
     low, high = whole_range(x.element) if is_integer(x.element) else (-np.inf, np.inf)
     numbers = {"multiply": 1, "maximum": low, "minimum": high, "and": -1 if low else high}
     return x.graph.constant(numbers.get(op, 0), x.element)
@@ -69,16 +69,13 @@ class Window:
         return sliding_window_view(spread, spans, axes)[tuple([slice(None)] * len(skipped) + steps)]
 
     def attributes(self) -> dict[str, Any]:
-        arrays = {
-            "window_dimensions": self.sizes,
-            "window_strides": self.strides,
-            "base_dilations": self.base_dilations,
-            "window_dilations": self.dilations,
-        }
-        given = {key: i64_array(values) for key, values in arrays.items() if values}
-        if self.padding:
-            given["padding"] = f"dense<{listed(map(listed, self.padding))}> : tensor<{len(self.sizes)}x2xi64>"
-        return given
+        return window_attributes(
+            self.padding,
+            window_dimensions=self.sizes,
+            window_strides=self.strides,
+            base_dilations=self.base_dilations,
+            window_dilations=self.dilations,
+        )
 
 
 def reduce_window(op: str, x: Value, window: Window) -> Value:

@@ -51,11 +51,11 @@ class Layout:
         pending = [(op, 0) for op in main.ops]
         while pending:
             op, depth = pending.pop()
-            if op.kind in ("while", "if", "case", MANUAL) and depth < _DEEPEST:
+            if (definition(op).is_loop or definition(op).is_branch or op.kind == MANUAL) and depth < _DEEPEST:
                 self.depths[op] = depth
-                opened = op.regions[1:] if op.kind == "while" else op.regions
+                opened = op.regions[1:] if definition(op).is_loop else op.regions
                 pending += [(inner, depth + 1) for region in opened for inner in region.ops]
-            if op.kind == "while" and op in self.depths:
+            if definition(op).is_loop and op in self.depths:
                 counted = counted_trips(op, constants)
                 self.trips[op] = counted or _GUESSED_TRIPS
                 if not counted:
@@ -88,7 +88,7 @@ def _is_unknown_call(op: Op) -> bool:
 
 def changing_results(op: Op) -> list[Value]:
     """The results worth exposing: not the weights that a loop only carries along, nor a large constant."""
-    if op.kind != "while":
+    if not definition(op).is_loop:
         is_known = op.literal is not None and op.literal.nbytes > _LARGEST_EXPOSED_CONSTANT
         return [] if is_known else list(op.results)
     body = op.regions[1]

@@ -9,6 +9,7 @@ from dataclasses import replace
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.model.testcase import Testcase
 from xladiff.ops.builder import Builder
+from xladiff.ops.registry import definition
 
 
 def counting(testcase: Testcase, opened: Collection[Op]) -> tuple[Testcase, list[Op]]:
@@ -21,9 +22,9 @@ def counting(testcase: Testcase, opened: Collection[Op]) -> tuple[Testcase, list
 def _block(block: Block, opened: Collection[Op]) -> tuple[Builder, dict[Op, Value]]:
     build, counts = Builder(), dict[Op, Value]()
     for op in block.ops:
-        if op in opened and op.kind == "while":
+        if op in opened and definition(op).is_loop:
             counts |= _loop(op, opened, build)
-        elif op in opened and op.kind in ("if", "case"):
+        elif op in opened and definition(op).is_branch:
             counts |= _branch(op, opened, build)
         else:
             build.add(op)

@@ -82,7 +82,7 @@ class _Replay:
         for at, value in enumerate(op.results):
             if value in self._trace.values:
                 column = Column(self._trace.values[value], executions.slots)
-            elif op.kind == "while":
+            elif definition(op).is_loop:
                 column = executions.column(op.operands[at])
             elif op.literal is not None:
                 column = Column(op.literal)

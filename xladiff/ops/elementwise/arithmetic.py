@@ -96,5 +96,5 @@ OPS = [
     _rounding("round_nearest_even", FLOAT, basic(np.rint)),
     unary("chlo.square", INEXACT, lambda step, x: _multiply(step, x, x)),
     binary("chlo.mulhi", INTEGER, integers.multiply_high),
-    binary("chlo.next_after", FLOAT, floats.next_after, is_discontinuous=True, rounds=False),
+    binary("chlo.next_after", FLOAT, floats.next_after, is_discontinuous=True, rounds=False, reads_bits=True),
 ]

@@ -201,7 +201,7 @@ class Envelope:
 
 
 def _is_narrow_sum(op: Op) -> bool:
-    if op.kind not in ("reduce", "reduce_window", "scatter"):
+    if not definition(op).is_reduction:
         return False
     element = op.results[0].type.element
     return (

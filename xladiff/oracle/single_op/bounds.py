@@ -136,7 +136,7 @@ def _squares(op: Op, operands: Sequence[Array], at: int, size: Array) -> list[Ar
 
 
 def _is_sum(op: Op) -> bool:
-    adds = op.kind in ("reduce", "reduce_window", "scatter") and monoids(op.regions[0]) == ["add"]
+    adds = definition(op).is_reduction and monoids(op.regions[0]) == ["add"]
     return (definition(op).is_contraction or adds) and op.results[0].type.element.is_inexact
 
 
