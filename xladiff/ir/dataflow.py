@@ -24,5 +24,5 @@ class Dataflow:
 
     def consumers(self, op: Op, skip: Callable[[Op], bool]) -> Iterator[Op]:
         """The ops that read the op's results, going on through each op to `skip`."""
-        for reader in (each for value in op.results for each in self.readers[value]):
+        for reader in (user for value in op.results for user in self.readers[value]):
             yield from self.consumers(reader, skip) if skip(reader) else [reader]

@@ -182,7 +182,7 @@ class Graph:
     def __reduce__(self) -> tuple[Callable[..., "Graph"], tuple[object, ...]]:
         """Inner regions go first, since pickle recurses in C, where Python 3.12 has a low, fixed limit."""
         regions = [region for op in self.walk() for region in op.regions]
-        return _unpickled, (regions[::-1], *(getattr(self, each.name) for each in fields(self)))
+        return _unpickled, (regions[::-1], *(getattr(self, part.name) for part in fields(self)))
 
     @property
     def signature(self) -> Signature:

@@ -82,5 +82,6 @@ def parse_axes(text: str) -> tuple[str, ...]:
 
 
 def format_axis(axis: str) -> str:
+    """Write an axis or a sub-axis as Shardy does, with its name in quotes."""
     name = whole_axis(axis)
     return f'"{name}"{axis[len(name) :]}'

@@ -170,6 +170,7 @@ def mlir_type(type: TensorType) -> Any:
 
 
 def dense_attribute(array: Array) -> Any:
+    """The array as a `DenseElementsAttr`."""
     element = TensorType.of(array).element
     if element.bits < 8 or element.kind == "complex" or array.size <= 1:
         return ir.Attribute.parse(format_dense(array))

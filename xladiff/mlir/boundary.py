@@ -36,7 +36,7 @@ class BufferAttributes:
         arguments, results = list[MlirAttributes](), list[MlirAttributes]()
         for part in parts:
             positions = {index: len(results) + index for index in range(len(part.results))}
-            arguments += [_renumbered(each, positions) for each in part.arguments]
+            arguments += [_renumbered(given, positions) for given in part.arguments]
             results += part.results
         return BufferAttributes(arguments, results)
 
@@ -44,13 +44,13 @@ class BufferAttributes:
         """Replace the attributes of the function's arguments and results by these."""
         for name, listed in (("arg_attrs", self.arguments), ("res_attrs", self.results)):
             if any(listed):
-                function.attributes[name] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in listed])
+                function.attributes[name] = ir.ArrayAttr.get([ir.DictAttr.get(given) for given in listed])
             elif name in function.attributes:
                 del function.attributes[name]
 
     def only(self, names: Iterable[str]) -> "BufferAttributes":
         def kept(listed: Sequence[MlirAttributes]) -> list[MlirAttributes]:
-            return [{name: each[name] for name in names if name in each} for each in listed]
+            return [{name: given[name] for name in names if name in given} for given in listed]
 
         return BufferAttributes(kept(self.arguments), kept(self.results))
 
@@ -58,7 +58,7 @@ class BufferAttributes:
         """The attributes once tuples are flattened, given what `entry.count_leaves` returns."""
         starts = list(accumulate((1 if count is None else count for count in results), initial=0))
         positions = {index: starts[index] for index, count in enumerate(results) if count is None}
-        renumbered = [_renumbered(each, positions) for each in self.arguments]
+        renumbered = [_renumbered(given, positions) for given in self.arguments]
         return BufferAttributes(_spread(renumbered, arguments), _spread(self.results, results))
 
     def with_arguments_at(self, positions: Sequence[int], count: int) -> "BufferAttributes":
@@ -68,11 +68,11 @@ class BufferAttributes:
 
     @property
     def donates(self) -> bool:
-        return any(ALIAS in each or DONOR in each for each in self.arguments)
+        return any(ALIAS in given or DONOR in given for given in self.arguments)
 
     @property
     def has_layouts(self) -> bool:
-        modes = [each[LAYOUT] for each in (*self.arguments, *self.results) if LAYOUT in each]
+        modes = [given[LAYOUT] for given in (*self.arguments, *self.results) if LAYOUT in given]
         return any(str(mode) != '"default"' for mode in modes)
 
 
@@ -80,7 +80,7 @@ def _read(function: Any, name: str, count: int) -> list[MlirAttributes]:
     if name not in function.attributes:
         return [{} for _ in range(count)]
     listed = function.attributes[name]
-    return [{each[at].name: each[at].attr for at in range(len(each))} for each in listed]
+    return [{given[at].name: given[at].attr for at in range(len(given))} for given in listed]
 
 
 def _renumbered(attributes: MlirAttributes, positions: dict[int, int]) -> MlirAttributes:

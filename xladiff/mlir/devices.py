@@ -69,4 +69,4 @@ def _gspmd_shardings(module: Any) -> Iterator[str]:
         if GSPMD_KEY in attributes:
             yield str(attributes[GSPMD_KEY])
         for name in filter(attributes.__contains__, ("arg_attrs", "res_attrs")):
-            yield from (str(each[GSPMD_KEY]) for each in attributes[name] if GSPMD_KEY in each)
+            yield from (str(given[GSPMD_KEY]) for given in attributes[name] if GSPMD_KEY in given)

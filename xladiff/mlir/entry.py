@@ -81,6 +81,7 @@ def _as_own_module(scope: Any) -> Any:
 
 
 def rename(module: Any, symbol: Any, name: str) -> None:
+    """Rename a symbol of the module, and all its uses."""
     ir.SymbolTable.replace_all_symbol_uses(bindings.string(symbol, "sym_name"), name, module.operation)
     ir.SymbolTable.set_symbol_name(symbol, name)
 

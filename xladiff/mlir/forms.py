@@ -63,7 +63,7 @@ def _without_mhlo(program: Program) -> bytes:
 
 def at_highest_precision(program: Program) -> bytes:
     """The program's bytecode as `jax.default_matmul_precision("highest")` would have lowered it."""
-    contractions = {each.name for each in definitions().values() if each.is_contraction}
+    contractions = {found.name for found in definitions().values() if found.is_contraction}
     with bindings.parsed(program.code) as module:
         highest = ir.Attribute.parse(HIGHEST)
         for op in bindings.walk(module):

@@ -22,6 +22,7 @@ _STRUCTURE = re.compile(r"sym_name$|sym_visibility$|function_type$|(arg|res)_att
 
 
 def to_graph(module: Any) -> Graph:
+    """The module as a graph. Raises `Unsupported` for dynamic shapes and for types that xladiff lacks."""
     reader = _GraphReader()
     functions = bindings.functions(module)
     blocks = {name: reader.block(function.regions[0]) for name, function in functions.items()}

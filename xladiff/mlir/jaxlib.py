@@ -26,6 +26,7 @@ class _Context(ir.Context):  # type: ignore[misc]
 
 
 def new_context() -> Any:
+    """An MLIR context with the dialects that jax emits."""
     context = _Context()
     context.enable_multithreading(False)  # or each context would start threads of its own
     context.append_dialect_registry(_UPSTREAM_DIALECTS)

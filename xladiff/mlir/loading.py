@@ -174,7 +174,7 @@ def to_program(module: Any, label: str, own_checks: OwnChecks | None = None) -> 
 
 def _whole_types(types: Sequence[Any], replicas: int) -> tuple[TensorType, ...]:
     leading = (replicas,) if replicas > 1 else ()
-    return tuple(TensorType(leading + each.shape, each.element) for each in map(bindings.tensor_type, types))
+    return tuple(TensorType(leading + type.shape, type.element) for type in map(bindings.tensor_type, types))
 
 
 def _count_ops(ops: list[Any]) -> dict[str, int]:

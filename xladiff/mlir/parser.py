@@ -139,7 +139,9 @@ def _refuse_what_hlo_would_lose(code: bytes, label: str) -> None:
             "print the HLO with large constants (--xla_dump_large_constants), or export StableHLO",
         )
     layouts = set(re.findall(rb"\]\{([0-9,]{3,99})", code)) if b"is_scheduled=true" in code else ()
-    is_permuted = any(axes != sorted(axes, reverse=True) for axes in (each.split(b",") for each in layouts))
+    is_permuted = any(
+        axes != sorted(axes, reverse=True) for axes in (layout.split(b",") for layout in layouts)
+    )
     if is_permuted or re.search(rb"\sbitcast\(", code):
         raise BadInput(
             f"{label} is optimized HLO, whose meaning depends on the layouts that one compiler chose",

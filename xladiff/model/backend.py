@@ -50,7 +50,10 @@ class BackendSpec:
                 "it is NAME[:N][+OPTION...][@PATH], as in cuda:1 or cpu+xla_disable_hlo_passes=algsimp",
             )
         options = [(match[1], "true" if match[2] is None else match[2]) for match in matches if match]
-        own = [each for each in options if (each[0].lower(), each[1]) == _UNSHARDED or each[0] == _ARITHMETIC]
+        # These two look like options, but are xladiff's own and reach no compiler.
+        own = [
+            (key, text) for key, text in options if (key.lower(), text) == _UNSHARDED or key == _ARITHMETIC
+        ]
         name = named[1].lower()
         takes_path, place = name in (_COMMAND, _LIBRARY), path or None
         return BackendSpec(

@@ -57,14 +57,16 @@ def plain_element(element: Element) -> Element:
 
 
 def unusual_elements(graph: Graph) -> list[Element]:
+    """The graph's element types other than the plain ones, in the order of their first use."""
     values = (*graph.main.arguments, *(value for op in graph.walk() for value in op.results))
-    return [each for each in dict.fromkeys(v.type.element for v in values) if each is not plain_element(each)]
+    elements = dict.fromkeys(value.type.element for value in values)
+    return [element for element in elements if element is not plain_element(element)]
 
 
 def placements_of(graph: Graph) -> list[str]:
     """A word for each donation or layout in main's signature."""
     given = graph.signature.argument_attributes + graph.signature.result_attributes
-    return [PLACEMENTS[name] for each in given for name in each if name in PLACEMENTS]
+    return [PLACEMENTS[name] for attributes in given for name in attributes if name in PLACEMENTS]
 
 
 def count_features(graph: Graph) -> int:

@@ -43,7 +43,7 @@ class OwnChecks:
     def on_each_of(self, replicas: int) -> "OwnChecks":
         """The same values for each replica, along a new leading axis."""
         inputs, expected = (
-            tuple(each[None].repeat(replicas, 0) for each in arrays)
+            tuple(array[None].repeat(replicas, 0) for array in arrays)
             for arrays in (self.inputs, self.expected)
         )
         return replace(self, inputs=inputs, expected=expected)

@@ -65,7 +65,7 @@ def _parts(text: bytes) -> Iterator[tuple[bytes, tuple[int, int] | None]]:
 def _tests_of(part: bytes, lines: tuple[int, int] | None) -> list[OwnTest]:
     starts = list(_FUNCTION.finditer(part))
     bodies: dict[str, bytes] = {}
-    for start, end in zip(starts, [*(each.start() for each in starts), len(part)][1:], strict=True):
+    for start, end in zip(starts, [*(found.start() for found in starts), len(part)][1:], strict=True):
         name = _name(start[1] or start[2])
         bodies[name] = bodies.get(name, b"") + part[start.end() : end]
     callees = {name: set(map(_name, _CALL.findall(body))) - {name} for name, body in bodies.items()}

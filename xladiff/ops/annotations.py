@@ -47,7 +47,7 @@ def communication_in(graph: Graph) -> Callable[[Op], bool]:
     def communicates(op: Op) -> bool:
         if (name := attributes.callee(op)) is not None:
             return name in graph.functions and of_function(name)
-        return is_per_device(op) or any(communicates(each) for region in op.regions for each in region.ops)
+        return is_per_device(op) or any(communicates(inner) for region in op.regions for inner in region.ops)
 
     return communicates
 

@@ -50,6 +50,7 @@ def expect(op: Op, condition: object, requirement: str) -> None:
 
 
 def expect_axes(op: Op, axes: Sequence[int], rank: int) -> None:
+    """Check that the axes are distinct, and exist in a tensor of that rank."""
     is_valid = len(set(axes)) == len(axes) and all(0 <= axis < rank for axis in axes)
     expect(op, is_valid, f"distinct axes below {rank}, and has {list(axes)}")
 

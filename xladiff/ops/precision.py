@@ -47,7 +47,7 @@ def widen(array: Array) -> Array:
 
 
 def extended(array: Array) -> Array:
-    """In long double."""
+    """The array in long double, which on x86 has 11 more digits than f64."""
     return widen(array).astype(np.clongdouble if array.dtype.kind == "c" else np.longdouble, copy=False)
 
 
@@ -89,7 +89,7 @@ def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
     total = product + z
     if element.bits < 64:
         return narrow(to_odd(total, sum_error(product, z, total)), element)
-    low, lost = sum_error(product, z, total), product_error(x, y)
+    low, lost = sum_error(product, z, total), _product_error(x, y)
     result = total + to_odd(low + lost, sum_error(low, lost, low + lost))
     near_overflow = (x.astype(np.longdouble) * y + z).astype(np.float64)
     return np.where(np.isfinite(result), result, near_overflow)
@@ -145,11 +145,11 @@ def sum_error(a: Array, b: Array, total: Array) -> Array:
 def is_product(a: Array, b: Array, product: Array) -> Array:
     """Where finite `a * b` is exactly `product` (on significands, to avoid overflow)."""
     (a, a_exponent), (b, b_exponent) = np.frexp(a), np.frexp(b)
-    exact: Array = (product_error(a, b) == 0) & (np.ldexp(product, -a_exponent - b_exponent) == a * b)
+    exact: Array = (_product_error(a, b) == 0) & (np.ldexp(product, -a_exponent - b_exponent) == a * b)
     return exact
 
 
-def product_error(a: Array, b: Array) -> Array:
+def _product_error(a: Array, b: Array) -> Array:
     """The rounding error of `a * b` in f64 (Dekker's product)."""
     (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
     error: Array = a_high * b_high - a * b + a_high * b_low + a_low * b_high + a_low * b_low

@@ -23,7 +23,7 @@ def definitions() -> Mapping[str, OpDef]:
         for family in _FAMILIES
         for found in pkgutil.iter_modules([str(Path(__file__).with_name(family))])
     )
-    return {each.kind: each for module in modules for each in getattr(module, "OPS", ())}
+    return {found.kind: found for module in modules for found in getattr(module, "OPS", ())}
 
 
 @computed_once
@@ -36,4 +36,4 @@ def definition(op: Op) -> OpDef:
 @cache
 def collective_names() -> frozenset[str]:
     """The names of the collective ops, with their dialect."""
-    return frozenset(each.name for each in definitions().values() if each.is_collective)
+    return frozenset(found.name for found in definitions().values() if found.is_collective)

@@ -40,7 +40,9 @@ def tilings_in(graph: Graph) -> list[str]:
 def is_split(given: Attributes) -> bool:
     """Whether the attributes of an argument or a result split it among devices."""
     shardings = Sharding.parse_all(given.get(KEY, ""))
-    return any(any(each.dimensions) for each in shardings) or bool(counts_in(given.get(GSPMD_KEY, "")))
+    return any(any(sharding.dimensions) for sharding in shardings) or bool(
+        counts_in(given.get(GSPMD_KEY, ""))
+    )
 
 
 def uses_gspmd(graph: Graph) -> bool:
@@ -53,7 +55,9 @@ def sharding_weight(graph: Graph) -> int:
     of_gspmd = sum(
         1 + sum(count > 1 for counts in counts_in(text) for count in counts) for text in tilings_in(graph)
     )
-    return of_meshes + of_gspmd + sum(1 + sum(map(len, each.dimensions)) for each in shardings_in(graph))
+    return (
+        of_meshes + of_gspmd + sum(1 + sum(map(len, sharding.dimensions)) for sharding in shardings_in(graph))
+    )
 
 
 def resharded(graph: Graph, change: Callable[[int, Sharding], Sharding]) -> Graph:
@@ -103,7 +107,7 @@ def _with_attributes(graph: Graph, changed: Callable[[Attributes], Attributes]) 
 def replicated(graph: Graph, value: Value) -> Attributes:
     """The attributes that put all of the value on every device, for the graph's partitioner."""
     names = [name for name, mesh in graph.meshes.items() if mesh.size == graph.partitions]
-    inline = [each.mesh for each in shardings_in(graph) if isinstance(each.mesh, Mesh)]
+    inline = [sharding.mesh for sharding in shardings_in(graph) if isinstance(sharding.mesh, Mesh)]
     meshes: list[str | Mesh] = [*names, *inline]
     if not meshes:
         return {GSPMD_KEY: '"{replicated}"'}

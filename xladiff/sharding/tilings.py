@@ -63,7 +63,7 @@ class Tiling:
             grid = np.arange(partitions).reshape((1,) * rank + (-1,))
             return Tiling(grid, ("manual" if whole[1] == "manual" else "replicated",))
         shape, iota, order, listed = (
-            [int(n) for n in re.findall(r"\d+", each or "")] for each in tiled.groups()[:4]
+            [int(n) for n in re.findall(r"\d+", group or "")] for group in tiled.groups()[:4]
         )
         grid = np.array(listed)
         if iota:

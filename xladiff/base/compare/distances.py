@@ -15,7 +15,7 @@ from xladiff.base.values.types import Array, bits_of, element_of
 
 @dataclass(frozen=True)
 class Distances:
-    """None stands for no pair to measure. `relative` leaves out the pairs whose golden is zero."""
+    """The largest distances, each None if no pair has one. `relative` skips pairs whose golden is zero."""
 
     ulp: int | None = None
     absolute: float | None = None

@@ -25,6 +25,7 @@ class Picture:
 
 
 def draw(actual: Array, expected: Array, tolerance: Tolerance, output: int) -> Picture:
+    """Summarize the elements of an output that fail under the tolerance."""
     mask = mismatch_mask(actual, expected, tolerance)
     grid = mask.reshape(-1, mask.shape[-1] if mask.ndim else 1)
     bands = np.array_split(grid, min(len(grid), _MOST_ROWS))

@@ -12,13 +12,10 @@ from xladiff.base.values.types import Array, Element, TensorType, bits_of
 STYLES = ("small", "ordinary", "edge")
 
 
-def style_of(seed: int) -> str:
-    return STYLES[seed % len(STYLES)]
-
-
 def generate_inputs(types: tuple[TensorType, ...], seed: int) -> tuple[Array, ...]:
     """Small whole numbers, values of everyday size, or the edges of each type, as the seed decides."""
-    return tuple(_generate(type, style_of(seed), f"{seed}/{index}") for index, type in enumerate(types))
+    style = STYLES[seed % len(STYLES)]
+    return tuple(_generate(type, style, f"{seed}/{index}") for index, type in enumerate(types))
 
 
 def _generate(type: TensorType, style: str, key: str) -> Array:

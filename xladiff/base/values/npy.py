@@ -25,6 +25,7 @@ _TYPE_CODES = re.compile(r"[<>|=]?(b1|[iu][1248]|f[1248]|c8|c16|V[12])")
 
 
 def read_npy(file: IO[bytes], size: int, label: str) -> Given:
+    """Read a `.npy` file of `size` bytes. Raises `BadInput`, which names the file by `label`."""
     try:
         header, data_bytes = _read_header(file, size)
         descr, fortran, shape = _parse_header(header)

@@ -94,7 +94,9 @@ def _header(file: BinaryIO, label: str) -> Any:
         return xla_messages.parse("Snapshot", file.read())
     kind = "UnoptimizedSnapshot"
     snapshot = xla_messages.parse_delimited(kind, file) if found[1] else xla_messages.parse(kind, file.read())
-    if snapshot.version or any(each.version for inputs in snapshot.partitions for each in inputs.descriptors):
+    if snapshot.version or any(
+        descriptor.version for inputs in snapshot.partitions for descriptor in inputs.descriptors
+    ):
         raise BadInput(f"{label} is a snapshot in a newer format than this xladiff reads", "upgrade xladiff")
     return snapshot
 

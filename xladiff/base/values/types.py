@@ -108,6 +108,7 @@ def element_named(name: str) -> Element:
 
 @cache
 def element_of(dtype: np.dtype[Any]) -> Element:
+    """The element type of a dtype. Raises `BadInput` if StableHLO has none for it."""
     element = find_element(dtype.name)
     if element is None or not dtype.isnative:
         raise BadInput(f"StableHLO has no element type for {clip(str(dtype))}")

@@ -14,8 +14,7 @@ from xladiff.base.compare.tolerance import ANY_NAN, Rounding, Tolerance
 from xladiff.base.errors import counted
 from xladiff.base.values.types import Array
 from xladiff.checking.preparing import Prepared
-from xladiff.model.rounding import RoundingDetail
-from xladiff.model.verdict import Status, Verdict
+from xladiff.model.verdict import RoundingDetail, Status, Verdict
 from xladiff.oracle import Assessment
 from xladiff.oracle.distances import index_of_max
 

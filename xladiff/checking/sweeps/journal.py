@@ -17,8 +17,7 @@ from xladiff.base.errors import BadInput
 from xladiff.cases.provenance import hash_values
 from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.rounding import RoundingDetail
-from xladiff.model.verdict import Status, Verdict
+from xladiff.model.verdict import RoundingDetail, Status, Verdict
 
 _HEADING = b"xladiff journal\n"
 _KEPT_SECONDS = 7 * 24 * 3600

@@ -58,7 +58,7 @@ def _custom_call(check: re.Match[bytes], label: str) -> bytes:
         constant = b"%s = stablehlo.constant %s " % (operands[-1], b" ".join(literal[0].split()))
     try:
         settings = b", ".join(
-            _attribute(*each) for each in (_DEFAULTS.get(name, {}) | _settings(check)).items()
+            _attribute(*setting) for setting in (_DEFAULTS.get(name, {}) | _settings(check)).items()
         )
     except ValueError:
         raise _unreadable(check, b"check." + check["name"], label) from None
@@ -67,7 +67,7 @@ def _custom_call(check: re.Match[bytes], label: str) -> bytes:
 
 
 def _settings(check: re.Match[bytes]) -> dict[bytes, bytes]:
-    pairs = (each.partition(b"=") for each in re.findall(_SETTING, re.sub(_LITERAL, b"", check[0])))
+    pairs = (setting.partition(b"=") for setting in re.findall(_SETTING, re.sub(_LITERAL, b"", check[0])))
     return {b"has_side_effect": b"true"} | {name.strip(): value.strip() for name, _, value in pairs}
 
 

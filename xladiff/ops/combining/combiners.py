@@ -107,11 +107,11 @@ def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Combine
     if constants is None:
         return None
     values = [_representatives(column, constants) for column in columns]
-    if np.prod([len(each) for each in values]) > _MOST_TUPLES_TO_PROBE:
+    if np.prod([len(column) for column in values]) > _MOST_TUPLES_TO_PROBE:
         return None
-    tuples = np.array(list(itertools.product(*(range(len(each)) for each in values))))
+    tuples = np.array(list(itertools.product(*(range(len(column)) for column in values))))
     a, b, c = (
-        [each[tuples[picks.reshape(-1), at]] for at, each in enumerate(values)]
+        [column[tuples[picks.reshape(-1), at]] for at, column in enumerate(values)]
         for picks in np.indices((len(tuples),) * 3)
     )
     a_b, b_c = step.probe_region(body, a + b), step.probe_region(body, b + c)

@@ -175,8 +175,8 @@ def _depends_on_grouping(step: Step, body: Block, columns: list[Array], initial:
         first, *others = (
             step.probe_region(
                 body,
-                [each[:starts] for each in stretches[left]]
-                + [each[left:] for each in stretches[length - left]],
+                [column[:starts] for column in stretches[left]]
+                + [column[left:] for column in stretches[length - left]],
             )
             for left in range(1, length)
         )

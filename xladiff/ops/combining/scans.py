@@ -54,7 +54,7 @@ def _cumulative(step: Step, x: Array, initial: Array) -> list[Array]:
 
     places: list[slice | int] = [slice(-1), 0] if backwards else [slice(1, None), -1]
     kind, element = step.op.regions[0].ops[0].kind, step.op.results[0].type.element
-    return [combine(step, kind, part(each), element, at) for at, each in enumerate(places)]
+    return [combine(step, kind, part(place), element, at) for at, place in enumerate(places)]
 
 
 def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:

@@ -101,7 +101,7 @@ def scatter_flat(
 def _updated(
     step: Step, body: Block, old: list[Array], updates: list[Array], first: Array, counts: Array
 ) -> list[Array]:
-    """For each touched place, its old value combined with its `counts` updates from `first` on."""
+    """Combine the old value at each touched place with its `counts` updates, which start at `first`."""
     if not len(first):
         return old
     if (kinds := monoids(body)) is not None:
@@ -139,7 +139,7 @@ def _updated_sequentially(
     for turn in range(counts.max()):
         now = counts > turn
         combined = step.run_region(
-            body, [array[now] for array in old] + [each[first[now] + turn] for each in updates]
+            body, [array[now] for array in old] + [update[first[now] + turn] for update in updates]
         )
         for at, new in enumerate(combined):
             old[at], new = in_common_dtype([old[at], new])

@@ -185,7 +185,9 @@ def _sort_types(op: Op) -> list[TensorType]:
 def _top_k_types(op: Op) -> list[TensorType]:
     type, count = op.operands[0].type, integer(op, "k")
     expect(op, count <= type.shape[-1], f"{count} elements in a row")
-    return [TensorType((*type.shape[:-1], count), each) for each in (type.element, element_named("i32"))]
+    return [
+        TensorType((*type.shape[:-1], count), element) for element in (type.element, element_named("i32"))
+    ]
 
 
 def _approximate_top(op: Op) -> Block:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from xladiff.base.compare.exact import ExactReal
 from xladiff.base.values.types import (
     ELEMENTS,
     Array,
@@ -27,7 +28,6 @@ from xladiff.ops.precision import (
     is_long_double,
     make_complex,
     narrow,
-    sum_error,
     to_odd,
     widen,
 )
@@ -99,13 +99,11 @@ def _as_f64(step: Step, x: Array, target: Element) -> Array:
     """Integers as floats that round to `target` as the integers themselves would."""
     if x.itemsize < 8:
         return x.astype(np.float64)
-    upper, lower = (x >> 32).astype(np.float64) * 2.0**32, (x & 0xFFFFFFFF).astype(np.float64)
-    total = upper + lower
-    error = sum_error(upper, lower, total)
-    step.mark(SpecFreedom.ROUNDING, error != 0)
+    exact = ExactReal.of(x)
+    step.mark(SpecFreedom.ROUNDING, exact.low != 0)
     if step.precise:
         return x.astype(np.longdouble)
-    return np.asarray(total) if target.bits == 64 else to_odd(total, error)
+    return np.asarray(exact.high) if target.bits == 64 else to_odd(exact.high, exact.low)
 
 
 def _bitcast(step: Step, x: Array) -> Array:

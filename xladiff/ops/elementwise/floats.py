@@ -84,6 +84,7 @@ def basic(function: Function, is_exact: Function | None = None) -> Rule:
 
 
 def divide(step: Step, a: Array, b: Array) -> Array:
+    """The quotient may be a few ULPs off, unless the divisor is a power of two."""
     quotient: Array = basic(np.divide, lambda a, b, ratio: (b == 0) | is_product(ratio, b, a))(step, a, b)
     if step.model is not None:
         divisor, element = np.abs(widen(b)), step.op.result.type.element
@@ -125,13 +126,14 @@ def _extreme(function: np.ufunc, prefers_negative: bool) -> Rule:
 
 
 def round_away(x: Array) -> Array:
+    """Round to the nearest whole number, with ties away from zero."""
     whole = np.trunc(x)
     return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
 
 
 def next_after(step: Step, x: Array, towards: Array) -> Array:
     element = step.op.result.type.element
-    start, end = (narrow(step.read(each), element) for each in (x, towards))
+    start, end = (narrow(step.read(operand), element) for operand in (x, towards))
     return step.finish(widen(np.asarray(np.nextafter(start, end))))
 
 
@@ -146,7 +148,8 @@ def fma(step: Step, a: Array, b: Array, c: Array) -> Array:
         finite & (a != 0) & (b != 0) & ~(is_product(a, b, a * b) & (sum_error(a * b, c, a * b + c) == 0))
     )
     total[needs_fractions] = [
-        _fused(*each) for each in zip(a[needs_fractions], b[needs_fractions], c[needs_fractions], strict=True)
+        _fused(*numbers)
+        for numbers in zip(a[needs_fractions], b[needs_fractions], c[needs_fractions], strict=True)
     ]
     return step.finish(total)
 

@@ -57,6 +57,7 @@ def division(step: Step, lhs: Array, rhs: Array) -> tuple[Array, Array]:
 
 
 def power(step: Step, base: Array, exponent: Array) -> Array:
+    """The spec leaves a negative exponent open. As in XLA, it gives 0 unless the base is 1 or -1."""
     negative = native(exponent) < 0
     if not negative.any():
         # XLA and jax read only six bits of an exponent, since any larger power overflows.
@@ -71,6 +72,7 @@ def power(step: Step, base: Array, exponent: Array) -> Array:
 
 
 def multiply_high(step: Step, a: Array, b: Array) -> Array:
+    """The upper half of the product at twice the width."""
     element = step.op.result.type.element
     wide: type = np.int64 if element.kind == "int" else np.uint64
     if element.bits == 64:

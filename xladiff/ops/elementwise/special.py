@@ -77,6 +77,7 @@ def zeta(x: Array, q: Array) -> Array:
 
 
 def polygamma(order: Array, x: Array) -> Array:
+    """The derivative of digamma of that order, computed from Hurwitz's zeta."""
     is_natural = (order >= 0) & (order == np.floor(order))
     is_listed = is_natural & (order <= _HIGHEST_FACTORIAL)
     factorials = np.cumprod(np.arange(_HIGHEST_FACTORIAL + 1).clip(1), dtype=np.longdouble)
@@ -90,7 +91,7 @@ def polygamma(order: Array, x: Array) -> Array:
 
 def _hurwitz(*operands: Array) -> Array:
     """The sum of ((q + k) / scale) ** -x, in long double."""
-    x, q, scale = np.broadcast_arrays(*(np.asarray(each, np.longdouble) for each in operands))
+    x, q, scale = np.broadcast_arrays(*(np.asarray(operand, np.longdouble) for operand in operands))
     is_pole = (x == 1) | ((x > 1) & (q <= 0) & (q == np.floor(q)))
     found = np.where(is_pole, np.inf, np.nan).astype(np.longdouble)
     right = (x > 1) & (q > 0)
@@ -99,7 +100,7 @@ def _hurwitz(*operands: Array) -> Array:
     x, q, scale = x[left], q[left], scale[left]
     # The negative terms are those from the one next to zero outwards, less those beyond q.
     above, below, beyond = (
-        _euler_maclaurin(x, each, scale) for each in (q - np.floor(q), np.ceil(q) - q, 1 - q)
+        _euler_maclaurin(x, start, scale) for start in (q - np.floor(q), np.ceil(q) - q, 1 - q)
     )
     difference = np.where(q % 1 == 0.5, 0, above - below)
     found[left] = np.where(x % 2, difference + beyond, above + below - beyond)
@@ -154,5 +155,7 @@ def _error_functions(x: Array) -> tuple[Array, Array]:
     found = np.exp(-lead * lead) * np.exp((lead - size) * (lead + size)) / _ROOT_OF_PI
     found[is_small] *= 2 * near * series
     found[~is_small] /= fraction
-    lower, upper = (np.where(each, found, 1 - found).reshape(x.shape) for each in (is_small, ~is_small))
+    lower, upper = (
+        np.where(is_direct, found, 1 - found).reshape(x.shape) for is_direct in (is_small, ~is_small)
+    )
     return np.copysign(lower, x), np.where(x < 0, 1 + lower, upper)

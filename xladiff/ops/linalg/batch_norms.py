@@ -33,7 +33,7 @@ class _Normalization:
         self.epsilon = float(scalar(step.op, "epsilon", element_named("f32")))
 
     def features(self, *operands: Array) -> list[Array]:
-        return [np.expand_dims(self.step.read(each, extended=True), self.axes) for each in operands]
+        return [np.expand_dims(self.step.read(operand, extended=True), self.axes) for operand in operands]
 
     def total(self, terms: Array) -> Array:
         return np.asarray(terms.sum(self.axes, keepdims=True))

@@ -54,16 +54,18 @@ def contract_together(step: Step, runs: Sequence[Sequence[Array]]) -> list[Array
         return None
     shared = int(runs[0][1].size > runs[0][0].size)
     weights = runs[0][shared]
-    if not 0 < op.result.type.size < weights.size or any(each[shared] is not weights for each in runs):
+    if not 0 < op.result.type.size < weights.size or any(
+        operands[shared] is not weights for operands in runs
+    ):
         return None
-    sides = [_sides(op, *each) for each in runs]
-    stacked = np.concatenate([widen(each[1 - shared]) for each in sides], 1)
+    sides = [_sides(op, *operands) for operands in runs]
+    stacked = np.concatenate([widen(pair[1 - shared]) for pair in sides], 1)
     parts = []
     for cut in _cuts(sides[0][shared]):
         product = multiply(step, stacked, cut) if shared else multiply(step, cut, stacked)
         parts.append(np.split(product.total, len(runs), 2 - shared))
-    wholes = (np.concatenate(each, 1 + shared) for each in zip(*parts, strict=True))
-    return [step.finish(each.real.reshape(op.result.type.shape)) for each in wholes]
+    wholes = (np.concatenate(pieces, 1 + shared) for pieces in zip(*parts, strict=True))
+    return [step.finish(whole.real.reshape(op.result.type.shape)) for whole in wholes]
 
 
 def dot_shape(op: Op) -> Shape:

@@ -13,6 +13,7 @@ def adjoint(a: Array) -> Array:
 
 
 def identity_like(a: Array, columns: int | None = None) -> Array:
+    """A stack of identity matrices with the rows of `a`, square unless `columns` is given."""
     eye = np.eye(a.shape[-2], columns, dtype=a.dtype)
     return np.broadcast_to(eye, (*a.shape[:-2], *eye.shape)).copy()
 
@@ -24,6 +25,7 @@ def hermitian(a: Array, lower: bool) -> Array:
 
 
 def solve_lower(lower: Array, b: Array) -> Array:
+    """Solve `lower @ x = b` by forward substitution."""
     x = np.array(b, np.result_type(lower, b))
     for at in range(lower.shape[-1]):
         row = slice(at, at + 1)
@@ -37,7 +39,7 @@ def solve_upper(upper: Array, b: Array) -> Array:
 
 def solve_tridiagonal(diagonals: Sequence[Array], b: Array) -> Array:
     """Solve with partial pivoting. The diagonals are equally long, so the outer two have an unused end."""
-    below, middle, above = (np.moveaxis(each, -1, 0)[..., np.newaxis] for each in diagonals)
+    below, middle, above = (np.moveaxis(diagonal, -1, 0)[..., np.newaxis] for diagonal in diagonals)
     sides, zero = np.moveaxis(b, -2, 0), np.zeros_like(middle[0])
     # A row is its three elements from the diagonal on, and its right sides.
     row, rows = np.concatenate([middle[0], above[0], zero, sides[0]], -1), []
@@ -49,8 +51,8 @@ def solve_tridiagonal(diagonals: Sequence[Array], b: Array) -> Array:
         other = other - other[..., :1] / row[..., :1] * row
         row = np.concatenate([other[..., 1:3], zero, other[..., 3:]], -1)
     x = [np.zeros_like(sides[0])] * 2
-    for each in reversed([*rows, row]):
-        x.append((each[..., 3:] - each[..., 1:2] * x[-1] - each[..., 2:3] * x[-2]) / each[..., :1])
+    for upper in reversed([*rows, row]):
+        x.append((upper[..., 3:] - upper[..., 1:2] * x[-1] - upper[..., 2:3] * x[-2]) / upper[..., :1])
     return np.stack(x[:1:-1], -2)
 
 
@@ -87,6 +89,7 @@ def pivot_sizes(x: Array) -> Array:
 
 
 def lu_factors(packed: Array) -> tuple[Array, Array]:
+    """L and U, from the one matrix that `lu` returns."""
     rank = min(packed.shape[-2:])
     return np.tril(packed[..., :rank], -1) + identity_like(packed, rank), np.triu(packed[..., :rank, :])
 

@@ -104,13 +104,13 @@ def _geqrf(step: Step, a: Array) -> list[Array]:
 
 
 def _orgqr(step: Step, packed: Array, taus: Array) -> Array:
-    packed, taus = (step.read(each, extended=True) for each in (packed, taus))
+    packed, taus = (step.read(operand, extended=True) for operand in (packed, taus))
     q = factorizations.householder_product(packed, taus, packed.shape[-1])
     return finish_matrices(step, q, np.full(q.shape, roundoffs(step, packed.shape[-2])))
 
 
 def _ormqr(step: Step, packed: Array, taus: Array, c: Array) -> Array:
-    packed, taus, c = (step.read(each, extended=True) for each in (packed, taus, c))
+    packed, taus, c = (step.read(operand, extended=True) for operand in (packed, taus, c))
     q, is_left = (
         factorizations.householder_product(packed, taus, packed.shape[-2]),
         backend_setting(step.op, "left"),
@@ -140,7 +140,7 @@ def _cholesky_update(step: Step, upper: Array, row: Array) -> list[Array]:
 
 def _gtsv(step: Step, *operands: Array) -> Array | list[Array]:
     """LAPACK also gives back what is left of the three diagonals, and `info`; cuSPARSE does not."""
-    *diagonals, b = (step.read(each, extended=True) for each in operands)
+    *diagonals, b = (step.read(operand, extended=True) for operand in operands)
     x, limit, is_cusparse = factorizations.solve_tridiagonal(diagonals, b), None, len(step.op.results) == 1
     if step.model is not None:
         sizes = np.abs(x).max(-2, keepdims=True, initial=0)
@@ -165,7 +165,7 @@ def _tridiagonal_error(step: Step, diagonals: Sequence[Array]) -> Array:
 
 def _perturbed_gtsv(step: Step, *operands: Array) -> Array | list[Array]:
     """A `gtsv` that moves tiny pivots away from zero, by an amount that jax does not fix."""
-    error = _tridiagonal_error(step, [widen(each) for each in operands[:3]])
+    error = _tridiagonal_error(step, [widen(diagonal) for diagonal in operands[:3]])
     step.mark(SpecFreedom.OPEN, np.broadcast_to(~(error < _NEARLY_SINGULAR), operands[3].shape))
     return _gtsv(step, *operands)
 

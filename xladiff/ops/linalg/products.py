@@ -64,7 +64,7 @@ def _in_blocks(step: Step, a: Array, b: Array, element: Element) -> Product:
         return _of_floats(step, a, b, element)
     a = widen(a)
     parts = [_of_floats(step, a, part, element) for part in np.array_split(b, count, axis=1)]
-    whole = ([np.broadcast_to(field, each.total.shape) for field in each] for each in parts)
+    whole = ([np.broadcast_to(field, part.total.shape) for field in part] for part in parts)
     return Product(*(np.concatenate(fields, axis=2) for fields in zip(*whole, strict=True)))
 
 

@@ -34,9 +34,9 @@ def roundoffs(step: Step, terms: int) -> float:
 
 def typical_product(*matrices: Array) -> Array:
     """The typical size of each element of the matrices' product, if its terms have random signs."""
-    sizes = [np.abs(as_double(each)) for each in matrices]
-    scales = [each.max((-1, -2), keepdims=True, initial=1e-300) for each in sizes]
-    squares = (np.square(each / scale) for each, scale in zip(sizes, scales, strict=True))
+    sizes = [np.abs(as_double(matrix)) for matrix in matrices]
+    scales = [size.max((-1, -2), keepdims=True, initial=1e-300) for size in sizes]
+    squares = (np.square(size / scale) for size, scale in zip(sizes, scales, strict=True))
     return np.asarray(np.sqrt(functools.reduce(np.matmul, squares)) * math.prod(scales))
 
 

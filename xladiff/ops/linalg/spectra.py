@@ -71,7 +71,9 @@ def _by_matrix(decompose: Callable[..., Sequence[Any]], has_info: bool = True) -
     def rule(step: Step, a: Array, *_: Array) -> list[Array]:
         a, is_broken = _finite(as_double(step.read(a)))
         rows = [decompose(step, a[at]) for at in np.ndindex(is_broken.shape)]
-        stacks = (np.reshape(each, is_broken.shape + np.shape(each[0])) for each in zip(*rows, strict=True))
+        stacks = (
+            np.reshape(column, is_broken.shape + np.shape(column[0])) for column in zip(*rows, strict=True)
+        )
         results = [_any_valid(step, stack, at) for at, stack in enumerate(stacks)]
         if has_info:
             results.append(first_failure(step, is_broken[..., np.newaxis], is_broken, len(results)))
@@ -89,7 +91,7 @@ def _lapack(name: str, a: Array, **settings: Any) -> Any:
 
 
 def _parts(values: Array, a: Array) -> list[Array]:
-    """For a real matrix, the eigenvalues come as two arrays."""
+    """Eigenvalues as LAPACK returns them: for a real matrix, as their real and imaginary parts."""
     return [values] if a.dtype.kind == "c" else [values.real, values.imag]
 
 

@@ -34,12 +34,12 @@ def threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> list[Array]:
     return [x0, x1]
 
 
-def philox(key: list[Array], x: list[Array]) -> list[Array]:
+def _philox(key: list[Array], x: list[Array]) -> list[Array]:
     """Philox 4x32, of 10 rounds."""
     for _ in range(10):
         (low0, high0), (low1, high1) = (_words(x[2 * at] * np.uint64(_MULTIPLIERS[at])) for at in range(2))
         x = [high1 ^ x[1] ^ key[0], low1, high0 ^ x[3] ^ key[1], low0]
-        key = [each + np.uint32(step) for each, step in zip(key, _KEY_STEPS, strict=True)]
+        key = [word + np.uint32(step) for word, step in zip(key, _KEY_STEPS, strict=True)]
     return x
 
 
@@ -74,7 +74,7 @@ def _philox_bits(state: Array, shape: tuple[int, ...], bits: int) -> tuple[Array
     blocks = -(-count // (2 if bits == 64 else 4))
     low = state[1] + np.arange(blocks + 1, dtype=np.uint64)
     high = state[2 % len(state)] + (low < state[1])
-    words = philox(_words(state[0]), _words(low[:-1]) + _words(high[:-1]))
+    words = _philox(_words(state[0]), _words(low[:-1]) + _words(high[:-1]))
     values = [_joined(*words[:2]), _joined(*words[2:])] if bits == 64 else words
     return np.array([state[0], low[-1], high[-1]])[: len(state)], np.stack(values, 1).reshape(-1)[:count]
 

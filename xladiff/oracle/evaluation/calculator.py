@@ -54,7 +54,7 @@ class Calculator:
             return [np.broadcast_to(result, shape) if result.shape != shape else result for result in results]
         walker = _RegionWalker(calculator, owner, None)
         rows = [
-            walker.run(region, [np.asarray(each[at]) for each in arguments], dict(step.outer))
+            walker.run(region, [np.asarray(array[at]) for array in arguments], dict(step.outer))
             for at in np.ndindex(shape)
         ]
         if not rows:
@@ -93,13 +93,13 @@ def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
         target = call_target(op)
         raise Unsupported(f"the reference cannot evaluate {op.name}" + (f" @{target}" if target else ""))
     results = rule(step, *operands)
-    return [np.asarray(each) for each in results] if isinstance(results, list) else [np.asarray(results)]
+    return [np.asarray(result) for result in results] if isinstance(results, list) else [np.asarray(results)]
 
 
 def compute_each(steps: Sequence[Step], runs: Sequence[Sequence[Array]]) -> list[list[Array]]:
     """The results of one op on the operands of each run. With several runs, the steps may stay unmarked."""
     if len(runs) > 1 and (products := contract_together(steps[0], runs)) is not None:
-        return [[each] for each in products]
+        return [[product] for product in products]
     return list(map(compute, steps, runs))
 
 
@@ -132,7 +132,7 @@ class _RegionWalker(Walker[Array]):
         if lanes is not None and definition(op).is_rearranging:
             return operands
         if lanes is not None:
-            operands = [each if each.shape == lanes else np.broadcast_to(each, lanes) for each in operands]
+            operands = [x if x.shape == lanes else np.broadcast_to(x, lanes) for x in operands]
         intercept = self._calculator.intercept
         if intercept is None:
             results = compute(step, operands)

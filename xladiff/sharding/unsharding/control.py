@@ -19,12 +19,14 @@ def loop(state: Translation, op: Op, operands: Sequence[Stack]) -> list[Stack]:
         if list(map(height, needed)) == list(map(height, rows)):
             break
         rows = needed
-    initial = [aligned(state.build, stack, each) for stack, each in zip(operands, rows, strict=True)]
+    initial = [aligned(state.build, stack, own_rows) for stack, own_rows in zip(operands, rows, strict=True)]
     return _results(state, op, [*initial, *state.broken], rows, [condition, body])
 
 
 def _arguments(values: Sequence[Value], rows: Sequence[Rows]) -> list[Stack]:
-    return [Stack(stacked_value(value, each), each) for value, each in zip(values, rows, strict=True)]
+    return [
+        Stack(stacked_value(value, own_rows), own_rows) for value, own_rows in zip(values, rows, strict=True)
+    ]
 
 
 def _condition(state: Translation, region: Block, rows: Sequence[Rows]) -> tuple[Block, Rows]:
@@ -53,13 +55,13 @@ def _body(state: Translation, op: Op, rows: Sequence[Rows], predicate_rows: Rows
         needed.extend(
             common_rows([old, new.rows, predicate_rows]) for old, new in zip(rows, results, strict=True)
         )
-        values = [aligned(build, stack, each) for stack, each in zip(results, needed, strict=True)]
+        values = [aligned(build, stack, own_rows) for stack, own_rows in zip(results, needed, strict=True)]
         if predicate_rows is None:
             return values
         (mask,) = state.run(copied(condition), arguments)
         return [
-            build.select(aligned(build, mask, each), new, aligned(build, old, each))
-            for new, old, each in zip(values, arguments, needed, strict=True)
+            build.select(aligned(build, mask, own_rows), new, aligned(build, old, own_rows))
+            for new, old, own_rows in zip(values, arguments, needed, strict=True)
         ]
 
     return _region(state, [stack.value for stack in arguments], fill, carries=True), needed
