@@ -8,7 +8,7 @@ import pytest
 from tests.support import python, table_of, write, xladiff
 from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.backends.registry import BUILT_IN
-from xladiff.backends.xla.profiles import of_library
+from xladiff.backends.xla.profiles import reported_profile
 
 DOT = """func.func @main(%a: tensor<16x16xf32>, %b: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %0 = stablehlo.dot_general %a, %b, contracting_dims = [1] x [0]
@@ -78,8 +78,8 @@ def test_only_a_backend_that_says_nothing_is_undeclared():
 
 
 def test_a_library_has_the_profile_of_the_platform_that_it_reports():
-    assert of_library("cuda") == BUILT_IN["cuda"] and not of_library("cuda").repeats
-    assert not of_library("cpu").has_virtual_devices and not of_library("rocm").arithmetic
+    assert reported_profile("cuda") == BUILT_IN["cuda"] and not reported_profile("cuda").repeats
+    assert not reported_profile("cpu").has_virtual_devices and not reported_profile("rocm").arithmetic
 
 
 def test_profiles_load_without_jaxlib():

@@ -11,7 +11,6 @@ from jax._src import compiler
 from jaxlib.xla_client import CompileOptions
 
 from tests.support import CASES, ROOT, gate_words, identity, python, write
-from xladiff.backends.xla.options import compile_options
 
 SLOW = re.compile(
     r"(jax|rich|jinja2|tomlkit|safetensors|scipy|mpmath|google|distributed|iree|importlib\.metadata)(\.|$)"
@@ -44,6 +43,19 @@ def test_ml_dtypes_is_imported_once_for_the_command_and_its_worker(tmp_path):
     assert ast.literal_eval((tmp_path / "log").read_text()).count("ml_dtypes._finfo") == 1
 
 
+# It saves the options that the gate made, once the gate is past its compile and sends the first input.
+SPYING_GATE = """
+import pathlib, runpy, sys
+from jaxlib import _jax, xla_client
+file, options, put = pathlib.Path(sys.argv.pop(1)), xla_client.CompileOptions(), _jax.batched_device_put
+def save_and_put(*arguments, **keywords):
+    file.write_bytes(options.SerializeAsString())
+    return put(*arguments, **keywords)
+xla_client.CompileOptions, _jax.batched_device_put = lambda: options, save_and_put
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+
+
 class Caught(Exception):
     pass
 
@@ -59,10 +71,13 @@ def options_of_jit(monkeypatch, overrides):
 
 
 @pytest.mark.parametrize("overrides", [{}, {"xla_cpu_ftz": False, "xla_disable_hlo_passes": "algsimp"}])
-def test_the_compile_options_are_those_of_jit(monkeypatch, overrides):
+def test_the_compile_options_are_those_of_jit(monkeypatch, overrides, add, tmp_path):
     theirs = options_of_jit(monkeypatch, overrides)
-    texts = {name: str(value) for name, value in overrides.items()}
-    ours = compile_options(jax.devices()[:1], 1, True, texts)
+    backend = "+".join(["cpu", *(f"{name}={value}" for name, value in overrides.items())])
+    words = ROOT / "xla_run.py", backend, add, "main", "4xi32=1", "4xi32=2", "--", "4xi32=3"
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
+    assert python("-c", SPYING_GATE, tmp_path / "options", *words, env=plain).status == 0
+    ours = CompileOptions.ParseFromString((tmp_path / "options").read_bytes())
     for options in (ours, theirs):
         build = options.executable_build_options
         # What a module does not shard stays whole, and the CPU has no use for the place of CUDA.

@@ -20,9 +20,9 @@ _WORDS: dict[str, dict[str, Any]] = {
 
 
 def parse_arithmetic(declared: str) -> FloatModel:
-    """Words with commas between, of which a later one wins. A backend's name stands for its words.
+    """Reads words with commas between, of which a later one wins. A backend's name stands for its words.
 
-    With no word at all, the model is that of XLA's CPU, marked as undeclared.
+    An empty declaration gives the model of XLA's CPU, marked as undeclared.
     """
     if not declared:
         return FloatModel(is_declared=False)
@@ -44,7 +44,7 @@ def _expanded(word: str) -> list[str]:
 
 
 def declaration_hint(backend: BackendSpec, factors: str) -> str:
-    """What to tell a backend that declares nothing, and whose result needs factors in that format."""
+    """Returns the hint for a backend that declares nothing, but whose products have such factors."""
     meant, unmeant = backend.with_arithmetic(f"flush,{factors.lower()}"), backend.with_arithmetic("flush")
     return (
         f"{backend} declares no arithmetic, and this result is right only if it rounds the factors of an "

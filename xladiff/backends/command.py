@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from xladiff.backends.crash_messages import crash_message, describe_exit, printed_since
-from xladiff.backends.protocol import Backend, Executable, Function, host_identity, signature_of
+from xladiff.backends.protocol import Backend, Executable, FunctionExecutable, host_identity, signature_of
 from xladiff.base.errors import BadInput, CompileError, Crash, Unavailable, Unsupported, XladiffError
 from xladiff.base.files import SCHEMA, reading
 from xladiff.base.values.given import strip_sign_extension
@@ -29,7 +29,8 @@ from xladiff.model.program import Program
 
 # "Skipped" of Automake and Meson, and EX_DATAERR of sysexits.h. Few programs give either by chance.
 _STATED_STATUSES = {77: (Unsupported, "does not support it"), 65: (CompileError, "could not compile it")}
-# It reads the command's process group, then waits for its input to close, as it does however the worker ends.
+# A shell script that reads the command's process group, and waits until the worker closes the pipe or dies.
+# It then kills that group, and removes the scratch folder.
 _CLEAN_UP = 'read group; read end; [ -z "$group" ] || kill -s KILL -- "-$group"; exec rm -rf -- "$0"'
 
 
@@ -41,13 +42,13 @@ class CommandBackend(Backend):
 
     @property
     def identity(self) -> Identity:  # type: ignore[override]
-        """Nobody knows which files a program reads, so no fingerprint matches an earlier one."""
+        """Which files a command reads is unknown, so its fingerprint is random, and matches no other."""
         family = f"{self._profile.family}@{os.path.realpath(_locate(self._path))}"
         return host_identity(replace(self._profile, family=family), "unknown", os.urandom(16).hex())
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         module = as_text(program)
-        return Function(lambda inputs: self._run(program, module, dict(spec.options), inputs))
+        return FunctionExecutable(lambda inputs: self._run(program, module, dict(spec.options), inputs))
 
     def _run(
         self, program: Program, module: str, options: Mapping[str, str], inputs: Sequence[Array]
@@ -57,17 +58,17 @@ class CommandBackend(Backend):
             start = os.fstat(2).st_size
             status = self._call(arguments, _environment(options, folder / "tmp"), cleaner)
             words = crash_message(printed_since(2, start))
-            last = f": {words}" if words else ""
+            last_words = f": {words}" if words else ""
             if status:
-                raise _failure(self._path, status, last)
+                raise _failure(self._path, status, last_words)
             try:
                 return _read_outputs(arguments[2], program.outputs)
             except BadInput as error:
-                said = f"; its last words{last}" if words else ""
+                said = f"; its last words{last_words}" if words else ""
                 raise Crash(f"{self._path} exited with status 0, but {error.message}{said}") from None
 
     def _call(self, arguments: Sequence[Path], environment: Mapping[str, str], cleaner: IO[bytes]) -> int:
-        """It prints to the worker's log, where the parent finds its last lines after a timeout too."""
+        """Returns the exit status. The command prints to the worker's log, which outlasts a timeout."""
         path = _locate(self._path)
         try:
             process = subprocess.Popen(
@@ -76,13 +77,15 @@ class CommandBackend(Backend):
         except OSError as error:
             hint = "a script starts with #! and an interpreter that exists, and its lines end in LF, not CRLF"
             is_script = error.errno in (errno.ENOENT, errno.ENOEXEC)
-            raise Unavailable(f"cannot run {self._path}: {error.strerror}", hint * is_script) from None
+            raise Unavailable(
+                f"cannot run {self._path}: {error.strerror}", hint if is_script else ""
+            ) from None
         cleaner.write(f"{process.pid}\n".encode())
         return process.wait()
 
 
 def _locate(spelled: str) -> str:
-    """A bare name is a file here, or else a program on the PATH."""
+    """Returns the program's absolute path. A bare name is a file here, or else a program on the PATH."""
     path = os.path.expanduser(spelled)
     found = os.path.abspath(path) if os.path.exists(path) else shutil.which(path)
     if found is None or not os.path.isfile(found):
@@ -124,17 +127,17 @@ def _environment(options: Mapping[str, str], temporary: Path) -> dict[str, str]:
     return inherited | command_environment(options) | {"TMPDIR": str(temporary)}
 
 
-def _failure(path: str, status: int, last: str) -> XladiffError:
+def _failure(path: str, status: int, last_words: str) -> XladiffError:
     if status in _STATED_STATUSES:
         kind, what = _STATED_STATUSES[status]
-        return kind(f"{path} {what}{last}")
-    # That is how a shell says that a program of its own died.
+        return kind(f"{path} {what}{last_words}")
+    # A shell exits with 128 + N when a program that it ran died of signal N.
     inner = f" (what it ran {describe_exit(128 - status)})" if 128 < status < 128 + signal.SIGRTMIN else ""
-    return Crash(f"{path} {describe_exit(status)}{inner}{last}")
+    return Crash(f"{path} {describe_exit(status)}{inner}{last_words}")
 
 
 def _read_outputs(folder: Path, types: Sequence[TensorType]) -> list[Array]:
-    """Too many, or one of another shape or type, is left for the comparison to report."""
+    """Surplus outputs, and those of a wrong shape or type, are left for the comparison to report."""
     paths = list(takewhile(Path.exists, (folder / f"out{index}.npy" for index in count())))
     if len(paths) < len(types):
         raise BadInput(f"it wrote no out{len(paths)}.npy, of {types[len(paths)]}")

@@ -17,7 +17,7 @@ from xladiff.model.program import Program, Source
 
 
 class EagerExecutable(Executable):
-    """Control flow and calls run here. Every other op runs on the backend, with its regions."""
+    """Interprets control flow and calls itself. Any other op runs on the backend, with its regions."""
 
     def __init__(self, backend: Backend, program: Program, spec: BackendSpec) -> None:
         self._backend, self._spec, self._label = backend, replace(spec, eager=False), program.label

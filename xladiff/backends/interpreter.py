@@ -7,13 +7,7 @@ import jaxlib.version
 import numpy as np
 
 from xladiff.backends.fingerprint import fingerprint
-from xladiff.backends.protocol import (
-    Backend,
-    Executable,
-    Function,
-    host_identity,
-    refuse_options,
-)
+from xladiff.backends.protocol import Backend, Executable, FunctionExecutable, host_identity, refuse_options
 from xladiff.base.errors import Crash, Unsupported, clip
 from xladiff.base.values.types import Array, TensorType, bytes_of, from_bytes
 from xladiff.ir.literals import parse_dense
@@ -25,10 +19,10 @@ from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 from xladiff.ops.registry import collective_names
 
-_LACKING = """batch_norm_grad batch_norm_inference batch_norm_training cholesky einsum fft real_dynamic_slice
-rng rng_bit_generator set_dimension_size torch_index_select triangular_solve uniform_dequantize
-uniform_quantize"""
-_LACKING_OPS = frozenset(f"stablehlo.{name}" for name in _LACKING.split())
+_UNIMPLEMENTED_NAMES = """batch_norm_grad batch_norm_inference batch_norm_training cholesky einsum fft
+real_dynamic_slice rng rng_bit_generator set_dimension_size torch_index_select triangular_solve
+uniform_dequantize uniform_quantize"""
+_UNIMPLEMENTED = frozenset(f"stablehlo.{name}" for name in _UNIMPLEMENTED_NAMES.split())
 
 
 class InterpreterBackend(Backend):
@@ -41,8 +35,8 @@ class InterpreterBackend(Backend):
         refuse_options(spec)
         if program.custom_calls:
             raise Unsupported(f"the interpreter runs no custom calls, such as {min(program.custom_calls)}")
-        if lacking := (_LACKING_OPS | collective_names()) & program.ops.keys():
-            raise Unsupported(f"the interpreter does not implement {min(lacking)}")
+        if unimplemented := (_UNIMPLEMENTED | collective_names()) & program.ops.keys():
+            raise Unsupported(f"the interpreter does not implement {min(unimplemented)}")
         if program.elements & {"quant", "?"}:
             raise Unsupported(
                 "the interpreter takes no quantized types, and no sizes that depend on the data"
@@ -51,13 +45,13 @@ class InterpreterBackend(Backend):
             if any(type.element.kind == "complex" for type in program.inputs + program.outputs):
                 _take_and_return_parts(module, program.inputs)
             code = bindings.bytecode(module)
-        return Function(lambda inputs: _evaluate(code, inputs, program.outputs))
+        return FunctionExecutable(lambda inputs: _evaluate(code, inputs, program.outputs))
 
 
 def _part_types(type: TensorType) -> list[Any]:
-    return [bindings.mlir_type(TensorType(type.shape, type.element.part))] * (
-        2 if type.element.kind == "complex" else 1
-    )
+    """Returns the MLIR types of a complex tensor's two parts, or of any other tensor itself."""
+    part = bindings.mlir_type(TensorType(type.shape, type.element.part))
+    return [part, part] if type.element.kind == "complex" else [part]
 
 
 def _take_and_return_parts(module: Any, inputs: Sequence[TensorType]) -> None:
@@ -69,12 +63,10 @@ def _take_and_return_parts(module: Any, inputs: Sequence[TensorType]) -> None:
         return bindings.build("stablehlo.complex", [bindings.mlir_type(type)], [next(parts), next(parts)])[0]
 
     def split(value: Any) -> list[Any]:
-        part, *other = _part_types(bindings.tensor_type(value.type))
-        return (
-            [bindings.build(f"stablehlo.{op}", [part], [value])[0] for op in ("real", "imag")]
-            if other
-            else [value]
-        )
+        types = _part_types(bindings.tensor_type(value.type))
+        if len(types) == 1:
+            return [value]
+        return [bindings.build(f"stablehlo.{op}", types[:1], [value])[0] for op in ("real", "imag")]
 
     def body(arguments: Sequence[Any], inner: entry.Call) -> list[Any]:
         parts = iter(arguments)
@@ -84,14 +76,11 @@ def _take_and_return_parts(module: Any, inputs: Sequence[TensorType]) -> None:
 
 
 def _evaluate(code: bytes, inputs: Sequence[Array], types: Sequence[TensorType]) -> list[Array]:
-    parts = [
-        part
-        for array in inputs
-        for part in ((array.real, array.imag) if array.dtype.kind == "c" else [array])
-    ]
-    with bindings.context_for(
-        len(code) + sum(array.nbytes for array in inputs) + sum(type.nbytes for type in types)
-    ):
+    parts: list[Array] = []
+    for array in inputs:
+        parts += [array.real, array.imag] if array.dtype.kind == "c" else [array]
+    size = len(code) + sum(array.nbytes for array in inputs) + sum(type.nbytes for type in types)
+    with bindings.context_for(size):
         try:
             results = stablehlo.eval_module(ir.Module.parse(code), list(map(bindings.dense_attribute, parts)))
         except (ValueError, ir.MLIRError) as error:

@@ -3,6 +3,7 @@
 import re
 import subprocess
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,7 @@ _PACKAGES = "iree-base-compiler iree-base-runtime"
 class IreeBackend(Backend):
     def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
         self._runtime = require("iree.runtime", "the iree backend", _PACKAGES)
-        # The compiler runs as a program, so its large library is only looked for, never imported.
-        roots = [Path(root, "compiler") for root in require("iree", "the iree backend").__path__]
-        found = [
-            root / "_mlir_libs/iree-compile" for root in roots if (root / "_mlir_libs/iree-compile").exists()
-        ]
-        tools = None if found else require("iree.compiler.tools.binaries", "the iree backend", _PACKAGES)
-        self._compiler = Path(tools.find_tool("iree-compile")) if tools else found[0]
+        self._compiler = _find_compiler()
         self._device = self._runtime.get_device("local-task")
         self._instance = self._runtime.VmInstance()
         version = _version(self._compiler)
@@ -49,7 +44,7 @@ class IreeBackend(Backend):
         if program.elements & {"quant", "?"}:
             raise Unsupported("IREE takes no quantized types, and no sizes that depend on the data")
         flags = [f"--{name}={value}" for name, value in dict([*IREE.default_options, *spec.options]).items()]
-        done = subprocess.run([self._compiler, "-", *flags], input=_prepared(program), capture_output=True)
+        done = subprocess.run([self._compiler, "-", *flags], input=_module_text(program), capture_output=True)
         if done.returncode:
             raise _failure(done.returncode, done.stderr.decode(errors="replace"))
         return self.deserialize(done.stdout, program, spec)
@@ -62,7 +57,19 @@ class IreeBackend(Backend):
             context = runtime.VmContext(self._instance, modules=[hal, module])
         except (RuntimeError, ValueError) as error:
             raise CompileError(f"IREE could not load what it compiled: {clip(str(error), 400)}") from None
-        return _Module(runtime, self._device, context, module.lookup_function("main"), program.outputs, data)
+        return _IreeExecutable(
+            runtime, self._device, context, module.lookup_function("main"), program.outputs, data
+        )
+
+
+def _find_compiler() -> Path:
+    """The compiler runs as a program, so its large Python package is imported only as a last resort."""
+    for root in require("iree", "the iree backend").__path__:
+        if (path := Path(root, "compiler/_mlir_libs/iree-compile")).exists():
+            return path
+    return Path(
+        require("iree.compiler.tools.binaries", "the iree backend", _PACKAGES).find_tool("iree-compile")
+    )
 
 
 def _version(compiler: Path) -> str:
@@ -83,13 +90,14 @@ def _failure(status: int, printed: str) -> Exception:
 
 
 def _carrier(type: TensorType) -> TensorType:
-    """The type in which a value crosses IREE's boundary, which packs or lacks the narrow ones."""
+    """Returns the type in which a value enters or leaves IREE, whose runtime packs or lacks narrow types."""
     if type.element.name in _RUNTIME_TYPES:
         return type
     return TensorType(type.shape, element_named("ui8" if type.element.kind == "uint" else "i8"))
 
 
 def _cross(value: Any, element: Element, target: TensorType) -> Any:
+    """Converts a value of type `element` to its carrier or back, whichever `target` is."""
     if element.name in _RUNTIME_TYPES:
         return value
     if element.kind == "float" and element.bits < 8:
@@ -98,7 +106,7 @@ def _cross(value: Any, element: Element, target: TensorType) -> Any:
     return bindings.build(op, [bindings.mlir_type(target)], [value])[0]
 
 
-def _prepared(program: Program) -> bytes:
+def _module_text(program: Program) -> bytes:
     def body(arguments: Sequence[Any], inner: entry.Call) -> list[Any]:
         results = inner(
             [_cross(v, type.element, type) for v, type in zip(arguments, program.inputs, strict=True)]
@@ -110,22 +118,18 @@ def _prepared(program: Program) -> bytes:
     with as_plain_module(program) as module:
         if any(_carrier(type) != type for type in program.inputs + program.outputs):
             entry.wrap_main(module, [bindings.mlir_type(_carrier(type)) for type in program.inputs], body)
-        # Text, because IREE's MLIR is of another age than jaxlib's.
+        # IREE's MLIR is of another release than jaxlib's, and need not read its bytecode.
         return bytes(module.operation.get_asm(binary=True))
 
 
-class _Module(Executable):
-    def __init__(
-        self,
-        runtime: Any,
-        device: Any,
-        context: Any,
-        function: Any,
-        outputs: Sequence[TensorType],
-        data: bytes,
-    ) -> None:
-        self._runtime, self._device, self._context, self._function = runtime, device, context, function
-        self._outputs, self._data = outputs, data
+@dataclass(frozen=True)
+class _IreeExecutable(Executable):
+    _runtime: Any
+    _device: Any
+    _context: Any
+    _function: Any
+    _outputs: Sequence[TensorType]
+    _data: bytes
 
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
         try:
@@ -147,7 +151,7 @@ class _Module(Executable):
         return results
 
     def _arguments(self, inputs: Sequence[Array]) -> Any:
-        """Fresh copies, since IREE may write to its arguments."""
+        """Copies the inputs to the device anew, since IREE may write to its arguments."""
         runtime = self._runtime
         arguments = runtime.VmVariantList(len(inputs))
         for array in inputs:

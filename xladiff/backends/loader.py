@@ -12,7 +12,7 @@ from xladiff.model.backend import BackendSpec
 
 
 def open_backend(spec: BackendSpec, slot: int) -> Backend:
-    """Each runner is imported only when asked for, so that the gate starts quickly."""
+    """Starts the backend. Its module is imported only now, so that the gate loads no other backend."""
     profile = profile_of(spec)
     if spec.name not in BUILT_IN and spec.name not in installed_plugins():
         if spec.name not in pjrt_platforms():
@@ -27,6 +27,6 @@ def open_backend(spec: BackendSpec, slot: int) -> Backend:
 
 
 def known_names() -> list[str]:
-    """Every backend that could be asked for here by its name alone, present or not."""
+    """Returns every backend that can be asked for by its name alone, whether or not it is present."""
     plugins = [name for name in installed_plugins() if name not in BUILT_IN]
     return list(dict.fromkeys([*(profile.name for profile in STANDALONE), *pjrt_platforms(), *plugins]))

@@ -26,11 +26,11 @@ def is_backend(name: str) -> bool:
 
 
 def meant_by(name: str) -> str | None:
-    """The backend that `name` misspells. One such as `cpu2` may be a plugin that another machine has."""
+    """Returns the backend that `name` misspells. A name such as `cpu2` may be another machine's plugin."""
     known = [*BUILT_IN, *installed_plugins()]
-    near = [each for each in known if sorted(each) == sorted(name)]
+    near = [other for other in known if sorted(other) == sorted(name)]
     near += difflib.get_close_matches(name, known, n=1, cutoff=_LEAST_SIMILARITY)
-    misspelled = (each for each in near if not re.fullmatch(rf"{re.escape(each)}[-_.0-9].*", name))
+    misspelled = (other for other in near if not re.fullmatch(rf"{re.escape(other)}[-_.0-9].*", name))
     return _SYNONYMS.get(name) or next(misspelled, None)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from xladiff.backends.fingerprint import fingerprint
 from xladiff.backends.names import installed_plugins
-from xladiff.backends.protocol import Backend, Executable, Function, host_identity, signature_of
+from xladiff.backends.protocol import Backend, Executable, FunctionExecutable, host_identity, signature_of
 from xladiff.backends.registry import BUILT_IN
 from xladiff.base.errors import CompileError, Crash, Unavailable, XladiffError, clip
 from xladiff.base.values.given import as_given
@@ -28,25 +28,27 @@ class PluginBackend(Backend):
             self._plugin = point.load()()
         version = str(getattr(self._plugin, "version", point.dist.version if point.dist else "unknown"))
         stamp = fingerprint([point.module.partition(".")[0]], point.value, version)
-        host = host_identity(self._declared(profile), version, stamp)
+        host = host_identity(self._declared_profile(profile), version, stamp)
         self.identity = replace(
             host,
             device=str(getattr(self._plugin, "device", host.device)),
             architecture=str(getattr(self._plugin, "architecture", host.architecture)),
         )
 
-    def _declared(self, profile: BackendProfile) -> BackendProfile:
+    def _declared_profile(self, profile: BackendProfile) -> BackendProfile:
         family = str(getattr(self._plugin, "family", profile.family))
         return replace(
             profile,
             family=family,
             arithmetic=str(getattr(self._plugin, "arithmetic", None) or ""),
-            uses_llvm=any(kin.uses_llvm for kin in BUILT_IN.values() if kin.family == family),
+            uses_llvm=any(built_in.uses_llvm for built_in in BUILT_IN.values() if built_in.family == family),
         )
 
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         with _translated(CompileError, f"{self._name} could not compile it"):
-            compiled = self._plugin.compile(as_text(program), dict(spec.options), **self._extras(program))
+            compiled = self._plugin.compile(
+                as_text(program), dict(spec.options), **self._optional_arguments(program)
+            )
 
         def run(inputs: Sequence[Array]) -> list[Array]:
             with _translated(Crash, f"{self._name} could not run it"):
@@ -56,10 +58,10 @@ class PluginBackend(Backend):
             except XladiffError as error:
                 raise Crash(f"{self._name} ran, but its {error.message}") from None
 
-        return Function(run)
+        return FunctionExecutable(run)
 
-    def _extras(self, program: Program) -> dict[str, object]:
-        """Only a `compile` that names the signature gets it."""
+    def _optional_arguments(self, program: Program) -> dict[str, object]:
+        """A plugin's `compile` gets the signature only if it has a parameter of that name."""
         try:
             named = list(inspect.signature(self._plugin.compile).parameters)[2:]
         except ValueError:  # it is native code
@@ -69,6 +71,7 @@ class PluginBackend(Backend):
 
 @contextmanager
 def _translated(failure: type[XladiffError], what: str) -> Iterator[None]:
+    """Turns any exception of the plugin into `failure`."""
     try:
         yield
     except XladiffError:

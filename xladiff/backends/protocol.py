@@ -37,17 +37,18 @@ class Executable(ABC):
         """Must leave `inputs` as they are."""
 
     def consume(self, inputs: list[Array]) -> Sequence[Array]:
-        """The last run on these inputs. It may empty the list as it goes, so that none is held twice."""
+        """Like `run`, but it may empty the list as it goes, so that no large input is held twice."""
         return self.run(inputs)
 
     def stage(self, inputs: Sequence[Array]) -> Callable[[], object]:
-        """Put the inputs on the device. The result runs the program and waits, but copies nothing back."""
+        """Puts the inputs on the device. Returns a function that runs and waits, but copies nothing back."""
         return lambda: self.run(inputs)
 
     def cost(self) -> Cost:
         return Cost()
 
     def serialize(self) -> bytes | None:
+        """Returns bytes for the cache, which `Backend.deserialize` reads, or None if it cannot be cached."""
         return None
 
 
@@ -68,12 +69,12 @@ class Backend(ABC):
         raise NotImplementedError
 
     def passes(self, program: Program, spec: BackendSpec) -> list[str]:
-        """The names of the passes that change the program, in order, where the compiler can tell."""
+        """Returns the names of the passes that change the program, in order, if the compiler can tell."""
         return []
 
 
 @dataclass(frozen=True)
-class Function(Executable):
+class FunctionExecutable(Executable):
     call: Callable[[Sequence[Array]], Sequence[Array]]
 
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
@@ -81,13 +82,13 @@ class Function(Executable):
 
 
 def host_identity(profile: BackendProfile, version: str, fingerprint: str) -> Identity:
-    """Of a backend that runs on this machine's CPU."""
+    """Returns the identity of a backend that runs on this machine's CPU."""
     newest = stablehlo.get_current_version()
     return Identity(profile, version, cpu_name(), cpu_architecture(), fingerprint, newest)
 
 
 def signature_of(program: Program) -> dict[str, list[dict[str, Any]]]:
-    """As plugins and commands are told it. Its keys are documented."""
+    """Returns the signature in the documented form in which plugins and commands get it."""
     return {
         side: [
             {"shape": list(type.shape), "type": type.element.name, "dtype": type.element.numpy_name}

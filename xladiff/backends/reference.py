@@ -1,16 +1,12 @@
 """xladiff's own evaluation by the spec, as a backend."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from xladiff import __version__, ops, oracle
 from xladiff.backends.fingerprint import fingerprint
-from xladiff.backends.protocol import (
-    Backend,
-    Executable,
-    Function,
-    host_identity,
-    refuse_options,
-)
+from xladiff.backends.protocol import Backend, Executable, FunctionExecutable, host_identity, refuse_options
+from xladiff.base.values.types import Array
 from xladiff.mlir.forms import as_graph
 from xladiff.model.backend import BackendSpec
 from xladiff.model.profile import BackendProfile
@@ -26,10 +22,10 @@ class ReferenceBackend(Backend):
     def compile(self, program: Program, spec: BackendSpec) -> Executable:
         refuse_options(spec)
         graph = as_graph(program)
-        return Function(
-            lambda inputs: (
-                oracle.evaluate(
-                    graph, inputs, max_steps=None, keep_values=False, track_freedoms=False
-                ).outputs
-            )
-        )
+
+        def run(inputs: Sequence[Array]) -> Sequence[Array]:
+            return oracle.evaluate(
+                graph, inputs, max_steps=None, keep_values=False, track_freedoms=False
+            ).outputs
+
+        return FunctionExecutable(run)

@@ -13,7 +13,6 @@ INTERPRETER = BackendProfile(
     "interpreter",
     "xladiff.backends.interpreter:InterpreterBackend",
     title="The StableHLO interpreter",
-    family="interpreter",
     arithmetic="narrow-sums",
     follows_spec=True,
     most_work=3e7,  # about a minute
@@ -29,7 +28,6 @@ IREE = BackendProfile(
     "iree",
     "xladiff.backends.iree:IreeBackend",
     title="IREE",
-    family="iree",
     arithmetic="flush,narrow-sums",
     uses_llvm=True,
     boundary_types=(
@@ -67,7 +65,6 @@ REFERENCE = BackendProfile(
     "reference",
     "xladiff.backends.reference:ReferenceBackend",
     title="xladiff's reference",
-    family="reference",
     arithmetic="flush",
     is_reference=True,
     follows_spec=True,
@@ -76,35 +73,32 @@ COMMAND = BackendProfile(
     "command",
     "xladiff.backends.command:CommandBackend",
     title="The command",
-    family="command",
     is_external=True,
     repro_template="command",
     repro_requirement="the command",
 )
 
-# These are asked where the user names no backend. `command` and `pjrt` need a path.
+# The backends that run where the user names none. A new one goes here, unless it needs a path as `pjrt` does.
 STANDALONE = (xla.CPU, xla.CUDA, xla.TPU, INTERPRETER, IREE, REFERENCE)
 BUILT_IN = {profile.name: profile for profile in (*STANDALONE, COMMAND, xla.LIBRARY)}
-# Whose answer stands in for a golden, the most independent first.
+# The backends whose outputs can stand in for a missing golden, the most independent first.
 STAND_INS = (INTERPRETER, xla.CPU, IREE, REFERENCE)
 
 
 def profile_of(spec: BackendSpec) -> BackendProfile:
-    """As far as the spelling tells. A plugin or a PJRT library says more in `Session.profile`."""
+    """Returns what is known without starting the backend. `Session.profile` adds what it says of itself."""
     plugin = BackendProfile(
         spec.name,
         "xladiff.backends.plugins:PluginBackend",
-        title=spec.name,
-        family=spec.name,
         is_external=True,
         repro_template="plugin",
         repro_requirement="the plugin",
     )
-    return as_spelled(BUILT_IN.get(spec.name, plugin), spec)
+    return with_declared_arithmetic(BUILT_IN.get(spec.name, plugin), spec)
 
 
-def as_spelled(profile: BackendProfile, spec: BackendSpec) -> BackendProfile:
-    """What the user declares with `+arithmetic=` comes before what a backend says of itself."""
+def with_declared_arithmetic(profile: BackendProfile, spec: BackendSpec) -> BackendProfile:
+    """The `+arithmetic=` of a spelling overrides what the backend says of itself."""
     return replace(profile, arithmetic=spec.arithmetic) if spec.arithmetic else profile
 
 
@@ -120,7 +114,7 @@ def pytorch_profile(platform: str) -> BackendProfile:
 
 
 def most_workers(spec: BackendSpec) -> int | None:
-    """How many processes share its devices well, or None where that is one for each core."""
+    """Returns how many workers share the backend's devices well, or None if each core may have one."""
     per_device = profile_of(spec).workers_per_device
     if per_device is None or spec.index is not None or spec.name != xla.CUDA.name:
         return per_device
@@ -129,7 +123,7 @@ def most_workers(spec: BackendSpec) -> int | None:
 
 
 def lowering_notes(backends: Iterable[BackendSpec]) -> list[str]:
-    """A pass on another environment's jaxlib is easily taken for a safe upgrade of jax."""
+    """Returns a note for each backend in another environment, whose pass says nothing of its lowering."""
     return [
         f"{backend} compiles this very module, so how its own jax would lower the function is not compared; "
         "xladiff capture --against does that"
@@ -139,7 +133,7 @@ def lowering_notes(backends: Iterable[BackendSpec]) -> list[str]:
 
 
 def self_judging_notes(backends: Iterable[BackendSpec]) -> list[str]:
-    """For the commands in which the reference is the judge."""
+    """Returns a note for each backend that is the reference, for the commands in which that is the judge."""
     return [
         f"{backend} is compared with its own answers, so a pass there says nothing of any compiler"
         for backend in backends

@@ -13,6 +13,7 @@ from xladiff.sharding.unsharding import Unsharding, checked_unsharding
 
 
 def unsharded_program(program: Program) -> tuple[Program, Unsharding]:
+    """Returns the program for one device, and the `Unsharding` that checks and picks its outputs."""
     unsharding = checked_unsharding(as_graph(program))
     with bindings.parsed(to_text(unsharding.graph).encode()) as module:
         return to_program(module, program.label).with_compile_options(program.compile_options), unsharding

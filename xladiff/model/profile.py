@@ -11,8 +11,8 @@ class BackendProfile:
 
     name: str
     runner: str  # the `Backend` class, as "module:Class". Only a worker imports it
-    title: str  # as a bug report calls it
-    family: str  # backends of one family count as one witness
+    title: str = ""  # what a bug report calls it; by default its name
+    family: str = ""  # backends of one family count as one witness; by default its name
 
     # Arithmetic
     arithmetic: str = ""  # in the words of `backends/arithmetic.py`; empty where it is not declared
@@ -47,6 +47,10 @@ class BackendProfile:
     repro_template: str = "xladiff"  # in `report/templates/repro`; this one runs it through xladiff
     repro_requirement: str = "xladiff"  # what that script needs beside NumPy, as its heading says
     jax_extras: tuple[tuple[str, str], ...] = ()  # pip's extra of jax for it, from each release onwards
+
+    def __post_init__(self) -> None:
+        for field in ("title", "family"):
+            object.__setattr__(self, field, getattr(self, field) or self.name)
 
     @property
     def repeats(self) -> bool:

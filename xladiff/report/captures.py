@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from xladiff.backends.registry import profile_of
+from xladiff.backends.xla.profiles import reported_profile
 from xladiff.base.errors import counted, one_line
 from xladiff.cases.captures.reader import Captured
 from xladiff.checking.reruns.lifecycle import CaptureOutcome
 from xladiff.hook.calls import HELPERS_FOLDER, Call
-from xladiff.model.backend import BackendSpec
 from xladiff.model.rerun import CallResult, Rerun
 from xladiff.model.verdict import Status, Verdict
 from xladiff.report import documents, text
@@ -96,11 +95,10 @@ def _notes(outcome: CaptureOutcome) -> Iterator[str]:
         yield f"note: the cases of {names} give other bits without their callbacks, so they allow rounding"
     if varying := [call for call in kept if call.is_unrepeatable]:
         yield f"note: {_names(varying)} gave other bits when repeated, so the cases allow rounding"
-        profiles = {profile_of(BackendSpec.parse(call.setup.platform)) for call in varying}
-        if options := [
-            f"--{name}={value}" for each in profiles for name, value in each.deterministic_options
-        ]:
-            yield f"  for exact comparisons, run the command with XLA_FLAGS={shlex.quote(' '.join(options))}"
+        profiles = [reported_profile(call.setup.platform) for call in varying]
+        options = dict(option for profile in profiles for option in profile.deterministic_options)
+        if flags := " ".join(f"--{name}={value}" for name, value in options.items()):
+            yield f"  for exact comparisons, run the command with XLA_FLAGS={shlex.quote(flags)}"
 
 
 def _names(calls: Sequence[Call]) -> str:

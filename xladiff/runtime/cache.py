@@ -11,7 +11,7 @@ from xladiff.base.errors import BadInput
 from xladiff.base.files import read_bytes, write_file
 
 DEFAULT_CACHE_BYTES = 2 << 30
-_OURS = re.compile(r"[0-9a-f]{64}\.executable|\.[0-9a-f]{64}\.executable\.\w+\.draft")
+_OWN_FILE = re.compile(r"[0-9a-f]{64}\.executable|\.[0-9a-f]{64}\.executable\.\w+\.draft")
 # Bytes written by this process since it last trimmed each folder.
 _written: dict[str, int] = {}
 
@@ -34,7 +34,7 @@ class ExecutableCache:
             entry = read_bytes(self._path(key), self.limit)
         except BadInput:
             return None
-        if entry[:32] != _seal(key, entry[32:]):
+        if entry[:32] != _checksum(key, entry[32:]):
             return None
         with contextlib.suppress(OSError):
             os.utime(self._path(key))
@@ -44,7 +44,7 @@ class ExecutableCache:
         if len(data) > self.limit // 2:
             return
         with contextlib.suppress(BadInput, OSError):
-            write_file(self._path(key), _seal(key, data) + data)
+            write_file(self._path(key), _checksum(key, data) + data)
             _written[self.folder] = _written.get(self.folder, self.limit) + len(data)
             if _written[self.folder] > self.limit // 64:
                 _written[self.folder] = 0
@@ -54,11 +54,11 @@ class ExecutableCache:
         return Path(self.folder, f"{key}.executable")
 
     def _trim(self) -> None:
-        """Drop the entries that were used longest ago, leaving room for what comes before the next trim."""
+        """Drops the entries that were used longest ago, and leaves room for those before the next trim."""
         entries = []
         for entry in os.scandir(self.folder):
             with contextlib.suppress(OSError):
-                if _OURS.fullmatch(entry.name):
+                if _OWN_FILE.fullmatch(entry.name):
                     entries.append((entry.stat().st_mtime_ns, entry.stat().st_size, entry.path))
         kept = 0
         for _, size, path in sorted(entries, reverse=True):
@@ -68,7 +68,7 @@ class ExecutableCache:
                     os.unlink(path)
 
 
-def _seal(key: str, data: bytes) -> bytes:
+def _checksum(key: str, data: bytes) -> bytes:
     """The checksum covers the key too, so that an entry which was copied to another name is refused."""
     digest = hashlib.sha256(key.encode())
     digest.update(data)

@@ -1,4 +1,4 @@
-"""The same requests, answered by the worker pools of a Dask cluster. Files travel in the requests."""
+"""Sending requests to the worker pools of a Dask cluster. Modules travel in the requests."""
 
 import contextlib
 import logging
@@ -20,8 +20,8 @@ from xladiff.runtime.workers.pool import POOL, Cancelled
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 60
-# These say where this machine's devices and libraries are, and would be wrong on another.
-_OF_THE_MACHINE = re.compile(
+# Variables that say where this machine's devices and libraries are, and would be wrong on another.
+_MACHINE_SPECIFIC = re.compile(
     r"(LD|DYLD|PJRT_NAMES|NCCL_SOCKET)_|\w+_(VISIBLE_\w+|HOME|PATH|DIR|ROOT)$|JAX_PLATFORM"
 )
 
@@ -44,7 +44,9 @@ class Cluster:
         self._failure: Unavailable | None = None
         self._is_cancelled = False
         settings = compiler_settings().items()
-        self._variables = tuple((name, value) for name, value in settings if not _OF_THE_MACHINE.match(name))
+        self._variables = tuple(
+            (name, value) for name, value in settings if not _MACHINE_SPECIFIC.match(name)
+        )
         try:
             self._client = self._distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except ValueError as error:
@@ -58,7 +60,7 @@ class Cluster:
     def call(self, request: WorkerRequest, owner: object) -> Any:
         if self._failure is not None:
             raise Unavailable(self._failure.message)
-        message = encode(replace(request, arguments=tuple(map(_with_content, request.arguments))))
+        message = encode(replace(request, arguments=tuple(map(_with_module_bytes, request.arguments))))
         try:
             future = self._client.submit(relay, __version__, message, self._variables, pure=False)
             reply = decode(self._wait(future))
@@ -97,7 +99,7 @@ class Cluster:
             self._client.close(_CONNECT_SECONDS)
 
 
-def _with_content(argument: Any) -> Any:
+def _with_module_bytes(argument: Any) -> Any:
     if isinstance(argument, Source) and isinstance(argument.content, Path):
         return replace(argument, content=module_bytes(argument))
     return argument

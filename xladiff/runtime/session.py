@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
-from xladiff.backends.registry import as_spelled
+from xladiff.backends.registry import with_declared_arithmetic
 from xladiff.base.errors import Crash, Unavailable, Unsupported
 from xladiff.base.values.types import Array
 from xladiff.model.backend import CPU, BackendSpec, Identity
@@ -30,11 +30,15 @@ Result = TypeVar("Result")
 
 
 class _RequestRouter(Protocol):
+    """Takes a request to a worker: the pool of this process, or a Dask cluster."""
+
     def call(self, request: WorkerRequest, owner: object) -> Any: ...
     def cancel(self, owner: object) -> None: ...
 
 
 class _Remote:
+    """A proxy for a service in a worker. Calling any method of it sends a request."""
+
     def __init__(self, call: Callable[[str, tuple[Any, ...]], Any]) -> None:
         self._call = call
 
@@ -43,6 +47,8 @@ class _Remote:
 
 
 class Session:
+    """The workers' services, with one command's settings. The end of its block cancels what still runs."""
+
     def __init__(self, settings: Settings | None = None, backends: Iterable[BackendSpec] = ()) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         self.settings = settings or Settings()
@@ -55,7 +61,7 @@ class Session:
 
             self._router = cluster = Cluster(self.settings.scheduler, self.settings.timeout)
             self.jobs = self.settings.jobs or 2 * max(1, cluster.threads())
-        self._room = threading.Semaphore(self.jobs)
+        self._free_workers = threading.Semaphore(self.jobs)
         self._identities: dict[BackendSpec, Identity | Unavailable] = {}
         self._closed = False
 
@@ -67,7 +73,11 @@ class Session:
         self._router.cancel(self)
 
     def reader(self, backend: BackendSpec = CPU, at_most: float = math.inf) -> "ReaderService":
-        """In the backend's own worker, so that the gate imports jax once; but always with this jaxlib."""
+        """Returns the service that reads and rewrites modules. `at_most` caps its timeout.
+
+        It runs in the backend's own worker, so that the gate imports jaxlib once, unless that worker is in
+        another environment.
+        """
         # A short timeout is meant for the program, not for MLIR's first steps on a busy machine.
         timeout = min(at_most, max(self.settings.timeout, 10))
         return cast("ReaderService", self._remote(CPU if backend.python else backend, "reader", timeout))
@@ -75,6 +85,7 @@ class Session:
     def compiler(
         self, backend: BackendSpec, timeout: float | None = None, fresh: bool = False
     ) -> "CompilerService":
+        """Returns the service that runs programs. With `fresh`, each call gets a new process."""
         return cast(
             "CompilerService", self._remote(backend, "compiler", timeout or self.settings.timeout, fresh)
         )
@@ -90,7 +101,7 @@ class Session:
             request = WorkerRequest(
                 backend, service, method, arguments, timeout, self.settings.memory_limit, fresh
             )
-            with self._room:
+            with self._free_workers:
                 if self._closed:
                     raise Cancelled
                 return self._router.call(request, self)
@@ -98,7 +109,7 @@ class Session:
         return _Remote(call)
 
     def identity(self, backend: BackendSpec) -> Identity:
-        """Raises `Unavailable` for a backend that is absent."""
+        """Starts the backend, and returns what it says of itself. Raises `Unavailable` if it is absent."""
         key = backend.bare
         if key not in self._identities:
             try:
@@ -112,7 +123,7 @@ class Session:
 
     def _identify(self, backend: BackendSpec) -> Identity:
         identity = self.compiler(backend, max(self.settings.timeout, 1)).identity()
-        profile = as_spelled(identity.profile, backend)
+        profile = with_declared_arithmetic(identity.profile, backend)
         if profile.is_external or backend.arithmetic:
             from xladiff.backends.arithmetic import parse_arithmetic
 
@@ -120,19 +131,17 @@ class Session:
         return replace(identity, profile=profile)
 
     def profile(self, backend: BackendSpec) -> BackendProfile:
-        """With what a plugin or a PJRT library says once it has started."""
+        """Returns the profile with what a plugin or a PJRT library declares once it has started."""
         return self.identity(backend).profile
 
     def load(self, source: Source, backend: BackendSpec = CPU, with_lines: bool = False) -> Program:
         return spill_code(self.reader(backend).load(source, backend.name, with_lines))
 
     def portable(self, program: Program, backend: BackendSpec) -> Program:
-        """The program as `backend`'s worker can read it."""
-        return (
-            self.reader().as_artifact(program, self.identity(backend).stablehlo)
-            if backend.python
-            else program
-        )
+        """Returns the program in a form that the backend's jaxlib reads, which may be of another release."""
+        if backend.python is None:
+            return program
+        return self.reader().as_artifact(program, self.identity(backend).stablehlo)
 
     def run(
         self,
@@ -156,10 +165,10 @@ class Session:
             raise
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
-        """Results in the order in which they finish. Items are drawn only as they are needed."""
+        """Does the work in threads, and yields results as they finish. Items are drawn only as needed."""
         remaining = iter(items)
         # One thread more than workers, so that none waits while the parent reads files and compares.
-        width = self.jobs + (self.jobs > 1)
+        width = self.jobs + 1 if self.jobs > 1 else 1
         threads = ThreadPoolExecutor(width)
         try:
             pending = {threads.submit(work, item) for item in islice(remaining, width)}
@@ -171,5 +180,6 @@ class Session:
             threads.shutdown(wait=False, cancel_futures=True)
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Like `each`, but returns the results in the order of the items."""
         results = dict(self.each(lambda pair: (pair[0], work(pair[1])), enumerate(items)))
         return [results[index] for index in range(len(results))]

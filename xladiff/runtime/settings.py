@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from xladiff.backends.fingerprint import usable_cores
 from xladiff.backends.registry import most_workers
 from xladiff.base.errors import BadInput, clip
 from xladiff.model.backend import BackendSpec
@@ -47,6 +48,5 @@ class Settings:
 
 
 def default_jobs(backends: Iterable[BackendSpec]) -> int:
-    """One for each core, but no more than the accelerators share well."""
-    jobs = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min([jobs, *filter(None, map(most_workers, backends))])
+    """Returns one job for each core, but no more than the accelerators share well."""
+    return min([usable_cores(), *filter(None, map(most_workers, backends))])

@@ -23,31 +23,33 @@ class _SpillFile:
         self._mapping: Callable[[], mmap.mmap | None] = lambda: None
 
     def view(self) -> memoryview:
-        """One mapping serves a whole message, and ends with it."""
+        """Maps the file. The mapping is shared while any view of it lives, and is then closed."""
         mapping = self._mapping() or mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ)
         self._mapping = weakref.ref(mapping)
         return memoryview(mapping)
 
 
 class _Spilled:
-    """Arrives in a worker as `build(data, *arguments)`."""
+    """Data in a spill file. Unpickled in a worker, it becomes `build(data, *arguments)`."""
 
     def __init__(
         self, spill: _SpillFile, data: bytes | memoryview, build: Callable[..., Any], *arguments: Any
     ) -> None:
         self._spill, self._build, self._arguments = spill, build, arguments
-        self._start, self._size = spill.file.tell(), spill.file.write(data)
+        start = spill.file.tell()
+        self._span = slice(start, start + spill.file.write(data))
         spill.file.flush()
 
     def restored(self) -> Any:
-        return self._build(self._spill.view()[self._start : self._start + self._size], *self._arguments)
+        return self._build(self._spill.view()[self._span], *self._arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        data = pickle.PickleBuffer(self._spill.view()[self._start : self._start + self._size])
+        data = pickle.PickleBuffer(self._spill.view()[self._span])
         return self._build, (data, *self._arguments)
 
 
 def spill_code(program: Program) -> Program:
+    """Returns a program whose code, if it is large, can only be sent to a worker."""
     if len(program.code) not in _WORTHWHILE_BYTES:
         return program
     try:
@@ -57,21 +59,23 @@ def spill_code(program: Program) -> Program:
 
 
 def spill_inputs(arrays: Sequence[Array]) -> tuple[Array, ...]:
-    """What comes back is good only for a worker, or for `restored_inputs`."""
-    large = {id(each) for each in arrays if each.nbytes >= _LEAST_ARRAY_BYTES and each.flags.c_contiguous}
-    if sum(each.nbytes for each in arrays if id(each) in large) not in _WORTHWHILE_BYTES:
+    """Returns stand-ins for large arrays. They can only be sent to a worker, or to `restored_inputs`."""
+    large = [
+        at
+        for at, array in enumerate(arrays)
+        if array.nbytes >= _LEAST_ARRAY_BYTES and array.flags.c_contiguous
+    ]
+    if sum(arrays[at].nbytes for at in large) not in _WORTHWHILE_BYTES:
         return tuple(arrays)
+    spilled: list[Any] = list(arrays)
     try:
         spill = _SpillFile()
-        return tuple(
-            cast(Array, _Spilled(spill, bytes_of(each).data, from_bytes, TensorType.of(each)))
-            if id(each) in large
-            else each
-            for each in arrays
-        )
+        for at in large:
+            spilled[at] = _Spilled(spill, bytes_of(arrays[at]).data, from_bytes, TensorType.of(arrays[at]))
     except OSError:
         return tuple(arrays)
+    return tuple(spilled)
 
 
 def restored_inputs(arrays: Sequence[Array | _Spilled]) -> tuple[Array, ...]:
-    return tuple(each.restored() if isinstance(each, _Spilled) else each for each in arrays)
+    return tuple(array.restored() if isinstance(array, _Spilled) else array for array in arrays)

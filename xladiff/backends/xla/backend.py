@@ -1,9 +1,9 @@
 """XLA through PJRT: on the CPU, on any platform that jax can see, or in a library of its own."""
 
+import os
 import re
 import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from xladiff.backends.protocol import Backend, Executable
@@ -18,6 +18,7 @@ from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
 from xladiff.model.profile import BackendProfile
 from xladiff.model.program import Program
 
+# How the targets of custom calls start that exist on only one platform.
 _PLATFORM_CALLS = {
     "cpu": r"lapack_|blas_",
     "cuda": r"cu(solver|sparse|hybrid|blas|dnn|_)|__cu(blas|dnn)",
@@ -25,7 +26,7 @@ _PLATFORM_CALLS = {
 }
 # XLA has these built in. The code of any other custom call is registered when jax is imported.
 _BUILT_IN_CALLS = re.compile(r"Sharding$|SPMD|xla\.sdy\.|mhlo\.|LayoutConstraint$")
-_DUMP_NAME = re.compile(r"\.([0-9]{4})\..*?\.after_(.+)\.before_.*\.txt")
+_DUMP_NAME = re.compile(r"\.(?P<number>[0-9]{4})\..*?\.after_(?P<name>.+)\.before_.*\.txt")
 
 
 class XlaBackend(Backend):
@@ -53,29 +54,24 @@ class XlaBackend(Backend):
     def passes(self, program: Program, spec: BackendSpec) -> list[str]:
         with tempfile.TemporaryDirectory(prefix="xladiff-") as folder:
             self.compile(program, spec.with_options(("xla_dump_to", folder), ("xla_dump_hlo_pass_re", ".*")))
-            dumps = sorted(
-                filter(None, (_DUMP_NAME.search(path.name) for path in Path(folder).iterdir())), key=_step
-            )
-        return list(dict.fromkeys(dump[2] for dump in dumps if dump[2] != "pipeline-start"))
+            dumps = filter(None, map(_DUMP_NAME.search, os.listdir(folder)))
+        names = (dump["name"] for dump in sorted(dumps, key=lambda dump: dump["number"]))
+        return list(dict.fromkeys(name for name in names if name != "pipeline-start"))
 
     def _prepare(self, program: Program, spec: BackendSpec) -> tuple[Sequence[Any], Any]:
-        """The devices and the compile options."""
+        """Registers the program's custom calls, and returns its devices and compile options."""
         platform = self._devices.platform
         for target in sorted(program.custom_calls):
-            homes = [home for home, pattern in _PLATFORM_CALLS.items() if re.match(pattern, target)]
-            if homes and platform not in homes:
-                raise Unsupported(f"the custom call {target} exists only on {homes[0]}")
-            if homes and spec.path:
+            owners = [owner for owner, pattern in _PLATFORM_CALLS.items() if re.match(pattern, target)]
+            if owners and platform not in owners:
+                raise Unsupported(f"the custom call {target} exists only on {owners[0]}")
+            if owners and spec.path:
                 raise Unsupported(f"the custom call {target} is a part of jax, and not of a PJRT library")
             if platform == "cpu" and not _BUILT_IN_CALLS.match(target):
-                pjrt.register_cpu_custom_calls(with_lapack=bool(homes), with_sparse="_sparse_" in target)
+                pjrt.register_cpu_custom_calls(with_lapack=bool(owners), with_sparse="_sparse_" in target)
             elif re.match("(cu|hip)hybrid_", target):
                 pjrt.initialize_hybrid_calls()
         devices = self._devices.take(program.devices)
         own = [option for option in spec.options if option not in spec.create_options]
         overrides = dict([*program.compile_options, *own])
         return devices, compile_options(devices, program.replicas, not program.uses_gspmd, overrides)
-
-
-def _step(dump: re.Match[str]) -> str:
-    return dump[1]

@@ -19,22 +19,24 @@ from xladiff.model.profile import BackendProfile
 
 MAX_VIRTUAL_DEVICES = 1024
 
-# A client for each count, since its threads depend on that, and sums on its threads.
+# Each count of devices gets its own client, since the count sets the threads, and so the order of sums.
 _virtual_devices = lru_cache(maxsize=4)(pjrt.cpu_devices)
 
 
 class Devices:
     def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
-        """`slot` spreads the workers of a backend with no device number over like devices."""
+        """If the spelling has no device number, the workers' slots are spread over devices of one kind."""
         present = _present_devices(spec, profile)
         self._spec, self._present = spec, present
         if (spec.index or 0) >= len(present):
             raise Unavailable(f"{spec.bare} is absent: {self._inventory()}")
         first = present[spec.index or 0]
-        self._alike = [each for each in present[spec.index or 0 :] if each.device_kind == first.device_kind]
+        self._alike = [
+            other for other in present[spec.index or 0 :] if other.device_kind == first.device_kind
+        ]
         self._one = self._alike[slot % len(self._alike)] if spec.index is None else first
         self.platform: str = first.client._raw_platform if spec.path else spec.name
-        self.identity = self._identify(profiles.of_library(self.platform) if spec.path else profile)
+        self.identity = self._identify(profiles.reported_profile(self.platform) if spec.path else profile)
 
     def take(self, count: int) -> Sequence[Any]:
         if count == 1:
@@ -64,7 +66,7 @@ class Devices:
         version = jaxlib.version.__version__
         packages = ["jaxlib"] if spec.name == "cpu" else ["jaxlib", "jax_plugins", "libtpu", "nvidia"]
         facts = (version, device.client.platform_version, name, architecture, repr(spec.create_options))
-        stamp = fingerprint(packages, *facts, files=[_library(spec.path)] if spec.path else [])
+        stamp = fingerprint(packages, *facts, files=[_library_path(spec.path)] if spec.path else [])
         newest = stablehlo.get_current_version()
         return Identity(profile, version, name, architecture, stamp, newest, len(self._present), device.id)
 
@@ -74,39 +76,45 @@ def _present_devices(spec: BackendSpec, profile: BackendProfile) -> list[Any]:
         count = os.environ.get("JAX_NUM_CPU_DEVICES", "")
         return pjrt.cpu_devices(int(count) if count.isdecimal() else None)
     if profile.jax_platform:
-        return _of_platform(profile.jax_platform)
+        return _platform_devices(profile.jax_platform)
     if spec.path is None:
         raise Unavailable("pjrt needs the path of a library", "write it as pjrt@/path/to/plugin.so")
-    return _of_library(spec, spec.path)
+    return _library_devices(spec, spec.path)
 
 
-def _of_platform(platform: str) -> list[Any]:
-    hint = f'it needs the device, its driver and the extra "{platform}"' * (platform in ("cuda", "tpu"))
+def _platform_devices(platform: str) -> list[Any]:
+    hint = (
+        f'it needs the device, its driver and the extra "{platform}"' if platform in ("cuda", "tpu") else ""
+    )
     if not has_pjrt_plugins():
         raise Unavailable(f"{platform} is absent: jax has no plugin for it", hint)
     try:
         return pjrt.platform_devices(platform)
     except (RuntimeError, AssertionError) as error:
-        reason = re.sub(r"\(set JAX_PLATFORMS.*", "", _words(error)).strip() or "jax found no such device"
+        reason = (
+            re.sub(r"\(set JAX_PLATFORMS.*", "", _error_text(error)).strip() or "jax found no such device"
+        )
         raise Unavailable(f"{platform} is absent: {clip(reason, 300)}", hint) from None
 
 
-def _library(path: str) -> Path:
+def _library_path(path: str) -> Path:
     return Path(os.path.expanduser(path)).absolute()
 
 
-def _of_library(spec: BackendSpec, path: str) -> list[Any]:
-    if not _library(path).is_file():
-        raise Unavailable(f"the PJRT library {path} is {'no file' if _library(path).exists() else 'missing'}")
+def _library_devices(spec: BackendSpec, path: str) -> list[Any]:
+    if not _library_path(path).is_file():
+        raise Unavailable(
+            f"the PJRT library {path} is {'no file' if _library_path(path).exists() else 'missing'}"
+        )
     options = {name: create_value(text) for name, text in spec.create_options}
     try:
-        return pjrt.library_devices(str(_library(path)), options)
+        return pjrt.library_devices(str(_library_path(path)), options)
     except (RuntimeError, ValueError, TypeError) as error:
-        words = clip(_words(error), 400)
+        words = clip(_error_text(error), 400)
         if "GetPjrtApi" in words:
             raise Unavailable(f"{path} is no PJRT library: it does not export GetPjrtApi") from None
         raise Unavailable(f"the PJRT library {path} did not start: {words}") from None
 
 
-def _words(error: Exception) -> str:
+def _error_text(error: Exception) -> str:
     return " ".join(str(error).split())

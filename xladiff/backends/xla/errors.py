@@ -1,4 +1,4 @@
-"""XLA's exceptions as answers."""
+"""Turning XLA's exceptions into xladiff's errors."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ _BAD_OPTION = re.compile(r"No such compile option.*|While setting option.*")
 
 @contextmanager
 def translated(failure: type[XladiffError], label: str) -> Iterator[None]:
+    """Raises `BadInput` where the module or an option is at fault, and otherwise `failure`."""
     try:
         yield
     except (RuntimeError, ValueError, TypeError, IndexError) as error:

@@ -32,7 +32,7 @@ class XlaExecutable(Executable):
     def consume(self, inputs: list[Array]) -> Sequence[Array]:
         with translated(Crash, self._label), pjrt.without_importing_jax():
             buffers = pjrt.execute(self._loaded, self._put(inputs))
-            shards = [list(map(pjrt.fetch, each)) for each in buffers]
+            shards = [list(map(pjrt.fetch, output)) for output in buffers]
         return self._join(shards) if self._outputs else [only for (only,) in shards]
 
     def stage(self, inputs: Sequence[Array]) -> Callable[[], object]:
@@ -40,7 +40,7 @@ class XlaExecutable(Executable):
             arguments = self._put(list(inputs))
         loaded = self._loaded
         return lambda: [
-            buffer.block_until_ready() for each in pjrt.execute(loaded, arguments) for buffer in each
+            buffer.block_until_ready() for output in pjrt.execute(loaded, arguments) for buffer in output
         ]
 
     def cost(self) -> Cost:
@@ -63,6 +63,7 @@ class XlaExecutable(Executable):
             return None
 
     def _put(self, inputs: list[Array]) -> list[Any]:
+        """Moves the inputs to the devices, and empties the list."""
         arguments = []
         while inputs:
             array = inputs.pop()
@@ -73,7 +74,7 @@ class XlaExecutable(Executable):
         return arguments[::-1]
 
     def _put_shard(self, shard: Array, device: Any, index: int) -> Any:
-        """XLA would read a buffer of another layout as if it had the right one. So, like jax, copy it."""
+        """XLA would misread a buffer of another layout than it expects. So, as in jax, that is copied."""
         buffer = pjrt.put(shard, device)
         if self._layouts is None or str(buffer._pjrt_layout) == str(self._layouts[index]):
             return buffer
@@ -88,20 +89,23 @@ class XlaExecutable(Executable):
         for index, (placement, parts) in enumerate(pairs):
             for first, other in placement.unequal_copies(parts):
                 numbers = self._devices[first].id, self._devices[other].id
-                others = [each.join(held, [other]) for each, held in pairs]
+                others = [output.join(copies, preferred=[other]) for output, copies in pairs]
                 return UnequalCopies(outputs, others, Disagreement(index, placement.describe(other), numbers))
         return outputs
 
 
-def _placements(program: Program, types: Sequence[TensorType], ask: Callable[[], Any]) -> list[Placement]:
-    shardings = (types and program.partitions > 1 and ask()) or [None] * len(types)
+def _placements(
+    program: Program, types: Sequence[TensorType], get_shardings: Callable[[], Any]
+) -> list[Placement]:
+    shardings = get_shardings() if types and program.partitions > 1 else None
     return [
         Placement.of(type, sharding, program.partitions, program.replicas)
-        for type, sharding in zip(types, shardings, strict=True)
+        for type, sharding in zip(types, shardings or [None] * len(types), strict=True)
     ]
 
 
 def _copier(type: TensorType, layout: str, device: Any) -> Any:
+    """Compiles a program that copies its argument into the given layout."""
     result = f'{type.mlir} {{mhlo.layout_mode = "{layout}"}}'
     text = f"func.func @main(%a: {type.mlir}) -> ({result}) {{ return %a : {type.mlir} }}"
     return device.client.compile_and_load(text, [device], compile_options([device], 1, True, {}))

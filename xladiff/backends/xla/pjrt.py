@@ -28,7 +28,7 @@ class _Aval(NamedTuple):
 
 
 def compile_and_load(code: bytes, devices: Sequence[Any], options: Any) -> Any:
-    """jaxlib's first array imports ml_dtypes, which can take a second. That is done while XLA compiles."""
+    """Also imports ml_dtypes while XLA compiles. jaxlib needs it for its first array, and it is slow."""
     if "ml_dtypes" in sys.modules:
         return devices[0].client.compile_and_load(code, devices, options)
     # The import holds Python's lock, so it must start after the compile has let go of that.
@@ -41,7 +41,7 @@ def compile_and_load(code: bytes, devices: Sequence[Any], options: Any) -> Any:
 
 
 def cpu_devices(count: int | None) -> list[Any]:
-    """Of a new client. With no count, it has as many as XLA_FLAGS says."""
+    """Returns the devices of a new client. With no count, it has as many as XLA_FLAGS says."""
     return list(xla_client.make_cpu_client(num_devices=count).devices())
 
 
@@ -71,7 +71,7 @@ def register_cpu_custom_calls(with_lapack: bool, with_sparse: bool) -> None:
 
 
 def initialize_hybrid_calls() -> None:
-    """These GPU calls run LAPACK on the host. jax sets them up when it lowers one, and else they crash."""
+    """Sets up the GPU calls that run LAPACK on the host, as jax does when it lowers one, or they crash."""
     from jaxlib import gpu_solver
 
     gpu_solver.initialize_hybrid_kernels()
@@ -99,7 +99,7 @@ def default_options(assignment: Array) -> Any:
 
 @contextmanager
 def without_importing_jax() -> Iterator[None]:
-    """jaxlib tries to import jax whenever it makes an array, and does as well if that fails."""
+    """jaxlib tries to import jax whenever it makes an array. That is slow, and it works as well without."""
     hidden = [] if "jax" in sys.modules else ["jax", "jax.core", "jax._src.sharding_impls"]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
@@ -110,18 +110,18 @@ def without_importing_jax() -> Iterator[None]:
 
 
 def put(array: Array, device: Any) -> Any:
-    """A buffer that XLA owns: it can be donated, and a miscompiled program cannot write to `array`."""
+    """Copies to a buffer that XLA owns: it can be donated, and wrong code cannot write to `array`."""
     array = np.asarray(array, order="C")
     sharding = _jax.GSPMDSharding([device], HloSharding.replicate())
     aval = _Aval(array.shape, array.dtype)
     buffer = _jax.batched_device_put(aval, sharding, [array], [device], force_copy=True, enable_x64=True)
     buffer.block_until_ready()
-    _jax.collect_garbage()  # which lets go of `array`
+    _jax.collect_garbage()  # drops jaxlib's reference to `array`
     return buffer
 
 
 def as_argument(buffers: Sequence[Any], like: Array, devices: Sequence[Any]) -> Any:
-    """One buffer for each device, each of the type of `like`. Running asks no more of the sharding."""
+    """Joins one buffer for each device into an argument. XLA reads only the devices from its sharding."""
     if len(buffers) == 1:
         return buffers[0]
     sharding = _jax.GSPMDSharding(list(devices), HloSharding.replicate())
@@ -129,7 +129,7 @@ def as_argument(buffers: Sequence[Any], like: Array, devices: Sequence[Any]) -> 
 
 
 def execute(loaded: Any, arguments: Sequence[Any]) -> list[list[Any]]:
-    """For each output, the buffer of each device."""
+    """Returns, for each output, the buffer of each device."""
     return list(loaded.execute_sharded(arguments).disassemble_into_single_device_arrays())
 
 

@@ -7,7 +7,7 @@ from xladiff.model.profile import BackendProfile
 
 
 def of_platform(name: str) -> BackendProfile:
-    """What holds for any platform of XLA, also for one that xladiff does not know."""
+    """Returns what holds for any platform of XLA, also for one that xladiff does not know."""
     return BackendProfile(
         name,
         "xladiff.backends.xla.backend:XlaBackend",
@@ -89,11 +89,14 @@ TPU = replace(
         xla_allow_excess_precision=false
     """),
 )
-# Its platform is known only once it has started.
+# A PJRT library that is named by its path. Its platform is known only once it has started.
 LIBRARY = replace(of_platform("pjrt"), jax_platform=None)
 
 
-def of_library(platform: str) -> BackendProfile:
-    """That of the platform which a started library reports. It has the devices that it has."""
+def reported_profile(platform: str) -> BackendProfile:
+    """Returns the profile of the platform that a PJRT library or a captured program reports.
+
+    Such a platform has only the devices that it reports, and so no virtual ones.
+    """
     known = next((profile for profile in (CPU, CUDA, TPU) if profile.name == platform), of_platform(platform))
     return replace(known, has_virtual_devices=False)

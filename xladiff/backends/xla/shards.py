@@ -1,5 +1,7 @@
 """Which part of a whole array each device holds."""
 
+import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +18,7 @@ Corner = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Placement:
-    """All shards have one shape, so those at the end of an axis that does not divide are padded."""
+    """Where the shards of one array lie. All have one shape, so those at an uneven end are padded."""
 
     whole: TensorType  # with a leading axis for the replicas, even if there is one
     shard: tuple[int, ...]
@@ -24,15 +26,13 @@ class Placement:
 
     @staticmethod
     def of(type: TensorType, sharding: Any, partitions: int, replicas: int) -> "Placement":
-        shape = type.shape[replicas > 1 :]
+        shape = type.shape[1:] if replicas > 1 else type.shape
         counts, tiles = _tiles(sharding, len(shape), partitions)
         shard = tuple(-(-size // count) for size, count in zip(shape, counts, strict=True))
-        corners = tuple(
-            None if tile is None else (replica, *(at * size for at, size in zip(tile, shard, strict=True)))
-            for replica in range(replicas)
-            for tile in tiles
-        )
-        return Placement(TensorType((replicas, *shape), type.element), shard, corners)
+        corners: list[Corner | None] = []
+        for replica, tile in itertools.product(range(replicas), tiles):
+            corners.append(None if tile is None else (replica, *map(operator.mul, tile, shard)))
+        return Placement(TensorType((replicas, *shape), type.element), shard, tuple(corners))
 
     def split(self, array: Array) -> Iterator[Array]:
         whole = array.reshape(self.whole.shape)
@@ -44,35 +44,39 @@ class Placement:
                 part = padded
             yield part
 
-    def join(self, shards: Sequence[Array], first: Sequence[int] = ()) -> Array:
-        """Where devices hold copies, that of the lowest number counts, or that of a device in `first`."""
+    def join(self, shards: Sequence[Array], preferred: Sequence[int] = ()) -> Array:
+        """Of several copies of a shard, it takes that of a `preferred` device, or else of the lowest."""
         whole = np.empty(self.whole.shape, shards[0].dtype)
-        sources = {self.corners[device]: device for device in (*reversed(range(len(shards))), *first)}
+        sources = {self.corners[device]: device for device in (*reversed(range(len(shards))), *preferred)}
         for corner, device in sources.items():
             if corner is not None:
-                whole[self._region(corner)] = self._held(shards, device)
+                whole[self._region(corner)] = self._unpadded(shards, device)
         return whole if len(whole) > 1 else whole[0, ...]
 
     def unequal_copies(self, shards: Sequence[Array]) -> Iterator[tuple[int, int]]:
-        """The first device that holds a shard, with each later one whose copy has other bits."""
+        """Yields pairs of devices: the first that holds a shard, and a later one whose copy differs."""
         first: dict[Corner, int] = {}
         for device, corner in enumerate(self.corners):
             other = device if corner is None else first.setdefault(corner, device)
-            if other != device and not identical([self._held(shards, other)], [self._held(shards, device)]):
+            if other != device and not identical(
+                [self._unpadded(shards, other)], [self._unpadded(shards, device)]
+            ):
                 yield other, device
 
     def describe(self, device: int) -> str:
-        """The shard of a device, as an index into the array that the user sees."""
+        """Returns a device's shard as an index into the user's array, as in `[0:4, 0:8]`."""
         replica, *slices, _ = self._region(self.corners[device] or ())
         words = [f"{part.start}:{part.stop}" for part in slices]
-        return f"[{', '.join([str(replica)] * (self.whole.shape[0] > 1) + words)}]"
+        if self.whole.shape[0] > 1:
+            words.insert(0, str(replica))
+        return f"[{', '.join(words)}]"
 
     def _region(self, corner: Corner) -> tuple[Any, ...]:
         spans = zip(corner[1:], self.shard, self.whole.shape[1:], strict=True)
         return corner[0], *(slice(min(at, end), min(at + size, end)) for at, size, end in spans), ...
 
-    def _held(self, shards: Sequence[Array], device: int) -> Array:
-        """Without its padding, which may hold anything."""
+    def _unpadded(self, shards: Sequence[Array], device: int) -> Array:
+        """Returns a device's shard without its padding, which may hold anything."""
         if shards[device].shape != self.shard:
             raise Crash(f"device {device} gave a shard of {shards[device].shape}, and not of {self.shard}")
         slices = self._region(self.corners[device] or ())[1:-1]
@@ -84,7 +88,7 @@ def _leading(shape: Sequence[int]) -> tuple[Any, ...]:
 
 
 def _tiles(proto: Any, rank: int, partitions: int) -> tuple[Sequence[int], list[Corner | None]]:
-    """Into how many tiles each axis is cut, and which tile each partition has."""
+    """Returns into how many tiles each axis is cut, and which tile each partition has."""
     origin = (0,) * rank
     sharding = HloSharding.replicate() if proto is None else HloSharding.from_proto(proto)
     sharding = HloSharding.v3_to_v2_sharding(sharding)

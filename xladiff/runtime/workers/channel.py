@@ -18,7 +18,7 @@ from xladiff.model.backend import BackendSpec
 
 # A worker prints this before each step, so that its log tells where it died.
 STAGE_MARK = "\0stage:"
-# And this before what long work reports of its progress, which the parent reads while it waits.
+# A worker prints this before each report of progress, which the parent reads from the log while it waits.
 PROGRESS_MARK = "\0progress:"
 # Both sides walk a program by recursion, with several frames for each of up to 500 nested regions.
 RECURSION_LIMIT = 10_000
@@ -60,6 +60,8 @@ def decode(data: bytes) -> Any:
 
 
 class _Stream(io.RawIOBase):
+    """A socket as a file for pickle. It has a deadline, and calls `watch` each `interval` while it waits."""
+
     def __init__(self, connection: socket.socket) -> None:
         self.connection = connection
         self.deadline: float | None = None
@@ -83,10 +85,10 @@ class _Stream(io.RawIOBase):
         return memoryview(data).nbytes
 
     def _set_timeout(self, at_most: float | None) -> None:
-        left = None if self.deadline is None else self.deadline - time.monotonic()
-        if left is not None and left <= 0:
+        remaining = None if self.deadline is None else self.deadline - time.monotonic()
+        if remaining is not None and remaining <= 0:
             raise TimeoutError
-        self.connection.settimeout(min(filter(None, (left, at_most)), default=None))
+        self.connection.settimeout(min(filter(None, (remaining, at_most)), default=None))
 
 
 class Channel:
@@ -95,7 +97,7 @@ class Channel:
         self._reader = io.BufferedReader(self._stream, 1 << 16)
 
     def limit(self, seconds: float, watch: Callable[[], None], interval: float) -> None:
-        """Raise TimeoutError after `seconds` from now, and call `watch` each `interval` while waiting."""
+        """From now, raises TimeoutError after `seconds`, and calls `watch` each `interval` while waiting."""
         self._stream.deadline = time.monotonic() + seconds
         self._stream.watch, self._stream.interval = watch, interval
 

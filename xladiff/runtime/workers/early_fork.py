@@ -1,4 +1,4 @@
-"""A forkserver that is a fork of the command, so that Python and NumPy start once for the two of them."""
+"""A forkserver that is a fork of the command, so that Python and NumPy start only once for both."""
 
 import fcntl
 import importlib
@@ -14,11 +14,12 @@ _NEEDED_BY_BOTH = ("xladiff.runtime.workers.channel", "xladiff.base.compare.outp
 
 
 class EarlyFork:
-    """What a forkserver needs of `Popen`. It must be made before this process has a thread."""
+    """Has the part of `Popen`'s interface that `Forkserver` uses. It must be made before any thread."""
 
     def __init__(
         self, control: int, lifeline: int, log: int, unwanted: Sequence[int], defaults: Mapping[str, str]
     ) -> None:
+        """`unwanted` are the descriptors that the fork closes, and `defaults` go into its environment."""
         for module in _NEEDED_BY_BOTH:
             importlib.import_module(module)
         self.returncode: int | None = None

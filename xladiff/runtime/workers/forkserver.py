@@ -1,4 +1,4 @@
-"""The parent's handle on a fork server. It needs no NumPy, so it can start before any slow import."""
+"""The parent's handle on a forkserver. It needs no NumPy, so it can start before any slow import."""
 
 import contextlib
 import fcntl
@@ -16,7 +16,7 @@ from xladiff.runtime.workers import forkserver_main
 from xladiff.runtime.workers.early_fork import EarlyFork
 from xladiff.runtime.workers.forkserver_main import BECOME, END, FORK, REPLY, REQUEST
 
-Variables = tuple[tuple[str, str], ...]  # of the environment, over those of this process
+Variables = tuple[tuple[str, str], ...]  # environment variables, which override those of this process
 
 _ENVIRONMENT = {
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
@@ -42,7 +42,7 @@ class Log:
 
 
 class ForkserverLost(Exception):
-    """It was killed from outside, and another may do."""
+    """The forkserver was killed from outside. A new one may work."""
 
 
 class Forkserver:
@@ -51,7 +51,7 @@ class Forkserver:
         self.python, self.in_place, self._ready = python or sys.executable, in_place, False
         self._log = Log()
         self._control, theirs = socket.socketpair()
-        lifeline, held = os.pipe()
+        lifeline, held = os.pipe()  # the forkserver dies when `held` closes, however this process ends
         self._lifeline = os.fdopen(held, "wb")
         self._process: subprocess.Popen[bytes] | EarlyFork
         try:
@@ -72,9 +72,11 @@ class Forkserver:
     def _spawn(
         self, python: str | None, control: int, lifeline: int, variables: Variables
     ) -> "subprocess.Popen[bytes]":
-        # Another environment must not see this one's PYTHONPATH. This one sees what the parent sees.
-        flags = ["-E"] if python else ["-I"] * sys.flags.isolated
-        search_path = [] if python else [os.path.abspath(entry) for entry in sys.path]
+        # Another environment must not see this one's PYTHONPATH. This one gets the parent's path.
+        flags, search_path = ["-E"], []
+        if python is None:
+            flags = ["-I"] if sys.flags.isolated else []
+            search_path = [os.path.abspath(entry) for entry in sys.path]
         arguments = [forkserver_main.__file__, str(control), str(lifeline), *search_path]
         return subprocess.Popen(
             [_interpreter(self.python), *flags, "-P", *arguments],
@@ -91,6 +93,7 @@ class Forkserver:
         return not (self._ready and (self.in_place or self._process.poll() is not None))
 
     def start_worker(self, channel: socket.socket, log: Log, timeout: float) -> int:
+        """Returns the pid of a new worker that serves `channel`."""
         try:
             pid = self._ask(
                 BECOME if self.in_place else FORK, 0, [channel.fileno(), log.file.fileno()], timeout
@@ -108,7 +111,7 @@ class Forkserver:
         return pid
 
     def end_worker(self, pid: int) -> int:
-        """Kill it and all that it started, and give its exit status."""
+        """Kills a worker and all that it started, and returns its exit status."""
         if not self.in_place:
             with contextlib.suppress(OSError):
                 return self._ask(END, pid, [], _SECONDS_TO_END)
@@ -123,7 +126,7 @@ class Forkserver:
         return int(REPLY.unpack(reply)[0])
 
     def stop(self) -> int:
-        """End it and its workers. Any thread may call this."""
+        """Ends the forkserver and its workers, and returns its exit status. Any thread may call this."""
         with contextlib.suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)
         if self._ready and not self.in_place:
@@ -155,12 +158,13 @@ _started_early: list[Forkserver] = []
 
 
 def start_early(in_place: bool) -> None:
-    """Let a forkserver import jaxlib while the parent is importing its own modules and reading files."""
+    """Starts a forkserver, which imports jaxlib while the parent imports its own modules and reads files."""
     with contextlib.suppress(Unavailable, OSError):
         _started_early.append(Forkserver(None, in_place))
 
 
 def take_forkserver(python: str | None, variables: Variables = ()) -> Forkserver:
+    """Returns the forkserver that was started early, if that fits, and otherwise a new one."""
     if python is None and not variables:
         with contextlib.suppress(IndexError):
             return _started_early.pop()

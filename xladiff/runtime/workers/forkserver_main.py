@@ -1,7 +1,7 @@
 """The program of a forkserver: it imports jaxlib once, then forks a worker whenever it is asked.
 
-A worker that crashes is so replaced in milliseconds. It is run by path, also by the Python of an
-environment without xladiff, so it imports nothing of the package until it has set that up.
+A worker that crashes is thus replaced in milliseconds. This file is run by its path, perhaps by a Python
+that lacks xladiff, so it imports nothing of the package before `find_package`.
 """
 
 import contextlib
@@ -17,6 +17,7 @@ import struct
 import sys
 import threading
 
+# The requests: fork a worker, become the only worker, and end a worker. The reply is a pid or an exit status.
 FORK, BECOME, END = b"F", b"B", b"E"
 REQUEST, REPLY = struct.Struct("<cq"), struct.Struct("<q")
 
@@ -59,7 +60,7 @@ def import_modules(for_many_workers: bool) -> None:
     gc.enable()
 
 
-def work(channel: int, log: int) -> None:
+def become_worker(channel: int, log: int) -> None:
     try:
         for stream in (1, 2):
             os.dup2(log, stream)
@@ -69,7 +70,7 @@ def work(channel: int, log: int) -> None:
         os._exit(70)
 
 
-def fork(control: socket.socket, lifelines: dict[int, int], descriptors: list[int]) -> int:
+def fork_worker(control: socket.socket, lifelines: dict[int, int], descriptors: list[int]) -> int:
     lifeline, held = os.pipe()
     pid = os.fork()
     if pid == 0:
@@ -77,14 +78,14 @@ def fork(control: socket.socket, lifelines: dict[int, int], descriptors: list[in
         for descriptor in (held, control.detach(), *lifelines.values()):
             os.close(descriptor)
         die_with(lifeline)
-        work(*descriptors)
+        become_worker(*descriptors)
     for descriptor in (lifeline, *descriptors):
         os.close(descriptor)
     lifelines[pid] = held
     return pid
 
 
-def end(pid: int, lifelines: dict[int, int]) -> int:
+def end_worker(pid: int, lifelines: dict[int, int]) -> int:
     for kill in (os.killpg, os.kill):
         with contextlib.suppress(OSError):
             kill(pid, signal.SIGKILL)
@@ -102,11 +103,15 @@ def serve(control: socket.socket) -> None:
             command, pid = REQUEST.unpack(request)
             if command == BECOME:
                 control.sendall(REPLY.pack(os.getpid()))
-                work(*descriptors)
-            answer = fork(control, lifelines, descriptors) if command == FORK else end(pid, lifelines)
+                become_worker(*descriptors)
+            answer = (
+                fork_worker(control, lifelines, descriptors)
+                if command == FORK
+                else end_worker(pid, lifelines)
+            )
             control.sendall(REPLY.pack(answer))
     for pid in list(lifelines):
-        end(pid, lifelines)
+        end_worker(pid, lifelines)
 
 
 def start(control: int, lifeline: int, for_many_workers: bool) -> None:

@@ -9,13 +9,13 @@ def resident_bytes(pid: int) -> int:
 
 
 def peak_bytes(pid: int) -> int:
-    """The most that it ever held, or what it holds now with the programs that it runs."""
+    """Returns the process's own peak, or what it holds now together with its children, if that is more."""
     children = map(int, _read(f"/proc/{pid}/task/{pid}/children").split())
     return max(_status_field(pid, "VmHWM"), sum(map(resident_bytes, [pid, *children])))
 
 
 def available_bytes() -> int:
-    """What the machine, or the container's limit, has left."""
+    """Returns the machine's free memory, capped by the container's limit."""
     found = re.search(r"MemAvailable:\s*([0-9]+) kB", _read("/proc/meminfo"))
     limit = _read("/sys/fs/cgroup/memory.max").strip()
     free = int(found[1]) << 10 if found else 0

@@ -27,7 +27,7 @@ class Cancelled(Exception):
 
 
 class WorkerSlot:
-    """Does one thing at a time. Each backend has its own worker, so none can corrupt another's memory."""
+    """Serves one request at a time. Each backend has its own worker, so none can corrupt another's memory."""
 
     def __init__(self, number: int, variables: Variables = ()) -> None:
         self.number, self.variables = number, variables
@@ -66,7 +66,7 @@ class WorkerSlot:
         return self._workers[key]
 
     def _end_worker_in_place(self) -> None:
-        """It has run its command's one program, and the reference can use the memory."""
+        """The gate's worker has run its one program by now, and the reference can use the memory."""
         if None in self._forkservers and self._forkservers[None].in_place:
             for worker in self._workers.values():
                 worker.end()
@@ -90,12 +90,12 @@ class WorkerSlot:
     def _retire(self, python: str | None) -> None:
         forkserver = self._forkservers.pop(python, None)
         if forkserver is not None and forkserver.in_place:
-            self._retired.append(forkserver)  # it may still be at work, as a worker
+            self._retired.append(forkserver)  # it has become a worker, which may still be in use
         elif forkserver is not None:
             forkserver.close()
 
     def abort(self) -> None:
-        """Kill every process, from any thread."""
+        """Kills all its processes. Any thread may call this."""
         with self._lock:
             self.aborted = True
             for forkserver in (*self._forkservers.values(), *self._retired):
@@ -111,20 +111,22 @@ class WorkerSlot:
 
 class Pool:
     def __init__(self) -> None:
-        self._forget()
+        self._reset()
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._lock = threading.Lock()
         self._idle: list[WorkerSlot] = []
         self._busy: dict[WorkerSlot, object] = {}
-        self._surroundings: object = None
+        self._inherited: object = None
 
     def call(self, request: WorkerRequest, owner: object, variables: Variables = ()) -> Any:
+        """Serves the request in an idle slot, or in a new one. `owner` is what `cancel` goes by."""
         with self._lock:
             taken = {slot.number for slot in (*self._idle, *self._busy)}
             slot = self._idle.pop() if self._idle else WorkerSlot(next(n for n in count() if n not in taken))
-            stale = None if slot.variables == variables else slot
-            slot = slot if stale is None else WorkerSlot(slot.number, variables)
+            stale = None
+            if slot.variables != variables:
+                stale, slot = slot, WorkerSlot(slot.number, variables)
             self._busy[slot] = owner
         try:
             if stale is not None:
@@ -139,19 +141,19 @@ class Pool:
                 slot.close()
 
     def cancel(self, owner: object | None = None) -> None:
-        """Give up the calls of one owner, or of all."""
+        """Gives up the calls of one owner, or of all."""
         with self._lock:
             for slot, holder in self._busy.items():
                 if owner in (None, holder):
                     slot.abort()
 
     def refresh(self) -> None:
-        """Workers inherit their surroundings, so those that started in others must go."""
+        """Ends the idle workers if the environment, `sys.path` or working directory has changed."""
         variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-        surroundings = variables, list(sys.path), os.getcwd()
-        if self._surroundings not in (None, surroundings):
+        inherited = variables, list(sys.path), os.getcwd()
+        if self._inherited not in (None, inherited):
             self._close_idle()
-        self._surroundings = surroundings
+        self._inherited = inherited
 
     def close(self) -> None:
         self.cancel()
@@ -168,4 +170,4 @@ class Pool:
 POOL = Pool()
 atexit.register(POOL.close)
 # A forked child must not talk to its parent's workers.
-os.register_at_fork(after_in_child=POOL._forget)
+os.register_at_fork(after_in_child=POOL._reset)

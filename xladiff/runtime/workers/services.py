@@ -27,11 +27,14 @@ from xladiff.runtime.workers.channel import STAGE_MARK
 
 Result = TypeVar("Result")
 
-_MOST_KEPT = 4  # executables
-_LARGEST_KEPT = 1 << 20  # bytes of a module. A larger one holds weights, and goes before the next compile
+_MOST_KEPT_EXECUTABLES = 4
+_LARGEST_KEPT_MODULE = (
+    1 << 20
+)  # a larger one holds weights, so its executable is freed before the next compile
 
 
 def announce(stage: str) -> None:
+    """Writes the worker's next step to its log, so that a crash or a timeout can be placed."""
     os.write(2, f"\n{STAGE_MARK}{stage}\n".encode())
 
 
@@ -49,7 +52,7 @@ class ReaderService:
 
     @staticmethod
     def apply(function: Callable[..., Result], *arguments: Any) -> Result:
-        """Heavy work in NumPy, which then has the worker's limits of time and memory."""
+        """Calls a function in the worker, so that heavy work in NumPy has limits of time and memory."""
         announce("evaluating")
         return function(*arguments)
 
@@ -67,7 +70,7 @@ class ReaderService:
 
 
 class CompilerService:
-    """One backend's device."""
+    """Compiles and runs programs on one backend."""
 
     def __init__(self) -> None:
         self._opened: Backend | Unavailable = Unavailable("the backend was not opened")
@@ -111,7 +114,7 @@ class CompilerService:
         iterations: int | None,
         seconds: float,
     ) -> Timing:
-        """With no number of iterations, run for about `seconds`, and at least ten times."""
+        """Times `iterations` runs, or else runs for about `seconds` and at least ten times."""
         started = time.perf_counter()
         executable = self._compile(program, spec)
         compile_seconds = time.perf_counter() - started
@@ -142,11 +145,11 @@ class CompilerService:
     def _compile(self, program: Program, spec: BackendSpec) -> Executable:
         announce("compiling")
         program = _readable(program, spec)
-        is_plain = spec.eager or not self._backend.identity.profile.partitions
-        if is_plain:
+        takes_partitioning = self._backend.identity.profile.partitions and not spec.eager
+        if not takes_partitioning:
             program = boundary.without_donation_and_layouts(program)
-        is_for_one = is_plain or spec.unsharded
-        if is_for_one and (program.devices > 1 or not collective_names().isdisjoint(program.ops)):
+        on_one_device = spec.unsharded or not takes_partitioning
+        if on_one_device and (program.devices > 1 or not collective_names().isdisjoint(program.ops)):
             from xladiff.backends.unsharded import UnshardedExecutable
 
             return UnshardedExecutable(program, lambda whole: self._compile_whole(whole, spec))
@@ -162,6 +165,7 @@ class CompilerService:
     def _executable(
         self, program: Program, spec: BackendSpec, cache: ExecutableCache | None
     ) -> tuple[Executable, bool]:
+        """Returns the executable, and whether it came from the cache on disk."""
         identity = self._backend.identity
         facts = (
             program.digest,
@@ -177,8 +181,8 @@ class CompilerService:
         # Trials of one program come one after another, and an audit runs its few parts in turn.
         if key in self._recent:
             return self._recent[key], False
-        kept = list(self._recent.items())[-_MOST_KEPT + 1 :] if self._is_last_small else []
-        self._recent, self._is_last_small = dict(kept), len(program.code) < _LARGEST_KEPT
+        kept = list(self._recent.items())[-_MOST_KEPT_EXECUTABLES + 1 :] if self._is_last_small else []
+        self._recent, self._is_last_small = dict(kept), len(program.code) < _LARGEST_KEPT_MODULE
         if cache is not None and (data := cache.get(key)) is not None:
             announce("loading a cached executable")
             with contextlib.suppress(Exception):
@@ -191,16 +195,17 @@ class CompilerService:
 
 
 def _as_run(outputs: Sequence[Array], repeats: Iterable[Sequence[Array]]) -> Run:
-    for each in chain([outputs], repeats):
-        if isinstance(each, UnequalCopies):
-            return Run(tuple(each), tuple(each.others), disagreement=each.where)
-        if each is not outputs and not identical(each, outputs):
-            return Run(tuple(outputs), tuple(each))
+    """Stops at the first run whose devices disagree, or whose outputs are not those of the first."""
+    for again in chain([outputs], repeats):
+        if isinstance(again, UnequalCopies):
+            return Run(tuple(again), tuple(again.others), disagreement=again.where)
+        if again is not outputs and not identical(again, outputs):
+            return Run(tuple(outputs), tuple(again))
     return Run(tuple(outputs))
 
 
 def _steps(executable: Executable, inputs: Sequence[Array]) -> Iterator[Callable[[], object]]:
-    """Runs to be timed. Inputs that were donated are staged again, before the clock starts."""
+    """Yields runs to be timed. Inputs that were donated are staged again, before the clock starts."""
     step = executable.stage(inputs)
     while True:
         yield step
@@ -209,4 +214,5 @@ def _steps(executable: Executable, inputs: Sequence[Array]) -> Iterator[Callable
 
 
 def _readable(program: Program, spec: BackendSpec) -> Program:
+    """Undoes `Session.portable`."""
     return forms.from_artifact(program) if spec.python else program

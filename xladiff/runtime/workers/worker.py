@@ -14,22 +14,22 @@ from xladiff.runtime.workers.channel import PROGRESS_MARK, STAGE_MARK, Channel, 
 from xladiff.runtime.workers.forkserver import Forkserver, Log
 
 # Starting jax or a device is not the case's doing, so it gets this long on top of the timeout.
-START_SECONDS = 20
+_START_SECONDS = 20
 _SECONDS_BETWEEN_MEMORY_CHECKS, _SECONDS_BETWEEN_REPORTS = 0.02, 1.0
 _CALLS_BETWEEN_GROWTH_CHECKS = 100
 _MOST_GROWTH = 256 << 20
 # After a minute, XLA's CPU ends its own process over a collective that does not complete.
 _STUCK_COLLECTIVE = re.compile(r"(?:waiting|Termination timeout) for `([a-z -]+)RendezvousKey")
 _PROGRESS_LINE = re.compile(f"\n?{PROGRESS_MARK}(.*)\n")
-_GIVEN_UP = "Termination timeout for"
-_MORE_PATIENCE = "XLA_FLAGS=--xla_cpu_collective_call_terminate_timeout_seconds=N gives it longer"
+_COLLECTIVE_TIMED_OUT = "Termination timeout for"
+_COLLECTIVE_HINT = "XLA_FLAGS=--xla_cpu_collective_call_terminate_timeout_seconds=N gives it longer"
 
 
 class NeverTaken(Exception):
     """The worker died before it read the request, which is therefore not to blame."""
 
 
-class _OverLimit(Exception):
+class _OverMemoryLimit(Exception):
     pass
 
 
@@ -39,7 +39,7 @@ class _LastStage:
 
     stage: str  # empty if it has not begun on the request
     progress: str
-    printed: str  # by the compiler
+    printed: str  # what the compiler printed during that step
 
     @staticmethod
     def of(log: str) -> "_LastStage":
@@ -56,9 +56,9 @@ class Worker:
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         self._opened = False
-        self._calls = self._settled_bytes = 0
+        self._calls = self._baseline_bytes = 0
         try:
-            self.pid = forkserver.start_worker(theirs, self._log, timeout + START_SECONDS)
+            self.pid = forkserver.start_worker(theirs, self._log, timeout + _START_SECONDS)
         except BaseException:
             self._release()
             raise
@@ -79,7 +79,7 @@ class Worker:
 
     def _open(self, request: WorkerRequest) -> None:
         arguments = (request.backend, self._slot)
-        timeout = request.timeout + START_SECONDS
+        timeout = request.timeout + _START_SECONDS
         try:
             reply = self._exchange(replace(request, method="open", arguments=arguments, timeout=timeout))
         except (Crash, Timeout) as error:
@@ -96,7 +96,7 @@ class Worker:
         def watch() -> None:
             nonlocal next_report
             if request.memory_limit and memory.peak_bytes(self.pid) > request.memory_limit:
-                raise _OverLimit
+                raise _OverMemoryLimit
             if time.monotonic() >= next_report:
                 next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
                 log = _LastStage.of(self._log.read())
@@ -109,7 +109,7 @@ class Worker:
             self._channel.send(request)
             reply = self._channel.receive()
             watch()
-        except (_OverLimit, OSError, EOFError) as error:
+        except (_OverMemoryLimit, OSError, EOFError) as error:
             raise self._failure(request, error) from None
         except BaseException:
             self.end()  # half a message may be left in the socket
@@ -117,6 +117,7 @@ class Worker:
         return reply
 
     def _failure(self, request: WorkerRequest, error: Exception) -> Exception:
+        """Ends the worker after a failed exchange, and returns the error that describes what happened."""
         self.alive = False
         status = self._forkserver.end_worker(self.pid)
         log = _LastStage.of(self._log.read())
@@ -126,13 +127,13 @@ class Worker:
         words = f": {said}" if (said := crash_message(printed)) else ""
         if stuck := _STUCK_COLLECTIVE.search(printed):
             words = f": not every device reached the {stuck[1].strip()}"
-        if _GIVEN_UP in printed:
-            return Timeout(f"{who} gave up waiting while {stage}{words}", _MORE_PATIENCE)
+        if _COLLECTIVE_TIMED_OUT in printed:
+            return Timeout(f"{who} gave up waiting while {stage}{words}", _COLLECTIVE_HINT)
         if isinstance(error, TimeoutError):
             return Timeout(
                 f"{who} was still {stage} after {request.timeout:g} s{words}", "--timeout gives it longer"
             )
-        if isinstance(error, _OverLimit):
+        if isinstance(error, _OverMemoryLimit):
             return Crash(
                 f"{who} went over the memory limit of {(request.memory_limit or 0) >> 20:,} MiB while {stage}"
             )
@@ -140,12 +141,12 @@ class Worker:
         return crash if log.stage else NeverTaken(crash)
 
     def _retire_if_grown(self) -> None:
-        """Compilers leak. A new worker is cheap."""
+        """Compilers leak memory, and a new worker is cheap."""
         self._calls += 1
         if self._calls % _CALLS_BETWEEN_GROWTH_CHECKS == 0:
             held = memory.resident_bytes(self.pid)
-            self._settled_bytes = self._settled_bytes or held
-            if held > self._settled_bytes + _MOST_GROWTH:
+            self._baseline_bytes = self._baseline_bytes or held
+            if held > self._baseline_bytes + _MOST_GROWTH:
                 self.end()
 
     def end(self) -> None:

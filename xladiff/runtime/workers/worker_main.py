@@ -16,7 +16,7 @@ from xladiff.runtime.workers.services import CompilerService, ReaderService, ann
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 
-# In the forkserver, and so at the time when the libraries were loaded.
+# This runs on import, in the forkserver, so that the stamps are those of the libraries that it loaded.
 library_stamps("jaxlib")
 use_generic_ops()
 
