@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             signal.signal(number, stop)
     try:
         status = _run(words)
-        # Fuzz and reduce answer a signal with what they have. For the gate, Python's cleanup is time lost.
+        # `fuzz` and `reduce` return results even after a signal. The gate skips Python's cleanup for speed.
         if received or words[:1] == ["check"]:
             _leave_at_once(status)
     except KeyboardInterrupt:
@@ -43,36 +43,38 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 def _run(words: list[str]) -> int:
     try:
         gc.disable()  # a tenth of the time of an import is the collector's
-        if (
-            len(words) > 1
-            and words[0] not in ("capture", "verify")
-            and {"--help", "-h", "--scheduler"}.isdisjoint(words)
-        ):
+        needs_worker = len(words) > 1 and words[0] not in ("capture", "verify")
+        if needs_worker and {"--help", "-h", "--scheduler"}.isdisjoint(words):
             in_place = words[0] in _WITH_ONE_WORKER
-            # It can take longer than all the rest. After the fork, each side would pay for it in turn.
+            # This import is slow, and after the fork both processes would pay for it, one after the other.
             if in_place and re.search(_MAY_NEED_ML_DTYPES, " ".join(words)):
                 importlib.import_module("ml_dtypes")
             start_early(in_place=in_place)
-        from xladiff.cli.app import run
+        from xladiff.cli.app import invoke
 
         gc.freeze()
         gc.enable()
-        return run(words)
+        return invoke(words)
     except ImportError as error:
         package = str(error.name).partition(".")[0]
         sys.stderr.write(f"error: xladiff needs the package {package}\n  pip install {package}\n")
         return _NO_VERDICT
     finally:
-        close_unused()
+        _end_workers()
+
+
+def _end_workers() -> None:
+    close_unused()
+    if pool := getattr(sys.modules.get("xladiff.runtime.workers.pool"), "POOL", None):
+        pool.close()
 
 
 def _leave_at_once(status: int, message: str = "") -> NoReturn:
     """A normal exit would wait for the threads that are still comparing or searching."""
     for number in _STOPPING:
         signal.signal(number, signal.SIG_IGN)
-    if pool := getattr(sys.modules.get("xladiff.runtime.workers.pool"), "POOL", None):
-        pool.close()
-    with contextlib.suppress(AttributeError, OSError, ValueError):  # a closed stream is None
+    _end_workers()
+    with contextlib.suppress(AttributeError, OSError, ValueError):  # a stream is None if it was closed
         sys.stdout.flush()
         sys.stderr.write(message)
     os._exit(status)

@@ -3,14 +3,13 @@
 import fnmatch
 import os
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from xladiff.api.arguments import tolerance_of
+from xladiff.api.arguments import loosened, tolerance_of
 from xladiff.base.errors import BadInput, one_line
 from xladiff.cases.case_file import case_file_in
 from xladiff.cases.discovery import Found, discover, may_hold_cases
@@ -26,12 +25,14 @@ _PROPERTY = "xladiff-backend"
 
 
 class Collection:
+    """The plugin that collects cases. It is registered only if `--xladiff-backend` is given."""
+
     def __init__(self, config: pytest.Config) -> None:
         timeout = config.getoption("xladiff_timeout")
         try:
             self.backends = parse_backends(config.getoption("xladiff_backend"))
             seconds = default_timeout() if timeout is None else parse_seconds(timeout, "--xladiff-timeout")
-            self.allowed = tolerance_of(0, 0, 0, config.getoption("xladiff_allow") or ())
+            self.allowed = tolerance_of(allow=config.getoption("xladiff_allow") or ())
         except BadInput as error:
             raise pytest.UsageError(str(error)) from None
         self.settings = Settings(seconds, jobs=1)
@@ -47,11 +48,8 @@ class Collection:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """As in a sweep, a backend that skipped every case has checked nothing."""
-        if (
-            not all(self._has_run.values())
-            and not session.exitstatus
-            and not hasattr(session.config, "workerinput")
-        ):
+        is_xdist_worker = hasattr(session.config, "workerinput")
+        if not all(self._has_run.values()) and not session.exitstatus and not is_xdist_worker:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
@@ -74,7 +72,7 @@ class Collection:
 
     @cached_property
     def _cases(self) -> dict[Path, list[Found]]:
-        """What a sweep of pytest's arguments finds, by file."""
+        """The cases that a sweep of pytest's arguments would find, by their files."""
         here = self._config.invocation_params.dir
         named = [Path(os.path.relpath(here / word.partition("::")[0])) for word in self._config.args]
         roots = [path for path in named if path.is_dir() or (path.is_file() and may_hold_cases(path))]
@@ -85,7 +83,7 @@ class Collection:
         return by_file
 
     def _is_ignored(self, path: Path, session: pytest.Session) -> bool:
-        """Only what the command line or a conftest.py leaves out by name."""
+        """Whether the command line or a conftest.py leaves the path out. pytest's defaults do not count."""
         options = (self._config.getoption(name) or () for name in ("ignore", "ignore_glob"))
         names, globs = ([os.path.abspath(word) for word in words] for words in options)
         places = list(map(str, (path, *path.parents)))
@@ -134,21 +132,17 @@ class CaseItem(pytest.Item):
         self.user_properties.append((_PROPERTY, str(backend)))
 
     def runtest(self) -> None:
-        with Session(self.collection.settings) as session:
-            (verdict,) = Sweep(session, [self.backend]).run([self._case()], lambda _: True)
+        case, collection = self.case, self.collection
+        if isinstance(case, Case):
+            case = loosened(case, collection.allowed, collection.exact)
+        with Session(collection.settings) as session:
+            (verdict,) = Sweep(session, [self.backend]).run([case], lambda _: True)
         if verdict.fails_sweep:
             pytest.fail(text.printable("\n".join(text.describe(verdict))), pytrace=False)
         if verdict.xfail == "expected":
             pytest.xfail(text.printable(verdict.hint or verdict.message))
         if not verdict.passed:
             pytest.skip(text.printable(f"{verdict.status}: {verdict.message}"))
-
-    def _case(self) -> Found:
-        case = self.case
-        if not isinstance(case, Case):
-            return case
-        tolerance = case.tolerance | self.collection.allowed
-        return replace(case, tolerance=tolerance, ignore_tolerances=self.collection.exact)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         name = self.path.parent.name if self.path.suffix == ".toml" else self.path.name

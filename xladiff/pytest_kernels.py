@@ -21,7 +21,7 @@ def items_for(parent: pytest.Collector, name: str, registration: Registration) -
     for job in jobs:
         types = "-".join(map(str, job.types.values()))
         yield KernelItem.from_parent(
-            parent, name=name + f"[{types}]" * bool(types), job=job, line=registration.line
+            parent, name=f"{name}[{types}]" if types else name, job=job, line=registration.line
         )
 
 

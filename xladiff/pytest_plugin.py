@@ -42,7 +42,7 @@ def xladiff_golden(request: pytest.FixtureRequest) -> Callable[..., None]:
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    """It runs only after a test that passed. From the fixture's teardown, a failure would be an error."""
+    """Runs after a test that passed. In the fixture's teardown, a failure would count as an error."""
     __tracebackhide__ = True
     if _AFTER_TEST in item.stash:
         item.stash[_AFTER_TEST]()
@@ -56,16 +56,17 @@ def pytest_pycollect_makeitem(
     registry = sys.modules.get("xladiff.kernels.registry")
     if registry is None or not isinstance(collector, pytest.Module):
         return None
-    found = registry.registrations_of(obj)
-    if not (
-        found := [each for each in found if each.module == collector.obj.__name__ or name.startswith("test")]
-    ):
+    kernels = registry.registrations_of(obj)
+    if not name.startswith("test"):
+        kernels = [kernel for kernel in kernels if kernel.module == collector.obj.__name__]
+    if not kernels:
         return None
     from xladiff.pytest_kernels import items_for
 
-    return [
-        item for each in found for item in items_for(collector, name if len(found) == 1 else each.name, each)
-    ]
+    items: list[pytest.Item] = []
+    for kernel in kernels:
+        items += items_for(collector, name if len(kernels) == 1 else kernel.name, kernel)
+    return items
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -16,8 +16,7 @@ from hypothesis import strategies as st
 from tests.support import python, table_of, write, xladiff
 from xladiff.base.compare.outputs import identical
 from xladiff.base.errors import BadInput
-from xladiff.base.values.snapshots import read_snapshot
-from xladiff.cases.dumps import FLAGS
+from xladiff.base.values.specs import read_spec
 
 KINDS = {
     "optimized": {"xla_dump_hlo_snapshots": True, "xla_dump_hlo_as_proto": True},
@@ -81,7 +80,7 @@ def test_every_type_keeps_its_bits(kind, tmp_path):
     arrays += [np.zeros((0, 2), np.float32), np.array(7, np.int16)]
     (snapshot,) = dump(tmp_path, KINDS[kind], lambda *arrays: arrays, arrays, keep_unused=True)
     for golden in {False, kind == "optimized"}:
-        assert identical([given.array for given in read_snapshot(snapshot, golden)], arrays)
+        assert identical([given.array for given in read_spec(snapshot.name, tmp_path, golden=golden)], arrays)
 
 
 @pytest.mark.slow
@@ -90,7 +89,10 @@ def test_the_flags_that_a_message_names_give_a_corpus(tmp_path):
 x = np.arange(6, dtype=np.int32)
 jax.jit(lambda a: a + np.arange(600).reshape(100, 6))(x).block_until_ready()
 jax.jit(lambda a: a * 2, donate_argnums=0)(jax.device_put(x)).block_until_ready()"""
-    flags = FLAGS.partition("=")[2].strip('"').replace("DIR", str(tmp_path))
+    write(tmp_path / "bare/module_0001.jit_f.before_optimizations.txt", "HloModule jit_f")
+    hint = xladiff("sweep", tmp_path / "bare", "--json").result["hint"]
+    shutil.rmtree(tmp_path / "bare")
+    flags = re.search('XLA_FLAGS="(.*?)"', hint)[1].replace("DIR", str(tmp_path))
     assert python("-c", script, env=os.environ | {"XLA_FLAGS": flags, "JAX_PLATFORMS": "cpu"}).status == 0
     outcome = xladiff("sweep", tmp_path, "--json")
     assert (outcome.status, outcome.statuses) == (0, ["exact", "exact"])
@@ -159,6 +161,6 @@ def test_a_damaged_snapshot_is_read_or_refused(dumps, kind, from_end, patch):
     data, damaged = next((dumps / kind).glob("*snapshot*")).read_bytes(), dumps / "damaged.pb"
     damaged.write_bytes(data[:-from_end] + patch + data[-from_end:][1:])
     try:
-        assert all(given.array.size <= WEIGHTS.size for given in read_snapshot(damaged, golden=False))
+        assert all(given.array.size <= WEIGHTS.size for given in read_spec(damaged.name, dumps, golden=False))
     except BadInput as error:
         assert "snapshot" in error.message or "limit" in error.message

@@ -173,8 +173,8 @@ def test_the_script_runs_isolated_from_a_bare_copy(add, tmp_path):
 def test_the_parent_imports_nothing_optional(add):
     words = ["check", "cpu", str(add), "main", *ONES, "--", "4xi32=2"]
     script = f"""import sys
-from xladiff.cli.app import run
-assert run({words}) == 0 and run(["--help"]) == 0
+from xladiff.cli.app import invoke
+assert invoke({words}) == 0 and invoke(["--help"]) == 0
 print(sorted({{"jax", "jaxlib", "rich", "jinja2", "safetensors", "distributed"}} & set(sys.modules)))"""
     assert python("-c", script, cwd=ROOT).out.splitlines()[-1] == "[]"
 

@@ -97,20 +97,19 @@ def test_an_update_leaves_shared_files_alone(add, tmp_path):
     assert np.fromfile(case / table_of(case)["expected"][0].partition("@")[2], "<i4").tolist() == [6] * 4
 
 
-def test_an_update_keeps_comments(tmp_path):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_an_update_keeps_comments_line_ends_and_other_keys(tmp_path, line_end):
     write(tmp_path / "model.mlir", binary("add"))
     text = '# first\ninputs = ["4xi32=2", "4xi32=4"]  # second\n[provenance]\nby = "me"\n'
     text += '\n# third\n[xfail]\ntpu = "why"\n'
-    write(tmp_path / "case.toml", text.replace("\n", "\r\n"))
+    (tmp_path / "case.toml").write_bytes(text.replace("\n", line_end).encode())
     for _ in range(2):
         assert xladiff("record", "--update", tmp_path, *BOTH).status == 0
-        assert all(
-            f"# {word}" in (tmp_path / "case.toml").read_text() for word in ("first", "second", "third")
-        )
-        assert (
-            table_of(tmp_path)["xfail"] == {"tpu": "why"}
-            and b"# first\r\n" in (tmp_path / "case.toml").read_bytes()
-        )
+        written, table = (tmp_path / "case.toml").read_bytes().decode(), table_of(tmp_path)
+        assert all(f"# {word}{line_end}" in written for word in ("first", "second", "third"))
+        assert written.count("\r") == written.count("\n") * (line_end == "\r\n")
+        assert sorted(table) == ["expected", "inputs", "provenance", "xfail"]
+        assert (table["inputs"], table["xfail"]) == (["4xi32=2", "4xi32=4"], {"tpu": "why"})
     assert xladiff("sweep", tmp_path).status == 0
 
 

@@ -6,13 +6,12 @@ import signal
 import pytest
 
 from tests.support import add_case, started, xladiff
-from xladiff.cli import console
 
 pytestmark = [pytest.mark.usefixtures("_faulty_backend"), pytest.mark.slow]
 
 
 def test_what_a_worker_reports_shows_with_its_case_and_is_not_taken_for_a_message(tmp_path, monkeypatch):
-    monkeypatch.setattr(console, "_SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("xladiff.cli.console._SECONDS_BETWEEN_LINES", 0)  # or the test would take 10 s
     outcome = xladiff("sweep", add_case(tmp_path), "-bfaulty+fault=hang", "--timeout", 1.5, "--json")
     assert f"{tmp_path}: step 1 of 2\n" in outcome.err
     assert outcome.result["message"] == "faulty was still running after 1.5 s"

@@ -1,4 +1,4 @@
-"""The keywords that the public functions share."""
+"""From the keywords of the public functions to xladiff's own types. The commands' options come here too."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -17,16 +17,21 @@ Folder = str | os.PathLike[str]
 Sizes = Mapping[str, int | list[int]]
 
 
-def tolerance_of(ulp: int, atol: float, rtol: float, allow: Words) -> Tolerance:
-    words = [word.strip() for word in allow.split(",")] if isinstance(allow, str) else allow or ()
+def tolerance_of(ulp: int = 0, atol: float = 0.0, rtol: float = 0.0, allow: Words = ()) -> Tolerance:
+    """Each string of `allow` may hold several words, with commas between."""
+    lists = [allow] if isinstance(allow, str) else allow or ()
+    words = [word.strip().lower() for listed in lists for word in str(listed).split(",")]
     return Tolerance(ulp, atol, rtol, tuple(words))
 
 
-def loosened(case: Case, ulp: int, atol: float, rtol: float, allow: Words) -> Case:
-    return replace(case, tolerance=case.tolerance | tolerance_of(ulp, atol, rtol, allow))
+def loosened(case: Case, tolerance: Tolerance, exact: bool = False) -> Case:
+    """Returns the case with a further tolerance, or with `exact` set to ignore every tolerance."""
+    return replace(
+        case, tolerance=case.tolerance | tolerance, ignore_tolerances=case.ignore_tolerances or exact
+    )
 
 
-def settings_of(timeout: float | None, memory_limit: int | None, jobs: int | None) -> Settings:
+def settings_of(timeout: float | None, memory_limit: int | None = None, jobs: int | None = None) -> Settings:
     return Settings(
         default_timeout() if timeout is None else parse_seconds(timeout, "timeout"),
         None if jobs is None else positive(jobs, "jobs"),

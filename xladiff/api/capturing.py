@@ -16,7 +16,7 @@ _running: list[Plan] = []
 
 
 class Capture(Report):
-    """It is filled in when the `with` block ends."""
+    """The result of `capture`. Its attributes are filled in when the `with` block ends."""
 
     def __init__(self) -> None:
         self.cases: tuple[Path, ...] = ()
@@ -60,15 +60,13 @@ def capture(
         one_op,
         stop_at_nan,
     )
-    tolerance, settings = tolerance_of(ulp, atol, rtol, allow), settings_of(timeout, None, None)
-    folders = (None if folder is None else path_of(folder, "a capture") for folder in (output, against))
+    tolerance, settings = tolerance_of(ulp, atol, rtol, allow), settings_of(timeout)
+    folder, earlier = (None if path is None else path_of(path, "a capture") for path in (output, against))
     limit = None if disk_limit is None else positive(disk_limit, "disk_limit")
     if _running:
         raise BadInput(f"the calls of this process are being captured already, in {_running[0].folder}")
     outcome = Capture()
-    with capturing(
-        CaptureRequest(next(folders), next(folders), choice, limit, force, tolerance, settings)
-    ) as run:
+    with capturing(CaptureRequest(folder, earlier, choice, limit, force, tolerance, settings)) as run:
         status = 1  # unless the block ends without an exception
         try:
             with _intercepting(run.plan):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from xladiff.api.arguments import Sizes, Words, generation_of, loosened, positive, settings_of
+from xladiff.api.arguments import Sizes, Words, generation_of, loosened, positive, settings_of, tolerance_of
 from xladiff.api.results import CheckResult, DiffResult
 from xladiff.base.errors import BadInput
 from xladiff.cases.functions.programs import Subject, case_of
@@ -45,7 +45,7 @@ def check(
     """
     spec = BackendSpec.parse(backend)
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
-    case = loosened(case, ulp, atol, rtol, allow)
+    case = loosened(case, tolerance_of(ulp, atol, rtol, allow))
     with Session(settings_of(timeout, memory_limit, 1)) as session:
         verdict = golden.check(session, case, spec, positive(repeat, "repeat"))
     if verdict.status.backend_failed and not verdict.is_fault_elsewhere:
@@ -80,17 +80,14 @@ def diff(
     `against` is a second program, or a module and the name of its function: each backend, by default cpu,
     then runs both on the same inputs, and the two programs are compared.
     """
-    from xladiff.checking.diffs.against import diff_against  # the gate does without the reference
+    from xladiff.checking.diffs.against import diff_against  # only now: the gate must not load the oracle
     from xladiff.checking.diffs.diff import diff as compare_backends
 
     specs = parse_backends(backends)
-    case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), specs)
-    case = loosened(case, ulp, atol, rtol, allow)
-    other = (
-        None
-        if against is None
-        else _other_case(against, Subject(program, inputs, None, None, kwargs, x64), specs)
-    )
+    subject = Subject(program, inputs, expected, function, kwargs, x64)
+    case, notes = case_of(subject, specs)
+    case = loosened(case, tolerance_of(ulp, atol, rtol, allow))
+    other = None if against is None else _other_case(against, replace(subject, expected=None), specs)
     generation = generation_of(seed, shapes)
     with Session(settings_of(timeout, memory_limit, jobs), specs) as session:
         counts = None if trials is None else positive(trials, "trials"), positive(repeat, "repeat")
@@ -100,6 +97,7 @@ def diff(
 
 
 def _other_case(against: Any, first: Subject, backends: Sequence[BackendSpec]) -> Case:
+    """Returns the case of the program `against`, on the inputs of `first`."""
     program, function = against if isinstance(against, tuple) and len(against) == 2 else (against, None)
     if isinstance(program, str | os.PathLike | bytes | bytearray | Case):
         values = [*first.inputs, first.kwargs] if first.kwargs else first.inputs
@@ -132,7 +130,7 @@ def assert_exact(
     for result in outcome.results:
         if result.status is Status.INVALID:
             raise BadInput(result.message, result.hint)
-    # A golden needs no second backend.
+    # With a golden, one backend's pass is enough, although `diff` wants two.
     passes = [result.passed for result in outcome.results if specs or result.status is not Status.UNSUPPORTED]
     if not (outcome.passed or (passes and all(passes))):
         raise AssertionError(f"{case.name} is not exact\n{DiffResult.of(outcome, notes)}")

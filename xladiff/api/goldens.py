@@ -28,11 +28,11 @@ _RECORDED = re.compile(r"(in|want)_*[0-9]+\.bin|case\.toml|model_*\.mlir")
 
 
 class Goldens:
-    """Of one test. They lie beside its file, in `goldens/FILE/TEST`."""
+    """The goldens of one test. They lie beside its file, in `goldens/FILE/TEST`."""
 
     def __init__(self, request: pytest.FixtureRequest) -> None:
         self._option, self._calls = request.config.getoption, 0
-        self._allowed = tolerance_of(0, 0, 0, self._option("xladiff_allow") or ())
+        self._allowed = tolerance_of(allow=self._option("xladiff_allow") or ())
         self._test = request.node.nodeid.partition("::")[2]
         self._home = request.path.parent / "goldens" / request.path.stem
 
@@ -54,7 +54,7 @@ class Goldens:
         folder = self._home / _folder_name(self._test, self._calls)
         specs = parse_backends(backends) or parse_backends(self._option("xladiff_backend") or "cpu")
         subject = Subject(program, inputs, None, function, kwargs, x64)
-        traced = [loosened(case_of(subject, [specs[0]])[0], ulp, atol, rtol, allow)]
+        traced = [loosened(case_of(subject, [specs[0]])[0], tolerance_of(ulp, atol, rtol, allow))]
         traced += [replace(case_of(subject, [spec])[0], tolerance=traced[0].tolerance) for spec in specs[1:]]
         may_update = self._option("xladiff_update")
         if case_file_in(folder) is None:
@@ -65,9 +65,10 @@ class Goldens:
             self._record(traced[0], specs[0], folder)
         for case, spec in zip(traced, specs, strict=True):
             if not (verdict := self._check(case, spec, folder)):
-                hint = f"\n  if {spec} is right now, take its result with --xladiff-update"
-                is_curable = spec == specs[0] and verdict.status in (Status.DIFFERS, Status.INVALID)
-                pytest.fail(f"{verdict}{hint * is_curable}", pytrace=False)
+                report = str(verdict)
+                if spec == specs[0] and verdict.status in (Status.DIFFERS, Status.INVALID):
+                    report += f"\n  if {spec} is right now, take its result with --xladiff-update"
+                pytest.fail(report, pytrace=False)
 
     def _record(self, case: Case, backend: BackendSpec, folder: Path) -> None:
         __tracebackhide__ = True
@@ -86,12 +87,12 @@ class Goldens:
             tolerance=stored.tolerance | case.tolerance | self._allowed,
             ignore_tolerances=self._option("xladiff_exact"),
         )
-        with Session(settings_of(self._option("xladiff_timeout"), None, 1)) as session:
+        with Session(settings_of(self._option("xladiff_timeout"), jobs=1)) as session:
             verdict = check_against_recording(session, current, stored, backend)
         return CheckResult.of(replace(verdict, hint="") if "record --update" in verdict.hint else verdict)
 
     def refuse_unused(self) -> None:
-        """After the test: a golden that it no longer asks for is an output that went missing."""
+        """Fails a test that has ended without asking for all of its goldens: an output went missing."""
         __tracebackhide__ = True
         folders = (self._home / _folder_name(self._test, call) for call in count(self._calls + 1))
         unused = list(takewhile(case_file_in, folders))
@@ -104,7 +105,7 @@ class Goldens:
 
 
 def _remove(folder: Path) -> None:
-    """Only the files that a recording writes. Any other stays, with its folder."""
+    """Removes the files that a recording writes, and the folder if nothing else is in it."""
     for file in [file for file in folder.iterdir() if _RECORDED.fullmatch(file.name)]:
         file.unlink()
     with contextlib.suppress(OSError):
@@ -112,9 +113,9 @@ def _remove(folder: Path) -> None:
 
 
 def _folder_name(test: str, call: int) -> str:
-    """Names that differ only in what a file system would lose get a hash, to stay apart."""
+    """A name that a file system could confuse with another, by letter case or odd characters, gets a hash."""
     plain = test.replace("::", ".")
     safe = re.sub(r"[^\w.\[\]=+-]", "_", plain, flags=re.ASCII)[:_LONGEST_NAME]
     if safe != plain or re.search(r"\[.*[A-Z]", plain):
         safe += "-" + hashlib.sha256(test.encode(errors="replace")).hexdigest()[:8]
-    return safe + f"~{call}" * (call > 1)
+    return f"{safe}~{call}" if call > 1 else safe

@@ -64,7 +64,7 @@ def record(
     specs, trusted = parse_backends(backends), None if trust is None else BackendSpec.parse(trust)
     subject = Subject(program, inputs, None, function, kwargs, x64)
     case, notes = case_of(subject, list(dict.fromkeys([*specs, trusted])) if trusted else specs)
-    request = RecordRequest(path_of(output, "output"), update, specs, trusted, tolerance_of(0, 0, 0, allow))
+    request = RecordRequest(path_of(output, "output"), update, specs, trusted, tolerance_of(allow=allow))
     with Session(settings_of(timeout, memory_limit, jobs), specs) as session:
         recorded = record_case(session, case, request, generation_of(seed, shapes))
     return replace(recorded, notes=(*notes, *recorded.notes))
@@ -84,7 +84,7 @@ class RecordRequest:
 def record_case(
     session: Session, given: Case | None, request: RecordRequest, generation: Generation
 ) -> Recorded:
-    """With no case given, the one in the folder is recorded again."""
+    """Records `given`, or if that is None, records the case in the request's folder again."""
     stored, subject = _stored_and_subject(given, request.folder, request.update)
     tolerance = (stored or subject).tolerance | request.allowed
     bare = replace(subject, expected=(), provenance={}, tolerance=tolerance)
@@ -103,14 +103,14 @@ def record_case(
     notes = agreement.notes
     if stored is None:
         write_new_case(request.folder, recording)
-    elif left := update_case(stored, recording):
-        names = text.few([os.path.normpath(path) for path in left])
+    elif unused := update_case(stored, recording):
+        names = text.few([os.path.normpath(path) for path in unused])
         notes += (f"the case no longer uses {names}, which is left as it was, since others may",)
     return Recorded(request.folder, agreement.exit_status, results, "", notes)
 
 
 def _stored_and_subject(given: Case | None, folder: Path, update: bool) -> tuple[Case | None, Case]:
-    """The case that the folder holds, if that is to be updated, and what to run."""
+    """Returns the case in the folder, if that is to be updated, and the case to run."""
     if given is not None and not (update and case_file_in(folder)):
         hint = "pass --update to record it again" if case_file_in(folder) else "choose a new folder"
         refuse_overwrite(folder, hint)
@@ -121,6 +121,6 @@ def _stored_and_subject(given: Case | None, folder: Path, update: bool) -> tuple
     stored = read_case(folder)
     if given is None or given.path == stored.path:
         return stored, stored
-    # A traced function brings all that it takes, even if that is nothing.
+    # A module file without inputs takes the stored ones. A traced function without inputs has none.
     keeps_inputs = not given.inputs and isinstance(given.source.content, Path)
     return stored, replace(given, inputs=stored.inputs, folder=stored.folder) if keeps_inputs else given

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from xladiff.api.arguments import Folder, Sizes, Words, generation_of, loosened, path_of, settings_of
+from xladiff.api.arguments import (
+    Folder,
+    Sizes,
+    Words,
+    generation_of,
+    loosened,
+    path_of,
+    settings_of,
+    tolerance_of,
+)
 from xladiff.api.results import Report
 from xladiff.base.errors import BadInput, counted
 from xladiff.base.files import files_below, refuse_overwrite
@@ -69,7 +78,7 @@ def reduce(
     case, _ = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
     target = Target(path_of(output, "output"), force, parse_seconds(seconds, "seconds"))
     with Session(settings_of(timeout, memory_limit, jobs), [spec]) as session:
-        case = loosened(case, ulp, atol, rtol, allow)
+        case = loosened(case, tolerance_of(ulp, atol, rtol, allow))
         reduced = reduce_case(session, case, spec, other, generation_of(seed, shapes), target)
     if reduced.interrupted:
         raise KeyboardInterrupt(f"the best case so far is in {reduced.case}")
@@ -92,7 +101,7 @@ def reduce_case(
     generation: Generation,
     target: Target,
 ) -> Reduced:
-    """The best case so far is always on disk."""
+    """Shrinks the failure. The best case so far is always in the target's folder, also after Ctrl-C."""
     started, interrupted = time.monotonic(), False
     _check_target(target.folder, case, target.force)
     kept: list[reducing.Reduction] = []

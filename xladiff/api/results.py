@@ -11,7 +11,7 @@ from xladiff.report import text
 
 class Report:
     def __init_subclass__(cls) -> None:
-        # A prompt and a failed `assert` show the repr. A dataclass keeps one that is set on the class itself.
+        # A prompt and a failed `assert` show the repr. `@dataclass` would replace one that is only inherited.
         cls.__repr__ = Report.__str__  # type: ignore[method-assign, assignment]
 
     def __str__(self) -> str:
@@ -29,16 +29,17 @@ class Report:
         raise NotImplementedError
 
     def _page(self) -> str | None:
-        """None where the text says it all."""
+        """Returns the HTML for a notebook, or None if the text says it all."""
         return None
 
 
 def page_of(
     verb: str, summary: Iterable[str], verdicts: Sequence[verdict.Verdict], **more: Any
 ) -> str | None:
-    from xladiff.report import pages  # the gate does without
+    """Returns the HTML page of the verdicts, or None if they all pass."""
+    from xladiff.report import pages  # only now, so that the gate does not load it
 
-    return None if all(verdicts) else pages.render(verb, list(summary), verdicts, **more)
+    return None if all(verdicts) else pages.render(verb, summary, verdicts, **more)
 
 
 def fields_of(record: Any) -> dict[str, Any]:

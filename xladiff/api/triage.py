@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from xladiff.api.arguments import Sizes, Words, generation_of, loosened, settings_of
+from xladiff.api.arguments import Sizes, Words, generation_of, loosened, settings_of, tolerance_of
 from xladiff.api.results import CheckResult, fields_of
 from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.model.backend import BackendSpec
@@ -27,7 +27,7 @@ class _TriageResult(CheckResult):
 
     @classmethod
     def _of(cls, verdict: CheckResult, result: Mapping[str, Any], lines: Iterable[str], render: Any) -> Self:
-        """Its own attributes are those keys of the command's JSON."""
+        """The subclass's own fields are filled from the keys of the same names in the command's JSON."""
         own = {name: result[name] for name in cls.__annotations__}
         return cls(**fields_of(verdict) | own, _text=tuple(lines), _render=render)
 
@@ -81,7 +81,7 @@ def explain(
     """Say why and where a backend's bits differ from `expected`, or without it from a reference's."""
     spec, other = BackendSpec.parse(backend), None if reference is None else BackendSpec.parse(reference)
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
-    case, generation = loosened(case, ulp, atol, rtol, allow), generation_of(seed, shapes)
+    case, generation = loosened(case, tolerance_of(ulp, atol, rtol, allow)), generation_of(seed, shapes)
     with Session(settings_of(timeout, memory_limit, jobs), [spec]) as session:
         found = explaining.explain(session, case, spec, other, generation, parse_seconds(seconds, "seconds"))
         excerpts = {} if found.diagnosis is None else {0: excerpt(session, case, found)}

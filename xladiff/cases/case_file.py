@@ -53,6 +53,7 @@ _LONG_KEY = re.compile(
 
 
 def case_file_in(folder: Path) -> Path | None:
+    """Returns the folder's `case.toml`, in any letter case, or None if it has none."""
     if os.path.lexists(folder / CASE_FILE):
         return folder / CASE_FILE
     try:
@@ -74,7 +75,7 @@ def read_table(file: Path) -> dict[str, Any]:
 
 
 def read_case(path: Path) -> Case:
-    """From a case folder, its `case.toml`, one test of a self-checking file, or a snapshot of XLA."""
+    """Reads a case folder, its `case.toml`, one test of a self-checking file, or a snapshot of XLA."""
     if path.is_file() and is_snapshot(path):
         return read_snapshot_case(path)
     if file_of(path).is_file() and file_of(path).suffix.lower() != ".toml":

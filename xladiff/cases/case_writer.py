@@ -19,17 +19,17 @@ def write_raw(path: Path, array: Array) -> None:
 
 
 def write_values(arrays: Sequence[Array], folder: Path, stem: str) -> list[str]:
-    """Write `in0.bin`, `in1.bin`, ... and give their spellings for a case file."""
+    """Writes files such as `in0.bin` and `in1.bin`, and returns their spellings for a case file."""
     for index, array in enumerate(arrays):
         write_raw(folder / f"{stem}{index}.bin", array)
     return [f"{TensorType.of(array)}=@{stem}{index}.bin" for index, array in enumerate(arrays)]
 
 
 def files_of_case(folder: Path, tag: str) -> set[str]:
-    """Those that a command wrote for the case in a folder: none, unless the case has a tag that starts so."""
+    """Returns the names of the files that xladiff wrote for a case, if one of its tags starts with `tag`."""
     try:
         table = read_table(folder / CASE_FILE)
-        if "xladiff" not in table["provenance"] or not any(each.startswith(tag) for each in table["tags"]):
+        if "xladiff" not in table["provenance"] or not any(own.startswith(tag) for own in table["tags"]):
             return set()
         values = {spec.partition("=@")[2] for spec in (*table["inputs"], *table["expected"])}
     except (BadInput, LookupError, TypeError, AttributeError):
@@ -38,12 +38,12 @@ def files_of_case(folder: Path, tag: str) -> set[str]:
 
 
 def format_table(table: Mapping[str, Any]) -> str:
-    """TOML with one level of tables. Anything deeper is written inline, and empty tables are left out."""
+    """Returns TOML with one level of tables. Anything deeper is inline, and empty tables are left out."""
     return edit_table("", dict(sorted(table.items(), key=lambda pair: isinstance(pair[1], Mapping))))
 
 
 def edit_table(text: str, changes: Mapping[str, Any]) -> str:
-    """The TOML `text` with those keys set, or removed where the value is None or an empty table.
+    """Returns the TOML `text` with those keys set, or removed where the value is None or an empty table.
 
     Comments, the order, the line ends and every value that stays the same are kept as they were written.
     """

@@ -1,4 +1,4 @@
-"""Finding the cases below some paths. What may be a case is judged, and what is passed over is told."""
+"""Finding the cases below some paths. Whatever may be a case gets a verdict, and the rest is listed."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from xladiff.model.self_checking import has_checks
 Found = Case | BrokenCase
 
 _MODULE_SUFFIXES = (".mlir", ".mlirbc")
-# Signs of checks that are unknown or lost, so that such a file does not pass unnoticed.
+# Signs of checks that xladiff cannot read. Such a file becomes a broken case, and is not passed over.
 _TRACES_OF_CHECKS = re.compile(rb'@"?check\.|check\.expect|call_target_name = "check\.|call @expected\(')
 
 
@@ -33,16 +33,28 @@ class Discovery:
 
 
 @dataclass(frozen=True)
-class _Loose:
-    """A module that was come across, and may yet turn out to belong to a case."""
+class _LooseModule:
+    """A module file that the walk came across. It may yet turn out to belong to a case."""
 
     path: Path
     inside_case: bool
 
 
 @dataclass(frozen=True)
-class _Helpers:
+class _HelpersFolder:
+    """The helpers of a capture that has functions of its own. They are swept only if they are named."""
+
     path: Path
+
+
+@dataclass(frozen=True)
+class _UncalledModule:
+    """A module of a dump that has no snapshot."""
+
+    path: Path
+
+
+_Entry = Found | _LooseModule | _HelpersFolder | _UncalledModule
 
 
 def discover(paths: Sequence[Path]) -> list[Found]:
@@ -54,22 +66,25 @@ def search(paths: Sequence[Path]) -> Discovery:
         if not os.path.exists(file_of(path)):
             raise BadInput(f"{path}: no such file or folder")
     found, seen = Discovery(), set[str]()
-    met = [each for path in paths for each in (_walk(path, seen) if path.is_dir() else _one(path, seen))]
-    cases = [case for case in met if isinstance(case, Case)]
-    used = {os.path.realpath(case.source.content) for case in cases if isinstance(case.source.content, Path)}
-    for each in met:
-        if isinstance(each, Path):
-            found.not_called.append(each)
-        elif isinstance(each, _Helpers):
-            found.helpers += [each.path] * (os.path.realpath(each.path) not in seen)
-        elif not isinstance(each, _Loose):
-            found.cases.append(each)
-        elif each.inside_case and os.path.realpath(each.path) in used:
-            continue
-        elif _may_check_itself(each.path):
-            found.cases += _one(each.path, seen)
-        elif os.path.realpath(each.path) not in used:
-            found.unchecked.append(each.path)
+    entries: list[_Entry] = []
+    for path in paths:
+        entries += _walk(path, seen) if path.is_dir() else _cases_at(path, seen)
+    contents = [entry.source.content for entry in entries if isinstance(entry, Case)]
+    used = {os.path.realpath(content) for content in contents if isinstance(content, Path)}
+    for entry in entries:
+        match entry:
+            case Case() | BrokenCase():
+                found.cases.append(entry)
+            case _UncalledModule(path):
+                found.not_called.append(path)
+            case _HelpersFolder(path) if os.path.realpath(path) not in seen:
+                found.helpers.append(path)
+            case _LooseModule(path, inside_case):
+                is_used = os.path.realpath(path) in used
+                if not (inside_case and is_used) and _may_check_itself(path):
+                    found.cases += _cases_at(path, seen)
+                elif not is_used:
+                    found.unchecked.append(path)
     return found
 
 
@@ -77,7 +92,7 @@ def may_hold_cases(file: Path) -> bool:
     return file.suffix.lower() in (*_MODULE_SUFFIXES, ".toml") or dumps.is_snapshot(file)
 
 
-def _one(path: Path, seen: set[str]) -> Iterator[Found]:
+def _cases_at(path: Path, seen: set[str]) -> Iterator[Found]:
     if _first_visit(path, seen):
         file = file_of(path)
         try:
@@ -95,9 +110,7 @@ def _first_visit(path: Path, seen: set[str]) -> bool:
     return is_new
 
 
-def _walk(
-    folder: Path, seen: set[str], inside_case: bool = False
-) -> Iterator[Found | _Loose | _Helpers | Path]:
+def _walk(folder: Path, seen: set[str], inside_case: bool = False) -> Iterator[_Entry]:
     if not _first_visit(folder, seen):
         return
     try:
@@ -108,14 +121,14 @@ def _walk(
     case_files = [path for path in paths if path.name.lower() == CASE_FILE]
     own = list(_case_in(folder, case_files, seen))
     yield from own
-    yield from _dump(folder, paths, seen)
+    yield from _cases_of_dump(folder, paths, seen)
     inside_case = inside_case or bool(case_files)
     if is_capture(folder):
         lost, has_own_calls = survey_capture(folder)
         yield from lost
         if has_own_calls and folder / HELPERS_FOLDER in paths:
             paths.remove(folder / HELPERS_FOLDER)
-            yield _Helpers(folder / HELPERS_FOLDER)
+            yield _HelpersFolder(folder / HELPERS_FOLDER)
     for path in paths:
         if dumps.module_named_by(path) or path in case_files:
             continue
@@ -126,9 +139,9 @@ def _walk(
                 yield BrokenCase(
                     str(path), BadInput(f"{path} is a link to nothing, and may have been a case")
                 )
-        # Which modules a broken case uses is not known, and it fails the sweep in any event.
+        # The modules beside a broken case may be its own. It fails the sweep in any event.
         elif path.suffix.lower() in _MODULE_SUFFIXES and not any(isinstance(c, BrokenCase) for c in own):
-            yield _Loose(path, inside_case)
+            yield _LooseModule(path, inside_case)
 
 
 def _case_in(folder: Path, files: Sequence[Path], seen: set[str]) -> Iterator[Found]:
@@ -136,22 +149,23 @@ def _case_in(folder: Path, files: Sequence[Path], seen: set[str]) -> Iterator[Fo
         names = " and ".join(file.name for file in files)
         yield BrokenCase(str(folder), BadInput(f"{folder} has {names}", "keep one of them"))
     elif files:
-        yield from _one(files[0], seen)
+        yield from _cases_at(files[0], seen)
 
 
-def _dump(folder: Path, paths: Sequence[Path], seen: set[str]) -> Iterator[Found | Path]:
+def _cases_of_dump(folder: Path, paths: Sequence[Path], seen: set[str]) -> Iterator[_Entry]:
     modules = dumps.snapshots_among(paths)
     if modules and not any(modules.values()):
         yield BrokenCase(str(folder), dumps.lacks_arguments(folder))
         return
     for module, snapshots in modules.items():
-        yield from (
-            [case for path in snapshots for case in _one(path, seen)] if snapshots else [folder / module]
-        )
+        if not snapshots:
+            yield _UncalledModule(folder / module)
+        for path in snapshots:
+            yield from _cases_at(path, seen)
 
 
 def _may_check_itself(path: Path) -> bool:
-    """So may a file that cannot be read, or that is empty or no module. As a case, its error is reported."""
+    """Also true of a file that is unreadable, empty or no module, so that its error is reported."""
     try:
         data = read_source(Source.of_file(path))
     except BadInput:

@@ -47,6 +47,7 @@ def golden_was_edited(case: Case, expected: Sequence[Array]) -> bool:
 
 
 def stale(case: Case, what: str) -> BadInput:
+    """Returns the error for a golden that no longer fits. `what` is a phrase such as "the inputs have"."""
     return BadInput(
         f"the golden of {case.name} is stale: {what} changed since it was recorded",
         "record it again with xladiff record --update",

@@ -16,7 +16,7 @@ Role = Literal["input", "output", "any"]
 
 
 def elements_named(name: str) -> frozenset[Element]:
-    """One type, or a family such as fp8."""
+    """Returns the one type of that name, or all of a family such as fp8."""
     family = {"fp8": "f8", "f8": "f8", "float8": "f8", "fp4": "f4", "complex": "complex"}.get(name.lower())
     if family is not None:
         return frozenset(element for element in ALL_ELEMENTS if element.name.startswith(family))
@@ -43,7 +43,7 @@ class Selection:
 
     @property
     def filters(self) -> dict[str, list[str]]:
-        """Those that are set, as JSON, by which a later sweep tells that it selects in the same way."""
+        """The filters that are set, as JSON. A later sweep compares them with its own."""
         types = [f"{element.name} {self.role}" for element in self.elements]
         named = {"names": self.names, "tags": self.tags, "ops": self.ops, "types": types}
         return {key: sorted(map(str.lower, values)) for key, values in named.items() if values}
@@ -52,7 +52,7 @@ class Selection:
         """A case that cannot be read is kept unless its name rules it out: it might have matched."""
         chosen = [case for case in found if self._has_name(case.name) and self._has_tag(case)]
         if self.ops or self.elements:
-            kept = session.map(lambda case: self._holds(session, case), chosen)
+            kept = session.map(lambda case: self._program_matches(session, case), chosen)
             chosen = [case for case, keep in zip(chosen, kept, strict=True) if keep]
         return chosen[self.shard[0] - 1 :: self.shard[1]]
 
@@ -67,7 +67,7 @@ class Selection:
             return True
         return not set(map(str.lower, self.tags)).isdisjoint(map(str.lower, case.tags))
 
-    def _holds(self, session: Session, case: Case | BrokenCase) -> bool:
+    def _program_matches(self, session: Session, case: Case | BrokenCase) -> bool:
         if isinstance(case, BrokenCase):
             return True
         try:

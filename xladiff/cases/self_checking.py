@@ -14,13 +14,13 @@ _MARK = "::"
 
 
 def file_of(path: Path) -> Path:
-    """Without the name of a test, if it ends in one."""
+    """Returns the `FILE` of `FILE::TEST`, and any other path as it is."""
     file, mark, _ = str(path).rpartition(_MARK)
     return Path(file) if mark and not os.path.lexists(path) and os.path.isfile(file) else path
 
 
 def read_cases(path: Path) -> list[Case]:
-    """All of a file, or the one that `FILE::TEST` names."""
+    """Returns all tests of a file, or the one that `FILE::TEST` names."""
     file = file_of(path)
     source = Source.of_file(file)
     text = read_source(source)
@@ -35,7 +35,7 @@ def read_cases(path: Path) -> list[Case]:
     if len(sources) <= 1:
         return [Case(str(file), next(iter(sources.values()), source), path=file)]
     paths = {name: f"{file}{_MARK}{name}" for name in sources}
-    return [Case(paths[name], each, path=Path(paths[name])) for name, each in sources.items()]
+    return [Case(paths[name], test, path=Path(paths[name])) for name, test in sources.items()]
 
 
 def read_only_case(path: Path) -> Case:

@@ -41,6 +41,7 @@ def checked_shapes(shapes: Any) -> Shapes:
 
 
 def static_inputs(program: Program, shapes: Shapes | None) -> tuple[TensorType, ...]:
+    """Returns the types of the program's inputs, with each dynamic dimension given its size."""
     symbols = {word for sizes in program.dimensions for size in sizes for word in _WORD.findall(size)}
     by_argument, named = {}, {}
     for key, size in (shapes or {}).items():
@@ -60,6 +61,7 @@ def static_inputs(program: Program, shapes: Shapes | None) -> tuple[TensorType, 
 def _static_input(
     program: Program, index: int, own: int | list[int] | None, named: Mapping[str, int]
 ) -> TensorType:
+    """`own` is what `--shapes` gives for this very input: its shape, or one size for all dynamic axes."""
     type = program.inputs[index]
     if isinstance(own, list):
         if not type.admits(tuple(own)):
@@ -68,10 +70,10 @@ def _static_input(
             )
         return TensorType(tuple(own), type.element)
     names = program.dimensions[index] if program.dimensions else ()
-    sizes = [
-        size if size != DYNAMIC else own if own is not None else _size(names[axis] if names else None, named)
-        for axis, size in enumerate(type.shape)
-    ]
+    sizes: list[int | None] = list(type.shape)
+    for axis, size in enumerate(type.shape):
+        if size == DYNAMIC:
+            sizes[axis] = own if own is not None else _size(names[axis] if names else None, named)
     if None in sizes:
         called = f" ({', '.join(names)})" if names else ""
         raise BadInput(
@@ -82,11 +84,11 @@ def _static_input(
 
 
 def _size(expression: str | None, named: Mapping[str, int]) -> int | None:
-    """A dimension with no name takes the one size that is given, under whatever name."""
+    """Evaluates a dimension's expression. One with no name takes the only size given, whatever its name."""
     if expression is None or "?" in named:
         return named.get("?", next(iter(named.values())) if len(named) == 1 else None)
     try:
-        # The symbols go first, since jax allows names that Python does not, such as `in`.
+        # The symbols are replaced before parsing, since jax allows names that Python does not, such as `in`.
         numbers = _WORD.sub(lambda word: str(named[word[0]]), expression[:200]).replace("^", "**")
         size = _evaluate(ast.parse(numbers, mode="eval").body)
     except (ArithmeticError, KeyError, SyntaxError, TypeError):

@@ -9,7 +9,6 @@ from xladiff import __version__
 from xladiff.base.errors import BadInput, InternalError, XladiffError
 from xladiff.cli import console
 from xladiff.model.verdict import Status
-from xladiff.runtime.workers.pool import POOL
 
 _COMMANDS = (
     *("check", "run", "inspect", "rewrite", "devices", "diff", "sweep", "record", "capture", "verify"),
@@ -44,15 +43,8 @@ def xladiff() -> None:
     """
 
 
-def run(words: list[str]) -> int:
-    try:
-        return invoke(words)
-    finally:
-        POOL.close()
-
-
 def invoke(words: list[str]) -> int:
-    """Leaves the workers running, for another command."""
+    """Runs a command, and returns its exit status. The workers stay, for another command."""
     expected = None
     # click would swallow the --, which is what tells inputs from expected outputs.
     if words and words[0] in _TAKING_EXPECTED and "--" in words:

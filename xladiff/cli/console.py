@@ -23,12 +23,9 @@ _COLOURS = {
 _SECONDS_BETWEEN_LINES = 10
 
 
-def say(*lines: str | Iterable[str]) -> None:
+def say(*lines: str) -> None:
     for line in lines:
-        write(
-            sys.stdout,
-            _coloured(printable(line if isinstance(line, str) else "\n".join(line)), sys.stdout) + "\n",
-        )
+        write(sys.stdout, _coloured(printable(line), sys.stdout) + "\n")
 
 
 def log(line: str) -> None:
@@ -36,8 +33,8 @@ def log(line: str) -> None:
 
 
 def note(*notes: str) -> None:
-    for each in notes:
-        log(f"note: {one_line(each)}")
+    for words in notes:
+        log(f"note: {one_line(words)}")
 
 
 def emit(document: Mapping[str, Any]) -> None:
@@ -45,6 +42,7 @@ def emit(document: Mapping[str, Any]) -> None:
 
 
 def answer(as_json: bool, document: Mapping[str, Any], lines: Iterable[str]) -> None:
+    """Prints a command's result, as the JSON document or as the lines of text."""
     if as_json:
         emit(document)
     else:
@@ -55,10 +53,9 @@ def write(stream: TextIO | None, text: str) -> None:
     """A reader that went away, as `head` does, must not change the exit status."""
     if stream is None:
         return
+    encoding = stream.encoding or "utf-8"
     try:
-        stream.write(
-            text.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8")
-        )
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
@@ -76,8 +73,8 @@ def _coloured(line: str, stream: TextIO | None) -> str:
 
 @contextmanager
 def progress(total: float | None) -> Iterator[Callable[[float, str], None]]:
-    """A bar on a terminal, and elsewhere a line now and then. Yields what to call with the state so far."""
-    with _bar(total) if sys.stderr is not None and sys.stderr.isatty() else _lines() as show:
+    """Shows a bar on a terminal, and elsewhere a line now and then. Yields `update(done, state)`."""
+    with _bar(total) if sys.stderr is not None and sys.stderr.isatty() else _occasional_lines() as show:
         overall: tuple[float, str] = (0, "")
 
         def update(done: float, state: str) -> None:
@@ -91,8 +88,8 @@ def progress(total: float | None) -> Iterator[Callable[[float, str], None]]:
 
 @contextmanager
 def progress_within_cases() -> Iterator[None]:
-    """For a command that has no count of its own to show."""
-    with _lines() as show, listening(lambda within: show(0, within)):
+    """Logs now and then what the workers report, for a command that has no progress of its own to show."""
+    with _occasional_lines() as show, listening(lambda within: show(0, within)):
         yield
 
 
@@ -111,7 +108,7 @@ def _bar(total: float | None) -> Iterator[Callable[[float, str], None]]:
 
 
 @contextmanager
-def _lines() -> Iterator[Callable[[float, str], None]]:
+def _occasional_lines() -> Iterator[Callable[[float, str], None]]:
     last = time.monotonic()
 
     def show(_: float, state: str) -> None:

@@ -1,4 +1,4 @@
-"""Steps that follow the results, such as writing a report. One that fails must not take the results along."""
+"""Steps that follow the results, such as writing a report. If one fails, the results are still printed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

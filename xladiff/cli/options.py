@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from xladiff.base.compare.tolerance import Tolerance
+from xladiff.api.arguments import settings_of, tolerance_of
 from xladiff.base.errors import BadInput
 from xladiff.base.files import refuse_unwritable
 from xladiff.cases.case_file import read_case
@@ -18,7 +18,7 @@ from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.runtime.cache import DEFAULT_CACHE_BYTES, ExecutableCache, default_cache_folder
-from xladiff.runtime.settings import Settings, default_timeout, parse_seconds, parse_size
+from xladiff.runtime.settings import Settings, parse_seconds, parse_size
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -34,7 +34,7 @@ _USER_DATA = re.compile(rb"\0|func\.func|HloModule|^(module|ENTRY) |^(inputs|exp
 
 
 def grouped(name: str, build: Callable[..., Any], *options: Decorator) -> Decorator:
-    """Add the options, and pass the command what `build` makes of those that it has parameters for."""
+    """Adds the options to a command, which gets `build(**options)` as its one parameter `name`."""
     keys = list(inspect.signature(build).parameters)
 
     def decorate(command: Command) -> Command:
@@ -52,6 +52,7 @@ def grouped(name: str, build: Callable[..., Any], *options: Decorator) -> Decora
 
 
 def parsed_by(parse: Callable[[Any], Any]) -> Callable[[Any, Any, Any], Any]:
+    """Returns a click callback that parses the value of an option, if it was given."""
     return lambda _context, _parameter, value: None if value is None else parse(value)
 
 
@@ -61,7 +62,7 @@ def seconds(name: str, help: str, default: float | None = None) -> Decorator:
 
 
 def _report_file(path: Path) -> Path:
-    """Refused now, not when an hour's results have nowhere to go."""
+    """Checks the path now, and not when an hour's results have nowhere to go."""
     if path.is_dir():
         raise BadInput(f"{path} is a folder, not a file")
     refuse_unwritable(path)
@@ -71,7 +72,7 @@ def _report_file(path: Path) -> Path:
 
 
 def _is_report(path: Path) -> bool:
-    """By its content, since a module or a value can have any name."""
+    """Judges by the file's content, since a module or a value can have any name."""
     with path.open("rb") as file:
         start = file.read(1 << 16)
     has_the_name = path.resolve().suffix.lower() in _REPORT_SUFFIXES
@@ -134,15 +135,9 @@ def shapes(many: bool = False) -> Decorator:
     return click.option("--shapes", metavar="JSON", callback=parsed_by(parse), help=help)
 
 
-def _tolerance(ulp: int, atol: float, rtol: float, allow: Sequence[str]) -> Tolerance:
-    return Tolerance(
-        ulp, atol, rtol, tuple(word.strip().lower() for words in allow for word in words.split(","))
-    )
-
-
 tolerance = grouped(
     "tolerance",
-    _tolerance,
+    tolerance_of,
     click.option(
         "--ulp", metavar="N", type=int, default=0, help="Pass floats that are at most N steps apart."
     ),
@@ -172,10 +167,11 @@ def _settings(
 ) -> Settings:
     folder = str((cache_dir or default_cache_folder()).absolute())
     cache = None if no_cache else ExecutableCache(folder, cache_size or DEFAULT_CACHE_BYTES)
-    return Settings(timeout or default_timeout(), jobs, memory_limit, cache, scheduler)
+    return replace(settings_of(timeout, memory_limit, jobs), cache=cache, scheduler=scheduler)
 
 
 def settings(jobs: bool = False, cluster: bool = False, cache: bool = False) -> Decorator:
+    """Returns the options for limits, and for each flag that is set, those of that topic too."""
     size = parsed_by(parse_size)
     chosen = [
         seconds("--timeout", "For each compile with its run. Default: XLADIFF_TIMEOUT, or 300."),
@@ -200,7 +196,7 @@ def settings(jobs: bool = False, cluster: bool = False, cache: bool = False) -> 
 
 
 def expected_outputs() -> tuple[str, ...] | None:
-    """What followed `--`, if there was one."""
+    """Returns the words that followed `--`, or None if there was no `--`."""
     words: tuple[str, ...] | None = click.get_current_context().obj
     if words == ():
         raise BadInput("no expected outputs follow --, so there is nothing to compare")
@@ -211,13 +207,9 @@ def expected_outputs() -> tuple[str, ...] | None:
 
 
 def subject(words: Sequence[str]) -> Case:
-    """A stored case, or `MODULE FN INPUT... [-- EXPECTED...]`."""
+    """Returns the case that the operands name: a stored one, or `MODULE FN INPUT... [-- EXPECTED...]`."""
     path, expected = Path(words[0]), expected_outputs()
     if len(words) == 1 and expected is None:
         return read_case(path)
     function = words[1] if len(words) > 1 else "main"
     return Case(words[0], Source.of_file(path, function), tuple(words[2:]), expected or ())
-
-
-def loosened(case: Case, tolerance: Tolerance, exact: bool = False) -> Case:
-    return replace(case, tolerance=case.tolerance | tolerance, ignore_tolerances=exact)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from xladiff.api.arguments import loosened
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.base.errors import BadInput, counted, one_line
 from xladiff.cases.selection import Role, Selection, elements_named, parse_shard
@@ -27,11 +28,8 @@ class CaseChoice:
         chosen = self.selection.apply(session, found)
         if not chosen and not self.allow_empty:
             where = ", ".join(map(str, roots))
-            problem = (
-                f"nothing is selected among the {counted(len(found), 'case')} in"
-                if found
-                else "there is no case in"
-            )
+            among = f"nothing is selected among the {counted(len(found), 'case')} in"
+            problem = among if found else "there is no case in"
             raise BadInput(f"{problem} {where}", "pass --allow-empty if that is as it should be")
         return chosen
 
@@ -81,10 +79,11 @@ choice = options.grouped(
 def all_loosened(
     found: Sequence[Case | BrokenCase], tolerance: Tolerance, exact: bool
 ) -> list[Case | BrokenCase]:
-    return [options.loosened(case, tolerance, exact) if isinstance(case, Case) else case for case in found]
+    return [loosened(case, tolerance, exact) if isinstance(case, Case) else case for case in found]
 
 
 def list_cases(cases: Sequence[Case | BrokenCase], as_json: bool, verbose: bool) -> int:
+    """Prints the cases for `--list`, and returns the exit status."""
     broken = [case for case in cases if isinstance(case, BrokenCase)]
     for case in broken:
         console.log(f"invalid: {case.error}")
@@ -94,11 +93,10 @@ def list_cases(cases: Sequence[Case | BrokenCase], as_json: bool, verbose: bool)
         else {"case": case.name, "description": case.error.message, "tags": ()}
         for case in cases
     ]
-    lines = (
-        f"{entry['case']}  [{', '.join(entry['tags'])}]  {entry['description']}"
-        if verbose
-        else str(entry["case"])
-        for entry in entries
-    )
+    lines = [case.name for case in cases]
+    if verbose:
+        lines = [
+            f"{entry['case']}  [{', '.join(entry['tags'])}]  {entry['description']}" for entry in entries
+        ]
     console.answer(as_json, {"cases": entries, "results": []}, map(one_line, lines))
     return BAD_INPUT if broken else PASS

@@ -13,11 +13,12 @@ _MOST_SHOWN = 10
 
 
 def as_result(audit: Audit) -> documents.Document:
+    """Returns the audit's entry in the JSON's `results`."""
     findings, names = audit.findings or Findings(), audit.output_names
     return documents.result(audit.verdict) | {
         "rounding": str(findings.rounding) if audit.findings else "unknown",
-        "faults": [as_op(each, names) for each in findings.faults],
-        "unchecked": [as_op(each, names) for each in findings.unchecked],
+        "faults": [as_op(finding, names) for finding in findings.faults],
+        "unchecked": [as_op(finding, names) for finding in findings.unchecked],
         "first_nonfinite": instability.as_nonfinite(findings.first_nonfinite, names),
         **instability.as_keys(audit.stability, names),
         "nan_inputs": audit.nan_inputs,
@@ -31,7 +32,7 @@ def as_result(audit: Audit) -> documents.Document:
 
 
 def _allowed(findings: Findings) -> list[tuple[str, int]]:
-    return Counter(str(each.cause) for each in findings.allowed).most_common()
+    return Counter(str(finding.cause) for finding in findings.allowed).most_common()
 
 
 def describe(audit: Audit, module: str) -> Iterator[str]:
@@ -41,10 +42,12 @@ def describe(audit: Audit, module: str) -> Iterator[str]:
 
 
 def headed(lines: Lines) -> Iterator[str]:
+    """Puts the headings into a column of their own."""
     return (f"{heading + ':' if heading else '':12}{line}" for heading, line in lines)
 
 
 def summary(audit: Audit, module: str) -> Lines:
+    """Yields the lines below the verdict, each with its heading."""
     findings, names = audit.findings, audit.output_names
     if findings is None:
         return
@@ -58,13 +61,8 @@ def summary(audit: Audit, module: str) -> Lines:
     if audit.nan_inputs:
         yield "given NaN", clip(", ".join(audit.nan_inputs), 200)
     if findings.allowed:
-        yield (
-            "allowed",
-            ", ".join(f"{cause} in {counted(count, 'op')}" for cause, count in _allowed(findings)),
-        )
+        yield "allowed", ", ".join(f"{cause} in {counted(ops, 'op')}" for cause, ops in _allowed(findings))
     if findings.same_bits is not None:
         gives = "the same bits as" if findings.same_bits else "other bits than"
-        yield (
-            "exposed",
-            "; ".join([f"with every value exposed, it gives {gives} the plain run", *findings.notes]),
-        )
+        exposed = f"with every value exposed, it gives {gives} the plain run"
+        yield "exposed", "; ".join([exposed, *findings.notes])

@@ -1,4 +1,4 @@
-"""Results as JSON. Every key here is a promise."""
+"""Results as JSON. Every key here is documented, and must stay in later releases."""
 
 import json
 import math

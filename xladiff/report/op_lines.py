@@ -9,7 +9,7 @@ from xladiff.base.values.names import label, name_at
 from xladiff.report import documents
 
 _MOST_SHOWN = 10
-Lines = Iterator[tuple[str, str]]  # each with its heading, if it starts a new one
+Lines = Iterator[tuple[str, str]]  # a heading and a line; the heading is empty where the last one goes on
 
 
 def as_op(finding: Finding, names: Sequence[str]) -> documents.Document:
@@ -30,16 +30,15 @@ def as_op(finding: Finding, names: Sequence[str]) -> documents.Document:
 def op_lines(
     heading: str, finding: Finding, module: str, names: Sequence[str], with_cause: bool = True
 ) -> Lines:
-    on = f", on device {finding.device}" * (finding.device is not None)
+    on = "" if finding.device is None else f", on device {finding.device}"
     yield heading, where(finding.place, module, finding.trips) + on
     if finding.evidence and with_cause:
         yield "", f"{finding.cause}: {finding.evidence}" if finding.cause else finding.evidence
     if finding.operands:
         yield "", f"operands: {', '.join(finding.operands)}"
     if (at := finding.element) is not None:
-        right = f" for {at.expected} ({at.expected_bits})" * (
-            at.actual != at.expected or at.actual_bits != at.expected_bits
-        )
+        is_wrong = (at.actual, at.actual_bits) != (at.expected, at.expected_bits)
+        right = f" for {at.expected} ({at.expected_bits})" if is_wrong else ""
         yield "", f"at {list(at.index)} it gives {at.actual} ({at.actual_bits}){right}"
     if len(names) > 1 and finding.outputs:
         reached = ", ".join(label("output", index, name_at(names, index)) for index in finding.outputs)
@@ -50,8 +49,12 @@ def op_lines(
 
 
 def where(place: Place, module: str, trips: Sequence[int] = ()) -> str:
-    parts = [place.name + (f" at {module}:{place.line}" if place.line else "")]
-    parts += [f"in {place.scope}"] * bool(place.scope)
-    parts += [f"trip {' of trip '.join(map(str, reversed(trips)))} (from 0)"] * bool(trips)
-    parts += [f"from {place.location}"] * bool(place.location)
+    """Returns the op's name with its line in the module, its scope, its loop trips and its source line."""
+    parts = [f"{place.name} at {module}:{place.line}" if place.line else place.name]
+    if place.scope:
+        parts.append(f"in {place.scope}")
+    if trips:
+        parts.append(f"trip {' of trip '.join(map(str, reversed(trips)))} (from 0)")
+    if place.location:
+        parts.append(f"from {place.location}")
     return ", ".join(parts)

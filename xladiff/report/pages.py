@@ -1,7 +1,7 @@
 """Results as one self-contained HTML page."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -39,26 +39,21 @@ class _ResultCell:
 
     @property
     def findings(self) -> list[tuple[str, str]]:
-        explanation = self.excerpt and self.excerpt.explanation
-        return (
-            list(explanations.findings(explanation, self.excerpt.module))
-            if self.excerpt and explanation
-            else []
-        )
+        if self.excerpt is None or self.excerpt.explanation is None:
+            return []
+        return list(explanations.findings(self.excerpt.explanation, self.excerpt.module))
 
 
 def write_sweep(path: Path, verdicts: Sequence[Verdict], excerpts: Mapping[int, Excerpt]) -> None:
-    _write(path, "sweep", text.tally(verdicts), _cells(verdicts, excerpts))
+    write_file(path, render("sweep", text.tally(verdicts), verdicts, excerpts))
 
 
 def write_diff(path: Path, outcome: Diff, excerpts: Mapping[int, Excerpt]) -> None:
-    _write(
-        path, "diff", list(text.conclude_diff(outcome)), _cells(outcome.results, excerpts), outcome.command
-    )
+    write_file(path, render("diff", text.conclude_diff(outcome), outcome.results, excerpts, outcome.command))
 
 
 def write_explanation(path: Path, verdict: Verdict, excerpt: Excerpt) -> None:
-    _write(path, "explain", [], _cells([verdict], {0: excerpt}))
+    write_file(path, render("explain", [], [verdict], {0: excerpt}))
 
 
 def write_bench(
@@ -75,7 +70,7 @@ def write_bench(
                 verdict, timings.numerics_label(verdict), excerpts.get(index), ", ".join(speed), facts
             )
         )
-    _write(path, "bench", [], cells)
+    write_file(path, _page("bench", [], cells))
 
 
 def _figures(figures: Figures) -> Iterator[tuple[str, str]]:
@@ -91,30 +86,22 @@ def _figures(figures: Figures) -> Iterator[tuple[str, str]]:
             yield name, f"{rate:.3g}"
 
 
-def _cells(verdicts: Sequence[Verdict], excerpts: Mapping[int, Excerpt]) -> list[_ResultCell]:
-    return [
-        _ResultCell(verdict, text.label(verdict), excerpts.get(index))
-        for index, verdict in enumerate(verdicts)
-    ]
-
-
 def render(
     verb: str,
-    summary: Sequence[str],
+    summary: Iterable[str],
     verdicts: Sequence[Verdict],
     excerpts: Mapping[int, Excerpt] | None = None,
     command: str = "",
 ) -> str:
-    return _page(verb, summary, _cells(verdicts, excerpts or {}), command)
+    """Returns the page of the command `verb`. `excerpts` go with the verdicts of their indices."""
+    excerpts = excerpts or {}
+    cells = [
+        _ResultCell(verdict, text.label(verdict), excerpts.get(at)) for at, verdict in enumerate(verdicts)
+    ]
+    return _page(verb, list(summary), cells, command)
 
 
-def _write(
-    path: Path, verb: str, summary: Sequence[str], cells: Sequence[_ResultCell], command: str = ""
-) -> None:
-    write_file(path, _page(verb, summary, cells, command))
-
-
-def _page(verb: str, summary: Sequence[str], cells: Sequence[_ResultCell], command: str) -> str:
+def _page(verb: str, summary: Sequence[str], cells: Sequence[_ResultCell], command: str = "") -> str:
     rows: dict[str, dict[str, _ResultCell]] = {}
     for cell in cells:
         rows.setdefault(text.subject(cell.verdict), {})[cell.verdict.backend] = cell
@@ -135,7 +122,7 @@ def _page(verb: str, summary: Sequence[str], cells: Sequence[_ResultCell], comma
 
 
 def outlines(picture: Picture) -> list[str]:
-    """For each shade, an SVG path over the tiles that are at least so dark."""
+    """Returns an SVG path for each shade, which covers the tiles that are at least that dark."""
 
     def strips(least: int) -> Iterator[str]:
         for y, row in enumerate(picture.cells):

@@ -11,17 +11,17 @@ _BY_OPS = {
     Evidence.OP_BY_OP: "proved op by op: every op is lawful in a run that gives these very outputs",
     Evidence.LAWFUL_RUNS: "every op is lawful alone and fused, and the outputs lie among lawful runs",
 }
+_OP_HEADINGS: dict[Rounding | None, str] = {Rounding.BEYOND: "fault", Rounding.WITHIN: "accepted"}
 
 
 def describe_clearance(verdict: Verdict) -> Iterator[str]:
-    """Which outputs pass, where rounding was allowed for and only some do."""
+    """Lists which outputs pass, if rounding was allowed and only some of them do."""
     is_sorted_out = verdict.status is Status.UNKNOWN or any(output.tolerated for output in verdict.outputs)
     if verdict.rounding_detail is None or verdict.passed or not is_sorted_out or len(verdict.outputs) < 2:
         return
     for heading, has_passed in (("not cleared", False), ("cleared", True)):
-        if labels := [
-            output.name or str(output.index) for output in verdict.outputs if output.passed == has_passed
-        ]:
+        outputs = [output for output in verdict.outputs if output.passed == has_passed]
+        if labels := [output.name or str(output.index) for output in outputs]:
             yield f"{heading}: {counted(len(labels), 'output')} ({clip(', '.join(labels), 160)})"
 
 
@@ -56,12 +56,9 @@ def describe_rounding(verdict: Verdict) -> Iterator[str]:
 
 
 def _op_lines(op: NamedOp, rounding: Rounding | None) -> Iterator[str]:
-    heading = {Rounding.BEYOND: "fault", Rounding.WITHIN: "accepted"}.get(
-        rounding or Rounding.UNKNOWN, "unchecked"
-    )
-    parts = [op.name + f" @{op.call}" * bool(op.call) + f" at line {op.line}" * bool(op.line)]
-    parts += [f"in {op.scope}"] * bool(op.scope) + [f"from {op.location}"] * bool(op.location)
-    yield f"  {heading} on {op.backend}: {', '.join(parts)}"
+    parts = {" @": op.call, " at line ": op.line, ", in ": op.scope, ", from ": op.location}
+    place = "".join(f"{prefix}{part}" for prefix, part in parts.items() if part)
+    yield f"  {_OP_HEADINGS.get(rounding, 'unchecked')} on {op.backend}: {op.name}{place}"
     if not op.call:
         yield f"    {op.cause}: {op.evidence}" if op.cause else f"    {op.evidence}"
 
@@ -78,8 +75,5 @@ def _distance(ratio: float) -> str:
         return f"uses {ratio:.0%} of what rounding allows"
     if ratio == float("inf"):
         return "has a value that no rounding gives"
-    return (
-        f"is {ratio:,.{0 if ratio >= 10 else 1}f} times as far from a precise evaluation as rounding allows"
-        if ratio < 1e9
-        else f"is {ratio:.1e} times as far from a precise evaluation as rounding allows"
-    )
+    times = f"{ratio:,.{0 if ratio >= 10 else 1}f}" if ratio < 1e9 else f"{ratio:.1e}"
+    return f"is {times} times as far from a precise evaluation as rounding allows"

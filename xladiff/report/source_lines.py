@@ -14,7 +14,7 @@ _MOST_BYTES = 4 << 20
 
 
 def source_line(location: str | None) -> str | None:
-    """As the file is now. A module may name any path, so only Python sources are read."""
+    """Returns the line as the file has it now. A module may name any path, so only `.py` files are read."""
     if (found := _LOCATION.fullmatch(location or "")) is None:
         return None
     name, number = found[1], int(found[2])
@@ -22,7 +22,7 @@ def source_line(location: str | None) -> str | None:
     if not lines and name in linecache.cache:  # a cell of a notebook
         lines = linecache.getlines(name)
     text = lines[number - 1].strip() if 0 < number <= len(lines) else ""
-    return clip("".join(each if each.isprintable() else " " for each in text), 200) or None
+    return clip("".join(character if character.isprintable() else " " for character in text), 200) or None
 
 
 def _file_lines(name: str) -> list[str]:

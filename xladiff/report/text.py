@@ -23,17 +23,18 @@ _CI_COMMAND = re.compile(r"^([^\S\n]*+:)(?=:)|(#)(?=#(?:vso|teamcity)?\[)", re.M
 
 
 def printable(text: str) -> str:
-    """With nothing that a terminal or a CI system would obey, or that XML forbids."""
+    """Escapes whatever a terminal or a CI system would obey, and whatever XML forbids."""
     text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
     return _CI_COMMAND.sub(lambda found: found[0] + "\\", text)
 
 
 def shell_line(command: str) -> str:
-    """A command from `shlex.join` on one line, on which it still runs."""
+    """Puts a command from `shlex.join` on one line, in a form that a shell still runs."""
     return command.replace("\n", "'$'\\n''")
 
 
 def few(names: Sequence[str], most: int = 5) -> str:
+    """Returns the first names with commas between, and how many more there are."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return one_line(", ".join(names[:most])) + more
 
@@ -49,18 +50,20 @@ def wrapped(words: str, indent: str) -> list[str]:
 
 
 def label(verdict: Verdict) -> str:
-    return {"expected": "xfail", "unexpected-pass": "unexpected-pass", None: str(verdict.status)}[
-        verdict.xfail
-    ]
+    """Returns the status as a report shows it, where an xfail mark overrides it."""
+    if verdict.xfail is None:
+        return str(verdict.status)
+    return "xfail" if verdict.xfail == "expected" else "unexpected-pass"
 
 
 def subject(verdict: "Verdict | Regression") -> str:
+    """Returns the case's name, with the sizes that it was run with."""
     shapes = ", ".join(f"{name}={size}" for name, size in (verdict.shape_params or {}).items())
     return one_line(verdict.case + (f" [{shapes}]" if shapes else ""))
 
 
 def headline(verdict: Verdict) -> str:
-    marks = " (packed)" * verdict.packed + " (resumed)" * verdict.resumed
+    marks = (" (packed)" if verdict.packed else "") + (" (resumed)" if verdict.resumed else "")
     return one_line(f"{label(verdict)}: {subject(verdict)} on {verdict.backend}{marks}: {summary(verdict)}")
 
 
@@ -70,10 +73,11 @@ def summary(verdict: Verdict) -> str:
 
 
 def details(verdict: Verdict) -> Iterator[str]:
+    """Yields the indented lines below a headline: the outputs that differ, rounding, and the hint."""
     yield from (f"  {one_line(line)}" for line in describe_clearance(verdict))
-    # What rounding explains is said once, for all outputs.
-    is_listed = verdict.rounding_detail is None
-    unequal = [output for output in verdict.outputs if (output.tolerated and is_listed) or not output.passed]
+    # Outputs that pass by rounding are not listed, since `describe_rounding` speaks for all of them.
+    lists_tolerated = verdict.rounding_detail is None
+    unequal = [out for out in verdict.outputs if not out.passed or (out.tolerated and lists_tolerated)]
     for output in sorted(unequal, key=lambda output: output.passed)[:_MOST_OUTPUTS]:
         yield from map(one_line, _output(output, verdict.rounding not in (None, Rounding.BEYOND)))
     if len(unequal) > _MOST_OUTPUTS:
@@ -93,13 +97,13 @@ def _output(output: OutputComparison, may_be_noise: bool) -> Iterator[str]:
     yield f"  {heading}: {output.mismatches:,} of {output.elements:,} differ{tolerated}"
     rows = [
         (
-            str(list(m.index)),
-            f"got {m.actual}",
-            f"({m.actual_bits})",
-            f"expected {m.expected}",
-            f"({m.expected_bits})",
+            str(list(mismatch.index)),
+            f"got {mismatch.actual}",
+            f"({mismatch.actual_bits})",
+            f"expected {mismatch.expected}",
+            f"({mismatch.expected_bits})",
         )
-        for m in output.first
+        for mismatch in output.first
     ]
     yield from table(rows, "    ")
     if output.nonfinite:
@@ -119,14 +123,14 @@ def describe(verdict: Verdict, next_step: str = "repeat") -> list[str]:
 
 
 def describe_error(verdict: Verdict) -> str:
-    """For a command with one verdict, which is about no bits."""
+    """Returns the message of a command whose one verdict is an error, and no comparison of bits."""
     kind = "" if verdict.status is Status.INVALID else f"{verdict.status}: "
     command = [f"  next: {shell_line(verdict.command)}"] if verdict.command else []
     return "\n".join([f"error: {kind}{one_line(verdict.message)}", *details(verdict), *command])
 
 
 def tally(verdicts: Sequence[Verdict]) -> list[str]:
-    """A line for each backend."""
+    """Returns a line for each backend, with how many cases have each status."""
     order = [*map(str, Status), "xfail", "unexpected-pass"]
     lines = []
     for backend in dict.fromkeys(verdict.backend for verdict in verdicts):
@@ -141,7 +145,7 @@ def tally(verdicts: Sequence[Verdict]) -> list[str]:
 
 
 def describe_backends(verdicts: Sequence[Verdict]) -> Iterator[str]:
-    """Several backends on one case. Backends that gave the same bits show them once."""
+    """Describes several backends on one case. Those that gave the same bits show them only once."""
     shown = []
     rows = [(verdict.backend, label(verdict), verdict.message) for verdict in verdicts]
     for verdict, line in zip(verdicts, table(rows), strict=True):
@@ -158,7 +162,7 @@ def describe_diff(diff: Diff) -> Iterator[str]:
 
 def conclude_diff(diff: Diff) -> Iterator[str]:
     if diff.seed is not None:
-        seed = f", seed {diff.seed}" * (not diff.passed)
+        seed = "" if diff.passed else f", seed {diff.seed}"
         yield f"inputs: generated, {counted(diff.trials, 'trial')}{seed}"
     if len(diff.groups) > 1:
         yield "groups of identical bits: " + " | ".join(", ".join(group) for group in diff.groups)

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from xladiff.api import checking
+from xladiff.api.arguments import loosened
 from xladiff.base.compare.tolerance import EXACT, Tolerance
 from xladiff.cases.shapes import Shapes
 from xladiff.cli import console, options
@@ -57,7 +58,7 @@ def diff(
 
     With no inputs it generates them: small whole numbers, ordinary values and edge values in turn.
     """
-    case = options.loosened(options.subject(operands), EXACT, exact)
+    case = loosened(options.subject(operands), EXACT, exact)
     outcome = checking.diff(
         case,
         against=against and (Path(against[0]), against[1]),
@@ -71,23 +72,21 @@ def diff(
         jobs=settings.jobs,
         **asdict(tolerance),
     )
-    unread = not outcome.groups and all(result.status is Status.INVALID for result in outcome.results)
-    if unread:
+    is_invalid = not outcome.groups and all(result.status is Status.INVALID for result in outcome.results)
+    if is_invalid:
         console.log(text.describe_error(outcome.results[0]))
     if as_json:
         console.note(*outcome.notes)
     late = LateErrors()
     if html is not None:
         with late.logged(), Session(settings, backends) as session:
-            explained = [
-                replace(result, shape_params=None if outcome.seed is None else shapes)
-                for result in outcome.results
-            ]
-            loose = options.loosened(case, tolerance, exact)
-            pages.write_diff(
-                html,
-                outcome,
-                gather_excerpts(session, [loose], [] if against else explained, None, outcome.seed or 0),
+            used_shapes = None if outcome.seed is None else shapes
+            explained = (
+                [] if against else [replace(result, shape_params=used_shapes) for result in outcome.results]
             )
-    console.answer(as_json, documents.diff(outcome), [] if unread else text.describe_diff(outcome))
+            excerpts = gather_excerpts(
+                session, [loosened(case, tolerance)], explained, None, outcome.seed or 0
+            )
+            pages.write_diff(html, outcome, excerpts)
+    console.answer(as_json, documents.diff(outcome), [] if is_invalid else text.describe_diff(outcome))
     return late.exit_status(outcome.exit_status)

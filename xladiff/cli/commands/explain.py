@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from xladiff.api.arguments import loosened
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.cases.shapes import Shapes
 from xladiff.checking.preparing import Generation
@@ -53,7 +54,7 @@ def explain(
     as_json: bool,
 ) -> int:
     """Prove the cause of a failure by experiment, and find its op, its pass and a workaround."""
-    case = options.loosened(options.subject(operands), tolerance, exact)
+    case = loosened(options.subject(operands), tolerance, exact)
     if releases is not None:
         refuse_backend(backend)
     history, generation, late = None, Generation(seed, shapes), LateErrors()

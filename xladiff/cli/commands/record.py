@@ -2,12 +2,11 @@ from pathlib import Path
 
 import click
 
+from xladiff.api.arguments import tolerance_of
 from xladiff.api.recording import RecordRequest, record_case
-from xladiff.base.compare.tolerance import Tolerance
 from xladiff.cases.shapes import Shapes
 from xladiff.checking.preparing import Generation
 from xladiff.cli import console, options
-from xladiff.cli.selection_options import split_commas
 from xladiff.model.backend import BackendSpec
 from xladiff.report import documents, text
 from xladiff.runtime.session import Session
@@ -59,7 +58,7 @@ def record(
         folder, operands = Path(operands[0]), ()
     if folder is None or not (operands or update):
         raise click.UsageError("record takes MODULE FN [INPUT]... -o CASE, or --update CASE")
-    allowed = Tolerance(allow=tuple(word.lower() for word in split_commas(allow)))
+    allowed = tolerance_of(allow=allow)
     request = RecordRequest(folder, update, backends, trust, allowed, int64, golden_dir)
     with Session(settings, backends) as session:
         given = options.subject(operands) if operands else None
@@ -67,7 +66,9 @@ def record(
     console.note(*recorded.notes)
     if not recorded:
         console.log(f"error: nothing was recorded: {recorded.message}\n  --trust B takes one backend's word")
-    lines = [*text.describe_backends(recorded.results), *[f"recorded {folder}"] * bool(recorded)]
+    lines = list(text.describe_backends(recorded.results))
+    if recorded:
+        lines.append(f"recorded {folder}")
     outcome = {"case": str(folder) if recorded else None, "message": recorded.message or None}
     console.answer(as_json, outcome | documents.results(recorded.results), lines)
     return recorded.exit_status

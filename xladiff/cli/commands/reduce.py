@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from xladiff.api.arguments import loosened
 from xladiff.api.reducing import Target, reduce_case
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.cases.shapes import Shapes
@@ -49,7 +50,7 @@ def reduce(
     The best case so far is always on disk, so Ctrl-C loses nothing.
     """
     started = time.monotonic()
-    case = options.loosened(options.subject(operands), tolerance, exact)
+    case = loosened(options.subject(operands), tolerance, exact)
     with Session(settings, [backend]) as session, console.progress(seconds) as update:
         target = Target(folder, force, seconds, update)
         reduced = reduce_case(session, case, backend, reference, Generation(seed, shapes), target)

@@ -60,7 +60,7 @@ def run(
     with writing_together() as drafts:
         for path, output in files.items():
             drafts.write(path, npy_header(output), bytes_of(output).data)
-    # An earlier run's further outputs would pass for this run's. A file with any other number is the user's.
+    # Further outputs of an earlier run would pass for this run's. A file after a gap in the numbers stays.
     for index in itertools.count(len(files)):
         if not (path := folder / f"out{index}.npy").is_file():
             break

@@ -65,7 +65,7 @@ def tour(timeout: float | None, as_json: bool) -> int:
     """Run real commands on small files in a temporary folder. Exits 0 if each ends as it should."""
     with tempfile.TemporaryDirectory(prefix="xladiff-tour-") as folder, contextlib.chdir(folder):
         _write_files()
-        steps = [_take(step, timeout, as_json) for step in _STEPS]
+        steps = [_run_step(step, timeout, as_json) for step in _STEPS]
     unexpected = [step["command"] for step in steps if not step["as_expected"]]
     for command in unexpected:
         console.log(f"error: this step did not end as it should: {command}")
@@ -74,22 +74,17 @@ def tour(timeout: float | None, as_json: bool) -> int:
 
 
 def _write_files() -> None:
-    """The goldens are NumPy's."""
+    """Writes the module, its inputs, and goldens that NumPy computes."""
     x, w = (np.arange(2 * 64 * 64) * 37 % 251 - 125).astype(np.int8).reshape(2, 64, 64)
     a = np.arange(16, dtype=np.float32)
     Path("model.mlir").write_text(_MODULE)
     np.save("all.npy", np.arange(1 << 16, dtype=np.uint16).view("V2"))
-    for name, array in {
-        "x": x,
-        "w": w,
-        "xw": x.astype(np.int32) @ w,
-        "a": a,
-        "mean": (a + a + 1) / 3,
-    }.items():
+    arrays = {"x": x, "w": w, "xw": x.astype(np.int32) @ w, "a": a, "mean": (a + a + 1) / 3}
+    for name, array in arrays.items():
         write_npy(Path(f"{name}.npy"), array)
 
 
-def _take(step: _TourStep, timeout: float | None, quietly: bool) -> dict[str, object]:
+def _run_step(step: _TourStep, timeout: float | None, quietly: bool) -> dict[str, object]:
     verb, *words = shlex.split(step.command)
     command, printed, started = f"xladiff {step.command}", io.StringIO(), time.monotonic()
     with contextlib.ExitStack() as redirections:

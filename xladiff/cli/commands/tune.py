@@ -1,5 +1,6 @@
 import click
 
+from xladiff.api.arguments import loosened
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.cases.shapes import Shapes
 from xladiff.checking.preparing import Generation, prepare
@@ -46,7 +47,7 @@ def tune(
     It exits as check does for the backend as given.
     """
     candidates = list(map(tuning.parse_options, named))
-    case = options.loosened(options.subject(operands), tolerance)
+    case = loosened(options.subject(operands), tolerance)
     with Session(settings, [backend]) as session, console.progress(1) as update:
         prepared = prepare(session, case, backend, Generation(seed, shapes)).require_outputs()
 
