@@ -13,7 +13,7 @@ from xladiff.base.values.types import Array, Element
 from xladiff.ir.attributes import integers
 from xladiff.ir.dimensions import IndexDimensions
 from xladiff.ir.graph import Graph, Op
-from xladiff.ir.shardings import CONSTRAINT, Sharding
+from xladiff.ir.shardings import CONSTRAINT, shardings_of
 from xladiff.model.features import features_of, placements_of
 from xladiff.model.testcase import Testcase
 from xladiff.ops.registry import definition
@@ -40,7 +40,7 @@ def conditions_of(testcase: Testcase) -> frozenset[str]:
 def _of_placement(graph: Graph) -> Iterator[str]:
     yield from placements_of(graph)
     for op in (op for op in graph.walk() if op.kind == CONSTRAINT):
-        (sharding,) = Sharding.parse_all(op.attributes["sharding"])
+        (sharding,) = shardings_of(op)
         counts = map(sharding.mesh_in(graph).count, sharding.dimensions)
         if any(size % count for size, count in zip(op.result.type.shape, counts, strict=True)):
             yield "uneven"

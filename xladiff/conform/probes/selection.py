@@ -9,7 +9,8 @@ from xladiff.conform.probe import Probe
 from xladiff.conform.probes.factory import F32, I32, ProbeFactory
 from xladiff.conform.probes.sampler import Draw, drawn_probe
 from xladiff.conform.values import LONG, is_narrow
-from xladiff.ir.attributes import HIGHEST, integers, struct_fields
+from xladiff.ir.accuracy import at_highest_precision
+from xladiff.ir.attributes import integers, struct_fields
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Value
 from xladiff.ops.definition import OpDef
@@ -108,7 +109,7 @@ def _is_empty(probe: Probe) -> bool:
 def _other_precisions(factory: ProbeFactory, plain: Probe) -> Iterator[Probe]:
     element = factory.element
     if element.is_inexact and not is_narrow(element):
-        op = replace(plain.op, attributes={**plain.op.attributes, "precision_config": HIGHEST})
+        op = at_highest_precision(plain.op)
         yield replace(plain, label="at the highest precision", op=op).with_operands(plain.operands)
     if 1 < element.bits <= 16:
         wide = TensorType(plain.op.result.type.shape, I32 if element.is_integer else F32)

@@ -10,7 +10,7 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import OpDef, Role
+from xladiff.ops.definition import IllTyped, OpDef, Role
 from xladiff.ops.elementwise import arithmetic, bitwise, comparisons, conversions, functions
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
@@ -46,8 +46,11 @@ def _value(step: Step, *operands: Array) -> Any:
 
 def _types(op: Op) -> Sequence[TensorType]:
     shapes = [value.type.shape for value in op.operands]
-    spread = (_spread(op, np.broadcast_to(0, shape), max(map(len, shapes))).shape for shape in shapes)
-    plain = _elementwise_form(op, np.broadcast_shapes(*spread))
+    try:
+        spread = [_spread(op, np.broadcast_to(0, shape), max(map(len, shapes))).shape for shape in shapes]
+        plain = _elementwise_form(op, np.broadcast_shapes(*spread))
+    except ValueError:
+        raise IllTyped(f"{op.name} needs shapes that broadcast, and has {shapes}") from None
     return definition(plain).types(plain)
 
 

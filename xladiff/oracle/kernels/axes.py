@@ -1,7 +1,15 @@
 """The axes that an op treats index by index, so that a part of its result needs only a part of an operand."""
 
-from xladiff.ir.attributes import integer, integers
-from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions, IndexDimensions, WindowAxis, window_of
+from xladiff.ir.attributes import integers
+from xladiff.ir.dimensions import (
+    ConvolutionDimensions,
+    DotDimensions,
+    IndexDimensions,
+    Padding,
+    WindowAxis,
+    main_axis,
+    window_of,
+)
 from xladiff.ir.graph import Op
 from xladiff.ops.registry import definition
 
@@ -32,7 +40,7 @@ def parallel_axes(op: Op) -> ParallelAxes:
         return _of_gather(op, rank)
     if kind == "convolution" and (dimensions := ConvolutionDimensions.of(op)).batch_groups == 1:
         return {dimensions.orders[2][0]: [(0, dimensions.orders[0][0])]}
-    mixed = _mixed_axes(op, rank)
+    mixed = _mixed_axes(op)
     return (
         {} if mixed is None else {axis: at for axis, at in _same_axes(op, rank).items() if axis not in mixed}
     )
@@ -43,19 +51,16 @@ def _same_axes(op: Op, rank: int) -> ParallelAxes:
     return {axis: [(at, axis) for at in operands] for axis in range(rank)}
 
 
-def _mixed_axes(op: Op, rank: int) -> set[int] | None:
+def _mixed_axes(op: Op) -> set[int] | None:
     """The axes along which an op moves or combines elements. None if it does not keep axes in place."""
-    if op.kind in ("concatenate", "sort"):
-        return {integer(op, "dimension", -1) % rank}
-    if op.kind == "chlo.top_k":
-        return {rank - 1}
+    if op.kind in ("concatenate", "sort", "chlo.top_k"):
+        return {main_axis(op)}
     if op.kind == "reverse":
         return set(integers(op, "dimensions"))
     if op.kind == "reduce_window":
         return {axis for axis, window in enumerate(window_of(op)) if window != WindowAxis()}
     if op.kind == "pad":
-        names = ("edge_padding_low", "edge_padding_high", "interior_padding")
-        return {axis for name in names for axis, amount in enumerate(integers(op, name)) if amount}
+        return {axis for amounts in Padding.of(op) for axis, amount in enumerate(amounts) if amount}
     if op.kind == "bitcast_convert" and op.operands[0].type.shape == op.result.type.shape:
         return set()
     return None

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import i64_array, integer, integers
-from xladiff.ir.dimensions import IndexDimensions, with_sizes
+from xladiff.ir.attributes import integer
+from xladiff.ir.dimensions import IndexDimensions, slice_ranges, with_sizes
 from xladiff.ir.editing import captured
 from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ops.builder import Builder
+from xladiff.ops.builder import AttributeValues, Builder
 from xladiff.oracle.kernels.axes import parallel_axes
 
 Selection = tuple[tuple[int, ...] | None, ...]  # for each axis the indices that are kept, or None for all
@@ -152,9 +152,8 @@ class _SampledGraphBuilder(Builder):
 
     def _slice(self, op: Op, selection: Selection) -> _Cut:
         """The part of the operand that is asked for is the result already."""
-        bounds = (integers(op, name) for name in ("start_indices", "limit_indices", "strides"))
         part: list[tuple[int, ...] | None] = []
-        for taken, kept, size in zip(map(range, *bounds), selection, op.operands[0].type.shape, strict=True):
+        for taken, kept, size in zip(slice_ranges(op), selection, op.operands[0].type.shape, strict=True):
             if kept is None:
                 part.append(None if len(taken) == size else tuple(taken))
             else:
@@ -204,7 +203,7 @@ class _SampledGraphBuilder(Builder):
                 shape = value.type.shape
                 others = [at for at in range(len(shape)) if at != axis]
                 dimensions = IndexDimensions(others, [axis], (), (), [axis], 1).attributes("gather")
-                attributes = {**dimensions, "slice_sizes": i64_array(with_sizes(shape, axis, 1))}
+                attributes: AttributeValues = {**dimensions, "slice_sizes": with_sizes(shape, axis, 1)}
                 operands = value, self.constant(np.array(kept, np.int64))
                 value = self.emit("gather", operands, attributes, shape=with_sizes(shape, axis, len(kept)))
         return value

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import Attribute, i1_array, i64_array, integers, with_attributes
-from xladiff.ir.dimensions import IndexDimensions, Shape, window_counts, window_of
+from xladiff.ir.attributes import Attribute, i1_array, integers, with_attributes
+from xladiff.ir.dimensions import IndexDimensions, Shape, window_counts, window_of, with_sizes
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.shardings import CONSTRAINT
 from xladiff.model.features import ATTRIBUTE_FEATURES, PLACEMENTS, placements_of
@@ -100,11 +101,11 @@ def _result_shape(op: Op) -> Shape | None:
     found, shape = definition(op), op.operands[0].type.shape
     if op.kind == "select_and_scatter":
         return window_counts(window_of(op), shape)
-    if found.types is as_stated:
+    if found.types is as_stated or found.static_form:
         return shape if op.kind == CONSTRAINT else None
     try:
         return found.types(op)[0].shape
-    except IllTyped:
+    except (IllTyped, Unsupported):
         return None
 
 
@@ -129,9 +130,9 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
         without(numbers.indexed, of_operand),
         vector - (vector > of_indices),
     )
-    attributes = {**op.attributes, **kept.attributes(op.kind)}
+    op = with_attributes(op, kept.attributes(op.kind))
     if op.kind == "gather":
-        attributes["slice_sizes"] = i64_array(np.delete(integers(op, "slice_sizes"), of_operand))
+        op = with_attributes(op, {"slice_sizes": with_sizes(integers(op, "slice_sizes"), of_operand)})
     axes = [of_operand] * count + [of_indices] + [of_slices] * (len(op.operands) - count - 1)
     of_results = of_slices if op.kind == "gather" else of_operand
     results = tuple(_without_axis(value, of_results) for value in op.results)
@@ -139,7 +140,7 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
     for at in range(min(op.operands[0].type.shape[of_operand], 4)):
         arrays = [np.asarray(whole.take(at, axis)) for whole, axis in zip(operands, axes, strict=True)]
         known = {Value(TensorType.of(array)): array for array in arrays}
-        alone = replace(op, operands=tuple(known), results=results, attributes=attributes)
+        alone = replace(op, operands=tuple(known), results=results)
         yield search.testcase.rebuilt([alone], results, known)
 
 

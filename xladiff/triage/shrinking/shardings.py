@@ -8,7 +8,7 @@ from xladiff.base.errors import XladiffError
 from xladiff.ir.editing import uses, with_op_replaced
 from xladiff.ir.graph import PARTITIONS, Graph, Op
 from xladiff.ir.meshes import Mesh, whole_axis
-from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
+from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding, shardings_of
 from xladiff.model.testcase import Testcase
 from xladiff.ops.annotations import computing_ops, is_annotation, is_per_device, without_shardings
 from xladiff.sharding.resharding import (
@@ -135,7 +135,7 @@ def _divides(graph: Graph, constraint: Op) -> bool:
             size % sharding.mesh_in(graph).count(axes) == 0
             for size, axes in zip(shape, sharding.dimensions, strict=True)
         )
-        for sharding in Sharding.parse_all(constraint.attributes.get("sharding", ""))
+        for sharding in shardings_of(constraint)
     )
 
 

@@ -134,8 +134,7 @@ def _of_matrix(execution: Execution, index: int) -> str:
     if routine not in ("potrf", "cholesky"):
         return "the routine fails on this operand"
     matrix = as_double(widen(matrices.rounded))[np.unravel_index(index, result.shape)[:-2]]
-    lower = is_lower(op) or op.attributes.get("lower") == "true"
-    least, greatest = np.linalg.eigvalsh(hermitian(matrix, lower))[[0, -1]]
+    least, greatest = np.linalg.eigvalsh(hermitian(matrix, is_lower(op)))[[0, -1]]
     noise = len(matrix) * format_of(matrices.element).roundoff * abs(greatest)
     hint = f", which is within the rounding of {matrices.element}: add a little to the diagonal"
     return (

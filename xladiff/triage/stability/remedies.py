@@ -10,10 +10,11 @@ import numpy as np
 from xladiff.base.values.types import Array, Element
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ops.precision import narrow
+from xladiff.ops.registry import definition
 from xladiff.oracle import canonical_op
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.walker import Budget
-from xladiff.triage.stability.runs.arithmetic import F32, F64, Arithmetic, reads_bits
+from xladiff.triage.stability.runs.arithmetic import F32, F64, Arithmetic
 from xladiff.triage.stability.runs.digits import Pair, lost_elements, right_digits
 from xladiff.triage.stability.runs.paired_run import PairedRun, SingleRun
 
@@ -132,7 +133,7 @@ def _goal(widest: Pair, lost: Array) -> tuple[Array, float] | None:
 
 def reads_float_bits(graph: Graph) -> bool:
     """Whether an op reads a float's bits, so that no run shows what a wider type would do there."""
-    return any(reads_bits(op) and op.operands[0].type.element.is_inexact for op in graph.walk())
+    return any(definition(op).reads_bits and op.operands[0].type.element.is_inexact for op in graph.walk())
 
 
 def _in_type(array: Array, element: Element) -> Array:

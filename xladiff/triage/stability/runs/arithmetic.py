@@ -34,7 +34,6 @@ F32, F64 = element_named("f32"), element_named("f64")
 _CHAIN = 32  # terms that XLA adds one after another, at each level of a reduction's tree
 _MOST_TERMS_IN_TURN = 1 << 12  # a product with more terms than this in all goes to BLAS
 _UFUNCS = {"add": np.add, "multiply": np.multiply}
-_READS_BITS = ("bitcast_convert", "chlo.next_after", "reduce_precision")
 
 
 @computed_once
@@ -124,16 +123,11 @@ def _widened(op: Op, wide: Element) -> Op:
     is_closed = not captured(op) and all(
         inner.kind != "func.call" and inner.literal is None for each in op.regions for inner in each.walk()
     )
-    if not is_closed or not op.operands or reads_bits(op) or quantizes(op):
+    if not is_closed or not op.operands or definition(op).reads_bits or quantizes(op):
         return op
     if all(change(value) == value.type for value in (*op.operands, *op.results)):
         return op
     return retyped(Graph(Block((), (op,), ())), change, lambda each: each).main.ops[0]
-
-
-def reads_bits(op: Op) -> bool:
-    """Whether the op's result depends on the format of its operand, and not only on the value."""
-    return op.kind in _READS_BITS
 
 
 def quantizes(op: Op) -> bool:

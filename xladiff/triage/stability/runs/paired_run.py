@@ -17,7 +17,7 @@ from xladiff.ops.precision import format_of, is_long_double, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.evaluation.dependence import is_copy
 from xladiff.oracle.evaluation.walker import Budget, Cell, TooLong, Walker
-from xladiff.triage.stability.runs.arithmetic import Arithmetic, quantizes, reads_bits, role_of
+from xladiff.triage.stability.runs.arithmetic import Arithmetic, quantizes, role_of
 from xladiff.triage.stability.runs.digits import DOUBLE_BITS, EXTENDED_BITS, Pair, lost_elements
 from xladiff.triage.stability.runs.nan_watch import NanWatch
 
@@ -144,7 +144,7 @@ class PairedRun(_OwnerWalker[Pair]):
         facts, rounds, given = self._facts(op), self.arithmetic.rounds(op), [*operands, *outer.values()]
         captured = {value: each.rounded for value, each in outer.items()}
         rounded = precise = self.arithmetic.rounded(op, [each.rounded for each in operands], captured)
-        if (rounds or not all(each.is_exact for each in given)) and not reads_bits(op):
+        if (rounds or not all(each.is_exact for each in given)) and not definition(op).reads_bits:
             captured = {value: each.precise for value, each in outer.items()}
             precise = self.arithmetic.precise(op, [x.precise for x in operands], captured, facts.is_extended)
         bits = min([each.bits for each in given], default=EXTENDED_BITS)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base.values.types import Array
-from xladiff.ir.attributes import integer
+from xladiff.ir.dimensions import main_axis
 from xladiff.ops.combining import windows
 from xladiff.ops.combining.combiners import keeps_second
 from xladiff.ops.combining.reductions import terms_of
@@ -73,7 +73,7 @@ class Sources:
                 window = windows.window_at(op, numbers[0], np.array(-1, numbers[0].dtype), place)
                 return [OperandElements(result, window[window >= 0])]
             if op.kind == "sort":
-                axis = integer(op, "dimension", -1) % len(shape)
+                axis = main_axis(op)
                 row = np.moveaxis(numbers[0], axis, -1)[place[:axis] + place[axis + 1 :]]
                 return [OperandElements(at, row) for at in range(len(shapes))]
             return [OperandElements(at, _same_batch(each, shape, place)) for at, each in enumerate(numbers)]
