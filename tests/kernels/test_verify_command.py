@@ -63,18 +63,29 @@ def test_configs_are_timed_and_failures_kept(kernels, tmp_path):
     assert xladiff("sweep", "-b", "reference", wrong["failures"][0]["case"]).status == 0
 
 
-def test_a_failure_at_the_sizes_for_timing_counts(tmp_path):
-    kernel = """
-import xladiff
+@pytest.mark.parametrize(
+    "fault, kind",
+    [
+        ("assert len(x) != 256", "raises"),
+        ("assert next(calls) < 4", "raises"),
+        ("next(calls) < 4 or ctypes.string_at(0)", "crash"),
+    ],
+)
+def test_a_failure_on_the_way_to_a_timing_counts(tmp_path, fault, kind):
+    kernel = f"""
+import ctypes, itertools, xladiff
+
+calls = itertools.count()
 
 @xladiff.kernel(reference=lambda x: x * 2, inputs=["Nxf32"], library="numpy")
 def doubled(x):
-    assert len(x) != 256
+    {fault}
     return x * 2
 """
     path = write(tmp_path / "kernels.py", kernel)
     outcome = xladiff("verify", path, "--trial", "N=5,values=normal", "--bench", "--json")
-    assert outcome.status == 1 and [each["sizes"] for each in outcome.result["failures"]] == [{"N": 256}]
+    (failure,) = outcome.result["failures"]
+    assert (outcome.status, failure["kind"], failure["sizes"]) == (1, kind, {"N": 256})
 
 
 def test_the_registry_is_exported(kernels):

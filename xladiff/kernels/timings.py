@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from xladiff.base.values.types import TensorType
 from xladiff.ir.graph import Op
 from xladiff.kernels.libraries.layouts import CONTIGUOUS
-from xladiff.kernels.results import ConfigRun, KernelRun, KernelTiming
-from xladiff.kernels.trials.calls import run_kernel
+from xladiff.kernels.results import ConfigRun, KernelFailure, KernelRun, KernelTiming
+from xladiff.kernels.trials.calls import reporting_errors, run_kernel
 from xladiff.kernels.trials.runner import TrialRunner
-from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
+from xladiff.kernels.trials.trial import EarlyOutcome, KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.verifier import KernelVerifier
 from xladiff.ops.registry import definition
 from xladiff.timing.clock import Latency, TimingBudget
@@ -27,17 +27,17 @@ def with_timings(run: KernelRun, verifier: KernelVerifier) -> KernelRun:
     runner, configs = verifier.runner, {each.number: each for each in run.configs}
     numbers = [config.number for config in run.configs if _returns_values(config)]
     candidates = verifier.planner.for_timing()
-    for trial in candidates:
-        seconds = math.inf if trial.sizes == candidates[-1].sizes else _MOST_SECONDS_FOR_A_CALL
-        trials = [replace(trial, config=number) for number in numbers]
-        outcomes = [runner.attempt(each, seconds=seconds) for each in trials]
-        is_final = trial is candidates[-1] or all(outcome.digests for outcome in outcomes)
-        for each, outcome in zip(trials, outcomes, strict=True):
+    for candidate in candidates:
+        seconds = math.inf if candidate.sizes == candidates[-1].sizes else _MOST_SECONDS_FOR_A_CALL
+        trials = [replace(candidate, config=number) for number in numbers]
+        outcomes = [runner.attempt(trial, seconds=seconds) for trial in trials]
+        is_final = candidate is candidates[-1] or all(outcome.digests for outcome in outcomes)
+        for trial, outcome in zip(trials, outcomes, strict=True):
             # A failure counts even at sizes that are then passed over for smaller ones.
             if is_final or outcome.kind.is_failure:
-                configs[each.config] = verifier.extended(configs[each.config], each, outcome)
-            if is_final:
-                configs[each.config] = replace(configs[each.config], timing=_timing(runner, each, outcome))
+                configs[trial.config] = verifier.extended(configs[trial.config], trial, outcome)
+            if is_final and outcome.digests:
+                configs[trial.config] = _timed(configs[trial.config], runner, trial, outcome)
         if is_final:
             break
     return replace(run, configs=tuple(configs.values()))
@@ -47,22 +47,40 @@ def _returns_values(config: ConfigRun) -> bool:
     return all(failure.outcome.kind is OutcomeKind.WRONG for failure in config.failures)
 
 
-def _timing(runner: TrialRunner, trial: KernelTrial, outcome: TrialOutcome) -> KernelTiming | None:
-    """None if the kernel did not run in this trial, or if an earlier process died while timing it."""
+def _timed(config: ConfigRun, runner: TrialRunner, trial: KernelTrial, verified: TrialOutcome) -> ConfigRun:
+    """The config with its timing, or with a failure if the kernel raises, crashes or hangs meanwhile."""
     key = f"timing {trial}"
-    if not outcome.digests or key in runner.log.outcomes:
-        return None
+    if key not in runner.log.outcomes:  # else an earlier process has died here
+        try:
+            with runner.log.calling(key), reporting_errors(runner.library, trial):
+                samples = _samples(runner, trial)
+            return replace(config, timing=_timing(runner, trial, verified, samples))
+        except EarlyOutcome as early:
+            runner.log.record(key, TrialOutcome(early.kind, str(early)))
+    outcome, when = runner.log.outcomes[key], "only while it is timed, in many calls in a row"
+    failure = KernelFailure(trial, outcome, trial, outcome, config.config, (when,))
+    return replace(config, failures=(*config.failures, failure))
+
+
+def _samples(runner: TrialRunner, trial: KernelTrial) -> list[float]:
+    """The seconds of many calls, after some to warm up."""
     library, prepared = runner.library, runner.judge_for(trial).prepared
     inputs = [library.place(array, CONTIGUOUS, 0) for array in prepared.inputs]
     upstream = [library.place(array, CONTIGUOUS, 0) for array in prepared.upstream]
     call = functools.partial(run_kernel, runner.spec, library, trial.config, prepared, inputs, upstream)
-    with runner.log.calling(key):
-        for _ in range(_BUDGET.warmup):
-            library.seconds_of(call)
-        samples: list[float] = []
-        deadline = time.monotonic() + _BUDGET.seconds
-        while len(samples) < (_MOST_SAMPLES if time.monotonic() < deadline else _FEWEST_SAMPLES):
-            samples.append(library.seconds_of(call))
+    for _ in range(_BUDGET.warmup):
+        library.seconds_of(call)
+    samples: list[float] = []
+    deadline = time.monotonic() + _BUDGET.seconds
+    while len(samples) < (_MOST_SAMPLES if time.monotonic() < deadline else _FEWEST_SAMPLES):
+        samples.append(library.seconds_of(call))
+    return samples
+
+
+def _timing(
+    runner: TrialRunner, trial: KernelTrial, outcome: TrialOutcome, samples: list[float]
+) -> KernelTiming:
+    library, prepared = runner.library, runner.judge_for(trial).prepared
     main = prepared.lowered.graph.main
     return KernelTiming(
         Latency.of(samples),

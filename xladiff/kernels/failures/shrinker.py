@@ -10,7 +10,7 @@ from xladiff.kernels.failures.probe import FailureProbe
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS
 from xladiff.kernels.results import KernelFailure
 from xladiff.kernels.trials.runner import TrialRunner
-from xladiff.kernels.trials.trial import OutcomeKind, array_names
+from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, array_names
 from xladiff.kernels.trials.values import (
     FAMILIES,
     GIVEN,
@@ -44,19 +44,7 @@ class _Shrinker:
             self._conditions.append("only in some of the calls with the same inputs")
         self._trial = replace(self._trial, repeats=_REPEATS_OF_INTERMITTENT if is_intermittent else 1)
         self._plainest_layout()
-        has_drawn_values = self._spec.grad or not all(each.keeps_values for each in self._spec.inputs)
-        is_ordinary = is_wrong and has_drawn_values and self._fails_with_ordinary_values()
-        if not is_wrong:
-            self._adopt(values=NORMAL, only="")
-        # Small integers are exact, so with them the search cannot stray from a bug to a loss of precision.
-        if is_ordinary and not probe.explained_by:
-            self._adopt(values=INTEGERS)
-        large = self._trial
-        self._smallest_sizes()
-        for family in (SPARSE, INTEGERS) if probe.explained_by else (ONES, INTEGERS):
-            if is_ordinary and self._adopt(values=family) and not probe.explained_by:
-                self._smallest_sizes()
-                break
+        large = self._plainest_values_and_sizes()
         if is_wrong and not is_intermittent:
             self._conditions += conditions_of_memory(probe, self._trial)
         # A loss of precision grows with the sizes, and has no threshold that would mean anything.
@@ -99,8 +87,27 @@ class _Shrinker:
         which = f" ({self._trial.layout_of})" if self._trial.layout_of else ""
         self._conditions.append(f"only with {LAYOUTS[self._trial.layout]}{which}")
 
+    def _plainest_values_and_sizes(self) -> KernelTrial:
+        """Returns the failing trial as it was before its sizes were shrunk."""
+        probe, is_ordinary = self._probe, False
+        if probe.kind is not OutcomeKind.WRONG:
+            self._adopt(values=NORMAL, only="")
+        elif self._spec.grad or not all(each.keeps_values for each in self._spec.inputs):
+            is_ordinary = self._fails_with_ordinary_values()
+        # Small integers are exact, so with them the search cannot stray from a bug to a loss of precision.
+        if is_ordinary and not probe.explained_by:
+            self._adopt(values=INTEGERS)
+        large = self._trial
+        self._smallest_sizes()
+        if is_ordinary:
+            for family in (SPARSE if probe.explained_by else ONES, INTEGERS):
+                if self._adopt(values=family) and not probe.explained_by:
+                    self._smallest_sizes()
+                    break
+        return large
+
     def _fails_with_ordinary_values(self) -> bool:
-        """This is asked at the first failure's sizes, since at the smallest a pass may be luck."""
+        """Whether normal values fail too, at the large sizes. If not, that becomes a condition."""
         probe, values, names = self._probe, self._trial.values, self._spec.arguments.names
         if values in (INTEGERS, SPARSE) and probe.fails(replace(self._trial, values=NORMAL, only="")):
             return True

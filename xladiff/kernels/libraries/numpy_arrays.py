@@ -22,7 +22,7 @@ class NumpyArrays(ArrayLibrary):
 
     def place(self, values: Array, layout: str, fill: int) -> PlacedArray:
         buffer = guarded(values, layout, fill)
-        array = view_in(buffer, values, layout)  # the kernel gets a view of its own, which it may reshape
+        array = view_in(buffer, values, layout)
 
         def is_changed() -> bool:
             return not np.array_equal(bytes_of(array), bytes_of(values))
@@ -32,6 +32,7 @@ class NumpyArrays(ArrayLibrary):
                 return bool((buffer[:GUARD_BYTES] != fill).any() or (buffer[-GUARD_BYTES:] != fill).any())
             return not np.array_equal(buffer, guarded(array, layout, fill))
 
+        # The kernel gets a view of its own, whose shape it may change.
         return PlacedArray(array.view(), is_changed, is_overrun)
 
     @staticmethod

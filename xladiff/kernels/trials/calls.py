@@ -2,7 +2,8 @@
 
 import time
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -49,16 +50,15 @@ def call_kernel(
     inputs = list(map(place, spec.arguments.names, prepared.inputs))
     upstream = [place(UPSTREAM, values) for values in prepared.upstream]
     started = time.perf_counter()
-    try:
-        with spec.reference.calling_kernel(), library.filled_allocations(allocated) as is_overrun:
-            outputs = run_kernel(spec, library, trial.config, prepared, inputs, upstream)
-            library.wait(outputs)
-            seconds = time.perf_counter() - started
-            arrays = [to_host(each) for each in outputs]
-    except (EarlyOutcome, BadInput):
-        raise
-    except (Exception, SystemExit) as error:
-        raise _failure_of(error, library, trial) from error
+    with (
+        reporting_errors(library, trial),
+        spec.reference.calling_kernel(),
+        library.filled_allocations(allocated) as is_overrun,
+    ):
+        outputs = run_kernel(spec, library, trial.config, prepared, inputs, upstream)
+        library.wait(outputs)
+        seconds = time.perf_counter() - started
+        arrays = [to_host(each) for each in outputs]
     names = spec.arguments.names + ["an upstream gradient"] * len(upstream)
     placed = list(zip(names, (*inputs, *upstream), strict=True))
     misuse = None
@@ -117,12 +117,25 @@ def _check_form(outputs: Mapping[str, Any], reference: LoweredReference) -> None
             raise EarlyOutcome(OutcomeKind.WRONG_FORM, message)
 
 
-def _failure_of(error: BaseException, library: ArrayLibrary, trial: KernelTrial) -> EarlyOutcome:
-    """The outcome for an error of the kernel. A device fault shows in that a further call fails too."""
+@contextmanager
+def reporting_errors(library: ArrayLibrary, trial: KernelTrial) -> Iterator[None]:
+    """Turn whatever the kernel raises into an `EarlyOutcome`."""
+    try:
+        yield
+    except (EarlyOutcome, BadInput):
+        raise
+    except (Exception, SystemExit) as error:
+        if not _is_device_usable(library):
+            raise EarlyOutcome(OutcomeKind.CRASH, f"it causes a device fault: {error_line(error)}") from error
+        if trial.layout != CONTIGUOUS:
+            raise EarlyOutcome(OutcomeKind.REFUSED, error_line(error)) from error
+        raise EarlyOutcome(OutcomeKind.RAISES, f"it raises {error_line(error)}") from error
+
+
+def _is_device_usable(library: ArrayLibrary) -> bool:
+    """After a device fault, such as an illegal address, every later call on that device fails too."""
     try:
         library.wait([library.place(np.zeros(1, np.float32), CONTIGUOUS, 0).array])
     except Exception:
-        return EarlyOutcome(OutcomeKind.CRASH, f"it causes a device fault: {error_line(error)}")
-    if trial.layout != CONTIGUOUS:
-        return EarlyOutcome(OutcomeKind.REFUSED, error_line(error))
-    return EarlyOutcome(OutcomeKind.RAISES, f"it raises {error_line(error)}")
+        return False
+    return True

@@ -20,9 +20,9 @@ from xladiff.oracle.kernels.kernel_envelope import KernelAssessment, KernelEnvel
 from xladiff.oracle.kernels.sample_choice import choose_sample, cost_of, narrowed_to
 from xladiff.oracle.kernels.sampled_graph import Selection, sampled
 
-# What the reference may cost in one trial, in elements. A million take about a fifth of a second.
+# What the reference may cost in one trial, by `cost_of`. A cost of a million takes about 0.2 s.
 _BUDGET, _BUDGET_AT_REAL_SIZE, _MOST_COST = 1.2e6, 1.4e7, 1.5e8
-_MOST_COST_TO_SEARCH = 4e6
+_MOST_COST_TO_SEARCH = 4e6  # for the freedoms that a kernel takes, on the whole sample
 _REAL_SIZE = 1 << 22  # an input with more elements than this stands for a real model's
 _PIECE = 1 << 24
 
@@ -39,9 +39,8 @@ class TrialJudge:
         self.sample = choose_sample(graph, budget, np.random.default_rng(trial.seed))
         self.cost = cost_of(sampled(graph, self.sample)) if prepared.cost > budget else prepared.cost
         if self.cost > _MOST_COST:
-            raise EarlyOutcome(
-                OutcomeKind.NOT_TRIED, "the reference is too large, and cannot be cut into rows"
-            )
+            reason = "the reference is too large, and cannot be cut into rows"
+            raise EarlyOutcome(OutcomeKind.NOT_TRIED, reason)
         self._envelope = self._envelope_for(self.sample)
 
     def _envelope_for(self, sample: Sequence[Selection]) -> KernelEnvelope:

@@ -51,9 +51,9 @@ def analyse(testcase: Testcase, given: Sequence[Array] | None = None, has_births
 def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -> Stability:
     graph, inputs, number = unsharded(flat.graph), flat.inputs, _numbering(flat.graph)
     watch = NanWatch()
-    watches = has_births or not all(map(is_finite, given or ()))
-    recording = _recorded(graph, inputs, False, watch if watches else None)
-    # What overflows f64 may yet have a true value that fits.
+    is_watched = has_births or not all(map(is_finite, given or ()))
+    recording = _recorded(graph, inputs, False, watch if is_watched else None)
+    # A value that overflows f64 on the way may yet end finite, which long double shows.
     if recording.run.is_coarse and not all(np.isfinite(x.precise).all() for x in recording.outputs):
         recording = _recorded(graph, inputs, True, None)
     latest = recording.run.latest
@@ -78,7 +78,7 @@ def _analysed(flat: Testcase, given: Sequence[Array] | None, has_births: bool) -
 
 
 def _in_double(pair: Pair) -> Pair:
-    """A long double cannot leave the worker."""
+    """The pair in f64 at most, since a long double cannot be sent out of the worker."""
     return pair._replace(precise=as_double(pair.precise)) if is_long_double(pair.precise) else pair
 
 
@@ -92,6 +92,7 @@ def _numbering(graph: Graph) -> Numbering:
 def _recorded(
     graph: Graph, inputs: Sequence[Array], is_thorough: bool, watch: NanWatch | None
 ) -> RecordedRun:
+    """A paired run. A thorough one computes even large elementwise ops in long double."""
     run = PairedRun(graph, inputs, is_thorough, _FIRST_RECORD_BYTES, watch)
     room = max(_RECORD_BYTES, sum(array.nbytes for array in inputs) // 2)
     return RecordedRun(run, run.outputs(), lambda: PairedRun(graph, inputs, is_thorough, room))

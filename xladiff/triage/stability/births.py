@@ -1,4 +1,4 @@
-"""Where the NaNs and infinities of the outputs are born. Those that reach no output are never met."""
+"""Where the NaNs and infinities of the outputs are born, found by going back from the outputs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -41,16 +41,17 @@ class _NonfiniteFollower:
         if op.kind == "select":
             self.choice = site
             return self._through_select(site, 1 if values[0][0] else 2)
-        if op.kind == "bitcast_convert" and (
-            found := self.watch.nan_behind(execution.operands[0], site.index)
-        ):
-            return found
+        if op.kind == "bitcast_convert":
+            nan = self.watch.nan_behind(execution.operands[0], site.index)
+            if nan is not None:
+                return nan
         self.choice = self.choice if op.kind == "convert" else None
         for test in (np.isnan, np.isinf):
-            terms = [(at, int(test(x).argmax())) for at, x in enumerate(values) if test(x).any()]
-            if not terms:
+            carriers = [at for at, array in enumerate(values) if test(array).any()]
+            if not carriers:
                 continue
-            at, term = min(terms, key=lambda each: execution.operands[sources[each[0]].operand].origin)
+            at = min(carriers, key=lambda at: execution.operands[sources[at].operand].origin)  # the oldest
+            term = int(test(values[at]).argmax())
             if test is np.isinf and np.isnan(site.value.rounded[0]):
                 self.first_nan = site
             is_product = op.kind == "multiply" or role_of(op) is Role.CONTRACTION

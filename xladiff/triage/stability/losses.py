@@ -1,6 +1,6 @@
 """The ops that lose an output's digits.
 
-From an element that has lost them, the trail goes back to the operand whose error counts most. The relative
+From an element that has lost them, a trail goes back to the operand whose error counts most. The relative
 error falls along it, and each op is charged with the fall across it. An error that shrinks again later, as
 that of a value which passes near zero, is charged to no one.
 """
@@ -32,9 +32,9 @@ from xladiff.triage.stability.runs.paired_run import Execution
 from xladiff.triage.stability.runs.trails import RecordedRun, Site, Trail, spread_over
 
 _MOST_TRAILS = 16
-_MOST_TRAIL_STEPS = 40_000  # of all trails together, if there is a choice
-_STEPS_PAST_THE_LOSS = 48  # to find the rounding that it began with
-SIGNS = {"add": 1, "subtract": -1}
+_MOST_TRAIL_STEPS = 40_000  # of all trails together, though each output gets at least one trail
+_STEPS_PAST_THE_LOSS = 48  # a trail goes on this far once it has no error left, to find a narrowing cast
+SIGNS = {"add": 1, "subtract": -1}  # of the second term
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,13 @@ class Loss:
 
 @dataclass
 class _ErrorFollower:
+    """Follows the largest error back, and charges each op on the way with the digits that it loses."""
+
     arithmetic: Arithmetic
     level: float  # the least relative error between here and the output
-    floor: float  # what the output's own type costs
+    floor: float  # the relative error that rounding to the output's type gives anyway
     losses: dict[Hashable, Loss] = field(default_factory=dict)
-    casts: dict[Op, Link] = field(default_factory=dict)  # those that narrow a value for the first time
+    casts: dict[Op, Link] = field(default_factory=dict)  # the narrowing casts on the trail
     _steps_left: int = _STEPS_PAST_THE_LOSS
     _fed: Loss | None = None  # the loss whose `feeder` is still to come
 
@@ -165,7 +167,7 @@ def _worst_source(arithmetic: Arithmetic, site: Site) -> tuple[int, int] | None:
 
 
 def _effects(arithmetic: Arithmetic, op: Op, values: Mapping[int, Pair], at: int, result: Pair) -> Array:
-    """How much the error of each element of one operand moves the result, or a measure that orders so."""
+    """How much the error of each element of operand `at` moves the result, up to a common factor."""
     role, own = role_of(op), values[at]
     if role is Role.ELEMENTWISE and op.kind not in SIGNS:
         mixed = [each.rounded if other == at else each.precise for other, each in values.items()]
@@ -215,6 +217,13 @@ def losses_by_op(
             follower = _ErrorFollower(recording.run.arithmetic, error, start.roundoff)
             trails.append(Trail(at, start.origin, index, follower))
     recording.trace_back(trails)
+    return _without_overshadowed(_gathered(trails, recording, lost))
+
+
+def _gathered(
+    trails: Sequence[Trail[_ErrorFollower]], recording: RecordedRun, lost: Mapping[int, Array]
+) -> list[OpLosses]:
+    """The large losses of each op, from the trails whose worst loss is no matter of chance."""
     elements = sum(each.rounded.size for each in recording.outputs)
     found: dict[Hashable, OpLosses] = defaultdict(OpLosses)
     for trail in trails:
@@ -222,16 +231,21 @@ def losses_by_op(
         worst = max(losses.values(), key=lambda each: each.bits, default=None)
         if worst is None or _is_chance(worst, output.most_error):
             continue
-        is_few = len(lost[trail.output]) < CALIBRATION.far_off_share * elements
-        if is_finite(output.rounded) and _is_near_zero(worst.link, output.most_error, is_few):
+        harms_few = len(lost[trail.output]) < CALIBRATION.far_off_share * elements
+        if is_finite(output.rounded) and _is_small_by_nature(worst.link, output.most_error, harms_few):
             continue
         for key, loss in losses.items():
             if loss.bits >= max(worst.bits / 2, math.log2(CALIBRATION.least_magnification)):
                 found[key].losses.append(loss)
                 found[key].outputs.add(trail.output)
                 found[key].casts |= trail.follower.casts
+    return list(found.values())
+
+
+def _without_overshadowed(found: Sequence[OpLosses]) -> list[OpLosses]:
+    """The worst first, and without an op whose outputs all suffer far more from others."""
     kept: list[OpLosses] = []
-    for each in sorted(found.values(), key=lambda each: -each.bits):
+    for each in sorted(found, key=lambda each: -each.bits):
         far_worse = [other for other in kept if other.bits > CALIBRATION.overshadowing_factor * each.bits]
         if each.outputs - {output for other in far_worse for output in other.outputs}:
             kept.append(each)
@@ -253,11 +267,11 @@ def _is_chance(loss: Loss, limit: float) -> bool:
     return not len(lost_elements(result, min(limit, link.error_after / 2), any_share=True))
 
 
-def _is_near_zero(link: Link, limit: float, is_few: bool) -> bool:
-    """Whether it is a sum with no digits to lose. `is_few` if it harms next to none of the outputs' elements.
+def _is_small_by_nature(link: Link, limit: float, harms_few: bool) -> bool:
+    """Whether the op is a sum that has no digits to lose.
 
     Some sums truly are zero, as the gradient of a bias before a norm is. And a lone sum of many terms of
-    either sign may come out small by chance, which its neighbours cannot show if it has none.
+    either sign may come out small by chance. `harms_few` says that next to no element of the outputs is lost.
     """
     if (terms := link.terms) is None:
         return False
@@ -267,7 +281,7 @@ def _is_near_zero(link: Link, limit: float, is_few: bool) -> bool:
         return True
     if len(terms) < CALIBRATION.least_terms_for_chance or size > norm:
         return False
-    if is_few and Place.of(link.execution.owner).is_backward:
+    if harms_few and Place.of(link.execution.owner).is_backward:
         return True
     is_lone = len(lost_elements(link.whole, limit, any_share=True)) <= 2
     return is_lone and bool(norm < CALIBRATION.chance_factor * CALIBRATION.lone_chance_factor * size)

@@ -21,14 +21,16 @@ from xladiff.triage.stability.runs.paired_run import PairedRun, SingleRun
 # A run costs about as much for each op as for this many elements.
 _ELEMENTS_OF_A_STEP = 2000
 _WORK = 1e8  # for all runs together, in elements
-_MANY_STEPS = 20_000  # a loop this long gets fewer runs
+_MANY_STEPS = 20_000  # a program with more op evaluations than this gets fewer runs
 _LEAST_RUNS, _MOST_RUNS = 8, 200
 
 
 class Widening(NamedTuple):
+    """Ops to compute in a wider type. It is not minimal if the search ran out of runs."""
+
     type: Element
     ops: tuple[Op, ...]
-    digits: Mapping[int, float]  # of the outputs that it mends
+    digits: Mapping[int, float]  # the right digits of each output that it mends
     is_minimal: bool
 
 

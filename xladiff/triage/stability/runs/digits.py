@@ -132,9 +132,9 @@ def lost_elements(pair: Pair, most_error: float | None = None, any_share: bool =
 
 
 def _is_inexact_zero(errors: Array, sizes: Array, pair: Pair) -> Array:
-    """Where the true value is 0, the precise one is only its own rounding error, and no digit can be right.
+    """Which elements are truly 0, so that the precise value is only its own rounding error.
 
-    The two errors then stand in about the ratio of the two precisions.
+    No digit of such an element can be right. Its two errors stand in about the ratio of the two precisions.
     """
     ratio = 2.0 ** (pair.precise_bits - max(pair.bits, _SINGLE_BITS))
     if _median(errors[errors > 2]) <= ratio / CALIBRATION.zero_margin:

@@ -89,7 +89,7 @@ class PairedRun(_OwnerWalker[Pair]):
         self.record: deque[Execution] = deque()  # the last executions, as many as fit
         self.latest: dict[Op, Pair] = {}  # some elements of each op's last float result
         self.executions = self.elements = 0
-        self.is_coarse = False  # whether a thorough run would be more precise
+        self.is_coarse = False  # whether an op was computed in f64 that a thorough run gives long double
         self.has_other_choices = False  # whether the precise side would have chosen otherwise anywhere
         # The first decision of a loop or a branch that lost digits changed. Both sides still follow it.
         self.wrong_turn: Pair | None = None
