@@ -134,6 +134,11 @@ def flat_or_not(x):
     [
         (flat_or_not, (OFFSET,), "stablehlo.subtract"),
         (
+            lambda x: ((x * x).mean(-1) - x.mean(-1) ** 2).argmax(-1),
+            (normal(F32, 8, 4, 16, mean=300, deviation=0.01),),
+            "stablehlo.subtract",
+        ),
+        (
             lambda ids, x: x[ids.astype(BF16).astype(int)],
             (np.arange(300, 332, dtype=np.int32), normal(F32, 400)),
             "stablehlo.convert",

@@ -68,7 +68,12 @@ class Sources:
             shape = op.results[result].type.shape
             place = tuple(map(int, np.unravel_index(index, shape)))
             if op.kind == "reduce":
-                return [OperandElements(result, np.moveaxis(terms_of(op, numbers[0]), 0, -1)[place])]
+                terms = np.moveaxis(terms_of(op, numbers[0]), 0, -1)[place]
+                # An integer result, as that of an argmax, depends on the floats that are reduced beside it.
+                is_float = op.results[result].type.element.is_inexact
+                return [
+                    OperandElements(at, terms) for at in ([result] if is_float else range(len(op.results)))
+                ]
             if op.kind == "reduce_window":
                 window = windows.window_at(op, numbers[0], np.array(-1, numbers[0].dtype), place)
                 return [OperandElements(result, window[window >= 0])]
