@@ -63,12 +63,13 @@ class Outcome:
         return only
 
 
-def xladiff(*words):
+def xladiff(*words, may_fail_inside=False):
     """In this process, whose workers stay warm."""
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         status = invoke(list(map(str, words)))
-    assert "internal error" not in out.getvalue() + err.getvalue(), out.getvalue() + err.getvalue()
+    printed = out.getvalue() + err.getvalue()
+    assert may_fail_inside or "internal error" not in printed, printed
     return Outcome(status, out.getvalue(), err.getvalue())
 
 

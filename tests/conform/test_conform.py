@@ -266,3 +266,11 @@ def test_conform_and_audit_agree_on_integer_overflow(tmp_path):
 def test_the_probes_of_control_flow_show_which_path_was_taken(op, fault):
     cells = conform(f"mutant+fault={fault}", op, "i1,i4,i32,f32").json["cells"]
     assert [each["status"] for each in cells] == ["differs"] * 4
+
+
+def test_a_fault_of_xladiff_is_no_known_failure(tmp_path, monkeypatch):
+    monkeypatch.setattr("xladiff.conform.runner.packed_runs", lambda *given, timeout: 1 / 0)
+    words = ("conform", "--op", "not", "--type", "i8", "--json")
+    baseline = write(tmp_path / "before.json", xladiff(*words, may_fail_inside=True).out)
+    outcome = xladiff(*words, "--baseline", baseline, may_fail_inside=True)
+    assert (outcome.status, len(outcome.json["regressions"])) == (3, 1)

@@ -8,7 +8,6 @@ import pytest
 
 from tests.fuzz.support import generate
 from tests.support import ROOT, needs_dask, started, table_of, wait_for, xladiff
-from xladiff.cli.app import invoke
 from xladiff.fuzz.findings import Fault
 from xladiff.fuzz.generator import Mode
 from xladiff.fuzz.known_faults import KnownFaults
@@ -121,13 +120,13 @@ def test_a_campaign_goes_on_where_it_stopped(tmp_path):
 
 
 @pytest.mark.parametrize("broken", [0, 2])
-def test_an_internal_error_costs_one_program_and_is_never_a_pass(broken, tmp_path, monkeypatch, capsys):
+def test_an_internal_error_costs_one_program_and_is_never_a_pass(broken, tmp_path, monkeypatch):
     make = Programs.make
     monkeypatch.setattr(
         Programs, "make", lambda self, mode, index, draw=0: [make(self, mode, index)][index == broken]
     )
-    assert invoke(["fuzz", "-b", "reference", "--count", "6", "-o", str(tmp_path)]) == 3
-    printed = capsys.readouterr()
+    printed = xladiff("fuzz", "-b", "reference", "--count", 6, "-o", tmp_path, may_fail_inside=True)
+    assert printed.status == 3
     assert "5 programs" in printed.out and "1 errors" in printed.out
     assert "IndexError" in printed.err and f"exact program {broken}" in printed.err
 

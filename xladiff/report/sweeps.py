@@ -40,7 +40,9 @@ class SweepOutcome:
         return document
 
     def summary(self, baseline: Path | None, cases: int, seconds: float) -> Iterator[str]:
-        for each in self.changes.regressions if self.changes else ():
+        """The lines that end a sweep's output."""
+        regressions = self.changes.regressions if self.changes else ()
+        for each in regressions:
             yield one_line(f"worse: {text.subject(each)} on {each.backend} {each.change}")
         yield from self._notes()
         yield from text.tally(self.verdicts)
@@ -49,11 +51,11 @@ class SweepOutcome:
             if left_out := [f"{each.case} on {each.backend}" for each in self.changes.not_compared]:
                 results = f"{counted(len(left_out), 'result')} of {baseline}"
                 yield f"note: {results} not selected, and so not compared: {text.few(left_out)}"
-            yield f"{counted(len(self.changes.regressions), 'result')} worse than in {baseline}"
+            yield f"{counted(len(regressions), 'result')} worse than in {baseline}"
         yield f"{counted(cases, 'case')} in {seconds:.1f} s"
 
     def _notes(self) -> Iterator[str]:
-        """Names what does not fail the sweep, and should not go unseen."""
+        """Notes on results that do not fail the sweep, but should not go unseen."""
         for what, verdicts in (
             ("unsupported, and so not checked", [v for v in self.verdicts if v.status is Status.UNSUPPORTED]),
             ("right alone, but not in a pack", [v for v in self.verdicts if v.hint == DIFFERED_IN_PACK]),
@@ -65,7 +67,7 @@ class SweepOutcome:
 
 
 def passed_over(found: Discovery, backends: Sequence[BackendSpec]) -> Iterator[str]:
-    """What a search came across that will have no part in any verdict."""
+    """Notes on the files and `[xfail]` marks that were found, but will have no part in any verdict."""
     for paths, lack in (
         (found.unchecked, "neither checks nor a case.toml"),
         (found.not_called, "no snapshot"),

@@ -40,11 +40,12 @@ def latency_fields(latency: Latency | None) -> documents.Document:
 
 
 def _distances(verdict: Verdict) -> documents.Document:
-    """The largest over all outputs."""
-    return {
-        name: max((d for output in verdict.outputs if (d := getattr(output, name)) is not None), default=None)
-        for name in ("max_ulp", "max_abs_diff", "max_rel_diff")
-    }
+    """Each distance at its largest over all outputs."""
+    largest = {}
+    for name in ("max_ulp", "max_abs_diff", "max_rel_diff"):
+        distances = [getattr(output, name) for output in verdict.outputs]
+        largest[name] = max((distance for distance in distances if distance is not None), default=None)
+    return largest
 
 
 def duration(microseconds: float) -> str:
@@ -113,7 +114,8 @@ def describe_tuning(tuning: Tuning) -> Iterator[str]:
         yield f"best: -b {best.verdict.backend}, as nothing with the same bits is faster by more than noise"
     else:
         yield f"best: -b {best.verdict.backend}, {best.speedup:.2f} times as fast, and exact on these inputs"
-        yield from (f"  {flags}" for flags in [_flags(best)] if flags)
+        if flags := _flags(best):
+            yield f"  {flags}"
     for each in tuning.faster_inexact:
         yield f"inexact: -b {each.verdict.backend} is {each.speedup:.2f} times as fast, but {_loss(each)}"
 
@@ -121,11 +123,12 @@ def describe_tuning(tuning: Tuning) -> Iterator[str]:
 def _row(candidate: Candidate, bits: str) -> tuple[str, str, str, str]:
     if candidate.latency is None:
         return candidate.verdict.backend, "-", "-", bits
-    speedup = f"{candidate.speedup:.2f}x" + " (noise)" * (candidate.change == "noise")
+    speedup = f"{candidate.speedup:.2f}x" + (" (noise)" if candidate.change == "noise" else "")
     return candidate.verdict.backend, duration(candidate.latency.median), speedup, bits
 
 
 def _loss(candidate: Candidate) -> str:
+    """What the candidate does to the bits, in words."""
     verdict, distances = candidate.verdict, _distances(candidate.verdict)
     if candidate.keeps_bits:
         return "same"
@@ -133,6 +136,6 @@ def _loss(candidate: Candidate) -> str:
         return f"{verdict.status}: {verdict.message}"
     if distances["max_ulp"]:
         return f"{verdict.message}, by up to {distances['max_ulp']:,} ULP"
-    return verdict.message + (
-        f", by up to {distances['max_abs_diff']:.6g}" if distances["max_abs_diff"] else ""
-    )
+    if distances["max_abs_diff"]:
+        return f"{verdict.message}, by up to {distances['max_abs_diff']:.6g}"
+    return verdict.message

@@ -25,7 +25,7 @@ class Figures:
     compile_seconds: float
     flops: float | None
     bytes_accessed: float | None
-    dtype: str  # of the largest input, or with none of the largest output
+    dtype: str  # of the largest input, or of the largest output if there is no input
     ops: tuple[str, ...]
     identity: Identity
 
@@ -68,7 +68,7 @@ class Bench:
     def run(
         self, cases: Sequence[Case | BrokenCase], backends: Sequence[BackendSpec]
     ) -> Iterator[Measurement]:
-        """One after another, so that nothing else of ours runs during a timing."""
+        """Measure the cases one after another, so that nothing else of ours runs during a timing."""
         for case in cases:
             if isinstance(case, BrokenCase):
                 yield from (Measurement(failed(case.name, b, case.error), None, _now()) for b in backends)
@@ -84,13 +84,13 @@ class Bench:
             prepared = self._prepare(case, backend, shapes)
             timing = time_program(self.session, prepared, backend, self.budget)
             figures = Figures.of(timing, prepared.program, self.session.identity(backend))
-            verdict = numerics(self.session, prepared, backend, timing)
+            verdict = check_numerics(self.session, prepared, backend, timing)
             return replace(verdict, reference=str(prepared.golden_from or ""))
 
         verdict = replace(guarded(case.name, backend, work), shape_params=shapes)
         verdict = with_expectation(self.session, case, backend, verdict)
         if verdict.fails_sweep:
-            options = ["--reference", str(self.reference)] * (self.reference is not None)
+            options = [] if self.reference is None else ["--reference", str(self.reference)]
             generation = Generation(self.seed, shapes) if shapes or self.seed else None
             command = command_for("bench", case, [backend], *options, generation=generation)
             verdict = replace(verdict, command=command)
@@ -106,7 +106,8 @@ class Bench:
         return with_stand_in(self.session, prepared, backend, self.reference)
 
 
-def numerics(session: Session, prepared: Prepared, backend: BackendSpec, timing: Timing) -> Verdict:
+def check_numerics(session: Session, prepared: Prepared, backend: BackendSpec, timing: Timing) -> Verdict:
+    """The verdict on the outputs of a timed run. It is `skipped` if there is no golden."""
     if prepared.expected:
         return judge(prepared, backend, timing.run, True, session)
     if timing.run.other_outputs is not None:
@@ -116,7 +117,7 @@ def numerics(session: Session, prepared: Prepared, backend: BackendSpec, timing:
 
 
 def exit_status(measurements: Sequence[Measurement]) -> int:
-    """As a sweep's, but a case that was timed with no golden has run."""
+    """The status of a sweep, in which a case that was timed with no golden counts as a pass."""
     verdicts = [each.verdict for each in measurements]
     return sweep_exit_status(
         [replace(v, status=Status.EXACT) if v.status is Status.SKIPPED else v for v in verdicts]

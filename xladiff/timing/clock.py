@@ -1,5 +1,6 @@
 """Timing one program on one backend, and telling a change from noise."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -30,7 +31,7 @@ class TimingBudget:
 
 @dataclass(frozen=True)
 class Latency:
-    """In microseconds."""
+    """The distribution of a program's run times, in microseconds."""
 
     min: float
     p10: float
@@ -42,8 +43,8 @@ class Latency:
 
     @staticmethod
     def of(seconds: Sequence[float]) -> "Latency":
-        least, p10, median, p90, p99, most = np.percentile(seconds, [0, 10, 50, 90, 99, 100]).tolist()
-        return Latency(1e6 * least, 1e6 * p10, 1e6 * median, 1e6 * p90, 1e6 * p99, 1e6 * most, len(seconds))
+        least, p10, median, p90, p99, most = (1e6 * np.percentile(seconds, [0, 10, 50, 90, 99, 100])).tolist()
+        return Latency(least, p10, median, p90, p99, most, len(seconds))
 
     def change_from(self, before: "Latency") -> Change:
         """A change needs medians well apart, and the middle four fifths of the two not to overlap."""
@@ -55,23 +56,20 @@ class Latency:
 
 
 def time_program(session: Session, prepared: Prepared, backend: BackendSpec, budget: TimingBudget) -> Timing:
-    """In rounds, each with its own compile: where code and threads land moves a latency more than runs do."""
-    session.identity(backend)
+    """Each round compiles anew, since latency varies more between compiles than runs."""
+    session.identity(backend)  # raises early if the backend is absent
     program = session.portable(prepared.program, backend)
-    rounds: list[Timing] = []
-    while len(rounds) < _ROUNDS:
-        left = budget.iterations and budget.iterations - sum(len(each.latencies) for each in rounds)
-        if left == 0:
-            break
+    compiler, rounds = session.compiler(backend), list[Timing]()
+    remaining, seconds = budget.iterations, budget.seconds / _ROUNDS
+    for rounds_left in range(_ROUNDS, 0, -1):
+        # A slow program is not compiled again, unless it takes that to reach the number of iterations.
         is_slow = bool(rounds) and _seconds(rounds[0]) > _LONGEST_REPEATED_SECONDS
-        if is_slow and left is None:
+        if remaining == 0 or (is_slow and remaining is None):
             break
-        iterations = left and (left if is_slow else -(-left // (_ROUNDS - len(rounds))))
-        rounds.append(
-            session.compiler(backend).time(
-                program, backend, prepared.inputs, budget.warmup, iterations, budget.seconds / _ROUNDS
-            )
-        )
+        iterations = remaining if remaining is None or is_slow else math.ceil(remaining / rounds_left)
+        rounds.append(compiler.time(program, backend, prepared.inputs, budget.warmup, iterations, seconds))
+        if remaining is not None:
+            remaining -= len(rounds[-1].latencies)
     return _pooled(rounds)
 
 
@@ -80,6 +78,7 @@ def _seconds(timing: Timing) -> float:
 
 
 def _pooled(rounds: Sequence[Timing]) -> Timing:
+    """The rounds as one timing, whose run also shows any outputs that differ between rounds."""
     first = rounds[0].run.outputs
     seen = (outputs for each in rounds for outputs in (each.run.outputs, each.run.other_outputs) if outputs)
     other = next((outputs for outputs in seen if not identical(outputs, first)), None)

@@ -8,12 +8,13 @@ from xladiff.base.errors import BadInput, XladiffError
 from xladiff.checking.golden import failed, judge
 from xladiff.checking.preparing import Prepared
 from xladiff.model.backend import BackendSpec
+from xladiff.model.profile import Option
 from xladiff.model.verdict import Status, Verdict
 from xladiff.runtime.session import Session
-from xladiff.timing.bench import numerics
+from xladiff.timing.bench import check_numerics
 from xladiff.timing.clock import Change, Latency, TimingBudget, time_program
 
-Options = tuple[tuple[str, str], ...]
+Options = tuple[Option, ...]
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,13 @@ class Tuning:
 
     @property
     def faster_inexact(self) -> list[Candidate]:
+        """The candidates that beat the best one, but change the bits."""
         floor = (self.best and self.best.speedup) or 0
         faster = [each for each in self.candidates if each.change == "faster" and (each.speedup or 0) > floor]
         return [each for each in faster if not each.keeps_bits]
 
 
-def built_in_options(backend: BackendSpec) -> list[Options]:
+def _built_in_options(backend: BackendSpec) -> list[Options]:
     options = profile_of(backend).tuning_options
     if not options:
         raise BadInput(f"there is no built-in set of options for {backend.name}", "give some with --option")
@@ -58,7 +60,7 @@ def built_in_options(backend: BackendSpec) -> list[Options]:
 
 
 def parse_options(words: str) -> Options:
-    """`NAME=VALUE`, or several joined with `+`."""
+    """The options of one `--option`: `NAME=VALUE`, or several joined with `+`."""
     try:
         spec = BackendSpec.parse(f"cpu+{words.removeprefix('+')}")
     except BadInput:
@@ -76,54 +78,52 @@ def tune(
     budget: TimingBudget,
     report: Callable[[int, int], None],
 ) -> Tuning:
-    """The bits to keep are the backend's own, or the golden's where it misses those."""
-    tried = list(
-        dict.fromkeys(backend.with_options(*options) for options in named or built_in_options(backend))
-    )
+    """Time each candidate. It must give the backend's own bits, or the golden's if the backend is wrong."""
+    specs = dict.fromkeys(backend.with_options(*options) for options in named or _built_in_options(backend))
     try:
         timing = time_program(session, prepared, backend, budget)
     except XladiffError as error:
         return Tuning(Candidate(failed(prepared.case.name, backend, error)))
     before = Latency.of(timing.latencies)
-    baseline = Candidate(numerics(session, prepared, backend, timing), before, 1.0)
-    is_missed = prepared.expected and baseline.verdict.status.has_unequal_bits
-    kept = replace(
+    baseline = Candidate(check_numerics(session, prepared, backend, timing), before, 1.0)
+    is_wrong = prepared.expected and baseline.verdict.status.has_unequal_bits
+    target = replace(
         prepared,
         case=replace(prepared.case, ignore_tolerances=True),
-        expected=prepared.expected if is_missed else timing.run.outputs,
+        expected=prepared.expected if is_wrong else timing.run.outputs,
         golden_edited=False,
     )
-    candidates: list[Candidate] = []
-    for spec in tried:
-        report(len(candidates), len(tried))
-        candidates.append(_try(session, kept, spec, budget, before))
-        if candidates[-1].change == "faster":
-            candidates[-1] = _confirmed(session, kept, backend, candidates[-1], budget)
-        if named and candidates[-1].verdict.status is Status.INVALID:
-            raise candidates[-1].verdict.as_error()
-    unknown = tuple(each.verdict.backend for each in candidates if each.verdict.status is Status.INVALID)
-    return Tuning(
-        baseline, tuple(each for each in candidates if each.verdict.backend not in unknown), unknown
-    )
+    candidates, unknown = [], []
+    for done, spec in enumerate(specs):
+        report(done, len(specs))
+        candidate = _try(session, target, spec, budget, before)
+        if candidate.change == "faster":
+            candidate = _confirmed(session, target, backend, candidate, budget)
+        if candidate.verdict.status is not Status.INVALID:
+            candidates.append(candidate)
+        elif named:
+            raise candidate.verdict.as_error()
+        else:
+            unknown.append(candidate.verdict.backend)
+    return Tuning(baseline, tuple(candidates), tuple(unknown))
 
 
 def _try(
-    session: Session, kept: Prepared, spec: BackendSpec, budget: TimingBudget, before: Latency
+    session: Session, target: Prepared, spec: BackendSpec, budget: TimingBudget, before: Latency
 ) -> Candidate:
     try:
-        timing = time_program(session, kept, spec, budget)
+        timing = time_program(session, target, spec, budget)
     except XladiffError as error:
-        return Candidate(failed(kept.case.name, spec, error))
+        return Candidate(failed(target.case.name, spec, error))
     latency = Latency.of(timing.latencies)
-    return Candidate(
-        judge(kept, spec, timing.run), latency, before.median / latency.median, latency.change_from(before)
-    )
+    speedup = before.median / latency.median
+    return Candidate(judge(target, spec, timing.run), latency, speedup, latency.change_from(before))
 
 
 def _confirmed(
-    session: Session, kept: Prepared, backend: BackendSpec, first: Candidate, budget: TimingBudget
+    session: Session, target: Prepared, backend: BackendSpec, first: Candidate, budget: TimingBudget
 ) -> Candidate:
     """The best of many is partly luck, so a winner must win again, against a baseline timed just before."""
-    before = Latency.of(time_program(session, kept, backend, budget).latencies)
-    again = _try(session, kept, BackendSpec.parse(first.verdict.backend), budget, before)
+    before = Latency.of(time_program(session, target, backend, budget).latencies)
+    again = _try(session, target, BackendSpec.parse(first.verdict.backend), budget, before)
     return again if first.keeps_bits else replace(again, verdict=first.verdict)

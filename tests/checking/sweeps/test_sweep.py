@@ -1,9 +1,7 @@
 """Corpora: finding, selecting, expecting, and reporting."""
 
-import json
 import shlex
 import shutil
-from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -43,17 +41,21 @@ def sweep_of_the_corpus(*options):
 @pytest.mark.slow
 def test_the_projects_corpus_passes():
     results = sweep_of_the_corpus("--pack", 48)
-    assert {result["status"] for result in results} <= {"exact", "within-tolerance"}
-    loose = [result["case"] for result in results if result["status"] != "exact"]
-    assert all("tolerance" in table_of(Path(case)) for case in loose)
-    assert sum(result["packed"] for result in results) > len(results) / 2
+    for result in results:
+        table = table_of(Path(result["case"]))
+        assert result["status"] in (("exact", "within-tolerance") if "tolerance" in table else ("exact",))
+        assert len(result["outputs"]) == len(table["expected"]) > 0
+        assert result["hint"] is None, result  # such as that it differed in its pack
+    assert sum(result["packed"] for result in results) > 0.6 * len(results)  # sharded cases run alone
 
 
 @pytest.mark.slow
 def test_the_interpreter_agrees_with_the_projects_goldens():
     """A backend that declined nearly everything would exit 0 too."""
-    statuses = Counter(result["status"] for result in sweep_of_the_corpus("-b", "interpreter"))
-    assert statuses["exact"] > 0.9 * statuses.total()
+    results = sweep_of_the_corpus("-b", "interpreter")
+    declined = [result for result in results if result["status"] not in ("exact", "within-tolerance")]
+    assert len(declined) < 0.05 * len(results)
+    assert {result["status"] for result in declined} <= {"unsupported"}
 
 
 @pytest.mark.parametrize(
@@ -79,6 +81,7 @@ def test_a_self_checking_file_is_judged_by_its_own_check(check, golden, status, 
 def test_the_inputs_of_a_self_checking_file_become_arguments(tmp_path):
     file = self_checking(tmp_path / "t.mlir", "expect_eq", "1.0")
     assert xladiff("rewrite", file, "main", "--json").json["inputs"] == ["2xf32"]
+    assert "stablehlo.negate %arg0" in xladiff("rewrite", file, "main").out
 
 
 def test_a_broken_case_does_not_stop_the_rest(tmp_path):
@@ -88,9 +91,11 @@ def test_a_broken_case_does_not_stop_the_rest(tmp_path):
     add_case(tmp_path / "deep" / "er" / "d")
     outcome = xladiff("sweep", tmp_path, "--json")
     assert (outcome.status, outcome.statuses) == (2, ["invalid", "invalid", "invalid", "exact"])
-    assert "did you mean tags?" in outcome.by_name["a"]["message"]
+    for name, cause in {"a": "did you mean tags?", "b": "model.mlir", "c": "expected"}.items():
+        assert cause in outcome.by_name[name]["message"]
     add_case(tmp_path / "e", wrong=True)
-    assert xladiff("sweep", tmp_path).status == 1
+    outcome = xladiff("sweep", tmp_path, "--json")
+    assert (outcome.status, outcome.statuses[3:]) == (1, ["exact", "differs"])
 
 
 def test_a_case_file_as_windows_saves_it(tmp_path):
@@ -116,6 +121,7 @@ def test_a_case_file_as_windows_saves_it(tmp_path):
 def test_expected_failures(wrong, xfail, exit_status, mark, tmp_path):
     outcome = xladiff("sweep", add_case(tmp_path, wrong=wrong, extra=f"[xfail]\n{xfail}"), "--json")
     assert (outcome.status, outcome.result["xfail"]) == (exit_status, mark)
+    assert outcome.statuses == ["differs" if wrong else "exact"]
 
 
 def test_an_expected_failure_covers_neither_invalid_nor_unavailable(tmp_path):
@@ -162,11 +168,14 @@ def test_a_bad_or_empty_selection(options, words, tmp_path):
     assert (outcome.status, outcome.out) == (2, "") and words in outcome.err
 
 
+@pytest.mark.usefixtures("_faulty_backend")
 def test_shapes_run_a_dynamic_case_at_each_size(tmp_path):
     write(add_case(tmp_path) / "model.mlir", binary("add", "?xi32"))
     results = xladiff("sweep", tmp_path, "--shapes", '[{"n": 3}, {"n": 17}]', "--json").json["results"]
     found = [(each["status"], each["shape_params"], each["outputs"][0]["elements"]) for each in results]
     assert found == [("exact", {"n": 3}, 3), ("exact", {"n": 17}, 17)]
+    wrong = xladiff("sweep", tmp_path, "-b", "faulty+fault=wrong", "--shapes", '{"n": 17}', "--json")
+    assert (wrong.status, wrong.result["outputs"][0]["mismatches"]) == (1, 17)
 
 
 def test_fail_fast_skips_the_rest(tmp_path):
@@ -213,16 +222,25 @@ def test_becoming_unsupported_is_worse(tmp_path):
     assert (document.status, document.statuses) == (0, ["unsupported", "exact"])
     assert f"unsupported, and so not checked: {case} on interpreter" in document.err
     baseline = write(tmp_path / "b.json", document.out.replace('"unsupported"', '"exact"'))
-    assert xladiff("sweep", case, other, "-b", "interpreter", "--baseline", baseline).status == 3
+    outcome = xladiff("sweep", case, other, "-b", "interpreter", "--baseline", baseline, "--json")
+    (regression,) = outcome.json["regressions"]
+    assert (outcome.status, regression["case"]) == (3, str(case))
+    assert regression["change"] == "was exact, and is unsupported"
 
 
 @pytest.mark.parametrize(
-    "text", ["", "[]", '{"schema": 2}', '{"schema": "1"}', json.dumps({"schema": 1, "results": [3]})]
+    ("text", "cause"),
+    [
+        ("", "is not valid JSON"),
+        ("[]", "is JSON, but not a result of xladiff"),
+        ('{"schema": 2}', "has schema 2"),
+        ('{"schema": "1"}', "is JSON, but not a result of xladiff"),
+        ('{"schema": 1, "results": [3]}', "is not the result of a sweep"),
+    ],
 )
-def test_a_bad_baseline_is_named(text, tmp_path):
+def test_a_bad_baseline_is_named(text, cause, tmp_path):
     outcome = xladiff("sweep", add_case(tmp_path), "--baseline", write(tmp_path / "old.json", text))
-    assert outcome.status == 2
-    assert "old.json" in outcome.err
+    assert (outcome.status, outcome.out) == (2, "") and f"old.json {cause}" in outcome.err
 
 
 def test_other_shapes_name_their_reference_and_do_not_undo_an_xfail(tmp_path):
@@ -231,12 +249,23 @@ def test_other_shapes_name_their_reference_and_do_not_undo_an_xfail(tmp_path):
     outcome = xladiff("sweep", case, "--shapes", '[{"n": 1}, {"n": 3}]', "--json")
     assert (outcome.status, outcome.json["results"][0]["reference"]) == (0, "interpreter")
     baseline = write(tmp_path / "b.json", outcome.out)
-    assert xladiff("sweep", case, "--shapes", '{"n": 1}', "--baseline", baseline).status == 3
-    assert xladiff("sweep", case, "--baseline", baseline, "--junit", baseline).status == 2
-    assert baseline.read_text() == outcome.out
+    fewer = xladiff("sweep", case, "--shapes", '{"n": 1}', "--baseline", baseline, "--json")
+    assert (fewer.status, [each["shape_params"] for each in fewer.json["regressions"]]) == (3, [{"n": 3}])
+
+
+def test_a_report_may_not_overwrite_the_baseline(tmp_path):
+    saved = xladiff("sweep", add_case(tmp_path / "case"), "--json").out
+    baseline = write(tmp_path / "b.json", saved)
+    assert (
+        xladiff("sweep", tmp_path / "case", "--baseline", baseline, "--junit", tmp_path / "j.xml").status == 0
+    )
+    refused = xladiff("sweep", tmp_path / "case", "--baseline", baseline, "--junit", baseline)
+    assert (refused.status, baseline.read_text()) == (2, saved) and "b.json" in refused.err
 
 
 def test_a_link_to_a_lost_case_is_not_passed_over(tmp_path):
     add_case(tmp_path / "a")
     (tmp_path / "b").symlink_to(tmp_path / "gone")
-    assert xladiff("sweep", tmp_path, "--json").statuses == ["exact", "invalid"]
+    outcome = xladiff("sweep", tmp_path, "--json")
+    assert (outcome.status, outcome.statuses) == (2, ["exact", "invalid"])
+    assert outcome.json["results"][1]["case"] == str(tmp_path / "b")

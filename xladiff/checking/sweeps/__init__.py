@@ -1,1 +1,1 @@
-"""Many cases on many backends, and their verdicts against those of an earlier sweep."""
+"""Many cases on many backends, in shared compiles and with a journal to resume from."""

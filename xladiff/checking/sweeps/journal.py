@@ -23,20 +23,20 @@ _HEADING = b"xladiff journal\n"
 _KEPT_SECONDS = 7 * 24 * 3600
 
 
-def default_journal(*sweep: object) -> Path:
-    """One file for each sweep that can be told from the others. Old ones are cleared away."""
+def default_journal(*arguments: object) -> Path:
+    """The path of the journal for these arguments and this working directory. Old journals are deleted."""
     folder = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "xladiff")
     with contextlib.suppress(OSError):
         for old in folder.glob("*.journal"):
             if old.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 old.unlink()
-    return folder / f"{_digest(repr([os.getcwd(), *sweep]))[:32]}.journal"
+    return folder / f"{_digest(repr([os.getcwd(), *arguments]))[:32]}.journal"
 
 
 def key_of(prepared: Prepared, backend: BackendSpec, identity: Identity, *settings: object) -> str | None:
-    """All that a verdict depends on. None where nobody can tell what that is.
+    """A digest of all that a verdict depends on.
 
-    A plugin or a command may load any file or start any program, so an unchanged one cannot be told.
+    It is None for a plugin or a command, which may load any file or start any program.
     """
     if identity.profile.is_external:
         return None
@@ -51,6 +51,8 @@ def key_of(prepared: Prepared, backend: BackendSpec, identity: Identity, *settin
 
 
 class Journal:
+    """A file with a line for each verdict: a checksum, and then its key and the verdict as JSON."""
+
     def __init__(self, path: Path, resume: bool) -> None:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -88,6 +90,7 @@ def _digest(text: str) -> str:
 
 
 def _entry(line: bytes) -> tuple[str, dict[str, Any]] | None:
+    """The key and the verdict of a line, or None if the line is damaged."""
     checksum, _, body = line.decode(errors="replace").partition(" ")
     return tuple(json.loads(body)) if checksum == _digest(body) else None
 
@@ -98,9 +101,8 @@ def _verdict(fields: dict[str, Any]) -> Verdict:
         return replace(OutputComparison(**fields), first=first)
 
     outputs = tuple(map(output, fields["outputs"]))
-    verdict = replace(
-        Verdict(**fields), status=Status(fields["status"]), outputs=outputs, pictures=(), resumed=True
-    )
+    status = Status(fields["status"])
+    verdict = replace(Verdict(**fields), status=status, outputs=outputs, pictures=(), resumed=True)
     if detail := fields["rounding_detail"]:
         element = detail["element"] if detail["element"] is None else tuple(detail["element"])
         verdict = replace(verdict, rounding_detail=RoundingDetail(**detail | {"element": element}))

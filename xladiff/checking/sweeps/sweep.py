@@ -52,11 +52,11 @@ class Sweep:
     session: Session
     backends: Sequence[BackendSpec]
     repeat: int = 1
-    pack: int = 1
+    pack: int = 1  # the most cases in one compile
     shapes: Sequence[Shapes] = ()
-    reference: BackendSpec | None = None
+    reference: BackendSpec | None = None  # stands in for the golden of a case that has none
     journal: Journal | None = None
-    pictures: bool = False
+    pictures: bool = False  # whether failures get pictures of their wrong elements, for an HTML page
 
     def run(self, cases: Sequence[Found], report: Callable[[Sequence[Verdict]], bool]) -> list[Verdict]:
         """`report` gets the verdicts of each case on each backend as they come, and says whether to go on."""
@@ -108,8 +108,10 @@ class Sweep:
                 yield replace(failed(case.name, backend, error), shape_params=shapes, is_fault_elsewhere=True)
 
     def _trial(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> _Trial | Verdict:
-        given = (self.session, case, backend)
-        prepared = (prepare(*given) if shapes is None else at_shapes(*given, shapes)).require_outputs()
+        if shapes is None:
+            prepared = prepare(self.session, case, backend).require_outputs()
+        else:
+            prepared = at_shapes(self.session, case, backend, shapes).require_outputs()
         if shapes is not None or (case.is_snapshot and not prepared.expected):
             prepared = with_stand_in(self.session, prepared, backend, self.reference)
         reference = prepared.require_golden().golden_from
@@ -117,15 +119,18 @@ class Sweep:
             return _Trial(prepared, shapes)
         settings = (self.repeat, self.session.settings.memory_limit, str(reference), shapes)
         key = key_of(prepared, backend, self.session.identity(backend), *settings)
-        known = None if key is None else self.journal.recall(key)
-        if (
-            known is None
-            or known.seconds > self.session.settings.timeout
-            or (known.packed and (self.pack == 1 or case.xfails))
-            or (self.pictures and not known.passed)
-        ):
-            return _Trial(prepared, shapes, key)
-        return known
+        earlier = None if key is None else self.journal.recall(key)
+        return (
+            earlier
+            if earlier is not None and self._can_reuse(earlier, case)
+            else _Trial(prepared, shapes, key)
+        )
+
+    def _can_reuse(self, earlier: Verdict, case: Case) -> bool:
+        """Whether a verdict from the journal holds under this sweep's timeout, packing and reports."""
+        if earlier.seconds > self.session.settings.timeout or (self.pictures and not earlier.passed):
+            return False
+        return not earlier.packed or (self.pack > 1 and not case.xfails)
 
     def _packed(self, trials: Sequence[_Trial], backend: BackendSpec) -> dict[_Trial, Verdict]:
         if self.pack == 1:
@@ -144,6 +149,7 @@ class Sweep:
     ) -> Verdict:
         if isinstance(trial, Verdict):
             return trial
+        # Only a pass counts from a pack. Anything else is run again alone.
         verdict = packed.get(trial)
         if verdict is None or not verdict.passed:
             alone = check_prepared(self.session, trial.prepared, backend, self.repeat, self.pictures)

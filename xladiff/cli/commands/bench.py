@@ -96,7 +96,7 @@ def bench(
 def _cases(
     words: Sequence[str], backends: Sequence[BackendSpec]
 ) -> tuple[list[Case | BrokenCase], list[Path]]:
-    """A file, and then a word that is no path of a case, are MODULE FN."""
+    """The cases, and the paths that were searched. A file and then a word that is no path are MODULE FN."""
     second = Path(words[1]) if len(words) > 1 else None
     is_function = second is not None and not (
         os.sep in words[1] or second.suffix.lower() in (".mlir", ".toml") or os.path.isdir(second)

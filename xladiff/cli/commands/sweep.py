@@ -86,8 +86,10 @@ def sweep(
         cases = choice.among(session, found, paths)
         if choice.only_list:
             return selection_options.list_cases(cases, as_json, verbose)
-        with _journal(journal, resume, paths, backends, choice.selection.shard) as kept:
-            plan = Sweep(session, backends, repeat, pack, shapes or (), reference, kept, html is not None)
+        with _journal(journal, resume, paths, backends, choice.selection.shard) as open_journal:
+            plan = Sweep(
+                session, backends, repeat, pack, shapes or (), reference, open_journal, html is not None
+            )
             try:
                 verdicts, is_interrupted = _run(plan, cases, fail_fast, earlier, verbose, as_json), False
             except SweepInterrupted as interruption:
@@ -120,6 +122,7 @@ def _scope(
     found: Sequence[Case | BrokenCase],
     paths: Sequence[Path],
 ) -> Scope:
+    """Where the filters are those of the baseline, a case that they no longer select counts as lost."""
     names = {case.name for case in found}
     if earlier.filters != choice.selection.filters:
         return Scope(paths, names)
@@ -151,7 +154,7 @@ def _run(
     as_json: bool,
 ) -> list[Verdict]:
     total, done, failures = len(cases) * len(plan.backends), 0, 0
-    absences: set[str] = set()
+    absences: set[str] = set()  # an absent backend is reported once, and not for each case
 
     def report(verdicts: Sequence[Verdict]) -> bool:
         nonlocal done, failures

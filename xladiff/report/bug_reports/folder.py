@@ -33,34 +33,29 @@ _WHAT_HAPPENS = {
 
 
 def files_of_report(folder: Path) -> set[str]:
-    """Those that `file_case` wrote there."""
+    """The names of the files that `file_case` wrote in the folder. There are none in any other folder."""
     files = files_of_case(folder, "cause:")
     return files and files | {"repro.py", "report.md"}
 
 
 def file_case(folder: Path, reduction: Reduction, provenance: Mapping[str, Any]) -> None:
-    """It takes the place of an earlier one at `folder`, all at once."""
-    identity = reduction.identity
+    """Write the case and its report to `folder`. An earlier one there is replaced atomically."""
+    identity, description = reduction.identity, title(reduction)
+    if not reduction.has_golden:
+        description += " The goldens are only zeros."
+    made_with = {"xladiff": __version__, "version": identity.version, "device": identity.device}
     with writing_folder(folder, files_of_report(folder).__contains__) as draft:
         table = {
             "format": FORMAT,
             "module": "model.mlir",
             "function": "main",
-            "description": title(reduction)
-            + ("" if reduction.has_golden else " The goldens are only zeros."),
+            "description": description,
             "tags": [f"cause:{reduction.diagnosis.cause}"],
             "inputs": write_values(reduction.testcase.inputs, draft, "in"),
             "expected": write_values(reduction.expected, draft, "want"),
             "tolerance": {name: value for name, value in asdict(reduction.tolerance).items() if value},
-            "compile_options": {
-                name: text for name, text in reduction.compile_options if is_storable(name, text)
-            },
-            "provenance": {
-                "xladiff": __version__,
-                "version": identity.version,
-                "device": identity.device,
-                **provenance,
-            },
+            "compile_options": dict(option for option in reduction.compile_options if is_storable(*option)),
+            "provenance": {**made_with, **provenance},
         }
         write_file(draft / "model.mlir", reduction.module)
         write_file(draft / CASE_FILE, format_table(table))
@@ -73,42 +68,45 @@ def title(reduction: Reduction) -> str:
     happens = _WHAT_HAPPENS.get(cause, f"gives other bits ({cause}) for")
     ops = clip(", ".join(dict.fromkeys(op.kind for op in computing_ops(reduction.testcase.graph))), 120)
     devices = reduction.testcase.graph.devices
-    where = f" on {devices} devices" * (devices > 1)
+    where = f" on {devices} devices" if devices > 1 else ""
     return f"{reduction.identity.profile.title} {happens} {ops or 'a program with no ops'}{where}."
 
 
 def _report(reduction: Reduction) -> Iterator[str]:
-    identity, explanation = reduction.identity, reduction.explanation
-    package = identity.profile.package or identity.family
+    identity = reduction.identity
     yield f"# {re.sub(r'[^-0-9A-Za-z_ :,.()]', ' ', title(reduction)).removesuffix('.')}\n"
-    versions = [f"{package} {identity.version}", f"{identity.device} ({identity.architecture})"]
-    yield from _section(
-        "Versions", [*versions, f"backend {reduction.backend}, found with xladiff {__version__}"]
-    )
-    yield from _section("Module", [clip(reduction.module.strip(), _MOST_MODULE_CHARACTERS)], "mlir")
-    yield from _section("Inputs", _listed(reduction.testcase.inputs) or ["none"])
-    yield from _section("Expected", _listed(reduction.expected) if reduction.has_golden else ["a result"])
-    yield from _section("Actual", _listed(reduction.actual) or reduction.diagnosis.evidence[:1])
-    if explanation is not None:
-        found = list(explanations.findings(explanation, "model.mlir"))
-        found += [("passes", "none found")] * (not explanation.passes)
-    else:
-        found = [
-            ("cause", reduction.diagnosis.cause),
-            *(("evidence", line) for line in reduction.diagnosis.evidence),
-        ]
-        found += [("passes", "not looked for"), ("workaround", "not looked for")]
-    yield from _section(
-        "Cause, pass and workaround", text.table([(name and f"{name}:", line) for name, line in found])
-    )
+    versions = [
+        f"{identity.profile.package or identity.family} {identity.version}",
+        f"{identity.device} ({identity.architecture})",
+        f"backend {reduction.backend}, found with xladiff {__version__}",
+    ]
+    yield _section("Versions", versions)
+    yield _section("Module", [clip(reduction.module.strip(), _MOST_MODULE_CHARACTERS)], "mlir")
+    yield _section("Inputs", _listed(reduction.testcase.inputs) or ["none"])
+    yield _section("Expected", _listed(reduction.expected) if reduction.has_golden else ["a result"])
+    yield _section("Actual", _listed(reduction.actual) or reduction.diagnosis.evidence[:1])
+    rows = [(heading and f"{heading}:", line) for heading, line in _findings(reduction)]
+    yield _section("Cause, pass and workaround", text.table(rows))
     yield "## To reproduce\n\nRun `python repro.py`. It exits 1, or dies, where the fault shows.\n"
+
+
+def _findings(reduction: Reduction) -> Iterator[tuple[str, str]]:
+    if reduction.explanation is None:
+        yield "cause", reduction.diagnosis.cause
+        yield from (("evidence", line) for line in reduction.diagnosis.evidence)
+        yield from (("passes", "not looked for"), ("workaround", "not looked for"))
+        return
+    yield from explanations.findings(reduction.explanation, "model.mlir")
+    if not reduction.explanation.passes:
+        yield "passes", "none found"
 
 
 def _listed(arrays: Sequence[Array]) -> list[str]:
     return [inline_spec(array) if array.size <= _MOST_LISTED else preview(array) for array in arrays]
 
 
-def _section(heading: str, lines: Sequence[str], language: str = "") -> Iterator[str]:
+def _section(heading: str, lines: Sequence[str], language: str = "") -> str:
+    """A heading and a code block, whose fence is longer than any run of backticks inside."""
     body = text.printable("\n".join(lines))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
-    yield f"## {heading}\n\n{fence}{language}\n{body}\n{fence}\n"
+    return f"## {heading}\n\n{fence}{language}\n{body}\n{fence}\n"

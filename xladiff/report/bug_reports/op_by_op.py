@@ -9,29 +9,32 @@ from xladiff.ir.printing import to_text
 
 
 class OpByOp:
-    """`lines` define `function0`, which is main. They use `op(number, *values)` and `number_of(value)`."""
+    """The source of a script in which `function0` is main.
+
+    Its `lines` call `op(number, *values)`, which runs one of the `modules`, and `number_of(value)`.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._names: dict[Value, str] = {}
         self._functions = {name: f"function{number}" for number, name in enumerate(graph.functions, 1)}
         self._constants = {op.result: op for op in graph.walk() if op.literal is not None}
-        self.modules: dict[str, Sequence[Value]] = {}  # by their text, with their results
+        self.modules: dict[str, Sequence[Value]] = {}  # the results of each, by its text
         self.lines = list(self._function("function0", graph.main))
         for name, block in graph.functions.items():
             self.lines += self._function(self._functions[name], block)
 
-    def _listed(self, values: Iterable[Value]) -> str:
+    def _variables(self, values: Iterable[Value]) -> str:
         return ", ".join(self._names.setdefault(value, f"v{len(self._names)}") for value in values)
 
     def _function(self, name: str, block: Block) -> Iterator[str]:
-        yield f"def {name}({self._listed(block.arguments)}):"
+        yield f"def {name}({self._variables(block.arguments)}):"
         yield from (f"    {line}" if line else "" for op in block.ops if op.results for line in self._op(op))
-        yield f"    return [{self._listed(block.returns)}]"
+        yield f"    return [{self._variables(block.returns)}]"
         yield ""
 
     def _op(self, op: Op) -> Iterator[str]:
-        results, operands = f"[{self._listed(op.results)}]", self._listed(op.operands)
+        results, operands = f"[{self._variables(op.results)}]", self._variables(op.operands)
         if callee := attributes.callee(op):
             yield f"{results} = {self._functions[callee]}({operands})"
         elif op.kind in ("while", "if", "case"):
@@ -43,7 +46,7 @@ class OpByOp:
             graph, used = single_op_graph(op, self._graph, self._constants)
             text = to_text(graph)
             self.modules.setdefault(text, op.results)
-            yield f"{results} = op({list(self.modules).index(text)}, {self._listed(used)})"
+            yield f"{results} = op({list(self.modules).index(text)}, {self._variables(used)})"
 
 
 def _control(op: Op, regions: Sequence[str], results: str, operands: str) -> Iterator[str]:

@@ -27,7 +27,7 @@ from xladiff.sharding.resharding import uses_gspmd
 from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.reduce import Reduction
 
-_MOST_INLINE = 1 << 18
+_MOST_INLINE = 1 << 18  # characters of an encoded array; a longer one is read from the case's file
 _SECONDS = 60
 _SECONDS_FOR_A_HANG = 15
 _RUNS_FOR_NONDETERMINISM = 20
@@ -38,13 +38,13 @@ def repro_script(reduction: Reduction) -> str:
     graph, notes = _as_compiled(reduction, profile)
     arrays = reduction.testcase.inputs
     values = [*graph.main.arguments, *(value for op in graph.walk() for value in op.results)]
-    # Every piece of the user's goes in as a Python literal.
+    # Whatever comes from the user goes into the script as a Python literal.
     pieces: dict[str, Any] = {
         "template": profile.repro_template,
         "needs": profile.repro_requirement,
         "notes": notes,
         "name": repr(backend.name),
-        "path": backend.path and repr(_found(backend.path)),
+        "path": backend.path and repr(_absolute(backend.path)),
         "index": backend.index or 0,
         "plugin_group": repr(PLUGIN_GROUP),
         "module": _literal(reduction.module if graph is reduction.testcase.graph else to_text(graph)),
@@ -67,7 +67,8 @@ def repro_script(reduction: Reduction) -> str:
     return str(templates.get_template("script.py.jinja").render(pieces))
 
 
-def _found(path: str) -> str:
+def _absolute(path: str) -> str:
+    """The path of a file, or of a program on PATH, as it will be valid from any directory."""
     path = os.path.expanduser(path)
     return os.path.abspath(path) if os.path.exists(path) else shutil.which(path) or path
 
@@ -75,15 +76,17 @@ def _found(path: str) -> str:
 def _as_compiled(reduction: Reduction, profile: BackendProfile) -> tuple[Graph, list[str]]:
     """The program with what the backend's spelling does to it, and a sentence for each such change."""
     backend, graph, notes = reduction.backend, reduction.testcase.graph, []
-    is_bare = backend.eager or not profile.partitions
-    if (is_bare or backend.unsharded) and (whole := unsharded(graph)) is not graph:
+    gets_no_placement = backend.eager or not profile.partitions
+    if (gets_no_placement or backend.unsharded) and (whole := unsharded(graph)) is not graph:
         graph, notes = whole, ["The program is unsharded, so that it runs on one device."]
-    if is_bare and any(graph.signature.argument_attributes + graph.signature.result_attributes):
+    if gets_no_placement and any(graph.signature.argument_attributes + graph.signature.result_attributes):
         graph = replace(graph, signatures={})
     if profile.partitions and HIGHEST_PRECISION in (*reduction.compile_options, *backend.options):
         graph = rewritten_graph(graph, _at_highest_precision)
         notes.append("Its products are at the highest precision.")
-    return graph, notes + ["Each op is compiled alone."] * backend.eager
+    if backend.eager:
+        notes.append("Each op is compiled alone.")
+    return graph, notes
 
 
 def _at_highest_precision(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
@@ -122,16 +125,19 @@ def _op_by_op(graph: Graph, profile: BackendProfile) -> dict[str, Any]:
 
 
 def _literal(text: str) -> str:
+    """The text as a Python literal, over several lines where nothing in it needs escaping."""
     is_plain = "'''" not in text and "\\" not in text and text.replace("\n", "").isprintable()
     return f"'''\n{text.strip()}\n'''" if is_plain else repr(text)
 
 
 def _type_name(type: TensorType, profile: BackendProfile) -> str:
+    """NumPy's name for the element type, or the backend's own. A type that it lacks is passed as bytes."""
     own_names = dict(profile.boundary_types)
     return own_names.get(type.element.name, own_names["i8"]) if own_names else type.element.numpy_name
 
 
 def _types(types: Iterable[TensorType], profile: BackendProfile) -> str:
+    """NumPy's name for the element type, or the backend's own. A type that it lacks is passed as bytes."""
     return repr([(_type_name(type, profile), type.shape) for type in types])
 
 

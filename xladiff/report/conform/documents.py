@@ -40,19 +40,17 @@ def _accuracy(profile: AccuracyProfile) -> Document:
 
 
 def write_page(path: Path, cells: Sequence[Cell]) -> None:
-    """Its script draws a cell's details when they are asked for, since there are thousands."""
+    """The page's script draws a cell's details when they are asked for, since there are thousands."""
     rows: dict[str, dict[str, list[Document]]] = {}
     for cell in cells:
-        rows.setdefault(cell.op, {}).setdefault(cell.type, []).append(_shown(cell))
+        rows.setdefault(cell.op, {}).setdefault(cell.type, []).append(_page_data(cell))
     data = {"rows": list(rows.items()), "types": grid.columns(cells), "binades": BINADES}
     data |= {"backends": list(grid.by_backend(cells))}
-    write_file(
-        path,
-        render("conform.html.jinja", summary=list(grid.tally(cells)), legend=grid.legend(cells), data=data),
-    )
+    page = render("conform.html.jinja", summary=list(grid.tally(cells)), legend=grid.legend(cells), data=data)
+    write_file(path, page)
 
 
-def _shown(cell: Cell) -> Document:
+def _page_data(cell: Cell) -> Document:
     shown = {key: value for key, value in cell_document(cell).items() if value and key not in ("op", "type")}
     shown["mark"] = grid.mark(cell)
     if cell.accuracy is not None:

@@ -9,7 +9,7 @@ from xladiff.conform.cell import AccuracyProfile, Cell
 from xladiff.conform.table import COLUMNS
 from xladiff.model.verdict import Status
 
-MARKS = {
+_MARKS = {
     Status.EXACT: ".",
     Status.WITHIN_TOLERANCE: "~",
     Status.DIFFERS: "X",
@@ -18,6 +18,7 @@ MARKS = {
     Status.CRASH: "C",
     Status.TIMEOUT: "T",
 }
+ACCURACY_HEADINGS = ["function", "type", "ULP", "at", "over", "zeros, infinities and NaN"]
 _NO_VERDICT = "?"
 _MOST_SHOWN_ULP = 99
 
@@ -25,15 +26,17 @@ _MOST_SHOWN_ULP = 99
 def mark(cell: Cell) -> str:
     if cell.status is Status.WITHIN_TOLERANCE and 0 < (cell.max_ulp or 0) <= _MOST_SHOWN_ULP:
         return str(cell.max_ulp)
-    return MARKS.get(cell.status, _NO_VERDICT)
+    return _MARKS.get(cell.status, _NO_VERDICT)
 
 
 def legend(cells: Sequence[Cell]) -> str:
-    """Of the marks that occur."""
-    meanings = {sign: str(status) for status, sign in MARKS.items()} | {_NO_VERDICT: "no verdict"}
+    """The meaning of each mark that occurs among the cells."""
+    meanings = {sign: str(status) for status, sign in _MARKS.items()} | {_NO_VERDICT: "no verdict"}
     used = set(map(mark, cells))
-    numbers = ["a number is within-tolerance by so many ULP"] * any(map(str.isdigit, used))
-    return "; ".join([*(f"{sign} {word}" for sign, word in meanings.items() if sign in used), *numbers])
+    parts = [f"{sign} {word}" for sign, word in meanings.items() if sign in used]
+    if any(map(str.isdigit, used)):
+        parts.append("a number is within-tolerance by so many ULP")
+    return "; ".join(parts)
 
 
 def columns(cells: Sequence[Cell]) -> list[str]:
@@ -47,7 +50,7 @@ def by_backend(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
 
 
 def marked_rows(cells: Sequence[Cell]) -> Iterator[list[str]]:
-    """For one backend: each op's name, and its mark for each type."""
+    """The rows of one backend: an op's name, and then its mark for each type."""
     types = columns(cells)
     for op, row in groupby(cells, key=lambda cell: cell.op):
         marks = {cell.type: mark(cell) for cell in row}
@@ -64,6 +67,7 @@ def failures(cells: Sequence[Cell]) -> list[list[Cell]]:
 
 
 def tally(cells: Sequence[Cell]) -> Iterator[str]:
+    """A line for each backend, with the number of its cells of each status."""
     for backend, own in by_backend(cells).items():
         counts = Counter(cell.status for cell in own)
         listed = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])
@@ -71,19 +75,17 @@ def tally(cells: Sequence[Cell]) -> Iterator[str]:
 
 
 def extent(profile: AccuracyProfile) -> str:
-    return (
-        f"all {profile.inputs:,} inputs" if profile.exhaustive else f"a search of {profile.inputs:,} inputs"
-    )
+    """How many inputs a profile covers, in words."""
+    return f"{'all' if profile.exhaustive else 'a search of'} {profile.inputs:,} inputs"
 
 
 def accuracy_rows(cells: Sequence[Cell]) -> Iterator[list[str]]:
-    """Under the headings of `ACCURACY`."""
+    """A row under `ACCURACY_HEADINGS` for each cell that has a profile."""
     for cell in cells:
         if (profile := cell.accuracy) is not None:
             where = ", ".join(profile.worst.operands) if profile.worst else ""
-            odd = [str(each) for each in profile.special_values if each.actual != each.expected]
-            special = "; ".join(odd[:2] + [f"and {len(odd) - 2} more"] * (len(odd) > 2)) or "right"
+            wrong = [str(each) for each in profile.special_values if each.actual != each.expected]
+            if len(wrong) > 2:
+                wrong[2:] = [f"and {len(wrong) - 2} more"]
+            special = "; ".join(wrong) or "right"
             yield [cell.op, cell.type, f"{profile.max_ulp:.4g}", where, extent(profile), special]
-
-
-ACCURACY = ["function", "type", "ULP", "at", "over", "zeros, infinities and NaN"]

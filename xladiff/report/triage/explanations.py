@@ -40,7 +40,7 @@ def describe(explanation: Explanation, module: str) -> Iterator[str]:
 
 
 def findings(explanation: Explanation, module: str) -> Iterator[tuple[str, str]]:
-    """Lines, each with its heading if it starts a new one."""
+    """Pairs of a heading and a line. The heading is empty where a line continues the one before."""
     diagnosis, names = explanation.diagnosis, explanation.output_names
     nonfinite = [
         *instability.unstable_lines(explanation.stability, module, names),
@@ -49,12 +49,9 @@ def findings(explanation: Explanation, module: str) -> Iterator[tuple[str, str]]
     if diagnosis is None:
         yield from nonfinite
         return
-    yield (
-        "cause",
-        str(diagnosis.cause)
-        + " (the golden or the reference may be what is wrong)" * explanation.golden_suspect,
-    )
-    yield from (("evidence" * (index == 0), line) for index, line in enumerate(diagnosis.evidence))
+    doubt = " (the golden or the reference may be what is wrong)" if explanation.golden_suspect else ""
+    yield "cause", f"{diagnosis.cause}{doubt}"
+    yield from (("" if index else "evidence", line) for index, line in enumerate(diagnosis.evidence))
     verdict = {True: "yes: ", False: "no: ", None: "it depends: "}[diagnosis.ruling.allowed]
     yield "allowed", verdict + diagnosis.ruling.sentence
     if explanation.culprit is not None and diagnosis.cause is not Cause.INSTABILITY:
@@ -66,15 +63,11 @@ def findings(explanation: Explanation, module: str) -> Iterator[tuple[str, str]]
         yield "passes", ", ".join(explanation.passes)
     if explanation.workaround is not None:
         yield "workaround", f"-b {explanation.workaround} (run, and seen to pass)"
-        yield from (("", line) for line in _elsewhere(explanation))
+        if explanation.xla_flags:
+            yield "", explanation.xla_flags
+        if HIGHEST_PRECISION in explanation.workaround.options:
+            yield "", 'in jax: with jax.default_matmul_precision("highest")'
     elif explanation.is_cut_short:
         yield "stopped", "the time ran out, and this is what was known by then; --seconds gives it longer"
     elif not explanation.golden_suspect and diagnosis.cause is not Cause.INSTABILITY:
         yield "workaround", "none found"
-
-
-def _elsewhere(explanation: Explanation) -> Iterator[str]:
-    if explanation.xla_flags:
-        yield explanation.xla_flags
-    if explanation.workaround and HIGHEST_PRECISION in explanation.workaround.options:
-        yield 'in jax: with jax.default_matmul_precision("highest")'

@@ -21,16 +21,14 @@ def as_document(partitioning: Partitioning) -> documents.Document:
 
 
 def findings(partitioning: Partitioning, module: str) -> Iterator[tuple[str, str]]:
-    """Lines, each with its heading if it starts a new one."""
+    """Pairs of a heading and a line. The heading is empty where a line continues the one before."""
     yield "sharding", partitioning.summary
     if partitioning.op is not None:
         yield "", f"{partitioning.op.name} takes {', '.join(partitioning.operands) or 'nothing'}"
         yield "", f"and gives {', '.join(partitioning.results)}"
     if partitioning.workaround is not None:
-        yield (
-            "",
-            f"it passes with {_values(partitioning.workaround, module)} replicated (run, and seen to pass)",
-        )
+        values = _values(partitioning.workaround, module)
+        yield "", f"it passes with {values} replicated (run, and seen to pass)"
         yield "", "in jax: jax.lax.with_sharding_constraint(value, NamedSharding(mesh, P()))"
 
 
