@@ -14,7 +14,7 @@ from xladiff.fuzz.known_faults import KnownFaults
 from xladiff.fuzz.programs import Programs
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
-WRONG_UPDATE = "--mode sharded --op dynamic_update_slice --count 1 --seed 36"
+WRONG_UPDATE = "--mode sharded --op dynamic_update_slice --count 1 --seed 275"
 SLICE = Fault("cpu", "miscompile", frozenset(["slice"]), frozenset(), "", "", Mode.SHARDED)
 
 
