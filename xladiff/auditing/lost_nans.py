@@ -18,7 +18,7 @@ from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import outputs_of
-from xladiff.oracle.evaluation.calculator import Compute
+from xladiff.oracle.evaluation.op_evaluator import Compute
 
 
 def judge_lost_nans(tracer: Tracer) -> None:

@@ -89,18 +89,18 @@ class DotDimensions(NamedTuple):
             return DotDimensions(DotSide((), (len(op.operands[0].type.shape) - 1,)), DotSide((), (0,)))
         is_ragged = op.kind == "chlo.ragged_dot"
         found = struct_fields(op, "ragged_dot_dimension_numbers" if is_ragged else "dot_dimension_numbers")
-        lhs, rhs = (
-            DotSide(*(found.get(f"{side}_{role}_dimensions", ()) for role in DotSide._fields))
-            for side in DotDimensions._fields
+        return DotDimensions(
+            DotSide(found.get("lhs_batching_dimensions", ()), found.get("lhs_contracting_dimensions", ())),
+            DotSide(found.get("rhs_batching_dimensions", ()), found.get("rhs_contracting_dimensions", ())),
         )
-        return DotDimensions(lhs, rhs)
 
     @property
     def fields(self) -> dict[str, Axes]:
         return {
-            f"{name}_{role}_dimensions": axes
-            for name, side in self._asdict().items()
-            for role, axes in side._asdict().items()
+            "lhs_batching_dimensions": self.lhs.batching,
+            "lhs_contracting_dimensions": self.lhs.contracting,
+            "rhs_batching_dimensions": self.rhs.batching,
+            "rhs_contracting_dimensions": self.rhs.contracting,
         }
 
     @property

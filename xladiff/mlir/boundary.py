@@ -95,11 +95,10 @@ def _renumbered(attributes: MlirAttributes, positions: dict[int, int]) -> MlirAt
 
 
 def _spread(listed: Sequence[MlirAttributes], counts: Sequence[int | None]) -> list[MlirAttributes]:
-    return [
-        leaf
-        for attributes, count in zip(listed, counts, strict=True)
-        for leaf in ([attributes] if count is None else _of_leaves(attributes, count))
-    ]
+    leaves: list[MlirAttributes] = []
+    for attributes, count in zip(listed, counts, strict=True):
+        leaves += [attributes] if count is None else _of_leaves(attributes, count)
+    return leaves
 
 
 def _of_leaves(attributes: MlirAttributes, count: int) -> list[MlirAttributes]:

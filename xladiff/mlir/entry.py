@@ -1,6 +1,7 @@
 """Making one function the module's `main`, with tensors in and tensors out."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -124,9 +125,8 @@ def wrap_main(module: Any, inputs: Sequence[Any], body: Callable[[Sequence[Any],
     _, results = bindings.signature(old)
     name = _make_room_for_main(module)
     _set_visibility(old, "private")
-    add_main(
-        module, inputs, lambda arguments: body(arguments, lambda operands: call(name, results, operands))
-    )
+    call_old = partial(call, name, results)
+    add_main(module, inputs, lambda arguments: body(arguments, call_old))
 
 
 def flatten_main(module: Any) -> None:
@@ -145,11 +145,12 @@ def flatten_main(module: Any) -> None:
 
 def count_leaves(module: Any) -> tuple[list[int | None], list[int | None]]:
     """How many tensors `flatten_main` makes of each argument and result, or None for one that it keeps."""
-    inputs, results = (
-        [None if leaves(type) == [type] else len(leaves(type)) for type in types]
-        for types in bindings.signature(bindings.main_of(module))
-    )
-    return inputs, results
+
+    def count(type: Any) -> int | None:
+        return None if leaves(type) == [type] else len(leaves(type))
+
+    inputs, results = bindings.signature(bindings.main_of(module))
+    return list(map(count, inputs)), list(map(count, results))
 
 
 def members(type: Any) -> list[Any]:

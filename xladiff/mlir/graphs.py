@@ -42,11 +42,13 @@ def _attributes(op: Any, left_out: re.Pattern[str]) -> Attributes:
 def _signature(function: Any, block: Block) -> Signature:
     def by_leaf(key: str, types: list[Any]) -> tuple[Attributes, ...]:
         listed = function.attributes[key] if key in function.attributes else [()] * len(types)
-        return tuple(
-            {entry.name: str(entry.attr) for entry in given} if leaf == type else {}
-            for type, given in zip(types, listed, strict=True)
-            for leaf in leaves(type)
-        )
+        found: list[Attributes] = []
+        for type, given in zip(types, listed, strict=True):
+            if leaves(type) == [type]:
+                found.append({entry.name: str(entry.attr) for entry in given})
+            else:  # a tuple's attributes do not apply to its leaves
+                found += [{} for _ in leaves(type)]
+        return tuple(found)
 
     inputs, results = bindings.signature(function)
     attributes = by_leaf("arg_attrs", inputs), by_leaf("res_attrs", results)

@@ -200,14 +200,12 @@ def summarize(source: Source) -> ModuleSummary:
 def _summarize(name: str, function: Any, parsed: ParsedModule, replicas: int) -> FunctionSummary:
     """A function with the signature that the user fills: tuples' leaves, or the Python arguments."""
     leading = f"{replicas}x" if replicas > 1 else ""
-    inputs, outputs = (
-        [
-            re.sub("^tensor<(.*)>$", rf"{leading}\1", str(leaf))
-            for type in types
-            for leaf in entry.leaves(type)
-        ]
-        for types in bindings.signature(function)
-    )
+
+    def spelled(types: Sequence[Any]) -> list[str]:
+        leaves = (leaf for type in types for leaf in entry.leaves(type))
+        return [re.sub("^tensor<(.*)>$", rf"{leading}\1", str(leaf)) for leaf in leaves]
+
+    inputs, outputs = map(spelled, bindings.signature(function))
     if parsed.exported is not None and name == "main":
         kept = dict(zip(reversed(parsed.exported.kept), reversed(inputs), strict=False))
         inputs = [kept.get(index, str(type)) for index, type in enumerate(parsed.exported.arguments)]

@@ -139,9 +139,8 @@ def _refuse_what_hlo_would_lose(code: bytes, label: str) -> None:
             "print the HLO with large constants (--xla_dump_large_constants), or export StableHLO",
         )
     layouts = set(re.findall(rb"\]\{([0-9,]{3,99})", code)) if b"is_scheduled=true" in code else ()
-    is_permuted = any(
-        axes != sorted(axes, reverse=True) for axes in (layout.split(b",") for layout in layouts)
-    )
+    orders = [list(map(int, re.findall(rb"[0-9]+", layout))) for layout in layouts]
+    is_permuted = any(order != sorted(order, reverse=True) for order in orders)
     if is_permuted or re.search(rb"\sbitcast\(", code):
         raise BadInput(
             f"{label} is optimized HLO, whose meaning depends on the layouts that one compiler chose",

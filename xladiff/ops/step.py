@@ -37,7 +37,7 @@ class StepContext(Protocol):
 
 @dataclass(slots=True)
 class Step:
-    calculator: StepContext
+    evaluator: StepContext
     op: Op
     outer: Mapping[Value, Array]  # the values that its regions capture
     masks: dict[int | None, Mask] = field(default_factory=dict)  # the freedoms by result; None is for all
@@ -46,17 +46,17 @@ class Step:
     @property
     def precise(self) -> bool:
         """Whether float results stay unrounded."""
-        return self.calculator.precise
+        return self.evaluator.precise
 
     @property
     def track_freedoms(self) -> bool:
         """Whether to look for roundings and special values, which takes time."""
-        return self.calculator.track_freedoms
+        return self.evaluator.track_freedoms
 
     @property
     def model(self) -> FloatModel | None:
         """The backend's arithmetic if the rule is to call `allow`, and else None."""
-        return self.calculator.model
+        return self.evaluator.model
 
     def mark(self, freedom: SpecFreedom, where: Array | bool = True, result: int | None = None) -> None:
         """Record a freedom at some elements. If `where` lacks the result's shape, it marks all or none."""
@@ -106,11 +106,11 @@ class Step:
 
     def run_region(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
         """Run a region of scalars at every index of arrays of one shape."""
-        return self.calculator.run_region(self, region, arguments, quietly=False)
+        return self.evaluator.run_region(self, region, arguments, quietly=False)
 
     def probe_region(self, region: Block, arguments: Sequence[Array]) -> list[Array]:
         """As `run_region`, but only to learn about the region: nothing is marked or intercepted."""
-        return self.calculator.run_region(self, region, arguments, quietly=True)
+        return self.evaluator.run_region(self, region, arguments, quietly=True)
 
 
 @computed_once

@@ -6,8 +6,8 @@ from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.oracle.envelope.assessment import Assessment
 from xladiff.oracle.envelope.envelope import Envelope
-from xladiff.oracle.evaluation.calculator import Intercept
 from xladiff.oracle.evaluation.evaluator import Evaluation, evaluate, outputs_of
+from xladiff.oracle.evaluation.op_evaluator import Intercept
 from xladiff.oracle.evaluation.walker import TooLong
 from xladiff.oracle.single_op.bounds import Bound, op_bounds
 from xladiff.oracle.single_op.judgement import OpJudgement, ResultJudgement, judge_op

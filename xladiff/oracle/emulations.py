@@ -17,8 +17,8 @@ from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS
 from xladiff.ops.precision import flushed, fused_multiply_add, narrow, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.causes import Cause
-from xladiff.oracle.evaluation.calculator import Compute, Intercept
 from xladiff.oracle.evaluation.evaluator import outputs_of
+from xladiff.oracle.evaluation.op_evaluator import Compute, Intercept
 from xladiff.oracle.orders import SumOrder, is_float_sum, sum_orders
 
 Run = Callable[[Graph, Sequence[Array]], Sequence[Array]]

@@ -13,7 +13,7 @@ from xladiff.ops.combining.combiners import monoids
 from xladiff.ops.linalg.contractions import grouped
 from xladiff.ops.linalg.dots import matrices
 from xladiff.ops.precision import at_least_single, fused_multiply_add, narrow, widen
-from xladiff.oracle.evaluation.calculator import Compute
+from xladiff.oracle.evaluation.op_evaluator import Compute
 
 _MOST_TERMS = 1 << 22
 _LANES = (1, 2, 4, 8, 16)  # of a vector register

@@ -170,16 +170,15 @@ def _depends_on_grouping(step: Step, body: Block, columns: list[Array], initial:
     """Where some stretch of terms changes with the place at which it is split, or with an initial value."""
     count = len(columns[0])
     stretches, is_open = {1: columns}, _depends_on_initial(step, body, columns, initial)
+
+    def folded(length: int, split: int) -> list[Array]:
+        """The value of every stretch of that length, from its first `split` terms and its others."""
+        heads = [column[: count - length + 1] for column in stretches[split]]
+        tails = [column[split:] for column in stretches[length - split]]
+        return step.probe_region(body, heads + tails)
+
     for length in range(2, count + 1):
-        starts = count - length + 1
-        first, *others = (
-            step.probe_region(
-                body,
-                [column[:starts] for column in stretches[left]]
-                + [column[left:] for column in stretches[length - left]],
-            )
-            for left in range(1, length)
-        )
+        first, *others = (folded(length, split) for split in range(1, length))
         for other in others:
             is_open = is_open | differing(first, other).any(axis=0)
         stretches[length], is_open = first, is_open | _depends_on_initial(step, body, first, initial)

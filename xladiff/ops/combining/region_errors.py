@@ -27,8 +27,8 @@ def allow_region_errors(
     """
     if step.model is None or not region_may_round(body):
         return
-    for chosen in filter(may_round, _ops_run(body, step.calculator.functions)):
-        moved = recompute(Step(step.calculator.intercepted(_with_error(step, chosen)), step.op, step.outer))
+    for chosen in filter(may_round, _ops_run(body, step.evaluator.functions)):
+        moved = recompute(Step(step.evaluator.intercepted(_with_error(step, chosen)), step.op, step.outer))
         for at, (result, other) in enumerate(zip(results, moved, strict=True)):
             if body.returns[at].type.element.is_inexact:
                 step.allow(gain * np.nan_to_num(np.abs(widen(other) - widen(result)), posinf=0), at)
@@ -53,7 +53,7 @@ def _with_error(step: Step, chosen: Op) -> Callable[..., Sequence[Array]]:
         results = compute(operands)
         if op is not chosen or len(results) != 1:
             return results
-        wide, inner = widen(results[0]), step.calculator.step(op, {})
+        wide, inner = widen(results[0]), step.evaluator.step(op, {})
         error = spacing(wide, op.result.type.element)
         if definition(inner.op).ulps:
             error = error / 2 + library_limit(inner, wide)

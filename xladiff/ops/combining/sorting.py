@@ -61,13 +61,12 @@ def _top_k(step: Step, x: Array) -> list[Array]:
 def top_order(step: Step, x: Array) -> Array:
     """The indices that a top_k picks. Equal elements keep their order, as only a stable op must."""
     element, count = step.op.operands[0].type.element, step.op.results[0].type.shape[-1]
-    keys = (
-        native(x)
-        if element.kind != "float"
-        else total_order(x.astype(np.float64) if is_long_double(x) else x)
-    )
-    if element.kind == "float" and step.track_freedoms:
-        step.mark_all(union(special_values(widen(x), element)))
+    if element.kind == "float":
+        keys = total_order(x.astype(np.float64) if is_long_double(x) else x)
+        if step.track_freedoms:
+            step.mark_all(union(special_values(widen(x), element)))
+    else:
+        keys = native(x)
     if _is_off(step.op, "largest"):
         keys = ~keys
     order = x.shape[-1] - 1 - np.argsort(keys[..., ::-1], axis=-1, kind="stable")[..., ::-1]

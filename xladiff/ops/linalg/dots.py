@@ -37,11 +37,11 @@ def _cuts(x: Array) -> Iterator[Array]:
 def matrices(op: Op, *operands: Array) -> Matrices:
     """The dot as matrix products, with its larger operand cut into pieces."""
     a, b = _sides(op, *operands)
-    larger = max(a, b, key=np.size)
-    return Matrices(
-        ((cut, b) if larger is a else (a, cut) for cut in _cuts(larger)),
-        lambda parts: concatenated(parts, 1 if larger is a else 2).reshape(op.result.type.shape),
-    )
+    if a.size >= b.size:
+        axis, pairs = 1, ((cut, b) for cut in _cuts(a))
+    else:
+        axis, pairs = 2, ((a, cut) for cut in _cuts(b))
+    return Matrices(pairs, lambda parts: concatenated(parts, axis).reshape(op.result.type.shape))
 
 
 def contract_together(step: Step, runs: Sequence[Sequence[Array]]) -> list[Array] | None:

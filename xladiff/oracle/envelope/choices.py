@@ -18,7 +18,7 @@ from xladiff.ops.combining.sorting import sort_order, top_order
 from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.step import Step
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.evaluation.calculator import compute
+from xladiff.oracle.evaluation.op_evaluator import compute
 
 
 def is_choice(op: Op) -> bool:

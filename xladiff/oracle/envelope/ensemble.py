@@ -23,8 +23,8 @@ from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 from xladiff.oracle.envelope import choices
 from xladiff.oracle.envelope.noise import NoiseSettings, deviation, overflowed, perturbed
-from xladiff.oracle.evaluation.calculator import Calculator, compute, compute_each
 from xladiff.oracle.evaluation.dependence import copied_labels, is_copy, result_masks
+from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute, compute_each
 from xladiff.oracle.evaluation.walker import Budget, Walker
 
 _LEFT_OPEN = SpecFreedom.OPEN.bit | SpecFreedom.LOOSER_IN_XLA.bit
@@ -69,7 +69,7 @@ class Ensemble(Walker[EnsembleValue]):
     ) -> None:
         super().__init__(graph.functions, budget)
         self._main, self._model, self._runs, self._state = graph.main, model, runs, state
-        self._plain = Calculator(graph.functions, precise=True, budget=budget)
+        self._plain = OpEvaluator(graph.functions, precise=True, budget=budget)
         self._measuring = replace(self._plain, model=model)
         self._site = self._next_label = 0  # the site counts ops, so that each gets other noise
 

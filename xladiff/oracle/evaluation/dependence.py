@@ -10,7 +10,7 @@ from xladiff.ops.definition import Role
 from xladiff.ops.freedoms import NONE, Mask, compact, joined, union
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
-from xladiff.oracle.evaluation.calculator import compute, own_masks
+from xladiff.oracle.evaluation.op_evaluator import compute, own_masks
 
 
 def result_masks(

@@ -11,8 +11,8 @@ from xladiff.base.compare.tolerance import ANY_NAN
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, compact, freedoms_in, joined, union
-from xladiff.oracle.evaluation.calculator import Calculator, Intercept, compute
 from xladiff.oracle.evaluation.dependence import result_masks
+from xladiff.oracle.evaluation.op_evaluator import Intercept, OpEvaluator, compute
 from xladiff.oracle.evaluation.walker import Budget, Walker, check_inputs
 
 
@@ -56,10 +56,10 @@ def evaluate(
     """
     main = graph.main
     check_inputs(main, inputs)
-    calculator = Calculator(
+    evaluator = OpEvaluator(
         graph.functions, track_freedoms=track_freedoms, budget=Budget(max_steps), intercept=intercept
     )
-    walker = _SpecWalker(calculator, frozenset(main.ops), keep_values)
+    walker = _SpecWalker(evaluator, frozenset(main.ops), keep_values)
     with np.errstate(all="ignore"):
         results = walker.run(main, [_MaskedArray(array, NONE) for array in inputs], {})
     values = dict(zip(main.arguments, inputs, strict=True)) | walker.values if keep_values else {}
@@ -84,9 +84,9 @@ class _MaskedArray(NamedTuple):
 class _SpecWalker(Walker[_MaskedArray]):
     _outermost: Op
 
-    def __init__(self, calculator: Calculator, top_level: frozenset[Op], keep_values: bool) -> None:
-        super().__init__(calculator.functions, calculator.budget)
-        self._calculator, self._top_level, self._keep_values = calculator, top_level, keep_values
+    def __init__(self, evaluator: OpEvaluator, top_level: frozenset[Op], keep_values: bool) -> None:
+        super().__init__(evaluator.functions, evaluator.budget)
+        self._evaluator, self._top_level, self._keep_values = evaluator, top_level, keep_values
         self.values: dict[Value, Array] = {}
         self.freedoms: dict[Op, frozenset[SpecFreedom]] = {}
 
@@ -105,10 +105,10 @@ class _SpecWalker(Walker[_MaskedArray]):
     ) -> list[_MaskedArray]:
         if op in self._top_level:
             self._outermost = op
-        if self._calculator.intercept is None:
+        if self._evaluator.intercept is None:
             results = super().execute(op, operands, scope)
         else:
-            results = self._intercepted(self._calculator.intercept, op, operands, scope)
+            results = self._intercepted(self._evaluator.intercept, op, operands, scope)
         if self._keep_values and op in self._top_level:
             self.values.update(zip(op.results, (cell.array for cell in results), strict=True))
         return results
@@ -133,10 +133,10 @@ class _SpecWalker(Walker[_MaskedArray]):
     def apply(
         self, op: Op, operands: list[_MaskedArray], outer: Mapping[Value, _MaskedArray]
     ) -> list[_MaskedArray]:
-        step = self._calculator.step(op, {value: cell.array for value, cell in outer.items()})
+        step = self._evaluator.step(op, {value: cell.array for value, cell in outer.items()})
         arrays = [cell.array for cell in operands]
         results = compute(step, arrays)
-        if not self._calculator.track_freedoms:
+        if not self._evaluator.track_freedoms:
             return [_MaskedArray(array, NONE) for array in results]
         if step.masks and (taken := freedoms_in(joined(map(union, step.masks.values())))):
             for credited in (op, self._outermost):

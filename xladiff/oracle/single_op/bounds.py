@@ -14,7 +14,7 @@ from xladiff.ops.precision import format_of, has_no_value_for, narrow, spacing, 
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.evaluation.calculator import Calculator, compute, own_masks
+from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute, own_masks
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,11 @@ def op_bounds(
 
     `outer` holds the values that the op's regions capture. Raises `Unsupported` for an op with no rule.
     """
-    calculator = Calculator(functions or {}, precise=True, model=model)
-    step = calculator.step(op, outer or {})
+    evaluator = OpEvaluator(functions or {}, precise=True, model=model)
+    step = evaluator.step(op, outer or {})
 
     def precise_results(moved: Sequence[Array]) -> list[Array]:
-        return compute(replace(calculator, model=None).step(step.op, step.outer), moved)
+        return compute(replace(evaluator, model=None).step(step.op, step.outer), moved)
 
     with np.errstate(all="ignore"):
         values = compute(step, operands)

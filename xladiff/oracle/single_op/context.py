@@ -20,7 +20,7 @@ from xladiff.ops.float_model import FloatModel
 from xladiff.ops.precision import spacing, widen
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
-from xladiff.oracle.evaluation.calculator import Calculator, compute
+from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute
 from xladiff.oracle.single_op.bounds import Bound, op_bounds
 from xladiff.oracle.single_op.judgement import OpJudgement, judge_op
 
@@ -93,7 +93,7 @@ class OpContext:
         return compute(self.step(op), self.operands(op))
 
     def step(self, op: Op) -> Step:
-        return Calculator(self.graph.functions).step(op, self._outer(op))
+        return OpEvaluator(self.graph.functions).step(op, self._outer(op))
 
     def operands(self, op: Op) -> list[Array]:
         return [self.values[value] for value in op.operands]
@@ -158,10 +158,10 @@ class OpContext:
     def unrounded(self, op: Op, depth: int) -> Rejudged:
         """Only the op's operands with no rounding in its feeders, which is far quicker than judging it."""
         feeders = self.feeders(op, depth)
-        calculator, known = Calculator(self.graph.functions, precise=True), dict[Value, Array]()
+        evaluator, known = OpEvaluator(self.graph.functions, precise=True), dict[Value, Array]()
         for feeder in _without_constants(feeders):
             given = [known.get(value, self.values[value]) for value in feeder.operands]
-            results = compute(calculator.step(feeder, self._outer(feeder)), given)
+            results = compute(evaluator.step(feeder, self._outer(feeder)), given)
             known.update(zip(feeder.results, results, strict=True))
         return Rejudged(depth, feeders, [known.get(value, self.values[value]) for value in op.operands])
 

@@ -17,7 +17,7 @@ from xladiff.ops.precision import flushed, format_of, is_flushable, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.distances import index_of_max
-from xladiff.oracle.evaluation.calculator import Calculator, compute
+from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute
 from xladiff.oracle.single_op.bounds import Bound, op_bounds
 from xladiff.oracle.single_op.residuals import has_residuals, worst_residual
 
@@ -177,7 +177,7 @@ def _rounding_for(ratio: float) -> Rounding:
 def right_results(op: Op, operands: Sequence[Array], bounds: Sequence[Bound]) -> list[Array]:
     """The correctly rounded results. Those in f64 are computed anew, as rounding twice can miss a tie."""
     if _is_ieee(op) and bounds[0].element.bits == 64:
-        return compute(Calculator({}).step(op, {}), operands)
+        return compute(OpEvaluator({}).step(op, {}), operands)
     return [np.asarray(bound.right) for bound in bounds]
 
 

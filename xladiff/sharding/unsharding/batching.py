@@ -47,7 +47,7 @@ def batched(build: StackBuilder, op: Op, operands: Sequence[Stack], rows: Array)
     if op.kind.startswith("dynamic_"):
         values.append(build.zeros((), operands[-1].type.element) if operands[count:] else build.index(0))
     values += [stack.value for stack in operands[count:]]
-    return build.like(op, values, results, changed)
+    return build.copy_of(op, values, results, changed)
 
 
 def _attributes(op: Op, rows: int) -> dict[str, Attribute] | None:

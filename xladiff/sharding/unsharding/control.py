@@ -130,5 +130,5 @@ def _results(
 ) -> list[Stack]:
     results = _arguments(op.results, rows)
     state.broken = [Value(value.type) for value in state.broken]
-    state.build.like(op, operands, [*(stack.value for stack in results), *state.broken], regions=regions)
+    state.build.copy_of(op, operands, [*(stack.value for stack in results), *state.broken], regions=regions)
     return results

@@ -47,7 +47,7 @@ class OpTranslation(Translation):
             return control.branch(self, op, operands[0])
         if op.kind == "optimization_barrier":
             results = [Stack(Value(stack.value.type), stack.rows) for stack in operands]
-            self.build.like(op, [stack.value for stack in operands], [stack.value for stack in results])
+            self.build.copy_of(op, [stack.value for stack in operands], [stack.value for stack in results])
             return results
         if name := attributes.callee(op):
             return self._call(op, copied(self.graph.functions[name]), operands)
@@ -76,7 +76,7 @@ class OpTranslation(Translation):
         self.broken = outer
         given = {"decomposition": attributes.symbol(name)}
         values = [aligned(build, stack, rows) for stack in operands]
-        results = build.like(op, values, [stacked_value(result, rows) for result in op.results], given)
+        results = build.copy_of(op, values, [stacked_value(result, rows) for result in op.results], given)
         return [Stack(result, rows) for result in results]
 
     def _plain(self, op: Op, operands: Sequence[Value]) -> Op:

@@ -13,7 +13,7 @@ from xladiff.ops.builder import AttributeValues, Builder, scalars
 
 
 class StackBuilder(Builder):
-    def like(
+    def copy_of(
         self,
         op: Op,
         operands: Sequence[Value],

@@ -27,7 +27,7 @@ from xladiff.ops.precision import (
 )
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step, as_double
-from xladiff.oracle.evaluation.calculator import Calculator, compute
+from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute
 from xladiff.oracle.evaluation.walker import Budget
 
 F32, F64 = element_named("f32"), element_named("f64")
@@ -56,8 +56,8 @@ def matrices(op: Op, *operands: Array) -> Matrices:
 
 class Arithmetic:
     def __init__(self, graph: Graph, budget: Budget) -> None:
-        self._strict = Calculator(graph.functions, budget=budget)
-        self._precise = Calculator(graph.functions, precise=True, budget=budget)
+        self._strict = OpEvaluator(graph.functions, budget=budget)
+        self._precise = OpEvaluator(graph.functions, precise=True, budget=budget)
         self._random = np.random.default_rng(0)
         self.rounds = functools.cache(may_round)
         self.widened = functools.cache(_widened)

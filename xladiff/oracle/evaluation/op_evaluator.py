@@ -29,8 +29,8 @@ _LANEWISE = ("bitcast_convert", "constant", "optimization_barrier")
 
 
 @dataclass(frozen=True)
-class Calculator:
-    """The settings of an evaluation, which each of its steps refers to."""
+class OpEvaluator:
+    """Makes the steps of an evaluation, holds the settings that they share, and runs their regions."""
 
     functions: Mapping[str, Block]
     precise: bool = False  # whether float results stay unrounded
@@ -42,17 +42,17 @@ class Calculator:
     def step(self, op: Op, outer: Mapping[Value, Array]) -> Step:
         return Step(self, canonical_op(op), outer)
 
-    def intercepted(self, intercept: Intercept) -> "Calculator":
+    def intercepted(self, intercept: Intercept) -> "OpEvaluator":
         return replace(self, model=None, intercept=intercept)
 
     def run_region(self, step: Step, region: Block, arguments: Sequence[Array], quietly: bool) -> list[Array]:
         """Run a region of scalars at each index of its arguments. `quietly` marks and intercepts nothing."""
-        calculator = self._quiet if quietly else self._without_model
+        evaluator = self._quiet if quietly else self._without_model
         shape, owner = arguments[0].shape, None if quietly else step
         if self._is_lanewise(region):
-            results = _RegionWalker(calculator, owner, shape).run(region, arguments, dict(step.outer))
+            results = _RegionWalker(evaluator, owner, shape).run(region, arguments, dict(step.outer))
             return [np.broadcast_to(result, shape) if result.shape != shape else result for result in results]
-        walker = _RegionWalker(calculator, owner, None)
+        walker = _RegionWalker(evaluator, owner, None)
         rows = [
             walker.run(region, [np.asarray(array[at]) for array in arguments], dict(step.outer))
             for at in np.ndindex(shape)
@@ -62,11 +62,11 @@ class Calculator:
         return [np.stack(in_common_dtype(column)).reshape(shape) for column in zip(*rows, strict=True)]
 
     @cached_property
-    def _without_model(self) -> "Calculator":
+    def _without_model(self) -> "OpEvaluator":
         return replace(self, model=None)
 
     @cached_property
-    def _quiet(self) -> "Calculator":
+    def _quiet(self) -> "OpEvaluator":
         return replace(self, model=None, track_freedoms=False, intercept=None)
 
     def _is_lanewise(self, block: Block) -> bool:
@@ -87,8 +87,8 @@ def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
     if (block := expansion(op)) is not None:
         if step.model is not None and region_may_round(block):
             raise Unsupported(f"the reference has no bound for this {op.name}")
-        assert isinstance(step.calculator, Calculator)
-        return _RegionWalker(step.calculator, step, None).run(block, operands, dict(step.outer))
+        assert isinstance(step.evaluator, OpEvaluator)
+        return _RegionWalker(step.evaluator, step, None).run(block, operands, dict(step.outer))
     if (rule := definition(op).value) is None:
         target = call_target(op)
         raise Unsupported(f"the reference cannot evaluate {op.name}" + (f" @{target}" if target else ""))
@@ -107,33 +107,30 @@ def own_masks(step: Step) -> list[Mask]:
     """For each result, the freedoms that the op itself marked, without those of its operands."""
     if not step.masks:
         return [NONE] * len(step.op.results)
-    return [
-        joined(
-            mask if mask.shape == value.type.shape else union(mask)
-            for key, mask in step.masks.items()
-            if key in (None, at)
-        )
-        for at, value in enumerate(step.op.results)
-    ]
+    by_result = []
+    for at, value in enumerate(step.op.results):
+        masks = (mask for result, mask in step.masks.items() if result in (None, at))
+        by_result.append(joined(mask if mask.shape == value.type.shape else union(mask) for mask in masks))
+    return by_result
 
 
 class _RegionWalker(Walker[Array]):
     """Runs a region, and marks its freedoms on `owner`. With `lanes`, a scalar is an array of that shape."""
 
-    def __init__(self, calculator: Calculator, owner: Step | None, lanes: tuple[int, ...] | None) -> None:
-        super().__init__(calculator.functions, calculator.budget)
-        self._calculator, self._owner, self._lanes = calculator, owner, lanes
+    def __init__(self, evaluator: OpEvaluator, owner: Step | None, lanes: tuple[int, ...] | None) -> None:
+        super().__init__(evaluator.functions, evaluator.budget)
+        self._evaluator, self._owner, self._lanes = evaluator, owner, lanes
 
     def array(self, cell: Array) -> Array:
         return cell
 
     def apply(self, op: Op, operands: list[Array], outer: Mapping[Value, Array]) -> list[Array]:
-        step, lanes = self._calculator.step(op, outer), self._lanes
+        step, lanes = self._evaluator.step(op, outer), self._lanes
         if lanes is not None and definition(op).is_rearranging:
             return operands
         if lanes is not None:
             operands = [x if x.shape == lanes else np.broadcast_to(x, lanes) for x in operands]
-        intercept = self._calculator.intercept
+        intercept = self._evaluator.intercept
         if intercept is None:
             results = compute(step, operands)
         else:
