@@ -7,8 +7,9 @@ import pytest
 
 from tests.support import python, table_of, write, xladiff
 from xladiff.backends.arithmetic import parse_arithmetic
-from xladiff.backends.registry import BUILT_IN
+from xladiff.backends.registry import profile_of
 from xladiff.backends.xla.profiles import reported_profile
+from xladiff.model.backend import BackendSpec
 
 DOT = """func.func @main(%a: tensor<16x16xf32>, %b: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %0 = stablehlo.dot_general %a, %b, contracting_dims = [1] x [0]
@@ -70,15 +71,17 @@ def test_a_golden_keeps_the_arithmetic_of_the_plugin_that_made_it(dot, tmp_path)
 
 
 def test_only_a_backend_that_says_nothing_is_undeclared():
-    undeclared = {
-        name for name, each in BUILT_IN.items() if not parse_arithmetic(each.arithmetic).is_declared
-    }
-    assert undeclared == {"command", "pjrt"}
+    names = ["cpu", "cuda", "tpu", "interpreter", "iree", "reference", "command", "pjrt", "plugin"]
+    models = {name: parse_arithmetic(profile_of(BackendSpec.parse(name)).arithmetic) for name in names}
+    assert [name for name in names if not models[name].is_declared] == ["command", "pjrt", "plugin"]
     assert parse_arithmetic("cuda,bf16").factor_format == "bf16" and not parse_arithmetic("ieee").flushes
 
 
 def test_a_library_has_the_profile_of_the_platform_that_it_reports():
-    assert reported_profile("cuda") == BUILT_IN["cuda"] and not reported_profile("cuda").repeats
+    assert (
+        reported_profile("cuda") == profile_of(BackendSpec.parse("cuda"))
+        and not reported_profile("cuda").repeats
+    )
     assert not reported_profile("cpu").has_virtual_devices and not reported_profile("rocm").arithmetic
 
 

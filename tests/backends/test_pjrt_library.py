@@ -1,4 +1,4 @@
-"""`pjrt@PATH` where the path leads to no PJRT library. tests/test_gpu_xla.py runs a real one."""
+"""`pjrt@PATH` where the path leads to no PJRT library. tests/gpu/test_gpu_xla.py runs a real one."""
 
 import pytest
 from numpy._core import _multiarray_umath

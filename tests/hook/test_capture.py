@@ -87,9 +87,11 @@ def test_a_command_is_captured_unchanged_and_replays(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONPATH", str(tmp_path / "site"))
         patch.setenv("JAX_PLATFORMS", "cpu")
-        assert subprocess.call([sys.executable, script, tmp_path / "plain"]) == 7
-        outcome = xladiff("capture", "-o", folder, "--", sys.executable, script, tmp_path / "seen", "child")
-    assert outcome.status == 7 and outcome.out == ""
+        with subprocess.Popen([sys.executable, script, tmp_path / "plain"]) as plain:
+            outcome = xladiff(
+                "capture", "-o", folder, "--", sys.executable, script, tmp_path / "seen", "child"
+            )
+    assert outcome.status == plain.returncode == 7 and outcome.out == ""
     assert (tmp_path / "seen").read_text() == (tmp_path / "plain").read_text()
     own = "in_thread-0 in_thread-1 in_thread-2 lambda-0 sharded-0 step-0 step-1 step-2 step.2-0"
     assert names(folder) == own.split() and "_threefry_seed-0" in names(folder / "helpers")

@@ -26,7 +26,7 @@ from xladiff.runtime.session import Session
 
 @dataclass(frozen=True)
 class Recorded(Report):
-    """It is true only if the case was written."""
+    """The result of `record`. It is true only if the case was written."""
 
     case: Path | None
     exit_status: int

@@ -35,6 +35,6 @@ def meant_by(name: str) -> str | None:
 
 
 def refuse_misspelled(name: str) -> None:
-    """A misspelled key of `[xfail]` would cover nothing, and say nothing."""
+    """Refuses a key of `[xfail]` that misspells a backend, since it would silently cover nothing."""
     if not is_backend(name) and (meant := meant_by(name)):
         raise BadInput(f"[xfail] names {clip(name)}, which is no backend; did you mean {meant}?")

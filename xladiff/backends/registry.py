@@ -103,12 +103,12 @@ def with_declared_arithmetic(profile: BackendProfile, spec: BackendSpec) -> Back
 
 
 def profile_of_device(platform: str) -> BackendProfile:
-    """For a device that jax or PyTorch names. An unknown one is an accelerator with the CPU's arithmetic."""
+    """Returns the profile of a device that jax or PyTorch names. An unknown one counts as an accelerator."""
     return BUILT_IN.get(platform) or replace(xla.CPU, name=platform, is_accelerator=True)
 
 
 def pytorch_profile(platform: str) -> BackendProfile:
-    """For PyTorch's own kernels on a device. The module says of each product whether it may take TF32."""
+    """Returns the profile of PyTorch's own kernels. Each product's precision says whether it may use TF32."""
     device = profile_of_device(platform)
     return replace(device, arithmetic="flush,tf32,truncated-sums") if device.is_accelerator else device
 

@@ -165,7 +165,7 @@ def _cases_of_dump(folder: Path, paths: Sequence[Path], seen: set[str]) -> Itera
 
 
 def _may_check_itself(path: Path) -> bool:
-    """Also true of a file that is unreadable, empty or no module, so that its error is reported."""
+    """Whether a module may hold its own checks. So may an unreadable one, whose error is then reported."""
     try:
         data = read_source(Source.of_file(path))
     except BadInput:

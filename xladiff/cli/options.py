@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from xladiff.api.arguments import settings_of, tolerance_of
+from xladiff.api.arguments import generation_of, loosened, settings_of, tolerance_of
+from xladiff.base.compare.tolerance import Tolerance
 from xladiff.base.errors import BadInput
 from xladiff.base.files import refuse_unwritable
 from xladiff.cases.case_file import read_case
@@ -154,6 +155,16 @@ tolerance = grouped(
     ),
 )
 exact = click.option("--exact", is_flag=True, help="Ignore all tolerances, also those of the cases.")
+generation = grouped("generation", generation_of, seed, shapes())
+
+
+def _case(operands: Sequence[str], tolerance: Tolerance, exact: bool) -> Case:
+    return loosened(subject(operands), tolerance, exact)
+
+
+def case_with_tolerance(command: Command) -> Command:
+    """Adds the operands, the tolerances and `--exact`, which the command gets as one `case`."""
+    return operands(tolerance(grouped("case", _case, exact)(command)))
 
 
 def _settings(

@@ -24,7 +24,7 @@ class Setup:
 
     @property
     def compiler(self) -> str:
-        """All that decides which machine code a module becomes."""
+        """A key for all that decides which machine code a module becomes."""
         return "\n".join([self.jaxlib, self.platform, self.device, self.system, self.xla_flags, self.options])
 
 

@@ -28,7 +28,7 @@ class _Aval(NamedTuple):
 
 
 def compile_and_load(code: bytes, devices: Sequence[Any], options: Any) -> Any:
-    """Also imports ml_dtypes while XLA compiles. jaxlib needs it for its first array, and it is slow."""
+    """Compiles, and meanwhile imports ml_dtypes, which is slow and which jaxlib needs for its first array."""
     if "ml_dtypes" in sys.modules:
         return devices[0].client.compile_and_load(code, devices, options)
     # The import holds Python's lock, so it must start after the compile has let go of that.
@@ -78,14 +78,14 @@ def initialize_hybrid_calls() -> None:
 
 
 def options_from_jax(assignment: Array) -> Any:
-    """The compile options of `jax.jit`, for device numbers by replica and partition."""
+    """Returns the compile options of `jax.jit`. `assignment` has device numbers by replica and partition."""
     from jax._src import compiler
 
     return compiler.get_compile_options(*assignment.shape, assignment, detailed_logging=False)
 
 
 def default_options(assignment: Array) -> Any:
-    """What `options_from_jax` gives for the CPU, as long as nothing changes jax's settings."""
+    """Returns without jax what `options_from_jax` does for the CPU, if jax has its default settings."""
     options = xla_client.CompileOptions()
     options.num_replicas, options.num_partitions = assignment.shape
     options.device_assignment = xla_client.DeviceAssignment.create(assignment)

@@ -45,7 +45,7 @@ class Placement:
             yield part
 
     def join(self, shards: Sequence[Array], preferred: Sequence[int] = ()) -> Array:
-        """Of several copies of a shard, it takes that of a `preferred` device, or else of the lowest."""
+        """Returns the whole array. Of copies, that of a `preferred` device counts, or else the lowest's."""
         whole = np.empty(self.whole.shape, shards[0].dtype)
         sources = {self.corners[device]: device for device in (*reversed(range(len(shards))), *preferred)}
         for corner, device in sources.items():

@@ -98,7 +98,7 @@ class RunComparison:
         return pair.result(Status.EXACT, "") if old.case else None
 
     def _on_other_outputs(self, pair: CallPair) -> CallResult | None:
-        """For a call whose inputs are equal."""
+        """Compares a call whose inputs are equal in both runs, and whose outputs are not."""
         program = pair.old.program
         if pair.is_same_code and not program.may_vary:
             self._unexplained.add(program)
@@ -118,6 +118,7 @@ class RunComparison:
         return self._without_earlier_values(pair)
 
     def _on_other_inputs(self, pair: CallPair) -> CallResult | None:
+        """Compares a call whose inputs differ, through an earlier difference or through other data."""
         old, new = pair.old, pair.new
         checksums = enumerate(zip(old.inputs.split(), new.inputs.split(), strict=False))
         outside_data = [
@@ -153,7 +154,7 @@ class RunComparison:
         return None if old.program.is_helper and not result.verdict.fails_sweep else result
 
     def _without_earlier_values(self, pair: CallPair) -> CallResult | None:
-        """For a call of a changed program, of which the earlier run kept only checksums."""
+        """Compares a call of a changed program, of which the earlier run kept only checksums."""
         old, last_step = pair.old, self._last_steps[pair.old.program]
         if self._asked.steps and not self._asked.has_step(old.step):
             self._counts[_CountedAs.WAIVED] += 1

@@ -1,4 +1,4 @@
-"""A callback keeps its operands from being fused, so a case that lacks the callback may round differently."""
+"""Allowing rounding in cases that lost their callbacks: a callback keeps XLA from fusing its operands."""
 
 from collections import defaultdict
 

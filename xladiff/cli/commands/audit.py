@@ -5,7 +5,6 @@ import click
 
 from xladiff.backends.registry import self_judging_notes
 from xladiff.base.files import write_file
-from xladiff.cases.shapes import Shapes
 from xladiff.checking.preparing import Generation
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
@@ -19,8 +18,7 @@ from xladiff.triage.audit import audit as audit_case
 @click.command(short_help="Find the op that is wrong, and where a NaN is born.")
 @options.operands
 @options.backend
-@options.seed
-@options.shapes()
+@options.generation
 @options.seconds("--seconds", "For the whole audit. The ops that it leaves are unchecked. Default: no limit.")
 @options.settings(jobs=True)
 @options.html
@@ -28,8 +26,7 @@ from xladiff.triage.audit import audit as audit_case
 def audit(
     operands: tuple[str, ...],
     backend: BackendSpec,
-    seed: int,
-    shapes: Shapes | None,
+    generation: Generation,
     seconds: float | None,
     settings: Settings,
     html: Path | None,
@@ -41,7 +38,7 @@ def audit(
     """
     case = options.subject(operands)
     with Session(settings, [backend]) as session:
-        found = audit_case(session, case, backend, Generation(seed, shapes), seconds or math.inf)
+        found = audit_case(session, case, backend, generation, seconds or math.inf)
     verdict, module = found.verdict, case.source.label
     has_answer = found.findings is not None or verdict.status.wrong_bits
     if not has_answer:

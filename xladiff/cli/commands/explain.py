@@ -2,15 +2,13 @@ from pathlib import Path
 
 import click
 
-from xladiff.api.arguments import loosened
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.cases.shapes import Shapes
 from xladiff.checking.preparing import Generation
 from xladiff.checking.releases.environments import Release, parse_range
 from xladiff.checking.releases.history import bisect_releases, refuse_backend
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.model.backend import BackendSpec
+from xladiff.model.case import Case
 from xladiff.model.verdict import PASS, Status
 from xladiff.report import pages, text
 from xladiff.report.triage import explanations
@@ -22,13 +20,10 @@ from xladiff.triage.module_excerpts import excerpt
 
 
 @click.command(short_help="Say why and where the bits differ.")
-@options.operands
 @options.backend
 @options.reference
-@options.seed
-@options.shapes()
-@options.tolerance
-@options.exact
+@options.generation
+@options.case_with_tolerance
 @options.seconds("--seconds", "For the experiments. Default: 600.", 600)
 @click.option(
     "--releases",
@@ -40,13 +35,10 @@ from xladiff.triage.module_excerpts import excerpt
 @options.html
 @options.as_json
 def explain(
-    operands: tuple[str, ...],
     backend: BackendSpec,
     reference: BackendSpec | None,
-    seed: int,
-    shapes: Shapes | None,
-    tolerance: Tolerance,
-    exact: bool,
+    generation: Generation,
+    case: Case,
     seconds: float,
     releases: tuple[Release, Release] | None,
     settings: Settings,
@@ -54,10 +46,9 @@ def explain(
     as_json: bool,
 ) -> int:
     """Prove the cause of a failure by experiment, and find its op, its pass and a workaround."""
-    case = loosened(options.subject(operands), tolerance, exact)
     if releases is not None:
         refuse_backend(backend)
-    history, generation, late = None, Generation(seed, shapes), LateErrors()
+    history, late = None, LateErrors()
     with Session(settings, [backend]) as session:
         explanation = explaining.explain(session, case, backend, reference, generation, seconds)
         if html is not None:

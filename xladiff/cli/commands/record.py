@@ -4,7 +4,6 @@ import click
 
 from xladiff.api.arguments import tolerance_of
 from xladiff.api.recording import RecordRequest, record_case
-from xladiff.cases.shapes import Shapes
 from xladiff.checking.preparing import Generation
 from xladiff.cli import console, options
 from xladiff.model.backend import BackendSpec
@@ -31,8 +30,7 @@ from xladiff.runtime.settings import Settings
     multiple=True,
     help="rounding: take a float answer that is within rounding, and note that in the case.",
 )
-@options.seed
-@options.shapes()
+@options.generation
 @options.settings(jobs=True)
 @options.as_json
 def record(
@@ -44,8 +42,7 @@ def record(
     int64: bool,
     golden_dir: Path | None,
     allow: tuple[str, ...],
-    seed: int,
-    shapes: Shapes | None,
+    generation: Generation,
     settings: Settings,
     as_json: bool,
 ) -> int:
@@ -62,7 +59,7 @@ def record(
     request = RecordRequest(folder, update, backends, trust, allowed, int64, golden_dir)
     with Session(settings, backends) as session:
         given = options.subject(operands) if operands else None
-        recorded = record_case(session, given, request, Generation(seed, shapes))
+        recorded = record_case(session, given, request, generation)
     console.note(*recorded.notes)
     if not recorded:
         console.log(f"error: nothing was recorded: {recorded.message}\n  --trust B takes one backend's word")

@@ -3,13 +3,11 @@ from pathlib import Path
 
 import click
 
-from xladiff.api.arguments import loosened
 from xladiff.api.reducing import Target, reduce_case
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.cases.shapes import Shapes
 from xladiff.checking.preparing import Generation
 from xladiff.cli import console, options
 from xladiff.model.backend import BackendSpec
+from xladiff.model.case import Case
 from xladiff.model.verdict import PASS
 from xladiff.report.triage import explanations
 from xladiff.runtime.session import Session
@@ -17,7 +15,6 @@ from xladiff.runtime.settings import Settings
 
 
 @click.command(short_help="Shrink a failing case, and write a bug report.")
-@options.operands
 @options.backend
 @click.option(
     "-o", "--output", "folder", metavar="CASE", type=options.PATH, required=True, help="The folder to write."
@@ -25,23 +22,18 @@ from xladiff.runtime.settings import Settings
 @options.force
 @options.seconds("--seconds", "For the search. Default: 600.", 600)
 @options.reference
-@options.seed
-@options.shapes()
-@options.tolerance
-@options.exact
+@options.generation
+@options.case_with_tolerance
 @options.settings(jobs=True)
 @options.as_json
 def reduce(
-    operands: tuple[str, ...],
     backend: BackendSpec,
     folder: Path,
     force: bool,
     seconds: float,
     reference: BackendSpec | None,
-    seed: int,
-    shapes: Shapes | None,
-    tolerance: Tolerance,
-    exact: bool,
+    generation: Generation,
+    case: Case,
     settings: Settings,
     as_json: bool,
 ) -> int:
@@ -50,10 +42,9 @@ def reduce(
     The best case so far is always on disk, so Ctrl-C loses nothing.
     """
     started = time.monotonic()
-    case = loosened(options.subject(operands), tolerance, exact)
     with Session(settings, [backend]) as session, console.progress(seconds) as update:
         target = Target(folder, force, seconds, update)
-        reduced = reduce_case(session, case, backend, reference, Generation(seed, shapes), target)
+        reduced = reduce_case(session, case, backend, reference, generation, target)
     if reduced.interrupted:
         console.log("interrupted: the best case so far is kept")
     document = {"case": str(folder), "backend": str(backend), "seconds": time.monotonic() - started}

@@ -31,7 +31,7 @@ class Origin(NamedTuple):
 
 
 def origin_of(computation: Any, module: Any, jitted_by_user: Container[str]) -> Origin:
-    """Must be called during the compile, since it may look for the user's line on the stack."""
+    """Returns the origin of a program. It must be called during the compile, since it may read the stack."""
     function = _plain_name(computation._name)
     arguments = computation.compile_args["all_args_info"]
     place = ((arguments and arguments.debug_info.func_src_info) or "").partition(" at ")[2]
@@ -47,7 +47,7 @@ def origin_of(computation: Any, module: Any, jitted_by_user: Container[str]) -> 
 
 
 def origin_of_unseen(call: Any) -> Origin:
-    """For jax's `ExecuteReplicated` of an executable whose compile was not seen."""
+    """Returns the origin of an executable whose compile was not seen. `call` is jax's `ExecuteReplicated`."""
     return Origin(_plain_name(call.name), _calling_line(), False)
 
 

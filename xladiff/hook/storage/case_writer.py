@@ -82,7 +82,7 @@ class CaseWriter:
         return not self._store.has_room_for_helper(size)
 
     def _differs_from_itself(self, inputs: Sequence[Any], outputs: Sequence[Any], seconds: float) -> bool:
-        """Of a program that may vary, the first call that is cheap enough is repeated."""
+        """If the program may vary, this repeats its first cheap call, and remembers the answer."""
         compiled = self._compiled
         if self._is_unrepeatable is None and compiled.record.may_vary and not compiled.record.has_callbacks:
             is_cheap = (

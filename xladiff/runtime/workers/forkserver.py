@@ -47,7 +47,7 @@ class ForkserverLost(Exception):
 
 class Forkserver:
     def __init__(self, python: str | None, in_place: bool = False, variables: Variables = ()) -> None:
-        """With `in_place` it is a fork of this process that turns into its one worker."""
+        """With `in_place`, the forkserver is a fork of this process, and itself becomes its only worker."""
         self.python, self.in_place, self._ready = python or sys.executable, in_place, False
         self._log = Log()
         self._control, theirs = socket.socketpair()

@@ -40,7 +40,7 @@ def die_with(lifeline: int) -> None:
 
 
 def find_package() -> None:
-    """Only xladiff is taken from the parent's environment, not the packages beside it."""
+    """Imports the xladiff that this file belongs to, without putting its neighbours on the path."""
     folder = os.path.abspath(os.path.join(__file__, "../../.."))
     spec = importlib.util.spec_from_file_location("xladiff", os.path.join(folder, "__init__.py"))
     assert spec is not None and spec.loader is not None
