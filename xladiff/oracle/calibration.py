@@ -25,7 +25,7 @@ class Calibration:
     far_ratio: float = _set_by("rounding_cost", 10.0)
     far_share: float = _set_by("rounding_cost", 0.2)
 
-    # Noisy runs: at first, when a backend's own choices are followed, and before anything is beyond.
+    # How many noisy runs are made: at first, when a backend's choices are followed, and before an accusation.
     first_runs: int = _set_by("rounding_cost", 6)
     runs_with_forced_choices: int = _set_by("rounding", 14)
     most_runs: int = _set_by("rounding", 32)
@@ -33,7 +33,7 @@ class Calibration:
     tipping_gains: tuple[float, ...] = _set_by("rounding", (2.5, 2.5, 3.0, 3.0, 4.0, 4.0, 5.0, 6.0))
     # How many such runs tell whether choices matter at all.
     tipping_seeds: int = _set_by("rounding", 4)
-    # An element that takes more values than this in those runs depends on too many choices to find its own.
+    # Past this many different values in those runs, an element may lie anywhere among them.
     most_alternative_values: int = _set_by("rounding", 4)
     # Where errors add up linearly, opposite noise gives opposite errors, to within this many deviations.
     linear_deviations: float = _set_by("rounding", 2.5)
@@ -43,7 +43,7 @@ class Calibration:
     # A few runs measure one element badly, so its row can raise its deviation by up to this factor.
     most_pooling: float = _set_by("rounding_models", 8.0)
     least_pooled_row: int = _set_by("rounding_models", 16)
-    # The limit for the error of all elements together, over that of the noisiest run.
+    # The norm of all errors may be this many times that of the noisiest run, if this many elements share it.
     norm_limit: float = _set_by("rounding", 2.5)
     least_elements_for_norm: int = _set_by("rounding", 32)
 
@@ -52,12 +52,12 @@ class Calibration:
     wide_deviation: float = _set_by("rounding", 0.12)
     # An envelope is sharp if this relative error in a typical element would show.
     sharp_error: float = _set_by("rounding", 0.025)
-    # Even then it says too little of an element in which this many times that error would not show.
+    # In a sharp envelope, one element is still too blunt if this many times that error would not show in it.
     blunt_element: float = _set_by("rounding", 4.0)
-    # Where this error would show, a backend needs no audit to pass against another.
+    # Two backends need no audit to agree if their envelope would show this relative error.
     sharp_between_compilers: float = _set_by("audit_faults", 1e-3)
-    # How much further from lawful runs than they are from each other a result may lie: in the norm of
-    # its errors, in the largest one, in the norm once the values are sorted, and in its relative errors.
+    # A result may be this many times as far from the nearest lawful run as such runs are from each other.
+    # There is one factor for each of the four distances in `nearness.py`.
     lawful_run_margins: tuple[float, ...] = _set_by("audit_healthy", (1.5, 3.0, 3.0, 3.0))
     # Two runs of code that does not repeat may be this many times as far apart as any two of its replays.
     variation_margin: float = _set_by("capture", 4.0)
@@ -65,21 +65,22 @@ class Calibration:
     # So this share of the elements may be further apart, in outputs of at least this size.
     variation_outlier_share: float = _set_by("capture", 0.01)
     least_elements_for_outliers: int = _set_by("capture", 16)
-    # A value this far below its deviation is a zero that was computed inexactly: in f64, f32 and less.
+    # A value under this share of its deviation counts as an inexact zero: in f64, in f32, and in the rest.
     zero_below: tuple[float, ...] = _set_by("rounding", (1e-2, 1e-6, 1e-3))
 
     # Errors are one-sided if this share of them, among at least this many, have the same direction.
     one_sided_share: float = _set_by("rounding", 0.98)
+    least_errors_for_bias: int = _set_by("rounding", 48)
     # That means nothing if this share goes one way in a noisy run, as when all share a denominator.
     one_sided_by_chance: float = _set_by("rounding", 0.8)
-    least_errors_for_bias: int = _set_by("rounding", 48)
+
     # A kernel's mean signed error may be this many ULP, beside what chance and inner roundings give.
     least_mean_bias: float = _set_by("kernels", 0.08)
     # The roundings before the last may all err one way, by this many of their deviations.
     shared_deviations: float = _set_by("kernels", 3.0)
     # Only elements that deviate by less than this many ULP tell of such a bias.
     sharp_element_ulps: float = _set_by("kernels", 0.6)
-    # A freedom whose envelope is wider than this is named as a cause only of a smaller relative error.
+    # A freedom with a wide envelope would explain anything, so it is named only up to this relative error.
     largest_error_of_cause: float = _set_by("kernels", 0.25)
     # In a trial that is too wide to count, this share of an output may be past its limit by chance.
     stray_share: float = _set_by("kernels", 0.02)
@@ -89,7 +90,7 @@ class Calibration:
     saved_subnormal_steps: float = _set_by("kernels", 8.0)
     # A first look at a kernel's outputs, with few runs, may overstate their error by this factor.
     first_look_ratio: float = _set_by("kernels", 2.0)
-    # A freedom is named as the likely cause of an f32 kernel's error only if the error uses this much of it.
+    # A freedom is named as the cause of an f32 kernel's error only if that is this share of what it allows.
     least_ratio_of_cause: float = _set_by("kernels", 0.01)
     # A trial counts only if the reference is finite in this share of each output.
     least_finite_share: float = _set_by("kernels", 0.1)
@@ -100,30 +101,31 @@ class Calibration:
     last_rounding: float = _set_by("conform", 0.5 + 2.0**-12)
     # Independent errors in the terms of a sum may move it by this many of their deviations.
     slack_deviations: float = _set_by("audit_healthy", 4.0)
-    # An op that only its feeders excuse is doubted if it errs by this many roundings of its top element.
+    # An op that passes only thanks to its feeders is doubted if it errs by this many roundoffs.
     suspicious_roundings: float = _set_by("audit_healthy", 128.0)
     # A library function past its limit is only inaccurate up to this many ULP. Past that it is wrong.
     most_inaccurate_ulps: float = _set_by("audit_faults", 512.0)
 
     # A value has lost its digits if less than this share of its type's digits are right.
     least_right_share: float = _set_by("stability", 0.4)
-    # The share of an output's elements that must have, and the same if they are far off beside a typical one.
+    # An output is reported if this share of its elements have lost their digits.
     lost_share: float = _set_by("stability", 0.1)
+    # This share is enough if their errors are also large beside a typical element.
     far_off_share: float = _set_by("stability", 0.001)
-    # Past this share chance is no excuse.
+    # Some elements cancel by chance, but never this share of them.
     plainly_lost_share: float = _set_by("stability_models", 1 / 3)
-    # Below it, they must be this many times as many as chance gives, and a lone one this much rarer still.
+    # A smaller share must be this many times what chance gives. The second factor is for a single element.
     chance_factor: float = _set_by("stability_models", 5.0)
     lone_chance_factor: float = _set_by("stability_models", 40.0)
     # A sum of this many terms may come out small by chance.
     least_terms_for_chance: int = _set_by("stability_models", 16)
-    # Small elements are not lost if rounding the inputs moves them by at least their error over this.
+    # A small element is not lost if its error is at most this many times what rounding the inputs does.
     input_rounding_factor: float = _set_by("stability", 16.0)
     # A value counts as a zero that was computed inexactly if it is within this factor of its own error.
     zero_margin: float = _set_by("stability", 16.0)
     # An op is named only if it multiplies the relative error by this much.
     least_magnification: float = _set_by("stability_models", 8.0)
-    # A remedy must bring the relative error down to this power of the one at which digits count as lost.
+    # A remedy must leave this many times as many right digits as a value needs in order not to count as lost.
     remedy_power: float = _set_by("stability", 4 / 3)
     # A wider type counts as a help if at most this share of the lost elements stay lost.
     most_unmended_share: float = _set_by("stability", 1 / 4)

@@ -30,7 +30,10 @@ _UNPROVED = "it is within what rounding in the ops that feed it can do, but no e
 
 
 def fused_cause(op: Op, result: Array, context: OpContext, beyond: Array, tried: Sequence[Rejudged]) -> Proof:
-    """`beyond` are the elements that the op alone cannot give, and the last of `tried` made them lawful."""
+    """The cause, with its evidence, of the elements `beyond` that the op alone cannot give.
+
+    `tried` are the attempts to judge it with its feeders, of which the last found those elements lawful.
+    """
     if not definition(canonical_op(op)).is_elementwise:
         proofs = _whole_with_unrounded_operands(op, result, context, tried)
     else:
@@ -51,13 +54,14 @@ def _emulated(
         is_read = any(value in reader.operands for reader in ops for value in feeder.results)
         if is_read and definition(feeder).is_elementwise and feeder.result.type.shape == shape:
             ops.insert(0, feeder)
-    values = dict.fromkeys(value for each in ops for value in (*each.operands, each.result))
+    values = dict.fromkeys(value for member in ops for value in (*member.operands, member.result))
     short = {value: Value(replace(value.type, shape=places.shape)) for value in values}
-    given = [value for value in values if not any(value is each.result for each in ops)]
+    given = [value for value in values if not any(value is member.result for member in ops)]
     shortened = (
-        replace(each, operands=tuple(short[v] for v in each.operands), results=(short[each.result],))
-        for each in ops
+        replace(member, operands=tuple(short[v] for v in member.operands), results=(short[member.result],))
+        for member in ops
     )
+    # The same ops, on vectors of just those elements.
     main = Block(tuple(short[value] for value in given), tuple(shortened), (short[op.result],))
     graph = replace(context.graph, main=main, functions={}, signatures={})
     inputs = [_elements_at(context.values[value], shape, places) for value in given]
@@ -96,7 +100,7 @@ def _whole_with_unrounded_operands(
 
 
 def _cause_of_unrounded(op: Op, context: OpContext, feeders: Sequence[Op]) -> Cause | None:
-    """What it is called when these ops hand their results on without rounding them."""
+    """The cause to name if these feeders hand their results to the op without rounding them."""
     computing = [canonical_op(each) for each in (*feeders, op) if computes(each)]
     types = [v.type.element for each in computing for v in each.operands + each.results]
     widths = {element.part.bits for element in types if element.is_inexact}
