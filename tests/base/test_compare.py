@@ -84,10 +84,7 @@ def test_nothing_outside_atol_and_rtol_passes(pair, atol, rtol):
     if isinstance(actual, float) or isinstance(expected, float):
         assert passed == compare_output(*pair).passed
     elif actual != expected:
-        excess = abs(actual - expected) / (
-            Fraction(atol) + Fraction(rtol) * abs(expected) or Fraction(1, 10**999)
-        )
-        assert passed == (excess <= 1) or abs(excess - 1) < 1e-12
+        assert passed == (abs(actual - expected) <= Fraction(atol) + Fraction(rtol) * abs(expected))
 
 
 @given(numbers(FLOATS), st.integers(1, 5))

@@ -125,5 +125,5 @@ def test_a_decimal_is_rounded_once(tmp_path):
     "spec", ["i8=128", "ui8=-1", "i32=1.5", "f16=70000", "f8E4M3FN=inf", "i1=2", "2xi32=1 2 3"]
 )
 def test_a_value_that_the_type_cannot_hold(spec, tmp_path):
-    with pytest.raises(BadInput):
+    with pytest.raises(BadInput, match=r"is not a value of|has 3 values"):
         read_spec(spec, tmp_path, golden=False)

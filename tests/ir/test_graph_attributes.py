@@ -42,7 +42,8 @@ def test_partitioned_modules_print_back_as_they_were():
         folder = CASES / "sharded" / name
         program = load(Source.of_file(folder / "model.mlir", table_of(folder)["function"]), "cpu")
         again = load(Source.of_text(to_text(as_graph(program))), "cpu")
-        assert as_text(again).partition("attributes")[2] == as_text(program).partition("attributes")[2]
+        before, after = (as_text(each).partition("attributes")[2] for each in (program, again))
+        assert "func.func" in before and after == before
 
 
 def test_attributes_follow_their_values():

@@ -6,7 +6,7 @@ import pytest
 from xladiff.backends.arithmetic import parse_arithmetic
 from xladiff.base.errors import BadInput, Unsupported
 from xladiff.base.values.types import ELEMENTS, TensorType, bits_of, element_named
-from xladiff.ir.attributes import direction, i64, i64_array
+from xladiff.ir.attributes import direction, format_attribute
 from xladiff.ir.graph import Block, Graph, Op, Value, constant
 from xladiff.oracle import SpecFreedom, evaluate, judge_op
 
@@ -136,7 +136,7 @@ def test_every_element_type_is_computed_with(element):
     ones = np.ones(3, element.dtype)
     check(run("multiply", [ones, ones]), ones)
     check(run("convert", [ones], "3xf32"), [1, 1, 1])
-    window = {"window_dimensions": i64_array([2]), "regions": [body("multiply", element.name)]}
+    window = {"window_dimensions": format_attribute([2]), "regions": [body("multiply", element.name)]}
     assert (
         run("reduce_window", [ones, ones[0, ...]], f"2x{element}", **window)[0].tobytes()
         == ones[:2].tobytes()
@@ -164,13 +164,13 @@ def test_total_order():
 
 def test_movement_keeps_the_payload_of_a_nan():
     nans = np.array([0x7F800001, 0xFFC12345], np.uint32).view(np.float32)
-    check(run("reverse", [nans], dimensions=i64_array([0])), nans[::-1])
+    check(run("reverse", [nans], dimensions=format_attribute([0])), nans[::-1])
     check(run("select", [array("i1", True), nans, nans[::-1]], "2xf32"), nans)
 
 
 def test_negative_and_interior_padding():
     amounts = {"edge_padding_low": [-1], "edge_padding_high": [1], "interior_padding": [1]}
-    attributes = {name: i64_array(amount) for name, amount in amounts.items()}
+    attributes = {name: format_attribute(amount) for name, amount in amounts.items()}
     check(run("pad", [array("i8", [1, 2, 3]), array("i8", 9)], "5xi8", **attributes), [9, 2, 9, 3, 9])
 
 
@@ -180,7 +180,11 @@ def test_dynamic_indices_are_clamped():
     check(run("dynamic_update_slice", [x, x[2:], array("i8", -1)]), [3, 4, 3, 4])
     numbers = "#stablehlo.gather<offset_dims = [1], start_index_map = [0], index_vector_dim = 1>"
     gathered = run(
-        "gather", [x, array("i32", [9, -9])], "2x2xi8", dimension_numbers=numbers, slice_sizes=i64_array([2])
+        "gather",
+        [x, array("i32", [9, -9])],
+        "2x2xi8",
+        dimension_numbers=numbers,
+        slice_sizes=format_attribute([2]),
     )
     check(gathered, [[3, 4], [1, 2]])
     with pytest.raises(Unsupported, match="do not fit"):
@@ -204,7 +208,7 @@ def test_dynamic_indices_are_clamped():
 def test_reduce(kind, element, terms, initial, expected, freedoms):
     inputs = [array(element, terms), array(element, initial)]
     check(
-        run("reduce", inputs, element, regions=[body(kind, element)], dimensions=i64_array([0])),
+        run("reduce", inputs, element, regions=[body(kind, element)], dimensions=format_attribute([0])),
         expected,
         freedoms,
     )
@@ -226,14 +230,14 @@ def test_an_argmax_is_fixed_only_if_it_breaks_ties(breaks_ties):
     returns = emit("select", "f32", first, a, b), emit("select", "i32", first, i, j)
     inputs = [array("f32", [1, 5, 5]), array("i32", [0, 1, 2]), array("f32", -INF), array("i32", 0)]
     region = Block(arguments, tuple(ops), returns)
-    _, index, taken = run("reduce", inputs, "f32", "i32", regions=[region], dimensions=i64_array([0]))
+    _, index, taken = run("reduce", inputs, "f32", "i32", regions=[region], dimensions=format_attribute([0]))
     assert (index, taken) == ((1, set()) if breaks_ties else (2, {LOOSER}))
 
 
 def test_reduce_window_with_dilation_and_negative_padding():
     window = {
-        "window_dimensions": i64_array([3]),
-        "base_dilations": i64_array([2]),
+        "window_dimensions": format_attribute([3]),
+        "base_dilations": format_attribute([2]),
         "padding": "dense<[[-1, 1]]> : tensor<1x2xi64>",
     }
     inputs = [array("i32", [1, 2, 4]), array("i32", 0)]
@@ -247,7 +251,7 @@ def test_select_and_scatter(x, expected, freedoms):
     inputs = [array("i32", x), array("i32", [10, 20]), array("i32", 0)]
     regions = [comparator("GE", "i32"), body("add", "i32")]
     check(
-        run("select_and_scatter", inputs, regions=regions, window_dimensions=i64_array([2])),
+        run("select_and_scatter", inputs, regions=regions, window_dimensions=format_attribute([2])),
         expected,
         freedoms,
     )
@@ -309,7 +313,9 @@ def test_dot(element, lhs, rhs, precision, expected, freedoms):
 def test_grouped_convolution():
     inputs = [array("i32", [[[1, 2, 3], [4, 5, 6]]]), array("i32", [[[1, 10]], [[1, -1]]])]
     layout = "#stablehlo.conv<[b, f, 0]x[o, i, 0]->[b, f, 0]>"
-    outcome = run("convolution", inputs, "1x2x2xi32", dimension_numbers=layout, feature_group_count=i64(2))
+    outcome = run(
+        "convolution", inputs, "1x2x2xi32", dimension_numbers=layout, feature_group_count=format_attribute(2)
+    )
     check(outcome, [[[21, 32], [-1, -1]]])
 
 

@@ -276,7 +276,7 @@ def truncating(edit, op):
 @fault("dot_general", "reduced-precision")
 def narrow_factors(edit, op):
     """TF32 for f32, and three digits fewer for a narrower type."""
-    digits = attributes.i64(10 if op.result.type.element.bits == 32 else 4).replace("i64", "i32")
+    digits = f"{10 if op.result.type.element.bits == 32 else 4} : i32"
     return edit.again(
         *(
             edit.make("reduce_precision", x, exponent_bits="8 : i32", mantissa_bits=digits)

@@ -14,6 +14,7 @@ from xladiff.mlir.forms import as_graph
 from xladiff.mlir.loading import load
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program, Source
+from xladiff.ops.registry import definition
 
 
 class EagerExecutable(Executable):
@@ -41,12 +42,12 @@ class EagerExecutable(Executable):
             return [op.literal]
         if callee := attributes.callee(op):
             return self._block(self._graph.functions[callee], operands, {})
-        if op.kind == "while":
+        if definition(op).is_loop:
             condition, body = op.regions
             while self._block(condition, operands, values)[0]:
                 operands = self._block(body, operands, values)
             return operands
-        if op.kind in ("if", "case"):
+        if definition(op).is_branch:
             return self._block(taken_branch(op, operands[0]), [], values)
         if not op.results:
             return []

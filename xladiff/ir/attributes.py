@@ -132,10 +132,6 @@ def i64_array(values: Iterable[int]) -> str:
     return f"array<i64: {listed}>" if listed else "array<i64>"
 
 
-def i64(value: int) -> str:
-    return f"{value} : i64"
-
-
 def i1_array(values: Iterable[int]) -> str:
     return f"array<i1: {', '.join(str(bool(value)).lower() for value in values)}>"
 
@@ -158,7 +154,7 @@ def format_attribute(value: Attribute) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | np.integer):
-        return i64(value)
+        return f"{value} : i64"
     return value if isinstance(value, str) else i64_array(value)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from xladiff.base.errors import Unsupported
-from xladiff.ir.attributes import format_struct, i64, i64_array, integer, integers, struct_fields
+from xladiff.ir.attributes import format_attribute, format_struct, i64_array, integer, integers, struct_fields
 from xladiff.ir.graph import Op, computed_once
 
 Axes = Sequence[int]
@@ -200,8 +200,8 @@ class ConvolutionDimensions:
         return {
             "dimension_numbers": f"#stablehlo.conv<[{lhs}]x[{rhs}]->[{result}]>",
             **_format_window(self.window, "lhs_dilation", "rhs_dilation"),
-            "feature_group_count": i64(self.feature_groups),
-            "batch_group_count": i64(self.batch_groups),
+            "feature_group_count": format_attribute(self.feature_groups),
+            "batch_group_count": format_attribute(self.batch_groups),
         }
 
 

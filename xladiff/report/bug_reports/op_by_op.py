@@ -6,6 +6,7 @@ from xladiff.ir import attributes
 from xladiff.ir.editing import single_op_graph
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.printing import to_text
+from xladiff.ops.registry import definition
 
 
 class OpByOp:
@@ -37,7 +38,7 @@ class OpByOp:
         results, operands = f"[{self._variables(op.results)}]", self._variables(op.operands)
         if callee := attributes.callee(op):
             yield f"{results} = {self._functions[callee]}({operands})"
-        elif op.kind in ("while", "if", "case"):
+        elif definition(op).is_loop or definition(op).is_branch:
             names = [f"{self._names[op.results[0]]}_region{number}" for number in range(len(op.regions))]
             for name, region in zip(names, op.regions, strict=True):
                 yield from self._function(name, region)
@@ -50,7 +51,7 @@ class OpByOp:
 
 
 def _control(op: Op, regions: Sequence[str], results: str, operands: str) -> Iterator[str]:
-    if op.kind == "while":
+    if definition(op).is_loop:
         yield f"{results} = {operands},"
         yield f"while number_of(*{regions[0]}(*{results})):"
         yield f"    {results} = {regions[1]}(*{results})"

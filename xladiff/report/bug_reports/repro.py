@@ -13,7 +13,7 @@ from xladiff.auditing.findings import preview
 from xladiff.backends.names import PLUGIN_GROUP
 from xladiff.base.errors import require
 from xladiff.base.values.types import Array, TensorType, bytes_of
-from xladiff.ir.attributes import HIGHEST
+from xladiff.ir.accuracy import at_highest_precision
 from xladiff.ir.editing import rewritten_graph
 from xladiff.ir.graph import Graph, Op, Value
 from xladiff.ir.printing import to_text
@@ -90,9 +90,7 @@ def _as_compiled(reduction: Reduction, profile: BackendProfile) -> tuple[Graph, 
 
 
 def _at_highest_precision(op: Op) -> tuple[list[Op], Sequence[Value]] | None:
-    if not definition(op).is_contraction or "algorithm" in op.attributes:
-        return None
-    return [replace(op, attributes={**op.attributes, "precision_config": HIGHEST})], op.results
+    return ([at_highest_precision(op)], op.results) if definition(op).is_contraction else None
 
 
 def _for_xla(reduction: Reduction, graph: Graph) -> dict[str, Any]:
