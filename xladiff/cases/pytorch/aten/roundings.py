@@ -28,15 +28,15 @@ _NARROW = (torch.bfloat16, torch.float16)
 _UNINITIALIZED = re.compile(r"aten\.(new_)?empty(_like|_strided|_permuted)?")
 _RESAMPLING = re.compile(r"aten\.((_adaptive_)?avg_pool|upsample_(bi|tri)?linear)[123]d(_backward)?")
 _MAX_POOL = re.compile(r"aten\.(adaptive_max_pool[23]d|max_pool[23]d_with_indices)(_backward)?")
-# These only move or choose values, where a detour through f32 would add a rounding that is never made.
+# Kernels that only move or choose values, where a detour through f32 would add a rounding that is never made.
 _MOVING = _ops(
     "_to_copy _unsafe_view cat clone constant_pad_nd copy embedding flip gather index index_select",
     "masked_fill repeat roll select_scatter slice_scatter stack tril triu unsafe_split where",
     "abs amax amin max maximum min minimum neg relu",
 )
-# These add each term to their narrow result, or are chains of other kernels.
+# Kernels that add each term to their narrow result, or are chains of other kernels.
 _NARROW_THROUGHOUT = _ops("addbmm index_add index_put scatter scatter_add")
-# These keep each step of their formula in the narrow type.
+# Kernels that keep each step of their formula in the narrow type.
 _STEPWISE = _ops(
     "addr grid_sampler_2d linalg_cross logit logsumexp",
     "binary_cross_entropy_with_logits glu_backward soft_margin_loss",
@@ -122,6 +122,8 @@ def _rounded_steps(op: Any, given: dict[str, Any]) -> Collection[Any] | None:
 
 
 class _RoundingSteps(TorchDispatchMode):
+    """While a decomposition runs, rounds the results of these of its ops to the narrow type."""
+
     def __init__(self, narrow: torch.dtype, steps: Collection[Any]) -> None:
         super().__init__()
         self._narrow, self._steps = narrow, steps

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import pytest
 
 import xladiff
-from tests.pytorch import skip_without_pytorch
+from tests.cases.pytorch import skip_without_pytorch
 
 skip_without_pytorch()
 

@@ -5,7 +5,7 @@ import copy
 import pytest
 
 import xladiff
-from tests.pytorch import skip_without_pytorch
+from tests.cases.pytorch import skip_without_pytorch
 
 skip_without_pytorch()
 

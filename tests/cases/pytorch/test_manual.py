@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.pytorch import skip_without_pytorch
+from tests.cases.pytorch import skip_without_pytorch
 from tests.support import ROOT
 from tests.test_docs import blocks
 
