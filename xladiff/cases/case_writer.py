@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from xladiff import __version__
 from xladiff.base.errors import BadInput, require
 from xladiff.base.files import write_file
 from xladiff.base.values.types import Array, TensorType, bytes_of
-from xladiff.cases.case_file import CASE_FILE, read_table
+from xladiff.cases.case_file import CASE_FILE, FORMAT, read_table
 
 _LONGEST_LIST = 90
 _VALUE_FILE = re.compile(r"(in|want)[0-9]+\.bin")
@@ -23,6 +24,21 @@ def write_values(arrays: Sequence[Array], folder: Path, stem: str) -> list[str]:
     for index, array in enumerate(arrays):
         write_raw(folder / f"{stem}{index}.bin", array)
     return [f"{TensorType.of(array)}=@{stem}{index}.bin" for index, array in enumerate(arrays)]
+
+
+def write_found_case(
+    folder: Path, module: str, inputs: Sequence[Array], expected: Sequence[Array], keys: Mapping[str, Any]
+) -> None:
+    """Write a case that xladiff made up, with `keys` in its case file. `files_of_case` knows its files."""
+    write_file(folder / "model.mlir", module)
+    values = {
+        "inputs": write_values(inputs, folder, "in"),
+        "expected": write_values(expected, folder, "want"),
+    }
+    provenance = {"xladiff": __version__, **keys["provenance"]}
+    write_file(
+        folder / CASE_FILE, format_table({"format": FORMAT, **keys, **values, "provenance": provenance})
+    )
 
 
 def files_of_case(folder: Path, tag: str) -> set[str]:

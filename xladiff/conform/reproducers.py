@@ -9,14 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from xladiff import __version__
 from xladiff.base.compare.tolerance import Tolerance
 from xladiff.base.errors import Unsupported
-from xladiff.base.files import write_file, writing_folder
+from xladiff.base.files import writing_folder
 from xladiff.base.values.specs import inline_spec
 from xladiff.base.values.types import Array, element_named
-from xladiff.cases.case_file import CASE_FILE, FORMAT
-from xladiff.cases.case_writer import files_of_case, format_table, write_values
+from xladiff.cases.case_writer import files_of_case, write_found_case
 from xladiff.conform.cell import Cell
 from xladiff.conform.judgement import expected_results
 from xladiff.conform.probe import Probe, testcase_of
@@ -62,18 +60,15 @@ def write_case(runner: RowRunner, cell: Cell, corpus: Path) -> Path:
         expected = [np.zeros(value.type.shape, value.type.element.dtype) for value in testcase.main.returns]
         description += " The goldens are only zeros."
     identity = runner.session.identity(runner.backend)
+    allowed = _allowed(testcase)
+    keys = {
+        "description": description,
+        "tags": ["conform"],
+        "tolerance": {"allow": allowed} if allowed else {},
+        "provenance": {"version": identity.version, "device": identity.device},
+    }
     with writing_folder(folder, files_of_case(folder, "conform").__contains__) as draft:
-        table = {
-            "format": FORMAT,
-            "description": description,
-            "tags": ["conform"],
-            "inputs": write_values(testcase.inputs, draft, "in"),
-            "expected": write_values(expected, draft, "want"),
-            "tolerance": {"allow": allowed} if (allowed := _allowed(testcase)) else {},
-            "provenance": {"xladiff": __version__, "version": identity.version, "device": identity.device},
-        }
-        write_file(draft / "model.mlir", testcase.text)
-        write_file(draft / CASE_FILE, format_table(table))
+        write_found_case(draft, testcase.text, testcase.inputs, expected, keys)
     return folder
 
 

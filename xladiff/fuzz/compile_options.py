@@ -1,4 +1,4 @@
-"""Options that make XLA compile another way, and that must not change an exact result."""
+"""Options that make a backend compile another way, and that must not change an exact result."""
 
 import contextlib
 from collections.abc import Collection
@@ -13,7 +13,6 @@ from xladiff.model.program import Source
 from xladiff.ops.sampling.rng import Rng
 from xladiff.runtime.session import Session
 
-_UNOPTIMIZED = ("xla_backend_optimization_level", "0")
 _SHARE_WITH_AN_OPTION = 0.25
 # Without LLVM's optimizer a compile takes two thirds of the time, and XLA's own passes still run.
 _SHARE_UNOPTIMIZED, _SHARE_UNOPTIMIZED_ON_ACCELERATOR = 0.7, 0.05
@@ -45,11 +44,11 @@ class OptionVariants:
     def draw(self, rng: Rng, mode: Mode) -> BackendSpec:
         profile = profile_of(self.backend)
         if mode is Mode.SHARDED and profile.has_virtual_devices and self.backend == self.backend.bare:
-            return self.backend.with_options(_UNOPTIMIZED)  # it is the partitioner that is under test
+            return self.backend.with_options(*profile.unoptimized_options)  # only the partitioner is tested
         if mode is not Mode.EXACT or not self.options:
             return self.backend
         option = rng.choice(self.options)
         chosen = [option] if rng.chance(_SHARE_WITH_AN_OPTION) else []
         if rng.chance(_SHARE_UNOPTIMIZED_ON_ACCELERATOR if profile.is_accelerator else _SHARE_UNOPTIMIZED):
-            chosen.append(_UNOPTIMIZED)
+            chosen += profile.unoptimized_options
         return self.backend.with_options(*chosen) if chosen else self.backend

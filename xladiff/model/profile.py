@@ -37,6 +37,12 @@ class BackendProfile:
     default_options: tuple[Option, ...] = ()
     deterministic_options: tuple[Option, ...] = ()  # without these, two runs may lawfully give other bits
     disable_passes_option: str | None = None  # which takes the names of passes, with commas between
+    usual_passes: tuple[str, ...] = ()  # tried if it dies before it lists its passes; the simplifier first
+    partitioning_passes: tuple[str, ...] = ()  # a sharded program needs these, so no workaround drops them
+    options_for_cause: tuple[tuple[str, Option], ...] = ()  # the option that takes away each such freedom
+    unoptimized_options: tuple[
+        Option, ...
+    ] = ()  # that skip the code generator's optimizer, to compile faster
     workaround_options: tuple[Option, ...] = ()  # that `explain` tries, the likeliest first
     tuning_options: tuple[Option, ...] = ()  # that `tune` tries
     fuzzing_options: tuple[Option, ...] = ()  # that must not change an exact result

@@ -1,4 +1,4 @@
-"""The passes of XLA that matter to a fault."""
+"""The passes of a compiler that matter to a fault."""
 
 import time
 from collections.abc import Sequence
@@ -12,13 +12,11 @@ from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause
 from xladiff.triage.observations import REPEATS, Observation, observe_run
 
-# These are tried where the compiler dies before it can say which passes it runs.
-_USUAL_PASSES = ("algsimp", "constant_folding", "cse", "fusion", "reshape-mover", "simplify-while-loops")
 _LEAST_PATIENCE_SECONDS = 1.5
 
 
 def passes_that_matter(runner: Runner, seen: Observation) -> list[tuple[str, ...]]:
-    """Sets of XLA passes of which each, when it is disabled, cures the testcase."""
+    """Sets of passes of which each, when it is disabled, cures the testcase."""
     may_never_end = seen.truth is None and seen.symptom.cause is Cause.HANG
     if runner.session.profile(runner.backend).disable_passes_option is None or may_never_end:
         return []
@@ -49,7 +47,7 @@ def _pipeline(runner: Runner, seen: Observation) -> Sequence[str]:
         program = runner.session.portable(runner.load(seen.testcase), runner.backend)
         return runner.session.compiler(runner.backend, runner.timeout).passes(program, runner.backend)
     except XladiffError:
-        return _USUAL_PASSES
+        return runner.session.profile(runner.backend).usual_passes
 
 
 def _cures(runner: Runner, seen: Observation, names: Sequence[str]) -> bool | None:

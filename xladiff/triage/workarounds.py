@@ -7,18 +7,12 @@ from xladiff.auditing.runner import Runner
 from xladiff.base.errors import XladiffError
 from xladiff.checking.golden import judge
 from xladiff.checking.preparing import Prepared
-from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
+from xladiff.model.backend import BackendSpec
 from xladiff.oracle.causes import Cause
 from xladiff.triage.observations import REPEATS
 from xladiff.triage.pass_bisection import disabling
 
 _MOST_OPS_FOR_EAGER = 100  # each op takes a compile
-# Without these a program runs only if all its arguments are replicated, so they are no way out.
-_PARTITIONING = frozenset({"spmd-partitioning", "shardy-xla", "sharding-propagation"})
-_XLA_OPTION_FOR_CAUSE = {
-    Cause.REDUCED_PRECISION: HIGHEST_PRECISION,
-    Cause.EXCESS_PRECISION: ("xla_allow_excess_precision", "false"),
-}
 
 
 def find_workaround(
@@ -46,14 +40,14 @@ def _option_candidates(runner: Runner, cause: Cause, cures: Sequence[Sequence[st
     backend, profile = runner.backend, runner.session.profile(runner.backend)
     if cause is Cause.NONDETERMINISM:
         yield from map(backend.with_options, profile.deterministic_options)
-    elif profile.disable_passes_option and cause in _XLA_OPTION_FOR_CAUSE:
-        yield backend.with_options(_XLA_OPTION_FOR_CAUSE[cause])
-    without_passes = [disabling(runner, names) for names in cures if _PARTITIONING.isdisjoint(names)]
+    yield from (backend.with_options(option) for word, option in profile.options_for_cause if word == cause)
+    indispensable = set(profile.partitioning_passes)
+    without_passes = [disabling(runner, names) for names in cures if indispensable.isdisjoint(names)]
     yield from without_passes
     yield from map(backend.with_options, profile.workaround_options)
-    if profile.workaround_options and profile.disable_passes_option:
+    if profile.workaround_options and profile.usual_passes:
         # The case may hold a harmless difference too, beside the one that was found.
-        for spec in [*without_passes[:2], disabling(runner, ["algsimp"])]:
+        for spec in [*without_passes[:2], disabling(runner, profile.usual_passes[:1])]:
             yield spec.with_options(profile.workaround_options[0])
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from xladiff.model.backend import options_in
+from xladiff.model.backend import HIGHEST_PRECISION, options_in
 from xladiff.model.profile import BackendProfile
 
 
@@ -17,6 +17,20 @@ def of_platform(name: str) -> BackendProfile:
         jax_platform=name,
         partitions=True,
         disable_passes_option="xla_disable_hlo_passes",
+        usual_passes=(
+            "algsimp",
+            "constant_folding",
+            "cse",
+            "fusion",
+            "reshape-mover",
+            "simplify-while-loops",
+        ),
+        partitioning_passes=("spmd-partitioning", "shardy-xla", "sharding-propagation"),
+        options_for_cause=(
+            ("reduced-precision", HIGHEST_PRECISION),
+            ("excess-precision", ("xla_allow_excess_precision", "false")),
+        ),
+        unoptimized_options=options_in("xla_backend_optimization_level=0"),
         package="jaxlib",
         repro_template="xla",
         repro_requirement="jax",

@@ -1,6 +1,6 @@
 """One case on several releases of jaxlib."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from xladiff.backends.registry import profile_of
@@ -8,7 +8,6 @@ from xladiff.base.errors import BadInput, Unavailable
 from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.golden import check_prepared, failed
 from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.releases.bisection import find_changes
 from xladiff.checking.releases.environments import Environments, Release, published, spelled
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
@@ -74,8 +73,33 @@ def bisect_releases(
             verdicts[release] = _run(session, prepared, backend, environments, release, log)
         return _outcome(verdicts[release])
 
-    changes = find_changes(releases, outcome)
+    changes = _find_changes(releases, outcome)
     return ReleaseHistory(releases, dict(sorted(verdicts.items())), changes, note)
+
+
+def _find_changes(
+    releases: Sequence[Release], outcome: Callable[[Release], str | None]
+) -> list[tuple[Release, Release]]:
+    """Bisect for the neighbours whose outcomes differ, past the releases that cannot run.
+
+    No change is looked for between two releases with the same outcome.
+    """
+
+    def first_that_runs(indices: Sequence[int]) -> int | None:
+        return next((at for at in indices if outcome(releases[at]) is not None), None)
+
+    def between(low: int, high: int) -> Iterator[tuple[Release, Release]]:
+        if outcome(releases[low]) == outcome(releases[high]):
+            return
+        middle = first_that_runs(sorted(range(low + 1, high), key=lambda at: abs(2 * at - low - high)))
+        if middle is None:
+            yield releases[low], releases[high]
+        else:
+            yield from between(low, middle)
+            yield from between(middle, high)
+
+    low, high = first_that_runs(range(len(releases))), first_that_runs(range(len(releases))[::-1])
+    return [] if low is None or high is None else list(between(low, high))
 
 
 def _releases(environments: Environments, oldest: Release, newest: Release) -> tuple[list[Release], str]:

@@ -12,8 +12,7 @@ from xladiff.base.errors import clip
 from xladiff.base.files import write_file, writing_folder
 from xladiff.base.values.specs import inline_spec
 from xladiff.base.values.types import Array
-from xladiff.cases.case_file import CASE_FILE, FORMAT
-from xladiff.cases.case_writer import files_of_case, format_table, write_values
+from xladiff.cases.case_writer import files_of_case, write_found_case
 from xladiff.model.compile_options import is_storable
 from xladiff.ops.annotations import computing_ops
 from xladiff.oracle.causes import Cause
@@ -43,22 +42,17 @@ def file_case(folder: Path, reduction: Reduction, provenance: Mapping[str, Any])
     identity, description = reduction.identity, title(reduction)
     if not reduction.has_golden:
         description += " The goldens are only zeros."
-    made_with = {"xladiff": __version__, "version": identity.version, "device": identity.device}
+    keys = {
+        "module": "model.mlir",
+        "function": "main",
+        "description": description,
+        "tags": [f"cause:{reduction.diagnosis.cause}"],
+        "tolerance": {name: value for name, value in asdict(reduction.tolerance).items() if value},
+        "compile_options": dict(option for option in reduction.compile_options if is_storable(*option)),
+        "provenance": {"version": identity.version, "device": identity.device, **provenance},
+    }
     with writing_folder(folder, files_of_report(folder).__contains__) as draft:
-        table = {
-            "format": FORMAT,
-            "module": "model.mlir",
-            "function": "main",
-            "description": description,
-            "tags": [f"cause:{reduction.diagnosis.cause}"],
-            "inputs": write_values(reduction.testcase.inputs, draft, "in"),
-            "expected": write_values(reduction.expected, draft, "want"),
-            "tolerance": {name: value for name, value in asdict(reduction.tolerance).items() if value},
-            "compile_options": dict(option for option in reduction.compile_options if is_storable(*option)),
-            "provenance": {**made_with, **provenance},
-        }
-        write_file(draft / "model.mlir", reduction.module)
-        write_file(draft / CASE_FILE, format_table(table))
+        write_found_case(draft, reduction.module, reduction.testcase.inputs, reduction.expected, keys)
         write_file(draft / "repro.py", repro_script(reduction))
         write_file(draft / "report.md", "\n".join(_report(reduction)))
 
