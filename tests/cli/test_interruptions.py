@@ -35,7 +35,8 @@ def interrupted(*words):
 
 @pytest.mark.slow
 def test_fuzz_finishes_the_finding_in_hand(tmp_path):
-    outcome = interrupted("fuzz", "-bfaulty+fault=SIGABRT", "--pack", 1, "--seconds", 200, "-o", tmp_path)
+    options = ("-bfaulty+fault=SIGABRT", "-j1", "--pack", 1, "--seconds", 200)  # one job has one in hand
+    outcome = interrupted("fuzz", *options, "-o", tmp_path)
     assert outcome.status == 1
     assert [finding["case"] for finding in outcome.json["findings"]] == list(map(str, tmp_path.iterdir()))
     assert xladiff("sweep", tmp_path, "--json").statuses == ["exact"]
