@@ -200,12 +200,12 @@ def _lift_constants(traced: fx.GraphModule) -> tuple[torch.Tensor, ...]:
 def replay(graph: fx.Graph, inputs: Sequence[Any], run: Callable[[fx.Node, Any, Any], Any]) -> list[Any]:
     """Run the graph, with `run` in place of each op. `run` gets the node, its arguments and keywords."""
 
-    class Replay(fx.Interpreter):
+    class RedirectingInterpreter(fx.Interpreter):
         def run_node(self, node: fx.Node) -> Any:
             if node.op != "call_function":
                 return super().run_node(node)
             return run(node, *self.fetch_args_kwargs_from_env(node))
 
-    interpreter = Replay(nn.Module(), graph=graph)
+    interpreter = RedirectingInterpreter(nn.Module(), graph=graph)
     interpreter.extra_traceback = False
     return list(interpreter.run(*inputs, enable_io_processing=False))
