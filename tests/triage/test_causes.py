@@ -27,6 +27,7 @@ def explain(folder, function, *inputs, golden=()):
     [
         (lambda x: x / 41, [41 * WHOLE], "reciprocal"),
         (lambda x: jnp.floor(x / 41), [41 * WHOLE], "reciprocal"),
+        (lambda x, y: jnp.floor(x / 41) + jnp.tanh(y), [41 * WHOLE, RANDOM[0, :64]], "reciprocal"),
         (lambda x: x.mean(1), [np.ones((2, 41), np.float32)], "reciprocal"),
         (lambda a, b: a / jnp.sqrt(b), [41 * WHOLE, np.full(64, 41**2, np.float32)], "reciprocal"),
         pytest.param(

@@ -14,7 +14,7 @@ import numpy as np
 
 from xladiff.auditing.findings import Finding
 from xladiff.base.compare.outputs import compare_output, identical, mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN, EXACT
+from xladiff.base.compare.tolerance import EXACT
 from xladiff.base.errors import Unsupported, XladiffError, counted
 from xladiff.base.values.types import Array
 from xladiff.checking.rounding.golden_origin import MOST_OPS_FOR_EAGER
@@ -22,15 +22,20 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding, evaluate
 from xladiff.oracle.causes import Cause, Diagnosis
-from xladiff.oracle.distances import overall_distance
-from xladiff.oracle.program_causes import Outputs, program_cause
+from xladiff.oracle.program_causes import (
+    NEGLIGIBLE_SHARE,
+    Outputs,
+    ProgramCause,
+    is_much_nearer,
+    outputs_distance,
+    program_cause,
+)
 from xladiff.sharding.unsharding import unsharded
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.observations import Observation
 from xladiff.triage.stability.findings import LossKind, Stability
 from xladiff.triage.symptoms import symptom_of
 
-_NEGLIGIBLE_SHARE = 1 / 8  # of the difference between the backend and the golden
 _FAR_NEARER = 1 << 16  # a ratio of distances in ULP
 
 
@@ -42,7 +47,7 @@ class Difference:
     actual: Outputs
     golden: Outputs
     right: Outputs  # empty if the reference cannot evaluate the program
-    proof: Diagnosis | None  # a single freedom that gives the backend's outputs
+    cause: ProgramCause  # of the backend's outputs, if the golden is near the spec's
 
     @staticmethod
     def of(run: FailingRun) -> "Difference":
@@ -54,7 +59,7 @@ class Difference:
                 run, actual, golden, *run.runner.in_worker(_by_spec, run.testcase, actual, golden)
             )
         except Unsupported:
-            return Difference(run, actual, golden, {}, None)
+            return Difference(run, actual, golden, {}, ProgramCause())
 
     def blame_instability(self, stability: Stability) -> Diagnosis | None:
         """A diagnosis, if the program itself loses the digits in which the two sides differ."""
@@ -104,31 +109,35 @@ class Difference:
         return symptom.diagnosis if run.verdict.rounding is Rounding.WITHIN else symptom.proof
 
     def candidates(self, findings: Sequence[Finding], are_all: bool) -> list[Finding]:
-        """The findings that could account for the difference, in their order.
+        """The findings that could account for the difference, the likeliest first.
 
         `are_all` says that the audited run gave the plain run's bits, so that no cause can be missing.
         """
         is_only_cause = are_all and len({finding.cause for finding in findings}) == 1
-        unshared, gap = _distance(self.actual, self.golden)
+        unshared, gap = outputs_distance(self.actual, self.golden)
 
         def could_account(finding: Finding) -> bool:
-            if self.proof is not None:
-                return finding.cause is self.proof.cause
+            if self.cause.proof is not None:
+                return finding.cause is self.cause.proof.cause
             if finding.cause is Cause.UNKNOWN:
                 return False
-            if finding.rounding is Rounding.BEYOND or self.run.verdict.rounding is Rounding.WITHIN:
+            if finding.rounding is Rounding.BEYOND or finding.cause is self.cause.nearest:
                 return True
-            is_large = finding.error == np.inf or (not unshared and finding.error >= _NEGLIGIBLE_SHARE * gap)
+            if self.run.verdict.rounding is Rounding.WITHIN:
+                return True
+            is_large = finding.error == np.inf or (not unshared and finding.error >= NEGLIGIBLE_SHARE * gap)
             return self._is_golden_right and (is_only_cause or is_large)
 
         # Without an excerpt, a lawful finding cannot be tried on its own.
         testable = [finding for finding in findings if finding.excerpt or finding.rounding is Rounding.BEYOND]
-        return list(filter(could_account, testable))
+        return sorted(
+            filter(could_account, testable), key=lambda finding: finding.cause is not self.cause.nearest
+        )
 
     def is_accounted_for_by(self, diagnosis: Diagnosis, small: Observation | None) -> bool:
         """Whether the diagnosis of a cut-down program holds for the whole one too."""
-        if self.proof is not None:
-            return diagnosis.cause is self.proof.cause
+        if self.cause.proof is not None:
+            return diagnosis.cause is self.cause.proof.cause
         if diagnosis.is_past_its_limit or diagnosis.cause is Cause.MISCOMPILE:
             return True
         is_plausible = self._is_golden_right or self.run.verdict.rounding is Rounding.WITHIN
@@ -143,7 +152,7 @@ class Difference:
 
     def diagnosis(self, finding: Finding, findings: Sequence[Finding]) -> Diagnosis:
         """The diagnosis of the chosen finding, which also counts the other causes among `findings`."""
-        evidence = (self.proof or finding.diagnosis).evidence
+        evidence = (self.cause.proof or finding.diagnosis).evidence
         counts = Counter(each.cause for each in findings).most_common()
         if len(counts) > 1:
             listed = ", ".join(f"{cause} in {counted(count, 'op')}" for cause, count in counts)
@@ -166,7 +175,7 @@ class Difference:
         """Whether the golden is clearly farther from the spec's outputs than the backend is."""
         verdict = self.run.verdict
         if verdict.rounding_detail and verdict.rounding_detail.far in ("other", "both"):
-            return _distance(self.golden, self.right) > _distance(self.actual, self.right)
+            return outputs_distance(self.golden, self.right) > outputs_distance(self.actual, self.right)
         # An overflow in the program's own formula leaves the envelope without an answer, so ULP decide.
         ours, theirs = (
             [compare_output(x, side[at]).max_ulp for at, x in self.right.items()]
@@ -198,28 +207,15 @@ class Difference:
         return sum(int(mismatch_mask(outputs[at], golden).sum()) for at, golden in self.golden.items())
 
 
-def _by_spec(testcase: Testcase, actual: Outputs, golden: Outputs) -> tuple[Outputs, Diagnosis | None]:
+def _by_spec(testcase: Testcase, actual: Outputs, golden: Outputs) -> tuple[Outputs, ProgramCause]:
     """The reference's outputs, and the oracle's cause if the golden is near them. It runs in a worker."""
     graph = unsharded(testcase.graph)
     strict = evaluate(graph, testcase.inputs, keep_values=False)
     right = {at: strict.outputs[at] for at in actual}
-    if not _is_much_nearer(right, actual, golden):
-        return right, None
+    if not is_much_nearer(right, actual, golden):
+        return right, ProgramCause()
     masks = {at: mismatch_mask(actual[at], golden[at]) for at in actual}
     return right, program_cause(graph, testcase.inputs, strict, actual, masks)
-
-
-def _is_much_nearer(near: Outputs, far: Outputs, target: Outputs) -> bool:
-    """Whether the distance of `near` from `target` is negligible beside that of `far`."""
-    (near_unshared, near_gap), (far_unshared, far_gap) = _distance(near, target), _distance(far, target)
-    if near_unshared or far_unshared:
-        return not near_unshared
-    is_equal = not any(mismatch_mask(near[at], target[at], ANY_NAN).any() for at in target)
-    return is_equal or near_gap < _NEGLIGIBLE_SHARE * far_gap
-
-
-def _distance(one: Outputs, other: Outputs) -> tuple[int, float]:
-    return overall_distance(list(one.values()), list(other.values()))
 
 
 def _in_type_of(golden: Array, actual: Array) -> Array:

@@ -101,8 +101,8 @@ def _with_audit(run: FailingRun, findings: Findings, stability: Stability) -> It
         ):
             yield from _around_finding(run.runner, finding, difference.diagnosis(finding, inexact))
             return
-    if difference.proof is not None:
-        yield Located(difference.proof)
+    if difference.cause.proof is not None:
+        yield Located(difference.cause.proof)
     elif run.verdict.rounding is Rounding.UNKNOWN:
         return
     for located in _by_search(run):

@@ -93,7 +93,7 @@ def symptom_of(
     freedoms = strict.freedoms_at(output, mask) & _TRACKED_FREEDOMS
     symptom = Symptom(rounding, output=output, mask=mask, freedoms=freedoms, has_nan=has_nan, finding=finding)
     is_fault = finding is not None and finding.rounding is Rounding.BEYOND
-    if proof := program_cause(graph, inputs, strict, {output: array}, {output: mask}):
+    if proof := program_cause(graph, inputs, strict, {output: array}, {output: mask}).proof:
         is_beyond = allows_rounding or (is_fault and proof.cause is Cause.REDUCED_PRECISION)
         return replace(symptom, rounding=Rounding.BEYOND if is_beyond else Rounding.WITHIN, proof=proof)
     if is_fault:
