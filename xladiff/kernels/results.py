@@ -10,6 +10,7 @@ from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.model.verdict import DIFFERS, Status
 from xladiff.oracle.kernels.freedoms import KernelFreedom
 from xladiff.timing.clock import Latency
+from xladiff.timing.bench import Figures
 
 # A failure that one of these explains is named after it alone, though laxer freedoms explain it too.
 _SPECIFIC_CAUSES = (KernelFreedom.TRUNCATION, KernelFreedom.TF32)
@@ -67,27 +68,12 @@ class KernelFailure:
 
 @dataclass(frozen=True)
 class KernelTiming:
-    """What `--bench` measures of one config, with the facts that `bench`'s record has beside it."""
+    """What `--bench` measures of one config."""
 
-    latency: Latency
-    compile_seconds: float
+    figures: Figures  # its ops and costs are those of the reference
     sizes: Mapping[str, int]
-    dtype: str  # of the largest input
-    ops: tuple[str, ...]  # of the reference
-    flops: int  # of its products
-    bytes_accessed: int  # of the inputs and outputs
     largest_errors: tuple[float, ...]  # in ULP, absolute and relative
-    architecture: str
-    version: str  # of the array library
     timestamp: str
-
-    @property
-    def tflops(self) -> float:
-        return self.flops / self.latency.median / 1e6
-
-    @property
-    def bandwidth_gb_s(self) -> float:
-        return self.bytes_accessed / self.latency.median / 1e3
 
 
 @dataclass(frozen=True)
@@ -175,7 +161,7 @@ class KernelRun:
     def fastest(self) -> ConfigRun | None:
         """The config with the least median latency, among those that pass."""
         passing = [config for config in self.configs if config.status.passed]
-        timed = [(config.timing.latency.median, config) for config in passing if config.timing]
+        timed = [(config.timing.figures.latency.median, config) for config in passing if config.timing]
         return min(timed, key=lambda pair: pair[0])[1] if timed else None
 
     @property

@@ -16,6 +16,8 @@ from xladiff.kernels.trials.trial import EarlyOutcome, KernelTrial, OutcomeKind,
 from xladiff.kernels.verifier import KernelVerifier
 from xladiff.ops.registry import definition
 from xladiff.timing.clock import Latency, TimingBudget
+from xladiff.model.backend import Identity
+from xladiff.timing.bench import Figures, now
 
 _BUDGET = TimingBudget()
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 10_000
@@ -54,7 +56,8 @@ def _timed(config: ConfigRun, runner: TrialRunner, trial: KernelTrial, verified:
         try:
             with runner.log.calling(key), reporting_errors(runner.library, trial):
                 samples = _samples(runner, trial)
-            return replace(config, timing=_timing(runner, trial, verified, samples))
+            figures = _figures(runner, trial, samples)
+            return replace(config, timing=KernelTiming(figures, trial.sizes, verified.largest_errors, now()))
         except EarlyOutcome as early:
             runner.log.record(key, TrialOutcome(early.kind, str(early)))
     outcome, when = runner.log.outcomes[key], "only while it is timed, in many calls in a row"
@@ -77,23 +80,17 @@ def _samples(runner: TrialRunner, trial: KernelTrial) -> list[float]:
     return samples
 
 
-def _timing(
-    runner: TrialRunner, trial: KernelTrial, outcome: TrialOutcome, samples: list[float]
-) -> KernelTiming:
+def _figures(runner: TrialRunner, trial: KernelTrial, samples: list[float]) -> Figures:
     library, prepared = runner.library, runner.judge_for(trial).prepared
     main = prepared.lowered.graph.main
-    return KernelTiming(
+    return Figures(
         Latency.of(samples),
         runner.times.compile_seconds(trial),
-        trial.sizes,
-        TensorType.of(max(prepared.inputs, key=lambda array: array.size)).element.name,
-        tuple(sorted({op.kind for op in main.ops})),
-        sum(map(_flops, main.ops)),
-        sum(value.type.nbytes for value in (*main.arguments, *main.returns)),
-        outcome.largest_errors,
-        library.architecture,
-        library.version,
-        datetime.now(UTC).isoformat(timespec="seconds"),
+        flops=sum(map(_flops, main.ops)) or None,
+        bytes_accessed=sum(value.type.nbytes for value in (*main.arguments, *main.returns)),
+        dtype=TensorType.of(max(prepared.inputs, key=lambda array: array.size)).element.name,
+        ops=tuple(sorted({op.kind for op in main.ops})),
+        identity=Identity(library.profile, library.version, library.device_name, library.architecture, "", ""),
     )
 
 

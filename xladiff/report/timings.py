@@ -10,6 +10,10 @@ from xladiff.timing.clock import Latency
 from xladiff.timing.history import Comparison
 from xladiff.timing.tune import Candidate, Tuning
 from xladiff.triage.workarounds import as_xla_flags
+from xladiff.timing.bench import Figures
+
+
+FIGURE_COLUMNS = ("compile", "median", "p90", "p99", "TFLOP/s", "GB/s")
 
 
 def as_result(measurement: Measurement, comparison: Comparison | None) -> documents.Document:
@@ -53,6 +57,12 @@ def duration(microseconds: float) -> str:
         return f"{microseconds:.1f} us"
     return f"{microseconds / 1e3:.2f} ms" if microseconds < 1e6 else f"{microseconds / 1e6:.2f} s"
 
+def figure_cells(figures: Figures) -> list[str]:
+    """The cells under `FIGURE_COLUMNS`."""
+    latency = figures.latency
+    times = map(duration, (1e6 * figures.compile_seconds, latency.median, latency.p90, latency.p99))
+    return [*times, *(f"{rate:.3g}" if rate else "-" for rate in (figures.tflops, figures.bandwidth_gb_s))]
+
 
 def numerics_label(verdict: Verdict) -> str:
     return "unchecked" if verdict.status is Status.SKIPPED else text.label(verdict)
@@ -63,17 +73,12 @@ def describe_change(comparison: Comparison | None) -> str:
 
 
 def describe_bench(results: Sequence[tuple[Measurement, Comparison | None]], compared: bool) -> list[str]:
-    rows = [
-        ["case", "backend", "numerics", "compile", "median", "p90", "p99", "TFLOP/s", "GB/s", "to earlier"]
-    ]
+    rows = [["case", "backend", "numerics", *FIGURE_COLUMNS, "to earlier"]]
     for measurement, comparison in results:
         verdict, figures = measurement.verdict, measurement.figures
         row = [text.subject(verdict), verdict.backend, numerics_label(verdict)]
         if figures is not None:
-            latency = figures.latency
-            row += map(duration, (1e6 * figures.compile_seconds, latency.median, latency.p90, latency.p99))
-            row += [f"{rate:.3g}" if rate else "-" for rate in (figures.tflops, figures.bandwidth_gb_s)]
-            row += [describe_change(comparison)]
+            row += [*figure_cells(figures), describe_change(comparison)]
         rows.append(row + ["-"] * (len(rows[0]) - len(row)))
     return text.table([row if compared else row[:-1] for row in rows]) if results else []
 

@@ -71,7 +71,7 @@ class Bench:
         """Measure the cases one after another, so that nothing else of ours runs during a timing."""
         for case in cases:
             if isinstance(case, BrokenCase):
-                yield from (Measurement(failed(case.name, b, case.error), None, _now()) for b in backends)
+                yield from (Measurement(failed(case.name, b, case.error), None, now()) for b in backends)
                 continue
             for shapes in shapes_for(self.session, case, self.shapes):
                 yield from (self._measure(case, backend, shapes) for backend in backends)
@@ -94,7 +94,7 @@ class Bench:
             generation = Generation(self.seed, shapes) if shapes or self.seed else None
             command = command_for("bench", case, [backend], *options, generation=generation)
             verdict = replace(verdict, command=command)
-        return Measurement(verdict, figures, _now())
+        return Measurement(verdict, figures, now())
 
     def _prepare(self, case: Case, backend: BackendSpec, shapes: Shapes | None) -> Prepared:
         if shapes is None:
@@ -124,5 +124,5 @@ def exit_status(measurements: Sequence[Measurement]) -> int:
     )
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")

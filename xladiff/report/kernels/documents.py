@@ -72,30 +72,20 @@ def _failure(run: KernelRun, failure: KernelFailure, repeat: text.Repeat) -> Doc
 def _timed(run: KernelRun, config: ConfigRun | None, repeat: text.Repeat) -> Document:
     """The keys of `bench`'s record, beside those of `verify`."""
     alone = run if config is None else replace(run, configs=(config,))
-    timing = config and config.timing
-    measurement = Measurement(_verdict(alone, repeat), None, timing.timestamp if timing else "")
-    record = timings.as_result(measurement, None) | _result(alone, repeat)
-    record |= {
+    timing = config.timing if config else None
+    figures, timestamp = (timing.figures, timing.timestamp) if timing else (None, "")
+    record = timings.as_result(Measurement(_verdict(alone, repeat), figures, timestamp), None)
+    record |= _result(alone, repeat) | {
         "config": config and config.config,
         "numerics_passed": False if alone.failures else alone.status.passed or None,
         "fastest": config is not None and config is run.fastest,
         "fastest_config": run.fastest and run.fastest.config,
         "same_bits": _result(run, repeat)["same_bits"],
     }
-    if not timing:
-        return record
-    return record | {
-        **timings.latency_fields(timing.latency),
-        **dict(zip(("max_ulp", "max_abs_diff", "max_rel_diff"), timing.largest_errors, strict=False)),
-        "shape_params": timing.sizes or None,
-        "dtype": timing.dtype,
-        "ops": timing.ops,
-        "compile_time_ms": round(1e3 * timing.compile_seconds, 3),
-        "tflops": timing.tflops or None,
-        "bandwidth_gb_s": timing.bandwidth_gb_s,
-        "platform_arch": timing.architecture,
-        "version": timing.version,
-    }
+    if timing:
+        record |= zip(("max_ulp", "max_abs_diff", "max_rel_diff"), timing.largest_errors, strict=False)
+        record |= {"shape_params": timing.sizes or None, "dtype": timing.figures.dtype}
+    return record
 
 
 def junit_results(runs: Sequence[KernelRun], repeat: text.Repeat) -> Iterator[JunitResult]:

@@ -14,6 +14,7 @@ from xladiff.kernels.trials.values import FAMILIES
 from xladiff.model.verdict import Status
 from xladiff.report import text
 from xladiff.report.timings import duration
+from xladiff.report.timings import FIGURE_COLUMNS, figure_cells
 
 Facts = Iterable[tuple[str, str]]  # each a label and its text
 Repeat = Callable[[KernelRun, KernelTrial], str]  # the line that repeats a trial
@@ -176,13 +177,10 @@ def _config_name(config: ConfigRun) -> str:
 def describe_configs(run: KernelRun) -> Iterator[str]:
     """The table of timings, the fastest config, and the configs that give the same bits."""
     if timed := [(each, each.timing) for each in run.configs if each.timing]:
-        rows = [["config", "sizes", "numerics", "compile", "median", "p90", "p99", "TFLOP/s", "GB/s"]]
+        rows = [["config", "sizes", "numerics", *FIGURE_COLUMNS]]
         for config, timing in timed:
-            latency = timing.latency
-            times = map(duration, (1e6 * timing.compile_seconds, latency.median, latency.p90, latency.p99))
-            spelled = [f"{rate:.3g}" if rate else "-" for rate in (timing.tflops, timing.bandwidth_gb_s)]
             sizes = pairs(timing.sizes) or "-"
-            rows.append([_config_name(config), sizes, str(config.status), *times, *spelled])
+            rows.append([_config_name(config), sizes, str(config.status), *figure_cells(timing.figures)])
         yield from text.table(rows, "  ")
         if len(run.configs) > 1:
             yield one_line(f"  fastest: {_config_name(run.fastest) if run.fastest else 'none passes'}")
