@@ -9,7 +9,6 @@ from xladiff.kernels.spec.specification import Types
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.model.verdict import DIFFERS, Status
 from xladiff.oracle.kernels.freedoms import KernelFreedom
-from xladiff.timing.clock import Latency
 from xladiff.timing.bench import Figures
 
 # A failure that one of these explains is named after it alone, though laxer freedoms explain it too.

@@ -4,7 +4,6 @@ import functools
 import math
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from xladiff.base.values.types import TensorType
 from xladiff.ir.graph import Op
@@ -14,10 +13,10 @@ from xladiff.kernels.trials.calls import reporting_errors, run_kernel
 from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import EarlyOutcome, KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.verifier import KernelVerifier
-from xladiff.ops.registry import definition
-from xladiff.timing.clock import Latency, TimingBudget
 from xladiff.model.backend import Identity
+from xladiff.ops.registry import definition
 from xladiff.timing.bench import Figures, now
+from xladiff.timing.clock import Latency, TimingBudget
 
 _BUDGET = TimingBudget()
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 10_000
@@ -90,7 +89,9 @@ def _figures(runner: TrialRunner, trial: KernelTrial, samples: list[float]) -> F
         bytes_accessed=sum(value.type.nbytes for value in (*main.arguments, *main.returns)),
         dtype=TensorType.of(max(prepared.inputs, key=lambda array: array.size)).element.name,
         ops=tuple(sorted({op.kind for op in main.ops})),
-        identity=Identity(library.profile, library.version, library.device_name, library.architecture, "", ""),
+        identity=Identity(
+            library.profile, library.version, library.device_name, library.architecture, "", ""
+        ),
     )
 
 

@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from xladiff.model.backend import BackendSpec
 from xladiff.model.verdict import Status, Verdict
 from xladiff.report import documents, text
-from xladiff.timing.bench import Measurement
+from xladiff.timing.bench import Figures, Measurement
 from xladiff.timing.clock import Latency
 from xladiff.timing.history import Comparison
 from xladiff.timing.tune import Candidate, Tuning
 from xladiff.triage.workarounds import as_xla_flags
-from xladiff.timing.bench import Figures
-
 
 FIGURE_COLUMNS = ("compile", "median", "p90", "p99", "TFLOP/s", "GB/s")
 
@@ -56,6 +54,7 @@ def duration(microseconds: float) -> str:
     if microseconds < 1e3:
         return f"{microseconds:.1f} us"
     return f"{microseconds / 1e3:.2f} ms" if microseconds < 1e6 else f"{microseconds / 1e6:.2f} s"
+
 
 def figure_cells(figures: Figures) -> list[str]:
     """The cells under `FIGURE_COLUMNS`."""

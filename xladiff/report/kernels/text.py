@@ -13,7 +13,6 @@ from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.trials.values import FAMILIES
 from xladiff.model.verdict import Status
 from xladiff.report import text
-from xladiff.report.timings import duration
 from xladiff.report.timings import FIGURE_COLUMNS, figure_cells
 
 Facts = Iterable[tuple[str, str]]  # each a label and its text
