@@ -78,3 +78,33 @@ def test_atomic_additions_are_not_taken_for_a_change(tmp_path):
     assert xladiff("capture", "--against", folder, *command(0)).status == 0
     assert xladiff("sweep", folder, "-b", "cuda", "--json").statuses == ["within-tolerance"] * 3
     assert xladiff("capture", "--against", folder, *command(1)).status == 3
+
+
+ATTENTION = """
+import jax, jax.numpy as jnp, numpy as np
+
+@jax.jit
+def step(w, x):
+    def loss(w):
+        q, k, v = jnp.einsum("btd,ndhk->nbthk", x, w)
+        mixed = jax.nn.dot_product_attention(q, k, v, is_causal=True, implementation="cudnn")
+        return jnp.mean(jnp.square((x + mixed.reshape(x.shape)).astype("f4")))
+
+    return w - jax.grad(loss)(w)
+
+rng = np.random.default_rng(0)
+w, x = rng.standard_normal((3, 128, 2, 64)) / 11, rng.standard_normal((2, 128, 128))
+step(w.astype(jnp.bfloat16), x.astype(jnp.bfloat16))
+"""
+
+
+def test_a_step_with_cudnn_attention_passes_once_its_calls_are_accepted(tmp_path):
+    settings = "JAX_PLATFORMS=cuda", "XLA_PYTHON_CLIENT_PREALLOCATE=false"
+    command = "--", "env", *settings, sys.executable, write(tmp_path / "script.py", ATTENTION)
+    assert xladiff("capture", "-o", tmp_path / "run", *command).status == 0
+    sweep = "sweep", tmp_path / "run", "-b", "reference", "--json", "--allow"
+    outcome = xladiff(*sweep, "rounding")
+    calls = {op["call"] for op in outcome.result["rounding_detail"]["ops"]}
+    assert outcome.status == 3 and calls and all("cudnn" in str(call) for call in calls), outcome.out
+    accepted = xladiff(*sweep, ",".join(["rounding", *(f"call:{call}" for call in calls)]))
+    assert (accepted.status, accepted.statuses) == (0, ["within-tolerance"]), accepted.out
