@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import xladiff as api
-from tests.support import ROOT, xladiff
+from tests.support import CASES, ROOT, gate_words, xladiff
 from xladiff.fuzz.findings import known_findings
 
 STORED = ROOT / "tests" / "stored"
@@ -116,3 +116,9 @@ def test_a_capture_with_the_plain_bytecode_of_jaxlib_0_10(tmp_path):
     (tmp_path / "cut.mlirbc").write_bytes(module.read_bytes()[:-9])
     outcome = xladiff("inspect", tmp_path / "cut.mlirbc")
     assert outcome.status == 2 and "truncated" in outcome.err and "xladiff rewrite" in outcome.err
+
+
+def test_bytecode_of_jaxlib_0_10_whose_weights_are_in_an_aligned_section():
+    _, *words = gate_words(CASES / "forms/dense-resource")
+    outcome = xladiff("check", "--json", "cpu", STORED / "bytecode-0.10/dense-resource.mlirbc", *words)
+    assert outcome.statuses == ["exact"]

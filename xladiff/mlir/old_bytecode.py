@@ -28,6 +28,7 @@ _OLD_AND_ADDED = {
 }
 _VERSION = 6  # of the bytecode format
 _STRINGS, _DIALECTS, _IR, _PROPERTIES = 0, 1, 4, 8  # the ids of sections
+_IS_ALIGNED, _PADDING = 0x80, b"\xcb"  # a bit in a section's id, and the byte that then precedes its content
 # The bits of an op's mask, which say what the op has.
 _ATTRIBUTES, _RESULTS, _OPERANDS, _SUCCESSORS, _REGIONS, _USE_ORDERS, _HAS_PROPERTIES = (
     1 << bit for bit in range(7)
@@ -48,15 +49,22 @@ def _upgraded(data: bytes) -> bytes:
     if reader.number() != _VERSION:
         raise ValueError("another version of the format")
     reader.take(data.index(b"\0", reader.offset) + 1 - reader.offset)  # the name of its producer
-    header, sections = data[: reader.offset], {}
+    upgraded, sections, alignments = bytearray(data[: reader.offset]), {}, {}
     while not reader.is_at_end:
-        section_id, content = reader.section()
-        sections[section_id] = content
+        section_id, alignment, content = reader.section()
+        sections[section_id], alignments[section_id] = content, alignment
     op_names = _op_names(sections[_DIALECTS], _strings(sections[_STRINGS]))
     upgrader = _PropertyUpgrader(op_names, sections[_PROPERTIES])
     sections[_IR] = upgrader.upgraded_ir(sections[_IR])
     sections[_PROPERTIES] = upgrader.properties_section()
-    return header + b"".join(bytes([key]) + _with_length(content) for key, content in sections.items())
+    for section_id, content in sections.items():
+        alignment = alignments[section_id]
+        upgraded += bytes([section_id | _IS_ALIGNED if alignment else section_id]) + _varint(len(content))
+        if alignment:
+            upgraded += _varint(alignment)
+            upgraded += _PADDING * (-len(upgraded) % alignment)
+        upgraded += content
+    return bytes(upgraded)
 
 
 class _BytecodeReader:
@@ -89,11 +97,15 @@ class _BytecodeReader:
         for _ in range(count):
             self.number()
 
-    def section(self) -> tuple[int, bytes]:
-        (section_id,) = self.take(1)
-        if section_id > _PROPERTIES:
-            raise ValueError("an aligned section, which could not be moved")
-        return section_id, self.take(self.number())
+    def section(self) -> tuple[int, int, bytes]:
+        """Returns a section's id, its alignment in the file or 0, and its content."""
+        (first,), size = self.take(1), self.number()
+        alignment = self.number() if first & _IS_ALIGNED else 0
+        if alignment > len(self.data):
+            raise ValueError("an alignment that no file needs")
+        if alignment:
+            self.take(-self.offset % alignment)
+        return first & ~_IS_ALIGNED, alignment, self.take(size)
 
 
 def _varint(number: int) -> bytes:
@@ -214,7 +226,7 @@ class _PropertyUpgrader:
         if mask & _REGIONS:
             regions, is_isolated = reader.flagged_number()
             if is_isolated:
-                start, (_, section) = reader.offset, reader.section()
+                start, (*_, section) = reader.offset, reader.section()
                 self._replace_since(start, bytes([_IR]) + _with_length(self.upgraded_ir(section, regions)))
             else:
                 self._regions(regions)
