@@ -21,10 +21,9 @@ class Example:
     expected_bits: str
 
     def __str__(self) -> str:
-        are_told_apart = self.actual != self.expected or self.actual_bits == self.expected_bits
-        actual, expected = (
-            (self.actual, self.expected) if are_told_apart else (self.actual_bits, self.expected_bits)
-        )
+        actual, expected = self.actual, self.expected
+        if actual == expected and self.actual_bits != self.expected_bits:  # as for two NaNs
+            actual, expected = self.actual_bits, self.expected_bits
         given = f"for {', '.join(self.operands)} " if self.operands else ""
         return f"{given}it gives {actual}, and {expected} is right"
 

@@ -179,10 +179,10 @@ class Campaign:
             with self._surviving_errors(origin):
                 of_pack = screen(runner, pack, mode)
                 results += of_pack
-                is_spoilt = any(result.failure for result in of_pack)
-                self._pack_sizes[backend, mode] = (
-                    max(1, size * 2 // 3) if is_spoilt else min(largest, size + 1)
-                )
+                if any(result.failure for result in of_pack):
+                    self._pack_sizes[backend, mode] = max(1, size * 2 // 3)
+                else:
+                    self._pack_sizes[backend, mode] = min(largest, size + 1)
         for result in results:
             self._count(result.outcome)
             if result.outcome in (Outcome.PASSED, Outcome.SUSPECT):

@@ -92,6 +92,7 @@ class Fault:
 
 
 def identifying_ops(testcase: Testcase) -> frozenset[str]:
+    """The kinds of op by which the fault of a reduced case is known again."""
     kinds = {op.kind for op in testcase.main.ops if op.literal is None} - {CONSTRAINT}
     kinds |= {op.kind for op in testcase.graph.walk() if definition(op).is_collective}
     return frozenset(kinds - _INCIDENTAL_OPS or kinds)
@@ -99,14 +100,18 @@ def identifying_ops(testcase: Testcase) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class SavedFault:
+    """A finding: a fault, and the folder of its reduced case."""
+
     folder: Path
     fault: Fault
 
 
 def known_findings(folder: Path) -> list[SavedFault]:
     """The findings that earlier campaigns left in the folder."""
+    if not folder.is_dir():
+        return []
     findings = []
-    for case in discover([folder]) if folder.is_dir() else ():
+    for case in discover([folder]):
         try:
             if isinstance(case, Case):
                 findings.append(SavedFault(case.folder, Fault.of_table(case.provenance["fault"])))

@@ -1,4 +1,4 @@
-"""The faults that a campaign knows, and which programs would only run into them again."""
+"""Which programs would only run into a known fault again."""
 
 import threading
 from collections import Counter
@@ -16,12 +16,12 @@ _LEAST_SHARE = 0.12
 
 
 class KnownFaults:
-    """It is safe to use from several threads."""
+    """The faults found so far, with how often programs run into each. Several threads may share it."""
 
     def __init__(self, faults: Iterable[Fault]) -> None:
         self._faults = list(faults)
-        self._exposed: Counter[Fault] = Counter()
-        self._hit: Counter[Fault] = Counter()
+        self._exposed: Counter[Fault] = Counter()  # programs that had the fault's ops and conditions
+        self._hit: Counter[Fault] = Counter()  # programs that failed by it
         self._lock = threading.Lock()
 
     def on(self, backend: BackendSpec) -> list[Fault]:

@@ -98,9 +98,8 @@ def _described(value: Value, placement: Placement) -> str:
 
 def _replications(op: Op) -> Iterator[Replication]:
     """The replications to try: one operand, then all results, then all operands, then both."""
-    operands, results = (
-        tuple(at for at, value in enumerate(side) if value.type.shape) for side in (op.operands, op.results)
-    )
+    operands = tuple(at for at, value in enumerate(op.operands) if value.type.shape)
+    results = tuple(at for at, value in enumerate(op.results) if value.type.shape)
     singles = [((at,), ()) for at in operands[:_MOST_VALUES_TRIED]]
     choices = dict.fromkeys([*singles, ((), results), (operands, ()), (operands, results)])
     return (Replication(Place.of(op), *choice) for choice in choices if any(choice))

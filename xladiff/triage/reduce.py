@@ -93,11 +93,8 @@ def failure_of(run: FailingRun) -> Observation:
         hint = "xladiff audit may name its op"
         if seen is None:
             raise Unsupported(f"{refusal}: it could not be followed into the program", hint)
-        if (
-            located
-            and located.diagnosis.cause is Cause.MISCOMPILE
-            and seen.symptom.rounding is Rounding.WITHIN
-        ):
+        is_miscompile = located is not None and located.diagnosis.cause is Cause.MISCOMPILE
+        if is_miscompile and seen.symptom.rounding is Rounding.WITHIN:
             raise Unsupported(f"{refusal}: rounding hides the fault in the outputs", hint)
     run.runner.tolerance = _tolerance_for(run.runner, seen)
     return seen

@@ -35,9 +35,8 @@ class _EarlierOutput:
             tuple(map(int, each["index"])): _error(each["actual"], each["expected"])
             for each in output.get("first") or ()
         }
-        nonfinite, places = (
-            None if output.get(key) is None else int(output[key]) for key in ("nonfinite", "places")
-        )
+        nonfinite = None if output.get("nonfinite") is None else int(output["nonfinite"])
+        places = None if output.get("places") is None else int(output["places"])
         runs = parse_runs(output.get("wrong_runs"))
         return _EarlierOutput(int(output["mismatches"]), distances, errors, nonfinite, places, runs)
 
@@ -85,6 +84,7 @@ def change_for_the_worse(earlier: EarlierResult | None, now: Verdict) -> str:
 
 
 def _regressions(earlier: EarlierResult, now: Verdict) -> Iterator[str]:
+    """The ways in which a result with the same status as before has larger or other errors."""
     if earlier.rounding is not None and now.rounding is not None:
         if _FROM_BEST_TO_WORST.index(now.rounding) > _FROM_BEST_TO_WORST.index(earlier.rounding):
             yield f"has rounding: {now.rounding}, which was {earlier.rounding}"
@@ -98,7 +98,7 @@ def _regressions(earlier: EarlierResult, now: Verdict) -> Iterator[str]:
             yield f"differs in {output.label}, which was not compared before"
         # In a case that fails, what the tolerance covers is not the failure.
         elif before is not None and (now.passed or not output.passed):
-            yield from (f"{words} in {output.label}" for words in _of_output(before, output))
+            yield from (f"{words} in {output.label}" for words in _output_regressions(before, output))
 
 
 def _wrong_signature(message: str) -> str:
@@ -106,7 +106,7 @@ def _wrong_signature(message: str) -> str:
     return found[0].strip() if found else ""
 
 
-def _of_output(before: _EarlierOutput, now: OutputComparison) -> Iterator[str]:
+def _output_regressions(before: _EarlierOutput, now: OutputComparison) -> Iterator[str]:
     if now.mismatches > before.mismatches:
         yield f"has {now.mismatches:,} wrong elements, up from {before.mismatches:,},"
     if _has_moved(before, now):
@@ -135,6 +135,7 @@ def _can_compare_places(before: _EarlierOutput, now: OutputComparison) -> bool:
 
 
 def _has_moved(before: _EarlierOutput, now: OutputComparison) -> bool:
+    """Whether some element is known to be wrong now that was right before."""
     if now.mismatches == before.mismatches and before.places not in (None, now.places):
         return True
     if before.wrong_runs is not None and (runs := parse_runs(now.wrong_runs)) is not None:

@@ -120,11 +120,9 @@ class Sweep:
         settings = (self.repeat, self.session.settings.memory_limit, str(reference), shapes)
         key = key_of(prepared, backend, self.session.identity(backend), *settings)
         earlier = None if key is None else self.journal.recall(key)
-        return (
-            earlier
-            if earlier is not None and self._can_reuse(earlier, case)
-            else _Trial(prepared, shapes, key)
-        )
+        if earlier is not None and self._can_reuse(earlier, case):
+            return earlier
+        return _Trial(prepared, shapes, key)
 
     def _can_reuse(self, earlier: Verdict, case: Case) -> bool:
         """Whether a verdict from the journal holds under this sweep's timeout, packing and reports."""

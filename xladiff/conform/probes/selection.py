@@ -49,7 +49,7 @@ def _chosen_draws(definition: OpDef, element: Element) -> Sequence[Draw]:
     first = _plainest(plain)
     chosen = [first]
     if any("out of range" in probe.label for probe in unusual.values()):
-        # It gets a probe of its own, since a compiler that refuses another feature would hide a wrong clamp.
+        # Indices out of range get a plain probe too, since a compiler may refuse the other unusual features.
         clamped = tried(_LARGE, (5, 7, 35), out_of_range=1)
         chosen.append(_plainest({draw: x for draw, x in clamped.items() if "out of range" in x.label}))
     chosen += _most_novel(unusual, _features(plain[first]))

@@ -132,10 +132,8 @@ def scaled_product(b: ProgramBuilder, x: Value) -> Value:
     """A product of two new f8 or int8 matrices, scaled before or after it. Only the type of `x` is used."""
     element, narrow = x.type.element, element_named(b.rng.choice(("i8", "i8", "ui8", "f8E4M3FN", "f8E5M2")))
     depth, axis = b.size(), b.rng.choice((-2, -1))
-    shapes = (
-        (*x.type.shape[:-1], depth),
-        ((depth, x.type.shape[-1]) if axis == -2 else (x.type.shape[-1], depth)),
-    )
+    *rows, columns = x.type.shape
+    shapes = [(*rows, depth), (depth, columns) if axis == -2 else (columns, depth)]
     if narrow.is_integer:
         sides = [b.argument(data.full_range(b.rng, TensorType(shape, narrow))) for shape in shapes]
     else:

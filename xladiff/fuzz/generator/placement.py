@@ -12,10 +12,8 @@ _SHARE_WITH_LAYOUTS = 0.2
 
 def with_donation_and_layouts(rng: Rng, sample: Sample) -> Sample:
     main, has_layouts = sample.graph.main, rng.chance(_SHARE_WITH_LAYOUTS)
-    arguments, results = (
-        [_layout(rng, value) if has_layouts else {} for value in values]
-        for values in (main.arguments, main.returns)
-    )
+    arguments = [_layout(rng, value) if has_layouts else {} for value in main.arguments]
+    results = [_layout(rng, value) if has_layouts else {} for value in main.returns]
     # The results that no donated argument is aliased to yet. A program that does not donate has none.
     unclaimed = rng.shuffled(range(len(results))) if rng.chance(_SHARE_DONATING) else []
     for at in rng.shuffled(range(len(arguments))):

@@ -63,7 +63,7 @@ def draw_style(
     elements = [any_element(rng) for _ in range(rng.choice((1, 1, 1, 2, 2, 3)))]
     if steering.elements:
         elements[0] = rng.choice(sorted(steering.elements, key=str))
-        elements += elements[:1] * (len(elements) - 1)
+        elements += elements[:1] * (len(elements) - 1)  # so that it makes up more than half
     shape, sizes = _draw_shape(rng, _SMALL_SCALES if fusing else _SCALES)
     return ProgramStyle(
         choices=_draw_ops(rng, choices, elements, steering),

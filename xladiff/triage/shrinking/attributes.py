@@ -133,6 +133,7 @@ def _unbatched(search: Search, op: Op) -> Iterator[Testcase]:
     op = with_attributes(op, kept.attributes(op.kind))
     if op.kind == "gather":
         op = with_attributes(op, {"slice_sizes": with_sizes(integers(op, "slice_sizes"), of_operand)})
+    # The axis to cut in each operand: the inputs, the indices, and for a scatter its updates.
     axes = [of_operand] * count + [of_indices] + [of_slices] * (len(op.operands) - count - 1)
     of_results = of_slices if op.kind == "gather" else of_operand
     results = tuple(_without_axis(value, of_results) for value in op.results)
