@@ -248,16 +248,18 @@ def test_a_selection_of_nothing_is_refused(words, said):
     assert outcome.status == 2 and said in outcome.err
 
 
-def test_conform_and_audit_agree_on_integer_overflow(tmp_path):
-    """A sum must wrap around. A power with a huge exponent, which XLA does not compute, is left open."""
-    for backend, op, type, inputs, status in (
-        ("mutant+fault=saturates", "add", "i8", ("100", "100"), 1),
-        ("cpu", "add", "i8", ("100", "100"), 0),
-        ("cpu", "power", "i32", ("3", "65536"), 0),
-    ):
-        module = write(tmp_path / "m.mlir", binary(op, f"4x{type}"))
-        audit = xladiff("audit", "-b", backend, module, "main", *(f"4x{type}={x}" for x in inputs))
-        assert (conform(backend, op, type).status, audit.status) == (status, status)
+@pytest.mark.parametrize(("backend", "status"), [("cpu", 0), ("mutant+fault=saturates", 1)])
+def test_conform_and_audit_agree_that_a_sum_must_wrap_around(backend, status, tmp_path):
+    module = write(tmp_path / "m.mlir", binary("add", "4xi8"))
+    audit = xladiff("audit", "-b", backend, module, "main", "4xi8=100", "4xi8=100")
+    assert (conform(backend, "add", "i8").status, audit.status) == (status, status)
+
+
+def test_neither_blames_a_power_that_overflows_by_a_huge_exponent(tmp_path):
+    module = write(tmp_path / "m.mlir", binary("power"))
+    assert xladiff("audit", module, "main", "4xi32=3", "4xi32=65536").status == 0
+    # Older releases are wrong for a base of 0, which does not overflow.
+    assert {wrong["operands"][0] for wrong in cell("cpu", "power", "i32")["first"]} <= {"0"}
 
 
 @pytest.mark.parametrize(
