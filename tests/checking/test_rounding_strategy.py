@@ -66,6 +66,18 @@ def test_a_plain_run_of_zeros_passes_neither_audit_nor_check():
     assert not checked(logistic_map, x, expected=jax.jit(logistic_map)(x), backend=backend)
 
 
+def test_a_fault_in_f32_is_reported_with_its_op_and_with_the_elements_that_it_spoils():
+    def program(x, y):
+        return jnp.tanh(x * y) / 3
+
+    inputs, backend = (normal(8, 32), normal(8, 32, seed=1)), "planted+fault=edge-element+op=multiply"
+    verdict = checked(program, *inputs, expected=jax.jit(program)(*inputs), backend=backend)
+    detail = verdict.rounding_detail
+    assert [op.name for op in detail.ops] == ["stablehlo.multiply"]
+    assert (detail.output, detail.element, verdict.outputs[0].mismatches) == (0, (7, 31), 1)
+    assert detail.ratio > 1000
+
+
 @pytest.mark.slow
 def test_a_fault_that_the_noise_of_bf16_hides_fails_with_its_op():
     inputs = normal(8, 32, dtype=BF16), normal(32, 32, dtype=BF16, seed=1) / 6

@@ -37,11 +37,11 @@ def replay(trace: Trace, model: FloatModel, keeps_values: bool) -> Replayed:
     for value, array in zip(graph.main.arguments, trace.testcase.inputs, strict=True):
         executions.columns[value] = Column(array, executions.slots)
     with np.errstate(all="ignore"), one_blas_thread():
-        _Replay(trace, judge).block(graph.main, executions)
+        _BlockReplay(trace, judge).block(graph.main, executions)
         return judge.finish(keeps_values)
 
 
-class _Replay:
+class _BlockReplay:
     def __init__(self, trace: Trace, judge: Judge) -> None:
         self._trace, self._judge = trace, judge
         self._region = cache(lambda op: ManualRegion.of(op, trace.testcase.graph))

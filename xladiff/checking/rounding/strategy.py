@@ -55,7 +55,8 @@ def settle(
                 audits[at] = assess_by_audit(session, prepared, origin, sides[at].outputs)
 
     # In a narrow type the outputs have as much noise as a fault would add, so the ops come first.
-    if any(name.startswith(_NARROW_FLOATS) for name in prepared.program.elements):
+    is_narrow = any(name.startswith(_NARROW_FLOATS) for name in prepared.program.elements)
+    if is_narrow:
         measured = [Assessment(Rounding.UNKNOWN, is_cut_short=True)] * len(sides)
     else:
         measured = by_envelope(Effort.FIRST_LOOK)
@@ -72,6 +73,9 @@ def settle(
         audit_unless(_needs_no_audit)
         is_faulty = any(audit.rounding is Rounding.BEYOND for audit in audits.values())
         is_answered = all(audit.rounding is Rounding.WITHIN or audit.hint for audit in audits.values())
+        if is_faulty and not is_narrow:  # the envelope adds which elements the fault takes beyond rounding
+            measured = by_envelope(Effort.UNASKED)
+            return [_with_fault(found, audits.get(at)) for at, found in enumerate(measured)]
         if is_faulty or (is_answered and not _only_one_overflows(sides)):
             return [audits.get(at, found) for at, found in enumerate(measured)]
     measured = completed(measured)
@@ -99,7 +103,7 @@ def _combined(
     if side.is_trusted:
         return _as_reproduced(measured)
     if audit is not None and audit.rounding is Rounding.BEYOND:
-        return replace(measured, rounding=audit.rounding, ops=audit.ops) if _is_beyond(measured) else audit
+        return _with_fault(measured, audit)
     if audit is not None and audit.rounding is Rounding.WITHIN:
         if _is_beyond(measured) and measured.misses_finite:
             reason = f"each op on {origin} is lawful, and yet together they take it past what rounding allows"
@@ -116,6 +120,14 @@ def _combined(
         if is_undeclared and origin
         else measured
     )
+
+
+def _with_fault(measured: Assessment, audit: Assessment | None) -> Assessment:
+    """The audit's answer, with the envelope's figures where the two agree."""
+    if audit is None:
+        return measured
+    is_agreed = measured.rounding is audit.rounding and bool(measured.beyond)
+    return replace(measured, ops=audit.ops) if is_agreed else audit
 
 
 def _as_reproduced(found: Assessment) -> Assessment:

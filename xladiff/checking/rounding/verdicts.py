@@ -79,12 +79,20 @@ def with_rounding(prepared: Prepared, verdict: Verdict, own: Assessed, other: As
     verdict = replace(described(verdict, own.assessment, other.assessment, name), hint=hint)
     assert verdict.rounding_detail is not None
     if verdict.rounding is Rounding.BEYOND and (faults := verdict.rounding_detail.ops):
+        if all(side.assessment.is_measured for side in (own, other)):
+            recounted = _recounted(prepared, verdict, own, other)
+            verdict = verdict if recounted.passed else recounted
         message = f"{verdict.message}: {faults[0].name} on {faults[0].backend} is beyond rounding"
         return replace(verdict, message=message)
     if not (own.assessment.beyond and other.assessment.beyond):  # a side has no answer for its elements
         return replace(verdict, status=Status.UNKNOWN) if verdict.rounding is Rounding.UNKNOWN else verdict
+    return _recounted(prepared, verdict, own, other)
+
+
+def _recounted(prepared: Prepared, verdict: Verdict, own: Assessed, other: Assessed) -> Verdict:
+    """The verdict in which only the elements fail that rounding does not explain."""
     outputs = tuple(
-        output if output.passed else _recounted(output, own, other, prepared.tolerance(output.index))
+        output if output.passed else _recounted_output(output, own, other, prepared.tolerance(output.index))
         for output in verdict.outputs
     )
     verdict = replace(verdict, outputs=outputs)
@@ -146,10 +154,9 @@ def _failed(verdict: Verdict) -> Verdict:
     )
 
 
-def _recounted(
+def _recounted_output(
     output: OutputComparison, own: Assessed, other: Assessed, tolerance: Tolerance
 ) -> OutputComparison:
-    """The comparison of one output, in which only the elements fail that rounding does not explain."""
     at, mine, theirs = output.index, own.assessment, other.assessment
     actual, expected = own.outputs[at], other.outputs[at]
     unequal = mismatch_mask(actual, expected)
