@@ -13,7 +13,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.runtime.session import Session
-from xladiff.triage.audit import audit
+from xladiff.triage.audit_verdict import audit_case
 
 SIZES: dict[str, dict[str, int]] = {
     "transformer": {"layers": 1},
@@ -40,7 +40,7 @@ def measure(folder: Path, backend: str, seed: int = 0) -> Iterator[Figure]:
 
 
 def outcome(session: Session, backend: str, case: Case, fault: str, line: int) -> tuple[bool, bool]:
-    found = audit(session, case, BackendSpec.parse(f"planted+fault={fault}+on={backend}"))
+    found = audit_case(session, case, BackendSpec.parse(f"planted+fault={fault}+on={backend}"))
     faults = found.findings.faults if found.findings else ()
     is_named = {each.place.line for each in faults} == {line}
     has_cause = is_named and {each.cause for each in faults} == {plugin().FAULTS[fault][1]}

@@ -11,7 +11,7 @@ from benchmarks.measuring import Figure
 from benchmarks.models import FAMILIES
 from xladiff.model.backend import BackendSpec
 from xladiff.runtime.session import Session
-from xladiff.triage.audit import audit
+from xladiff.triage.audit_verdict import audit_case
 
 
 def measure(folder: Path, backend: str) -> Iterator[Figure]:
@@ -19,7 +19,7 @@ def measure(folder: Path, backend: str) -> Iterator[Figure]:
     for name in [backend] + ["iree"] * bool(importlib.util.find_spec("iree")):
         spec = BackendSpec.parse(name)
         with Session(backends=[spec]) as session:
-            audits = session.map(partial(audit, session, backend=spec), cases)
+            audits = session.map(partial(audit_case, session, backend=spec), cases)
         failing = [each for each in audits if not each.verdict.passed]
         for each in failing:
             print(summary(each), file=sys.stderr)

@@ -16,7 +16,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.runtime.session import Session
-from xladiff.triage.audit import Audit, audit
+from xladiff.triage.audit_verdict import Audit, audit_case
 
 
 def measure(folder: Path, backend: str) -> Iterator[Figure]:
@@ -25,7 +25,9 @@ def measure(folder: Path, backend: str) -> Iterator[Figure]:
         pairs = [each for each in vars(module).values() if isinstance(each, Twins)]
         with Session(backends=[spec]) as session:
             unstable, sound = (
-                session.map(partial(audit, session, backend=spec), [_case(folder, x, side) for x in pairs])
+                session.map(
+                    partial(audit_case, session, backend=spec), [_case(folder, x, side) for x in pairs]
+                )
                 for side in ("unstable", "sound")
             )
         missed = [x.name for x, found in zip(pairs, unstable, strict=True) if _line(found) not in x.marked]

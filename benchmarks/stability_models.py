@@ -14,7 +14,7 @@ from xladiff.checking.preparing import Generation, prepare
 from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.runtime.session import Session
-from xladiff.triage.audit import audit
+from xladiff.triage.audit_verdict import audit_case
 from xladiff.triage.stability.analysis import analyse
 
 
@@ -36,7 +36,7 @@ def _of_model(name: str, case: Case, spec: BackendSpec) -> Iterator[Figure]:
     found, seconds = _analysed(case, spec)
     yield Figure(f"{name}: findings", found, at_most=0)
     with Session(backends=[spec]) as session:
-        rest = audit(session, case, spec).verdict.seconds - seconds
+        rest = audit_case(session, case, spec).verdict.seconds - seconds
     yield Figure(
         f"{name}: time added to audit", seconds / rest, f"{seconds:.1f} s to {rest:.1f} s", at_most=0.5
     )

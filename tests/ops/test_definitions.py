@@ -18,7 +18,7 @@ from xladiff.ir.editing import uses
 from xladiff.ir.graph import Block, Graph, Value
 from xladiff.ir.printing import to_text
 from xladiff.ops.builder import Builder
-from xladiff.ops.definition import IllTyped, as_stated
+from xladiff.ops.op_def import IllTyped, as_stated
 from xladiff.ops.registry import definition, definitions
 from xladiff.oracle import evaluate
 

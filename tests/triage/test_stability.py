@@ -16,7 +16,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.case import Case
 from xladiff.model.program import Source
 from xladiff.runtime.session import Session
-from xladiff.triage.audit import audit
+from xladiff.triage.audit_verdict import audit_case
 
 REFERENCE = BackendSpec.parse("reference")
 
@@ -31,7 +31,7 @@ def analysed(tmp_path_factory):
         with jax.enable_x64(any(each.dtype == np.float64 for each in leaves)):
             path.write_text(jax.jit(function, keep_unused=True).lower(*inputs).as_text(debug_info=True))
         case = Case("case", Source.of_file(path), tuple(map(np.asarray, leaves)))
-        return audit(session, case, backend=REFERENCE).stability
+        return audit_case(session, case, backend=REFERENCE).stability
 
     with Session(backends=[REFERENCE]) as session:
         yield analyse

@@ -11,8 +11,8 @@ from xladiff.api.results import CheckResult, DiffResult
 from xladiff.base.errors import BadInput
 from xladiff.cases.functions.programs import Subject, case_of
 from xladiff.cases.functions.pytrees import leaves_of, values_of
-from xladiff.checking import golden
 from xladiff.checking.command_lines import command_for
+from xladiff.checking.golden import check_case
 from xladiff.model.backend import BackendSpec, parse_backends
 from xladiff.model.case import Case
 from xladiff.model.verdict import Status
@@ -47,7 +47,7 @@ def check(
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
     case = loosened(case, tolerance_of(ulp, atol, rtol, allow))
     with Session(settings_of(timeout, memory_limit, 1)) as session:
-        verdict = golden.check(session, case, spec, positive(repeat, "repeat"))
+        verdict = check_case(session, case, spec, positive(repeat, "repeat"))
     if verdict.status.backend_failed and not verdict.is_fault_elsewhere:
         verdict = replace(verdict, command=command_for("explain", case, [spec]))
     return CheckResult.of(verdict, notes)

@@ -26,8 +26,8 @@ from xladiff.model.case import Case
 from xladiff.report.bug_reports.folder import file_case, files_of_report, title
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import parse_seconds
-from xladiff.triage import reduce as reducing
 from xladiff.triage.failing_run import first_run
+from xladiff.triage.reduction import Reduction, failure_of, reduce_failure
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Reduced(Report):
     original_ops: int
     compiles: int
     interrupted: bool
-    _best: reducing.Reduction = field(repr=False)
+    _best: Reduction = field(repr=False)
 
     def _lines(self) -> Iterable[str]:
         yield title(self._best)
@@ -104,18 +104,18 @@ def reduce_case(
     """Shrinks the failure. The best case so far is always in the target's folder, also after Ctrl-C."""
     started, interrupted = time.monotonic(), False
     _check_target(target.folder, case, target.force)
-    kept: list[reducing.Reduction] = []
+    kept: list[Reduction] = []
 
-    def keep(reduction: reducing.Reduction) -> None:
+    def keep(reduction: Reduction) -> None:
         kept[1:] = [reduction]
         file_case(target.folder, reduction, {"backend": str(backend)})
         if target.progress is not None:
             target.progress(time.monotonic() - started, counted(reduction.ops, "op"))
 
     failing_run = first_run(session, case, backend, reference, generation, started + target.seconds)
-    first = reducing.failure_of(failing_run)
+    first = failure_of(failing_run)
     try:
-        keep(reducing.reduce(failing_run.runner, first, keep))
+        keep(reduce_failure(failing_run.runner, first, keep))
     except KeyboardInterrupt:
         if not kept:
             raise

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from xladiff.model import diff, verdict
+from xladiff.model.diff import Diff
+from xladiff.model.verdict import Verdict
 from xladiff.report import text
 
 
@@ -33,9 +34,7 @@ class Report:
         return None
 
 
-def page_of(
-    verb: str, summary: Iterable[str], verdicts: Sequence[verdict.Verdict], **more: Any
-) -> str | None:
+def page_of(verb: str, summary: Iterable[str], verdicts: Sequence[Verdict], **more: Any) -> str | None:
     """Returns the HTML page of the verdicts, or None if they all pass."""
     from xladiff.report import pages  # only now, so that the gate does not load it
 
@@ -46,11 +45,11 @@ def fields_of(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
-class CheckResult(Report, verdict.Verdict):
+class CheckResult(Report, Verdict):
     """What became of a program on one backend. It is true only for a pass."""
 
     @staticmethod
-    def of(found: verdict.Verdict, notes: Sequence[str] = ()) -> "CheckResult":
+    def of(found: Verdict, notes: Sequence[str] = ()) -> "CheckResult":
         hint = "; ".join(filter(None, [found.hint, *notes]))
         return CheckResult(**fields_of(replace(found, hint=hint)))
 
@@ -61,11 +60,11 @@ class CheckResult(Report, verdict.Verdict):
         return page_of("check", [], [self])
 
 
-class DiffResult(Report, diff.Diff):
+class DiffResult(Report, Diff):
     """What several backends made of one program. It is true only if they agree."""
 
     @staticmethod
-    def of(found: diff.Diff, notes: Sequence[str] = ()) -> "DiffResult":
+    def of(found: Diff, notes: Sequence[str] = ()) -> "DiffResult":
         results = tuple(map(CheckResult.of, found.results))
         return DiffResult(**fields_of(replace(found, results=results, notes=(*notes, *found.notes))))
 

@@ -13,8 +13,8 @@ from xladiff.report import audit_page, audits, pages
 from xladiff.report.triage import explanations
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import parse_seconds
-from xladiff.triage import explain as explaining
-from xladiff.triage.audit import audit as audit_case
+from xladiff.triage.audit_verdict import audit_case
+from xladiff.triage.explanation import explain_case
 from xladiff.triage.module_excerpts import excerpt
 
 Op = Mapping[str, Any]  # as in the JSON
@@ -83,7 +83,7 @@ def explain(
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
     case, generation = loosened(case, tolerance_of(ulp, atol, rtol, allow)), generation_of(seed, shapes)
     with Session(settings_of(timeout, memory_limit, jobs), [spec]) as session:
-        found = explaining.explain(session, case, spec, other, generation, parse_seconds(seconds, "seconds"))
+        found = explain_case(session, case, spec, other, generation, parse_seconds(seconds, "seconds"))
         excerpts = {} if found.diagnosis is None else {0: excerpt(session, case, found)}
     return ExplainResult._of(
         CheckResult.of(found.verdict, notes),

@@ -13,8 +13,8 @@ from xladiff.base.compare.outputs import mismatch_mask
 from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO
 from xladiff.base.values.types import Array
 from xladiff.model.testcase import Testcase
-from xladiff.ops.definition import Role
 from xladiff.ops.float_model import BF16_DIGITS
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import widen
 from xladiff.ops.registry import definition
 from xladiff.oracle import FloatModel, Rounding, evaluate, judge_op, outputs_of

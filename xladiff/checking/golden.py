@@ -25,7 +25,7 @@ from xladiff.runtime.workers.pool import Cancelled
 _MOST_PICTURES = 4
 
 
-def check(session: Session, case: Case, backend: BackendSpec, repeat: int = 1) -> Verdict:
+def check_case(session: Session, case: Case, backend: BackendSpec, repeat: int = 1) -> Verdict:
     def work() -> Verdict:
         prepared = prepare(session, case, backend).require_golden()
         prepared = replace(prepared, inputs=spill_inputs(prepared.inputs))

@@ -21,7 +21,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Program, Source
 from xladiff.model.run import Run
 from xladiff.model.verdict import Status
-from xladiff.ops.definition import OpDef
+from xladiff.ops.op_def import OpDef
 from xladiff.oracle import FloatModel
 from xladiff.runtime.float_models import float_model
 from xladiff.runtime.session import Session

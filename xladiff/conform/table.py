@@ -10,7 +10,7 @@ from xladiff.conform.probe import testcase_of
 from xladiff.conform.probes import probes_for
 from xladiff.conform.values import is_narrow
 from xladiff.model.program import Source
-from xladiff.ops.definition import OpDef
+from xladiff.ops.op_def import OpDef
 from xladiff.ops.registry import definitions
 from xladiff.runtime.session import Session
 

@@ -27,7 +27,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.ops.sampling.rng import Rng
 from xladiff.runtime.session import Session
 from xladiff.runtime.workers.pool import Cancelled
-from xladiff.triage.reduce import Reduction
+from xladiff.triage.reduction import Reduction
 
 Item = TypeVar("Item")
 

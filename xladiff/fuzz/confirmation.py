@@ -14,7 +14,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.oracle import evaluate
 from xladiff.oracle.causes import Cause
 from xladiff.triage.observations import observe
-from xladiff.triage.reduce import Reduction, reduce
+from xladiff.triage.reduction import Reduction, reduce_failure
 
 
 def reduced(suspect: Screened, deadline: float) -> Reduction | None:
@@ -22,7 +22,7 @@ def reduced(suspect: Screened, deadline: float) -> Reduction | None:
     tolerance = Tolerance(allow=(ROUNDING,)) if suspect.mode is Mode.FLOAT else EXACT
     runner = replace(suspect.runner, tolerance=tolerance, deadline=deadline)
     seen = observe(replace(runner, fresh=True), suspect.sample)
-    return None if seen is None else reduce(runner, seen)
+    return None if seen is None else reduce_failure(runner, seen)
 
 
 def confirmed(suspect: Screened, reduction: Reduction, others: Sequence[BackendSpec]) -> Fault | None:

@@ -9,7 +9,7 @@ from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.ir.attributes import Attribute, direction, format_attribute
 from xladiff.ir.dimensions import slice_bounds
 from xladiff.ir.graph import Block, Op, Value, constant
-from xladiff.ops.definition import expect
+from xladiff.ops.op_def import expect
 from xladiff.ops.registry import definition
 
 AttributeValues = Mapping[str, Attribute]

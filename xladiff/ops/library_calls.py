@@ -8,7 +8,7 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array
 from xladiff.ir.attributes import call_target, flag
 from xladiff.ir.graph import Op, computed_once
-from xladiff.ops.definition import ANY, OpDef, Role
+from xladiff.ops.op_def import ANY, OpDef, Role
 from xladiff.ops.precision import format_of
 from xladiff.ops.step import Rule, Step
 

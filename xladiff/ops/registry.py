@@ -8,8 +8,8 @@ from pathlib import Path
 
 from xladiff.ir.attributes import call_target
 from xladiff.ir.graph import Op, computed_once
-from xladiff.ops.definition import OpDef, Role
 from xladiff.ops.library_calls import routine_of
+from xladiff.ops.op_def import OpDef, Role
 
 _FAMILIES = ("elementwise", "structure", "combining", "linalg")
 _UNDEFINED = OpDef("", role=Role.OTHER)

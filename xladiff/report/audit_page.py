@@ -9,7 +9,7 @@ from xladiff.oracle import Rounding
 from xladiff.oracle.classifier import ratio_in_words
 from xladiff.report import audits, instability, op_lines, rendering, text
 from xladiff.report.source_lines import source_line
-from xladiff.triage.audit import Audit
+from xladiff.triage.audit_verdict import Audit
 
 _LOWEST_DECADE = -2
 _HIGHEST_DECADE = 12

@@ -7,7 +7,7 @@ from xladiff.auditing.findings import Findings
 from xladiff.base.errors import clip, counted
 from xladiff.report import documents, instability, text
 from xladiff.report.op_lines import Lines, as_op, op_lines
-from xladiff.triage.audit import Audit
+from xladiff.triage.audit_verdict import Audit
 
 _MOST_SHOWN = 10
 

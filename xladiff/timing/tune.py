@@ -70,7 +70,7 @@ def parse_options(words: str) -> Options:
     return spec.options
 
 
-def tune(
+def tune_options(
     session: Session,
     prepared: Prepared,
     backend: BackendSpec,

@@ -12,7 +12,7 @@ from xladiff.model.case import BrokenCase, Case
 from xladiff.model.forms import HLO, TEXT, form_of, read_source
 from xladiff.model.verdict import Status, Verdict
 from xladiff.runtime.session import Session
-from xladiff.triage.explain import Explanation, explain
+from xladiff.triage.explanation import Explanation, explain_case
 
 _MOST_EXCERPTS = 300
 _MOST_EXPLAINED = 10
@@ -54,7 +54,7 @@ def gather_excerpts(
             subject = case.without_values() if verdict.shape_params else case
             backend, generation = BackendSpec.parse(verdict.backend), Generation(seed, verdict.shape_params)
             stand_in = None if subject.expected else reference
-            explanation = explain(session, subject, backend, stand_in, generation, seconds)
+            explanation = explain_case(session, subject, backend, stand_in, generation, seconds)
         excerpts[index] = excerpt(session, case, explanation)
     return excerpts
 

@@ -13,7 +13,7 @@ from xladiff.base.values.types import Array, element_of
 from xladiff.ir.editing import backward_slice, producers_in
 from xladiff.ir.graph import Graph, Op
 from xladiff.model.testcase import Testcase
-from xladiff.ops.definition import Role
+from xladiff.ops.op_def import Role
 from xladiff.ops.registry import definition
 from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, canonical_op, evaluate
 from xladiff.oracle.causes import Cause, Diagnosis

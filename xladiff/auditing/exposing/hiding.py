@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from xladiff.ir.graph import Block, Value
 from xladiff.ir.shardings import MANUAL
 from xladiff.ops.annotations import is_per_device
-from xladiff.ops.definition import Role
+from xladiff.ops.op_def import Role
 from xladiff.ops.registry import definition
 from xladiff.oracle import canonical_op
 from xladiff.oracle.single_op.context import computes

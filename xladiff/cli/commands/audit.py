@@ -12,7 +12,7 @@ from xladiff.model.backend import BackendSpec
 from xladiff.report import audit_page, audits, text
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings
-from xladiff.triage.audit import audit as audit_case
+from xladiff.triage.audit_verdict import audit_case
 
 
 @click.command(short_help="Find the op that is wrong, and where a NaN is born.")

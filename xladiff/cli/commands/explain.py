@@ -15,7 +15,7 @@ from xladiff.report.triage import explanations
 from xladiff.report.triage.releases import describe_history, history_document
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings
-from xladiff.triage import explain as explaining
+from xladiff.triage.explanation import explain_case
 from xladiff.triage.module_excerpts import excerpt
 
 
@@ -50,7 +50,7 @@ def explain(
         refuse_backend(backend)
     history, late = None, LateErrors()
     with Session(settings, [backend]) as session:
-        explanation = explaining.explain(session, case, backend, reference, generation, seconds)
+        explanation = explain_case(session, case, backend, reference, generation, seconds)
         if html is not None:
             with late.logged():
                 pages.write_explanation(html, explanation.verdict, excerpt(session, case, explanation))

@@ -26,7 +26,7 @@ from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
 from xladiff.report.bug_reports.folder import file_case, title
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings
-from xladiff.triage.reduce import Reduction
+from xladiff.triage.reduction import Reduction
 
 _DEFAULT_SECONDS = 60
 _COUNTS = ("duplicates", "unconfirmed", "rejected", "invalid", "unjudged", "avoided", "errors")

@@ -10,8 +10,8 @@ from xladiff.model.verdict import PASS, Status
 from xladiff.report import text, timings
 from xladiff.runtime.session import Session
 from xladiff.runtime.settings import Settings
-from xladiff.timing import tune as tuning
 from xladiff.timing.clock import TimingBudget
+from xladiff.timing.tune import parse_options, tune_options
 
 
 @click.command(short_help="Find the fastest compiler options that keep the bits.")
@@ -46,7 +46,7 @@ def tune(
 
     It exits as check does for the backend as given.
     """
-    candidates = list(map(tuning.parse_options, named))
+    candidates = list(map(parse_options, named))
     case = loosened(options.subject(operands), tolerance)
     with Session(settings, [backend]) as session, console.progress(1) as update:
         prepared = prepare(session, case, backend, Generation(seed, shapes)).require_outputs()
@@ -54,7 +54,7 @@ def tune(
         def report(done: int, total: int) -> None:
             update(done / total, f"{done} of {total} candidates")
 
-        found = tuning.tune(session, prepared, backend, candidates, budget, report)
+        found = tune_options(session, prepared, backend, candidates, budget, report)
     verdict, was_timed = found.baseline.verdict, found.baseline.latency is not None
     if not was_timed:
         console.log(text.describe_error(verdict))

@@ -6,7 +6,7 @@ from xladiff.conform.probes.conversions import CONVERSION_PROBES
 from xladiff.conform.probes.elementwise import elementwise_probes
 from xladiff.conform.probes.factory import ProbeFactory
 from xladiff.conform.probes.selection import sampled_probes
-from xladiff.ops.definition import OpDef
+from xladiff.ops.op_def import OpDef
 
 
 def probes_for(definition: OpDef, element: Element) -> list[Probe]:

@@ -13,7 +13,7 @@ from xladiff.conform.probes.factory import F32, I32, ProbeFactory
 from xladiff.conform.probes.sampler import Draw, drawn_probe
 from xladiff.conform.values import LONG, ValueSource, combinations, edge_operands, is_narrow
 from xladiff.ir.graph import Op
-from xladiff.ops.definition import OpDef
+from xladiff.ops.op_def import OpDef
 from xladiff.ops.sampling.operands import BOOL
 from xladiff.oracle import SpecFreedom, evaluate
 

@@ -6,7 +6,7 @@ from xladiff.base.values.types import Array, Element, TensorType, element_named
 from xladiff.conform.probe import Probe, values_for
 from xladiff.conform.values import ValueSource
 from xladiff.ops.builder import AttributeValues, make_op
-from xladiff.ops.definition import OpDef
+from xladiff.ops.op_def import OpDef
 
 I32, F32 = element_named("i32"), element_named("f32")
 

@@ -13,7 +13,7 @@ from xladiff.ir.control import taken_branch
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.editing import copied, single_op_graph
 from xladiff.ir.graph import Block, Graph, Op, Value, constant
-from xladiff.ops.definition import Role
+from xladiff.ops.op_def import Role
 from xladiff.ops.sampling.operands import BOOL
 from xladiff.ops.sampling.regions import free_values
 from xladiff.ops.sampling.rng import Rng

@@ -13,7 +13,7 @@ from xladiff.ir.accuracy import at_highest_precision
 from xladiff.ir.attributes import integers, struct_fields
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Value
-from xladiff.ops.definition import OpDef
+from xladiff.ops.op_def import OpDef
 from xladiff.ops.registry import definitions
 
 _SEEDS = range(40)

@@ -14,7 +14,7 @@ from xladiff.base.values.types import Array, element_of
 from xladiff.ir.attributes import enum
 from xladiff.ir.graph import Op
 from xladiff.ops.combining.accumulation import magnitudes
-from xladiff.ops.definition import Role
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import format_of, lowest_bits, quantum, widen
 from xladiff.ops.registry import definition
 from xladiff.ops.sampling.sampler import Rejected

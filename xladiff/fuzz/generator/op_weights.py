@@ -6,7 +6,7 @@ from functools import cached_property
 
 from xladiff.base.values.types import Kind
 from xladiff.ir.graph import Value
-from xladiff.ops.definition import OpDef, Role
+from xladiff.ops.op_def import OpDef, Role
 from xladiff.ops.registry import definitions
 from xladiff.ops.sampling.sampler import Sampler
 

@@ -10,7 +10,7 @@ from xladiff.ir.editing import copied
 from xladiff.ir.graph import Block, Graph, Op, Value
 from xladiff.ir.meshes import Mesh
 from xladiff.ir.shardings import Sharding, manual_computation, on_mesh
-from xladiff.ops.definition import INTEGER
+from xladiff.ops.op_def import INTEGER
 from xladiff.ops.sampling.regions import free_values
 from xladiff.ops.sampling.sampler import Rejected
 from xladiff.sharding.unsharding import unsharded

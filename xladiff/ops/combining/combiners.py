@@ -9,8 +9,8 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType, bits_of
 from xladiff.ir.graph import Block, Op, Value, computed_once
 from xladiff.ops.combining.accumulation import MONOIDS
-from xladiff.ops.definition import expect
 from xladiff.ops.elementwise.conversions import convert
+from xladiff.ops.op_def import expect
 from xladiff.ops.precision import format_of, in_common_dtype, is_long_double, widen
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step

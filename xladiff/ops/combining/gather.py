@@ -11,8 +11,8 @@ from xladiff.ir.attributes import integer, integers
 from xladiff.ir.dimensions import IndexDimensions, Shape, with_sizes
 from xladiff.ir.graph import Op, Value
 from xladiff.ops.combining.indexing import batch_shape, check_sorted, coordinates_of, index_vectors
-from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_integers, shaped
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
+from xladiff.ops.op_def import ANY, OpDef, Role, expect, expect_integers, shaped
 from xladiff.ops.sampling.accesses import draw_access
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.step import Step

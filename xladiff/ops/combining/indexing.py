@@ -6,8 +6,8 @@ from xladiff.base.values.types import Array
 from xladiff.ir.attributes import flag
 from xladiff.ir.dimensions import IndexDimensions, Shape, with_sizes
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import expect, expect_axes
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.op_def import expect, expect_axes
 from xladiff.ops.step import Step
 
 # Indices are clipped to this, which is beyond any dimension and yet cannot overflow when an offset is added.

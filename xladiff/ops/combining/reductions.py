@@ -27,8 +27,8 @@ from xladiff.ops.combining.combiners import (
     region_may_round,
 )
 from xladiff.ops.combining.region_errors import allow_region_errors
-from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_axes
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, joined
+from xladiff.ops.op_def import ANY, OpDef, Role, expect, expect_axes
 from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling.operands import companion, partner, positions
 from xladiff.ops.sampling.regions import any_monoid, best_of, combiner, identity

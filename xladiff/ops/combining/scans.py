@@ -13,7 +13,7 @@ from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import Builder
 from xladiff.ops.combining.accumulation import MONOIDS, TermGroups, combine
 from xladiff.ops.combining.windows import prefixes
-from xladiff.ops.definition import ANY, OpDef, Role, expect
+from xladiff.ops.op_def import ANY, OpDef, Role, expect
 from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.step import Step
 

@@ -21,8 +21,8 @@ from xladiff.ops.combining.combiners import (
 )
 from xladiff.ops.combining.indexing import batch_shape, check_sorted, coordinates_of, index_vectors
 from xladiff.ops.combining.region_errors import allow_region_errors
-from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_axes
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
+from xladiff.ops.op_def import ANY, OpDef, Role, expect, expect_axes
 from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling.accesses import draw_access
 from xladiff.ops.sampling.operands import companion, some

@@ -13,11 +13,11 @@ from xladiff.ir.dimensions import main_axis
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.combiners import differing, expect_one_shape
-from xladiff.ops.definition import ANY, REAL, OpDef, Role, expect
 from xladiff.ops.elementwise.comparisons import has_unsigned_nan, total_order
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
 from xladiff.ops.integer_types import native
 from xladiff.ops.library_calls import backend_setting
+from xladiff.ops.op_def import ANY, REAL, OpDef, Role, expect
 from xladiff.ops.precision import flushed, is_long_double, widen
 from xladiff.ops.sampling.operands import BOOL, companion, positions
 from xladiff.ops.sampling.regions import precedes

@@ -16,8 +16,8 @@ from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.accumulation import TermGroups
 from xladiff.ops.combining.combiners import combined_types, differing, monoids, promoted
 from xladiff.ops.combining.scatter import scatter_flat
-from xladiff.ops.definition import ANY, OpDef, Role, expect
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.op_def import ANY, OpDef, Role, expect
 from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import some

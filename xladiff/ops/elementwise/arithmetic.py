@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from xladiff.ir.graph import Value
-from xladiff.ops.definition import ANY, FLOAT, INEXACT, INTEGER, NUMBER, REAL, SIGNED
 from xladiff.ops.elementwise import complexes, floats, integers
 from xladiff.ops.elementwise.floats import basic
 from xladiff.ops.elementwise.integers import exact, wrapping
@@ -18,6 +17,7 @@ from xladiff.ops.elementwise.templates import (
     unary,
     with_result_element,
 )
+from xladiff.ops.op_def import ANY, FLOAT, INEXACT, INTEGER, NUMBER, REAL, SIGNED
 from xladiff.ops.sampling.operands import partner
 from xladiff.ops.sampling.sampler import Sampler
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from xladiff.base.values.types import Array, Element, element_of
 from xladiff.ir.graph import Value
-from xladiff.ops.definition import BITS, INTEGER
 from xladiff.ops.elementwise.integers import exact
 from xladiff.ops.elementwise.templates import binary, small_numbers, unary
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.integer_types import bit_pattern, wrap
+from xladiff.ops.op_def import BITS, INTEGER
 from xladiff.ops.sampling.operands import partner
 from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Rule, Step

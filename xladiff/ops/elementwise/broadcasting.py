@@ -10,8 +10,8 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import IllTyped, OpDef, Role
 from xladiff.ops.elementwise import arithmetic, bitwise, comparisons, conversions, functions
+from xladiff.ops.op_def import IllTyped, OpDef, Role
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 

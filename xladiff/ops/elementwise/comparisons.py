@@ -9,12 +9,12 @@ import numpy as np
 from xladiff.base.values.types import Array, Element, TensorType, bits_of, element_of
 from xladiff.ir.attributes import TOTAL_ORDER, direction, enum
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, FLOAT, expect
 from xladiff.ops.elementwise import complexes, floats
 from xladiff.ops.elementwise.integers import exact
 from xladiff.ops.elementwise.templates import binary, by_element, ternary, unary, with_result_element
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined
 from xladiff.ops.integer_types import native
+from xladiff.ops.op_def import ANY, FLOAT, expect
 from xladiff.ops.precision import in_common_dtype, widen
 from xladiff.ops.sampling.operands import BOOL, any_direction, partner, predicate, some
 from xladiff.ops.sampling.sampler import Sampler

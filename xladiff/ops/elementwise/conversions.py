@@ -17,10 +17,10 @@ from xladiff.base.values.types import (
 )
 from xladiff.ir.attributes import integer
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, FLOAT, INEXACT, REAL, Role, expect
 from xladiff.ops.elementwise.templates import binary, same_types, unary, with_result_element
 from xladiff.ops.freedoms import Mask, SpecFreedom, union
 from xladiff.ops.integer_types import native, wrap
+from xladiff.ops.op_def import ANY, FLOAT, INEXACT, REAL, Role, expect
 from xladiff.ops.precision import (
     format_of,
     has_no_value_for,

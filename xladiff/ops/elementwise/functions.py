@@ -10,11 +10,11 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Value
-from xladiff.ops.definition import FLOAT, INEXACT, NUMBER
 from xladiff.ops.elementwise import complexes, integers, special
 from xladiff.ops.elementwise.floats import Function, library
 from xladiff.ops.elementwise.templates import binary, by_element, small_numbers, unary
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.op_def import FLOAT, INEXACT, NUMBER
 from xladiff.ops.precision import widen
 from xladiff.ops.sampling.operands import partner
 from xladiff.ops.sampling.sampler import Sampler

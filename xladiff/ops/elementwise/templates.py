@@ -7,7 +7,7 @@ from typing import Any
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, Element, TensorType
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import OpDef, Role, expect
+from xladiff.ops.op_def import OpDef, Role, expect
 from xladiff.ops.registry import definition, definitions
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import partner

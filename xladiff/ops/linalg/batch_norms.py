@@ -10,8 +10,8 @@ from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.ir.attributes import integer, scalar
 from xladiff.ir.graph import Op, Value
 from xladiff.ops.combining.accumulation import SumStatistics, repetition
-from xladiff.ops.definition import FLOAT, OpDef, Role, expect, expect_axes
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.op_def import FLOAT, OpDef, Role, expect, expect_axes
 from xladiff.ops.precision import format_of
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import partner, some

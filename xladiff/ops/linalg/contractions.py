@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from xladiff.base.values.types import Array
-from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import NONE, Mask, joined, union
 from xladiff.ops.linalg.products import multiply, union_of_row_and_column
+from xladiff.ops.op_def import ANY, OpDef, Role
 from xladiff.ops.precision import extended
 from xladiff.ops.step import Step
 

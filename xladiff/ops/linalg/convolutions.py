@@ -13,8 +13,8 @@ from xladiff.ir.attributes import i1_array, integers
 from xladiff.ir.dimensions import ConvolutionDimensions, window_counts
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import parse_dense
-from xladiff.ops.definition import as_stated, expect, expect_integers
 from xladiff.ops.linalg.contractions import PIECE, Matrices, concatenated, contraction
+from xladiff.ops.op_def import as_stated, expect, expect_integers
 from xladiff.ops.sampling.factors import accumulator, factor
 from xladiff.ops.sampling.operands import fit
 from xladiff.ops.sampling.sampler import Rejected, Sampler

@@ -10,9 +10,9 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.dimensions import DotDimensions, DotSide, Shape
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import expect, expect_axes
 from xladiff.ops.linalg.contractions import PIECE, Matrices, concatenated, contraction, grouped
 from xladiff.ops.linalg.products import multiply
+from xladiff.ops.op_def import expect, expect_axes
 from xladiff.ops.precision import widen
 from xladiff.ops.registry import definition
 from xladiff.ops.sampling.factors import accumulator, factor

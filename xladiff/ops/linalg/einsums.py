@@ -14,9 +14,9 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import format_struct, string, struct_fields
 from xladiff.ir.dimensions import DotDimensions, DotSide, with_sizes
 from xladiff.ir.graph import Op, Value, computed_once
-from xladiff.ops.definition import NUMBER, OpDef, Role, expect
 from xladiff.ops.linalg.contractions import Matrices, contract, grouped
 from xladiff.ops.linalg.dots import dot_shape, dot_terms
+from xladiff.ops.op_def import NUMBER, OpDef, Role, expect
 from xladiff.ops.sampling.factors import factor
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.step import Step

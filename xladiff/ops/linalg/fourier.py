@@ -8,8 +8,8 @@ from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.ir.attributes import enum, integers
 from xladiff.ir.graph import Op, Value
 from xladiff.ops.builder import AttributeValues
-from xladiff.ops.definition import INEXACT, OpDef, Role, expect
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.op_def import INEXACT, OpDef, Role, expect
 from xladiff.ops.precision import format_of
 from xladiff.ops.registry import definition
 from xladiff.ops.sampling import data

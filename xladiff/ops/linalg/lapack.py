@@ -6,7 +6,6 @@ import numpy as np
 
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
-from xladiff.ops.definition import ANY, OpDef, Role
 from xladiff.ops.freedoms import NONE, SpecFreedom
 from xladiff.ops.library_calls import backend_setting, is_lower, library_call
 from xladiff.ops.linalg import factorizations
@@ -21,6 +20,7 @@ from xladiff.ops.linalg.solves import (
     roundoffs,
     typical_product,
 )
+from xladiff.ops.op_def import ANY, OpDef, Role
 from xladiff.ops.precision import widen
 from xladiff.ops.step import Step, as_double
 

@@ -15,10 +15,10 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import enum, flag
 from xladiff.ir.dimensions import with_sizes
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import INEXACT, OpDef, Role, expect
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.linalg import factorizations
 from xladiff.ops.linalg.factorizations import adjoint, hermitian, identity_like, solve_lower, solve_upper
+from xladiff.ops.op_def import INEXACT, OpDef, Role, expect
 from xladiff.ops.precision import format_of
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.factors import triangle

@@ -8,7 +8,7 @@ from xladiff.base.values.types import Element, TensorType
 from xladiff.ir.attributes import Attribute, dense, integer
 from xladiff.ir.graph import Block, Op, Value
 from xladiff.ops.builder import make_op
-from xladiff.ops.definition import INTEGER, OpDef, Role, as_stated, expect, expect_axes
+from xladiff.ops.op_def import INTEGER, OpDef, Role, as_stated, expect, expect_axes
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import fit
 from xladiff.ops.sampling.regions import combiner

@@ -8,8 +8,8 @@ from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.ir.attributes import dense, integer, scalar
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import format_dense
-from xladiff.ops.definition import ANY, NUMBER, OpDef, Role, expect, expect_axes, expect_integers
 from xladiff.ops.elementwise.conversions import convert
+from xladiff.ops.op_def import ANY, NUMBER, OpDef, Role, expect, expect_axes, expect_integers
 from xladiff.ops.registry import definition
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.sampler import Sampler

@@ -6,7 +6,7 @@ from xladiff.base.values.types import TensorType, element_named
 from xladiff.ir.attributes import symbol
 from xladiff.ir.editing import copied
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.definition import ANY, OpDef, Role, expect
+from xladiff.ops.op_def import ANY, OpDef, Role, expect
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import fit, partner, predicate
 from xladiff.ops.sampling.regions import free_values

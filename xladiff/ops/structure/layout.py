@@ -10,8 +10,8 @@ from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import integers
 from xladiff.ir.dimensions import Shape
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_axes, expect_integers, shaped
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.op_def import ANY, OpDef, Role, expect, expect_axes, expect_integers, shaped
 from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Step
 from xladiff.ops.structure.slicing import as_ints

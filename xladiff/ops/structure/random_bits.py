@@ -9,8 +9,8 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType
 from xladiff.ir.attributes import enum
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, ORDERED, REAL, OpDef, Role, expect, expect_integers
 from xladiff.ops.freedoms import SpecFreedom
+from xladiff.ops.op_def import ANY, ORDERED, REAL, OpDef, Role, expect, expect_integers
 from xladiff.ops.precision import widen
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.sampler import Sampler

@@ -18,7 +18,7 @@ from xladiff.ir.dimensions import (
     with_sizes,
 )
 from xladiff.ir.graph import Op, Value
-from xladiff.ops.definition import ANY, OpDef, Role, expect, expect_integers, shaped
+from xladiff.ops.op_def import ANY, OpDef, Role, expect, expect_integers, shaped
 from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.sampling.operands import padded, partner, some, start_index
 from xladiff.ops.sampling.sampler import Sampler

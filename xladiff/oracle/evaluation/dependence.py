@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from xladiff.base.values.types import Array
-from xladiff.ops.definition import Role
 from xladiff.ops.freedoms import NONE, Mask, compact, joined, union
+from xladiff.ops.op_def import Role
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 from xladiff.oracle.evaluation.op_evaluator import compute, own_masks

@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.base.values.types import Array, TensorType, element_named
 from xladiff.ir.editing import captured, pruned
 from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ops.definition import Role
+from xladiff.ops.op_def import Role
 from xladiff.ops.registry import definition
 from xladiff.oracle.evaluation.evaluator import outputs_of
 from xladiff.oracle.kernels.axes import parallel_axes

@@ -10,9 +10,9 @@ from xladiff.base.compare.tolerance import Rounding
 from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, TensorType, bits_of, element_of
 from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.definition import Role
 from xladiff.ops.equivalents import canonical_op
 from xladiff.ops.float_model import FloatModel
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import flushed, format_of, is_flushable, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.causes import Cause

@@ -19,7 +19,7 @@ from xladiff.oracle.causes import Cause
 from xladiff.report import text
 from xladiff.report.bug_reports.repro import repro_script
 from xladiff.report.triage import explanations
-from xladiff.triage.reduce import Reduction
+from xladiff.triage.reduction import Reduction
 
 _MOST_LISTED = 128
 _MOST_MODULE_CHARACTERS = 30_000

@@ -25,7 +25,7 @@ from xladiff.oracle.causes import Cause
 from xladiff.report.bug_reports.op_by_op import OpByOp
 from xladiff.sharding.resharding import uses_gspmd
 from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.reduce import Reduction
+from xladiff.triage.reduction import Reduction
 
 _MOST_INLINE = 1 << 18  # characters of an encoded array; a longer one is read from the case's file
 _SECONDS = 60

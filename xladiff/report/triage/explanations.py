@@ -7,7 +7,7 @@ from xladiff.model.backend import HIGHEST_PRECISION
 from xladiff.oracle.causes import Cause
 from xladiff.report import audits, documents, instability, op_lines, text
 from xladiff.report.triage import partitioning
-from xladiff.triage.explain import Explanation
+from xladiff.triage.explanation import Explanation
 
 
 def as_result(explanation: Explanation) -> documents.Document:

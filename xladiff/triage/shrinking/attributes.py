@@ -13,7 +13,7 @@ from xladiff.ir.graph import Op, Value
 from xladiff.ir.shardings import CONSTRAINT
 from xladiff.model.features import ATTRIBUTE_FEATURES, PLACEMENTS, placements_of
 from xladiff.model.testcase import Testcase
-from xladiff.ops.definition import IllTyped, as_stated
+from xladiff.ops.op_def import IllTyped, as_stated
 from xladiff.ops.registry import definition
 from xladiff.triage.shrinking.search import FEW_OPS, Search, greedy
 from xladiff.triage.shrinking.values import counting

@@ -10,9 +10,9 @@ from xladiff.ir.dataflow import Dataflow
 from xladiff.ir.editing import uses
 from xladiff.ir.graph import Op, Value
 from xladiff.ir.literals import is_splat
-from xladiff.ops.definition import Role
 from xladiff.ops.library_calls import is_lower, routine_of
 from xladiff.ops.linalg.factorizations import hermitian
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import format_of, narrow, widen
 from xladiff.ops.registry import definition
 from xladiff.ops.step import as_double

@@ -8,7 +8,7 @@ import numpy as np
 from xladiff.auditing.findings import Nonfinite
 from xladiff.base.values.types import Array
 from xladiff.ir.dataflow import Dataflow
-from xladiff.ops.definition import Role
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import widen
 from xladiff.triage.stability.birth_reasons import birth_reason, constant_in, is_derivative, reports_failure
 from xladiff.triage.stability.runs.arithmetic import role_of

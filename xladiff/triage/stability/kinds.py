@@ -7,8 +7,8 @@ import numpy as np
 
 from xladiff.ir.dataflow import Dataflow
 from xladiff.ir.graph import Op
-from xladiff.ops.definition import Role
 from xladiff.ops.library_calls import routine_of
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import format_of, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.triage.stability.birth_reasons import is_derivative

@@ -16,7 +16,7 @@ from xladiff.auditing.findings import Place
 from xladiff.auditing.nonfinite import is_finite
 from xladiff.base.values.types import Array
 from xladiff.ir.graph import Op
-from xladiff.ops.definition import Role
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import format_of, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.triage.stability.runs.arithmetic import Arithmetic, monoid_of, role_of

@@ -9,7 +9,7 @@ from xladiff.base.compare.outputs import Mismatch
 from xladiff.base.values.numbers import format_number
 from xladiff.base.values.types import Array, Element
 from xladiff.ir.graph import Op
-from xladiff.ops.definition import Role
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import format_of, narrow
 from xladiff.oracle import Rounding
 from xladiff.triage.stability.runs.arithmetic import role_of

@@ -11,11 +11,11 @@ from xladiff.ir.graph import Block, Graph, Op, Value, computed_once
 from xladiff.ops.combining.combiners import may_round, monoids
 from xladiff.ops.combining.reductions import terms_of
 from xladiff.ops.combining.scatter import scatter_targets
-from xladiff.ops.definition import Role
 from xladiff.ops.elementwise.conversions import is_quantizing
 from xladiff.ops.library_calls import routine_of
 from xladiff.ops.linalg import convolutions, dots
 from xladiff.ops.linalg.contractions import Matrices
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import (
     at_least_single,
     flushed,

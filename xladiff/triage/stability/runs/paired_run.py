@@ -11,8 +11,8 @@ from xladiff.base.errors import Unsupported
 from xladiff.base.values.types import Array, Element, element_of
 from xladiff.ir.control import counted_trips
 from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ops.definition import Role
 from xladiff.ops.elementwise.conversions import is_quantizing
+from xladiff.ops.op_def import Role
 from xladiff.ops.precision import format_of, is_long_double, widen
 from xladiff.ops.registry import definition
 from xladiff.oracle.evaluation.dependence import is_copy

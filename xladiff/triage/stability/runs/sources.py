@@ -11,7 +11,7 @@ from xladiff.ops.combining import windows
 from xladiff.ops.combining.combiners import keeps_second
 from xladiff.ops.combining.reductions import terms_of
 from xladiff.ops.combining.scatter import scatter_targets
-from xladiff.ops.definition import Role
+from xladiff.ops.op_def import Role
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 from xladiff.oracle.evaluation.dependence import copied_labels

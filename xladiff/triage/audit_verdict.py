@@ -34,7 +34,7 @@ class Audit:
     stability: Stability = field(default_factory=Stability)
 
 
-def audit(
+def audit_case(
     session: Session,
     case: Case,
     backend: BackendSpec,

@@ -20,7 +20,7 @@ from xladiff.model.program import Source
 from xladiff.model.testcase import Testcase
 from xladiff.oracle import Rounding
 from xladiff.oracle.causes import Cause, Diagnosis
-from xladiff.triage.explain import Explanation, explain
+from xladiff.triage.explanation import Explanation, explain_case
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.localize import VALUE_PRESERVING_PASSES, Located, locate, observe_whole
 from xladiff.triage.observations import Observation, observe
@@ -125,7 +125,9 @@ def _tolerance_for(runner: Runner, seen: Observation) -> Tolerance:
     return EXACT
 
 
-def reduce(runner: Runner, first: Observation, keep: Callable[[Reduction], None] | None = None) -> Reduction:
+def reduce_failure(
+    runner: Runner, first: Observation, keep: Callable[[Reduction], None] | None = None
+) -> Reduction:
     """Shrink and explain a failure until the runner's deadline. `keep` gets each smaller case."""
     deadline, best = runner.deadline, first
 
@@ -177,7 +179,7 @@ def _explained(runner: Runner, reduction: Reduction, seconds: float) -> Reductio
     source = Source("model.mlir", reduction.module.encode(), compile_options=runner.compile_options)
     inputs = reduction.testcase.inputs
     case = Case("model.mlir", source, inputs, reduction.expected, tolerance=reduction.tolerance)
-    explanation = explain(runner.session, case, runner.backend, seconds=seconds)
+    explanation = explain_case(runner.session, case, runner.backend, seconds=seconds)
     proved = explanation.diagnosis if explanation.culprit is not None else None
     # A program that corrupts memory may crash in one run and give wrong bits in the next.
     if proved is None or reduction.signature or proved.cause is Cause.UNKNOWN:

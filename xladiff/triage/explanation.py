@@ -50,7 +50,7 @@ class Explanation:
         return as_xla_flags(self.workaround) if self.workaround else None
 
 
-def explain(
+def explain_case(
     session: Session,
     case: Case,
     backend: BackendSpec,
