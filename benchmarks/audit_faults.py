@@ -9,11 +9,9 @@ import numpy as np
 from benchmarks.auditing import family_case, summary
 from benchmarks.measuring import Figure
 from benchmarks.planting import mark, plugin
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.program import Source
-from xladiff.runtime.session import Session
-from xladiff.triage.audit_verdict import audit_case
+from xladiff.model import BackendSpec, Case, Source
+from xladiff.runtime import Session
+from xladiff.triage import audit_case
 
 SIZES: dict[str, dict[str, int]] = {
     "transformer": {"layers": 1},

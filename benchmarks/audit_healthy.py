@@ -9,9 +9,9 @@ from pathlib import Path
 from benchmarks.auditing import family_case, summary
 from benchmarks.measuring import Figure
 from benchmarks.models import FAMILIES
-from xladiff.model.backend import BackendSpec
-from xladiff.runtime.session import Session
-from xladiff.triage.audit_verdict import audit_case
+from xladiff.model import BackendSpec
+from xladiff.runtime import Session
+from xladiff.triage import audit_case
 
 
 def measure(folder: Path, backend: str) -> Iterator[Figure]:

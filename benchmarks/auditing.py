@@ -7,9 +7,8 @@ import numpy as np
 
 from benchmarks.models import FAMILIES
 from benchmarks.models.model import TYPES
-from xladiff.model.case import Case
-from xladiff.model.program import Source
-from xladiff.triage.audit_verdict import Audit
+from xladiff.model import Case, Source
+from xladiff.triage import Audit
 
 
 def family_case(folder: Path, name: str, type: str, **sizes: int) -> Case:

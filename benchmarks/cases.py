@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.cases.case_writer import format_table, write_values
+from xladiff.base import Array, TensorType
+from xladiff.cases import format_table, write_values
 
 OPS = {
     "add": np.add,

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measuring import MIB, Figure
-from xladiff.base.compare.outputs import compare_output
-from xladiff.base.values.types import Array, bits_of, element_named
+from xladiff.base import Array, bits_of, compare_output, element_named
 
 
 def measure(folder: Path, backend: str) -> Iterator[Figure]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.kernel_zoo.campaign import run_zoo, zoo_jobs
 from benchmarks.measuring import Figure
-from xladiff.model.verdict import DIFFERS, PASS
+from xladiff.model import DIFFERS, PASS
 
 _SEEDS = 10
 

@@ -13,13 +13,11 @@ import jax
 from benchmarks.functions import Call, calls
 from benchmarks.measuring import Figure
 from benchmarks.models.model import TYPES
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array
-from xladiff.checking.rounding.by_envelope import WORKER, Effort, assess
-from xladiff.model.backend import BackendSpec
-from xladiff.model.program import Source
-from xladiff.runtime.float_models import float_model
-from xladiff.runtime.session import Session
+from xladiff.base import Array, XladiffError
+from xladiff.checking import Effort, assess
+from xladiff.checking.rounding.by_envelope import WORKER
+from xladiff.model import BackendSpec, Source
+from xladiff.runtime import Session, float_model
 
 Lowered = tuple[str, str, list[Array]]
 

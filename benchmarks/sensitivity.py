@@ -12,11 +12,11 @@ import numpy as np
 
 from benchmarks.measuring import Figure
 from benchmarks.models.model import GRADED_BUGS, Bug, Model, Tree
-from xladiff.backends.arithmetic import parse_arithmetic
-from xladiff.base.values.types import Array
-from xladiff.model.program import Source
-from xladiff.oracle import Envelope, Rounding
-from xladiff.runtime.session import Session
+from xladiff.backends import parse_arithmetic
+from xladiff.base import Array, Rounding
+from xladiff.model import Source
+from xladiff.oracle import Envelope
+from xladiff.runtime import Session
 
 OURS = "rounding"
 _SIZES = [digit * 10.0**power for power in range(-7, 1) for digit in (1, 3)]

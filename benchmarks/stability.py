@@ -12,11 +12,9 @@ from benchmarks.auditing import summary
 from benchmarks.measuring import Figure
 from benchmarks.unstable import fresh, tuned
 from benchmarks.unstable.twins import Twins
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.program import Source
-from xladiff.runtime.session import Session
-from xladiff.triage.audit_verdict import Audit, audit_case
+from xladiff.model import BackendSpec, Case, Source
+from xladiff.runtime import Session
+from xladiff.triage import Audit, audit_case
 
 
 def measure(folder: Path, backend: str) -> Iterator[Figure]:

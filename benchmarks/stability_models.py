@@ -8,13 +8,12 @@ from pathlib import Path
 from benchmarks.auditing import family_case
 from benchmarks.measuring import Figure, python
 from benchmarks.models import FAMILIES, PRETRAINED
-from xladiff.auditing.runner import Runner
-from xladiff.cases.case_file import read_case
-from xladiff.checking.preparing import Generation, prepare
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.runtime.session import Session
-from xladiff.triage.audit_verdict import audit_case
+from xladiff.auditing import Runner
+from xladiff.cases import read_case
+from xladiff.checking import Generation, prepare
+from xladiff.model import BackendSpec, Case
+from xladiff.runtime import Session
+from xladiff.triage import audit_case
 from xladiff.triage.stability.analysis import analyse
 
 

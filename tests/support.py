@@ -17,7 +17,7 @@ import jaxlib.version
 import psutil
 import pytest
 
-from xladiff.cli.app import invoke
+from xladiff.cli import invoke
 
 ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "tests" / "cases"

@@ -8,7 +8,7 @@ import pytest
 
 from scripts.make_corpus.graph import Graph
 from tests.support import ROOT, table_of
-from xladiff.cases.discovery import discover
+from xladiff.cases import discover
 
 TREES = ("corpora", "golden")
 GROUPS = ("ops", "programs", "dynamic", "regressions")

@@ -10,7 +10,7 @@ import pytest
 
 import xladiff as api
 from tests.support import CASES, ROOT, gate_words, xladiff
-from xladiff.fuzz.findings import known_findings
+from xladiff.fuzz import known_findings
 
 STORED = ROOT / "tests" / "stored"
 

@@ -3,10 +3,10 @@
 The names in `__all__` are the public interface. Every module of the package is private.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from xladiff.base.errors import BadInput, CompileError, Unsupported, XladiffError
+from xladiff.base.front_door import on_first_use
 
 if TYPE_CHECKING:
     from xladiff.api.capturing import capture
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from xladiff.api.verifying import Verification, verify
     from xladiff.kernels.registry import kernel
     from xladiff.model.verdict import Status
+else:
+    __getattr__ = on_first_use(__name__)
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,26 +43,6 @@ __all__ = [
     "reduce",
     "verify",
 ]
-_HOMES = {
-    "model.verdict": ("Status",),
-    "api.results": ("Diff", "Verdict"),
-    "api.checking": ("assert_exact", "check", "diff"),
-    "api.capturing": ("capture",),
-    "api.triage": ("audit", "explain"),
-    "api.recording": ("record",),
-    "api.reducing": ("reduce",),
-    "api.verifying": ("Verification", "verify"),
-    "kernels.registry": ("kernel",),
-}
-_CLASSES = {"Diff": "DiffResult", "Verdict": "CheckResult"}
-
-
-def __getattr__(name: str) -> Any:
-    # The gate starts jax in a worker before it imports anything slow, NumPy included.
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"xladiff.{module}"), _CLASSES.get(name, name))
-    raise AttributeError(f"module 'xladiff' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

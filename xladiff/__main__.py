@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from xladiff.runtime.workers.forkserver import close_unused, start_early
+from xladiff.runtime import close_unused, start_early
 
 _WITH_ONE_WORKER = ("check", "run", "inspect", "rewrite")
 # Values that may have a type of ml_dtypes. A wrong guess only costs a little time.
@@ -50,7 +50,7 @@ def _run(words: list[str]) -> int:
             if in_place and re.search(_MAY_NEED_ML_DTYPES, " ".join(words)):
                 importlib.import_module("ml_dtypes")
             start_early(in_place=in_place)
-        from xladiff.cli.app import invoke
+        from xladiff.cli import invoke
 
         gc.freeze()
         gc.enable()

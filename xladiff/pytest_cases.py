@@ -9,17 +9,13 @@ from typing import Any
 
 import pytest
 
-from xladiff.api.arguments import loosened, tolerance_of
-from xladiff.base.errors import BadInput, one_line
-from xladiff.cases.case_file import case_file_in
-from xladiff.cases.discovery import Found, discover, may_hold_cases
-from xladiff.cases.self_checking import file_of
-from xladiff.checking.sweeps.sweep import Sweep
-from xladiff.model.backend import BackendSpec, parse_backends
-from xladiff.model.case import Case
+from xladiff.api import loosened, tolerance_of
+from xladiff.base import BadInput, one_line
+from xladiff.cases import Found, case_file_in, discover, file_of, may_hold_cases
+from xladiff.checking import Sweep
+from xladiff.model import BackendSpec, Case, parse_backends
 from xladiff.report import text
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings, default_timeout, parse_seconds
+from xladiff.runtime import Session, Settings, default_timeout, parse_seconds
 
 _PROPERTY = "xladiff-backend"
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import pytest
 
-from xladiff.api.verifying import Verification
-from xladiff.base.errors import XladiffError
-from xladiff.kernels.jobs import KernelJob, jobs_of, spec_of
-from xladiff.kernels.registry import Registration
-from xladiff.model.verdict import Status
+from xladiff.api import Verification
+from xladiff.base import XladiffError
+from xladiff.kernels import KernelJob, Registration, jobs_of, spec_of
+from xladiff.model import Status
 
 
 def items_for(parent: pytest.Collector, name: str, registration: Registration) -> Iterator[pytest.Item]:

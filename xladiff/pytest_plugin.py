@@ -33,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def xladiff_golden(request: pytest.FixtureRequest) -> Callable[..., None]:
     """Call it with a jax function and its inputs. It fails unless the outputs are the recorded ones."""
-    from xladiff.api.goldens import Goldens
+    from xladiff.api import Goldens
 
     goldens = Goldens(request)
     request.node.stash[_AFTER_TEST] = goldens.refuse_unused

@@ -9,10 +9,10 @@ import numpy as np
 
 import xladiff
 from benchmarks.kernel_zoo.problems import Problem, ZooKernel
-from xladiff.base.values.types import element_named
+from xladiff.base import element_named
+from xladiff.kernels import CONTIGUOUS
 from xladiff.kernels.arrays import to_host
 from xladiff.kernels.libraries import open_library
-from xladiff.kernels.libraries.layouts import CONTIGUOUS
 from xladiff.kernels.spec.spellings import Spelling
 from xladiff.kernels.trials.values import NORMAL, draw
 

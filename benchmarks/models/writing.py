@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from benchmarks.models.model import GRADED_BUGS, NO_BUG, Bug, Model, Tree
-from xladiff.cases.case_writer import write_values
+from xladiff.cases import write_values
 
 HEALTHY_RUNS = ("float64", "eager", "jitted")
 

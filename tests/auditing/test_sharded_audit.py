@@ -12,11 +12,9 @@ from tests import per_device
 from tests.backends.test_several_devices import ADD
 from tests.per_device import X, lowered, mapped
 from tests.support import CASES, write, xladiff
-from xladiff.auditing.program import audit_testcase
-from xladiff.auditing.runner import Runner
-from xladiff.model.backend import CPU
-from xladiff.model.program import Source
-from xladiff.runtime.session import Session
+from xladiff.auditing import Runner, audit_testcase
+from xladiff.model import CPU, Source
+from xladiff.runtime import Session
 
 
 def audited(tmp_path, function, x=X):

@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 
 from tests.support import python, table_of, write, xladiff
-from xladiff.backends.arithmetic import parse_arithmetic
-from xladiff.backends.registry import profile_of
-from xladiff.backends.xla.profiles import reported_profile
-from xladiff.model.backend import BackendSpec
+from xladiff.backends import parse_arithmetic, profile_of, reported_profile
+from xladiff.model import BackendSpec
 
 DOT = """func.func @main(%a: tensor<16x16xf32>, %b: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %0 = stablehlo.dot_general %a, %b, contracting_dims = [1] x [0]

@@ -8,11 +8,10 @@ import pytest
 
 import xladiff as api
 from tests.support import CASES, IREE, forget_executables, gate_words, write, xladiff
-from xladiff.backends.loader import open_backend
-from xladiff.base.values.types import element_named
-from xladiff.mlir.loading import load
-from xladiff.model.backend import CPU
-from xladiff.model.program import Source
+from xladiff.backends import open_backend
+from xladiff.base import element_named
+from xladiff.mlir import load
+from xladiff.model import CPU, Source
 
 SIX = "2x3xi32=1 2 3 4 5 6"
 NEGATED = "2x3xi32=-1 -2 -3 -4 -5 -6"

@@ -4,7 +4,7 @@ import pytest
 from numpy._core import _multiarray_umath
 
 from tests.support import ROOT, xladiff
-from xladiff.model.backend_options import create_value
+from xladiff.model import create_value
 
 
 @pytest.mark.parametrize(

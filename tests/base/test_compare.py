@@ -8,10 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xladiff.base.compare.outputs import compare_output
-from xladiff.base.compare.picture import draw
-from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.base.values.types import ELEMENTS, element_named
+from xladiff.base import ELEMENTS, EXACT, Tolerance, compare_output, draw, element_named
 
 REALS = [element for element in ELEMENTS if element.kind != "complex"]
 FLOATS = [element for element in REALS if element.kind == "float"]

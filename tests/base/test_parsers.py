@@ -9,14 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xladiff.base.errors import BadInput
-from xladiff.base.values.npy import read_npy
-from xladiff.base.values.specs import read_spec
-from xladiff.cases.case_file import read_case
-from xladiff.cases.selection import parse_shard
-from xladiff.cases.shapes import parse_shapes
-from xladiff.model.backend import BackendSpec
-from xladiff.runtime.settings import parse_size
+from xladiff.base import BadInput, read_npy, read_spec
+from xladiff.cases import parse_shapes, parse_shard, read_case
+from xladiff.model import BackendSpec
+from xladiff.runtime import parse_size
 
 many = settings(max_examples=300)
 CASE = b"""format = 1

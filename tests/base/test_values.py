@@ -6,9 +6,7 @@ import pytest
 import safetensors.numpy
 
 from tests.support import IREE, binary, identity, write, xladiff
-from xladiff.base.errors import BadInput
-from xladiff.base.values.specs import inline_spec, read_spec
-from xladiff.base.values.types import ELEMENTS, element_named
+from xladiff.base import ELEMENTS, BadInput, element_named, inline_spec, read_spec
 
 ON_XLA = [element for element in ELEMENTS if not element.name.startswith("f6")]
 MATRIX = np.arange(6, dtype=np.int32).reshape(2, 3)

@@ -14,9 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import python, table_of, write, xladiff
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import BadInput
-from xladiff.base.values.specs import read_spec
+from xladiff.base import BadInput, identical, read_spec
 
 KINDS = {
     "optimized": {"xla_dump_hlo_snapshots": True, "xla_dump_hlo_as_proto": True},

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import CASES, JAXLIB, binary, gate_words, needs_iree, table_of, write, xladiff
-from xladiff.cases.case_writer import format_table
+from xladiff.cases import format_table
 
 BOTH = ("-b", "cpu", "-b", "interpreter")
 INPUTS = ("4xi32=1 2 3 4", "4xi32=-10")

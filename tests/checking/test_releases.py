@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import CASES, JAXLIB, OTHER_PYTHON, add_case, needs_other_jax, write, xladiff
-from xladiff.model.verdict import Status, Verdict
+from xladiff.model import Status, Verdict
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import pytest
 from jaxlib.mlir.dialects import chlo, stablehlo
 
 from tests.support import ROOT, binary, needs_iree, needs_old_jax, table_of, write, xladiff
-from xladiff.conform.table import ops_named
-from xladiff.ops.registry import collective_names
+from xladiff.conform import ops_named
+from xladiff.ops import collective_names
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
 

@@ -1,9 +1,6 @@
 """Generated programs, as a campaign gets them."""
 
-from xladiff.fuzz.findings import Fault
-from xladiff.fuzz.generator import Mode, Steering
-from xladiff.fuzz.known_faults import KnownFaults
-from xladiff.fuzz.programs import Programs
+from xladiff.fuzz import Fault, KnownFaults, Mode, Programs, Steering
 
 
 def generate(seed, index, steering=None, mode=Mode.EXACT):

@@ -8,10 +8,7 @@ import pytest
 
 from tests.fuzz.support import generate
 from tests.support import ROOT, needs_dask, started, table_of, wait_for, xladiff
-from xladiff.fuzz.findings import Fault
-from xladiff.fuzz.generator import Mode
-from xladiff.fuzz.known_faults import KnownFaults
-from xladiff.fuzz.programs import Programs
+from xladiff.fuzz import Fault, KnownFaults, Mode, Programs
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
 WRONG_UPDATE = "--mode sharded --op dynamic_update_slice --count 1 --seed 275"

@@ -5,19 +5,14 @@ import contextlib
 import pytest
 
 from tests.fuzz.support import generate, has_condition
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import BadInput, XladiffError
-from xladiff.base.values.types import element_named
-from xladiff.fuzz.generator import Mode, Steering, kinds_named
-from xladiff.fuzz.programs import Programs
-from xladiff.ir.editing import count_ops
-from xladiff.ir.printing import to_text
-from xladiff.model.backend import CPU, BackendSpec
-from xladiff.model.program import Source
-from xladiff.ops.registry import definitions
-from xladiff.oracle import SpecFreedom, evaluate
-from xladiff.runtime.session import Session
-from xladiff.sharding.unsharding import unsharded
+from xladiff.base import BadInput, XladiffError, element_named, identical
+from xladiff.fuzz import Mode, Programs, Steering, kinds_named
+from xladiff.ir import count_ops, to_text
+from xladiff.model import CPU, BackendSpec, Source
+from xladiff.ops import SpecFreedom, definitions
+from xladiff.oracle import evaluate
+from xladiff.runtime import Session
+from xladiff.sharding import unsharded
 
 
 def kinds_of(mode):

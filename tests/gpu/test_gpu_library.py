@@ -4,7 +4,7 @@ import pytest
 
 from tests.oracle import test_reference_library as on_any
 from tests.support import HAS_GPU
-from xladiff.model.backend import BackendSpec
+from xladiff.model import BackendSpec
 
 pytestmark = pytest.mark.skipif(not HAS_GPU, reason="needs a CUDA device and the extra cuda")
 

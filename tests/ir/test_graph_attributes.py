@@ -5,14 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from tests.support import CASES, cases_in, table_of
-from xladiff.ir.editing import inlined
-from xladiff.ir.meshes import Mesh
-from xladiff.ir.printing import to_text
-from xladiff.ir.shardings import Sharding
-from xladiff.mlir.forms import as_graph, as_text
-from xladiff.mlir.loading import load
-from xladiff.model.program import Source
-from xladiff.model.testcase import Testcase
+from xladiff.ir import Mesh, Sharding, inlined, to_text
+from xladiff.mlir import as_graph, as_text, load
+from xladiff.model import Source, Testcase
 
 MODULE = """
 module attributes {mhlo.num_partitions = 2 : i32} {

@@ -1,7 +1,6 @@
 """`NAME[:N][+OPTION...][@PATH]`"""
 
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import ExpectedFailure
+from xladiff.model import BackendSpec, ExpectedFailure
 
 parse = BackendSpec.parse
 

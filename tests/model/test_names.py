@@ -4,8 +4,8 @@ import jax
 import numpy as np
 
 from tests.support import add_case, write, xladiff
-from xladiff.model.program import Source
-from xladiff.runtime.session import Session
+from xladiff.model import Source
+from xladiff.runtime import Session
 
 
 def test_a_module_of_jax_brings_its_own_names(tmp_path):

@@ -2,10 +2,9 @@
 
 import jax
 
-from xladiff.backends.arithmetic import parse_arithmetic
-from xladiff.ir.editing import inlined
-from xladiff.mlir import bindings
-from xladiff.mlir.graphs import to_graph
+from xladiff.backends import parse_arithmetic
+from xladiff.ir import inlined
+from xladiff.mlir import bindings, to_graph
 from xladiff.oracle import judge_op
 
 

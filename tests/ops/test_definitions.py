@@ -11,15 +11,19 @@ from jax import lax
 
 from tests.ops.support import graph_of, parsed_graph
 from tests.support import ROOT
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import TensorType, element_named
-from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions, DotSide, IndexDimensions
-from xladiff.ir.editing import uses
-from xladiff.ir.graph import Block, Graph, Value
-from xladiff.ir.printing import to_text
-from xladiff.ops.builder import Builder
-from xladiff.ops.op_def import IllTyped, as_stated
-from xladiff.ops.registry import definition, definitions
+from xladiff.base import TensorType, Unsupported, element_named
+from xladiff.ir import (
+    Block,
+    ConvolutionDimensions,
+    DotDimensions,
+    DotSide,
+    Graph,
+    IndexDimensions,
+    Value,
+    to_text,
+    uses,
+)
+from xladiff.ops import Builder, IllTyped, as_stated, definition, definitions
 from xladiff.oracle import evaluate
 
 IMAGE = np.random.default_rng(0).normal(size=(2, 4, 9, 7)).astype("f4")

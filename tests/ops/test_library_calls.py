@@ -8,7 +8,8 @@ import pytest
 from jax import lax
 
 from tests.ops.support import graph_of, judged
-from xladiff.oracle import SpecFreedom, evaluate
+from xladiff.ops import SpecFreedom
+from xladiff.oracle import evaluate
 
 
 @pytest.mark.skipif(

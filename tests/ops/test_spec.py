@@ -9,11 +9,9 @@ from jaxlib.mlir.dialects import stablehlo
 
 import xladiff
 from tests.ops.support import graph_of, judged
-from xladiff.base.values.types import ELEMENTS, TensorType, element_named
-from xladiff.ir.attributes import TOTAL_ORDER, direction
-from xladiff.ir.dimensions import DotDimensions, DotSide
-from xladiff.ir.graph import Block, Graph, Value
-from xladiff.ops.builder import Builder, make_op, scalars
+from xladiff.base import ELEMENTS, TensorType, element_named
+from xladiff.ir import TOTAL_ORDER, Block, DotDimensions, DotSide, Graph, Value, direction
+from xladiff.ops import Builder, make_op, scalars
 from xladiff.oracle import evaluate
 
 F32, I32 = np.finfo(np.float32), element_named("i32")

@@ -4,11 +4,10 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from xladiff.base.values.types import TensorType
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.oracle import FloatModel
-from xladiff.oracle.classifier import classify
-from xladiff.oracle.single_op.context import OpContext
+from xladiff.base import TensorType
+from xladiff.ir import Block, Graph, Op, Value
+from xladiff.ops import FloatModel
+from xladiff.oracle import OpContext, classify
 
 
 def test_a_reader_may_see_another_lawful_result_of_a_large_product_but_no_unlawful_one():

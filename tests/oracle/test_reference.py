@@ -3,12 +3,11 @@ import warnings
 import numpy as np
 import pytest
 
-from xladiff.backends.arithmetic import parse_arithmetic
-from xladiff.base.errors import BadInput, Unsupported
-from xladiff.base.values.types import ELEMENTS, TensorType, bits_of, element_named
-from xladiff.ir.attributes import direction, format_attribute
-from xladiff.ir.graph import Block, Graph, Op, Value, constant
-from xladiff.oracle import SpecFreedom, evaluate, judge_op
+from xladiff.backends import parse_arithmetic
+from xladiff.base import ELEMENTS, BadInput, TensorType, Unsupported, bits_of, element_named
+from xladiff.ir import Block, Graph, Op, Value, constant, direction, format_attribute
+from xladiff.ops import SpecFreedom
+from xladiff.oracle import evaluate, judge_op
 
 WRAPPING, OPEN, ROUNDING, ORDER, APPROXIMATE, SUBNORMAL, NAN, SIGNED_ZERO, LOOSER = SpecFreedom
 INF = float("inf")

@@ -7,17 +7,13 @@ import numpy as np
 import pytest
 from jax import lax
 
-from xladiff.backends.arithmetic import parse_arithmetic
-from xladiff.base.values.types import ELEMENTS, TensorType
-from xladiff.ir.editing import single_op_graph
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.printing import to_text
-from xladiff.model.backend import CPU
-from xladiff.model.program import Source
-from xladiff.ops.library_calls import routine_of
-from xladiff.ops.precision import widen
-from xladiff.oracle import Rounding, evaluate, judge_op, op_bounds
-from xladiff.runtime.session import Session
+from xladiff.backends import parse_arithmetic
+from xladiff.base import ELEMENTS, Rounding, TensorType
+from xladiff.ir import Block, Graph, Op, Value, single_op_graph, to_text
+from xladiff.model import CPU, Source
+from xladiff.ops import routine_of, widen
+from xladiff.oracle import evaluate, judge_op, op_bounds
+from xladiff.runtime import Session
 
 MODEL = parse_arithmetic("cpu")
 

@@ -5,12 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from xladiff.ir.editing import inlined
-from xladiff.mlir import bindings
-from xladiff.mlir.graphs import to_graph
-from xladiff.oracle import evaluate
-from xladiff.oracle.kernels.sampled_graph import picked, sampled_program
-from xladiff.oracle.kernels.unused_inputs import unused_elements
+from xladiff.ir import inlined
+from xladiff.mlir import bindings, to_graph
+from xladiff.oracle import evaluate, picked, sampled_program, unused_elements
 
 LABELS = np.arange(24).reshape(4, 6, 1) % 8
 PROGRAMS = {

@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 import xladiff
-from xladiff.base.progress import report_progress
+from xladiff.base import report_progress
 
 
 class Faulty:

@@ -3,11 +3,10 @@
 import numpy as np
 
 import xladiff
-from xladiff.base.errors import Unavailable
-from xladiff.ir.editing import instantiated, rewritten_graph
-from xladiff.mlir.forms import as_graph
-from xladiff.mlir.loading import load
-from xladiff.model.program import Source
+from xladiff.base import Unavailable
+from xladiff.ir import instantiated, rewritten_graph
+from xladiff.mlir import as_graph, load
+from xladiff.model import Source
 from xladiff.oracle import evaluate
 
 

@@ -9,17 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.backends.loader import open_backend
-from xladiff.base.values.types import TensorType, element_named
-from xladiff.ir import attributes
-from xladiff.ir.editing import inlined, rewritten_graph
-from xladiff.ir.graph import Op, Value, constant
-from xladiff.ir.literals import format_dense
-from xladiff.ir.printing import to_text
-from xladiff.mlir.forms import as_graph
-from xladiff.mlir.loading import load
-from xladiff.model.backend import BackendSpec
-from xladiff.model.program import Source
+from xladiff.backends import open_backend
+from xladiff.base import TensorType, element_named
+from xladiff.ir import Op, Value, attributes, constant, format_dense, inlined, rewritten_graph, to_text
+from xladiff.mlir import as_graph, load
+from xladiff.model import BackendSpec, Source
 
 MARK = "test.planted"
 TRIP = 3

@@ -9,8 +9,8 @@ from jaxlib.mlir.dialects import stablehlo
 
 from tests.support import CASES, add_case, needs, xladiff
 from xladiff import audit
-from xladiff.base.compare.outputs import compare_output
-from xladiff.model.verdict import Status, Verdict
+from xladiff.base import compare_output
+from xladiff.model import Status, Verdict
 from xladiff.report import pages
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)

@@ -11,11 +11,10 @@ import xladiff as api
 from tests import per_device
 from tests.per_device import X, lowered, mapped
 from tests.support import CASES, needs_iree, xladiff
-from xladiff.ir.editing import count_ops
-from xladiff.mlir.forms import as_graph
-from xladiff.mlir.loading import load
-from xladiff.model.program import Source
-from xladiff.sharding.unsharding import unsharded
+from xladiff.ir import count_ops
+from xladiff.mlir import as_graph, load
+from xladiff.model import Source
+from xladiff.sharding import unsharded
 
 
 def graph_of(text):

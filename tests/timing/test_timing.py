@@ -6,9 +6,8 @@ from datetime import datetime
 import pytest
 
 from tests.support import CASES, IREE, add_case, binary, gate_words, write, xladiff
-from xladiff.model.verdict import Status, Verdict
-from xladiff.timing.clock import Latency
-from xladiff.timing.tune import Candidate, Tuning
+from xladiff.model import Status, Verdict
+from xladiff.timing import Candidate, Latency, Tuning
 
 BRIEF = ("--iterations", 7, "--json")
 

@@ -12,11 +12,9 @@ import xladiff as api
 from benchmarks.models import FAMILIES
 from benchmarks.unstable import fresh, tuned
 from benchmarks.unstable.twins import BF16, F16, F32, normal, uniform
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.program import Source
-from xladiff.runtime.session import Session
-from xladiff.triage.audit_verdict import audit_case
+from xladiff.model import BackendSpec, Case, Source
+from xladiff.runtime import Session
+from xladiff.triage import audit_case
 
 REFERENCE = BackendSpec.parse("reference")
 

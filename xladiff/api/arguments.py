@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import BadInput, clip
-from xladiff.cases.shapes import checked_shapes
-from xladiff.checking.preparing import Generation
-from xladiff.model.case import Case
-from xladiff.runtime.settings import Settings, default_timeout, parse_seconds
+from xladiff.base import BadInput, Tolerance, clip
+from xladiff.cases import checked_shapes
+from xladiff.checking import Generation
+from xladiff.model import Case
+from xladiff.runtime import Settings, default_timeout, parse_seconds
 
 Words = str | Iterable[str]
 Folder = str | os.PathLike[str]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from xladiff.api.arguments import Folder, Words, path_of, positive, settings_of, tolerance_of
 from xladiff.api.results import CheckResult, Report, page_of
-from xladiff.base.errors import BadInput
-from xladiff.checking.reruns.lifecycle import CaptureRequest, capturing, choice_of
+from xladiff.base import BadInput
+from xladiff.checking import CaptureRequest, capturing, choice_of
 from xladiff.hook.plan import Plan
 from xladiff.report import captures
 

@@ -8,15 +8,11 @@ from typing import Any
 
 from xladiff.api.arguments import Sizes, Words, generation_of, loosened, positive, settings_of, tolerance_of
 from xladiff.api.results import CheckResult, DiffResult
-from xladiff.base.errors import BadInput
-from xladiff.cases.functions.programs import Subject, case_of
-from xladiff.cases.functions.pytrees import leaves_of, values_of
-from xladiff.checking.command_lines import command_for
-from xladiff.checking.golden import check_case
-from xladiff.model.backend import BackendSpec, parse_backends
-from xladiff.model.case import Case
-from xladiff.model.verdict import Status
-from xladiff.runtime.session import Session
+from xladiff.base import BadInput
+from xladiff.cases import Subject, case_of, leaves_of, values_of
+from xladiff.checking import check_case, command_for
+from xladiff.model import BackendSpec, Case, Status, parse_backends
+from xladiff.runtime import Session
 
 
 def check(
@@ -80,8 +76,8 @@ def diff(
     `against` is a second program, or a module and the name of its function: each backend, by default cpu,
     then runs both on the same inputs, and the two programs are compared.
     """
-    from xladiff.checking.diffs.against import diff_against  # only now: the gate must not load the oracle
-    from xladiff.checking.diffs.diff import diff as compare_backends
+    from xladiff.checking import diff as compare_backends
+    from xladiff.checking import diff_against  # only now: the gate must not load the oracle
 
     specs = parse_backends(backends)
     subject = Subject(program, inputs, expected, function, kwargs, x64)

@@ -14,14 +14,11 @@ import pytest
 from xladiff.api.arguments import Words, loosened, settings_of, tolerance_of
 from xladiff.api.recording import record
 from xladiff.api.results import CheckResult
-from xladiff.base.errors import counted
-from xladiff.cases.case_file import case_file_in, read_case
-from xladiff.cases.functions.programs import Subject, case_of
-from xladiff.checking.diffs.against import check_against_recording
-from xladiff.model.backend import BackendSpec, parse_backends
-from xladiff.model.case import Case
-from xladiff.model.verdict import Status
-from xladiff.runtime.session import Session
+from xladiff.base import counted
+from xladiff.cases import Subject, case_file_in, case_of, read_case
+from xladiff.checking import check_against_recording
+from xladiff.model import BackendSpec, Case, Status, parse_backends
+from xladiff.runtime import Session
 
 _LONGEST_NAME = 100
 _RECORDED = re.compile(r"(in|want)_*[0-9]+\.bin|case\.toml|model_*\.mlir")

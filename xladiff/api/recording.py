@@ -8,20 +8,22 @@ from typing import Any
 
 from xladiff.api.arguments import Folder, Sizes, Words, generation_of, path_of, settings_of, tolerance_of
 from xladiff.api.results import CheckResult, Report
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import BadInput
-from xladiff.base.files import refuse_overwrite, refuse_unwritable
-from xladiff.cases.case_file import CASE_FILE, case_file_in, read_case
-from xladiff.cases.functions.programs import Subject, case_of
-from xladiff.cases.provenance import CLOSED_OVER
-from xladiff.cases.recorded_cases import Recording, update_case, write_new_case
-from xladiff.checking.preparing import Generation, prepare
-from xladiff.checking.record import seek_agreement
-from xladiff.model.backend import CPU, BackendSpec, parse_backends
-from xladiff.model.case import Case
-from xladiff.model.program import Source
+from xladiff.base import BadInput, Tolerance, refuse_overwrite, refuse_unwritable
+from xladiff.cases import (
+    CASE_FILE,
+    CLOSED_OVER,
+    Recording,
+    Subject,
+    case_file_in,
+    case_of,
+    read_case,
+    update_case,
+    write_new_case,
+)
+from xladiff.checking import Generation, prepare, seek_agreement
+from xladiff.model import CPU, BackendSpec, Case, Source, parse_backends
 from xladiff.report import text
-from xladiff.runtime.session import Session
+from xladiff.runtime import Session
 
 
 @dataclass(frozen=True)

@@ -17,17 +17,13 @@ from xladiff.api.arguments import (
     tolerance_of,
 )
 from xladiff.api.results import Report
-from xladiff.base.errors import BadInput, counted
-from xladiff.base.files import files_below, refuse_overwrite
-from xladiff.cases.functions.programs import Subject, case_of
-from xladiff.checking.preparing import Generation
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
+from xladiff.base import BadInput, counted, files_below, refuse_overwrite
+from xladiff.cases import Subject, case_of
+from xladiff.checking import Generation
+from xladiff.model import BackendSpec, Case
 from xladiff.report.bug_reports.folder import file_case, files_of_report, title
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import parse_seconds
-from xladiff.triage.failing_run import first_run
-from xladiff.triage.reduction import Reduction, failure_of, reduce_failure
+from xladiff.runtime import Session, parse_seconds
+from xladiff.triage import Reduction, failure_of, first_run, reduce_failure
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from xladiff.model.diff import Diff
-from xladiff.model.verdict import Verdict
+from xladiff.model import Diff, Verdict
 from xladiff.report import text
 
 

@@ -7,15 +7,12 @@ from typing import Any, Self
 
 from xladiff.api.arguments import Sizes, Words, generation_of, loosened, settings_of, tolerance_of
 from xladiff.api.results import CheckResult, fields_of
-from xladiff.cases.functions.programs import Subject, case_of
-from xladiff.model.backend import BackendSpec
+from xladiff.cases import Subject, case_of
+from xladiff.model import BackendSpec
 from xladiff.report import audit_page, audits, pages
 from xladiff.report.triage import explanations
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import parse_seconds
-from xladiff.triage.audit_verdict import audit_case
-from xladiff.triage.explanation import explain_case
-from xladiff.triage.module_excerpts import excerpt
+from xladiff.runtime import Session, parse_seconds
+from xladiff.triage import audit_case, excerpt, explain_case
 
 Op = Mapping[str, Any]  # as in the JSON
 

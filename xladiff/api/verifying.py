@@ -7,13 +7,9 @@ from typing import Any
 
 from xladiff.api.arguments import Folder, Words
 from xladiff.api.results import Report
-from xladiff.base.errors import BadInput
-from xladiff.kernels.jobs import jobs_of, spec_of
-from xladiff.kernels.registry import registrations_of
-from xladiff.kernels.results import KernelFailure, KernelRun
-from xladiff.kernels.spec.specification import specify
-from xladiff.kernels.trials.trial import KernelTrial
-from xladiff.model.verdict import PASS, Status, worst
+from xladiff.base import BadInput
+from xladiff.kernels import KernelFailure, KernelRun, KernelTrial, jobs_of, registrations_of, spec_of, specify
+from xladiff.model import PASS, Status, worst
 from xladiff.report.kernels import page, text
 
 

@@ -8,18 +8,23 @@ import numpy as np
 
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.auditing.nonfinite import is_finite
-from xladiff.base.compare.outputs import Mismatch, identical, mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, Tolerance
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, element_of
-from xladiff.ir.graph import Block, Graph, Op
-from xladiff.model.testcase import Testcase
-from xladiff.ops.precision import widen
-from xladiff.oracle import Envelope, FloatModel, Rounding, outputs_of
-from xladiff.oracle.causes import Cause
-from xladiff.oracle.single_op.reordering import REORDERED, sampled_places, some_order_gives
-from xladiff.sharding.manual_regions import ManualRegion
-from xladiff.sharding.unsharding import on_stacks
+from xladiff.base import (
+    ANY_NAN,
+    ANY_NAN_OR_ZERO,
+    Array,
+    Mismatch,
+    Rounding,
+    Tolerance,
+    Unsupported,
+    element_of,
+    identical,
+    mismatch_mask,
+)
+from xladiff.ir import Block, Graph, Op
+from xladiff.model import Testcase
+from xladiff.ops import FloatModel, widen
+from xladiff.oracle import REORDERED, Cause, Envelope, outputs_of, sampled_places, some_order_gives
+from xladiff.sharding import ManualRegion, on_stacks
 
 
 @dataclass(frozen=True, eq=False)

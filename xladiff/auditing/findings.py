@@ -5,14 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xladiff.base.compare.evidence import Evidence
-from xladiff.base.compare.outputs import Mismatch
-from xladiff.base.values.numbers import format_number
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.graph import Op
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Rounding
-from xladiff.oracle.causes import Cause, Diagnosis
+from xladiff.base import Array, Evidence, Mismatch, Rounding, TensorType, format_number
+from xladiff.ir import Op
+from xladiff.model import Testcase
+from xladiff.oracle import Cause, Diagnosis
 
 _SHOWN = 8
 

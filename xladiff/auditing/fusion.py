@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from xladiff.auditing.exposing.hiding import hideable
 from xladiff.auditing.tracer import Tracer
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Value
-from xladiff.oracle.distances import overall_distance
+from xladiff.base import Array
+from xladiff.ir import Value
+from xladiff.oracle import overall_distance
 
 _MOST_TRIED_ALONE = 12
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from xladiff.auditing.findings import Finding
 from xladiff.auditing.op_findings import examine
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import FloatModel, Rounding
-from xladiff.oracle.single_op.context import OpContext
+from xladiff.base import Array, Rounding
+from xladiff.ir import Graph, Op, Value
+from xladiff.model import Testcase
+from xladiff.ops import FloatModel
+from xladiff.oracle import OpContext
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,21 @@ from itertools import chain
 import numpy as np
 
 from xladiff.auditing.tracer import Tracer
-from xladiff.base.compare.outputs import identical, mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO
-from xladiff.base.errors import Unsupported, XladiffError
-from xladiff.base.values.types import Array, bits_of, element_of
-from xladiff.ir.graph import Value
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Assessment, FloatModel
-from xladiff.oracle.envelope.noisy_runs import independent_run
-from xladiff.oracle.nearness import is_among, small_sample
-from xladiff.sharding.unsharding import unsharded
+from xladiff.base import (
+    ANY_NAN_OR_ZERO,
+    Array,
+    Unsupported,
+    XladiffError,
+    bits_of,
+    element_of,
+    identical,
+    mismatch_mask,
+)
+from xladiff.ir import Value
+from xladiff.model import Testcase
+from xladiff.ops import FloatModel
+from xladiff.oracle import Assessment, independent_run, is_among, small_sample
+from xladiff.sharding import unsharded
 
 _NUDGED_RUNS, _INDEPENDENT_RUNS = 6, 4
 

@@ -11,14 +11,10 @@ import numpy as np
 
 from xladiff.auditing.runner import OutOfTime
 from xladiff.auditing.tracer import Tracer
-from xladiff.base.compare.outputs import identical
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Op
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import outputs_of
-from xladiff.oracle.evaluation.op_evaluator import Compute
+from xladiff.base import Array, Rounding, XladiffError, identical
+from xladiff.ir import Op
+from xladiff.model import Testcase
+from xladiff.oracle import Compute, outputs_of
 
 
 def judge_lost_nans(tracer: Tracer) -> None:

@@ -9,16 +9,10 @@ import numpy as np
 
 from xladiff.auditing.findings import Finding
 from xladiff.auditing.runner import Runner
-from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO
-from xladiff.base.values.types import Array
-from xladiff.model.testcase import Testcase
-from xladiff.ops.float_model import BF16_DIGITS
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import widen
-from xladiff.ops.registry import definition
-from xladiff.oracle import FloatModel, Rounding, evaluate, judge_op, outputs_of
-from xladiff.oracle.causes import Cause
+from xladiff.base import ANY_NAN_OR_ZERO, Array, Rounding, mismatch_mask
+from xladiff.model import Testcase
+from xladiff.ops import BF16_DIGITS, FloatModel, Role, definition, widen
+from xladiff.oracle import Cause, evaluate, judge_op, outputs_of
 
 # A sum of this many random signs stays far below 256, up to which bf16 holds every whole number.
 _MOST_TERMS = 2048

@@ -7,13 +7,10 @@ import numpy as np
 
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.auditing.op_findings import operands_at
-from xladiff.base.compare.outputs import Mismatch
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, element_of
-from xladiff.ir.graph import Op
-from xladiff.ops.registry import definition
-from xladiff.oracle import Rounding, canonical_op
-from xladiff.oracle.single_op.context import OpContext
+from xladiff.base import Array, Mismatch, Rounding, Unsupported, element_of
+from xladiff.ir import Op
+from xladiff.ops import canonical_op, definition
+from xladiff.oracle import OpContext
 
 
 def is_finite(array: Array) -> bool:

@@ -6,19 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from xladiff.auditing.findings import Finding, Place, preview
-from xladiff.base.compare.outputs import Mismatch, mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN, Rounding
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.numbers import format_number
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import call_target
-from xladiff.ir.graph import Op, Value
-from xladiff.model.testcase import Testcase
-from xladiff.ops.precision import widen
-from xladiff.ops.registry import definition
-from xladiff.oracle import OpJudgement, SpecFreedom, canonical_op, evaluate
-from xladiff.oracle.classifier import classify
-from xladiff.oracle.single_op.context import OpContext
+from xladiff.base import ANY_NAN, Array, Mismatch, Rounding, Unsupported, format_number, mismatch_mask
+from xladiff.ir import Op, Value, call_target
+from xladiff.model import Testcase
+from xladiff.ops import SpecFreedom, canonical_op, definition, widen
+from xladiff.oracle import OpContext, OpJudgement, classify, evaluate
 
 _INEXACT = [each for each in SpecFreedom if each is not SpecFreedom.WRAPPING]
 

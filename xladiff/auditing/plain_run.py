@@ -14,19 +14,12 @@ from xladiff.auditing.exposing.hiding import alternating
 from xladiff.auditing.findings import Finding, Place
 from xladiff.auditing.lawful_runs import LawfulRuns
 from xladiff.auditing.tracer import Tracer
-from xladiff.base.compare.evidence import Evidence
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.graph import Op
-from xladiff.model.testcase import Testcase
-from xladiff.ops.cost import estimate_work
-from xladiff.ops.precision import format_of
-from xladiff.oracle import Assessment, Envelope, FloatModel
-from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.causes import Cause
-from xladiff.oracle.single_op.context import is_narrow
-from xladiff.sharding.unsharding import unsharded
+from xladiff.base import Array, Evidence, Rounding, TensorType, Unsupported
+from xladiff.ir import Op
+from xladiff.model import Testcase
+from xladiff.ops import FloatModel, estimate_work, format_of
+from xladiff.oracle import CALIBRATION, Assessment, Cause, Envelope, is_narrow
+from xladiff.sharding import unsharded
 
 FEW_OPS = 64  # for so few, more compiles and more exposed values cost little
 _MOST_STEPS = 50_000  # for the envelope; a longer program is first compared with lawful runs alone

@@ -12,12 +12,9 @@ from xladiff.auditing.narrow_accumulators import with_accumulator_tested
 from xladiff.auditing.plain_run import FEW_OPS, Clearance, PlainRun
 from xladiff.auditing.runner import OutOfTime, Runner
 from xladiff.auditing.tracer import Tracer
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import count_ops
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Rounding
+from xladiff.base import Array, Rounding, XladiffError, identical
+from xladiff.ir import count_ops
+from xladiff.model import Testcase
 
 
 def audit_testcase(

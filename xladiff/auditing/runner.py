@@ -6,18 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array
-from xladiff.model.backend import BackendSpec
-from xladiff.model.compile_options import CompileOptions
-from xladiff.model.program import Program, Source
-from xladiff.model.run import Run
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Envelope, FloatModel, Rounding
-from xladiff.runtime.float_models import float_model
-from xladiff.runtime.session import Session
-from xladiff.sharding.unsharding import unsharded
+from xladiff.base import EXACT, Array, Rounding, Tolerance, XladiffError
+from xladiff.model import BackendSpec, CompileOptions, Program, Run, Source, Testcase
+from xladiff.ops import FloatModel
+from xladiff.oracle import Envelope
+from xladiff.runtime import Session, float_model
+from xladiff.sharding import unsharded
 
 Result = TypeVar("Result")
 

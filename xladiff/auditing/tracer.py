@@ -15,15 +15,10 @@ from xladiff.auditing.isolation import Isolated, faults_alone
 from xladiff.auditing.replaying.replay import replay
 from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
 from xladiff.auditing.runner import OutOfTime, Runner
-from xladiff.base.errors import Timeout, XladiffError
-from xladiff.base.progress import report_progress
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.editing import uses
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.model.run import Run
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Rounding
-from xladiff.oracle.causes import Cause
+from xladiff.base import Array, Rounding, TensorType, Timeout, XladiffError, report_progress
+from xladiff.ir import Block, Op, Value, uses
+from xladiff.model import Run, Testcase
+from xladiff.oracle import Cause
 
 LEAST_SEGMENT_BYTES = 192 << 20
 _MOST_WINDOWS = 64

@@ -3,9 +3,9 @@
 from typing import Any
 
 from xladiff.backends.registry import BUILT_IN
-from xladiff.base.errors import BadInput, clip, did_you_mean
-from xladiff.model.backend import BackendSpec
-from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
+from xladiff.base import BadInput, clip, did_you_mean
+from xladiff.model import BackendSpec
+from xladiff.ops import BF16_DIGITS, TF32_DIGITS, FloatModel
 
 # The fields of `FloatModel` that each word sets.
 _WORDS: dict[str, dict[str, Any]] = {

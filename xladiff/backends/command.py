@@ -16,16 +16,24 @@ from typing import IO
 
 from xladiff.backends.crash_messages import crash_message, describe_exit, printed_since
 from xladiff.backends.protocol import Backend, Executable, FunctionExecutable, host_identity, signature_of
-from xladiff.base.errors import BadInput, CompileError, Crash, Unavailable, Unsupported, XladiffError
-from xladiff.base.files import SCHEMA, reading
-from xladiff.base.values.given import strip_sign_extension
-from xladiff.base.values.npy import read_npy, write_npy
-from xladiff.base.values.types import MAX_VALUE_BYTES, Array, TensorType
-from xladiff.mlir.forms import as_text
-from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.backend_options import OPTION_PREFIX, command_environment
-from xladiff.model.profile import BackendProfile
-from xladiff.model.program import Program
+from xladiff.base import (
+    MAX_VALUE_BYTES,
+    SCHEMA,
+    Array,
+    BadInput,
+    CompileError,
+    Crash,
+    TensorType,
+    Unavailable,
+    Unsupported,
+    XladiffError,
+    read_npy,
+    reading,
+    strip_sign_extension,
+    write_npy,
+)
+from xladiff.mlir import as_text
+from xladiff.model import OPTION_PREFIX, BackendProfile, BackendSpec, Identity, Program, command_environment
 
 # "Skipped" of Automake and Meson, and EX_DATAERR of sysexits.h. Few programs give either by chance.
 _STATED_STATUSES = {77: (Unsupported, "does not support it"), 65: (CompileError, "could not compile it")}

@@ -5,7 +5,7 @@ import os
 import re
 import signal
 
-from xladiff.base.errors import clip
+from xladiff.base import clip
 
 _TAIL_BYTES = 1 << 16
 _NOISE = re.compile(

@@ -4,17 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from xladiff.backends.protocol import Backend, Executable
-from xladiff.base.values.types import Array
-from xladiff.ir import attributes
-from xladiff.ir.control import taken_branch
-from xladiff.ir.editing import single_op_graph
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ir.printing import to_text
-from xladiff.mlir.forms import as_graph
-from xladiff.mlir.loading import load
-from xladiff.model.backend import BackendSpec
-from xladiff.model.program import Program, Source
-from xladiff.ops.registry import definition
+from xladiff.base import Array
+from xladiff.ir import Block, Op, Value, attributes, single_op_graph, taken_branch, to_text
+from xladiff.mlir import as_graph, load
+from xladiff.model import BackendSpec, Program, Source
+from xladiff.ops import definition
 
 
 class EagerExecutable(Executable):

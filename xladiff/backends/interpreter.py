@@ -8,16 +8,11 @@ import numpy as np
 
 from xladiff.backends.fingerprint import fingerprint
 from xladiff.backends.protocol import Backend, Executable, FunctionExecutable, host_identity, refuse_options
-from xladiff.base.errors import Crash, Unsupported, clip
-from xladiff.base.values.types import Array, TensorType, bytes_of, from_bytes
-from xladiff.ir.literals import parse_dense
-from xladiff.mlir import bindings, entry
-from xladiff.mlir.forms import as_plain_module
-from xladiff.mlir.jaxlib import ir, stablehlo
-from xladiff.model.backend import BackendSpec
-from xladiff.model.profile import BackendProfile
-from xladiff.model.program import Program
-from xladiff.ops.registry import collective_names
+from xladiff.base import Array, Crash, TensorType, Unsupported, bytes_of, clip, from_bytes
+from xladiff.ir import parse_dense
+from xladiff.mlir import as_plain_module, bindings, entry, ir, stablehlo
+from xladiff.model import BackendProfile, BackendSpec, Program
+from xladiff.ops import collective_names
 
 _UNIMPLEMENTED_NAMES = """batch_norm_grad batch_norm_inference batch_norm_training cholesky einsum fft
 real_dynamic_slice rng rng_bit_generator set_dimension_size torch_index_select triangular_solve

@@ -12,14 +12,23 @@ import numpy as np
 from xladiff.backends.fingerprint import fingerprint
 from xladiff.backends.protocol import Backend, Executable, host_identity
 from xladiff.backends.registry import IREE
-from xladiff.base.errors import BadInput, CompileError, Crash, Unsupported, clip, require
-from xladiff.base.values.types import Array, Element, TensorType, bytes_of, element_named, from_bytes
-from xladiff.mlir import bindings, entry
-from xladiff.mlir.forms import as_plain_module
-from xladiff.model.backend import BackendSpec
-from xladiff.model.profile import BackendProfile
-from xladiff.model.program import Program
-from xladiff.ops.registry import collective_names
+from xladiff.base import (
+    Array,
+    BadInput,
+    CompileError,
+    Crash,
+    Element,
+    TensorType,
+    Unsupported,
+    bytes_of,
+    clip,
+    element_named,
+    from_bytes,
+    require,
+)
+from xladiff.mlir import as_plain_module, bindings, entry
+from xladiff.model import BackendProfile, BackendSpec, Program
+from xladiff.ops import collective_names
 
 _RUNTIME_TYPES = dict(IREE.boundary_types)
 _PACKAGES = "iree-base-compiler iree-base-runtime"

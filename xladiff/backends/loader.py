@@ -6,9 +6,9 @@ from xladiff.backends.names import installed_plugins, meant_by
 from xladiff.backends.protocol import Backend
 from xladiff.backends.registry import BUILT_IN, STANDALONE, profile_of
 from xladiff.backends.xla import profiles as xla
-from xladiff.base.errors import Unavailable, did_you_mean
-from xladiff.mlir.jaxlib import pjrt_platforms
-from xladiff.model.backend import BackendSpec
+from xladiff.base import Unavailable, did_you_mean
+from xladiff.mlir import pjrt_platforms
+from xladiff.model import BackendSpec
 
 
 def open_backend(spec: BackendSpec, slot: int) -> Backend:

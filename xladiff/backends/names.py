@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from xladiff.backends.registry import BUILT_IN
-from xladiff.base.errors import BadInput, clip
+from xladiff.base import BadInput, clip
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

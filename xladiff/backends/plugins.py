@@ -11,13 +11,9 @@ from xladiff.backends.fingerprint import fingerprint
 from xladiff.backends.names import installed_plugins
 from xladiff.backends.protocol import Backend, Executable, FunctionExecutable, host_identity, signature_of
 from xladiff.backends.registry import BUILT_IN
-from xladiff.base.errors import CompileError, Crash, Unavailable, XladiffError, clip
-from xladiff.base.values.given import as_given
-from xladiff.base.values.types import Array
-from xladiff.mlir.forms import as_text
-from xladiff.model.backend import BackendSpec
-from xladiff.model.profile import BackendProfile
-from xladiff.model.program import Program
+from xladiff.base import Array, CompileError, Crash, Unavailable, XladiffError, as_given, clip
+from xladiff.mlir import as_text
+from xladiff.model import BackendProfile, BackendSpec, Program
 
 
 class PluginBackend(Backend):

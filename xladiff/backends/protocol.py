@@ -6,13 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name
-from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array
-from xladiff.mlir.jaxlib import stablehlo
-from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.profile import BackendProfile
-from xladiff.model.program import Program
-from xladiff.model.run import Disagreement
+from xladiff.base import Array, BadInput
+from xladiff.mlir import stablehlo
+from xladiff.model import BackendProfile, BackendSpec, Disagreement, Identity, Program
 
 
 @dataclass(frozen=True)

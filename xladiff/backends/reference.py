@@ -6,11 +6,9 @@ from pathlib import Path
 from xladiff import __version__, ops, oracle
 from xladiff.backends.fingerprint import fingerprint
 from xladiff.backends.protocol import Backend, Executable, FunctionExecutable, host_identity, refuse_options
-from xladiff.base.values.types import Array
-from xladiff.mlir.forms import as_graph
-from xladiff.model.backend import BackendSpec
-from xladiff.model.profile import BackendProfile
-from xladiff.model.program import Program
+from xladiff.base import Array
+from xladiff.mlir import as_graph
+from xladiff.model import BackendProfile, BackendSpec, Program
 
 
 class ReferenceBackend(Backend):

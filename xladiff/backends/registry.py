@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from xladiff.backends.xla import profiles as xla
-from xladiff.model.backend import BackendSpec, options_in
-from xladiff.model.profile import BackendProfile
+from xladiff.model import BackendProfile, BackendSpec, options_in
 
 INTERPRETER = BackendProfile(
     "interpreter",

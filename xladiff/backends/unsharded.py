@@ -3,13 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from xladiff.backends.protocol import Cost, Executable
-from xladiff.base.values.types import Array
-from xladiff.ir.printing import to_text
-from xladiff.mlir import bindings
-from xladiff.mlir.forms import as_graph
-from xladiff.mlir.loading import to_program
-from xladiff.model.program import Program
-from xladiff.sharding.unsharding import Unsharding, checked_unsharding
+from xladiff.base import Array
+from xladiff.ir import to_text
+from xladiff.mlir import as_graph, bindings, to_program
+from xladiff.model import Program
+from xladiff.sharding import Unsharding, checked_unsharding
 
 
 def unsharded_program(program: Program) -> tuple[Program, Unsharding]:

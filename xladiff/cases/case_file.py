@@ -7,15 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from xladiff.backends.names import refuse_misspelled
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import BadInput, clip, did_you_mean
-from xladiff.base.files import decode_text, read_bytes
+from xladiff.backends import refuse_misspelled
+from xladiff.base import BadInput, Tolerance, clip, decode_text, did_you_mean, read_bytes
 from xladiff.cases.dumps import is_snapshot, read_snapshot_case
 from xladiff.cases.self_checking import file_of, read_only_case
-from xladiff.model.case import Case, ExpectedFailure
-from xladiff.model.compile_options import stored_compile_options
-from xladiff.model.program import Source
+from xladiff.model import Case, ExpectedFailure, Source, stored_compile_options
 
 CASE_FILE = "case.toml"
 FORMAT = 1

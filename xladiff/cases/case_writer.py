@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from xladiff import __version__
-from xladiff.base.errors import BadInput, require
-from xladiff.base.files import write_file
-from xladiff.base.values.types import Array, TensorType, bytes_of
+from xladiff.base import Array, BadInput, TensorType, bytes_of, require, write_file
 from xladiff.cases.case_file import CASE_FILE, FORMAT, read_table
 
 _LONGEST_LIST = 90

@@ -6,16 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from xladiff.base.errors import BadInput
+from xladiff.base import BadInput
 from xladiff.cases import dumps
 from xladiff.cases.captures.reader import is_capture, survey_capture
 from xladiff.cases.case_file import CASE_FILE, read_case
 from xladiff.cases.self_checking import file_of, read_cases
 from xladiff.hook.calls import HELPERS_FOLDER
-from xladiff.model.case import BrokenCase, Case
-from xladiff.model.forms import TEXT, form_of, read_source
-from xladiff.model.program import Source
-from xladiff.model.self_checking import has_checks
+from xladiff.model import TEXT, BrokenCase, Case, Source, form_of, has_checks, read_source
 
 Found = Case | BrokenCase
 

@@ -5,12 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from xladiff.base.errors import BadInput
-from xladiff.base.files import decode_text, read_bytes
-from xladiff.base.values.snapshots import is_hlo_proto, is_of_optimized_module, start_of
-from xladiff.model.case import Case
-from xladiff.model.compile_options import CompileOptions, is_storable
-from xladiff.model.program import Source
+from xladiff.base import BadInput, decode_text, is_hlo_proto, is_of_optimized_module, read_bytes, start_of
+from xladiff.model import Case, CompileOptions, Source, is_storable
 
 _SNAPSHOT_FLAGS = 'XLA_FLAGS="--xla_dump_to=DIR --xla_dump_hlo_snapshots"'
 _UNOPTIMIZED_FLAG = "--xla_dump_hlo_unoptimized_snapshots"

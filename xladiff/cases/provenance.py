@@ -4,11 +4,8 @@ import codecs
 import hashlib
 from collections.abc import Iterable, Sequence
 
-from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array, TensorType, bytes_of
-from xladiff.model.case import Case
-from xladiff.model.forms import module_bytes
-from xladiff.model.program import Source
+from xladiff.base import Array, BadInput, TensorType, bytes_of
+from xladiff.model import Case, Source, module_bytes
 
 # The key that says how many of the first inputs a traced function closed over.
 CLOSED_OVER = "closed_over"

@@ -9,18 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.compare.outputs import compare_output
-from xladiff.base.errors import BadInput
-from xladiff.base.files import Drafts, decode_text, refuse_overwrite, write_file, writing_together
-from xladiff.base.values.specs import file_of, is_raw_int64
-from xladiff.base.values.types import Array, TensorType, bytes_of
+from xladiff.base import (
+    Array,
+    BadInput,
+    Drafts,
+    TensorType,
+    bytes_of,
+    compare_output,
+    decode_text,
+    file_of,
+    is_raw_int64,
+    refuse_overwrite,
+    write_file,
+    writing_together,
+)
 from xladiff.cases.case_file import CASE_FILE, FORMAT, case_file_in, read_table
 from xladiff.cases.case_writer import edit_table, format_table, write_raw, write_values
 from xladiff.cases.provenance import hash_module, hash_values
-from xladiff.model.case import Case
-from xladiff.model.compile_options import is_storable
-from xladiff.model.forms import module_bytes
-from xladiff.model.program import Source
+from xladiff.model import Case, Source, is_storable, module_bytes
 
 # The key of the provenance that leads from goldens outside a case's folder back to the case.
 _OWNER = "golden_owner"

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from xladiff.base.errors import BadInput, XladiffError, clip
-from xladiff.base.values.types import ALL_ELEMENTS, Element, element_named
-from xladiff.model.case import BrokenCase, Case
-from xladiff.model.program import Program
-from xladiff.runtime.session import Session
+from xladiff.base import ALL_ELEMENTS, BadInput, Element, XladiffError, clip, element_named
+from xladiff.model import BrokenCase, Case, Program
+from xladiff.runtime import Session
 
 Role = Literal["input", "output", "any"]
 

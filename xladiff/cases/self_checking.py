@@ -4,11 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from xladiff.base.errors import BadInput, clip, did_you_mean
-from xladiff.model.case import Case
-from xladiff.model.forms import TEXT, form_of, read_source
-from xladiff.model.program import Source
-from xladiff.model.self_checking import has_checks, own_tests
+from xladiff.base import BadInput, clip, did_you_mean
+from xladiff.model import TEXT, Case, Source, form_of, has_checks, own_tests, read_source
 
 _MARK = "::"
 

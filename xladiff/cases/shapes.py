@@ -7,9 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from xladiff.base.errors import BadInput, clip, counted
-from xladiff.base.values.types import DYNAMIC, MAX_VALUE_BYTES, TensorType, check_limits
-from xladiff.model.program import Program
+from xladiff.base import DYNAMIC, MAX_VALUE_BYTES, BadInput, TensorType, check_limits, clip, counted
+from xladiff.model import Program
 
 Shapes = Mapping[str, int | list[int]]
 

@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.backends.registry import STAND_INS, profile_of
-from xladiff.base.errors import BadInput, Unavailable, Unsupported, XladiffError
-from xladiff.base.values.types import Array
+from xladiff.backends import STAND_INS, profile_of
+from xladiff.base import Array, BadInput, Unavailable, Unsupported, XladiffError
 from xladiff.checking.golden import failed, unstable
 from xladiff.checking.preparing import Prepared, prepare
-from xladiff.model.backend import CPU, BackendSpec, Identity
-from xladiff.model.profile import BackendProfile
-from xladiff.model.program import Program
-from xladiff.model.verdict import Verdict
-from xladiff.runtime.session import Session
+from xladiff.model import CPU, BackendProfile, BackendSpec, Identity, Program, Verdict
+from xladiff.runtime import Session
 
 
 @dataclass(frozen=True)

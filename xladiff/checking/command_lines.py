@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 
 from xladiff.checking.preparing import Generation
-from xladiff.model.case import Case
+from xladiff.model import Case
 
 
 def command_for(

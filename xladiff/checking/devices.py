@@ -3,16 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.generated import generate_inputs
-from xladiff.base.values.types import ALL_ELEMENTS, Element, TensorType
+from xladiff.base import ALL_ELEMENTS, Element, TensorType, XladiffError, generate_inputs, identical
 from xladiff.checking.backend_outputs import survey
-from xladiff.ir.graph import Block, Graph, Value
-from xladiff.ir.printing import to_text
-from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.program import Source
-from xladiff.runtime.session import Session
+from xladiff.ir import Block, Graph, Value, to_text
+from xladiff.model import BackendSpec, Identity, Source
+from xladiff.runtime import Session
 
 _EDGE_VALUES = 2
 

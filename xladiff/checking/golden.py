@@ -4,23 +4,26 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from xladiff.backends.registry import profile_of
-from xladiff.base.compare.outputs import OutputComparison, compare_output
-from xladiff.base.compare.picture import draw
-from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.base.errors import InternalError, Unsupported, XladiffError, counted
-from xladiff.base.progress import working_on
-from xladiff.base.values.names import name_at
-from xladiff.base.values.types import Array, TensorType
+from xladiff.backends import profile_of
+from xladiff.base import (
+    EXACT,
+    Array,
+    InternalError,
+    OutputComparison,
+    TensorType,
+    Tolerance,
+    Unsupported,
+    XladiffError,
+    compare_output,
+    counted,
+    draw,
+    name_at,
+    working_on,
+)
 from xladiff.checking.preparing import Prepared, prepare
 from xladiff.checking.variation import allowing_rounding, is_free_to_vary, with_variation
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.run import Run
-from xladiff.model.verdict import Status, Verdict
-from xladiff.runtime.session import Session
-from xladiff.runtime.spill import spill_inputs
-from xladiff.runtime.workers.pool import Cancelled
+from xladiff.model import BackendSpec, Case, Run, Status, Verdict
+from xladiff.runtime import Cancelled, Session, spill_inputs
 
 _MOST_PICTURES = 4
 

@@ -4,19 +4,26 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
-from xladiff.base.errors import BadInput, XladiffError
-from xladiff.base.values.generated import generate_inputs
-from xladiff.base.values.given import Given, as_given, bind_expected, bind_inputs
-from xladiff.base.values.snapshots import refuse_shards
-from xladiff.base.values.specs import read_spec
-from xladiff.base.values.types import Array, TensorType, check_limits
-from xladiff.cases.provenance import golden_was_edited, refuse_stale, stale
-from xladiff.cases.shapes import Shapes, static_inputs
-from xladiff.model.backend import CPU, BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.program import Program
-from xladiff.runtime.session import Session
+from xladiff.base import (
+    EXACT,
+    ROUNDING,
+    Array,
+    BadInput,
+    Given,
+    TensorType,
+    Tolerance,
+    XladiffError,
+    as_given,
+    bind_expected,
+    bind_inputs,
+    check_limits,
+    generate_inputs,
+    read_spec,
+    refuse_shards,
+)
+from xladiff.cases import Shapes, golden_was_edited, refuse_stale, stale, static_inputs
+from xladiff.model import CPU, BackendSpec, Case, Program
+from xladiff.runtime import Session
 
 
 @dataclass(frozen=True)

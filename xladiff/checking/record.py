@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from xladiff import __version__
-from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.base.values.types import Array
+from xladiff.base import EXACT, Array, Tolerance
 from xladiff.checking.backend_outputs import BackendOutput, default_backends, run_on
 from xladiff.checking.diffs.voting import Group, group
 from xladiff.checking.golden import compare
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.rounding.verdicts import Assessed, described, is_comparable, with_rounding
 from xladiff.checking.witnesses import witness_entry
-from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS, Status, Verdict, worst
-from xladiff.runtime.session import Session
+from xladiff.model import DIFFERS, NO_VERDICT, PASS, BackendSpec, Status, Verdict, worst
+from xladiff.runtime import Session
 
 _REPEAT = 2
 

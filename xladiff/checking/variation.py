@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xladiff.base.compare.tolerance import ROUNDING, Tolerance
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array, TensorType
+from xladiff.base import ROUNDING, Array, TensorType, Tolerance, XladiffError
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.witnesses import witnesses_of
-from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import Status, Verdict
-from xladiff.runtime.session import Session
+from xladiff.model import BackendSpec, Status, Verdict
+from xladiff.runtime import Session
 
 _REPLAYS = 4
 
@@ -28,7 +25,7 @@ def with_variation(
     session: Session, prepared: Prepared, backend: BackendSpec, actual: Sequence[Array], verdict: Verdict
 ) -> Verdict:
     """The verdict of a plain comparison, as a pass if the difference is usual for the call."""
-    from xladiff.oracle.variation import is_usual_variation  # the plain gate does without the oracle
+    from xladiff.oracle import is_usual_variation  # the plain gate does without the oracle
 
     expected = prepared.expected or ()
     if list(map(TensorType.of, actual)) != list(map(TensorType.of, expected)):

@@ -4,10 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from xladiff.backends.registry import profile_of
-from xladiff.base.errors import BadInput
-from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.case import Case
+from xladiff.backends import profile_of
+from xladiff.base import BadInput
+from xladiff.model import BackendSpec, Case, Identity
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import os
 import click
 
 from xladiff import __version__
-from xladiff.base.errors import BadInput, InternalError, XladiffError
+from xladiff.base import BadInput, InternalError, XladiffError
 from xladiff.cli import console
-from xladiff.model.verdict import Status
+from xladiff.model import Status
 
 _COMMANDS = (
     *("check", "run", "inspect", "rewrite", "devices", "diff", "sweep", "record", "capture", "verify"),

@@ -10,8 +10,7 @@ from typing import Any, TextIO
 
 import click
 
-from xladiff.base.errors import Crash, one_line
-from xladiff.base.progress import listening
+from xladiff.base import Crash, listening, one_line
 from xladiff.report.documents import to_json
 from xladiff.report.text import printable
 

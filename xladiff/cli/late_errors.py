@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from xladiff.base.errors import InternalError, XladiffError
+from xladiff.base import InternalError, XladiffError
 from xladiff.cli import console
-from xladiff.model.verdict import Status, worst
+from xladiff.model import Status, worst
 
 
 class LateErrors:

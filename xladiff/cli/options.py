@@ -10,16 +10,18 @@ from typing import Any
 
 import click
 
-from xladiff.api.arguments import generation_of, loosened, settings_of, tolerance_of
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import BadInput
-from xladiff.base.files import refuse_unwritable
-from xladiff.cases.case_file import read_case
-from xladiff.model.backend import BackendSpec, parse_backends
-from xladiff.model.case import Case
-from xladiff.model.program import Source
-from xladiff.runtime.cache import DEFAULT_CACHE_BYTES, ExecutableCache, default_cache_folder
-from xladiff.runtime.settings import Settings, parse_seconds, parse_size
+from xladiff.api import generation_of, loosened, settings_of, tolerance_of
+from xladiff.base import BadInput, Tolerance, refuse_unwritable
+from xladiff.cases import read_case
+from xladiff.model import BackendSpec, Case, Source, parse_backends
+from xladiff.runtime import (
+    DEFAULT_CACHE_BYTES,
+    ExecutableCache,
+    Settings,
+    default_cache_folder,
+    parse_seconds,
+    parse_size,
+)
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -125,7 +127,7 @@ def backends(default: str | None) -> Decorator:
 
 def shapes(many: bool = False) -> Decorator:
     def parse(text: str) -> Any:
-        from xladiff.cases.shapes import parse_shapes
+        from xladiff.cases import parse_shapes
 
         listed = parse_shapes(text)
         if not many and len(listed) > 1:

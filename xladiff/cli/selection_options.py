@@ -6,14 +6,12 @@ from pathlib import Path
 
 import click
 
-from xladiff.api.arguments import loosened
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import BadInput, counted, one_line
-from xladiff.cases.selection import Role, Selection, elements_named, parse_shard
+from xladiff.api import loosened
+from xladiff.base import BadInput, Tolerance, counted, one_line
+from xladiff.cases import Role, Selection, elements_named, parse_shard
 from xladiff.cli import console, options
-from xladiff.model.case import BrokenCase, Case
-from xladiff.model.verdict import BAD_INPUT, PASS
-from xladiff.runtime.session import Session
+from xladiff.model import BAD_INPUT, PASS, BrokenCase, Case
+from xladiff.runtime import Session
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import click
 
 from xladiff.cli import options
-from xladiff.timing.clock import TimingBudget
+from xladiff.timing import TimingBudget
 
 budget = options.grouped(
     "budget",

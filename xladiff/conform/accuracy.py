@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xladiff.base.values.types import Array, bits_of
+from xladiff.base import Array, bits_of
 from xladiff.conform.cell import AccuracyProfile, Example
 from xladiff.conform.judgement import ProbeResult
 from xladiff.conform.probe import Probe

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xladiff.base.errors import BadInput, clip
-from xladiff.checking.baselines.stored_runs import is_status_worse, stored_run
+from xladiff.base import BadInput, clip
+from xladiff.checking import is_status_worse, stored_run
 from xladiff.conform.cell import DECLINED, Cell
-from xladiff.model.verdict import DIFFERS, NO_VERDICT, Status, worst
+from xladiff.model import DIFFERS, NO_VERDICT, Status, worst
 
 Baseline = Mapping[tuple[str, str, str], Cell]  # by op, type and backend
 

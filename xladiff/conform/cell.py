@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from xladiff.conform.probe import Probe
-from xladiff.model.verdict import Status
+from xladiff.model import Status
 
 DECLINED = "unsupported: "  # starts the note on a probe that the backend declared a limit for
 

@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.compare.exact import ulp_distance
-from xladiff.base.values.numbers import format_bits, format_number
-from xladiff.base.values.types import Array, TensorType
+from xladiff.base import Array, TensorType, format_bits, format_number, ulp_distance
 from xladiff.conform.cell import Example
 from xladiff.conform.probe import Probe, testcase_of
-from xladiff.model.verdict import Status
-from xladiff.ops.precision import spacing, widen
-from xladiff.ops.registry import definition
-from xladiff.oracle import FloatModel, ResultJudgement, canonical_op, evaluate, judge_op, op_bounds
-from xladiff.oracle.causes import Cause
-from xladiff.oracle.single_op.judgement import operands_by_element, right_results
-from xladiff.sharding.unsharding import unsharded
+from xladiff.model import Status
+from xladiff.ops import FloatModel, canonical_op, definition, spacing, widen
+from xladiff.oracle import (
+    Cause,
+    ResultJudgement,
+    evaluate,
+    judge_op,
+    op_bounds,
+    operands_by_element,
+    right_results,
+)
+from xladiff.sharding import unsharded
 
 _NOTES = {Cause.NAN_HANDLING: "nan-payload"}  # the other notes are spelled as their causes
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.dimensions import Shape
-from xladiff.ir.graph import Block, Graph, Op, Value, constant
-from xladiff.model.testcase import Testcase
+from xladiff.base import Array, TensorType
+from xladiff.ir import Block, Graph, Op, Shape, Value, constant
+from xladiff.model import Testcase
 
 
 @dataclass(frozen=True, eq=False)

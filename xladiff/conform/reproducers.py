@@ -9,22 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import Unsupported
-from xladiff.base.files import writing_folder
-from xladiff.base.values.specs import inline_spec
-from xladiff.base.values.types import Array, element_named
-from xladiff.cases.case_writer import files_of_case, write_found_case
+from xladiff.base import Array, Tolerance, Unsupported, element_named, inline_spec, writing_folder
+from xladiff.cases import files_of_case, write_found_case
 from xladiff.conform.cell import Cell
 from xladiff.conform.judgement import expected_results
 from xladiff.conform.probe import Probe, testcase_of
 from xladiff.conform.probes import probes_for
 from xladiff.conform.runner import RowRunner
 from xladiff.conform.tally import Tally
-from xladiff.model.testcase import Testcase
-from xladiff.model.verdict import Status
-from xladiff.ops.registry import definition
-from xladiff.oracle import SpecFreedom, evaluate
+from xladiff.model import Status, Testcase
+from xladiff.ops import SpecFreedom, definition
+from xladiff.oracle import evaluate
 
 _MOST_ELEMENTS = 8
 _MOST_INLINE = 1000  # elements on a command line

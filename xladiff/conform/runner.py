@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from xladiff.base.errors import InternalError, Timeout, Unavailable, Unsupported, XladiffError
-from xladiff.base.values.types import Array, Element
-from xladiff.checking.sweeps.packing import DIFFERED_IN_PACK, packed_runs
+from xladiff.base import Array, Element, InternalError, Timeout, Unavailable, Unsupported, XladiffError
+from xladiff.checking import DIFFERED_IN_PACK, packed_runs
 from xladiff.conform import accuracy
 from xladiff.conform.cell import Cell
 from xladiff.conform.judgement import ProbeFailure, ProbeResult, judge
@@ -17,15 +16,9 @@ from xladiff.conform.probes import probes_for
 from xladiff.conform.probes.factory import ProbeFactory
 from xladiff.conform.table import TableRow
 from xladiff.conform.tally import Tally
-from xladiff.model.backend import BackendSpec
-from xladiff.model.program import Program, Source
-from xladiff.model.run import Run
-from xladiff.model.verdict import Status
-from xladiff.ops.op_def import OpDef
-from xladiff.oracle import FloatModel
-from xladiff.runtime.float_models import float_model
-from xladiff.runtime.session import Session
-from xladiff.runtime.workers.pool import Cancelled
+from xladiff.model import BackendSpec, Program, Run, Source, Status
+from xladiff.ops import FloatModel, OpDef
+from xladiff.runtime import Cancelled, Session, float_model
 
 # A probe that overwrites its worker's memory can hang a later one, which a new worker then runs in no time.
 _FIRST_TRY_SECONDS = 20

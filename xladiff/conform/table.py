@@ -4,15 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from xladiff.base.errors import BadInput, clip, did_you_mean
-from xladiff.base.values.types import ELEMENTS, Element
+from xladiff.base import ELEMENTS, BadInput, Element, clip, did_you_mean
 from xladiff.conform.probe import testcase_of
 from xladiff.conform.probes import probes_for
 from xladiff.conform.values import is_narrow
-from xladiff.model.program import Source
-from xladiff.ops.op_def import OpDef
-from xladiff.ops.registry import definitions
-from xladiff.runtime.session import Session
+from xladiff.model import Source
+from xladiff.ops import OpDef, definitions
+from xladiff.runtime import Session
 
 _KINDS = ("bool", "int", "uint", "float", "complex")
 

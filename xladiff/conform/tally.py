@@ -4,13 +4,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from xladiff.base.errors import XladiffError, counted
+from xladiff.base import XladiffError, counted
 from xladiff.conform.accuracy import Profiler
 from xladiff.conform.cell import DECLINED, Cell, Example
 from xladiff.conform.judgement import ProbeFailure, ProbeResult
 from xladiff.conform.probe import Probe
-from xladiff.model.verdict import Status
-from xladiff.oracle.single_op.judgement import subnormal_operands
+from xladiff.model import Status
+from xladiff.oracle import subnormal_operands
 
 _MOST_EXAMPLES, _MOST_SCANNED, _MOST_FAILURES = 8, 128, 8
 _WORST_FIRST = (Status.DIFFERS, Status.INVALID, Status.CRASH, Status.TIMEOUT, Status.COMPILE_ERROR)

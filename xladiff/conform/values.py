@@ -7,9 +7,9 @@ from functools import cache
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, bits_of
-from xladiff.ir.dimensions import Shape
-from xladiff.ops.sampling.data import cast
+from xladiff.base import Array, Element, bits_of
+from xladiff.ir import Shape
+from xladiff.ops import cast
 
 LONG = 131  # odd, and more than twice the widest vector of bytes
 _MOST_COMBINATIONS = 1500

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from xladiff.auditing.runner import OutOfTime, Runner
-from xladiff.base.errors import BadInput, InternalError, Unavailable
+from xladiff.auditing import OutOfTime, Runner
+from xladiff.base import BadInput, InternalError, Unavailable
 from xladiff.fuzz.backlog import Backlog
 from xladiff.fuzz.compile_options import OptionVariants
 from xladiff.fuzz.confirmation import confirmed, reduced
@@ -22,12 +22,11 @@ from xladiff.fuzz.programs import Programs
 from xladiff.fuzz.schedule import Batch, Schedule
 from xladiff.fuzz.screening import Outcome, Screened, screen
 from xladiff.fuzz.suspects import simplified, without_known_faults
-from xladiff.ir.editing import count_ops
-from xladiff.model.backend import BackendSpec
-from xladiff.ops.sampling.rng import Rng
-from xladiff.runtime.session import Session
-from xladiff.runtime.workers.pool import Cancelled
-from xladiff.triage.reduction import Reduction
+from xladiff.ir import count_ops
+from xladiff.model import BackendSpec
+from xladiff.ops import Rng
+from xladiff.runtime import Cancelled, Session
+from xladiff.triage import Reduction
 
 Item = TypeVar("Item")
 

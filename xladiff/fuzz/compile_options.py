@@ -4,14 +4,12 @@ import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from xladiff.backends.registry import profile_of
-from xladiff.base.errors import XladiffError
+from xladiff.backends import profile_of
+from xladiff.base import XladiffError
 from xladiff.fuzz.generator import Mode
-from xladiff.model.backend import BackendSpec
-from xladiff.model.profile import Option
-from xladiff.model.program import Source
-from xladiff.ops.sampling.rng import Rng
-from xladiff.runtime.session import Session
+from xladiff.model import BackendSpec, Option, Source
+from xladiff.ops import Rng
+from xladiff.runtime import Session
 
 _SHARE_WITH_AN_OPTION = 0.25
 # Without LLVM's optimizer a compile takes two thirds of the time, and XLA's own passes still run.

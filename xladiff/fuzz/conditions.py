@@ -8,17 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, Element
-from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import IndexDimensions
-from xladiff.ir.graph import Graph, Op
-from xladiff.ir.shardings import CONSTRAINT, shardings_of
-from xladiff.model.features import features_of, placements_of
-from xladiff.model.testcase import Testcase
-from xladiff.ops.registry import definition
+from xladiff.base import Array, Element, Unsupported
+from xladiff.ir import CONSTRAINT, Graph, IndexDimensions, Op, integers, shardings_of
+from xladiff.model import Testcase, features_of, placements_of
+from xladiff.ops import definition
 from xladiff.oracle import evaluate
-from xladiff.sharding.unsharding import unsharded
+from xladiff.sharding import unsharded
 
 _LARGE = 1024
 

@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
-from xladiff.base.errors import Unavailable
-from xladiff.checking.backend_outputs import references_for
+from xladiff.base import EXACT, ROUNDING, Tolerance, Unavailable
+from xladiff.checking import references_for
 from xladiff.fuzz.conditions import conditions_of
 from xladiff.fuzz.findings import Fault, identifying_ops
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.fuzz.screening import Outcome, Screened, screen
-from xladiff.model.backend import BackendSpec
-from xladiff.oracle import evaluate
-from xladiff.oracle.causes import Cause
-from xladiff.triage.observations import observe
-from xladiff.triage.reduction import Reduction, reduce_failure
+from xladiff.model import BackendSpec
+from xladiff.oracle import Cause, evaluate
+from xladiff.triage import Reduction, observe, reduce_failure
 
 
 def reduced(suspect: Screened, deadline: float) -> Reduction | None:

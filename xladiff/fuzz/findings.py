@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xladiff.base.errors import BadInput
-from xladiff.cases.discovery import discover
+from xladiff.base import BadInput
+from xladiff.cases import discover
 from xladiff.fuzz.generator import Mode
-from xladiff.ir.shardings import CONSTRAINT
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.testcase import Testcase
-from xladiff.ops.registry import definition
+from xladiff.ir import CONSTRAINT
+from xladiff.model import BackendSpec, Case, Testcase
+from xladiff.ops import definition
 
 # The shrinker often leaves these ops around a fault, since they give its operands their form.
 _INCIDENTAL_OPS = {

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from xladiff.fuzz.conditions import conditions_of
 from xladiff.fuzz.findings import Fault
 from xladiff.fuzz.generator import Mode
-from xladiff.model.backend import BackendSpec
-from xladiff.model.testcase import Testcase
+from xladiff.model import BackendSpec, Testcase
 
 # Programs that could hit a fault are avoided once so many of them, and such a share, have hit it.
 _LEAST_HITS = 3

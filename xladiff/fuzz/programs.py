@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from xladiff.base.errors import BadInput, XladiffError
-from xladiff.cases.discovery import discover
-from xladiff.checking.preparing import prepare
+from xladiff.base import BadInput, XladiffError
+from xladiff.cases import discover
+from xladiff.checking import prepare
 from xladiff.fuzz.generator import Mode, Sample, Steering, generate, mutate
-from xladiff.model.case import Case
-from xladiff.model.testcase import Testcase
-from xladiff.runtime.session import Session
-from xladiff.sharding.unsharding import unsharded
+from xladiff.model import Case, Testcase
+from xladiff.runtime import Session
+from xladiff.sharding import unsharded
 
 _PARENTS_TRIED = 200
 _STRIDE = 7919  # a prime, so that the attempts spread over all parents

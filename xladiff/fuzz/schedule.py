@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from xladiff.base.errors import BadInput
-from xladiff.base.files import SCHEMA, read_json, write_file
+from xladiff.base import SCHEMA, BadInput, read_json, write_file
 from xladiff.fuzz.generator import Mode
 
 DEFAULT_PACK = 12

@@ -6,19 +6,24 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 
-from xladiff.auditing.runner import Runner
-from xladiff.base.compare.outputs import identical
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import BadInput, CompileError, Crash, Timeout, Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.checking.rounding.by_envelope import Effort, assess
-from xladiff.checking.sweeps.packing import Pack, run_packs
+from xladiff.auditing import Runner
+from xladiff.base import (
+    Array,
+    BadInput,
+    CompileError,
+    Crash,
+    Rounding,
+    TensorType,
+    Timeout,
+    Unsupported,
+    identical,
+)
+from xladiff.checking import Effort, Pack, assess, run_packs
 from xladiff.fuzz.generator import Mode, Sample
-from xladiff.ir.editing import inlined
-from xladiff.model.backend import BackendSpec
-from xladiff.model.program import Program
-from xladiff.runtime.float_models import float_model
-from xladiff.triage.observations import signature_of
+from xladiff.ir import inlined
+from xladiff.model import BackendSpec, Program
+from xladiff.runtime import float_model
+from xladiff.triage import signature_of
 
 
 class Outcome(StrEnum):

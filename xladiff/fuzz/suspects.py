@@ -7,11 +7,10 @@ from xladiff.fuzz.findings import Fault
 from xladiff.fuzz.generator import Mode, Sample
 from xladiff.fuzz.known_faults import KnownFaults
 from xladiff.fuzz.screening import Outcome, Screened
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.model.backend import BackendSpec
-from xladiff.model.compile_options import is_storable
+from xladiff.ir import Block, Op, Value
+from xladiff.model import BackendSpec, is_storable
 from xladiff.oracle import evaluate
-from xladiff.sharding.unsharding import unsharded
+from xladiff.sharding import unsharded
 
 
 def simplified(suspect: Screened, named: BackendSpec) -> Screened:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from xladiff.base.values.types import element_named
+from xladiff.base import element_named
 from xladiff.ir.attributes import HIGHEST, with_attributes
 from xladiff.ir.graph import Op, computed_once
 from xladiff.ir.literals import parse_scalar

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element
+from xladiff.base import Array, Element
 from xladiff.ir.graph import Op, computed_once
 from xladiff.ir.literals import format_dense, parse_dense, parse_scalar
 

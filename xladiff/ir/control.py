@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 from xladiff.ir.graph import Block, Op, Value
 
 

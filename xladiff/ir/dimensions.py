@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from xladiff.base.errors import Unsupported
+from xladiff.base import Unsupported
 from xladiff.ir.attributes import format_attribute, format_struct, i64_array, integer, integers, struct_fields
 from xladiff.ir.graph import Op, computed_once
 

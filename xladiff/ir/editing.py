@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import TensorType
+from xladiff.base import TensorType, Unsupported
 from xladiff.ir import attributes
 from xladiff.ir.graph import Attributes, Block, Graph, Op, Signature, Value, computed_once
 from xladiff.ir.shardings import constraint_of

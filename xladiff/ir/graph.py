@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
-from xladiff.base.values.types import Array, TensorType
+from xladiff.base import Array, TensorType
 from xladiff.ir.meshes import Mesh
 
 Attributes = Mapping[str, str]  # as MLIR prints them

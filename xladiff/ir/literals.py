@@ -4,8 +4,17 @@ import re
 
 import numpy as np
 
-from xladiff.base.values.numbers import format_bits, format_number
-from xladiff.base.values.types import Array, Element, TensorType, bits_of, bytes_of, element_of, from_bytes
+from xladiff.base import (
+    Array,
+    Element,
+    TensorType,
+    bits_of,
+    bytes_of,
+    element_of,
+    format_bits,
+    format_number,
+    from_bytes,
+)
 
 _MAX_LISTED_ELEMENTS = 64  # larger arrays are written in hexadecimal
 

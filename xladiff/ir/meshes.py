@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 
 # Names keep MLIR's escapes. An axis is a name or a sub-axis, where `b:(2)4` is Shardy's `"b":(2)4`.
 NAME = r'"((?:[^"\\]|\\.)*)"'

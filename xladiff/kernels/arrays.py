@@ -6,9 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.cases.pytorch.recognition import is_tensor
-from xladiff.cases.pytorch.tensors import as_array, named_tensors
+from xladiff.base import Array
+from xladiff.cases import as_array, is_tensor, named_tensors
 
 
 def is_array(value: Any) -> bool:

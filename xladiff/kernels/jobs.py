@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from xladiff.base.errors import Unavailable
+from xladiff.base import Unavailable
 from xladiff.kernels.failures.kept_cases import with_kept_cases
 from xladiff.kernels.registry import Registration
 from xladiff.kernels.results import KernelRun

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from xladiff.base.errors import XladiffError
+from xladiff.base import XladiffError
 from xladiff.kernels.spec.specification import Types
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
-from xladiff.model.verdict import DIFFERS, Status
-from xladiff.oracle.kernels.freedoms import KernelFreedom
-from xladiff.timing.bench import Figures
+from xladiff.model import DIFFERS, Status
+from xladiff.oracle import KernelFreedom
+from xladiff.timing import Figures
 
 # A failure that one of these explains is named after it alone, though laxer freedoms explain it too.
 _SPECIFIC_CAUSES = (KernelFreedom.TRUNCATION, KernelFreedom.TF32)

@@ -5,18 +5,17 @@ import math
 import time
 from dataclasses import replace
 
-from xladiff.base.values.types import TensorType
-from xladiff.ir.graph import Op
+from xladiff.base import TensorType
+from xladiff.ir import Op
 from xladiff.kernels.libraries.layouts import CONTIGUOUS
 from xladiff.kernels.results import ConfigRun, KernelFailure, KernelRun, KernelTiming
 from xladiff.kernels.trials.calls import reporting_errors, run_kernel
 from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import EarlyOutcome, KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.verifier import KernelVerifier
-from xladiff.model.backend import Identity
-from xladiff.ops.registry import definition
-from xladiff.timing.bench import Figures, now
-from xladiff.timing.clock import Latency, TimingBudget
+from xladiff.model import Identity
+from xladiff.ops import definition
+from xladiff.timing import Figures, Latency, TimingBudget, now
 
 _BUDGET = TimingBudget()
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 10_000

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Element
+from xladiff.base import Element, Unsupported
 from xladiff.kernels.failures.shrinker import shrunk
 from xladiff.kernels.libraries import open_library
 from xladiff.kernels.results import ConfigRun, KernelFailure, KernelRun, plain_config
@@ -18,7 +17,7 @@ from xladiff.kernels.trials.planner import PlannedTrial, Planner
 from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.trials.values import FAMILIES, GIVEN, INTEGERS, SPARSE
-from xladiff.oracle.kernels.freedoms import Freedoms
+from xladiff.oracle import Freedoms
 
 DEFAULT_SECONDS = 10.0
 # With the default budget, the essential trials go on for up to this long.

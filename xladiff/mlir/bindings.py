@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from xladiff.base.errors import BadInput, clip
-from xladiff.base.values.types import Array, TensorType, bits_of, bytes_of
-from xladiff.ir.literals import format_dense
+from xladiff.base import Array, BadInput, TensorType, bits_of, bytes_of, clip
+from xladiff.ir import format_dense
 from xladiff.mlir.jaxlib import ir, new_context, passmanager
 
 # A context takes longer to make than a small module to parse, but never frees what it has held.

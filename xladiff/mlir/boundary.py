@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
-from xladiff.ir.graph import ALIAS, DONOR, LAYOUT
-from xladiff.ir.shardings import GSPMD_KEY, KEY
+from xladiff.ir import ALIAS, DONOR, GSPMD_KEY, KEY, LAYOUT
 from xladiff.mlir import bindings, entry
 from xladiff.mlir.jaxlib import ir
-from xladiff.model.program import Program
+from xladiff.model import Program
 
 SHARDINGS = (KEY, GSPMD_KEY)
 

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array, from_bytes
-from xladiff.ir.literals import format_dense
+from xladiff.base import Array, BadInput, from_bytes
+from xladiff.ir import format_dense
 from xladiff.mlir import bindings
 from xladiff.mlir.jaxlib import ir
 from xladiff.mlir.parser import OWN_DIALECTS, not_stablehlo

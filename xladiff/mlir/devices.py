@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from xladiff.base.errors import BadInput
-from xladiff.ir.graph import PARTITIONS, REPLICAS
-from xladiff.ir.shardings import GSPMD_KEY
+from xladiff.base import BadInput
+from xladiff.ir import GSPMD_KEY, PARTITIONS, REPLICAS
 from xladiff.mlir import bindings
 from xladiff.mlir.jaxlib import ir
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, clip, did_you_mean
+from xladiff.base import BadInput, clip, did_you_mean
 from xladiff.mlir import bindings
 from xladiff.mlir.devices import DEVICE_COUNTS
 from xladiff.mlir.jaxlib import ir

@@ -6,15 +6,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from xladiff.base.errors import Unsupported, clip
-from xladiff.ir.attributes import HIGHEST
-from xladiff.ir.graph import Graph
-from xladiff.ir.printing import to_text
+from xladiff.base import Unsupported, clip
+from xladiff.ir import HIGHEST, Graph, to_text
 from xladiff.mlir import bindings, jaxlib
 from xladiff.mlir.graphs import to_graph
 from xladiff.mlir.jaxlib import ir, stablehlo
-from xladiff.model.program import Program
-from xladiff.ops.registry import definitions
+from xladiff.model import Program
+from xladiff.ops import definitions
 
 _VERSIONED_OP = re.compile(r"vhlo\.(\w+)_v[0-9]+['\"]")
 _CHLO_PASSES = "chlo-legalize-to-stablehlo,shape-legalize-to-stablehlo"

@@ -6,12 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.graph import Attributes, Block, Graph, Op, Signature, Value
-from xladiff.ir.literals import parse_dense
-from xladiff.ir.meshes import Mesh
-from xladiff.ir.shardings import GSPMD_KEY, KEY
+from xladiff.base import Array, BadInput, TensorType, Unsupported
+from xladiff.ir import GSPMD_KEY, KEY, Attributes, Block, Graph, Mesh, Op, Signature, Value, parse_dense
 from xladiff.mlir import bindings
 from xladiff.mlir.entry import leaves, members
 from xladiff.mlir.locations import line_and_location

@@ -10,10 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from xladiff.base.errors import BadInput, Unsupported, clip
-from xladiff.base.values.types import TensorType, find_element
+from xladiff.base import BadInput, TensorType, Unsupported, clip, find_element
 from xladiff.hook.programs.signature import inputs_of, outputs_of
-from xladiff.ir.graph import ALIAS, DONOR, LAYOUT
+from xladiff.ir import ALIAS, DONOR, LAYOUT
 from xladiff.mlir import bindings, devices, entry, jaxlib
 from xladiff.mlir.boundary import SHARDINGS, BufferAttributes, move_shardings_inside
 from xladiff.mlir.cleanup import clean
@@ -29,8 +28,18 @@ from xladiff.mlir.self_checks.own_checks import (
     refuse_unlisted_tests,
 )
 from xladiff.mlir.self_checks.parallel_tests import lift_parallel_test
-from xladiff.model.forms import HLO, HLO_PROTO, TEXT, form_of, read_source
-from xladiff.model.program import FunctionSummary, ModuleSummary, OwnChecks, Program, Source
+from xladiff.model import (
+    HLO,
+    HLO_PROTO,
+    TEXT,
+    FunctionSummary,
+    ModuleSummary,
+    OwnChecks,
+    Program,
+    Source,
+    form_of,
+    read_source,
+)
 
 _STRUCTURE = ("func.func", "func.return", "stablehlo.return", "builtin.module")
 _TYPE_WORDS = re.compile(r"complex<\w+>|tuple|token|quant|\?|(?:bf|tf|f|ui|i)[0-9]\w*")

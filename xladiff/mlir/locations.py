@@ -9,7 +9,7 @@ from typing import Any
 from xladiff.mlir import bindings
 from xladiff.mlir.jaxlib import ir
 from xladiff.mlir.parser import ParsedModule
-from xladiff.model.forms import HLO, TEXT
+from xladiff.model import HLO, TEXT
 
 _LINE = re.compile(r'loc\((?:fused\[)?"-":([1-9][0-9]*):')
 _NAME_OR_FILE = re.compile(r'"((?:[^"\\]|\\.)*)"(:[0-9]+(?::[0-9]+)?)?')

@@ -8,7 +8,7 @@ each such attribute, and changes nothing else. https://mlir.llvm.org/docs/Byteco
 import importlib
 from collections.abc import Sequence
 
-from xladiff.model.forms import BYTECODE_MAGIC
+from xladiff.model import BYTECODE_MAGIC
 
 # The attributes that an op had in jaxlib 0.10, and those that it has gained since.
 _OLD_AND_ADDED = {

@@ -8,7 +8,7 @@ from xladiff.mlir import bindings, entry
 from xladiff.mlir.boundary import BufferAttributes
 from xladiff.mlir.jaxlib import ir
 from xladiff.mlir.loading import to_program
-from xladiff.model.program import Program
+from xladiff.model import Program
 
 
 def pack(programs: Sequence[Program]) -> Program:

@@ -7,15 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, clip, require
-from xladiff.base.files import decode_text
-from xladiff.base.values.snapshots import module_in
-from xladiff.base.values.types import DYNAMIC, TensorType, element_named, find_element
+from xladiff.base import (
+    DYNAMIC,
+    BadInput,
+    TensorType,
+    clip,
+    decode_text,
+    element_named,
+    find_element,
+    module_in,
+    require,
+)
 from xladiff.mlir import jaxlib
 from xladiff.mlir.bindings import first_diagnostic
 from xladiff.mlir.hlo.header import restore_header
 from xladiff.mlir.jaxlib import ir, stablehlo
-from xladiff.model.forms import ARTIFACT, BYTECODE, BYTECODE_MAGIC, EXPORT, HLO, HLO_PROTO, TEXT, form_of
+from xladiff.model import ARTIFACT, BYTECODE, BYTECODE_MAGIC, EXPORT, HLO, HLO_PROTO, TEXT, form_of
 
 MAX_NESTING = 500
 

@@ -2,16 +2,22 @@
 
 from dataclasses import replace
 
-from xladiff.ir.attributes import with_attributes
-from xladiff.ir.editing import with_blocks
-from xladiff.ir.graph import Attributes, Graph, Op, Value
-from xladiff.ir.printing import to_text
-from xladiff.ir.shardings import GSPMD_KEY, KEY, shardings_of
+from xladiff.ir import (
+    GSPMD_KEY,
+    KEY,
+    Attributes,
+    Graph,
+    Op,
+    Value,
+    shardings_of,
+    to_text,
+    with_attributes,
+    with_blocks,
+)
 from xladiff.mlir import bindings
 from xladiff.mlir.graphs import to_graph
-from xladiff.ops.annotations import is_annotation
-from xladiff.ops.registry import definition
-from xladiff.sharding.resharding import replicated
+from xladiff.ops import definition, is_annotation
+from xladiff.sharding import replicated
 
 _TAG = "xladiff.op"
 

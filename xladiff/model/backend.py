@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from xladiff.base.errors import BadInput, clip
+from xladiff.base import BadInput, clip
 from xladiff.model.profile import BackendProfile, Option
 
 # For these backends the path after `@` is a program or a library. For any other it is a Python.

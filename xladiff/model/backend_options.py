@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from xladiff.base.errors import BadInput, clip
+from xladiff.base import BadInput, clip
 from xladiff.model.backend import HIGHEST_PRECISION
 
 OPTION_PREFIX = "XLADIFF_OPTION_"

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.base.errors import BadInput, XladiffError, clip
-from xladiff.base.values.types import Array
+from xladiff.base import EXACT, Array, BadInput, Tolerance, XladiffError, clip
 from xladiff.model.backend import BackendSpec
 from xladiff.model.program import Source
 

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Mapping
 
-from xladiff.base.errors import BadInput, clip
+from xladiff.base import BadInput, clip
 from xladiff.hook.options import as_text, is_storable
 
 __all__ = ["CompileOptions", "as_compile_options", "is_storable", "stored_compile_options"]

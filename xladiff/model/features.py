@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from xladiff.base.values.types import Element, element_named
-from xladiff.ir.attributes import integer, integers
-from xladiff.ir.dimensions import IndexDimensions
-from xladiff.ir.graph import ALIAS, DONOR, LAYOUT, Graph, Op
+from xladiff.base import Element, element_named
+from xladiff.ir import ALIAS, DONOR, LAYOUT, Graph, IndexDimensions, Op, integer, integers
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ import codecs
 import re
 from pathlib import Path
 
-from xladiff.base.files import decode_text, read_bytes
-from xladiff.base.values.snapshots import is_hlo_proto
+from xladiff.base import decode_text, is_hlo_proto, read_bytes
 from xladiff.model.program import MAX_MODULE_BYTES, Source
 
 TEXT, HLO, BYTECODE, ARTIFACT, EXPORT = "text", "HLO text", "MLIR bytecode", "portable artifact", "jax.export"

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.values.types import Array, TensorType
+from xladiff.base import Array, TensorType, Tolerance
 from xladiff.model.compile_options import CompileOptions
 
 MAX_MODULE_BYTES = 4 << 30

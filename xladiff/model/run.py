@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from xladiff.base.values.types import Array, bits_of
-from xladiff.ir.editing import count_ops, pruned, uses
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.literals import is_splat
-from xladiff.ir.printing import to_text
+from xladiff.base import Array, bits_of
+from xladiff.ir import Block, Graph, Op, Value, count_ops, is_splat, pruned, to_text, uses
 from xladiff.model.features import count_features
-from xladiff.sharding.resharding import sharding_weight
+from xladiff.sharding import sharding_weight
 
 
 @dataclass(frozen=True, eq=False)

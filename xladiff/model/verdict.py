@@ -5,11 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from xladiff.base import errors
-from xladiff.base.compare.evidence import Evidence, NamedOp
-from xladiff.base.compare.outputs import OutputComparison
-from xladiff.base.compare.picture import Picture
-from xladiff.base.compare.tolerance import Rounding
+from xladiff.base import Evidence, NamedOp, OutputComparison, Picture, Rounding, errors
 
 PASS, DIFFERS, BAD_INPUT, NO_VERDICT = 0, 1, 2, 3
 

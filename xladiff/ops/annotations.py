@@ -4,10 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from xladiff.ir import attributes
-from xladiff.ir.attributes import call_target
-from xladiff.ir.graph import Attributes, Graph, Op
-from xladiff.ir.shardings import MANUAL
+from xladiff.ir import MANUAL, Attributes, Graph, Op, attributes, call_target
 from xladiff.ops.registry import definition
 
 FULL_TO_SHARD, SHARD_TO_FULL = "SPMDFullToShardShape", "SPMDShardToFullShape"

@@ -5,10 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, TensorType
-from xladiff.ir.attributes import Attribute, direction, format_attribute
-from xladiff.ir.dimensions import slice_bounds
-from xladiff.ir.graph import Block, Op, Value, constant
+from xladiff.base import Array, Element, TensorType
+from xladiff.ir import Attribute, Block, Op, Value, constant, direction, format_attribute, slice_bounds
 from xladiff.ops.op_def import expect
 from xladiff.ops.registry import definition
 

@@ -1,8 +1,6 @@
 """A rough count of the scalar steps in a graph, to tell whether a slow evaluation would take minutes."""
 
-from xladiff.ir import attributes
-from xladiff.ir.control import counted_trips
-from xladiff.ir.graph import Block, Graph, Op
+from xladiff.ir import Block, Graph, Op, attributes, counted_trips
 from xladiff.ops.registry import definition
 
 _DEFAULT_TRIPS = 100

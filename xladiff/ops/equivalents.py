@@ -3,8 +3,7 @@
 import re
 from dataclasses import replace
 
-from xladiff.ir.attributes import call_target, string
-from xladiff.ir.graph import Block, Op, computed_once
+from xladiff.ir import Block, Op, call_target, computed_once, string
 from xladiff.ops.annotations import is_annotation
 from xladiff.ops.registry import definition, definitions
 

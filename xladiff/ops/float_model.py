@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from xladiff.base.values.types import Element
+from xladiff.base import Element
 
 TF32_DIGITS, BF16_DIGITS = 11, 8  # of the significand
 

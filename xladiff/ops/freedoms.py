@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 
 
 class SpecFreedom(enum.Enum):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, element_of
+from xladiff.base import Array, Element, element_of
 
 
 def native(array: Array) -> Array:

@@ -4,10 +4,8 @@ import math
 import re
 from typing import Any
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import call_target, flag
-from xladiff.ir.graph import Op, computed_once
+from xladiff.base import Array, Unsupported
+from xladiff.ir import Op, call_target, computed_once, flag
 from xladiff.ops.op_def import ANY, OpDef, Role
 from xladiff.ops.precision import format_of
 from xladiff.ops.step import Rule, Step

@@ -6,8 +6,8 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
-from xladiff.base.values.types import Array, Element, Kind, TensorType
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.base import Array, Element, Kind, TensorType
+from xladiff.ir import Block, Op, Value
 from xladiff.ops.freedoms import Mask
 from xladiff.ops.step import Rule, Step
 

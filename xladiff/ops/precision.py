@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, bits_of, element_named, element_of
+from xladiff.base import Array, Element, bits_of, element_named, element_of
 
 _BF16 = element_named("bf16").dtype
 _EXPONENT_BITS = np.uint64(0x7FF << 52)

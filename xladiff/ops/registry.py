@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from xladiff.ir.attributes import call_target
-from xladiff.ir.graph import Op, computed_once
+from xladiff.ir import Op, call_target, computed_once
 from xladiff.ops.library_calls import routine_of
 from xladiff.ops.op_def import OpDef, Role
 

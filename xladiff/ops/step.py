@@ -10,8 +10,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, element_of
-from xladiff.ir.graph import Block, Op, Value, computed_once
+from xladiff.base import Array, Element, element_of
+from xladiff.ir import Block, Op, Value, computed_once
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked, union
 from xladiff.ops.precision import format_of, narrow, widen

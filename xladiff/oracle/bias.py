@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ops.precision import widen
+from xladiff.base import Array
+from xladiff.ops import widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import strided_sample
 

@@ -6,16 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.base.compare.outputs import compare_output, identical, mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN, Rounding
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Op
-from xladiff.ops.equivalents import canonical_op
-from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
-from xladiff.ops.linalg.products import rounds_products
-from xladiff.ops.precision import at_least_single, format_of, widen
-from xladiff.ops.registry import definition
+from xladiff.base import ANY_NAN, Array, Rounding, Unsupported, compare_output, identical, mismatch_mask
+from xladiff.ir import Op
+from xladiff.ops import (
+    BF16_DIGITS,
+    TF32_DIGITS,
+    FloatModel,
+    at_least_single,
+    canonical_op,
+    definition,
+    format_of,
+    rounds_products,
+    widen,
+)
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause
 from xladiff.oracle.emulations import emulations_for, shortened, with_reciprocal

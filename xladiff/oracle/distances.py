@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ops.precision import widen
+from xladiff.base import Array
+from xladiff.ops import widen
 
 
 def distance(found: Array, precise: Array) -> Array:

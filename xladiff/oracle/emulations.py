@@ -9,13 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, Element, TensorType, element_named, element_of
-from xladiff.ir.editing import retyped
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS
-from xladiff.ops.precision import flushed, fused_multiply_add, narrow, widen
-from xladiff.ops.registry import definition
+from xladiff.base import Array, Element, TensorType, Unsupported, element_named, element_of
+from xladiff.ir import Graph, Op, Value, retyped
+from xladiff.ops import BF16_DIGITS, TF32_DIGITS, definition, flushed, fused_multiply_add, narrow, widen
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.evaluation.evaluator import outputs_of
 from xladiff.oracle.evaluation.op_evaluator import Compute, Intercept

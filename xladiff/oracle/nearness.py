@@ -8,8 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from xladiff.base.values.types import Array, element_of
-from xladiff.ops.precision import widen
+from xladiff.base import Array, element_of
+from xladiff.ops import widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import distance, strided_sample
 

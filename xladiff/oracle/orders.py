@@ -6,13 +6,9 @@ from functools import reduce
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element
-from xladiff.ir.attributes import integers
-from xladiff.ir.graph import Op
-from xladiff.ops.combining.combiners import monoids
-from xladiff.ops.linalg.contractions import grouped
-from xladiff.ops.linalg.dots import matrices
-from xladiff.ops.precision import at_least_single, fused_multiply_add, narrow, widen
+from xladiff.base import Array, Element
+from xladiff.ir import Op, integers
+from xladiff.ops import at_least_single, fused_multiply_add, grouped, matrices, monoids, narrow, widen
 from xladiff.oracle.evaluation.op_evaluator import Compute
 
 _MOST_TERMS = 1 << 22

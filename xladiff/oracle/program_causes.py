@@ -3,11 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, EXACT, Tolerance
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Graph
-from xladiff.ops.freedoms import SpecFreedom
+from xladiff.base import ANY_NAN, ANY_NAN_OR_ZERO, EXACT, Array, Tolerance, mismatch_mask
+from xladiff.ir import Graph
+from xladiff.ops import SpecFreedom
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause, Diagnosis
 from xladiff.oracle.distances import overall_distance
 from xladiff.oracle.emulations import emulations_for

@@ -10,8 +10,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array, element_of
-from xladiff.ops.precision import widen
+from xladiff.base import Array, element_of
+from xladiff.ops import widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import distance
 

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
-from xladiff.auditing.findings import Finding
-from xladiff.oracle import Rounding
-from xladiff.oracle.classifier import ratio_in_words
+from xladiff.auditing import Finding
+from xladiff.base import Rounding
+from xladiff.oracle import ratio_in_words
 from xladiff.report import audits, instability, op_lines, rendering, text
 from xladiff.report.source_lines import source_line
-from xladiff.triage.audit_verdict import Audit
+from xladiff.triage import Audit
 
 _LOWEST_DECADE = -2
 _HIGHEST_DECADE = 12

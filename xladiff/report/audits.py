@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from xladiff.auditing.findings import Findings
-from xladiff.base.errors import clip, counted
+from xladiff.auditing import Findings
+from xladiff.base import clip, counted
 from xladiff.report import documents, instability, text
 from xladiff.report.op_lines import Lines, as_op, op_lines
-from xladiff.triage.audit_verdict import Audit
+from xladiff.triage import Audit
 
 _MOST_SHOWN = 10
 

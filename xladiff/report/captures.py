@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from xladiff.backends.xla.profiles import reported_profile
-from xladiff.base.errors import counted, one_line
-from xladiff.cases.captures.reader import Captured
-from xladiff.checking.reruns.lifecycle import CaptureOutcome
+from xladiff.backends import reported_profile
+from xladiff.base import counted, one_line
+from xladiff.cases import Captured
+from xladiff.checking import CaptureOutcome
 from xladiff.hook.calls import HELPERS_FOLDER, Call
-from xladiff.model.rerun import CallResult, Rerun
-from xladiff.model.verdict import Status, Verdict
+from xladiff.model import CallResult, Rerun, Status, Verdict
 from xladiff.report import documents, text
 
 _MOST_LINES = 20

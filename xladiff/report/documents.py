@@ -6,10 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from xladiff.base.compare.outputs import OutputComparison
-from xladiff.base.files import SCHEMA
-from xladiff.model.diff import Diff
-from xladiff.model.verdict import Verdict
+from xladiff.base import SCHEMA, OutputComparison
+from xladiff.model import Diff, Verdict
 
 Document = dict[str, Any]
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from xladiff.auditing.findings import Nonfinite, Place
-from xladiff.base.errors import clip, counted
-from xladiff.base.values.names import label, name_at
+from xladiff.auditing import Nonfinite, Place
+from xladiff.base import clip, counted, label, name_at
 from xladiff.report import documents
 from xladiff.report.op_lines import Lines, as_op, op_lines, where
 from xladiff.report.source_lines import source_line
-from xladiff.triage.stability.findings import Remedy, Stability, UnstableOp
+from xladiff.triage import Remedy, Stability, UnstableOp
 
 _MOST_OPS_SHOWN, _MOST_LINES_SHOWN = 5, 8
 _MADE_BY = {

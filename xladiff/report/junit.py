@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from xladiff.checking.baselines.sweep_changes import Regression
-from xladiff.checking.sweeps.sweep import idle_backends
-from xladiff.model.verdict import DIFFERS, Verdict
+from xladiff.checking import Regression, idle_backends
+from xladiff.model import DIFFERS, Verdict
 from xladiff.report import text
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from xladiff.auditing.findings import Finding, Place
-from xladiff.base.errors import clip
-from xladiff.base.values.names import label, name_at
+from xladiff.auditing import Finding, Place
+from xladiff.base import clip, label, name_at
 from xladiff.report import documents
 
 _MOST_SHOWN = 10

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from xladiff.base.compare.picture import Picture
-from xladiff.base.files import write_file
-from xladiff.model.diff import Diff
-from xladiff.model.verdict import Status, Verdict
+from xladiff.base import Picture, write_file
+from xladiff.model import Diff, Status, Verdict
 from xladiff.report import rendering, text, timings
 from xladiff.report.triage import explanations
-from xladiff.timing.bench import Figures, Measurement
-from xladiff.timing.history import Comparison
-from xladiff.triage.module_excerpts import Excerpt
+from xladiff.timing import Comparison, Figures, Measurement
+from xladiff.triage import Excerpt
 
 _SHADES = (1, 25, 50, 100)  # the least percent of failing elements for each
 

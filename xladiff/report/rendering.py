@@ -1,7 +1,7 @@
 """Filling the template of a page."""
 
 from xladiff import __version__
-from xladiff.base.errors import require
+from xladiff.base import require
 from xladiff.report.text import printable
 
 

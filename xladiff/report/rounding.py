@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from xladiff.base.compare.evidence import TOO_WIDE, Evidence, NamedOp
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import clip, counted
-from xladiff.model.verdict import RoundingDetail, Status, Verdict
+from xladiff.base import TOO_WIDE, Evidence, NamedOp, Rounding, clip, counted
+from xladiff.model import RoundingDetail, Status, Verdict
 
 _BY_OPS = {
     Evidence.OP_BY_OP: "proved op by op: every op is lawful in a run that gives these very outputs",

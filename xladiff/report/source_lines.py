@@ -7,7 +7,7 @@ import re
 import tokenize
 from pathlib import Path
 
-from xladiff.base.errors import clip
+from xladiff.base import clip
 
 _LOCATION = re.compile(r"(.+?):([0-9]{1,9})(?::[0-9]+)?")
 _MOST_BYTES = 4 << 20

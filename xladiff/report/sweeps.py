@@ -4,15 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from xladiff.backends.names import is_backend
-from xladiff.base.errors import counted, one_line
-from xladiff.cases.discovery import Discovery
-from xladiff.checking.baselines.sweep_changes import Changes
-from xladiff.checking.sweeps.packing import DIFFERED_IN_PACK
-from xladiff.checking.sweeps.sweep import exit_status, idle_backends
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
+from xladiff.backends import is_backend
+from xladiff.base import counted, one_line
+from xladiff.cases import Discovery
+from xladiff.checking import DIFFERED_IN_PACK, Changes, exit_status, idle_backends
+from xladiff.model import NO_VERDICT, BackendSpec, Case, Status, Verdict, worst
 from xladiff.report import documents, text
 
 

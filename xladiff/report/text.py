@@ -6,15 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from xladiff.base.compare.outputs import OutputComparison
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import counted, one_line
-from xladiff.model.diff import Diff
-from xladiff.model.verdict import Status, Verdict
+from xladiff.base import OutputComparison, Rounding, counted, one_line
+from xladiff.model import Diff, Status, Verdict
 from xladiff.report.rounding import describe_clearance, describe_rounding
 
 if TYPE_CHECKING:
-    from xladiff.checking.baselines.sweep_changes import Regression
+    from xladiff.checking import Regression
 
 _MOST_OUTPUTS = 8
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

@@ -2,14 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import Status, Verdict
+from xladiff.model import BackendSpec, Status, Verdict
 from xladiff.report import documents, text
-from xladiff.timing.bench import Figures, Measurement
-from xladiff.timing.clock import Latency
-from xladiff.timing.history import Comparison
-from xladiff.timing.tune import Candidate, Tuning
-from xladiff.triage.workarounds import as_xla_flags
+from xladiff.timing import Candidate, Comparison, Figures, Latency, Measurement, Tuning
+from xladiff.triage import as_xla_flags
 
 FIGURE_COLUMNS = ("compile", "median", "p90", "p99", "TFLOP/s", "GB/s")
 

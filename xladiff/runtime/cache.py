@@ -7,8 +7,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from xladiff.base.errors import BadInput
-from xladiff.base.files import read_bytes, write_file
+from xladiff.base import BadInput, read_bytes, write_file
 
 DEFAULT_CACHE_BYTES = 2 << 30
 _OWN_FILE = re.compile(r"[0-9a-f]{64}\.executable|\.[0-9a-f]{64}\.executable\.\w+\.draft")

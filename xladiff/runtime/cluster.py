@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from xladiff import __version__
-from xladiff.backends.fingerprint import compiler_settings
-from xladiff.base.errors import BadInput, Crash, Unavailable, XladiffError, clip, require
-from xladiff.model.forms import module_bytes
-from xladiff.model.program import Source
+from xladiff.backends import compiler_settings
+from xladiff.base import BadInput, Crash, Unavailable, XladiffError, clip, require
+from xladiff.model import Source, module_bytes
 from xladiff.runtime.workers.channel import WorkerRequest, decode, encode
 from xladiff.runtime.workers.forkserver import Variables
 from xladiff.runtime.workers.pool import POOL, Cancelled

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from xladiff.backends.arithmetic import parse_arithmetic
-from xladiff.ir.graph import Graph
-from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
-from xladiff.model.program import Program
-from xladiff.ops.float_model import FloatModel
+from xladiff.backends import parse_arithmetic
+from xladiff.ir import Graph
+from xladiff.model import HIGHEST_PRECISION, BackendSpec, Program
+from xladiff.ops import FloatModel
 from xladiff.runtime.session import Session
 
 

@@ -10,13 +10,9 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
-from xladiff.backends.registry import with_declared_arithmetic
-from xladiff.base.errors import Crash, Unavailable, Unsupported
-from xladiff.base.values.types import Array
-from xladiff.model.backend import CPU, BackendSpec, Identity
-from xladiff.model.profile import BackendProfile
-from xladiff.model.program import Program, Source
-from xladiff.model.run import Run
+from xladiff.backends import with_declared_arithmetic
+from xladiff.base import Array, Crash, Unavailable, Unsupported
+from xladiff.model import CPU, BackendProfile, BackendSpec, Identity, Program, Run, Source
 from xladiff.runtime.settings import Settings, default_jobs
 from xladiff.runtime.spill import spill_code
 from xladiff.runtime.workers.channel import RECURSION_LIMIT, WorkerRequest
@@ -125,7 +121,7 @@ class Session:
         identity = self.compiler(backend, max(self.settings.timeout, 1)).identity()
         profile = with_declared_arithmetic(identity.profile, backend)
         if profile.is_external or backend.arithmetic:
-            from xladiff.backends.arithmetic import parse_arithmetic
+            from xladiff.backends import parse_arithmetic
 
             parse_arithmetic(profile.arithmetic)  # a wrong word is refused before anything runs
         return replace(identity, profile=profile)

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from xladiff.backends.fingerprint import usable_cores
-from xladiff.backends.registry import most_workers
-from xladiff.base.errors import BadInput, clip
-from xladiff.model.backend import BackendSpec
+from xladiff.backends import most_workers, usable_cores
+from xladiff.base import BadInput, clip
+from xladiff.model import BackendSpec
 from xladiff.runtime.cache import ExecutableCache
 
 MAX_SECONDS = 1e6

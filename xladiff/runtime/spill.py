@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from xladiff.base.values.types import Array, TensorType, bytes_of, from_bytes
-from xladiff.model.program import Program
+from xladiff.base import Array, TensorType, bytes_of, from_bytes
+from xladiff.model import Program
 
 # The sizes for which a file pays. Less saves too little memory, and more takes too long to write.
 _WORTHWHILE_BYTES = range(32 << 20, 1 << 30)

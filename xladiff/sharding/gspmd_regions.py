@@ -3,12 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xladiff.ir import attributes
-from xladiff.ir.attributes import call_target
-from xladiff.ir.editing import copied, uses, with_blocks
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.shardings import GSPMD_KEY
-from xladiff.ops.annotations import FULL_TO_SHARD, SHARD_TO_FULL
+from xladiff.ir import GSPMD_KEY, Block, Graph, Op, Value, attributes, call_target, copied, uses, with_blocks
+from xladiff.ops import FULL_TO_SHARD, SHARD_TO_FULL
 
 
 def with_regions_as_calls(graph: Graph) -> Graph:

@@ -6,12 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import with_attributes
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.meshes import Mesh, whole_axis
-from xladiff.ir.shardings import Sharding, manual_axes_of, per_value, shardings_of
-from xladiff.ops.builder import make_op
+from xladiff.base import Array, TensorType
+from xladiff.ir import (
+    Block,
+    Graph,
+    Mesh,
+    Op,
+    Sharding,
+    Value,
+    manual_axes_of,
+    per_value,
+    shardings_of,
+    whole_axis,
+    with_attributes,
+)
+from xladiff.ops import make_op
 
 
 @dataclass(frozen=True)

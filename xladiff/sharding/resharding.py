@@ -5,10 +5,21 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from xladiff.ir.editing import rewritten, rewritten_graph, with_blocks
-from xladiff.ir.graph import Attributes, Graph, Op, Value
-from xladiff.ir.meshes import Mesh
-from xladiff.ir.shardings import GSPMD_KEY, KEY, SHARDING_TEXT, Sharding, constraint_of
+from xladiff.ir import (
+    GSPMD_KEY,
+    KEY,
+    SHARDING_TEXT,
+    Attributes,
+    Graph,
+    Mesh,
+    Op,
+    Sharding,
+    Value,
+    constraint_of,
+    rewritten,
+    rewritten_graph,
+    with_blocks,
+)
 from xladiff.sharding.tilings import counts_in
 
 # The sharding of each value, as the attributes with which an argument would have it.

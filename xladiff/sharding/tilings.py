@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported, clip
-from xladiff.base.values.types import Array
+from xladiff.base import Array, Unsupported, clip
 
 _NUMBERS = r"([\d, ]*)"
 _TILED = re.compile(

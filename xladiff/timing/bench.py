@@ -4,18 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from xladiff.cases.shapes import Shapes
-from xladiff.checking.backend_outputs import with_stand_in
-from xladiff.checking.command_lines import command_for
-from xladiff.checking.golden import failed, guarded, judge, unstable, with_expectation
-from xladiff.checking.preparing import Generation, Prepared, at_shapes, prepare, shapes_for
-from xladiff.checking.sweeps.sweep import exit_status as sweep_exit_status
-from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.case import BrokenCase, Case
-from xladiff.model.program import Program
-from xladiff.model.run import Timing
-from xladiff.model.verdict import Status, Verdict
-from xladiff.runtime.session import Session
+from xladiff.cases import Shapes
+from xladiff.checking import (
+    Generation,
+    Prepared,
+    at_shapes,
+    command_for,
+    failed,
+    guarded,
+    judge,
+    prepare,
+    shapes_for,
+    unstable,
+    with_expectation,
+    with_stand_in,
+)
+from xladiff.checking import exit_status as sweep_exit_status
+from xladiff.model import BackendSpec, BrokenCase, Case, Identity, Program, Status, Timing, Verdict
+from xladiff.runtime import Session
 from xladiff.timing.clock import Latency, TimingBudget, time_program
 
 

@@ -7,11 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from xladiff.base.compare.outputs import identical
-from xladiff.checking.preparing import Prepared
-from xladiff.model.backend import BackendSpec
-from xladiff.model.run import Timing
-from xladiff.runtime.session import Session
+from xladiff.base import identical
+from xladiff.checking import Prepared
+from xladiff.model import BackendSpec, Timing
+from xladiff.runtime import Session
 
 Change = Literal["faster", "slower", "noise"]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xladiff.checking.baselines.stored_runs import ResultKey, key_of_result, key_of_verdict, stored_run
+from xladiff.checking import ResultKey, key_of_result, key_of_verdict, stored_run
 from xladiff.timing.bench import Measurement
 from xladiff.timing.clock import Change, Latency
 

@@ -3,14 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.backends.registry import profile_of
-from xladiff.base.errors import BadInput, XladiffError
-from xladiff.checking.golden import failed, judge
-from xladiff.checking.preparing import Prepared
-from xladiff.model.backend import BackendSpec
-from xladiff.model.profile import Option
-from xladiff.model.verdict import Status, Verdict
-from xladiff.runtime.session import Session
+from xladiff.backends import profile_of
+from xladiff.base import BadInput, XladiffError
+from xladiff.checking import Prepared, failed, judge
+from xladiff.model import BackendSpec, Option, Status, Verdict
+from xladiff.runtime import Session
 from xladiff.timing.bench import check_numerics
 from xladiff.timing.clock import Change, Latency, TimingBudget, time_program
 

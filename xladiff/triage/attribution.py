@@ -12,25 +12,32 @@ from functools import cached_property
 
 import numpy as np
 
-from xladiff.auditing.findings import Finding
-from xladiff.base.compare.outputs import compare_output, identical, mismatch_mask
-from xladiff.base.compare.tolerance import EXACT
-from xladiff.base.errors import Unsupported, XladiffError, counted
-from xladiff.base.values.types import Array
-from xladiff.checking.rounding.golden_origin import MOST_OPS_FOR_EAGER
-from xladiff.model.backend import BackendSpec
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Rounding, evaluate
-from xladiff.oracle.causes import Cause, Diagnosis
-from xladiff.oracle.program_causes import (
+from xladiff.auditing import Finding
+from xladiff.base import (
+    EXACT,
+    Array,
+    Rounding,
+    Unsupported,
+    XladiffError,
+    compare_output,
+    counted,
+    identical,
+    mismatch_mask,
+)
+from xladiff.checking import MOST_OPS_FOR_EAGER
+from xladiff.model import BackendSpec, Testcase
+from xladiff.oracle import (
     NEGLIGIBLE_SHARE,
+    Cause,
+    Diagnosis,
     Outputs,
     ProgramCause,
+    evaluate,
     is_much_nearer,
     outputs_distance,
     program_cause,
 )
-from xladiff.sharding.unsharding import unsharded
+from xladiff.sharding import unsharded
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.observations import Observation
 from xladiff.triage.stability.findings import LossKind, Stability

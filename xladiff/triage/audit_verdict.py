@@ -5,20 +5,11 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from xladiff.auditing.findings import Findings
-from xladiff.auditing.nonfinite import is_finite
-from xladiff.auditing.program import audit_testcase
-from xladiff.auditing.runner import Runner
-from xladiff.base.errors import XladiffError, counted
-from xladiff.base.values.names import label, name_at
-from xladiff.checking.command_lines import command_for
-from xladiff.checking.golden import failed, unstable
-from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding.by_audit import hint_for
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.verdict import Status, Verdict
-from xladiff.runtime.session import Session
+from xladiff.auditing import Findings, Runner, audit_testcase, is_finite
+from xladiff.base import XladiffError, counted, label, name_at
+from xladiff.checking import Generation, Prepared, command_for, failed, hint_for, prepare, unstable
+from xladiff.model import BackendSpec, Case, Status, Verdict
+from xladiff.runtime import Session
 from xladiff.triage.replication_check import check_replication
 from xladiff.triage.stability.findings import Stability
 from xladiff.triage.stability.nonfinite_blame import with_stability

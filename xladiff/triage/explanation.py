@@ -6,20 +6,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from xladiff.auditing.findings import Finding, Nonfinite
-from xladiff.auditing.nonfinite import is_finite
-from xladiff.auditing.program import audit_testcase
-from xladiff.auditing.runner import OutOfTime
-from xladiff.base.errors import InternalError, XladiffError
-from xladiff.checking.backend_outputs import with_stand_in
-from xladiff.checking.golden import failed
-from xladiff.checking.preparing import Generation
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.verdict import Verdict
-from xladiff.oracle import Rounding
-from xladiff.oracle.causes import Cause, Diagnosis
-from xladiff.runtime.session import Session
+from xladiff.auditing import Finding, Nonfinite, OutOfTime, audit_testcase, is_finite
+from xladiff.base import InternalError, Rounding, XladiffError
+from xladiff.checking import Generation, failed, with_stand_in
+from xladiff.model import BackendSpec, Case, Verdict
+from xladiff.oracle import Cause, Diagnosis
+from xladiff.runtime import Session
 from xladiff.triage.failing_run import FailingRun, first_run
 from xladiff.triage.localize import locate
 from xladiff.triage.partitioning import Partitioning, examine_partitioning

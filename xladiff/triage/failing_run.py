@@ -5,21 +5,23 @@ import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from xladiff.auditing.runner import Runner
-from xladiff.base.errors import UnequalDevices, XladiffError
-from xladiff.base.values.types import Array
-from xladiff.checking.backend_outputs import with_stand_in
-from xladiff.checking.command_lines import command_for
-from xladiff.checking.golden import failed, judge, needs_own_worker
-from xladiff.checking.preparing import Generation, Prepared, prepare
-from xladiff.checking.rounding.golden import against_golden
-from xladiff.checking.rounding.verdicts import is_comparable
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.testcase import Testcase
-from xladiff.model.verdict import Status, Verdict
-from xladiff.oracle.causes import Cause, Diagnosis
-from xladiff.runtime.session import Session
+from xladiff.auditing import Runner
+from xladiff.base import Array, UnequalDevices, XladiffError
+from xladiff.checking import (
+    Generation,
+    Prepared,
+    against_golden,
+    command_for,
+    failed,
+    is_comparable,
+    judge,
+    needs_own_worker,
+    prepare,
+    with_stand_in,
+)
+from xladiff.model import BackendSpec, Case, Status, Testcase, Verdict
+from xladiff.oracle import Cause, Diagnosis
+from xladiff.runtime import Session
 from xladiff.triage.observations import REPEATS
 from xladiff.triage.replication_check import check_replication
 

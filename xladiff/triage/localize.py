@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from xladiff.auditing.exposing.segments import with_weights_as_arguments
-from xladiff.auditing.findings import Finding, Findings, Nonfinite, Place
-from xladiff.auditing.nonfinite import is_finite
-from xladiff.auditing.program import audit_testcase
-from xladiff.auditing.runner import Runner
-from xladiff.base.compare.tolerance import EXACT
-from xladiff.base.errors import counted
-from xladiff.model.testcase import Testcase
-from xladiff.model.verdict import Status, Verdict
-from xladiff.ops.annotations import computing_ops
-from xladiff.oracle import Rounding
-from xladiff.oracle.causes import Cause, Diagnosis
-from xladiff.oracle.single_op.context import computes
+from xladiff.auditing import (
+    Finding,
+    Findings,
+    Nonfinite,
+    Place,
+    Runner,
+    audit_testcase,
+    is_finite,
+    with_weights_as_arguments,
+)
+from xladiff.base import EXACT, Rounding, counted
+from xladiff.model import Status, Testcase, Verdict
+from xladiff.ops import computing_ops
+from xladiff.oracle import Cause, Diagnosis, computes
 from xladiff.triage.attribution import Difference
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.observations import REPEATS, Observation, observe, truth_of

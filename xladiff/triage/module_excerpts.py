@@ -4,14 +4,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xladiff.base.errors import XladiffError
-from xladiff.base.files import decode_text
-from xladiff.checking.preparing import Generation
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import BrokenCase, Case
-from xladiff.model.forms import HLO, TEXT, form_of, read_source
-from xladiff.model.verdict import Status, Verdict
-from xladiff.runtime.session import Session
+from xladiff.base import XladiffError, decode_text
+from xladiff.checking import Generation
+from xladiff.model import HLO, TEXT, BackendSpec, BrokenCase, Case, Status, Verdict, form_of, read_source
+from xladiff.runtime import Session
 from xladiff.triage.explanation import Explanation, explain_case
 
 _MOST_EXCERPTS = 300

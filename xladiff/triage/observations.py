@@ -7,16 +7,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.auditing.runner import Runner
-from xladiff.base.compare.outputs import identical, mismatch_mask
-from xladiff.base.errors import CompileError, Crash, Timeout, Unsupported, XladiffError
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.graph import Value
-from xladiff.model.run import Run
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Rounding, evaluate
-from xladiff.oracle.causes import Cause, Diagnosis
-from xladiff.sharding.unsharding import unsharded
+from xladiff.auditing import Runner
+from xladiff.base import (
+    Array,
+    CompileError,
+    Crash,
+    Rounding,
+    TensorType,
+    Timeout,
+    Unsupported,
+    XladiffError,
+    identical,
+    mismatch_mask,
+)
+from xladiff.ir import Value
+from xladiff.model import Run, Testcase
+from xladiff.oracle import Cause, Diagnosis, evaluate
+from xladiff.sharding import unsharded
 from xladiff.triage.replication_check import check_replication
 from xladiff.triage.symptoms import MOST_STEPS, Symptom, symptom_of
 

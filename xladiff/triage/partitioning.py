@@ -3,20 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.auditing.findings import Place
-from xladiff.auditing.runner import Runner
-from xladiff.base.errors import XladiffError, counted
-from xladiff.checking.golden import judge
-from xladiff.checking.preparing import Prepared
-from xladiff.ir.attributes import unquote
-from xladiff.ir.editing import rewritten_graph
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding
-from xladiff.model.testcase import Testcase
-from xladiff.ops.annotations import computing_ops
-from xladiff.ops.registry import definition
-from xladiff.sharding.resharding import Placement, pinned, replicated
-from xladiff.sharding.unsharding import unsharded
+from xladiff.auditing import Place, Runner
+from xladiff.base import XladiffError, counted
+from xladiff.checking import Prepared, judge
+from xladiff.ir import GSPMD_KEY, KEY, Graph, Op, Sharding, Value, rewritten_graph, unquote
+from xladiff.model import Testcase
+from xladiff.ops import computing_ops, definition
+from xladiff.sharding import Placement, pinned, replicated, unsharded
 from xladiff.triage.observations import Observation, observe
 from xladiff.triage.shrinking.shardings import placement_of
 

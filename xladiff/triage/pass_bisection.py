@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
-from xladiff.auditing.runner import Runner
-from xladiff.base.errors import XladiffError
-from xladiff.model.backend import BackendSpec
-from xladiff.oracle import Rounding
-from xladiff.oracle.causes import Cause
+from xladiff.auditing import Runner
+from xladiff.base import Rounding, XladiffError
+from xladiff.model import BackendSpec
+from xladiff.oracle import Cause
 from xladiff.triage.observations import REPEATS, Observation, observe_run
 
 _LEAST_PATIENCE_SECONDS = 1.5

@@ -8,18 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.auditing.runner import OutOfTime, Runner
-from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
-from xladiff.base.errors import BadInput, Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import count_ops
-from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.case import Case
-from xladiff.model.compile_options import CompileOptions
-from xladiff.model.program import Source
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Rounding
-from xladiff.oracle.causes import Cause, Diagnosis
+from xladiff.auditing import OutOfTime, Runner
+from xladiff.base import EXACT, ROUNDING, Array, BadInput, Rounding, Tolerance, Unsupported
+from xladiff.ir import count_ops
+from xladiff.model import BackendSpec, Case, CompileOptions, Identity, Source, Testcase
+from xladiff.oracle import Cause, Diagnosis
 from xladiff.triage.explanation import Explanation, explain_case
 from xladiff.triage.failing_run import FailingRun
 from xladiff.triage.localize import VALUE_PRESERVING_PASSES, Located, locate, observe_whole

@@ -2,12 +2,12 @@
 
 import contextlib
 
-from xladiff.auditing.runner import OutOfTime, Runner
-from xladiff.base.errors import Timeout, Unsupported
-from xladiff.model.testcase import Testcase
-from xladiff.ops.annotations import is_per_device
+from xladiff.auditing import OutOfTime, Runner
+from xladiff.base import Timeout, Unsupported
+from xladiff.model import Testcase
+from xladiff.ops import is_per_device
 from xladiff.oracle import outputs_of
-from xladiff.sharding.unsharding import checked_unsharding
+from xladiff.sharding import checked_unsharding
 from xladiff.triage.symptoms import MOST_STEPS
 
 

@@ -5,21 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.auditing.findings import Finding
-from xladiff.auditing.op_findings import examine
-from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.compare.tolerance import ROUNDING, Tolerance
-from xladiff.base.values.types import Array, element_of
-from xladiff.ir.editing import backward_slice, producers_in
-from xladiff.ir.graph import Graph, Op
-from xladiff.model.testcase import Testcase
-from xladiff.ops.op_def import Role
-from xladiff.ops.registry import definition
-from xladiff.oracle import Envelope, Evaluation, FloatModel, Rounding, SpecFreedom, canonical_op, evaluate
-from xladiff.oracle.causes import Cause, Diagnosis
-from xladiff.oracle.program_causes import exact_miscompile, program_cause
-from xladiff.oracle.single_op.context import OpContext, computes
-from xladiff.sharding.unsharding import unsharded
+from xladiff.auditing import Finding, examine
+from xladiff.base import ROUNDING, Array, Rounding, Tolerance, element_of, mismatch_mask
+from xladiff.ir import Graph, Op, backward_slice, producers_in
+from xladiff.model import Testcase
+from xladiff.ops import FloatModel, Role, SpecFreedom, canonical_op, definition
+from xladiff.oracle import (
+    Cause,
+    Diagnosis,
+    Envelope,
+    Evaluation,
+    OpContext,
+    computes,
+    evaluate,
+    exact_miscompile,
+    program_cause,
+)
+from xladiff.sharding import unsharded
 
 MOST_STEPS = 100_000  # of one evaluation by the reference
 _MOST_OPS_FOR_BOUNDS = 8  # through more, the bounds of single ops add up to too much

@@ -3,12 +3,11 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from xladiff.auditing.runner import Runner
-from xladiff.base.errors import XladiffError
-from xladiff.checking.golden import judge
-from xladiff.checking.preparing import Prepared
-from xladiff.model.backend import BackendSpec
-from xladiff.oracle.causes import Cause
+from xladiff.auditing import Runner
+from xladiff.base import XladiffError
+from xladiff.checking import Prepared, judge
+from xladiff.model import BackendSpec
+from xladiff.oracle import Cause
 from xladiff.triage.observations import REPEATS
 from xladiff.triage.pass_bisection import disabling
 

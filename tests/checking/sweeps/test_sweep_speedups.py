@@ -22,8 +22,8 @@ from tests.support import (
     write,
     xladiff,
 )
-from xladiff.checking.sweeps.journal import Journal
-from xladiff.runtime.cache import ExecutableCache
+from xladiff.checking import Journal
+from xladiff.runtime import ExecutableCache
 
 CLUSTER = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "scheduler_port": 0}
 

@@ -12,15 +12,11 @@ import numpy as np
 
 from xladiff.auditing.exposing.long_chains import constants_of, deep_in_chains
 from xladiff.auditing.exposing.packing import Packs, Traced, packed
-from xladiff.base.values.types import TensorType, element_named
-from xladiff.ir.control import counted_trips
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.shardings import MANUAL
-from xladiff.model.testcase import Testcase
-from xladiff.ops.builder import Builder
-from xladiff.ops.equivalents import canonical_op
-from xladiff.ops.registry import definition
-from xladiff.sharding.manual_regions import ManualRegion
+from xladiff.base import TensorType, element_named
+from xladiff.ir import MANUAL, Block, Graph, Op, Value, counted_trips
+from xladiff.model import Testcase
+from xladiff.ops import Builder, canonical_op, definition
+from xladiff.sharding import ManualRegion
 
 _DEEPEST = 12  # a loop or a branch that is nested deeper is judged as a whole
 _GUESSED_TRIPS = 16  # a wrong guess costs one more compile

@@ -3,13 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from xladiff.ir.graph import Block, Value
-from xladiff.ir.shardings import MANUAL
-from xladiff.ops.annotations import is_per_device
-from xladiff.ops.op_def import Role
-from xladiff.ops.registry import definition
-from xladiff.oracle import canonical_op
-from xladiff.oracle.single_op.context import computes
+from xladiff.ir import MANUAL, Block, Value
+from xladiff.ops import Role, canonical_op, definition, is_per_device
+from xladiff.oracle import computes
 
 
 def implied_values(main: Block) -> set[Value]:

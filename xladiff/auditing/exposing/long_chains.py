@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.registry import definition
+from xladiff.ir import Block, Op, Value
+from xladiff.ops import definition
 
 _LONGEST_CHAIN = 24
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from xladiff.base.values.types import Array, Element
-from xladiff.ir.graph import Value
-from xladiff.ops.builder import Builder
+from xladiff.base import Array, Element
+from xladiff.ir import Value
+from xladiff.ops import Builder
 
 Traced = list[tuple[Value, Value]]  # a value of the user's program, and the one that holds it here
 Packs = dict[Value, Traced]  # the contents of each pack, by the value that stands for the pack

@@ -5,14 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from xladiff.base.errors import Unsupported
-from xladiff.ir.editing import inlined, producers_in, pruned, rewritten, uses
-from xladiff.ir.graph import Op, Value
-from xladiff.ir.literals import is_splat
-from xladiff.model.testcase import Testcase
-from xladiff.ops.registry import definition
-from xladiff.oracle import canonical_op
-from xladiff.sharding.gspmd_regions import with_regions_as_calls
+from xladiff.base import Unsupported
+from xladiff.ir import Op, Value, inlined, is_splat, producers_in, pruned, rewritten, uses
+from xladiff.model import Testcase
+from xladiff.ops import canonical_op, definition
+from xladiff.sharding import with_regions_as_calls
 
 _LEAST_WEIGHT_BYTES = 1 << 12
 _MOST_PRINTED_BYTES = 1 << 18

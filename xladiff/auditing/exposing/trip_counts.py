@@ -6,10 +6,9 @@ It compiles far sooner than the exposed program, whose buffers need these number
 from collections.abc import Collection
 from dataclasses import replace
 
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.model.testcase import Testcase
-from xladiff.ops.builder import Builder
-from xladiff.ops.registry import definition
+from xladiff.ir import Block, Op, Value
+from xladiff.model import Testcase
+from xladiff.ops import Builder, definition
 
 
 def counting(testcase: Testcase, opened: Collection[Op]) -> tuple[Testcase, list[Op]]:

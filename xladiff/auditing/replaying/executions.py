@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from xladiff.auditing.cross_device import DeviceGroup
-from xladiff.base.values.types import Array, bits_of
-from xladiff.ir.graph import Value
+from xladiff.base import Array, bits_of
+from xladiff.ir import Value
 
 _BYTES_AT_A_TIME = 1 << 24
 

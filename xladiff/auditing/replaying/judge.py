@@ -16,15 +16,11 @@ from xladiff.auditing.op_findings import examine, examine_as_a_whole
 from xladiff.auditing.replaying.executions import Column, Executions
 from xladiff.auditing.replaying.stacking import StackedBlock
 from xladiff.auditing.replaying.trace import Replayed, Trace
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import captured, producers_in, uses
-from xladiff.ir.graph import REPLICAS, Op, Value
-from xladiff.model.testcase import Testcase
-from xladiff.ops.annotations import communication_in
-from xladiff.ops.registry import definition
-from xladiff.oracle import FloatModel, Rounding, canonical_op
-from xladiff.oracle.causes import Cause
-from xladiff.oracle.single_op.context import OpContext
+from xladiff.base import Array, Rounding
+from xladiff.ir import REPLICAS, Op, Value, captured, producers_in, uses
+from xladiff.model import Testcase
+from xladiff.ops import FloatModel, canonical_op, communication_in, definition
+from xladiff.oracle import Cause, OpContext
 
 _EXCERPT_DEPTH = 2
 _LEAST_FOR_A_THREAD = 1 << 15  # elements. With fewer, NumPy holds Python's lock for most of the time

@@ -16,18 +16,11 @@ from xladiff.auditing.replaying.executions import Column, Executions
 from xladiff.auditing.replaying.judge import Judge
 from xladiff.auditing.replaying.stacking import StackedBlock
 from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
-from xladiff.base.blas_threads import one_blas_thread
-from xladiff.base.compare.outputs import Mismatch, mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import uses
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ir.shardings import MANUAL
-from xladiff.ops.registry import definition
-from xladiff.oracle import FloatModel, Rounding, canonical_op
-from xladiff.oracle.single_op.context import computes
-from xladiff.sharding.manual_regions import ManualRegion
+from xladiff.base import ANY_NAN, Array, Mismatch, Rounding, Unsupported, mismatch_mask, one_blas_thread
+from xladiff.ir import MANUAL, Block, Op, Value, uses
+from xladiff.ops import FloatModel, canonical_op, definition
+from xladiff.oracle import computes
+from xladiff.sharding import ManualRegion
 
 
 def replay(trace: Trace, model: FloatModel, keeps_values: bool) -> Replayed:

@@ -6,14 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from xladiff.auditing.replaying.executions import Executions, LazyValues
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import captured
-from xladiff.ir.graph import Op, Value
-from xladiff.oracle import canonical_op
-from xladiff.oracle.single_op.context import OpContext
-from xladiff.sharding.unsharding.batching import batched
-from xladiff.sharding.unsharding.stack_builder import StackBuilder
-from xladiff.sharding.unsharding.stacks import Stack, stacked_value
+from xladiff.base import Array
+from xladiff.ir import Op, Value, captured
+from xladiff.ops import canonical_op
+from xladiff.oracle import OpContext
+from xladiff.sharding import Stack, StackBuilder, batched, stacked_value
 
 _LEAST_STACKED = 4  # executions
 _MOST_STACKED = 4096

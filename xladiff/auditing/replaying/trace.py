@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.auditing.isolation import Isolated
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Op, Value
-from xladiff.model.testcase import Testcase
-from xladiff.oracle.causes import Cause
+from xladiff.base import Array, Rounding
+from xladiff.ir import Op, Value
+from xladiff.model import Testcase
+from xladiff.oracle import Cause
 
 _FAULTS_KEPT, _OTHERS_KEPT = 8, 2
 

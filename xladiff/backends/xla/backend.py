@@ -12,11 +12,9 @@ from xladiff.backends.xla.devices import Devices
 from xladiff.backends.xla.errors import translated
 from xladiff.backends.xla.executable import XlaExecutable
 from xladiff.backends.xla.options import compile_options
-from xladiff.base.errors import CompileError, Unsupported
-from xladiff.mlir.forms import at_highest_precision
-from xladiff.model.backend import HIGHEST_PRECISION, BackendSpec
-from xladiff.model.profile import BackendProfile
-from xladiff.model.program import Program
+from xladiff.base import CompileError, Unsupported
+from xladiff.mlir import at_highest_precision
+from xladiff.model import HIGHEST_PRECISION, BackendProfile, BackendSpec, Program
 
 # How the targets of custom calls start that exist on only one platform.
 _PLATFORM_CALLS = {

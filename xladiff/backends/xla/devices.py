@@ -11,11 +11,9 @@ import jaxlib.version
 
 from xladiff.backends.fingerprint import cpu_architecture, cpu_name, fingerprint
 from xladiff.backends.xla import pjrt, profiles
-from xladiff.base.errors import Unavailable, Unsupported, clip, counted
-from xladiff.mlir.jaxlib import has_pjrt_plugins, stablehlo
-from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.backend_options import create_value
-from xladiff.model.profile import BackendProfile
+from xladiff.base import Unavailable, Unsupported, clip, counted
+from xladiff.mlir import has_pjrt_plugins, stablehlo
+from xladiff.model import BackendProfile, BackendSpec, Identity, create_value
 
 MAX_VIRTUAL_DEVICES = 1024
 

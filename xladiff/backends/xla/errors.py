@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from xladiff.base.errors import BadInput, CompileError, XladiffError, clip
+from xladiff.base import BadInput, CompileError, XladiffError, clip
 
 _UNREGISTERED = re.compile(
     r"No FFI handler registered for (\S+)|custom call to (\S+) for platform|Custom call target (\S+) is not"

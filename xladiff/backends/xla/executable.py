@@ -8,10 +8,8 @@ from xladiff.backends.xla import pjrt
 from xladiff.backends.xla.errors import translated
 from xladiff.backends.xla.options import compile_options
 from xladiff.backends.xla.shards import Placement
-from xladiff.base.errors import Crash
-from xladiff.base.values.types import Array, TensorType
-from xladiff.model.program import Program
-from xladiff.model.run import Disagreement
+from xladiff.base import Array, Crash, TensorType
+from xladiff.model import Disagreement, Program
 
 
 class XlaExecutable(Executable):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xladiff.backends.xla import pjrt
-from xladiff.model.backend_options import xla_options
+from xladiff.model import xla_options
 
 # If any other JAX_ variable is set, jax is imported and asked for the options, since it may change them.
 _HARMLESS_VARIABLES = {"JAX_PLATFORMS", "JAX_PLATFORM_NAME", "JAX_ENABLE_X64", "JAX_NUM_CPU_DEVICES"}

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxlib import _jax, xla_client
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 
 HloSharding, OpSharding = xla_client.HloSharding, xla_client.OpSharding
 _MEMORY_FITTING_O2, _NO_PROFILE = 29, -1

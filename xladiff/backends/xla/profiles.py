@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from xladiff.model.backend import HIGHEST_PRECISION, options_in
-from xladiff.model.profile import BackendProfile
+from xladiff.model import HIGHEST_PRECISION, BackendProfile, options_in
 
 
 def of_platform(name: str) -> BackendProfile:

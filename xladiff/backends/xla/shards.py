@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from xladiff.backends.xla.pjrt import HloSharding, OpSharding
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import Crash, Unsupported
-from xladiff.base.values.types import Array, TensorType
+from xladiff.base import Array, Crash, TensorType, Unsupported, identical
 
 Corner = tuple[int, ...]
 

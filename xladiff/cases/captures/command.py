@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xladiff import hook
-from xladiff.base.errors import BadInput, clip
+from xladiff.base import BadInput, clip
 from xladiff.hook.plan import Plan
 
 _STARTUP = Path(hook.__file__).with_name("startup")

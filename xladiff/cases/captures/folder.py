@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from xladiff.base.errors import BadInput
-from xladiff.base.files import files_below, refuse_overwrite, write_file, writing_folder
+from xladiff.base import BadInput, files_below, refuse_overwrite, write_file, writing_folder
 from xladiff.cases.captures.reader import CAPTURE_FILE, FORMAT, read_capture
 from xladiff.hook.calls import ARRAYS_FOLDER, CALLS_FILE, HELPERS_FOLDER
 from xladiff.hook.plan import LOG_IS_WHOLE, SCRATCH_FOLDER, Plan

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from xladiff.base.errors import BadInput, Unsupported, clip, counted
-from xladiff.base.files import MAX_JSON_BYTES, read_json, reading
+from xladiff.base import MAX_JSON_BYTES, BadInput, Unsupported, clip, counted, read_json, reading
 from xladiff.hook.calls import CALLS_FILE, HELPERS_FOLDER, Call, CapturedProgram, Setup
 from xladiff.hook.plan import CallChoice
-from xladiff.model.case import BrokenCase
+from xladiff.model import BrokenCase
 
 CAPTURE_FILE = "capture.json"
 FORMAT = 2

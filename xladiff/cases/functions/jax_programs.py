@@ -11,8 +11,7 @@ import jax
 import numpy as np
 from jax.extend import source_info_util
 
-from xladiff.base.errors import BadInput, clip
-from xladiff.base.values.given import as_given
+from xladiff.base import BadInput, as_given, clip
 from xladiff.cases.functions.pytrees import (
     array_of,
     goldens_of,
@@ -29,9 +28,7 @@ from xladiff.cases.functions.static_arguments import (
 )
 from xladiff.cases.pytorch.recognition import holds_tensors, is_tensor
 from xladiff.hook.programs.lowering import Lowering, static_arguments
-from xladiff.model.case import Case
-from xladiff.model.compile_options import as_compile_options
-from xladiff.model.program import Source
+from xladiff.model import Case, Source, as_compile_options
 
 Arguments = tuple[Sequence[Any], Mapping[str, Any]]  # by position, and by keyword
 

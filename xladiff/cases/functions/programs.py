@@ -7,16 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from xladiff.backends.registry import profile_of
-from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array
+from xladiff.backends import profile_of
+from xladiff.base import Array, BadInput
 from xladiff.cases.case_file import read_case
 from xladiff.cases.functions.pytrees import goldens_of, is_function, values_of
 from xladiff.cases.pytorch.recognition import holds_tensors, is_pytorch_program, require_lowering
 from xladiff.cases.self_checking import file_of
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.program import Source
+from xladiff.model import BackendSpec, Case, Source
 
 _MODULE_TEXT = re.compile(r"\n|func\.func|^\s*(HloModule |module\s*[@{]|module attributes)")
 

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, clip
-from xladiff.base.values.given import as_given
-from xladiff.base.values.types import Array
+from xladiff.base import Array, BadInput, as_given, clip
 from xladiff.cases.pytorch.recognition import is_tensor
 from xladiff.cases.pytorch.tensors import as_array
 

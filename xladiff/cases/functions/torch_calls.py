@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
-from xladiff.base.errors import BadInput, clip
+from xladiff.base import BadInput, clip
 from xladiff.cases.functions.pytrees import array_of
 from xladiff.cases.pytorch.recognition import positional_names
 from xladiff.cases.pytorch.tensors import as_array, as_tensor, named_tensors

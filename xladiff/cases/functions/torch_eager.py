@@ -6,9 +6,8 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from xladiff.backends.registry import pytorch_profile
-from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array
+from xladiff.backends import pytorch_profile
+from xladiff.base import Array, BadInput
 from xladiff.cases.functions.torch_calls import TorchCall
 from xladiff.cases.pytorch.recognition import callable_of
 from xladiff.cases.pytorch.tensors import as_array, named_tensors

@@ -6,8 +6,7 @@ from typing import Any
 
 import torch
 
-from xladiff.base.errors import BadInput, Unsupported
-from xladiff.base.values.types import Array
+from xladiff.base import Array, BadInput, Unsupported
 from xladiff.cases.functions.pytrees import goldens_of, is_function, key_faults
 from xladiff.cases.functions.torch_calls import TorchCall
 from xladiff.cases.functions.torch_eager import eager_run, provenance_of
@@ -17,8 +16,7 @@ from xladiff.cases.pytorch.tensors import as_array, named_tensors
 from xladiff.cases.pytorch.tracing import trace
 from xladiff.cases.pytorch.user_state import modules_in
 from xladiff.hook.programs.signature import dotted
-from xladiff.model.case import Case
-from xladiff.model.program import Source
+from xladiff.model import Case, Source
 
 
 def torch_case(program: Any, inputs: Sequence[Any], keywords: Mapping[str, Any], expected: Any) -> Case:

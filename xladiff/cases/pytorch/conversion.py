@@ -18,13 +18,12 @@ from torch_mlir import ir as torch_ir
 from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.extras.fx_importer import ContextCache, FxImporter
 
-from xladiff.base.errors import Unsupported, clip
+from xladiff.base import Unsupported, clip
 from xladiff.cases.pytorch.origins import ORIGIN, OpOrigin, op_name
 from xladiff.cases.pytorch.special_functions import hide_special_functions, restore_special_functions
 from xladiff.cases.pytorch.tracing import first_line
-from xladiff.ir.attributes import HIGHEST
-from xladiff.mlir import bindings
-from xladiff.mlir.jaxlib import ir
+from xladiff.ir import HIGHEST
+from xladiff.mlir import bindings, ir
 
 # The passes run in a process of their own, since some abort, or take all memory, on what they do not expect.
 _TOOL = Path(torch_mlir._mlir_libs.__file__).with_name("torch-mlir-opt")

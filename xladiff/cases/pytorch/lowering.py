@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
+from xladiff.base import Array, Unsupported
 from xladiff.cases.pytorch.aten.decomposition import decomposed
 from xladiff.cases.pytorch.aten.repairs import fallback_for
 from xladiff.cases.pytorch.conversion import NoLowering, to_stablehlo
 from xladiff.cases.pytorch.tensors import as_array
 from xladiff.cases.pytorch.tracing import AtenTrace, Tensors
 from xladiff.cases.pytorch.validation import first_disagreement
-from xladiff.ir.graph import Graph
-from xladiff.mlir import bindings
-from xladiff.mlir.graphs import to_graph
+from xladiff.ir import Graph
+from xladiff.mlir import bindings, to_graph
 
 
 @dataclass(frozen=True)

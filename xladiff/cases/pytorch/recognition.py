@@ -7,7 +7,7 @@ import inspect
 import sys
 from typing import Any
 
-from xladiff.base.errors import Unavailable
+from xladiff.base import Unavailable
 
 _JAX = {"jax", "jaxlib", "flax", "equinox"}
 

@@ -10,8 +10,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from xladiff.mlir import bindings
-from xladiff.mlir.jaxlib import ir
+from xladiff.mlir import bindings, ir
 
 aten = torch.ops.aten
 

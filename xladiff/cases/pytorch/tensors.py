@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array, Element, element_of, find_element
+from xladiff.base import Array, BadInput, Element, element_of, find_element
 from xladiff.cases.pytorch.recognition import is_tensor
 
 

@@ -17,7 +17,7 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode, make_fx
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, free_unbacked_symbols
 from torch.utils._python_dispatch import _disable_current_modes
 
-from xladiff.base.errors import Unsupported, XladiffError, clip
+from xladiff.base import Unsupported, XladiffError, clip
 from xladiff.cases.pytorch.origins import ORIGIN, OpOrigin, current_origin, op_name, origin_of_error
 from xladiff.cases.pytorch.user_state import attributes_kept, tensor_names, values_kept
 

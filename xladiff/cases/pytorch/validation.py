@@ -9,16 +9,14 @@ import torch
 from torch import fx
 from torch.utils._pytree import tree_map_only
 
-from xladiff.base.errors import BadInput, Unsupported
-from xladiff.base.values.types import Array, TensorType, element_named, element_of
+from xladiff.base import Array, BadInput, Rounding, TensorType, Unsupported, element_named, element_of
 from xladiff.cases.pytorch.aten.attention import fused_attention, is_fused_attention
 from xladiff.cases.pytorch.origins import ORIGIN, op_name
 from xladiff.cases.pytorch.tensors import as_array, as_tensor
 from xladiff.cases.pytorch.tracing import first_line, named_arguments, quietly, replay
-from xladiff.ir.editing import retyped
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ops.precision import format_of, widen
-from xladiff.oracle import Envelope, FloatModel, Rounding, outputs_of
+from xladiff.ir import Graph, Op, Value, retyped
+from xladiff.ops import FloatModel, format_of, widen
+from xladiff.oracle import Envelope, outputs_of
 
 aten = torch.ops.aten
 

@@ -6,11 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from xladiff.base.compare.outputs import Mismatch, OutputComparison
-from xladiff.base.compare.runs import all_within, parse_runs
-from xladiff.base.compare.tolerance import Rounding
+from xladiff.base import Mismatch, OutputComparison, Rounding, all_within, parse_runs
 from xladiff.checking.baselines.stored_runs import is_status_worse
-from xladiff.model.verdict import Status, Verdict
+from xladiff.model import Status, Verdict
 
 # What a message says of a wrong count, shape or type of outputs, which no output's figures show.
 _WRONG_SIGNATURE = re.compile(r"(?:gives \S+ outputs?|is \S+), but [^(,]*+")

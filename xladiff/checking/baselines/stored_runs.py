@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from xladiff.base.errors import BadInput, InternalError
-from xladiff.base.files import read_json
-from xladiff.model.verdict import Status, Verdict
+from xladiff.base import BadInput, InternalError, read_json
+from xladiff.model import Status, Verdict
 
 # The absolute path of a case, its backend, and its shape parameters as JSON.
 ResultKey = tuple[str, str, str]

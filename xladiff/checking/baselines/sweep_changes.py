@@ -9,7 +9,7 @@ from typing import Any
 
 from xladiff.checking.baselines.result_changes import EarlierResult, change_for_the_worse
 from xladiff.checking.baselines.stored_runs import ResultKey, key_of_result, key_of_verdict, stored_run
-from xladiff.model.verdict import DIFFERS, NO_VERDICT, Verdict
+from xladiff.model import DIFFERS, NO_VERDICT, Verdict
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xladiff.base.compare.outputs import identical
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import BadInput, XladiffError, counted
-from xladiff.base.values.names import label, name_at
-from xladiff.cases.provenance import CLOSED_OVER, stale
+from xladiff.base import BadInput, Rounding, XladiffError, counted, identical, label, name_at
+from xladiff.cases import CLOSED_OVER, stale
 from xladiff.checking.backend_outputs import BackendOutput, run_on
 from xladiff.checking.diffs.trials import command_to_repeat, run_trials
 from xladiff.checking.golden import check_prepared, compare, failed, guarded, unless_edited
@@ -16,12 +13,8 @@ from xladiff.checking.rounding.by_envelope import WORKER, Effort
 from xladiff.checking.rounding.golden import GOLDEN, golden_model
 from xladiff.checking.rounding.two_programs import PairAssessment, ProgramRun, assess_pair
 from xladiff.checking.rounding.verdicts import Assessed, is_comparable, with_rounding
-from xladiff.model.backend import CPU, BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.diff import Diff
-from xladiff.model.verdict import PASS, Status, Verdict, worst
-from xladiff.runtime.float_models import float_model
-from xladiff.runtime.session import Session
+from xladiff.model import CPU, PASS, BackendSpec, Case, Diff, Status, Verdict, worst
+from xladiff.runtime import Session, float_model
 
 
 def diff_against(

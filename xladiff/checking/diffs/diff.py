@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xladiff.backends.registry import lowering_notes
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import XladiffError, counted
+from xladiff.backends import lowering_notes
+from xladiff.base import Rounding, XladiffError, counted
 from xladiff.checking.backend_outputs import BackendOutput, default_backends, run_on
 from xladiff.checking.diffs.trials import command_to_repeat, run_trials
 from xladiff.checking.diffs.voting import Group, Vote, group, vote
@@ -13,12 +12,9 @@ from xladiff.checking.golden import compare, failed, unless_edited
 from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.rounding.golden import GOLDEN
 from xladiff.checking.rounding.verdicts import Assessed, described, is_comparable, with_rounding
-from xladiff.model.backend import CPU, BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.diff import Diff
-from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict, worst
+from xladiff.model import CPU, NO_VERDICT, PASS, BackendSpec, Case, Diff, Status, Verdict, worst
 from xladiff.oracle import Assessment
-from xladiff.runtime.session import Session
+from xladiff.runtime import Session
 
 _SHARED_ANSWERS = (Status.WITHIN_TOLERANCE, Status.UNKNOWN)
 

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.values.generated import STYLES
+from xladiff.base import STYLES, Rounding
 from xladiff.checking.command_lines import command_for
 from xladiff.checking.preparing import Prepared
-from xladiff.model.backend import BackendSpec
-from xladiff.model.diff import Diff
-from xladiff.model.verdict import Status, Verdict
+from xladiff.model import BackendSpec, Diff, Status, Verdict
 
 # One comparison. It also gets the verdicts of the backends that have failed before, by name.
 Trial = Callable[[Prepared, dict[str, Verdict]], Diff]

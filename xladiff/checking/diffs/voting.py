@@ -4,20 +4,17 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.base.compare.outputs import identical
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array
+from xladiff.base import Array, Rounding, XladiffError, identical
 from xladiff.checking.backend_outputs import BackendOutput
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.rounding.by_envelope import WORKER, BySpec, Effort, assess, compare_with_spec
 from xladiff.checking.rounding.golden import golden_side
 from xladiff.checking.rounding.strategy import Side, settle
 from xladiff.checking.rounding.verdicts import Assessed
-from xladiff.model.profile import BackendProfile
-from xladiff.oracle import Assessment, FloatModel, SpecFreedom
-from xladiff.runtime.float_models import float_model
-from xladiff.runtime.session import Session
+from xladiff.model import BackendProfile
+from xladiff.ops import FloatModel, SpecFreedom
+from xladiff.oracle import Assessment
+from xladiff.runtime import Session, float_model
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from xladiff.base.errors import BadInput, Unavailable, clip, require
-from xladiff.base.files import writing_folder
-from xladiff.model.backend import CPU
-from xladiff.model.profile import BackendProfile
+from xladiff.base import BadInput, Unavailable, clip, require, writing_folder
+from xladiff.model import CPU, BackendProfile
 
 Release = tuple[int, ...]
 

@@ -3,17 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from xladiff.backends.registry import profile_of
-from xladiff.base.errors import BadInput, Unavailable
+from xladiff.backends import profile_of
+from xladiff.base import BadInput, Unavailable
 from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.golden import check_prepared, failed
 from xladiff.checking.preparing import Generation, Prepared, prepare
 from xladiff.checking.releases.environments import Environments, Release, published, spelled
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.verdict import NO_VERDICT, PASS, Status, Verdict
-from xladiff.runtime.cache import default_cache_folder
-from xladiff.runtime.session import Session
+from xladiff.model import NO_VERDICT, PASS, BackendSpec, Case, Status, Verdict
+from xladiff.runtime import Session, default_cache_folder
 
 _PASSES = "passes"
 # A result that changes from run to run must not be taken for one that changed with a release.

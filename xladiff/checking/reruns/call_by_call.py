@@ -3,13 +3,11 @@
 from collections import Counter
 from enum import Enum
 
-from xladiff.base.compare.tolerance import EXACT
-from xladiff.base.errors import XladiffError, counted
+from xladiff.base import EXACT, XladiffError, counted
 from xladiff.checking.reruns.pairs import CallPair
 from xladiff.hook.calls import Call, CapturedProgram
 from xladiff.hook.plan import DEFAULT_CALLS, MOST_JUDGED_CALLS, CallChoice
-from xladiff.model.rerun import CallResult
-from xladiff.model.verdict import Status
+from xladiff.model import CallResult, Status
 
 
 class _CountedAs(Enum):

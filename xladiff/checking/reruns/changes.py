@@ -6,14 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array
+from xladiff.base import Array, XladiffError, identical
 from xladiff.checking.reruns.replay import Replayer
 from xladiff.hook.calls import Call, Setup
-from xladiff.model.case import Case
-from xladiff.model.forms import module_bytes
-from xladiff.model.rerun import Changed
+from xladiff.model import Case, Changed, module_bytes
 
 _SETUP_WORDS = {
     "jax": "jax",

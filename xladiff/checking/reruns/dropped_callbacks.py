@@ -2,14 +2,11 @@
 
 from collections import defaultdict
 
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import XladiffError
-from xladiff.base.files import write_file
-from xladiff.cases.captures.reader import Captured
-from xladiff.cases.case_file import CASE_FILE, read_case
+from xladiff.base import XladiffError, identical, write_file
+from xladiff.cases import CASE_FILE, Captured, read_case
 from xladiff.checking.reruns.replay import CommandCompiler, read_goldens
 from xladiff.hook.calls import Call
-from xladiff.runtime.settings import Settings
+from xladiff.runtime import Settings
 
 _TOLERANCE = """
 # The goldens are those of a program with callbacks. This one has none, and was seen to give other bits.

@@ -9,11 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xladiff import __version__
-from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.base.errors import BadInput, clip
-from xladiff.base.files import write_file
-from xladiff.cases.captures import folder as folders
-from xladiff.cases.captures.reader import Captured, read_capture
+from xladiff.base import EXACT, BadInput, Tolerance, clip, write_file
+from xladiff.cases import Captured, read_capture
+from xladiff.cases import folder as folders
 from xladiff.checking.reruns.dropped_callbacks import allow_rounding_where_needed
 from xladiff.checking.reruns.pairs import own_tolerance
 from xladiff.checking.reruns.rerun import compare_runs
@@ -25,8 +23,8 @@ from xladiff.hook.plan import (
     EarlierPrograms,
     Plan,
 )
-from xladiff.model.rerun import Rerun
-from xladiff.runtime.settings import Settings
+from xladiff.model import Rerun
+from xladiff.runtime import Settings
 
 _SIGNALLED = 128  # a shell adds this to the number of the signal that ended a command
 

@@ -4,26 +4,16 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.base.compare.tolerance import EXACT, ROUNDING, Tolerance
-from xladiff.base.errors import BadInput, XladiffError
-from xladiff.base.values.types import Array, TensorType
-from xladiff.cases.captures.reader import Captured
-from xladiff.cases.case_file import read_case
-from xladiff.cases.provenance import golden_was_edited
+from xladiff.base import EXACT, ROUNDING, Array, BadInput, Rounding, TensorType, Tolerance, XladiffError
+from xladiff.cases import Captured, golden_was_edited, read_case
 from xladiff.checking.golden import judge
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.reruns.changes import Experiment, changed_ops, what_changed
 from xladiff.checking.reruns.replay import CommandCompiler, Replayer, Unrepeatable, read_goldens, read_values
 from xladiff.checking.rounding.by_envelope import WORKER
 from xladiff.hook.calls import Call
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.program import Program
-from xladiff.model.rerun import CallResult, Changed
-from xladiff.model.run import Run
-from xladiff.model.verdict import Status, Verdict
-from xladiff.oracle import Rounding
-from xladiff.runtime.settings import Settings
+from xladiff.model import BackendSpec, CallResult, Case, Changed, Program, Run, Status, Verdict
+from xladiff.runtime import Settings
 
 _CHANGED = {
     "lowering": "the lowering changed",

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from xladiff.cases.captures.reader import Captured
+from xladiff.cases import Captured
 from xladiff.hook.calls import Call
 
 # Two calls are paired if their keys are equal. A key of None pairs with nothing.

@@ -7,23 +7,16 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import Unsupported, XladiffError
-from xladiff.base.values.specs import read_spec
-from xladiff.base.values.types import Array
+from xladiff.base import Array, Rounding, Unsupported, XladiffError, identical, read_spec
 from xladiff.checking.command_lines import command_for
 from xladiff.checking.preparing import prepare
 from xladiff.checking.rounding.golden import against_golden
 from xladiff.checking.rounding.verdicts import described
 from xladiff.checking.variation import allowing_rounding, with_variation
 from xladiff.hook.calls import Call
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.run import Run
-from xladiff.model.verdict import Status, Verdict
-from xladiff.oracle import Assessment, Rounding
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
+from xladiff.model import BackendSpec, Case, Run, Status, Verdict
+from xladiff.oracle import Assessment
+from xladiff.runtime import Session, Settings
 
 _REPEATS = 3
 

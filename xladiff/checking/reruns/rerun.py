@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.cases.captures.reader import Captured
+from xladiff.base import Tolerance
+from xladiff.cases import Captured
 from xladiff.checking.reruns.call_by_call import RunComparison
 from xladiff.checking.reruns.changes import setup_changes
 from xladiff.checking.reruns.pairs import CallPair
 from xladiff.checking.reruns.partners import find_partners, with_like_inputs
 from xladiff.checking.reruns.unpartnered import describe_unpartnered
 from xladiff.hook.plan import DEFAULT_CALLS, CallChoice
-from xladiff.model.rerun import Rerun
-from xladiff.model.verdict import NO_VERDICT, PASS, worst
-from xladiff.runtime.settings import Settings
+from xladiff.model import NO_VERDICT, PASS, Rerun, worst
+from xladiff.runtime import Settings
 
 _FORMAT_1 = (
     "has format 1, which holds only the chosen calls: it cannot tell what the later ones gave, "

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from xladiff.base.errors import counted
+from xladiff.base import counted
 from xladiff.hook.calls import Call, CapturedProgram
-from xladiff.model.rerun import CallResult
-from xladiff.model.verdict import Status, Verdict
+from xladiff.model import CallResult, Status, Verdict
 
 
 def _without_partner(calls: Sequence[Call], matched: Collection[int], others: Sequence[Call]) -> list[Call]:

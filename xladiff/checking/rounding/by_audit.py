@@ -6,22 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.auditing.findings import Finding, Findings
-from xladiff.auditing.program import audit_testcase
-from xladiff.auditing.runner import Runner
-from xladiff.backends.arithmetic import declaration_hint
-from xladiff.base.compare.evidence import LEFT_OPEN, Evidence, NamedOp
-from xladiff.base.compare.tolerance import CALL, ROUNDING, Rounding
-from xladiff.base.errors import XladiffError, counted
-from xladiff.base.values.types import Array
+from xladiff.auditing import Finding, Findings, Runner, audit_testcase
+from xladiff.backends import declaration_hint
+from xladiff.base import CALL, LEFT_OPEN, ROUNDING, Array, Evidence, NamedOp, Rounding, XladiffError, counted
 from xladiff.checking.preparing import Prepared, with_lines
-from xladiff.model.backend import BackendSpec
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Assessment, SpecFreedom, evaluate
-from xladiff.oracle.causes import Cause
-from xladiff.runtime.session import Session
-from xladiff.runtime.spill import restored_inputs
-from xladiff.sharding.unsharding import unsharded
+from xladiff.model import BackendSpec, Testcase
+from xladiff.ops import SpecFreedom
+from xladiff.oracle import Assessment, Cause, evaluate
+from xladiff.runtime import Session, restored_inputs
+from xladiff.sharding import unsharded
 
 _MOST_NAMED = 10
 

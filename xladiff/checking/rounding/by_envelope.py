@@ -6,17 +6,23 @@ from enum import Enum
 
 import numpy as np
 
-from xladiff.backends.registry import REFERENCE
-from xladiff.base.compare.outputs import identical, mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN, ANY_NAN_OR_ZERO, Rounding
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.graph import Graph
-from xladiff.model.backend import BackendSpec
-from xladiff.model.program import Program
-from xladiff.oracle import Assessment, Envelope, FloatModel, SpecFreedom, evaluate
-from xladiff.runtime.session import Session
-from xladiff.sharding.unsharding import unsharded
+from xladiff.backends import REFERENCE
+from xladiff.base import (
+    ANY_NAN,
+    ANY_NAN_OR_ZERO,
+    Array,
+    Rounding,
+    TensorType,
+    XladiffError,
+    identical,
+    mismatch_mask,
+)
+from xladiff.ir import Graph
+from xladiff.model import BackendSpec, Program
+from xladiff.ops import FloatModel, SpecFreedom
+from xladiff.oracle import Assessment, Envelope, evaluate
+from xladiff.runtime import Session
+from xladiff.sharding import unsharded
 
 Outputs = Sequence[Array]
 Sides = Sequence[tuple[Sequence[Array | None], FloatModel]]  # None for an output that is not in question
@@ -42,7 +48,7 @@ class BySpec:
 
 
 def graph_of(program: Program) -> Graph:
-    from xladiff.mlir.forms import as_graph  # the parent imports this module too, and has no jaxlib
+    from xladiff.mlir import as_graph  # the parent imports this module too, and has no jaxlib
 
     return unsharded(as_graph(program))
 

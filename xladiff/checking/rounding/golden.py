@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from xladiff.backends.registry import profile_of
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import BadInput, Unsupported
-from xladiff.base.values.types import Array
+from xladiff.backends import profile_of
+from xladiff.base import Array, BadInput, Rounding, Unsupported
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.rounding.by_audit import assess_by_audit
 from xladiff.checking.rounding.by_envelope import Effort, assess
@@ -16,11 +14,9 @@ from xladiff.checking.rounding.golden_origin import gives, origin_of_golden
 from xladiff.checking.rounding.strategy import Side, settle
 from xladiff.checking.rounding.verdicts import Assessed, described, is_comparable, with_rounding
 from xladiff.checking.witnesses import witnesses_of
-from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import Status, Verdict
-from xladiff.oracle import FloatModel
-from xladiff.runtime.float_models import float_model, model_of_run
-from xladiff.runtime.session import Session
+from xladiff.model import BackendSpec, Status, Verdict
+from xladiff.ops import FloatModel
+from xladiff.runtime import Session, float_model, model_of_run
 
 GOLDEN = "the golden"
 

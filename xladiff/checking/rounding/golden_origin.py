@@ -3,14 +3,12 @@
 import contextlib
 from collections.abc import Sequence
 
-from xladiff.backends.registry import REFERENCE
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array, TensorType
+from xladiff.backends import REFERENCE
+from xladiff.base import Array, TensorType, XladiffError, identical
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.witnesses import Witness, witnesses_of
-from xladiff.model.backend import CPU, HIGHEST_PRECISION, BackendSpec
-from xladiff.runtime.session import Session
+from xladiff.model import CPU, HIGHEST_PRECISION, BackendSpec
+from xladiff.runtime import Session
 
 _FEW_OPS = 100  # up to which the backends that go op by op are quick too
 MOST_OPS_FOR_EAGER = 3000  # to try whether a golden came from an eager run

@@ -9,18 +9,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.auditing.nonfinite import is_finite
-from xladiff.backends.arithmetic import declaration_hint
-from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN, Rounding
-from xladiff.base.values.types import Array
+from xladiff.auditing import is_finite
+from xladiff.backends import declaration_hint
+from xladiff.base import ANY_NAN, Array, Rounding, mismatch_mask
 from xladiff.checking.preparing import Prepared
 from xladiff.checking.rounding.by_audit import assess_by_audit
 from xladiff.checking.rounding.by_envelope import Effort, assess
-from xladiff.model.backend import BackendSpec
-from xladiff.oracle import Assessment, FloatModel
-from xladiff.oracle.calibration import CALIBRATION
-from xladiff.runtime.session import Session
+from xladiff.model import BackendSpec
+from xladiff.ops import FloatModel
+from xladiff.oracle import CALIBRATION, Assessment
+from xladiff.runtime import Session
 
 _NARROW_FLOATS = ("bf16", "f16", "f8", "f6", "f4")
 

@@ -9,11 +9,11 @@ import operator
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.values.types import Array, element_of
+from xladiff.base import Array, Rounding, element_of
 from xladiff.checking.rounding.by_envelope import graph_of
-from xladiff.model.program import Program
-from xladiff.oracle import Assessment, Envelope, FloatModel
+from xladiff.model import Program
+from xladiff.ops import FloatModel
+from xladiff.oracle import Assessment, Envelope
 
 # How many times wider the envelope of one program may be than that of the other. f16 to bf16 is 8.
 _MOST_WIDENING = 4

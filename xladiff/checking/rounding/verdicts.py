@@ -7,16 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.compare.evidence import ONE_SIDED, TOO_WIDE, Evidence
-from xladiff.base.compare.outputs import MISMATCHES_SHOWN, Mismatch, OutputComparison, mismatch_mask
-from xladiff.base.compare.runs import runs_of
-from xladiff.base.compare.tolerance import ANY_NAN, Rounding, Tolerance
-from xladiff.base.errors import counted
-from xladiff.base.values.types import Array
+from xladiff.base import (
+    ANY_NAN,
+    MISMATCHES_SHOWN,
+    ONE_SIDED,
+    TOO_WIDE,
+    Array,
+    Evidence,
+    Mismatch,
+    OutputComparison,
+    Rounding,
+    Tolerance,
+    counted,
+    mismatch_mask,
+    runs_of,
+)
 from xladiff.checking.preparing import Prepared
-from xladiff.model.verdict import RoundingDetail, Status, Verdict
-from xladiff.oracle import Assessment
-from xladiff.oracle.distances import index_of_max
+from xladiff.model import RoundingDetail, Status, Verdict
+from xladiff.oracle import Assessment, index_of_max
 
 
 class Assessed(NamedTuple):

@@ -10,14 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from xladiff import __version__
-from xladiff.backends.fingerprint import option_stamps, own_stamps
-from xladiff.base.compare.outputs import Mismatch, OutputComparison
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import BadInput
-from xladiff.cases.provenance import hash_values
+from xladiff.backends import option_stamps, own_stamps
+from xladiff.base import BadInput, Mismatch, OutputComparison, Rounding
+from xladiff.cases import hash_values
 from xladiff.checking.preparing import Prepared
-from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.verdict import RoundingDetail, Status, Verdict
+from xladiff.model import BackendSpec, Identity, RoundingDetail, Status, Verdict
 
 _HEADING = b"xladiff journal\n"
 _KEPT_SECONDS = 7 * 24 * 3600

@@ -5,12 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Generic, Protocol, TypeVar
 
-from xladiff.base.errors import Timeout, Unavailable, XladiffError
-from xladiff.base.values.types import Array
-from xladiff.model.backend import BackendSpec
-from xladiff.model.program import Program
-from xladiff.model.run import Run
-from xladiff.runtime.session import Session
+from xladiff.base import Array, Timeout, Unavailable, XladiffError
+from xladiff.model import BackendSpec, Program, Run
+from xladiff.runtime import Session
 
 DIFFERED_IN_PACK = "it differed when it was packed with others"
 

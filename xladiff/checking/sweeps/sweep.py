@@ -7,20 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from xladiff.base.values.types import Array
-from xladiff.cases.shapes import Shapes
+from xladiff.base import Array
+from xladiff.cases import Shapes
 from xladiff.checking.backend_outputs import with_stand_in
 from xladiff.checking.command_lines import command_for
 from xladiff.checking.golden import check_prepared, failed, judge, with_expectation
 from xladiff.checking.preparing import Prepared, at_shapes, prepare, shapes_for
 from xladiff.checking.sweeps.journal import Journal, key_of
 from xladiff.checking.sweeps.packing import DIFFERED_IN_PACK, packed_runs
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import BrokenCase, Case
-from xladiff.model.program import Program
-from xladiff.model.verdict import NO_VERDICT, Status, Verdict, worst
-from xladiff.runtime.session import Session
-from xladiff.runtime.workers.pool import Cancelled
+from xladiff.model import NO_VERDICT, BackendSpec, BrokenCase, Case, Program, Status, Verdict, worst
+from xladiff.runtime import Cancelled, Session
 
 Found = Case | BrokenCase
 

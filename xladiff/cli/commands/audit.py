@@ -3,16 +3,15 @@ from pathlib import Path
 
 import click
 
-from xladiff.backends.registry import self_judging_notes
-from xladiff.base.files import write_file
-from xladiff.checking.preparing import Generation
+from xladiff.backends import self_judging_notes
+from xladiff.base import write_file
+from xladiff.checking import Generation
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.model.backend import BackendSpec
+from xladiff.model import BackendSpec
 from xladiff.report import audit_page, audits, text
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
-from xladiff.triage.audit_verdict import audit_case
+from xladiff.runtime import Session, Settings
+from xladiff.triage import audit_case
 
 
 @click.command(short_help="Find the op that is wrong, and where a NaN is born.")

@@ -4,23 +4,16 @@ from pathlib import Path
 
 import click
 
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import counted
-from xladiff.base.files import write_file
-from xladiff.cases.discovery import search
-from xladiff.cases.shapes import Shapes
+from xladiff.base import Tolerance, counted, write_file
+from xladiff.cases import Shapes, search
 from xladiff.cli import console, options, selection_options, timing_options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import BrokenCase, Case
+from xladiff.model import BackendSpec, BrokenCase, Case
 from xladiff.report import documents, pages, text, timings
 from xladiff.report.sweeps import passed_over
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
-from xladiff.timing.bench import Bench, Measurement, exit_status
-from xladiff.timing.clock import TimingBudget
-from xladiff.timing.history import compare_with, read_history
-from xladiff.triage.module_excerpts import gather_excerpts
+from xladiff.runtime import Session, Settings
+from xladiff.timing import Bench, Measurement, TimingBudget, compare_with, exit_status, read_history
+from xladiff.triage import gather_excerpts
 
 
 @click.command(short_help="Time cases, and check their numerics too.")

@@ -3,14 +3,14 @@ from pathlib import Path
 
 import click
 
-from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.cases.captures.command import refuse_missing_program, run_command
-from xladiff.checking.reruns.lifecycle import CaptureRequest, capturing, choice_of
+from xladiff.base import EXACT, Tolerance
+from xladiff.cases import refuse_missing_program, run_command
+from xladiff.checking import CaptureRequest, capturing, choice_of
 from xladiff.cli import console, options
 from xladiff.hook.plan import DEFAULT_CALLS, DEFAULT_DISK_LIMIT, CallChoice
-from xladiff.model.verdict import NO_VERDICT, PASS
+from xladiff.model import NO_VERDICT, PASS
 from xladiff.report import captures
-from xladiff.runtime.settings import Settings, parse_size
+from xladiff.runtime import Settings, parse_size
 
 _choice = options.grouped(
     "choice",

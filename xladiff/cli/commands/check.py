@@ -4,12 +4,12 @@ from pathlib import Path
 import click
 
 from xladiff.api import checking
-from xladiff.backends.registry import lowering_notes
-from xladiff.base.compare.tolerance import Tolerance
+from xladiff.backends import lowering_notes
+from xladiff.base import Tolerance
 from xladiff.cli import console, options
-from xladiff.model.backend import BackendSpec
+from xladiff.model import BackendSpec
 from xladiff.report import documents, text
-from xladiff.runtime.settings import Settings
+from xladiff.runtime import Settings
 
 
 @click.command(short_help="Run a function, and compare its outputs with goldens.")

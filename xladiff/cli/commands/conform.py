@@ -7,23 +7,30 @@ from pathlib import Path
 
 import click
 
-from xladiff.backends.registry import self_judging_notes
-from xladiff.base.errors import BadInput, counted
-from xladiff.base.files import refuse_overwrite, refuse_unwritable, write_file
-from xladiff.cases.selection import elements_named
+from xladiff.backends import self_judging_notes
+from xladiff.base import BadInput, counted, refuse_overwrite, refuse_unwritable, write_file
+from xladiff.cases import elements_named
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.cli.selection_options import split_commas
-from xladiff.conform.baseline import CellRegression, exit_status, idle_backends, read_baseline, regressions
-from xladiff.conform.cell import Cell
-from xladiff.conform.reproducers import with_reproducer, write_case
-from xladiff.conform.runner import RowRunner
-from xladiff.conform.table import TableRow, is_in_jaxlib, ops_named, rows_of
-from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import Status
+from xladiff.conform import (
+    Cell,
+    CellRegression,
+    RowRunner,
+    TableRow,
+    exit_status,
+    idle_backends,
+    is_in_jaxlib,
+    ops_named,
+    read_baseline,
+    regressions,
+    rows_of,
+    with_reproducer,
+    write_case,
+)
+from xladiff.model import BackendSpec, Status
 from xladiff.report.conform import documents, grid, text
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
+from xladiff.runtime import Session, Settings
 
 
 @click.command(short_help="Tabulate which ops and types a backend gets right.")

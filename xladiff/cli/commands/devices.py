@@ -3,14 +3,12 @@ from pathlib import Path
 import click
 
 from xladiff import __version__
-from xladiff.base.files import write_file
-from xladiff.checking.devices import Device, list_devices
+from xladiff.base import write_file
+from xladiff.checking import Device, list_devices
 from xladiff.cli import console, options
-from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import NO_VERDICT, PASS
+from xladiff.model import NO_VERDICT, PASS, BackendSpec
 from xladiff.report import documents, text
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
+from xladiff.runtime import Session, Settings
 
 
 @click.command(short_help="List backends, devices, versions and types.")

@@ -3,18 +3,15 @@ from pathlib import Path
 
 import click
 
-from xladiff.api import checking
-from xladiff.api.arguments import loosened
-from xladiff.base.compare.tolerance import EXACT, Tolerance
-from xladiff.cases.shapes import Shapes
+from xladiff.api import checking, loosened
+from xladiff.base import EXACT, Tolerance
+from xladiff.cases import Shapes
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import Status
+from xladiff.model import BackendSpec, Status
 from xladiff.report import documents, pages, text
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
-from xladiff.triage.module_excerpts import gather_excerpts
+from xladiff.runtime import Session, Settings
+from xladiff.triage import gather_excerpts
 
 
 @click.command(short_help="Compare compilers with each other. Needs no golden.")

@@ -2,21 +2,15 @@ from pathlib import Path
 
 import click
 
-from xladiff.checking.preparing import Generation
-from xladiff.checking.releases.environments import Release, parse_range
-from xladiff.checking.releases.history import bisect_releases, refuse_backend
+from xladiff.checking import Generation, Release, bisect_releases, parse_range, refuse_backend
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.verdict import PASS, Status
+from xladiff.model import PASS, BackendSpec, Case, Status
 from xladiff.report import pages, text
 from xladiff.report.triage import explanations
 from xladiff.report.triage.releases import describe_history, history_document
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
-from xladiff.triage.explanation import explain_case
-from xladiff.triage.module_excerpts import excerpt
+from xladiff.runtime import Session, Settings
+from xladiff.triage import excerpt, explain_case
 
 
 @click.command(short_help="Say why and where the bits differ.")

@@ -7,26 +7,30 @@ from pathlib import Path
 
 import click
 
-from xladiff.backends.registry import profile_of, self_judging_notes
-from xladiff.base.errors import BadInput, Unavailable, counted
-from xladiff.base.files import refuse_unwritable
-from xladiff.cases.selection import elements_named
-from xladiff.checking.sweeps.journal import default_journal
+from xladiff.backends import profile_of, self_judging_notes
+from xladiff.base import BadInput, Unavailable, counted, refuse_unwritable
+from xladiff.cases import elements_named
+from xladiff.checking import default_journal
 from xladiff.cli import console, options
 from xladiff.cli.selection_options import split_commas
-from xladiff.fuzz.campaign import Campaign
-from xladiff.fuzz.findings import Fault, known_findings
-from xladiff.fuzz.generator import Mode, Steering, kinds_named
-from xladiff.fuzz.generator.sharded import MOST_DEVICES
-from xladiff.fuzz.known_faults import KnownFaults
-from xladiff.fuzz.programs import Programs, read_parents
-from xladiff.fuzz.schedule import DEFAULT_PACK, Schedule
-from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import DIFFERS, NO_VERDICT, PASS
+from xladiff.fuzz import (
+    DEFAULT_PACK,
+    MOST_DEVICES,
+    Campaign,
+    Fault,
+    KnownFaults,
+    Mode,
+    Programs,
+    Schedule,
+    Steering,
+    kinds_named,
+    known_findings,
+    read_parents,
+)
+from xladiff.model import DIFFERS, NO_VERDICT, PASS, BackendSpec
 from xladiff.report.bug_reports.folder import file_case, title
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
-from xladiff.triage.reduction import Reduction
+from xladiff.runtime import Session, Settings
+from xladiff.triage import Reduction
 
 _DEFAULT_SECONDS = 60
 _COUNTS = ("duplicates", "unconfirmed", "rejected", "invalid", "unjudged", "avoided", "errors")

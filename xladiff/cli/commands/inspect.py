@@ -4,12 +4,10 @@ from pathlib import Path
 
 import click
 
-from xladiff.base.errors import counted
+from xladiff.base import counted
 from xladiff.cli import console, options
-from xladiff.model.program import FunctionSummary, Source
-from xladiff.model.verdict import PASS
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
+from xladiff.model import PASS, FunctionSummary, Source
+from xladiff.runtime import Session, Settings
 
 
 @click.command()

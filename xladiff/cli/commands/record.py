@@ -2,14 +2,12 @@ from pathlib import Path
 
 import click
 
-from xladiff.api.arguments import tolerance_of
-from xladiff.api.recording import RecordRequest, record_case
-from xladiff.checking.preparing import Generation
+from xladiff.api import RecordRequest, record_case, tolerance_of
+from xladiff.checking import Generation
 from xladiff.cli import console, options
-from xladiff.model.backend import BackendSpec
+from xladiff.model import BackendSpec
 from xladiff.report import documents, text
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
+from xladiff.runtime import Session, Settings
 
 
 @click.command(short_help="Make a case with goldens that backends agree on.")

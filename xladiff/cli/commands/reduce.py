@@ -3,15 +3,12 @@ from pathlib import Path
 
 import click
 
-from xladiff.api.reducing import Target, reduce_case
-from xladiff.checking.preparing import Generation
+from xladiff.api import Target, reduce_case
+from xladiff.checking import Generation
 from xladiff.cli import console, options
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.verdict import PASS
+from xladiff.model import PASS, BackendSpec, Case
 from xladiff.report.triage import explanations
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
+from xladiff.runtime import Session, Settings
 
 
 @click.command(short_help="Shrink a failing case, and write a bug report.")

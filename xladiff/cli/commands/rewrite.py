@@ -3,13 +3,11 @@ from pathlib import Path
 
 import click
 
-from xladiff.base.files import refuse_overwrite, write_file
-from xladiff.cases.shapes import Shapes, static_inputs
+from xladiff.base import refuse_overwrite, write_file
+from xladiff.cases import Shapes, static_inputs
 from xladiff.cli import console, options
-from xladiff.model.program import Source
-from xladiff.model.verdict import PASS
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
+from xladiff.model import PASS, Source
+from xladiff.runtime import Session, Settings
 
 
 @click.command(short_help="Print the module as a compiler gets it.")

@@ -4,20 +4,20 @@ from pathlib import Path
 
 import click
 
-from xladiff.base.errors import BadInput
-from xladiff.base.files import refuse_overwrite, refuse_unwritable, writing_together
-from xladiff.base.values.npy import npy_header
-from xladiff.base.values.types import TensorType, bytes_of
-from xladiff.checking.golden import unstable
-from xladiff.checking.preparing import prepare
+from xladiff.base import (
+    BadInput,
+    TensorType,
+    bytes_of,
+    npy_header,
+    refuse_overwrite,
+    refuse_unwritable,
+    writing_together,
+)
+from xladiff.checking import prepare, unstable
 from xladiff.cli import console, options
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import Case
-from xladiff.model.program import Source
-from xladiff.model.verdict import PASS
+from xladiff.model import PASS, BackendSpec, Case, Source
 from xladiff.report import text
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
+from xladiff.runtime import Session, Settings
 
 
 @click.command(short_help="Run a function, and save its outputs.")

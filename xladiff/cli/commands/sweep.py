@@ -6,26 +6,27 @@ from pathlib import Path
 
 import click
 
-from xladiff.backends.registry import lowering_notes
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.base.errors import BadInput, counted
-from xladiff.base.files import write_file
-from xladiff.cases.discovery import search
-from xladiff.cases.shapes import Shapes
-from xladiff.checking.baselines.sweep_changes import Baseline, Scope, changes_since, read_baseline
-from xladiff.checking.sweeps.journal import Journal, default_journal
-from xladiff.checking.sweeps.sweep import Sweep, SweepInterrupted
+from xladiff.backends import lowering_notes
+from xladiff.base import BadInput, Tolerance, counted, write_file
+from xladiff.cases import Shapes, search
+from xladiff.checking import (
+    Baseline,
+    Journal,
+    Scope,
+    Sweep,
+    SweepInterrupted,
+    changes_since,
+    default_journal,
+    read_baseline,
+)
 from xladiff.cli import console, options, selection_options
 from xladiff.cli.late_errors import LateErrors
-from xladiff.model.backend import BackendSpec
-from xladiff.model.case import BrokenCase, Case
-from xladiff.model.verdict import Status, Verdict
+from xladiff.model import BackendSpec, BrokenCase, Case, Status, Verdict
 from xladiff.report import pages, text
 from xladiff.report.junit import to_junit
 from xladiff.report.sweeps import SweepOutcome, passed_over
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
-from xladiff.triage.module_excerpts import gather_excerpts
+from xladiff.runtime import Session, Settings
+from xladiff.triage import gather_excerpts
 
 
 @click.command(short_help="Run a corpus against its goldens.")

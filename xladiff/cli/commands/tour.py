@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 import numpy as np
 
-from xladiff.base.values.npy import write_npy
+from xladiff.base import write_npy
 from xladiff.cli import console, options
 from xladiff.cli.app import invoke
-from xladiff.model.verdict import BAD_INPUT, DIFFERS, NO_VERDICT, PASS
+from xladiff.model import BAD_INPUT, DIFFERS, NO_VERDICT, PASS
 
 _MODULE = """\
 func.func @same(%x: tensor<65536xbf16>) -> tensor<65536xbf16> {

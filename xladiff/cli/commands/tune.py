@@ -1,17 +1,14 @@
 import click
 
-from xladiff.api.arguments import loosened
-from xladiff.base.compare.tolerance import Tolerance
-from xladiff.cases.shapes import Shapes
-from xladiff.checking.preparing import Generation, prepare
+from xladiff.api import loosened
+from xladiff.base import Tolerance
+from xladiff.cases import Shapes
+from xladiff.checking import Generation, prepare
 from xladiff.cli import console, options, timing_options
-from xladiff.model.backend import BackendSpec
-from xladiff.model.verdict import PASS, Status
+from xladiff.model import PASS, BackendSpec, Status
 from xladiff.report import text, timings
-from xladiff.runtime.session import Session
-from xladiff.runtime.settings import Settings
-from xladiff.timing.clock import TimingBudget
-from xladiff.timing.tune import parse_options, tune_options
+from xladiff.runtime import Session, Settings
+from xladiff.timing import TimingBudget, parse_options, tune_options
 
 
 @click.command(short_help="Find the fastest compiler options that keep the bits.")

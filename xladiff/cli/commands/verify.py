@@ -6,20 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from xladiff.base.errors import BadInput
-from xladiff.base.files import refuse_unwritable, write_file
-from xladiff.base.values.types import Element, element_named
+from xladiff.base import BadInput, Element, element_named, refuse_unwritable, write_file
 from xladiff.cli import console, options
 from xladiff.cli.late_errors import LateErrors
 from xladiff.report import junit as junit_report
 from xladiff.report.text import shell_line
-from xladiff.runtime.settings import default_timeout
+from xladiff.runtime import default_timeout
 
 # `kernels/` imports jax, which `--help` must do without.
 if TYPE_CHECKING:
-    from xladiff.kernels.command.filters import KernelFilters
-    from xladiff.kernels.results import KernelRun
-    from xladiff.kernels.trials.trial import KernelTrial
+    from xladiff.kernels import KernelFilters, KernelRun, KernelTrial
 
 
 def _filters(
@@ -33,7 +29,7 @@ def _filters(
     seconds: float | None,
     device: str | None,
 ) -> "KernelFilters":
-    from xladiff.kernels.command.filters import KernelFilters
+    from xladiff.kernels import KernelFilters
 
     if dtype_role is not None and dtype is None:
         raise BadInput("--dtype-role says which input --dtype is for", "give --dtype too")
@@ -83,8 +79,7 @@ def verify(
 
     There is no tolerance to give. It comes from the reference and its types.
     """
-    from xladiff.kernels.command.messages import VerifyRequest
-    from xladiff.kernels.command.supervisor import KernelSupervisor
+    from xladiff.kernels import KernelSupervisor, VerifyRequest
     from xladiff.report.kernels import documents, page, text
 
     options.refuse_one_file_twice(Path(target), output, junit, html)

@@ -1,12 +1,12 @@
 """The probes of each op, for each type that it takes. An op's own sampler says which forms it has."""
 
-from xladiff.base.values.types import Element
+from xladiff.base import Element
 from xladiff.conform.probe import Probe
 from xladiff.conform.probes.conversions import CONVERSION_PROBES
 from xladiff.conform.probes.elementwise import elementwise_probes
 from xladiff.conform.probes.factory import ProbeFactory
 from xladiff.conform.probes.selection import sampled_probes
-from xladiff.ops.op_def import OpDef
+from xladiff.ops import OpDef
 
 
 def probes_for(definition: OpDef, element: Element) -> list[Probe]:

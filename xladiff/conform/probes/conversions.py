@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, TensorType, element_named
+from xladiff.base import Array, Element, TensorType, element_named
 from xladiff.conform.probe import Probe
 from xladiff.conform.probes.factory import F32, I32, ProbeFactory
 from xladiff.conform.values import edge_operands, edge_values
-from xladiff.ops.sampling.data import cast
+from xladiff.ops import cast
 
 _TARGETS = tuple(map(element_named, ("f32", "i32", "i1", "ui8", "i64", "bf16", "f64")))
 _SOURCES = (F32, I32, element_named("f64"))

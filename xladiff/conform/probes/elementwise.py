@@ -7,15 +7,14 @@ from functools import cache
 
 import numpy as np
 
-from xladiff.base.values.types import ELEMENTS, Array, Element
+from xladiff.base import ELEMENTS, Array, Element
 from xladiff.conform.probe import Probe, testcase_of
 from xladiff.conform.probes.factory import F32, I32, ProbeFactory
 from xladiff.conform.probes.sampler import Draw, drawn_probe
 from xladiff.conform.values import LONG, ValueSource, combinations, edge_operands, is_narrow
-from xladiff.ir.graph import Op
-from xladiff.ops.op_def import OpDef
-from xladiff.ops.sampling.operands import BOOL
-from xladiff.oracle import SpecFreedom, evaluate
+from xladiff.ir import Op
+from xladiff.ops import BOOL, OpDef, SpecFreedom
+from xladiff.oracle import evaluate
 
 _SEEDS = range(60)
 

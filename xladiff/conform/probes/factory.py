@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from xladiff.base.values.types import Array, Element, TensorType, element_named
+from xladiff.base import Array, Element, TensorType, element_named
 from xladiff.conform.probe import Probe, values_for
 from xladiff.conform.values import ValueSource
-from xladiff.ops.builder import AttributeValues, make_op
-from xladiff.ops.op_def import OpDef
+from xladiff.ops import AttributeValues, OpDef, make_op
 
 I32, F32 = element_named("i32"), element_named("f32")
 

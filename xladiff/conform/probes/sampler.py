@@ -4,21 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
+from xladiff.base import Array, TensorType
 from xladiff.conform.probe import Probe
 from xladiff.conform.probes.factory import I32, ProbeFactory
-from xladiff.fuzz.conditions import indexes_out_of_range, words_for_op
-from xladiff.ir.attributes import callee
-from xladiff.ir.control import taken_branch
-from xladiff.ir.dimensions import Shape
-from xladiff.ir.editing import copied, single_op_graph
-from xladiff.ir.graph import Block, Graph, Op, Value, constant
-from xladiff.ops.op_def import Role
-from xladiff.ops.sampling.operands import BOOL
-from xladiff.ops.sampling.regions import free_values
-from xladiff.ops.sampling.rng import Rng
-from xladiff.ops.sampling.sampler import Rejected, Sampler
-from xladiff.ops.sampling.style import Style
+from xladiff.fuzz import indexes_out_of_range, words_for_op
+from xladiff.ir import Block, Graph, Op, Shape, Value, callee, constant, copied, single_op_graph, taken_branch
+from xladiff.ops import BOOL, Rejected, Rng, Role, Sampler, Style, free_values
 from xladiff.oracle import evaluate
 
 

@@ -4,17 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from xladiff.base.values.types import Element, TensorType
+from xladiff.base import Element, TensorType
 from xladiff.conform.probe import Probe
 from xladiff.conform.probes.factory import F32, I32, ProbeFactory
 from xladiff.conform.probes.sampler import Draw, drawn_probe
 from xladiff.conform.values import LONG, is_narrow
-from xladiff.ir.accuracy import at_highest_precision
-from xladiff.ir.attributes import integers, struct_fields
-from xladiff.ir.dimensions import Shape
-from xladiff.ir.graph import Value
-from xladiff.ops.op_def import OpDef
-from xladiff.ops.registry import definitions
+from xladiff.ir import Shape, Value, at_highest_precision, integers, struct_fields
+from xladiff.ops import OpDef, definitions
 
 _SEEDS = range(40)
 _MOST_UNUSUAL = 2

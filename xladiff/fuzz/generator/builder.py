@@ -5,23 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType, element_named
+from xladiff.base import Array, TensorType, Unsupported, element_named
 from xladiff.fuzz.generator.exactness import ExactnessTracker
 from xladiff.fuzz.generator.op_weights import OpChoice
 from xladiff.fuzz.generator.sample import Sample
 from xladiff.fuzz.generator.style import ProgramStyle
-from xladiff.ir.editing import pruned, uses
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.literals import is_splat
-from xladiff.ops.precision import widen
-from xladiff.ops.registry import definition
-from xladiff.ops.sampling import data
-from xladiff.ops.sampling.regions import free_values
-from xladiff.ops.sampling.rng import Rng
-from xladiff.ops.sampling.sampler import Rejected, Sampler
-from xladiff.ops.sampling.style import any_element
-from xladiff.oracle import Intercept, SpecFreedom, evaluate
+from xladiff.ir import Block, Graph, Op, Value, is_splat, pruned, uses
+from xladiff.ops import Rejected, Rng, Sampler, SpecFreedom, any_element, data, definition, free_values, widen
+from xladiff.oracle import Intercept, evaluate
 
 _MOST_STEPS = 5000
 _ALLOWED_IN_FLOAT_PROGRAMS = frozenset(

@@ -7,9 +7,8 @@ from xladiff.fuzz.generator.builder import ProgramBuilder
 from xladiff.fuzz.generator.op_weights import EXACT_CHOICES
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.style import draw_style
-from xladiff.ir.editing import uses
-from xladiff.ir.graph import Op, Value
-from xladiff.ops.sampling.rng import Rng
+from xladiff.ir import Op, Value, uses
+from xladiff.ops import Rng
 
 _TRIES = 28
 # A kernel takes as long to compile as a dozen ops within one, so long programs that fuse whole are cheap.

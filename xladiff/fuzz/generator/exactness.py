@@ -10,14 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.values.types import Array, element_of
-from xladiff.ir.attributes import enum
-from xladiff.ir.graph import Op
-from xladiff.ops.combining.accumulation import magnitudes
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import format_of, lowest_bits, quantum, widen
-from xladiff.ops.registry import definition
-from xladiff.ops.sampling.sampler import Rejected
+from xladiff.base import Array, element_of
+from xladiff.ir import Op, enum
+from xladiff.ops import Rejected, Role, definition, format_of, lowest_bits, magnitudes, quantum, widen
 
 _ROUNDING = frozenset({"ceil", "floor", "round_nearest_afz", "round_nearest_even"})
 _KEEPING_THE_SPAN = frozenset({"abs", "negate", "reduce_precision", "remainder", "sign"})

@@ -7,17 +7,14 @@ from itertools import permutations
 
 import numpy as np
 
-from xladiff.base.values.types import Element, TensorType, element_named
+from xladiff.base import Element, TensorType, element_named
 from xladiff.fuzz.generator import layers
 from xladiff.fuzz.generator.builder import ProgramBuilder
 from xladiff.fuzz.generator.op_weights import EXACT_CHOICES, ON_REQUEST, OpChoice
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.style import ProgramStyle, draw_style
-from xladiff.ir.graph import Value
-from xladiff.ops.registry import definitions
-from xladiff.ops.sampling import data
-from xladiff.ops.sampling.rng import Rng
-from xladiff.ops.sampling.sampler import Rejected
+from xladiff.ir import Value
+from xladiff.ops import Rejected, Rng, data, definitions
 
 Pair = tuple[OpChoice, OpChoice]  # any op, and the library function that takes its result
 

@@ -6,15 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, did_you_mean
+from xladiff.base import BadInput, did_you_mean
 from xladiff.fuzz.generator.exact import draft_exact
 from xladiff.fuzz.generator.floats import FLOAT_KINDS, draft_float
 from xladiff.fuzz.generator.op_weights import EXACT_KINDS
 from xladiff.fuzz.generator.placement import with_donation_and_layouts
 from xladiff.fuzz.generator.sample import Mode, Sample, Steering
 from xladiff.fuzz.generator.sharded import SHARDED_KINDS, draft_sharded
-from xladiff.ops.sampling.rng import Rng
-from xladiff.ops.sampling.sampler import Rejected
+from xladiff.ops import Rejected, Rng
 
 _KINDS = {Mode.EXACT: EXACT_KINDS, Mode.FLOAT: FLOAT_KINDS, Mode.SHARDED: SHARDED_KINDS}
 _MOST_DRAFTS = 200

@@ -3,15 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from xladiff.base.values.types import Element, TensorType, element_named
+from xladiff.base import Element, TensorType, element_named
 from xladiff.fuzz.generator.builder import ProgramBuilder
-from xladiff.ir.attributes import HIGHEST
-from xladiff.ir.dimensions import ConvolutionDimensions, DotDimensions, DotSide, WindowAxis
-from xladiff.ir.graph import Value
-from xladiff.ops.sampling import data
-from xladiff.ops.sampling.operands import positions
-from xladiff.ops.sampling.regions import combiner, identity
-from xladiff.ops.sampling.sampler import Rejected
+from xladiff.ir import HIGHEST, ConvolutionDimensions, DotDimensions, DotSide, Value, WindowAxis
+from xladiff.ops import Rejected, combiner, data, identity, positions
 
 # Whole tiles and vectors, and sizes just beside them that leave a tail.
 SMALL_SIZES = (1, 3, 8, 16, 17, 24, 31, 32, 33, 48, 64, 65, 72, 96)

@@ -11,20 +11,15 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.compare.outputs import identical
-from xladiff.base.values.types import Array
+from xladiff.base import Array, identical
 from xladiff.fuzz.generator.builder import ProgramBuilder
 from xladiff.fuzz.generator.op_weights import EXACT_CHOICES
 from xladiff.fuzz.generator.sample import Mode, Sample, Steering
 from xladiff.fuzz.generator.sharded import draw_mesh, with_shardings
 from xladiff.fuzz.generator.style import draw_style
-from xladiff.ir.editing import instantiated, uses
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.model.testcase import Testcase
-from xladiff.ops.registry import definition
-from xladiff.ops.sampling.operands import fit, partner
-from xladiff.ops.sampling.rng import Rng
-from xladiff.ops.sampling.sampler import Rejected
+from xladiff.ir import Block, Op, Value, instantiated, uses
+from xladiff.model import Testcase
+from xladiff.ops import Rejected, Rng, definition, fit, partner
 
 _DRAFTS = 12
 _MOST_ELEMENTS = 1 << 22

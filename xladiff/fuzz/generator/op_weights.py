@@ -4,11 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from xladiff.base.values.types import Kind
-from xladiff.ir.graph import Value
-from xladiff.ops.op_def import OpDef, Role
-from xladiff.ops.registry import definitions
-from xladiff.ops.sampling.sampler import Sampler
+from xladiff.base import Kind
+from xladiff.ir import Value
+from xladiff.ops import OpDef, Role, Sampler, definitions
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from xladiff.fuzz.generator.sample import Sample
-from xladiff.ir.graph import ALIAS, DONOR, LAYOUT, Value
-from xladiff.ops.sampling.rng import Rng
+from xladiff.ir import ALIAS, DONOR, LAYOUT, Value
+from xladiff.ops import Rng
 
 _SHARE_DONATING = 0.25
 _SHARE_WITH_LAYOUTS = 0.2

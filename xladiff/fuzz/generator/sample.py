@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from xladiff.base.values.types import Array, Element
-from xladiff.ir.graph import Graph
-from xladiff.model.testcase import Testcase
+from xladiff.base import Array, Element
+from xladiff.ir import Graph
+from xladiff.model import Testcase
 
 
 class Mode(StrEnum):

@@ -4,16 +4,11 @@ from collections.abc import Sequence, Set
 
 import numpy as np
 
-from xladiff.base.values.types import TensorType
+from xladiff.base import TensorType
 from xladiff.fuzz.generator.builder import ProgramBuilder
-from xladiff.ir.editing import copied
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.meshes import Mesh
-from xladiff.ir.shardings import Sharding, manual_computation, on_mesh
-from xladiff.ops.op_def import INTEGER
-from xladiff.ops.sampling.regions import free_values
-from xladiff.ops.sampling.sampler import Rejected
-from xladiff.sharding.unsharding import unsharded
+from xladiff.ir import Block, Graph, Mesh, Op, Sharding, Value, copied, manual_computation, on_mesh
+from xladiff.ops import INTEGER, Rejected, free_values
+from xladiff.sharding import unsharded
 
 # The collectives that jax emits for a `shard_map`.
 COLLECTIVE_KINDS = frozenset(

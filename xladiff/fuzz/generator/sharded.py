@@ -7,19 +7,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xladiff.base.values.types import element_named
+from xladiff.base import element_named
 from xladiff.fuzz.generator.builder import ProgramBuilder
 from xladiff.fuzz.generator.op_weights import EXACT_CHOICES, EXACT_KINDS, OpChoice
 from xladiff.fuzz.generator.sample import Sample, Steering
 from xladiff.fuzz.generator.shard_map import COLLECTIVE_KINDS, add_shard_map
 from xladiff.fuzz.generator.style import ProgramStyle, draw_style
-from xladiff.ir.editing import rewritten, substituted
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ir.meshes import Mesh
-from xladiff.ir.shardings import MANUAL, Sharding, constraint, on_mesh
-from xladiff.ops.registry import definition
-from xladiff.ops.sampling.rng import Rng
-from xladiff.ops.sampling.sampler import Rejected, Sampler
+from xladiff.ir import MANUAL, Block, Mesh, Op, Sharding, Value, constraint, on_mesh, rewritten, substituted
+from xladiff.ops import Rejected, Rng, Sampler, definition
 
 SHARDED_KINDS = EXACT_KINDS | COLLECTIVE_KINDS | {MANUAL}
 

@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from xladiff.base.values.types import Element, element_named
+from xladiff.base import Element, element_named
 from xladiff.fuzz.generator.op_weights import OpChoice
 from xladiff.fuzz.generator.sample import Steering
-from xladiff.ir.dimensions import Shape
-from xladiff.ops.sampling.rng import Rng
-from xladiff.ops.sampling.style import Style, any_element
+from xladiff.ir import Shape
+from xladiff.ops import Rng, Style, any_element
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from multiprocessing.connection import Connection
 
-from xladiff.base.errors import InternalError, XladiffError
+from xladiff.base import InternalError, XladiffError
 from xladiff.kernels.command.filters import selected
 from xladiff.kernels.command.messages import CallEnded, CallStarted, JobsFound, TrialEnded, VerifyRequest
 from xladiff.kernels.command.registry_export import exported

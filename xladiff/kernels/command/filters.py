@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from xladiff.base.errors import BadInput, clip, did_you_mean
-from xladiff.base.values.types import Element
+from xladiff.base import BadInput, Element, clip, did_you_mean
 from xladiff.kernels.jobs import KernelJob, jobs_of, spec_of
 from xladiff.kernels.registry import Registration
 from xladiff.kernels.results import KernelRun

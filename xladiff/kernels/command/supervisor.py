@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import xladiff
-from xladiff.backends.crash_messages import crash_message, describe_exit, printed_since
-from xladiff.base.errors import BadInput, Crash, Timeout, XladiffError
+from xladiff.backends import crash_message, describe_exit, printed_since
+from xladiff.base import BadInput, Crash, Timeout, XladiffError
 from xladiff.kernels.command.messages import CallEnded, CallStarted, JobsFound, TrialEnded, VerifyRequest
 from xladiff.kernels.results import KernelRun
 from xladiff.kernels.trials.trial import OutcomeKind, TrialOutcome

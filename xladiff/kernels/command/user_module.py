@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from xladiff.base.errors import BadInput, clip, error_line
+from xladiff.base import BadInput, clip, error_line
 from xladiff.kernels.registry import REGISTERED, Registration
 
 

@@ -7,17 +7,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.files import write_file, writing_folder
-from xladiff.base.values.types import Array
-from xladiff.cases.case_writer import format_table, write_values
-from xladiff.ir.printing import to_text
+from xladiff.base import Array, Unsupported, write_file, writing_folder
+from xladiff.cases import format_table, write_values
+from xladiff.ir import to_text
 from xladiff.kernels.results import KernelFailure, KernelRun
 from xladiff.kernels.trials.calls import call_kernel
 from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import EarlyOutcome, OutcomeKind
-from xladiff.oracle.evaluation.evaluator import outputs_of
-from xladiff.oracle.kernels.sampled_graph import picked, sampled_program
+from xladiff.oracle import outputs_of, picked, sampled_program
 
 
 def with_kept_cases(run: KernelRun, runner: TrialRunner, folder: Path) -> KernelRun:

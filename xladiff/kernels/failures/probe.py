@@ -2,7 +2,7 @@
 
 import time
 
-from xladiff.base.errors import BadInput
+from xladiff.base import BadInput
 from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 

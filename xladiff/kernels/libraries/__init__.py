@@ -5,8 +5,8 @@ from typing import Any
 
 import jax
 
-from xladiff.base.errors import require
-from xladiff.cases.pytorch.recognition import is_tensor
+from xladiff.base import require
+from xladiff.cases import is_tensor
 from xladiff.kernels.libraries.jax_arrays import JaxArrays
 from xladiff.kernels.libraries.library import ArrayLibrary
 from xladiff.kernels.libraries.numpy_arrays import NumpyArrays

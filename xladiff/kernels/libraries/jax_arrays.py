@@ -6,8 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xladiff.base.errors import Unavailable, clip
-from xladiff.base.values.types import Array, Element
+from xladiff.base import Array, Element, Unavailable, clip
 from xladiff.kernels.libraries.library import ArrayLibrary, Backward, Forward, PlacedArray, misspelled
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 
 CONTIGUOUS, TRANSPOSED, STRIDED, SLICED = "contiguous", "transposed", "strided", "sliced"
 LAYOUTS = {

@@ -8,10 +8,9 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from xladiff.backends.registry import profile_of_device
-from xladiff.base.errors import BadInput, clip
-from xladiff.base.values.types import Array, Element
-from xladiff.model.profile import BackendProfile
+from xladiff.backends import profile_of_device
+from xladiff.base import Array, BadInput, Element, clip
+from xladiff.model import BackendProfile
 
 Forward = Callable[[Sequence[Any]], dict[str, Any]]  # from the inputs to the outputs by name
 Backward = Callable[[Sequence[Any]], list[Any]]  # from a gradient for each float output to those of inputs

@@ -7,8 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array, bytes_of
+from xladiff.base import Array, BadInput, bytes_of
 from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, guarded, patched, view_in
 from xladiff.kernels.libraries.library import ArrayLibrary, Forward, PlacedArray
 

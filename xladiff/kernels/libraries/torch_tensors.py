@@ -9,9 +9,8 @@ from typing import Any
 
 import torch
 
-from xladiff.base.errors import Unavailable
-from xladiff.base.values.types import Array, Element, element_of
-from xladiff.cases.pytorch.tensors import has_torch_dtype, torch_dtype
+from xladiff.base import Array, Element, Unavailable, element_of
+from xladiff.cases import has_torch_dtype, torch_dtype
 from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, guarded, patched, strides_of
 from xladiff.kernels.libraries.library import ArrayLibrary, Backward, Forward, PlacedArray, misspelled
 

@@ -2,12 +2,7 @@
 
 from typing import Any
 
-from xladiff.cases.pytorch.recognition import (
-    can_lower,
-    is_pytorch_program,
-    libraries_named_by,
-    require_lowering,
-)
+from xladiff.cases import can_lower, is_pytorch_program, libraries_named_by, require_lowering
 from xladiff.kernels.references.jax_reference import JaxReference
 from xladiff.kernels.references.reference import Reference
 

@@ -7,15 +7,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xladiff.base.errors import BadInput, XladiffError, error_line
-from xladiff.base.values.types import TensorType
+from xladiff.base import BadInput, TensorType, XladiffError, error_line
 from xladiff.hook.programs.lowering import Lowering
 from xladiff.kernels.arrays import named_leaves
 from xladiff.kernels.libraries.jax_arrays import JaxArrays, is_float
 from xladiff.kernels.libraries.library import Forward
 from xladiff.kernels.references.reference import LoweredReference, Reference, ReferenceCall, self_contained
-from xladiff.mlir import bindings
-from xladiff.mlir.graphs import to_graph
+from xladiff.mlir import bindings, to_graph
 
 
 class JaxReference(Reference):

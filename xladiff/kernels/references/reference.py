@@ -6,9 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.editing import inlined
-from xladiff.ir.graph import Block, Graph, constant
+from xladiff.base import Array, TensorType
+from xladiff.ir import Block, Graph, constant, inlined
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,17 @@ from typing import Any
 
 import torch
 
-from xladiff.base.errors import BadInput, Unsupported, error_line
-from xladiff.cases.pytorch.lowering import Lowerer
-from xladiff.cases.pytorch.recognition import callable_of
-from xladiff.cases.pytorch.tensors import torch_dtype
-from xladiff.cases.pytorch.tracing import FlatFunction, Tensors, trace
-from xladiff.cases.pytorch.user_state import (
+from xladiff.base import BadInput, Unsupported, error_line
+from xladiff.cases import (
+    FlatFunction,
+    Lowerer,
+    Tensors,
+    callable_of,
     modules_in,
     state_kept,
     tensor_names,
+    torch_dtype,
+    trace,
 )
 from xladiff.kernels.arrays import named_leaves
 from xladiff.kernels.libraries.torch_tensors import gradients, is_float

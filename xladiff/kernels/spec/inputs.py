@@ -9,12 +9,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from xladiff.base.errors import BadInput, error_line
-from xladiff.base.values.types import Array, Element, TensorType, element_of
+from xladiff.base import Array, BadInput, Element, TensorType, element_of, error_line
 from xladiff.kernels.arrays import is_array, to_host
 from xladiff.kernels.registry import name_of
 from xladiff.kernels.spec.spellings import Spelling
-from xladiff.oracle.distances import strided_sample
+from xladiff.oracle import strided_sample
 
 _SAMPLE = 1 << 16
 _MASKED_BELOW = -9000  # additive masks use -1e4, -1e9 or -inf

@@ -14,15 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, clip, counted, did_you_mean
-from xladiff.base.values.types import Element, element_named
-from xladiff.cases.pytorch.recognition import positional_names
+from xladiff.base import BadInput, Element, clip, counted, did_you_mean, element_named
+from xladiff.cases import positional_names
 from xladiff.kernels.libraries import LIBRARIES, device_of, library_of
 from xladiff.kernels.references.dispatch import reference_for
 from xladiff.kernels.references.reference import Reference
 from xladiff.kernels.registry import name_of
 from xladiff.kernels.spec.inputs import KernelArguments, KernelInput
-from xladiff.oracle.kernels.freedoms import KernelFreedom
+from xladiff.oracle import KernelFreedom
 
 CONTIGUOUS_ONLY, IN_PLACE = "contiguous-only", "in-place"
 ALLOWANCES = (*KernelFreedom, CONTIGUOUS_ONLY, IN_PLACE)

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from xladiff.base.errors import BadInput, clip
-from xladiff.base.values.types import MAX_RANK, Element, TensorType, find_element
+from xladiff.base import MAX_RANK, BadInput, Element, TensorType, clip, find_element
 
 _EXAMPLE = 'write sizes and a type with x between them, as in "MxKxT", "64xf32" or "Mx(K/32)xi8"'
 _TYPE_AT_END = re.compile(r"(?:^|x)(complex<\w+>|complex\d+|[^x]*)$")

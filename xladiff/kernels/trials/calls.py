@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, clip, error_line
-from xladiff.base.values.types import Array, bytes_of, find_element
+from xladiff.base import Array, BadInput, bytes_of, clip, error_line, find_element
 from xladiff.kernels.arrays import is_array, named_leaves, to_host
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, POISON
 from xladiff.kernels.libraries.library import ArrayLibrary, PlacedArray

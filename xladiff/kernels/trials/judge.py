@@ -5,20 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.values.types import Array, bits_of, element_of
+from xladiff.base import Array, Rounding, bits_of, element_of
 from xladiff.kernels.trials.preparation import PreparedTrial
 from xladiff.kernels.trials.trial import EarlyOutcome, KernelTrial, OutcomeKind, TrialOutcome
 from xladiff.kernels.trials.values import FAMILIES
 from xladiff.kernels.trials.wrong_elements import describe_sample, rounded_to, wrong_elements
-from xladiff.ops.float_model import FloatModel
-from xladiff.ops.precision import spacing, widen
-from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.kernels.freedom_search import FreedomSearch
-from xladiff.oracle.kernels.freedoms import Freedoms
-from xladiff.oracle.kernels.kernel_envelope import KernelAssessment, KernelEnvelope
-from xladiff.oracle.kernels.sample_choice import choose_sample, cost_of, narrowed_to
-from xladiff.oracle.kernels.sampled_graph import Selection, sampled
+from xladiff.ops import FloatModel, spacing, widen
+from xladiff.oracle import (
+    CALIBRATION,
+    Freedoms,
+    FreedomSearch,
+    KernelAssessment,
+    KernelEnvelope,
+    Selection,
+    choose_sample,
+    cost_of,
+    narrowed_to,
+    sampled,
+)
 
 # What the reference may cost in one trial, by `cost_of`. A cost of a million takes about 0.2 s.
 _BUDGET, _BUDGET_AT_REAL_SIZE, _MOST_COST = 1.2e6, 1.4e7, 1.5e8

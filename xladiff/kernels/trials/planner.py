@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.base.errors import BadInput
+from xladiff.base import BadInput
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS, STRIDED
 from xladiff.kernels.spec.inputs import ExampleInput
 from xladiff.kernels.spec.specification import KernelSpec, Sizes, Types

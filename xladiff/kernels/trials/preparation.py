@@ -7,21 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array, TensorType, check_limits, element_of
-from xladiff.ir.graph import Value
+from xladiff.base import Array, BadInput, TensorType, check_limits, element_of
+from xladiff.ir import Value
 from xladiff.kernels.libraries.library import ArrayLibrary
 from xladiff.kernels.references.reference import LoweredReference, ReferenceCall
 from xladiff.kernels.spec.inputs import ExampleInput, MadeInput, SpelledInput
 from xladiff.kernels.spec.specification import KernelSpec
 from xladiff.kernels.trials.trial import EarlyOutcome, KernelTrial, OutcomeKind
 from xladiff.kernels.trials.values import GIVEN, INTEGERS, MASKED, NORMAL, ONES, UNUSED, draw, with_masked
-from xladiff.ops.precision import widen
-from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.evaluation.evaluator import outputs_of
-from xladiff.oracle.kernels.sample_choice import cost_of
-from xladiff.oracle.kernels.unused_inputs import may_have_unused, unused_elements
-from xladiff.runtime.workers.memory import available_bytes
+from xladiff.ops import widen
+from xladiff.oracle import CALIBRATION, cost_of, may_have_unused, outputs_of, unused_elements
+from xladiff.runtime import available_bytes
 
 # Finding masked and unused values evaluates the whole reference, which is done up to this cost.
 _MOST_COST_TO_EVALUATE = 3e7

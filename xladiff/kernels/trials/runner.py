@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xladiff.backends.arithmetic import parse_arithmetic
-from xladiff.base.blas_threads import one_blas_thread
-from xladiff.base.errors import Unsupported
+from xladiff.backends import parse_arithmetic
+from xladiff.base import Unsupported, one_blas_thread
 from xladiff.kernels.libraries.library import ArrayLibrary
 from xladiff.kernels.spec.specification import KernelSpec
 from xladiff.kernels.trials.call_times import CallTimes
@@ -17,7 +16,7 @@ from xladiff.kernels.trials.judge import TrialJudge
 from xladiff.kernels.trials.log import TrialLog
 from xladiff.kernels.trials.preparation import PreparedTrial, Preparer
 from xladiff.kernels.trials.trial import EarlyOutcome, KernelTrial, OutcomeKind, TrialOutcome
-from xladiff.oracle.kernels.freedoms import ORDINARY, Freedoms, KernelFreedom
+from xladiff.oracle import ORDINARY, Freedoms, KernelFreedom
 
 _SECONDS_PER_COST = 1e-7  # of judging
 _MOST_COST_TO_VALIDATE = 3e8

@@ -4,12 +4,11 @@ from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any
 
-from xladiff.base.compare.picture import Picture
-from xladiff.base.errors import BadInput, clip
+from xladiff.base import BadInput, Picture, clip
 from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS
 from xladiff.kernels.spec.specification import KernelSpec, Sizes, Types, as_element
 from xladiff.kernels.trials.values import FAMILIES, NORMAL
-from xladiff.oracle.kernels.freedoms import KernelFreedom
+from xladiff.oracle import KernelFreedom
 
 UPSTREAM = "upstream"  # in place of the name of an input, the gradients of the outputs
 _CHOICES = {

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, TensorType
-from xladiff.ops.precision import format_of
+from xladiff.base import Array, Element, TensorType
+from xladiff.ops import format_of
 
 NORMAL, POSITIVE, GIVEN, MASKED, UNUSED = "normal", "positive", "given", "masked", "unused"
 ONES, INTEGERS, SPARSE = "ones", "integers", "sparse"

@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.compare.picture import draw
-from xladiff.base.compare.tolerance import EXACT
-from xladiff.base.values.types import Array, element_of
+from xladiff.base import EXACT, Array, draw, element_of
 from xladiff.kernels.trials.trial import WrongElements
-from xladiff.ops.precision import narrow, widen
-from xladiff.oracle.kernels.kernel_envelope import KernelAssessment
-from xladiff.oracle.kernels.sampled_graph import Selection
+from xladiff.ops import narrow, widen
+from xladiff.oracle import KernelAssessment, Selection
 
 _MOST_LISTED = 3
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from xladiff.ir.graph import ALIAS, DONOR, LAYOUT, PARTITIONS, REPLICAS
+from xladiff.ir import ALIAS, DONOR, LAYOUT, PARTITIONS, REPLICAS
 from xladiff.mlir import bindings, jaxlib
 from xladiff.mlir.boundary import BufferAttributes, MlirAttributes
 from xladiff.mlir.devices import set_count

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from xladiff.base.errors import BadInput, clip
-from xladiff.ir.shardings import KEY
+from xladiff.base import BadInput, clip
+from xladiff.ir import KEY
 from xladiff.mlir import bindings
 from xladiff.mlir.devices import mesh_size
 from xladiff.mlir.entry import members

@@ -5,8 +5,8 @@ Every op stays on its line.
 
 import re
 
-from xladiff.base.errors import BadInput, clip
-from xladiff.model.self_checking import without_comments
+from xladiff.base import BadInput, clip
+from xladiff.model import without_comments
 
 _VALUE = rb"%[\w$.#-]++"
 _TYPE = rb"tensor<(?:[^<>]|<[^<>]*+>)*+>"

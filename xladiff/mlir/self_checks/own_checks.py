@@ -5,18 +5,14 @@ Its inputs are constants, which a compiler would fold. As arguments, they reach 
 
 from typing import Any
 
-from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO, Tolerance
-from xladiff.base.errors import BadInput, Unsupported
-from xladiff.base.values.types import Array
+from xladiff.base import ANY_NAN_OR_ZERO, Array, BadInput, Tolerance, Unsupported
 from xladiff.mlir import bindings
 from xladiff.mlir.bindings import call_target, callee, is_used
 from xladiff.mlir.entry import scopes
 from xladiff.mlir.graphs import literal_of
 from xladiff.mlir.jaxlib import ir
 from xladiff.mlir.self_checks.own_inputs import constant_behind, lift_inputs
-from xladiff.model.forms import TEXT, form_of, read_source
-from xladiff.model.program import OwnChecks, Source
-from xladiff.model.self_checking import own_tests, with_callers
+from xladiff.model import TEXT, OwnChecks, Source, form_of, own_tests, read_source, with_callers
 
 _LOOSE = ANY_NAN_OR_ZERO.allow
 _KNOWN = ("expect_eq", "eq", "expect_close", "expect_almost_eq")

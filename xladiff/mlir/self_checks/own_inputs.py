@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from xladiff.base.errors import BadInput
-from xladiff.base.values.types import Array
+from xladiff.base import Array, BadInput
 from xladiff.mlir import bindings
 from xladiff.mlir.bindings import callee, is_used
 from xladiff.mlir.graphs import literal_of

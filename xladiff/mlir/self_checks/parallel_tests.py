@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import REPLICAS
+from xladiff.base import Array, Unsupported
+from xladiff.ir import REPLICAS
 from xladiff.mlir import bindings, devices, entry
 from xladiff.mlir.self_checks.own_checks import lift_own_checks
-from xladiff.model.program import OwnChecks
+from xladiff.model import OwnChecks
 
 _RUN_PARALLEL = "interpreter.run_parallel"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element
+from xladiff.base import Array, Element
 from xladiff.ops.float_model import FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked
 from xladiff.ops.integer_types import native, wrap

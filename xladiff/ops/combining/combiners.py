@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType, bits_of
-from xladiff.ir.graph import Block, Op, Value, computed_once
+from xladiff.base import Array, TensorType, bits_of
+from xladiff.ir import Block, Op, Value, computed_once
 from xladiff.ops.combining.accumulation import MONOIDS
 from xladiff.ops.elementwise.conversions import convert
 from xladiff.ops.op_def import expect

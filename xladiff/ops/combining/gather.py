@@ -5,11 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import integer, integers
-from xladiff.ir.dimensions import IndexDimensions, Shape, with_sizes
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import IndexDimensions, Op, Shape, Value, integer, integers, with_sizes
 from xladiff.ops.combining.indexing import batch_shape, check_sorted, coordinates_of, index_vectors
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
 from xladiff.ops.op_def import ANY, OpDef, Role, expect, expect_integers, shaped

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import flag
-from xladiff.ir.dimensions import IndexDimensions, Shape, with_sizes
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array
+from xladiff.ir import IndexDimensions, Op, Shape, Value, flag, with_sizes
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.op_def import expect, expect_axes
 from xladiff.ops.step import Step

@@ -10,10 +10,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import window_attributes
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.base import Array, TensorType
+from xladiff.ir import Block, Op, Value, integers, window_attributes
 from xladiff.ops.builder import AttributeValues, Builder, scalars
 from xladiff.ops.combining import windows
 from xladiff.ops.combining.accumulation import TermGroups, combine

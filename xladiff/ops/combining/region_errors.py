@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import callee
-from xladiff.ir.graph import Block, Op
+from xladiff.base import Array
+from xladiff.ir import Block, Op, callee
 from xladiff.ops.combining.combiners import may_round, region_may_round
 from xladiff.ops.elementwise.floats import library_limit
 from xladiff.ops.precision import spacing, widen

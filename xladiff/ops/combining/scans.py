@@ -4,12 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import flag, integer
-from xladiff.ir.dimensions import with_sizes
-from xladiff.ir.editing import instantiated
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import Block, Op, Value, flag, instantiated, integer, with_sizes
 from xladiff.ops.builder import Builder
 from xladiff.ops.combining.accumulation import MONOIDS, TermGroups, combine
 from xladiff.ops.combining.windows import prefixes

@@ -6,10 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import flag
-from xladiff.ir.dimensions import IndexDimensions
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.base import Array, TensorType
+from xladiff.ir import Block, IndexDimensions, Op, Value, flag
 from xladiff.ops.combining.accumulation import TermGroups, combine
 from xladiff.ops.combining.combiners import (
     combined_types,

@@ -6,11 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, Element, TensorType, bits_of, element_named
-from xladiff.ir.attributes import TOTAL_ORDER, direction, flag, integer, symbol, symbols
-from xladiff.ir.dimensions import main_axis
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.base import Array, Element, TensorType, Unsupported, bits_of, element_named
+from xladiff.ir import TOTAL_ORDER, Block, Op, Value, direction, flag, integer, main_axis, symbol, symbols
 from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.combiners import differing, expect_one_shape
 from xladiff.ops.elementwise.comparisons import has_unsigned_nan, total_order

@@ -7,11 +7,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import Shape, WindowAxis, window_attributes, window_counts, window_of
-from xladiff.ir.graph import Op, Value, computed_once
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import (
+    Op,
+    Shape,
+    Value,
+    WindowAxis,
+    computed_once,
+    integers,
+    window_attributes,
+    window_counts,
+    window_of,
+)
 from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.accumulation import TermGroups
 from xladiff.ops.combining.combiners import combined_types, differing, monoids, promoted

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.ir.graph import Value
+from xladiff.ir import Value
 from xladiff.ops.elementwise import complexes, floats, integers
 from xladiff.ops.elementwise.floats import basic
 from xladiff.ops.elementwise.integers import exact, wrapping

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, element_of
-from xladiff.ir.graph import Value
+from xladiff.base import Array, Element, element_of
+from xladiff.ir import Value
 from xladiff.ops.elementwise.integers import exact
 from xladiff.ops.elementwise.templates import binary, small_numbers, unary
 from xladiff.ops.freedoms import SpecFreedom

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import Shape
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, TensorType
+from xladiff.ir import Op, Shape, Value, integers
 from xladiff.ops.elementwise import arithmetic, bitwise, comparisons, conversions, functions
 from xladiff.ops.op_def import IllTyped, OpDef, Role
 from xladiff.ops.registry import definition

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, TensorType, bits_of, element_of
-from xladiff.ir.attributes import TOTAL_ORDER, direction, enum
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, Element, TensorType, bits_of, element_of
+from xladiff.ir import TOTAL_ORDER, Op, Value, direction, enum
 from xladiff.ops.elementwise import complexes, floats
 from xladiff.ops.elementwise.integers import exact
 from xladiff.ops.elementwise.templates import binary, by_element, ternary, unary, with_result_element

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 from xladiff.ops.elementwise import floats
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import format_of, make_complex, spacing, widen

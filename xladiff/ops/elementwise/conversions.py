@@ -5,18 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.compare.exact import ExactReal
-from xladiff.base.values.types import (
-    ELEMENTS,
-    Array,
-    Element,
-    TensorType,
-    bytes_of,
-    element_named,
-    element_of,
-)
-from xladiff.ir.attributes import integer
-from xladiff.ir.graph import Op, Value
+from xladiff.base import ELEMENTS, Array, Element, ExactReal, TensorType, bytes_of, element_named, element_of
+from xladiff.ir import Op, Value, integer
 from xladiff.ops.elementwise.templates import binary, same_types, unary, with_result_element
 from xladiff.ops.freedoms import Mask, SpecFreedom, union
 from xladiff.ops.integer_types import native, wrap

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.accuracy import ResultAccuracy
+from xladiff.base import Array
+from xladiff.ir import ResultAccuracy
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import (
     at_least_single,

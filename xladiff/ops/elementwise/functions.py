@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Value
+from xladiff.base import Array
+from xladiff.ir import Value
 from xladiff.ops.elementwise import complexes, integers, special
 from xladiff.ops.elementwise.floats import Function, library
 from xladiff.ops.elementwise.templates import binary, by_element, small_numbers, unary

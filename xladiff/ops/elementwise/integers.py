@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.values.types import Array, element_of
+from xladiff.base import Array, element_of
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.integer_types import bit_pattern, native, wrap
 from xladiff.ops.step import Rule, Step

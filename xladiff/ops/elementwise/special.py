@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import require
-from xladiff.base.values.types import Array
+from xladiff.base import Array, require
 from xladiff.ops.elementwise.floats import Function
 from xladiff.ops.precision import is_long_double
 

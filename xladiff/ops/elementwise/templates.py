@@ -4,9 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, Element, TensorType
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, Element, TensorType, Unsupported
+from xladiff.ir import Op, Value
 from xladiff.ops.op_def import OpDef, Role, expect
 from xladiff.ops.registry import definition, definitions
 from xladiff.ops.sampling import data

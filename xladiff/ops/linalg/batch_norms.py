@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType, element_named
-from xladiff.ir.attributes import integer, scalar
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, TensorType, element_named
+from xladiff.ir import Op, Value, integer, scalar
 from xladiff.ops.combining.accumulation import SumStatistics, repetition
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.op_def import FLOAT, OpDef, Role, expect, expect_axes

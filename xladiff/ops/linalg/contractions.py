@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 from xladiff.ops.freedoms import NONE, Mask, joined, union
 from xladiff.ops.linalg.products import multiply, union_of_row_and_column
 from xladiff.ops.op_def import ANY, OpDef, Role

@@ -7,12 +7,8 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import i1_array, integers
-from xladiff.ir.dimensions import ConvolutionDimensions, window_counts
-from xladiff.ir.graph import Op, Value
-from xladiff.ir.literals import parse_dense
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import ConvolutionDimensions, Op, Value, i1_array, integers, parse_dense, window_counts
 from xladiff.ops.linalg.contractions import PIECE, Matrices, concatenated, contraction
 from xladiff.ops.op_def import as_stated, expect, expect_integers
 from xladiff.ops.sampling.factors import accumulator, factor

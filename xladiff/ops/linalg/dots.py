@@ -6,10 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.dimensions import DotDimensions, DotSide, Shape
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import DotDimensions, DotSide, Op, Shape, Value
 from xladiff.ops.linalg.contractions import PIECE, Matrices, concatenated, contraction, grouped
 from xladiff.ops.linalg.products import multiply
 from xladiff.ops.op_def import expect, expect_axes

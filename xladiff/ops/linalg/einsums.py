@@ -9,11 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import format_struct, string, struct_fields
-from xladiff.ir.dimensions import DotDimensions, DotSide, with_sizes
-from xladiff.ir.graph import Op, Value, computed_once
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import (
+    DotDimensions,
+    DotSide,
+    Op,
+    Value,
+    computed_once,
+    format_struct,
+    string,
+    struct_fields,
+    with_sizes,
+)
 from xladiff.ops.linalg.contractions import Matrices, contract, grouped
 from xladiff.ops.linalg.dots import dot_shape, dot_terms
 from xladiff.ops.op_def import NUMBER, OpDef, Role, expect

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 
 
 def adjoint(a: Array) -> Array:

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType, element_named
-from xladiff.ir.attributes import enum, integers
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, TensorType, element_named
+from xladiff.ir import Op, Value, enum, integers
 from xladiff.ops.builder import AttributeValues
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.op_def import INEXACT, OpDef, Role, expect

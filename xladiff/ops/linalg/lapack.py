@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Op
+from xladiff.base import Array
+from xladiff.ir import Op
 from xladiff.ops.freedoms import NONE, SpecFreedom
 from xladiff.ops.library_calls import backend_setting, is_lower, library_call
 from xladiff.ops.linalg import factorizations

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, element_named, find_element
-from xladiff.ir.accuracy import DotAlgorithm, precisions_of
-from xladiff.ir.dimensions import DotDimensions
-from xladiff.ir.graph import Op
+from xladiff.base import Array, Element, element_named, find_element
+from xladiff.ir import DotAlgorithm, DotDimensions, Op, precisions_of
 from xladiff.ops.combining.accumulation import (
     SumStatistics,
     integer_overflow,

@@ -11,10 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import enum, flag
-from xladiff.ir.dimensions import with_sizes
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, TensorType
+from xladiff.ir import Op, Value, enum, flag, with_sizes
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.linalg import factorizations
 from xladiff.ops.linalg.factorizations import adjoint, hermitian, identity_like, solve_lower, solve_upper

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base.errors import require
-from xladiff.base.values.types import Array
+from xladiff.base import Array, require
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.library_calls import backend_setting, is_lower, library_call, routine_of, spectral_roundoffs
 from xladiff.ops.linalg.factorizations import adjoint, hermitian

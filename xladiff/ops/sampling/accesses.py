@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.dimensions import IndexDimensions, Shape
-from xladiff.ir.graph import Value
+from xladiff.base import Array, TensorType
+from xladiff.ir import IndexDimensions, Shape, Value
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 

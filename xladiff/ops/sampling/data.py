@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, TensorType
-from xladiff.ir.dimensions import Shape
+from xladiff.base import Array, Element, TensorType
+from xladiff.ir import Shape
 from xladiff.ops.integer_types import wrap
 from xladiff.ops.precision import format_of, make_complex
 from xladiff.ops.sampling.rng import Rng

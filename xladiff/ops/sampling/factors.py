@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, TensorType
-from xladiff.ir.graph import Value
+from xladiff.base import Array, Element, TensorType
+from xladiff.ir import Value
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import some
 from xladiff.ops.sampling.sampler import Sampler

@@ -1,8 +1,7 @@
 """Finding an op's other operands, by preference among the values that the program already has."""
 
-from xladiff.base.values.types import Element, TensorType, element_named
-from xladiff.ir.dimensions import Axes, padded_shape
-from xladiff.ir.graph import Value
+from xladiff.base import Element, TensorType, element_named
+from xladiff.ir import Axes, Value, padded_shape
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 

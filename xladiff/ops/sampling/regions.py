@@ -3,9 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from xladiff.base.values.types import Array, Element
-from xladiff.ir.editing import captured
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.base import Array, Element
+from xladiff.ir import Block, Op, Value, captured
 from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.sampler import Sampler

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from xladiff.base.values.types import Array
+from xladiff.base import Array
 
 T = TypeVar("T")
 

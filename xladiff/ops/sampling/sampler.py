@@ -8,9 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.dimensions import Shape
-from xladiff.ir.graph import Block, Op, Value, constant
+from xladiff.base import Array, TensorType
+from xladiff.ir import Block, Op, Shape, Value, constant
 from xladiff.ops.builder import AttributeValues, Builder, make_op
 from xladiff.ops.registry import definitions
 from xladiff.ops.sampling import data

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xladiff.base.values.types import Element, element_named
+from xladiff.base import Element, element_named
 from xladiff.ops.sampling.rng import Rng
 
 _ELEMENT_WEIGHTS = (

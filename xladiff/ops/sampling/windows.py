@@ -2,8 +2,7 @@
 
 import math
 
-from xladiff.ir.dimensions import WindowAxis, window_counts
-from xladiff.ir.graph import Value
+from xladiff.ir import Value, WindowAxis, window_counts
 from xladiff.ops.sampling.sampler import Rejected, Sampler
 
 _MOST_WINDOW_ELEMENTS = 400_000

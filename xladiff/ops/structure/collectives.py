@@ -4,9 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Element, TensorType
-from xladiff.ir.attributes import Attribute, dense, integer
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.base import Element, TensorType
+from xladiff.ir import Attribute, Block, Op, Value, dense, integer
 from xladiff.ops.builder import make_op
 from xladiff.ops.op_def import INTEGER, OpDef, Role, as_stated, expect, expect_axes
 from xladiff.ops.sampling import data

@@ -4,10 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType, element_named
-from xladiff.ir.attributes import dense, integer, scalar
-from xladiff.ir.graph import Op, Value
-from xladiff.ir.literals import format_dense
+from xladiff.base import Array, TensorType, element_named
+from xladiff.ir import Op, Value, dense, format_dense, integer, scalar
 from xladiff.ops.elementwise.conversions import convert
 from xladiff.ops.op_def import ANY, NUMBER, OpDef, Role, expect, expect_axes, expect_integers
 from xladiff.ops.registry import definition

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from xladiff.base.values.types import TensorType, element_named
-from xladiff.ir.attributes import symbol
-from xladiff.ir.editing import copied
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.base import TensorType, element_named
+from xladiff.ir import Block, Op, Value, copied, symbol
 from xladiff.ops.op_def import ANY, OpDef, Role, expect
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import fit, partner, predicate

@@ -6,10 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import Shape
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, TensorType
+from xladiff.ir import Op, Shape, Value, integers
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.op_def import ANY, OpDef, Role, expect, expect_axes, expect_integers, shaped
 from xladiff.ops.sampling.sampler import Sampler

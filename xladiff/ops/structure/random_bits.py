@@ -5,10 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import enum
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import Op, Value, enum
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.op_def import ANY, ORDERED, REAL, OpDef, Role, expect, expect_integers
 from xladiff.ops.precision import widen

@@ -5,19 +5,19 @@ from functools import partial
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import (
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import (
+    Op,
     Padding,
     Shape,
+    Value,
+    integers,
     main_axis,
     padded_shape,
     slice_bounds,
     slice_ranges,
     with_sizes,
 )
-from xladiff.ir.graph import Op, Value
 from xladiff.ops.op_def import ANY, OpDef, Role, expect, expect_integers, shaped
 from xladiff.ops.precision import in_common_dtype
 from xladiff.ops.sampling.operands import padded, partner, some, start_index

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.compare.evidence import AT_THE_EDGE, LEFT_OPEN, TOO_WIDE, Evidence, NamedOp
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import Array
-from xladiff.ops.precision import widen
+from xladiff.base import AT_THE_EDGE, LEFT_OPEN, TOO_WIDE, Array, Evidence, NamedOp, Rounding, XladiffError
+from xladiff.ops import widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import index_of_max
 from xladiff.oracle.envelope.output_proof import OutputProof

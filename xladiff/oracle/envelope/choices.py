@@ -9,14 +9,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.dimensions import main_axis
-from xladiff.ir.graph import Op
-from xladiff.ops.combining.combiners import differing, monoids, region_may_round
-from xladiff.ops.combining.reductions import terms_of
-from xladiff.ops.combining.sorting import sort_order, top_order
-from xladiff.ops.precision import in_common_dtype, widen
-from xladiff.ops.step import Step
+from xladiff.base import Array
+from xladiff.ir import Op, main_axis
+from xladiff.ops import (
+    Step,
+    differing,
+    in_common_dtype,
+    monoids,
+    region_may_round,
+    sort_order,
+    terms_of,
+    top_order,
+    widen,
+)
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.op_evaluator import compute
 

@@ -10,17 +10,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ops.combining import windows
-from xladiff.ops.combining.combiners import keeps_second, may_round
-from xladiff.ops.combining.scatter import scatter_targets
-from xladiff.ops.elementwise.conversions import is_quantizing
-from xladiff.ops.float_model import FloatModel
-from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, compact, joined, union
-from xladiff.ops.precision import flushed, widen
-from xladiff.ops.registry import definition
-from xladiff.ops.step import Step
+from xladiff.base import Array
+from xladiff.ir import Graph, Op, Value
+from xladiff.ops import (
+    NONE,
+    FloatModel,
+    Mask,
+    SpecFreedom,
+    Step,
+    compact,
+    definition,
+    flushed,
+    is_quantizing,
+    joined,
+    keeps_second,
+    may_round,
+    scatter_targets,
+    union,
+    widen,
+    windows,
+)
 from xladiff.oracle.envelope import choices
 from xladiff.oracle.envelope.noise import NoiseSettings, deviation, overflowed, perturbed
 from xladiff.oracle.evaluation.dependence import copied_labels, is_copy, result_masks

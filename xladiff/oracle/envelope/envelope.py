@@ -9,15 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import pruned
-from xladiff.ir.graph import Graph, Op
-from xladiff.ops.cost import estimate_work
-from xladiff.ops.float_model import FloatModel
-from xladiff.ops.linalg.products import factor_digits
-from xladiff.ops.registry import definition
+from xladiff.base import Array, Rounding, Unsupported
+from xladiff.ir import Graph, Op, pruned
+from xladiff.ops import FloatModel, definition, estimate_work, factor_digits
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import distance
 from xladiff.oracle.emulations import emulations_for

@@ -8,13 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import backward_slice, producers_in, pruned
-from xladiff.ir.graph import Graph, Op
-from xladiff.ops.float_model import FloatModel
-from xladiff.ops.precision import format_of, narrow, widen
-from xladiff.ops.registry import definition
+from xladiff.base import Array, Rounding
+from xladiff.ir import Graph, Op, backward_slice, producers_in, pruned
+from xladiff.ops import FloatModel, definition, format_of, narrow, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.classifier import classify
 from xladiff.oracle.distances import index_of_max

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element
-from xladiff.ops.precision import flushed, format_of, is_flushable, narrow, spacing, widen
-from xladiff.ops.step import as_double
+from xladiff.base import Array, Element
+from xladiff.ops import as_double, flushed, format_of, is_flushable, narrow, spacing, widen
 from xladiff.oracle.calibration import CALIBRATION
 
 _ROUNDING = 12**-0.5  # the deviation of a rounding, in ULP

@@ -7,11 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Graph
-from xladiff.ops.float_model import FloatModel
-from xladiff.ops.registry import definition
+from xladiff.base import Array, Unsupported
+from xladiff.ir import Graph
+from xladiff.ops import FloatModel, definition
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.assessment import JudgedOutput, judge_output
 from xladiff.oracle.envelope.choices import ForcedChoices

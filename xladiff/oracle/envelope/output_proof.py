@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ops.precision import spacing, widen
+from xladiff.base import Array
+from xladiff.ops import spacing, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import distance
 from xladiff.oracle.envelope.spread import Spread

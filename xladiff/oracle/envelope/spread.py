@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.values.types import Array, Element
-from xladiff.ops.precision import format_of, spacing, widen
-from xladiff.ops.step import as_double
+from xladiff.base import Array, Element, mismatch_mask
+from xladiff.ops import as_double, format_of, spacing, widen
 from xladiff.oracle.bias import is_one_sided, one_sided_share
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import distance, strided_sample

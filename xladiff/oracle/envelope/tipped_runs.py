@@ -6,9 +6,8 @@ A tipped run has louder noise and makes its own choices, which shows the values 
 
 import numpy as np
 
-from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.values.types import Array
-from xladiff.ops.precision import widen
+from xladiff.base import Array, mismatch_mask
+from xladiff.ops import widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import distance
 from xladiff.oracle.envelope.ensemble import EnsembleValue

@@ -5,11 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ops.freedoms import NONE, Mask, compact, joined, union
-from xladiff.ops.op_def import Role
-from xladiff.ops.registry import definition
-from xladiff.ops.step import Step
+from xladiff.base import Array
+from xladiff.ops import NONE, Mask, Role, Step, compact, definition, joined, union
 from xladiff.oracle.evaluation.op_evaluator import compute, own_masks
 
 

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, compact, freedoms_in, joined, union
+from xladiff.base import ANY_NAN, Array, mismatch_mask
+from xladiff.ir import Graph, Op, Value
+from xladiff.ops import NONE, Mask, SpecFreedom, compact, freedoms_in, joined, union
 from xladiff.oracle.evaluation.dependence import result_masks
 from xladiff.oracle.evaluation.op_evaluator import Intercept, OpEvaluator, compute
 from xladiff.oracle.evaluation.walker import Budget, Walker, check_inputs

@@ -6,18 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import call_target, callee
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.combining.combiners import region_may_round
-from xladiff.ops.equivalents import canonical_op, expansion
-from xladiff.ops.float_model import FloatModel
-from xladiff.ops.freedoms import NONE, Mask, joined, union
-from xladiff.ops.linalg.dots import contract_together
-from xladiff.ops.precision import in_common_dtype
-from xladiff.ops.registry import definition
-from xladiff.ops.step import Step
+from xladiff.base import Array, Unsupported
+from xladiff.ir import Block, Op, Value, call_target, callee
+from xladiff.ops import (
+    NONE,
+    FloatModel,
+    Mask,
+    Step,
+    canonical_op,
+    contract_together,
+    definition,
+    expansion,
+    in_common_dtype,
+    joined,
+    region_may_round,
+    union,
+)
 from xladiff.oracle.evaluation.walker import Budget, Walker
 
 Compute = Callable[[Sequence[Array]], Sequence[Array]]

@@ -6,14 +6,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import callee
-from xladiff.ir.control import taken_branch
-from xladiff.ir.editing import captured, uses
-from xladiff.ir.graph import Block, Op, Value, computed_once
-from xladiff.ops.equivalents import canonical_op, expansion
-from xladiff.ops.registry import definition
+from xladiff.base import Array, BadInput, TensorType, Unsupported
+from xladiff.ir import Block, Op, Value, callee, captured, computed_once, taken_branch, uses
+from xladiff.ops import canonical_op, definition, expansion
 
 Cell = TypeVar("Cell")
 

@@ -1,17 +1,17 @@
 """The axes that an op treats index by index, so that a part of its result needs only a part of an operand."""
 
-from xladiff.ir.attributes import integers
-from xladiff.ir.dimensions import (
+from xladiff.ir import (
     ConvolutionDimensions,
     DotDimensions,
     IndexDimensions,
+    Op,
     Padding,
     WindowAxis,
+    integers,
     main_axis,
     window_of,
 )
-from xladiff.ir.graph import Op
-from xladiff.ops.registry import definition
+from xladiff.ops import definition
 
 # For each axis of the results, the operands that it runs through, as pairs of an operand and its axis.
 ParallelAxes = dict[int, list[tuple[int, int]]]

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.values.types import Array
-from xladiff.ops.precision import widen
+from xladiff.base import Array, Rounding
+from xladiff.ops import widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.kernels.freedoms import ON_REQUEST, Freedoms, KernelFreedom
 from xladiff.oracle.kernels.kernel_envelope import KernelAssessment, KernelEnvelope

@@ -11,14 +11,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from xladiff.base.values.types import Element
-from xladiff.ir.dataflow import Dataflow
-from xladiff.ir.editing import backward_slice, rewritten_graph
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ops.builder import Builder
-from xladiff.ops.combining.combiners import may_round, monoids
-from xladiff.ops.precision import format_of
-from xladiff.ops.registry import definition
+from xladiff.base import Element
+from xladiff.ir import Dataflow, Graph, Op, Value, backward_slice, rewritten_graph
+from xladiff.ops import Builder, definition, format_of, may_round, monoids
 
 
 class KernelFreedom(StrEnum):

@@ -5,12 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.values.types import Array, Element, bits_of, element_named, element_of
-from xladiff.ir.graph import Graph
-from xladiff.ops.float_model import TF32_DIGITS, FloatModel
-from xladiff.ops.precision import format_of, is_flushable, spacing, widen
-from xladiff.ops.registry import definition
+from xladiff.base import Array, Element, Rounding, bits_of, element_named, element_of
+from xladiff.ir import Graph
+from xladiff.ops import TF32_DIGITS, FloatModel, definition, format_of, is_flushable, spacing, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import distance, index_of_max
 from xladiff.oracle.envelope.assessment import Assessment

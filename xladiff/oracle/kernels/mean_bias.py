@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ops.precision import format_of, spacing, widen
+from xladiff.base import Array
+from xladiff.ops import format_of, spacing, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.spread import Spread
 

@@ -6,10 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.ir.control import counted_trips
-from xladiff.ir.dimensions import with_sizes
-from xladiff.ir.graph import Block, Graph, Op
-from xladiff.ops.registry import definition
+from xladiff.ir import Block, Graph, Op, counted_trips, with_sizes
+from xladiff.ops import definition
 from xladiff.oracle.kernels.sampled_graph import Selection, sampled, whole
 
 _FEWEST_INDICES = 2

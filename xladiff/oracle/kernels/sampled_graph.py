@@ -7,12 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import integer
-from xladiff.ir.dimensions import IndexDimensions, slice_ranges, with_sizes
-from xladiff.ir.editing import captured
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ops.builder import AttributeValues, Builder
+from xladiff.base import Array, TensorType
+from xladiff.ir import Graph, IndexDimensions, Op, Value, captured, integer, slice_ranges, with_sizes
+from xladiff.ops import AttributeValues, Builder
 from xladiff.oracle.kernels.axes import parallel_axes
 
 Selection = tuple[tuple[int, ...] | None, ...]  # for each axis the indices that are kept, or None for all

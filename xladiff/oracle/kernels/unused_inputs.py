@@ -5,11 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType, element_named
-from xladiff.ir.editing import captured, pruned
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ops.op_def import Role
-from xladiff.ops.registry import definition
+from xladiff.base import Array, TensorType, element_named
+from xladiff.ir import Block, Graph, Op, Value, captured, pruned
+from xladiff.ops import Role, definition
 from xladiff.oracle.evaluation.evaluator import outputs_of
 from xladiff.oracle.kernels.axes import parallel_axes
 

@@ -5,14 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, element_of
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.combining.combiners import differing, monoids
-from xladiff.ops.float_model import FloatModel
-from xladiff.ops.freedoms import Mask, SpecFreedom
-from xladiff.ops.precision import format_of, has_no_value_for, narrow, spacing, widen
-from xladiff.ops.registry import definition
-from xladiff.ops.step import Step
+from xladiff.base import Array, Element, element_of
+from xladiff.ir import Block, Op, Value
+from xladiff.ops import (
+    FloatModel,
+    Mask,
+    SpecFreedom,
+    Step,
+    definition,
+    differing,
+    format_of,
+    has_no_value_for,
+    monoids,
+    narrow,
+    spacing,
+    widen,
+)
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute, own_masks
 

@@ -10,16 +10,9 @@ from functools import reduce
 
 import numpy as np
 
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import captured, pruned, uses
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ops.equivalents import canonical_op
-from xladiff.ops.float_model import FloatModel
-from xladiff.ops.precision import spacing, widen
-from xladiff.ops.registry import definition
-from xladiff.ops.step import Step
+from xladiff.base import Array, Unsupported, identical
+from xladiff.ir import Block, Graph, Op, Value, captured, pruned, uses
+from xladiff.ops import FloatModel, Step, canonical_op, definition, spacing, widen
 from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute
 from xladiff.oracle.single_op.bounds import Bound, op_bounds
 from xladiff.oracle.single_op.judgement import OpJudgement, judge_op

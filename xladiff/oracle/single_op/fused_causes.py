@@ -6,12 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.compare.outputs import mismatch_mask
-from xladiff.base.compare.tolerance import ANY_NAN_OR_ZERO, Rounding
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.equivalents import canonical_op
-from xladiff.ops.registry import definition
+from xladiff.base import ANY_NAN_OR_ZERO, Array, Rounding, mismatch_mask
+from xladiff.ir import Block, Op, Value
+from xladiff.ops import canonical_op, definition
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.distances import strided_sample
 from xladiff.oracle.emulations import emulations_for

@@ -6,15 +6,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from xladiff.base.compare.tolerance import Rounding
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType, bits_of, element_of
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.equivalents import canonical_op
-from xladiff.ops.float_model import FloatModel
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import flushed, format_of, is_flushable, widen
-from xladiff.ops.registry import definition
+from xladiff.base import Array, Rounding, TensorType, Unsupported, bits_of, element_of
+from xladiff.ir import Block, Op, Value
+from xladiff.ops import FloatModel, Role, canonical_op, definition, flushed, format_of, is_flushable, widen
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.distances import index_of_max
 from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute

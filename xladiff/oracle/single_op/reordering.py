@@ -8,12 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element
-from xladiff.ir.graph import Op
-from xladiff.ops.combining.combiners import monoids
-from xladiff.ops.precision import at_least_single, narrow, widen
-from xladiff.ops.registry import definition
-from xladiff.ops.step import Step
+from xladiff.base import Array, Element
+from xladiff.ir import Op
+from xladiff.ops import Step, at_least_single, definition, monoids, narrow, widen
 from xladiff.oracle.distances import strided_sample
 from xladiff.oracle.single_op.judgement import OpJudgement
 

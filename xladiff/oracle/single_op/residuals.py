@@ -9,19 +9,24 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.linalg import svdvals
 
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Op
-from xladiff.ops.library_calls import backend_setting, has_vectors, is_lower, routine_of, spectral_roundoffs
-from xladiff.ops.linalg.factorizations import (
+from xladiff.base import Array
+from xladiff.ir import Op
+from xladiff.ops import (
     adjoint,
+    backend_setting,
+    format_of,
+    has_vectors,
     hermitian,
     householder_product,
+    is_lower,
     lu_factors,
     permutation,
     pivot_sizes,
+    routine_of,
+    spectral_roundoffs,
+    triangular_system,
+    widen,
 )
-from xladiff.ops.linalg.lapack import triangular_system
-from xladiff.ops.precision import format_of, widen
 
 Residuals = Iterator[tuple[Array | float, Array | float]]
 _IMPOSSIBLE = (np.inf, 1.0)

@@ -7,19 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from xladiff import __version__
-from xladiff.auditing.findings import preview
-from xladiff.base.errors import clip
-from xladiff.base.files import write_file, writing_folder
-from xladiff.base.values.specs import inline_spec
-from xladiff.base.values.types import Array
-from xladiff.cases.case_writer import files_of_case, write_found_case
-from xladiff.model.compile_options import is_storable
-from xladiff.ops.annotations import computing_ops
-from xladiff.oracle.causes import Cause
+from xladiff.auditing import preview
+from xladiff.base import Array, clip, inline_spec, write_file, writing_folder
+from xladiff.cases import files_of_case, write_found_case
+from xladiff.model import is_storable
+from xladiff.ops import computing_ops
+from xladiff.oracle import Cause
 from xladiff.report import text
 from xladiff.report.bug_reports.repro import repro_script
 from xladiff.report.triage import explanations
-from xladiff.triage.reduction import Reduction
+from xladiff.triage import Reduction
 
 _MOST_LISTED = 128
 _MOST_MODULE_CHARACTERS = 30_000

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from xladiff.ir import attributes
-from xladiff.ir.editing import single_op_graph
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.printing import to_text
-from xladiff.ops.registry import definition
+from xladiff.ir import Block, Graph, Op, Value, attributes, single_op_graph, to_text
+from xladiff.ops import definition
 
 
 class OpByOp:

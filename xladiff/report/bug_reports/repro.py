@@ -9,23 +9,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from xladiff.auditing.findings import preview
-from xladiff.backends.names import PLUGIN_GROUP
-from xladiff.base.errors import require
-from xladiff.base.values.types import Array, TensorType, bytes_of
-from xladiff.ir.accuracy import at_highest_precision
-from xladiff.ir.editing import rewritten_graph
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ir.printing import to_text
-from xladiff.model.backend import HIGHEST_PRECISION
-from xladiff.model.backend_options import command_environment, create_value, xla_options
-from xladiff.model.profile import BackendProfile
-from xladiff.ops.registry import definition
-from xladiff.oracle.causes import Cause
+from xladiff.auditing import preview
+from xladiff.backends import PLUGIN_GROUP
+from xladiff.base import Array, TensorType, bytes_of, require
+from xladiff.ir import Graph, Op, Value, at_highest_precision, rewritten_graph, to_text
+from xladiff.model import HIGHEST_PRECISION, BackendProfile, command_environment, create_value, xla_options
+from xladiff.ops import definition
+from xladiff.oracle import Cause
 from xladiff.report.bug_reports.op_by_op import OpByOp
-from xladiff.sharding.resharding import uses_gspmd
-from xladiff.sharding.unsharding import unsharded
-from xladiff.triage.reduction import Reduction
+from xladiff.sharding import unsharded, uses_gspmd
+from xladiff.triage import Reduction
 
 _MOST_INLINE = 1 << 18  # characters of an encoded array; a longer one is read from the case's file
 _SECONDS = 60

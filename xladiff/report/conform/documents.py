@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from xladiff.base.files import write_file
-from xladiff.conform.accuracy import BINADES
-from xladiff.conform.cell import AccuracyProfile, Cell
+from xladiff.base import write_file
+from xladiff.conform import BINADES, AccuracyProfile, Cell
 from xladiff.report.conform import grid
 from xladiff.report.documents import Document
 from xladiff.report.rendering import render

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from xladiff.base.errors import counted
-from xladiff.conform.cell import AccuracyProfile, Cell
-from xladiff.conform.table import COLUMNS
-from xladiff.model.verdict import Status
+from xladiff.base import counted
+from xladiff.conform import COLUMNS, AccuracyProfile, Cell
+from xladiff.model import Status
 
 _MARKS = {
     Status.EXACT: ".",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from xladiff.conform.cell import Cell
-from xladiff.model.verdict import Status
+from xladiff.conform import Cell
+from xladiff.model import Status
 from xladiff.report.conform import grid
 from xladiff.report.text import printable, table
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from xladiff.kernels.results import ConfigRun, KernelFailure, KernelRun
-from xladiff.model.verdict import Verdict
+from xladiff.kernels import ConfigRun, KernelFailure, KernelRun
+from xladiff.model import Verdict
 from xladiff.report import documents, timings
 from xladiff.report.documents import Document
 from xladiff.report.junit import JunitResult
 from xladiff.report.kernels import text
-from xladiff.timing.bench import Measurement
+from xladiff.timing import Measurement
 
 
 def results(runs: Sequence[KernelRun], repeat: text.Repeat, bench: bool) -> Document:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from xladiff.base.compare.picture import Picture
-from xladiff.kernels.results import KernelFailure, KernelRun
-from xladiff.model.verdict import PASS, Status
+from xladiff.base import Picture
+from xladiff.kernels import KernelFailure, KernelRun
+from xladiff.model import PASS, Status
 from xladiff.report import rendering
 from xladiff.report.kernels import text
 from xladiff.report.pages import outlines

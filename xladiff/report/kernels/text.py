@@ -5,13 +5,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from xladiff.base.errors import counted, one_line
-from xladiff.kernels.libraries.layouts import CONTIGUOUS
-from xladiff.kernels.results import ConfigRun, KernelFailure, KernelRun
-from xladiff.kernels.spec.specification import CONTIGUOUS_ONLY, IN_PLACE
-from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
-from xladiff.kernels.trials.values import FAMILIES
-from xladiff.model.verdict import Status
+from xladiff.base import counted, one_line
+from xladiff.kernels import (
+    CONTIGUOUS,
+    CONTIGUOUS_ONLY,
+    FAMILIES,
+    IN_PLACE,
+    ConfigRun,
+    KernelFailure,
+    KernelRun,
+    KernelTrial,
+    OutcomeKind,
+    TrialOutcome,
+)
+from xladiff.model import Status
 from xladiff.report import text
 from xladiff.report.timings import FIGURE_COLUMNS, figure_cells
 

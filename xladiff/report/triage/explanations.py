@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from xladiff.model.backend import HIGHEST_PRECISION
-from xladiff.oracle.causes import Cause
+from xladiff.model import HIGHEST_PRECISION
+from xladiff.oracle import Cause
 from xladiff.report import audits, documents, instability, op_lines, text
 from xladiff.report.triage import partitioning
-from xladiff.triage.explanation import Explanation
+from xladiff.triage import Explanation
 
 
 def as_result(explanation: Explanation) -> documents.Document:

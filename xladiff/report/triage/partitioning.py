@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from xladiff.report import documents
-from xladiff.triage.partitioning import Partitioning, Replication
+from xladiff.triage import Partitioning, Replication
 
 
 def as_document(partitioning: Partitioning) -> documents.Document:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from xladiff.base.errors import counted, one_line
-from xladiff.checking.releases.environments import Release, spelled
-from xladiff.checking.releases.history import ReleaseHistory
+from xladiff.base import counted, one_line
+from xladiff.checking import Release, ReleaseHistory, spelled
 from xladiff.report import documents, text
 
 

@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType, bytes_of, from_bytes
-from xladiff.model.backend import BackendSpec
+from xladiff.base import Array, TensorType, bytes_of, from_bytes
+from xladiff.model import BackendSpec
 
 # A worker prints this before each step, so that its log tells where it died.
 STAGE_MARK = "\0stage:"

@@ -10,8 +10,8 @@ import sys
 import tempfile
 from typing import IO
 
-from xladiff.backends.crash_messages import crash_message, describe_exit, printed_since
-from xladiff.base.errors import Unavailable
+from xladiff.backends import crash_message, describe_exit, printed_since
+from xladiff.base import Unavailable
 from xladiff.runtime.workers import forkserver_main
 from xladiff.runtime.workers.early_fork import EarlyFork
 from xladiff.runtime.workers.forkserver_main import BECOME, END, FORK, REPLY, REQUEST

@@ -7,8 +7,8 @@ import threading
 from itertools import count
 from typing import Any
 
-from xladiff.backends.registry import profile_of
-from xladiff.base.errors import Crash
+from xladiff.backends import profile_of
+from xladiff.base import Crash
 from xladiff.runtime.workers.channel import WorkerRequest
 from xladiff.runtime.workers.forkserver import (
     Forkserver,

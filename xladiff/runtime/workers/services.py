@@ -9,19 +9,12 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from xladiff.backends.fingerprint import option_stamps
-from xladiff.backends.loader import known_names, open_backend
-from xladiff.backends.protocol import Backend, Executable, UnequalCopies
-from xladiff.base.compare.outputs import identical
-from xladiff.base.errors import Unavailable
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Attributes, Graph
+from xladiff.backends import Backend, Executable, UnequalCopies, known_names, open_backend, option_stamps
+from xladiff.base import Array, Unavailable, identical
+from xladiff.ir import Attributes, Graph
 from xladiff.mlir import boundary, forms, loading, packing
-from xladiff.model.backend import BackendSpec, Identity
-from xladiff.model.program import Program
-from xladiff.model.run import Run, Timing
-from xladiff.ops.cost import estimate_work
-from xladiff.ops.registry import collective_names
+from xladiff.model import BackendSpec, Identity, Program, Run, Timing
+from xladiff.ops import collective_names, estimate_work
 from xladiff.runtime.cache import ExecutableCache
 from xladiff.runtime.workers.channel import STAGE_MARK
 
@@ -58,13 +51,13 @@ class ReaderService:
 
     @staticmethod
     def propagated(graph: Graph) -> list[Attributes]:
-        from xladiff.mlir.propagation import propagated
+        from xladiff.mlir import propagated
 
         return propagated(graph)
 
     @staticmethod
     def work(program: Program) -> float:
-        from xladiff.sharding.unsharding import unsharded
+        from xladiff.sharding import unsharded
 
         return estimate_work(unsharded(forms.as_graph(program)))
 
@@ -137,7 +130,7 @@ class CompilerService:
         announce("compiling")
         program = _readable(program, spec)
         if spec.unsharded and program.devices > 1:
-            from xladiff.backends.unsharded import unsharded_program
+            from xladiff.backends import unsharded_program
 
             program = unsharded_program(program)[0]
         return self._backend.passes(program, spec)
@@ -150,14 +143,14 @@ class CompilerService:
             program = boundary.without_donation_and_layouts(program)
         on_one_device = spec.unsharded or not takes_partitioning
         if on_one_device and (program.devices > 1 or not collective_names().isdisjoint(program.ops)):
-            from xladiff.backends.unsharded import UnshardedExecutable
+            from xladiff.backends import UnshardedExecutable
 
             return UnshardedExecutable(program, lambda whole: self._compile_whole(whole, spec))
         return self._compile_whole(program, spec)
 
     def _compile_whole(self, program: Program, spec: BackendSpec) -> Executable:
         if spec.eager:
-            from xladiff.backends.eager import EagerExecutable
+            from xladiff.backends import EagerExecutable
 
             return EagerExecutable(self._backend, program, spec)
         return self._backend.compile(program, spec)

@@ -6,9 +6,8 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from xladiff.backends.crash_messages import crash_message, describe_exit
-from xladiff.base.errors import Crash, Timeout, Unavailable, XladiffError
-from xladiff.base.progress import report_progress
+from xladiff.backends import crash_message, describe_exit
+from xladiff.base import Crash, Timeout, Unavailable, XladiffError, report_progress
 from xladiff.runtime.workers import memory
 from xladiff.runtime.workers.channel import PROGRESS_MARK, STAGE_MARK, Channel, WorkerRequest
 from xladiff.runtime.workers.forkserver import Forkserver, Log

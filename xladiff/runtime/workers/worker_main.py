@@ -7,10 +7,9 @@ import time
 from typing import Any
 
 import xladiff.backends.xla.backend  # noqa: F401  once in the forkserver, and not in each worker
-from xladiff.backends.fingerprint import library_stamps
-from xladiff.base.errors import Crash, InternalError, XladiffError, one_line
-from xladiff.base.progress import listening
-from xladiff.mlir.jaxlib import use_generic_ops
+from xladiff.backends import library_stamps
+from xladiff.base import Crash, InternalError, XladiffError, listening, one_line
+from xladiff.mlir import use_generic_ops
 from xladiff.runtime.workers.channel import PROGRESS_MARK, RECURSION_LIMIT, Channel, WorkerRequest
 from xladiff.runtime.workers.services import CompilerService, ReaderService, announce
 

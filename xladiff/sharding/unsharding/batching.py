@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Sequence
 
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import Attribute, integers
-from xladiff.ir.dimensions import (
+from xladiff.base import Array
+from xladiff.ir import (
+    Attribute,
     DotDimensions,
     DotSide,
+    Op,
     Padding,
+    Value,
     WindowAxis,
+    integers,
     main_axis,
     slice_bounds,
     slice_ranges,
     window_attributes,
     window_of,
 )
-from xladiff.ir.graph import Op, Value
-from xladiff.ops.registry import definition
+from xladiff.ops import definition
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
 from xladiff.sharding.unsharding.stacks import Stack, aligned, height, stacked_value
 

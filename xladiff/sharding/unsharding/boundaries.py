@@ -5,11 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.graph import Graph
-from xladiff.ir.meshes import whole_axis
-from xladiff.ir.shardings import Sharding
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import Graph, Sharding, whole_axis
 from xladiff.sharding.tilings import Tiling
 from xladiff.sharding.unsharding.stacks import equivalence_classes
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.graph import Value
+from xladiff.base import Array, TensorType
+from xladiff.ir import Value
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
 from xladiff.sharding.unsharding.stacks import Stack, aligned, height
 

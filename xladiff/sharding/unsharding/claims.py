@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, element_named
-from xladiff.ir.graph import Op, Value
+from xladiff.base import Array, element_named
+from xladiff.ir import Op, Value
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
 
 ALL_HOLD = np.iinfo(np.int32).max  # the code that no claim is broken

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element
-from xladiff.ir import attributes
-from xladiff.ir.graph import Block, Graph, Op, Value
+from xladiff.base import Array, Element
+from xladiff.ir import Block, Graph, Op, Value, attributes
 from xladiff.sharding.unsharding.groups import process_groups
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
 from xladiff.sharding.unsharding.stacks import (

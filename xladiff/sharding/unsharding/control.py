@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from xladiff.ir.editing import copied
-from xladiff.ir.graph import Block, Op, Value
+from xladiff.ir import Block, Op, Value, copied
 from xladiff.sharding.unsharding.stacks import Rows, Stack, aligned, common_rows, height, stacked_value
 from xladiff.sharding.unsharding.translation import Translation
 

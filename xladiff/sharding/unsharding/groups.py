@@ -4,12 +4,8 @@ import re
 
 import numpy as np
 
-from xladiff.base.errors import BadInput, Unsupported, clip
-from xladiff.base.values.types import Array
-from xladiff.ir import attributes
-from xladiff.ir.graph import Graph, Op
-from xladiff.ir.literals import parse_dense
-from xladiff.ir.meshes import NAME, Mesh
+from xladiff.base import Array, BadInput, Unsupported, clip
+from xladiff.ir import NAME, Graph, Mesh, Op, attributes, parse_dense
 
 # With a channel, these go across partitions. The others then go across both replicas and partitions.
 _CROSS_PARTITION = ("all_to_all", "collective_broadcast", "collective_permute")

@@ -5,13 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import TensorType
-from xladiff.ir.attributes import call_target
-from xladiff.ir.graph import Op, Value
-from xladiff.ir.shardings import GSPMD_KEY, manual_axes_of, shardings_of
-from xladiff.ops.annotations import FULL_TO_SHARD
-from xladiff.ops.builder import AttributeValues, Builder, make_op, scalars
+from xladiff.base import TensorType, Unsupported
+from xladiff.ir import GSPMD_KEY, Op, Value, call_target, manual_axes_of, shardings_of
+from xladiff.ops import FULL_TO_SHARD, AttributeValues, Builder, make_op, scalars
 from xladiff.sharding.unsharding.boundaries import RegionBoundary, of_gspmd, of_shardy
 from xladiff.sharding.unsharding.claims import Claim
 from xladiff.sharding.unsharding.collectives import collective

@@ -3,15 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xladiff.base.errors import Unsupported
-from xladiff.ir import attributes
-from xladiff.ir.attributes import call_target
-from xladiff.ir.editing import captured, copied, uses
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ir.shardings import MANUAL
-from xladiff.ops.annotations import is_annotation, is_boundary_call, without_shardings
-from xladiff.ops.equivalents import canonical_op
-from xladiff.ops.registry import definition
+from xladiff.base import Unsupported
+from xladiff.ir import MANUAL, Block, Op, Value, attributes, call_target, captured, copied, uses
+from xladiff.ops import canonical_op, definition, is_annotation, is_boundary_call, without_shardings
 from xladiff.sharding.unsharding import control, manual
 from xladiff.sharding.unsharding.batching import batched
 from xladiff.sharding.unsharding.collectives import collective

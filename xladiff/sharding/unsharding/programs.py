@@ -5,12 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.errors import UnequalDevices
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import pruned
-from xladiff.ir.graph import Graph, Value
-from xladiff.ir.shardings import GSPMD_KEY
-from xladiff.ops.annotations import is_annotation, is_per_device, without_shardings
+from xladiff.base import Array, UnequalDevices
+from xladiff.ir import GSPMD_KEY, Graph, Value, pruned
+from xladiff.ops import is_annotation, is_per_device, without_shardings
 from xladiff.sharding.unsharding import boundaries, manual
 from xladiff.sharding.unsharding.claims import ALL_HOLD, Claim
 from xladiff.sharding.unsharding.op_rules import OpTranslation

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.attributes import with_attributes
-from xladiff.ir.dimensions import IndexDimensions, Padding
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.ops.annotations import without_shardings
-from xladiff.ops.builder import AttributeValues, Builder, scalars
+from xladiff.base import Array
+from xladiff.ir import Block, IndexDimensions, Op, Padding, Value, with_attributes
+from xladiff.ops import AttributeValues, Builder, scalars, without_shardings
 
 
 class StackBuilder(Builder):

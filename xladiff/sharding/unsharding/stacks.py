@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.graph import Value
+from xladiff.base import Array, TensorType
+from xladiff.ir import Value
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
 
 # For each device, its row of a stack. None where all devices hold the same, and there is no stacking axis.

@@ -5,12 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import captured, copied, uses
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ir.shardings import GSPMD_KEY
-from xladiff.ops.annotations import communication_in
+from xladiff.base import Array, Unsupported
+from xladiff.ir import GSPMD_KEY, Block, Graph, Op, Value, captured, copied, uses
+from xladiff.ops import communication_in
 from xladiff.sharding.unsharding.by_row import by_row
 from xladiff.sharding.unsharding.claims import Claim, first_broken
 from xladiff.sharding.unsharding.stack_builder import StackBuilder

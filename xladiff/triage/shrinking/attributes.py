@@ -5,16 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, TensorType
-from xladiff.ir.attributes import Attribute, i1_array, integers, with_attributes
-from xladiff.ir.dimensions import IndexDimensions, Shape, window_counts, window_of, with_sizes
-from xladiff.ir.graph import Op, Value
-from xladiff.ir.shardings import CONSTRAINT
-from xladiff.model.features import ATTRIBUTE_FEATURES, PLACEMENTS, placements_of
-from xladiff.model.testcase import Testcase
-from xladiff.ops.op_def import IllTyped, as_stated
-from xladiff.ops.registry import definition
+from xladiff.base import Array, TensorType, Unsupported
+from xladiff.ir import (
+    CONSTRAINT,
+    Attribute,
+    IndexDimensions,
+    Op,
+    Shape,
+    Value,
+    i1_array,
+    integers,
+    window_counts,
+    window_of,
+    with_attributes,
+    with_sizes,
+)
+from xladiff.model import ATTRIBUTE_FEATURES, PLACEMENTS, Testcase, placements_of
+from xladiff.ops import IllTyped, as_stated, definition
 from xladiff.triage.shrinking.search import FEW_OPS, Search, greedy
 from xladiff.triage.shrinking.values import counting
 

@@ -3,10 +3,9 @@
 import contextlib
 from collections.abc import Collection, Iterator
 
-from xladiff.base.errors import Unsupported
-from xladiff.ir.editing import inlined, uses
-from xladiff.ir.graph import Op
-from xladiff.model.testcase import Testcase
+from xladiff.base import Unsupported
+from xladiff.ir import Op, inlined, uses
+from xladiff.model import Testcase
 from xladiff.triage.observations import Observation
 from xladiff.triage.shrinking.search import Search, greedy
 

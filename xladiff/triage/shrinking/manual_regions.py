@@ -4,16 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import uses
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ir.shardings import KEY, MANUAL, Sharding
-from xladiff.model.testcase import Testcase
-from xladiff.ops.annotations import communication_in
+from xladiff.base import Array
+from xladiff.ir import KEY, MANUAL, Graph, Op, Sharding, Value, uses
+from xladiff.model import Testcase
+from xladiff.ops import communication_in
 from xladiff.oracle import outputs_of
-from xladiff.sharding.manual_regions import ManualRegion
-from xladiff.sharding.resharding import constrained, is_split
-from xladiff.sharding.unsharding import unsharded
+from xladiff.sharding import ManualRegion, constrained, is_split, unsharded
 from xladiff.triage.shrinking.search import Search, greedy
 from xladiff.triage.shrinking.shardings import placement_of
 

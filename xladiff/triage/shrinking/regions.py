@@ -4,16 +4,12 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.control import taken_branch
-from xladiff.ir.editing import instantiated, substituted, uses
-from xladiff.ir.graph import Block, Op, Value
-from xladiff.model.testcase import Testcase
-from xladiff.ops.registry import definition
+from xladiff.base import Array, Unsupported
+from xladiff.ir import Block, Op, Value, instantiated, substituted, taken_branch, uses
+from xladiff.model import Testcase
+from xladiff.ops import definition
 from xladiff.oracle import outputs_of
-from xladiff.sharding.resharding import constrained, is_split
-from xladiff.sharding.unsharding import unsharded
+from xladiff.sharding import constrained, is_split, unsharded
 from xladiff.triage.shrinking.search import Search, greedy
 from xladiff.triage.shrinking.shardings import placement_of
 from xladiff.triage.shrinking.values import counting

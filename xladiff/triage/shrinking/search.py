@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from xladiff.auditing.runner import Runner
-from xladiff.base.compare.outputs import identical
-from xladiff.base.values.types import Array, bytes_of
-from xladiff.ir.editing import with_op_replaced
-from xladiff.ir.graph import Op, Value
-from xladiff.model.testcase import Testcase
-from xladiff.oracle.causes import Cause
+from xladiff.auditing import Runner
+from xladiff.base import Array, bytes_of, identical
+from xladiff.ir import Op, Value, with_op_replaced
+from xladiff.model import Testcase
+from xladiff.oracle import Cause
 from xladiff.triage.observations import REPEATS, Observation, observe
 
 Pass = Callable[["Search"], None]

@@ -4,14 +4,11 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from xladiff.base.errors import XladiffError
-from xladiff.base.values.types import DYNAMIC, Array, TensorType
-from xladiff.ir.attributes import integers, with_attributes
-from xladiff.ir.editing import retyped
-from xladiff.ir.graph import Op, Value
-from xladiff.model.testcase import Testcase
-from xladiff.ops.registry import definition
-from xladiff.oracle.distances import index_of_max
+from xladiff.base import DYNAMIC, Array, TensorType, XladiffError
+from xladiff.ir import Op, Value, integers, retyped, with_attributes
+from xladiff.model import Testcase
+from xladiff.ops import definition
+from xladiff.oracle import index_of_max
 from xladiff.triage.shrinking.search import Search, greedy
 
 _SIZE_ATTRIBUTES = ("limit_indices", "slice_sizes", "window_dimensions")

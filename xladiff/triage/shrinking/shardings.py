@@ -3,22 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from xladiff.auditing.runner import Runner
-from xladiff.base.errors import XladiffError
-from xladiff.ir.editing import uses, with_op_replaced
-from xladiff.ir.graph import PARTITIONS, Graph, Op
-from xladiff.ir.meshes import Mesh, whole_axis
-from xladiff.ir.shardings import GSPMD_KEY, KEY, Sharding, shardings_of
-from xladiff.model.testcase import Testcase
-from xladiff.ops.annotations import computing_ops, is_annotation, is_per_device, without_shardings
-from xladiff.sharding.resharding import (
-    Placement,
-    constrained,
-    replicated,
-    resharded,
-    shardings_in,
+from xladiff.auditing import Runner
+from xladiff.base import XladiffError
+from xladiff.ir import (
+    GSPMD_KEY,
+    KEY,
+    PARTITIONS,
+    Graph,
+    Mesh,
+    Op,
+    Sharding,
+    shardings_of,
+    uses,
+    whole_axis,
+    with_op_replaced,
 )
-from xladiff.sharding.unsharding import unsharded
+from xladiff.model import Testcase
+from xladiff.ops import computing_ops, is_annotation, is_per_device, without_shardings
+from xladiff.sharding import Placement, constrained, replicated, resharded, shardings_in, unsharded
 from xladiff.triage.observations import Observation
 from xladiff.triage.shrinking.search import Search, greedy
 from xladiff.triage.shrinking.tilings import simpler_tilings

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from xladiff.ir.graph import PARTITIONS, Graph
-from xladiff.ops.annotations import is_per_device
-from xladiff.sharding.resharding import tilings_in, uses_gspmd, with_tilings
-from xladiff.sharding.tilings import counts_in, retiled
+from xladiff.ir import PARTITIONS, Graph
+from xladiff.ops import is_per_device
+from xladiff.sharding import counts_in, retiled, tilings_in, uses_gspmd, with_tilings
 
 
 def simpler_tilings(graph: Graph) -> Iterator[Graph]:

@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, TensorType
-from xladiff.ir.editing import retyped, with_op_replaced
-from xladiff.ir.graph import Op, Value
-from xladiff.model.features import plain_element, unusual_elements
-from xladiff.model.testcase import Testcase
-from xladiff.oracle.causes import Cause
+from xladiff.base import Array, Element, TensorType
+from xladiff.ir import Op, Value, retyped, with_op_replaced
+from xladiff.model import Testcase, plain_element, unusual_elements
+from xladiff.oracle import Cause
 from xladiff.triage.shrinking.search import FEW_OPS, Search, greedy
 
 _ELEMENTS_TRIED = 6

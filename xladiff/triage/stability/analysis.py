@@ -8,17 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.auditing.exposing.segments import flattened
-from xladiff.auditing.findings import Place
-from xladiff.auditing.nonfinite import is_finite
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array
-from xladiff.ir.dataflow import Dataflow
-from xladiff.ir.graph import Graph, Op
-from xladiff.model.testcase import Testcase
-from xladiff.ops.precision import is_long_double
-from xladiff.ops.step import as_double
-from xladiff.sharding.unsharding import unsharded
+from xladiff.auditing import Place, flattened, is_finite
+from xladiff.base import Array, Unsupported
+from xladiff.ir import Dataflow, Graph, Op
+from xladiff.model import Testcase
+from xladiff.ops import as_double, is_long_double
+from xladiff.sharding import unsharded
 from xladiff.triage.stability.birth_reasons import is_derivative
 from xladiff.triage.stability.births import swallowed_birth, traced_birth
 from xladiff.triage.stability.findings import Remedy, Stability, UnstableOp

@@ -4,18 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from xladiff.auditing.findings import Place
-from xladiff.base.values.types import Array
-from xladiff.ir.dataflow import Dataflow
-from xladiff.ir.editing import uses
-from xladiff.ir.graph import Op, Value
-from xladiff.ir.literals import is_splat
-from xladiff.ops.library_calls import is_lower, routine_of
-from xladiff.ops.linalg.factorizations import hermitian
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import format_of, narrow, widen
-from xladiff.ops.registry import definition
-from xladiff.ops.step import as_double
+from xladiff.auditing import Place
+from xladiff.base import Array
+from xladiff.ir import Dataflow, Op, Value, is_splat, uses
+from xladiff.ops import Role, as_double, definition, format_of, hermitian, is_lower, narrow, routine_of, widen
 from xladiff.triage.stability.runs.arithmetic import role_of
 from xladiff.triage.stability.runs.paired_run import Execution
 from xladiff.triage.stability.runs.trails import Site

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xladiff.auditing.findings import Nonfinite
-from xladiff.base.values.types import Array
-from xladiff.ir.dataflow import Dataflow
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import widen
+from xladiff.auditing import Nonfinite
+from xladiff.base import Array
+from xladiff.ir import Dataflow
+from xladiff.ops import Role, widen
 from xladiff.triage.stability.birth_reasons import birth_reason, constant_in, is_derivative, reports_failure
 from xladiff.triage.stability.runs.arithmetic import role_of
 from xladiff.triage.stability.runs.digits import Position

@@ -6,9 +6,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from xladiff.auditing.findings import Finding, Nonfinite, Place
-from xladiff.base.values.types import Array
-from xladiff.oracle.calibration import CALIBRATION
+from xladiff.auditing import Finding, Nonfinite, Place
+from xladiff.base import Array
+from xladiff.oracle import CALIBRATION
 from xladiff.triage.stability.runs.digits import Pair, lost_elements
 
 

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array, element_of
-from xladiff.ir.graph import Op, Value
-from xladiff.ops.precision import widen
-from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.evaluation.walker import Budget
+from xladiff.base import Array, element_of
+from xladiff.ir import Op, Value
+from xladiff.ops import widen
+from xladiff.oracle import CALIBRATION, Budget
 from xladiff.triage.stability.runs.arithmetic import Arithmetic
 from xladiff.triage.stability.runs.digits import Pair, absolute_errors, lost_elements
 from xladiff.triage.stability.runs.paired_run import PairedRun, SingleRun, is_extended

@@ -5,12 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.ir.dataflow import Dataflow
-from xladiff.ir.graph import Op
-from xladiff.ops.library_calls import routine_of
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import format_of, widen
-from xladiff.oracle.calibration import CALIBRATION
+from xladiff.ir import Dataflow, Op
+from xladiff.ops import Role, format_of, routine_of, widen
+from xladiff.oracle import CALIBRATION
 from xladiff.triage.stability.birth_reasons import is_derivative
 from xladiff.triage.stability.findings import LossKind, UnstableOp
 from xladiff.triage.stability.losses import SIGNS, Link, Loss, OpLosses

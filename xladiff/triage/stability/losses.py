@@ -12,13 +12,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from xladiff.auditing.findings import Place
-from xladiff.auditing.nonfinite import is_finite
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Op
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import format_of, widen
-from xladiff.oracle.calibration import CALIBRATION
+from xladiff.auditing import Place, is_finite
+from xladiff.base import Array
+from xladiff.ir import Op
+from xladiff.ops import Role, format_of, widen
+from xladiff.oracle import CALIBRATION
 from xladiff.triage.stability.runs.arithmetic import Arithmetic, monoid_of, role_of
 from xladiff.triage.stability.runs.digits import (
     Pair,

@@ -3,16 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xladiff.auditing.exposing.segments import flattened
-from xladiff.auditing.findings import Finding, Findings, Nonfinite
-from xladiff.auditing.nonfinite import is_finite
-from xladiff.auditing.runner import OutOfTime, Runner
-from xladiff.base.errors import InternalError, XladiffError
-from xladiff.base.values.types import Array
-from xladiff.ir.editing import uses
-from xladiff.ir.graph import Block
-from xladiff.model.testcase import Testcase
-from xladiff.oracle import Rounding
+from xladiff.auditing import Finding, Findings, Nonfinite, OutOfTime, Runner, flattened, is_finite
+from xladiff.base import Array, InternalError, Rounding, XladiffError
+from xladiff.ir import Block, uses
+from xladiff.model import Testcase
 from xladiff.triage.stability.analysis import analyse
 from xladiff.triage.stability.findings import Stability
 

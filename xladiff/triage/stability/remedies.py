@@ -7,13 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element
-from xladiff.ir.graph import Graph, Op, Value
-from xladiff.ops.precision import narrow
-from xladiff.ops.registry import definition
-from xladiff.oracle import canonical_op
-from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.evaluation.walker import Budget
+from xladiff.base import Array, Element
+from xladiff.ir import Graph, Op, Value
+from xladiff.ops import canonical_op, definition, narrow
+from xladiff.oracle import CALIBRATION, Budget
 from xladiff.triage.stability.runs.arithmetic import F32, F64, Arithmetic
 from xladiff.triage.stability.runs.digits import Pair, lost_elements, right_digits
 from xladiff.triage.stability.runs.paired_run import PairedRun, SingleRun

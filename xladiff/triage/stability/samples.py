@@ -4,14 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from xladiff.auditing.findings import Finding, Place, preview
-from xladiff.base.compare.outputs import Mismatch
-from xladiff.base.values.numbers import format_number
-from xladiff.base.values.types import Array, Element
-from xladiff.ir.graph import Op
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import format_of, narrow
-from xladiff.oracle import Rounding
+from xladiff.auditing import Finding, Place, preview
+from xladiff.base import Array, Element, Mismatch, Rounding, format_number
+from xladiff.ir import Op
+from xladiff.ops import Role, format_of, narrow
 from xladiff.triage.stability.runs.arithmetic import role_of
 from xladiff.triage.stability.runs.trails import Site
 

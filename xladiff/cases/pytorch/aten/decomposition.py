@@ -7,7 +7,7 @@ import torch
 from torch import fx
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from xladiff.base.errors import Unsupported
+from xladiff.base import Unsupported
 from xladiff.cases.pytorch.aten.repairs import decompositions
 from xladiff.cases.pytorch.aten.roundings import as_kernel_computes
 from xladiff.cases.pytorch.origins import ORIGIN, OpOrigin

@@ -5,30 +5,31 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element, TensorType, element_named
-from xladiff.ir.editing import captured, retyped
-from xladiff.ir.graph import Block, Graph, Op, Value, computed_once
-from xladiff.ops.combining.combiners import may_round, monoids
-from xladiff.ops.combining.reductions import terms_of
-from xladiff.ops.combining.scatter import scatter_targets
-from xladiff.ops.elementwise.conversions import is_quantizing
-from xladiff.ops.library_calls import routine_of
-from xladiff.ops.linalg import convolutions, dots
-from xladiff.ops.linalg.contractions import Matrices
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import (
+from xladiff.base import Array, Element, TensorType, element_named
+from xladiff.ir import Block, Graph, Op, Value, captured, computed_once, retyped
+from xladiff.ops import (
+    Matrices,
+    Role,
+    Step,
+    as_double,
     at_least_single,
+    convolutions,
+    definition,
+    dots,
     flushed,
     format_of,
     is_flushable,
     is_long_double,
+    is_quantizing,
+    may_round,
+    monoids,
     narrow,
+    routine_of,
+    scatter_targets,
+    terms_of,
     widen,
 )
-from xladiff.ops.registry import definition
-from xladiff.ops.step import Step, as_double
-from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute
-from xladiff.oracle.evaluation.walker import Budget
+from xladiff.oracle import Budget, OpEvaluator, compute
 
 F32, F64 = element_named("f32"), element_named("f64")
 _CHAIN = 32  # terms that XLA adds one after another, at each level of a reduction's tree

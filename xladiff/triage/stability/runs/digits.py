@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.values.types import Array, Element
-from xladiff.ops.precision import format_of, is_flushable, widen
-from xladiff.oracle.calibration import CALIBRATION
-from xladiff.oracle.distances import distance, strided_sample
+from xladiff.base import Array, Element
+from xladiff.ops import format_of, is_flushable, widen
+from xladiff.oracle import CALIBRATION, distance, strided_sample
 
 DOUBLE_BITS, EXTENDED_BITS = 53, int(np.finfo(np.longdouble).nmant) + 1
 _SINGLE_BITS = 24

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xladiff.auditing.nonfinite import is_finite
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Op
-from xladiff.ops.registry import definition
+from xladiff.auditing import is_finite
+from xladiff.base import Array
+from xladiff.ir import Op
+from xladiff.ops import definition
 from xladiff.triage.stability.runs.digits import Origin, Pair, Position
 
 

@@ -7,16 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.errors import Unsupported
-from xladiff.base.values.types import Array, Element, element_of
-from xladiff.ir.control import counted_trips
-from xladiff.ir.graph import Block, Graph, Op, Value
-from xladiff.ops.elementwise.conversions import is_quantizing
-from xladiff.ops.op_def import Role
-from xladiff.ops.precision import format_of, is_long_double, widen
-from xladiff.ops.registry import definition
-from xladiff.oracle.evaluation.dependence import is_copy
-from xladiff.oracle.evaluation.walker import Budget, Cell, TooLong, Walker
+from xladiff.base import Array, Element, Unsupported, element_of
+from xladiff.ir import Block, Graph, Op, Value, counted_trips
+from xladiff.ops import Role, definition, format_of, is_long_double, is_quantizing, widen
+from xladiff.oracle import Budget, Cell, TooLong, Walker, is_copy
 from xladiff.triage.stability.runs.arithmetic import Arithmetic, quantizes, role_of
 from xladiff.triage.stability.runs.digits import DOUBLE_BITS, EXTENDED_BITS, Pair, lost_elements
 from xladiff.triage.stability.runs.nan_watch import NanWatch

@@ -5,16 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.dimensions import main_axis
-from xladiff.ops.combining import windows
-from xladiff.ops.combining.combiners import keeps_second
-from xladiff.ops.combining.reductions import terms_of
-from xladiff.ops.combining.scatter import scatter_targets
-from xladiff.ops.op_def import Role
-from xladiff.ops.registry import definition
-from xladiff.ops.step import Step
-from xladiff.oracle.evaluation.dependence import copied_labels
+from xladiff.base import Array
+from xladiff.ir import main_axis
+from xladiff.ops import Role, Step, definition, keeps_second, scatter_targets, terms_of, windows
+from xladiff.oracle import copied_labels
 from xladiff.triage.stability.runs.arithmetic import matrices, role_of
 from xladiff.triage.stability.runs.paired_run import Execution
 

@@ -6,8 +6,8 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from xladiff.base.values.types import Array
-from xladiff.ir.graph import Op
+from xladiff.base import Array
+from xladiff.ir import Op
 from xladiff.triage.stability.runs.digits import Origin, Pair, Position
 from xladiff.triage.stability.runs.paired_run import Execution, PairedRun
 from xladiff.triage.stability.runs.sources import OperandElements, Sources
