@@ -59,3 +59,13 @@ def sum_as_dot(terms, result):
 def test_a_sum_is_reassociated_only_if_an_order_gives_its_bits(terms, result, cause):
     found = sum_as_dot(np.float32(terms), np.asarray(result, np.float32))
     assert (found.rounding, found.cause) == ("within", cause)
+
+
+@pytest.mark.parametrize(("rounds_products", "expected"), [(True, "within"), (False, "beyond")])
+def test_an_einsum_with_a_vector_may_round_its_products_where_a_dot_may(rounds_products, expected):
+    a, b = np.random.default_rng(0).standard_normal((2, 40, 5)).astype(np.float16)
+    result = (a * b[0]).sum(1, np.float32).astype(a.dtype)
+    x, y, total = (Value(TensorType.of(array)) for array in (a, b[0], result))
+    einsum = Op("stablehlo.einsum", (x, y), (total,), {"einsum_config": '"ab,b->a"'})
+    graph, model = Graph(Block((x, y), (einsum,), (total,))), FloatModel(rounds_products=rounds_products)
+    assert classify(einsum, [result], OpContext(graph, model, {x: a, y: b[0]}, {})).rounding == expected

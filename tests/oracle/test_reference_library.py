@@ -242,6 +242,7 @@ def test_a_ragged_dot_multiplies_each_group_by_its_own_matrix():
     op = op_of("chlo.ragged_dot", [lhs, rhs, sizes], "5x3xi64", ragged_dot_dimension_numbers=numbers)
     expected = np.vstack([lhs[:1] @ rhs[0], lhs[1:4] @ rhs[2], [[0, 0, 0]]])
     assert evaluate(graph_of(op), [lhs, rhs, sizes]).outputs[0].tolist() == expected.tolist()
+    assert evaluate(graph_of(op), [lhs, rhs, 0 * sizes]).outputs[0].tolist() == [[0, 0, 0]] * 5
 
 
 @pytest.mark.parametrize(("real", "complex", "error"), [("f4", "c8", 1e-3), ("f8", "c16", 1e-11)])

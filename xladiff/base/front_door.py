@@ -6,7 +6,6 @@ This is no job for a library, because a worker in another environment may have n
 """
 
 import ast
-import importlib
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -21,7 +20,7 @@ def on_first_use(package: str) -> Callable[[str], Any]:
         if name not in listed_names(package):
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         module, original = listed_names(package)[name]
-        value = getattr(importlib.import_module(module), original)
+        value = getattr(__import__(module, fromlist=[original]), original)
         setattr(sys.modules[package], name, value)
         return value
 

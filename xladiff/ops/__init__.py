@@ -16,12 +16,12 @@ if TYPE_CHECKING:
         without_shardings,
     )
     from xladiff.ops.builder import AttributeValues, Builder, make_op, scalars
-    from xladiff.ops.combining import windows
     from xladiff.ops.combining.accumulation import magnitudes
     from xladiff.ops.combining.combiners import differing, keeps_second, may_round, monoids, region_may_round
     from xladiff.ops.combining.reductions import terms_of
     from xladiff.ops.combining.scatter import scatter_targets
     from xladiff.ops.combining.sorting import sort_order, top_order
+    from xladiff.ops.combining.windows import scatter_selected, selected_places, window_at
     from xladiff.ops.cost import estimate_work
     from xladiff.ops.elementwise.conversions import is_quantizing
     from xladiff.ops.equivalents import canonical_op, expansion
@@ -34,9 +34,8 @@ if TYPE_CHECKING:
         routine_of,
         spectral_roundoffs,
     )
-    from xladiff.ops.linalg import convolutions, dots
-    from xladiff.ops.linalg.contractions import Matrices, grouped
-    from xladiff.ops.linalg.dots import contract_together, matrices
+    from xladiff.ops.linalg.contractions import grouped, matrices_of
+    from xladiff.ops.linalg.dots import contract_together
     from xladiff.ops.linalg.factorizations import (
         adjoint,
         hermitian,

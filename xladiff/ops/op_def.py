@@ -89,6 +89,8 @@ class OpDef:
     # Given a step, the operands and their masks, it returns the results' masks. Most roles imply a default.
     propagate_masks: Callable[..., Mask | list[Mask]] | None = None
     terms: Callable[[Op], int] | None = None  # the most terms in one element of a result
+    # For a sum of products: given the op and its operands, the same as a batch of matrix products.
+    matrices: Callable[..., Any] | None = None
     # Given a step, the operands, a result's index and flat places in it, the exact terms of those elements.
     terms_at: Callable[[Step, Sequence[Array], int, Array], Sequence[Array]] | None = None
     cost: Callable[[Op], float] | None = None  # in scalar steps, if not one for each term of each element

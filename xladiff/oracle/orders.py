@@ -8,7 +8,7 @@ import numpy as np
 
 from xladiff.base import Array, Element
 from xladiff.ir import Op, integers
-from xladiff.ops import at_least_single, fused_multiply_add, grouped, matrices, monoids, narrow, widen
+from xladiff.ops import at_least_single, fused_multiply_add, grouped, matrices_of, monoids, narrow, widen
 from xladiff.oracle.evaluation.op_evaluator import Compute
 
 _MOST_TERMS = 1 << 22
@@ -35,7 +35,7 @@ class SumOrder:
         return compute(operands) if total is None else [total]
 
     def _dot(self, op: Op, lhs: Array, rhs: Array) -> Array | None:
-        found, totals = matrices(op, lhs, rhs), []
+        found, totals = matrices_of(op, lhs, rhs), []
         for a, b in found.pairs:
             if op.result.type.size * a.shape[2] > _MOST_TERMS:
                 return None

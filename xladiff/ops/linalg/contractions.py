@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from xladiff.base import Array
+from xladiff.ir import Op
 from xladiff.ops.freedoms import NONE, Mask, joined, union
 from xladiff.ops.linalg.products import multiply, union_of_row_and_column
-from xladiff.ops.op_def import ANY, OpDef, Role
+from xladiff.ops.op_def import OpDef, Role
 from xladiff.ops.precision import extended
+from xladiff.ops.registry import definition
 from xladiff.ops.step import Step
 
 # Operands are widened in pieces of this many elements, so that a model's weights are never held in f64.
@@ -27,11 +29,9 @@ class Matrices:
     assemble: Callable[[Sequence[Array]], Array]
 
 
-def contract(step: Step, found: Matrices) -> Array:
+def _multiplied(step: Step, found: Matrices) -> Array:
     """Multiply the pairs, tell the step their freedoms and error limits, and return the finished result."""
     element = step.op.result.type.element
-    if not step.op.result.type.size:
-        return np.zeros(step.op.result.type.shape, element.dtype)
     pieces = [multiply(step, a, b) for a, b in found.pairs]
 
     def assembled(parts: Sequence[Array]) -> Array:
@@ -59,11 +59,29 @@ def concatenated(parts: Sequence[Array], axis: int) -> Array:
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
 
 
-def contraction(kind: str, matrices: Callable[..., Matrices], **slots: Any) -> OpDef:
+def matrices_of(op: Op, *operands: Array) -> Matrices:
+    """A sum of products, as a batch of matrix products."""
+    matrices = definition(op).matrices
+    assert matrices is not None, op.name
+    return matrices(op, *operands)
+
+
+def sum_of_products(kind: str, matrices: Callable[..., Matrices], **slots: Any) -> OpDef:
     """Define an op whose `matrices`, called with the op and its operands, give its matrix products."""
 
     def value(step: Step, *operands: Array) -> Array:
-        return contract(step, matrices(step.op, *operands))
+        if not step.op.result.type.size:
+            return np.zeros(step.op.result.type.shape, step.op.result.type.element.dtype)
+        return _multiplied(step, matrices(step.op, *operands))
+
+    def terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
+        return _products_at(lambda: matrices(step.op, *operands), places)
+
+    return OpDef(kind, value=value, matrices=matrices, terms_at=terms_at, operands=2, **slots)
+
+
+def contraction(kind: str, matrices: Callable[..., Matrices], **slots: Any) -> OpDef:
+    """Define a dot or a convolution, in which an element depends on one row and one column alone."""
 
     def propagate_masks(step: Step, operands: Sequence[Array], masks: Sequence[Mask]) -> Mask:
         if not any(mask.ndim for mask in masks):
@@ -74,19 +92,7 @@ def contraction(kind: str, matrices: Callable[..., Matrices], **slots: Any) -> O
             [found.assemble([union_of_row_and_column(*pair) for pair in found.pairs]), *map(union, masks[2:])]
         )
 
-    def terms_at(step: Step, operands: Sequence[Array], result: int, places: Array) -> list[Array]:
-        return _products_at(lambda: matrices(step.op, *operands), places)
-
-    return OpDef(
-        kind,
-        ANY,
-        value,
-        role=Role.CONTRACTION,
-        propagate_masks=propagate_masks,
-        terms_at=terms_at,
-        operands=2,
-        **slots,
-    )
+    return sum_of_products(kind, matrices, role=Role.CONTRACTION, propagate_masks=propagate_masks, **slots)
 
 
 def _products_at(matrices: Callable[[], Matrices], places: Array) -> list[Array]:

@@ -21,12 +21,11 @@ from xladiff.ir import (
     struct_fields,
     with_sizes,
 )
-from xladiff.ops.linalg.contractions import Matrices, contract, grouped
+from xladiff.ops.linalg.contractions import Matrices, grouped, sum_of_products
 from xladiff.ops.linalg.dots import dot_shape, dot_terms
-from xladiff.ops.op_def import NUMBER, OpDef, Role, expect
+from xladiff.ops.op_def import NUMBER, Role, expect
 from xladiff.ops.sampling.factors import factor
 from xladiff.ops.sampling.sampler import Rejected, Sampler
-from xladiff.ops.step import Step
 
 
 class _Labels(NamedTuple):
@@ -51,8 +50,8 @@ def _labels(op: Op) -> _Labels:
     return _Labels(lhs, rhs, result, dict(zip(lhs + rhs, left + right, strict=True)))
 
 
-def _einsum(step: Step, lhs: Array, rhs: Array) -> Array:
-    left, right, out, sizes = _labels(step.op)
+def _einsum_matrices(op: Op, lhs: Array, rhs: Array) -> Matrices:
+    left, right, out, sizes = _labels(op)
     batch = [label for label in out if label in left and label in right]
     summed = [label for label in sizes if label not in out]
     order = batch + [label for label in left + right if label in out and label not in batch]
@@ -66,7 +65,7 @@ def _einsum(step: Step, lhs: Array, rhs: Array) -> Array:
     def assemble(parts: Sequence[Array]) -> Array:
         return parts[0].reshape([sizes[label] for label in order]).transpose(list(map(order.index, out)))
 
-    return contract(step, Matrices([(matrices(lhs, left), matrices(rhs, right))], assemble))
+    return Matrices([(matrices(lhs, left), matrices(rhs, right))], assemble)
 
 
 def _einsum_types(op: Op) -> list[TensorType]:
@@ -82,13 +81,13 @@ def _ragged_axes(op: Op) -> tuple[int, Sequence[int]]:
     return found["lhs_ragged_dimensions"][0], found.get("rhs_group_dimensions", ())
 
 
-def _ragged_dot(step: Step, lhs: Array, rhs: Array, group_sizes: Array) -> Array:
-    type, (left, right) = step.op.result.type, DotDimensions.of(step.op)
-    ragged, group_axes = _ragged_axes(step.op)
+def _ragged_matrices(op: Op, lhs: Array, rhs: Array, group_sizes: Array) -> Matrices:
+    type, (left, right) = op.result.type, DotDimensions.of(op)
+    ragged, group_axes = _ragged_axes(op)
     sizes = group_sizes.astype(np.int64)
     fit = sizes.ndim == 1 and (sizes >= 0).all() and sizes.sum() <= lhs.shape[ragged]
     if not (fit and type.size and sizes.size):
-        raise Unsupported(f"the reference takes one list of group sizes that fit, for {step.op.name}")
+        raise Unsupported(f"the reference takes one list of group sizes that fit, for {op.name}")
     # The group of each element of `lhs`. Those past the last group give zeros.
     groups = np.searchsorted(np.cumsum(sizes), np.arange(lhs.shape[ragged]), "right")
     groups = grouped(np.broadcast_to(groups.reshape(-1, *[1] * (lhs.ndim - ragged - 1)), lhs.shape), *left)
@@ -100,10 +99,13 @@ def _ragged_dot(step: Step, lhs: Array, rhs: Array, group_sizes: Array) -> Array
     if ragged in left.contracting:
         b = grouped(rhs, *right)
         members = (groups[0, 0] == group for group in range(len(sizes)))
-        return contract(step, Matrices([(a[:, :, terms], b[:, :, terms]) for terms in members], stacked))
+        return Matrices([(a[:, :, terms], b[:, :, terms]) for terms in members], stacked)
     if ragged in left.batching:
-        return contract(step, Matrices([(a, grouped(rhs, *right))], stacked))
+        return Matrices([(a, grouped(rhs, *right))], stacked)
     rows, used = groups[0, :, 0], np.flatnonzero(sizes)
+    if not used.size:  # one product of no terms, which gives zeros
+        b = grouped(rhs.take([0], group_axes[0]), *right)
+        return Matrices([(a[:, :, :0], b[:, :, :0])], stacked)
     pairs = [(a[:, rows == group], grouped(rhs.take([group], group_axes[0]), *right)) for group in used]
 
     def by_rows(parts: Sequence[Array]) -> Array:
@@ -112,7 +114,7 @@ def _ragged_dot(step: Step, lhs: Array, rhs: Array, group_sizes: Array) -> Array
             whole[:, rows == group] = part
         return whole.reshape(type.shape)
 
-    return contract(step, Matrices(pairs, by_rows)) if pairs else np.zeros(type.shape, type.element.dtype)
+    return Matrices(pairs, by_rows)
 
 
 def _ragged_dot_types(op: Op) -> list[TensorType]:
@@ -164,14 +166,13 @@ def _sample_ragged_dot(s: Sampler, kind: str, x: Value) -> Value:
     return s.emit(kind, operands, attributes, shape=(rows, columns))
 
 
-_products = partial(OpDef, role=Role.TRANSFORM, operands=2, least_rank=1)
+_products = partial(sum_of_products, element_kinds=NUMBER, role=Role.TRANSFORM, least_rank=1)
 
 OPS = [
-    _products("einsum", NUMBER, _einsum, types=_einsum_types, sample=_sample_einsum, terms=_einsum_terms),
+    _products("einsum", _einsum_matrices, types=_einsum_types, sample=_sample_einsum, terms=_einsum_terms),
     _products(
         "chlo.ragged_dot",
-        NUMBER,
-        _ragged_dot,
+        _ragged_matrices,
         types=_ragged_dot_types,
         sample=_sample_ragged_dot,
         terms=dot_terms,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base import Array, Element, element_named, find_element
-from xladiff.ir import DotAlgorithm, DotDimensions, Op, precisions_of
+from xladiff.ir import DotAlgorithm, Op, precisions_of
 from xladiff.ops.combining.accumulation import (
     SumStatistics,
     integer_overflow,
@@ -279,10 +279,12 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
 
 def rounds_products(op: Op, model: FloatModel) -> bool:
     """Whether each term is rounded to the result's type, as XLA's GPU does in a dot with a vector."""
-    if not model.rounds_products or not definition(op).is_dot or op.result.type.element.part.bits >= 32:
+    terms = definition(op).terms
+    if not model.rounds_products or terms is None or op.results[0].type.element.part.bits >= 32:
         return False
-    sides = zip(DotDimensions.of(op), op.operands, strict=True)
-    return any(math.prod(side.free_sizes(value.type.shape)) == 1 for side, value in sides)
+    # One side is a vector if each element of the other makes just one term.
+    is_product = definition(op).matrices is not None
+    return is_product and any(v.type.size == op.result.type.size * terms(op) for v in op.operands[:2])
 
 
 def _norm(a: Array, b: Array, accumulator: Element) -> Array:

@@ -25,10 +25,11 @@ from xladiff.ops import (
     joined,
     keeps_second,
     may_round,
+    scatter_selected,
     scatter_targets,
+    selected_places,
     union,
     widen,
-    windows,
 )
 from xladiff.oracle.envelope import choices
 from xladiff.oracle.envelope.noise import NoiseSettings, deviation, overflowed, perturbed
@@ -155,10 +156,9 @@ class Ensemble(Walker[EnsembleValue]):
         if step.op.kind != "select_and_scatter":
             return compute_each
         self._state.has_choices |= operands[0].noisy is not None
-        targets = windows.selected_places(step, self._deciding(operands)[0])
+        targets = selected_places(step, self._deciding(operands)[0])
         return lambda steps, runs: [
-            [windows.scatter_selected(each, targets, *given[1:3])]
-            for each, given in zip(steps, runs, strict=True)
+            [scatter_selected(each, targets, *given[1:3])] for each, given in zip(steps, runs, strict=True)
         ]
 
     def _rounded(

@@ -8,19 +8,17 @@ import numpy as np
 from xladiff.base import Array, Element, TensorType, element_named
 from xladiff.ir import Block, Graph, Op, Value, captured, computed_once, retyped
 from xladiff.ops import (
-    Matrices,
     Role,
     Step,
     as_double,
     at_least_single,
-    convolutions,
     definition,
-    dots,
     flushed,
     format_of,
     is_flushable,
     is_long_double,
     is_quantizing,
+    matrices_of,
     may_round,
     monoids,
     narrow,
@@ -48,11 +46,6 @@ def monoid_of(op: Op) -> str | None:
     """`add`, `maximum` and so on, if the op's region is just one such op."""
     kinds = monoids(op.regions[-1]) if op.regions else None
     return kinds[0] if kinds and len(kinds) == 1 else None
-
-
-def matrices(op: Op, *operands: Array) -> Matrices:
-    """A contraction as products of matrices."""
-    return (dots if definition(op).is_dot else convolutions).matrices(op, *operands)
 
 
 class Arithmetic:
@@ -137,7 +130,7 @@ def quantizes(op: Op) -> bool:
 
 
 def _contraction(op: Op, operands: Sequence[Array]) -> list[Array]:
-    element, found = op.result.type.element, matrices(op, *operands)
+    element, found = op.result.type.element, matrices_of(op, *operands)
     dtype = np.result_type(*(_accumulator(value.type.element) for value in (*op.operands[:2], op.result)))
     products = [_product(a.astype(dtype, copy=False), b.astype(dtype, copy=False)) for a, b in found.pairs]
     total = found.assemble(products)

@@ -7,9 +7,18 @@ import numpy as np
 
 from xladiff.base import Array
 from xladiff.ir import main_axis
-from xladiff.ops import Role, Step, definition, keeps_second, scatter_targets, terms_of, windows
+from xladiff.ops import (
+    Role,
+    Step,
+    definition,
+    keeps_second,
+    matrices_of,
+    scatter_targets,
+    terms_of,
+    window_at,
+)
 from xladiff.oracle import copied_labels
-from xladiff.triage.stability.runs.arithmetic import matrices, role_of
+from xladiff.triage.stability.runs.arithmetic import role_of
 from xladiff.triage.stability.runs.paired_run import Execution
 
 
@@ -69,7 +78,7 @@ class Sources:
                     OperandElements(at, terms) for at in ([result] if is_float else range(len(op.results)))
                 ]
             if op.kind == "reduce_window":
-                window = windows.window_at(op, numbers[0], np.array(-1, numbers[0].dtype), place)
+                window = window_at(op, numbers[0], np.array(-1, numbers[0].dtype), place)
                 return [OperandElements(result, window[window >= 0])]
             if op.kind == "sort":
                 axis = main_axis(op)
@@ -82,7 +91,7 @@ class Sources:
     def _of_contraction(self, step: Step, execution: Execution) -> SourcesOf:
         # A convolution pads with zeros, so the elements count from 1.
         (_, lhs, rhs), starts = self._numbered([(1,), *(x.rounded.shape for x in execution.operands[:2])])
-        found = matrices(step.op, lhs, rhs, *(each.rounded for each in execution.operands[2:]))
+        found = matrices_of(step.op, lhs, rhs, *(each.rounded for each in execution.operands[2:]))
         pairs = list(found.pairs)
         places, firsts = self._numbered([(*a.shape[:2], b.shape[1]) for a, b in pairs])
         assembled = found.assemble(places)
