@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             signal.signal(number, stop)
     try:
         status = _run(words)
-        # `fuzz` and `reduce` return results even after a signal. The gate skips Python's cleanup for speed.
+        # `fuzz` and `reduce` return results even after a signal. `check` skips Python's cleanup for speed.
         if received or words[:1] == ["check"]:
             _leave_at_once(status)
     except KeyboardInterrupt:
@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def _run(words: list[str]) -> int:
     try:
-        gc.disable()  # a tenth of the time of an import is the collector's
+        gc.disable()  # garbage collection takes a tenth of the import time
         needs_worker = len(words) > 1 and words[0] not in ("capture", "verify")
         if needs_worker and {"--help", "-h", "--scheduler"}.isdisjoint(words):
             in_place = words[0] in _WITH_ONE_WORKER

@@ -34,7 +34,8 @@ class KernelItem(pytest.Item):
             result = Verification((self._job.run(),))
         except XladiffError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        if result.status is Status.UNSUPPORTED:  # a missing device fails, or a gate could pass without one
+        # A missing device is not skipped, so that CI cannot pass without it.
+        if result.status is Status.UNSUPPORTED:
             pytest.skip(str(result))
         if not result:
             pytest.fail(str(result), pytrace=False)

@@ -19,7 +19,7 @@ def repeat_in_python(run: KernelRun, trial: KernelTrial) -> str:
 
 @dataclass(frozen=True)
 class Verification(Report):
-    """What became of a kernel, in each of its types. It is true only for a pass."""
+    """The result of verifying a kernel in each of its types. It is true only for a pass."""
 
     runs: tuple[KernelRun, ...]
 
@@ -77,7 +77,7 @@ def verify(
     An input is a spelling such as "MxKxT", an example array, or `f(rng, **sizes)`. A kernel that
     `xladiff.kernel` registered needs neither a reference nor inputs. `seconds` is for each choice of types.
     `trial` repeats one trial of a report, and `output` is a folder that keeps each failure as a case.
-    The kernel runs in this process, so only the command outlives a crash.
+    The kernel runs in this process, so a crash ends it. The `xladiff verify` command survives one.
     """
     options = {"sizes": sizes, "types": types, "library": library, "device": device, "configs": configs}
     options |= {"grad": grad or None, "allow": allow or None, "seed": seed, "seconds": seconds}

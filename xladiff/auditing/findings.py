@@ -45,7 +45,7 @@ class Finding:
     together: tuple[Place, ...] = ()  # all the ops that have a part in it, if there are several
     call: str | None = None  # the target of a custom call that the reference does not know
     needs: str = ""  # "TF32" or "bf16", if it needs such factors and the backend declares no arithmetic
-    lost_nan: Array | None = None  # what it gave in place of a NaN, until `lost_nans.py` has judged that
+    lost_nan: Array | None = None  # the value given where a NaN was due, kept for `lost_nans.py` to judge
     own_ratio: float = 0.0  # its error over its own bound, if it passes only thanks to the ops that feed it
     number: int = 0  # the op's place in program order
     trips: tuple[int, ...] = ()  # the trip of each loop around it, from 0, the outermost first
@@ -89,7 +89,7 @@ class Nonfinite:
     kind: str  # "nan" or "inf"
     made_by: str  # "program", "compiler" or "unknown"
     after: Finding | None = None  # the earlier op whose error leads to it
-    leak: Finding | None = None  # the op that multiplies it by a zero, as if that masked it
+    leak: Finding | None = None  # the op that multiplies it by zero in a failed attempt to mask it
     is_derivative: bool = False  # whether the op belongs to a gradient
     is_harmless: bool = False  # whether it reaches no output
 
@@ -101,7 +101,7 @@ class Findings:
     same_bits: bool | None = None  # whether the exposed run gave the outputs of the plain run
     notes: tuple[str, ...] = ()
     evidence: Evidence | None = None  # what clears the plain run, if anything does
-    first_nonfinite: Nonfinite | None = None  # the one that matters, which `triage.stability` finds
+    first_nonfinite: Nonfinite | None = None  # the birth to report, as `triage.stability` finds it
 
     def having(self, rounding: Rounding) -> tuple[Finding, ...]:
         return tuple(each for each in self.ops if each.rounding is rounding)

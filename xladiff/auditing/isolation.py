@@ -1,7 +1,7 @@
-"""An op that is right only thanks to its neighbours runs once more without them.
+"""Runs an op alone if it passed only because it may have been fused with the ops that feed it.
 
-In a narrow type, a rounding that a neighbour skips changes as much as a fault does. Alone, the op has no
-such excuse.
+In a narrow type, a rounding that fusion skips can change a result as much as a fault does. An op that runs
+alone cannot be fused, so it must meet its own bound.
 """
 
 from collections.abc import Sequence

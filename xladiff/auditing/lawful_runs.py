@@ -79,7 +79,7 @@ class LawfulRuns:
         return run
 
     def _nudged_runs(self) -> Iterator[Sequence[Array]]:
-        """Runs on slightly other inputs. They use the judged executable, as the plain one may be wrong."""
+        """Runs on slightly changed inputs. They use the judged executable, as the plain one may be wrong."""
         given = self._tracer.testcase.inputs
         for seed in range(_NUDGED_RUNS):
             if not identical(inputs := _nudged(given, seed), given):

@@ -21,10 +21,10 @@ from xladiff.ops import FloatModel, estimate_work, format_of
 from xladiff.oracle import CALIBRATION, Assessment, Cause, Envelope, is_narrow
 from xladiff.sharding import unsharded
 
-FEW_OPS = 64  # for so few, more compiles and more exposed values cost little
+FEW_OPS = 64  # up to this many, more compiles and more exposed values cost little
 _MOST_STEPS = 50_000  # for the envelope; a longer program is first compared with lawful runs alone
-# In a narrow type the envelope says less than lawful runs do, so they come first where it takes long.
-_MOST_WORK_FOR_A_BLUNT_ENVELOPE = 5e7
+# In a narrow type the envelope is too wide to prove much, so above this cost lawful runs are tried first.
+_MOST_WORK_FOR_A_WIDE_ENVELOPE = 5e7
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class PlainRun:
             lawful.add_fused(hidden)
             if tracer.faults:
                 return Clearance(None, "every op is right on its own, so the fault needs ops to be fused")
-        if has_narrow_ops and estimate_work(tracer.testcase.graph) > _MOST_WORK_FOR_A_BLUNT_ENVELOPE:
+        if has_narrow_ops and estimate_work(tracer.testcase.graph) > _MOST_WORK_FOR_A_WIDE_ENVELOPE:
             lawful.clear_by_nearness(uses_reference=False)
             return self._clear_by_envelope(self._assess()) if lawful.doubtful else self._concluded()
         if lawful.doubtful or self._suspicious_ops():

@@ -1,4 +1,4 @@
-"""How a process ended, and the telling lines among what it printed."""
+"""How a process ended, and the lines of its output that say why."""
 
 import contextlib
 import os

@@ -36,12 +36,12 @@ def fingerprint(packages: Iterable[str], *facts: str, files: Iterable[Path] = ()
     found = filter(None, map(importlib.util.find_spec, _NUMERIC_PACKAGES))
     named += [Path(package.origin) for package in found if package.origin]
     stamps = [*map(_stamp, sorted({*files, *named})), *map(library_stamps, packages)]
-    cores = usable_cores()  # XLA splits a sum by their number
+    cores = usable_cores()  # the number of cores decides how XLA splits a sum
     return hashlib.sha256(repr([facts, settings, _cpu_info(), cores, stamps]).encode()).hexdigest()
 
 
 def option_stamps(options: Iterable[tuple[str, str]]) -> list[object]:
-    """Returns stamps of the files and folders that options name. For too many, one that matches nothing."""
+    """Returns stamps of the files and folders that options name, or a random stamp if there are too many."""
     named = _paths_in(value for _, value in options)
     below = (Path(folder, name) for path in named for folder, _, names in os.walk(path) for name in names)
     files = [path for path in named if os.path.exists(path)] + sorted(islice(below, _MOST_NAMED_FILES))
@@ -84,7 +84,8 @@ def _stamp(path: Path) -> tuple[object, ...]:
         found = path.stat()
     except OSError:
         return (str(path),)
-    # A copy can keep the size and the mtime, but not the ctime. An installer's hard links change it in vain.
+    # A copy can keep the size and the mtime, but not the ctime. Each new hard link changes the ctime too,
+    # so it is ignored for files that an installer has linked.
     changed = found.st_ctime_ns if found.st_nlink == 1 else 0
     return str(path), found.st_size, found.st_mtime_ns, changed, found.st_ino
 

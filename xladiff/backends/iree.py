@@ -127,7 +127,7 @@ def _module_text(program: Program) -> bytes:
     with as_plain_module(program) as module:
         if any(_carrier(type) != type for type in program.inputs + program.outputs):
             entry.wrap_main(module, [bindings.mlir_type(_carrier(type)) for type in program.inputs], body)
-        # IREE's MLIR is of another release than jaxlib's, and need not read its bytecode.
+        # IREE's MLIR is of another release than jaxlib's, and may be unable to read its bytecode.
         return bytes(module.operation.get_asm(binary=True))
 
 

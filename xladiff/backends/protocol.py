@@ -55,7 +55,7 @@ class Backend(ABC):
 
     @abstractmethod
     def __init__(self, spec: BackendSpec, profile: BackendProfile, slot: int) -> None:
-        """Raises `Unavailable` where it is absent. `slot` numbers the workers that run at one time."""
+        """Raises `Unavailable` if the device is absent. `slot` numbers the concurrent workers."""
 
     @abstractmethod
     def compile(self, program: Program, spec: BackendSpec) -> Executable:

@@ -154,7 +154,7 @@ def writing_together() -> Iterator[Drafts]:
 def writing_folder(path: Path, is_own: Callable[[str], object] = lambda _: True) -> Iterator[Path]:
     """A folder to fill, which then takes the place of `path` as a whole.
 
-    `is_own` says which of the files that are there xladiff wrote. The others stay, at any depth.
+    `is_own` says whether xladiff wrote an existing file. All other files are kept, at any depth.
     """
     with writing_together() as drafts, _reporting_errors(path):
         draft = drafts.folder(path)

@@ -162,7 +162,7 @@ def _cases_of_dump(folder: Path, paths: Sequence[Path], seen: set[str]) -> Itera
 
 
 def _may_check_itself(path: Path) -> bool:
-    """Whether a module may hold its own checks. So may an unreadable one, whose error is then reported."""
+    """Whether a module may hold its own checks. True if it is unreadable, so that the error is reported."""
     try:
         data = read_source(Source.of_file(path))
     except BadInput:

@@ -158,7 +158,7 @@ def _replace_program(
 
 
 def _is_in_own_folder(path: Path, case_file: Path) -> bool:
-    """Whether the file is in a folder of this case alone. Case files of other names may share a folder."""
+    """Whether the file is in a folder of this case alone. Case files not named case.toml may share one."""
     is_beside = path.parent.resolve() == case_file.parent.resolve()
     return is_beside and case_file.name.lower() == CASE_FILE and not path.is_symlink()
 

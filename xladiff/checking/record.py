@@ -82,7 +82,7 @@ def _verdict(
 
 
 def _only_allowances(prepared: Prepared) -> Tolerance:
-    """A distance that a case tolerates is no reason to believe a golden."""
+    """Drops ulp, atol and rtol, since backends that are only close do not confirm a golden."""
     return Tolerance(allow=prepared.case.tolerance.allow) if prepared.allows_rounding else EXACT
 
 

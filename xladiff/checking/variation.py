@@ -25,7 +25,7 @@ def with_variation(
     session: Session, prepared: Prepared, backend: BackendSpec, actual: Sequence[Array], verdict: Verdict
 ) -> Verdict:
     """The verdict of a plain comparison, as a pass if the difference is usual for the call."""
-    from xladiff.oracle import is_usual_variation  # the plain gate does without the oracle
+    from xladiff.oracle import is_usual_variation  # imported late, as a plain `check` needs no oracle
 
     expected = prepared.expected or ()
     if list(map(TensorType.of, actual)) != list(map(TensorType.of, expected)):

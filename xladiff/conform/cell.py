@@ -1,4 +1,4 @@
-"""What became of a cell."""
+"""One cell of the conformance table: the result of one op in one type on one backend."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from pathlib import Path
 from xladiff.conform.probe import Probe
 from xladiff.model import Status
 
-DECLINED = "unsupported: "  # starts the note on a probe that the backend declared a limit for
+DECLINED = "unsupported: "  # the prefix of the note for a probe that the backend does not support
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Cell:
     max_ulp: int | None = None  # from the correctly rounded result, apart from what the notes excuse
     notes: tuple[str, ...] = ()
     mismatches: int = 0
-    packed: bool = False
+    packed: bool = False  # whether it shared a compile with other cells, and did not differ there
     accuracy: AccuracyProfile | None = None
     examples: tuple[Example, ...] = ()  # the first wrong elements
     failing: tuple[Probe, ...] = field(default=(), repr=False)  # the probes to blame, the plainest first

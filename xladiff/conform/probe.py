@@ -13,11 +13,11 @@ class Probe:
     label: str
     op: Op
     operands: tuple[Array, ...]
-    constants: frozenset[int] = frozenset()  # the operands that stand in the module; the others are arguments
+    constants: frozenset[int] = frozenset()  # the operands that are constants; the others are arguments
     functions: Mapping[str, Block] = field(default_factory=dict)
 
     def with_constants(self) -> "Probe":
-        """The same probe with all operands in the module, where a compiler folds the op with other code."""
+        """The same probe with constant operands, which tests the compiler's constant folding."""
         label, every = f"{self.label}, as constants", frozenset(range(len(self.operands)))
         return replace(self.with_operands(self.operands), label=label, constants=every)
 

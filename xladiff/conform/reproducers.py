@@ -31,10 +31,10 @@ _FREEDOMS_BY_WORD = {
 
 
 def with_reproducer(runner: RowRunner, cell: Cell) -> Cell:
-    """The cell with a module that fails as it does, whose last line has the command that runs it."""
+    """The cell with a module that reproduces its failure. The module's last line is the command to run it."""
     if not cell.failing:
         return cell
-    # Without wrong bits, a smaller program is not worth another compile, which may take long to fail.
+    # Only wrong bits are worth shrinking, since a program that crashes or hangs may take long to fail.
     probes = _smallest_failing(runner, cell) if cell.status is Status.DIFFERS else cell.failing[:1]
     testcase, expected = testcase_of(probes), _goldens(runner, probes)
     words = ["conform", "-b", cell.backend, "--op", cell.op, "--type", cell.type, "-o", "cases"]
@@ -93,7 +93,7 @@ def _candidates(runner: RowRunner, cell: Cell) -> Iterator[Probe]:
         if can_be_cut and (positions := _wrong_positions(runner, probe)):
             operands = [x.reshape(-1)[positions] for x in np.broadcast_arrays(*probe.operands)]
             yield probe.with_operands(operands, (len(positions),))
-            # A fault of vector code needs the whole length.
+            # A fault in vectorized code may show only at the original length.
             shape = probe.op.result.type.shape
             yield probe.with_operands([np.resize(x, shape) for x in operands], shape)
         yield probe

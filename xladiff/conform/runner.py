@@ -20,7 +20,7 @@ from xladiff.model import BackendSpec, Program, Run, Source, Status
 from xladiff.ops import FloatModel, OpDef
 from xladiff.runtime import Cancelled, Session, float_model
 
-# A probe that overwrites its worker's memory can hang a later one, which a new worker then runs in no time.
+# A probe that corrupts its worker can hang a later probe, so a short first try is retried in a new worker.
 _FIRST_TRY_SECONDS = 20
 
 
@@ -65,7 +65,7 @@ class RowRunner:
         return self._try(self._load(probes), tally)
 
     def _require_that_backend_gets(self, definition: OpDef) -> None:
-        """A verdict on an op that the backend never sees would be one on xladiff's own unsharding."""
+        """If the backend never sees the op, the cell would only test xladiff's own unsharding."""
         partitions = self.session.profile(self.backend).partitions
         if definition.is_collective and (not partitions or self.backend.eager or self.backend.unsharded):
             raise Unsupported("xladiff takes collectives out of a module before this backend gets it")
@@ -100,7 +100,7 @@ class RowRunner:
         return Cell(definition.name, element.name, str(self.backend), Status.SKIPPED)
 
     def _cell(self, factory: ProbeFactory, loaded: _LoadedProbes, packed: Run | None) -> Cell:
-        """A packed run counts unless it has a wrong result that does not show without the pack."""
+        """`packed` is the cell's part of the row's run. It is discarded if its fault does not show alone."""
         tally = Tally(accuracy.profiler_for(factory))
         if packed is not None:
             self._judge(loaded, packed, tally)

@@ -1,4 +1,4 @@
-"""Crashes that wait to be reduced. Each step costs a new worker, and wrong results matter more."""
+"""Crashes that wait to be reduced. Each attempt costs a new worker, so wrong results go first."""
 
 import threading
 import time
@@ -27,7 +27,7 @@ class Backlog(Generic[Item]):
         self._waiting.append(item)
 
     def due(self) -> Iterator[Item]:
-        """Yield items while their share of the time lasts. What the caller spends on each counts."""
+        """Yield items until the caller's time on them exceeds their share of the whole time."""
         while (item := self._take()) is not None:
             started = time.monotonic()
             yield item

@@ -9,7 +9,7 @@ from xladiff.fuzz.findings import Fault
 from xladiff.fuzz.generator import Mode
 from xladiff.model import BackendSpec, Testcase
 
-# Programs that could hit a fault are avoided once so many of them, and such a share, have hit it.
+# Programs that could hit a fault are avoided once both this number and this share of them have hit it.
 _LEAST_HITS = 3
 _LEAST_SHARE = 0.12
 

@@ -16,13 +16,13 @@ class Dataflow:
                 self.readers[value].append(op)
 
     def source(self, value: Value, skip: Callable[[Op], bool]) -> Op | None:
-        """The op that makes the value, going back through the first operand of each op to `skip`."""
+        """The op that makes the value, going back through the first operand of ops that match `skip`."""
         op = self.producers.get(value)
         while op is not None and skip(op):
             op = self.producers.get(op.operands[0])
         return op
 
     def consumers(self, op: Op, skip: Callable[[Op], bool]) -> Iterator[Op]:
-        """The ops that read the op's results, going on through each op to `skip`."""
+        """The ops that read the op's results, looking through ops that match `skip`."""
         for reader in (user for value in op.results for user in self.readers[value]):
             yield from self.consumers(reader, skip) if skip(reader) else [reader]

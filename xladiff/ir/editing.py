@@ -188,7 +188,7 @@ def _pruned_block(block: Block) -> Block:
 
 
 def single_op_graph(op: Op, graph: Graph, constants: Mapping[Value, Op]) -> tuple[Graph, tuple[Value, ...]]:
-    """A graph that runs only `op`, and the values to pass to it. Constants that its regions use stay so."""
+    """A graph that runs only `op`, and the values to pass to it. Captured constants stay constants."""
     kept = [constants[value] for value in captured(op) if value in constants]
     outer = [value for value in captured(op) if value not in constants]
     operands = tuple(Value(value.type) for value in op.operands)

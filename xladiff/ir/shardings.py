@@ -29,7 +29,7 @@ class Sharding:
     """`Sharding((("a", "b"), ()))` splits the rows of a matrix over a and b, and leaves its columns whole."""
 
     dimensions: tuple[tuple[str, ...], ...]
-    mesh: str | Mesh = MESH  # the name of one of the graph's, or one that is written in place
+    mesh: str | Mesh = MESH  # the name of one of the graph's meshes, or an inline mesh
     open: tuple[int, ...] = ()  # the dimensions that the compiler may split further
     replicated: tuple[str, ...] = ()  # axes along which the compiler may not split it
     unreduced: tuple[str, ...] = ()  # axes along which the devices hold partial results

@@ -26,7 +26,7 @@ _SECONDS_FOR_ESSENTIALS, _SECONDS_FOR_ESSENTIALS_AT_ONE_SIZE = 30.0, 18.0
 _SHARE_OF_A_TRIAL = 0.25
 # After this many failures of a kind, no further trial is made.
 _MOST_FAILURES = {OutcomeKind.WRONG_FORM: 1, OutcomeKind.RAISES: 4, OutcomeKind.CRASH: 3, OutcomeKind.HANG: 2}
-# The same, if all trials so far have ended in one of these ways.
+# Trials also stop after this many, if all of them had a wrong lowering or all could not be tried.
 _MOST_WRONG_LOWERINGS, _MOST_NOT_TRIED = 3, 8
 
 
@@ -184,7 +184,7 @@ class KernelVerifier:
 
 
 def _has_ordinary_pass(run: ConfigRun) -> bool:
-    """Whether a trial of ordinary values and sizes passed. Zeros, ones and sizes of 1 are no proof."""
+    """Whether a trial of ordinary values and sizes passed. Zeros, ones and tiny sizes prove nothing."""
     largest = max(math.prod(trial.sizes.values()) for trial, _ in run.outcomes)
     for trial, _ in run.passes:
         is_ordinary = FAMILIES[trial.values].is_generic or trial.values in (GIVEN, "tiny")

@@ -46,7 +46,7 @@ def line_and_location(op: Any) -> tuple[int | None, str | None, str | None]:
 def _scope_in(name: str) -> str | None:
     """The user's scopes in a name that jax gives an op, as in `jit(f)/layer3/while/body/dot_general`."""
     *steps, last = name.split("/")
-    # A call's name ends with the function, as in `transpose(jvp(jit(cumsum)))`. Only that tells a gradient.
+    # A call's name ends with the function, as in `transpose(jvp(jit(cumsum)))`. Only that marks a gradient.
     if last.startswith("transpose("):
         steps.append(last)
     return "/".join(step for step in steps if not _JAX_SCOPE.fullmatch(step)) or None

@@ -58,7 +58,7 @@ class Program:
     inputs: tuple[TensorType, ...]
     outputs: tuple[TensorType, ...]
     ops: Mapping[str, int]
-    elements: frozenset[str]  # every element type in it, and "tuple", "token", "quant" and "?" for those
+    elements: frozenset[str]  # its element types, and "tuple", "token", "quant" or "?" (a dynamic size)
     custom_calls: frozenset[str]
     own_checks: OwnChecks | None = None
     # For each input of a jax.export file, its dimensions as written there: "4", "b" or "2*b".
@@ -70,10 +70,10 @@ class Program:
     # With replicas, `inputs` and `outputs` have one more leading axis than the types of `main`.
     partitions: int = 1
     replicas: int = 1
-    uses_gspmd: bool = False  # and not Shardy
+    uses_gspmd: bool = False  # as opposed to Shardy
     donates: bool = False
     has_layouts: bool = False
-    compile_options: CompileOptions = ()  # XLA applies them, under those of the backend
+    compile_options: CompileOptions = ()  # for XLA; the backend's own options override them
 
     @property
     def devices(self) -> int:

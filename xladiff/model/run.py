@@ -17,7 +17,7 @@ class Disagreement:
 @dataclass(frozen=True)
 class Run:
     outputs: tuple[Array, ...]
-    # The outputs of the first repeat that gave other bits, or with a disagreement those of the other devices.
+    # The outputs of the first repeat that gave other bits. If devices disagree, those of the other devices.
     other_outputs: tuple[Array, ...] | None = None
     cached: bool = False
     disagreement: Disagreement | None = None

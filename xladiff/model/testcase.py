@@ -14,7 +14,7 @@ from xladiff.sharding import sharding_weight
 
 @dataclass(frozen=True, eq=False)
 class Testcase:
-    __test__ = False  # to pytest
+    __test__ = False  # keeps pytest from collecting this class
 
     graph: Graph
     inputs: tuple[Array, ...]
@@ -76,7 +76,7 @@ class Testcase:
 def _complexity(array: Array) -> int:
     """0 for a zero, 1 for a one, 2 for a small whole number and 4 for anything else, summed."""
     sample = array.flat[: 1 << 16]
-    sample = sample[:1] if is_splat(sample) else sample  # one number, however often
+    sample = sample[:1] if is_splat(sample) else sample  # a splat counts as one number
     with np.errstate(all="ignore"):
         wide = sample.astype(np.complex128)
         plain = (wide == np.round(wide.real)) & (np.abs(wide) <= 99)

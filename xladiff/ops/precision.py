@@ -180,5 +180,5 @@ def units(wide: Array) -> Array:
 
 
 def quantum(wide: Array) -> float:
-    """The greatest power of two that divides every finite element. Zeros alone have an infinite one."""
+    """The greatest power of two that divides every finite element. It is infinite if all are zero."""
     return float(units(wide[np.isfinite(wide)]).min(initial=math.inf))

@@ -195,7 +195,7 @@ def _by_emulation(
 def _fault(
     op: Op, results: Sequence[Array], context: OpContext, judged: OpJudgement, unexplained: Sequence[Array]
 ) -> Classification:
-    """What kind of wrong the op is."""
+    """Classifies an op that neither its own bound nor fusion explains."""
     at = next(index for index, mask in enumerate(unexplained) if mask.any())
     count = f"{np.count_nonzero(judged.beyond[at]):,} of {results[at].size:,} elements"
     if computes(op) and np.isnan(widen(judged.right[at][unexplained[at]])).all():

@@ -1,4 +1,4 @@
-"""Are two runs of code that does not repeat further apart than its runs usually are?
+"""Whether two runs of nondeterministic code are further apart than its runs usually are.
 
 A GPU adds in the order in which its threads arrive, and chooses kernels by timing them. Nothing has changed
 between such runs, so no reference is needed: replays of the same code show how far apart they may be.
@@ -25,7 +25,7 @@ def is_usual_variation(
     unit: float,
     replay: Callable[[], Sequence[Outputs]],
 ) -> bool:
-    """`unit` is the coarsest rounding that may vary. The replays are made only if that does not suffice."""
+    """`unit` is the coarsest rounding that may vary. `replay` is called only if that is not enough."""
     most_outliers = CALIBRATION.variation_outlier_share * sum(array.size for array in expected)
     margin = CALIBRATION.variation_margin
     far = [at for at in unequal if not _gap(actual[at], expected[at]) <= margin * unit * _norm(expected[at])]

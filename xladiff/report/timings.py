@@ -1,4 +1,4 @@
-"""Benchmarks and tunings as text and as JSON. Every key here is a promise."""
+"""Benchmarks and tunings as text and as JSON. Later releases must keep every JSON key here."""
 
 from collections.abc import Iterator, Sequence
 

@@ -18,7 +18,7 @@ from xladiff.runtime.workers.forkserver import Variables
 from xladiff.runtime.workers.pool import POOL, Cancelled
 
 _CONNECT_SECONDS = 10
-_PATIENCE_SECONDS = 60
+_MOST_SECONDS_WITHOUT_WORKERS = 60
 # Variables that say where this machine's devices and libraries are, and would be wrong on another.
 _MACHINE_SPECIFIC = re.compile(
     r"(LD|DYLD|PJRT_NAMES|NCCL_SOCKET)_|\w+_(VISIBLE_\w+|HOME|PATH|DIR|ROOT)$|JAX_PLATFORM"
@@ -39,7 +39,7 @@ class Cluster:
     def __init__(self, address: str, timeout: float) -> None:
         self._distributed = require("distributed", "--scheduler")
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
-        self._address, self._patience = address, min(timeout, _PATIENCE_SECONDS)
+        self._address, self._wait_limit = address, min(timeout, _MOST_SECONDS_WITHOUT_WORKERS)
         self._failure: Unavailable | None = None
         self._is_cancelled = False
         settings = compiler_settings().items()
@@ -84,13 +84,13 @@ class Cluster:
     def _wait(self, future: Any) -> bytes:
         """Dask hands a dead worker's tasks to another, and would wait for ever when there is none."""
         last_with_a_worker = time.monotonic()
-        while time.monotonic() - last_with_a_worker < self._patience:
+        while time.monotonic() - last_with_a_worker < self._wait_limit:
             try:
                 return bytes(future.result(timeout=2))
             except TimeoutError:
                 if self.threads():
                     last_with_a_worker = time.monotonic()
-        raise Unavailable(f"the cluster at {self._address} has had no worker for {self._patience:g} s")
+        raise Unavailable(f"the cluster at {self._address} has had no worker for {self._wait_limit:g} s")
 
     def cancel(self, owner: object) -> None:
         self._is_cancelled = True

@@ -11,23 +11,23 @@ from xladiff.model import BackendSpec
 from xladiff.oracle import Cause
 from xladiff.triage.observations import REPEATS, Observation, observe_run
 
-_LEAST_PATIENCE_SECONDS = 1.5
+_LEAST_TIMEOUT_SECONDS = 1.5
 
 
 def passes_that_matter(runner: Runner, seen: Observation) -> list[tuple[str, ...]]:
-    """Sets of passes of which each, when it is disabled, cures the testcase."""
+    """Sets of passes. Disabling any one of the sets makes the failure go away."""
     may_never_end = seen.truth is None and seen.symptom.cause is Cause.HANG
     if runner.session.profile(runner.backend).disable_passes_option is None or may_never_end:
         return []
     started = time.monotonic()
     names = _pipeline(runner, seen)
     # Without a pass that it needs, a program may wait for ever.
-    patience = _LEAST_PATIENCE_SECONDS + 10 * (time.monotonic() - started)
-    runner = replace(runner, timeout=min(runner.timeout or patience, patience))
+    timeout = _LEAST_TIMEOUT_SECONDS + 10 * (time.monotonic() - started)
+    runner = replace(runner, timeout=min(runner.timeout or timeout, timeout))
     outcomes = runner.session.map(lambda name: _cures(runner, seen, [name]), names)
     if any(outcomes):
         return [(name,) for name in compress(names, outcomes)]
-    # No single pass is to blame. Disable all that the compiler can do without, and then ever fewer.
+    # No single pass is to blame. Disable all that the compiler can do without, and then shrink that set.
     needed = [name for name, outcome in zip(names, outcomes, strict=True) if outcome is not None]
     if len(needed) < 2 or not _cures(runner, seen, needed):
         return []

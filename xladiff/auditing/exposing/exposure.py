@@ -145,7 +145,7 @@ class _Exposer:
                 build.add(Op("stablehlo.optimization_barrier", made, op.results))
             else:
                 build.add(op)
-            # What nothing reads of a loop or an unknown call is a counter or a workspace, and no result.
+            # An unused result of a loop or an unknown call is a counter or a workspace, so it is not exposed.
             may_be_unread = op in self._layout.trips or _is_unknown_call(op)
             shown = (v for v in changing_results(op) if not may_be_unread or v in self._layout.used)
             traced += [(value, value) for value in shown if value not in self._hidden]

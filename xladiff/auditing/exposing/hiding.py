@@ -35,7 +35,7 @@ def with_what_they_imply(hidden: Collection[Value], implied: Collection[Value], 
 
 
 def alternating(main: Block) -> Iterator[set[Value]]:
-    """Two sets of values to hide. With one or the other, each op is fused with each op that feeds only it."""
+    """Two sets of values to hide. Each op and its sole reader can fuse under one of the two sets."""
     ops = list(main.walk())
     readers = Counter(value for op in ops for value in set(op.operands))
     depths: dict[Value, int] = {}

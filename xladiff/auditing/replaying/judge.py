@@ -23,7 +23,7 @@ from xladiff.ops import FloatModel, canonical_op, communication_in, definition
 from xladiff.oracle import Cause, OpContext
 
 _EXCERPT_DEPTH = 2
-_LEAST_FOR_A_THREAD = 1 << 15  # elements. With fewer, NumPy holds Python's lock for most of the time
+_LEAST_FOR_A_THREAD = 1 << 15  # elements. With fewer, NumPy holds the GIL for most of the time
 _ELEMENTS_FOR_A_PATTERN = 1 << 20
 
 
@@ -108,7 +108,7 @@ class Judge:
     def _findings(
         self, op: Op, executions: Executions, stacked: Sequence[StackedBlock]
     ) -> Iterator[tuple[int, Finding]]:
-        """Yields executions with their findings. A stack can clear many, but only one alone shows a fault."""
+        """Yields executions with their findings. A stack can pass many at once; a fault is judged singly."""
 
         def singly(chosen: Iterable[int]) -> Iterator[tuple[int, Finding]]:
             return ((at, self._examine(op, executions, at)) for at in chosen)
@@ -217,7 +217,7 @@ def _deferring_lost_nans(found: Finding, results: Sequence[Array]) -> Finding:
 
 
 def _with_new_nonfinite_patterns(op: Op, executions: Executions) -> Iterator[int]:
-    """One execution for each pattern of NaNs and infinities, since a birth depends on nothing else."""
+    """One execution for each pattern of NaNs and infinities, which alone shows if the op made a new one."""
     floats = [value for value in op.results if value.type.element.is_inexact]
     if not floats or len(executions) == 1:
         yield from range(bool(floats))

@@ -45,7 +45,7 @@ class _BlockReplay:
         stacked = StackedBlock.all_of(executions, block.ops, self._judge.context)
         for op in block.ops:
             self._find_results(op, executions, stacked)
-        # What lies outside main's loops was judged with their first trips.
+        # Ops outside main's loops are judged only in the run that records the loops' first trips.
         due = [op for op in block.ops if op in trace.numbers and (executions.trips or not trace.first)]
         plain = [
             op for op in due if op.results and op not in trace.opened and op.results[0] not in trace.hidden

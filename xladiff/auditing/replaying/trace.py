@@ -23,9 +23,8 @@ class Trace:
     opened: Collection[Op]  # the loops, branches and manual regions whose inner values are exposed
     numbers: Mapping[Op, int]  # the ops that are to be judged, with their numbers
     hidden: Collection[Value]  # the values that are not exposed
-    fused: (
-        Collection[Value] | None
-    )  # in a later pass, the newly hidden values, whose readers are judged again
+    # In a later pass, the newly hidden values, whose readers are judged again.
+    fused: Collection[Value] | None
     first: int  # the first trip of main's loops that was recorded
     decisive: Collection[int]  # once one of these ops is a miscompile, only NaNs are still looked for
     is_decided: bool  # whether that has happened in an earlier run

@@ -16,7 +16,7 @@ from xladiff.base import CompileError, Unsupported
 from xladiff.mlir import at_highest_precision
 from xladiff.model import HIGHEST_PRECISION, BackendProfile, BackendSpec, Program
 
-# How the targets of custom calls start that exist on only one platform.
+# The prefixes of the custom call targets that exist on only one platform.
 _PLATFORM_CALLS = {
     "cpu": r"lapack_|blas_",
     "cuda": r"cu(solver|sparse|hybrid|blas|dnn|_)|__cu(blas|dnn)",

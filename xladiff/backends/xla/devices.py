@@ -17,7 +17,7 @@ from xladiff.model import BackendProfile, BackendSpec, Identity, create_value
 
 MAX_VIRTUAL_DEVICES = 1024
 
-# Each count of devices gets its own client, since the count sets the threads, and so the order of sums.
+# Each count of devices gets its own client, since it sets the thread count, and so the order of sums.
 _virtual_devices = lru_cache(maxsize=4)(pjrt.cpu_devices)
 
 

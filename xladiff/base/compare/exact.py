@@ -73,7 +73,7 @@ def tolerated(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
 
 
 def _has_stray_bits(array: Array) -> Array:
-    """Where the byte of a narrower type has bits set outside it, and so holds no value at all."""
+    """Where a type of under 8 bits has unused bits of its byte set, so that the byte holds no valid value."""
     bits = element_of(array.dtype).bits
     return np.asarray(bits_of(array) >> bits != 0) if bits < 8 else np.zeros((), bool)
 

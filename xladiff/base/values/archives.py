@@ -11,7 +11,7 @@ from xladiff.base.values.given import Given
 from xladiff.base.values.npy import read_npy
 from xladiff.base.values.types import MAX_VALUE_BYTES, TensorType, check_limits, element_named, from_bytes
 
-# Deflate cannot do better, so a member that states a larger size is corrupt.
+# Deflate cannot compress more than this, so a member that states a larger size is corrupt.
 _GREATEST_RATIO = 1100
 _SAFETENSORS_TYPES = {
     "BOOL": "i1",

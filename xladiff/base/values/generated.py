@@ -1,6 +1,6 @@
 """Seeded inputs for a signature.
 
-They come from a hash, not from NumPy's generators, so a printed seed repeats on every NumPy release.
+They come from a hash, not from NumPy's generators, so a seed gives the same inputs on every NumPy release.
 """
 
 import hashlib
@@ -13,7 +13,7 @@ STYLES = ("small", "ordinary", "edge")
 
 
 def generate_inputs(types: tuple[TensorType, ...], seed: int) -> tuple[Array, ...]:
-    """Small whole numbers, values of everyday size, or the edges of each type, as the seed decides."""
+    """Small whole numbers, values of everyday size, or each type's edge values, as the seed decides."""
     style = STYLES[seed % len(STYLES)]
     return tuple(_generate(type, style, f"{seed}/{index}") for index, type in enumerate(types))
 

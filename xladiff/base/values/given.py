@@ -53,7 +53,7 @@ def _bind_input(given: Given, wanted: TensorType, subject: str, function: str) -
 
 
 def bind_expected(givens: list[Given], outputs: tuple[TensorType, ...]) -> tuple[Array, ...]:
-    """Give untyped goldens their type and flat ones their shape. A misfit is left to the comparison."""
+    """Give untyped goldens their type and flat ones their shape. The comparison reports a mismatch."""
     return tuple(
         _bind_golden(given, outputs[index], index) if index < len(outputs) else given.array
         for index, given in enumerate(givens)
@@ -74,7 +74,7 @@ def _bind_golden(given: Given, output: TensorType, index: int) -> Array:
 
 
 def _adopt_type(given: Given, wanted: TensorType) -> Array | None:
-    # NumPy names its own types in a file, so untyped data for one of them is of some other type.
+    # A .npy file always names a native NumPy type, so untyped data cannot be of such a type.
     if wanted.element.is_native or given.array.itemsize != wanted.element.dtype.itemsize:
         return None
     return strip_sign_extension(given.array.view(wanted.element.dtype))

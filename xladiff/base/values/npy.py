@@ -57,7 +57,7 @@ def read_buffer(file: IO[bytes], size: int) -> Array:
 
 
 def _mapped(size: int) -> Array:
-    """Memory that goes back to the system when it is dropped, which that of malloc may not."""
+    """Memory that goes back to the system when it is dropped. Memory from malloc may not."""
     return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
 
 

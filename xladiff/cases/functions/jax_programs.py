@@ -151,7 +151,7 @@ def _without_jit(function: Any, call: Arguments) -> Any:
 
 
 def _by_key(structure: Any, call: Arguments) -> list[Any]:
-    """The leaves in the order of `structure`. Keywords may also come last, as a dictionary or sorted."""
+    """The leaves in the order of `structure`. Keywords may trail the inputs, as a dict or in name order."""
     by_position, by_keyword = structure.children()
     inputs, keywords = list(call[0]), dict(call[1])
     count = len(by_position.children())

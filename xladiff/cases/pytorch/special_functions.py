@@ -26,7 +26,7 @@ def hide_special_functions(graph: fx.Graph) -> None:
     for node in [each for each in graph.nodes if each.target in _CHLO]:
         value = node.args[0].meta["val"]
         if value.dtype in (torch.float32, torch.float64):
-            # A number of its own keeps two functions of one operand from being merged.
+            # Each function has its own marker, so that CSE cannot merge two functions of one operand.
             number = 1000.5 + list(_CHLO).index(node.target)
             with graph.inserting_before(node):
                 marker = graph.call_function(
@@ -45,4 +45,4 @@ def restore_special_functions(module: Any, nodes_of: Callable[[Any], Sequence[fx
             named = ir.Operation.create(name, [op.results[0].type], [op.operands[0]], **place)
             op.results[0].replace_all_uses_with(named.results[0])
             op.erase()
-    bindings.run_passes(module, "func.func(cse)")  # which drops the numbers
+    bindings.run_passes(module, "func.func(cse)")  # drops the unused markers

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-import torch._dynamo  # the first trace would take seconds to import it, out of the time for trials
+import torch._dynamo  # takes seconds, which the first trace would otherwise charge to a trial's budget
 from torch import fx, nn
 from torch._export.utils import _compiling_state_context
 from torch._subclasses import fake_tensor
@@ -65,12 +65,12 @@ def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module,
 
         def locate(node: fx.Node) -> OpOrigin:
             target = node.target
-            # PyTorch folds an op on a real tensor and a number, and then writes to that tensor for real.
+            # PyTorch constant-folds an in-place op on a real tensor, which overwrites the user's data.
             if writes_in_place(node) and getattr(node.args[0], "op", "") == "get_attr":
                 with _disable_current_modes():
                     written = getattr(tracer.root, node.args[0].target)
                     undo.enter_context(values_kept([written]))
-            # A backward op stands at the line of its forward op, with which it shares a sequence number.
+            # A backward op is given the line of its forward op, with which it shares a sequence number.
             backward = torch._C._current_autograd_node()
             if backward is not None and (forward := forward_origins.get(backward._sequence_nr())):
                 return replace(forward, op=op_name(target), is_backward=True)

@@ -10,7 +10,7 @@ from xladiff.base import Mismatch, OutputComparison, Rounding, all_within, parse
 from xladiff.checking.baselines.stored_runs import is_status_worse
 from xladiff.model import Status, Verdict
 
-# What a message says of a wrong count, shape or type of outputs, which no output's figures show.
+# Matches a message about a wrong count, shape or type of outputs. No stored figure shows such a fault.
 _WRONG_SIGNATURE = re.compile(r"(?:gives \S+ outputs?|is \S+), but [^(,]*+")
 _WITH_ERRORS = (Status.DIFFERS, Status.UNKNOWN, Status.WITHIN_TOLERANCE)
 _FROM_BEST_TO_WORST = (Rounding.WITHIN, Rounding.UNKNOWN, Rounding.BEYOND)
@@ -94,7 +94,7 @@ def _regressions(earlier: EarlierResult, now: Verdict) -> Iterator[str]:
         before = earlier.outputs[output.index] if output.index < len(earlier.outputs) else None
         if before is None and not output.passed:
             yield f"differs in {output.label}, which was not compared before"
-        # In a case that fails, what the tolerance covers is not the failure.
+        # In a failing case, the outputs that are within the tolerance are ignored.
         elif before is not None and (now.passed or not output.passed):
             yield from (f"{words} in {output.label}" for words in _output_regressions(before, output))
 

@@ -24,7 +24,7 @@ def command_to_repeat(
 
 
 def _default_trials(prepared: Prepared) -> int:
-    """Each style of values once, and more often where the inputs are too small to hold the edges."""
+    """One trial for each style of values, or more if the inputs are too small to hold all edge values."""
     # Every further set of edge values is one more chance of a loop that never ends.
     if "stablehlo.while" in prepared.program.ops:
         return len(STYLES)

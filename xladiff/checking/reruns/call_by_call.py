@@ -116,7 +116,7 @@ class RunComparison:
         return self._without_earlier_values(pair)
 
     def _on_other_inputs(self, pair: CallPair) -> CallResult | None:
-        """Compares a call whose inputs differ, through an earlier difference or through other data."""
+        """Compares a call whose inputs differ, because of an earlier difference or of other data."""
         old, new = pair.old, pair.new
         checksums = enumerate(zip(old.inputs.split(), new.inputs.split(), strict=False))
         outside_data = [

@@ -23,7 +23,7 @@ _CHANGED = {
 
 
 def own_tolerance(captured: Captured, call: Call) -> Tolerance:
-    """Returns the tolerance of the call's case, unless the case got it only for lacking its callbacks."""
+    """Returns the tolerance of the call's case, unless it is there only because callbacks were removed."""
     try:
         tolerance = read_case(captured.folder / call.case).tolerance
     except BadInput:
@@ -118,7 +118,7 @@ class CallPair:
     def on_new_inputs(self) -> CallResult:
         """Runs the earlier module on this run's inputs, where the earlier run kept no values.
 
-        If the earlier compiler is gone, the reference stands in. Then only an error beyond rounding fails.
+        If the compiler has changed since, the reference stands in. Then only an error beyond rounding fails.
         """
         compiler = CommandCompiler(self.settings, self.new)
         later = read_case(self.later.folder / self.new.case)

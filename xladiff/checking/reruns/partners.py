@@ -1,4 +1,4 @@
-"""Finding for program call of one run its partner: the same call in another run."""
+"""Finding the partner of each call of one run: the same call in another run."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
@@ -30,7 +30,7 @@ _KEYS: tuple[PairingKey, ...] = (
 
 
 def with_like_inputs(run: Captured, other: Captured) -> Captured:
-    """One jax puts the arrays that a function closes over into its module, and another passes them as inputs.
+    """Some releases of jax put a function's closed-over arrays in its module, and others pass them as inputs.
 
     Where that is why the two runs' inputs differ, those arrays are left out, and count as part of the module.
     In the run that is returned, `constants` is 0 for every other program.
@@ -87,7 +87,7 @@ def _keys_by_step(earlier: Sequence[Call], later: Sequence[Call]) -> list[Pairin
     """Returns keys that pair calls by their steps alone, for the functions whose calls have a fixed order.
 
     One thread makes a function's calls in a fixed order, so data in another order counts as other data.
-    Several threads do not, and another jax may call its helpers more or less often, which shifts their steps.
+    Several threads do not, and another release of jax may call its helpers more or less often.
     """
     is_same_jax = len({call.setup.jax for call in (*earlier, *later)}) == 1
     unordered = set()

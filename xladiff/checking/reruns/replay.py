@@ -112,7 +112,7 @@ class Replayer:
             return replace(verdict, status=Status.UNKNOWN, message=message)
 
     def explain_command(self) -> str:
-        """Returns nothing if the earlier case sets an option that the later lacks: no spelling unsets one."""
+        """Empty if only the earlier case sets some option, since a command line cannot unset one."""
         before, now = self.earlier.source.compile_options, self.later.source.compile_options
         if not dict(before).keys() <= dict(now).keys():
             return ""

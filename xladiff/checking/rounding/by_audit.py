@@ -61,7 +61,7 @@ def assess_by_audit(
 
 
 def hint_for(unchecked: Sequence[Finding], backend: BackendSpec, how: Callable[[str], str]) -> str:
-    """What the user can do about these ops. `how` says how to accept the calls that it is given."""
+    """What the user can do about these ops. `how` words the advice for accepting some custom calls."""
     if formats := {finding.needs for finding in unchecked if finding.needs}:
         return declaration_hint(backend, "TF32" if "TF32" in formats else "bf16")
     calls = ",".join(dict.fromkeys(f"{CALL}{finding.call}" for finding in unchecked if finding.call))
@@ -93,7 +93,7 @@ def _named(findings: Sequence[Finding], backend: BackendSpec) -> tuple[NamedOp, 
 def _left_open(
     runner: Runner, testcase: Testcase, findings: Findings, outputs: Sequence[Array]
 ) -> tuple[Array, ...]:
-    """The elements that the spec leaves open. Any value is lawful there, but none is only rounding."""
+    """The elements that the spec leaves open. Any value is lawful there, but is not due to rounding."""
     chose = [each for each in findings.allowed if each.cause is Cause.IMPLEMENTATION_DEFINED]
     reached = _outputs_reached(chose, outputs)
     if not chose or findings.faults or findings.unchecked:

@@ -60,7 +60,7 @@ def run(
     with writing_together() as drafts:
         for path, output in files.items():
             drafts.write(path, npy_header(output), bytes_of(output).data)
-    # Further outputs of an earlier run would pass for this run's. A file after a gap in the numbers stays.
+    # Remove an earlier run's extra outputs, which would look like this run's. Stop at a gap in the numbers.
     for index in itertools.count(len(files)):
         if not (path := folder / f"out{index}.npy").is_file():
             break

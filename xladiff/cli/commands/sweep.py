@@ -99,7 +99,7 @@ def sweep(
         if earlier is not None:
             changes = changes_since(earlier, verdicts, _scope(session, earlier, choice, found, paths))
         outcome = SweepOutcome(verdicts, choice.selection.filters, changes, is_interrupted)
-        # The results go out first, so that a report which cannot be written does not take them along.
+        # The results go out first, so that they are not lost if a report cannot be written.
         for line in outcome.summary(baseline, len(cases), time.monotonic() - started):
             (console.log if as_json else console.say)(line)
         if as_json:

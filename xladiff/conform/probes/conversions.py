@@ -1,4 +1,4 @@
-"""Probes of the conversions. A cell has one type, so these also go through the types on the other side."""
+"""Probes of the conversions. A cell has one type, so they convert it to and from several others."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ def _convert(factory: ProbeFactory) -> Iterator[Probe]:
             values = np.concatenate([values, _around_ties(source, target)])
         probe = factory.probe(f"{source} to {target}", [values], result=TensorType(values.shape, target))
         yield probe
-        if index:  # `probes_for` adds the first with constants
+        if index:  # `probes_for` itself adds the constant form of the first probe
             yield probe.with_constants()
     yield factory.probe("no elements", [factory.ordinary(0, 3)], result=TensorType((0, 3), pairs[0][1]))
 

@@ -103,7 +103,7 @@ class _ProbeSampler(Sampler):
         return source.ordered(*shape) if needs_order else source.mixed(*shape)
 
     def _path_through(self, op: Op) -> list[str]:
-        """Words for what a loop or a branch does. One is rejected whose results would not show that."""
+        """Words for the path that a loop or a branch takes. Rejects an op whose results hide its path."""
         if callee(op):
             if len(op.results) < 2:
                 raise Rejected

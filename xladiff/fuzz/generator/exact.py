@@ -22,7 +22,7 @@ def draft_exact(rng: Rng, steering: Steering) -> Sample:
     if is_one_kernel:
         return b.finish(_grow_outputs(b, budget=rng.between(20, 34), count=1))
     outputs = _grow_outputs(b, budget=rng.between(12, 22), count=rng.choice((1, 1, 1, 1, 1, 2, 2)))
-    # A value that outlives its readers keeps a compiler from reusing its buffer, or should.
+    # Returning an intermediate value tests that the compiler does not reuse its buffer.
     if rng.chance(0.2):
         operands = [value for op in b.block((), outputs).ops for value in op.operands[:1]]
         outputs += [rng.choice(operands)] if operands else []

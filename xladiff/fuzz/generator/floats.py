@@ -1,4 +1,4 @@
-"""Programs on real-valued data, which have many right answers, all within rounding of one."""
+"""Programs on real-valued data, whose many right answers differ only by rounding."""
 
 import math
 from dataclasses import replace
@@ -38,7 +38,7 @@ _OTHER_OPS = [
     and choice.weight > 0.1
     and choice.kind not in ("sqrt", "compare", "is_finite", "complex", "bitcast_convert")
 ]
-# After a value that was rounded, an op that is discontinuous or chooses could not be judged.
+# A discontinuous op, a branch or a select could not be judged on operands that were rounded.
 _CONTINUOUS_OPS = [
     choice
     for choice in _OTHER_OPS
@@ -75,7 +75,7 @@ def _style(rng: Rng, element: Element, steering: Steering) -> ProgramStyle:
 
 
 def _pairs_of_turn(seed: int, turn: int, wanted: frozenset[str]) -> list[Pair]:
-    """Every function comes after every op in turn, since chance would take long to try them all."""
+    """The next pairs in a fixed cycle through all of them, since random draws would take long to cover it."""
     # Every third turn is for the pairs with CHLO, so that a backend without it can still run the rest.
     cycle, place = divmod(turn, 3)
     with_chlo = place == 2

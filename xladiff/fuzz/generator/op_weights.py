@@ -16,9 +16,9 @@ class OpChoice:
     kind: str
     family: str  # ops of one family are often drawn together
     weight: float = 1.0
-    cost: float = 1.0  # the time that XLA takes to compile it, against an op that fuses
+    cost: float = 1.0  # the time that XLA takes to compile it, relative to an op that fuses
     avoids: tuple[Kind, ...] = ()  # kinds of element that the op takes, but for which it is seldom exact
-    pattern: Callable[[Sampler, Value], Value] | None = None  # adds several ops, of which this is the last
+    pattern: Callable[[Sampler, Value], Value] | None = None  # adds several ops, ending with this kind
 
     @cached_property
     def definition(self) -> OpDef:

@@ -1,6 +1,6 @@
 """Exact programs of a few ops, under a random mesh and random shardings.
 
-The partitioner treats each op apart, and is wrong for so many that a long program would hardly ever pass.
+The partitioner treats each op separately, and gets so many wrong that a long program would hardly ever pass.
 """
 
 import math

@@ -18,7 +18,7 @@ from .compile_settings import configured_options
 from .mlir_ops import CannotKeep, copy_of, line_of, ops_of, target_of
 from .signature import SignatureSlot, inputs_of, outputs_of
 
-# Any jaxlib reads text, but it doubles the size of constants.
+# Any jaxlib can read text, but constants take twice the space in it.
 _MOST_BYTES_AS_TEXT = 1 << 20
 _BYTECODE_MAGIC = b"ML\xefR"
 _HOST_OPS = ("stablehlo.infeed", "stablehlo.outfeed", "stablehlo.send", "stablehlo.recv")

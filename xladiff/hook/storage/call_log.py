@@ -68,7 +68,7 @@ class CallLog:
         self._append([{"gap": what}])
 
     def _write(self, everything: bool) -> None:
-        # Blocking could deadlock: a callback may make calls while another thread waits in here for it.
+        # Blocking could deadlock: a callback may log a call while the writing thread waits for that callback.
         if not self._writing.acquire(blocking=False):
             self._fall_behind()
             return

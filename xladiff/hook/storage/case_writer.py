@@ -109,7 +109,7 @@ class CaseWriter:
             "description": f"step {call.step} of {call.function}" + (f", at {source}" if source else ""),
             "tags": tags,
             "compile_options": self._compiled.options,
-            # No backend can be held to the bits of one run of a program that does not repeat.
+            # No backend can be held to the bits of one run of a nondeterministic program.
             "tolerance": {"allow": ["rounding"]} if call.is_unrepeatable else {},
             "provenance": {
                 "xladiff": self._plan.version,

@@ -1,4 +1,4 @@
-"""When a kernel fails, in words. Each condition is a pattern that further trials bore out, and no proof."""
+"""The conditions under which a kernel fails, in words. Further trials support each, but do not prove it."""
 
 import bisect
 import math
@@ -15,7 +15,7 @@ _FEWEST_FOR_A_PATTERN = 9
 
 
 def conditions_of_memory(probe: FailureProbe, trial: KernelTrial) -> Iterator[str]:
-    """Whether the failure needs a varied upstream gradient, or NaN in memory that is no input."""
+    """Whether the failure needs a varied upstream gradient, or NaN in memory outside the inputs."""
     may_ignore_upstream = probe.runner.spec.grad and not probe.explained_by
     if may_ignore_upstream and probe.fails(replace(trial, upstream=ONES)) is False:
         yield "only when the upstream gradient is not all ones"
@@ -67,7 +67,7 @@ class _SizePattern:
         """Names the smallest tile whose multiples pass, as in "no multiple of 32"."""
 
         def odd_multiple(tile: int) -> int:
-            """A multiple of this tile and of no larger one. Of a small tile, it is no power of two."""
+            """A multiple of this tile and of no larger one. For a small tile, it is not a power of two."""
             count = max(math.ceil(self._size / tile), 3 if tile < 64 else 1)
             return (count | 1) * tile
 
@@ -82,7 +82,7 @@ class _SizePattern:
         return f"no multiple of {tile}"
 
     def _threshold(self) -> str:
-        """Names the least size that fails, unless other draws pass there too, so that it was only luck."""
+        """Names the least size that fails, provided that it also fails with other seeds."""
         index = bisect.bisect_left(self._domain.values, self._size)
         if not index or self._size <= 2 or not self._passes(self._domain.values[index - 1]):
             return ""

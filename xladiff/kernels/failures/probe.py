@@ -6,7 +6,7 @@ from xladiff.base import BadInput
 from xladiff.kernels.trials.runner import TrialRunner
 from xladiff.kernels.trials.trial import KernelTrial, OutcomeKind, TrialOutcome
 
-# How many more crashes or hangs the probes of one may cause. A crash costs a process, a hang the timeout.
+# How often probing may repeat a crash or a hang. A crash costs a process, and a hang the whole timeout.
 _MOST_FATAL = {OutcomeKind.CRASH: 2, OutcomeKind.HANG: 0}
 # Counting the kernel's compiles, the probes may take this many times their budget.
 _WITH_COMPILES = 4

@@ -20,7 +20,7 @@ LAYOUTS = {
 }
 # All bits set is a NaN in nearly every float type, and -1 in an integer.
 POISON = 0xFF
-# A guard of this size keeps an array aligned, and holds what a tile of a few hundred rows overshoots.
+# A guard of this size keeps an array aligned, and catches an overrun by a tile of a few hundred rows.
 GUARD_BYTES = 1 << 16
 MOST_GUARDS = 64  # only a kernel's last allocations are watched, since a guard keeps its buffer alive
 _ROW_GAP = 16

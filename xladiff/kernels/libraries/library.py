@@ -22,7 +22,7 @@ class PlacedArray:
 
     array: Any
     is_changed: Callable[[], bool] = lambda: False  # whether an element has been written to
-    is_overrun: Callable[[], bool] = lambda: False  # whether a guard byte has
+    is_overrun: Callable[[], bool] = lambda: False  # whether a guard byte has been written to
 
 
 class ArrayLibrary(ABC):

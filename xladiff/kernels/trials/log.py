@@ -7,7 +7,7 @@ from xladiff.kernels.trials.trial import TrialOutcome
 
 
 class TrialLog:
-    """Outcomes by key. The command's child also sends them to its parent, for use after a crash."""
+    """Outcomes by key. The child process of `verify` also sends them to its parent, in case it crashes."""
 
     survives_faults = False  # whether a new process takes over after a device fault
 

@@ -1,4 +1,4 @@
-"""A trial, which is one call of a kernel and can be spelled as a line that repeats it, and its outcome."""
+"""A trial and its outcome. A trial is one call of a kernel, and its text is enough to repeat it."""
 
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
@@ -30,7 +30,7 @@ class KernelTrial:
     upstream: str = "random"  # what the gradients of the outputs are
     layout: str = CONTIGUOUS
     layout_of: str = ""  # the one input that has this layout, while the others are contiguous
-    allocated: str = "nan"  # what the memory holds that the kernel allocates
+    allocated: str = "nan"  # what the memory that the kernel allocates is filled with
     around: str = "nan"  # what the memory around its inputs holds
     repeats: int = 1
     config: int = 0
@@ -51,7 +51,7 @@ class KernelTrial:
 
     @staticmethod
     def parse(text: str, spec: KernelSpec) -> "KernelTrial":
-        """The trial that `str` spelled so. Raises `BadInput` if the kernel has no such trial."""
+        """The inverse of `str(trial)`. Raises `BadInput` if the kernel has no such trial."""
         words = (word.partition("=") for word in text.split(","))
         given = {name.strip(): value.strip() for name, _, value in words}
         hint = "copy the trial from the line that starts with repeat"

@@ -125,7 +125,7 @@ def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]
     if step.precise and region_may_round(body):
         step.mark(SpecFreedom.OPEN, _is_far(results, _fold_as_tree(step, body, columns)))
         count = len(columns[0])
-        # A long fold is evaluated as a tree, whose errors grow more slowly than those of a fold in turn.
+        # A long fold is evaluated as a tree, whose errors grow more slowly than a sequential fold's.
         gain = max(1, math.sqrt(count) / math.log2(count)) if count > _MOST_SEQUENTIAL_TERMS else 1
         allow_region_errors(step, body, results, lambda s: _fold_sequentially(s, body, columns, seeds), gain)
     elif len(columns[0]) > _MOST_TERMS_TO_REGROUP:
@@ -138,7 +138,7 @@ def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]
 
 
 def _is_far(first: Sequence[Array], second: Sequence[Array]) -> Array:
-    """Where two orders differ even in high precision, so that the body is not associative over the reals."""
+    """Where two orders differ even in high precision, which shows that the body is not associative."""
     near = [
         np.isclose(widen(a), widen(b), rtol=2.0**-30, atol=0, equal_nan=True)
         for a, b in zip(first, second, strict=True)
@@ -256,7 +256,7 @@ def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array)
 
 
 def _sample_fold(s: Sampler, kind: str, x: Value, axis: int, attributes: AttributeValues) -> Sequence[Value]:
-    """With a monoid for each input, or else as an argmax along the axis."""
+    """Sample a reduction that has a monoid for each input, or that is an argmax or argmin along the axis."""
     if x.type.element.kind != "complex" and s.rng.chance(0.1):
         inputs, way = [x, positions(s, x, axis)], s.rng.choice(("GT", "LT"))
         kinds = ["maximum" if way == "GT" else "minimum", "minimum"]

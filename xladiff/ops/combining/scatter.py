@@ -1,4 +1,4 @@
-"""scatter, whose combining of updates select_and_scatter shares."""
+"""scatter. select_and_scatter combines its updates with the same code."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -184,7 +184,7 @@ def _sample(s: Sampler, kind: str, x: Value) -> Sequence[Value]:
     kinds = ["second" if overwrites and not s.unusual() else any_monoid(s, element) for element in elements]
     is_apart = overwrites or s.rng.chance(0.2)
     indices, attributes = access.indices(s, access.apart_vectors(s) if is_apart else access.any_vectors(s))
-    # The reference checks a promise of uniqueness only for the updates that land.
+    # The reference checks a promise of uniqueness only for the updates that are in range.
     if is_apart and s.rng.chance(0.5) and access.is_in_range(s.array(indices)):
         attributes["unique_indices"] = "true"
     attributes |= access.layout.attributes(kind)

@@ -22,8 +22,8 @@ from xladiff.ops.sampling.sampler import Rejected, Sampler
 from xladiff.ops.step import Step, special_values
 
 _MOST_PAIRS = 1 << 20  # up to this, the comparator is run on every pair of a row
+_SAMPLE = 256  # beyond that, its consistency is checked on the pairs among this many elements
 _MOST_PAIRS_TO_DRAW = 300_000
-_SAMPLE = 256  # beyond it, on the pairs among this many elements
 
 
 def _sort(step: Step, *operands: Array) -> list[Array]:
@@ -56,7 +56,7 @@ def _top_k(step: Step, x: Array) -> list[Array]:
 
 
 def top_order(step: Step, x: Array) -> Array:
-    """The indices that a top_k picks. Equal elements keep their order, as only a stable op must."""
+    """The indices that a top_k picks. Ties keep their order, though only a stable op requires that."""
     element, count = step.op.operands[0].type.element, step.op.results[0].type.shape[-1]
     if element.kind == "float":
         keys = total_order(x.astype(np.float64) if is_long_double(x) else x)
@@ -154,7 +154,7 @@ def _as_compared(step: Step, tables: Sequence[Array]) -> Sequence[Array]:
 
 
 def _in_mixed_runs(tied: Array, differs: Array) -> Array:
-    """The elements in a run of ties that are not all the same. The arguments compare each with the next."""
+    """The elements in a run of ties whose bits differ. Both masks compare each element with the next."""
     starts = np.concatenate([np.ones((*tied.shape[:-1], 1), bool), ~tied], -1)
     runs = np.cumsum(starts).reshape(starts.shape)
     return np.isin(runs, runs[..., 1:][tied & differs])

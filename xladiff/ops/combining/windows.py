@@ -106,7 +106,7 @@ def _cumulative_axis(op: Op) -> tuple[int, bool] | None:
 
 
 def prefixes(x: Array, axis: int, backwards: bool) -> TermGroups:
-    """The groups of a cumulative op, without the padding: where that is no identity, the result is open."""
+    """The groups of a cumulative op. Padding is left out: unless it is an identity, the result is open."""
 
     def turned(array: Array) -> Array:
         return np.flip(array, axis) if backwards else array
@@ -138,7 +138,7 @@ def selected_places(step: Step, x: Array) -> Array:
     winners, losers = flat[np.broadcast_to(chosen, places.shape)], flat[places]
     (wins,) = step.probe_region(prefers, [winners, losers])
     (loses,) = step.probe_region(prefers, [losers, winners])
-    # A tie goes the same way however the window is grouped. What is neither a win nor a tie need not.
+    # A tie has the same outcome however the window is grouped. A pair that is not ordered may not.
     is_tied = (wins == loses) & ((winners == losers) | ~differing([winners], [losers]))
     for freedom, doubtful in (
         (SpecFreedom.LOOSER_IN_XLA, is_tied),

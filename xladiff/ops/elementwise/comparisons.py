@@ -63,7 +63,7 @@ def total_order(x: Array) -> Array:
 
 
 def has_unsigned_nan(element: Element) -> bool:
-    """Whether the type has a single NaN, where others have -0. Its place in the total order is open."""
+    """Whether the type has a single NaN, with the bits of -0. Its place in the total order is open."""
     return element.name.endswith("FNUZ")
 
 

@@ -140,7 +140,7 @@ def _reduce_precision(step: Step, x: Array) -> Array:
         result = np.where(np.abs(result) >= 2.0 ** (bias + 1), np.copysign(np.inf, wide), result)
         result = np.where(np.abs(result) < 2.0 ** (1 - bias), np.copysign(0.0, wide), result)
     elif element.bits < 16:
-        # XLA computes these in a wider type, where a subnormal keeps more digits. The spec reads both ways.
+        # XLA computes these in a wider type, where a subnormal keeps more digits. The spec is ambiguous.
         step.mark(SpecFreedom.OPEN, (np.abs(wide) < format_of(element).least_normal) & (wide != 0))
     is_past = np.abs(result) > format_of(element).greatest
     if is_past.any():
@@ -149,7 +149,7 @@ def _reduce_precision(step: Step, x: Array) -> Array:
     step.mark(SpecFreedom.ROUNDING, np.isfinite(wide) & (result != wide))
     if digits == 1:
         step.mark(SpecFreedom.OPEN, np.isnan(wide) | (np.abs(fraction) == 0.75))  # a tie has no even side
-        result = np.where(np.isnan(wide), np.inf, result)  # no bit is left to tell a NaN by
+        result = np.where(np.isnan(wide), np.inf, result)  # no mantissa bit is left to mark a NaN
     return step.finish(result)
 
 

@@ -1,7 +1,7 @@
-"""Special functions of f64 or long double arrays, a good many bits better than the type that they stand for.
+"""Special functions of f64 or long double arrays, much more accurate than the type being evaluated.
 
 SciPy serves f64 arrays, which hold narrower types. Long double ones go to mpmath one element at a time,
-but for the error functions and zeta, for which that is too slow.
+except in the error functions and zeta, where that is too slow.
 """
 
 from typing import Any
@@ -16,9 +16,9 @@ _MPMATH_BITS = 128
 # Below this, a result may come of cancellation near a root, and f64 has too few digits left even for f32.
 _NEAR_ROOT = 1e-4
 _ROOT_OF_PI = np.sqrt(4 * np.arctan(np.longdouble(1)))
-# The series of erf serves below it, and the continued fraction of erfc above.
+# Below the split, erf's series is used, and above it, erfc's continued fraction.
 _ERF_SPLIT, _SERIES_TERMS, _FRACTION_TERMS = 1.25, 32, 180
-# With these, what zeta's sum leaves out is under 2 ** -64 of it, whatever the operands are.
+# With this many terms, zeta's relative truncation error is under 2 ** -64 for all operands.
 _ZETA_TERMS, _BERNOULLI_TERMS = 12, 12
 _HIGHEST_FACTORIAL = 1000
 

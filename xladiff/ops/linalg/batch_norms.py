@@ -74,7 +74,7 @@ def _training(step: Step, x: Array, scale: Array, offset: Array) -> list[Array]:
     x, (scale, offset) = batch.x, batch.features(scale, offset)
     mean, mean_error = batch.total(x) / batch.count, np.divide(batch.error_of_total(x), batch.count)
     variance = batch.total((x - mean) ** 2) / batch.count
-    # XLA takes the square of the mean from the mean of the squares.
+    # XLA computes the variance as mean(x**2) - mean(x)**2.
     variance_error = np.divide(batch.error_of_total(x**2), batch.count) + 2 * np.abs(mean) * mean_error
     result, error = batch.normalized(scale, offset, mean, variance)
     spread = variance + batch.epsilon

@@ -1,4 +1,4 @@
-"""The rules of LAPACK's factorizations and solvers. A free choice, as of a pivot near a tie, is open."""
+"""The rules of LAPACK's factorizations and solvers. A free choice, like a nearly tied pivot, is open."""
 
 from collections.abc import Sequence
 

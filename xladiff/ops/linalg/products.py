@@ -31,7 +31,7 @@ _CHECKPOINTS = (0, 0.22, 0.47, 0.76)
 
 
 class Product(NamedTuple):
-    total: Array  # a float one is not rounded yet
+    total: Array  # not rounded yet, if it is a float
     mask: Mask = NONE
     limit: Array = np.zeros(())
 
@@ -260,7 +260,7 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
         relative = count / 4 * format_of(accumulator).roundoff + (2.0**-9 if is_f8 else 0)
         limit = limit + relative * np.maximum(sums.peak, sums.norm)
     if model.partial_sums == 1:
-        # What an f8 matrix unit keeps of a sum holds the digits of an f16, but not those of an f32.
+        # An f8 matrix unit keeps enough bits of a sum for an f16, but not for an f32.
         kept = element_named("f16") if model.truncates_sums and is_f8 else accumulator
         limit = np.where(_is_exact(a, b, kept), 0, limit)
 

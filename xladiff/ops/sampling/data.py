@@ -96,7 +96,7 @@ def distinct(rng: Rng, shape: Shape, element: Element) -> Array:
 
 
 def starts(rng: Rng, style: Style, type: TensorType, last: int) -> Array:
-    """Start indices. They are in range from 0 to `last`, and the style says how often they are not."""
+    """Start indices, mostly from 0 to `last`. The style says how often they are out of that range."""
     if not rng.chance(2 * style.unusual + style.out_of_range):
         return drawn(rng, type, 0, last)
     if rng.chance(0.15):

@@ -16,7 +16,7 @@ from xladiff.ops.structure.slicing import as_ints
 
 
 def stated_shape(step: Step, dynamic: Sequence[Array]) -> Shape:
-    """The shape of the result. If the dynamic form of an op is given another, its result is left open."""
+    """The shape of the result. If a dynamic op gets another shape as an operand, its result is open."""
     shape = step.op.result.type.shape
     if dynamic and as_ints(dynamic[0]) != shape:
         step.mark(SpecFreedom.OPEN)

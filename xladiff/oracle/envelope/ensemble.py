@@ -63,9 +63,9 @@ class EnsembleState:
     forced: choices.ForcedChoices | None = None
     # The positions that each op with forced choices chose, by the label of its first result element.
     positions: dict[int, Array] = field(default_factory=dict)
-    granted: dict[int, Array] = field(default_factory=dict)  # the same, where all went as forced
+    granted: dict[int, Array] = field(default_factory=dict)  # the same, where every forced choice was taken
     has_choices: bool = False  # whether any choice depends on a value that was rounded
-    overflows: bool = False  # whether any value did
+    overflows: bool = False  # whether any value overflowed
 
 
 class Ensemble(Walker[EnsembleValue]):

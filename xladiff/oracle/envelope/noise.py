@@ -28,7 +28,7 @@ STRICT, FLUSHING = NoiseSettings(0, rounds=True), NoiseSettings(0, rounds=True, 
 
 @functools.cache
 def _table() -> Array:
-    """Random numbers with variance 1. None is near 0, so a few runs measure a lone op well."""
+    """Random numbers with variance 1. They avoid 0, so that a few runs measure a single op well."""
     raw = np.random.PCG64(0).random_raw(_PERIOD)
     table = np.where(raw & 1, 1, -1) * (0.6 + 0.75 * (raw >> 11) / 2.0**53)
     return np.concatenate([table, table])

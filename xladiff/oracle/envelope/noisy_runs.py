@@ -83,7 +83,7 @@ class NoisyRuns:
         return max(2, budget // max(run_bytes, 1))
 
     def forced_choices(self, outputs: Sequence[Array | None]) -> ForcedChoices | None:
-        """The argmax and sort indices that these outputs show. None unless a new one differs from ours."""
+        """The argmax and sort indices in the outputs. None unless an unforced one differs from the oracle."""
         labels, indices, is_new = [], [], False
         for spread, found in zip(self.spreads, outputs, strict=True):
             if spread.labels is not None and found is not None and found.dtype.kind in "iu":

@@ -61,7 +61,7 @@ class Spread:
         """The standard deviation of each element, with margins for how few runs measured it."""
         if self._deviation is None:
             found = _pooled(np.asarray(np.sqrt(self.variance)), self._count)
-            # Among more elements, chance alone reaches further.
+            # The more elements there are, the larger the worst error that chance alone gives.
             reach = np.sqrt(2 * np.log(max(found.size, 1))) + CALIBRATION.headroom
             found *= max(1, reach / CALIBRATION.deviations)
             # Roundings of equal values all go one way, which noise does not show.
@@ -108,7 +108,7 @@ class Spread:
         return np.asarray(is_blunt) if is_blunt.any() else None
 
     def tolerable_errors(self) -> Array:
-        """For each element, the most that could hide in it with its output still counting as sharp."""
+        """For each element, the largest error that may go unnoticed while the output counts as sharp."""
         least = max(self._typical_size(self.deviation), format_of(self.element).least_normal)
         size = np.maximum(np.abs(widen(self.precise)), least)
         return np.asarray(CALIBRATION.blunt_element * CALIBRATION.sharp_error * size)
@@ -135,7 +135,7 @@ class Spread:
         return float(max(np.median(sizes[counts]), mean * 2.0 ** -format_of(self.element).digits))
 
     def sharpness(self, deviation: Array) -> float:
-        """The relative error that a typical element could not have and still pass."""
+        """The smallest relative error that would make a typical element fail."""
         sizes, deviations = np.abs(widen(strided_sample(self.precise))), strided_sample(deviation)
         least = np.maximum(self._zero_below * deviations, format_of(self.element).least_normal)
         counts = (deviations > 0) & (sizes > least) & np.isfinite(sizes)

@@ -1,7 +1,8 @@
 """A second look at the elements of an output that are past their limit.
 
 A comparison of two nearly equal floats can go either way, and so move an output far more than rounding does.
-A tipped run has louder noise and makes its own choices, which shows the values that such an element can take.
+A tipped run decides such comparisons from its own noisy values, with the noise amplified. That shows the
+values that such an element can take.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ from xladiff.oracle.envelope.spread import Spread
 
 
 class TippedRuns:
-    """Its arrays have one entry for each element of `failing`, unless a comment says otherwise."""
+    """The tipped runs of one output. Arrays have one entry per failing element, unless noted otherwise."""
 
     def __init__(self, spread: Spread, found: Array, failing: Array) -> None:
         self._spread, self._failing = spread, failing
@@ -53,12 +54,12 @@ class TippedRuns:
         elif noise.gain:
             self._errors_by_seed = {noise.seed: error}
         jumps = np.nan_to_num(distance(output.precise, self._spread.precise), posinf=0)
-        squares = np.square(jumps) / max(1, abs(noise.gain))  # louder noise tips more choices, in proportion
+        squares = np.square(jumps) / max(1, abs(noise.gain))  # more noise flips more choices, in proportion
         self._squared_jumps = self._squared_jumps + squares
         self.largest_jump = max(self.largest_jump, np.sqrt(squares.sum()))
 
     def add_without_overflow(self, output: EnsembleValue) -> None:
-        """Where an overflow decides, the real numbers and the type disagree, and neither is only rounding."""
+        """`output` is from a run in which no type overflows. An element that this moves gets no verdict."""
         precise = output.precise[self._failing]
         if self._spread.element.is_inexact:
             moves = ~(distance(precise, self._precise) <= self._limit)

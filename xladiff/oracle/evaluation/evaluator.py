@@ -50,7 +50,7 @@ def evaluate(
 
     `intercept` stands between every op and its rule. In the scalar region of a reduction, a scatter, a
     sort or a map it sees whole arrays, one element for each application of the region; a plain sum or
-    maximum does not run its region. Without `track_freedoms`, only the values count, and they come sooner.
+    maximum does not run its region. Without `track_freedoms`, it computes only the values, which is faster.
     """
     main = graph.main
     check_inputs(main, inputs)

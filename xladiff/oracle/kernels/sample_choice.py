@@ -52,7 +52,7 @@ def choose_sample(graph: Graph, budget: float, rng: np.random.Generator) -> list
         alone = Graph(replace(graph.main, returns=(output,)), graph.functions)
         counts = zip(output.type.shape, _affordable_shape(alone, budget / len(outputs)), strict=True)
         sample.append(tuple(_spread_over(size, count, rng) for size, count in counts))
-    # Outputs that share a large part which cannot be cut would only gain the cost of cutting them.
+    # If the outputs share a large part that cannot be cut, sampling saves little, so judge everything.
     return everything if cost_of(sampled(graph, sample)) > 0.8 * cost_of(graph) else sample
 
 

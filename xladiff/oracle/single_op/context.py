@@ -134,8 +134,8 @@ class OpContext:
             if feeders == before:
                 return
             before, operands = feeders, self._estimates(op, feeders)
-            # The bounds of narrow floats soon add up to as much as a fault. So past the nearest feeders,
-            # an operand may only move as far as the skipped roundings do move it.
+            # In narrow floats, summed bounds soon grow large enough to hide a fault. So past the nearest
+            # feeders, an operand's slack is only the change that leaving out their roundings really makes.
             if depth > 1 and any(map(is_narrow, (*feeders, op))):
                 operands = [
                     _with_slack_of_changes(new, old) for new, *old in zip(operands, *tried, strict=True)

@@ -18,7 +18,7 @@ REORDERED = "other orders of its terms give these very bits, in each element tha
 
 _SAMPLED_ELEMENTS = 4
 _ROUNDS = 24
-_ORDERS_OF_A_HALF = 24  # a round tries every pair of them
+_ORDERS_OF_A_HALF = 24  # of each half of the terms; a round tries every pair of orders
 _MOST_SHUFFLED = 1024  # a longer sum is first cut into at most this many blocks
 _MOST_FUSED = 8
 # Into how many parts a narrow sum may be cut, each of which is rounded to the narrow type.
@@ -26,7 +26,7 @@ _NARROW_PARTS = (2, 4, 8, 16)
 
 
 def is_reordered(step: Step, operands: Sequence[Array], judged: OpJudgement) -> bool:
-    """Whether other orders of the op's terms give a sample of the elements that are rounded otherwise."""
+    """Whether reordering the op's terms reproduces a sample of the elements that differ by rounding."""
     terms_at = definition(step.op).terms_at
     for at, result in enumerate(judged.results):
         if not result.rounded.any():

@@ -67,7 +67,7 @@ def _absolute(path: str) -> str:
 
 
 def _as_compiled(reduction: Reduction, profile: BackendProfile) -> tuple[Graph, list[str]]:
-    """The program with what the backend's spelling does to it, and a sentence for each such change."""
+    """The program as the backend's options rewrite it, and a sentence for each such change."""
     backend, graph, notes = reduction.backend, reduction.testcase.graph, []
     gets_no_placement = backend.eager or not profile.partitions
     if (gets_no_placement or backend.unsharded) and (whole := unsharded(graph)) is not graph:
@@ -122,13 +122,12 @@ def _literal(text: str) -> str:
 
 
 def _type_name(type: TensorType, profile: BackendProfile) -> str:
-    """NumPy's name for the element type, or the backend's own. A type that it lacks is passed as bytes."""
+    """NumPy's name for the element type, or the backend's own. A type that the backend lacks counts as i8."""
     own_names = dict(profile.boundary_types)
     return own_names.get(type.element.name, own_names["i8"]) if own_names else type.element.numpy_name
 
 
 def _types(types: Iterable[TensorType], profile: BackendProfile) -> str:
-    """NumPy's name for the element type, or the backend's own. A type that it lacks is passed as bytes."""
     return repr([(_type_name(type, profile), type.shape) for type in types])
 
 

@@ -66,7 +66,7 @@ class WorkerSlot:
         return self._workers[key]
 
     def _end_worker_in_place(self) -> None:
-        """The gate's worker has run its one program by now, and the reference can use the memory."""
+        """An in-place worker has run its one program by now, so end it to free memory for the reference."""
         if None in self._forkservers and self._forkservers[None].in_place:
             for worker in self._workers.values():
                 worker.end()
@@ -120,7 +120,7 @@ class Pool:
         self._inherited: object = None
 
     def call(self, request: WorkerRequest, owner: object, variables: Variables = ()) -> Any:
-        """Serves the request in an idle slot, or in a new one. `owner` is what `cancel` goes by."""
+        """Serves the request in an idle slot, or in a new one. `owner` identifies the call to `cancel`."""
         with self._lock:
             taken = {slot.number for slot in (*self._idle, *self._busy)}
             slot = self._idle.pop() if self._idle else WorkerSlot(next(n for n in count() if n not in taken))

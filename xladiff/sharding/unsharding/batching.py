@@ -22,7 +22,7 @@ from xladiff.ops import definition
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
 from xladiff.sharding.unsharding.stacks import Stack, aligned, height, stacked_value
 
-# Like elementwise ops, these need no other attributes for one more axis in front.
+# Like elementwise ops, these keep their attributes when a leading axis is added.
 _SAME_ATTRIBUTES = ("bitcast_convert", "reshape", "chlo.top_k")
 # How many leading operands of these ops are stacked. Their other operands must be equal on all devices.
 _STACKED: dict[str, Callable[[Op], int]] = {

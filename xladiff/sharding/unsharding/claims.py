@@ -1,4 +1,4 @@
-"""Checks that the devices agree on a value which the program says is replicated, but does not prove so."""
+"""Checks that the devices agree on a value that is declared replicated, but not known to be so."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from xladiff.base import Array, element_named
 from xladiff.ir import Op, Value
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
 
-ALL_HOLD = np.iinfo(np.int32).max  # the code that no claim is broken
+ALL_HOLD = np.iinfo(np.int32).max  # the code which means that no claim is broken
 
 
 @dataclass(frozen=True, eq=False)

@@ -114,7 +114,7 @@ class _RowMoves:
         return build.reshape(value, (groups, *shape))
 
     def _arithmetic(self, element: Element) -> str | None:
-        """ "add" or "multiply" if the collective's region is just that op and has an identity; else None."""
+        """The kind of the region's only op, if it is an add or a multiply with an identity; else None."""
         if not self.op.regions:
             return "add"
         (region,) = self.op.regions

@@ -55,13 +55,13 @@ class OpTranslation(Translation):
         return self.each_row(op)
 
     def _call(self, op: Op, body: Block, operands: Sequence[Stack]) -> Sequence[Stack]:
-        """Inline a call. A composite that names a function of CHLO means that function, so it stays one."""
+        """Inline a call. A composite that stands for a CHLO op stays a composite, to keep that meaning."""
         rows = common_rows(stack.rows for stack in operands)
         if canonical_op(op) is op or self.communicates(op):
             return self.run(body, operands)
         build, inner = self.build, [Stack(stacked_value(value, rows), rows) for value in body.arguments]
         name = f"{attributes.callee(op)}.stacked.{len(self.functions)}"
-        self.functions[name] = body  # which holds the name while the body is translated
+        self.functions[name] = body  # reserves the name while the body is translated
         outer, self.broken = self.broken, []
         self.functions[name] = build.region(
             [stack.value for stack in inner],

@@ -55,7 +55,7 @@ def common_rows(all_rows: Iterable[Rows]) -> Rows:
 
 
 def aligned(build: StackBuilder, stack: Stack, rows: Rows) -> Value:
-    """The stack's tensor rearranged to other rows, which must tell apart all devices that its own do."""
+    """The stack's tensor rearranged to `rows`. Devices that share a new row must share an old one."""
     shape = stack.type.shape
     if stack.rows is None:
         if rows is None:

@@ -1,4 +1,4 @@
-"""Getting inside a manual region."""
+"""Shrinking a program to the body of one of its manual regions."""
 
 from collections.abc import Iterator, Sequence
 

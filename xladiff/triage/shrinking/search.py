@@ -60,7 +60,7 @@ class Search:
     def run(self, passes: Sequence[Pass]) -> None:
         """Run the passes until none gets any further.
 
-        Wrong code may only be showing what earlier runs left in memory. So the result must fail in a new
+        A wrong result may depend on what earlier runs left in memory. So the result must fail in a new
         worker too, or else the search starts over and asks that of every step.
         """
         start = self.best

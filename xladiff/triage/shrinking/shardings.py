@@ -130,7 +130,7 @@ def _with_sharded_signature(graph: Graph) -> Iterator[Graph]:
 
 
 def _divides(graph: Graph, constraint: Op) -> bool:
-    """Whether the sharding is even. jax takes no other on an argument or a result."""
+    """Whether the sharding divides the shape evenly, as jax requires of an argument or a result."""
     shape = constraint.result.type.shape
     return any(
         all(

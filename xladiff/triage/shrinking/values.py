@@ -17,7 +17,7 @@ _MOST_PIECES = 4
 
 @greedy
 def plain_types(search: Search) -> Iterator[Testcase]:
-    """Replace an element type by i32 or f32. A difference in rounding is left alone, as it needs its type."""
+    """Replace an element type by i32 or f32. Rounding differences depend on the type, so they keep it."""
     testcase = search.testcase
     if len(testcase.main.ops) <= FEW_OPS and search.best.symptom.cause in (
         None,

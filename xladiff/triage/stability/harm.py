@@ -1,4 +1,4 @@
-"""Further precise runs, which tell whether an output truly suffers from what the paired run lost."""
+"""Further precise runs, which confirm that an output really loses the digits that the paired run lost."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,9 +15,9 @@ from xladiff.triage.stability.runs.trails import RecordedRun
 
 
 def harmed_outputs(recording: RecordedRun, lost: Mapping[int, Array]) -> dict[int, Pair]:
-    """The outputs among `lost` that do suffer, each with its best known true value."""
+    """The outputs among `lost` that really lose digits, each with its best known true value."""
     run, outputs = recording.run, {at: recording.outputs[at] for at in lost}
-    # A precise run that was held to the other's choices may go astray, so a free one must agree.
+    # A precise run that follows the rounded run's choices can be wrong, so an independent one must agree.
     if (run.has_other_choices or run.is_coarse) and (true := _precise_outputs(run)):
         outputs = {at: pair._replace(precise=true[at]) for at, pair in outputs.items()}
         outputs = {at: pair for at, pair in outputs.items() if len(lost_elements(pair))}
@@ -28,7 +28,7 @@ def harmed_outputs(recording: RecordedRun, lost: Mapping[int, Array]) -> dict[in
                 np.median(absolute_errors(outputs[at]._replace(rounded=each).at(lost[at])))
                 for each in (outputs[at].rounded, moved[at])
             )
-            # Such elements are zeros for all that the inputs can tell, as the empty bins of a spectrum are.
+            # Such elements are zero to within the inputs' rounding, like the empty bins of a spectrum.
             if error <= CALIBRATION.input_rounding_factor * doubt:
                 del outputs[at]
     return outputs

@@ -57,7 +57,7 @@ def _decisive_birth(
     if stability.unexplained:
         return _birth_by_rounding([*only_on_backend, *births], stability, plain)
     if broken:
-        # A NaN that was not given must be born somewhere, even if its trail was too long to follow.
+        # A NaN that is in no input must come from some op, even if it could not be traced back to one.
         is_born = any(map(_has_nan, plain)) and not any(map(_has_nan, testcase.inputs))
         return next(iter(births), None) if is_born else None
     return _birth_behind_finite_outputs(births, stability)

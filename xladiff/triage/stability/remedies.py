@@ -38,7 +38,7 @@ class _OutOfRuns(Exception):
 @dataclass
 class RemedySearch:
     run: PairedRun
-    outputs: Mapping[int, Pair]  # the outputs that suffer
+    outputs: Mapping[int, Pair]  # the outputs that lose digits
     lost: Mapping[int, Array]  # their lost elements
     # For each output, the elements that can be mended, and the relative error that they must get under.
     _goals: dict[int, tuple[Array, float]] = field(default_factory=dict)
@@ -142,7 +142,7 @@ def _in_type(array: Array, element: Element) -> Array:
 
 
 def _by_line(graph: Graph, ops: Sequence[Op], suspects: Sequence[Op]) -> list[list[Op]]:
-    """The ops of each line of the source. Lines near a suspect come first, and those before it sooner."""
+    """The ops of each line of the source. Lines near a suspect come first; later ones count as further."""
     numbers = {op: number for number, op in enumerate(graph.walk())}
 
     def distance(op: Op) -> int:

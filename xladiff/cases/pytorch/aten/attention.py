@@ -1,7 +1,7 @@
 """Fused attention in plain ops, with the roundings that its kernels make.
 
 Every fused kernel, on the CPU and on a GPU, adds up in f32 but rounds the factors of each product to the
-inputs' type. PyTorch's own decomposition does not, so it would hold the kernels to more than they do.
+inputs' type. PyTorch's own decomposition does not, so it would demand more accuracy than the kernels have.
 """
 
 import math

@@ -16,7 +16,7 @@ def rounded(value: torch.Tensor, narrow: torch.dtype | None) -> torch.Tensor:
 
 
 def gelu(given: Mapping[str, Any]) -> torch.Tensor:
-    """The CPU's kernels approximate 1 + erf to 7e-7, which is the rounding that a sum near 5 has."""
+    """The CPU's kernels approximate 1 + erf to 7e-7. Adding 5 and subtracting 4 models that as a rounding."""
     values = given["self"]
     erf = torch.erf(values * math.sqrt(0.5))
     share = (erf + 5 - 4 if values.is_cpu and values.dtype == torch.float32 else erf + 1) * 0.5

@@ -191,6 +191,6 @@ def with_plain_operands(op: Any, arguments: Any) -> Any:
         shape = torch.broadcast_shapes(*(each.shape for each in arguments if torch.is_tensor(each)))
         return tree_map_only(torch.Tensor, lambda each: each.expand(shape) if each.dim() else each, arguments)
     if getattr(op, "overloadpacket", None) in _COMPARISONS and type(arguments[1]) is int:
-        # It misreads a constant float tensor that is compared with an integer.
+        # torch-mlir misreads a constant float tensor that is compared with an integer.
         return (arguments[0], float(arguments[1])) if arguments[0].is_floating_point() else arguments
     return arguments

@@ -32,7 +32,7 @@ SourcesOf = Callable[[int, int], list[OperandElements]]
 
 
 class Sources:
-    """Finds them by moving the elements' own flat indices as the op moves its operands."""
+    """Finds an element's sources by running the op's data movement on flat indices in place of values."""
 
     def __init__(self) -> None:
         self._numbers = np.arange(0)
