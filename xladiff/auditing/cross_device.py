@@ -35,7 +35,7 @@ class DeviceGroup:
     """
 
     rows: Array  # for each device, the row of its group
-    row: int = 0  # that of this group
+    row: int = 0  # the row of this group
     manual_axes: tuple[str, ...] = ()
 
     @staticmethod
@@ -64,7 +64,7 @@ class Exchange:
     results: dict[int, Sequence[Array]] = field(default_factory=dict)
 
     def judge(self, graph: Graph, model: FloatModel) -> tuple[Finding, Nonfinite | None]:
-        """A device that did not get here counts as holding zeros, and its results are not looked at."""
+        """A device that did not reach the op counts as holding zeros, and its results are ignored."""
         place, devices = Place.of(self.op), self.devices
         zeros = [np.zeros(value.type.shape, value.type.element.dtype) for value in self.block.arguments]
         inputs = self._stacked(self.operands, [zeros] * (int(devices.rows.max()) + 1))
@@ -81,7 +81,7 @@ class Exchange:
         return self._on_its_device(found), born and replace(born, op=self._on_its_device(born.op))
 
     def _on_its_device(self, found: Finding) -> Finding:
-        """Turns the finding's index into a stack into a device and an index."""
+        """Splits the finding's index, which points into a stack, into a device and an index."""
         if found.element is None:
             return found
         row, *index = found.element.index
@@ -126,7 +126,10 @@ def _compared(
 
 
 def _is_reordered(whole: Testcase, actual: Sequence[Array], right: Sequence[Array]) -> bool:
-    """Whether some order of the devices gives these bits. A device's term is the sum with the rest zero."""
+    """Whether adding the devices' terms in some order gives these bits.
+
+    A device's term is the result when all other devices hold zeros.
+    """
     devices = len(whole.inputs[0])
     alone = [outputs_of(whole.graph, [_only_row(x, row) for x in whole.inputs]) for row in range(devices)]
     for at, (found, wanted) in enumerate(zip(actual, right, strict=True)):

@@ -1,6 +1,6 @@
 """XLA turns a product with a mask into a select, which gives a zero for 0 * inf where a NaN is due.
 
-Libraries write such products and then discard those elements. So it is a fault only if an output shows it.
+Libraries write such products and then discard those elements, so a lost NaN is excused if no output changes.
 """
 
 import contextlib

@@ -1,6 +1,6 @@
 """Tells a sum that is kept in too narrow a type from one that is wrong, such as by a dropped term.
 
-The two can be as far off. But on small whole numbers even a narrow sum is exact, so the op runs on those.
+Both errors can be equally large. But even a narrow sum is exact on small integers, so the op is run on those.
 """
 
 from dataclasses import replace
@@ -43,7 +43,7 @@ def with_accumulator_tested(runner: Runner, fault: Finding) -> Finding:
 
 
 def _experiments(excerpt: Testcase) -> tuple[Testcase, Testcase, tuple[Array, ...], float]:
-    """The last op alone; the same on -1, 0 and 1; its right outputs for those; and its number of terms."""
+    """Returns the last op alone, that op on inputs of -1, 0 and 1, its outputs there, and its term count."""
     known = evaluate(excerpt.graph, excerpt.inputs, track_freedoms=False).values
     alone, rng = excerpt.rebuilt(excerpt.main.ops[-1:], excerpt.main.returns, known), np.random.default_rng(0)
 

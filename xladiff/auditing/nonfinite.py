@@ -1,4 +1,4 @@
-"""Whether an op gave a NaN or an infinity of its own on the backend, and whether its operands call for it."""
+"""Finding a NaN or an infinity that an op introduced, and whether the program or the compiler caused it."""
 
 import contextlib
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def is_finite(array: Array) -> bool:
 
 
 def born_in(op: Op, results: Sequence[Array], context: OpContext) -> Nonfinite | None:
-    """The first NaN of the results that no operand has, or else the first such infinity."""
+    """The first NaN in the results that no operand accounts for, or else the first such infinity."""
     if all(map(is_finite, results)) or _is_constant(op, context):
         return None
     operands = [context.values[value] for value in op.operands if value.type.element.is_inexact]

@@ -1,4 +1,4 @@
-"""The audit of a whole program: every value exposed, and then fewer, if the plain run asks for it."""
+"""Auditing a whole program: first with every value exposed, then with fewer if the plain run differs."""
 
 import contextlib
 from collections.abc import Collection, Sequence
@@ -24,9 +24,9 @@ def audit_testcase(
     explained: Collection[int] = (),
     rounding: Rounding | None = None,
 ) -> Findings:
-    """`plain` is what the program gave as the user has it, and `rounding` its envelope's answer, if known.
+    """`plain` holds the outputs of the unmodified program, and `rounding` the envelope's answer, if known.
 
-    When the time runs out, the rest is unchecked.
+    If the time runs out, the remaining ops are left unchecked.
     """
     (tracer, exposed), cleared = _traced(runner, flattened(testcase), explained), Clearance(None)
     judge_lost_nans(tracer)
@@ -53,7 +53,7 @@ def audit_testcase(
 def _traced(
     runner: Runner, testcase: Testcase, explained: Collection[int]
 ) -> tuple[Tracer, Sequence[Array] | None]:
-    """The first exposed run. If a faulty op reads a value that was left hidden, all are exposed."""
+    """The first exposed run. If a faulty op reads a hidden value, it is redone with all values exposed."""
     implied = implied_values(testcase.main) if count_ops(testcase.graph) > FEW_OPS else set()
     tracer = Tracer(runner, testcase, explained, implied)
     exposed = tracer.trace()

@@ -1,4 +1,4 @@
-"""Where experiments are run: on the backend, and by the reference, within one budget of time."""
+"""Running experiments on the backend and on the reference, within one time budget."""
 
 import math
 import time

@@ -22,7 +22,7 @@ from xladiff.oracle import Cause
 
 LEAST_SEGMENT_BYTES = 192 << 20
 _MOST_WINDOWS = 64
-_MOST_CALLS = 500_000  # to the oracle for one segment, after which no more trips of its loops are judged
+_MOST_CALLS = 500_000  # oracle calls for one segment, after which no more loop trips are judged
 _MOST_SPLITS = 16
 _LEAST_OPS_TO_COUNT = 200  # with fewer, it is quicker to guess the trips of loops and compile again
 
@@ -31,8 +31,8 @@ _LEAST_OPS_TO_COUNT = 200  # with fewer, it is quicker to guess the trips of loo
 class Tracer:
     runner: Runner
     testcase: Testcase  # with its calls inlined
-    # The outputs whose difference is to be explained. Then the first miscompile that reaches one is enough,
-    # and the ops that round differently keep an excerpt, as faults do.
+    # The outputs whose difference is to be explained. If any are given, one miscompile that reaches them is
+    # enough, and the ops that round differently keep an excerpt, as faults do.
     explained: Collection[int] = ()
     implied: Collection[Value] = ()  # values that are never exposed, since their readers would show a fault
     found: Replayed = field(default_factory=Replayed)
@@ -77,7 +77,7 @@ class Tracer:
         return tuple(live[value] for value in main.returns)
 
     def _try_halving(self, at: int, error: Exception) -> bool:
-        """Splits the segment that failed, if that may help, since a compiler may yet take its halves."""
+        """Splits the failed segment in two if that may help, since each half may still compile."""
         ops = self._segments[at].ops
         if isinstance(error, OutOfTime | Timeout) or len(ops) < 2 or self._splits >= _MOST_SPLITS:
             return False
@@ -134,14 +134,14 @@ class Tracer:
             )
             if self._is_cut_short(exposure, values, first, self.found.calls - calls_before):
                 break
-        # Afterwards, so that the windows of a loop run one after another and share one compile.
+        # This comes last, so that the windows of a loop run one after another and share one compile.
         self._judge_alone(excused)
         return values
 
     def _windows(
         self, part: Testcase, hidden: Collection[Value]
     ) -> Iterator[tuple[int, Exposure, dict[Value, Array]]]:
-        """The exposed runs, each with its first recorded trip. A long loop takes one run for each window."""
+        """The exposed runs, each with its first recorded trip. A long loop is recorded in several runs."""
         self._count_trips(part)
         exposure = exposed(part, self._layout, hidden)
         *others, values = self._run(exposure, 0)
@@ -194,7 +194,7 @@ class Tracer:
         return [unpacked(dict(zip(exposure.values, each, strict=True)), exposure.packs) for each in copies]
 
     def _judge(self, trace: Trace) -> list[Isolated]:
-        """Returns the ops that are lawful only thanks to those that feed them, if there are any."""
+        """Judges the trace, and returns the ops that are lawful only together with the ops that feed them."""
         runner, model = self.runner, self.runner.model(trace.testcase)
         replayed = runner.in_worker(replay, trace, model, bool(self.explained))
         for finding in replayed.findings.values():

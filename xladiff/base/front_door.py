@@ -2,7 +2,7 @@
 
 The file lists them as imports under `if TYPE_CHECKING`, where editors and mypy see them. At run time each
 is imported only on its first use, since the gate must start quickly and the parent must not load jaxlib.
-This is no job for a library, because a worker in another environment may have nothing but jax.
+No library does this for us, because a worker in another environment may have nothing but jax.
 """
 
 import ast

@@ -1,4 +1,4 @@
-"""How far the work within one case has come. Any code may say so, and the command line shows it."""
+"""Progress reports within one case. Any code may send them, and the command line shows them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ def report_progress(state: str) -> None:
 
 @contextmanager
 def listening(listener: Callable[[str], None]) -> Iterator[None]:
-    """Send reports to `listener`, which is called from any thread and must be quick. The innermost wins."""
+    """Send reports to `listener`, in place of any outer one. Any thread may call it; it must be quick."""
     _listeners.append(listener)
     try:
         yield

@@ -216,7 +216,7 @@ _INDEX_ATTRIBUTES = {"gather": "dimension_numbers", "scatter": "scatter_dimensio
 
 
 class IndexDimensions(NamedTuple):
-    """The dimension numbers of a gather or a scatter, whose result or updates are called its slices."""
+    """The dimension numbers of a gather or a scatter. "Slices" means its result or its updates."""
 
     window: Axes  # the axes of the slices that lie within one slice
     collapsed: Axes  # the axes of the operand that the slices lack

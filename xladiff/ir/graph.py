@@ -180,7 +180,7 @@ class Graph:
         object.__setattr__(self, "signatures", followed)
 
     def __reduce__(self) -> tuple[Callable[..., "Graph"], tuple[object, ...]]:
-        """Inner regions go first, since pickle recurses in C, where Python 3.12 has a low, fixed limit."""
+        """Inner regions go first, since pickle recurses in C, whose depth Python 3.12 limits tightly."""
         regions = [region for op in self.walk() for region in op.regions]
         return _unpickled, (regions[::-1], *(getattr(self, part.name) for part in fields(self)))
 
@@ -211,7 +211,7 @@ class Graph:
 
     @property
     def replica_axis(self) -> tuple[int, ...]:
-        """The leading axis that inputs and outputs have beside main's types, if there are replicas."""
+        """The extra leading axis of inputs and outputs if there are replicas. Main's types do not have it."""
         return (self.replicas,) if self.replicas > 1 else ()
 
     @property

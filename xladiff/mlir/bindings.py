@@ -10,7 +10,8 @@ from xladiff.base import Array, BadInput, TensorType, bits_of, bytes_of, clip
 from xladiff.ir import format_dense
 from xladiff.mlir.jaxlib import ir, new_context, passmanager
 
-# A context takes longer to make than a small module to parse, but never frees what it has held.
+# Contexts are reused, since making one takes longer than parsing a small module. They never free memory,
+# so each is replaced after this many bytes.
 _BYTES_PER_CONTEXT = 4 << 20
 
 

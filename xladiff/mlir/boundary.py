@@ -1,4 +1,4 @@
-"""What the arguments and results of `main` say of their buffers: donation, layouts and shardings."""
+"""The buffer attributes on the arguments and results of `main`: donation, layouts and shardings."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -61,7 +61,7 @@ class BufferAttributes:
         return BufferAttributes(_spread(renumbered, arguments), _spread(self.results, results))
 
     def with_arguments_at(self, positions: Sequence[int], count: int) -> "BufferAttributes":
-        """The attributes for a `main` of `count` arguments, where the last of these go to `positions`."""
+        """The attributes for a `main` of `count` arguments. The last old arguments move to `positions`."""
         placed = dict(zip(reversed(positions), reversed(self.arguments), strict=False))
         return replace(self, arguments=[placed.get(position, {}) for position in range(count)])
 
@@ -110,7 +110,7 @@ def _of_leaves(attributes: MlirAttributes, count: int) -> list[MlirAttributes]:
 
 
 def move_shardings_inside(module: Any, boundary: BufferAttributes) -> BufferAttributes:
-    """Wrap `main` in one without shardings, on which jaxlib aborts if there are replicas.
+    """Wrap `main` in a function without shardings, since jaxlib aborts on a sharded `main` with replicas.
 
     Returns the attributes for the new `main`.
     """

@@ -110,7 +110,7 @@ def _is_resource(constant: Any) -> bool:
 
 
 def _inline_resources(module: Any, constants: list[Any], label: str) -> None:
-    """XLA rejects resources, and the interpreter misreads them. Only printing reaches their data."""
+    """Inline resources, which XLA rejects and the interpreter misreads. Only printing gives their data."""
     printed = module.operation.get_asm(assume_verified=True)
     section = printed.rfind("dialect_resources:")
     blobs = {blob[1]: blob.span(2) for blob in _BLOB.finditer(printed, section)} if section >= 0 else {}

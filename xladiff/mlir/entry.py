@@ -58,7 +58,7 @@ def _scope_of(module: Any, name: str, label: str) -> Any:
 
 
 def name_entry_main(module: Any) -> None:
-    """XLA's importer renames the entry if a helper function is already called main."""
+    """Name the entry `main`. XLA's importer names it otherwise if a helper is already called main."""
     _name_main(module, bindings.public_function(module))
 
 
@@ -183,7 +183,7 @@ def _take_apart(value: Any) -> Iterator[Any]:
 
 
 def take_python_arguments(module: Any, exported: "ExportedCall", platform: str) -> None:
-    """Give a flat `main` the arguments of the exported function: dropped ones too, and no platform index."""
+    """Make a flat `main` take all arguments of the exported function, even unused, but no platform index."""
     inputs, _ = bindings.signature(bindings.main_of(module))
     index_type = bindings.tensor_type(inputs.pop(0)) if len(exported.platforms) > 1 else None
     if index_type is None and len(exported.kept) == len(exported.arguments):

@@ -82,7 +82,7 @@ def as_artifact(program: Program, newest: str) -> Program:
     with bindings.parsed(_without_mhlo(program)) as module, module.context.attach_diagnostic_handler(note):
         try:
             if _uses_dialect(program, "chlo"):
-                # CHLO is not versioned, so it travels as the StableHLO that it stands for.
+                # CHLO is not versioned, so it is lowered to StableHLO first.
                 bindings.run_passes(module, f"func.func({_CHLO_PASSES})")
             return replace(program, code=stablehlo.serialize_portable_artifact(module, target, True))
         except (ValueError, ir.MLIRError):

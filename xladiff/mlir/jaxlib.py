@@ -38,7 +38,7 @@ def new_context() -> Any:
 
 
 def use_generic_ops() -> None:
-    """Spare MLIR the import of a Python class for each op of a dialect. xladiff uses none of them."""
+    """Stop MLIR from importing a Python class for each op of a dialect. xladiff uses none of them."""
     _mlir.globals.dialect_search_modules = []
 
 
@@ -77,7 +77,7 @@ def refine_shapes(code: bytes, with_shardy: bool) -> bytes:
 
 
 def has_pjrt_plugins() -> bool:
-    """Whether there is anything in the places where jax looks for other platforms than the CPU."""
+    """Whether jax might find a plugin for a platform other than the CPU."""
     from importlib.metadata import entry_points
     from importlib.util import find_spec
 

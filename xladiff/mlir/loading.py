@@ -46,7 +46,7 @@ _TYPE_WORDS = re.compile(r"complex<\w+>|tuple|token|quant|\?|(?:bf|tf|f|ui|i)[0-
 
 
 def load(source: Source, platform: str, with_lines: bool = False) -> Program:
-    """Parse the source and make its function a `Program`. `platform` is chosen in a jax.export file."""
+    """Parse the source and make its function a `Program`. `platform` matters only for jax.export files."""
     with bindings.context_for(_size_of(source)):
         parsed = _parse(source, with_lines)
         if source.checks_itself:
@@ -78,7 +78,7 @@ def _names_of_main(module: Any) -> tuple[list[str], list[str]]:
 
 
 def _rewrite(module: Any, source: Source, exported: ExportedCall | None, platform: str) -> OwnChecks | None:
-    """Give `main` the signature that the user fills, and carry its donation, layouts and shardings over."""
+    """Give `main` the signature that the user sees, and carry its donation, layouts and shardings over."""
     partitions, replicas = devices.infer_device_counts(module, source.label)
     keeps_shardings = partitions * replicas > 1
     main = bindings.main_of(module)
@@ -207,7 +207,7 @@ def summarize(source: Source) -> ModuleSummary:
 
 
 def _summarize(name: str, function: Any, parsed: ParsedModule, replicas: int) -> FunctionSummary:
-    """A function with the signature that the user fills: tuples' leaves, or the Python arguments."""
+    """Summarize a function with the signature that the user sees: tuples' leaves, or Python's arguments."""
     leading = f"{replicas}x" if replicas > 1 else ""
 
     def spelled(types: Sequence[Any]) -> list[str]:

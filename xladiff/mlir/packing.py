@@ -34,7 +34,7 @@ def _add(packed: Any, module: Any, index: int) -> tuple[str, list[Any], list[Any
     """Copy the module's functions into `packed` under new names. Returns its main's name and signature."""
     functions = bindings.functions(module)
     BufferAttributes([], []).put_on(functions["main"])
-    # Longer than any name in the module, so that no renaming meets a name that is still in use.
+    # The padding makes each new name longer than any old one, so that no renaming collides.
     padding = "_" * max(map(len, functions))
     for number, function in enumerate(functions.values()):
         entry.rename(module, function, f"case{index}_{number}{padding}")

@@ -27,7 +27,7 @@ from xladiff.model import ARTIFACT, BYTECODE, BYTECODE_MAGIC, EXPORT, HLO, HLO_P
 MAX_NESTING = 500
 
 _STRINGS_AND_COMMENTS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//[^\n]*+')
-_HLO_PROSE = re.compile(_STRINGS_AND_COMMENTS.pattern + rb"|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_HLO_STRINGS_AND_COMMENTS = re.compile(_STRINGS_AND_COMMENTS.pattern + rb"|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<>}])"))
 _FOREIGN = re.compile(r"[Dd]ialect [`'\"](\w+)|op '(\w+)\.\S+' is unknown|operation '(\w+)\.|^`[!#]\"?(\w+)")
 _OTHER_RELEASE = (
@@ -94,7 +94,7 @@ def _parse_error(error: Any, label: str, problem: str) -> BadInput:
 
 
 def _refuse_deep_nesting(data: bytes, label: str) -> None:
-    # MLIR's parser recurses, and overflows its stack. Strings are taken out only if they may matter.
+    # Deep nesting overflows the stack of MLIR's parser. Strings are stripped only if the depth seems high.
     if _depth(data) > MAX_NESTING and _depth(_STRINGS_AND_COMMENTS.sub(b"", data)) > MAX_NESTING:
         raise BadInput(f"{label} nests brackets deeper than the limit of {MAX_NESTING}")
 
@@ -113,7 +113,7 @@ def _load_quant_dialect() -> None:
 
 def _parse_hlo(data: bytes, label: str) -> Any:
     _refuse_deep_nesting(data, label)
-    code = _HLO_PROSE.sub(lambda found: b"\n" * found[0].count(b"\n"), data)
+    code = _HLO_STRINGS_AND_COMMENTS.sub(lambda found: b"\n" * found[0].count(b"\n"), data)
     _refuse_what_hlo_would_lose(code, label)
     try:
         text = decode_text(data)
@@ -127,7 +127,7 @@ def _parse_hlo(data: bytes, label: str) -> Any:
 def _parse_hlo_proto(proto: bytes, label: str) -> Any:
     try:
         module, text = ir.Module.parse(jaxlib.hlo_proto_to_bytecode(proto)), jaxlib.hlo_proto_to_text(proto)
-        restore_header(module, text, _HLO_PROSE.sub(b"", text.encode()))
+        restore_header(module, text, _HLO_STRINGS_AND_COMMENTS.sub(b"", text.encode()))
         return module
     except (RuntimeError, ValueError, ir.MLIRError) as error:
         raise BadInput(f"{label} holds HLO that does not load: {_words(error)}") from None

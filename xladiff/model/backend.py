@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from xladiff.base import BadInput, clip
 from xladiff.model.profile import BackendProfile, Option
 
-# For these backends the path after `@` is a program or a library. For any other it is a Python.
+# For these backends the path after `@` is a program or a library. For any other it is a Python interpreter.
 _COMMAND, _LIBRARY = "command", "pjrt"
 _UNSHARDED, _ARITHMETIC = ("unsharded", "true"), "arithmetic"
 
@@ -31,7 +31,7 @@ class BackendSpec:
     index: int | None = None
     options: tuple[Option, ...] = ()
     eager: bool = False
-    python: str | None = None  # of another environment, in which the backend runs
+    python: str | None = None  # the interpreter of another environment, in which the backend runs
     unsharded: bool = False
     path: str | None = None  # the program of `command`, or the library of `pjrt`
     arithmetic: str = ""  # as the user declares it
@@ -79,7 +79,7 @@ class BackendSpec:
 
     @property
     def bare(self) -> "BackendSpec":
-        """The same device without options for a compile. Backends that are equal in this share workers."""
+        """The same device without compile options. Backends with the same `bare` spec share workers."""
         return replace(self, options=self.create_options, eager=False, unsharded=False)._respelled()
 
     @property
@@ -116,7 +116,7 @@ class BackendSpec:
 
 
 def parse_backends(spellings: str | Iterable[str]) -> list[BackendSpec]:
-    """The backends in order, without second spellings of one, so that none is compared with itself."""
+    """The backends in order, without duplicates such as `cpu` and `CPU`. `cpu:0` is kept next to `cpu`."""
     specs: dict[object, BackendSpec] = {}
     for spec in map(BackendSpec.parse, [spellings] if isinstance(spellings, str) else spellings):
         specs.setdefault((spec.meaning, spec.index), spec)
@@ -139,7 +139,7 @@ class Identity:
     fingerprint: str  # changes with anything outside the program and options that can change the bits
     stablehlo: str  # the newest version that it reads
     devices: int = 1
-    ordinal: int = 0  # which of them
+    ordinal: int = 0  # the index of the device in use
 
     @property
     def family(self) -> str:

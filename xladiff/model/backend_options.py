@@ -24,7 +24,7 @@ _BUILD_OPTIONS: dict[str, Callable[[str], float]] = {
 def xla_options(
     overrides: Mapping[str, str], exists: Callable[[str], bool] = lambda _: True
 ) -> tuple[dict[str, float], dict[str, str | bool]]:
-    """Split options into those for XLA's build options, where `exists` finds them, and XLA's flags."""
+    """Split the options into XLA's build options and its flags. `exists` says which build options exist."""
     build, flags = {}, dict[str, str | bool]()
     for name, text in overrides.items():
         if name in _BUILD_OPTIONS and exists(name):

@@ -79,10 +79,10 @@ class Case:
     output_names: tuple[str, ...] = ()
     is_snapshot: bool = False  # from an XLA snapshot; without a result, another backend gives the golden
     is_traced: bool = False  # from a Python function, in this process
-    takes_all_arguments: bool = True  # False where jax has left out some of a function's
+    takes_all_arguments: bool = True  # False if jax has dropped some of the function's arguments
     # Arrays that a function closes over. jax passes them before `inputs`, and they are never generated.
     closed_over: tuple[Array, ...] = ()
-    refusal: XladiffError | None = None  # why a traced program has no module, which is then its verdict
+    refusal: XladiffError | None = None  # why tracing gave no module; this error is then the verdict
 
     def without_values(self) -> "Case":
         """The case for a run on generated inputs, to which neither its golden nor its provenance applies."""

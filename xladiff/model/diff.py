@@ -12,10 +12,10 @@ class Diff:
     results: tuple[Verdict, ...]
     exit_status: int
     suspects: tuple[str, ...] = ()
-    groups: tuple[tuple[str, ...], ...] = ()  # of backends with identical bits
+    groups: tuple[tuple[str, ...], ...] = ()  # each group holds backends with identical bits
     reason: str = ""  # why these backends are the suspects, or why none is
     notes: tuple[str, ...] = ()
-    seed: int | None = None  # of the generated inputs that the results are for
+    seed: int | None = None  # the seed of the generated inputs that gave these results
     trials: int = 1
     command: str = ""
 

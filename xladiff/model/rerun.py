@@ -13,7 +13,7 @@ class CallResult:
     function: str
     step: int
     verdict: Verdict
-    equal_inputs: bool | None = None  # in the two runs themselves; None for a call with no partner
+    equal_inputs: bool | None = None  # whether both runs gave it equal inputs; None if it has no partner
     changed: Changed | None = None
     evidence: tuple[str, ...] = ()
 

@@ -1,4 +1,4 @@
-"""The tests in a self-checking file, found in its text, so that a broken part spoils no other."""
+"""Finding the tests of a self-checking file in its text, so that one broken part does not fail the rest."""
 
 import re
 from collections import Counter
@@ -22,11 +22,11 @@ _CHECK = re.compile(rb"check\.(?<![\w$.%#-]check\.)(?:expect_\w++|eq\b|almost_eq
 class OwnTest:
     name: str  # unique in its file
     function: str
-    lines: tuple[int, int] | None  # the first and last of its part, in a file that has parts
+    lines: tuple[int, int] | None  # the first and last line of its part, if the file has parts
 
 
 def own_tests(text: bytes) -> list[OwnTest]:
-    """A test for each uncalled function that leads to checks, and one for each part of the file with none."""
+    """A test for each uncalled function that reaches a check, and for each part without such a function."""
     found = [test for part, lines in _parts(text) for test in _tests_of(without_comments(part), lines)]
     seen: Counter[str] = Counter()
     for index, test in enumerate(found):

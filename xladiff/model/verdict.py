@@ -40,7 +40,7 @@ class Status(StrEnum):
 
     @property
     def has_unequal_bits(self) -> bool:
-        """Whether outputs were compared and did not pass, with or without an accusation."""
+        """Whether outputs were compared and did not pass, whether or not a fault was proved."""
         return self.wrong_bits or self is Status.UNKNOWN
 
     @property
@@ -78,13 +78,13 @@ class RoundingDetail:
     other_ratio: float | None = None  # of what they were compared with
     other: str = ""  # "the golden", or a backend
     far: str | None = None  # the side that is beyond: "output", "other" or "both"
-    output: int | None = None  # in which the worst element is, or one that cannot be judged
+    output: int | None = None  # the output with the worst element, or with one that cannot be judged
     element: tuple[int, ...] | None = None
-    sharpness: float | None = None  # the relative error that would have shown in the bluntest output
-    needs: str | None = None  # "TF32", if it is within only as products round their factors to that
+    sharpness: float | None = None  # the least relative error that would have been detected in every output
+    needs: str | None = None  # "TF32" or "bf16", if only factors rounded to that format explain it
     reason: str | None = None  # why it is unknown
-    evidence: Evidence | None = None  # the weakest that a side rests on
-    ops: tuple[NamedOp, ...] = ()  # those that are beyond, or else those that were not judged
+    evidence: Evidence | None = None  # the weakest evidence that either side rests on
+    ops: tuple[NamedOp, ...] = ()  # the ops that are beyond, or else the ops that were not judged
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Verdict:
     shape_params: Mapping[str, Any] | None = None
     reference: str = ""  # the backend whose answer stood in for a golden
     is_fault_elsewhere: bool = False  # it failed before the backend got the case, or by a fault of xladiff
-    required: bool = False  # a sweep may not pass it over as unsupported, as with a captured call
+    required: bool = False  # whether being unsupported fails a sweep, as it does for a captured call
     rounding: Rounding | None = None  # None where it was not asked
     rounding_detail: RoundingDetail | None = None
 

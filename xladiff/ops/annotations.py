@@ -35,7 +35,7 @@ def is_per_device(op: Op) -> bool:
 
 
 def communication_in(graph: Graph) -> Callable[[Op], bool]:
-    """A predicate that is `is_per_device` for an op together with its regions and callees."""
+    """Make a predicate that applies `is_per_device` to an op and to all ops in its regions and callees."""
 
     @cache
     def of_function(name: str) -> bool:

@@ -12,7 +12,7 @@ class FloatModel:
     """Every model allows FMA, a skipped rounding, and any order of a sum."""
 
     flushes: bool = True  # it treats the subnormals of bf16, f32 and f64 as zero
-    factor_digits: int | None = None  # to which an f32 product below HIGHEST precision rounds its factors
+    factor_digits: int | None = None  # the digits that f32 factors keep in a product below HIGHEST precision
     narrow_accumulator: bool = False  # it sums a dot of f16 or bf16 in that type, and not in f32
     truncates_sums: bool = False  # it rounds a dot's partial sums towards zero, as matrix units do
     rounds_products: bool = False  # it rounds each term of a dot with a vector to the result's type
@@ -29,7 +29,7 @@ class FloatModel:
         return -(self.factor_digits or 99), self.narrow_accumulator, self.partial_sums, self.flushes
 
     def with_coarser_factors(self) -> list["FloatModel"]:
-        """This model with TF32 factors and with bf16 ones, which an undeclared backend may prove to use."""
+        """This model with TF32 factors, and with bf16 factors. An undeclared backend may use either."""
         return [
             replace(self, factor_digits=digits, truncates_sums=True, is_declared=True)
             for digits in (TF32_DIGITS, BF16_DIGITS)

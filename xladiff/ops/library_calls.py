@@ -58,7 +58,7 @@ def has_vectors(op: Op) -> bool:
 def spectral_roundoffs(op: Op, size: int) -> float:
     """How far, relative to its norm, the matrix that a routine really decomposed may be from the given one.
 
-    Schur's form and the GPU's Jacobi methods take many sweeps, and get about what LAPACK's own tests allow.
+    The Schur form and the GPU's Jacobi methods take many sweeps, so they get about LAPACK's own test limits.
     """
     is_direct = call_target(op).startswith("lapack_") and routine_of(op) != "gees"
     count = 16 * (2 + math.sqrt(size)) if is_direct else 30 * (2 + size)

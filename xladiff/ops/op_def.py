@@ -62,7 +62,7 @@ def expect_integers(op: Op, values: Iterable[Value], shape: Sequence[int]) -> No
 
 
 def as_stated(op: Op) -> list[TensorType]:
-    """The type rule of an op that does not hold what fixes its types, as a call does not hold its callee."""
+    """The type rule that takes the stated result types, for an op such as a call that cannot infer them."""
     return [value.type for value in op.results]
 
 
@@ -80,7 +80,7 @@ class OpDef:
     _: KW_ONLY
     role: Role
 
-    # Checks the operands and returns the result types. What they leave open it reads from the op's results.
+    # Checks the operands and returns the result types. It reads from the op's results what it cannot infer.
     types: Callable[[Op], Sequence[TensorType]] = as_stated
     # Given a `Sampler`, the kind and a main operand, it adds one such op. `conform` and `fuzz` both use it.
     sample: Callable[..., Any] | None = None

@@ -55,7 +55,7 @@ class Step:
 
     @property
     def model(self) -> FloatModel | None:
-        """The backend's arithmetic if the rule is to call `allow`, and else None."""
+        """The backend's arithmetic, or None if the rule need not call `allow`."""
         return self.evaluator.model
 
     def mark(self, freedom: SpecFreedom, where: Array | bool = True, result: int | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Rounding to nearest errs in both directions. An error that is always on one side is something else."""
+"""Detecting errors that are nearly all on one side, which rounding to nearest does not cause."""
 
 import numpy as np
 

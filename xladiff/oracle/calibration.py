@@ -25,11 +25,11 @@ class Calibration:
     far_ratio: float = _set_by("rounding_cost", 10.0)
     far_share: float = _set_by("rounding_cost", 0.2)
 
-    # How many noisy runs are made: at first, when a backend's choices are followed, and before an accusation.
+    # How many noisy runs are made: at first, when a backend's choices are followed, and before a failure.
     first_runs: int = _set_by("rounding_cost", 6)
     runs_with_forced_choices: int = _set_by("rounding", 14)
     most_runs: int = _set_by("rounding", 32)
-    # How much louder than rounding the noise is in the runs that tip close choices the other way.
+    # The noise, as a multiple of rounding, in the runs that flip close choices such as an argmax ("tipping").
     tipping_gains: tuple[float, ...] = _set_by("rounding", (2.5, 2.5, 3.0, 3.0, 4.0, 4.0, 5.0, 6.0))
     # How many such runs tell whether choices matter at all.
     tipping_seeds: int = _set_by("rounding", 4)
@@ -40,10 +40,11 @@ class Calibration:
     # XLA adds narrow floats as a tree. A backend is first held to chains of this many terms.
     short_chain: int = _set_by("rounding", 64)
 
-    # A few runs measure one element badly, so its row can raise its deviation by up to this factor.
+    # A few runs estimate one element's deviation badly, so its row may raise it by up to this factor.
     most_pooling: float = _set_by("rounding_models", 8.0)
     least_pooled_row: int = _set_by("rounding_models", 16)
-    # The norm of all errors may be this many times that of the noisiest run, if this many elements share it.
+    # The norm of all errors may be this many times that of the noisiest run. The check is skipped if fewer
+    # than `least_elements_for_norm` elements make up the norm.
     norm_limit: float = _set_by("rounding", 2.5)
     least_elements_for_norm: int = _set_by("rounding", 32)
 
@@ -52,16 +53,16 @@ class Calibration:
     wide_deviation: float = _set_by("rounding", 0.12)
     # An envelope is sharp if this relative error in a typical element would show.
     sharp_error: float = _set_by("rounding", 0.025)
-    # In a sharp envelope, one element is still too blunt if this many times that error would not show in it.
+    # Even in a sharp envelope, an element is unproved if this many times `sharp_error` would not show in it.
     blunt_element: float = _set_by("rounding", 4.0)
     # Two backends need no audit to agree if their envelope would show this relative error.
     sharp_between_compilers: float = _set_by("audit_faults", 1e-3)
     # A result may be this many times as far from the nearest lawful run as such runs are from each other.
     # There is one factor for each of the four distances in `nearness.py`.
     lawful_run_margins: tuple[float, ...] = _set_by("audit_healthy", (1.5, 3.0, 3.0, 3.0))
-    # Two runs of code that does not repeat may be this many times as far apart as any two of its replays.
+    # Two runs of nondeterministic code may be this many times as far apart as any two of its replays.
     variation_margin: float = _set_by("capture", 4.0)
-    # One rounding can tip a choice, as Adam's sign of a gradient near zero, and replays rarely show that.
+    # One rounding can flip a choice, such as a tiny gradient's sign in Adam, and replays rarely show that.
     # So this share of the elements may be further apart, in outputs of at least this size.
     variation_outlier_share: float = _set_by("capture", 0.01)
     least_elements_for_outliers: int = _set_by("capture", 16)
@@ -71,14 +72,14 @@ class Calibration:
     # Errors are one-sided if this share of them, among at least this many, have the same direction.
     one_sided_share: float = _set_by("rounding", 0.98)
     least_errors_for_bias: int = _set_by("rounding", 48)
-    # That means nothing if this share goes one way in a noisy run, as when all share a denominator.
+    # One-sided errors are excused if this share goes one way in a noisy run, as when all share a denominator.
     one_sided_by_chance: float = _set_by("rounding", 0.8)
 
     # A kernel's mean signed error may be this many ULP, beside what chance and inner roundings give.
     least_mean_bias: float = _set_by("kernels", 0.08)
     # The roundings before the last may all err one way, by this many of their deviations.
     shared_deviations: float = _set_by("kernels", 3.0)
-    # Only elements that deviate by less than this many ULP tell of such a bias.
+    # Only elements that deviate by less than this many ULP are used to measure such a bias.
     sharp_element_ulps: float = _set_by("kernels", 0.6)
     # A freedom with a wide envelope would explain anything, so it is named only up to this relative error.
     largest_error_of_cause: float = _set_by("kernels", 0.25)
@@ -101,7 +102,7 @@ class Calibration:
     last_rounding: float = _set_by("conform", 0.5 + 2.0**-12)
     # Independent errors in the terms of a sum may move it by this many of their deviations.
     slack_deviations: float = _set_by("audit_healthy", 4.0)
-    # An op that passes only thanks to its feeders is doubted if it errs by this many roundoffs.
+    # An op that passes only together with the ops that feed it is suspect if it errs by this many roundoffs.
     suspicious_roundings: float = _set_by("audit_healthy", 128.0)
     # A library function past its limit is only inaccurate up to this many ULP. Past that it is wrong.
     most_inaccurate_ulps: float = _set_by("audit_faults", 512.0)
@@ -114,7 +115,7 @@ class Calibration:
     far_off_share: float = _set_by("stability", 0.001)
     # Some elements cancel by chance, but never this share of them.
     plainly_lost_share: float = _set_by("stability_models", 1 / 3)
-    # A smaller share must be this many times what chance gives. The second factor is for a single element.
+    # A smaller share must be this many times what chance gives. A single element needs both factors.
     chance_factor: float = _set_by("stability_models", 5.0)
     lone_chance_factor: float = _set_by("stability_models", 40.0)
     # A sum of this many terms may come out small by chance.
@@ -127,7 +128,7 @@ class Calibration:
     least_magnification: float = _set_by("stability_models", 8.0)
     # A remedy must leave this many times as many right digits as a value needs in order not to count as lost.
     remedy_power: float = _set_by("stability", 4 / 3)
-    # A wider type counts as a help if at most this share of the lost elements stay lost.
+    # A wider type counts as a remedy if at most this share of the lost elements stay lost.
     most_unmended_share: float = _set_by("stability", 1 / 4)
     # Fewer lost elements than this may be a large share of a small value by chance.
     least_plainly_lost: int = _set_by("stability", 4)

@@ -1,4 +1,4 @@
-"""What compilers do to floats, each as an evaluation.
+"""Evaluations that each imitate one thing that compilers do to floats.
 
 An emulation that gives a backend's very bits, where strict evaluation does not, proves a cause.
 """
@@ -138,7 +138,7 @@ class _FusedMultiplyAdd:
 
 
 class _Regrouping:
-    """(x + a) + b as x + (a + b), which is how constants are folded."""
+    """Computes (x + a) + b as x + (a + b), as a compiler does when it folds constants."""
 
     def __init__(self, kind: str) -> None:
         self._kind = kind

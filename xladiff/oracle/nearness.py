@@ -1,6 +1,6 @@
 """Is a result as near to lawful runs of its program as they are to each other?
 
-This is what can still be asked where rounding moves an output so far that its envelope says little.
+This test still works where rounding moves an output so far that its envelope says little.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from xladiff.oracle.distances import distance, strided_sample
 
 
 def small_sample(array: Array) -> Array:
-    """What is kept of a run, to compare other runs with later."""
+    """The sample that is kept of a run, for comparison with later runs."""
     return strided_sample(array, 1 << 12)
 
 
@@ -40,7 +40,7 @@ def is_among(found: Array, runs: Sequence[Array]) -> bool:
 def _four_distances(one: Array, other: Array, is_float: bool) -> Array:
     """The norm of the gaps, the largest gap, the norm once both are sorted, and a typical relative gap.
 
-    Runs of a chaotic program are as far apart as a wrong result is, but their values are distributed alike.
+    Runs of a chaotic program may be as far apart as from a wrong result, but their sorted values are close.
     """
     gaps = np.abs(one - other) if is_float else (one != other).astype(float)
     one, other, relative = map(small_sample, (one, other, gaps))

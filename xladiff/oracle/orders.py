@@ -19,10 +19,10 @@ AddTerm = Callable[[int, Array], Array]
 
 @dataclass(frozen=True)
 class SumOrder:
-    """As an intercept, it evaluates each float `dot_general` and each plain float sum this way."""
+    """An intercept that evaluates each float `dot_general` and each plain float sum in this order."""
 
-    lanes: int = 1  # sums that take the terms in turn
-    parts: int = 1  # runs of terms that are summed apart, as on several devices
+    lanes: int = 1  # the number of interleaved partial sums
+    parts: int = 1  # the number of runs of terms that are summed separately, as on several devices
 
     def __str__(self) -> str:
         lanes = f", in {self.lanes} interleaved sums" if self.lanes > 1 else ""

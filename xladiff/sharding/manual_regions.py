@@ -43,7 +43,7 @@ class ManualRegion:
 
     @property
     def count(self) -> int:
-        """The number of shards, which is that of the rows in a stack."""
+        """The number of shards, which is also the number of rows in a stack."""
         return self.mesh.count(self.axes)
 
     def rows(self, graph: Graph) -> Array:

@@ -9,7 +9,10 @@ _LONGEST_CHAIN = 24
 
 
 def deep_in_chains(main: Block) -> set[Op]:
-    """XLA computes each exposed value anew from the start of its chain, which takes quadratic time."""
+    """The elementwise ops that lie deep in a chain.
+
+    XLA computes each exposed value anew from the start of its chain, which takes quadratic time.
+    """
     depths: dict[Value, int] = {}
     for op in main.walk():
         if (is_elementwise := definition(op).is_elementwise) or definition(op).is_rearranging:
@@ -18,7 +21,7 @@ def deep_in_chains(main: Block) -> set[Op]:
 
 
 def constants_of(deep: Collection[Op], main: Block) -> set[Op]:
-    """The constants that only these ops read. Behind a barrier they let alike ops share one kernel."""
+    """The constants that only `deep` ops read. A barrier on them lets similar ops share one kernel."""
     read_by_deep, read_by_others = set[Value](), set[Value]()
     for op in reversed(list(main.walk())):
         is_passing_on = (

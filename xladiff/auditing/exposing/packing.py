@@ -1,4 +1,4 @@
-"""Many small values as one, so that a loop needs few buffers to record them. Each buffer costs kernels."""
+"""Packing small values into one, so that a loop records them in few buffers. Each buffer costs kernels."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from xladiff.base import Array, Element
 from xladiff.ir import Value
 from xladiff.ops import Builder
 
-Traced = list[tuple[Value, Value]]  # a value of the user's program, and the one that holds it here
+Traced = list[tuple[Value, Value]]  # an original value and its counterpart in the exposed program
 Packs = dict[Value, Traced]  # the contents of each pack, by the value that stands for the pack
 
 _LARGEST_PACKED = 1 << 12  # in elements
@@ -35,7 +35,7 @@ def packed(build: Builder, traced: Traced, packs: Packs) -> Traced:
 
 
 def unpacked(arrays: Mapping[Value, Array], packs: Packs) -> dict[Value, Array]:
-    """A pack has the leading axes of the loops around it, and so has each value in it."""
+    """Replaces each pack by its values, which keep the leading axes that enclosing loops gave the pack."""
     found = dict(arrays)
     for key, parts in reversed(packs.items()):
         pack, start = found.pop(key), 0

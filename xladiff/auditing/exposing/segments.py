@@ -1,4 +1,4 @@
-"""A program as flat runs of ops, each small enough for all its values to be in memory at once."""
+"""Splitting a program into segments, each small enough for all its values to be in memory at once."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from xladiff.sharding import with_regions_as_calls
 
 _LEAST_WEIGHT_BYTES = 1 << 12
 _MOST_PRINTED_BYTES = 1 << 18
-_MOST_OPS = 3000  # compile time grows faster than their number
+_MOST_OPS = 3000  # compile time grows faster than the number of ops
 _CONTEXT_DEPTH = 3
 
 
@@ -24,7 +24,7 @@ class Segment:
 
     @cached_property
     def needs(self) -> set[Value]:
-        """The values that earlier segments must return, and so judge. They include those of `context`."""
+        """The values that earlier segments must return and judge, including the results of `context`."""
         ops = (*self.context, *self.ops)
         own = (*self.ops, *(op for op in self.context if op.literal is not None))
         return {value for op in ops for value in uses(op)} - {value for op in own for value in op.results}

@@ -1,6 +1,6 @@
-"""A program that returns only the most trips that each of its loops makes.
+"""A variant of a program that returns only the largest trip count of each loop.
 
-It compiles far sooner than the exposed program, whose buffers need these numbers.
+It compiles much faster than the exposed program, whose buffers are sized by these counts.
 """
 
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from xladiff.ops import Builder, definition
 
 
 def counting(testcase: Testcase, opened: Collection[Op]) -> tuple[Testcase, list[Op]]:
-    """That program, and the loop of each of its outputs. Only `opened` loops and branches are entered."""
+    """The counting program, and the loop that each output counts. It enters only the ops in `opened`."""
     build, counts = _block(testcase.main, opened)
     main = Block(testcase.main.arguments, tuple(build.ops), tuple(counts.values()))
     return Testcase(replace(testcase.graph, main=main), testcase.inputs), list(counts)

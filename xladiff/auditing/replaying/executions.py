@@ -61,11 +61,12 @@ class LazyValues(Mapping[Value, Array]):
 class Executions:
     """The executions of one block, in the order in which they ran. Each array has an entry for each."""
 
-    devices: Array  # of `DeviceGroup`
+    devices: Array  # the `DeviceGroup` of each execution
     slots: tuple[Array, ...] = ()  # where the exposed arrays hold their values
-    trips: tuple[Array, ...] = ()  # of the loops around the block, the outermost first
+    trips: tuple[Array, ...] = ()  # the trip number of each enclosing loop, the outermost first
     loops: tuple[int, ...] = ()  # the numbers of those loops
-    outer: "tuple[Executions, Array] | None" = None  # the enclosing block's, and the origin of each in it
+    # The executions of the enclosing block, and the index among them of each execution here.
+    outer: "tuple[Executions, Array] | None" = None
     columns: dict[Value, Column] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -100,7 +101,7 @@ class Executions:
         return (*(x for pair in zip(self.loops, self.trips_at(execution), strict=True) for x in pair), number)
 
     def differing(self, one: Column, other: Column) -> Array:
-        """The executions in which the two have other bits."""
+        """The executions in which the two columns differ in any bit."""
         found = [np.zeros(0, int)]
         for part in self.in_parts(_BYTES_AT_A_TIME // max(one.at(0).nbytes, 1) if len(self) else 1):
             unequal = bits_of(one.rows(part)) != bits_of(other.rows(part))

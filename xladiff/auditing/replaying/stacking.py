@@ -1,4 +1,4 @@
-"""Many executions of a small op as one execution of a larger op, so that a loop is judged in few calls."""
+"""Stacking many executions of a small op into one larger op, so that a loop is judged in few calls."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from xladiff.sharding import Stack, StackBuilder, batched, stacked_value
 
 _LEAST_STACKED = 4  # executions
 _MOST_STACKED = 4096
-_LARGEST_OP = 1 << 14  # in elements. For a larger one, the cost of a call no longer counts
+_LARGEST_OP = 1 << 14  # in elements; for a larger op, the overhead of a call is negligible
 _LARGEST_STACK = 1 << 19
 
 

@@ -36,7 +36,7 @@ def _larger(*distances: Any) -> Any:
 
 
 def largest_distances(actual: Array, expected: Array, differs: Array, so_far: Distances) -> Distances:
-    """The largest distances in this piece, whose unequal elements are `differs`, and in those before."""
+    """Update `so_far` with the distances in this piece, whose unequal elements `differs` marks."""
     element = element_of(actual.dtype)
     quick = None
     # Where most elements differ, measuring all in their own type is quicker than picking those out.
@@ -73,7 +73,7 @@ def _of_integers(actual: Array, expected: Array, relative_to_beat: float) -> Dis
     gap -= np.minimum(actual, expected)
     gap = bits_of(gap)
     widest = int(gap.max())
-    # Dividing takes most of the time, and is spared where no quotient could be a new greatest.
+    # Dividing takes most of the time, so skip it if no quotient could be a new maximum.
     if widest / max(1, int(expected.min())) <= relative_to_beat:
         return Distances(widest, float(widest))
     ratio = gap.astype(np.float32)

@@ -8,7 +8,7 @@ from xladiff.base.errors import BadInput, clip
 NAN_PAYLOAD = "nan-payload"
 SIGNED_ZERO = "signed-zero"
 ROUNDING = "rounding"
-CALL = "call:"  # before the name of a custom call whose results are taken as given
+CALL = "call:"  # the prefix for the name of a custom call whose results are taken as given
 
 
 class Rounding(StrEnum):
@@ -43,7 +43,7 @@ class Tolerance:
         return frozenset(word.removeprefix(CALL).lower() for word in self.allow if word.startswith(CALL))
 
     def __bool__(self) -> bool:
-        """Whether an unequal element can pass by its two values alone, which `rounding` does not allow."""
+        """Whether an unequal element can pass by comparison alone. Allowing `rounding` does not count."""
         return bool(self.ulp or self.atol or self.rtol or {NAN_PAYLOAD, SIGNED_ZERO} & set(self.allow))
 
     def __or__(self, other: "Tolerance") -> "Tolerance":

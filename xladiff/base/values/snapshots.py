@@ -28,7 +28,7 @@ from xladiff.base.values.types import (
 )
 
 _LENGTH = rb"[\x80-\xff]{0,4}[\x01-\x7f]"
-# A module's message begins with its name, and each message around it begins with it.
+# A module's message begins with the module's name, and each enclosing message begins with the inner one.
 _START = re.compile(rb"(%s)??((?:\n%s){0,2})\n%s[!-~]{1,900}\x12" % (_LENGTH, _LENGTH, _LENGTH))
 _START_BYTES = 1024
 _TUPLE, _TOKEN = 13, 17
@@ -45,12 +45,12 @@ def start_of(path: Path) -> bytes:
 
 
 def is_of_optimized_module(start: bytes) -> bool:
-    """Whether a snapshot that starts so is of the optimized module. Only that kind holds a result."""
+    """Whether a snapshot with these first bytes is of the optimized module. Only that kind has a result."""
     return _depth(start) == 2
 
 
 def _depth(start: bytes) -> int:
-    """How many messages lie around the module's own."""
+    """How many protobuf messages enclose the module's message."""
     found = _START.match(start[:_START_BYTES])
     return len(re.findall(rb"\n%s" % _LENGTH, found[2])) if found else 0
 

@@ -54,7 +54,7 @@ class Element:
 
     @cached_property
     def part(self) -> "Element":
-        """The type of a complex number's halves. Any other type is its own part."""
+        """The type of a complex number's real and imaginary parts. Any other type is its own part."""
         return element_named(f"f{self.bits // 2}") if self.kind == "complex" else self
 
     @cached_property
@@ -182,7 +182,7 @@ def bits_of(array: Array) -> Array:
 
 
 def bytes_of(array: Array) -> Array:
-    """The elements in row-major order as flat bytes, copied only where they are not laid out so."""
+    """The elements in row-major order as flat bytes. They are copied only if they are not contiguous."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 

@@ -1,4 +1,4 @@
-"""The fields of XLA's protobuf messages that a snapshot is read by. jaxlib has no Python classes for them."""
+"""The parts of XLA's protobuf schema that reading a snapshot needs. jaxlib has no Python classes for it."""
 
 from functools import cache
 from typing import Any, BinaryIO

@@ -1,4 +1,4 @@
-"""HLO has no Shardy ops, so there they travel as custom calls. Here they become ops again."""
+"""Restoring Shardy's ops from the custom calls that stand for them in HLO."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +29,7 @@ def import_shardy(module: Any, label: str) -> None:
         for op in _custom_calls(module):
             if bindings.call_target(op) == "Sharding" and KEY in op.attributes:
                 _import_constraint(op)
-        # A body is copied to where it is called, with the calls of the bodies inside it.
+        # Each body is copied to its call site. The copy may call nested bodies, so search again each time.
         while calls := [op for op in bindings.walk(module) if bindings.callee(op).startswith(_BODY)]:
             _import_manual_computation(calls[0], bindings.functions(module)[bindings.callee(calls[0])])
         bindings.run_passes(module, "symbol-dce")

@@ -46,7 +46,7 @@ def lift_own_checks(module: Any, label: str) -> OwnChecks | None:
 
 
 def drop_checks(module: Any, label: str) -> None:
-    """Erase the checks that were not lifted, as those of a function that is given other values."""
+    """Erase the checks that were not lifted, as when the user gives the function other inputs."""
     for op in _checks(bindings.walk(module)):
         if is_used(op):
             raise BadInput(f"{label} uses the result of @{call_target(op)}, and a check has none")

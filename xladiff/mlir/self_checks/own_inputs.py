@@ -59,7 +59,7 @@ def _value_of(constant: Any) -> Array | None:
 
 
 def _data_constants(main: Any) -> list[Any]:
-    """The constants that ops take as data. One that is only returned is itself what is tested."""
+    """The constants that ops take as data. A constant that is only returned is under test, so it stays."""
     *ops, _ = bindings.children(main)
     fixed: set[Any] = set()  # the values that have to stay constants
     for op in reversed(ops):

@@ -14,9 +14,9 @@ from xladiff.ops.step import Step, as_double, special_values
 
 # Covers the error of adding up 64-bit integers, or logarithms, in f64.
 _MARGIN = 1 + 2.0**-30
-# The error of a sequential sum has a deviation of 0.4 roundoffs of each partial sum. This is ten of them.
+# A sequential sum errs with a deviation of 0.4 roundoffs of each partial sum. The limit is ten deviations.
 _SUM_LIMIT = 4
-_SAMPLE = 2048  # terms from which their repetition is estimated
+_SAMPLE = 2048  # how many terms are sampled to estimate how often terms repeat
 _UFUNCS: dict[str, np.ufunc] = {
     "add": np.add,
     "and": np.bitwise_and,
@@ -52,7 +52,7 @@ class SumStatistics:
     def limit(self, accumulator: Element, model: FloatModel, chain: int | None = None) -> Array:
         """How far each sum may be off, if at most `chain` terms are added in sequence.
 
-        Roundings mostly cancel, so this is far below the worst case, yet beyond what chance reaches.
+        Roundings mostly cancel, so the limit is far below the worst case, but chance is unlikely to reach it.
         """
         format = format_of(accumulator)
         count = self.count if chain is None else np.minimum(self.count, chain)
@@ -150,7 +150,7 @@ def _combine_integers(step: Step, kind: str, groups: TermGroups, element: Elemen
 
 
 def _sizes(x: Array) -> Array:
-    """The magnitudes of factors, with 1 for a zero: it may come last, so it prevents no overflow."""
+    """The magnitudes of the factors. A zero counts as 1, since it may come last, after an overflow."""
     sizes = np.abs(as_double(widen(x)))
     return np.where(sizes == 0, 1.0, sizes)
 

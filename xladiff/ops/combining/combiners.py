@@ -17,7 +17,7 @@ from xladiff.ops.step import Step
 
 _LOGIC = frozenset({"and", "or", "xor", "not"})
 _MOST_TUPLES_TO_PROBE = 64
-# In the place of a column's index, for a comparison's result and for a constant.
+# These stand in for a column's index, to mark a comparison's result and a constant.
 _TRUTH, _CONSTANT = -1, -2
 
 
@@ -72,7 +72,7 @@ def monoids(body: Block) -> list[str] | None:
 
 
 def keeps_second(body: Block) -> bool:
-    """Whether the body returns its second tuple, as that of a scatter which overwrites does."""
+    """Whether the body returns its second tuple, as the body of an overwriting scatter does."""
     return body.returns == body.arguments[len(body.returns) :]
 
 
@@ -101,7 +101,7 @@ def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Combine
     """The laws that a body obeys if it chooses by comparisons alone, as an argmax does; else None.
 
     Such a body sees only how its arguments and constants are ordered. Associativity is a law of three
-    variables, so three values from between each two constants show every case.
+    variables, so three values from each interval between constants cover every case.
     """
     constants = _constants_of_choice(step, body)
     if constants is None:
@@ -120,7 +120,7 @@ def laws_of_choice(step: Step, body: Block, columns: Sequence[Array]) -> Combine
 
 
 def _representatives(column: Array, constants: Sequence[Array]) -> Array:
-    """Up to three distinct values from between each two constants, and the column's NaN and -0."""
+    """Up to three distinct values from each interval between constants, and the column's NaN and -0."""
     flat = column.reshape(-1)
     if flat.dtype.kind in "biu":
         keys, classes = flat, np.zeros(flat.shape, np.int8)
@@ -138,7 +138,7 @@ def _representatives(column: Array, constants: Sequence[Array]) -> Array:
                 places.append(members.argmax())
                 members = members & (keys != keys[places[-1]]) & (keys == keys)
     if flat.dtype.kind not in "biu" and (zeros := keys == 0).any() and (classes >= 32).any():
-        places.append((zeros & ~np.signbit(keys)).argmax())  # +0 is equal to -0, and yet another value
+        places.append((zeros & ~np.signbit(keys)).argmax())  # +0 compares equal to -0, but has other bits
     return np.asarray(flat[np.unique(places)])
 
 

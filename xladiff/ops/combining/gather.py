@@ -1,4 +1,4 @@
-"""gather, and its older relative torch_index_select."""
+"""gather, and the older op torch_index_select."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -20,7 +20,7 @@ def allow_region_errors(
     recompute: Callable[[Step], Sequence[Array]],
     gain: float = 1,
 ) -> None:
-    """Allow the errors of the body's ops, as cancellation magnifies them, times `gain`.
+    """Allow `gain` times the effect that the errors of the body's ops have on the results.
 
     For each op in turn, `recompute` gives the results again while that op errs by its limit.
     """

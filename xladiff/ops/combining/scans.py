@@ -94,7 +94,7 @@ def _unrolled(op: Op) -> Block | None:
 
 
 def _types(op: Op) -> list[TensorType]:
-    """The operands are the scanned inputs and then the initial carries; the results likewise."""
+    """The operands are the scanned inputs and then the initial carries. The results follow that order."""
     body, axis = op.regions[0], integer(op, "dimension")
     count = _count_inputs(op)
     inputs, carries = op.operands[:count], [value.type for value in op.operands[count:]]

@@ -71,7 +71,7 @@ def _sample_divide(s: Sampler, kind: str, x: Value) -> Value:
 
 
 def _sample_square_root(s: Sampler, kind: str, x: Value) -> Value:
-    """Where nothing may round, the root is that of a power of four, and `x` is multiplied by it."""
+    """If the program must be exact, take the root of a power of four and multiply `x` by it."""
     if s.style.reals:
         return s.emit(kind, [x])
     return s.emit("multiply", [x, s.emit(kind, [_powers_of_two(s, x, (1, 4, 16))])])

@@ -28,7 +28,7 @@ def multiply(step: Step, a: Array, b: Array) -> Array:
 
 
 def extreme(pick: np.ufunc) -> Rule:
-    """Make the rule of `maximum` or `minimum`, which is open: the spec deprecates the order of complexes."""
+    """Make the rule of `maximum` or `minimum`. The result is open: the spec deprecates complex ordering."""
 
     def rule(step: Step, a: Array, b: Array) -> Array:
         step.mark(SpecFreedom.OPEN)
@@ -61,7 +61,7 @@ def _size_of_power(base: Array, exponent: Array, power: Array) -> Array:
 
 
 def power(step: Step, base: Array, exponent: Array) -> Array:
-    step.mark(SpecFreedom.OPEN, (base == 0) & (exponent.imag != 0))  # zero has no argument
+    step.mark(SpecFreedom.OPEN, (base == 0) & (exponent.imag != 0))  # the phase of zero is undefined
     return np.asarray(function(np.power, _size_of_power)(step, base, exponent))
 
 

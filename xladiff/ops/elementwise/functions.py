@@ -54,7 +54,7 @@ def _size_of_erfc(x: Array, y: Array) -> Array:
 
 
 def _size_of_erf_inv(x: Array, y: Array) -> Array:
-    """The tail of erf_inv comes from 1 - x * x, whose rounding is that of a fraction of an ULP of x."""
+    """The tail of erf_inv comes from 1 - x * x, whose rounding is like moving x by a fraction of an ULP."""
     return np.asarray(np.abs(y) + np.abs(x) * np.exp(np.where(np.isfinite(y), y * y, 0)) / 256)
 
 
@@ -100,7 +100,7 @@ def _sample_power(s: Sampler, kind: str, x: Value) -> Value:
 
 
 def _of_order(*orders: float) -> Callable[[Sampler, str, Value], Value]:
-    """The sampler of a family of functions, whose first operand says which."""
+    """Make the sampler of a function whose first operand is its order."""
     return lambda s, kind, x: s.emit(kind, [s.filled(s.rng.choice(orders), x), x])
 
 

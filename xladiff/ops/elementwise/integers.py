@@ -43,7 +43,7 @@ def negate(step: Step, x: Array) -> Array:
 
 
 def division(step: Step, lhs: Array, rhs: Array) -> tuple[Array, Array]:
-    """The quotient and the remainder. Where the spec leaves them open, they are XLA's."""
+    """The quotient and the remainder. Where the spec leaves them open, they follow XLA."""
     element = element_of(lhs.dtype)
     a, b = native(lhs), native(rhs)
     by_zero = b == 0

@@ -42,7 +42,7 @@ def by_element(*, integer: Rule | None = None, real: Rule | None = None, complex
 
 
 def sample_any(s: Sampler, kind: str, x: Value) -> Value:
-    """For an op that takes any operands, and no attributes."""
+    """Sample an op that has no attributes and accepts any operand values."""
     others = [partner(s, x) for _ in range((definitions()[kind].operands or 1) - 1)]
     return s.emit(kind, s.rng.shuffled([x, *others]) if others else [x])
 

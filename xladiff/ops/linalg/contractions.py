@@ -96,7 +96,10 @@ def contraction(kind: str, matrices: Callable[..., Matrices], **slots: Any) -> O
 
 
 def _products_at(matrices: Callable[[], Matrices], places: Array) -> list[Array]:
-    """The pairs are made once to number the elements and once to be read, so that few are in memory."""
+    """The terms of the result's elements at `places`.
+
+    The pairs are generated twice, to number the elements and to read them, so that few are in memory at once.
+    """
     shapes = [(*a.shape[:2], b.shape[1]) for a, b in matrices().pairs]
     starts = np.cumsum([0, *map(math.prod, shapes)])
     numbered = [

@@ -134,7 +134,7 @@ def _ragged_dot_types(op: Op) -> list[TensorType]:
 
 
 def _einsum_terms(op: Op) -> int:
-    """An estimate of cost asks this of any einsum, also of one that `_labels` refuses."""
+    """This does not use `_labels`, because the cost estimate must also handle einsums that it refuses."""
     given, _, result = string(op, "einsum_config").partition("->")
     axes = op.operands[0].type.shape + op.operands[1].type.shape
     sizes = dict(zip(filter(str.isalpha, given), axes, strict=False))

@@ -18,7 +18,7 @@ from xladiff.ops.step import Rule, Step, as_double
 
 
 def _finite(a: Array) -> tuple[Array, Array]:
-    """The matrices with zeros in the place of those that are not finite, and which those were."""
+    """The matrices with each one that is not finite replaced by zeros, and a mask of the replaced ones."""
     is_broken = np.asarray(~np.isfinite(a).all((-1, -2)))
     return np.where(is_broken[..., np.newaxis, np.newaxis], 0, a), is_broken
 
@@ -33,7 +33,7 @@ def _spectrum(step: Step, a: Array, left: Array, right: Array, is_broken: Array)
 
 
 def _any_valid(step: Step, value: Array, result: int) -> Array:
-    """Finish an open result. One that the call did not ask for has another shape, and gets zeros."""
+    """Finish an open result. A result that the call did not ask for has another shape, and gets zeros."""
     step.mark(SpecFreedom.OPEN, result=result)
     type, matrices = step.op.results[result].type, step.op.operands[0].type.shape
     value = value if value.shape == type.shape else np.zeros(type.shape)

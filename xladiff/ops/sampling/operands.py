@@ -9,7 +9,7 @@ BOOL = element_named("i1")
 
 
 def partner(s: Sampler, x: Value) -> Value:
-    """Another operand of the type of `x`: often one that `x` was made from, as rewrite rules look for."""
+    """Another operand of the type of `x`. It is often an ancestor of `x`, to trigger compilers' rewrites."""
     relatives = [value for value in _ancestors(s, x) if value.type == x.type]
     if relatives and s.rng.chance(0.35):
         return s.rng.choice(relatives)
@@ -17,7 +17,7 @@ def partner(s: Sampler, x: Value) -> Value:
 
 
 def _ancestors(s: Sampler, x: Value) -> list[Value]:
-    """The parents are listed twice, so that they are chosen more often."""
+    """The parents and grandparents of `x`. Parents are listed twice, so that they are chosen more often."""
     producers = s.producers
     parents = producers[x].operands if x in producers else ()
     grandparents = [
@@ -103,7 +103,7 @@ def predicate(s: Sampler, shape: tuple[int, ...]) -> Value:
 
 
 def start_index(s: Sampler, last: int) -> Value:
-    """A scalar start index, often one that the program already has. It is in range from 0 to `last`."""
+    """A scalar start index, often one that the program already has. The valid range is 0 to `last`."""
     if s.indices and s.rng.chance(0.6 if s.depth else 0.25):
         value = s.rng.choice(s.indices)
         if s.rng.chance(0.75):

@@ -1,4 +1,4 @@
-"""A builder that makes up the attributes and operands of its ops."""
+"""A builder that draws random attributes and operands for its ops."""
 
 import copy
 import itertools
@@ -67,7 +67,7 @@ class Sampler(Builder, ABC):
         return data.varied(self.rng, self.style, type)
 
     def unusual(self) -> bool:
-        """Whether to make the next choice the way that few programs do."""
+        """Whether the next choice should be one that few programs make."""
         return self.rng.chance(self.style.unusual)
 
     def size(self) -> int:
@@ -113,7 +113,7 @@ class Sampler(Builder, ABC):
     ) -> Value:
         """Add an op whose static form takes `sizes` as attributes.
 
-        A dynamic form gets them as operands, or the shape of its result if there are none.
+        A dynamic form gets them as operands. If `sizes` is empty, it gets the shape of its result.
         """
         static, attributes = definitions()[kind].static_form, {**(others or {}), **sizes}
         types = None if type is None else [type]

@@ -52,7 +52,7 @@ def _grow_body(inner: Sampler, seeds: Sequence[Value], tries: int) -> list[Value
 
 
 def _successors(inner: Sampler, olds: Sequence[Value], made: Sequence[Value]) -> list[Value]:
-    """What a region returns: for each old value one of its type, by preference from those that it made."""
+    """The values that a region returns: one of the type of each old value, preferably from `made`."""
     unused, news = list(made), []
     for old in olds:
         if not unused:

@@ -143,7 +143,7 @@ def is_part_of(part: TensorType, whole: TensorType) -> bool:
 
 
 def _extent(s: Sampler, size: int) -> int:
-    """How much of a dimension to take: often all, or nearly all, so that chains do not dwindle at once."""
+    """How much of a dimension to take. It is often nearly all, so that a chain of slices shrinks slowly."""
     if size == 0 or s.rng.chance(0.03 * s.style.unusual):
         return 0
     return s.rng.choice(

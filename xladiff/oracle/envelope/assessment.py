@@ -1,4 +1,4 @@
-"""Outputs against their spread: which elements are beyond rounding, and which cannot be judged."""
+"""Comparing outputs with the spread of noisy runs, to find the elements that are beyond or unknown."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Assessment:
     unknown: tuple[Array, ...] = ()  # and the elements that cannot be judged
     rounds: tuple[bool, ...] = ()  # for each output, whether anything on the way to it is rounded
     misses_finite: bool = False  # whether a finite number is beyond, and not only a NaN or an infinity
-    misses_exact: bool = False  # whether a number is beyond that no rounding has a part in
+    misses_exact: bool = False  # whether an element is beyond although no rounding affects it
     proofs: tuple[OutputProof, ...] = ()  # for each output, if they were asked for
     is_cut_short: bool = False  # whether the answer is unknown only because no more runs were made
     evidence: Evidence = Evidence.ENVELOPE
@@ -53,7 +53,7 @@ class Assessment:
 
 @dataclass(frozen=True)
 class JudgedOutput:
-    """One output's part in an `Assessment`, whose fields of the same names explain these."""
+    """The judgement of one output. `Assessment` explains the fields that have the same names."""
 
     beyond: Array
     unknown: Array

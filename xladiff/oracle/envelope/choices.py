@@ -1,6 +1,6 @@
 """Ops that choose among the elements of their operands by comparing floats: argmax, sort and top_k.
 
-Such a choice is a position along one axis. Every run can so be made to follow one run's choice, and a
+Such a choice is a position along one axis. So every run can be made to follow one run's choice, and a
 backend's own choice can be followed where it is too close to call.
 """
 
@@ -41,7 +41,7 @@ def index_result(op: Op) -> int | None:
 
 
 def candidates(op: Op, operands: Sequence[Array]) -> list[Array]:
-    """For each result, what it is chosen from, along the last axis."""
+    """For each result, the values that it is chosen from, laid out along the last axis."""
     if op.kind == "reduce":
         count = len(op.results)
         columns = [np.moveaxis(terms_of(op, x), 0, -1) for x in operands[:count]]
@@ -93,7 +93,7 @@ class ForcedChoices:
 def with_forced(
     op: Op, precise: Sequence[Array], noisy: Sequence[Sequence[Array]], positions: Array, forced: Array
 ) -> tuple[Array, bool]:
-    """Changes `positions` to each forced choice that rounding could give. Says whether that was all."""
+    """Applies to `positions` each forced choice that rounding could give, and says if none was refused."""
     columns, forced, at = candidates(op, precise), as_positions(op, forced), index_result(op)
     assert at is not None
     length, indices = columns[0].shape[-1], columns[at].astype(np.int64)

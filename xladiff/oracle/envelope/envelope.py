@@ -1,7 +1,7 @@
-"""Does rounding explain these outputs? A precise run, and a few with noise of each op's rounding size.
+"""Judging outputs against a precise run, and a few runs that add noise of the size of each op's rounding.
 
-The first runs settle most outputs. Only what fails them is given more runs, and then runs that tip close
-choices the other way.
+The first runs settle most outputs. An output that fails them gets more runs, and then "tipping" runs, which
+flip close choices such as an argmax.
 """
 
 from collections.abc import Mapping, Sequence
@@ -54,7 +54,7 @@ class Envelope:
         return self._runs(self._readings(model)[0]).spreads
 
     def first_look(self, outputs: AskedOutputs, model: FloatModel) -> Assessment:
-        """An answer from the runs so far, with no tipping. What it finds beyond may yet pass `judge`."""
+        """An answer from the runs so far, with no tipping. An output that fails may still pass `judge`."""
         with np.errstate(all="ignore"):
             runs = self._runs(self._readings(model)[-1])
             return assessment_of(runs.judge(outputs), runs.spreads)
@@ -184,7 +184,7 @@ class Envelope:
         return tuple(proofs)
 
     def _reproduced(self, outputs: Mapping[int, Array], model: FloatModel) -> set[int]:
-        """The outputs that some lawful evaluation gives whole. They pass however wide their envelope is."""
+        """The outputs that a lawful emulation gives exactly. They pass however wide their envelope is."""
         if not outputs or estimate_work(self.graph) > _MOST_WORK_TO_EMULATE:
             return set()
         left = set(outputs)

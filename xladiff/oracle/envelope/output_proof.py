@@ -16,7 +16,7 @@ class OutputProof:
     ratio: float = 0.0  # its largest error over its limit
     sharpness: float = 0.0  # the relative error that would have shown in a typical element
     blunt: Array | None = field(default=None, repr=False)  # the elements in which a bug could hide, if any
-    is_precise: bool = False  # whether it is the precise value, as near as its type allows
+    is_precise: bool = False  # whether it equals the precise value to within one ULP
     is_close: bool = False  # whether its own error is as small as a sharp envelope would demand
     is_reproduced: bool = False  # whether an evaluation that is known to be lawful gives this very output
     is_one_sided: bool = False  # whether nearly all its errors go one way, unlike those of rounding

@@ -119,7 +119,7 @@ def own_masks(step: Step) -> list[Mask]:
 
 
 class _RegionWalker(Walker[Array]):
-    """Runs a region, and marks its freedoms on `owner`. With `lanes`, a scalar is an array of that shape."""
+    """Runs a region and marks its freedoms on `owner`. Given `lanes`, scalars are arrays of that shape."""
 
     def __init__(self, evaluator: OpEvaluator, owner: Step | None, lanes: tuple[int, ...] | None) -> None:
         super().__init__(evaluator.functions, evaluator.budget)

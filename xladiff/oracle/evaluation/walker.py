@@ -46,7 +46,7 @@ class Walker(ABC, Generic[Cell]):
 
     @abstractmethod
     def apply(self, op: Op, operands: list[Cell], outer: Mapping[Value, Cell]) -> list[Cell]:
-        """The results of an op that is no loop, branch or call. `outer` has what its regions capture."""
+        """The results of any op but a loop, a branch or a call. `outer` has what its regions capture."""
 
     @abstractmethod
     def array(self, cell: Cell) -> Array: ...

@@ -13,7 +13,7 @@ from xladiff.ir import (
 )
 from xladiff.ops import definition
 
-# For each axis of the results, the operands that it runs through, as pairs of an operand and its axis.
+# For each axis of the results, the matching axes of the operands, as pairs (operand index, axis).
 ParallelAxes = dict[int, list[tuple[int, int]]]
 
 

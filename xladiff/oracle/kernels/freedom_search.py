@@ -1,4 +1,4 @@
-"""The fewest freedoms that explain a kernel's outputs, or those that it would have to ask for."""
+"""Finding the fewest freedoms that explain a kernel's outputs, or the further ones that it would need."""
 
 from collections.abc import Sequence
 
@@ -31,9 +31,9 @@ class FreedomSearch:
         return self._envelope.judge(self._outputs, freedoms, self._is_generic, is_first_look)
 
     def fewest(self, taken: Freedoms) -> tuple[Freedoms, KernelAssessment]:
-        """The fewest freedoms, beside those `taken` already, with which the outputs pass, and that judgement.
+        """The fewest freedoms, including those `taken`, with which the outputs pass, and that judgement.
 
-        Outputs are beyond rounding only if they are so with every permitted freedom.
+        Outputs count as beyond rounding only if they fail with all permitted freedoms together.
         """
         taken = self._envelope.applicable(taken)
         first = self.look(taken)
@@ -52,7 +52,7 @@ class FreedomSearch:
         return self._permitted, self._judge(self._permitted)
 
     def _without_needless(self, taken: Freedoms, most_ratio: float) -> Freedoms:
-        """The permitted freedoms, less each one that a first look can do without, the laxest first."""
+        """The permitted freedoms without those that a first look does not need, dropping the laxest first."""
         kept = self._permitted
         for freedom in reversed(KernelFreedom):
             rest = kept - {freedom}
@@ -61,7 +61,7 @@ class FreedomSearch:
         return kept
 
     def causes(self, wrong: KernelAssessment) -> tuple[KernelFreedom, ...]:
-        """The freedoms on request that would each explain a result that is beyond rounding."""
+        """The freedoms of `ON_REQUEST` that would each explain a result that is beyond rounding."""
         if np.isnan(widen(wrong.found[wrong.output][wrong.index])):
             return ()
         candidates = set(self._envelope.applicable(ON_REQUEST) - self._permitted)

@@ -1,4 +1,4 @@
-"""What a kernel may do otherwise than its reference. Most are edits that add roundings to the reference.
+"""The ways in which a kernel may differ from its reference. Most are modelled by adding roundings to it.
 
 The edited graph has the same precise value, and the envelope measures how far the added roundings move it.
 """
@@ -47,7 +47,7 @@ _MEANINGS = {
     KernelFreedom.NARROW_INTERMEDIATES: "narrow intermediates",
     KernelFreedom.NARROW_ACCUMULATOR: "a narrow accumulator",
 }
-# What good kernels do, and what a kernel must ask for. The mildest come first.
+# Good kernels take the ordinary freedoms. The others must be asked for. The mildest come first.
 ORDINARY, ON_REQUEST = tuple(KernelFreedom)[:6], tuple(KernelFreedom)[6:]
 
 # Hardware, or the usual formula, gives these functions an absolute error of a few roundings of 1.
@@ -135,7 +135,7 @@ _Edit = Callable[[_Editor, Op], Value | None]
 
 
 def _passes_on(op: Op) -> bool:
-    """Whether it gives every element of its operand again, in another place or type."""
+    """Whether the op keeps every element of its operand, and changes only its place or type."""
     keeps_all = definition(op).is_rearranging and op.result.type.size >= op.operands[0].type.size
     return keeps_all or op.kind == "convert"
 
@@ -159,7 +159,7 @@ def _fast_exp(editor: _Editor, op: Op) -> Value | None:
 def _online_softmax(editor: _Editor, op: Op) -> Value | None:
     """x - max is exact for close numbers. With a running, scaled or logarithmic offset it is not.
 
-    The sum of the exponentials may have been taken with another offset, so its errors are its own.
+    The sum of the exponentials may use yet another offset, so it gets independent errors.
     """
     if op.result.type.element.bits < 32:
         return None

@@ -70,7 +70,7 @@ class KernelEnvelope:
         self._applies: dict[KernelFreedom, bool] = {}
 
     def applicable(self, freedoms: Collection[KernelFreedom]) -> Freedoms:
-        """Those of the freedoms that make a difference to this reference."""
+        """The given freedoms that make a difference to this reference."""
         for freedom in set(freedoms) - self._applies.keys():
             self._applies[freedom] = self._makes_a_difference(freedom)
         return frozenset(freedom for freedom in freedoms if self._applies[freedom])
@@ -161,7 +161,7 @@ def _first_bias(outputs: Sequence[Array], spreads: Sequence[Spread]) -> tuple[As
 
 
 def _is_ill_conditioned(assessment: Assessment, found: Sequence[Array], spreads: Sequence[Spread]) -> bool:
-    """Where rounding moves most of an output wildly, its errors have long tails, and a few prove nothing."""
+    """Whether only a few elements fail, in outputs so noisy that a long tail of errors explains them."""
     is_beyond = assessment.rounding is Rounding.BEYOND and any(mask.any() for mask in assessment.beyond)
     return is_beyond and all(
         mask.mean() <= CALIBRATION.stray_share
@@ -174,14 +174,14 @@ def _is_ill_conditioned(assessment: Assessment, found: Sequence[Array], spreads:
 
 
 def _may_have_stalled(assessment: Assessment) -> bool:
-    """Past a few hundred terms a narrow sum stops growing, which no noise of modest size stands for."""
+    """Past a few hundred terms a narrow sum stops growing, and the noisy runs cannot model that."""
     is_wide = (assessment.sharpness or 0) > CALIBRATION.deviations * CALIBRATION.wide_deviation
     misses_only_rounded = assessment.misses_finite and not assessment.misses_exact
     return assessment.rounding is Rounding.BEYOND and is_wide and misses_only_rounded
 
 
 def _without_undefined(found: Array, precise: Array) -> Array:
-    """Any answer will do where the reference gives NaN, and any subnormal for another.
+    """Excuses any value where the reference gives NaN, and any subnormal in place of another subnormal.
 
     A NaN means that the inputs are outside the reference's domain. Hardware may flush subnormals on the way.
     """
@@ -210,7 +210,7 @@ def _without_underflows(found: Array, precise: Array) -> Array:
 
 
 def _untruncated(found: Array, precise: Array) -> Array:
-    """Each element or its outer neighbour, whichever is nearer to the precise value."""
+    """Each element or the next float away from zero, whichever is nearer to the precise value."""
     if not _is_narrow(element_of(found.dtype)):
         return found
     outer = np.asarray(bits_of(found) + np.uint16(1)).view(found.dtype)

@@ -1,4 +1,4 @@
-"""An error of under one ULP shows in no element, but in the mean of many, if it always has one sign."""
+"""Detecting an error of under one ULP that always has one sign. It shows only in a mean over elements."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""A graph that computes only some rows of the outputs of another, from the parts of the inputs they need."""
+"""Cutting a graph down to some rows of its outputs, and to the parts of the inputs that those need."""
 
 import math
 from collections import defaultdict
@@ -25,7 +25,7 @@ def picked(array: Array, selection: Selection) -> Array:
 
 
 def sampled(graph: Graph, selections: Sequence[Selection]) -> Graph:
-    """A graph that returns these parts of the outputs of one without calls, from parts of its inputs."""
+    """A graph that returns only these parts of the outputs. The given graph must have no calls."""
     return _SampledGraphBuilder().build(graph, selections)
 
 
@@ -148,7 +148,7 @@ class _SampledGraphBuilder(Builder):
         return _Cut(selection, [], lambda _: [self.constant(np.broadcast_to(row, type.shape))])
 
     def _slice(self, op: Op, selection: Selection) -> _Cut:
-        """The part of the operand that is asked for is the result already."""
+        """A slice needs no op, since the part that it asks of its operand is already its result."""
         part: list[tuple[int, ...] | None] = []
         for taken, kept, size in zip(slice_ranges(op), selection, op.operands[0].type.shape, strict=True):
             if kept is None:
@@ -158,7 +158,7 @@ class _SampledGraphBuilder(Builder):
         return _Cut(selection, [tuple(part)], lambda operands: operands)
 
     def _reshape(self, op: Op, selection: Selection) -> _Cut:
-        """Axes are merged and split in groups. A group gets the least box that holds what it needs."""
+        """A reshape merges and splits axes in groups. Each reads the smallest box that has its elements."""
         before, after = op.operands[0].type.shape, op.result.type.shape
         operand_parts: list[tuple[int, ...] | None] = [None] * len(before)
         boxes: list[int] = []  # the number of elements in each group's box
@@ -186,7 +186,7 @@ class _SampledGraphBuilder(Builder):
         return _Cut(selection, [tuple(operand_parts)], emit)
 
     def _part(self, value: Value, selection: Selection) -> Value:
-        """That part of an old value. If it was not made, it is gathered from a wider one."""
+        """The selected part of an original value. If it is not made yet, it is gathered from a wider one."""
         made = self._made[value]
         if selection not in made:
             wide = next(each for each in made if _covers(each, selection))

@@ -69,7 +69,7 @@ def _read(op: Op, wanted: list[Array], known: Mapping[Value, Array]) -> list[Arr
 
 
 def _copied_from(op: Op, wanted: Array, known: Mapping[Value, Array]) -> list[Array]:
-    """The op is run on the numbers of its data's elements, which shows where each one lands."""
+    """Runs the op on the indices of its data's elements, which shows where each element lands."""
     selectors = [known[value] for value in _selectors(op)]
     numbers, count = [], 0
     for value in op.operands[: len(op.operands) - len(selectors)]:

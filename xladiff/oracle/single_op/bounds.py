@@ -30,7 +30,7 @@ class Bound:
     value: Array  # in high precision; an integer result in its own type
     bound: Array  # how far from it a right result may be, the last rounding included
     open: Array  # the elements that the spec leaves open
-    looser: Array  # those that it fixes, and for which XLA documents a looser rule
+    looser: Array  # the elements that the spec fixes, but for which XLA documents a looser rule
     element: Element
 
     @staticmethod
@@ -76,7 +76,7 @@ def op_bounds(
     slack: Sequence[Array | None] | None = None,
     outer: Mapping[Value, Array] | None = None,
 ) -> list[Bound]:
-    """Float operands may be wider than their types. `slack` is how far each may be from what the op got.
+    """Float operands may be wider than their types. `slack` is how far each may be from the real operand.
 
     `outer` holds the values that the op's regions capture. Raises `Unsupported` for an op with no rule.
     """

@@ -1,4 +1,4 @@
-"""Which freedom an op took together with the ops that feed it, by an evaluation that gives its bits."""
+"""Proving which freedom an op took with the ops that feed it, by an evaluation that gives its bits."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ _UNPROVED = "it is within what rounding in the ops that feed it can do, but no e
 def fused_cause(op: Op, result: Array, context: OpContext, beyond: Array, tried: Sequence[Rejudged]) -> Proof:
     """The cause, with its evidence, of the elements `beyond` that the op alone cannot give.
 
-    `tried` are the attempts to judge it with its feeders, of which the last found those elements lawful.
+    `tried` holds the attempts to judge the op with its feeders. The last one found those elements lawful.
     """
     if not definition(canonical_op(op)).is_elementwise:
         proofs = _whole_with_unrounded_operands(op, result, context, tried)

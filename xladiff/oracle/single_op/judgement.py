@@ -15,7 +15,7 @@ from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute
 from xladiff.oracle.single_op.bounds import Bound, op_bounds
 from xladiff.oracle.single_op.residuals import has_residuals, worst_residual
 
-# The spec does not say how a conversion rounds, and GPUs do not round the other two correctly.
+# The spec does not say how a conversion rounds, and GPUs do not round `divide` and `sqrt` correctly.
 _LOOSELY_ROUNDED = ("convert", "divide", "sqrt")
 _JUST_BEYOND = 1 + 2.0**-10
 _NOWHERE = np.zeros((), bool)
@@ -29,7 +29,7 @@ class ResultJudgement:
     actual: Array
     right: Array  # correctly rounded
     ratios: Array  # each element's error over its bound; 0 where any value would do
-    needs_flush: Array | bool = False  # the elements that are lawful only as subnormals were taken as zero
+    needs_flush: Array | bool = False  # the elements that are lawful only if subnormals are flushed to zero
     fixes_zeros: Array | bool = True  # where the spec fixes the sign of a zero
 
     @staticmethod
@@ -38,7 +38,7 @@ class ResultJudgement:
         return ResultJudgement(Bound.exact(right), actual, right, ratios)
 
     def left_open(self, where: Array | bool) -> "ResultJudgement":
-        """As it stands if any value will do for these elements."""
+        """This judgement with the elements in `where` left open, so that any value is lawful there."""
         return _without_open_elements(replace(self, bound=replace(self.bound, open=self.bound.open | where)))
 
     @cached_property
@@ -72,7 +72,7 @@ class ResultJudgement:
 
     @cached_property
     def rounded(self) -> Array:
-        """The unequal elements that are lawful as they lie within their bound."""
+        """The unequal elements that are lawful because they lie within their bound."""
         explained = self._open | self._flushed | np.logical_or(*self._equal_values.values())
         return np.asarray(self.unequal & ~self.beyond & ~explained)
 
@@ -108,7 +108,7 @@ class OpJudgement:
 
     @staticmethod
     def of(results: Sequence[ResultJudgement]) -> "OpJudgement":
-        """The sign of a zero does not count here, since only the surrounding ops tell if it is fixed."""
+        """Signs of zeros are ignored here, since only the surrounding ops tell whether they are fixed."""
         worst = max(range(len(results)), key=lambda at: results[at].ratios.max(initial=0), default=0)
         ratios = results[worst].ratios if results else np.zeros(())
         ratio = float(ratios.max(initial=0))

@@ -1,4 +1,4 @@
-"""Library calls judged by whether their results fit their definition, whichever of the valid ones they are.
+"""Judging library calls that have many right results, by whether the results satisfy their definition.
 
 Each check takes the operands and then the results of one matrix, and yields pairs: what should be zero,
 and the size that it is relative to.
@@ -97,7 +97,7 @@ def _geqp3(op: Op, a: Array, fixed: Array, packed: Array, order: Array, taus: Ar
         yield _IMPOSSIBLE
         return
     yield from _geqrf(op, a[:, order - 1], packed, taus)
-    # The lengths that choose the pivots are updated as it goes, and keep only half of their digits.
+    # The column norms that choose the pivots are updated step by step, and keep only half of their digits.
     sizes = np.abs(packed.diagonal())[np.count_nonzero(fixed) :]
     yield np.maximum(sizes[1:] - sizes[:-1] * 1.01, 0), _norm(a)
 

@@ -23,7 +23,7 @@ class RegionBoundary:
 def _boundary(
     graph: Graph, counts: Sequence[int], places: Sequence[Array], separating: Sequence[Array]
 ) -> RegionBoundary:
-    """`places` and `separating` are by partition. Those that differ in the latter are in other groups."""
+    """`places` and `separating` are indexed by partition. `separating` divides partitions into groups."""
     shards = np.zeros(graph.partitions, int)
     for count, place in zip(counts, places, strict=True):
         shards = shards * count + place

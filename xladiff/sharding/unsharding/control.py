@@ -8,7 +8,7 @@ from xladiff.sharding.unsharding.translation import Translation
 
 
 def loop(state: Translation, op: Op, operands: Sequence[Stack]) -> list[Stack]:
-    """Translate a `while`, again and again until the rows of the values that it carries stop changing."""
+    """Translate a `while`. This is repeated until the rows of the carried values stop changing."""
     rows = [common_rows([stack.rows]) for stack in operands]
     while True:
         condition, predicate_rows = _condition(state, op.regions[0], rows)
@@ -114,7 +114,7 @@ def _region(
     carries: bool = False,
     returns_checks: bool = True,
 ) -> Block:
-    """Build a region. It takes the code of the first broken claim if it `carries` it, and may return it."""
+    """Build a region. The first broken claim's code is an argument if `carries`, and may be returned."""
     outer = state.broken
     if carries:
         state.broken = [Value(value.type) for value in outer]

@@ -7,7 +7,7 @@ import numpy as np
 from xladiff.base import Array, BadInput, Unsupported, clip
 from xladiff.ir import NAME, Graph, Mesh, Op, attributes, parse_dense
 
-# With a channel, these go across partitions. The others then go across both replicas and partitions.
+# With a channel, these ops go across partitions, and the other collectives across replicas and partitions.
 _CROSS_PARTITION = ("all_to_all", "collective_broadcast", "collective_permute")
 
 

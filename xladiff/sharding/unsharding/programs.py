@@ -52,7 +52,7 @@ def checked_unsharding(graph: Graph) -> Unsharding:
 
 
 def on_stacks(graph: Graph, rows: Array, manual_axes: tuple[str, ...]) -> Graph:
-    """Unshard a main that stands inside manual regions. It takes and returns stacks with these rows."""
+    """Unshard a main that was taken from inside manual regions. It takes and returns stacks of `rows`."""
     state = OpTranslation(graph)
     state.manual_axes = manual_axes
     arguments = [Stack(stacked_value(value, rows), rows) for value in graph.main.arguments]

@@ -23,12 +23,12 @@ class Translation(ABC):
         self.tilings: dict[Value, str] = {}  # GSPMD's sharding of a value, where it has one
         self.manual_axes: tuple[str, ...] = ()
         self.claims: list[Claim] = []
-        # Empty, or if claims are checked, one value with the code of the first that is broken so far.
+        # This is empty unless claims are checked. Then it holds the code of the first claim broken so far.
         self.broken: list[Value] = []
         self.communicates = communication_in(graph)
 
     def run(self, block: Block, arguments: Sequence[Stack]) -> list[Stack]:
-        """Translate a block and return its results. It reuses their values, so copy it to run it twice."""
+        """Translate a block and return its results. This reuses its values, so a second run needs a copy."""
         origin = self.build.origin
         self.stacks.update(zip(block.arguments, arguments, strict=True))
         for op in block.ops:
