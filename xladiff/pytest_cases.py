@@ -59,7 +59,7 @@ class Collection:
     def pytest_collection_modifyitems(
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
-        """pytest's own walk leaves out folders such as build/, and links to nothing. A sweep does not."""
+        """Adds the cases that a sweep finds but pytest skips, such as those in build/ and broken links."""
         collected = {item.path for item in items if isinstance(item, CaseItem)}
         for path in self._cases:
             if path not in collected and not self._is_ignored(path, session):

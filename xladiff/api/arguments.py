@@ -1,4 +1,4 @@
-"""From the keywords of the public functions to xladiff's own types. The commands' options come here too."""
+"""Converts the keywords of the public functions, and the options of the commands, to xladiff's types."""
 
 import os
 from collections.abc import Iterable, Mapping

@@ -37,7 +37,7 @@ def check(
     a function for jax to trace, or a PyTorch module, function or `ExportedProgram`.
     A value is an array, a spelling such as "2xf32=1 2", or a pytree of those.
     For a function, `expected` may be a function too, which is then run here without jit.
-    The verdict is true only if it is a pass.
+    The result is true only if the check passes.
     """
     spec = BackendSpec.parse(backend)
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
@@ -114,7 +114,7 @@ def assert_exact(
     repeat: int = 1,
     timeout: float | None = None,
 ) -> None:
-    """Raise `AssertionError` unless the backends give the bits of `expected`, or without it each other's.
+    """Raise `AssertionError` unless the backends match `expected` bit for bit, or each other if it is None.
 
     Having no verdict fails too. Input that does not fit raises `BadInput`.
     """

@@ -75,7 +75,7 @@ class Goldens:
             pytest.fail(str(recorded), pytrace=False)
 
     def _check(self, case: Case, backend: BackendSpec, folder: Path) -> CheckResult:
-        """The function is traced anew, so that a change in it, or in jax's lowering, is what gets tested."""
+        """Runs the new trace, not the stored module, so that a changed function or lowering is tested."""
         stored = read_case(folder)
         current = replace(
             case.without_values(),
@@ -89,7 +89,7 @@ class Goldens:
         return CheckResult.of(replace(verdict, hint="") if "record --update" in verdict.hint else verdict)
 
     def refuse_unused(self) -> None:
-        """Fails a test that has ended without asking for all of its goldens: an output went missing."""
+        """Fails a test that left some of its goldens unchecked. With --xladiff-update, removes those."""
         __tracebackhide__ = True
         folders = (self._home / _folder_name(self._test, call) for call in count(self._calls + 1))
         unused = list(takewhile(case_file_in, folders))

@@ -123,7 +123,7 @@ def reduce_case(
 
 
 def _check_target(folder: Path, case: Case, force: bool) -> None:
-    """The whole folder is replaced, so even --force takes only one that reduce wrote."""
+    """The whole folder is replaced, so even --force accepts only a folder that reduce wrote."""
     source = case.source.content
     if isinstance(source, Path) and source.resolve().is_relative_to(folder.resolve()):
         raise BadInput(f"{folder} holds the case that is to be reduced", "choose a new folder")

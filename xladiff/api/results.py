@@ -1,4 +1,4 @@
-"""Results that print as their command's report, and in a notebook as its page."""
+"""Results that print as their command's report, and that a notebook shows as an HTML page."""
 
 import html
 from collections.abc import Iterable, Sequence
@@ -45,7 +45,7 @@ def fields_of(record: Any) -> dict[str, Any]:
 
 
 class CheckResult(Report, Verdict):
-    """What became of a program on one backend. It is true only for a pass."""
+    """The result of checking a program on one backend. It is true only for a pass."""
 
     @staticmethod
     def of(found: Verdict, notes: Sequence[str] = ()) -> "CheckResult":
@@ -60,7 +60,7 @@ class CheckResult(Report, Verdict):
 
 
 class DiffResult(Report, Diff):
-    """What several backends made of one program. It is true only if they agree."""
+    """The result of running one program on several backends. It is true only if they agree."""
 
     @staticmethod
     def of(found: Diff, notes: Sequence[str] = ()) -> "DiffResult":

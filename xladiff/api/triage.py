@@ -75,7 +75,7 @@ def explain(
     memory_limit: int | None = None,
     jobs: int | None = None,
 ) -> ExplainResult:
-    """Say why and where a backend's bits differ from `expected`, or without it from a reference's."""
+    """Say why and where a backend's bits differ from `expected`, or from a reference's if it is None."""
     spec, other = BackendSpec.parse(backend), None if reference is None else BackendSpec.parse(reference)
     case, notes = case_of(Subject(program, inputs, expected, function, kwargs, x64), [spec])
     case, generation = loosened(case, tolerance_of(ulp, atol, rtol, allow)), generation_of(seed, shapes)
@@ -104,7 +104,7 @@ def audit(
     memory_limit: int | None = None,
     jobs: int | None = None,
 ) -> AuditResult:
-    """Judge each op on the operands that the backend gave it. It is true if none is beyond rounding."""
+    """Judge each op on the operands that the backend gave it. The result is true if all are lawful."""
     spec = BackendSpec.parse(backend)
     case, notes = case_of(Subject(program, inputs, None, function, kwargs, x64), [spec])
     limit = math.inf if seconds is None else parse_seconds(seconds, "seconds")

@@ -20,7 +20,7 @@ _WORDS: dict[str, dict[str, Any]] = {
 
 
 def parse_arithmetic(declared: str) -> FloatModel:
-    """Reads words with commas between, of which a later one wins. A backend's name stands for its words.
+    """Parses comma-separated words; a later word wins. A backend's name stands for the words it declares.
 
     An empty declaration gives the model of XLA's CPU, marked as undeclared.
     """
@@ -44,7 +44,7 @@ def _expanded(word: str) -> list[str]:
 
 
 def declaration_hint(backend: BackendSpec, factors: str) -> str:
-    """Returns the hint for a backend that declares nothing, but whose products have such factors."""
+    """Returns the hint for a backend that declares no arithmetic, but seems to round its factors."""
     meant, unmeant = backend.with_arithmetic(f"flush,{factors.lower()}"), backend.with_arithmetic("flush")
     return (
         f"{backend} declares no arithmetic, and this result is right only if it rounds the factors of an "

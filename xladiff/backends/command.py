@@ -35,7 +35,7 @@ from xladiff.base import (
 from xladiff.mlir import as_text
 from xladiff.model import OPTION_PREFIX, BackendProfile, BackendSpec, Identity, Program, command_environment
 
-# "Skipped" of Automake and Meson, and EX_DATAERR of sysexits.h. Few programs give either by chance.
+# 77 is "skipped" in Automake and Meson; 65 is EX_DATAERR of sysexits.h. Few programs give either by chance.
 _STATED_STATUSES = {77: (Unsupported, "does not support it"), 65: (CompileError, "could not compile it")}
 # A shell script that reads the command's process group, and waits until the worker closes the pipe or dies.
 # It then kills that group, and removes the scratch folder.

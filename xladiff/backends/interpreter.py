@@ -50,7 +50,7 @@ def _part_types(type: TensorType) -> list[Any]:
 
 
 def _take_and_return_parts(module: Any, inputs: Sequence[TensorType]) -> None:
-    """The interpreter computes with complex tensors, but neither takes nor returns one."""
+    """Passes complex inputs and outputs as two parts, since the interpreter cannot take or return them."""
 
     def join(type: TensorType, parts: Iterator[Any]) -> Any:
         if type.element.kind != "complex":

@@ -1,4 +1,4 @@
-"""From a spelling to a started backend, in a worker."""
+"""Starts the backend that a spelling names, in a worker."""
 
 import pkgutil
 

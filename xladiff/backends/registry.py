@@ -85,7 +85,7 @@ STAND_INS = (INTERPRETER, xla.CPU, IREE, REFERENCE)
 
 
 def profile_of(spec: BackendSpec) -> BackendProfile:
-    """Returns what is known without starting the backend. `Session.profile` adds what it says of itself."""
+    """Returns the profile without starting the backend. `Session.profile` adds what the backend reports."""
     plugin = BackendProfile(
         spec.name,
         "xladiff.backends.plugins:PluginBackend",
@@ -122,7 +122,7 @@ def most_workers(spec: BackendSpec) -> int | None:
 
 
 def lowering_notes(backends: Iterable[BackendSpec]) -> list[str]:
-    """Returns a note for each backend in another environment, whose pass says nothing of its lowering."""
+    """Returns a note for each backend in another environment: its own jax does not lower the function."""
     return [
         f"{backend} compiles this very module, so how its own jax would lower the function is not compared; "
         "xladiff capture --against does that"
@@ -132,7 +132,7 @@ def lowering_notes(backends: Iterable[BackendSpec]) -> list[str]:
 
 
 def self_judging_notes(backends: Iterable[BackendSpec]) -> list[str]:
-    """Returns a note for each backend that is the reference, for the commands in which that is the judge."""
+    """Returns a note for each backend that is the reference, for commands that judge by the reference."""
     return [
         f"{backend} is compared with its own answers, so a pass there says nothing of any compiler"
         for backend in backends

@@ -27,7 +27,7 @@ def write_values(arrays: Sequence[Array], folder: Path, stem: str) -> list[str]:
 def write_found_case(
     folder: Path, module: str, inputs: Sequence[Array], expected: Sequence[Array], keys: Mapping[str, Any]
 ) -> None:
-    """Write a case that xladiff made up, with `keys` in its case file. `files_of_case` knows its files."""
+    """Writes a case that xladiff generated, with `keys` in its case file. `files_of_case` lists its files."""
     write_file(folder / "model.mlir", module)
     values = {
         "inputs": write_values(inputs, folder, "in"),

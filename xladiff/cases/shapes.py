@@ -83,7 +83,7 @@ def _static_input(
 
 
 def _size(expression: str | None, named: Mapping[str, int]) -> int | None:
-    """Evaluates a dimension's expression. One with no name takes the only size given, whatever its name."""
+    """Evaluates a dimension's expression. An unnamed dimension takes the only size given, under any key."""
     if expression is None or "?" in named:
         return named.get("?", next(iter(named.values())) if len(named) == 1 else None)
     try:

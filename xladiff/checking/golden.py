@@ -1,4 +1,4 @@
-"""One case on one backend, against its golden."""
+"""Runs one case on one backend, and compares its outputs with the golden."""
 
 import time
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""From a case to a program with its values, all checked against the signature."""
+"""Loads a case's program and values, and checks the values against the signature."""
 
 import contextlib
 from collections.abc import Sequence

@@ -26,7 +26,7 @@ def witness_entry(backend: BackendSpec, identity: Identity) -> dict[str, str]:
 
 
 def witnesses_of(case: Case) -> Iterator[Witness]:
-    """The first one made the golden. Users may edit a provenance, so the list ends at a malformed entry."""
+    """The first witness made the golden. Users may edit a provenance, so a malformed entry ends the list."""
     with contextlib.suppress(BadInput, LookupError, TypeError):
         for entry in case.provenance["backends"]:
             yield Witness(

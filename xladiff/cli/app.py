@@ -1,4 +1,4 @@
-"""From words to a command, and from whatever it raises to one message and an exit status."""
+"""Runs the command that the arguments name, and turns any exception into a message and an exit status."""
 
 import importlib
 import os

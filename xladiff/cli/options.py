@@ -65,7 +65,7 @@ def seconds(name: str, help: str, default: float | None = None) -> Decorator:
 
 
 def _report_file(path: Path) -> Path:
-    """Checks the path now, and not when an hour's results have nowhere to go."""
+    """Checks the path before the run, so that a bad path cannot lose the results of a long run."""
     if path.is_dir():
         raise BadInput(f"{path} is a folder, not a file")
     refuse_unwritable(path)
@@ -184,7 +184,7 @@ def _settings(
 
 
 def settings(jobs: bool = False, cluster: bool = False, cache: bool = False) -> Decorator:
-    """Returns the options for limits, and for each flag that is set, those of that topic too."""
+    """Adds --timeout and --memory-limit, and on request the options for jobs, a cluster and the cache."""
     size = parsed_by(parse_size)
     chosen = [
         seconds("--timeout", "For each compile with its run. Default: XLADIFF_TIMEOUT, or 300."),

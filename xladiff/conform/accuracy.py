@@ -11,12 +11,12 @@ from xladiff.conform.judgement import ProbeResult
 from xladiff.conform.probe import Probe
 from xladiff.conform.probes.factory import ProbeFactory
 
-# The curve has a point for each binade up to 2 to this power, and down to its inverse, on either side of 0.
+# The error curve has a point for each binade from 2**-BINADES to 2**BINADES, for both signs.
 BINADES = 24
 SEARCH_ROUNDS = 3
 _FIRST_SAMPLE, _ROUND = 1 << 14, 1 << 12  # inputs
 _PARENTS = 32  # the worst inputs so far, around which a round looks
-# All inputs are tried in one probe where they have this many bits, and with --exhaustive up to the second.
+# One probe tries every input of up to 16 bits. With --exhaustive, several probes cover up to 32 bits.
 _BITS_AT_ONCE, _MOST_BITS = 16, 32
 _CHUNK_BITS = 19
 
@@ -64,7 +64,7 @@ def _inputs_numbered(factory: ProbeFactory, start: int, count: int) -> list[Arra
 
 
 def _sample(factory: ProbeFactory) -> Array:
-    """Any bits, moderate sizes, everyday values, and those near whole numbers, where roots and poles lie."""
+    """A mix of random bits, moderate and small values, and near-integers, where roots and poles lie."""
     count = _FIRST_SAMPLE // 4
     signs = np.where(factory.uniform(count) < 0.5, -1, 1)
     offsets = signs * 2.0 ** (-1.2 * factory.element.finfo.nmant * factory.uniform(count))
@@ -78,7 +78,7 @@ def _sample(factory: ProbeFactory) -> Array:
 
 
 def probe_near_the_worst(factory: ProbeFactory, last: ProbeResult, number: int) -> Probe:
-    """New inputs around those that are worst in ULP, or for their bounds. Each round looks closer."""
+    """Inputs near those with the largest error, in ULP or relative to the bound. Each round looks closer."""
     errors = last.errors.reshape(-1)
     with np.errstate(all="ignore"):
         ratios = np.where(last.measured, last.judgement.bound.ratios(last.judgement.actual), 0).reshape(-1)

@@ -1,4 +1,4 @@
-"""Which cells there are."""
+"""The rows (ops) and columns (element types) of the conformance table."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""From the probes of a cell, as they are judged, to its verdict."""
+"""Collects the judged probes of a cell into the cell's verdict."""
 
 from dataclasses import dataclass, field, replace
 

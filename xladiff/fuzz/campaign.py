@@ -33,13 +33,13 @@ Item = TypeVar("Item")
 _SECONDS_FOR_A_RUN = 30
 _SECONDS_FOR_A_FINDING = 45
 _SECONDS_FOR_A_CRASH = 15
-# A finding that is in hand when the time ends gets this much more to be reduced, and again to be confirmed.
+# When time runs out, a finding in progress gets this long to be reduced, and this long again to be confirmed.
 _SECONDS_OF_GRACE = 5
 _MOST_DRAWS = 4
 
 
 class _CannotSave(Exception):
-    """Carries the `BadInput` of a folder that cannot be written past the handler that survives errors."""
+    """Wraps the `BadInput` of an unwritable folder, so that `_surviving_errors` does not swallow it."""
 
 
 @dataclass
@@ -193,7 +193,7 @@ class Campaign:
         return [result for result in results if result.outcome is Outcome.SUSPECT]
 
     def _confirm_or_postpone(self, suspect: _Suspect) -> None:
-        """A wrong result is followed at once. A new crash waits for its share of the time."""
+        """A wrong result is confirmed at once. A new crash waits for its share of the time."""
         with self._surviving_errors(suspect.origin):
             if not suspect.screened.failure:
                 self._confirm_and_count(suspect)

@@ -1,4 +1,4 @@
-"""From a suspect to a reduced, explained and confirmed case."""
+"""Reduces a suspect, and confirms that the reduced case shows a real fault."""
 
 from collections.abc import Sequence
 from dataclasses import replace

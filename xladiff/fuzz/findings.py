@@ -1,4 +1,4 @@
-"""What tells one root cause from another."""
+"""Describes a fault by its root cause, so that duplicate findings can be recognized."""
 
 import re
 from collections.abc import Mapping
@@ -83,14 +83,14 @@ class Fault:
         return self.ops == other.ops or (bool(ours) == bool(theirs) and is_alike)
 
     def _has_like_conditions(self, other: "Fault") -> bool:
-        """A library has other code for each type. Elsewhere the shrinker may have left a condition over."""
+        """Float mode needs equal conditions, since library code differs by type. Otherwise a subset does."""
         if self.mode is Mode.FLOAT:
             return self.conditions - {"large"} == other.conditions - {"large"}
         return self.conditions <= other.conditions or other.conditions <= self.conditions
 
 
 def identifying_ops(testcase: Testcase) -> frozenset[str]:
-    """The kinds of op by which the fault of a reduced case is known again."""
+    """The kinds of op by which the fault of a reduced case is recognized."""
     kinds = {op.kind for op in testcase.main.ops if op.literal is None} - {CONSTRAINT}
     kinds |= {op.kind for op in testcase.graph.walk() if definition(op).is_collective}
     return frozenset(kinds - _INCIDENTAL_OPS or kinds)

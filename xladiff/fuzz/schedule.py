@@ -27,7 +27,7 @@ class Schedule:
     def __init__(self, modes: Sequence[Mode], pack: int, programs: int | None, journal: Path) -> None:
         self.modes, self.pack, self._programs, self._journal = modes, pack, programs, journal
         self._first_open = 0  # the number of the first batch that has not finished
-        self._finished: set[int] = set()  # later batches that have
+        self._finished: set[int] = set()  # the numbers of later batches that have finished
         self._lock = threading.Lock()
 
     def resume(self) -> int:
@@ -53,7 +53,7 @@ class Schedule:
         return max(0, min(self.pack, share - turn * self.pack))
 
     def finish(self, batch: Batch) -> None:
-        """A short batch stays open, since a longer campaign has more programs in it."""
+        """Notes a finished batch. A short one does not count, since a longer campaign would fill it up."""
         with self._lock, contextlib.suppress(BadInput):
             if len(batch.indices) == self.pack:
                 self._finished.add(batch.number)

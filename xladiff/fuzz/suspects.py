@@ -1,4 +1,4 @@
-"""Telling, in a compile or two, whether a suspect is only a known fault again. Reducing it takes hundreds."""
+"""Tells in a compile or two whether a suspect is a known fault. Reducing it would take hundreds."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace

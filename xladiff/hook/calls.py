@@ -56,7 +56,7 @@ class CapturedProgram:
 class Call:
     program: CapturedProgram
     step: int  # how many calls of the program came before it in its process
-    thread: str  # as PROCESS.THREAD
+    thread: str  # the ids of its process and thread, as in 4711.4712
     time: int  # when it was made, in nanoseconds
     inputs: str = ""  # a checksum for each input, with spaces between
     outputs: str | None = None  # likewise, or None if the outputs could not be read

@@ -1,4 +1,4 @@
-"""From a call that jax makes to its line in the log. No fault of this code may reach the command."""
+"""Observes each call that jax makes, and logs it. An error here must never reach the captured command."""
 
 import itertools
 import os

@@ -11,7 +11,7 @@ from xladiff.model import DIFFERS, Status
 from xladiff.oracle import KernelFreedom
 from xladiff.timing import Figures
 
-# A failure that one of these explains is named after it alone, though laxer freedoms explain it too.
+# If one of these explains a failure, the message names only that one, although laxer freedoms explain it too.
 _SPECIFIC_CAUSES = (KernelFreedom.TRUNCATION, KernelFreedom.TF32)
 _STATUS = {
     OutcomeKind.RAISES: Status.CRASH,
@@ -21,7 +21,7 @@ _STATUS = {
 
 
 def plain_config(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The config with the `repr` of each value that JSON lacks, or that may not leave its process."""
+    """The config with the `repr` of each value that might not survive JSON or pickling."""
     plain = (bool, int, float, str, type(None))
     return {str(name): value if type(value) in plain else repr(value) for name, value in config.items()}
 

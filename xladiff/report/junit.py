@@ -1,4 +1,4 @@
-"""Results as JUnit XML. A sweep has a suite for entry backend."""
+"""Results as JUnit XML. A sweep has a suite for each backend."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

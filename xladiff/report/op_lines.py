@@ -8,7 +8,7 @@ from xladiff.base import clip, label, name_at
 from xladiff.report import documents
 
 _MOST_SHOWN = 10
-Lines = Iterator[tuple[str, str]]  # a heading and a line; the heading is empty where the last one goes on
+Lines = Iterator[tuple[str, str]]  # a heading and a line; the heading is empty on a continuation line
 
 
 def as_op(finding: Finding, names: Sequence[str]) -> documents.Document:

@@ -142,7 +142,7 @@ def tally(verdicts: Sequence[Verdict]) -> list[str]:
 
 
 def describe_backends(verdicts: Sequence[Verdict]) -> Iterator[str]:
-    """Describes several backends on one case. Those that gave the same bits show them only once."""
+    """Describes several backends on one case. Details that several backends share are shown only once."""
     shown = []
     rows = [(verdict.backend, label(verdict), verdict.message) for verdict in verdicts]
     for verdict, line in zip(verdicts, table(rows), strict=True):

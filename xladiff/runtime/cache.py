@@ -53,7 +53,7 @@ class ExecutableCache:
         return Path(self.folder, f"{key}.executable")
 
     def _trim(self) -> None:
-        """Drops the entries that were used longest ago, and leaves room for those before the next trim."""
+        """Drops the least recently used entries, down to 3/4 of the limit, to leave room for new ones."""
         entries = []
         for entry in os.scandir(self.folder):
             with contextlib.suppress(OSError):

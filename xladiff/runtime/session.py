@@ -163,7 +163,7 @@ class Session:
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
         """Does the work in threads, and yields results as they finish. Items are drawn only as needed."""
         remaining = iter(items)
-        # One thread more than workers, so that none waits while the parent reads files and compares.
+        # There is one thread more than workers, so that no worker idles while the parent reads and compares.
         width = self.jobs + 1 if self.jobs > 1 else 1
         threads = ThreadPoolExecutor(width)
         try:

@@ -1,4 +1,4 @@
-"""Large data that the parent only carries to a worker waits in an unnamed file, and not in memory."""
+"""Keeps large data in a temporary file instead of memory, if the parent only passes it on to a worker."""
 
 import mmap
 import pickle
@@ -11,7 +11,7 @@ from typing import Any, cast
 from xladiff.base import Array, TensorType, bytes_of, from_bytes
 from xladiff.model import Program
 
-# The sizes for which a file pays. Less saves too little memory, and more takes too long to write.
+# Only these sizes are spilled. Smaller data saves too little memory, and larger data takes too long to write.
 _WORTHWHILE_BYTES = range(32 << 20, 1 << 30)
 _LEAST_ARRAY_BYTES = 1 << 20
 

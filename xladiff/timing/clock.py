@@ -46,7 +46,7 @@ class Latency:
         return Latency(least, p10, median, p90, p99, most, len(seconds))
 
     def change_from(self, before: "Latency") -> Change:
-        """A change needs medians well apart, and the middle four fifths of the two not to overlap."""
+        """A change counts only if the medians are well apart and the p10-to-p90 ranges do not overlap."""
         quick, slow = sorted((self, before), key=lambda latency: latency.median)
         is_apart = slow.median > max(_LEAST_RATIO * quick.median, quick.median + _LEAST_MICROSECONDS)
         if not is_apart or slow.p10 <= quick.p90 or min(self.samples, before.samples) < _LEAST_SAMPLES:
@@ -55,7 +55,7 @@ class Latency:
 
 
 def time_program(session: Session, prepared: Prepared, backend: BackendSpec, budget: TimingBudget) -> Timing:
-    """Each round compiles anew, since latency varies more between compiles than runs."""
+    """Each round compiles anew, since latency varies more between compiles than between runs."""
     session.identity(backend)  # raises early if the backend is absent
     program = session.portable(prepared.program, backend)
     compiler, rounds = session.compiler(backend), list[Timing]()

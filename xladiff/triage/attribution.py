@@ -77,7 +77,7 @@ class Difference:
         evidence = f"the program loses its digits to {worst.kind} in {worst.op.place.name}"
         if all(stability.is_true_value(at, golden) for at, golden in self.golden.items()):
             return Diagnosis(Cause.INSTABILITY, (evidence, f"{self._golden_name} is the true value"))
-        # An overflow ends alike however the bits before it fall, so it excuses no other wrong value.
+        # An overflow or underflow does not depend on earlier roundings, so it cannot explain the difference.
         is_by_rounding = worst.kind not in (LossKind.OVERFLOW, LossKind.UNDERFLOW)
         is_covered = is_by_rounding and self.golden.keys() <= stability.output_digits.keys()
         if not is_covered or self.run.verdict.rounding is Rounding.BEYOND:
@@ -194,7 +194,7 @@ class Difference:
 
     @cached_property
     def _golden_backend(self) -> BackendSpec | None:
-        """A backend that computes as the golden's maker did, where that is not as the spec does."""
+        """A backend that reproduces how the golden was computed, if the golden departs from the spec."""
         run, program = self.run, self.run.prepared.program
         if self._is_golden_right:
             return None

@@ -1,4 +1,4 @@
-"""From a failing case to the few ops that make it fail, and their cause."""
+"""Finds the few ops that make a case fail, and the cause."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -79,7 +79,7 @@ def _known_rounding(verdict: Verdict) -> Rounding | None:
 
 
 def _with_audit(run: FailingRun, findings: Findings, stability: Stability) -> Iterator[Located]:
-    """A miscompile comes first, also where it lies under a harmless difference."""
+    """A miscompile is reported first, even if a harmless difference hides it in the outputs."""
     inexact = sorted((finding for finding in findings.ops if finding.cause), key=lambda each: each.urgency)
     miscompile = next((finding for finding in inexact if finding.cause is Cause.MISCOMPILE), None)
     if miscompile is not None:
@@ -178,7 +178,7 @@ def _by_search(run: FailingRun) -> Iterator[Located]:
 
 
 def observe_whole(run: FailingRun) -> Observation | None:
-    """See the whole program fail against the reference. The runner keeps the tolerance at which it did."""
+    """Reproduces the whole program's failure, and sets the runner's tolerance to the one that shows it."""
     status = run.verdict.status
     repeat = REPEATS if status is Status.NONDETERMINISTIC else 2
     needs_truth = status in (Status.DIFFERS, Status.UNKNOWN)

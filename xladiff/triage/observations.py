@@ -74,7 +74,7 @@ def observe(
             return Observation(testcase, _symptom_of_error(error), truth)
         observation = observe_run(runner, testcase, truth, run)
         if observation is not None:
-            # A search must not take a psum away, and then blame the compiler.
+            # If the search removed a psum, unequal copies are the program's fault, and not the compiler's.
             check_replication(runner, testcase)
         return observation
     return None
@@ -120,7 +120,7 @@ def observe_run(runner: Runner, testcase: Testcase, truth: Truth | None, run: Ru
         return seen_in(run.outputs)
     if run.disagreement is not None:  # between devices, of which either may be the wrong one
         return seen_in(run.outputs) or seen_in(run.other_outputs)
-    # Wrong code often reads stale memory too. What it gets wrong in every run comes first.
+    # Wrong code often reads stale memory too. Elements that are wrong in every run are judged first.
     varying = [mismatch_mask(*pair) for pair in zip(run.outputs, run.other_outputs, strict=True)]
     if truth is not None and has_right_types(run.outputs):
         steady = seen_in(tuple(map(np.where, varying, truth.outputs, run.outputs)))

@@ -19,7 +19,7 @@ _MOST_VALUES_TRIED = 4
 
 @dataclass(frozen=True)
 class Replication:
-    """Values of one op which, once every device holds all of them, make the whole case pass."""
+    """The operands and results of one op that make the whole case pass if they are replicated."""
 
     op: Place
     operands: tuple[int, ...]

@@ -57,7 +57,7 @@ class Reduction:
     tolerance: Tolerance
     signature: str
     diagnosis: Diagnosis
-    has_golden: bool  # a case that nothing can evaluate gets zeros in its place
+    has_golden: bool  # if the reference cannot evaluate the case, `expected` holds zeros
     explanation: Explanation | None = None  # of the reduced case, once it is final
     compile_options: CompileOptions = ()
 
@@ -140,7 +140,7 @@ def reduce_failure(
 
 def _shrink(search: Search) -> None:
     search.run(VALUE_PRESERVING_PASSES)
-    # With no reference to see a loop end, an edit could turn a hang into a loop that rightly never ends.
+    # Without the reference to confirm that a loop ends, an edit could turn a hang into a truly endless loop.
     if search.best.symptom.cause is Cause.HANG and search.best.truth is None:
         return
     search.run(_STRUCTURE_PASSES)

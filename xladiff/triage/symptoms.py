@@ -65,7 +65,7 @@ class Symptom:
         if earlier.cause is not None:
             has_become_lawful = earlier.rounding is Rounding.BEYOND and self.rounding is not Rounding.BEYOND
             return self.cause == earlier.cause and not has_become_lawful
-        # Cutting up a program that is only rounded otherwise could expose a fault that was never the user's.
+        # Cutting up a program that only rounds differently could expose a fault that the user never had.
         return earlier.rounding in (self.rounding, Rounding.UNKNOWN)
 
 

@@ -72,7 +72,7 @@ class XlaExecutable(Executable):
         return arguments[::-1]
 
     def _put_shard(self, shard: Array, device: Any, index: int) -> Any:
-        """XLA would misread a buffer of another layout than it expects. So, as in jax, that is copied."""
+        """As jax does, copies the shard into the layout that XLA expects, or XLA would misread it."""
         buffer = pjrt.put(shard, device)
         if self._layouts is None or str(buffer._pjrt_layout) == str(self._layouts[index]):
             return buffer

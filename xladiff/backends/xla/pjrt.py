@@ -31,7 +31,7 @@ def compile_and_load(code: bytes, devices: Sequence[Any], options: Any) -> Any:
     """Compiles, and meanwhile imports ml_dtypes, which is slow and which jaxlib needs for its first array."""
     if "ml_dtypes" in sys.modules:
         return devices[0].client.compile_and_load(code, devices, options)
-    # The import holds Python's lock, so it must start after the compile has let go of that.
+    # The import holds the GIL, so it must start after the compile has released the GIL.
     importing = threading.Timer(0.002, importlib.import_module, ["ml_dtypes"])
     importing.start()
     try:
@@ -85,7 +85,7 @@ def options_from_jax(assignment: Array) -> Any:
 
 
 def default_options(assignment: Array) -> Any:
-    """Returns without jax what `options_from_jax` does for the CPU, if jax has its default settings."""
+    """Returns the CPU options that `options_from_jax` gives by default, without importing jax."""
     options = xla_client.CompileOptions()
     options.num_replicas, options.num_partitions = assignment.shape
     options.device_assignment = xla_client.DeviceAssignment.create(assignment)

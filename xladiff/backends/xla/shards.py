@@ -43,7 +43,7 @@ class Placement:
             yield part
 
     def join(self, shards: Sequence[Array], preferred: Sequence[int] = ()) -> Array:
-        """Returns the whole array. Of copies, that of a `preferred` device counts, or else the lowest's."""
+        """Joins the shards. A replicated one is read from a `preferred` device, or else the first device."""
         whole = np.empty(self.whole.shape, shards[0].dtype)
         sources = {self.corners[device]: device for device in (*reversed(range(len(shards))), *preferred)}
         for corner, device in sources.items():

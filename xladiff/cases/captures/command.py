@@ -1,4 +1,4 @@
-"""Running a command so that each of its Pythons loads the hook."""
+"""Running a command so that each Python process that it starts loads the hook."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ def refuse_missing_program(command: Sequence[str]) -> None:
 
 
 def run_command(command: Sequence[str], plan: Plan, keep_stdout_free: bool = False) -> int:
-    """Returns its exit status as a shell would. With `keep_stdout_free`, it prints to standard error."""
+    """Returns the exit status as a shell would. `keep_stdout_free` sends the command's output to stderr."""
     path = os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")]))
     environment = os.environ | {"PYTHONPATH": path, "XLADIFF_CAPTURE": plan.to_json()}
     try:
@@ -41,7 +41,7 @@ def run_command(command: Sequence[str], plan: Plan, keep_stdout_free: bool = Fal
 
 @contextlib.contextmanager
 def _forwarding_signals(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-    """The command decides what a signal means, and may want to save a checkpoint first."""
+    """Passes signals on to the command, which may want to save a checkpoint before it exits."""
 
     def forward(number: int, _: object) -> None:
         if number != signal.SIGINT or not _is_in_foreground():  # a terminal sends Ctrl-C to both

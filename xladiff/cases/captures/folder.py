@@ -21,7 +21,7 @@ _OWN_FILE = re.compile(
 
 
 def begin(plan: Plan) -> None:
-    """Makes the folder. Cases go straight to their places, so a run that is killed leaves the whole ones."""
+    """Makes the folder. Cases are written straight into it, so a killed run keeps the complete ones."""
     folder = Path(plan.folder)
     _write_capture_file(plan, None, [])
     write_file(folder / CALLS_FILE, "")

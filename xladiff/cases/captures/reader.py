@@ -30,7 +30,7 @@ class Captured:
     calls: tuple[Call, ...]  # in the order in which they were made
     format: int = FORMAT  # format 1 has only the chosen calls, with hashes in place of checksums
     command_status: int | None = 0  # None if the capture itself was cut short
-    gaps: tuple[str, ...] = ()  # what it could not see
+    gaps: tuple[str, ...] = ()  # why the capture may have missed calls
 
     @property
     def lost(self) -> dict[tuple[CapturedProgram, str], list[Call]]:
@@ -73,7 +73,7 @@ def read_capture(folder: Path, only_chosen: bool = False) -> Captured:
 
 
 def survey_capture(folder: Path) -> tuple[list[BrokenCase], bool]:
-    """Returns a broken case for each thing that the capture lost, and whether it has more than helpers."""
+    """Returns a broken case for each thing that the capture lost, and whether any call is no helper."""
     try:
         captured = read_capture(folder, only_chosen=True)
     except BadInput as error:

@@ -77,7 +77,7 @@ def _traced(subject: Subject, backends: Sequence[BackendSpec]) -> tuple[Case, tu
 
 
 def _with_origin(case: Case, subject: Subject) -> Case:
-    """A golden that PyTorch made is held to what PyTorch's kernels may do."""
+    """Notes in the provenance that PyTorch made the golden, so that PyTorch's arithmetic applies to it."""
     if not case.expected or not (holds_tensors(subject.expected) or is_pytorch_program(subject.expected)):
         return case
     from xladiff.cases.functions.torch_eager import provenance_of

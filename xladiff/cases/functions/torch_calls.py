@@ -30,7 +30,7 @@ class TorchCall:
         self.static = [leaf for leaf in self._leaves if not torch.is_tensor(leaf)]
 
     def copies(self) -> list[torch.Tensor]:
-        """Copies of the tensors, which a program may write to. One that is passed twice becomes two."""
+        """Copies of the tensors, which a program may write to. A tensor passed twice is copied twice."""
         return [tensor.detach().clone().requires_grad_(tensor.requires_grad) for tensor in self.tensors]
 
     def apply(self, function: Any, tensors: Sequence[torch.Tensor]) -> Any:

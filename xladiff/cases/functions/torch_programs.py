@@ -20,7 +20,7 @@ from xladiff.model import Case, Source
 
 
 def torch_case(program: Any, inputs: Sequence[Any], keywords: Mapping[str, Any], expected: Any) -> Case:
-    """The program as a case. One that cannot be lowered gives a case that holds the reason."""
+    """The program as a case. If the program cannot be lowered, the case's `refusal` says why."""
     if is_compiled(program):
         raise BadInput(
             "the program comes from torch.compile, whose code this function would never run",

@@ -85,7 +85,7 @@ def _run_passes(module: str) -> subprocess.CompletedProcess[str]:
 
 
 def _first_to_crash(nodes: Sequence[fx.Node]) -> Sequence[fx.Node]:
-    """A crash names no op, so the graph is cut short until it stops."""
+    """A crash names no op, so this bisects for the shortest prefix of the graph that crashes."""
 
     def crashes(count: int) -> bool:
         part, copies = fx.Graph(), dict[fx.Node, fx.Node]()
@@ -111,7 +111,7 @@ def _with_plain_constants(text: str, imported: str) -> str:
 def _failure(printed: str, nodes: Sequence[fx.Node]) -> NoLowering:
     error = _ERROR.search(printed)
     assert error is not None
-    # A constant that is left over is blamed before the op that it belongs to.
+    # torch-mlir reports a leftover constant or list first, but the op that uses it is at fault.
     if "'torch.constant" in error[2] or "'torch.prim." in error[2]:
         return _no_lowering(_nodes_at(_AFTER_FAILURE.findall(printed), nodes), "")
     return _no_lowering(_nodes_at([error[1]], nodes), "" if "failed to legalize" in error[2] else error[2])
@@ -170,7 +170,7 @@ def _describe_ops(module: Any, nodes: Sequence[fx.Node]) -> None:
 
 
 def _may_round_factors(op: str, node: fx.Node) -> bool:
-    """Whether the product may take TF32, as cuDNN's convolutions by default may, and matrix products not."""
+    """Whether the product may use TF32. By default cuDNN's convolutions may, and matrix products may not."""
     if not getattr(node.meta.get("val"), "is_cuda", False):
         return False
     settings = torch.backends.cudnn.conv if op == "stablehlo.convolution" else torch.backends.cuda.matmul

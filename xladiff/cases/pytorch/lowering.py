@@ -1,4 +1,4 @@
-"""A traced PyTorch program as StableHLO, and whether that can be trusted."""
+"""Lowers a traced PyTorch program to StableHLO, and checks the lowering."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Looking into a caller's objects for PyTorch, without importing it: a caller who uses it has done so."""
+"""Recognizes PyTorch objects without importing PyTorch. A caller who has any has imported it already."""
 
 import contextlib
 import functools
@@ -52,7 +52,7 @@ def holds_tensors(tree: Any) -> bool:
 def is_pytorch_program(program: Any, gets_tensors: bool = False) -> bool:
     """Whether it is a model, or a function that is written in PyTorch.
 
-    A function that gets tensors is, unless it names jax and not PyTorch. Any other must name only PyTorch.
+    A function that gets tensors counts, unless it names only jax. Any other must name only PyTorch.
     """
     if "torch" not in sys.modules or not (callable(program) or is_exported(program)):
         return False

@@ -71,7 +71,7 @@ def _tensors_of(module: nn.Module) -> list[tuple[str, torch.Tensor]]:
 
 @contextlib.contextmanager
 def state_kept(modules: Collection[nn.Module], tensors: Iterable[torch.Tensor] = ()) -> Iterator[None]:
-    """After a real run, put back the modules' attributes, and the values of their tensors and of these."""
+    """After a real run, restore the modules' attributes and tensors, and the values of `tensors`."""
     own = [tensor for module in modules for _, tensor in _tensors_of(module)]
     with attributes_kept(modules), values_kept([*tensors, *own]):
         yield

@@ -1,4 +1,4 @@
-"""A lowering against PyTorch's own kernels in float64. A lowering is code that can be wrong."""
+"""Checks a lowering against PyTorch's own kernels in float64, since the lowering itself may be wrong."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ def first_disagreement(traced: fx.Graph, lowered: Graph, inputs: Sequence[Array]
             doubtful = [at for at, triple in triples if not _is_close(*triple)]
     if not doubtful:
         return None
-    # Constants are rounded to the program's types, and the envelope knows how far a rounding carries.
+    # Constants are rounded to the program's types, and the envelope measures the effect of such roundings.
     asked = [array if at in doubtful else None for at, array in enumerate(wanted)]
     assessment = Envelope(lowered, inputs).judge(asked, FloatModel())
     if assessment.rounding is Rounding.WITHIN:

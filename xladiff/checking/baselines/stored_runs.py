@@ -38,7 +38,7 @@ def _key(case: str, backend: str, shapes: object) -> ResultKey:
 
 def is_status_worse(earlier: Status, now: Status, fails: bool, message: str) -> bool:
     """`fails` says whether the new result would fail a run that has no baseline."""
-    # Neither an absent backend nor a fault of xladiff is a known failure, however long it has been so.
+    # An absent backend or an internal error always counts as worse, even if the baseline has it too.
     if now is Status.UNAVAILABLE or message.startswith(InternalError.PREFIX):
         return True
     if now is Status.UNSUPPORTED and (earlier.passed or earlier.wrong_bits):

@@ -1,4 +1,4 @@
-"""Two programs against each other on the same inputs, or a function against the program that it once was."""
+"""Compares two programs on the same inputs, or a function with an earlier recording of it."""
 
 from collections.abc import Sequence
 from dataclasses import replace

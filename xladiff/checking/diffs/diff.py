@@ -1,4 +1,4 @@
-"""Backends against each other."""
+"""Compares the outputs of several backends with each other."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ def diff(
     trials: int | None,
     repeat: int,
 ) -> Diff:
-    """Compares those backends, or else all that are present."""
+    """Compares `backends`, or all present backends if it is empty."""
     try:
         prepared = prepare(session, case, CPU, generation).require_outputs()
         asked, notes = (list(backends), []) if backends else default_backends(session, prepared.program)
@@ -133,7 +133,7 @@ def _verdict(
             verdict = replace(verdict, message=f"against {other}, {verdict.message}")
         if not verdict.passed:
             break
-    # With no golden, each backend answers for its own distance from the precise evaluation.
+    # With no golden, each backend's verdict gives its own distance from the precise evaluation.
     return verdict if verdict.status in _SHARED_ANSWERS else described(verdict, mine.assessment)
 
 

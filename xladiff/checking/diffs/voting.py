@@ -88,7 +88,7 @@ def group(
 
 
 def _side(session: Session, prepared: Prepared, members: Sequence[BackendOutput]) -> Side:
-    """Bits that one member may give are right for all. As the origin, the reference needs no audit."""
+    """Uses the members' most lenient model. The reference is the preferred origin, as it needs no audit."""
     model = _most_lenient(float_model(session, member.backend, prepared.program) for member in members)
     origin = min(members, key=lambda member: not member.identity.profile.is_reference).backend
     return Side(members[0].outputs, model, lambda _: origin)

@@ -47,7 +47,7 @@ def setup_changes(earlier: Setup, later: Setup) -> list[str]:
 
 
 def what_changed(earlier: Call, later: Call, experiment: Experiment | None) -> tuple[Changed | None, str]:
-    """Returns which half of jax changed, or None if that is unknown, and a sentence of evidence."""
+    """Returns "lowering", "compiler", "both" or None for unknown, and a sentence of evidence."""
     is_same_compiler = earlier.setup.compiler == later.setup.compiler
     if not (earlier.program.module and later.program.module):
         return None, "its module was not seen"

@@ -16,7 +16,7 @@ allow = ["rounding"]
 
 
 def allow_rounding_where_needed(captured: Captured, settings: Settings) -> list[Call]:
-    """Adds that tolerance to such cases, lest a sweep accuse a sound compiler. Returns their calls."""
+    """Allows rounding in the cases that give other bits without their callbacks. Returns their calls."""
     programs: dict[object, list[Call]] = defaultdict(list)
     for call in captured.calls:
         if call.case and call.program.has_callbacks and not call.program.may_vary:

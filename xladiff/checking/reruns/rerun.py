@@ -1,4 +1,4 @@
-"""A capture against another run of its command. It passes only if every call of both is accounted for."""
+"""Compares a capture with another run of its command. A pass must account for every call of both runs."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ _FORMAT_1 = (
 def compare_runs(
     earlier: Captured, later: Captured, tolerance: Tolerance, asked: CallChoice, settings: Settings
 ) -> Rerun:
-    """If `asked` has steps, then of the calls that checksums cannot settle, only those must be judged."""
+    """If `asked` has steps, a call that checksums cannot settle needs a verdict only at those steps."""
     doubts, notes = _doubts_about_runs(earlier, later), []
     if earlier.format == 1:
         later, cut_off = _as_format_1(later, earlier.choice)

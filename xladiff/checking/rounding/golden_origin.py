@@ -1,4 +1,4 @@
-"""The origin of some outputs is a backend at hand that gives them. Outputs that have one can be audited."""
+"""Finds the origin of a golden: an available backend that reproduces it, and whose ops can be audited."""
 
 import contextlib
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from xladiff.checking.witnesses import Witness, witnesses_of
 from xladiff.model import CPU, HIGHEST_PRECISION, BackendSpec
 from xladiff.runtime import Session
 
-_FEW_OPS = 100  # up to which the backends that go op by op are quick too
+_FEW_OPS = 100  # up to this many ops, the reference and cpu+eager count as quick backends
 MOST_OPS_FOR_EAGER = 3000  # to try whether a golden came from an eager run
 
 
@@ -23,7 +23,7 @@ def gives(session: Session, prepared: Prepared, backend: BackendSpec, outputs: S
 def origin_of_golden(
     session: Session, prepared: Prepared, checked: BackendSpec | None, slow: bool
 ) -> BackendSpec | None:
-    """Searches the quick backends, or else the slow ones. `checked` is known to give other outputs."""
+    """Searches the quick backends, or with `slow` the slow ones. `checked` is known to give other outputs."""
     golden = prepared.expected or ()
     if prepared.golden_from or list(map(TensorType.of, golden)) != list(prepared.program.outputs):
         return prepared.golden_from
@@ -58,7 +58,7 @@ def _may_be_asked(session: Session, witness: Witness) -> bool:
 
 
 def _is_unchanged_and_varies(session: Session, witness: Witness) -> bool:
-    """A golden of this very compiler is one of its runs, even if it never gives those bits again."""
+    """Whether the witness is unchanged and nondeterministic, so that it need not reproduce its golden."""
     with contextlib.suppress(XladiffError):
         identity = session.identity(witness.backend)
         is_unchanged = (identity.version, identity.device) == (witness.version, witness.device)

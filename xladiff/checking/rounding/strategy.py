@@ -1,7 +1,7 @@
-"""One answer for each side of a comparison, from the envelope or op by op, whichever can give it.
+"""Assesses each side of a comparison, with the envelope or with an op-by-op audit.
 
-If a backend at hand gives each side, the question is about compilers, and lawful ops settle it. Otherwise it
-is about values, and only a sharp envelope can.
+If an available backend reproduces each side, it is enough that those backends' ops are lawful. Otherwise only
+the values are known, and it takes a sharp (narrow) envelope to pass them.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -27,7 +27,7 @@ _NARROW_FLOATS = ("bf16", "f16", "f8", "f6", "f4")
 class Side:
     outputs: Sequence[Array]
     model: FloatModel
-    # The backend at hand that gives these outputs. Its argument asks for a search among slow ones.
+    # Finds an available backend that gives these outputs. Called with True, it searches the slow backends.
     find_origin: Callable[[bool], BackendSpec | None]
     is_trusted: bool = False  # it is the program's run in its own library, whose ops cannot be audited
 

@@ -1,8 +1,8 @@
 """Whether rounding explains how two programs differ. It runs in a worker.
 
 Each output must lie near to the precise value of its own program, and the precise value of one program must
-lie as near to that of the other as its rounding allows. Without the last, a missing sum would pass.
-Where one program rounds far more coarsely, as after an edit from f32 to bf16, both are held to the other.
+lie as near to that of the other as its rounding allows. Otherwise a missing sum would pass.
+Where one program rounds far more coarsely (bf16 against f32), its outputs must fit the finer envelope too.
 """
 
 import operator
@@ -79,7 +79,7 @@ def assess_pair(runs: Sequence[ProgramRun], asked: Sequence[bool], max_steps: in
 
 
 def _proved_by_gap(own: Assessment, gap: Assessment) -> Assessment:
-    """A blunt envelope proves nothing of two programs, unless their precise values are the same."""
+    """A wide envelope proves nothing about two programs, unless their precise values are the same."""
     proofs = zip(own.proofs, gap.proofs, strict=False)
     alike = (replace(mine, is_reproduced=both.is_precise, is_close=False) for mine, both in proofs)
     return replace(own, proofs=tuple(alike))

@@ -37,7 +37,7 @@ class Assessed(NamedTuple):
 def is_comparable(
     prepared: Prepared, verdict: Verdict, actual: Sequence[Array], expected: Sequence[Array]
 ) -> bool:
-    """Rounding explains no other count, shape or type of outputs."""
+    """Whether the outputs match in count, shape and type. Rounding cannot explain a difference in those."""
     types = prepared.program.outputs
     return (
         len(actual) == len(expected) == len(types)
@@ -110,7 +110,7 @@ def _recounted(prepared: Prepared, verdict: Verdict, own: Assessed, other: Asses
 
 
 def _with_unproved_as_unknown(own: Assessed, other: Assessed) -> Assessment:
-    """The first side's assessment, in which an unequal element is unknown if the envelope is too blunt."""
+    """The first side's assessment, in which an unequal element is unknown if the envelope is too wide."""
     found, unknown = own.assessment, list(own.assessment.unknown)
     for at, (mine, theirs) in enumerate(zip(found.proofs, other.assessment.proofs, strict=False)):
         doubted = np.asarray(mine.unproved(theirs))

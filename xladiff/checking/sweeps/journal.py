@@ -1,4 +1,4 @@
-"""The verdicts of a sweep as they come, so that it can go on after a kill."""
+"""Stores a sweep's verdicts as they arrive, so that a killed sweep can resume."""
 
 import contextlib
 import hashlib

@@ -47,7 +47,7 @@ class _Form:
 
 @cache
 def _forms(definition: OpDef, kind: str) -> list[_Form]:
-    """Enough of the forms that the op's sampler draws to have each feature once, the plainest first."""
+    """A few forms from the op's sampler that together cover all its features, the plainest first."""
     # The forms depend only on the kind of element. With booleans, every operand would look like a predicate.
     stand_ins = [element for element in ELEMENTS if element.kind == kind and element.bits >= 32]
     factory = ProbeFactory(definition, next(filter(definition.accepts, (*stand_ins, I32, F32))))

@@ -1,4 +1,4 @@
-"""What all kinds of probes are made with."""
+"""The factory that builds the probes of one cell."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Which few of the many ops that a sampler can draw are probed."""
+"""Chooses a few probes from the many uses of an op that its sampler can draw."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -49,7 +49,7 @@ def _chosen_draws(definition: OpDef, element: Element) -> Sequence[Draw]:
         clamped = tried(_LARGE, (5, 7, 35), out_of_range=1)
         chosen.append(_plainest({draw: x for draw, x in clamped.items() if "out of range" in x.label}))
     chosen += _most_novel(unusual, _features(plain[first]))
-    # One probe whose result is made of nothing, such as a sum of no terms, and one whose result is empty.
+    # One probe with an empty operand but a nonempty result, such as an empty sum, and one with no elements.
     empty = {probe.label == "no elements": draw for draw, probe in tried(_EMPTY, (0,)).items()}
     return [*chosen, *(empty[is_empty] for is_empty in sorted(empty))]
 

@@ -113,7 +113,7 @@ class ProgramBuilder(Sampler):
         return made
 
     def _as_factor(self, x: Value) -> Value:
-        """Wide integers sometimes give way to narrow ones, whose products have kernels of their own."""
+        """Sometimes replaces wide integers with narrow ones, whose products have kernels of their own."""
         if not x.type.element.is_integer or x.type.element.bits < 32 or self.rng.chance(0.7):
             return x
         element = element_named(self.rng.choice(("i8", "ui8", "i8", "ui8", "i16", "ui16")))

@@ -1,4 +1,4 @@
-"""Keeps floats to values that survive what compilers do across ops.
+"""Restricts floats to values that stay exact however a compiler optimizes across ops.
 
 The reference judges each op alone. A compiler also regroups and distributes across ops, multiplies by
 reciprocals, and applies identities that flip the sign of a zero. The tracker follows every float array
@@ -18,7 +18,7 @@ _ROUNDING = frozenset({"ceil", "floor", "round_nearest_afz", "round_nearest_even
 _KEEPING_THE_SPAN = frozenset({"abs", "negate", "reduce_precision", "remainder", "sign"})
 _CHOOSING = frozenset({"compare", "constant", "maximum", "minimum", "select"})
 
-# The digits of bf16, the narrowest type that a device multiplies matrices in unasked.
+# The digits of bf16, the narrowest type in which a device multiplies matrices by default.
 _MATRIX_DIGITS = 8
 
 

@@ -20,7 +20,7 @@ _MOST_DRAFTS = 200
 
 
 def generate(seed: int, index: int, steering: Steering, mode: Mode, draw: int = 0) -> Sample:
-    """Program number `index` of a campaign. Each `draw` is another program for the same place."""
+    """Program number `index` of a campaign. Each `draw` gives another program for that index."""
     rng = Rng("generate", mode, seed, index, draw)
     drafters: dict[Mode, Callable[[Rng, Steering], Sample]] = {
         Mode.EXACT: draft_exact,

@@ -1,4 +1,4 @@
-"""The layers of models, spelled as jax spells them, since compilers match them whole for special kernels."""
+"""Model layers, written as jax lowers them, since compilers match those patterns to special kernels."""
 
 import math
 from collections.abc import Sequence

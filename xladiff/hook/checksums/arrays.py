@@ -1,7 +1,7 @@
 """Checksums of arrays, which are the same on the host and on any device, however an array is sharded.
 
 Each element's bits are mixed with its index in the whole array, and the results are added up. The mixing is
-one-to-one, so a change in one element of up to 32 bits always shows. Any other is missed once in 2**32.
+one-to-one, so a change in one element of up to 32 bits always shows. Other changes are missed once in 2**32.
 """
 
 import functools
@@ -108,7 +108,7 @@ class _ListChecksummer:
 
 
 class ChecksumCache:
-    """Leaves each checksum on its array, so that an output is not summed again when it becomes an input."""
+    """Stores each checksum on its array, so that an output is not summed again when it becomes an input."""
 
     def __init__(self) -> None:
         self._checksummers: dict[object, _ListChecksummer] = {}

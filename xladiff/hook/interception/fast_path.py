@@ -27,7 +27,7 @@ class ExecutableWatcher(Protocol):
     def observe_call(self, get_inputs: Callable[[], Sequence[Any]]) -> CallObserver | None: ...
 
     def needs_values(self) -> bool:
-        """Whether a later call may be kept. If so it must take the slow path, which shows inputs in time."""
+        """Whether a later call may be kept. It then needs the slow path, which shows its inputs first."""
 
 
 class FastRoute:
@@ -175,5 +175,5 @@ def _on_cache_miss(static: _StaticPart, *_: Any) -> Any:
 
 
 def _is_plain_call() -> bool:
-    """Whether jax neither traces this call nor checks it for NaNs. Its check would get labelled results."""
+    """Whether jax neither traces this call nor checks it for NaNs, which would see `_LabelledResults`."""
     return core.trace_state_clean() and not (config.debug_nans.value or config.debug_infs.value)

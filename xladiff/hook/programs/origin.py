@@ -1,4 +1,4 @@
-"""Whose function a program is: the command's own, or one of jax's helpers."""
+"""Tells whether a program comes from a function of the captured command, or from one of jax's helpers."""
 
 import inspect
 import os

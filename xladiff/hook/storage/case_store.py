@@ -47,7 +47,7 @@ class CaseStore:
         self._helper_bytes = 0
 
     def has_room_for_helper(self, size: int) -> bool:
-        """Helpers get only a share, so that a large model's initializers leave room for its steps."""
+        """Helpers get only a share of the disk limit, so that initializers leave room for training steps."""
         return self._helper_bytes + size <= self._plan.disk_limit * _SHARE_OF_HELPERS
 
     def write_case(

@@ -24,7 +24,7 @@ class KernelFilters:
 def selected(
     registered: Sequence[Registration], filters: KernelFilters
 ) -> tuple[list[KernelRun], list[KernelJob]]:
-    """The results of the kernels that are registered wrongly, and the jobs of the others, which still run."""
+    """Returns a failed run for each kernel that is registered wrongly, and the jobs of the other kernels."""
     invalid: list[KernelRun] = []
     jobs: list[KernelJob] = []
     for each in _by_name_and_op(registered, filters):
@@ -76,7 +76,7 @@ def _by_type(jobs: Sequence[KernelJob], dtype: Element, role: str | None) -> lis
 
 
 def _at_shape(jobs: Sequence[KernelJob], shape: Mapping[str, int]) -> list[KernelJob]:
-    """The jobs that support the shape, each with those of its sizes fixed that the kernel has."""
+    """The jobs that support the shape. Each is fixed to the sizes of the shape that its kernel uses."""
     known = dict.fromkeys(name for job in jobs for name in job.spec.sizes)
     if unknown := [name for name in shape if name not in known]:
         hint = f"they have {', '.join(known) or 'none'}"

@@ -94,7 +94,7 @@ class KernelSupervisor:
         return [] if self.jobs is None or self._request.only_list else self.jobs.empty_runs[self._finished :]
 
     def _runs_of(self, child: _Child) -> Iterator[KernelRun]:
-        """The results that one child gives. If it dies, that settles one trial or job for the next."""
+        """Yields one child's results. If it dies, the current trial or job fails, and is not run again."""
         self._start(child)
         calling, since = None, 0.0
         while pending := self._pending():

@@ -18,7 +18,7 @@ from xladiff.oracle import outputs_of, picked, sampled_program
 
 
 def with_kept_cases(run: KernelRun, runner: TrialRunner, folder: Path) -> KernelRun:
-    """Write each failure into the folder as a case. Returns the run with the paths of those."""
+    """Write each failure into the folder as a case. Returns the run with the paths of the cases."""
     configs = (
         replace(each, failures=tuple(_kept(run, failure, runner, folder) for failure in each.failures))
         for each in run.configs

@@ -1,4 +1,4 @@
-"""From a failing trial to the smallest sizes and plainest values that fail alike."""
+"""Shrinks a failing trial to the smallest sizes and plainest values that fail in the same way."""
 
 import bisect
 from collections.abc import Iterable
@@ -50,7 +50,7 @@ class _Shrinker:
         # A loss of precision grows with the sizes, and has no threshold that would mean anything.
         if not is_intermittent and not probe.explained_by:
             self._conditions += conditions_of_sizes(probe, self._trial, large)
-        # The probes' judgement may have been hasty, and what is reported must fail when it is repeated.
+        # The probes took shortcuts in judging, so the trial is judged again in full before it is reported.
         if is_wrong and not is_intermittent and not probe.runner.is_device_lost:
             self._outcome = probe.runner.attempt(self._trial)
             if self._outcome.kind is not probe.kind:

@@ -122,7 +122,7 @@ def _trainable(modules: Mapping[Any, str]) -> dict[str, torch.Tensor]:
 
 
 def _counterparts(own: Mapping[str, Any], of_kernel: Mapping[str, Any]) -> dict[str, torch.Tensor]:
-    """For each parameter of the reference, the kernel's: the same tensor, or else its only namesake."""
+    """For each parameter of the reference, the kernel's: the same tensor, or the one with its name."""
     shared = {id(tensor) for tensor in of_kernel.values()}
     counterparts = {}
     for name, tensor in own.items():
@@ -139,5 +139,5 @@ def _counterparts(own: Mapping[str, Any], of_kernel: Mapping[str, Any]) -> dict[
 
 
 def _aliases(name: str) -> set[str]:
-    """A parameter's path starts with the variable that holds its module, which two functions name freely."""
+    """The path with and without its first part, a variable that the two functions may name differently."""
     return {name, name.partition(".")[2]} - {""}

@@ -1,4 +1,4 @@
-"""What a user says of a kernel, checked and put into one form."""
+"""Checks and normalizes the user's description of a kernel."""
 
 import bisect
 import inspect

@@ -20,7 +20,7 @@ class CallTimes:
         return self._compile_seconds.get(_variant(trial), 0.0)
 
     def needs_second_call(self, trial: KernelTrial, first: float) -> bool:
-        """Whether to time a second call. A slow kernel that never compiles soon gets no more."""
+        """Whether to time a second call. Such calls soon stop for a slow kernel that never compiles."""
         return self._may_have_compiled(trial, first) and self._needless_second_calls < 2
 
     def note(self, trial: KernelTrial, cost: float, calls: list[float]) -> None:

@@ -1,4 +1,4 @@
-"""A kernel's outputs against the oracle: whether a trial passes, counts, or fails."""
+"""Judges a kernel's outputs with the oracle: a trial passes, fails, or proves nothing."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -15,14 +15,14 @@ from xladiff.kernels.spec.specification import KernelSpec, Sizes, Types
 from xladiff.kernels.trials.trial import UPSTREAM, KernelTrial, array_names
 from xladiff.kernels.trials.values import FAMILIES, GIVEN, INTEGERS, MASKED, NORMAL, ONES, POSITIVE, UNUSED
 
-# A pool's sizes go to the named sizes in turn. No two get the same, which would hide a mix-up of axes.
+# The named sizes take a pool's values in turn. The values differ, as equal sizes would hide swapped axes.
 _ODD, _SMALL, _SHORT = (67, 75, 37, 19, 11), (3, 5, 2, 7), (5, 17, 3, 9)
 _EDGES = ((128, 64, 256, 32), (129, 33, 65, 17), (31, 127, 63, 15), (48, 96, 16, 24))
 _BATCHES = (3, 2, 4)
 _SEVERAL_TILES, _LONG, _LONGER, _LONGEST = 261, 1031, 4099, 70_001
 _MOST_PRODUCT, _MOST_INPUT, _MOST_LONG_INPUT = 1 << 21, 1 << 16, 1 << 22
 _MOST_LISTED = 12  # each value of a list up to this long gets a trial
-# On an accelerator a stated range is followed past the offsets that 32 bits can hold.
+# The most elements in an input. On an accelerator it is past 2**31, so that 32-bit offsets overflow.
 _LARGEST_ON_CPU, _LARGEST_ON_DEVICE = 1 << 24, (1 << 31) + (1 << 27)
 _REPEATS = 12
 _SEEDS_PER_RUN = 100_000

@@ -86,7 +86,7 @@ class Preparer:
             raise EarlyOutcome(OutcomeKind.NOT_TRIED, f"the arrays need {needed / 2**30:.1f} GiB of memory")
 
     def _check_narrowing(self, inputs: Sequence[Array], arguments: Sequence[Value]) -> None:
-        """A jax reference may take a 64-bit integer as one of 32, and must still get the kernel's values."""
+        """A jax reference may narrow 64-bit integers to 32 bits, so the kernel's values must fit."""
         for name, array, argument in zip(self._spec.arguments.names, inputs, arguments, strict=False):
             element = argument.type.element
             if array.dtype != element.dtype and not np.array_equal(array.astype(element.dtype), array):

@@ -47,7 +47,7 @@ class TrialRunner:
     ) -> TrialOutcome:
         """The trial's outcome, with the freedoms `assumed` permitted too. It is not tried if over `seconds`.
 
-        A hasty attempt takes a result that is far off for wrong at first look, and seeks no cause.
+        With `is_hasty`, a result that is far off counts as wrong at once, and no cause is sought.
         """
         key = f"{trial} {sorted(assumed)} {is_hasty}"
         if key not in self.log.outcomes:
@@ -116,7 +116,7 @@ class TrialRunner:
             self._is_validated = True
 
     def _calls(self, trial: KernelTrial, key: str, prepared: PreparedTrial) -> Iterator[KernelOutputs]:
-        """The outputs of each repeat, and of a second call where only that tells the compile time."""
+        """Yields the outputs of each repeat, and of a second call if one is needed to time the compile."""
         seconds: list[float] = []
         while len(seconds) < trial.repeats or (
             len(seconds) == 1 and self.times.needs_second_call(trial, seconds[0])

@@ -74,7 +74,7 @@ def _pattern(is_wrong: Array, judged: Array, noun: str, elements: int) -> str:
         return f"one {noun} in {steps[0]:,}, from {noun} {first:,}"
     if len(wrong) <= _MOST_LISTED:
         return f"{noun}s {', '.join(map(str, wrong[:-1]))} and {last}"
-    # Scattered errors leave a stretch at the start free only by chance, unless they are many.
+    # A stretch without errors at the start is named only if chance is very unlikely to explain it.
     return f"{noun}s from {first:,} on" if (1 - places[0] / len(judged)) ** elements < 1e-6 else ""
 
 

@@ -1,4 +1,4 @@
-"""The table as JSON, in which every key is a promise, and as a page."""
+"""The conformance table as JSON and as an HTML page. Later releases must keep every JSON key."""
 
 from collections.abc import Sequence
 from dataclasses import asdict

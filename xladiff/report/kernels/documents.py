@@ -1,4 +1,4 @@
-"""What `verify` found, as JSON and for JUnit. Every key here is a promise."""
+"""What `verify` found, as JSON and for JUnit. Later releases must keep every JSON key."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -45,7 +45,7 @@ def _sections(run: KernelRun, repeat: text.Repeat) -> Iterator[_Section]:
 
 
 def _pictures(failure: KernelFailure) -> list[tuple[str, Picture]]:
-    """One for the first failing trial and one for the smallest, unless that has a single element."""
+    """Pictures of the first failing trial and of the smallest one. An output of one element gets none."""
     shown = {failure.first_trial.data: (failure.first_trial, failure.first_outcome)}
     shown[failure.trial.data] = failure.trial, failure.outcome
     pictures = []

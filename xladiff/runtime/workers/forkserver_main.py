@@ -30,7 +30,7 @@ def die_with(lifeline: int) -> None:
             os.killpg(0, signal.SIGKILL)
 
     if hasattr(fcntl, "F_SETSIG"):
-        # The kernel does the killing, so it works while a compiler holds Python's lock.
+        # The kernel does the killing, so it works while a compiler holds the GIL.
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
@@ -49,7 +49,7 @@ def find_package() -> None:
 
 
 def import_modules(for_many_workers: bool) -> None:
-    gc.disable()  # a tenth of the time of an import is the collector's
+    gc.disable()  # garbage collection takes a tenth of the import's time
     try:
         importlib.import_module("xladiff.runtime.workers.worker_main")
         if for_many_workers:

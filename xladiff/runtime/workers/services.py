@@ -21,13 +21,12 @@ from xladiff.runtime.workers.channel import STAGE_MARK
 Result = TypeVar("Result")
 
 _MOST_KEPT_EXECUTABLES = 4
-_LARGEST_KEPT_MODULE = (
-    1 << 20
-)  # a larger one holds weights, so its executable is freed before the next compile
+# A larger module holds weights, so its executable is freed before the next compile.
+_LARGEST_KEPT_MODULE = 1 << 20
 
 
 def announce(stage: str) -> None:
-    """Writes the worker's next step to its log, so that a crash or a timeout can be placed."""
+    """Writes the worker's next step to its log, so that a crash or a timeout can name the step."""
     os.write(2, f"\n{STAGE_MARK}{stage}\n".encode())
 
 

@@ -12,7 +12,7 @@ from xladiff.runtime.workers import memory
 from xladiff.runtime.workers.channel import PROGRESS_MARK, STAGE_MARK, Channel, WorkerRequest
 from xladiff.runtime.workers.forkserver import Forkserver, Log
 
-# Starting jax or a device is not the case's doing, so it gets this long on top of the timeout.
+# Starting jax or a device must not count against the case, so it gets this long on top of the timeout.
 _START_SECONDS = 20
 _SECONDS_BETWEEN_MEMORY_CHECKS, _SECONDS_BETWEEN_REPORTS = 0.02, 1.0
 _CALLS_BETWEEN_GROWTH_CHECKS = 100

@@ -1,4 +1,4 @@
-"""Taking ops away. Those that stay still compute the values that they did in the user's program."""
+"""Passes that remove ops. The remaining ops still compute the same values as in the user's program."""
 
 import contextlib
 from collections.abc import Collection, Iterator
@@ -18,7 +18,7 @@ def inline_calls(search: Search) -> None:
 
 @greedy
 def drop_outputs(search: Search) -> Iterator[Testcase]:
-    """Return only the output that shows the fault, or else all but ever shorter runs of outputs."""
+    """Keep only the output that shows the fault, or else drop runs of outputs, halving their length."""
     main, symptom = search.testcase.main, search.best.symptom
     if symptom.mask is not None:
         yield _with_shown_output(search)

@@ -34,7 +34,7 @@ def analyse(testcase: Testcase, given: Sequence[Array] | None = None, has_births
     """Where the program loses its digits, and where the NaNs and infinities of its outputs are born.
 
     `given` are a backend's outputs, and `has_births` says whether the backend met a NaN or an infinity on the
-    way. They only say which of those to account for: what is unstable does not depend on them.
+    way. Both only select the NaNs and infinities to trace. They do not affect which ops are unstable.
     """
     try:
         with np.errstate(all="ignore"):
@@ -130,7 +130,7 @@ def _remedy(graph: Graph, widening: Widening | None, unstable: UnstableOp, numbe
 def _shared_nonfinite(
     broken: Sequence[int], given: Sequence[Array], ours: Sequence[Array]
 ) -> dict[int, Array]:
-    """The backend's NaNs that the reference has too, by output. Infinities, if there are none."""
+    """By output, the backend's NaNs that the reference has too. If there are none, its infinities."""
     for test in (np.isnan, np.isinf):
         found = {at: np.flatnonzero(test(given[at]) & ~np.isfinite(ours[at])) for at in broken}
         if any(map(len, found.values())):

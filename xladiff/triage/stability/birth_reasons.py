@@ -1,4 +1,4 @@
-"""Why an op gives a NaN or an infinity, with what its operands alone do not show."""
+"""Explains why an op gives a NaN or an infinity, from its operands and from the ops around it."""
 
 from collections.abc import Iterator
 

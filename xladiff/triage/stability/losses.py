@@ -1,8 +1,8 @@
 """The ops that lose an output's digits.
 
-From an element that has lost them, a trail goes back to the operand whose error counts most. The relative
-error falls along it, and each op is charged with the fall across it. An error that shrinks again later, as
-that of a value which passes near zero, is charged to no one.
+A trail starts at an element that has lost its digits, and at each op steps back to the operand whose error
+counts most. Each op is charged with the growth of the relative error from that operand to its result. An
+error that shrinks again later, as when a value passes near zero, is charged to no op.
 """
 
 import math
@@ -269,7 +269,7 @@ def _is_small_by_nature(link: Link, limit: float, harms_few: bool) -> bool:
     """Whether the op is a sum that has no digits to lose.
 
     Some sums truly are zero, as the gradient of a bias before a norm is. And a lone sum of many terms of
-    either sign may come out small by chance. `harms_few` says that next to no element of the outputs is lost.
+    either sign may come out small by chance. `harms_few` says that very few output elements are lost.
     """
     if (terms := link.terms) is None:
         return False

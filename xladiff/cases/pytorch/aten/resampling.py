@@ -38,7 +38,7 @@ def resampled(op: str, given: Arguments, shape: torch.Size, narrow: torch.dtype 
 
 
 def max_pooled(op: str, given: Arguments, shape: torch.Size) -> tuple[torch.Tensor, torch.Tensor]:
-    """The maxima, and the flat position of each in its plane. Of equal ones the first counts."""
+    """The maxima, and the flat position of each in its plane. The first of equal maxima is chosen."""
     values = given["self"]
     plane = values.shape[-_rank(op) :]
     places = torch.arange(math.prod(plane), device=values.device).reshape(plane).expand(values.shape)
@@ -68,7 +68,7 @@ def _read(values: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
 def _pool(
     given: Arguments, axis: int, size: int, count: int, device: torch.device
 ) -> tuple[torch.Tensor, ...]:
-    """For each window along the axis: its positions, which lie in the input, and an average's divisor."""
+    """For each window along the axis: its positions, a mask of the valid ones, and an average's divisor."""
 
     def setting(name: str, default: int) -> int:
         """The op takes one number for all axes, alone or in a list, or one for each."""
@@ -95,7 +95,7 @@ def _interpolation(
 ) -> Window:
     """The two neighbours of each result along the axis, with a weight for each, as in the kernels.
 
-    PyTorch's decomposition adds a share of their difference to one, which is exact where the kernels round.
+    PyTorch's decomposition computes `a + t * (b - a)` instead, which can be exact where the kernels round.
     """
     factor = given.get("scales", given.get(f"scales_{'dhw'[axis]}"))
     steps = torch.arange(count, device=like.device).to(like.dtype).unsqueeze(1)

@@ -113,7 +113,7 @@ def _as_tensor(number: Any) -> torch.Tensor:
 
 
 def _rounded_steps(op: Any, given: dict[str, Any]) -> Collection[Any] | None:
-    """The ops of its formula whose results a kernel keeps in the narrow type. An empty set stands for all."""
+    """The steps of the op's formula that its kernel rounds to the narrow type. An empty tuple means all."""
     if op.overloadpacket in _STEPWISE:
         return ()
     if op is aten._log_softmax.default and given["self"].is_cpu:
@@ -122,7 +122,7 @@ def _rounded_steps(op: Any, given: dict[str, Any]) -> Collection[Any] | None:
 
 
 class _RoundingSteps(TorchDispatchMode):
-    """While a decomposition runs, rounds the results of these of its ops to the narrow type."""
+    """While a decomposition runs, rounds the results of the ops in `steps` to the narrow type."""
 
     def __init__(self, narrow: torch.dtype, steps: Collection[Any]) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""One op as a machine rounds it, and in far more precision than its type has."""
+"""Evaluates one op in two ways: as a machine rounds it, and in far more precision than its type has."""
 
 import functools
 from collections.abc import Mapping, Sequence

@@ -144,7 +144,7 @@ def _is_inexact_zero(errors: Array, sizes: Array, pair: Pair) -> Array:
 
 
 def _beyond_chance(errors: Array, scale: float, least: float) -> int:
-    """How many of these errors, in falling order, are too many. Chance gives `scale / e` past e."""
+    """How many of these errors (largest first) chance cannot explain. It gives `scale / e` errors above e."""
     counts = np.arange(1, len(errors) + 1)
     needed = CALIBRATION.chance_factor * CALIBRATION.lone_chance_factor ** (1 / counts)
     is_beyond = (counts * errors >= needed * scale) & (counts >= least)

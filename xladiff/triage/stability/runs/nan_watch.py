@@ -1,4 +1,4 @@
-"""What a run notes of NaNs on its way forward, since a trail back along floats alone would miss it."""
+"""Notes where NaNs flow into integers and booleans, which a trail back along floats alone would miss."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -60,7 +60,7 @@ class _OwnerWalker(Walker[Cell]):
 
 
 class PairedRun(_OwnerWalker[Pair]):
-    """A near tie may go either way without harm, so the precise side chooses as the rounded one does.
+    """Runs the rounded and the precise side together. In a near tie, the precise side follows the other.
 
     The precise side makes its own choice only where the operands of the choice have lost their digits.
     """
@@ -85,7 +85,7 @@ class PairedRun(_OwnerWalker[Pair]):
         self.executions = self.elements = 0
         self.is_coarse = False  # whether an op was computed in f64 that a thorough run gives long double
         self.has_other_choices = False  # whether the precise side would have chosen otherwise anywhere
-        # The first decision of a loop or a branch that lost digits changed. Both sides still follow it.
+        # The first loop or branch decision on which the two sides disagree. Both follow the rounded side.
         self.wrong_turn: Pair | None = None
 
     def outputs(self) -> list[Pair]:

@@ -1,4 +1,4 @@
-"""Trails: single elements of the outputs, followed back through a run from each to one of its sources."""
+"""A trail follows one output element back through a run, at each op to one element of one operand."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
