@@ -109,6 +109,7 @@ def test_the_helpers_of_a_capture():
     assert statuses(STORED / "capture-2/helpers") == {"negative-0": "exact"}
 
 
+@pytest.mark.slow
 def test_a_capture_with_the_plain_bytecode_of_jaxlib_0_10(tmp_path):
     """Its dot_general, custom_call and top_k have gained attributes since."""
     assert statuses(STORED / "capture-1-bytecode") == {"large-0": "exact"}

@@ -46,11 +46,13 @@ def test_each_kind_of_program(form, tmp_path):
     assert xladiff.diff(program, 3 * X, X, backends=BOTH)
 
 
+@pytest.mark.slow
 def test_a_case_folder():
     assert xladiff.check(CASES / "forms" / "int8-mlp")
     assert not xladiff.diff(CASES / "bugs" / "subnormal-add", backends=BOTH)
 
 
+@pytest.mark.slow
 def test_pytrees_scalars_closures_keys_and_unused_arguments():
     weights = jnp.arange(4, dtype=jnp.int32) * 5
 
@@ -68,6 +70,7 @@ def test_64_bits_are_kept_and_no_setting_changes():
     assert (dict(jax.config.values), dict(os.environ)) == before
 
 
+@pytest.mark.slow
 def test_assert_exact_compares_the_backends_with_each_other():
     xladiff.assert_exact(subtract, X, X)
     with pytest.raises(AssertionError, match="groups of identical bits"):

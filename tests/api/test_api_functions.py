@@ -102,6 +102,7 @@ def test_a_64_bit_input_is_narrowed_as_the_callers_jax_does():
     assert wide and "64-bit types on, unlike in your jax" in str(wide)
 
 
+@pytest.mark.slow
 def test_weights_that_a_function_closes_over_are_kept_and_never_generated(tmp_path):
     weights, ones = jnp.arange(600, dtype=np.int32), np.ones(600, np.int32)
 

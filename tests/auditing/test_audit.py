@@ -72,6 +72,7 @@ def test_the_planted_op_is_named_and_no_other(fault, op, dtype, cause):
     assert set(faults_of(found)) == {(op, cause)}
 
 
+@pytest.mark.slow
 def test_it_speaks_of_the_python_line_the_scope_and_the_pytree():
     found = api.audit(layer, *draws((8, 32), (32, 32)), backend=planted("dropped-term", "dot_general"))
     (fault,) = found.faults

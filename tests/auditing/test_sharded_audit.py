@@ -26,6 +26,7 @@ def audited(tmp_path, function, x=X):
     return outcome.status, outcome.json["results"][0]
 
 
+@pytest.mark.slow
 def test_the_op_that_the_partitioner_gets_wrong(tmp_path):
     (result,) = xladiff("audit", CASES / "sharded" / "update-past-end", "-b", "cpu", "--json").json["results"]
     assert ([op["name"] for op in result["faults"]], result["unchecked"]) == (
@@ -52,6 +53,14 @@ def test_a_nan_is_born_on_one_device_and_not_where_it_arrives(tmp_path):
         "stablehlo.log",
         6,
     )
+
+
+@pytest.mark.slow
+def test_a_lost_nan_that_cannot_be_followed_across_devices_is_no_accusation(tmp_path):
+    discarding = mapped(lambda y: jnp.where(y > 0, jnp.inf * (y > 0).astype(y.dtype), y))
+    status, result = audited(tmp_path, discarding, np.linspace(-1, 1, X.size, dtype="f4").reshape(X.shape))
+    assert (status, result["faults"]) == (3, [])
+    assert [op["cause"] for op in result["unchecked"]] == ["nan-handling"]
 
 
 def test_replicas_and_the_regions_of_gspmd(tmp_path):

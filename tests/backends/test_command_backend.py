@@ -86,6 +86,7 @@ def test_a_program_that_cannot_start_is_unavailable(tmp_path):
     assert "command@./run.sh" in check(tmp_path, "command").result["hint"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", ["exact", "timeout", "killed"])
 def test_no_process_and_no_file_is_left(end, tmp_path):
     seen = tmp_path / "seen"

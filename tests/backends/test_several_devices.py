@@ -131,6 +131,7 @@ def test_a_sweep_mixes_counts_packs_the_rest_and_caches_all(tmp_path):
     assert second.by_name["on6"]["cached"] and not first.by_name["on6"]["cached"]
 
 
+@pytest.mark.slow
 def test_the_limit_on_virtual_devices(tmp_path):
     module = write(tmp_path / "many.mlir", shard_map(psum(512), devices=512))
     assert xladiff("check", "cpu", module, "main", "1024xi32=1", "--", "2xi32=512").status == 0
@@ -203,6 +204,7 @@ STUCK = f"""%first = stablehlo.slice %x [0:1] : (tensor<2xi32>) -> tensor<1xi32>
 }}) : (tensor<i32>) -> tensor<2xi32>"""
 
 
+@pytest.mark.slow
 def test_a_collective_that_never_completes(tmp_path):
     module = write(tmp_path / "model.mlir", shard_map(STUCK))
     words = "check", "cpu", module, "main", "--json"
@@ -211,6 +213,7 @@ def test_a_collective_that_never_completes(tmp_path):
     assert (stuck.status, stuck.statuses) == (3, ["timeout"]) and "running" in stuck.result["message"]
 
 
+@pytest.mark.slow
 def test_a_collective_that_xla_gives_up_on_leaves_no_process(tmp_path, monkeypatch):
     flag = "--xla_cpu_collective_call_"
     monkeypatch.setenv("XLA_FLAGS", f"{flag}warn_stuck_timeout_seconds=1 {flag}terminate_timeout_seconds=1")
@@ -222,6 +225,7 @@ def test_a_collective_that_xla_gives_up_on_leaves_no_process(tmp_path, monkeypat
     assert all(map(is_gone, workers))
 
 
+@pytest.mark.slow
 def test_it_is_timed_and_tuned():
     case = SHARDED / "healthy-psum-ppermute"
     assert xladiff("bench", case, "--iterations", "2").status == 0

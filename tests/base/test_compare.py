@@ -84,6 +84,7 @@ def test_nothing_outside_atol_and_rtol_passes(pair, atol, rtol):
         assert passed == (abs(actual - expected) <= Fraction(atol) + Fraction(rtol) * abs(expected))
 
 
+@pytest.mark.slow
 @given(numbers(FLOATS), st.integers(1, 5))
 def test_ulp_counts_steps(number, steps):
     element = element_named(number.dtype.name)

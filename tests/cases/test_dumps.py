@@ -98,6 +98,7 @@ jax.jit(lambda a: a * 2, donate_argnums=0)(jax.device_put(x)).block_until_ready(
     assert outcome.json["results"][0]["reference"] is None
 
 
+@pytest.mark.slow
 def test_a_snapshot_without_a_result_is_held_to_another_backend(tmp_path):
     (snapshot,) = dump(tmp_path / "d", KINDS["unoptimized"], lambda x: x / 10, [np.float32([9])])
     outcome = xladiff("sweep", tmp_path, "--json")

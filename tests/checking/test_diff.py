@@ -100,6 +100,7 @@ def test_xla_and_iree_do_not_outvote_the_interpreter_on_floats():
     assert "float habits" in document["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backends", [["cpu"], ["cpu", "cuda:99"], ["cpu", "interpreter", "cuda:99"]])
 def test_one_result_or_an_absent_backend_is_no_verdict(backends, add):
     assert xladiff("diff", add, "main", *(f"-b{name}" for name in backends)).status == 3

@@ -158,6 +158,7 @@ def test_a_program_that_never_returns_times_out():
     assert (outcome.status, outcome.statuses) == (3, ["timeout"])
 
 
+@pytest.mark.slow
 def test_the_script_runs_isolated_from_a_bare_copy(add, tmp_path):
     shutil.copytree(ROOT / "xladiff", tmp_path / "copy" / "xladiff")
     script = shutil.copy(ROOT / "xla_run.py", tmp_path / "copy")
@@ -200,6 +201,7 @@ def test_large_inputs(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_module_with_large_weights(tmp_path):
     weights = np.random.default_rng(0).integers(0, 256, 33 << 20, np.uint8)
     type = f"tensor<{weights.size}xui8>"

@@ -37,6 +37,7 @@ def wheels(tmp_path, monkeypatch):
     return add
 
 
+@pytest.mark.slow
 def test_releases_are_listed_whatever_python_they_need_and_installed_whole(wheels, tmp_path):
     wheels("jax", "0.1")
     for version in ("0.9.0", "0.10.1", "0.12.0"):

@@ -30,6 +30,7 @@ def precisely(function, *inputs):
     return function(*(x.astype(np.longdouble) for x in inputs), xp=np).astype(np.float64)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", EPSILON)
 def test_a_true_golden_passes_and_one_that_is_slightly_off_does_not(dtype):
     inputs = np.abs(normal(16, 64, dtype=dtype)), normal(64, 32, dtype=dtype, seed=1)
@@ -67,6 +68,7 @@ def test_a_near_tie_excuses_only_what_hangs_on_it():
     assert judged(choose, x, expected=(1 - choice, tripled * np.float32(1.001))) == "beyond"
 
 
+@pytest.mark.slow
 def test_chaos_is_unknown_and_points_at_audit():
     def logistic_map(x):
         return jax.lax.fori_loop(0, 200, lambda _, x: 3.99 * x * (1 - x), x)

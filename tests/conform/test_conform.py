@@ -186,6 +186,7 @@ def test_a_packed_failure_is_rerun_alone():
         assert (each["status"], each["packed"]) == ("exact", False) and "packed" in each["notes"][0]
 
 
+@pytest.mark.slow
 def test_failing_cells_become_cases_that_a_right_backend_passes(tmp_path):
     backend, folder = "mutant+fault=every-op", tmp_path / "cases"
     outcome = conform(backend, "cosine,dot_general,pad", "i8,f32", "-o", folder)

@@ -117,6 +117,7 @@ def test_exact_programs_donate_and_have_layouts(samples):
     assert sum(has_condition(sample, "layout") for sample in samples) > 10
 
 
+@pytest.mark.slow
 def test_sharded_programs_have_the_answer_of_their_unsharded_form():
     samples = [generate(0, index, mode=Mode.SHARDED) for index in range(300)]
     for sample in samples:
@@ -137,6 +138,7 @@ def test_real_devices_give_the_expected_answer_of_a_collective(kind):
         )
 
 
+@pytest.mark.slow
 def test_float_programs_put_each_common_function_after_each_common_op():
     pairs = set()
     for sample in (generate(5, index, mode=Mode.FLOAT) for index in range(0, 360, 2)):

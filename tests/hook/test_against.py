@@ -189,6 +189,7 @@ def test_a_baseline_that_did_not_end_well_is_no_baseline(tmp_path):
     assert "was cut short" in failure_of(tmp_path, lambda: train([1]))
 
 
+@pytest.mark.slow
 def test_a_changed_setting_is_named(tmp_path):
     draw, key = jax.jit(lambda key: jax.random.bits(key, (4,))), np.uint32([0, 3])
     with api.capture(tmp_path), jax.threefry_partitionable(False):

@@ -270,6 +270,7 @@ def test_calls_are_chosen_by_name_and_step_and_then_take_the_fast_path(tmp_path)
     assert np.fromfile(tmp_path / "count-4" / spec.partition("@")[2], np.int32).tolist() == [6, 7, 8, 9]
 
 
+@pytest.mark.slow
 def test_the_fast_path_notes_what_the_slow_one_does(tmp_path):
     weights, traced = np.arange(300, dtype=np.float32), []
 

@@ -249,6 +249,7 @@ def test_a_registered_kernel_needs_no_further_arguments():
         verify(kernel, None, "11xf32")
 
 
+@pytest.mark.slow
 def test_a_large_listed_size_is_tried_after_quick_small_ones():
     def kernel(x):
         return x[np.arange(len(x)).astype(np.int16)]

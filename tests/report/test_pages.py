@@ -136,6 +136,7 @@ def test_an_audit_shows_its_fault_above_the_bound_and_a_click_shows_an_op(opened
     assert f"stablehlo.add at {case}" in page.locator("#op h2").inner_text()
 
 
+@pytest.mark.slow
 def test_an_audit_draws_the_right_digits_and_opens_at_the_line_that_loses_them(opened, tmp_path):
     def gap(x):
         return np.float32(1e3) * ((x * x + 1) - 1)  # <b>

@@ -72,6 +72,7 @@ def test_two_independent_backends_name_the_third(add):
     assert (outcome.status, outcome.json["suspects"]) == (1, ["faulty+fault=wrong"])
 
 
+@pytest.mark.slow
 def test_a_crash_beside_agreement_is_no_pass(add):
     outcome = xladiff("diff", add, "main", "-bcpu", "-binterpreter", "-bfaulty+fault=SIGSEGV", "--json")
     assert (outcome.status, outcome.statuses) == (3, ["exact", "exact", "crash"])

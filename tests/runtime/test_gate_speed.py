@@ -87,6 +87,7 @@ def test_the_compile_options_are_those_of_jit(monkeypatch, overrides, add, tmp_p
     assert ours.SerializeAsString() == theirs.SerializeAsString()
 
 
+@pytest.mark.slow
 def test_a_setting_of_jax_still_reaches_the_compile(tmp_path):
     dump = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1", "XLA_FLAGS": f"--xla_dump_to={tmp_path}"}
     words = gate_words(CASES / "forms/type-i64")

@@ -40,6 +40,7 @@ def test_manual_regions_give_what_the_devices_give(function):
     assert [result.status for result in outcome.results] == ["exact"] * 3, outcome
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["interpreter", "cpu+eager", pytest.param("iree", marks=needs_iree)])
 def test_every_backend_is_a_witness(backend):
     assert xladiff(

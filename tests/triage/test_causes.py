@@ -71,6 +71,7 @@ def test_a_miscompile_is_found_beside_or_under_a_harmless_difference(function, t
     assert (result["cause"], result["op"]["name"]) == ("miscompile", "stablehlo.maximum")
 
 
+@pytest.mark.slow
 def test_a_wrong_golden_is_not_excused_by_rounding(tmp_path):
     x = RANDOM[0]
     result = explain(tmp_path, lambda x: x / 10, x, golden=[x / 9])

@@ -51,6 +51,7 @@ func.func @main(%x: tensor<2x3xi32>, %at: tensor<2x1xi32>) -> tensor<2x3xi32> {
 """
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_faulty_backend")
 @pytest.mark.parametrize(
     ("module", "type", "result"),

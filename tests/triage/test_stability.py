@@ -53,6 +53,7 @@ def normalize(x):
 OFFSET = normal(F32, 2, 64, mean=300, deviation=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("twins", "kind", "wider"),
     [

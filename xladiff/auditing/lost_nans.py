@@ -20,17 +20,17 @@ from xladiff.oracle import Compute, outputs_of
 def judge_lost_nans(tracer: Tracer) -> None:
     findings = tracer.found.findings
     lost = [x for x in findings.values() if x.lost_nan is not None]
-    is_harmless = False
+    rounding, outcome = Rounding.UNKNOWN, ", and it is not known whether an output depends on them"
     with contextlib.suppress(OutOfTime, XladiffError):
         if lost and tracer.testcase.graph.devices == 1:
-            instead = {tracer.ops[each.number]: each.lost_nan for each in lost}
-            is_harmless = tracer.runner.in_worker(_changes_nothing, tracer.testcase, instead)
+            instead = {tracer.ops[finding.number]: finding.lost_nan for finding in lost}
+            if tracer.runner.in_worker(_changes_nothing, tracer.testcase, instead):
+                rounding, outcome = Rounding.WITHIN, ", but no output depends on them"
+            else:
+                rounding, outcome = Rounding.BEYOND, ""
     for finding in lost:
-        if is_harmless:
-            evidence = f"{finding.evidence}, but no output depends on them"
-            findings[finding.number] = replace(finding, lost_nan=None, evidence=evidence)
-        else:
-            findings[finding.number] = replace(finding, lost_nan=None, rounding=Rounding.BEYOND)
+        evidence = finding.evidence + outcome
+        findings[finding.number] = replace(finding, rounding=rounding, evidence=evidence, lost_nan=None)
 
 
 def _changes_nothing(testcase: Testcase, instead: Mapping[Op, Array]) -> bool:

@@ -185,6 +185,7 @@ def test_a_report_that_fails_late_takes_nothing_along(wrong, status, tmp_path):
     assert "cannot write /dev/full" in outcome.err and (tmp_path / "r.html").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["explain", "audit", "bench", "diff -bcpu -breference"])
 def test_no_other_command_loses_its_results_to_a_page(command, tmp_path):
     outcome = xladiff(*command.split(), add_case(tmp_path), "--html", "/dev/full", "--json")

@@ -125,6 +125,15 @@ def test_resume_forgets_a_case_that_changed(file, old, new, tmp_path):
     assert not xladiff(*words).result["resumed"]
 
 
+@pytest.mark.slow
+def test_a_resumed_verdict_names_the_same_op_and_evidence():
+    words = "sweep", CASES / "verdicts" / "lgamma-near-roots", "--allow", "rounding", "--resume"
+    first, resumed = (xladiff(*words, "--json").result for _ in range(2))
+    assert resumed["resumed"] and first["rounding_detail"]["ops"]
+    assert resumed["rounding_detail"] == first["rounding_detail"]
+    assert "chlo.lgamma" in xladiff(*words).out
+
+
 def is_cached(case, *options):
     forget_executables(case.parent / "evicting", *(each for each in options if each != "--no-cache"))
     other = add_case(case.parent / "other", size=9)
@@ -132,6 +141,7 @@ def is_cached(case, *options):
     return xladiff(*words).by_name[case.name]["cached"]
 
 
+@pytest.mark.slow
 def test_a_changed_module_option_or_flag_misses_the_cache(tmp_path, monkeypatch):
     case = add_case(tmp_path / "case")
     assert [is_cached(case), is_cached(case), is_cached(case, "--no-cache")] == [False, True, False]
@@ -142,6 +152,7 @@ def test_a_changed_module_option_or_flag_misses_the_cache(tmp_path, monkeypatch)
     assert not is_cached(case)
 
 
+@pytest.mark.slow
 def test_a_rebuilt_library_misses_the_cache(tmp_path, monkeypatch):
     package = shutil.copytree(
         Path(jaxlib.__file__).parent, tmp_path / "site" / "jaxlib", copy_function=os.symlink
@@ -156,6 +167,7 @@ def test_a_rebuilt_library_misses_the_cache(tmp_path, monkeypatch):
     assert not is_cached(case)
 
 
+@pytest.mark.slow
 def test_a_corrupt_or_swapped_entry_is_a_miss(tmp_path):
     case = add_case(tmp_path / "case")
     is_cached(case)

@@ -11,7 +11,7 @@ from typing import Any
 
 from xladiff import __version__
 from xladiff.backends import option_stamps, own_stamps
-from xladiff.base import BadInput, Mismatch, OutputComparison, Rounding
+from xladiff.base import BadInput, Evidence, Mismatch, NamedOp, OutputComparison, Rounding
 from xladiff.cases import hash_values
 from xladiff.checking.preparing import Prepared
 from xladiff.model import BackendSpec, Identity, RoundingDetail, Status, Verdict
@@ -101,6 +101,10 @@ def _verdict(fields: dict[str, Any]) -> Verdict:
     status = Status(fields["status"])
     verdict = replace(Verdict(**fields), status=status, outputs=outputs, pictures=(), resumed=True)
     if detail := fields["rounding_detail"]:
-        element = detail["element"] if detail["element"] is None else tuple(detail["element"])
-        verdict = replace(verdict, rounding_detail=RoundingDetail(**detail | {"element": element}))
+        restored = {
+            "element": None if detail["element"] is None else tuple(detail["element"]),
+            "evidence": detail["evidence"] and Evidence(detail["evidence"]),
+            "ops": tuple(NamedOp(**op) for op in detail["ops"]),
+        }
+        verdict = replace(verdict, rounding_detail=RoundingDetail(**detail | restored))
     return replace(verdict, rounding=fields["rounding"] and Rounding(fields["rounding"]))
