@@ -178,6 +178,16 @@ def test_xla_is_not_blamed_for_the_least_values_of_a_narrow_float(op, type):
     assert cell("cpu", op, type)["status"] in ("exact", "within-tolerance")
 
 
+@pytest.mark.parametrize(
+    ("backend", "ops"),
+    [("cpu", "chlo.acos,chlo.asin,chlo.acosh"), pytest.param("iree", "rsqrt", marks=needs_iree)],
+)
+def test_a_function_that_is_built_from_narrow_ops_is_not_blamed_for_their_roundings(backend, ops):
+    outcome = conform(backend, ops, "f16")
+    assert outcome.status == 0
+    assert 1 < max(each["accuracy"]["max_ulp"] for each in outcome.json["cells"]) < 2
+
+
 def test_a_packed_failure_is_rerun_alone():
     outcome = conform("mutant+fault=no-i16", "not", "i8,i16,i32,i64")
     assert [each["status"] for each in outcome.json["cells"]] == ["exact", "compile-error", "exact", "exact"]

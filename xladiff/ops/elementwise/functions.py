@@ -106,6 +106,7 @@ def _of_order(*orders: float) -> Callable[[Sampler, str, Value], Value]:
 
 # In a narrow type, a function is computed in f32 and rounded, unless it is composed of a few narrow ops.
 _COMPOSED = 2.5
+_ONE_ROUNDING = 1  # as that of the root in 1 / sqrt(x), which moves the quotient by up to one ULP
 
 OPS = [
     unary("cbrt", INEXACT, _real_or_complex(_cbrt), ulps=4),
@@ -114,7 +115,7 @@ OPS = [
     unary("exponential", INEXACT, _real_or_complex(np.exp), ulps=4),
     unary("log", INEXACT, _real_or_complex(np.log), ulps=4),
     unary("log2", INEXACT, _real_or_complex(np.log2), ulps=4),
-    unary("rsqrt", INEXACT, _real_or_complex(lambda x: 1 / np.sqrt(x)), ulps=4),
+    unary("rsqrt", INEXACT, _real_or_complex(lambda x: 1 / np.sqrt(x)), ulps=4, narrow_ulps=_ONE_ROUNDING),
     unary("sine", INEXACT, _real_or_complex(np.sin), ulps=4),
     unary("exponential_minus_one", INEXACT, _real_or_complex(np.expm1), ulps=8, narrow_ulps=_COMPOSED),
     unary("log_plus_one", INEXACT, _log_plus_one, ulps=8),
@@ -123,9 +124,9 @@ OPS = [
     unary("tanh", INEXACT, _real_or_complex(np.tanh), ulps=8),
     binary("atan2", INEXACT, _atan2, sample=_sample_pair, ulps=8),
     binary("power", NUMBER, _power, sample=_sample_power, ulps=8, narrow_ulps=_COMPOSED),
-    unary("chlo.acos", INEXACT, _real_or_complex(np.arccos), ulps=8),
-    unary("chlo.acosh", INEXACT, _real_or_complex(np.arccosh), ulps=8),
-    unary("chlo.asin", INEXACT, _real_or_complex(np.arcsin), ulps=8),
+    unary("chlo.acos", INEXACT, _real_or_complex(np.arccos), ulps=8, narrow_ulps=_COMPOSED),
+    unary("chlo.acosh", INEXACT, _real_or_complex(np.arccosh), ulps=8, narrow_ulps=_COMPOSED),
+    unary("chlo.asin", INEXACT, _real_or_complex(np.arcsin), ulps=8, narrow_ulps=_COMPOSED),
     unary("chlo.asinh", INEXACT, _real_or_complex(np.arcsinh), ulps=8, narrow_ulps=_COMPOSED),
     unary("chlo.atan", INEXACT, _real_or_complex(np.arctan), ulps=8),
     unary("chlo.atanh", INEXACT, _real_or_complex(np.arctanh), ulps=8, narrow_ulps=_COMPOSED),
