@@ -10,7 +10,7 @@ from benchmarks.measuring import Figure, python
 
 def campaign(folder: Path, backend: str, mode: str, seconds: int) -> Any:
     options = ("-b", backend, "--mode", mode, "--seconds", seconds, "--seed", secrets.randbelow(1_000_000))
-    return python("-m", "xladiff", "fuzz", *options, "-o", folder, "--json", statuses=(0, 1)).json
+    return python("-m", "xladiff", "fuzz", *options, "-o", folder, "--json", statuses=(0, 1, 3)).json
 
 
 def measure(folder: Path, backend: str) -> Iterator[Figure]:

@@ -63,6 +63,14 @@ def test_crashes_get_a_fifth_of_the_time_and_the_rest_wait(tmp_path, monkeypatch
     outcome = fuzz(tmp_path, "-b faulty+fault=SIGKILL --pack 1 --count 5")
     # The first program is made once more, to check that the campaign can start.
     assert ("".join(events), outcome.json["unconfirmed"]) == ("p" + "prpprpp" + "rrr", 5)
+    assert outcome.status == 3 and "5 programs went wrong" in outcome.err
+
+
+@pytest.mark.slow
+def test_a_hang_is_a_finding_though_it_outlasts_the_time_for_shrinking(tmp_path, monkeypatch):
+    monkeypatch.setattr("xladiff.fuzz.campaign._SECONDS_FOR_A_CRASH", 0.5)
+    outcome = fuzz(tmp_path, "-b mutant+fault=hang --pack 1 --count 1 --timeout 2")
+    assert (outcome.status, [each["cause"] for each in outcome.json["findings"]]) == (1, ["hang"])
 
 
 def test_what_a_backend_refuses_is_listed_once_and_is_no_finding(tmp_path):

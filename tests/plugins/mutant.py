@@ -1,5 +1,7 @@
 """The reference as a backend, with the fault that `+fault=NAME` says."""
 
+import time
+
 import numpy as np
 
 import xladiff
@@ -62,6 +64,8 @@ class Mutant:
         if options.get("fault") == "absent":
             raise Unavailable("it compiles nothing")
         fault, graph = options.get("fault"), as_graph(load(Source.of_text(module), "cpu"))
+        if fault == "hang":
+            time.sleep(1000)
         if fault == "no-i16" and "xi16>" in module:
             raise ValueError("no <b>i16</b> | here")
         if fault == "no-empty" and "<0x" in module:

@@ -215,7 +215,7 @@ class Campaign:
         if screened is None:
             return "duplicates"
         seconds = _SECONDS_FOR_A_CRASH if screened.failure else _SECONDS_FOR_A_FINDING
-        reduction = reduced(screened, min(time.monotonic() + seconds, self._deadline + _SECONDS_OF_GRACE))
+        reduction = reduced(screened, seconds, self._deadline + _SECONDS_OF_GRACE)
         others = [backend for backend in self.backends if backend != suspect.backend]
         fault = reduction and confirmed(screened, reduction, others)
         return self._file(reduction, fault, suspect.origin) if reduction and fault else "unconfirmed"

@@ -1,5 +1,6 @@
 """Reduces a suspect, and confirms that the reduced case shows a real fault."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,12 +15,17 @@ from xladiff.oracle import Cause, evaluate
 from xladiff.triage import Reduction, observe, reduce_failure
 
 
-def reduced(suspect: Screened, deadline: float) -> Reduction | None:
-    """The smallest case that fails as the suspect does. None if the suspect passes in a new worker."""
+def reduced(suspect: Screened, seconds: float, deadline: float) -> Reduction | None:
+    """The smallest case that fails as the suspect does. None if the suspect passes in a new worker.
+
+    The `seconds` for shrinking start once it has failed again, which for a hang takes longer than they last.
+    """
     tolerance = Tolerance(allow=(ROUNDING,)) if suspect.mode is Mode.FLOAT else EXACT
     runner = replace(suspect.runner, tolerance=tolerance, deadline=deadline)
     seen = observe(replace(runner, fresh=True), suspect.sample)
-    return None if seen is None else reduce_failure(runner, seen)
+    if seen is None:
+        return None
+    return reduce_failure(replace(runner, deadline=min(deadline, time.monotonic() + seconds)), seen)
 
 
 def confirmed(suspect: Screened, reduction: Reduction, others: Sequence[BackendSpec]) -> Fault | None:

@@ -85,7 +85,7 @@ def fuzz(
 ) -> int:
     """Run generated programs, and write each new fault as a reduced and explained case.
 
-    Exits 1 if it finds one.
+    Exits 1 if it finds one, and 3 if a program went wrong but no fault could be confirmed.
     """
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file, not a folder")
@@ -154,7 +154,9 @@ def _status(campaign: Campaign, stop: BaseException | None) -> int:
         return DIFFERS
     if idle := [str(backend) for backend in campaign.backends if backend not in campaign.answered]:
         console.log(f"error: {' and '.join(idle)} ran no program")
-    return NO_VERDICT if idle or campaign.errors else PASS
+    if unconfirmed := campaign.counts["unconfirmed"]:
+        console.log(f"error: {counted(unconfirmed, 'program')} went wrong, but no fault could be confirmed")
+    return NO_VERDICT if idle or unconfirmed or campaign.errors else PASS
 
 
 def _save(folder: Path, reduction: Reduction, fault: Fault, origin: str) -> Path:
