@@ -40,9 +40,12 @@ def _compare(step: Step, a: Array, b: Array) -> Any:
         return relation(native(a), native(b))
     if element.kind == "complex" and direction not in ("EQ", "NE"):
         step.mark(SpecFreedom.OPEN)
-    total = enum(step.op, "compare_type") == "TOTALORDER"
-    wide = step.read(a, zeros=total), step.read(b, zeros=total)
-    if not total:
+    order = enum(step.op, "compare_type")
+    wide = [step.read(x, zeros=order == "TOTALORDER") for x in (a, b)]
+    if order == "WEAKORDER":  # all NaNs are equal, and lie above every number
+        nans = np.isnan(wide[0]), np.isnan(wide[1])
+        return np.where(nans[0] | nans[1], relation(*nans), relation(*wide))
+    if order != "TOTALORDER":
         return relation(*wide)
     step.mark(SpecFreedom.OPEN, _has_open_order(a, b, element))
     if a.dtype == b.dtype == element.dtype:
@@ -55,7 +58,7 @@ def _compare(step: Step, a: Array, b: Array) -> Any:
 def total_order(x: Array) -> Array:
     """Integers that are ordered as IEEE 754's totalOrder orders the floats."""
     element, bits = element_of(x.dtype), bits_of(x).astype(np.int64)
-    if float(element.finfo.min) > 0:  # it has no sign bit
+    if float(element.finfo.min) >= 0:  # it has no sign bit
         return bits
     magnitude = bits & ((1 << (element.bits - 1)) - 1)
     keys = np.where(bits == magnitude, magnitude, ~magnitude)

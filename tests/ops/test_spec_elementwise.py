@@ -1,0 +1,47 @@
+"""The elementwise and structural ops at the edges of their types and attributes."""
+
+import numpy as np
+import pytest
+
+from tests.ops.support import judged
+from xladiff.base import TensorType, Unavailable, element_named
+from xladiff.ir import TOTAL_ORDER, Block, Graph, Op, Value, direction, format_attribute
+from xladiff.oracle import evaluate
+
+
+def array(values, element):
+    try:
+        return np.array(values).astype(element_named(element).dtype)
+    except Unavailable as error:
+        pytest.skip(error.message)
+
+
+def op_on(name, operands, result=None, **attributes):
+    """No type rule is asked, since MLIR accepts some modules that the builder refuses."""
+    values = tuple(Value(TensorType.of(each)) for each in operands)
+    type = TensorType.parse(result) if result else values[0].type
+    texts = {key: format_attribute(value) for key, value in attributes.items()}
+    return Op(name if "." in name else f"stablehlo.{name}", values, (Value(type),), texts)
+
+
+def value_of(op, operands):
+    return evaluate(Graph(Block(op.operands, (op,), op.results)), operands).outputs[0]
+
+
+def verdicts(op, operands, *candidates, arithmetic="interpreter"):
+    element = op.result.type.element.name
+    return [judged(op, operands, array(each, element), arithmetic=arithmetic) for each in candidates]
+
+
+@pytest.mark.parametrize(("way", "relation"), [("LT", np.less), ("EQ", np.equal), ("GE", np.greater_equal)])
+def test_the_weak_order_has_one_zero_and_one_nan_which_comes_last(way, relation):
+    x, ranks = array([-np.inf, -0.0, 0.0, np.inf, -np.nan, np.nan], "f32"), np.array([0, 1, 1, 2, 3, 3])
+    pair, weak = np.meshgrid(x, x), "#stablehlo<comparison_type WEAKORDER>"
+    op = op_on("compare", pair, "6x6xi1", comparison_direction=direction(way), compare_type=weak)
+    assert np.array_equal(value_of(op, pair), relation(*np.meshgrid(ranks, ranks)))
+
+
+def test_the_top_bit_of_an_unsigned_float_is_no_sign():
+    pair = [array(each, "f8E5M3FNU") for each in ([0, 1, 2], [1, 2, 4])]
+    op = op_on("compare", pair, "3xi1", comparison_direction=direction("LT"), compare_type=TOTAL_ORDER)
+    assert value_of(op, pair).all()
