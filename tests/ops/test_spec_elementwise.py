@@ -45,3 +45,18 @@ def test_the_top_bit_of_an_unsigned_float_is_no_sign():
     pair = [array(each, "f8E5M3FNU") for each in ([0, 1, 2], [1, 2, 4])]
     op = op_on("compare", pair, "3xi1", comparison_direction=direction("LT"), compare_type=TOTAL_ORDER)
     assert value_of(op, pair).all()
+
+
+@pytest.mark.parametrize(
+    ("element", "divisor", "arithmetic", "of_zero"),
+    [
+        ("f16", 60000, "cpu", "beyond"),
+        ("f8E4M3FN", 96, "cpu", "beyond"),
+        ("f32", 3e38, "interpreter", "beyond"),
+        ("f32", 3e38, "cpu", "within"),
+    ],
+)
+def test_a_quotient_is_lost_only_where_the_reciprocal_is_flushed(element, divisor, arithmetic, of_zero):
+    pair = [array(0.9 * divisor, element), array(divisor, element)]
+    product = float(pair[0]) * float(array(1 / float(pair[1]), element))
+    assert verdicts(op_on("divide", pair), pair, product, 0, arithmetic=arithmetic) == ["within", of_zero]

@@ -16,6 +16,7 @@ from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.precision import (
     at_least_single,
     format_of,
+    is_flushable,
     is_product,
     narrow,
     spacing,
@@ -88,10 +89,12 @@ def divide(step: Step, a: Array, b: Array) -> Array:
     quotient: Array = basic(np.divide, lambda a, b, ratio: (b == 0) | is_product(ratio, b, a))(step, a, b)
     if step.model is not None:
         divisor, element = np.abs(widen(b)), step.op.result.type.element
-        # The reciprocal of a divisor near the top of the range is a subnormal.
-        is_huge = divisor * format_of(element).least_normal > 1
-        limit = _DIVISION_ULPS * spacing(quotient, element) * ((units(divisor) != divisor) & (quotient != 0))
-        step.allow(np.where(is_huge & np.isfinite(quotient), np.abs(quotient), limit))
+        # The reciprocal of a divisor near the top of the range is a subnormal, with few digits or none.
+        coarseness = divisor * format_of(element).least_normal
+        ulps = np.where((units(divisor) != divisor) & (quotient != 0), np.fmax(_DIVISION_ULPS, coarseness), 0)
+        is_flushed = (coarseness > 1) & (step.model.flushes and is_flushable(element))
+        limit = ulps * spacing(quotient, element)
+        step.allow(np.where(is_flushed & np.isfinite(quotient), np.abs(quotient), limit))
     return quotient
 
 
