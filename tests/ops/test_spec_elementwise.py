@@ -60,3 +60,21 @@ def test_a_quotient_is_lost_only_where_the_reciprocal_is_flushed(element, diviso
     pair = [array(0.9 * divisor, element), array(divisor, element)]
     product = float(pair[0]) * float(array(1 / float(pair[1]), element))
     assert verdicts(op_on("divide", pair), pair, product, 0, arithmetic=arithmetic) == ["within", of_zero]
+
+
+@pytest.mark.parametrize(("element", "odd"), [("f32", 2**23 + 1), ("bf16", 2**7 + 1)])
+def test_a_tiny_addend_breaks_the_tie_of_an_fma(element, odd):
+    operands = [array(each, element) for each in (3, odd, -1e-30)]
+    assert verdicts(op_on("fma", operands), operands, 3 * odd - 1, 3 * odd + 1) == ["within", "beyond"]
+
+
+@pytest.mark.parametrize("base", [-np.inf, -0.0])
+def test_a_power_of_one_half_is_no_square_root(base):
+    pair = [array(base, "f32"), array(0.5, "f32")]
+    assert value_of(op_on("power", pair), pair).tobytes() == np.abs(pair[0]).tobytes()
+
+
+def test_the_one_value_of_a_uniform_distribution_keeps_all_its_digits():
+    operands = [np.array(2**60 + 128), np.array(2**60 + 129), np.array([8])]
+    op = op_on("rng", operands, "8xi64", rng_distribution="#stablehlo<rng_distribution UNIFORM>")
+    assert value_of(op, operands).tolist() == [2**60 + 128] * 8

@@ -144,7 +144,7 @@ def fma(step: Step, a: Array, b: Array, c: Array) -> Array:
     a, b, c = map(step.read, (a, b, c))
     total = np.array(a * b + c)
     if not step.is_double:
-        return step.finish(total if step.precise else to_odd(total, sum_error(a * b, c, total)))
+        return step.finish(to_odd(total, sum_error(a * b, c, total)))
     finite = np.isfinite([a, b, c]).all(axis=0)
     total = np.array(a.astype(np.longdouble) * b + c)
     needs_fractions = (

@@ -81,7 +81,8 @@ _logistic = by_element(
     complex=complexes.function(complexes.logistic, lambda z, y: np.abs(y) * np.maximum(1, np.abs(y))),
 )
 _atan2 = by_element(real=library(np.arctan2), complex=complexes.atan2)
-_power = by_element(integer=integers.power, real=library(np.power), complex=complexes.power)
+# For a scalar exponent of one half, `np.power` takes a square root, which differs at -inf and at -0.
+_power = by_element(integer=integers.power, real=library(np.float_power), complex=complexes.power)
 _polygamma = _with_poles(special.polygamma, _size_of_polygamma)
 _zeta = _with_poles(special.zeta, _size_of_zeta)
 

@@ -94,12 +94,12 @@ def _rng_bit_generator(step: Step, state: Array) -> list[Array]:
 def _rng(step: Step, a: Array, b: Array, shape: Array) -> Array:
     """The spec fixes only the distribution, and so the result only where that has a single value."""
     type, chance = step.op.result.type, np.random.default_rng(0)
-    is_normal = enum(step.op, "rng_distribution") == "NORMAL"
-    has_one_value = widen(b) == 0 if is_normal else not type.element.is_inexact and int(b) == int(a) + 1
-    if not has_one_value:
-        step.mark(SpecFreedom.OPEN)
-    if is_normal:
+    if enum(step.op, "rng_distribution") == "NORMAL":
+        step.mark(SpecFreedom.OPEN, widen(b) != 0)
         return step.finish(widen(a) + widen(b) * chance.standard_normal(type.shape))
+    if not type.element.is_inexact and int(b) == int(a) + 1:
+        return np.broadcast_to(a, type.shape)
+    step.mark(SpecFreedom.OPEN)
     drawn = np.asarray(widen(a) + (widen(b) - widen(a)) * chance.random(type.shape))
     drawn = (drawn if type.element.is_inexact else np.asarray(np.floor(drawn))).astype(type.element.dtype)
     return np.where(widen(drawn) < widen(b), drawn, a.astype(drawn.dtype))
