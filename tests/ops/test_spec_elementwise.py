@@ -78,3 +78,24 @@ def test_the_one_value_of_a_uniform_distribution_keeps_all_its_digits():
     operands = [np.array(2**60 + 128), np.array(2**60 + 129), np.array([8])]
     op = op_on("rng", operands, "8xi64", rng_distribution="#stablehlo<rng_distribution UNIFORM>")
     assert value_of(op, operands).tolist() == [2**60 + 128] * 8
+
+
+@pytest.mark.parametrize(
+    ("name", "element", "values", "candidate", "verdict"),
+    [
+        ("add", "f8E5M2", (57344, 1), 1, "beyond"),  # it rounds to the largest number
+        ("add", "f8E4M3FN", (448, 448), 448, "within"),  # the type has no infinity
+        ("multiply", "f8E8M0FNU", (2.0**-100, 2.0**-100), 2.0**-127, "within"),  # nor has this one a zero
+        ("multiply", "complex<f32>", (2e19 + 2e19j, 2e19 + 2e19j), complex(-np.inf, np.inf), "within"),
+        ("multiply", "complex<f32>", (1e19 + 1e19j, 1e19 + 1e19j), complex(-np.inf, np.inf), "beyond"),
+    ],
+)
+def test_a_result_is_open_only_where_its_type_fails_it(name, element, values, candidate, verdict):
+    pair = [array(each, element) for each in values]
+    assert verdicts(op_on(name, pair), pair, candidate) == [verdict]
+
+
+@pytest.mark.parametrize(("z", "of_false"), [(1j, "within"), (1 + 1j, "beyond")])
+def test_a_complex_number_with_a_real_part_is_true(z, of_false):
+    operands = [array(z, "complex<f32>")]
+    assert verdicts(op_on("convert", operands, "i1"), operands, True, False) == ["within", of_false]

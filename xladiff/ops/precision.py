@@ -77,9 +77,9 @@ def narrow(wide: Array, element: Element) -> Array:
 
 def has_no_value_for(wide: Array, element: Element) -> Array:
     """Where the type lacks the infinity, NaN, zero or sign that a value needs. The spec leaves these open."""
-    rounded = widen(narrow(wide, element))
-    is_beyond = np.isinf(wide) | (np.abs(wide) > format_of(element).greatest) | np.isnan(rounded)
-    return np.where(np.isnan(wide), ~np.isnan(rounded), is_beyond & ~np.isinf(rounded))
+    infinity, nan = widen(narrow(np.array([np.inf, np.nan]), element))
+    is_outside = (wide < float(element.finfo.min)) | (wide > format_of(element).greatest)
+    return np.where(np.isnan(wide), ~np.isnan(nan), is_outside & ~np.isinf(infinity))
 
 
 def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:

@@ -18,12 +18,14 @@ def _by_parts(of_reals: Rule) -> Rule:
 
 
 def multiply(step: Step, a: Array, b: Array) -> Array:
-    step.mark(SpecFreedom.OPEN, ~(np.isfinite(a) & np.isfinite(b)))
+    """Where a product of parts may overflow, the result depends on the formula, and is open."""
+    element = step.op.result.type.element
+    step.mark(SpecFreedom.OPEN, ~(np.abs(widen(a)) * np.abs(widen(b)) <= format_of(element).greatest))
     times, plus, minus = floats.multiply, floats.add, floats.subtract
     real = minus(step, times(step, a.real, b.real), times(step, a.imag, b.imag))
     product = make_complex(real, plus(step, times(step, a.real, b.imag), times(step, a.imag, b.real)))
     if step.model is not None:
-        step.allow(2 * spacing(np.abs(product), step.op.result.type.element))
+        step.allow(2 * spacing(np.abs(product), element))
     return product
 
 

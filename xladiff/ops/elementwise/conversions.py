@@ -39,7 +39,7 @@ def convert(step: Step, x: Array, target: Element) -> Array:
         return make_complex(convert(step, real, target.part), convert(step, imaginary, target.part))
     if x.dtype.kind == "c":
         if target.kind == "bool":
-            step.mark(SpecFreedom.OPEN, x.imag != 0)
+            step.mark(SpecFreedom.OPEN, (x.real == 0) & (x.imag != 0))
         return convert(step, x.real, target)
     if is_long_double(x) or element_of(x.dtype).kind == "float":
         return _from_float(step, step.read(x, zeros=target.kind == "float"), target)
