@@ -99,3 +99,18 @@ def test_a_result_is_open_only_where_its_type_fails_it(name, element, values, ca
 def test_a_complex_number_with_a_real_part_is_true(z, of_false):
     operands = [array(z, "complex<f32>")]
     assert verdicts(op_on("convert", operands, "i1"), operands, True, False) == ["within", of_false]
+
+
+@pytest.mark.parametrize(
+    ("name", "element", "x", "candidate", "verdict"),
+    [
+        ("logistic", "f16", -11.1, 0, "within"),
+        ("logistic", "f16", -11, 0, "beyond"),
+        ("logistic", "f32", -89, 0, "within"),
+        ("chlo.acosh", "bf16", 1.53125, 0.99609375, "within"),
+        ("chlo.acosh", "bf16", 1.53125, 1.0078125, "beyond"),
+    ],
+)
+def test_a_function_may_be_computed_by_its_formula(name, element, x, candidate, verdict):
+    operands = [array(x, element)]
+    assert verdicts(op_on(name, operands), operands, candidate) == [verdict]

@@ -15,7 +15,7 @@ from xladiff.ops.elementwise.floats import Function, library
 from xladiff.ops.elementwise.templates import binary, by_element, small_numbers, unary
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.op_def import FLOAT, INEXACT, NUMBER
-from xladiff.ops.precision import widen
+from xladiff.ops.precision import format_of, widen
 from xladiff.ops.sampling.operands import partner
 from xladiff.ops.sampling.sampler import Sampler
 from xladiff.ops.step import Rule, Step
@@ -75,9 +75,17 @@ def _cbrt(x: Array) -> Any:
     return x ** (x.real.dtype.type(1) / 3) if x.dtype.kind == "c" else np.cbrt(x)
 
 
+def _real_logistic(step: Step, x: Array) -> Array:
+    """The spec defines it by this formula, which gives zero where its exponential overflows."""
+    y: Array = library(lambda x: 1 / (1 + np.exp(-x)))(step, x)
+    if step.model is not None:
+        step.allow(np.where(widen(y) * format_of(step.op.result.type.element).greatest < 1, y, 0))
+    return y
+
+
 _log_plus_one = by_element(real=library(np.log1p), complex=complexes.function(complexes.log_plus_one))
 _logistic = by_element(
-    real=library(lambda x: 1 / (1 + np.exp(-x))),
+    real=_real_logistic,
     complex=complexes.function(complexes.logistic, lambda z, y: np.abs(y) * np.maximum(1, np.abs(y))),
 )
 _atan2 = by_element(real=library(np.arctan2), complex=complexes.atan2)
