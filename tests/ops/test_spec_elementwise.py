@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.ops.support import judged
-from xladiff.base import TensorType, Unavailable, element_named
+from xladiff.base import TensorType, Unavailable, Unsupported, element_named
 from xladiff.ir import TOTAL_ORDER, Block, Graph, Op, Value, direction, format_attribute
 from xladiff.oracle import evaluate
 
@@ -114,3 +114,35 @@ def test_a_complex_number_with_a_real_part_is_true(z, of_false):
 def test_a_function_may_be_computed_by_its_formula(name, element, x, candidate, verdict):
     operands = [array(x, element)]
     assert verdicts(op_on(name, operands), operands, candidate) == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("name", "types"),
+    [
+        ("chlo.broadcast_subtract", "i1 i1"),
+        ("chlo.broadcast_next_after", "i32 i32"),
+        ("chlo.bessel_i1e", "complex<f32>"),
+    ],
+)
+def test_a_type_that_only_the_verifier_admits_is_unsupported(name, types):
+    operands = [array([1], element) for element in types.split()]
+    with pytest.raises(Unsupported, match=name):
+        value_of(op_on(name, operands), operands)
+
+
+@pytest.mark.parametrize(
+    ("name", "amounts"),
+    [
+        ("real_dynamic_slice", (-3, -1, 1)),
+        ("real_dynamic_slice", (3, 9, 1)),
+        ("real_dynamic_slice", (0, 2, 0)),
+        ("real_dynamic_slice", (0, 3, 1)),
+        ("dynamic_pad", (0, 1, -1)),
+        ("dynamic_pad", (2**62, 0, 0)),
+    ],
+)
+def test_dynamic_amounts_that_do_not_fit_are_unsupported(name, amounts):
+    fill = [np.array(0)] if name == "dynamic_pad" else []
+    operands = [np.arange(5), *fill, *(np.array([each]) for each in amounts)]
+    with pytest.raises(Unsupported, match="2xi64"):
+        value_of(op_on(name, operands, "2xi64"), operands)

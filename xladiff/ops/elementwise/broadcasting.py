@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xladiff.base import Array, TensorType
+from xladiff.base import Array, TensorType, Unsupported
 from xladiff.ir import Op, Shape, Value, integers
 from xladiff.ops.elementwise import arithmetic, bitwise, comparisons, conversions, functions
 from xladiff.ops.op_def import IllTyped, OpDef, Role
@@ -36,8 +36,9 @@ def _spread(op: Op, x: Array, rank: int) -> Array:
 def _value(step: Step, *operands: Array) -> Any:
     shape = step.op.result.type.shape
     plain = _elementwise_form(step.op, shape)
-    rule = definition(plain).value
-    assert rule is not None
+    rule, element = definition(plain).value, plain.operands[0].type.element
+    if rule is None or not definition(plain).accepts(element):
+        raise Unsupported(f"the reference cannot evaluate {step.op.kind} on {element.name}")
     spread = (np.broadcast_to(_spread(step.op, x, len(shape)), shape) for x in operands)
     return rule(replace(step, op=plain), *spread)
 

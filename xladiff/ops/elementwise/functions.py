@@ -143,7 +143,7 @@ OPS = [
     unary("chlo.sinh", INEXACT, _real_or_complex(np.sinh), ulps=8),
     unary("chlo.tan", INEXACT, _real_or_complex(np.tan), ulps=8),
     unary("chlo.erf", FLOAT, library(special.erf), ulps=8),
-    unary("chlo.bessel_i1e", FLOAT, library(special.bessel_i1e), ulps=64),
+    unary("chlo.bessel_i1e", FLOAT, by_element(real=library(special.bessel_i1e)), ulps=64),
     unary("chlo.digamma", FLOAT, _with_poles(special.digamma, _size_of_digamma), ulps=64),
     unary("chlo.erf_inv", FLOAT, library(special.erf_inv, _size_of_erf_inv), ulps=64),
     unary("chlo.erfc", FLOAT, library(special.erfc, _size_of_erfc), ulps=64),

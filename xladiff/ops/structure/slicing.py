@@ -53,18 +53,25 @@ def pad(x: Array, fill: Array, low: Sequence[int], high: Sequence[int], interior
 
 def _pad(step: Step, x: Array, fill: Array, *dynamic: Array) -> Array:
     amounts = Padding(*map(as_ints, dynamic)) if dynamic else Padding.of(step.op)
-    return _as_declared(step, pad(x, fill, *amounts))
+    if dynamic:
+        _require(step, min(amounts.interior, default=0) >= 0)
+        _require(step, padded_shape(x.shape, *amounts) == step.op.result.type.shape)
+    return pad(x, fill, *amounts)
 
 
 def _slice(step: Step, x: Array, *dynamic: Array) -> Array:
-    cuts = map(range, *map(as_ints, dynamic)) if dynamic else slice_ranges(step.op)
-    return _as_declared(step, np.asarray(x[tuple(slice(cut.start, cut.stop, cut.step) for cut in cuts)]))
+    if not dynamic:
+        return np.asarray(x[tuple(slice(cut.start, cut.stop, cut.step) for cut in slice_ranges(step.op))])
+    cuts = tuple(map(slice, *map(as_ints, dynamic)))
+    pairs = zip(cuts, x.shape, strict=True)
+    _require(step, all(0 <= cut.start <= cut.stop <= size and cut.step > 0 for cut, size in pairs))
+    _require(step, x[cuts].shape == step.op.result.type.shape)
+    return np.asarray(x[cuts])
 
 
-def _as_declared(step: Step, result: Array) -> Array:
-    if result.shape != step.op.result.type.shape:
-        raise Unsupported(f"the operands of {step.op.name} give a shape other than {step.op.result.type}")
-    return result
+def _require(step: Step, fits: bool) -> None:
+    if not fits:
+        raise Unsupported(f"the operands of {step.op.name} do not give a {step.op.result.type}")
 
 
 def _clamped_window(shape: Sequence[int], sizes: Sequence[int], starts: Sequence[Array]) -> tuple[slice, ...]:
