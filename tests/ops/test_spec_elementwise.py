@@ -146,3 +146,14 @@ def test_dynamic_amounts_that_do_not_fit_are_unsupported(name, amounts):
     operands = [np.arange(5), *fill, *(np.array([each]) for each in amounts)]
     with pytest.raises(Unsupported, match="2xi64"):
         value_of(op_on(name, operands, "2xi64"), operands)
+
+
+@pytest.mark.parametrize(
+    ("name", "result", "right", "wrong"),
+    [("maximum", None, 1 + 2j, 1 + 1j), ("minimum", None, 1 + 1j, 1 + 2j), ("compare", "i1", True, False)],
+)
+def test_complex_numbers_are_ordered_by_their_parts(name, result, right, wrong):
+    pair = [array(each, "complex<f32>") for each in (1 + 1j, 1 + 2j)]
+    op = op_on(name, pair, result, comparison_direction=direction("LT"))
+    assert verdicts(op, pair, right, wrong) == ["within", "beyond"]
+    assert verdicts(op, [pair[0], array(np.nan, "complex<f32>")], right, wrong) == ["within", "within"]

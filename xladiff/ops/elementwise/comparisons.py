@@ -39,7 +39,7 @@ def _compare(step: Step, a: Array, b: Array) -> Any:
     if not element.is_inexact:
         return relation(native(a), native(b))
     if element.kind == "complex" and direction not in ("EQ", "NE"):
-        step.mark(SpecFreedom.OPEN)
+        step.mark(SpecFreedom.OPEN, np.isnan(a) | np.isnan(b))
     order = enum(step.op, "compare_type")
     wide = [step.read(x, zeros=order == "TOTALORDER") for x in (a, b)]
     if order == "WEAKORDER":  # all NaNs are equal, and lie above every number

@@ -30,10 +30,10 @@ def multiply(step: Step, a: Array, b: Array) -> Array:
 
 
 def extreme(pick: np.ufunc) -> Rule:
-    """Make the rule of `maximum` or `minimum`. The result is open: the spec deprecates complex ordering."""
+    """Make the rule of `maximum` or `minimum`. The real parts decide, and then the imaginary ones."""
 
     def rule(step: Step, a: Array, b: Array) -> Array:
-        step.mark(SpecFreedom.OPEN)
+        step.mark(SpecFreedom.OPEN, np.isnan(a) | np.isnan(b))
         return np.where(pick(step.read(a), step.read(b)), a, b)
 
     return rule
