@@ -49,8 +49,15 @@ def coordinates_of(
 
 
 def check_sorted(step: Step, vectors: Array) -> None:
-    """Leave the result open if the op promises sorted indices, and they are not."""
+    """Leave the result open if the op promises sorted indices, and they are not.
+
+    The promise holds within each batch, since jax's vmap keeps it when it adds a batching axis.
+    """
     if flag(step.op, "indices_are_sorted") and vectors.size:
-        rows = vectors.reshape(-1, vectors.shape[-1])
-        if (np.lexsort(rows.T[::-1]) != np.arange(len(rows))).any():
+        layout = IndexDimensions.of(step.op)
+        batching = [axis - (axis > layout.vector) for axis in layout.index_batching]
+        batches = np.moveaxis(vectors, batching, range(len(batching)))
+        rows = batches.reshape(*batches.shape[: len(batching)], -1, vectors.shape[-1])
+        order = np.lexsort([rows[..., component] for component in np.argsort(layout.indexed)[::-1]])
+        if (order != np.arange(order.shape[-1])).any():
             step.mark(SpecFreedom.OPEN)
