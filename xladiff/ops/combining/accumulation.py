@@ -65,18 +65,29 @@ class SumStatistics:
             one_sided = np.minimum(self.peak / np.maximum(self.norm * np.sqrt(count), 1e-300), 1)
             random, correlated = random * 0.5**0.5, correlated * one_sided / 4
             stalled = np.minimum(1, (count / 4 * format.roundoff) ** 2) * self.peak * one_sided
-        underflow = format.least_normal * (
-            1 if model.flushes and is_flushable(accumulator) else format.roundoff
-        )
-        return np.asarray(
-            format.roundoff * (random + correlated) + stalled + count * underflow * (self.norm > 0)
-        )
+        underflow = count * _underflow(accumulator, model) * (self.norm > 0)
+        return np.asarray(format.roundoff * (random + correlated) + stalled + underflow)
+
+    def may_overflow(self, accumulator: Element, total: Array, magnitude: Callable[[], Array]) -> Array:
+        """Where a likely order overflows, and the total does not or may meet an overflow of the other sign.
+
+        `magnitude` gives the sum of the terms' magnitudes.
+        """
+        greatest, size = format_of(accumulator).greatest, np.abs(total)
+        found = np.asarray(np.maximum(self.peak, self.norm) > greatest)
+        return found & ((size <= greatest) | (magnitude() - size > 2 * greatest)) if found.any() else found
 
     def limit_of_parts(self, element: Element, model: FloatModel) -> Array | float:
         """The further error where each device rounds its part of the sum to `element`."""
         if model.partial_sums == 1:
             return 0.0
         return SumStatistics(model.partial_sums + 1, self.norm, self.peak, 0).limit(element, model)
+
+
+def _underflow(element: Element, model: FloatModel) -> float:
+    """The most that one result loses below the least normal number."""
+    format = format_of(element)
+    return format.least_normal * (1 if model.flushes and is_flushable(element) else format.roundoff)
 
 
 def repetition(samples: Sequence[Array]) -> float:
@@ -121,7 +132,7 @@ def combine(step: Step, kind: str, groups: TermGroups, element: Element, result:
     is_double = element.part.bits == 64
     total = groups.totals(_UFUNCS[kind], extended if is_double else widen)
     if kind == "add":
-        _mark_sum(step, groups, element, result)
+        _mark_sum(step, groups, total, element, result)
     elif kind == "multiply":
         _mark_product(step, groups, total, element, result)
     elif element.kind == "complex":
@@ -155,10 +166,10 @@ def _sizes(x: Array) -> Array:
     return np.where(sizes == 0, 1.0, sizes)
 
 
-def _mark_sum(step: Step, groups: TermGroups, element: Element, result: int) -> None:
+def _mark_sum(step: Step, groups: TermGroups, total: Array, stated: Element, result: int) -> None:
     if not step.track_freedoms and step.model is None:
         return
-    element = (step.model and step.model.accumulator) or element
+    element = (step.model and step.model.accumulator) or stated
     magnitude = groups.totals(np.add, lambda x: magnitudes(as_double(widen(x))))
     inexact = ~is_exact_sum(magnitude, groups.totals(np.minimum, lambda x: units(widen(x))), element)
     step.mark(SpecFreedom.ORDER, inexact, result)
@@ -166,11 +177,9 @@ def _mark_sum(step: Step, groups: TermGroups, element: Element, result: int) -> 
         return
     largest = float(magnitude.max(where=np.isfinite(magnitude), initial=0)) or 1.0
     squares = groups.totals(np.add, lambda x: np.square(np.abs(as_double(widen(x))) / largest))
-    if groups.peak is None:
-        peak = (magnitude + np.abs(groups.totals(np.add, lambda x: as_double(widen(x))))) / 2
-    else:
-        peak = groups.peak()
+    peak = (magnitude + np.abs(as_double(total))) / 2 if groups.peak is None else groups.peak()
     sums = SumStatistics(groups.count, np.sqrt(squares) * largest, peak, repetition(groups.samples))
+    step.mark(SpecFreedom.OPEN, sums.may_overflow(stated, total, lambda: magnitude), result)
     chain = step.model.longest_narrow_chain if element.bits < 32 and not step.model.accumulator else None
     limit = sums.limit(element, step.model, chain) + sums.limit_of_parts(element, step.model)
     if chain is None:
@@ -201,6 +210,11 @@ def _mark_product(step: Step, groups: TermGroups, total: Array, element: Element
         likely = _SUM_LIMIT * np.sqrt(groups.count) + groups.count * repetition(groups.samples) ** 0.5
         roundings = np.minimum(groups.count, likely) * (3 if is_complex else 1)
         step.allow(inexact * roundings * format.roundoff * np.abs(total), result)
-        # The factors above 1 may all come first, and overflow.
+        # The factors below 1 may all come first and underflow, or those above 1 and overflow.
         rises = groups.totals(np.add, lambda x: np.maximum(np.log2(_sizes(x)), 0))
-        step.mark(SpecFreedom.OPEN, np.isfinite(rises) & (rises > np.log2(format.greatest)), result)
+        falls = groups.totals(np.add, lambda x: np.minimum(np.log2(_sizes(x)), 0))
+        underflows = falls < np.log2(format.least_normal)
+        lost = groups.count * _underflow(element, step.model) * np.exp2(rises)
+        step.allow(np.where(underflows & (total != 0), lost, 0), result)
+        is_unsure = np.isfinite(rises) | underflows | is_complex  # else an infinite factor settles it
+        step.mark(SpecFreedom.OPEN, is_unsure & (rises > np.log2(format.greatest)), result)

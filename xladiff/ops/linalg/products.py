@@ -97,15 +97,20 @@ def _of_floats(step: Step, lhs: Array, rhs: Array, element: Element) -> Product:
         return Product(total)
     a, b = as_double(a), as_double(b)
     overflows, underflow = _out_of_range(step.op, a, b)
-    mask = marked(SpecFreedom.OPEN, overflows)
+    if total.dtype.kind == "c":  # as in a complex `multiply`
+        overflows = overflows | union_of_row_and_column(np.isinf(a), np.isinf(b))
     if step.model is not None:
-        return Product(total, mask, _limit(step.op, step.model, a, b, as_double(total)) + underflow)
+        double, own = as_double(total), _accumulator(step.op, replace(step.model, accumulator=None))
+        sums = _statistics(a, b, double, _accumulator(step.op, step.model))
+        overflows = overflows | sums.may_overflow(own, double, lambda: _matmul(magnitudes(a), magnitudes(b)))
+        limit = _limit(step.op, step.model, a, b, double, sums) + underflow
+        return Product(total, marked(SpecFreedom.OPEN, overflows), limit)
     is_exact = _is_exact(a, b, element) & (underflow == 0)
     if DotAlgorithm.of(step.op):
         is_exact &= _is_exact(a, b, _accumulator(step.op, FloatModel()))
     if is_exact.any() and (digits := factor_digits(step.op, FloatModel(factor_digits=TF32_DIGITS))):
         is_exact &= ~union_of_row_and_column(_exceeds_digits(a, digits), _exceeds_digits(b, digits))
-    mask = mask | marked(SpecFreedom.ORDER, ~is_exact)
+    mask = marked(SpecFreedom.OPEN, overflows) | marked(SpecFreedom.ORDER, ~is_exact)
     mask = mask | marked(SpecFreedom.SIGNED_ZERO, _is_negative_zero(a, b, total))
     special = [
         special_values(x, value.type.element) if value.type.element.is_inexact else NONE
@@ -178,15 +183,19 @@ def _factor_format(name: str) -> FloatFormat:
 
 
 def _out_of_range(op: Op, a: Array, b: Array) -> tuple[Array, Array]:
-    """Where the types of the op's algorithm may overflow, and how much their underflow may lose."""
+    """Where the narrower types that the op may use overflow, and how much their underflow may lose."""
     overflows, lost = np.zeros((), np.bool_), np.zeros(())
-    if (algorithm := DotAlgorithm.of(op)) is None:
+    if algorithm := DotAlgorithm.of(op):
+        formats = list(map(_factor_format, algorithm.factor_types))
+    elif _narrows_factors(op):
+        formats = [format_of(op.result.type.element)] * 2
+    else:
         return overflows, lost
-    sizes, formats = [magnitudes(a), magnitudes(b)], list(map(_factor_format, algorithm.factor_types))
+    sizes = [magnitudes(a), magnitudes(b)]
     pairs = list(zip(sizes, formats, strict=True))
     overflows = union_of_row_and_column(*(np.isfinite(x) & (x > format.greatest) for x, format in pairs))
     sums = format_of(_accumulator(op, FloatModel()))
-    if sums.greatest < format_of(op.result.type.element).greatest:
+    if algorithm and sums.greatest < format_of(op.result.type.element).greatest:
         overflows |= _matmul(*sizes) > sums.greatest
     # Below the least normal number, a factor is rounded to a fixed step, and not to its own size.
     steps = [np.minimum(x, f.least_normal * f.roundoff) * (x < f.least_normal) for x, f in pairs]
@@ -219,6 +228,17 @@ def _factor_elements(op: Op) -> list[Element]:
     return [value.type.element for value in op.operands[:2]]
 
 
+def _narrows_factors(op: Op) -> bool:
+    """Whether the result's type, to which the factors may be converted first, lacks some of their values."""
+    new = format_of(op.results[0].type.element)
+    return any(
+        format_of(old).digits > new.digits or format_of(old).greatest > new.greatest
+        if old.is_inexact
+        else old.bits > new.digits
+        for old in _factor_elements(op)
+    )
+
+
 def _accumulator(op: Op, model: FloatModel) -> Element:
     """The narrowest type in which the op may keep its sums."""
     element = op.result.type.element.part
@@ -244,14 +264,13 @@ def _statistics(a: Array, b: Array, total: Array, accumulator: Element) -> SumSt
     return SumStatistics(terms, _norm(a, b, accumulator), peak, repetition(samples))
 
 
-def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array:
+def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array, sums: SumStatistics) -> Array:
     """How far each element may be off, by the roundings of its sum, of its products and of its factors."""
     count, element, accumulator = a.shape[2], op.result.type.element, _accumulator(op, model)
-    sums, digits = _statistics(a, b, total, accumulator), factor_digits(op, model)
+    digits = factor_digits(op, model)
     limit = sums.limit(accumulator, model) + sums.limit_of_parts(element, model)
 
-    factors, algorithm = _factor_elements(op), DotAlgorithm.of(op)
-    widths = [factor.part.bits for factor in factors]
+    algorithm, widths = DotAlgorithm.of(op), [factor.part.bits for factor in _factor_elements(op)]
     read_widths = [min(width, model.factor_bits or width) for width in widths]
     is_f8 = max(read_widths) <= 8
     truncates = model.truncates_sums or (algorithm is not None and algorithm.is_imprecise)
@@ -270,8 +289,8 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array) -> Array
         lost = format.roundoff * (3 * correlation * sums.norm + count * format.least_normal)
         limit = limit + np.where(_is_exact(a, b, element), 0, lost)
 
-    if max(widths) > element.part.bits and all(factor.is_inexact for factor in factors):
-        digits = min(digits or 53, format_of(element).digits)  # the factors may be converted first
+    if _narrows_factors(op):
+        digits = min(digits or 53, format_of(element).digits)
     if digits and any(_exceeds_digits(x, digits).any() for x in (a[:, :, :_SAMPLE], b[:, :, :_SAMPLE], a, b)):
         limit = limit + 2.0**-digits * (4 * correlation * sums.norm + np.abs(total))
     return np.asarray(limit)
