@@ -67,7 +67,7 @@ def _reduce(step: Step, *operands: Array) -> list[Array]:
 
 def _rows(terms: Array) -> TermGroups:
     def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
-        return np.asarray(ufunc.reduce(of(terms), axis=0))
+        return np.asarray(ufunc.reduce(of(terms), axis=0, initial=None))  # NumPy's own +0 would hide a -0
 
     def peak() -> Array:
         return np.asarray(np.abs(np.cumsum(as_double(widen(terms)), axis=0)).max(axis=0))
@@ -114,16 +114,19 @@ def _fold(step: Step, columns: list[Array], initial: list[Array]) -> list[Array]
     )
     if laws is not None and laws.associative:
         unseeded = _fold_as_tree(step, body, columns)
-        results = step.run_region(body, seeds + unseeded)
-        if laws.commutative:
-            step.mark(SpecFreedom.OPEN, differing(results, unseeded))
-        else:
-            step.mark(SpecFreedom.OPEN, _depends_on_initial(step, body, columns, initial))
-            step.mark(SpecFreedom.LOOSER_IN_XLA, _depends_on_order(step, body, columns, unseeded))
-        return results
+        # An initial value that loses to the chosen term cannot win anywhere else.
+        step.mark(
+            SpecFreedom.OPEN, _depends_on_initial(step, body, [x[np.newaxis] for x in unseeded], initial)
+        )
+        if not laws.commutative:
+            for at, is_changed in enumerate(_changed_by(step, body, unseeded, columns)):
+                step.mark(SpecFreedom.LOOSER_IN_XLA, is_changed, at)
+        return step.run_region(body, seeds + unseeded)
     results = _fold_sequentially(step, body, columns, seeds)
     if step.precise and region_may_round(body):
         step.mark(SpecFreedom.OPEN, _is_far(results, _fold_as_tree(step, body, columns)))
+        backwards = _fold_as_tree(step, body, [column[::-1] for column in columns])
+        step.mark(SpecFreedom.LOOSER_IN_XLA, _is_far(results, backwards))
         count = len(columns[0])
         # A long fold is evaluated as a tree, whose errors grow more slowly than a sequential fold's.
         gain = max(1, math.sqrt(count) / math.log2(count)) if count > _MOST_SEQUENTIAL_TERMS else 1
@@ -146,22 +149,18 @@ def _is_far(first: Sequence[Array], second: Sequence[Array]) -> Array:
     return np.asarray(~np.all(near, axis=0))
 
 
-def _is_changed_by(step: Step, body: Block, values: list[Array], others: list[Array]) -> Array:
-    """Where combining a row of `values` with that of `others`, on either side, gives other bits."""
+def _changed_by(step: Step, body: Block, values: list[Array], others: list[Array]) -> list[Array]:
+    """For each result, where combining a row of `values` with `others`, on either side, gives other bits."""
+    both = np.broadcast_arrays(*values, *others)
+    values, others = list(both[: len(values)]), list(both[len(values) :])
     before, after = step.probe_region(body, others + values), step.probe_region(body, values + others)
-    return np.asarray((differing(before, values) | differing(after, values)).any(axis=0))
+    changes = (differing(pair, [x, x]) for x, *pair in zip(values, before, after, strict=True))
+    return [np.asarray(each.any(axis=0)) for each in changes]
 
 
 def _depends_on_initial(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
     """Where the initial value is no identity for some term."""
-    return _is_changed_by(
-        step, body, columns, [np.broadcast_to(value, columns[0].shape) for value in initial]
-    )
-
-
-def _depends_on_order(step: Step, body: Block, columns: list[Array], chosen: list[Array]) -> Array:
-    """Where another term would have been chosen, had it come first or last."""
-    return _is_changed_by(step, body, [np.broadcast_to(value, columns[0].shape) for value in chosen], columns)
+    return np.asarray(np.any(_changed_by(step, body, columns, initial), axis=0))
 
 
 def _depends_on_grouping(step: Step, body: Block, columns: list[Array], initial: list[Array]) -> Array:
@@ -199,10 +198,12 @@ def _fold_as_tree(step: Step, body: Block, columns: list[Array]) -> list[Array]:
 
 
 def _fold_sequentially(step: Step, body: Block, columns: list[Array], state: list[Array]) -> list[Array]:
-    if len(columns[0]) > _MOST_SEQUENTIAL_TERMS:
-        return step.run_region(body, state + _fold_as_tree(step, body, columns))
-    for row in range(len(columns[0])):
+    """A long fold goes on as a tree after its first term, which still groups it unlike `_fold_as_tree`."""
+    is_long = len(columns[0]) > _MOST_SEQUENTIAL_TERMS
+    for row in range(1 if is_long else len(columns[0])):
         state = step.run_region(body, [*state, *(column[row, ...] for column in columns)])
+    if is_long:
+        return step.run_region(body, state + _fold_as_tree(step, body, [column[1:] for column in columns]))
     return state
 
 

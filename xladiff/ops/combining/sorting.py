@@ -10,6 +10,7 @@ from xladiff.base import Array, Element, TensorType, Unsupported, bits_of, eleme
 from xladiff.ir import TOTAL_ORDER, Block, Op, Value, direction, flag, integer, main_axis, symbol, symbols
 from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.combiners import differing, expect_one_shape
+from xladiff.ops.combining.region_errors import allow_region_errors
 from xladiff.ops.elementwise.comparisons import has_unsigned_nan, total_order
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
 from xladiff.ops.integer_types import native
@@ -28,7 +29,9 @@ _MOST_PAIRS_TO_DRAW = 300_000
 
 def _sort(step: Step, *operands: Array) -> list[Array]:
     order = sort_order(step, operands)
-    return [np.take_along_axis(operand, order, main_axis(step.op)) for operand in operands]
+    results = [np.take_along_axis(operand, order, main_axis(step.op)) for operand in operands]
+    allow_region_errors(step, step.op.regions[0], results, lambda again: _sort(again, *operands))
+    return results
 
 
 def sort_order(step: Step, operands: Sequence[Array]) -> Array:

@@ -22,6 +22,7 @@ from xladiff.ir import (
 from xladiff.ops.builder import Builder, scalars
 from xladiff.ops.combining.accumulation import TermGroups
 from xladiff.ops.combining.combiners import combined_types, differing, monoids, promoted
+from xladiff.ops.combining.region_errors import allow_region_errors
 from xladiff.ops.combining.scatter import scatter_flat
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.op_def import ANY, OpDef, Role, expect
@@ -85,7 +86,7 @@ def groups(op: Op, x: Array, fill: Array) -> TermGroups:
     def totals(ufunc: np.ufunc, of: Callable[[Array], Array]) -> Array:
         view = _view(op, np.asarray(of(x)), np.asarray(of(fill)), shape)
         if math.prod(sizes) > math.prod(shape):
-            return np.asarray(ufunc.reduce(view, tuple(range(x.ndim))))
+            return np.asarray(ufunc.reduce(view, tuple(range(x.ndim)), initial=None))
         # For many small windows, a pass for each of their elements is quicker.
         first, *others = (view[place] for place in np.ndindex(sizes))
         return np.asarray(functools.reduce(ufunc, others, first.copy()))
@@ -120,7 +121,7 @@ def prefixes(x: Array, axis: int, backwards: bool) -> TermGroups:
     counts = turned(
         np.arange(1, x.shape[axis] + 1).reshape([-1 if at == axis else 1 for at in range(x.ndim)])
     )
-    return TermGroups(totals, counts, [np.moveaxis(x, axis, -1)[(0,) * (x.ndim - 1)]], peak)
+    return TermGroups(totals, counts, [np.moveaxis(x, axis, -1)[(slice(1),) * (x.ndim - 1)]], peak)
 
 
 def selected_places(step: Step, x: Array) -> Array:
@@ -149,8 +150,10 @@ def selected_places(step: Step, x: Array) -> Array:
     return np.asarray(chosen)
 
 
-def _select_and_scatter(step: Step, x: Array, source: Array, initial: Array) -> Array:
-    return scatter_selected(step, selected_places(step, x), source, initial)
+def _select_and_scatter(step: Step, x: Array, *others: Array) -> list[Array]:
+    results = [scatter_selected(step, selected_places(step, x), *others)]
+    allow_region_errors(step, step.op.regions[0], results, lambda s: _select_and_scatter(s, x, *others))
+    return results
 
 
 def scatter_selected(step: Step, targets: Array, source: Array, initial: Array) -> Array:
