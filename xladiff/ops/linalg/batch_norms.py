@@ -11,7 +11,7 @@ from xladiff.ir import Op, Value, integer, scalar
 from xladiff.ops.combining.accumulation import SumStatistics, repetition
 from xladiff.ops.freedoms import SpecFreedom
 from xladiff.ops.op_def import FLOAT, OpDef, Role, expect, expect_axes
-from xladiff.ops.precision import format_of
+from xladiff.ops.precision import format_of, narrow
 from xladiff.ops.sampling import data
 from xladiff.ops.sampling.operands import partner, some
 from xladiff.ops.sampling.sampler import Rejected, Sampler
@@ -29,7 +29,8 @@ class _Normalization:
         self.axes = tuple(set(range(x.ndim)) - {integer(step.op, "feature_index")})
         self.x, self.roundoff = step.read(x, extended=True), format_of(self.element).roundoff
         self.count = math.prod(x.shape[axis] for axis in self.axes)
-        self.epsilon = float(scalar(step.op, "epsilon", element_named("f32")))
+        # It becomes a constant of the operand's type, in which it may be a subnormal or zero.
+        self.epsilon = float(narrow(scalar(step.op, "epsilon", element_named("f32")), self.element))
 
     def features(self, *operands: Array) -> list[Array]:
         return [np.expand_dims(self.step.read(operand, extended=True), self.axes) for operand in operands]

@@ -9,7 +9,7 @@ from xladiff.ir import Op
 from xladiff.ops.freedoms import NONE, SpecFreedom
 from xladiff.ops.library_calls import backend_setting, is_lower, library_call
 from xladiff.ops.linalg import factorizations
-from xladiff.ops.linalg.factorizations import adjoint, identity_like, solve_lower, solve_upper
+from xladiff.ops.linalg.factorizations import adjoint, identity_like, pivot_sizes, solve_lower, solve_upper
 from xladiff.ops.linalg.products import multiply
 from xladiff.ops.linalg.solves import (
     TriangularSystem,
@@ -56,12 +56,14 @@ def triangular_system(op: Op, a: Array, b: Array, alpha: Array | int = 1) -> Tri
 def _getrf(step: Step, a: Array) -> list[Array]:
     packed, pivots = factorizations.lu(step.read(a, extended=True))
     limit = _limit_of_lu(step, as_double(packed))
-    # A multiplier as large as its pivot means that rounding may choose the other row.
-    is_tie = np.tril(np.abs(packed) + limit >= 1, -1)[..., 1:].any((-1, -2)) & (packed.dtype.kind != "c")
+    # An element that was as large as its pivot means that rounding may choose the other row.
+    rank, diagonal = pivots.shape[-1], packed.diagonal(0, -2, -1)[..., np.newaxis, :]
+    rivals = pivot_sizes(packed[..., :rank] * diagonal) / pivot_sizes(diagonal) + limit[..., :rank]
+    is_tie = np.tril(rivals >= 1, -1)[..., 1:].any((-1, -2))
     is_unsure = np.asarray(is_tie | ~np.isfinite(limit).all((-1, -2)))
     step.mark(SpecFreedom.OPEN, np.broadcast_to(is_unsure[..., np.newaxis], pivots.shape), 1)
     step.mark(SpecFreedom.OPEN, np.broadcast_to(is_unsure[..., np.newaxis, np.newaxis], a.shape), 0)
-    info = first_failure(step, packed.diagonal(0, -2, -1) == 0, is_unsure, 2)
+    info = first_failure(step, diagonal[..., 0, :] == 0, is_unsure, 2)
     return [finish_matrices(step, packed, limit), pivots + 1, info]
 
 
