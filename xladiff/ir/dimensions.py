@@ -141,8 +141,9 @@ def window_of(op: Op) -> Window:
 
 
 def _read_window(op: Op, sizes: Sequence[int], *dilations: str) -> Window:
-    padding = integers(op, "padding", [0, 0] * len(sizes))
-    strides, base, own = (integers(op, name, [1] * len(sizes)) for name in ("window_strides", *dilations))
+    """An empty list stands for the default, as an absent one does."""
+    padding = integers(op, "padding") or [0, 0] * len(sizes)
+    strides, base, own = (integers(op, name) or [1] * len(sizes) for name in ("window_strides", *dilations))
     return tuple(map(WindowAxis, sizes, strides, padding[::2], padding[1::2], base, own))
 
 

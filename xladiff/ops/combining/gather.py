@@ -76,13 +76,13 @@ def _index_select_shape(op: Op) -> Shape:
 
 
 def _torch_index_select(step: Step, x: Array, indices: Array) -> Array:
-    dimension, batch = integer(step.op, "dim") % x.ndim, integer(step.op, "batch_dims")
+    dimension, batch = integer(step.op, "dim") % x.ndim, indices.shape[: integer(step.op, "batch_dims")]
     places, size = indices.astype(np.float64), x.shape[dimension]
     if ((places < 0) | (places >= size)).any():
         step.mark(SpecFreedom.OPEN)
     result = np.zeros(step.op.result.type.shape, x.dtype)
-    for at in np.ndindex(x.shape[:batch]) if size else ():
-        result[at] = np.take(x[at], np.clip(places[at], 0, size - 1).astype(np.int64), dimension - batch)
+    for at in np.ndindex(batch) if size else ():
+        result[at] = np.take(x[at], np.clip(places[at], 0, size - 1).astype(np.int64), dimension - len(at))
     return result
 
 

@@ -19,7 +19,7 @@ def _is_cumulative(op: Op) -> bool:
     body = op.regions[0]
     return (
         flag(op, "is_associative")
-        and len(body.arguments) == 2
+        and (len(body.arguments), _count_inputs(op)) == (2, 1)
         and len(body.ops) == 1
         and body.ops[0].kind in MONOIDS
         and set(body.ops[0].operands) == set(body.arguments)

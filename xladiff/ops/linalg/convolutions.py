@@ -29,7 +29,7 @@ def matrices(op: Op, lhs: Array, rhs: Array, *dynamic: Array) -> Matrices:
     reversed_axes = [2 + at for at, is_reversed in enumerate(integers(op, "window_reversal")) if is_reversed]
     kernel = np.flip(rhs.transpose(rhs_order), tuple(reversed_axes))
     terms = math.prod(kernel.shape[1:])
-    padding = as_ints(dynamic[0]) if dynamic else integers(op, "padding", [0, 0] * rank)
+    padding = as_ints(dynamic[0]) if dynamic else integers(op, "padding") or [0, 0] * rank
 
     def pairs() -> Iterator[tuple[Array, Array]]:
         weights = np.moveaxis(kernel, 1, -1).reshape(groups, features // groups, terms)

@@ -86,8 +86,11 @@ def _ragged_matrices(op: Op, lhs: Array, rhs: Array, group_sizes: Array) -> Matr
     ragged, group_axes = _ragged_axes(op)
     sizes = group_sizes.astype(np.int64)
     fit = sizes.ndim == 1 and (sizes >= 0).all() and sizes.sum() <= lhs.shape[ragged]
-    if not (fit and type.size and sizes.size):
+    if not fit:
         raise Unsupported(f"the reference takes one list of group sizes that fit, for {op.name}")
+    if not lhs.size or not (sizes.any() or ragged in left.batching):
+        no_terms = np.empty((1, type.size, 0), lhs.dtype), np.empty((1, 1, 0), rhs.dtype)
+        return Matrices([no_terms], lambda parts: parts[0].reshape(type.shape))
     # The group of each element of `lhs`. Those past the last group give zeros.
     groups = np.searchsorted(np.cumsum(sizes), np.arange(lhs.shape[ragged]), "right")
     groups = grouped(np.broadcast_to(groups.reshape(-1, *[1] * (lhs.ndim - ragged - 1)), lhs.shape), *left)
@@ -103,9 +106,6 @@ def _ragged_matrices(op: Op, lhs: Array, rhs: Array, group_sizes: Array) -> Matr
     if ragged in left.batching:
         return Matrices([(a, grouped(rhs, *right))], stacked)
     rows, used = groups[0, :, 0], np.flatnonzero(sizes)
-    if not used.size:  # one product of no terms, which gives zeros
-        b = grouped(rhs.take([0], group_axes[0]), *right)
-        return Matrices([(a[:, :, :0], b[:, :, :0])], stacked)
     pairs = [(a[:, rows == group], grouped(rhs.take([group], group_axes[0]), *right)) for group in used]
 
     def by_rows(parts: Sequence[Array]) -> Array:
