@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from tests.ops.support import judged
+from tests.ops.support import judged, parsed_graph
+from xladiff.backends import parse_arithmetic
 from xladiff.base import TensorType, Unavailable, Unsupported, element_named
 from xladiff.ir import TOTAL_ORDER, Block, Graph, Op, Value, direction, format_attribute
-from xladiff.oracle import evaluate
+from xladiff.oracle import evaluate, judge_op
 
 
 def array(values, element):
@@ -157,3 +158,27 @@ def test_complex_numbers_are_ordered_by_their_parts(name, result, right, wrong):
     op = op_on(name, pair, result, comparison_direction=direction("LT"))
     assert verdicts(op, pair, right, wrong) == ["within", "beyond"]
     assert verdicts(op, [pair[0], array(np.nan, "complex<f32>")], right, wrong) == ["within", "within"]
+
+
+@pytest.mark.parametrize(("name", "right"), [("chlo.conj", 1e8 - 1j), ("negate", -1e8 - 1j)])
+def test_the_small_part_of_a_complex_result_is_held_to_its_own_size(name, right):
+    z = [array([1e8 + 1j], "complex<f32>")]
+    assert verdicts(op_on(name, z), z, [right], [np.conj(right)]) == ["within", "beyond"]
+
+
+@pytest.mark.parametrize(("name", "part"), [("real", 3.0), ("imag", 4.0)])
+def test_either_part_of_a_complex_operand_may_be_off_by_its_slack(name, part):
+    z, model = [array([3 + 4j], "complex<f32>")], parse_arithmetic("cpu")
+    found = [
+        judge_op(op_on(name, z, "1xf32"), z, [array([part + error], "f32")], model, slack=[np.array(0.01)])
+        for error in (0.009, 0.02)
+    ]
+    assert [each.rounding.value for each in found] == ["within", "beyond"]
+
+
+def test_a_complex_constant_of_chlo_is_read():
+    graph = parsed_graph(b"""func.func @main() -> tensor<complex<f32>> {
+      %0 = chlo.constant dense<(1.0, -2.0)> : tensor<complex<f32>>
+      return %0 : tensor<complex<f32>>
+    }""")
+    assert evaluate(graph, []).outputs[0] == 1 - 2j

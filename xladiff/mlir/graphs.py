@@ -96,7 +96,7 @@ class _GraphReader:
         regions = tuple(self.block(region) for region in op.regions)
         results = self._define(op.results)
         place = line_and_location(op)
-        if name in ("stablehlo.constant", "sdy.constant"):
+        if name in ("stablehlo.constant", "sdy.constant", "chlo.constant"):
             return Op(name, (), results, _shardings_of_constant(op), (), literal_of(op), *place)
         return Op(name, operands, results, _attributes(op, _LEFT_OUT), regions, None, *place)
 

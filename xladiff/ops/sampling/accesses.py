@@ -50,7 +50,7 @@ class Access:
         """The indices operand for these vectors, and the attributes that hold for it."""
         promises = {}
         if vectors.size and s.rng.chance(0.2):
-            vectors = vectors[np.lexsort(vectors.T[::-1])]
+            vectors = vectors[np.lexsort(vectors.T[np.argsort(self.layout.indexed)[::-1]])]
             if len(self.batch) <= 1 and not self.layout.operand_batching and s.rng.chance(0.7):
                 promises["indices_are_sorted"] = "true"
         array = vectors.reshape(*self.batch, len(self.layout.indexed))

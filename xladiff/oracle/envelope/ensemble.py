@@ -218,7 +218,7 @@ class Ensemble(Walker[EnsembleValue]):
 def _is_piecewise_constant(op: Op) -> bool:
     if op.kind == "convert":
         return is_quantizing(op.result.type.element)
-    if op.kind in ("remainder", "chlo.next_after", "select_and_scatter"):
+    if (definition(op).elementwise_op or op).kind in ("remainder", "chlo.next_after", "select_and_scatter"):
         return False
     has_floats = any(value.type.element.is_inexact for value in op.results)
     if not has_floats or op.kind == "reduce_precision":

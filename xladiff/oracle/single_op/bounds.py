@@ -24,6 +24,8 @@ from xladiff.ops import (
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute, own_masks
 
+_COMPLEX_DIRECTIONS = (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)  # each part may be off by all of its slack
+
 
 @dataclass(frozen=True)
 class Bound:
@@ -32,6 +34,7 @@ class Bound:
     open: Array  # the elements that the spec leaves open
     looser: Array  # the elements that the spec fixes, but for which XLA documents a looser rule
     element: Element
+    rounds_by_parts: bool = False  # whether a complex result errs only by the rounding of each of its parts
 
     @staticmethod
     def exact(value: Array) -> "Bound":
@@ -51,10 +54,7 @@ class Bound:
         with np.errstate(all="ignore"):
             found, value = widen(actual), widen(self.value)
             if self.element.kind == "complex":
-                parts = (
-                    replace(self, value=part(value), element=self.element.part).ratios(part(found))
-                    for part in (np.real, np.imag)
-                )
+                parts = (self._of_part(part(value)).ratios(part(found)) for part in (np.real, np.imag))
                 return np.asarray(np.maximum(*parts))
             ratios = np.asarray(np.abs(found - value) / self.bound, np.float64)
             if np.isfinite(ratios).all():
@@ -66,6 +66,14 @@ class Bound:
             right = widen(self.right)
             is_same = (found == right) | (np.isnan(found) & np.isnan(right)) | is_past
             return np.where(np.isfinite(ratios), ratios, np.where(is_same, 0.0, np.inf))
+
+    def _of_part(self, part: Array) -> "Bound":
+        """`bound` counts the last rounding of the larger part, which may exceed all of the smaller."""
+        bound = self.bound
+        if self.rounds_by_parts:
+            of_larger, own = (_last_rounding(each, self.element) for each in (widen(self.value), part))
+            bound = bound - of_larger + own
+        return replace(self, value=part, bound=bound, element=self.element.part)
 
 
 def op_bounds(
@@ -102,16 +110,10 @@ def op_bounds(
                     replace(old, bound=old.bound + move) for old, move in zip(bounds, moves, strict=True)
                 ]
                 continue
-            before = bounds
-            for moved in (widen(operands[at]) + size, widen(operands[at]) - size):
-                bounds = list(
-                    map(
-                        _covering,
-                        bounds,
-                        before,
-                        precise_results([*operands[:at], moved, *operands[at + 1 :]]),
-                    )
-                )
+            before, operand = bounds, widen(operands[at])
+            for direction in _COMPLEX_DIRECTIONS if operand.dtype.kind == "c" else (1, -1):
+                moved = precise_results([*operands[:at], operand + direction * size, *operands[at + 1 :]])
+                bounds = list(map(_covering, bounds, before, moved))
     return bounds
 
 
@@ -124,12 +126,16 @@ def _bound_of(step: Step, at: int, value: Array, mask: Mask) -> Bound:
         return Bound(value, np.zeros(()), is_open, is_looser, element)
     limit = np.nan_to_num(step.limits.get(at, 0.0), posinf=np.inf)
     farthest = np.abs(widen(value)) + limit if at in step.limits else widen(value)
-    bound = limit + CALIBRATION.last_rounding * spacing(farthest, element)
+    bound = limit + _last_rounding(farthest, element)
     if element.kind == "float" and element.bits < 16:
         is_open = is_open | has_no_value_for(widen(value), element)
-    return Bound(
-        value, np.maximum(bound, np.finfo(np.float64).smallest_subnormal), is_open, is_looser, element
-    )
+    return Bound(value, bound, is_open, is_looser, element, rounds_by_parts=at not in step.limits)
+
+
+def _last_rounding(value: Array, element: Element) -> Array:
+    """It is never zero, since errors are divided by it."""
+    error = CALIBRATION.last_rounding * spacing(value, element)
+    return np.asarray(np.maximum(error, np.finfo(np.float64).smallest_subnormal))
 
 
 def _squares(op: Op, operands: Sequence[Array], at: int, size: Array) -> list[Array]:
