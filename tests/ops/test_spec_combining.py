@@ -67,6 +67,14 @@ def test_indices_are_sorted_by_the_axes_of_the_operand(vectors, verdict):
     assert judged(op_on("gather", operands, attributes), operands, array([-1, -1])) == verdict
 
 
+@pytest.mark.parametrize("element", ["f32", "bf16", "i32", "ui8"])
+def test_a_scatter_subtracts_every_update_of_one_place(element):
+    operands = [array([20, 20], element), array([[1], [1], [0]], "i32"), array([1, 2, 4], element)]
+    layout = IndexDimensions([], [0], [], [], [0], 1)
+    op = op_on("scatter", operands, layout.attributes("scatter"), [monoid("subtract", element)])
+    assert [judged(op, operands, array([16, last], element)) for last in (17, 18)] == ["within", "beyond"]
+
+
 def test_an_argmax_is_fixed_beside_infinities_and_zeros_of_both_signs():
     x = array([[1, -np.inf, 2], [0.0, -0.0, -1], [-np.inf] * 3, [np.nan, 1, np.nan]])
     assert left_open(lambda x: jnp.argmax(x, 1), x).tolist() == [False, False, False, True]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base import Array, TensorType
+from xladiff.base import Array, TensorType, element_of
 from xladiff.ir import Block, IndexDimensions, Op, Value, flag
 from xladiff.ops.combining.accumulation import TermGroups, combine
 from xladiff.ops.combining.combiners import (
@@ -21,7 +21,7 @@ from xladiff.ops.combining.indexing import batch_shape, check_sorted, coordinate
 from xladiff.ops.combining.region_errors import allow_region_errors
 from xladiff.ops.freedoms import Mask, SpecFreedom, joined, union
 from xladiff.ops.op_def import ANY, OpDef, Role, expect, expect_axes
-from xladiff.ops.precision import in_common_dtype, widen
+from xladiff.ops.precision import in_common_dtype, is_long_double, widen
 from xladiff.ops.sampling.accesses import draw_access
 from xladiff.ops.sampling.operands import companion, some
 from xladiff.ops.sampling.regions import any_monoid, combiner
@@ -66,6 +66,17 @@ def _terms_at(step: Step, operands: Sequence[Array], result: int, places: Array)
     return [np.append(widen(old.flat[[place]]), widen(updates[inside & (flat == place)])) for place in places]
 
 
+def _subtracts(body: Block) -> bool:
+    return [(op.kind, op.operands, op.results) for op in body.ops] == [
+        ("subtract", body.arguments, body.returns)
+    ]
+
+
+def _negated(x: Array) -> Array:
+    is_integer = not is_long_double(x) and element_of(x.dtype).is_integer
+    return np.negative(x if is_integer else widen(x))
+
+
 def _hits(targets: Array, shape: tuple[int, ...]) -> Array:
     return np.bincount(targets, minlength=math.prod(shape)).reshape(shape)
 
@@ -102,7 +113,10 @@ def _updated(
     """Combine the old value at each touched place with its `counts` updates, which start at `first`."""
     if not len(first):
         return old
-    if (kinds := monoids(body)) is not None:
+    kinds = monoids(body)
+    if _subtracts(body) and counts.max() > 1:  # the same as adding the negated updates, in any order
+        kinds, updates = ["add"], [_negated(updates[0])]
+    if kinds is not None:
         starts = first + np.arange(len(first))
 
         def groups(array: Array, update: Array) -> TermGroups:
