@@ -41,11 +41,11 @@ def test_an_unknown_call_among_the_feeders_is_taken_as_given():
     assert (found.rounding, found.cause) == ("within", "excess-precision")
 
 
-def sum_as_dot(terms, result):
-    x, ones, total = (Value(TensorType.of(array)) for array in (terms, terms, result))
-    dot = Op("stablehlo.dot", (x, ones), (total,))
-    graph = Graph(Block((x, ones), (dot,), (total,)))
-    return classify(dot, [result], OpContext(graph, FloatModel(), {x: terms, ones: np.ones_like(terms)}, {}))
+def judged_alone(kind, operands, result, model, attributes=None):
+    *arguments, total = (Value(TensorType.of(array)) for array in (*operands, result))
+    op = Op(f"stablehlo.{kind}", tuple(arguments), (total,), attributes or {})
+    graph = Graph(Block(op.operands, (op,), op.results))
+    return classify(op, [result], OpContext(graph, model, dict(zip(arguments, operands, strict=True)), {}))
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,8 @@ def sum_as_dot(terms, result):
     ],
 )
 def test_a_sum_is_reassociated_only_if_an_order_gives_its_bits(terms, result, cause):
-    found = sum_as_dot(np.float32(terms), np.asarray(result, np.float32))
+    operands = [np.float32(terms), np.ones(len(terms), np.float32)]
+    found = judged_alone("dot", operands, np.asarray(result, np.float32), FloatModel())
     assert (found.rounding, found.cause) == ("within", cause)
 
 
@@ -65,7 +66,28 @@ def test_a_sum_is_reassociated_only_if_an_order_gives_its_bits(terms, result, ca
 def test_an_einsum_with_a_vector_may_round_its_products_where_a_dot_may(rounds_products, expected):
     a, b = np.random.default_rng(0).standard_normal((2, 40, 5)).astype(np.float16)
     result = (a * b[0]).sum(1, np.float32).astype(a.dtype)
-    x, y, total = (Value(TensorType.of(array)) for array in (a, b[0], result))
-    einsum = Op("stablehlo.einsum", (x, y), (total,), {"einsum_config": '"ab,b->a"'})
-    graph, model = Graph(Block((x, y), (einsum,), (total,))), FloatModel(rounds_products=rounds_products)
-    assert classify(einsum, [result], OpContext(graph, model, {x: a, y: b[0]}, {})).rounding == expected
+    model, attributes = FloatModel(rounds_products=rounds_products), {"einsum_config": '"ab,b->a"'}
+    assert judged_alone("einsum", [a, b[0]], result, model, attributes).rounding == expected
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+@pytest.mark.parametrize(("kept_digits", "expected"), [(11, "within"), (10, "beyond")])
+def test_tf32_factors_may_be_cut_off_although_the_errors_then_add_up(dtype, kept_digits, expected):
+    a, b = np.random.default_rng(0).uniform(1, 1.5, (2, 256, 512)).astype("f4").view(dtype)
+    mask = np.uint32(2**32 - 2 ** (24 - kept_digits))
+    cut_a, cut_b = ((x.view("u4") & mask).view(dtype) for x in (a, b))
+    found = judged_alone("dot", [a, b.T], cut_a @ cut_b.T, FloatModel(factor_digits=11))
+    assert (found.rounding, found.cause == "reduced-precision") == (expected, expected == "within")
+
+
+@pytest.mark.parametrize(("rounds_products", "expected"), [(True, "within"), (False, "beyond")])
+def test_a_grouped_convolution_may_round_its_products(rounds_products, expected):
+    x, kernel = np.random.default_rng(0).standard_normal((2, 40, 40, 3)).astype(np.float16)
+    result = (x * kernel[0]).sum(2, np.float32, keepdims=True).astype(x.dtype)
+    attributes = {
+        "dimension_numbers": "#stablehlo.conv<[b, f, 0]x[i, o, 0]->[b, f, 0]>",
+        "feature_group_count": "40 : i64",
+        "batch_group_count": "1 : i64",
+    }
+    model = FloatModel(rounds_products=rounds_products)
+    assert judged_alone("convolution", [x, kernel[:1]], result, model, attributes).rounding == expected

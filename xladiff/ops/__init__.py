@@ -59,6 +59,7 @@ if TYPE_CHECKING:
         lowest_bits,
         narrow,
         quantum,
+        shortened,
         spacing,
         widen,
     )

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,6 +73,15 @@ def narrow(wide: Array, element: Element) -> Array:
     # These conversions go by way of f32, which would round twice.
     single = wide.astype(np.float32)
     return to_odd(single, wide - single).astype(element.dtype)
+
+
+def shortened(array: Array, digits: int, rounding: Callable[[Array], Array] = np.rint) -> Array:
+    """The array rounded to that many binary digits, but kept in its own type."""
+    if array.dtype.kind == "c":
+        parts = (shortened(part, digits, rounding) for part in (array.real, array.imag))
+        return make_complex(*parts).astype(array.dtype)
+    fraction, exponent = np.frexp(widen(array))
+    return np.asarray(np.ldexp(rounding(np.ldexp(fraction, digits)), exponent - digits)).astype(array.dtype)
 
 
 def has_no_value_for(wide: Array, element: Element) -> Array:

@@ -17,11 +17,12 @@ from xladiff.ops import (
     definition,
     format_of,
     rounds_products,
+    shortened,
     widen,
 )
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.causes import LOOSER_IN_XLA, Cause
-from xladiff.oracle.emulations import emulations_for, shortened, with_reciprocal
+from xladiff.oracle.emulations import emulations_for, with_reciprocal
 from xladiff.oracle.single_op.bounds import Bound
 from xladiff.oracle.single_op.context import OpContext, Rejudged, computes
 from xladiff.oracle.single_op.fused_causes import PRODUCTS, fused_cause
@@ -100,7 +101,7 @@ def _rounding_cause(
     if is_f32_product and model.factor_digits and is_beyond_under(replace(model, factor_digits=None)):
         return Cause.REDUCED_PRECISION, f"it multiplies in {model.factor_format}, as it may below HIGHEST"
     if rounds_products(op, model) and is_beyond_under(replace(model, rounds_products=False)):
-        return Cause.REDUCED_PRECISION, "it rounds each product before the sum, as XLA does for a vector"
+        return Cause.REDUCED_PRECISION, "it rounds each product before the sum, as its arithmetic allows"
     if traits.terms_at or traits.is_combining:
         if is_reordered(step, context.operands(op), judged):
             return Cause.REASSOCIATION, REORDERED

@@ -11,7 +11,16 @@ import numpy as np
 
 from xladiff.base import Array, Element, TensorType, Unsupported, element_named, element_of
 from xladiff.ir import Graph, Op, Value, retyped
-from xladiff.ops import BF16_DIGITS, TF32_DIGITS, definition, flushed, fused_multiply_add, narrow, widen
+from xladiff.ops import (
+    BF16_DIGITS,
+    TF32_DIGITS,
+    definition,
+    flushed,
+    fused_multiply_add,
+    narrow,
+    shortened,
+    widen,
+)
 from xladiff.oracle.causes import Cause
 from xladiff.oracle.evaluation.evaluator import outputs_of
 from xladiff.oracle.evaluation.op_evaluator import Compute, Intercept
@@ -163,12 +172,6 @@ def _reciprocal(op: Op, operands: Sequence[Array], compute: Compute) -> Sequence
 def with_reciprocal(dividend: Array, divisor: Array) -> Array:
     element = element_of(divisor.dtype)
     return narrow(widen(dividend) * widen(narrow(1 / widen(divisor), element)), element)
-
-
-def shortened(array: Array, digits: int, rounding: Callable[[Array], Array] = np.rint) -> Array:
-    """The array rounded to that many binary digits, but kept in its own type."""
-    fraction, exponent = np.frexp(widen(array))
-    return np.asarray(np.ldexp(rounding(np.ldexp(fraction, digits)), exponent - digits)).astype(array.dtype)
 
 
 def _with_short_factors(digits: int, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base import Array, Element, element_named, find_element
-from xladiff.ir import DotAlgorithm, Op, precisions_of
+from xladiff.ir import DotAlgorithm, Op, integer, precisions_of
 from xladiff.ops.combining.accumulation import (
     SumStatistics,
     integer_overflow,
@@ -20,7 +20,7 @@ from xladiff.ops.elementwise.conversions import convert
 from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
 from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, marked, union
 from xladiff.ops.integer_types import native, wrap
-from xladiff.ops.precision import FloatFormat, at_least_single, format_of, units, widen
+from xladiff.ops.precision import FloatFormat, at_least_single, format_of, shortened, units, widen
 from xladiff.ops.registry import definition
 from xladiff.ops.step import Step, as_double, special_values
 
@@ -289,18 +289,27 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array, sums: Su
         lost = format.roundoff * (3 * correlation * sums.norm + count * format.least_normal)
         limit = limit + np.where(_is_exact(a, b, element), 0, lost)
 
+    is_tf32 = digits == TF32_DIGITS and (algorithm is None or "tf32" in algorithm.factor_types)
     if _narrows_factors(op):
         digits = min(digits or 53, format_of(element).digits)
     if digits and any(_exceeds_digits(x, digits).any() for x in (a[:, :, :_SAMPLE], b[:, :, :_SAMPLE], a, b)):
-        limit = limit + 2.0**-digits * (4 * correlation * sums.norm + np.abs(total))
+        lost = 2.0**-digits * (4 * correlation * sums.norm + np.abs(total))
+        limit = limit + (np.maximum(lost, _truncation_error(a, b, total)) if is_tf32 else lost)
     return np.asarray(limit)
 
 
+def _truncation_error(a: Array, b: Array, total: Array) -> Array:
+    """What a product loses if its factors are cut off to TF32, as in some kernels of cuDNN and Triton."""
+    return np.asarray(np.abs(_matmul(*(shortened(x, TF32_DIGITS, np.trunc) for x in (a, b))) - total))
+
+
 def rounds_products(op: Op, model: FloatModel) -> bool:
-    """Whether each term is rounded to the result's type, as XLA's GPU does in a dot with a vector."""
+    """Whether each term is rounded to the result's type, as a GPU does with a vector and with groups."""
     terms = definition(op).terms
     if not model.rounds_products or terms is None or op.results[0].type.element.part.bits >= 32:
         return False
+    if max(integer(op, "feature_group_count"), integer(op, "batch_group_count")) > 1:
+        return True
     # One side is a vector if each element of the other makes just one term.
     is_product = definition(op).matrices is not None
     return is_product and any(v.type.size == op.result.type.size * terms(op) for v in op.operands[:2])
