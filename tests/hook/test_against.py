@@ -230,7 +230,9 @@ def test_a_call_that_does_not_repeat_is_found_and_not_taken_for_a_change(tmp_pat
     with api.capture(against=tmp_path) as run:
         calls()
     assert [result.status for result in run.results] == ["within-tolerance"]
-    assert xladiff("sweep", tmp_path, "--json").statuses == ["within-tolerance"] * 3
+    # XLA seeds every process alike, so a worker may draw the very numbers of one of the calls.
+    statuses = sorted(xladiff("sweep", tmp_path, "--json").statuses)
+    assert statuses in ([first, *["within-tolerance"] * 2] for first in ("exact", "within-tolerance"))
     assert xladiff("sweep", tmp_path, "--exact").status == 1
     failure_of(tmp_path, lambda: calls(1))
 
