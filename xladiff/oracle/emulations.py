@@ -14,7 +14,9 @@ from xladiff.ir import Graph, Op, Value, retyped
 from xladiff.ops import (
     BF16_DIGITS,
     TF32_DIGITS,
+    FloatModel,
     definition,
+    factor_digits,
     flushed,
     fused_multiply_add,
     narrow,
@@ -88,9 +90,19 @@ def emulations_for(graph: Graph, devices: int = 1) -> Iterator[Emulation]:
     if any(definition(op).is_contraction for op in ops):
         for name, digits in (("TF32", TF32_DIGITS), ("bf16", BF16_DIGITS)):
             words = f"the factors rounded to {name}"
-            yield _intercepted(Cause.REDUCED_PRECISION, words, partial(_with_short_factors, digits))
+            yield _intercepted(Cause.REDUCED_PRECISION, words, partial(_with_short_factors, digits, np.rint))
+        yield with_truncated_factors(FloatModel(factor_digits=TF32_DIGITS))
     if any(map(is_float_sum, ops)):
         yield from (_in_order(order, "dot_general" in kinds) for order in sum_orders(devices))
+
+
+def with_truncated_factors(model: FloatModel) -> Emulation:
+    def truncating(op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+        if definition(op).is_contraction and factor_digits(op, model) == TF32_DIGITS:
+            return _with_short_factors(TF32_DIGITS, np.trunc, op, operands, compute)
+        return compute(operands)
+
+    return _intercepted(Cause.REDUCED_PRECISION, "the factors cut off to TF32", truncating)
 
 
 def _in_order(order: SumOrder, has_dots: bool) -> Emulation:
@@ -174,9 +186,11 @@ def with_reciprocal(dividend: Array, divisor: Array) -> Array:
     return narrow(widen(dividend) * widen(narrow(1 / widen(divisor), element)), element)
 
 
-def _with_short_factors(digits: int, op: Op, operands: Sequence[Array], compute: Compute) -> Sequence[Array]:
+def _with_short_factors(
+    digits: int, rounding: Callable[[Array], Array], op: Op, operands: Sequence[Array], compute: Compute
+) -> Sequence[Array]:
     is_coarse = definition(op).is_contraction and all(array.dtype == np.float32 for array in operands)
-    return compute([shortened(array, digits) for array in operands] if is_coarse else operands)
+    return compute([shortened(array, digits, rounding) for array in operands] if is_coarse else operands)
 
 
 def _recast(

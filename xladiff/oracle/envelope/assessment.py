@@ -41,6 +41,19 @@ class Assessment:
     def of_error(error: XladiffError) -> "Assessment":
         return Assessment(Rounding.UNKNOWN, reason=error.message, is_cut_short=isinstance(error, TooLong))
 
+    def in_doubt(self, reason: str, needs: str = "") -> "Assessment":
+        """The same elements as unknown, and none as beyond."""
+        return Assessment(
+            Rounding.UNKNOWN,
+            reason=reason,
+            needs=needs,
+            output=self.output,
+            index=self.index,
+            beyond=tuple(np.broadcast_to(False, mask.shape) for mask in self.beyond),
+            unknown=tuple(map(np.logical_or, self.beyond, self.unknown)),
+            rounds=self.rounds,
+        )
+
     @property
     def is_measured(self) -> bool:
         """Whether its ratio is that of an envelope."""

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from xladiff.base import Array, Rounding, Unsupported
+from xladiff.base import Array, Rounding, Unsupported, element_of
 from xladiff.ir import Graph, Op, pruned
-from xladiff.ops import FloatModel, definition, estimate_work, factor_digits
+from xladiff.ops import TF32_DIGITS, FloatModel, definition, estimate_work, factor_digits, narrow, widen
 from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.distances import distance
-from xladiff.oracle.emulations import emulations_for
+from xladiff.oracle.emulations import emulations_for, with_truncated_factors
 from xladiff.oracle.envelope.assessment import Assessment, JudgedOutput, assessment_of, is_only_wide
 from xladiff.oracle.envelope.last_ops import LastOps
 from xladiff.oracle.envelope.noisy_runs import NoisyRuns
@@ -101,6 +101,8 @@ class Envelope:
                 break
         if found.rounding is Rounding.WITHIN and reading is not readings[0] and reading.factor_digits:
             found = replace(found, needs=model.factor_format)
+        if found.rounding is Rounding.BEYOND and self._truncation_may_explain(outputs, model):
+            found = found.in_doubt("it is as far off as products whose factors are cut off to TF32 would be")
         if found.rounding is Rounding.BEYOND and not model.is_declared:
             found = self._unless_coarse_factors_explain(found, outputs, model)
         return replace(found, proofs=self._proofs(outputs, model, judged, spreads)) if with_proofs else found
@@ -152,22 +154,24 @@ class Envelope:
             judged[at] = self._last_ops.sharpened(at, judged[at], runs.spreads[at], array, model)
         return judged, runs.spreads
 
+    def _truncation_may_explain(self, outputs: AskedOutputs, model: FloatModel) -> bool:
+        """Any of the products may truncate its factors. Such errors add up, and noise does not show that."""
+        if model.factor_digits != TF32_DIGITS or not self._rounds_factors(model):
+            return False
+        truncated = with_truncated_factors(model).outputs(self.graph, self.inputs)
+        if truncated is None:
+            return False
+        moved = list(map(_moved_towards, outputs, self.precise(model), truncated))
+        judged, spreads = self._with_more_runs(moved, model, True, self._runs(model).judge(moved))
+        return assessment_of(judged, spreads).rounding is not Rounding.BEYOND
+
     def _unless_coarse_factors_explain(
         self, found: Assessment, outputs: AskedOutputs, model: FloatModel
     ) -> Assessment:
         """A backend that declares no arithmetic may round factors as an accelerator does."""
         for coarse in model.with_coarser_factors():
             if self._rounds_factors(coarse) and self.judge(outputs, coarse).rounding is not Rounding.BEYOND:
-                return Assessment(
-                    Rounding.UNKNOWN,
-                    reason=coarse.undeclared_reason,
-                    needs=coarse.factor_format,
-                    output=found.output,
-                    index=found.index,
-                    beyond=tuple(np.broadcast_to(False, mask.shape) for mask in found.beyond),
-                    unknown=tuple(map(np.logical_or, found.beyond, found.unknown)),
-                    rounds=found.rounds,
-                )
+                return found.in_doubt(coarse.undeclared_reason, needs=coarse.factor_format)
         return found
 
     def _proofs(
@@ -192,6 +196,15 @@ class Envelope:
             if left and emulation.is_rounding and (given := emulation.outputs(self.graph, self.inputs)):
                 left = {at for at in left if distance(outputs[at], given[at]).any()}
         return outputs.keys() - left
+
+
+def _moved_towards(output: Array | None, precise: Array, truncated: Array) -> Array | None:
+    """The output with as much of its error taken away as lies between the precise and the truncated value."""
+    if output is None or element_of(output.dtype).kind != "float":
+        return output
+    error, shift = widen(output) - widen(precise), widen(truncated) - widen(precise)
+    explained = np.clip(error, np.minimum(shift, 0), np.maximum(shift, 0))
+    return narrow(widen(output) - np.where(np.isfinite(explained), explained, 0), element_of(output.dtype))
 
 
 def _is_narrow_sum(op: Op) -> bool:
