@@ -1,11 +1,14 @@
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from tests.support import PLUGINS, binary, write
 
 # The jax of a test process would reserve most of a GPU, and leave none to the workers.
 jax.config.update("jax_platforms", "cpu")
+# Tests run in several processes, and BLAS threads that wait for a busy core make small products slow.
+threadpool_limits(1)
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

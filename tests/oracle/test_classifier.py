@@ -91,3 +91,24 @@ def test_a_grouped_convolution_may_round_its_products(rounds_products, expected)
     }
     model = FloatModel(rounds_products=rounds_products)
     assert judged_alone("convolution", [x, kernel[:1]], result, model, attributes).rounding == expected
+
+
+@pytest.mark.parametrize(
+    ("transforms", "dropped_bits", "expected"),
+    [(True, 0, "within"), (False, 0, "beyond"), (True, 13, "beyond")],
+)
+def test_a_convolution_by_an_fft_is_lawful_where_declared_but_hides_no_tf32(
+    transforms, dropped_bits, expected
+):
+    rng = np.random.default_rng(0)
+    x, kernel = rng.standard_normal((1, 16, 256), "f4"), rng.standard_normal((16, 16, 9), "f4")
+    x[..., 100:150] = 0
+    seen = (x.view("u4") >> dropped_bits << dropped_bits).view("f4")
+    result = np.fft.irfft((np.fft.rfft(seen) * np.fft.rfft(kernel, 256).conj()).sum(1))[np.newaxis, :, :248]
+    attributes = {
+        "dimension_numbers": "#stablehlo.conv<[b, f, 0]x[o, i, 0]->[b, f, 0]>",
+        "feature_group_count": "1 : i64",
+        "batch_group_count": "1 : i64",
+    }
+    model = FloatModel(transforms_convolutions=transforms)
+    assert judged_alone("convolution", [x, kernel], result, model, attributes).rounding == expected

@@ -130,8 +130,11 @@ class PlainRun:
 
 
 def _suspicious_error(op: Op) -> float:
-    element = op.results[0].type.element
-    return CALIBRATION.suspicious_roundings * format_of(element.part).roundoff if element.is_inexact else 0
+    """It goes by the op's narrowest type, since an operand's rounding may have been skipped."""
+    if not op.results[0].type.element.is_inexact:
+        return 0
+    elements = [value.type.element for value in op.operands + op.results if value.type.element.is_inexact]
+    return CALIBRATION.suspicious_roundings * max(format_of(element.part).roundoff for element in elements)
 
 
 def _by_envelope(

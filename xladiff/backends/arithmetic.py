@@ -16,6 +16,7 @@ _WORDS: dict[str, dict[str, Any]] = {
     "narrow-sums": {"narrow_accumulator": True},
     "truncated-sums": {"truncates_sums": True},
     "rounded-products": {"rounds_products": True},
+    "winograd": {"transforms_convolutions": True},
 }
 
 

@@ -16,6 +16,7 @@ class FloatModel:
     narrow_accumulator: bool = False  # it sums a dot of f16 or bf16 in that type, and not in f32
     truncates_sums: bool = False  # it rounds a dot's partial sums towards zero, as matrix units do
     rounds_products: bool = False  # it rounds each term of a dot with a vector, or of a grouped convolution
+    transforms_convolutions: bool = False  # it may convolve by Winograd's algorithm, or by an FFT
     partial_sums: int = 1  # how many devices each round their part of a sum to the result's type
     longest_narrow_chain: int | None = None  # the most terms that it adds in sequence in under 32 bits
     is_declared: bool = True  # False where the backend says nothing, and the fields above are a guess

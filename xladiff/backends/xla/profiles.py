@@ -64,7 +64,7 @@ CPU = replace(
 )
 CUDA = replace(
     of_platform("cuda"),
-    arithmetic="flush,tf32,truncated-sums,rounded-products",
+    arithmetic="flush,tf32,truncated-sums,rounded-products,winograd",
     is_accelerator=True,
     workers_per_device=8,
     jax_extras=(("0.0", "cuda12"), ("0.7.0", "cuda13")),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xladiff.base import Array, Element, element_named, find_element
-from xladiff.ir import DotAlgorithm, Op, integer, precisions_of
+from xladiff.ir import ConvolutionDimensions, DotAlgorithm, Op, integer, precisions_of
 from xladiff.ops.combining.accumulation import (
     SumStatistics,
     integer_overflow,
@@ -28,6 +28,9 @@ _BLOCK = 1 << 19  # elements of a factor whose error limits are computed at once
 _SAMPLE = 32  # terms that are tested first, which for most data settles the test
 # The shares of the terms after which partial sums are measured. They are uneven, to catch periodic terms.
 _CHECKPOINTS = (0, 0.22, 0.47, 0.76)
+# Winograd's F(4x4, 3x3) errs by up to this many roundoffs of the terms' norm, times the root of their count.
+# Longer sums are added in parts, so the error stops growing.
+_WINOGRAD_ROUNDOFFS, _MOST_WINOGRAD_TERMS = 32, 4096
 
 
 class Product(NamedTuple):
@@ -283,6 +286,12 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array, sums: Su
         kept = element_named("f16") if model.truncates_sums and is_f8 else accumulator
         limit = np.where(_is_exact(a, b, kept), 0, limit)
 
+    if model.transforms_convolutions and _can_be_transformed(op):
+        # The transforms mix neighbouring places, so an element also gets the errors of larger ones.
+        largest = np.max(sums.norm, axis=1, keepdims=True, where=np.isfinite(sums.norm), initial=0)
+        roundoffs = _WINOGRAD_ROUNDOFFS * math.sqrt(min(count, _MOST_WINOGRAD_TERMS))
+        limit = limit + roundoffs * format_of(accumulator).roundoff * largest
+
     correlation = math.sqrt(1 + count * sums.repetition)  # equal terms have equal errors, which add up
     if rounds_products(op, model):
         format = format_of(element)
@@ -296,6 +305,15 @@ def _limit(op: Op, model: FloatModel, a: Array, b: Array, total: Array, sums: Su
         lost = 2.0**-digits * (4 * correlation * sums.norm + np.abs(total))
         limit = limit + (np.maximum(lost, _truncation_error(a, b, total)) if is_tf32 else lost)
     return np.asarray(limit)
+
+
+def _can_be_transformed(op: Op) -> bool:
+    """Whether the op is a convolution that Winograd's algorithm or an FFT can compute."""
+    if op.kind not in ("convolution", "dynamic_conv"):
+        return False
+    window = ConvolutionDimensions.of(op).window
+    is_dense = all(axis.stride == axis.dilation == axis.base_dilation == 1 for axis in window)
+    return is_dense and any(axis.size > 1 for axis in window)
 
 
 def _truncation_error(a: Array, b: Array, total: Array) -> Array:

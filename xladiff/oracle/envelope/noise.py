@@ -21,9 +21,13 @@ class NoiseSettings:
     seed: int = 0
     rounds: bool = False  # to the result's type, after the noise
     flushes: bool = False
+    skipped_sites: int = 0  # a mask; a result under 32 bits stays unrounded if its site has one of these bits
 
 
 STRICT, FLUSHING = NoiseSettings(0, rounds=True), NoiseSettings(0, rounds=True, flushes=True)
+# The biases of two roundings may cancel in the strict run, and show when a compiler skips one of them.
+# Of any two ops that are near each other, one of these runs rounds just one.
+PARTLY_ROUNDING = tuple(NoiseSettings(0, rounds=True, skipped_sites=1 << bit) for bit in range(4))
 
 
 @functools.cache
@@ -92,6 +96,6 @@ def perturbed(wide: Array, size: Array | None, element: Element, run: NoiseSetti
         wide = widen(wide).astype(np.result_type(wide, np.longdouble)) if element.part.bits == 64 else wide
         noise = np.asarray(noise if run.gain == 1 else noise * run.gain)
         wide = np.add(wide, noise, out=noise) if noise.dtype == wide.dtype else np.asarray(wide + noise)
-    if run.rounds:
+    if run.rounds and not (site & run.skipped_sites and element.bits < 32):
         wide = narrow(wide, element) if wide.dtype != element.dtype else wide
     return flushed(wide, element) if run.flushes else wide

@@ -14,10 +14,11 @@ from xladiff.oracle.calibration import CALIBRATION
 from xladiff.oracle.envelope.assessment import JudgedOutput, judge_output
 from xladiff.oracle.envelope.choices import ForcedChoices
 from xladiff.oracle.envelope.ensemble import Ensemble, EnsembleState, EnsembleValue
-from xladiff.oracle.envelope.noise import FLUSHING, STRICT, NoiseSettings
+from xladiff.oracle.envelope.noise import FLUSHING, PARTLY_ROUNDING, STRICT, NoiseSettings
 from xladiff.oracle.envelope.spread import Spread
 from xladiff.oracle.envelope.tipped_runs import TippedRuns
 from xladiff.oracle.evaluation.walker import Budget
+from xladiff.oracle.single_op.context import is_narrow
 
 _LEAST_BYTES_FOR_RUNS = 384 << 20
 
@@ -54,7 +55,8 @@ class NoisyRuns:
 
     def extend(self) -> None:
         if seeds := range(self._count, CALIBRATION.most_runs):
-            self._add([*self._flushing, *(NoiseSettings(seed=seed) for seed in seeds)])
+            partial = PARTLY_ROUNDING if any(map(is_narrow, self._graph.walk())) else ()
+            self._add([*self._flushing, *partial, *(NoiseSettings(seed=seed) for seed in seeds)])
             self._count = CALIBRATION.most_runs
 
     def _add(self, runs: list[NoiseSettings], at_once: bool = False) -> None:
