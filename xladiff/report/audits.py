@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from xladiff.auditing import Findings
+from xladiff.auditing import Findings, OutOfTime
 from xladiff.base import clip, counted
 from xladiff.report import documents, instability, text
 from xladiff.report.op_lines import Lines, as_op, op_lines
@@ -51,11 +51,14 @@ def summary(audit: Audit, module: str) -> Lines:
     findings, names = audit.findings, audit.output_names
     if findings is None:
         return
-    for heading, listed in (("fault", findings.faults), ("unchecked", findings.unchecked)):
+    unchecked = [finding for finding in findings.unchecked if finding.evidence != OutOfTime.message]
+    for heading, listed in (("fault", findings.faults), ("unchecked", unchecked)):
         for finding in listed[:_MOST_SHOWN]:
             yield from op_lines(heading, finding, module, names)
         if len(listed) > _MOST_SHOWN:
             yield "", f"and {counted(len(listed) - _MOST_SHOWN, 'more op')}, which --json lists"
+    if late := len(findings.unchecked) - len(unchecked):
+        yield "unchecked", f"{counted(late, 'op')}, since {OutOfTime.message}; give more seconds"
     yield from instability.unstable_lines(audit.stability, module, names)
     yield from instability.nonfinite_lines(findings.first_nonfinite, module, names)
     if audit.nan_inputs:
