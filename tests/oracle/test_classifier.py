@@ -112,3 +112,38 @@ def test_a_convolution_by_an_fft_is_lawful_where_declared_but_hides_no_tf32(
     }
     model = FloatModel(transforms_convolutions=transforms)
     assert judged_alone("convolution", [x, kernel], result, model, attributes).rounding == expected
+
+
+@pytest.mark.parametrize(
+    ("reader", "error", "expected"),
+    [
+        ("add", 5e-7, "within"),
+        ("add", 1e-4, "beyond"),
+        ("multiply", 5e-7, "beyond"),
+        ("divide", 5e-7, "beyond"),
+    ],
+)
+def test_lgamma_may_lose_its_digits_near_a_root_only_where_it_is_added(reader, error, expected):
+    ones = np.ones(4, "f4")
+    x, logarithm, output = (Value(TensorType.of(ones)) for _ in range(3))
+    lgamma = Op("chlo.lgamma", (x,), (logarithm,))
+    graph = Graph(Block((x,), (lgamma, Op(f"stablehlo.{reader}", (x, logarithm), (output,))), (output,)))
+    context = OpContext(graph, FloatModel(), {x: ones}, {})
+    assert classify(lgamma, [ones * np.float32(error)], context).rounding == expected
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(1 + 2.0**-11, "within"), (1.01, "beyond")])
+def test_a_reduction_may_see_a_close_comparison_go_the_other_way(limit, expected):
+    a, limits, no = np.full(4, 1 + 2.0**-12, "f4"), np.full(4, limit, "f4"), np.asarray(False)
+    arrays = a, limits, no, a * a, a * a > limits, no
+    x, y, initial, square, above, is_any = values = [Value(TensorType.of(array)) for array in arrays]
+    multiply = Op("stablehlo.multiply", (x, x), (square,))
+    direction = {"comparison_direction": "#stablehlo<comparison_direction GT>"}
+    compare = Op("stablehlo.compare", (square, y), (above,), direction)
+    left, right, either = (Value(initial.type) for _ in range(3))
+    body = Block((left, right), (Op("stablehlo.or", (left, right), (either,)),), (either,))
+    reduce = Op("stablehlo.reduce", (above, initial), (is_any,), {"dimensions": "array<i64: 0>"}, (body,))
+    graph = Graph(Block((x, y, initial), (multiply, compare, reduce), (is_any,)))
+    known, producers = dict(zip(values, arrays, strict=True)), {square: multiply, above: compare}
+    assert not known[above].any()
+    assert classify(reduce, [~no], OpContext(graph, FloatModel(), known, producers)).rounding == expected

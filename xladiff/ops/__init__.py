@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from xladiff.ops.elementwise.conversions import is_quantizing
     from xladiff.ops.equivalents import canonical_op, expansion
     from xladiff.ops.float_model import BF16_DIGITS, TF32_DIGITS, FloatModel
-    from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, compact, freedoms_in, joined, union
+    from xladiff.ops.freedoms import NONE, Mask, SpecFreedom, compact, freedoms_in, joined, marked, union
     from xladiff.ops.library_calls import (
         backend_setting,
         has_vectors,

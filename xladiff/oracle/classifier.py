@@ -61,6 +61,9 @@ def classify(op: Op, results: Sequence[Array], context: OpContext) -> Classifica
             return Classification(judged.rounding, cause, judged.reason, judged, judged.ratio)
         if identical(results, judged.right):
             return Classification(Rounding.WITHIN)
+        if judged.rounding is Rounding.BEYOND and _is_harmless_near_roots(op, results, context, judged):
+            evidence = "lgamma has few right digits near its roots, which does not show where it is added"
+            return Classification(Rounding.WITHIN, Cause.APPROXIMATION, evidence, judged, 1.0)
         if judged.rounding is Rounding.BEYOND:
             return _with_its_feeders(op, results, context, judged)
         if context.reads_only_arguments(op) and any(result.wrong_zeros.any() for result in judged.results):
@@ -72,6 +75,18 @@ def classify(op: Op, results: Sequence[Array], context: OpContext) -> Classifica
 
 def ratio_in_words(ratio: float) -> str:
     return f"{ratio:,.0f}" if 100 <= ratio < 1e9 else f"{ratio:.3g}"
+
+
+def _is_harmless_near_roots(
+    op: Op, results: Sequence[Array], context: OpContext, judged: OpJudgement
+) -> bool:
+    """CHLO's own formula for lgamma is a difference of terms near 1. Log-densities only add its result."""
+    if canonical_op(op).kind != "chlo.lgamma":
+        return False
+    bound, ulps = judged.results[0].bound, definition(canonical_op(op)).ulps
+    error = ulps * format_of(at_least_single(bound.element)).roundoff
+    is_near = replace(bound, bound=bound.bound + error).ratios(results[0]) <= 1
+    return bool(is_near[judged.beyond[0]].all()) and context.is_only_added(op)
 
 
 def _lawful_cause(

@@ -12,7 +12,20 @@ import numpy as np
 
 from xladiff.base import Array, Unsupported, identical
 from xladiff.ir import Block, Graph, Op, Value, captured, pruned, uses
-from xladiff.ops import FloatModel, Step, canonical_op, definition, spacing, widen
+from xladiff.ops import (
+    NONE,
+    FloatModel,
+    SpecFreedom,
+    Step,
+    canonical_op,
+    definition,
+    joined,
+    marked,
+    monoids,
+    spacing,
+    widen,
+)
+from xladiff.oracle.evaluation.dependence import result_masks
 from xladiff.oracle.evaluation.op_evaluator import OpEvaluator, compute
 from xladiff.oracle.single_op.bounds import Bound, op_bounds
 from xladiff.oracle.single_op.judgement import OpJudgement, judge_op
@@ -63,6 +76,18 @@ class OpContext:
     def reads_only_arguments(self, op: Op) -> bool:
         """If so, no compiler can have merged the op with another, or split it over devices."""
         return self.graph.devices == 1 and all(value in self.graph.main.arguments for value in op.operands)
+
+    def is_only_added(self, op: Op) -> bool:
+        """Whether its result goes only into sums and exponentials, where its absolute error alone counts."""
+        copies, returned = set(op.results), set(self.graph.main.returns)
+        for reader in self.graph.main.walk():
+            returned.update(*(region.returns for region in reader.regions))
+            if copies.isdisjoint(reader.operands) or _adds(reader):
+                continue
+            copies.update(reader.results)
+            if computes(reader) and reader.kind not in ("convert", "multiply", "negate"):
+                return False
+        return copies.isdisjoint(returned)
 
     def excerpt(self, op: Op, depth: int) -> tuple[Graph, tuple[Array, ...]]:
         """The op with those that feed it, as a program with its inputs."""
@@ -143,7 +168,7 @@ class OpContext:
             tried.append(operands)
             arrays, slack = [each.value for each in operands], [each.slack for each in operands]
             found = judge_op(op, arrays, results, self.model, self.graph.functions, slack, self._outer(op))
-            undecided = _undecided_elements(op, operands)
+            undecided = self._undecided_elements(op, operands)
             beyond = [mask if undecided is None else mask & ~undecided for mask in found.beyond]
             if beyond:
                 yield Rejudged(depth, feeders, arrays, beyond, found.ratio)
@@ -166,7 +191,7 @@ class OpContext:
 
         for feeder in _without_constants(feeders):
             given = operands_of(feeder)
-            undecided = _undecided_elements(feeder, given)
+            undecided = self._undecided_elements(feeder, given)
             bounds = self.bounds(feeder, [each.value for each in given], [each.slack for each in given])
             for value, bound in zip(feeder.results, bounds, strict=True):
                 slack = bound.bound if bound.element.is_inexact and bound.bound.any() else None
@@ -174,6 +199,21 @@ class OpContext:
                     bound.value, slack, bound.open if undecided is None else bound.open | undecided
                 )
         return operands_of(op)
+
+    def _undecided_elements(self, op: Op, operands: Sequence[_Estimate]) -> Array | None:
+        """The elements of the result that depend on a comparison which is too close to call.
+
+        A sum of floats has too many terms to be excused for one of them.
+        """
+        masks = [NONE if each.open is None else marked(SpecFreedom.OPEN, each.open) for each in operands]
+        if not any(mask.any() for mask in masks):
+            return None
+        if definition(canonical_op(op)).is_elementwise:
+            return np.asarray(joined(masks) != 0)
+        if computes(op) and any(value.type.element.is_inexact for value in op.operands):
+            return None
+        inherited = result_masks(self.step(op), [each.value for each in operands], masks, ())
+        return np.asarray(inherited[0] != 0) if len(inherited) == 1 else None
 
     def _as_exposed(self, value: Value) -> _Estimate:
         """Half a ULP of slack, since a rewritten formula is right for operands that are off by that."""
@@ -192,6 +232,12 @@ def computes(op: Op) -> bool:
 
 def is_narrow(op: Op) -> bool:
     return any(v.type.element.is_inexact and v.type.element.bits < 32 for v in op.operands + op.results)
+
+
+def _adds(op: Op) -> bool:
+    if op.kind == "reduce":
+        return monoids(op.regions[0]) == ["add"]
+    return op.kind in ("add", "subtract", "exponential")
 
 
 def _can_be_recomputed(op: Op) -> bool:
@@ -227,9 +273,3 @@ def _with_slack_of_changes(new: _Estimate, others: Sequence[_Estimate]) -> _Esti
     moves = (np.abs(widen(new.value) - widen(other.value)) for other in others)
     least = others[0].slack
     return replace(new, slack=reduce(np.fmax, moves) + (0 if least is None else least))
-
-
-def _undecided_elements(op: Op, operands: Sequence[_Estimate]) -> Array | None:
-    """The elements of the result that depend on a comparison which is too close to call."""
-    masks = [each.open for each in operands if each.open is not None and each.open.any()]
-    return reduce(np.logical_or, masks) if masks and definition(canonical_op(op)).is_elementwise else None
