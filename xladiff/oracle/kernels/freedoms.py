@@ -118,8 +118,14 @@ class _Editor(Builder):
 
     def rescaled(self, value: Value, narrowing: bool = False) -> Value:
         """The value scaled, rounded and scaled back, which rounds even one that fits its type."""
-        scaled = self._with_number("multiply", value, math.log(2))
-        return self._with_number("divide", self.narrowed(scaled) if narrowing else scaled, math.log(2))
+        scaled = self.scaled(value)
+        return self.scaled_back(self.narrowed(scaled) if narrowing else scaled)
+
+    def scaled(self, value: Value) -> Value:
+        return self._with_number("multiply", value, math.log(2))
+
+    def scaled_back(self, value: Value) -> Value:
+        return self._with_number("divide", value, math.log(2))
 
     def with_absolute_error(self, value: Value) -> Value:
         """The value with the rounding error of a number near 2."""
@@ -199,7 +205,11 @@ def _regrouping(editor: _Editor, op: Op) -> Value | None:
         return None
     if any(value.type.element.kind != "float" or value.type.element.bits < 32 for value in terms):
         return None
-    return editor.redone(op, [editor.rescaled(value) for value in terms])
+    if op.kind in ("add", "subtract"):
+        return editor.redone(op, [editor.rescaled(value) for value in terms])
+    # A long sum stays scaled to its end, since each of its partial sums rounds too.
+    second = editor.scaled if _is_sum(op) else editor.rescaled  # the initial value, or the other factor
+    return editor.scaled_back(editor.copied(op, [editor.scaled(op.operands[0]), second(op.operands[1])]))
 
 
 def _narrow_factors(editor: _Editor, op: Op) -> Value | None:
