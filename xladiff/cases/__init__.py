@@ -23,9 +23,10 @@ if TYPE_CHECKING:
         libraries_named_by,
         positional_names,
         require_lowering,
+        variables_of,
     )
-    from xladiff.cases.pytorch.tensors import as_array, has_torch_dtype, named_tensors, torch_dtype
-    from xladiff.cases.pytorch.tracing import FlatFunction, Tensors, trace
+    from xladiff.cases.pytorch.tensors import as_array, as_tensor, has_torch_dtype, named_tensors, torch_dtype
+    from xladiff.cases.pytorch.tracing import AtenTrace, FlatFunction, Tensors, trace
     from xladiff.cases.pytorch.user_state import modules_in, state_kept, tensor_names
     from xladiff.cases.recorded_cases import Recording, update_case, write_new_case
     from xladiff.cases.selection import Role, Selection, elements_named, parse_shard

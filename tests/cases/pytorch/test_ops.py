@@ -49,6 +49,17 @@ FORWARD = {
     "lists of tensors": lambda x: torch._foreach_add([x, x[0]], [x.flip(0), x[1]], alpha=3),
     "bilinear form": lambda x: F.bilinear(x[0, 0], x[0, 1], x[1, :, :1].expand(4, 9, 9)),
     "unpacking": lambda x: (x.abs() * 60).to(torch.uint8) >> 4,
+    "numbers in bf16": lambda x: (
+        x.to(BF16).add(x.flip(0).to(BF16), alpha=0.37),
+        x.to(BF16).abs() ** 1.7,
+        x.to(BF16).masked_fill(x > 0, 0.1),
+    ),
+    "a number in f64": lambda x: 0.3 - x.double(),
+    "fold in bf16": lambda x: F.fold(x.to(BF16).reshape(2, 4, 63), (8, 10), 2),
+    "unsigned order": lambda x: ((x > 0) == (x > 1), x.abs().byte().amax(1), (x.abs() * 60).byte() > 100),
+    "finding NaNs": lambda x: x.log().isfinite(),
+    "stable sort": lambda x: (x.abs().round()).flatten().sort(stable=True, descending=True),
+    "distributions": lambda x: torch.distributions.Normal(x, x.exp()).log_prob(x * 2),
     "special functions": lambda x: (torch.sinh(x), torch.cosh(x), torch.erfc(x), torch.atan2(x, x + 1)),
 }
 
@@ -62,6 +73,14 @@ def test_an_op_is_lowered_as_its_kernel_computes(name):
     program, x = FORWARD.get(name, with_gradient), normal(*IMAGE).requires_grad_(name in WITH_GRADIENTS)
     verdict = xladiff.check(program, x, expected=program, allow="rounding", backend="reference")
     assert verdict, verdict
+
+
+def test_an_open_order_of_equal_values_is_no_wrong_lowering():
+    def program(x):
+        return x.topk(9)
+
+    verdict = xladiff.check(program, normal(99).abs().round(), expected=program, allow="rounding")
+    assert verdict or verdict.status == "unknown", verdict
 
 
 def test_an_op_that_torch_mlir_lacks_is_named():

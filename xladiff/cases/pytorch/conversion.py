@@ -21,7 +21,7 @@ from torch_mlir.extras.fx_importer import ContextCache, FxImporter
 from xladiff.base import Unsupported, clip
 from xladiff.cases.pytorch.origins import ORIGIN, OpOrigin, op_name
 from xladiff.cases.pytorch.special_functions import hide_special_functions, restore_special_functions
-from xladiff.cases.pytorch.tracing import first_line
+from xladiff.cases.pytorch.tracing import first_line, named_arguments
 from xladiff.ir import HIGHEST
 from xladiff.mlir import bindings, ir
 
@@ -33,8 +33,9 @@ _OPTIONS = (
     *("--mlir-print-ir-after-failure", "--mlir-print-op-on-diagnostic=false"),
 )
 _SECONDS, _LEAST_BYTES, _BYTES_PER_CHARACTER = 600, 1 << 30, 200
-_NODE_FILE = "node"
+_NODE_FILE, _IS_STABLE = "node", "xladiff_is_stable"
 _NODE_LOCATION = re.compile(rf'"?{_NODE_FILE}"?:([0-9]+):')
+_UNSIGNED = re.compile(r"i1|ui[0-9]+")
 _ERROR = re.compile(r"^(\S+): error: (.*)", re.MULTILINE)
 # An op of another dialect, with its location. A list or a constant only serves such an op.
 _UNLOWERED = re.compile(r'= "?(?!stablehlo\.|chlo\.)[a-z_]+\.[\w.]+.* loc\((.*)\)$', re.MULTILINE)
@@ -48,6 +49,11 @@ class NoLowering(Unsupported):
 def to_stablehlo(graph: fx.Graph, input_names: Sequence[str], output_names: Sequence[str]) -> bytes:
     """The graph as MLIR bytecode. Raises `NoLowering` if torch-mlir cannot lower one of its ops."""
     hide_special_functions(graph)
+    for node in graph.find_nodes(op="call_function", target=torch.ops.aten.sort.stable):
+        given = named_arguments(node.target, node.args, node.kwargs)  # torch-mlir has only the plain sort
+        node.meta[_IS_STABLE] = given["stable"]
+        node.target, node.kwargs = torch.ops.aten.sort.default, {}
+        node.args = given["self"], given["dim"], given["descending"]
     nodes = list(graph.nodes)
     imported = _imported(graph, nodes)
     done = _run_passes(imported)
@@ -154,7 +160,7 @@ def _imported(graph: fx.Graph, nodes: Sequence[fx.Node]) -> str:
 
 
 def _describe_ops(module: Any, nodes: Sequence[fx.Node]) -> None:
-    """Give each op a location as jax writes one, and each product the precision that PyTorch uses."""
+    """Give each op a location as jax writes one, and the attributes that torch-mlir gets wrong."""
     for op in bindings.walk(module):
         found = _NODE_LOCATION.search(str(op.location))
         node = nodes[int(found[1])] if found else nodes[-1]
@@ -167,6 +173,10 @@ def _describe_ops(module: Any, nodes: Sequence[fx.Node]) -> None:
         is_product = op.name in ("stablehlo.dot", "stablehlo.dot_general", "stablehlo.convolution")
         if is_product and not _may_round_factors(op.name, node):
             op.attributes["precision_config"] = ir.Attribute.parse(HIGHEST)
+        if op.name == "stablehlo.sort" and node.meta.get(_IS_STABLE):
+            op.attributes["is_stable"] = ir.BoolAttr.get(True)
+        if op.name == "stablehlo.compare" and _UNSIGNED.fullmatch(str(op.operands[0].type.element_type)):
+            op.attributes["compare_type"] = ir.Attribute.parse("#stablehlo<comparison_type UNSIGNED>")
 
 
 def _may_round_factors(op: str, node: fx.Node) -> bool:

@@ -7,15 +7,18 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from unittest import mock
 
 import torch
 import torch._dynamo  # takes seconds, which the first trace would otherwise charge to a trial's budget
 from torch import fx, nn
 from torch._export.utils import _compiling_state_context
 from torch._subclasses import fake_tensor
+from torch.distributions import Distribution
 from torch.fx.experimental.proxy_tensor import get_proxy_mode, make_fx
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, free_unbacked_symbols
 from torch.utils._python_dispatch import _disable_current_modes
+from torch.utils._pytree import tree_leaves
 
 from xladiff.base import Unsupported, XladiffError, clip
 from xladiff.cases.pytorch.origins import ORIGIN, OpOrigin, current_origin, op_name, origin_of_error
@@ -37,6 +40,7 @@ class AtenTrace:
     graph: fx.Graph  # it takes `closed_over`, then the inputs, and returns a list of tensors
     closed_over: tuple[torch.Tensor, ...]  # the user's own parameters, buffers and constants
     closed_over_names: tuple[str, ...]
+    written: tuple[int, ...]  # the inputs that it writes to
 
 
 def trace(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> AtenTrace:
@@ -45,15 +49,29 @@ def trace(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, s
         traced = _traced(function, inputs, modules)
     except Unsupported:
         # Libraries skip their checks of a tensor's values when they are told that this is an export.
-        with _compiling_state_context():
+        with _compiling_state_context(), mock.patch.object(Distribution, "_validate_args", False):
             traced = _traced(function, inputs, modules)
     graph = traced.graph
     graph.eliminate_dead_code(lambda node: node.is_impure(impure_random=False) and not _is_assertion(node))
     for node in graph.nodes:
         _refuse_untraceable(node, modules)
-    closed_over = _lift_constants(traced)
+    written, closed_over = _written_inputs(graph), _lift_constants(traced)
     names = tensor_names(modules)
-    return AtenTrace(graph, closed_over, tuple(names.get(id(tensor), "") for tensor in closed_over))
+    return AtenTrace(graph, closed_over, tuple(names.get(id(each), "") for each in closed_over), written)
+
+
+def _written_inputs(graph: fx.Graph) -> tuple[int, ...]:
+    """Storages are compared, since a write may go through a view."""
+    targets = [
+        named_arguments(node.target, node.args, node.kwargs).get(each.name)
+        for node in filter(writes_in_place, graph.nodes)
+        for each in node.target._schema.arguments
+        if each.is_write
+    ]
+    values = (each.meta.get("val") for each in tree_leaves(targets) if each is not None)
+    storages = {each.untyped_storage() for each in values if each is not None}
+    inputs = graph.find_nodes(op="placeholder")
+    return tuple(at for at, each in enumerate(inputs) if each.meta["val"].untyped_storage() in storages)
 
 
 def _traced(function: FlatFunction, inputs: Tensors, modules: Mapping[nn.Module, str]) -> fx.GraphModule:
@@ -147,7 +165,7 @@ def _refuse_untraceable(node: fx.Node, modules: Mapping[nn.Module, str]) -> None
     if node.op != "call_function":
         return
     origin = node.meta[ORIGIN]
-    results = torch.utils._pytree.tree_leaves(node.meta.get("val"))
+    results = tree_leaves(node.meta.get("val"))
     if free_unbacked_symbols([each for each in results if each is not None]):
         raise Unsupported(f"{origin.op}{origin} gives a size or a number that depends on the data", _ON_DATA)
     if isinstance(node.target, torch._ops.HigherOrderOperator):

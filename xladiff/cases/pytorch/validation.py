@@ -1,5 +1,6 @@
 """Checks a lowering against PyTorch's own kernels in float64, since the lowering itself may be wrong."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,7 @@ from xladiff.ops import FloatModel, format_of, widen
 from xladiff.oracle import Envelope, outputs_of
 
 aten = torch.ops.aten
+_STORES_A_NUMBER = re.compile(r"aten\.(\w*fill_?|(new_)?full(_like)?|scalar_tensor|constant_pad_nd)$")
 
 
 def first_disagreement(traced: fx.Graph, lowered: Graph, inputs: Sequence[Array]) -> int | None:
@@ -83,6 +85,18 @@ def _run_wide(node: fx.Node, arguments: Any, keywords: Any) -> Any:
         op = aten.reshape
     if is_fused_attention(op_name(op)) and "for_cpu" not in op_name(op):  # a GPU's kernel has no float64
         return (*fused_attention(named_arguments(op, arguments, keywords)), *[None] * len(op._schema.returns))
+    if op in (aten.sort.default, aten.topk.default):
+        # The order of equal values is open, and the reference keeps them as they come.
+        given = named_arguments(op, arguments, keywords)
+        values, dim = given["self"], given["dim"]
+        if given.get("sorted", True) and values.dim():
+            found = values.sort(
+                stable=True, dim=dim, descending=given.get("descending", given.get("largest"))
+            )
+            return [each.narrow(dim, 0, given.get("k", values.shape[dim])) for each in found]
+    if _STORES_A_NUMBER.search(op_name(op)) and node.meta["val"].is_floating_point():
+        stored = node.meta["val"].dtype  # the module has the number in that type
+        arguments = tree_map_only(float, lambda x: torch.tensor(x, dtype=stored).item(), arguments)
     arguments, keywords = tree_map_only((torch.dtype, torch.device), _wide, (arguments, keywords))
     try:
         return tree_map_only(torch.Tensor, _wide, op(*arguments, **keywords))

@@ -26,14 +26,18 @@ def fused_attention(given: Mapping[str, Any]) -> tuple[torch.Tensor | None, ...]
     query = given["query"].to(wide)
     key, value = (_repeated(given[name].to(wide), groups) for name in ("key", "value"))
     scale = 1 / math.sqrt(query.shape[-1]) if given["scale"] is None else given["scale"]
-    exponentials, total = _exponentials(query @ key.mT * scale, given)
+    scores, largest = _masked(query @ key.mT * scale, given)
+    exponentials = (scores - largest).exp()
+    total = exponentials.sum(-1, keepdim=True)
+    total = total.masked_fill(total == 0, 1)  # a row that is all masked gets zeros
 
     def rounded(factor: torch.Tensor) -> torch.Tensor:
         return factor.to(stored).to(wide)
 
     if "grad_out" not in given and "grad_out_" not in given:
         return ((rounded(exponentials) @ value / total).to(stored),)
-    upstream, weights = given.get("grad_out", given.get("grad_out_")).to(wide), exponentials / total
+    upstream = given.get("grad_out", given.get("grad_out_")).to(wide)
+    weights = (scores - (largest + total.log())).exp()  # the forward pass saves only this sum
     of_scores = weights * (upstream @ value.mT - (upstream * given["out"].to(wide)).sum(-1, keepdim=True))
     of_query = rounded(of_scores) @ key * scale
     of_key = _summed(rounded(of_scores).mT @ query * scale, groups)
@@ -41,17 +45,15 @@ def fused_attention(given: Mapping[str, Any]) -> tuple[torch.Tensor | None, ...]
     return tuple(each.to(stored) for each in (of_query, of_key, of_value, of_scores))
 
 
-def _exponentials(scores: torch.Tensor, given: Mapping[str, Any]) -> tuple[torch.Tensor, torch.Tensor]:
-    """The softmax's numerators, and their sum over each row. A row that is all masked gets zeros."""
+def _masked(scores: torch.Tensor, given: Mapping[str, Any]) -> tuple[torch.Tensor, torch.Tensor]:
+    """The scores with their masks, and the largest of each row, or 0 if the row is all masked."""
     if (mask := given.get("attn_mask", given.get("attn_bias"))) is not None:
         scores = scores + mask.to(scores.dtype)
     if given["is_causal"]:
         rows, columns = (torch.arange(size, device=scores.device) for size in scores.shape[-2:])
         scores = scores.masked_fill(columns > rows[:, None], -math.inf)
     largest = scores.amax(-1, keepdim=True)
-    is_masked = largest == -math.inf
-    exponentials = (scores - largest.masked_fill(is_masked, 0)).exp()
-    return exponentials, exponentials.sum(-1, keepdim=True).masked_fill(is_masked, 1)
+    return scores, largest.masked_fill(largest == -math.inf, 0)
 
 
 def _repeated(heads: torch.Tensor, groups: int) -> torch.Tensor:

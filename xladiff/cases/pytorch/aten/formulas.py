@@ -50,6 +50,18 @@ def batch_norm(given: Mapping[str, Any], narrow: torch.dtype | None) -> tuple[to
     return values * scale.reshape(shape) + shift.reshape(shape), mean, inverse
 
 
+def layer_norm_gradients(given: Mapping[str, Any]) -> list[torch.Tensor | None]:
+    """The CPU's kernel is that of a group norm. It multiplies by the input before it takes the mean off."""
+    values, shape = given["input"], given["normalized_shape"]
+    size = math.prod(shape)
+    rows = values.numel() // size
+    matrices = (given[name].reshape(rows, -1) for name in ("grad_out", "input", "mean", "rstd"))
+    weight = None if given["weight"] is None else given["weight"].reshape(size)
+    found = aten.native_group_norm_backward(*matrices, weight, rows, size, 1, 1, given["output_mask"])
+    pairs = zip(found, (values.shape, shape, shape), strict=True)
+    return [None if gradient is None else gradient.reshape(like) for gradient, like in pairs]
+
+
 def convolution_gradients(given: Mapping[str, Any]) -> tuple[torch.Tensor | None, ...]:
     """The gradients of the input, weight and bias, which torch-mlir has only in plain cases."""
     upstream, image, weight, groups = (given[name] for name in ("grad_output", "input", "weight", "groups"))

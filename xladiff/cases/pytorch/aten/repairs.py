@@ -59,12 +59,22 @@ def _always() -> dict[Any, Any]:
         aten.slice_scatter.default: _slice_scatter,
         aten._unsafe_index.Tensor: aten.index.Tensor,
         aten._unsafe_index_put.default: aten.index_put.default,
-        aten.sort.stable: _sort,
+        **dict.fromkeys((aten.eq.Tensor, aten.ge.Tensor, aten.le.Tensor), _with_itself(torch.logical_not)),
+        aten.ne.Tensor: _with_itself(torch.clone),
+        aten.rsub.Scalar: _subtracted_from,
     }
 
 
-def _sort(values: torch.Tensor, *, stable: bool, dim: int = -1, descending: bool = False) -> Any:
-    return aten.sort(values, dim, descending)
+def _with_itself(of_nans: Decomposition) -> Decomposition:
+    """torch-mlir folds `x == x` to true, although that is how `isfinite` and others find a NaN."""
+    return lambda left, right: (
+        of_nans(left.isnan()) if left is right and left.is_floating_point() else NotImplemented
+    )
+
+
+def _subtracted_from(values: torch.Tensor, number: float, alpha: float = 1) -> Any:
+    """torch-mlir would round the number to f32."""
+    return values * -alpha + number if values.dtype == torch.float64 else NotImplemented
 
 
 def fallback_for(op: Any) -> Decomposition | None:

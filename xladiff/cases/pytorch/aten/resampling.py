@@ -16,6 +16,7 @@ def resampled(op: str, given: Arguments, shape: torch.Size, narrow: torch.dtype 
     is_backward = op.endswith("backward")
     values = given["grad_output" if is_backward else "self"]
     inner, outer = (shape, values.shape) if is_backward else (values.shape, shape)
+    places = torch.zeros((), dtype=torch.long, device=values.device)  # of each term of a gradient
     for axis in range(-1, -1 - _rank(op), -1):
         if "upsample" in op:
             positions, weights = _interpolation(given, axis, inner[axis], outer[axis], values, narrow)
@@ -27,14 +28,14 @@ def resampled(op: str, given: Arguments, shape: torch.Size, narrow: torch.dtype 
         dim = len(shape) + axis
         weights = weights.reshape(*weights.shape, *[1] * (values.dim() - dim - 1))
         if is_backward:
-            terms = (values.unsqueeze(dim + 1) * weights).flatten(dim, dim + 1).movedim(dim, -1)
-            zeros = terms.new_zeros((*terms.shape[:-1], inner[axis]))
-            values = zeros.scatter_add(len(shape) - 1, positions.flatten().expand(terms.shape), terms)
-            values = values.movedim(-1, dim)
+            values = (values.unsqueeze(dim + 1) * weights).flatten(dim, dim + 1)
+            places = positions.reshape(-1, *[1] * places.dim()) * math.prod(shape[dim + 1 :]) + places
         else:
             values = values.index_select(dim, positions.flatten()).unflatten(dim, positions.shape) * weights
     # One sum over the whole window, since kernels differ in how they group its terms.
-    return values if is_backward else values.sum(tuple(range(-1, -2 * _rank(op), -2)))
+    if is_backward:
+        return _added_at(places.expand(values.shape), values, shape, _rank(op))
+    return values.sum(tuple(range(-1, -2 * _rank(op), -2)))
 
 
 def max_pooled(op: str, given: Arguments, shape: torch.Size) -> tuple[torch.Tensor, torch.Tensor]:
@@ -52,9 +53,13 @@ def max_pooled(op: str, given: Arguments, shape: torch.Size) -> tuple[torch.Tens
 
 
 def max_pool_gradient(op: str, given: Arguments) -> torch.Tensor:
-    upstream, places, values = (given[key].flatten(-_rank(op)) for key in ("grad_output", "indices", "self"))
-    gradient = upstream.new_zeros(values.shape).scatter_add(values.dim() - 1, places, upstream)
-    return gradient.view_as(given["self"])
+    return _added_at(given["indices"], given["grad_output"], given["self"].shape, _rank(op))
+
+
+def _added_at(places: torch.Tensor, terms: torch.Tensor, shape: torch.Size, rank: int) -> torch.Tensor:
+    """The sum of the terms at each flat place in the plane, which is the last `rank` axes."""
+    zeros = terms.new_zeros(shape).flatten(-rank)
+    return zeros.scatter_add(zeros.dim() - 1, places.flatten(-rank), terms.flatten(-rank)).reshape(shape)
 
 
 def _rank(op: str) -> int:

@@ -1,7 +1,9 @@
 """Where PyTorch's kernels round. A kernel for bf16 or f16 computes in f32, and as a rule rounds once."""
 
+import inspect
+import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
@@ -11,7 +13,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from xladiff.cases.pytorch.aten.attention import fused_attention, is_fused_attention
-from xladiff.cases.pytorch.aten.formulas import batch_norm, convolution_gradients, gelu, rounded, trilinear
+from xladiff.cases.pytorch.aten.formulas import (
+    batch_norm,
+    convolution_gradients,
+    gelu,
+    layer_norm_gradients,
+    rounded,
+    trilinear,
+)
 from xladiff.cases.pytorch.aten.repairs import with_plain_operands
 from xladiff.cases.pytorch.aten.resampling import max_pool_gradient, max_pooled, resampled
 from xladiff.cases.pytorch.origins import op_name
@@ -34,12 +43,15 @@ _MOVING = _ops(
     "masked_fill repeat roll select_scatter slice_scatter stack tril triu unsafe_split where",
     "abs amax amin max maximum min minimum neg relu",
 )
+_EXTREMA = _ops("amax amin aminmax argmax argmin max min")
 # Kernels that add each term to their narrow result, or are chains of other kernels.
-_NARROW_THROUGHOUT = _ops("addbmm index_add index_put scatter scatter_add")
+_NARROW_THROUGHOUT = _ops("addbmm col2im index_add index_put scatter scatter_add")
+# The CPU's kernels that round a number among their operands to the narrow type. That of a product does not.
+_NARROWING_NUMBERS = _ops("add pow rsub sub")
 # Kernels that keep each step of their formula in the narrow type.
 _STEPWISE = _ops(
     "addr grid_sampler_2d linalg_cross logit logsumexp",
-    "binary_cross_entropy_with_logits glu_backward soft_margin_loss",
+    "binary_cross_entropy_with_logits glu_backward huber_loss_backward soft_margin_loss",
 )
 
 
@@ -54,11 +66,17 @@ def as_kernel_computes(node: fx.Node, arguments: Any, keywords: Any) -> Any:
     if op is aten.view.default:  # strides may change with a decomposition, and mean nothing to StableHLO
         return aten.reshape(*arguments)
     dtypes = [getattr(each, "dtype", None) for each in results]
+    if op.overloadpacket in _EXTREMA and arguments[0].dtype == torch.uint8:
+        # torch-mlir starts such a reduction from the limits of a signed type.
+        return _in_types(op(arguments[0].short(), *arguments[1:], **keywords), dtypes)
     narrow = _narrow_type(op, (arguments, keywords), dtypes)
     if narrow is None:
         return _computed(op, arguments, keywords, results[0] if results else None, None)
     arguments, keywords = tree_map_only((torch.Tensor, torch.dtype), _at_least_single, (arguments, keywords))
-    found = _computed(op, arguments, keywords, results[0], narrow)
+    return _in_types(_computed(op, arguments, keywords, results[0], narrow), dtypes)
+
+
+def _in_types(found: Any, dtypes: Sequence[Any]) -> Any:
     if isinstance(found, torch.Tensor):
         return found.to(dtypes[0])
     return [x if x is None or dtype is None else x.to(dtype) for x, dtype in zip(found, dtypes, strict=True)]
@@ -86,10 +104,12 @@ def _computed(op: Any, arguments: Any, keywords: Any, first: Any, narrow: torch.
         return trilinear(given, narrow)
     if op is aten.native_batch_norm.default:
         return batch_norm(given, narrow)
-    if op.overloadpacket in (aten.add, aten.sub, aten.rsub) and first.dtype == narrow and first.is_cpu:
-        # The CPU makes a tensor of the narrow type from a number that is added, but not from a factor.
-        terms = [rounded(_as_tensor(each), narrow) if _is_number(each) else each for each in arguments[:2]]
-        op, arguments = op.overloadpacket, [*terms, *arguments[2:]]
+    if op is aten.native_layer_norm_backward.default and given["input"].is_cpu and given["input"].numel():
+        return layer_norm_gradients(given)
+    if op is aten.col2im.default:  # its decomposition is wrapped in a cast to f32
+        return inspect.unwrap(decomposition_table[op])(*arguments, **keywords)
+    if op.overloadpacket in _NARROWING_NUMBERS and first.dtype == narrow and first.is_cpu:
+        return _with_narrow_numbers(op, given, narrow)
     if _RESAMPLING.fullmatch(name):
         return resampled(name, given, first.shape, narrow)
     if _MAX_POOL.fullmatch(name):
@@ -99,6 +119,23 @@ def _computed(op: Any, arguments: Any, keywords: Any, first: Any, narrow: torch.
         with _RoundingSteps(narrow, steps):
             return decomposition_table[op](*arguments, **keywords)
     return op(*with_plain_operands(op, arguments), **keywords)
+
+
+def _with_narrow_numbers(op: Any, given: dict[str, Any], narrow: torch.dtype) -> torch.Tensor:
+    def stored(operand: Any) -> torch.Tensor:
+        return rounded(_as_tensor(operand), narrow) if _is_number(operand) else operand
+
+    if op.overloadpacket is aten.pow:
+        base, exponent = given["self"], given["exponent"]
+        # A number that fits stays one, so that a square is still a product.
+        fits = not torch.is_tensor(exponent) and math.frexp(exponent)[0] * 256 % 1 == 0
+        return torch.pow(stored(base), exponent if fits else stored(exponent))
+    left, right = stored(given["self"]), stored(given["other"])
+    if op.overloadpacket is aten.rsub:
+        left, right = right, left
+    if given["alpha"] != 1:  # the elements after the last whole vector round this product
+        right = rounded(right * stored(given["alpha"]), narrow)
+    return left + right if op.overloadpacket is aten.add else left - right
 
 
 def _is_number(operand: Any) -> bool:
