@@ -37,11 +37,16 @@ def test_a_right_kernel_passes_with_its_gradient(type):
             lambda x: torch.empty(35, dtype=x.dtype).as_strided((36,), (1,)).zero_()[:35].view(5, 7) + x * 2,
             "past the end",
         ),
+        (lambda x: torch.zeros(35).as_strided((36,), (1,)).add_(1)[0] * 2 * x, "past the end"),
     ],
 )
 def test_misuse_of_memory(kernel, words):
     result = of_doubling(kernel)
     assert result.exit_status == 1 and words in str(result)
+
+
+def test_a_kernel_with_a_gradient_may_work_in_place():
+    assert of_doubling(lambda x: x.mul_(2), grad=True, allow="in-place", trial="values=normal")
 
 
 @pytest.mark.slow
@@ -54,8 +59,10 @@ for type in ("bf16", "f16"):
     inputs = [f"3x5x{type}"] * 2
     result = xladiff.verify(triton_kernels.swiglu, problems.SWIGLU.reference, *inputs, library="torch")
     print(result.exit_status, len(result.failures), result)
+assert xladiff.verify(lambda x: x + x, lambda x: x * 2, "3xbf16", library="torch"), "it launches no Triton"
 """
     outcome = python("-c", code, cwd=ROOT, env=os.environ | {"TRITON_INTERPRET": "1"})
+    assert "AssertionError" not in outcome.err
     first, second, *_ = outcome.out.splitlines()
     assert (
         first.startswith("3 0 unsupported") and "silently wrong in bf16" in first and second.startswith("0 0")

@@ -112,3 +112,55 @@ def test_a_reference_that_cannot_be_lowered_or_raises():
     assert result.exit_status == 3 and "aten.index at" in str(result)
     with pytest.raises(xladiff.BadInput, match="the reference raised"):
         xladiff.verify(torch.relu, lambda x: torch.mm(x, x), "2x3xf32", **QUICK)
+
+
+ONE = {"trial": "values=normal"}
+
+
+def test_what_the_reference_writes_to_an_input_is_compared():
+    def accumulate(x, total):
+        total[1:].add_(x)
+
+    def of(kernel):
+        return xladiff.verify(kernel, accumulate, torch.ones(3), torch.ones(4), allow="in-place", **ONE)
+
+    def subtract(x, total):
+        total[1:].sub_(x)
+
+    assert of(accumulate)
+    assert "total after the call is wrong" in str(of(subtract))
+
+
+def test_no_gradient_of_a_parameter_is_left_out():
+    weight, x = nn.Parameter(torch.ones(4)), torch.ones(4)
+    result = xladiff.verify(lambda x: x * weight.detach(), lambda x: x * weight, x, grad=True, **ONE)
+    assert "the gradient of weight is wrong" in str(result)
+    model = nn.PReLU()
+    with pytest.raises(xladiff.BadInput, match="the reference's weight"):
+        xladiff.verify(copy.deepcopy(model).requires_grad_(False), model, x, grad=True, **ONE)
+
+
+def test_a_kernel_may_refuse_the_values_that_the_reference_refuses():
+    loss = torch.nn.functional.binary_cross_entropy
+    result = xladiff.verify(loss, loss, "8xf32", "8xf32", **ONE)
+    assert result.exit_status == 3 and "both raise" in str(result)
+
+
+def test_a_python_number_is_an_output():
+    assert xladiff.verify(lambda x: (x.sum().item(), len(x)), lambda x: (torch.sum(x), 8), "8xf32", **ONE)
+
+
+def layer_norm(x):
+    return torch.layer_norm(x, [16], torch.linspace(-2, 2, 16))
+
+
+@pytest.mark.parametrize(
+    "op, spelling, trial",
+    [
+        (layer_norm, "64x16xf32", "values=offset"),
+        (nn.AdaptiveAvgPool2d((4, 3)), "2x4x9x10xf32", "values=normal,seed=16"),
+    ],
+)
+def test_the_gradient_of_pytorchs_own_kernel_passes(op, spelling, trial):
+    result = xladiff.verify(op, op, spelling, grad=True, trial=trial)
+    assert result, result

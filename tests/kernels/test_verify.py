@@ -271,3 +271,20 @@ def test_a_stray_element_accuses_only_where_rounding_is_tame(values, status):
     bumped.defvjp(lambda v: (v, None), lambda _, upstream: (upstream.at[0, 27, 19].add(30),))
     inputs, trial = ["1x40x64xbf16"] * 3, f"values={values}"
     assert verify(kernel, problems.ATTENTION.reference, *inputs, grad=True, trial=trial).exit_status == status
+
+
+@pytest.mark.parametrize("type, narrow", [("i32", np.float32), ("i64", np.int32)])
+def test_integers_are_also_tried_at_their_width(type, narrow):
+    result = verify(lambda x: -x.astype(narrow).astype(x.dtype), jnp.negative, f"9x{type}", library="numpy")
+    assert result.exit_status == 1 and "more than 24 bits" in str(result)
+
+
+def test_a_trial_does_not_count_if_an_integer_of_the_reference_overflows():
+    assert verify(lambda x: np.square(x.astype(np.int64)), jnp.square, "9xi32", library="numpy")
+
+
+def test_a_sum_of_scaled_terms_rounds_at_each_step():
+    def mean(x):
+        return np.cumsum(x / np.float32(x.size), dtype=np.float32)[-1]
+
+    assert verify(mean, jnp.mean, "261xf32", library="numpy", trial="values=ones")

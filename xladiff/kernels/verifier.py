@@ -82,12 +82,12 @@ class KernelVerifier:
             for number, state in states.items():
                 if not state.is_over and not self.runner.is_device_lost:
                     self._try(replace(trial, config=number), state, seconds)
+            # This is asked again, since only a call shows whether the kernel runs in an interpreter.
+            if reason := library.why_unsupported(self._elements()):
+                return run.stopped_by(Unsupported(reason))
             if self.runner.is_device_lost or all(state.is_over for state in states.values()):
                 self._left_out = 0
                 break
-        # This is asked again, since a kernel may import Triton only when it is called.
-        if reason := library.why_unsupported(self._elements()):
-            return run.stopped_by(Unsupported(reason))
         configs = tuple(self._concluded(number, state) for number, state in states.items())
         return replace(run, configs=configs, seconds=time.monotonic() - started, left_out=self._left_out)
 

@@ -20,6 +20,8 @@ LAYOUTS = {
 }
 # All bits set is a NaN in nearly every float type, and -1 in an integer.
 POISON = 0xFF
+# The guard of an array that starts as zeros. Kernels add to such an array, which would not change a NaN.
+TINY = 0x01
 # A guard of this size keeps an array aligned, and catches an overrun by a tile of a few hundred rows.
 GUARD_BYTES = 1 << 16
 MOST_GUARDS = 64  # only a kernel's last allocations are watched, since a guard keeps its buffer alive

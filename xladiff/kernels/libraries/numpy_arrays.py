@@ -1,5 +1,6 @@
 """Kernels that take NumPy's arrays."""
 
+import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from xladiff.base import Array, BadInput, bytes_of
-from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, guarded, patched, view_in
+from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, TINY, guarded, patched, view_in
 from xladiff.kernels.libraries.library import ArrayLibrary, Forward, PlacedArray
 
 
@@ -40,14 +41,16 @@ class NumpyArrays(ArrayLibrary):
 
     @contextmanager
     def filled_allocations(self, fill: int) -> Iterator[Callable[[], bool]]:
-        guards: deque[Array] = deque(maxlen=MOST_GUARDS)
+        guards: deque[tuple[Array, int]] = deque(maxlen=MOST_GUARDS)
 
-        def filled(made: Array) -> Array:
+        def filled(made: Array, inside: int = fill, guard: int = fill) -> Array:
             if type(made) is not np.ndarray or made.dtype.hasobject or not made.size:
                 return made
-            buffer = np.full(made.nbytes + GUARD_BYTES, fill, np.uint8)
-            guards.append(buffer[made.nbytes :])
+            buffer = np.full(made.nbytes + GUARD_BYTES, inside, np.uint8)
+            buffer[made.nbytes :] = guard
+            guards.append((buffer[made.nbytes :], guard))
             return np.ndarray(made.shape, made.dtype, buffer, strides=made.strides)
 
-        with patched(np, {"empty": filled, "empty_like": filled}):
-            yield lambda: any((guard != fill).any() for guard in guards)
+        zeros = functools.partial(filled, inside=0, guard=TINY)
+        with patched(np, {"empty": filled, "empty_like": filled, "zeros": zeros, "zeros_like": zeros}):
+            yield lambda: any((guard != byte).any() for guard, byte in guards)

@@ -1,5 +1,6 @@
 """Kernels that take PyTorch's tensors, as Triton and CUDA kernels do."""
 
+import functools
 import os
 import sys
 from collections import deque
@@ -11,8 +12,14 @@ import torch
 
 from xladiff.base import Array, Element, Unavailable, element_of
 from xladiff.cases import has_torch_dtype, torch_dtype
-from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, guarded, patched, strides_of
+from xladiff.kernels.libraries.layouts import GUARD_BYTES, MOST_GUARDS, TINY, guarded, patched, strides_of
 from xladiff.kernels.libraries.library import ArrayLibrary, Backward, Forward, PlacedArray, misspelled
+
+_INTERPRETER = "triton.runtime.interpreter"
+
+
+def _is_interpreted() -> bool:
+    return os.environ.get("TRITON_INTERPRET", "0").lower() in ("1", "true", "on")
 
 
 def is_float(tensor: torch.Tensor) -> bool:
@@ -29,12 +36,24 @@ def gradients(outputs: Iterable[Any], upstream: Sequence[Any], leaves: Sequence[
     return [torch.zeros_like(x) if dx is None else dx for x, dx in zip(leaves, found, strict=True)]
 
 
+class _Alias(torch.autograd.Function):  # type: ignore[misc]
+    """The same memory as no leaf, as in a model. Autograd forbids a kernel to write to a leaf."""
+
+    @staticmethod
+    def forward(context: Any, tensor: torch.Tensor) -> torch.Tensor:
+        return tensor.data
+
+    @staticmethod
+    def backward(context: Any, *upstream: torch.Tensor) -> torch.Tensor:
+        return upstream[0]
+
+
 class TorchTensors(ArrayLibrary):
     version = str(torch.__version__)
 
     def __init__(self, device: str | None) -> None:
-        self._is_interpreted = os.environ.get("TRITON_INTERPRET", "0").lower() in ("1", "true", "on")
-        default = "cuda" if torch.cuda.is_available() and not self._is_interpreted else "cpu"
+        self._has_interpreted = False
+        default = "cuda" if torch.cuda.is_available() and not _is_interpreted() else "cpu"
         try:
             self._device = torch.device((device or default).replace("gpu", "cuda"))
         except RuntimeError:
@@ -53,9 +72,7 @@ class TorchTensors(ArrayLibrary):
     def why_unsupported(self, elements: Sequence[Element]) -> str:
         if missing := [each for each in elements if not has_torch_dtype(each)]:
             return f"PyTorch has no tensors of {missing[0]}: pack them into ui8, and unpack in the reference"
-        # The interpreter is imported only once a kernel has been defined for it.
-        is_in_use = self._is_interpreted and "triton.runtime.interpreter" in sys.modules
-        if is_in_use and any(each.name == "bf16" for each in elements):
+        if self._has_interpreted and any(each.name == "bf16" for each in elements):
             return (
                 "Triton's interpreter (TRITON_INTERPRET=1) is silently wrong in bf16, "
                 "so verify this type on a GPU, and f16 or f32 here"
@@ -93,7 +110,7 @@ class TorchTensors(ArrayLibrary):
     ) -> tuple[dict[str, Any], Backward]:
         leaves = [arrays[at].requires_grad_() for at in chosen]
         with torch.enable_grad():
-            outputs = forward(arrays)
+            outputs = forward([_Alias.apply(x) if at in chosen else x for at, x in enumerate(arrays)])
 
         def backward(upstream: Sequence[Any]) -> list[Any]:
             found = gradients(outputs.values(), upstream, leaves)
@@ -107,23 +124,51 @@ class TorchTensors(ArrayLibrary):
     def filled_allocations(self, fill: int) -> Iterator[Callable[[], bool]]:
         guards: deque[Any] = deque(maxlen=MOST_GUARDS)
 
-        def filled(made: Any) -> Any:
+        def filled(made: Any, inside: int = fill, guard: int = fill) -> Any:
             is_plain = type(made) is torch.Tensor and made.layout == torch.strided and not made.requires_grad
+            is_plain = is_plain and not torch._C._functorch.is_functorch_wrapped_tensor(made)
             if not is_plain or made.device.type != self.platform or not made.numel() or made.is_pinned():
                 return made
             size = made.untyped_storage().nbytes()
-            buffer = torch.full((size + GUARD_BYTES,), fill, dtype=torch.uint8, device=made.device)
-            guards.append(buffer[size:])
+            buffer = torch.full((size + GUARD_BYTES,), inside, dtype=torch.uint8, device=made.device)
+            guards.append((buffer[size:].fill_(guard), guard))
             return made.set_(buffer.untyped_storage(), 0, made.shape, made.stride())
 
+        zeros = functools.partial(filled, inside=0, guard=TINY)
         functions = dict.fromkeys(("empty", "empty_like", "empty_strided"), filled)
+        functions |= dict.fromkeys(("zeros", "zeros_like"), zeros)
         # torch.compile lists PyTorch's functions once, and must not find these replacements in their place.
         rules = sys.modules.get("torch._dynamo.trace_rules")
         if rules is not None and hasattr(rules, "get_torch_obj_rule_map"):
             rules.get_torch_obj_rule_map()
         is_traced = torch.compiler.is_compiling
-        with patched(torch, functions, is_traced), patched(torch.Tensor, {"new_empty": filled}, is_traced):
-            yield lambda: any(bool((guard != fill).any()) for guard in guards)
+        with (
+            patched(torch, functions, is_traced),
+            patched(torch.Tensor, {"new_empty": filled, "new_zeros": zeros}, is_traced),
+            self._noting_launches(),
+        ):
+            yield lambda: any(bool((guard != byte).any()) for guard, byte in guards)
+
+    @contextmanager
+    def _noting_launches(self) -> Iterator[None]:
+        """Notes whether Triton's interpreter runs. It is imported once a kernel has been defined for it."""
+        interpreter = sys.modules.get(_INTERPRETER)
+        if not hasattr(interpreter, "GridExecutor"):
+            yield
+            self._has_interpreted |= _INTERPRETER in sys.modules and _is_interpreted()
+            return
+        executor = vars(interpreter)["GridExecutor"]
+        launch = executor.__call__
+
+        def noted(*arguments: Any, **keywords: Any) -> Any:
+            self._has_interpreted = True
+            return launch(*arguments, **keywords)
+
+        executor.__call__ = noted
+        try:
+            yield
+        finally:
+            executor.__call__ = launch
 
     def wait(self, arrays: Sequence[Any]) -> None:
         if self._is_cuda:

@@ -18,6 +18,8 @@ class ReferenceCall:
     arguments: Callable[[Sequence[Any]], tuple[Any, ...]]  # builds them from a tracer for each array
     differentiated: tuple[int, ...]  # the arrays whose gradients are checked
     has_gradients: bool  # of those arrays, or of the reference's parameters
+    names: Sequence[str]  # of the arrays
+    compares_writes: bool  # whether an array that the reference writes to is an output too
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class LoweredReference:
 
     graph: Graph
     outputs: tuple[str, ...]  # the names of the leaves of the result, without the gradients
+    written: tuple[int, ...] = ()  # the arrays whose values after the call are the last of those outputs
     # Given where the lowering may be wrong. It raises `Unsupported` if it is, on these inputs of the graph.
     validate: Callable[[Sequence[Array]], None] | None = None
 
@@ -41,6 +44,10 @@ class Reference(ABC):
     def calling_kernel(self) -> AbstractContextManager[None]:
         """The context of each call of the kernel, which may share a model's state with the reference."""
         return nullcontext()
+
+    def error_on(self, arguments: Callable[[Sequence[Any]], tuple[Any, ...]], arrays: Sequence[Array]) -> str:
+        """What the reference raises on these values, if anything. Its graph has no such checks."""
+        return ""
 
     @abstractmethod
     def lower(self, call: ReferenceCall) -> LoweredReference:

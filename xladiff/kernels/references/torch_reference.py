@@ -1,29 +1,33 @@
 """A PyTorch function or module as the reference of a kernel."""
 
 import contextlib
+import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 
-from xladiff.base import BadInput, Unsupported, error_line
+from xladiff.base import Array, BadInput, Unsupported, error_line
 from xladiff.cases import (
+    AtenTrace,
     FlatFunction,
     Lowerer,
     Tensors,
+    as_tensor,
     callable_of,
     modules_in,
     state_kept,
     tensor_names,
     torch_dtype,
     trace,
+    variables_of,
 )
 from xladiff.kernels.arrays import named_leaves
 from xladiff.kernels.libraries.torch_tensors import gradients, is_float
 from xladiff.kernels.references.reference import LoweredReference, Reference, ReferenceCall, self_contained
 
-# A reference that cannot be traced is run on inputs up to this size, to tell whether it takes them at all.
+# The reference is run on inputs up to this size, to tell whether it takes them at all.
 _MOST_BYTES_TO_RUN = 1 << 28
 _RECOMPILES = 100_000
 
@@ -34,8 +38,8 @@ class TorchReference(Reference):
     def __init__(self, program: Any, kernel: Any) -> None:
         self._function, self._lowerer = callable_of(program), Lowerer()
         self._modules, self._kernel_modules = modules_in(self._function), modules_in(kernel)
-        own = _trainable(self._modules)
-        self.parameters = _counterparts(own, _trainable(self._kernel_modules))
+        own = _trainable(self._function, self._modules)
+        self.parameters = _counterparts(own, _trainable(kernel, self._kernel_modules))
         self._own_parameters = [own[name] for name in self.parameters]
         weights = [each for module in self._modules for each in module.parameters(recurse=False)]
         if weights:
@@ -54,6 +58,15 @@ class TorchReference(Reference):
             stack.enter_context(state_kept(uncompiled))
             yield
 
+    def error_on(self, arguments: Callable[[Sequence[Any]], tuple[Any, ...]], arrays: Sequence[Array]) -> str:
+        try:
+            if sum(each.nbytes for each in arrays) <= _MOST_BYTES_TO_RUN:
+                with state_kept(self._modules):
+                    self._function(*arguments(list(map(as_tensor, arrays))))
+        except Exception as error:
+            return error_line(error)
+        return ""
+
     def lower(self, call: ReferenceCall) -> LoweredReference:
         """The trace is made on the CPU, unless the reference holds tensors that are elsewhere."""
         for device in self._devices[:-1]:
@@ -65,9 +78,11 @@ class TorchReference(Reference):
         inputs = [torch.empty(x.shape, dtype=torch_dtype(x.element), device=device) for x in call.types]
         names: list[str] = []
         upstream: list[tuple[Any, Any]] = []
+        written: tuple[int, ...] = ()
 
         def forward(*tensors: torch.Tensor) -> Tensors:
             leaves = named_leaves(self._function(*call.arguments(tensors)))
+            leaves |= {f"{call.names[at]} after the call": tensors[at].detach() for at in written}
             outputs = list(map(torch.as_tensor, leaves.values()))
             names[:] = leaves
             upstream[:] = [(output.shape, output.dtype) for output in outputs if is_float(output)]
@@ -79,9 +94,13 @@ class TorchReference(Reference):
             if error.__cause__ is not None and sum(x.nbytes for x in call.types) <= _MOST_BYTES_TO_RUN:
                 self._refuse_if_eager_raises(forward, inputs, error)
             raise
+        if call.compares_writes and (written := traced.written):
+            traced = trace(forward, inputs, self._modules)
         if not names:
-            raise BadInput("the reference returns nothing to compare with")
+            hint = 'return the result, or say allow="in-place" to compare the inputs that it writes to'
+            raise BadInput("the reference returns nothing to compare with", hint)
         if call.has_gradients:
+            self._refuse_unmatched_parameters(traced)
             for at in call.differentiated:
                 inputs[at].requires_grad_()
             inputs += [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in upstream]
@@ -89,7 +108,18 @@ class TorchReference(Reference):
                 traced = trace(self._with_gradients(forward, call), inputs, self._modules)
         lowered = self._lowerer.lower(traced, inputs)
         graph = self_contained(lowered.graph, lowered.closed_over)
-        return LoweredReference(graph, tuple(names), lowered.validate)
+        return LoweredReference(graph, tuple(names), written, lowered.validate)
+
+    def _refuse_unmatched_parameters(self, traced: AtenTrace) -> None:
+        """A pass would otherwise seem to cover their gradients."""
+        for tensor, name in zip(traced.closed_over, traced.closed_over_names, strict=True):
+            if _is_trainable(tensor) and not any(tensor is each for each in self._own_parameters):
+                raise BadInput(
+                    f"the kernel has no trainable tensor for the reference's {name or list(tensor.shape)}, "
+                    "so its gradient cannot be checked",
+                    "give the kernel the same one, or a copy with its name; or make it an input, "
+                    "or freeze it in the reference with requires_grad_(False)",
+                )
 
     def _refuse_if_eager_raises(self, forward: FlatFunction, inputs: Tensors, refusal: Unsupported) -> None:
         """A reference that fails on real tensors too is bad input, and not merely untraceable."""
@@ -115,10 +145,16 @@ class TorchReference(Reference):
         return forward_and_backward
 
 
-def _trainable(modules: Mapping[Any, str]) -> dict[str, torch.Tensor]:
-    names = tensor_names(modules)
-    found = (each for module in modules for each in module.parameters(recurse=False) if each.requires_grad)
-    return {names[id(each)].replace("_orig_mod.", ""): each for each in found}
+def _is_trainable(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.requires_grad and value.is_leaf
+
+
+def _trainable(function: Any, modules: Mapping[Any, str]) -> dict[str, torch.Tensor]:
+    """The parameters of its modules, and those that the function names itself."""
+    own = variables_of(inspect.unwrap(function))
+    names = {id(each): name for name, each in own.items()} | tensor_names(modules)
+    found = [*own.values(), *(each for module in modules for each in module.parameters(recurse=False))]
+    return {names[id(each)].replace("_orig_mod.", ""): each for each in found if _is_trainable(each)}
 
 
 def _counterparts(own: Mapping[str, Any], of_kernel: Mapping[str, Any]) -> dict[str, torch.Tensor]:

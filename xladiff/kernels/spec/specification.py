@@ -225,7 +225,8 @@ def _types(arguments: KernelArguments, types: Any) -> dict[str, list[Element]]:
             if not found.get(name):
                 raise BadInput(
                     f"the spelling {clip(spelling.text)!r} ends in {name}, which is no element type",
-                    f'end it in one such as f32, or list those to try: types={{"{name}": ["bf16", "f32"]}}',
+                    f'end it in one such as f32, or list those to try: types={{"{name}": ["bf16", "f32"]}}. '
+                    "Bind a string that is no input with functools.partial",
                 )
     if unused := sorted(set(found) - used, key=str):
         raise BadInput(f"types names {clip(str(unused[0]))}, but no input has that type")

@@ -85,6 +85,15 @@ def run_kernel(
     def forward(arrays: Sequence[Any]) -> dict[str, Any]:
         arguments = spec.arguments.filled_with(arrays[: len(inputs)])
         outputs = named_leaves(spec.function(*arguments, **spec.configs[config]))
+        written, names = prepared.lowered.written, prepared.lowered.outputs
+        for at, name in zip(written, names[len(names) - len(written) :], strict=True):
+            # The backward pass may write to it again.
+            outputs[name] = arrays[at].detach().clone() if spec.grad else arrays[at]
+        for (name, output), value in zip(outputs.items(), prepared.lowered.graph.main.returns, strict=False):
+            dtype = value.type.element.dtype
+            # A Python number has no width, so it takes that of the reference.
+            if type(output) in (bool, int, float) and np.can_cast(type(output), dtype, "same_kind"):
+                outputs[name] = library.place(np.asarray(output).astype(dtype), CONTIGUOUS, 0).array
         _check_form(outputs, prepared.lowered)
         return outputs
 

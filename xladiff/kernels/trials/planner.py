@@ -13,7 +13,17 @@ from xladiff.kernels.libraries.layouts import CONTIGUOUS, LAYOUTS, STRIDED
 from xladiff.kernels.spec.inputs import ExampleInput
 from xladiff.kernels.spec.specification import KernelSpec, Sizes, Types
 from xladiff.kernels.trials.trial import UPSTREAM, KernelTrial, array_names
-from xladiff.kernels.trials.values import FAMILIES, GIVEN, INTEGERS, MASKED, NORMAL, ONES, POSITIVE, UNUSED
+from xladiff.kernels.trials.values import (
+    FAMILIES,
+    GIVEN,
+    INTEGERS,
+    MASKED,
+    NORMAL,
+    ONES,
+    POSITIVE,
+    UNUSED,
+    WIDE,
+)
 
 # The named sizes take a pool's values in turn. The values differ, as equal sizes would hide swapped axes.
 _ODD, _SMALL, _SHORT = (67, 75, 37, 19, 11), (3, 5, 2, 7), (5, 17, 3, 9)
@@ -74,7 +84,7 @@ class Planner:
     def further(self) -> Iterator[KernelTrial]:
         """Random trials without end, a few at each size."""
         rng = np.random.default_rng(self._spec.seed)
-        families = [name for name in FAMILIES if name != GIVEN]
+        families = [name for name in FAMILIES if name not in (GIVEN, WIDE)]
         while True:
             tiles = 2 ** rng.integers(0, 9, 6) * rng.integers(1, 5, 6)
             sizes = self._sizes_near(np.maximum(tiles + rng.integers(-1, 2, 6), 1).tolist()) or self.odd
@@ -111,6 +121,9 @@ class Planner:
         yield from self._trials([self._sizes_near(_ODD, fixed={name: 1}) for name in self.free_names], NORMAL)
         yield from self._trials(several, MASKED, UNUSED)
         yield from self._trials([self._largest()], NORMAL)
+        drawn = [each.element(self._types) for each in self._spec.inputs if not each.keeps_values]
+        if any(each and not each.is_inexact and each.bits >= 32 for each in drawn):
+            yield from self._trials(odd, WIDE)
 
     def _optional(self) -> Iterator[KernelTrial]:
         # Many short rows also show a bias that long ones dilute.

@@ -7,14 +7,24 @@ from functools import cached_property
 
 import numpy as np
 
-from xladiff.base import Array, BadInput, TensorType, check_limits, element_of
-from xladiff.ir import Value
+from xladiff.base import Array, BadInput, Element, TensorType, check_limits, element_named, element_of
+from xladiff.ir import Op, Value, retyped
 from xladiff.kernels.libraries.library import ArrayLibrary
 from xladiff.kernels.references.reference import LoweredReference, ReferenceCall
 from xladiff.kernels.spec.inputs import ExampleInput, MadeInput, SpelledInput
-from xladiff.kernels.spec.specification import KernelSpec
+from xladiff.kernels.spec.specification import IN_PLACE, KernelSpec
 from xladiff.kernels.trials.trial import EarlyOutcome, KernelTrial, OutcomeKind
-from xladiff.kernels.trials.values import GIVEN, INTEGERS, MASKED, NORMAL, ONES, UNUSED, draw, with_masked
+from xladiff.kernels.trials.values import (
+    GIVEN,
+    INTEGERS,
+    MASKED,
+    NORMAL,
+    ONES,
+    UNUSED,
+    WIDE,
+    draw,
+    with_masked,
+)
 from xladiff.ops import widen
 from xladiff.oracle import CALIBRATION, cost_of, may_have_unused, outputs_of, unused_elements
 from xladiff.runtime import available_bytes
@@ -74,6 +84,8 @@ class Preparer:
             return replace(prepared, inputs=self._with_masked_values(trial, prepared))
         if trial.values == UNUSED:
             return replace(prepared, inputs=self._with_unused_nans(trial, prepared))
+        if trial.values == WIDE and (prepared.cost > _MOST_COST_TO_EVALUATE or _wraps(prepared)):
+            raise EarlyOutcome(OutcomeKind.POINTLESS)
         return prepared
 
     def _check_memory(self, types: Sequence[TensorType]) -> None:
@@ -119,9 +131,13 @@ class Preparer:
         self, trial: KernelTrial, types: tuple[TensorType, ...], differentiated: tuple[int, ...]
     ) -> LoweredReference:
         if types not in self._lowered:
-            call = ReferenceCall(types, self._spec.arguments.filled_with, differentiated, self._spec.grad)
+            spec, arguments = self._spec, self._spec.arguments
+            may_write = IN_PLACE in spec.allow and self._library.controls_memory
+            call = ReferenceCall(
+                types, arguments.filled_with, differentiated, spec.grad, arguments.names, may_write
+            )
             try:
-                lowered = self._spec.reference.lower(call)
+                lowered = spec.reference.lower(call)
             except BadInput as error:
                 hint = (
                     "if it does not take these sizes, list those that it does in sizes" if trial.sizes else ""
@@ -163,6 +179,30 @@ class Preparer:
         if all(new is old for new, old in zip(inputs, prepared.inputs, strict=True)):
             raise EarlyOutcome(OutcomeKind.POINTLESS)
         return inputs
+
+
+def _wraps(prepared: PreparedTrial) -> bool:
+    """Whether an integer overflows in the reference, where a kernel may well compute in a wider type."""
+    graph, inputs = prepared.lowered.graph, prepared.reference_inputs
+    if any(op.kind == "bitcast_convert" for op in graph.walk()):
+        return True
+
+    def wide_type(value: Value) -> TensorType:
+        return replace(value.type, element=_wide(value.type.element))
+
+    def widened(array: Array) -> Array:
+        return array.astype(_wide(element_of(array.dtype)).dtype, copy=False)
+
+    def with_wide_literal(op: Op) -> Op:
+        return op if op.literal is None else replace(op, literal=widened(op.literal))
+
+    exact = outputs_of(retyped(graph, wide_type, with_wide_literal), list(map(widened, inputs)))
+    pairs = zip(outputs_of(graph, inputs), exact, strict=True)
+    return any(widened(found).tobytes() != wanted.tobytes() for found, wanted in pairs)
+
+
+def _wide(element: Element) -> Element:
+    return element_named(element.name.replace("i32", "i64"))
 
 
 def _upstream_family(trial: KernelTrial) -> str:

@@ -121,8 +121,15 @@ class TrialRunner:
         while len(seconds) < trial.repeats or (
             len(seconds) == 1 and self.times.needs_second_call(trial, seconds[0])
         ):
-            with self.log.calling(key):
-                outputs = call_kernel(self.spec, self.library, trial, prepared)
+            try:
+                with self.log.calling(key):
+                    outputs = call_kernel(self.spec, self.library, trial, prepared)
+            except EarlyOutcome as early:
+                if early.kind is OutcomeKind.RAISES:
+                    error = self.spec.reference.error_on(self.spec.arguments.filled_with, prepared.inputs)
+                    if error and error in str(early):
+                        raise EarlyOutcome(OutcomeKind.NOT_TRIED, f"both raise {error}") from early
+                raise
             seconds.append(outputs.seconds)
             yield outputs
         self.times.note(trial, prepared.cost, seconds)

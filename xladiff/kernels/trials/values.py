@@ -10,10 +10,12 @@ from xladiff.base import Array, Element, TensorType
 from xladiff.ops import format_of
 
 NORMAL, POSITIVE, GIVEN, MASKED, UNUSED = "normal", "positive", "given", "masked", "unused"
-ONES, INTEGERS, SPARSE = "ones", "integers", "sparse"
+ONES, INTEGERS, SPARSE, WIDE = "ones", "integers", "sparse", "wide"
 # A large array repeats itself after this many elements. It is a prime, so no two rows are alike.
 _PERIOD = 4_194_301
 _WIDEST_INTEGER = 1000
+# Past what f32 holds, and in 64 bits past what 32 do. Some of them can still be added.
+_WIDE_INTEGERS = {32: 1 << 27, 64: 1 << 40}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ FAMILIES = {
     "offset": Family("values with an offset of 1,000", lambda x, rng, at: x + 1000),
     "negative": Family("values with an offset of -1,000", lambda x, rng, at: x - 1000),
     "opposed": Family("offsets of 12 and -12, by turns", lambda x, rng, at: x / 4 + 12 * (-1) ** at),
+    WIDE: Family("integers of more than 24 bits"),
     MASKED: Family("values that are masked with -inf"),
     UNUSED: Family("NaN in unused slots"),
 }
@@ -62,8 +65,9 @@ def draw(type: TensorType, family: str, place: int, rng: np.random.Generator) ->
         flat = whole.astype(np.int64).astype(element.dtype)
     else:
         low, high = element.limits
-        low = max(low, 0 if family == POSITIVE else -_WIDEST_INTEGER)
-        flat = rng.integers(low, min(high, _WIDEST_INTEGER), count, endpoint=True).astype(element.dtype)
+        widest = _WIDE_INTEGERS.get(element.bits, high) if family == WIDE else _WIDEST_INTEGER
+        low = max(low, 0 if family == POSITIVE else -widest)
+        flat = rng.integers(low, min(high, widest), count, endpoint=True).astype(element.dtype)
     return np.resize(flat, type.shape) if type.size > count else flat.reshape(type.shape)
 
 
