@@ -108,6 +108,45 @@ def test_a_loop_that_skips_a_trip_is_named():
     assert faults_of(found) == [("while", "miscompile")]
 
 
+def test_a_wrong_branch_is_blamed_on_the_branch_and_not_on_its_ops():
+    def choice(x):
+        return lax.switch(x[0], [lambda: x + 1, lambda: x * x])
+
+    found = api.audit(choice, np.int32([1, 5]), backend="mutant+fault=first-branch")
+    assert faults_of(found) == [("case", "miscompile")]
+
+
+def test_a_rounding_may_be_skipped_on_the_way_out_of_a_known_branch():
+    def known(x):
+        return lax.cond(jnp.int32(3) > 2, lambda: x * x, lambda: x).astype(np.float32) + 1
+
+    assert api.audit(known, *draws((64,), dtype=BF16))
+
+
+def test_a_loop_that_ends_against_its_float_condition_is_a_fault():
+    def growing(x):
+        return lax.while_loop(lambda y: (y * y).sum() < 99, lambda y: y * 1.5, x)
+
+    found = api.audit(growing, np.float32([0.1, 0.3]), backend="mutant+fault=no-trip")
+    assert faults_of(found) == [("while", "miscompile")]
+
+
+def test_an_inner_loop_that_is_longest_in_a_late_trip_is_judged():
+    def nest(x, n):
+        return lax.fori_loop(0, n, lambda i, y: lax.fori_loop(0, 30 * (i == 20), lambda j, z: z + j, y), x)
+
+    assert api.audit(nest, np.int32(1), np.int32(25), backend="mutant")
+
+
+def test_a_long_loop_in_a_branch_is_judged_in_several_runs(monkeypatch):
+    def guarded(x):
+        return lax.cond(x[0] > 0, lambda: lax.fori_loop(0, 6, lambda _, h: jnp.tanh(h), x), lambda: x)
+
+    monkeypatch.setattr(SEGMENT_BYTES, 1 << 14)
+    found = api.audit(guarded, np.float32([1, 2]), backend=planted("one-trip", "tanh"))
+    assert ([op["trips"] for op in found.faults], found.unchecked) == ([(3,)], [])
+
+
 def test_it_looks_into_a_call_in_a_branch():
     found = api.audit(branches, *draws((8, 32), (32, 32)), backend=planted("dropped-term", "dot_general"))
     assert faults_of(found) == [("dot_general", "miscompile")]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -10,19 +11,19 @@ from jax.sharding import PartitionSpec as P
 
 from tests import per_device
 from tests.backends.test_several_devices import ADD
-from tests.per_device import X, lowered, mapped
+from tests.per_device import MESH, X, lowered, mapped
 from tests.support import CASES, write, xladiff
 from xladiff.auditing import Runner, audit_testcase
 from xladiff.model import CPU, Source
 from xladiff.runtime import Session
 
 
-def audited(tmp_path, function, x=X):
+def audited(tmp_path, function, x=X, backend="cpu"):
     np.save(tmp_path / "x.npy", x)
     module = write(
         tmp_path / "model.mlir", function if isinstance(function, str) else lowered(function, x).as_text()
     )
-    outcome = xladiff("audit", module, "main", tmp_path / "x.npy", "-b", "cpu", "--json")
+    outcome = xladiff("audit", module, "main", tmp_path / "x.npy", "-b", backend, "--json")
     return outcome.status, outcome.json["results"][0]
 
 
@@ -109,3 +110,47 @@ def test_a_sum_over_devices_may_be_regrouped_but_not_wrong(kind, expected):
     findings = audit_testcase(runner, runner.testcase(program, [x]), plain)
     (found,) = (op for op in findings.ops if op.place.name == "stablehlo.all_reduce")
     assert (found.rounding, found.cause, found.device)[: len(expected)] == expected
+
+
+@pytest.mark.parametrize("manual", ["a", "ab"])
+def test_a_sum_over_devices_may_skip_the_rounding_of_its_operand(tmp_path, manual):
+    centred = mapped(lambda y: lax.psum(y - lax.pmean(y, "a"), "a"), P("a"), P(), axis_names=set(manual))
+    x = np.random.default_rng(0).normal(size=X.shape).astype(np.float32)
+    status, result = audited(tmp_path, lambda x: centred(x.astype(jnp.bfloat16)), x)
+    assert (status, result["faults"]) == (0, [])
+
+
+def test_a_sum_in_a_partly_manual_region_has_no_fixed_order(tmp_path):
+    summing = jax.shard_map(
+        lambda y: lax.psum(y, "b"), mesh=MESH, in_specs=P("b"), out_specs=P(), axis_names={"b"}
+    )
+    status, result = audited(tmp_path, summing, np.random.default_rng(0).normal(size=X.shape).astype("f4"))
+    assert (status, result["allowed"]) == (0, {"reassociation": 1})
+
+
+def test_on_one_device_a_rounding_may_be_skipped_across_a_collective(tmp_path):
+    gathered = mapped(lambda y: lax.all_gather(y * y + y, "a").astype(np.float32), P("a"), P("a"))
+    x = np.random.default_rng(0).normal(size=X.shape).astype(np.float32)
+    status, result = audited(tmp_path, lambda x: gathered(x.astype(jnp.bfloat16)), x, "cpu+unsharded")
+    assert (status, result["faults"]) == (0, [])
+
+
+def test_a_maximum_over_devices_may_take_subnormals_as_zero(tmp_path):
+    status, result = audited(tmp_path, mapped(lambda y: lax.pmax(y, "b")), (X * 1e-40).astype(np.float32))
+    assert (status, result["faults"]) == (0, [])
+
+
+def test_a_long_loop_in_a_manual_region_is_judged_in_several_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr("xladiff.auditing.tracer.LEAST_SEGMENT_BYTES", 1 << 14)
+    looping = mapped(lambda y: lax.fori_loop(0, 5, lambda i, z: lax.psum(z, "a") + i, y))
+    status, result = audited(tmp_path, looping)
+    assert (status, result["unchecked"]) == (0, [])
+
+
+def test_a_multiply_may_be_fused_with_an_add_in_a_manual_region(tmp_path):
+    def trip(_, y):
+        return mapped(jnp.subtract, P("a"), P("a"))(y * y[::-1], y)
+
+    x = np.random.default_rng(0).normal(size=(8, 64)).astype(np.float32)
+    status, result = audited(tmp_path, lambda x: lax.fori_loop(0, 2, trip, x), x)
+    assert (status, result["faults"]) == (0, [])

@@ -86,3 +86,11 @@ def test_a_missing_psum_is_not_blamed_on_the_compiler(tmp_path):
         assert "declared replicated, but device 1 holds other values" in result["message"]
     refused = xladiff("reduce", "-o", tmp_path / "small", *words)
     assert refused.status and "program is at fault" in refused.err and not (tmp_path / "small").exists()
+
+
+@pytest.mark.slow
+def test_a_partitioned_program_is_explained_by_its_own_ops(tmp_path):
+    summing = per_device.mapped(lambda y: lax.psum(y.astype(np.float32) * 0.37, ("a", "b")), outs=P())
+    words = *operands(tmp_path, summing), "-b", "cpu", "--reference", "reference", "--json"
+    (result,) = xladiff("explain", *words).json["results"]
+    assert (result["cause"], result["op"]["name"]) == ("reassociation", "stablehlo.all_reduce")

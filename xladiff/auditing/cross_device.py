@@ -8,23 +8,31 @@ import numpy as np
 
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.auditing.nonfinite import is_finite
+from xladiff.auditing.op_findings import examine_as_a_whole
 from xladiff.base import (
-    ANY_NAN,
     ANY_NAN_OR_ZERO,
     Array,
     Mismatch,
     Rounding,
-    Tolerance,
     Unsupported,
     element_of,
-    identical,
     mismatch_mask,
 )
-from xladiff.ir import Block, Graph, Op
+from xladiff.ir import Graph, Op, Value
 from xladiff.model import Testcase
-from xladiff.ops import FloatModel, widen
-from xladiff.oracle import REORDERED, Cause, Envelope, outputs_of, sampled_places, some_order_gives
+from xladiff.ops import flushed, widen
+from xladiff.oracle import (
+    REORDERED,
+    Cause,
+    OpContext,
+    computes,
+    outputs_of,
+    sampled_places,
+    some_order_gives,
+)
 from xladiff.sharding import ManualRegion, on_stacks
+
+_REDUCING = ("all_reduce", "reduce_scatter")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,76 +61,88 @@ class DeviceGroup:
         return int((self.rows == self.row).argmax()) if self.rows.any() else None
 
 
-@dataclass
+# One execution on all devices: for each group that got there, the values that it had and its results.
+Held = dict[DeviceGroup, tuple[Mapping[Value, Array], Sequence[Array]]]
+
+
+@dataclass(eq=False)
 class Exchange:
-    """One execution of some ops, with the operands and the results that each device had."""
+    """Some ops that are judged together, for all devices."""
 
     op: Op  # the op that a finding names
-    block: Block
-    devices: DeviceGroup
-    operands: dict[int, Sequence[Array]] = field(default_factory=dict)  # by the row of each group
-    results: dict[int, Sequence[Array]] = field(default_factory=dict)
+    ops: Sequence[Op]
+    returns: Sequence[Value]
+    graph: Graph
+    context: OpContext
+    _translated: dict[tuple[Op, ...], tuple[Sequence[Value], Graph]] = field(default_factory=dict)
 
-    def judge(self, graph: Graph, model: FloatModel) -> tuple[Finding, Nonfinite | None]:
+    def judge(self, held: Held) -> tuple[Finding, Nonfinite | None]:
         """A device that did not reach the op counts as holding zeros, and its results are ignored."""
-        place, devices = Place.of(self.op), self.devices
-        zeros = [np.zeros(value.type.shape, value.type.element.dtype) for value in self.block.arguments]
-        inputs = self._stacked(self.operands, [zeros] * (int(devices.rows.max()) + 1))
+        place, devices, model = Place.of(self.op), next(iter(held)), self.context.model
         try:
-            whole = on_stacks(
-                replace(graph, main=self.block, signatures={}), devices.rows, devices.manual_axes
-            )
-            right = outputs_of(whole, inputs)
+            whole = self._on_stacks(tuple(self.ops), held)
+            right = outputs_of(whole.graph, whole.inputs)
         except Unsupported as error:
             return Finding(place, Rounding.UNKNOWN, evidence=error.message), None
-        actual = self._stacked(self.results, list(zip(*right, strict=True)))
-        found = _compared(self.op, Testcase(whole, inputs), actual, right, model)
-        born = _first_nonfinite(place, actual, right) if all(map(is_finite, inputs)) else None
-        return self._on_its_device(found), born and replace(born, op=self._on_its_device(born.op))
+        actual = _stacked({group.row: results for group, (_, results) in held.items()}, right)
+        found = examine_as_a_whole(self.op, whole, actual, model)
+        if self.op.kind in _REDUCING:
+            if found.cause is Cause.UNKNOWN and _is_reordered(whole, actual, right):
+                found = replace(found, cause=Cause.REASSOCIATION, evidence=REORDERED)
+            elif found.rounding is not Rounding.WITHIN and model.flushes and _is_flushed(whole, actual):
+                evidence = "it is right with subnormals taken as zero"
+                found = Finding(place, Rounding.WITHIN, Cause.SUBNORMAL_FLUSH, evidence)
+        if found.rounding is not Rounding.WITHIN and self._is_lawful_with_feeders(actual, held):
+            evidence = "together with the ops that feed it, it is within rounding"
+            found = Finding(place, Rounding.WITHIN, Cause.UNKNOWN, evidence, 1)
+        born = _first_nonfinite(place, actual, right) if all(map(is_finite, whole.inputs)) else None
+        return _on_its_device(found, devices), born and replace(born, op=_on_its_device(born.op, devices))
 
-    def _on_its_device(self, found: Finding) -> Finding:
-        """Splits the finding's index, which points into a stack, into a device and an index."""
-        if found.element is None:
-            return found
-        row, *index = found.element.index
-        element = replace(found.element, index=tuple(index))
-        return replace(found, element=element, device=replace(self.devices, row=row).device)
+    def _is_lawful_with_feeders(self, actual: Sequence[Array], held: Held) -> bool:
+        """A compiler may compute an operand anew, or skip its rounding."""
+        ops = tuple(dict.fromkeys(each for op in self.ops for each in (*self.context.feeders(op, 1), op)))
+        if not any(computes(op) for op in ops if op not in self.ops):
+            return False
+        found = examine_as_a_whole(self.op, self._on_stacks(ops, held), actual, self.context.model)
+        return found.rounding is Rounding.WITHIN
 
-    @staticmethod
-    def _stacked(held: Mapping[int, Sequence[Array]], others: Sequence[Sequence[Array]]) -> tuple[Array, ...]:
-        rows = (held.get(row, other) for row, other in enumerate(others))
-        return tuple(map(np.stack, zip(*rows, strict=True)))
+    def _on_stacks(self, ops: tuple[Op, ...], held: Held) -> Testcase:
+        """The ops for one device, with a stack of each value that they read."""
+        if ops not in self._translated:
+            main, devices = Testcase.of_ops(self.context.graph, ops, self.returns, {}).main, next(iter(held))
+            part = replace(self.graph, main=main, signatures={})
+            self._translated[ops] = main.arguments, on_stacks(part, devices.rows, devices.manual_axes)
+        arguments, graph = self._translated[ops]
+        zeros = [np.zeros(value.type.shape, value.type.element.dtype) for value in graph.main.arguments]
+        operands = {group.row: [values[v] for v in arguments] for group, (values, _) in held.items()}
+        return Testcase(graph, _stacked(operands, zeros))
 
 
-def _compared(
-    op: Op, whole: Testcase, actual: Sequence[Array], right: Sequence[Array], model: FloatModel
-) -> Finding:
-    def differ(tolerance: Tolerance) -> bool:
-        return any(mismatch_mask(x, y, tolerance).any() for x, y in zip(actual, right, strict=True))
-
-    place = Place.of(op)
-    if identical(actual, right):
-        return Finding(place, Rounding.WITHIN)
-    if not differ(ANY_NAN):
-        return Finding(place, Rounding.WITHIN, Cause.NAN_HANDLING, "only the bits of a NaN differ")
-    if not differ(ANY_NAN_OR_ZERO):
-        return Finding(place, Rounding.WITHIN, Cause.SIGNED_ZERO, "only the sign of a zero differs")
-    found = Envelope(whole.graph, whole.inputs).judge(actual, model)
-    if found.rounding is Rounding.UNKNOWN:
-        return Finding(place, Rounding.UNKNOWN, evidence=found.reason)
-    if found.rounding is Rounding.WITHIN:
-        if op.kind in ("all_reduce", "reduce_scatter") and _is_reordered(whole, actual, right):
-            cause, evidence = Cause.REASSOCIATION, REORDERED
-        else:
-            cause, evidence = Cause.UNKNOWN, "as a whole, it is within rounding"
-        return Finding(place, Rounding.WITHIN, cause, evidence, found.ratio)
-    at = found.output
-    element = Mismatch.at(int(found.beyond[at].argmax()), actual[at], right[at])
-    cause = Cause.MISCOMPILE if found.misses_exact or op.kind != "func.call" else Cause.UNKNOWN
-    evidence = (
-        "the spec gives another result for the operands that the devices had, and no rounding explains it"
+def _stacked(by_row: Mapping[int, Sequence[Array]], otherwise: Sequence[Array]) -> tuple[Array, ...]:
+    """The stacks `otherwise`, with these rows replaced."""
+    return tuple(
+        np.stack([by_row[row][at] if row in by_row else other for row, other in enumerate(stack)])
+        for at, stack in enumerate(otherwise)
     )
-    return Finding(place, Rounding.BEYOND, cause, evidence, found.ratio, np.inf, element=element)
+
+
+def _on_its_device(found: Finding, devices: DeviceGroup) -> Finding:
+    """Splits the finding's index, which points into a stack, into a device and an index."""
+    if found.element is None:
+        return found
+    row, *index = found.element.index
+    element = replace(found.element, index=tuple(index))
+    return replace(found, element=element, device=replace(devices, row=row).device)
+
+
+def _is_flushed(whole: Testcase, actual: Sequence[Array]) -> bool:
+    """Where subnormals count as zero, a maximum may give any one of them."""
+
+    def flush(arrays: Sequence[Array]) -> list[Array]:
+        return [flushed(array, element_of(array.dtype)) for array in arrays]
+
+    pairs = zip(flush(actual), flush(outputs_of(whole.graph, flush(whole.inputs))), strict=True)
+    return not any(mismatch_mask(x, y, ANY_NAN_OR_ZERO).any() for x, y in pairs)
 
 
 def _is_reordered(whole: Testcase, actual: Sequence[Array], right: Sequence[Array]) -> bool:

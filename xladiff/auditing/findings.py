@@ -54,7 +54,7 @@ class Finding:
     excerpt: Testcase | None = field(default=None, repr=False)  # the op and its neighbours, with their values
 
     @staticmethod
-    def miscompile(op: Op, evidence: str, element: Mismatch) -> "Finding":
+    def miscompile(op: Op, evidence: str, element: Mismatch | None) -> "Finding":
         """A fault in a result that nothing rounds, so that its error counts as infinite."""
         return Finding(
             Place.of(op), Rounding.BEYOND, Cause.MISCOMPILE, evidence, np.inf, np.inf, element=element

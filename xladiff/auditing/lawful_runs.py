@@ -75,7 +75,7 @@ class LawfulRuns:
     def _traced(self, judging: bool, inputs: Sequence[Array] | None = None) -> Sequence[Array]:
         run = self._tracer.trace(self.hidden, judging, inputs)
         if run is None:
-            raise XladiffError("the program did not run with fewer values exposed")
+            raise XladiffError(self._tracer.why_stopped)
         return run
 
     def _nudged_runs(self) -> Iterator[Sequence[Array]]:

@@ -1,23 +1,39 @@
 """The oracle's answer for one execution of an op, as a finding that shows the element in question."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from xladiff.auditing.findings import Finding, Place, preview
-from xladiff.base import ANY_NAN, Array, Mismatch, Rounding, Unsupported, format_number, mismatch_mask
-from xladiff.ir import Op, Value, call_target
+from xladiff.base import (
+    ANY_NAN,
+    ANY_NAN_OR_ZERO,
+    TOO_WIDE,
+    Array,
+    Mismatch,
+    Rounding,
+    Tolerance,
+    Unsupported,
+    element_of,
+    format_number,
+    identical,
+    mismatch_mask,
+)
+from xladiff.ir import Op, call_target
 from xladiff.model import Testcase
-from xladiff.ops import SpecFreedom, canonical_op, definition, widen
-from xladiff.oracle import OpContext, OpJudgement, classify, evaluate
-
-_INEXACT = [each for each in SpecFreedom if each is not SpecFreedom.WRAPPING]
+from xladiff.ops import FloatModel, canonical_op, definition, widen
+from xladiff.oracle import Cause, Envelope, OpContext, OpJudgement, classify, computes, outputs_of
 
 
 def examine(op: Op, results: Sequence[Array], context: OpContext) -> Finding:
     """The finding for any op but a loop, a branch or a call."""
     found = classify(op, results, context)
+    if found.rounding is Rounding.BEYOND and _is_fused_across_a_region(op, results, context):
+        evidence = "it is right for an operand that was not rounded on its way into or out of a region"
+        found = replace(found, rounding=Rounding.WITHIN, cause=Cause.UNKNOWN, evidence=evidence, ratio=1)
     together = tuple(map(Place.of, [*found.fused, op])) if found.fused else ()
     finding = Finding(
         Place.of(op),
@@ -41,25 +57,53 @@ def examine(op: Op, results: Sequence[Array], context: OpContext) -> Finding:
     )
 
 
-def examine_as_a_whole(
-    op: Op, ops: Sequence[Op], returns: Sequence[Value], actual: Sequence[Array], context: OpContext
-) -> Finding:
+def _is_fused_across_a_region(op: Op, results: Sequence[Array], context: OpContext) -> bool:
+    """A compiler inlines a manual region, a known branch or a single trip, and then fuses across its edge."""
+    ops = [*context.feeders(op, 0), op]
+    read = {value for each in ops for value in each.operands} - {v for each in ops for v in each.results}
+    if not computes(op) or read <= set(context.graph.main.arguments):
+        return False
+    with contextlib.suppress(Unsupported), np.errstate(all="ignore"):
+        for attempt in islice(context.rejudged(op, results), 1):
+            return not any(mask.any() for mask in attempt.beyond)
+    return False
+
+
+def examine_as_a_whole(op: Op, part: Testcase, actual: Sequence[Array], model: FloatModel) -> Finding:
     """One finding for several ops whose intermediate values are not exposed. It names `op`."""
-    part = Testcase.of_ops(context.graph, ops, returns, context.values)
+    place = Place.of(op)
     try:
-        right = evaluate(part.graph, part.inputs, keep_values=False)
+        right = outputs_of(part.graph, part.inputs)
     except Unsupported as error:
-        return Finding(Place.of(op), Rounding.UNKNOWN, evidence=error.message)
-    masks = [mismatch_mask(*pair, ANY_NAN) for pair in zip(actual, right.outputs, strict=True)]
-    for index, mask in enumerate(masks):
-        if (wrong := mask & ~right.taken(index, *_INEXACT)).any():
-            element = Mismatch.at(int(wrong.argmax()), actual[index], right.outputs[index])
-            return Finding.miscompile(
-                op, "exact arithmetic on its own operands gives another result", element
-            )
-    if any(mask.any() for mask in masks):
-        return Finding(Place.of(op), Rounding.UNKNOWN, evidence="it rounds in ops that are not exposed")
-    return Finding(Place.of(op), Rounding.WITHIN)
+        return Finding(place, Rounding.UNKNOWN, evidence=error.message)
+    if identical(actual, right):
+        return Finding(place, Rounding.WITHIN)
+    if _agree(actual, right, ANY_NAN):
+        return Finding(place, Rounding.WITHIN, Cause.NAN_HANDLING, "only the bits of a NaN differ")
+    if _agree(actual, right, ANY_NAN_OR_ZERO):
+        return Finding(place, Rounding.WITHIN, Cause.SIGNED_ZERO, "only the sign of a zero differs")
+    # A long computation can have an envelope that is wide enough to hide a fault.
+    must_be_sharp = definition(op).is_control and any(element_of(x.dtype).is_inexact for x in actual)
+    found = Envelope(part.graph, part.inputs).judge(actual, model, with_proofs=must_be_sharp)
+    if found.rounding is Rounding.UNKNOWN and found.reason != TOO_WIDE:
+        return Finding(place, Rounding.UNKNOWN, evidence=found.reason)
+    if found.rounding is not Rounding.BEYOND:
+        if must_be_sharp and not found.is_sharply_within:
+            return Finding(place, Rounding.UNKNOWN, evidence="it rounds too much in ops that are not exposed")
+        return Finding(
+            place, Rounding.WITHIN, Cause.UNKNOWN, "as a whole, it is within rounding", found.ratio
+        )
+    at, wrong = found.output, found.beyond[found.output]
+    element = Mismatch.at(int(wrong.argmax()), actual[at], right[at])
+    cause = Cause.MISCOMPILE if found.misses_exact or not must_be_sharp else Cause.UNKNOWN
+    evidence = "the spec gives another result for its own operands, and no rounding explains it"
+    if np.isnan(widen(right[at][wrong])).all():
+        cause, evidence = Cause.NAN_HANDLING, "it gives numbers where a NaN is due"
+    return Finding(place, Rounding.BEYOND, cause, evidence, found.ratio, np.inf, element=element)
+
+
+def _agree(actual: Sequence[Array], right: Sequence[Array], tolerance: Tolerance) -> bool:
+    return not any(mismatch_mask(x, y, tolerance).any() for x, y in zip(actual, right, strict=True))
 
 
 def operands_at(op: Op, context: OpContext, index: tuple[int, ...]) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ LEAST_SEGMENT_BYTES = 192 << 20
 _MOST_WINDOWS = 64
 _MOST_CALLS = 500_000  # oracle calls for one segment, after which no more loop trips are judged
 _MOST_SPLITS = 16
+_MOST_RECOUNTS = 8  # each costs a compile
 _LEAST_OPS_TO_COUNT = 200  # with fewer, it is quicker to guess the trips of loops and compile again
 
 
@@ -36,6 +37,7 @@ class Tracer:
     explained: Collection[int] = ()
     implied: Collection[Value] = ()  # values that are never exposed, since their readers would show a fault
     found: Replayed = field(default_factory=Replayed)
+    why_stopped: str = ""  # for the last pass that did not get to the program's end
 
     def __post_init__(self) -> None:
         self._budget = max(LEAST_SEGMENT_BYTES, sum(array.nbytes for array in self.testcase.inputs) // 2)
@@ -70,6 +72,7 @@ class Tracer:
             except (OutOfTime, XladiffError) as error:
                 if self._try_halving(done, error):
                     return self.trace(hidden, judging, inputs)
+                self.why_stopped = error.message
                 if judging and not hidden:
                     self._give_up(self._segments[done:], error.message)
                 return None
@@ -143,20 +146,22 @@ class Tracer:
     ) -> Iterator[tuple[int, Exposure, dict[Value, Array]]]:
         """The exposed runs, each with its first recorded trip. A long loop is recorded in several runs."""
         self._count_trips(part)
-        exposure = exposed(part, self._layout, hidden)
-        *others, values = self._run(exposure, 0)
-        counts = {loop: int(values[counter].max(initial=0)) for loop, counter in exposure.counters.items()}
-        if any(count > self._layout.trips[loop] for loop, count in counts.items()):
-            self._layout.trips |= {
-                loop: max(count, self._layout.trips[loop]) for loop, count in counts.items()
-            }
-            exposure = exposed(part, self._layout, hidden)
-            *others, values = self._run(exposure, 0)
-        yield from ((0, exposure, each) for each in (*others, values))
-        long = _long_loops(part, exposure, values)
-        step = min((exposure.capacities[loop] for loop in long), default=1)
-        for first in range(step, max(long.values(), default=0), step):
-            yield from ((first, exposure, each) for each in self._run(exposure, first))
+        layout, first, recounts = self._layout, 0, 0
+        exposure = exposed(part, layout, hidden)
+        while True:
+            runs = self._run(exposure, first)
+            # An inner loop's count is seen only in the recorded trips of the loops around it.
+            counts = exposure.trips(runs[-1])
+            longer = {loop: count for loop, count in counts.items() if count > layout.trips[loop]}
+            if longer and (recounts := recounts + 1) <= _MOST_RECOUNTS:
+                layout.trips |= longer
+                exposure = exposed(part, layout, hidden)
+                continue
+            yield from ((first, exposure, values) for values in runs)
+            long = self._long_loops(exposure, runs[-1])
+            first += min((exposure.capacities[loop] for loop in long), default=1)
+            if first >= max(long.values(), default=0):
+                return
 
     def _count_trips(self, part: Testcase) -> None:
         layout, ops = self._layout, list(part.main.walk())
@@ -172,12 +177,17 @@ class Tracer:
             )
         layout.uncounted -= set(ops)
 
+    def _long_loops(self, exposure: Exposure, values: Mapping[Value, Array]) -> dict[Op, int]:
+        """The outermost loops that made more trips than one run records, with their numbers of trips."""
+        counts, outermost = exposure.trips(values).items(), self._layout.outermost
+        return {loop: n for loop, n in counts if loop in outermost and n > exposure.capacities[loop]}
+
     def _is_cut_short(
         self, exposure: Exposure, values: Mapping[Value, Array], first: int, calls: int
     ) -> bool:
-        long = _long_loops(self.testcase, exposure, values)
+        long = self._long_loops(exposure, values)
         step = min((exposure.capacities[loop] for loop in long), default=1)
-        if calls <= _MOST_CALLS and first < step * _MOST_WINDOWS:
+        if not long or (exposure.is_windowed and calls <= _MOST_CALLS and first < step * _MOST_WINDOWS):
             return False
         for loop, count in long.items():
             if count > first + step:
@@ -235,11 +245,3 @@ def _outputs_reached(main: Block, numbers: Mapping[Op, int]) -> list[tuple[int, 
         for inner in (op, *(each for region in op.regions for each in region.walk())):
             by_number[numbers[inner]] = tuple(sorted(own))
     return by_number
-
-
-def _long_loops(testcase: Testcase, exposure: Exposure, values: Mapping[Value, Array]) -> dict[Op, int]:
-    """The loops of main that made more trips than one run records, with their numbers of trips."""
-    counts = {
-        op: int(values[exposure.counters[op]].max()) for op in testcase.main.ops if op in exposure.counters
-    }
-    return {loop: count for loop, count in counts.items() if count > exposure.capacities[loop]}

@@ -58,6 +58,13 @@ class ManualRegion:
 
         return Sharding(tuple(map(free, sharding.dimensions)), sharding.mesh)
 
+    def taking(self, scalar: Value) -> "ManualRegion":
+        """The region with one more operand, which each device gets as its last argument."""
+        ins = (*self.ins, Sharding((), (*self.outs, *self.ins)[0].mesh))
+        body = replace(self.body, arguments=(*self.body.arguments, Value(scalar.type)))
+        op = replace(self.op, operands=(*self.op.operands, scalar), regions=(body,))
+        return replace(self, op=with_attributes(op, {"in_shardings": per_value(ins)}), ins=ins)
+
     def returning(self, ops: Sequence[Op], values: Sequence[Value]) -> tuple[Op, list[Value]]:
         """The region with these ops as its body, and the stacks of `values` that it now also returns."""
         rows, stacks = list(map(_as_row, values)), self._stacks(values)

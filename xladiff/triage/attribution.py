@@ -26,6 +26,7 @@ from xladiff.base import (
 )
 from xladiff.checking import MOST_OPS_FOR_EAGER
 from xladiff.model import BackendSpec, Testcase
+from xladiff.ops import collective_names
 from xladiff.oracle import (
     NEGLIGIBLE_SHARE,
     Cause,
@@ -135,8 +136,12 @@ class Difference:
             is_large = finding.error == np.inf or (not unshared and finding.error >= NEGLIGIBLE_SHARE * gap)
             return self._is_golden_right and (is_only_cause or is_large)
 
-        # Without an excerpt, a lawful finding cannot be tried on its own.
-        testable = [finding for finding in findings if finding.excerpt or finding.rounding is Rounding.BEYOND]
+        # Without an excerpt, a lawful finding cannot be tried on its own. A collective never has one, but it
+        # needs no trial if the golden is the spec's.
+        untried = collective_names() if self._is_golden_right else ()
+        testable = [
+            x for x in findings if x.excerpt or x.rounding is Rounding.BEYOND or x.place.name in untried
+        ]
         return sorted(
             filter(could_account, testable), key=lambda finding: finding.cause is not self.cause.nearest
         )

@@ -100,7 +100,7 @@ def _stages(run: FailingRun, found: Explanation) -> Iterator[Explanation]:
     if not prepared.expected and cause is not Cause.HANG:
         with contextlib.suppress(XladiffError):
             prepared = with_stand_in(runner.session, prepared, runner.backend, None)
-    if seen is not None and prepared.program.devices > 1:
+    if seen is not None and run.testcase.graph.devices > 1:
         for partitioning in examine_partitioning(runner, prepared, run.testcase.graph, seen):
             found = replace(found, partitioning=partitioning)
             yield found

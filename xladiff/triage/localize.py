@@ -14,8 +14,9 @@ from xladiff.auditing import (
     with_weights_as_arguments,
 )
 from xladiff.base import EXACT, Rounding, counted
+from xladiff.ir import MANUAL
 from xladiff.model import Status, Testcase, Verdict
-from xladiff.ops import computing_ops
+from xladiff.ops import computing_ops, definition
 from xladiff.oracle import Cause, Diagnosis, computes
 from xladiff.triage.attribution import Difference
 from xladiff.triage.failing_run import FailingRun
@@ -51,7 +52,7 @@ class Located:
 
 def locate(run: FailingRun) -> Iterator[Located]:
     """Yield ever better answers, at least one, so that a caller who runs out of time keeps the last."""
-    if not run.outputs or run.testcase.graph.devices > 1:
+    if not run.outputs:
         yield from _without_audit(run)
         return
     failing = {each.index for each in run.verdict.outputs if not each.passed} or range(len(run.outputs))
@@ -83,7 +84,7 @@ def _with_audit(run: FailingRun, findings: Findings, stability: Stability) -> It
     inexact = sorted((finding for finding in findings.ops if finding.cause), key=lambda each: each.urgency)
     miscompile = next((finding for finding in inexact if finding.cause is Cause.MISCOMPILE), None)
     if miscompile is not None:
-        yield from _around_finding(run.runner, miscompile, miscompile.diagnosis)
+        yield from _around_finding(run, miscompile, miscompile.diagnosis)
         return
     if not run.is_comparable:
         yield from _without_audit(run)
@@ -97,10 +98,9 @@ def _with_audit(run: FailingRun, findings: Findings, stability: Stability) -> It
         yield Located(diagnosis, golden_suspect=True)
         return
     for finding in difference.candidates(inexact, bool(findings.same_bits)):
-        if finding.rounding is Rounding.BEYOND or difference.shows_in(
-            _without_neighbours(run.runner, finding)
-        ):
-            yield from _around_finding(run.runner, finding, difference.diagnosis(finding, inexact))
+        needs_no_trial = finding.rounding is Rounding.BEYOND or finding.excerpt is None
+        if needs_no_trial or difference.shows_in(_without_neighbours(run.runner, finding)):
+            yield from _around_finding(run, finding, difference.diagnosis(finding, inexact))
             return
     if difference.cause.proof is not None:
         yield Located(difference.cause.proof)
@@ -132,12 +132,12 @@ def _without_neighbours(runner: Runner, finding: Finding) -> Testcase:
     return excerpt.rebuilt(ops, excerpt.main.returns, truth.values) if truth else excerpt
 
 
-def _around_finding(runner: Runner, finding: Finding, diagnosis: Diagnosis) -> Iterator[Located]:
+def _around_finding(run: FailingRun, finding: Finding, diagnosis: Diagnosis) -> Iterator[Located]:
     """Yield the finding, and then a testcase of its op with only the neighbours that it needs."""
+    runner = run.runner
     yield Located(diagnosis, finding)
-    if finding.excerpt is None:
-        return
-    for testcase in dict.fromkeys([_without_neighbours(runner, finding), finding.excerpt]):
+    excerpts = [_without_neighbours(runner, finding), finding.excerpt] if finding.excerpt else []
+    for testcase in dict.fromkeys(excerpts):
         seen = observe(replace(runner, tolerance=EXACT), testcase)
         if seen is not None and not _is_fault_lost(finding, seen):
             small = _cut_down(runner, seen)
@@ -145,6 +145,16 @@ def _around_finding(runner: Runner, finding: Finding, diagnosis: Diagnosis) -> I
             together = needed if finding.place in needed else finding.together
             yield Located(diagnosis, replace(finding, together=together if len(together) > 1 else ()), small)
             return
+    # An excerpt has no shardings, so a fault that needs them is cut down from the whole program.
+    for located in _by_search(run) if run.testcase.graph.devices > 1 else ():
+        if (
+            located.diagnosis.cause is diagnosis.cause
+            and located.culprit
+            and located.culprit.place.name != MANUAL
+        ):
+            yield located
+        elif located.seen is not None and not _is_fault_lost(finding, located.seen):
+            yield Located(diagnosis, finding, located.seen)
 
 
 def _is_fault_lost(finding: Finding, seen: Observation) -> bool:
@@ -169,7 +179,12 @@ def _by_search(run: FailingRun) -> Iterator[Located]:
     if whole.symptom.signature:
         yield Located(whole.diagnosis, seen=whole)
     small = _cut_down(run.runner, whole)
-    culprit, places = small.symptom.finding, _places(small.testcase)
+    # Where the search has unsharded the program, other ops stand for its collectives.
+    collectives = {
+        op.line: op for op in run.testcase.graph.walk() if op.line and definition(op).is_collective
+    }
+    named = (Place.of(collectives[x.line]) if x.line in collectives else x for x in _places(small.testcase))
+    culprit, places = small.symptom.finding, tuple(dict.fromkeys(named))
     if places:
         culprit = culprit or Finding(places[-1], small.symptom.rounding)
         place = culprit.place if culprit.place in places else places[-1]

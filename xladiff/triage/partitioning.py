@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from xladiff.auditing import Place, Runner
-from xladiff.base import XladiffError, counted
+from xladiff.base import XladiffError, counted, identical
 from xladiff.checking import Prepared, judge
 from xladiff.ir import GSPMD_KEY, KEY, Graph, Op, Sharding, Value, rewritten_graph, unquote
 from xladiff.model import Testcase
@@ -75,7 +75,9 @@ def _needs_partitioning(runner: Runner, small: Observation) -> bool:
     if testcase.graph.devices == 1:
         return False
     whole = observe(runner, Testcase(unsharded(testcase.graph), testcase.inputs))
-    return whole is None or not whole.symptom.continues(small.symptom)
+    if whole is None or (whole.actual and identical(whole.actual, small.actual)):
+        return whole is None
+    return not whole.symptom.continues(small.symptom)
 
 
 def _described(value: Value, placement: Placement) -> str:

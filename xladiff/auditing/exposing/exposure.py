@@ -12,7 +12,7 @@ import numpy as np
 
 from xladiff.auditing.exposing.long_chains import constants_of, deep_in_chains
 from xladiff.auditing.exposing.packing import Packs, Traced, packed
-from xladiff.base import TensorType, element_named
+from xladiff.base import Array, TensorType, element_named
 from xladiff.ir import MANUAL, Block, Graph, Op, Value, counted_trips
 from xladiff.model import Testcase
 from xladiff.ops import Builder, canonical_op, definition
@@ -44,16 +44,20 @@ class Layout:
         self.deep = deep_in_chains(main)
         self.deep_constants = constants_of(self.deep, main)
         constants = {op.result: op.literal for op in main.walk() if op.literal is not None}
-        pending = [(op, 0) for op in main.ops]
+        self.outermost: set[Op] = set()  # the loops that are in no other, which can be recorded in windows
+        pending = [(op, 0, False) for op in main.ops]
         while pending:
-            op, depth = pending.pop()
+            op, depth, is_repeated = pending.pop()
             if (definition(op).is_loop or definition(op).is_branch or op.kind == MANUAL) and depth < _DEEPEST:
                 self.depths[op] = depth
+                repeats = is_repeated or definition(op).is_loop
                 opened = op.regions[1:] if definition(op).is_loop else op.regions
-                pending += [(inner, depth + 1) for region in opened for inner in region.ops]
+                pending += [(inner, depth + 1, repeats) for region in opened for inner in region.ops]
             if definition(op).is_loop and op in self.depths:
                 counted = counted_trips(op, constants)
                 self.trips[op] = counted or _GUESSED_TRIPS
+                if not is_repeated:
+                    self.outermost.add(op)
                 if not counted:
                     self.uncounted.add(op)
 
@@ -95,15 +99,20 @@ def changing_results(op: Op) -> list[Value]:
 class Exposure:
     testcase: Testcase
     values: tuple[Value, ...]  # for each output, what it holds
-    counters: Mapping[Op, Value]  # for each loop, the entry of `values` that holds its number of trips
+    # The entry of `values` that holds each loop's number of trips, and the arm that each branch took.
+    counters: Mapping[Op, Value]
     capacities: Mapping[Op, int]  # for each loop, how many trips are recorded
     packs: Packs
-    is_windowed: bool  # whether it takes one more argument: the first trip of main's loops that is recorded
+    is_windowed: bool  # whether it takes one more argument: the first trip of the outermost loops to record
+
+    def trips(self, values: Mapping[Value, Array]) -> dict[Op, int]:
+        """The most trips that each loop made, as far as a run recorded it."""
+        return {loop: int(values[self.counters[loop]].max(initial=0)) for loop in self.capacities}
 
 
 def exposed(testcase: Testcase, layout: Layout, hidden: Collection[Value]) -> Exposure:
     is_windowed = any(
-        layout.trips[op] > layout.capacity(op) for op in testcase.main.ops if op in layout.trips
+        layout.trips[op] > layout.capacity(op) for op in testcase.main.walk() if op in layout.outermost
     )
     exposer, first = _Exposer(layout, hidden), [Value(_INDEX)] * is_windowed
     build, traced = exposer.block(testcase.main, *first)
@@ -111,7 +120,7 @@ def exposed(testcase: Testcase, layout: Layout, hidden: Collection[Value]) -> Ex
     held = {value: value for value in testcase.main.returns} | dict(traced)
     main = Block((*testcase.main.arguments, *first), tuple(build.ops), tuple(held.values()))
     whole = Testcase(replace(testcase.graph, main=main), testcase.inputs)
-    capacities = {loop: layout.capacity(loop) for loop in exposer.counters}
+    capacities = {loop: layout.capacity(loop) for loop in exposer.counters if loop in layout.trips}
     return Exposure(whole, tuple(held), exposer.counters, capacities, exposer.packs, is_windowed)
 
 
@@ -137,9 +146,9 @@ class _Exposer:
             if op in self._layout.trips:
                 traced += self._loop(op, first, build)
             elif op in self._layout.depths and op.name == MANUAL:
-                traced += self._manual(ManualRegion.of(op, self._layout.graph), build)
+                traced += self._manual(ManualRegion.of(op, self._layout.graph), first, build)
             elif op in self._layout.depths:
-                traced += self._branch(op, build)
+                traced += self._branch(op, first, build)
             elif op in self._behind_barriers:
                 made = build.add(replace(op, results=(Value(op.result.type),)))
                 build.add(Op("stablehlo.optimization_barrier", made, op.results))
@@ -151,20 +160,24 @@ class _Exposer:
             traced += [(value, value) for value in shown if value not in self._hidden]
         return build, traced
 
-    def _manual(self, region: ManualRegion, build: Builder) -> Traced:
-        inner, traced = self.block(region.body)
-        traced += [(value, value) for value in region.body.arguments]
+    def _manual(self, region: ManualRegion, first: Value | None, build: Builder) -> Traced:
+        arguments = region.body.arguments
+        if first is not None:
+            region = region.taking(first)
+        inner, traced = self.block(region.body, *region.body.arguments[len(arguments) :])
+        traced += [(value, value) for value in arguments]
         op, stacks = region.returning(inner.ops, [value for _, value in traced])
         build.add(op)
         return [(key, stack) for (key, _), stack in zip(traced, stacks, strict=True)]
 
-    def _branch(self, op: Op, build: Builder) -> Traced:
-        arms = [self.block(region) for region in op.regions]
+    def _branch(self, op: Op, first: Value | None, build: Builder) -> Traced:
+        arms = [self.block(region, first) for region in op.regions]
         arms = [(inner, self._packed(inner, traced)) for inner, traced in arms]
-        every = [pair for _, traced in arms for pair in traced]
-        regions = []
+        taken = self.counters[op] = Value(_INDEX)
+        every = [(taken, taken), *(pair for _, traced in arms for pair in traced)]
+        regions: list[Block] = []
         for region, (inner, traced) in zip(op.regions, arms, strict=True):
-            own = dict(traced)
+            own = dict(traced) | {taken: inner.index(len(regions))}
             zeros = {
                 type: _zeros(inner, type) for type in dict.fromkeys(v.type for k, v in every if k not in own)
             }

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from xladiff.auditing.cross_device import Exchange
+from xladiff.auditing.cross_device import Exchange, Held
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.auditing.isolation import ExcusedOp, isolated
 from xladiff.auditing.nonfinite import born_in, is_finite
@@ -32,7 +32,8 @@ class Judge:
         self._trace, self._replayed = trace, Replayed()
         self._is_decided = trace.is_decided
         self._excused: dict[int, ExcusedOp] = {}
-        self._exchanges: dict[tuple[object, ...], tuple[Exchange, Executions, int]] = {}
+        self._exchanges: dict[tuple[Op, object], Exchange] = {}
+        self._held: dict[tuple[Exchange, tuple[int, ...]], tuple[Held, Executions, int]] = {}  # by trips
         self._births: dict[Op, tuple[tuple[int, ...], Nonfinite]] = {}
         self._threads = ThreadPoolExecutor(os.cpu_count())
         self.faulty: set[Op] = set()
@@ -93,7 +94,8 @@ class Judge:
         context = self.context_at(executions, at)
         results = [context.values[value] for value in op.results]
         if definition(canonical_op(op)).is_control:
-            return examine_as_a_whole(op, [op], op.results, results, context)
+            part = Testcase.of_ops(context.graph, [op], op.results, context.values)
+            return examine_as_a_whole(op, part, results, context.model)
         return _deferring_lost_nans(examine(op, results, context), results)
 
     def _started_findings(
@@ -168,14 +170,11 @@ class Judge:
         at: int,
     ) -> None:
         """Keeps what one device had in a part of an op, until the other devices have been followed too."""
-        key, values = (op, part, executions.trips_at(at)), executions.values_at(at)
-        devices = executions.device_at(at)
-        if key not in self._exchanges:
-            block = Testcase.of_ops(self.context.graph, ops, returns, values).main
-            self._exchanges[key] = Exchange(op, block, devices), executions, at
-        exchange = self._exchanges[key][0]
-        exchange.operands[devices.row] = [values[value] for value in exchange.block.arguments]
-        exchange.results[devices.row] = actual
+        exchange = self._exchanges.setdefault(
+            (op, part), Exchange(op, ops, returns, self._trace.testcase.graph, self.context)
+        )
+        held, _, _ = self._held.setdefault((exchange, executions.trips_at(at)), ({}, executions, at))
+        held[executions.device_at(at)] = executions.values_at(at), actual
 
     def _look_for_a_birth(self, op: Op, executions: Executions) -> None:
         for at in _with_new_nonfinite_patterns(op, executions):
@@ -193,8 +192,9 @@ class Judge:
     def finish(self, keeps_values: bool) -> Replayed:
         self._threads.shutdown(cancel_futures=True)
         replayed = self._replayed
-        for exchange, executions, at in self._exchanges.values():
-            found, born = exchange.judge(self._trace.testcase.graph, self.context.model)
+        for (exchange, _), (held, executions, at) in self._held.items():
+            found, born = exchange.judge(held)
+            replayed.calls += 1
             number = self._trace.numbers[exchange.op]
             replayed.note(replace(found, number=number, trips=executions.trips_at(at)))
             if born is not None:

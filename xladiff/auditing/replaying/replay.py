@@ -18,6 +18,7 @@ from xladiff.auditing.replaying.stacking import StackedBlock
 from xladiff.auditing.replaying.trace import Replayed, Trace, too_many_trips
 from xladiff.base import ANY_NAN, Array, Mismatch, Rounding, Unsupported, mismatch_mask, one_blas_thread
 from xladiff.ir import MANUAL, Block, Op, Value, uses
+from xladiff.model import Testcase
 from xladiff.ops import FloatModel, canonical_op, definition
 from xladiff.oracle import computes
 from xladiff.sharding import ManualRegion
@@ -45,14 +46,14 @@ class _BlockReplay:
         stacked = StackedBlock.all_of(executions, block.ops, self._judge.context)
         for op in block.ops:
             self._find_results(op, executions, stacked)
-        # Ops outside main's loops are judged only in the run that records the loops' first trips.
+        # Ops outside all loops are judged only in the run that records the loops' first trips.
         due = [op for op in block.ops if op in trace.numbers and (executions.trips or not trace.first)]
         plain = [
             op for op in due if op.results and op not in trace.opened and op.results[0] not in trace.hidden
         ]
         started = dict.fromkeys(plain, ()) | self._judge.start_large(plain, executions)
-        for op in due or [op for op in block.ops if op in trace.counters]:
-            if op in trace.counters:
+        for op in due or [op for op in block.ops if op in trace.opened]:
+            if op in trace.capacities:
                 self._loop(op, executions)
             elif op in started:
                 self._judge.judge(op, executions, stacked, started[op])
@@ -125,16 +126,24 @@ class _BlockReplay:
         chosen = executions.column(op.operands[0]).rows(np.arange(len(executions))).astype(np.int64)
         last = len(op.regions) - 1
         arms = 1 - chosen if op.kind == "if" else np.where((chosen < 0) | (chosen > last), last, chosen)
+        taken = self._counter(op, executions)
+        for at in np.flatnonzero(taken != arms)[:1]:
+            evidence = f"it runs its branch {taken[at]}, though its operand selects branch {arms[at]}"
+            self._judge.note(op, Finding.miscompile(op, evidence, None), executions, at)
         for at, arm in enumerate(op.regions):
-            if inside := executions.inner(np.flatnonzero(arms == at)):
+            if inside := executions.inner(np.flatnonzero(taken == at)):
                 self.block(arm, inside)
                 self._check_handed_on(op, arm.returns, list(map(inside.column, op.results)), inside)
 
+    def _counter(self, op: Op, executions: Executions) -> Array:
+        column = Column(self._trace.values[self._trace.counters[op]], executions.slots)
+        return column.rows(np.arange(len(executions))).astype(np.int64)
+
     def _loop(self, op: Op, executions: Executions) -> None:
         trace, body, capacity = self._trace, op.regions[1], self._trace.capacities[op]
-        is_windowed = op in trace.testcase.main.ops
+        is_windowed = not executions.trips
         first, everyone = trace.first * is_windowed, np.arange(len(executions))
-        counts = Column(trace.values[trace.counters[op]], executions.slots).rows(everyone).astype(np.int64)
+        counts = self._counter(op, executions)
         lengths = np.clip(counts - first, 0, capacity)
         origins = np.repeat(everyone, lengths)
         slots = np.arange(len(origins)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
@@ -188,7 +197,8 @@ class _BlockReplay:
             return
         for at in self._deciding_otherwise(condition, decision, executions):
             context = self._judge.context_at(executions, at)
-            found = examine_as_a_whole(loop, condition.ops, condition.returns, [decision], context)
+            part = Testcase.of_ops(context.graph, condition.ops, condition.returns, context.values)
+            found = examine_as_a_whole(loop, part, [decision], context.model)
             if found.rounding is Rounding.BEYOND:
                 is_inside = self._trace.numbers[loop] in executions.loops
                 trips = executions.trips_at(at)[-1] + (not went_on) if is_inside else 0

@@ -25,7 +25,7 @@ class Trace:
     hidden: Collection[Value]  # the values that are not exposed
     # In a later pass, the newly hidden values, whose readers are judged again.
     fused: Collection[Value] | None
-    first: int  # the first trip of main's loops that was recorded
+    first: int  # the first trip of the outermost loops that was recorded
     decisive: Collection[int]  # once one of these ops is a miscompile, only NaNs are still looked for
     is_decided: bool  # whether that has happened in an earlier run
 

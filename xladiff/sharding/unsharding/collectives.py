@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from xladiff.base import Array, Element
-from xladiff.ir import Block, Graph, Op, Value, attributes
+from xladiff.ir import Block, Graph, Op, Value, attributes, rewritten
+from xladiff.ops import is_annotation
 from xladiff.sharding.unsharding.groups import process_groups
 from xladiff.sharding.unsharding.stack_builder import StackBuilder
 from xladiff.sharding.unsharding.stacks import (
@@ -118,6 +119,9 @@ class _RowMoves:
         if not self.op.regions:
             return "add"
         (region,) = self.op.regions
+        region = rewritten(
+            region, lambda op: ([], op.operands[: len(op.results)]) if is_annotation(op) else None
+        )
         if len(region.ops) != 1 or set(region.ops[0].operands) != set(region.arguments):
             return None
         kind = region.ops[0].kind
