@@ -116,6 +116,14 @@ def test_a_wrong_branch_is_blamed_on_the_branch_and_not_on_its_ops():
     assert faults_of(found) == [("case", "miscompile")]
 
 
+def test_a_log_density_is_not_blamed_for_lgamma_near_its_roots():
+    def log_density(x):
+        return jnp.log(x) - x - lax.lgamma(x)
+
+    found = api.audit(log_density, np.linspace(0.99, 2.01, 4096, dtype=np.float32))
+    assert found, str(found)
+
+
 def test_a_rounding_may_be_skipped_on_the_way_out_of_a_known_branch():
     def known(x):
         return lax.cond(jnp.int32(3) > 2, lambda: x * x, lambda: x).astype(np.float32) + 1

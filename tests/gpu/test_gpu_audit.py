@@ -1,6 +1,7 @@
 """audit on a CUDA device."""
 
 import jax
+import jax.scipy.stats
 import numpy as np
 import pytest
 
@@ -28,3 +29,23 @@ def test_tf32_is_a_fault_only_where_highest_was_asked():
     backend = planted("narrow-factors", "dot_general") + "+on=cuda"
     found = api.audit(lambda x, w: jax.lax.dot(x, w, precision="highest"), *inputs, backend=backend)
     assert faults_of(found) == [("dot_general", "reduced-precision")]
+
+
+@pytest.mark.parametrize(
+    ("image", "kernel"), [((4, 128, 16, 16), (256, 128, 3, 3)), ((8, 64, 16, 16), (64, 64, 3, 3))]
+)
+def test_a_convolution_at_the_highest_precision_may_use_any_algorithm_of_cudnn(image, kernel):
+    def loss(x, w):
+        return jax.numpy.tanh(jax.lax.conv(x, w / 32, (1, 1), "SAME", precision="highest")).sum()
+
+    found = api.audit(jax.grad(loss, (0, 1)), *draws(image, kernel), backend="cuda")
+    assert found.passed, str(found)
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [(jax.scipy.special.i1e, BF16), (lambda x: jax.scipy.stats.gamma.logpdf(x, abs(x) + 1), np.float32)],
+)
+def test_a_special_function_is_not_accused(function, dtype):
+    found = api.audit(function, *draws((64, 64), dtype=dtype), backend="cuda")
+    assert not found.faults, str(found)

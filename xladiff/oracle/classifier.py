@@ -63,7 +63,8 @@ def classify(op: Op, results: Sequence[Array], context: OpContext) -> Classifica
             return Classification(Rounding.WITHIN)
         if judged.rounding is Rounding.BEYOND and _is_harmless_near_roots(op, results, context, judged):
             evidence = "lgamma has few right digits near its roots, which does not show where it is added"
-            return Classification(Rounding.WITHIN, Cause.APPROXIMATION, evidence, judged, 1.0)
+            judged = replace(judged, rounding=Rounding.WITHIN, ratio=1.0)
+            return Classification(Rounding.WITHIN, Cause.APPROXIMATION, evidence, judged, judged.ratio)
         if judged.rounding is Rounding.BEYOND:
             return _with_its_feeders(op, results, context, judged)
         if context.reads_only_arguments(op) and any(result.wrong_zeros.any() for result in judged.results):
