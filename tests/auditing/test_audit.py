@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+from jax.scipy.stats import gamma, t
 
 import xladiff as api
 from tests.support import CASES, binary, needs_old_jax, write, xladiff
@@ -116,11 +117,10 @@ def test_a_wrong_branch_is_blamed_on_the_branch_and_not_on_its_ops():
     assert faults_of(found) == [("case", "miscompile")]
 
 
-def test_a_log_density_is_not_blamed_for_lgamma_near_its_roots():
-    def log_density(x):
-        return jnp.log(x) - x - lax.lgamma(x)
-
-    found = api.audit(log_density, np.linspace(0.99, 2.01, 4096, dtype=np.float32))
+@pytest.mark.parametrize("family", [gamma, t])
+def test_a_log_density_is_not_blamed_for_lgamma_near_its_roots(family):
+    shapes = np.linspace(0.9, 4.1, 4096, dtype=np.float32)
+    found = api.audit(family.logpdf, shapes[::-1], shapes)
     assert found, str(found)
 
 

@@ -61,7 +61,7 @@ def classify(op: Op, results: Sequence[Array], context: OpContext) -> Classifica
             return Classification(judged.rounding, cause, judged.reason, judged, judged.ratio)
         if identical(results, judged.right):
             return Classification(Rounding.WITHIN)
-        if judged.rounding is Rounding.BEYOND and _is_harmless_near_roots(op, results, context, judged):
+        if judged.rounding is Rounding.BEYOND and _is_harmless(op, results, context, judged):
             evidence = "lgamma has few right digits near its roots, which does not show where it is added"
             judged = replace(judged, rounding=Rounding.WITHIN, ratio=1.0)
             return Classification(Rounding.WITHIN, Cause.APPROXIMATION, evidence, judged, judged.ratio)
@@ -78,16 +78,11 @@ def ratio_in_words(ratio: float) -> str:
     return f"{ratio:,.0f}" if 100 <= ratio < 1e9 else f"{ratio:.3g}"
 
 
-def _is_harmless_near_roots(
-    op: Op, results: Sequence[Array], context: OpContext, judged: OpJudgement
-) -> bool:
-    """CHLO's own formula for lgamma is a difference of terms near 1. Log-densities only add its result."""
-    if canonical_op(op).kind != "chlo.lgamma":
+def _is_harmless(op: Op, results: Sequence[Array], context: OpContext, judged: OpJudgement) -> bool:
+    bound, error = judged.results[0].bound, context.harmless_error(op)
+    if not error:
         return False
-    bound, ulps = judged.results[0].bound, definition(canonical_op(op)).ulps
-    error = ulps * format_of(at_least_single(bound.element)).roundoff
-    is_near = replace(bound, bound=bound.bound + error).ratios(results[0]) <= 1
-    return bool(is_near[judged.beyond[0]].all()) and context.is_only_added(op)
+    return bool((replace(bound, bound=bound.bound + error).ratios(results[0]) <= 1)[judged.beyond[0]].all())
 
 
 def _lawful_cause(

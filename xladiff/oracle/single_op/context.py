@@ -17,8 +17,10 @@ from xladiff.ops import (
     FloatModel,
     SpecFreedom,
     Step,
+    at_least_single,
     canonical_op,
     definition,
+    format_of,
     joined,
     marked,
     monoids,
@@ -77,7 +79,17 @@ class OpContext:
         """If so, no compiler can have merged the op with another, or split it over devices."""
         return self.graph.devices == 1 and all(value in self.graph.main.arguments for value in op.operands)
 
-    def is_only_added(self, op: Op) -> bool:
+    def harmless_error(self, op: Op) -> float:
+        """An absolute error beyond the op's bound, which its readers do not mind.
+
+        CHLO's own formula for lgamma is a difference of terms near 1, and log-densities only add its result.
+        """
+        traits = definition(canonical_op(op))
+        if traits.kind != "chlo.lgamma" or not self._is_only_added(op):
+            return 0
+        return traits.ulps * format_of(at_least_single(op.result.type.element)).roundoff
+
+    def _is_only_added(self, op: Op) -> bool:
         """Whether its result goes only into sums and exponentials, where its absolute error alone counts."""
         copies, returned = set(op.results), set(self.graph.main.returns)
         for reader in self.graph.main.walk():
@@ -194,7 +206,8 @@ class OpContext:
             undecided = self._undecided_elements(feeder, given)
             bounds = self.bounds(feeder, [each.value for each in given], [each.slack for each in given])
             for value, bound in zip(feeder.results, bounds, strict=True):
-                slack = bound.bound if bound.element.is_inexact and bound.bound.any() else None
+                error = bound.bound + self.harmless_error(feeder)
+                slack = error if bound.element.is_inexact and error.any() else None
                 known[value] = _Estimate(
                     bound.value, slack, bound.open if undecided is None else bound.open | undecided
                 )
