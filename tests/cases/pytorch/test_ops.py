@@ -86,3 +86,15 @@ def test_an_open_order_of_equal_values_is_no_wrong_lowering():
 def test_an_op_that_torch_mlir_lacks_is_named():
     verdict = xladiff.diff(lambda x: torch.cummax(x + 1, 0).values, normal(5))
     assert verdict.exit_status == 3 and "aten.cummax at" in verdict.reason and __file__ in verdict.reason
+
+
+def test_a_frozen_encoder_keeps_its_padded_positions_in_the_eager_run():
+    layer = torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True)
+    encoder = torch.nn.TransformerEncoder(layer, 1).eval().requires_grad_(False)
+    padding = torch.arange(5) >= torch.tensor([[5], [3]])
+
+    def program(x):
+        return encoder(x, src_key_padding_mask=padding)
+
+    verdict = xladiff.check(program, normal(2, 5, 16), expected=program, allow="rounding")
+    assert verdict and encoder.use_nested_tensor, verdict

@@ -74,6 +74,10 @@ def state_kept(modules: Collection[nn.Module], tensors: Iterable[torch.Tensor] =
     """After a real run, restore the modules' attributes and tensors, and the values of `tensors`."""
     own = [tensor for module in modules for _, tensor in _tensors_of(module)]
     with attributes_kept(modules), values_kept([*tensors, *own]):
+        for module in modules:
+            # Only its eager run can take this shortcut, which leaves zeros where its trace has padding.
+            if isinstance(module, nn.TransformerEncoder):
+                module.use_nested_tensor = False
         yield
 
 
