@@ -114,6 +114,8 @@ def test_a_sum_over_devices_may_be_regrouped_but_not_wrong(kind, expected):
 
 @pytest.mark.parametrize("manual", ["a", "ab"])
 def test_a_sum_over_devices_may_skip_the_rounding_of_its_operand(tmp_path, manual):
+    if manual == "a" and jax.__version_info__ < (0, 12):
+        pytest.skip("the XLA of jax 0.10 aborts on a bf16 sum in a partly manual region")
     centred = mapped(lambda y: lax.psum(y - lax.pmean(y, "a"), "a"), P("a"), P(), axis_names=set(manual))
     x = np.random.default_rng(0).normal(size=X.shape).astype(np.float32)
     status, result = audited(tmp_path, lambda x: centred(x.astype(jnp.bfloat16)), x)
