@@ -1,3 +1,5 @@
+import gc
+
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +15,10 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would visit every module that the tests import
 
 
 @pytest.fixture(scope="session", autouse=True)

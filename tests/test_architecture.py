@@ -67,16 +67,21 @@ def imports_from_other_parts(trees):
                     yield from ((str(path), part, module, alias.name) for alias in node.names)
 
 
-def test_other_parts_and_tests_use_only_front_doors():
-    found = list(imports_from_other_parts(TREES | parsed("tests")))
+@pytest.fixture(scope="module")
+def imports():
+    return list(imports_from_other_parts(TREES))
+
+
+def test_other_parts_and_tests_use_only_front_doors(imports):
+    found = [*imports, *imports_from_other_parts(parsed("tests"))]
     assert len(found) > 1000 and [(path, name) for path, _, module, name in found if module] == []
 
 
 @pytest.mark.parametrize("part", sorted(DOORS))
-def test_a_front_door_lists_only_what_another_part_uses(part):
+def test_a_front_door_lists_only_what_another_part_uses(part, imports):
     (listing,) = (node for node in DOORS[part].body if isinstance(node, ast.If))
     listed = {alias.name for node in listing.body for alias in node.names}
-    used = {name for _, source, _, name in imports_from_other_parts(TREES) if source == part}
+    used = {name for _, source, _, name in imports if source == part}
     # Python would put a module of the same name in the place of the listed one.
     modules = {path.stem for path in (ROOT / "xladiff" / part).iterdir()}
     assert listed == used - modules and not listed & modules

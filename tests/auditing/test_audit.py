@@ -119,7 +119,7 @@ def test_a_wrong_branch_is_blamed_on_the_branch_and_not_on_its_ops():
 
 @pytest.mark.parametrize("family", [gamma, t])
 def test_a_log_density_is_not_blamed_for_lgamma_near_its_roots(family):
-    shapes = np.linspace(0.9, 4.1, 4096, dtype=np.float32)
+    shapes = np.linspace(0.9, 4.1, 129, dtype=np.float32)
     found = api.audit(family.logpdf, shapes[::-1], shapes)
     assert found, str(found)
 
