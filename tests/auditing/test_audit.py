@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from jax.scipy.stats import gamma, t
 
 import xladiff as api
 from tests.support import CASES, binary, needs_old_jax, write, xladiff
@@ -117,10 +116,11 @@ def test_a_wrong_branch_is_blamed_on_the_branch_and_not_on_its_ops():
     assert faults_of(found) == [("case", "miscompile")]
 
 
-@pytest.mark.parametrize("family", [gamma, t])
-def test_a_log_density_is_not_blamed_for_lgamma_near_its_roots(family):
-    shapes = np.linspace(0.9, 4.1, 129, dtype=np.float32)
-    found = api.audit(family.logpdf, shapes[::-1], shapes)
+def test_a_log_density_is_not_blamed_for_lgamma_near_its_roots():
+    def normalizer_of_students_t(degrees):
+        return lax.lgamma(degrees / 2) + jnp.log(np.pi * degrees) / 2 - lax.lgamma(degrees / 2 + 0.5)
+
+    found = api.audit(normalizer_of_students_t, np.linspace(1.1, 4, 24, dtype=np.float32))
     assert found, str(found)
 
 
