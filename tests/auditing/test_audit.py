@@ -117,10 +117,13 @@ def test_a_wrong_branch_is_blamed_on_the_branch_and_not_on_its_ops():
 
 
 def test_a_log_density_is_not_blamed_for_lgamma_near_its_roots():
-    def normalizer_of_students_t(degrees):
-        return lax.lgamma(degrees / 2) + jnp.log(np.pi * degrees) / 2 - lax.lgamma(degrees / 2 + 0.5)
+    def students_t(x, degrees):
+        half = degrees / 2
+        normalizer = lax.lgamma(half) + jnp.log(np.pi * degrees) / 2 - lax.lgamma(half + 0.5)
+        return normalizer + (half + 0.5) * jnp.log1p(x * x / degrees)
 
-    found = api.audit(normalizer_of_students_t, np.linspace(1.1, 4, 24, dtype=np.float32))
+    degrees = np.linspace(0.9, 4.1, 129, dtype=np.float32)
+    found = api.audit(students_t, degrees[::-1], degrees)
     assert found, str(found)
 
 
