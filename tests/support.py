@@ -35,6 +35,7 @@ needs_iree = needs(importlib.util.find_spec("iree"), "IREE")
 needs_dask = needs(importlib.util.find_spec("distributed"), "Dask")
 needs_other_jax = needs(OTHER_PYTHON, "XLADIFF_OTHER_PYTHON, the Python of an environment with another jax")
 needs_old_jax = pytest.mark.skipif(JAXLIB != "0.10.2", reason="needs a fault of jax 0.10.2")
+takes_long = needs(False, "XLADIFF_TEST_EVERYTHING=1, since it takes long")
 HAS_GPU = bool(glob.glob("/dev/nvidia[0-9]*") and importlib.util.find_spec("jax_plugins"))
 IREE = pytest.param("iree", marks=needs_iree)
 

@@ -10,7 +10,7 @@ from jax.sharding import PartitionSpec as P
 import xladiff as api
 from benchmarks.models import parallel
 from tests.per_device import X, lowered, mapped
-from tests.support import CASES, binary, write, xladiff
+from tests.support import CASES, binary, takes_long, write, xladiff
 
 
 @pytest.mark.slow
@@ -68,6 +68,7 @@ def test_unused_arguments_are_not_mixed_up():
 
 
 @pytest.mark.slow
+@takes_long
 @pytest.mark.parametrize(("dtype", "right"), [(np.float32, "annotated"), (ml_dtypes.bfloat16, "manual")])
 def test_a_parallel_training_step(dtype, right):
     inputs = parallel.draw_inputs(dtype, width=16, tokens=4)

@@ -6,7 +6,7 @@ from benchmarks.models import FAMILIES, minilm
 from benchmarks.models.checkpoints import DownloadFailed
 from benchmarks.models.model import TYPES, Bug
 from benchmarks.models.writing import write_cases
-from tests.support import xladiff
+from tests.support import takes_long, xladiff
 
 
 def assert_told_apart(model, folder, bugs):
@@ -18,6 +18,7 @@ def assert_told_apart(model, folder, bugs):
 
 
 @pytest.mark.slow
+@takes_long
 @pytest.mark.parametrize(
     ("family", "type", "sizes", "error"),
     [
@@ -31,6 +32,7 @@ def test_a_family(family, type, sizes, error, tmp_path):
 
 
 @pytest.mark.slow
+@takes_long
 def test_minilm_with_its_real_weights(tmp_path):
     try:
         model = minilm(tokens=10, layers=1)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import ROOT, add_case, python, started, xladiff
+from tests.support import ROOT, add_case, python, started, takes_long, xladiff
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
 
@@ -52,6 +52,7 @@ def test_reduce_keeps_its_first_case(tmp_path):
 
 
 @pytest.mark.slow
+@takes_long
 def test_conform_reports_the_cells_that_it_finished():
     with started("conform", "--type", "f32,i32", "--json") as process:
         assert "cells" in next(line for line in process.stderr if not line.startswith("left out"))

@@ -7,7 +7,7 @@ import shlex
 import pytest
 from jaxlib.mlir.dialects import chlo, stablehlo
 
-from tests.support import ROOT, binary, needs_iree, needs_old_jax, table_of, write, xladiff
+from tests.support import ROOT, binary, needs_iree, needs_old_jax, table_of, takes_long, write, xladiff
 from xladiff.conform import ops_named
 from xladiff.ops import collective_names
 
@@ -24,6 +24,7 @@ def cell(backend, op, type):
 
 
 @pytest.mark.slow
+@takes_long
 def test_the_cells_of_every_op_are_valid_programs():
     """The backend compiles nothing, and a module that MLIR does not verify would be `invalid`."""
     one_of_each_kind = "i1,i4,ui8,i64,f4E2M1FN,f8E4M3FNUZ,f8E8M0FNU,bf16,complex<f64>"

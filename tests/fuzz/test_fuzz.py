@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.fuzz.support import generate
-from tests.support import ROOT, needs_dask, started, table_of, wait_for, xladiff
+from tests.support import ROOT, needs_dask, started, table_of, takes_long, wait_for, xladiff
 from xladiff.fuzz import Fault, KnownFaults, Mode, Programs
 
 pytestmark = pytest.mark.usefixtures("_faulty_backend")
@@ -38,6 +38,7 @@ def test_a_sharded_fault_is_exact_unsharded_and_is_reported_once(tmp_path):
 
 
 @pytest.mark.slow
+@takes_long
 @needs_dask
 def test_a_campaign_runs_on_dask(tmp_path):
     from distributed import LocalCluster
@@ -164,6 +165,7 @@ def test_ctrl_c_keeps_the_findings(tmp_path):
 
 
 @pytest.mark.slow
+@takes_long
 def test_a_function_that_is_slightly_off_after_one_op_is_found(tmp_path):
     options = "--mode float --op tanh --op negate --count 4"
     (finding,) = fuzz(tmp_path, f"-b inexact+function=tanh+after=negate {options}").json["findings"]

@@ -15,6 +15,7 @@ from tests.support import (
     python,
     started,
     table_of,
+    takes_long,
     wait_for,
     write,
     xladiff,
@@ -174,6 +175,7 @@ def test_a_fault_of_the_interpreter_is_its_own(tmp_path):
 
 
 @pytest.mark.slow
+@takes_long
 @needs_iree
 def test_a_fault_of_iree_reduces(tmp_path):
     assert (

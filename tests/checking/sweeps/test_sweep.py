@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support import CASES, JAXLIB, ROOT, add_case, binary, table_of, write, xladiff
+from tests.support import CASES, JAXLIB, ROOT, add_case, binary, table_of, takes_long, write, xladiff
 
 SELF_CHECKING = """func.func public @main() -> tensor<2xf32> {
   %0 = call @inputs() : () -> tensor<2xf32>
@@ -39,6 +39,7 @@ def sweep_of_the_corpus(*options):
 
 
 @pytest.mark.slow
+@takes_long
 def test_the_projects_corpus_passes():
     results = sweep_of_the_corpus("--pack", 48)
     for result in results:

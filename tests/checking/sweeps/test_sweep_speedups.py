@@ -18,6 +18,7 @@ from tests.support import (
     needs_dask,
     needs_iree,
     started,
+    takes_long,
     wait_for,
     write,
     xladiff,
@@ -193,6 +194,7 @@ def is_resumed(case, *options):
 
 
 @pytest.mark.slow
+@takes_long
 @needs_iree
 def test_a_changed_file_that_an_option_names_is_another_compiler(tmp_path):
     spec = write(tmp_path / "my patterns.mlir", "module {}")
@@ -218,6 +220,7 @@ def test_the_verdict_of_a_plugin_is_never_reused(tmp_path):
 
 
 @pytest.mark.slow
+@takes_long
 @needs_dask
 def test_a_cluster_gets_the_clients_flags_and_its_loss_keeps_the_results(tmp_path, monkeypatch):
     from distributed import LocalCluster
