@@ -82,6 +82,7 @@ def test_it_speaks_of_the_python_line_the_scope_and_the_pytree():
     assert all(word in str(found) for word in ("layer3/attention", "params.w2", "test_audit.py"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [1 << 27, 8 << 10])
 def test_one_trip_of_a_loop_is_named_also_where_not_all_trips_fit(budget, monkeypatch):
     monkeypatch.setattr(SEGMENT_BYTES, budget)
@@ -116,6 +117,7 @@ def test_a_wrong_branch_is_blamed_on_the_branch_and_not_on_its_ops():
     assert faults_of(found) == [("case", "miscompile")]
 
 
+@pytest.mark.slow
 def test_a_log_density_is_not_blamed_for_lgamma_near_its_roots():
     def students_t(x, degrees):
         half = degrees / 2

@@ -87,6 +87,7 @@ def test_every_form_runs_on_its_devices(forms, partitioner, form):
     assert "4 partitions" in xladiff("inspect", forms / name).out
 
 
+@pytest.mark.slow
 def test_hlo_with_a_sharding_rule_on_a_call_of_several_results(forms):
     assert (
         xladiff("check", "cpu", forms / "lapack.hlo", "main", "2x1x1xf32=4 9", "--", "2x1x1xf32=2 3").status

@@ -44,6 +44,7 @@ def test_two_modules_on_the_command_line(tmp_path):
         assert refused.status == 2 and "to compare with" in refused.err and words in refused.err
 
 
+@pytest.mark.slow
 def test_functions_within_rounding():
     x = np.random.default_rng(0).normal(size=(16, 64)).astype(np.float32)
 

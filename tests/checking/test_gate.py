@@ -180,6 +180,7 @@ print(sorted({{"jax", "jaxlib", "rich", "jinja2", "safetensors", "distributed"}}
     assert python("-c", script, cwd=ROOT).out.splitlines()[-1] == "[]"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda n: n.name)
 def test_a_signal_leaves_no_process(number):
     with started("check", "cpu", *gate_words(CASES / "bugs" / "never-returns")) as gate:

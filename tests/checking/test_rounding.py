@@ -129,6 +129,7 @@ def test_diff_needs_no_majority_to_suspect_what_is_beyond():
     assert api.diff(layer, *inputs, backends=["cpu", "interpreter"], allow="rounding")
 
 
+@pytest.mark.slow
 def test_a_float_model_is_recorded_with_its_allowance(tmp_path):
     inputs, backends = (normal(16, 64), normal(64, 32, seed=1)), ["cpu", "interpreter"]
     assert not api.record(layer, *inputs, output=tmp_path / "case", backends=backends)

@@ -245,6 +245,7 @@ def test_a_ragged_dot_multiplies_each_group_by_its_own_matrix():
     assert evaluate(graph_of(op), [lhs, rhs, 0 * sizes]).outputs[0].tolist() == [[0, 0, 0]] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("real", "complex", "error"), [("f4", "c8", 1e-3), ("f8", "c16", 1e-11)])
 def test_transforms_are_judged_sharply(backend, real, complex, error):
     calls = []

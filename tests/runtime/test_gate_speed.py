@@ -27,6 +27,7 @@ runpy.run_path(sys.argv.pop(1), run_name="__main__")
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["forms/donated-buffers", "forms/hlo-text", "sharded/healthy-psum-ppermute"])
 def test_the_gate_imports_nothing_slow(case, tmp_path):
     plain = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
@@ -70,6 +71,7 @@ def options_of_jit(monkeypatch, overrides):
     return caught.value.args[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("overrides", [{}, {"xla_cpu_ftz": False, "xla_disable_hlo_passes": "algsimp"}])
 def test_the_compile_options_are_those_of_jit(monkeypatch, overrides, add, tmp_path):
     theirs = options_of_jit(monkeypatch, overrides)

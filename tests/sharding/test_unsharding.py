@@ -48,6 +48,7 @@ def test_every_backend_is_a_witness(backend):
     ).statuses == ["exact"]
 
 
+@pytest.mark.slow
 def test_the_program_does_not_grow_with_the_mesh():
     def text_for(count):
         def body(x):

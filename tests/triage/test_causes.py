@@ -51,6 +51,7 @@ def dropped_maximum(low, x, high):
     return lax.max(low, lax.clamp(low, x, high))
 
 
+@pytest.mark.slow
 @needs_old_jax
 @pytest.mark.parametrize(
     "function",

@@ -20,6 +20,7 @@ func.func @main(%x: tensor<2x3xi4> {jax.buffer_donor = true}, %y: tensor<2x3xi8>
 """
 
 
+@pytest.mark.slow
 @needs_old_jax
 def test_the_branch_the_donation_and_the_layout_go(tmp_path):
     module = write(tmp_path / "m.mlir", SHIFT_IN_A_BRANCH)

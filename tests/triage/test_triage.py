@@ -140,6 +140,7 @@ def assert_reduces(case, backend, folder, most_ops, status="differs"):
     return document
 
 
+@pytest.mark.slow
 @needs_old_jax
 @pytest.mark.parametrize("name", cases_in("haystacks"))
 def test_a_haystack_reduces_to_its_needle(name, tmp_path):
@@ -149,6 +150,7 @@ def test_a_haystack_reduces_to_its_needle(name, tmp_path):
     assert xladiff("explain", case, "--json").result["op"]["name"] in (small / "model.mlir").read_text()
 
 
+@pytest.mark.slow
 @needs_old_jax
 def test_a_nan_stays_a_nan(tmp_path):
     document = xladiff(
@@ -160,11 +162,13 @@ def test_a_nan_stays_a_nan(tmp_path):
     assert (document["cause"], output["first"][0]["actual"]) == ("fma", "nan")
 
 
+@pytest.mark.slow
 @needs_old_jax
 def test_a_crash_reduces(tmp_path):
     assert assert_reduces(BUGS / "compiler-aborts", "cpu", tmp_path / "small", 4, "crash")["cause"] == "crash"
 
 
+@pytest.mark.slow
 @needs_old_jax
 def test_a_fault_of_the_interpreter_is_its_own(tmp_path):
     assert (
