@@ -31,6 +31,24 @@ def tried(result):
     return [str(trial) for trial, _ in result.runs[0].configs[0].outcomes]
 
 
+@pytest.mark.slow
+def test_a_finite_mask_is_found():
+    def causal_softmax(q, k, xp, mask):
+        scores = xp.where(xp.tri(len(q), dtype=bool), q @ k.T, np.float32(mask))
+        weights = xp.exp(scores - scores.max(1, keepdims=True))
+        return weights / weights.sum(1, keepdims=True)
+
+    def verified(mask):
+        return verify(
+            lambda q, k: causal_softmax(q, k, np, mask),
+            lambda q, k: causal_softmax(q, k, jnp, -np.inf),
+            *["SxDxf32"] * 2,
+            library="numpy",
+        )
+
+    assert (verified(-1e5).exit_status, verified(-np.inf).exit_status) == (1, 0)
+
+
 def test_a_pass_says_what_was_tried_and_needed():
     result = of_zoo("decode", sizes={"B": 3, "S": [1, 70], "D": 32})
     assert result.passed and result.exit_status == 0 and result.trials > 20 and not result.failures

@@ -108,6 +108,9 @@ class Planner:
         yield from self._trials(odd, "offset", UNUSED)
         yield from self._trials([self._sizes_near(_SMALL), *several], NORMAL)
         yield from self._trials(odd, "tiny", "opposed", MASKED, "huge", POSITIVE, "negative")
+        if not self._spec.grad:
+            # A finite mask shows only in short rows. Among long ones they are few enough to pass as noise.
+            yield from self._trials(self._each_at(_ODD[0], _SMALL), "huge")
         yield from self._trials([*map(self._sizes_near, _EDGES[:2]), *self._stated()], NORMAL)
         yield from self._trials(odd, INTEGERS, "large", "short")
         plain = KernelTrial(self.odd, self._types, GIVEN if self._has_fixed_values else NORMAL)
