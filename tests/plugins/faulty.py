@@ -31,6 +31,9 @@ class Faulty:
             if fault == "device-fault" or self.is_lost:
                 self.is_lost = True
                 raise RuntimeError("an illegal memory access was encountered")
+            if fault == "corrupts-heap":  # which shows when MLIR next reads a module
+                reader = sys.modules["xladiff.runtime.workers.services"].ReaderService
+                reader.load = lambda *_: os.abort()
             if fault == "exit":
                 os._exit(0)
             if fault == "hang":

@@ -127,6 +127,10 @@ def test_workers_killed_at_random_during_500_runs(tmp_path):
     wait_for(lambda: all(map(is_gone, seen)), 10)
 
 
+def test_a_corrupted_heap_is_not_blamed_on_the_next_module(add):
+    assert [check(add, fault).result["status"] for fault in ("corrupts-heap", "none")] == ["exact", "exact"]
+
+
 def test_a_device_fault_does_not_spoil_the_next_case(add):
     assert check(add, "device-fault").result["status"] == "crash"
     assert check(add, "none").result["status"] == "exact"

@@ -40,8 +40,16 @@ class WorkerSlot:
     def call(self, request: WorkerRequest) -> Any:
         failure = Crash(f"a worker for {request.backend.name} was killed while starting")
         for _ in range(_TRIES):
+            is_suspect = False
             try:
-                return self._worker(request).call(request)
+                worker = self._worker(request)
+                # An earlier program may have corrupted the heap, which is no fault of the next module.
+                is_suspect = worker.has_backend and request.service == "reader"
+                return worker.call(request)
+            except Crash as error:
+                if not is_suspect:
+                    raise
+                failure = error
             except NeverTaken as error:
                 failure = error.args[0]
             except ForkserverLost:

@@ -54,7 +54,7 @@ class Worker:
         self._log = Log()
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
-        self._opened = False
+        self.has_backend = False
         self._calls = self._baseline_bytes = 0
         try:
             self.pid = forkserver.start_worker(theirs, self._log, timeout + _START_SECONDS)
@@ -66,7 +66,7 @@ class Worker:
         self.alive = True
 
     def call(self, request: WorkerRequest) -> Any:
-        if request.service == "compiler" and not self._opened:
+        if request.service == "compiler" and not self.has_backend:
             self._open(request)
         reply = self._exchange(request)
         self._retire_if_grown()
@@ -87,7 +87,7 @@ class Worker:
             reply = error
         if isinstance(reply, XladiffError):
             raise Unavailable(f"{request.backend.bare} did not start: {reply.message}")
-        self._opened = True
+        self.has_backend = True
 
     def _exchange(self, request: WorkerRequest) -> Any:
         next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
