@@ -24,7 +24,7 @@ def assert_told_apart(model, folder, bugs):
     [
         ("convnet", "f32", {}, 1e-4),
         ("lstm", "bf16", {"steps": 8}, 0.3),
-        ("greedy-decode", "f16", {"steps": 2}, 0.1),
+        ("greedy-decode", "f16", {"steps": 4}, 0.1),
     ],
 )
 def test_a_family(family, type, sizes, error, tmp_path):

@@ -25,11 +25,10 @@ def cell(backend, op, type):
 
 @pytest.mark.slow
 @takes_long
-def test_the_cells_of_every_op_are_valid_programs():
+def test_every_cell_is_a_valid_program():
     """The backend compiles nothing, and a module that MLIR does not verify would be `invalid`."""
-    one_of_each_kind = "i1,i4,ui8,i64,f4E2M1FN,f8E4M3FNUZ,f8E8M0FNU,bf16,complex<f64>"
-    outcome = xladiff("conform", "-b", "mutant+fault=absent", "--type", one_of_each_kind, "--json")
-    assert len(outcome.json["cells"]) > 800
+    outcome = xladiff("conform", "-b", "mutant+fault=absent", "--json")
+    assert len(outcome.json["cells"]) > 3000
     assert [
         cell for cell in outcome.json["cells"] if cell["status"] not in ("unavailable", "unsupported")
     ] == []
