@@ -8,22 +8,13 @@ from jax import lax
 from jaxlib.mlir.dialects import stablehlo
 
 import xladiff
-from tests.ops.support import graph_of, judged
-from xladiff.base import ELEMENTS, TensorType, element_named
-from xladiff.ir import TOTAL_ORDER, Block, DotDimensions, DotSide, Graph, Value, direction
-from xladiff.ops import Builder, make_op, scalars
-from xladiff.oracle import evaluate
+from tests.ops.support import graph_of, judged, op_on, results_of
+from xladiff.base import ELEMENTS, element_named
+from xladiff.ir import TOTAL_ORDER, DotDimensions, DotSide, direction
+from xladiff.ops import Builder, scalars
 
 F32, I32 = np.finfo(np.float32), element_named("i32")
 SMALL_FLOATS = [each for each in ELEMENTS if each.kind == "float" and each.bits <= 8]
-
-
-def op_on(kind, operands, attributes=None, regions=()):
-    return make_op(kind, [Value(TensorType.of(each)) for each in operands], attributes, regions)
-
-
-def results_of(op, operands):
-    return evaluate(Graph(Block(op.operands, (op,), op.results)), operands).outputs
 
 
 def in_total_order(way, *operands):

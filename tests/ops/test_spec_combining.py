@@ -6,23 +6,14 @@ import pytest
 from jax import lax
 from jax import numpy as jnp
 
-from tests.ops.support import graph_of, judged
+from tests.ops.support import array, graph_of, judged, op_on, results_of
 from xladiff.base import TensorType, element_named
-from xladiff.ir import Block, DotDimensions, DotSide, Graph, IndexDimensions, Value, format_struct
-from xladiff.ops import Builder, SpecFreedom, make_op, scalars
+from xladiff.ir import DotDimensions, DotSide, IndexDimensions, Value, format_struct
+from xladiff.ops import Builder, SpecFreedom, scalars
 from xladiff.oracle import evaluate
 
 MATMUL = DotDimensions(DotSide((), [1]), DotSide((), [0])).attributes
 ROWS = np.arange(12, dtype="f4").reshape(3, 4)
-
-
-def array(values, element="f32"):
-    return np.array(values).astype(element_named(element).dtype)
-
-
-def op_on(kind, operands, attributes, regions=(), like=None):
-    types = None if like is None else [TensorType.of(like)]
-    return make_op(kind, [Value(TensorType.of(each)) for each in operands], attributes, regions, types)
 
 
 def region_of(compute, elements):
@@ -32,10 +23,6 @@ def region_of(compute, elements):
 
 def monoid(kind, element="f32"):
     return region_of(lambda region, *pair: [region.emit(kind, pair)], [element] * 2)
-
-
-def results_of(op, operands):
-    return evaluate(Graph(Block(op.operands, (op,), op.results)), operands).outputs
 
 
 def left_open(function, *inputs):

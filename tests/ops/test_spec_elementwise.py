@@ -3,18 +3,11 @@
 import numpy as np
 import pytest
 
-from tests.ops.support import judged, parsed_graph
+from tests.ops.support import array, judged, parsed_graph, results_of
 from xladiff.backends import parse_arithmetic
-from xladiff.base import TensorType, Unavailable, Unsupported, element_named
-from xladiff.ir import TOTAL_ORDER, Block, Graph, Op, Value, direction, format_attribute
+from xladiff.base import TensorType, Unsupported
+from xladiff.ir import TOTAL_ORDER, Op, Value, direction, format_attribute
 from xladiff.oracle import evaluate, judge_op
-
-
-def array(values, element):
-    try:
-        return np.array(values).astype(element_named(element).dtype)
-    except Unavailable as error:
-        pytest.skip(error.message)
 
 
 def op_on(name, operands, result=None, **attributes):
@@ -26,7 +19,7 @@ def op_on(name, operands, result=None, **attributes):
 
 
 def value_of(op, operands):
-    return evaluate(Graph(Block(op.operands, (op,), op.results)), operands).outputs[0]
+    return results_of(op, operands)[0]
 
 
 def verdicts(op, operands, *candidates, arithmetic="interpreter"):
