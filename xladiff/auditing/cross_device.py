@@ -8,13 +8,14 @@ import numpy as np
 
 from xladiff.auditing.findings import Finding, Nonfinite, Place
 from xladiff.auditing.nonfinite import is_finite
-from xladiff.auditing.op_findings import examine_as_a_whole
+from xladiff.auditing.op_findings import compared_as_a_whole, examine_as_a_whole
 from xladiff.base import (
     ANY_NAN_OR_ZERO,
     Array,
     Mismatch,
     Rounding,
     Unsupported,
+    agree,
     element_of,
     mismatch_mask,
 )
@@ -85,7 +86,7 @@ class Exchange:
         except Unsupported as error:
             return Finding(place, Rounding.UNKNOWN, evidence=error.message), None
         actual = _stacked({group.row: results for group, (_, results) in held.items()}, right)
-        found = examine_as_a_whole(self.op, whole, actual, model)
+        found = compared_as_a_whole(self.op, whole, actual, right, model)
         if self.op.kind in _REDUCING:
             if found.cause is Cause.UNKNOWN and _is_reordered(whole, actual, right):
                 found = replace(found, cause=Cause.REASSOCIATION, evidence=REORDERED)
@@ -141,8 +142,7 @@ def _is_flushed(whole: Testcase, actual: Sequence[Array]) -> bool:
     def flush(arrays: Sequence[Array]) -> list[Array]:
         return [flushed(array, element_of(array.dtype)) for array in arrays]
 
-    pairs = zip(flush(actual), flush(outputs_of(whole.graph, flush(whole.inputs))), strict=True)
-    return not any(mismatch_mask(x, y, ANY_NAN_OR_ZERO).any() for x, y in pairs)
+    return agree(flush(actual), flush(outputs_of(whole.graph, flush(whole.inputs))), ANY_NAN_OR_ZERO)
 
 
 def _is_reordered(whole: Testcase, actual: Sequence[Array], right: Sequence[Array]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from xladiff.auditing.findings import Finding
 from xladiff.auditing.runner import Runner
-from xladiff.base import ANY_NAN_OR_ZERO, Array, Rounding, mismatch_mask
+from xladiff.base import ANY_NAN_OR_ZERO, Array, Rounding, agree
 from xladiff.model import Testcase
 from xladiff.ops import BF16_DIGITS, FloatModel, Role, definition, widen
 from xladiff.oracle import Cause, evaluate, judge_op, outputs_of
@@ -29,7 +29,7 @@ def with_accumulator_tested(runner: Runner, fault: Finding) -> Finding:
     alone, on_whole_numbers, right, terms = runner.in_worker(_experiments, fault.excerpt)
     if (outputs := runner.outputs(on_whole_numbers)) is None:
         return fault
-    if any(mismatch_mask(*pair, ANY_NAN_OR_ZERO).any() for pair in zip(outputs, right, strict=True)):
+    if not agree(outputs, right, ANY_NAN_OR_ZERO):
         evidence = f"{fault.evidence}; it is wrong on small whole numbers too, which no sum rounds"
         return replace(fault, evidence=evidence)
     if terms <= 1 or fault.error > terms * 2.0**-BF16_DIGITS:

@@ -15,12 +15,11 @@ from xladiff.base import (
     Array,
     Mismatch,
     Rounding,
-    Tolerance,
     Unsupported,
+    agree,
     element_of,
     format_number,
     identical,
-    mismatch_mask,
 )
 from xladiff.ir import Op, call_target
 from xladiff.model import Testcase
@@ -71,16 +70,23 @@ def _is_fused_across_a_region(op: Op, results: Sequence[Array], context: OpConte
 
 def examine_as_a_whole(op: Op, part: Testcase, actual: Sequence[Array], model: FloatModel) -> Finding:
     """One finding for several ops whose intermediate values are not exposed. It names `op`."""
-    place = Place.of(op)
     try:
         right = outputs_of(part.graph, part.inputs)
     except Unsupported as error:
-        return Finding(place, Rounding.UNKNOWN, evidence=error.message)
+        return Finding(Place.of(op), Rounding.UNKNOWN, evidence=error.message)
+    return compared_as_a_whole(op, part, actual, right, model)
+
+
+def compared_as_a_whole(
+    op: Op, part: Testcase, actual: Sequence[Array], right: Sequence[Array], model: FloatModel
+) -> Finding:
+    """As `examine_as_a_whole`, for a caller that already has the spec's results."""
+    place = Place.of(op)
     if identical(actual, right):
         return Finding(place, Rounding.WITHIN)
-    if _agree(actual, right, ANY_NAN):
+    if agree(actual, right, ANY_NAN):
         return Finding(place, Rounding.WITHIN, Cause.NAN_HANDLING, "only the bits of a NaN differ")
-    if _agree(actual, right, ANY_NAN_OR_ZERO):
+    if agree(actual, right, ANY_NAN_OR_ZERO):
         return Finding(place, Rounding.WITHIN, Cause.SIGNED_ZERO, "only the sign of a zero differs")
     # A long computation can have an envelope that is wide enough to hide a fault.
     must_be_sharp = definition(op).is_control and any(element_of(x.dtype).is_inexact for x in actual)
@@ -100,10 +106,6 @@ def examine_as_a_whole(op: Op, part: Testcase, actual: Sequence[Array], model: F
     if np.isnan(widen(right[at][wrong])).all():
         cause, evidence = Cause.NAN_HANDLING, "it gives numbers where a NaN is due"
     return Finding(place, Rounding.BEYOND, cause, evidence, found.ratio, np.inf, element=element)
-
-
-def _agree(actual: Sequence[Array], right: Sequence[Array], tolerance: Tolerance) -> bool:
-    return not any(mismatch_mask(x, y, tolerance).any() for x, y in zip(actual, right, strict=True))
 
 
 def operands_at(op: Op, context: OpContext, index: tuple[int, ...]) -> tuple[str, ...]:

@@ -39,8 +39,9 @@ class Runner:
     def testcase(self, program: Program, inputs: Sequence[Array]) -> Testcase:
         """The program as the backend compiles it. On one device, ops fuse across what were collectives."""
         graph, backend = self.session.reader(self.backend).as_graph(program), self.backend
-        is_partitioned = self.session.profile(backend).partitions and not (backend.unsharded or backend.eager)
-        return Testcase(graph if is_partitioned or graph.devices == 1 else unsharded(graph), tuple(inputs))
+        if backend.runs_unsharded(self.session.profile(backend)) and graph.devices > 1:
+            graph = unsharded(graph)
+        return Testcase(graph, tuple(inputs))
 
     def load(self, testcase: Testcase) -> Program:
         """Raises `BadInput` for a testcase that is no valid module."""

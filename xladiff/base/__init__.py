@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         MISMATCHES_SHOWN,
         Mismatch,
         OutputComparison,
+        agree,
         compare_output,
         identical,
         mismatch_mask,

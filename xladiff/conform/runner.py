@@ -66,8 +66,7 @@ class RowRunner:
 
     def _require_that_backend_gets(self, definition: OpDef) -> None:
         """If the backend never sees the op, the cell would only test xladiff's own unsharding."""
-        partitions = self.session.profile(self.backend).partitions
-        if definition.is_collective and (not partitions or self.backend.eager or self.backend.unsharded):
+        if self.backend.runs_unsharded(self.session.profile(self.backend)) and definition.is_collective:
             raise Unsupported("xladiff takes collectives out of a module before this backend gets it")
 
     def _load(self, probes: Sequence[Probe]) -> _LoadedProbes:

@@ -71,6 +71,10 @@ class BackendSpec:
     def __str__(self) -> str:
         return self.spelling
 
+    def runs_unsharded(self, profile: BackendProfile) -> bool:
+        """Whether the backend gets a program for one device, with the collectives taken out."""
+        return self.unsharded or self.eager or not profile.partitions
+
     @property
     def create_options(self) -> tuple[Option, ...]:
         """The options that a PJRT library gets when its client is made. The others go to each compile."""

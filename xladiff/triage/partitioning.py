@@ -75,9 +75,10 @@ def _needs_partitioning(runner: Runner, small: Observation) -> bool:
     if testcase.graph.devices == 1:
         return False
     whole = observe(runner, Testcase(unsharded(testcase.graph), testcase.inputs))
-    if whole is None or (whole.actual and identical(whole.actual, small.actual)):
-        return whole is None
-    return not whole.symptom.continues(small.symptom)
+    if whole is None:
+        return True
+    has_same_bits = bool(whole.actual) and identical(whole.actual, small.actual)
+    return not has_same_bits and not whole.symptom.continues(small.symptom)
 
 
 def _described(value: Value, placement: Placement) -> str:

@@ -104,6 +104,11 @@ def mismatch_mask(actual: Array, expected: Array, tolerance: Tolerance = EXACT) 
     return mask.reshape(actual.shape)
 
 
+def agree(first: Sequence[Array], second: Sequence[Array], tolerance: Tolerance) -> bool:
+    """Whether no element fails, for two lists of arrays of the same shapes."""
+    return not any(mismatch_mask(*pair, tolerance).any() for pair in zip(first, second, strict=True))
+
+
 def identical(first: Sequence[Array], second: Sequence[Array]) -> bool:
     """Whether two lists of arrays have the same length, types, shapes and bits."""
     return len(first) == len(second) and all(

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -164,11 +165,8 @@ class TorchTensors(ArrayLibrary):
             self._has_interpreted = True
             return launch(*arguments, **keywords)
 
-        executor.__call__ = noted
-        try:
+        with mock.patch.object(executor, "__call__", noted):
             yield
-        finally:
-            executor.__call__ = launch
 
     def wait(self, arrays: Sequence[Any]) -> None:
         if self._is_cuda:

@@ -70,7 +70,7 @@ def _as_compiled(reduction: Reduction, profile: BackendProfile) -> tuple[Graph, 
     """The program as the backend's options rewrite it, and a sentence for each such change."""
     backend, graph, notes = reduction.backend, reduction.testcase.graph, []
     gets_no_placement = backend.eager or not profile.partitions
-    if (gets_no_placement or backend.unsharded) and (whole := unsharded(graph)) is not graph:
+    if backend.runs_unsharded(profile) and (whole := unsharded(graph)) is not graph:
         graph, notes = whole, ["The program is unsharded, so that it runs on one device."]
     if gets_no_placement and any(graph.signature.argument_attributes + graph.signature.result_attributes):
         graph = replace(graph, signatures={})

@@ -137,10 +137,10 @@ class CompilerService:
     def _compile(self, program: Program, spec: BackendSpec) -> Executable:
         announce("compiling")
         program = _readable(program, spec)
-        takes_partitioning = self._backend.identity.profile.partitions and not spec.eager
-        if not takes_partitioning:
+        profile = self._backend.identity.profile
+        if spec.eager or not profile.partitions:
             program = boundary.without_donation_and_layouts(program)
-        on_one_device = spec.unsharded or not takes_partitioning
+        on_one_device = spec.runs_unsharded(profile)
         if on_one_device and (program.devices > 1 or not collective_names().isdisjoint(program.ops)):
             from xladiff.backends import UnshardedExecutable
 
